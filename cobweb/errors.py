@@ -1,0 +1,47 @@
+"""What cobweb raises and warns about."""
+
+import difflib
+from collections.abc import Hashable, Iterable
+
+
+class CobwebError(ValueError):
+    """Bad input. The message names the cause, and nothing was lost."""
+
+
+class CellError(CobwebError):
+    """A value that its column cannot hold. `row` counts from 0."""
+
+    def __init__(self, column: Hashable, row: int, value: str, reason: str) -> None:
+        super().__init__(column, row, value, reason)
+        self.column, self.row, self.value, self.reason = column, row, value, reason
+
+    def __str__(self) -> str:
+        return f"column {self.column!r}, row {self.row}: {self.value} {self.reason}"
+
+
+class LimitError(CobwebError):
+    """Input past one of the limits in docs/performance.md or docs/files.md."""
+
+
+class EmptyTreeError(CobwebError):
+    """A question put to a tree that has learned nothing."""
+
+
+class ModelFileError(CobwebError):
+    """A model file that is damaged, foreign or too new."""
+
+
+class InvariantError(CobwebError):
+    """A tree that breaks one of its own rules."""
+
+
+class CobwebWarning(UserWarning):
+    """cobweb did something other than what the call's words might suggest."""
+
+
+def unknown_column(name: Hashable, known: Iterable[Hashable], where: str) -> CobwebError:
+    """The error for a column that is not in `where`, with the nearest name that is."""
+    names = {str(other).casefold(): other for other in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), names, n=1, cutoff=0)
+    hint = f"; the nearest is {names[nearest[0]]!r}" if nearest else ""
+    return CobwebError(f"there is no column {name!r} in {where}{hint}")

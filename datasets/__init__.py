@@ -1,0 +1,1 @@
+"""Small public tables, read by `cobweb.datasets`."""

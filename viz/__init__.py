@@ -1,0 +1,1 @@
+"""The explorer page's HTML, CSS and JavaScript, read by `cobweb.export`."""
