@@ -1,0 +1,84 @@
+"""Where one row went, and how likely each turn was."""
+
+from functools import cached_property
+
+from .joint import JointClassification
+from .kernel.classify import Report
+
+
+class Assignment:
+    """A row's path through the tree at one moment. Later learning does not change it."""
+
+    def __init__(self, report: Report, levels: int, used: int, operators: tuple[str, ...]) -> None:
+        self._path = tuple(report.path[: levels + 1].tolist())
+        self._widths = report.widths[:levels].copy()
+        self._categories = report.categories[:levels].copy()
+        self._joints = report.joints[:levels].copy()
+        self._values_used = used
+        self._operators = operators
+
+    @property
+    def path(self) -> tuple[int, ...]:
+        """Concept ids, from the root to the leaf."""
+        return self._path
+
+    @property
+    def leaf(self) -> int:
+        return self.path[-1]
+
+    @property
+    def operators(self) -> tuple[str, ...]:
+        """The operators that learning took, in order; none from `classify`."""
+        return self._operators
+
+    @property
+    def levels(self) -> tuple[JointClassification[int], ...]:
+        """The ranked children of each concept in `path[:-1]`."""
+        return self._levels
+
+    @property
+    def classification(self) -> JointClassification[int]:
+        """The leaf among its siblings."""
+        return self.levels[-1]
+
+    @cached_property
+    def _levels(self) -> tuple[JointClassification[int], ...]:
+        return tuple(
+            JointClassification(
+                categories[:width].tolist(),
+                joints[:width],
+                joints[:width] / (self._values_used + 1),
+            )
+            for width, categories, joints in zip(
+                self._widths, self._categories, self._joints, strict=True
+            )
+        )
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Assignment):
+            return NotImplemented
+        return (self.path, self.operators, self.levels) == (
+            other.path,
+            other.operators,
+            other.levels,
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.path, self.operators))
+
+    def __repr__(self) -> str:
+        return f"Assignment(leaf={self.leaf}, path={self.path}, operators={self.operators})"
+
+    def __str__(self) -> str:
+        lines = ["path: " + " > ".join(map(str, self.path))]
+        for parent, taken, level in zip(self.path, self.path[1:], self.levels, strict=False):
+            children = (
+                f"{f'[{child}]' if child == taken else child} {probability:.1%}"
+                for child, probability in zip(
+                    level.categories, level.conditional_probabilities, strict=True
+                )
+            )
+            lines.append(f"  under {parent}: " + ", ".join(children))
+        if self.operators:
+            lines.append("operators: " + ", ".join(self.operators))
+        return "\n".join(lines)

@@ -1,0 +1,103 @@
+"""Categories ranked by their joint probability with a row."""
+
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Generic, TypeVar
+
+from .errors import CobwebError
+from .text import printable
+
+Category = TypeVar("Category", bound=Hashable)
+
+
+@dataclass(frozen=True, init=False)
+class JointClassification(Generic[Category]):
+    """Categories in descending order of log2 P(category, row).
+
+    >>> j = JointClassification(["cat", "dog"], [-5000, -5001])
+    >>> j.best_category, round(j.conditional_probability(0), 3)
+    ('cat', 0.667)
+    """
+
+    categories: tuple[Category, ...]
+    log2_joint_probabilities: tuple[float, ...]
+    scores: tuple[float, ...]
+    conditional_probabilities: tuple[float, ...]
+
+    def __init__(
+        self,
+        categories: Iterable[Category],
+        log2_joint_probabilities: Iterable[float],
+        scores: Iterable[float] | None = None,
+    ) -> None:
+        categories = tuple(categories)
+        joints = _ranked("log2 joint probabilities", log2_joint_probabilities, len(categories))
+        if not joints or joints[0] == -math.inf:
+            raise CobwebError("at least one category must have a probability above zero")
+        if joints[0] > 0:
+            raise CobwebError(f"log2 joint probabilities must be at most 0; found {joints[0]}")
+        ratios = [2.0 ** (joint - joints[0]) for joint in joints]
+        total = math.fsum(ratios)
+        vars(self).update(
+            categories=categories,
+            log2_joint_probabilities=joints,
+            scores=joints if scores is None else _ranked("scores", scores, len(categories)),
+            conditional_probabilities=tuple(ratio / total for ratio in ratios),
+        )
+
+    @property
+    def best_category(self) -> Category:
+        return self.categories[0]
+
+    def category(self, rank: int) -> Category:
+        return self.categories[self._checked(rank)]
+
+    def score(self, rank: int) -> float:
+        return self.scores[self._checked(rank)]
+
+    def conditional_probability(self, rank: int) -> float:
+        """P(category | row)."""
+        return self.conditional_probabilities[self._checked(rank)]
+
+    def joint_log2_probability(self, rank: int) -> float:
+        """log2 P(category, row)."""
+        return self.log2_joint_probabilities[self._checked(rank)]
+
+    def __len__(self) -> int:
+        return len(self.categories)
+
+    def __str__(self) -> str:
+        names = [printable(category) for category in self.categories]
+        width = max(len("category"), *map(len, names))
+        lines = [f"rank  {'category':{width}}  P(category|row)  log2 P(category,row)      score"]
+        lines += [
+            f"{rank:4}  {name:{width}}  {self.conditional_probability(rank):15.4g}"
+            f"  {self.joint_log2_probability(rank):20.3f}  {self.score(rank):9.3f}"
+            for rank, name in enumerate(names)
+        ]
+        return "\n".join(lines)
+
+    def _checked(self, rank: int) -> int:
+        if not 0 <= rank < len(self):
+            raise RankError(f"rank must be from 0 to {len(self) - 1}; found {rank}")
+        return rank
+
+
+class RankError(CobwebError, IndexError):
+    """A rank that a classification does not have."""
+
+
+def _ranked(what: str, numbers: Iterable[float], length: int) -> tuple[float, ...]:
+    ranked = tuple(map(float, numbers))
+    if len(ranked) != length:
+        raise CobwebError(
+            f"there must be as many {what} as categories ({length}); found {len(ranked)}"
+        )
+    if any(map(math.isnan, ranked)):
+        raise CobwebError(f"{what} must not be NaN; found {ranked}")
+    for earlier, later in pairwise(ranked):
+        if later > earlier:
+            raise CobwebError(f"{what} must not ascend; found {later} after {earlier}")
+    return ranked

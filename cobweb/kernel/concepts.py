@@ -1,0 +1,181 @@
+"""Making, naming, linking and freeing concepts."""
+
+from .counts import free_counts, outgrow_dense_row, pour_counts
+from .jit import entry, inline, routine
+from .layout import MAX_DENSE_COUNT, NONE, ROOT, Ints, Store
+from .moments import add_moments, clear_moments
+
+FREE_HEIGHT = 12  # a concept of n rows may be FREE_HEIGHT + 2·log2(n) tall...
+MAX_HEIGHT = 56  # ...up to this
+
+
+@inline
+def blank(store: Store) -> int:
+    """The index of a concept with no rows, no id and no place in the tree."""
+    state = store.state[0]
+    index: int = state["free_concept"]
+    if index == NONE:
+        index = state["concepts_used"]
+        state["concepts_used"] += 1
+    else:
+        state["free_concept"] = store.concepts[index]["next_sibling"]
+    concept = store.concepts[index]
+    concept["count"] = concept["purity"] = concept["cells"] = concept["term"] = 0.0
+    concept["stamp"] = concept["table"] = concept["room"] = concept["size"] = concept["height"] = 0
+    concept["parent"] = concept["first_child"] = concept["next_sibling"] = NONE
+    concept["dense"] = concept["id"] = NONE
+    clear_moments(store.moments[index])
+    return index
+
+
+@inline
+def enrol(store: Store, index: int, concept_id: int) -> None:
+    """Count a concept as part of the tree, under `concept_id` or, given NONE, a new id."""
+    state, concept = store.state[0], store.concepts[index]
+    if concept_id == NONE:
+        concept_id = state["next_id"]
+        state["next_id"] += 1
+    chain = concept_id & (len(store.by_id) - 1)
+    concept["id"], concept["next_by_id"] = concept_id, store.by_id[chain]
+    store.by_id[chain] = index
+    state["concepts"] += 1
+
+
+@inline
+def strike_off(store: Store, index: int) -> None:
+    """Undo `enrol`."""
+    concept = store.concepts[index]
+    chain = concept["id"] & (len(store.by_id) - 1)
+    earlier = store.by_id[chain]
+    if earlier == index:
+        store.by_id[chain] = concept["next_by_id"]
+    else:
+        while store.concepts[earlier]["next_by_id"] != index:
+            earlier = store.concepts[earlier]["next_by_id"]
+        store.concepts[earlier]["next_by_id"] = concept["next_by_id"]
+    concept["id"] = NONE
+    store.state[0]["concepts"] -= 1
+
+
+@routine
+def release(store: Store, index: int) -> None:
+    """Free a concept that nothing links to."""
+    if store.concepts[index]["id"] != NONE:
+        strike_off(store, index)
+    free_counts(store, index)
+    store.concepts[index]["next_sibling"] = store.state[0]["free_concept"]
+    store.state[0]["free_concept"] = index
+
+
+@inline
+def link(store: Store, parent: int, child: int) -> None:
+    store.concepts[child]["parent"] = parent
+    store.concepts[child]["next_sibling"] = store.concepts[parent]["first_child"]
+    store.concepts[parent]["first_child"] = child
+
+
+@inline
+def unlink(store: Store, child: int) -> None:
+    concepts = store.concepts
+    parent, following = concepts[concepts[child]["parent"]], concepts[child]["next_sibling"]
+    earlier = parent["first_child"]
+    if earlier == child:
+        parent["first_child"] = following
+    else:
+        while concepts[earlier]["next_sibling"] != child:
+            earlier = concepts[earlier]["next_sibling"]
+        concepts[earlier]["next_sibling"] = following
+
+
+@routine
+def dissolve(store: Store, index: int) -> None:
+    """Replace a concept by its children."""
+    concept = store.concepts[index]
+    unlink(store, index)
+    child = concept["first_child"]
+    while child != NONE:
+        following = store.concepts[child]["next_sibling"]
+        link(store, concept["parent"], child)
+        child = following
+    release(store, index)
+
+
+@inline
+def pour(store: Store, source: int, target: int) -> None:
+    """Add one concept's rows to another's statistics, all but its purity and term."""
+    giver, taker = store.concepts[source], store.concepts[target]
+    taker["count"] += giver["count"]
+    taker["cells"] += giver["cells"]
+    if taker["count"] > MAX_DENSE_COUNT and taker["dense"] != NONE:
+        outgrow_dense_row(store, target)
+    pour_counts(store, source, target, 1)
+    add_moments(store.moments[target], store.moments[source])
+
+
+@inline
+def is_leaf(store: Store, index: int) -> bool:
+    return bool(store.concepts[index]["first_child"] == NONE)
+
+
+@inline
+def list_children(store: Store, index: int, children: Ints) -> int:
+    """Write out a concept's children, and return how many there are."""
+    width, child = 0, store.concepts[index]["first_child"]
+    while child != NONE:
+        children[width] = child
+        width, child = width + 1, store.concepts[child]["next_sibling"]
+    return width
+
+
+@routine
+def settle_heights(store: Store, index: int, judged_from: int) -> None:
+    """Recompute heights up to the root, and note the first too tall from `judged_from` on."""
+    concepts, too_tall, judging = store.concepts, NONE, False
+    while index != NONE:
+        height, child = 0, concepts[index]["first_child"]
+        while child != NONE:
+            height = max(height, concepts[child]["height"] + 1)
+            child = concepts[child]["next_sibling"]
+        concepts[index]["height"] = height
+        judging |= index == judged_from
+        if judging and height > FREE_HEIGHT and _too_tall(height, concepts[index]["count"]):
+            too_tall, judging = index, False
+        index = concepts[index]["parent"]
+    store.state[0]["too_tall"] = too_tall
+
+
+@inline
+def _too_tall(height: int, count: float) -> bool:
+    return height > MAX_HEIGHT or 1 << (height - FREE_HEIGHT) > count * count
+
+
+@inline
+def locate(store: Store, concept_id: int) -> int:
+    """The index of the concept with this id, or NONE."""
+    index: int = store.by_id[concept_id & (len(store.by_id) - 1)]
+    while index != NONE and store.concepts[index]["id"] != concept_id:
+        index = store.concepts[index]["next_by_id"]
+    return index
+
+
+@entry
+def rechain(store: Store) -> None:
+    """Fill a new, empty `by_id`."""
+    store.state[0]["concepts"] = 0
+    for index in range(store.state[0]["concepts_used"]):
+        if store.concepts[index]["id"] != NONE:
+            enrol(store, index, store.concepts[index]["id"])
+
+
+@entry
+def preorder(store: Store, order: Ints) -> None:
+    """Write out the tree's indexes, each before its children and those in their linked order."""
+    concepts, index = store.concepts, ROOT
+    for place in range(len(order)):
+        order[place] = index
+        if not is_leaf(store, index):
+            index = concepts[index]["first_child"]
+            continue
+        while index != ROOT and concepts[index]["next_sibling"] == NONE:
+            index = concepts[index]["parent"]
+        index = concepts[index]["next_sibling"]

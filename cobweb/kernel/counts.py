@@ -1,0 +1,194 @@
+"""A concept's counts of nominal values: a dense row for common slots, a table for the rest."""
+
+import numpy as np
+
+from .jit import inline, routine, view
+from .layout import LIST_ROOM, NONE, SLOT_BITS, SLOT_MASK, Ints, Store
+
+
+@inline
+def find(entries: Ints, table: int, room: int, slot: int) -> int:
+    """Where a slot is in a table, or else where it would go; NONE if a list is full."""
+    if room <= LIST_ROOM:
+        for place in range(table, table + room):
+            entry = entries[np.uint64(place)]
+            if entry & SLOT_MASK == slot or entry == 0:
+                return place
+        return NONE
+    # Each table hashes differently, or pouring one into another would pile its entries up.
+    step = (slot + table) * 0x2545F4914F6CDD1D
+    step = ((step ^ (step >> 29)) * 0x2545F4914F6CDD1D) >> 32
+    while True:
+        place = table + (step & (room - 1))
+        entry = entries[np.uint64(place)]
+        if entry & SLOT_MASK == slot or entry == 0:
+            return place
+        step += 1
+
+
+@inline
+def count_of(store: Store, index: int, slot: int) -> float:
+    concept = store.concepts[index]
+    if concept["dense"] != NONE and slot < store.dense.shape[1]:
+        return float(store.dense[concept["dense"], slot])
+    place = find(store.entries, concept["table"], concept["room"], slot)
+    return 0.0 if place == NONE else float(store.entries[place] >> SLOT_BITS)
+
+
+@view
+def table_of(store: Store, index: int) -> Ints:
+    """A concept's entries; those of a hashed table include unused ones."""
+    concept = store.concepts[index]
+    return store.entries[
+        concept["table"] : concept["table"] + _length(concept["size"], concept["room"])
+    ]
+
+
+@inline
+def _length(size: int, room: int) -> int:
+    return size if room <= LIST_ROOM else room
+
+
+@inline
+def list_counts(store: Store, index: int, slots: Ints, counts: Ints) -> int:
+    """Write out a concept's slots and their counts, and return how many there are."""
+    listed = 0
+    row = store.concepts[index]["dense"]
+    if row != NONE:
+        for slot in range(store.dense.shape[1]):
+            if store.dense[row, slot] > 0:
+                slots[listed], counts[listed] = slot, store.dense[row, slot]
+                listed += 1
+    for entry in table_of(store, index):
+        if entry > SLOT_MASK:
+            slots[listed], counts[listed] = entry & SLOT_MASK, entry >> SLOT_BITS
+            listed += 1
+    return listed
+
+
+@inline
+def shaping_values(store: Store, index: int) -> int:
+    """How many different values a concept has counted in the columns that shape the tree."""
+    values, row = 0, store.concepts[index]["dense"]
+    if row != NONE:
+        for slot in range(store.dense.shape[1]):
+            values += store.dense[row, slot] > 0 and store.slot_weight[slot] > 0
+    for entry in table_of(store, index):
+        values += entry > SLOT_MASK and store.slot_weight[entry & SLOT_MASK] > 0
+    return values
+
+
+@inline
+def add_count(store: Store, index: int, slot: int, count: int) -> None:
+    concept = store.concepts[index]
+    if concept["dense"] != NONE and slot < store.dense.shape[1]:
+        store.dense[np.uint32(concept["dense"]), np.uint32(slot)] += count
+        return
+    place = find(store.entries, concept["table"], concept["room"], slot)
+    if place == NONE or store.entries[place] == 0:
+        if concept["size"] >= _capacity(concept["room"]):
+            reserve(store, index, concept["size"] * 3 // 2 + 1)
+            place = find(store.entries, concept["table"], concept["room"], slot)
+        store.entries[place] = slot
+        concept["size"] += 1
+    store.entries[place] += count << SLOT_BITS
+
+
+@inline
+def pour_counts(store: Store, source: int, target: int, sign: int) -> None:
+    """Add one concept's counts to another's, or with a sign of -1 take them away."""
+    if store.concepts[source]["dense"] != NONE:
+        _pour_dense(store, store.concepts[source]["dense"], target, sign)
+    for entry in table_of(store, source):
+        if entry > SLOT_MASK:
+            add_count(store, target, entry & SLOT_MASK, sign * (entry >> SLOT_BITS))
+
+
+@routine
+def _pour_dense(store: Store, row: int, target: int, sign: int) -> None:
+    target_row = store.concepts[target]["dense"]
+    for slot in range(store.dense.shape[1]):
+        if target_row != NONE:
+            store.dense[target_row, slot] += sign * store.dense[row, slot]
+        elif store.dense[row, slot] > 0:
+            add_count(store, target, slot, sign * store.dense[row, slot])
+
+
+@inline
+def give_dense_row(store: Store, index: int) -> None:
+    """Give a dense row to a concept that has no counts yet."""
+    state = store.state[0]
+    row = state["free_dense"]
+    if row == NONE:
+        row = state["dense_used"]
+        state["dense_used"] += 1
+    else:
+        state["free_dense"] = store.dense[row, 0]
+    for slot in range(store.dense.shape[1]):
+        store.dense[row, slot] = 0
+    store.concepts[index]["dense"] = row
+
+
+@routine
+def outgrow_dense_row(store: Store, index: int) -> None:
+    """Move counts that are about to overflow a dense row into the table."""
+    row = store.concepts[index]["dense"]
+    store.concepts[index]["dense"] = NONE
+    _pour_dense(store, row, index, 1)
+    _free_dense_row(store, row)
+
+
+@inline
+def free_counts(store: Store, index: int) -> None:
+    concept = store.concepts[index]
+    if concept["dense"] != NONE:
+        _free_dense_row(store, concept["dense"])
+    _free_table(store, concept["table"], concept["room"])
+
+
+@routine
+def reserve(store: Store, index: int, size: int) -> None:
+    """Move a concept's entries to a table that can hold `size` of them."""
+    concept, state, entries = store.concepts[index], store.state[0], store.entries
+    room = (size + 3) // 4 * 4 if size <= LIST_ROOM else 2 * LIST_ROOM
+    while _capacity(room) < size:
+        room *= 2
+    table = store.free_tables[_size_class(room)]
+    if table == NONE:
+        table = state["entries_used"]
+        state["entries_used"] += room
+    else:
+        store.free_tables[_size_class(room)] = entries[table]
+    for place in range(table, table + room):
+        entries[place] = 0
+    for entry in table_of(store, index):
+        if entry != 0:
+            entries[find(entries, table, room, entry & SLOT_MASK)] = entry
+    _free_table(store, concept["table"], concept["room"])
+    concept["table"], concept["room"] = table, room
+
+
+@inline
+def _capacity(room: int) -> int:
+    return room if room <= LIST_ROOM else room * 5 // 8
+
+
+@inline
+def _size_class(room: int) -> int:
+    size_class = min(room, LIST_ROOM) // 4
+    while room > LIST_ROOM:
+        size_class, room = size_class + 1, room // 2
+    return size_class
+
+
+@inline
+def _free_table(store: Store, table: int, room: int) -> None:
+    if room > 0:
+        store.entries[table] = store.free_tables[_size_class(room)]
+        store.free_tables[_size_class(room)] = table
+
+
+@inline
+def _free_dense_row(store: Store, row: int) -> None:
+    store.dense[row, 0] = store.state[0]["free_dense"]
+    store.state[0]["free_dense"] = row

@@ -1,0 +1,59 @@
+"""Two things numba lacks: a logarithm that vectorises, and a prefetch."""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from .jit import inline
+
+_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+
+
+def _reinterpreter(source: Any, target: Any) -> Any:
+    def typer(typing_context: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.bitcast(args[0], context.get_value_type(target))
+
+        return target(source), emit
+
+    return intrinsic(typer)
+
+
+_bits_of = _reinterpreter(types.float64, types.int64)
+_float_of = _reinterpreter(types.int64, types.float64)
+
+
+@inline
+def log2(x: float) -> float:
+    """log2 of a positive normal float to about 1e-15, by the series for atanh."""
+    bits = _bits_of(x)
+    exponent = (bits - _ROOT_HALF_BITS) >> 52
+    mantissa: float = _float_of(bits - (exponent << 52))
+    z = (mantissa - 1.0) / (mantissa + 1.0)
+    s = z * z
+    tail = 1 / 9 + s * (1 / 11 + s * (1 / 13 + s * (1 / 15 + s * (1 / 17))))
+    series = 1.0 + s * (1 / 3 + s * (1 / 5 + s * (1 / 7 + s * tail)))
+    return float(np.int32(exponent)) + z * series * (2.0 / math.log(2.0))
+
+
+def _prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
+    """Start loading the array's item at a flat offset, which may be out of bounds."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        flag = ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        read, keep, data_cache = flag(0), flag(3), flag(1)
+        builder.call(function, [address, read, keep, data_cache])
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), emit
+
+
+prefetch = intrinsic(_prefetch)

@@ -1,0 +1,95 @@
+"""How kernel functions are compiled and cached.
+
+Most are compiled without numba's runtime, so they cannot allocate, and passing the store around
+costs no reference counting. Whatever memory they need is handed to them.
+"""
+
+import contextlib
+import functools
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event, types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reordering sums lets loops use vector instructions. Full fast-math would also break isnan.
+_ARITHMETIC = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+
+
+def inline(function: Function) -> Function:
+    """Compile a step of a hot loop into its callers."""
+    return _internal(function, forceinline=True)
+
+
+def view(function: Function) -> Function:
+    """Paste a function into its callers: without the runtime, no call can return an array."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only other kernel functions call."""
+    return _internal(function, forceinline=False)
+
+
+def entry(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    return _cached(function, allocates=False)
+
+
+def allocating_entry(function: Function) -> Function:
+    """Compile a function that Python calls, and that makes lists or arrays of its own."""
+    return _cached(function, allocates=True)
+
+
+def _internal(function: Function, forceinline: bool) -> Function:
+    compiled = numba.njit(
+        _nrt=False,
+        forceinline=forceinline,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        **_ARITHMETIC,
+    )(function)
+    resolve = compiled.get_call_template
+
+    # Left alone, numba compiles a function again for each constant and each width of integer.
+    def resolve_widened(args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        widened = [types.int64 if isinstance(arg, types.Integer) else arg for arg in args]
+        return resolve(tuple(map(types.unliteral, widened)), keywords)
+
+    compiled.get_call_template = resolve_widened
+    return cast(Function, compiled)
+
+
+def _cached(function: Function, allocates: bool) -> Function:
+    # numba's cache misses changes to a callee in another file, but does go by this name.
+    function.__qualname__ += f"_{_DIGEST}"
+    compiled = numba.njit(_nrt=allocates, nogil=True, no_cfunc_wrapper=True, **_ARITHMETIC)(
+        function
+    )
+    with contextlib.suppress(RuntimeError):  # no folder is writable
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+@functools.cache
+def _announce_once() -> None:
+    logging.getLogger("cobweb").warning("cobweb is compiling its kernel; later runs reuse it.")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"].py_func.__module__.startswith(__package__):
+            _announce_once()
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,112 @@
+"""The arrays that hold a tree.
+
+A *slot* numbers one value of one nominal column. An *index* is a concept's place in the arrays,
+and is reused; its *id* is what users see, and is not.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Records = NDArray[Any]
+
+NONE = -1
+ROOT = 0
+EMPTY = 1  # the index of a concept of no rows, outside the tree
+SCRATCH = 2  # the index of a concept outside the tree, for trying a merge
+HOLE = 0  # the slot of no value, which is never counted
+MAX_CHILDREN = 32
+
+SLOT_BITS = 24  # a table entry is count << SLOT_BITS | slot, and 0 when unused
+SLOT_MASK = (1 << SLOT_BITS) - 1
+MAX_DENSE_COUNT = np.iinfo(np.int32).max
+LIST_ROOM = 64  # a table up to this size is a plain list; a larger one is hashed
+
+KNOWN, MEAN, M2 = range(3)  # the rows of a concept's moments
+
+# The rows of Store.scales.
+WEIGHT = 0
+ORIGIN = 1  # what is taken off each number, so that timestamps keep their precision
+VARIANCE = 2  # the column's variance at the last refresh
+PRECISION = 3  # 1 / (acuity² · VARIANCE), or 0 for a constant column
+
+CONCEPT = np.dtype(
+    [
+        ("count", "f8"),  # rows at or below the concept
+        ("purity", "f8"),  # Σ weight · f(count) over nominal values; see utility.py
+        ("cells", "f8"),  # Σ weight · count over nominal values
+        ("term", "f8"),  # its cached share of category utility
+        ("stamp", "i8"),  # the clock when `term` was set
+        ("next_sibling", "i4"),  # for a freed index, the next free one
+        ("first_child", "i4"),
+        ("parent", "i4"),
+        ("dense", "i4"),  # its row of Store.dense, or NONE
+        ("table", "i8"),  # where its table starts in Store.entries
+        ("room", "i4"),  # entries the table has room for
+        ("size", "i4"),  # entries in use
+        ("id", "i8"),  # NONE while it is not part of the tree
+        ("height", "i4"),  # steps down to its deepest leaf
+        ("next_by_id", "i4"),  # the next concept in its chain of Store.by_id
+    ]
+)
+
+STATE = np.dtype(
+    [
+        ("concepts", "i8"),  # concepts in the tree
+        ("next_id", "i8"),
+        ("concepts_used", "i8"),  # the three high-water marks
+        ("dense_used", "i8"),
+        ("entries_used", "i8"),
+        ("free_concept", "i8"),  # the heads of two free lists
+        ("free_dense", "i8"),
+        ("clock", "i8"),  # ticks whenever a term is set
+        ("rescaled_at", "i8"),  # terms stamped up to here are stale
+        ("too_tall", "i8"),  # a concept waiting to be rebalanced, or NONE
+        ("last_leaf", "i8"),  # where the latest row ended
+        ("max_concepts", "i8"),
+        ("acuity", "f8"),
+        ("information", "?"),  # which form of category utility
+        ("hold_scales", "?"),  # set while the scales come from a whole table
+    ],
+    align=True,
+)
+
+OVERLAP = np.dtype([("first_stamp", "i8"), ("second_stamp", "i8"), ("value", "f8")])
+
+
+class Store(NamedTuple):
+    """A whole tree. The first slots are *common*: inner concepts count them in a dense row."""
+
+    state: Records  # one STATE
+    concepts: Records  # CONCEPT by index
+    moments: Floats  # [index, KNOWN | MEAN | M2, numeric column]
+    dense: Ints  # [dense row, common slot]
+    entries: Ints  # the tables, which hold every count that is not in a dense row
+    free_tables: Ints  # the head of a free list for each size of table
+    by_id: Ints  # the heads of hash chains from id to index
+    slot_column: Ints
+    slot_weight: Floats
+    scales: Floats  # [WEIGHT | ORIGIN | VARIANCE | PRECISION, numeric column]
+    overlaps: Records  # remembered OVERLAP of sibling pairs with large tables
+    xlogx: Floats  # c · log2(c) for small counts
+
+
+class Rows(NamedTuple):
+    """Encoded rows. A query's value that nominal column c has never held has slot -1 - c."""
+
+    starts: Ints  # row i has slots[starts[i]:starts[i + 1]]
+    slots: Ints
+    numbers: Floats  # [row, numeric column], NaN where unknown
+
+
+class Summaries(NamedTuple):
+    """The statistics of some concepts, outside any store."""
+
+    sizes: Floats  # rows in each
+    starts: Ints  # summary i has slots and counts [starts[i]:starts[i + 1]]
+    slots: Ints
+    counts: Ints
+    moments: Floats  # as in Store, with means measured from the store's ORIGIN

@@ -1,0 +1,175 @@
+"""Walking an item down from the root to its place."""
+
+from .concepts import blank, dissolve, enrol, is_leaf, link, pour, release, settle_heights, unlink
+from .counts import add_count, give_dense_row, reserve, shaping_values
+from .jit import entry, inline, routine
+from .layout import (
+    EMPTY,
+    HOLE,
+    KNOWN,
+    LIST_ROOM,
+    M2,
+    MEAN,
+    NONE,
+    ROOT,
+    SCRATCH,
+    SLOT_BITS,
+    WEIGHT,
+    Ints,
+    Rows,
+    Store,
+)
+from .moments import follow_scales, join_moments, set_numbers
+from .operators import CREATE, INSERT, JOINED, MAX_STEPS, MERGE, SHARED, SPLIT, Work, choose
+from .probe import SPARE, load_concept, look_up
+from .room import MAX_MERGES, needs_care
+from .utility import (
+    LARGE_TABLE,
+    carry_overlaps,
+    joined_term,
+    measure,
+    probe_overlap,
+    set_term,
+    term_of,
+)
+
+
+@entry
+def learn_rows(store: Store, work: Work, rows: Rows, leaf_ids: Ints, start: int) -> int:
+    """Learn rows from `start` until they end or the tree needs care; return the next to learn."""
+    for row in range(start, len(leaf_ids)):
+        if needs_care(store, work):
+            return row
+        leaf = place(store, work, _loose_row(store, rows, row), False)
+        leaf_ids[row] = store.concepts[leaf]["id"]
+    return len(leaf_ids)
+
+
+@inline
+def _loose_row(store: Store, rows: Rows, row: int) -> int:
+    index = blank(store)
+    concept, slots = store.concepts[index], rows.slots[rows.starts[row] : rows.starts[row + 1]]
+    present = 0
+    for slot in slots:
+        present += slot != HOLE
+    if present > 0:
+        reserve(store, index, present)
+    for slot in slots:
+        if slot != HOLE and present <= LIST_ROOM:
+            store.entries[concept["table"] + concept["size"]] = 1 << SLOT_BITS | slot
+            concept["size"] += 1
+        elif slot != HOLE:
+            add_count(store, index, slot, 1)
+    concept["count"] = 1.0
+    set_numbers(store, index, rows.numbers[row])
+    measure(store, index)
+    return index
+
+
+@routine
+def place(store: Store, work: Work, item: int, moving: bool) -> int:
+    """Put a loose concept into the tree, and return the concept that holds its rows.
+
+    An item that is `moving` within the tree keeps its id, and cannot split a child of the root,
+    because split is scored without it and so might lower the root's utility.
+    """
+    parent, before = ROOT, _enter_root(store, work, item)
+    merges, work.steps[0], reached_leaf = 0, 0, False
+    while not reached_leaf:
+        may_split = parent != ROOT or not moving
+        choice = choose(store, work, parent, item, before, merges < MAX_MERGES, may_split)
+        _record(work, choice.operator)
+        if choice.operator == CREATE:
+            break
+        trial, child = choice.best, work.children[choice.best]
+        if choice.operator == SPLIT:
+            dissolve(store, child)
+            continue
+        reached_leaf = choice.operator == INSERT and is_leaf(store, child)
+        if choice.operator == MERGE:
+            child = adopt(store, child, work.children[choice.second], choice.pair_overlap)
+            trial, merges = SPARE, merges + 1
+        elif reached_leaf and (moving or not _same_rows(store, work, trial, item)):
+            child = adopt(store, child, EMPTY, 0.0)
+        elif store.concepts[child]["size"] > LARGE_TABLE:
+            carry_overlaps(store, work.probe, work.children[: choice.width], trial)
+        parent = child
+        before = _receive(
+            store, child, item, work.trials[SHARED, trial], work.trials[JOINED, trial]
+        )
+
+    holder = item
+    if parent != ROOT and is_leaf(store, parent):
+        release(store, item)
+        holder = parent
+    else:
+        link(store, parent, item)
+        if not moving:
+            enrol(store, item, NONE)
+    settle_heights(store, parent, parent)
+    store.state[0]["last_leaf"] = holder
+    return holder
+
+
+@inline
+def _enter_root(store: Store, work: Work, item: int) -> float:
+    load_concept(store, work.probe, item)
+    join_moments(store.moments[ROOT], store.moments[item], store.moments[SCRATCH])
+    follow_scales(store, store.moments[SCRATCH])
+    look_up(store, work.probe, ROOT, work.probe.seen[SPARE])
+    shared = probe_overlap(store, work.probe, work.probe.seen[SPARE])
+    return _receive(store, ROOT, item, shared, joined_term(store, ROOT, item, shared))
+
+
+@inline
+def _receive(store: Store, index: int, item: int, shared: float, joined: float) -> float:
+    """Count the item in a concept, and return the term that the concept had before."""
+    before = term_of(store, index)
+    pour(store, item, index)
+    store.concepts[index]["purity"] += store.concepts[item]["purity"] + shared
+    set_term(store, index, joined)
+    return before
+
+
+@inline
+def _record(work: Work, operator: int) -> None:
+    if work.steps[0] < MAX_STEPS:
+        work.steps[0] += 1
+        work.steps[work.steps[0]] = operator
+
+
+@routine
+def adopt(store: Store, first: int, second: int, shared: float) -> int:
+    """Put two siblings whose overlap is `shared` under a new concept. The second may be EMPTY."""
+    index = blank(store)
+    concept = store.concepts[index]
+    give_dense_row(store, index)
+    enrol(store, index, NONE)
+    link(store, store.concepts[first]["parent"], index)
+    concept["purity"] = shared
+    for child in (first, second):
+        if child != EMPTY:
+            unlink(store, child)
+            link(store, index, child)
+            pour(store, child, index)
+            concept["purity"] += store.concepts[child]["purity"]
+            concept["height"] = max(concept["height"], store.concepts[child]["height"] + 1)
+    return index
+
+
+@inline
+def _same_rows(store: Store, work: Work, child: int, item: int) -> bool:
+    """Whether a leaf and the item hold copies of one row, in the columns that shape the tree."""
+    leaf, probe = work.children[child], work.probe
+    leaf_rows, item_rows = store.concepts[leaf]["count"], store.concepts[item]["count"]
+    for cell in range(1, probe.ends[1]):
+        if probe.seen[child, cell] != leaf_rows or probe.counts[cell] != item_rows:
+            return False
+    for column in range(store.scales.shape[1]):
+        ours, theirs = store.moments[leaf, :, column], store.moments[item, :, column]
+        unknown = ours[KNOWN] + theirs[KNOWN] == 0
+        known = ours[KNOWN] + theirs[KNOWN] == leaf_rows + item_rows
+        equal = known and ours[MEAN] == theirs[MEAN] and ours[M2] + theirs[M2] == 0
+        if store.scales[WEIGHT, column] > 0 and not (unknown or equal):
+            return False
+    return shaping_values(store, leaf) == probe.ends[1] - 1

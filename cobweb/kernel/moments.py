@@ -1,0 +1,77 @@
+"""The statistics of numeric columns, and the scales that make their units irrelevant."""
+
+import math
+
+from .jit import inline, routine
+from .layout import KNOWN, M2, MEAN, ORIGIN, PRECISION, ROOT, VARIANCE, Floats, Store
+
+# Irrational, so that no table of round numbers lands exactly on the threshold.
+DRIFT = 2**0.25
+LEAST_VARIANCE = 1e-280
+
+
+@inline
+def join_moments(first: Floats, second: Floats, joined: Floats) -> None:
+    """Set `joined` to the moments of two sets of rows together."""
+    for column in range(first.shape[1]):
+        joined[KNOWN, column] = first[KNOWN, column]
+        joined[MEAN, column] = first[MEAN, column]
+        joined[M2, column] = first[M2, column]
+    add_moments(joined, second)
+
+
+@inline
+def add_moments(target: Floats, source: Floats) -> None:
+    for column in range(target.shape[1]):
+        known = target[KNOWN, column] + source[KNOWN, column]
+        gap = source[MEAN, column] - target[MEAN, column]
+        share = source[KNOWN, column] / max(known, 1.0)
+        target[M2, column] += source[M2, column] + gap * gap * target[KNOWN, column] * share
+        target[MEAN, column] += gap * share
+        target[KNOWN, column] = known
+
+
+@inline
+def clear_moments(moments: Floats) -> None:
+    for column in range(moments.shape[1]):
+        moments[KNOWN, column] = moments[MEAN, column] = moments[M2, column] = 0.0
+
+
+@inline
+def set_numbers(store: Store, index: int, numbers: Floats) -> None:
+    """Give a blank concept the numbers of one row."""
+    moments, origins = store.moments[index], store.scales[ORIGIN]
+    for column in range(len(numbers)):
+        number, origin = numbers[column], origins[column]
+        if not math.isnan(number):
+            # Within a factor of two the subtraction is exact. Beyond it, no origin is needed.
+            if store.moments[ROOT, KNOWN, column] == 0:
+                origins[column] = number
+            elif origin != 0 and not 0.5 <= number / origin <= 2:
+                _drop_origin(store, column)
+            moments[KNOWN, column] = 1.0
+            moments[MEAN, column] = number - origins[column]
+
+
+@routine
+def _drop_origin(store: Store, column: int) -> None:
+    for index in range(store.state[0]["concepts_used"]):
+        if store.moments[index, KNOWN, column] > 0:
+            store.moments[index, MEAN, column] += store.scales[ORIGIN, column]
+    store.scales[ORIGIN, column] = 0.0
+
+
+@inline
+def follow_scales(store: Store, overall: Floats) -> None:
+    """Refresh every scale, and so every cached term, once any column's spread has drifted."""
+    state, scales = store.state[0], store.scales
+    drifted = False
+    for column in range(overall.shape[1]):
+        m2, expected = overall[M2, column], scales[VARIANCE, column] * overall[KNOWN, column]
+        drifted |= (m2 > expected * DRIFT) | (m2 * DRIFT < expected)
+    if drifted and not state["hold_scales"]:
+        for column in range(overall.shape[1]):
+            scales[VARIANCE, column] = overall[M2, column] / max(overall[KNOWN, column], 1.0)
+            floor = scales[VARIANCE, column] * state["acuity"] ** 2
+            scales[PRECISION, column] = 1 / floor if floor > LEAST_VARIANCE else 0.0
+        state["rescaled_at"] = state["clock"]

@@ -1,0 +1,159 @@
+"""Choosing among insert, create, merge and split at one concept."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .concepts import is_leaf, list_children
+from .jit import inline
+from .layout import MAX_CHILDREN, NONE, SCRATCH, Floats, Ints, Store
+from .moments import join_moments
+from .probe import SPARE, Probe, look_up, new_probe, warm
+from .utility import joined_term, probe_overlap, sibling_overlap, term, term_of, tolerance
+
+INSERT, CREATE, MERGE, SPLIT = range(4)
+OPERATOR_NAMES = ("insert", "create", "merge", "split")
+MAX_STEPS = 4096
+
+# The rows of Work.trials.
+SHARED = 0  # the child's overlap with the item
+JOINED = 1  # its term with the item in it
+GAIN = 2  # how far that is above its term now
+
+
+class Work(NamedTuple):
+    """Scratch memory for placing an *item*: a row or a subtree, held as a loose concept."""
+
+    probe: Probe
+    children: Ints
+    trials: Floats  # [SHARED | JOINED | GAIN, child]; column SPARE is for the merged pair
+    tally: Floats  # zeros, by slot
+    steps: Ints  # how many operators the latest item took, then which
+
+
+class Choice(NamedTuple):
+    operator: int
+    width: int  # how many of Work.children there are
+    best: int  # places in Work.children
+    second: int
+    pair_overlap: float
+
+
+def new_work(cells: int, slots: int) -> Work:
+    return Work(
+        probe=new_probe(cells, slots),
+        children=np.zeros(MAX_CHILDREN, np.int64),
+        trials=np.zeros((3, SPARE + 1)),
+        tally=np.zeros(slots),
+        steps=np.zeros(MAX_STEPS + 1, np.int16),
+    )
+
+
+@inline
+def choose(
+    store: Store,
+    work: Work,
+    parent: int,
+    item: int,
+    before: float,
+    may_merge: bool,
+    may_split: bool,
+) -> Choice:
+    """Pick the operator at a concept that already counts the item, and whose term was `before`."""
+    width = list_children(store, parent, work.children)
+    if width == 0:
+        return Choice(CREATE, width, NONE, NONE, 0.0)
+    rows, tied = store.concepts[parent]["count"], tolerance(store, parent)
+    total = _try_children(store, work, width, item)
+    best = _best_child(store, work, width, NONE, tied)
+    lead = total - store.concepts[parent]["term"]
+    others = -store.concepts[work.children[best]]["term"]
+
+    operator, top = INSERT, (lead + work.trials[GAIN, best]) / width
+    second, pair_overlap = NONE, 0.0
+    if width < MAX_CHILDREN:
+        score = (lead + term_of(store, item)) / (width + 1)
+        if score > top + tied:
+            operator, top = CREATE, score
+    if width > 2 and may_merge:
+        second = _best_child(store, work, width, best, tied)
+        pair_overlap = _try_merge(store, work, best, second, item)
+        rest = lead + others - store.concepts[work.children[second]]["term"]
+        score = (rest + work.trials[JOINED, SPARE]) / (width - 1)
+        if score > top + tied:
+            operator, top = MERGE, score
+    if may_split and not is_leaf(store, work.children[best]):
+        split_width, split_total = _try_split(store, work.children[best])
+        earlier_rows = rows - store.concepts[item]["count"]
+        score = (total + others + split_total - before) / (width - 1 + split_width)
+        if width - 1 + split_width <= MAX_CHILDREN and score * rows / earlier_rows > top + tied:
+            operator = SPLIT
+    return Choice(operator, width, best, second, pair_overlap)
+
+
+@inline
+def _try_children(store: Store, work: Work, width: int, item: int) -> float:
+    """Score the item in each child, and return the sum of the children's terms without it."""
+    for place in range(width):
+        warm(store, work.children[place])
+    for place in range(width):
+        look_up(store, work.probe, work.children[place], work.probe.seen[place])
+    total = 0.0
+    for place in range(width):
+        child = work.children[place]
+        shared = probe_overlap(store, work.probe, work.probe.seen[place])
+        own, joined = term_of(store, child), joined_term(store, child, item, shared)
+        work.trials[SHARED, place] = shared
+        work.trials[JOINED, place] = joined
+        work.trials[GAIN, place] = joined - own
+        total += own
+    return total
+
+
+@inline
+def _best_child(store: Store, work: Work, width: int, excluded: int, tied: float) -> int:
+    """The child that gains most; among equals the smaller, and then the lower id."""
+    most = -np.inf
+    for place in range(width):
+        if place != excluded:
+            most = max(most, work.trials[GAIN, place])
+    best, best_rank = NONE, (np.inf, 0)
+    for place in range(width):
+        if place != excluded and work.trials[GAIN, place] >= most - tied:
+            child = store.concepts[work.children[place]]
+            if (child["count"], child["id"]) < best_rank:
+                best, best_rank = place, (child["count"], child["id"])
+    return best
+
+
+@inline
+def _try_merge(store: Store, work: Work, best: int, second: int, item: int) -> float:
+    """Score the item in two children taken together, and return their overlap."""
+    first_index, second_index = work.children[best], work.children[second]
+    one, other, seen = store.concepts[first_index], store.concepts[second_index], work.probe.seen
+    for cell in range(work.probe.ends[1]):
+        seen[SPARE, cell] = seen[best, cell] + seen[second, cell]
+    shared = probe_overlap(store, work.probe, seen[SPARE])
+    pair_overlap = sibling_overlap(store, work.tally, first_index, second_index)
+    join_moments(store.moments[first_index], store.moments[second_index], store.moments[SCRATCH])
+    newcomer = store.concepts[item]
+    work.trials[SHARED, SPARE] = shared
+    work.trials[JOINED, SPARE] = term(
+        store,
+        one["count"] + other["count"] + newcomer["count"],
+        one["purity"] + other["purity"] + newcomer["purity"] + pair_overlap + shared,
+        one["cells"] + other["cells"] + newcomer["cells"],
+        store.moments[SCRATCH],
+        store.moments[item],
+    )
+    return pair_overlap
+
+
+@inline
+def _try_split(store: Store, index: int) -> tuple[int, float]:
+    """How many children a concept has, and the sum of their terms."""
+    width, total, child = 0, 0.0, store.concepts[index]["first_child"]
+    while child != NONE:
+        width, total = width + 1, total + term_of(store, child)
+        child = store.concepts[child]["next_sibling"]
+    return width, total

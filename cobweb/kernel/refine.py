@@ -1,0 +1,52 @@
+"""Hierarchical redistribution: taking subtrees out and placing them again."""
+
+from .concepts import dissolve, list_children, locate, settle_heights, unlink
+from .counts import pour_counts
+from .jit import entry, inline
+from .layout import NONE, ROOT, Ints, Store
+from .learn import place
+from .moments import add_moments, clear_moments
+from .operators import Work
+from .probe import SPARE, load_concept, look_up
+from .room import needs_care
+from .utility import probe_overlap
+
+
+@entry
+def redistribute(store: Store, work: Work, ids: Ints, start: int) -> int:
+    """Move the concepts from `start` on until the tree needs care; return the next to move."""
+    for turn in range(start, len(ids)):
+        if needs_care(store, work):
+            return turn
+        index = locate(store, ids[turn])
+        if index != NONE and store.concepts[index]["count"] < store.concepts[ROOT]["count"]:
+            _withdraw(store, work, index)
+            place(store, work, index, True)
+    return len(ids)
+
+
+@inline
+def _withdraw(store: Store, work: Work, index: int) -> None:
+    """Take a subtree out of the tree and out of its ancestors' statistics."""
+    item, seen = store.concepts[index], work.probe.seen[SPARE]
+    parent = ancestor = item["parent"]
+    unlink(store, index)
+    load_concept(store, work.probe, index)
+    while ancestor != NONE:
+        concept = store.concepts[ancestor]
+        pour_counts(store, index, ancestor, -1)
+        look_up(store, work.probe, ancestor, seen)
+        concept["purity"] -= item["purity"] + probe_overlap(store, work.probe, seen)
+        concept["count"] -= item["count"]
+        concept["cells"] -= item["cells"]
+        concept["stamp"] = 0
+        # Subtracting moments would lose precision when the subtree holds an outlier.
+        clear_moments(store.moments[ancestor])
+        for child in work.children[: list_children(store, ancestor, work.children)]:
+            add_moments(store.moments[ancestor], store.moments[child])
+        ancestor = concept["parent"]
+    if parent != ROOT and list_children(store, parent, work.children) == 1:
+        only_child = work.children[0]
+        dissolve(store, parent)
+        parent = store.concepts[only_child]["parent"]
+    settle_heights(store, parent, NONE)

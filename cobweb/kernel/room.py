@@ -1,0 +1,44 @@
+"""The kernel cannot allocate, so it stops between items when the next might not fit."""
+
+from .jit import entry, inline
+from .layout import LIST_ROOM, NONE, ROOT, Store
+from .operators import Work
+
+MAX_MERGES = 8  # for one item; this bounds the memory that placing it can take
+
+
+@inline
+def table_cost(size: int) -> int:
+    """The most entries a table uses up while it grows to `size`, outgrown copies included."""
+    return 7 * size + 4 * LIST_ROOM
+
+
+@inline
+def _headroom(store: Store, work: Work) -> tuple[int, int]:
+    root = store.concepts[ROOT]
+    largest_table = root["size"] + store.dense.shape[1] + len(work.probe.slots)
+    return MAX_MERGES + 2, (root["height"] + MAX_MERGES + 4) * table_cost(largest_table)
+
+
+@entry
+def headroom(store: Store, work: Work) -> tuple[int, int]:
+    """The most concepts and table entries that placing one item can take."""
+    return _headroom(store, work)
+
+
+@inline
+def needs_memory(store: Store, work: Work) -> bool:
+    state, (concepts, entries) = store.state[0], _headroom(store, work)
+    return bool(
+        state["concepts_used"] + concepts > len(store.concepts)
+        or state["dense_used"] + concepts > len(store.dense)
+        or state["entries_used"] + entries > len(store.entries)
+    )
+
+
+@inline
+def needs_care(store: Store, work: Work) -> bool:
+    """Whether the tree must be rebalanced, folded or given more memory before the next item."""
+    state = store.state[0]
+    untidy = state["too_tall"] != NONE or state["concepts"] > state["max_concepts"]
+    return bool(untidy or needs_memory(store, work))

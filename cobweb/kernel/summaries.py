@@ -1,0 +1,93 @@
+"""Moving statistics out of a store and into one."""
+
+from .concepts import blank, enrol, link, pour
+from .counts import add_count, give_dense_row, list_counts, reserve
+from .jit import entry, inline
+from .layout import EMPTY, KNOWN, M2, MEAN, NONE, ROOT, Floats, Ints, Store, Summaries
+from .learn import place
+from .operators import Work
+from .room import needs_care, table_cost
+from .utility import joined_term, measure
+
+
+@entry
+def write_counts(store: Store, indexes: Ints, starts: Ints, slots: Ints, counts: Ints) -> None:
+    """List the counts of some concepts, one after another."""
+    for turn, index in enumerate(indexes):
+        start = starts[turn]
+        starts[turn + 1] = start + list_counts(store, index, slots[start:], counts[start:])
+
+
+@entry
+def write_terms(store: Store, indexes: Ints, terms: Floats) -> None:
+    for turn, index in enumerate(indexes):
+        terms[turn] = joined_term(store, index, EMPTY, 0.0)
+
+
+@entry
+def learn_summaries(store: Store, work: Work, summaries: Summaries, start: int) -> int:
+    """Learn summaries from `start` until the tree needs care; return the next to learn."""
+    for turn in range(start, len(summaries.sizes)):
+        if needs_care(store, work):
+            return turn
+        index = blank(store)
+        _fill_leaf(store, index, summaries, turn)
+        _copy_moments(store, index, summaries, turn)
+        measure(store, index)
+        place(store, work, index, False)
+    return len(summaries.sizes)
+
+
+@entry
+def restore(
+    store: Store, ids: Ints, parents: Ints, indexes: Ints, saved: Summaries, start: int
+) -> int:
+    """Build a tree given in preorder, from its last concept back; return how many are built.
+
+    `saved` has counts for leaves only. `indexes` starts as NONE, with ROOT first. This stops
+    early when table entries might run out.
+    """
+    for built in range(start, len(ids)):
+        turn = len(ids) - 1 - built
+        leaf = turn > 0 and indexes[turn] == NONE
+        largest_table = len(store.slot_weight)
+        if store.state[0]["entries_used"] + 2 * table_cost(largest_table) > len(store.entries):
+            return built
+        if leaf:
+            indexes[turn] = blank(store)
+            _fill_leaf(store, indexes[turn], saved, turn)
+        index = indexes[turn]
+        _copy_moments(store, index, saved, turn)
+        measure(store, index)
+        if index != ROOT:
+            enrol(store, index, ids[turn])
+            _hang(store, index, indexes, parents[turn])
+    return len(ids)
+
+
+@inline
+def _hang(store: Store, index: int, indexes: Ints, parent_turn: int) -> None:
+    if indexes[parent_turn] == NONE:
+        indexes[parent_turn] = blank(store)
+        give_dense_row(store, indexes[parent_turn])
+    parent = store.concepts[indexes[parent_turn]]
+    parent["height"] = max(parent["height"], store.concepts[index]["height"] + 1)
+    link(store, indexes[parent_turn], index)
+    pour(store, index, indexes[parent_turn])
+
+
+@inline
+def _fill_leaf(store: Store, index: int, summaries: Summaries, turn: int) -> None:
+    start, end = summaries.starts[turn], summaries.starts[turn + 1]
+    store.concepts[index]["count"] = summaries.sizes[turn]
+    if end > start:
+        reserve(store, index, end - start)
+    for cell in range(start, end):
+        add_count(store, index, summaries.slots[cell], summaries.counts[cell])
+
+
+@inline
+def _copy_moments(store: Store, index: int, summaries: Summaries, turn: int) -> None:
+    for column in range(summaries.moments.shape[2]):
+        for row in (KNOWN, MEAN, M2):
+            store.moments[index, row, column] = summaries.moments[turn, row, column]

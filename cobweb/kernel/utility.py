@@ -1,0 +1,258 @@
+"""Category utility, in the pieces that can be cached and updated.
+
+A concept's *term* is its count times its expected correct guesses, or times minus its entropy. A
+partition's utility is then (Σ child terms - parent term) / (children · rows). The nominal part of
+a term follows from the *purity*, Σ weight · f(count), where f(c) is c² or c · log2(c). The *overlap*
+of two sets of rows is what their joint purity has beyond the sum of their own.
+"""
+
+import math
+
+import numpy as np
+
+from .counts import count_of, table_of
+from .intrinsics import log2
+from .jit import inline, routine
+from .layout import (
+    EMPTY,
+    KNOWN,
+    LIST_ROOM,
+    M2,
+    MEAN,
+    NONE,
+    PRECISION,
+    SLOT_BITS,
+    SLOT_MASK,
+    WEIGHT,
+    Floats,
+    Ints,
+    Store,
+)
+from .probe import Probe
+
+LARGE_TABLE = 32  # between tables larger than this, overlaps are remembered
+TOLERANCE = 1e-12  # scores this close, per weighted cell, are tied
+
+
+@inline
+def _xlogx(store: Store, count: float) -> float:
+    if count < len(store.xlogx):
+        return float(store.xlogx[np.uint64(np.int64(count))])
+    return count * log2(count)
+
+
+@inline
+def _overlap_of_counts(store: Store, first: float, second: float) -> float:
+    if store.state[0]["information"]:
+        return _xlogx(store, first + second) - _xlogx(store, first) - _xlogx(store, second)
+    return 2.0 * first * second
+
+
+@inline
+def probe_overlap(store: Store, probe: Probe, seen: Floats) -> float:
+    """The overlap of the probe with a concept whose counts have been looked up."""
+    total = 0.0
+    if store.state[0]["information"]:
+        for cell in range(1, probe.ends[1]):
+            total += probe.weights[cell] * _overlap_of_counts(store, seen[cell], probe.counts[cell])
+        return total
+    for cell in range(1, probe.ends[1]):
+        total += probe.weights[cell] * probe.counts[cell] * seen[cell]
+    return 2.0 * total
+
+
+@inline
+def dense_overlap(store: Store, first: Ints, second: Ints) -> float:
+    total = 0.0
+    if store.state[0]["information"]:
+        for slot in range(len(first)):
+            shared = _overlap_of_counts(store, float(first[slot]), float(second[slot]))
+            total += store.slot_weight[slot] * shared
+        return total
+    for slot in range(len(first)):
+        total += store.slot_weight[slot] * float(first[slot]) * float(second[slot])
+    return 2.0 * total
+
+
+@routine
+def overlap(store: Store, tally: Floats, first: int, second: int) -> float:
+    """The overlap of two concepts. `tally` is all zeros, by slot, and is left so."""
+    one, other = store.concepts[first], store.concepts[second]
+    both_dense = one["dense"] != NONE and other["dense"] != NONE
+    alike = both_dense or one["dense"] == other["dense"]
+    if other["size"] < one["size"] if alike else one["dense"] != NONE:
+        first, second, one, other = second, first, other, one
+    total = 0.0
+    if both_dense:
+        total = dense_overlap(store, store.dense[one["dense"]], store.dense[other["dense"]])
+    # Searching one list for each entry of another would be quadratic.
+    tallied = alike and other["room"] <= LIST_ROOM
+    if tallied:
+        for entry in table_of(store, second):
+            tally[entry & SLOT_MASK] = entry >> SLOT_BITS
+    for entry in table_of(store, first):
+        if entry > SLOT_MASK:
+            slot = entry & SLOT_MASK
+            count = tally[slot] if tallied else count_of(store, second, slot)
+            shared = _overlap_of_counts(store, float(entry >> SLOT_BITS), count)
+            total += store.slot_weight[slot] * shared
+    if tallied:
+        for entry in table_of(store, second):
+            tally[entry & SLOT_MASK] = 0.0
+    return total
+
+
+@inline
+def _memory_of(store: Store, first: int, second: int) -> int:
+    """Where the overlap of two concepts would be remembered, or NONE if it is cheap to compute."""
+    if min(store.concepts[first]["size"], store.concepts[second]["size"]) <= LARGE_TABLE:
+        return NONE
+    mixed = (min(first, second) * 0x9E3779B1 + max(first, second) * 0x85EBCA77) >> 13
+    return mixed & (len(store.overlaps) - 1)
+
+
+@inline
+def _stamps(store: Store, first: int, second: int) -> tuple[int, int]:
+    one, other = store.concepts[first]["stamp"], store.concepts[second]["stamp"]
+    return min(one, other), max(one, other)
+
+
+@inline
+def sibling_overlap(store: Store, tally: Floats, first: int, second: int) -> float:
+    """`overlap` for two concepts with current terms, from memory if neither has changed."""
+    place = _memory_of(store, first, second)
+    if place == NONE:
+        return overlap(store, tally, first, second)
+    memory, stamps = store.overlaps[place], _stamps(store, first, second)
+    if (memory["first_stamp"], memory["second_stamp"]) != stamps:
+        memory["first_stamp"], memory["second_stamp"] = stamps
+        memory["value"] = overlap(store, tally, first, second)
+    return float(memory["value"])
+
+
+@routine
+def carry_overlaps(store: Store, probe: Probe, children: Ints, chosen: int) -> None:
+    """Update what is remembered of a child that takes in the probe at the clock's next tick."""
+    for other in range(len(children)):
+        place = _memory_of(store, children[chosen], children[other])
+        if other == chosen or place == NONE:
+            continue
+        memory, stamps = store.overlaps[place], _stamps(store, children[chosen], children[other])
+        if (memory["first_stamp"], memory["second_stamp"]) == stamps:
+            memory["first_stamp"] = store.concepts[children[other]]["stamp"]
+            memory["second_stamp"] = store.state[0]["clock"] + 1
+            for cell in range(1, probe.ends[1]):
+                own, theirs = probe.seen[chosen, cell], probe.seen[other, cell]
+                after = _overlap_of_counts(store, own + probe.counts[cell], theirs)
+                before = _overlap_of_counts(store, own, theirs)
+                memory["value"] += probe.weights[cell] * (after - before)
+
+
+@routine
+def measure(store: Store, index: int) -> None:
+    """Compute a concept's purity and cells from its counts, and leave its term stale."""
+    concept = store.concepts[index]
+    purity = cells = 0.0
+    common = 0 if concept["dense"] == NONE else store.dense.shape[1]
+    table = table_of(store, index)
+    for place in range(common + len(table)):
+        if place < common:
+            slot, count = place, float(store.dense[concept["dense"], place])
+        else:
+            entry = table[place - common]
+            slot, count = entry & SLOT_MASK, float(entry >> SLOT_BITS)
+        own = _xlogx(store, count) if store.state[0]["information"] else count * count
+        purity += store.slot_weight[slot] * own
+        cells += store.slot_weight[slot] * count
+    concept["purity"], concept["cells"], concept["stamp"] = purity, cells, 0
+
+
+@inline
+def _joined_spread(first: Floats, second: Floats, column: int) -> tuple[float, float]:
+    """The known cells m of two sets of rows together, and m² times their variance."""
+    known = first[KNOWN, column] + second[KNOWN, column]
+    gap = first[MEAN, column] - second[MEAN, column]
+    between = gap * gap * first[KNOWN, column] * second[KNOWN, column]
+    return known, (first[M2, column] + second[M2, column]) * known + between
+
+
+@inline
+def numeric_guesses(scales: Floats, first: Floats, second: Floats) -> float:
+    """Σ weight · m² / √(1 + r), arranged to need one root and one division."""
+    total = 0.0
+    for column in range(scales.shape[1]):
+        known, spread = _joined_spread(first, second, column)
+        width = math.sqrt(max(known * known, 1.0) + spread * scales[PRECISION, column])
+        total += scales[WEIGHT, column] * known * known * known / width
+    return total
+
+
+@inline
+def numeric_entropy(scales: Floats, first: Floats, second: Floats) -> float:
+    """Σ weight · m · ½ log2(1 + r)."""
+    total = 0.0
+    for column in range(scales.shape[1]):
+        known, spread = _joined_spread(first, second, column)
+        ratio = spread * scales[PRECISION, column] / max(known * known, 1.0)
+        total += scales[WEIGHT, column] * known * log2(1.0 + ratio)
+    return 0.5 * total
+
+
+@inline
+def term(
+    store: Store, count: float, purity: float, cells: float, first: Floats, second: Floats
+) -> float:
+    """The term of some rows, whose moments come in two parts."""
+    count = max(count, 1.0)
+    if store.state[0]["information"]:
+        return purity - cells * log2(count) - numeric_entropy(store.scales, first, second)
+    return (purity + numeric_guesses(store.scales, first, second)) / count
+
+
+@inline
+def joined_term(store: Store, first: int, second: int, shared: float) -> float:
+    """The term of two concepts together, given their overlap."""
+    one, other = store.concepts[first], store.concepts[second]
+    return term(
+        store,
+        one["count"] + other["count"],
+        one["purity"] + other["purity"] + shared,
+        one["cells"] + other["cells"],
+        store.moments[first],
+        store.moments[second],
+    )
+
+
+@inline
+def set_term(store: Store, index: int, value: float) -> None:
+    store.state[0]["clock"] += 1
+    store.concepts[index]["term"] = value
+    store.concepts[index]["stamp"] = store.state[0]["clock"]
+
+
+@inline
+def term_of(store: Store, index: int) -> float:
+    if store.concepts[index]["stamp"] <= store.state[0]["rescaled_at"]:
+        _refresh_term(store, index)
+    return float(store.concepts[index]["term"])
+
+
+@routine
+def _refresh_term(store: Store, index: int) -> None:
+    set_term(store, index, joined_term(store, index, EMPTY, 0.0))
+
+
+@routine
+def joining_loss(store: Store, tally: Floats, first: int, second: int) -> float:
+    """How much of their terms two concepts would lose by becoming one."""
+    apart = term_of(store, first) + term_of(store, second)
+    return apart - joined_term(store, first, second, overlap(store, tally, first, second))
+
+
+@inline
+def tolerance(store: Store, index: int) -> float:
+    """The difference below which sums of terms within a concept count as equal."""
+    cells = store.concepts[index]["cells"]
+    for column in range(store.scales.shape[1]):
+        cells += store.scales[WEIGHT, column] * store.moments[index, KNOWN, column]
+    return float(TOLERANCE * cells)

@@ -1,0 +1,1 @@
+"""The edge: checking rows and tables, and encoding them as the kernel's arrays."""

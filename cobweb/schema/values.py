@@ -1,0 +1,95 @@
+"""What counts as a value, a number, a date and a hole."""
+
+import datetime as dt
+import decimal
+import math
+import numbers
+import sys
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from ..limits import MAX_MAGNITUDE
+
+Value = str | bool | int | float | dt.date
+
+_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_MICROSECOND = dt.timedelta(microseconds=1)
+
+
+class UnusableError(Exception):
+    """Ends the sentence "<value> ...". The encoder adds the column and the row."""
+
+
+def plain(value: Any) -> Value | None:
+    """A cell as a built-in type, or None for a hole. Whole floats become integers."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, np.datetime64):
+        return None if np.isnat(value) else _plain_date(value.astype("datetime64[us]").item())
+    if isinstance(value, numbers.Real | decimal.Decimal) and not isinstance(value, np.timedelta64):
+        return _plain_number(value)
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and (value is pandas.NA or value is pandas.NaT):
+        return None
+    if isinstance(value, dt.date):
+        return _plain_date(value)
+    raise UnusableError(f"is a {type(value).__name__}, not text, a number, a boolean or a date")
+
+
+def _plain_number(value: Any) -> int | float | None:
+    if isinstance(value, numbers.Integral):
+        number: int | float = int(value)
+    elif math.isnan(number := float(value)):
+        return None
+    elif math.isinf(number):
+        raise UnusableError("is infinite")
+    if abs(number) > MAX_MAGNITUDE:
+        raise UnusableError(f"is too large; the limit is ±{MAX_MAGNITUDE:g}")
+    return int(number) if number == int(number) else number
+
+
+def _plain_date(value: Any) -> dt.date:
+    if not isinstance(value, dt.date):
+        raise UnusableError("is outside the years 1 to 9999")
+    if not isinstance(value, dt.datetime):
+        return value
+    return dt.datetime.combine(value.date(), value.timetz())
+
+
+def key_of(value: Value) -> Hashable:
+    """A dictionary key under which True is not 1."""
+    return (value,) if isinstance(value, bool) else value
+
+
+def seconds_of(date: dt.date) -> float:
+    """Seconds since 1970. A time without a zone counts as UTC."""
+    if not isinstance(date, dt.datetime):
+        date = dt.datetime.combine(date, dt.time())
+    return (date.replace(tzinfo=date.tzinfo or dt.UTC) - _EPOCH) // _MICROSECOND / 1e6
+
+
+def date_of(seconds: float) -> dt.datetime:
+    """The inverse of `seconds_of`, in UTC without a zone."""
+    epoch = _EPOCH.replace(tzinfo=None)
+    offset = dt.timedelta(seconds=seconds)
+    return epoch + min(max(offset, dt.datetime.min - epoch), dt.datetime.max - epoch)
+
+
+def to_json(value: Any) -> Any:
+    """A value or a column name in a form that JSON keeps distinct."""
+    if isinstance(value, dt.date):
+        return {"datetime" if isinstance(value, dt.datetime) else "date": value.isoformat()}
+    return [to_json(part) for part in value] if isinstance(value, tuple) else value
+
+
+def from_json(data: Any) -> Any:
+    if isinstance(data, dict):
+        ((kind, text),) = data.items()
+        return dt.date.fromisoformat(text) if kind == "date" else dt.datetime.fromisoformat(text)
+    return tuple(map(from_json, data)) if isinstance(data, list) else data

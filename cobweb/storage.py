@@ -1,0 +1,114 @@
+"""Allocating a store and growing it. Each function returns a new `Store`, whole or not at all."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .kernel.concepts import rechain
+from .kernel.layout import CONCEPT, NONE, OVERLAP, ROOT, SCRATCH, STATE, WEIGHT, Store
+from .limits import MAX_CONCEPTS, require_at_most
+
+_COUNTS = np.arange(1 << 16)
+_XLOGX = _COUNTS * np.log2(np.maximum(_COUNTS, 1))
+
+
+def new_store(information: bool, acuity: float, max_concepts: int | None) -> Store:
+    """A tree that is only its root."""
+    state = np.zeros(1, STATE)
+    state["information"], state["acuity"] = information, acuity
+    state["max_concepts"] = max_concepts or np.iinfo(np.int64).max
+    state["concepts"] = state["next_id"] = state["dense_used"] = 1
+    state["concepts_used"] = SCRATCH + 1
+    state["free_concept"] = state["free_dense"] = state["too_tall"] = NONE
+    concepts = np.zeros(SCRATCH + 1, CONCEPT)
+    concepts[["next_sibling", "first_child", "parent", "dense", "id", "next_by_id"]] = NONE
+    concepts[["dense", "id"]][ROOT] = 0
+    return Store(
+        state=state,
+        concepts=concepts,
+        moments=np.zeros((len(concepts), 3, 0)),
+        dense=np.zeros((1, 8), np.int32),
+        entries=np.zeros(0, np.int64),
+        free_tables=np.full(64, NONE, np.int64),
+        by_id=np.full(1, ROOT, np.int32),
+        slot_column=np.zeros(8, np.int32),
+        slot_weight=np.zeros(8),
+        scales=np.zeros((4, 0)),
+        overlaps=np.zeros(1, OVERLAP),
+        xlogx=_XLOGX,
+    )
+
+
+def with_room(store: Store, concepts: int, dense_rows: int, entries: int) -> Store:
+    """A store in which this much more can be used. Memory not yet used is left untouched."""
+    state = store.state[0]
+    used = int(state["concepts_used"])
+    require_at_most(MAX_CONCEPTS, used + concepts, "concepts", "set max_concepts")
+    return store._replace(
+        concepts=_longer(store.concepts, used, concepts),
+        moments=_longer(store.moments, used, concepts),
+        dense=_longer(store.dense, int(state["dense_used"]), dense_rows),
+        entries=_longer(store.entries, int(state["entries_used"]), entries),
+    )
+
+
+def with_short_chains(store: Store) -> Store:
+    if len(store.by_id) >= len(store.concepts) // 2:
+        return store
+    store = store._replace(by_id=np.full(1 << len(store.concepts).bit_length() - 1, NONE, np.int32))
+    rechain(store)
+    return store
+
+
+def with_slots(
+    store: Store, known: int, columns: list[int], weights: list[float], cells: int
+) -> Store:
+    """A store with more slots after the `known` ones, for rows of about this many cells."""
+    total, common = known + len(columns), store.dense.shape[1]
+    wanted = -(-min(total, 128 + 8 * cells) // 8) * 8
+    # Once a slot has been counted in tables, it can no longer become common.
+    if known <= common < wanted:
+        dense = _wider(store.dense, int(store.state[0]["dense_used"]), wanted)
+        store = store._replace(dense=dense)
+    if max(total, wanted) > len(store.slot_weight):
+        length = max(total, wanted) + len(store.slot_weight)
+        store = store._replace(
+            slot_column=_wider(store.slot_column, length, length),
+            slot_weight=_wider(store.slot_weight, length, length),
+        )
+    if total > 32 and len(store.overlaps) == 1:
+        store = store._replace(overlaps=np.zeros(1 << 15, OVERLAP))
+    store.slot_column[known:total], store.slot_weight[known:total] = columns, weights
+    return store
+
+
+def with_numbers(store: Store, weights: list[float]) -> Store:
+    """A store with at least these numeric columns."""
+    width = store.scales.shape[1]
+    if len(weights) > width:
+        width = max(len(weights), width + width // 8)
+        store = store._replace(
+            moments=_wider(store.moments, int(store.state[0]["concepts_used"]), width),
+            scales=_wider(store.scales, len(store.scales), width),
+        )
+    store.scales[WEIGHT, : len(weights)] = weights
+    return store
+
+
+def _longer(array: NDArray[Any], used: int, more: int) -> NDArray[Any]:
+    if used + more <= len(array):
+        return array
+    longer = np.empty((max(2 * used + more, len(array) * 5 // 4), *array.shape[1:]), array.dtype)
+    # As bytes, because numpy copies records a field at a time.
+    longer[:used].view(np.uint8)[...] = array[:used].view(np.uint8)
+    return longer
+
+
+def _wider(array: NDArray[Any], used: int, width: int) -> NDArray[Any]:
+    wider = np.zeros((*array.shape[:-1], width), array.dtype)
+    if array.ndim == 1:
+        wider[: len(array)] = array
+    else:
+        wider[:used, ..., : array.shape[-1]] = array[:used]
+    return wider

@@ -1,0 +1,37 @@
+"""Turning values into short text that is safe to show."""
+
+import math
+import re
+
+# Control characters, line separators, bidirectional overrides, and what no encoding or XML takes.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]",
+)
+
+
+def printable(value: object, limit: int | None = None) -> str:
+    """A value as one line of at most `limit` characters that cannot control a terminal."""
+    text = _UNSAFE.sub(lambda found: ascii(found.group())[1:-1], str(value))
+    return text if limit is None or len(text) <= limit else text[: limit - 1] + "…"
+
+
+def percent(share: float) -> str:
+    """A share in whole per cent, where 0% means none and 100% means all."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return f"{min(share, 0.99) if share < 1 else share:.0%}"
+
+
+def rounded(number: float, resolution: float) -> str:
+    """A number with enough digits to show differences the size of `resolution`."""
+    if resolution <= 0:
+        return f"{number:.12g}"
+    decimals = max(0, 1 - math.floor(math.log10(resolution)))
+    if decimals > 8 or resolution >= 1e10:
+        digits = 2 + math.log10(max(abs(number), resolution) / resolution)
+        return f"{number:.{math.ceil(digits)}g}"
+    return f"{number:z.{decimals}f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,184 @@
+"""The public front of the engine."""
+
+import io
+import operator
+import os
+from collections.abc import Hashable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self, SupportsIndex
+
+from . import learning, outline, reshaping
+from .assignment import Assignment
+from .atomic import replacing
+from .concept import Concept, most_informative
+from .errors import CobwebError
+from .graph import ConceptGraph
+from .kernel.layout import ROOT, Ints
+from .model import Model
+from .model_file import bytes_of, copy_of, read_model, write_model
+from .schema.columns import Schema
+from .schema.encoding import Row, Table
+from .schema.options import Names, Options
+from .text import counted
+
+
+class ConceptTree:
+    """A hierarchy of concepts, learned a row at a time. Threads may share one.
+
+    >>> tree = ConceptTree()
+    >>> _ = tree.learn_many([{"colour": "red", "kg": 1.0}, {"colour": "blue", "kg": 9.0}])
+    >>> tree[tree.classify({"kg": 8.5}).leaf].describe(1)
+    'kg 9.0, overall 5.0'
+
+    docs/api.md explains each option.
+    """
+
+    def __init__(
+        self,
+        *,
+        objective: str = "guesses",
+        acuity: float = 1.0,
+        weights: Mapping[Any, float] | None = None,
+        max_concepts: int | None = None,
+        seed: int = 0,
+        nominal: Names | None = None,
+        numeric: Names | None = None,
+        date: Names | None = None,
+        ordinal: Mapping[Any, Iterable[Any]] | None = None,
+        carry: Names | None = None,
+        ignore: Names | None = None,
+        keep: Names | None = None,
+    ) -> None:
+        options = Options.checked(
+            objective=objective,
+            acuity=acuity,
+            weights=weights,
+            max_concepts=max_concepts,
+            seed=seed,
+            nominal=nominal,
+            numeric=numeric,
+            date=date,
+            ordinal=ordinal,
+            carry=carry,
+            ignore=ignore,
+            keep=keep,
+        )
+        self._wrap(Model(Schema(options)))
+
+    def _wrap(self, model: Model) -> Self:
+        self._model, self._graph = model, ConceptGraph.over(model)
+        return self
+
+    # Learning
+
+    def learn_one(self, row: Row) -> Assignment:
+        """Learn a row, and report its path in the tree as it is afterwards."""
+        with self._model.lock:
+            return learning.learn_one(self._model, row)
+
+    def learn_many(self, table: Table) -> Ints:
+        """Learn rows in order, going on from what is known, and return their leaves' ids."""
+        return learning.learn_many(self._model, table)
+
+    def fit(self, table: Table) -> Self:
+        """Start afresh and learn the whole table in a seeded shuffle, leaving out identifiers."""
+        learning.fit(self._model, table)
+        return self
+
+    def refine(self) -> Self:
+        """Move misplaced subtrees to where they fit best, undoing the effects of arrival order."""
+        with self._model.lock:
+            reshaping.refine(self._model)
+        return self
+
+    def absorb(self, other: "ConceptTree") -> Self:
+        """Take in all that another tree has learned. This tree's options apply."""
+        if not isinstance(other, ConceptTree):
+            raise CobwebError(f"only a ConceptTree can be absorbed; found {type(other).__name__}")
+        # With a copy, two trees that absorb each other never wait for each other's lock.
+        copy = copy_of(other._model)
+        with self._model.lock:
+            reshaping.absorb(self._model, copy)
+        return self
+
+    # Asking
+
+    def classify(self, row: Row) -> Assignment:
+        """Follow the likeliest child at each level, without learning."""
+        with self._model.lock:
+            return self._model.assignment(self._model.query([row]))
+
+    def basic_level(self, row: Row | Assignment) -> Concept:
+        """The most informative concept on a row's path."""
+        with self._model.lock:
+            leaf = (row if isinstance(row, Assignment) else self.classify(row)).leaf
+            return self[most_informative(self._model, self[leaf].path)]
+
+    # Looking
+
+    @property
+    def graph(self) -> ConceptGraph:
+        """The hierarchy, as a live and read-only networkx graph of ids with the attribute "count"."""
+        return self._graph
+
+    @property
+    def root(self) -> Concept:
+        return self[ROOT]
+
+    def __getitem__(self, concept_id: SupportsIndex) -> Concept:
+        if concept_id not in self:
+            raise KeyError(f"the tree has no concept {concept_id!r}")
+        return Concept(self._model, self._graph, operator.index(concept_id))
+
+    def __contains__(self, concept_id: object) -> bool:
+        return isinstance(concept_id, SupportsIndex) and operator.index(concept_id) in self._graph
+
+    __iter__ = None  # ids have gaps, so Python must not iterate by counting up from 0
+
+    @property
+    def options(self) -> Options:
+        return self._model.schema.options
+
+    @property
+    def columns(self) -> dict[Hashable, str]:
+        """How each column is used: nominal, numeric, ordinal, date, carried or ignored."""
+        with self._model.lock:
+            return self._model.schema.roles()
+
+    @property
+    def left_out(self) -> dict[Hashable, str]:
+        """The columns that `fit` took for identifiers, each with the reason."""
+        return dict(self._model.schema.left_out)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """Any JSON data to be saved with the tree."""
+        return self._model.metadata
+
+    def check(self) -> None:
+        """Raise InvariantError if the tree breaks any of its own rules."""
+        with self._model.lock:
+            self._model.widen(0)
+            outline.check(self._model)
+
+    def __repr__(self) -> str:
+        rows, concepts = counted(self.root.count, "row"), counted(len(self._graph), "concept")
+        return f"<ConceptTree of {rows} in {concepts}>"
+
+    # Keeping
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file. If that fails, an earlier file stays whole."""
+        with self._model.lock, replacing(path) as file:
+            write_model(self._model, file)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        with Path(path).open("rb") as file:
+            return cls.__new__(cls)._wrap(read_model(file, os.fspath(path)))
+
+    def __getstate__(self) -> bytes:
+        return bytes_of(self._model)
+
+    def __setstate__(self, state: bytes) -> None:
+        self._wrap(read_model(io.BytesIO(state), "the pickled tree"))
