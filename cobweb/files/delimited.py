@@ -1,0 +1,173 @@
+"""CSV and its relatives."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from cobweb.errors import CobwebError
+from cobweb.files import limits
+from cobweb.files.cells import Batch, Request, idle_batch
+from cobweb.files.header import SAMPLE_ROWS, Header, find_header, table_rows
+from cobweb.files.streams import count_lines, split_lines
+
+_SEPARATORS = "\t;|,"  # the comma is last because a decimal comma can pass for it
+_EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
+
+Record = tuple[int, list[str]]  # the line a row starts on, and its cells
+
+
+def read_delimited(blocks: Iterator[str], request: Request, usual: str) -> Iterator[Batch]:
+    """Batches of text cells. `usual` is the separator to assume if the text shows none."""
+    csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.MAX_LINE))
+    text = ""
+    for block in blocks:
+        text += block
+        lines = split_lines(text)
+        limits.check_limit(len(text) - len(block), limits.MAX_LINE, "the header", "characters")
+        if _has_data(lines, request, usual):
+            break
+        yield idle_batch()
+    if not text.strip():
+        return
+    lines, separator = _settle_separator(split_lines(text), request, usual)
+    if not (sample := _sample(lines, separator)):
+        return
+    header = find_header(sample, request, "line")
+    line, width = header.first_line, _usual_width(sample)[0]
+    if line > (start := max((at for at, _ in sample if at < line), default=line)):
+        line = start + 1 + sum(map(count_lines, dict(sample)[start]))  # names may span lines
+    width = max(width, header.positions[-1] + 1)
+    unfinished = ""
+    for block in chain(["".join(lines[line - 1 :])], blocks):
+        text, unfinished = unfinished + block, ""
+        grid = _parse_simple(text, separator, width, line)
+        if grid is None:
+            records, unfinished = _parse_exactly(split_lines(text), separator, line)
+            grid = _grid(records, header, separator)
+        line += count_lines(text) - count_lines(unfinished)
+        subject = f"the row on line {line}, where a quote is left open,"
+        limits.check_limit(len(unfinished), limits.MAX_LINE, subject, "characters")
+        yield table_rows(grid, header, request)
+    if unfinished:
+        raise _open_quote(line)
+
+
+def _has_data(lines: list[str], request: Request, usual: str) -> bool:
+    """Whether enough has arrived to tell the header: two rows of the table's width."""
+    lines, separator = _settle_separator(lines, request, usual)
+    sample = _sample(lines, separator)
+    if len(sample) == 1:
+        return request.options.header is False or request.was_headless(len(sample[0][1]))
+    return len(sample) > 2 or (len(sample) == 2 and len(sample[0][1]) >= len(sample[1][1]))
+
+
+def _settle_separator(lines: list[str], request: Request, usual: str) -> tuple[list[str], str]:
+    chosen = request.options.separator
+    if lines and (hint := _EXCEL_HINT.match(lines[0])) and hint[1].isascii():
+        return ["\n", *lines[1:]], chosen or hint[1]
+    if chosen:
+        return lines, chosen
+
+    def fit(separator: str) -> tuple[float, bool]:
+        """The share of rows that split alike, and whether the first is one of them."""
+        sample = _sample(lines, separator)
+        width, count = _usual_width([record for record in sample if len(record[1]) > 1])
+        first_agrees = bool(sample) and len(sample[0][1]) == width
+        is_plausible = first_agrees or count > max(1, len(sample) / 4)
+        return (count / len(sample), first_agrees) if is_plausible else (0, False)
+
+    fits = {separator: fit(separator) for separator in _SEPARATORS}
+    best = max(fits, key=fits.__getitem__)
+    return lines, best if fits[best][0] else usual
+
+
+def _usual_width(records: list[Record]) -> tuple[int, int]:
+    return max(Counter(len(c) for _, c in records).most_common(1), default=(0, 0))
+
+
+def _records(
+    lines: Iterable[str], separator: str, first_line: int, padded: bool
+) -> Iterator[Record]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded)
+    line = first_line
+    for cells in reader:
+        yield line, cells
+        line = first_line + reader.line_num
+
+
+def _sample(lines: list[str], separator: str) -> list[Record]:
+    records = _records(lines, separator, 1, padded=True)
+    return list(islice((record for record in records if "".join(record[1]).strip()), SAMPLE_ROWS))
+
+
+def _has_padded_quotes(text: str, separator: str) -> bool:
+    return ' "' in text and bool(re.search(f'(?:^|[{re.escape(separator)}\r\n]) +"', text))
+
+
+def _parse_simple(text: str, separator: str, width: int, first_line: int) -> Batch | None:
+    """The quick way, for text with one whole row on each line. None for any other."""
+    if _has_padded_quotes(text, separator):
+        return None
+    names = list(map(str, range(width)))
+    # The added blank row is swallowed, and so missed in the count, if a quote is left open.
+    data = (text + separator * (width - 1) + "\r\n").encode()
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=len(data) + 1
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    rows = count_lines(text)
+    if len(table) != rows + 1:
+        return None
+    return Batch(table[:rows], np.arange(first_line, first_line + rows), separator)
+
+
+def _parse_exactly(lines: list[str], separator: str, first_line: int) -> tuple[list[Record], str]:
+    """Whole rows, and the text of a last row whose quote is still open."""
+    padded = _has_padded_quotes("".join(lines), separator)
+    *records, (last, _) = _records([*lines, "\n"], separator, first_line, padded)
+    if len(records) < last - first_line:
+        ends = [line for line, _ in records[1:]] + [last]
+        quoted = f' *"(?:[^"]++|"")*+" *|(?! *")[^{re.escape(separator)}\r\n]*+'
+        well_formed = re.compile(f"(?:{quoted})(?:{re.escape(separator)}(?:{quoted}))*+[\r\n]*")
+        for (line, _), end in zip(records, ends, strict=False):
+            # A stray quote would otherwise swallow every row up to the next one.
+            span = lines[line - first_line : end - first_line]
+            if len(span) > 1 and not well_formed.fullmatch("".join(span)):
+                raise _open_quote(line)
+    return records, "".join(lines[last - first_line :])
+
+
+def _grid(records: list[Record], header: Header, separator: str) -> Batch:
+    width = header.positions[-1] + 1
+    for line, cells in records:
+        if len(cells) != width:
+            if "".join(cells if len(cells) < width else cells[width:]).strip():
+                raise CobwebError(
+                    f"line {line} has {len(cells)} cell{'s' * (len(cells) > 1)} where the table "
+                    f"has {width}; mend the line, or give --separator if {separator!r} is wrong"
+                )
+            cells[:] = (cells + [""] * width)[:width]
+    rows = pa.array([cells for _, cells in records], pa.list_(pa.string())).flatten()
+    columns = {str(at): rows.take(np.arange(at, len(rows), width)) for at in range(width)}
+    return Batch(pa.table(columns), np.array([line for line, _ in records], np.int64), separator)
+
+
+def _open_quote(line: int) -> CobwebError:
+    return CobwebError(f'a quote opened on line {line} is not closed; close it, or write it as ""')

@@ -1,0 +1,125 @@
+"""Writing an Excel workbook of one sheet."""
+
+import math
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
+
+from cobweb.errors import LimitError
+from cobweb.files.cells import as_text, is_date, is_number, plain
+from cobweb.files.sinks import Sink, same_columns
+from cobweb.files.source import Source
+
+MAX_ROWS = 1_048_575  # below the header
+MAX_CELL = 32_767  # UTF-16 code units
+_INEXACT = 10**15  # Excel keeps 15 digits
+
+
+@contextmanager
+def sheet_sink(file: BinaryIO, source: Source) -> Iterator[Sink]:
+    _check_rows(source.rows or 0)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        draft = Path(scratch, "draft.xlsx")
+        book = xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": scratch})
+        book.use_zip64()
+        sheet = _Sheet(book, source)
+        try:
+            yield sheet.write
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            sheet.close()
+        with draft.open("rb") as finished:
+            shutil.copyfileobj(finished, file)
+
+
+def _check_rows(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise LimitError(f"an Excel sheet holds {MAX_ROWS:,} rows; write .csv or .parquet instead")
+
+
+class _Sheet:
+    def __init__(self, book: xlsxwriter.Workbook, source: Source) -> None:
+        self._sheet, self._source = book.add_worksheet(), source
+        self._day = book.add_format({"num_format": "yyyy-mm-dd"})
+        self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._names: list[str] = []
+        self._row = 0
+
+    def write(self, table: pa.Table) -> None:
+        _check_rows(self._row + len(table))
+        if not self._names:
+            self._names = table.column_names
+            self._sheet.freeze_panes(1, 0)
+            for at, name in enumerate(self._names):
+                self._sheet.set_column(at, at, min(max(len(name) + 2, 12), 40))
+                self._write_text(at, name)
+        same_columns(self._names, table)
+        for cells in zip(*map(self._cells, self._names, table.columns), strict=True):
+            self._row += 1
+            for at, cell in enumerate(cells):
+                self._write_cell(at, cell)
+
+    def close(self) -> None:
+        """XlsxWriter leaves its file of rows open if the workbook is abandoned."""
+        self._sheet.row_data_fh.close()
+
+    def _cells(self, name: str, column: pa.ChunkedArray) -> list[Any]:
+        """Python values. Bare digits become real numbers, except in a column of names."""
+        cells = plain(column)
+        if cells.type == pa.float32():
+            cells = as_text(cells).cast(pa.float64())
+        elif pa.types.is_timestamp(cells.type):
+            cells = cells.cast(pa.timestamp("us", cells.type.tz), safe=False)
+        kind = cells.type
+        if is_number(kind) or is_date(kind) or pa.types.is_union(kind) or kind == pa.bool_():
+            return list(cells.to_pylist())
+        texts = as_text(cells).to_pylist()
+        layout = self._source.column_layout(name)
+        if layout is not None and layout.kind != "numeric":
+            return list(texts)
+        fraction = f"([{layout.number.decimal or '.'}][0-9]+)?" if layout else ""
+        bare = re.compile(f" *-?(0|[1-9][0-9]*){fraction} *")
+        return [Decimal(t.replace(",", ".")) if t and bare.fullmatch(t) else t for t in texts]
+
+    def _write_cell(self, at: int, cell: Any) -> None:
+        if cell is None or cell == "" or cell != cell:
+            return
+        if isinstance(cell, bool):
+            self._sheet.write_boolean(self._row, at, cell)
+        elif _fits_a_number(cell):
+            self._sheet.write_number(self._row, at, float(cell))
+        elif isinstance(cell, date) and cell.year > 1900 and not getattr(cell, "tzinfo", None):
+            has_time = isinstance(cell, datetime) and cell.time() != datetime.min.time()
+            self._sheet.write_datetime(self._row, at, cell, self._moment if has_time else self._day)
+        else:
+            self._write_text(at, str(cell))
+
+    def _write_text(self, at: int, text: str) -> None:
+        if len(text) > MAX_CELL // 2 and len(text.encode("utf-16-le")) > 2 * MAX_CELL:
+            raise LimitError(
+                f"row {self._row + 1}, column {self._names[at][:60]!r}: an Excel cell holds "
+                f"{MAX_CELL:,} characters; write .csv or .parquet instead"
+            )
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would take this for its own markup, and write it unescaped.
+            self._sheet.write_rich_string(self._row, at, text[0], text[1], text[2:])
+        else:
+            self._sheet.write_string(self._row, at, text)
+
+
+def _fits_a_number(cell: object) -> bool:
+    if isinstance(cell, int | Decimal):
+        return -_INEXACT < cell < _INEXACT
+    return isinstance(cell, float) and math.isfinite(cell)

@@ -1,0 +1,141 @@
+"""From a file or a pipe to blocks of whole lines."""
+
+import codecs
+import gzip
+import io
+import queue
+import re
+import threading
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+
+from cobweb.errors import CobwebError
+from cobweb.files import limits
+
+BLOCK_SIZE = 4_000_000  # characters of text that make a chunk
+_PIECE_SIZE = 1 << 18
+_TICK_SECONDS = 0.7
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_NOT_PLAIN = re.compile(rb"[\x00\x80-\xff]")
+_LINE_END = re.compile(r"[\r\n]")
+
+
+def read_pieces(stream: io.BufferedReader) -> Iterator[bytes]:
+    """The stream's bytes as they come, unpacked if it is gzipped."""
+    if stream.peek(2)[:2] != b"\x1f\x8b":
+        yield from iter(lambda: stream.read1(_PIECE_SIZE), b"")
+        return
+    try:
+        with gzip.GzipFile(fileobj=stream) as unpacked:
+            while piece := unpacked.read1(_PIECE_SIZE):
+                if unpacked.tell() > limits.GZIP_ALLOWANCE and stream.seekable():
+                    ratio = unpacked.tell() // stream.tell()
+                    subject = "the unpacked input"
+                    limits.check_limit(ratio, limits.MAX_GZIP_RATIO, subject, "times its size")
+                yield piece
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise CobwebError(f"the gzipped input is damaged or cut short: {error}") from error
+
+
+def follow(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Pass pieces on as they arrive, with an empty one at every tick of the clock."""
+    arrivals: queue.Queue[bytes | Exception | None] = queue.Queue(maxsize=16)
+
+    def receive() -> None:
+        try:
+            for piece in pieces:
+                arrivals.put(piece)
+            arrivals.put(None)
+        except Exception as error:
+            arrivals.put(error)
+
+    threading.Thread(target=receive, daemon=True).start()
+    while True:
+        tick = time.monotonic() + _TICK_SECONDS
+        while (wait := tick - time.monotonic()) > 0:
+            try:
+                arrival = arrivals.get(timeout=wait)
+            except queue.Empty:
+                break
+            if arrival is None:
+                return
+            if isinstance(arrival, Exception):
+                raise arrival
+            yield arrival
+        yield b""
+
+
+def count_lines(text: str) -> int:
+    """The number of line ends in `text`, of any of the three kinds."""
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. `str.splitlines` would also break at form feeds and the like."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def text_blocks(pieces: Iterable[bytes], max_line: int) -> Iterator[str]:
+    """Decoded blocks that end at a line end. An empty piece flushes the lines that are whole."""
+    parts: list[str] = []
+    size = open_line = lines_before = 0
+    try:
+        for text in _decode(pieces):
+            end = _LINE_END.search(text)
+            if open_line + (end.start() if end else len(text)) > max_line:
+                line = lines_before + count_lines("".join(parts)) + 1
+                limits.check_limit(max_line + 1, max_line, f"line {line}", "characters")
+            last_end = max(text.rfind("\n"), text.rfind("\r"))
+            open_line = len(text) - last_end - 1 if end else open_line + len(text)
+            parts.append(text)
+            size += len(text)
+            if not text or (end and size >= BLOCK_SIZE):
+                held = "".join(parts)
+                # A final carriage return may be the first half of a Windows line end.
+                cut = max(held.rfind("\n"), held.rfind("\r", 0, -1)) + 1
+                parts, size = [held[cut:]], len(held) - cut
+                lines_before += count_lines(held[:cut])
+                yield held[:cut]
+    except UnicodeDecodeError as error:
+        sound = error.object[: error.start].decode(error.encoding, "replace")
+        line = lines_before + count_lines("".join(parts) + sound) + 1
+        raise CobwebError(
+            f"line {line} is not {error.encoding} text like the rest; save the file as UTF-8"
+        ) from error
+    if rest := "".join(parts):
+        yield rest if rest.endswith("\n") else rest + "\n"
+
+
+def _decode(pieces: Iterable[bytes]) -> Iterator[str]:
+    """Plain ASCII says nothing of the encoding, so the first line with more in it decides."""
+    decoder = None
+    held = b""
+    for piece in pieces:
+        if decoder:
+            yield decoder.decode(piece)
+        elif not held and piece.isascii() and b"\0" not in piece:
+            yield piece.decode("ascii")
+        elif _telling_lines(held := held + piece) or len(held) > _PIECE_SIZE:
+            decoder = _decoder_for(held)
+            yield decoder.decode(held)
+        else:
+            yield ""
+    if decoder:
+        yield decoder.decode(b"", final=True)
+    elif held:
+        yield _decoder_for(held).decode(held, final=True)
+
+
+def _telling_lines(data: bytes) -> bytes:
+    found = _NOT_PLAIN.search(data)
+    start = max(found.start() - 200, 0) if found else 0
+    end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+    return data[start:end] if found and end > found.start() else b""
+
+
+def _decoder_for(data: bytes) -> codecs.IncrementalDecoder:
+    import chardet
+
+    found = chardet.detect(_telling_lines(data) or data, include_encodings=_ENCODINGS)
+    return codecs.getincrementaldecoder(found["encoding"] or "utf-8")()

@@ -1,0 +1,113 @@
+import csv
+import gzip
+import io
+import random
+import unicodedata
+
+import pytest
+
+from cobweb.errors import CobwebError, LimitError
+from cobweb.files import limits, open_table
+
+CLEAN = "city,size,ok\nZürich,1.5,yes\nKöln,2,no\nZürich,30.25,no\n"
+VALUES = {"city": ["Zürich", "Köln", "Zürich"], "size": [1.5, 2, 30.25], "ok": ["yes", "no", "no"]}
+SAVED_AS = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old mac line ends": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "decomposed": unicodedata.normalize("NFD", CLEAN),
+    "gzipped": gzip.compress(CLEAN.encode()),
+    "title": "Cities, by size\n\n" + CLEAN,
+    "padded title": "Cities,,\nExported,today,\n,,\n" + CLEAN,
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "blank rows": CLEAN.replace("yes\n", "yes\n\n  \n,,\n") + "\n\n",
+    "empty columns": CLEAN.replace("\n", ",,\n"),
+    "padding": CLEAN.replace(",", " , "),
+    "padded quotes": CLEAN.replace(",no", ', "no"'),
+}
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(read, way):
+    assert read(SAVED_AS[way]) == VALUES
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_cells_and_line_numbers_survive_any_chunk_boundary(save, small_chunks, seed):
+    rng = random.Random(seed)
+    words = ["a", "b,c", 'say "hi"', "é"] + ["two\nlines", "x\r\n\r\ny"] * (seed % 2)
+    rows = [[f"r{at}", rng.choice(words), rng.choice(words)] for at in range(150)]
+    text, lines = io.StringIO(newline=""), []
+    writer = csv.writer(text, lineterminator=rng.choice(["\n", "\r\n"]))
+    writer.writerow(["id", "left", "right"])
+    for row in rows:
+        text.write("\n" * (rng.random() < 0.1))
+        lines.append(text.getvalue().count("\n") + 1)
+        writer.writerow(row)
+    with open_table(save(text.getvalue())) as source:
+        chunks = list(source.chunks())
+    assert len(chunks) > 3
+    assert [list(row.values()) for chunk in chunks for row in chunk.raw.to_pylist()] == rows
+    assert [line for chunk in chunks for line in chunk.lines] == lines
+
+
+def test_the_first_accent_may_come_late(read, small_chunks):
+    text = "name,n\n" + "plain,1\n" * 200 + "café,2\n"
+    assert read(text.encode("cp1252"))["name"][-1] == "café"
+
+
+def test_a_single_column_is_a_table(read):
+    assert read("colour\nred\nblue\n") == {"colour": ["red", "blue"]}
+
+
+def test_a_file_with_no_header_is_recognised_by_its_repeats(read):
+    values = read("39, State, Male\n50, Private, Male\n38, State, Female\n")
+    assert values["column 1"] == [39, 50, 38]
+
+
+def test_numbers_alone_could_be_names_or_data(read):
+    with pytest.raises(CobwebError, match="--no-header"):
+        read("1.5,2\n3,4\n")
+    assert read("1.5,2\n3,4\n", header=False) == {"column 1": [1.5, 3], "column 2": [2, 4]}
+    assert read("1.5,2\n3,4\n", header=True) == {"1.5": [3], "2": [4]}
+
+
+def test_years_and_an_unnamed_index_make_a_header(read):
+    assert list(read("land,2019,2020\nPeru,4,5\nChad,6,7\n")) == ["land", "2019", "2020"]
+    assert list(read(",a\n0,x\n1,y\n")) == ["column 1", "a"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('a,b,c\n1,"x\ny",3\n\n4,5\n6,7,8\n', "line 5 has 2 cells"),
+        ("a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3 cells"),
+        ("a,b\nx,y,z\nu,v,w\np,q,r\n", "line 2"),
+        ("a,b,a\n1,2,3\n", "2 columns are named 'a'"),
+        ('a,b\n1,x\n2,"y\n3,z\n', "quote opened on line 3"),
+        ('a,b\n1,"x\n2,y\n3,"z"\n4,w\n', "quote opened on line 2"),
+        ("a,b\n", "no rows"),
+        ("", "no rows"),
+        ("a,b\nx,1\ny,2\nTotal,3\n", "line 4 adds up the rows above"),
+        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+    ],
+)
+def test_a_broken_file_is_refused_with_its_cause(read, text, message):
+    with pytest.raises(CobwebError, match=message):
+        read(text)
+
+
+def test_input_past_a_limit_is_refused(read, monkeypatch):
+    with pytest.raises(LimitError, match="line 2"):
+        read("a,b\n" + "x" * (limits.MAX_LINE + 1))
+    with pytest.raises(LimitError, match="columns"):
+        read("\n".join([",".join(f"c{at}" for at in range(limits.MAX_COLUMNS + 1))] * 2))
+    monkeypatch.setattr(limits, "GZIP_ALLOWANCE", 1000)
+    with pytest.raises(LimitError, match="unpacked"):
+        read(gzip.compress(b"a,b\n" + b"1,2\n" * 500_000))

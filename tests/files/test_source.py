@@ -1,0 +1,126 @@
+import json
+import os
+import sys
+from datetime import datetime
+
+import pytest
+
+from cobweb.errors import CobwebError, ModelFileError
+from cobweb.files import Layout, ReadOptions, open_table
+
+TODAY = "zip;price;day;land;colour\n02134;1.200,5;31/01/2024;US;Red\n90210;2,5;01/02/2024;DE;Blue\n"
+
+
+@pytest.fixture
+def layout(save):
+    with open_table(save(TODAY, "today.csv")) as source:
+        return Layout.from_json(json.loads(json.dumps(source.layout.to_json())))
+
+
+@pytest.fixture
+def pipe(monkeypatch):
+    """The writing end of standard input."""
+    reading, writing = os.pipe()
+    with os.fdopen(reading) as stdin, os.fdopen(writing, "wb", buffering=0) as writer:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        yield writer
+
+
+def test_a_layout_describes_each_column(layout):
+    assert layout.describe() == {
+        "zip": "nominal",
+        "price": "numeric, decimal comma, '.' between thousands",
+        "day": "date, day first",
+        "land": "nominal, NA is a value",
+        "colour": "nominal",
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.csv", "colour;land;day;price;zip\nRED;NA;03/04/2024;1,234;10001\n"),
+        ("t.csv", "Zip,Price,Day,Land,Colour\n10001,1.234,03/04/2024,NA,red\n"),
+        ("t.jsonl", '{"zip":10001,"price":1.234,"day":"2024-04-03","land":"NA","colour":"red"}'),
+    ],
+)
+def test_one_row_tomorrow_is_read_the_same_way(read, layout, name, text):
+    assert read(text, name, layout) == {
+        "zip": ["10001"],
+        "price": [1.234],
+        "day": [datetime(2024, 4, 3)],
+        "land": ["NA"],
+        "colour": ["Red"],
+    }
+
+
+def test_new_columns_are_inferred_and_known_ones_keep_their_kind(read, layout):
+    assert read("zip,age\n1,2\n", layout=layout) == {"zip": ["1"], "age": [2]}
+    with pytest.raises(CobwebError, match="line 2, column 'price'"):
+        read("price,age\ncheap,2\n", layout=layout)
+    with pytest.raises(CobwebError, match="does not fit the model"):
+        read("zip,age\n1,2\n", layout=layout, numeric=["zip"])
+    with pytest.raises(CobwebError, match="shares no column"):
+        read("a,b\n1,2\n", layout=layout)
+
+
+def test_damage_to_any_field_of_a_saved_layout_is_refused(layout):
+    saved = layout.to_json()
+    for part in (saved, saved["columns"]["price"], saved["columns"]["price"]["number"]):
+        for key, sound in part.items():
+            part[key] = [3.5]
+            with pytest.raises(ModelFileError):
+                Layout.from_json(saved)
+            part[key] = sound
+    assert Layout.from_json(saved) == layout
+
+
+def test_an_ignored_column_is_never_typed_or_remembered(save):
+    path = save("a,name,n\n1,Ann,1\n2,Bob,2\noops,Cy,3\n")
+    with open_table(path, ReadOptions(ignore=["a"])) as source:
+        source.ignore(["name"])
+        (chunk,) = source.chunks()
+        assert (chunk.raw.column_names, chunk.values.column_names) == (["a", "name", "n"], ["n"])
+        assert "Ann" not in json.dumps(source.layout.to_json())
+
+
+def test_an_unknown_column_in_an_option_gets_the_nearest(read):
+    with pytest.raises(CobwebError, match="nearest is 'colour'"):
+        read(TODAY, nominal=["color"])
+
+
+def test_standard_input_can_be_read_twice(pipe, small_chunks):
+    pipe.write(b"a,b\n" + b"x,1\n" * 300)
+    pipe.close()
+    with open_table("-") as source:
+        next(source.chunks())
+        assert [sum(map(len, source.chunks())) for _ in range(2)] == [300, 300]
+        assert source.progress == 1
+
+
+@pytest.mark.parametrize(
+    ("opening", "ending"), [(b"a,b\nx,1\ny,", b"2\n"), (b'{"a":"x","b":1}\n{"a":"y",', b'"b":2}\n')]
+)
+def test_a_live_stream_gives_rows_while_the_pipe_stays_open(pipe, opening, ending):
+    with open_table("-", live=True) as source:
+        chunks = source.chunks()
+        assert len(next(chunks)) == 0
+        pipe.write(opening)
+        assert next(filter(len, chunks)).values.to_pylist() == [{"a": "x", "b": 1}]
+        assert len(next(chunks)) == 0
+        pipe.write(ending)
+        pipe.close()
+        assert [c.values.to_pylist() for c in chunks if len(c)] == [[{"a": "y", "b": 2}]]
+
+
+def test_redirected_standard_input_is_known_as_its_file(save, monkeypatch):
+    with save(TODAY).open() as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        with open_table("-") as source:
+            assert source.is_reading(stdin.name)
+            assert not source.is_reading(save(TODAY, "copy.csv"))
+
+
+def test_an_option_may_name_a_json_key_that_comes_late(read, small_chunks):
+    values = read('{"a": 1}\n' * 60 + '{"a": 2, "b": 3}\n', "t.jsonl", nominal=["b"])
+    assert values["b"] == [None] * 60 + ["3"]
