@@ -133,6 +133,9 @@ class ColumnReader:
     def _tell_of_case(self, values: pa.Array, joined: pa.Array) -> None:
         changed = pc.not_equal(values, joined)
         if changed.true_count:
+            chosen = pa.array(self.layout.spellings, pa.string())
+            changed = pc.and_(changed, pc.is_in(joined, chosen))
+        if changed.true_count:
             self._told_of_case = True
             at = first_true(changed)
             self._habits.notify(
@@ -144,16 +147,9 @@ class ColumnReader:
         saved, dialect = self._saved.number, self._habits.dialect
         padded = saved.padded or self._declared == "numeric"
         self._style = replace(self._style, padded=padded, dialect=dialect)
-        sample = known[:_STYLE_SAMPLE]
-        parts = NumberCells(pc.unique(sample), shared_unit(sample) or saved.unit)
         is_typed = pa.types.is_union(cells.type) or is_number(cells.type)
-        if not is_typed:
-            self._note_decimal(parts)
-        found = parts.style(self._style)
-        if found.decimal or is_typed:
-            self._style = found
-        else:  # which digits are decimals is not known yet
-            self._style = replace(self._style, prefix=found.prefix, suffix=found.suffix)
+        self._style = self._first_style(pc.unique(known[:_STYLE_SAMPLE]), is_typed)
+        found = self._style
         self._record_style()
         if self._saved.seen and self._declared != "numeric" and found.unit != saved.unit:
             # A workbook holds 12% as 0.12, so there a missing percent sign is a change of scale.
@@ -165,6 +161,18 @@ class ColumnReader:
                     f"may not be on the scale of the model's column ({saved.unit or 'no unit'}); "
                     f"give --numeric {self.name!r} to take the numbers as written",
                 )
+
+    def _first_style(self, sample: pa.Array, is_typed: bool) -> NumberStyle:
+        if plain_numbers(sample, "") is not None:
+            return self._style
+        parts = NumberCells(sample, shared_unit(sample) or self._saved.number.unit)
+        if not is_typed:
+            self._note_decimal(parts)
+        found = parts.style(self._style)
+        if found.decimal or is_typed:
+            return found
+        # Which digits are decimals is not known yet.
+        return replace(self._style, prefix=found.prefix, suffix=found.suffix)
 
     def _note_decimal(self, parts: NumberCells) -> None:
         if not self._style.decimal and (shown := parts.shown_decimal()):

@@ -41,6 +41,7 @@ _TERSE_SPELLINGS = [
     r"^(?P<year>\d{4})[-/](?P<month>\d\d)$",
     rf"(?i)^{_MONTH}[- ](?P<year>\d{{4}})$",
 ]
+_SHORTEST = len("1/2/24")
 _CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969 and 68 is 2068
 
 
@@ -50,6 +51,7 @@ class DateCells:
     def __init__(self, text: pa.Array, *, terse: bool = False) -> None:
         self._size = len(text)
         self._parts: dict[str, pa.Array] = {}
+        text = pc.if_else(pc.greater_equal(pc.binary_length(text), _SHORTEST), text, None)
         for spelling in _SPELLINGS + _TERSE_SPELLINGS * terse:
             if text.null_count == len(text):
                 break
@@ -66,6 +68,8 @@ class DateCells:
         return _integers(self._text(part), default)
 
     def readable(self) -> pa.Array:
+        if not self._parts:
+            return pa.repeat(False, self._size)
         return pc.or_(self.values(True).is_valid(), self.values(False).is_valid())
 
     def shown_day_first(self) -> bool | None:

@@ -4,15 +4,16 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from cobweb.errors import CobwebError
 from cobweb.files import limits
-from cobweb.files.cells import Batch, Request, idle_batch
+from cobweb.files.cells import Batch, Request, idle_batch, matches
 from cobweb.files.header import SAMPLE_ROWS, Header, find_header, table_rows
 from cobweb.files.streams import count_lines, split_lines
 
@@ -45,9 +46,10 @@ def read_delimited(blocks: Iterator[str], request: Request, usual: str) -> Itera
     width = max(width, header.positions[-1] + 1)
     unfinished = ""
     for block in chain(["".join(lines[line - 1 :])], blocks):
-        text, unfinished = unfinished + block, ""
-        grid = _parse_simple(text, separator, width, line)
-        if grid is None:
+        text = unfinished + block
+        whole = _whole_rows(text)
+        grid, unfinished = _parse_quickly(whole, separator, width, line), text[len(whole) :]
+        if grid is None or (unfinished and not _is_well_formed(unfinished + '"', separator)):
             records, unfinished = _parse_exactly(split_lines(text), separator, line)
             grid = _grid(records, header, separator)
         line += count_lines(text) - count_lines(unfinished)
@@ -110,8 +112,27 @@ def _has_padded_quotes(text: str, separator: str) -> bool:
     return ' "' in text and bool(re.search(f'(?:^|[{re.escape(separator)}\r\n]) +"', text))
 
 
-def _parse_simple(text: str, separator: str, width: int, first_line: int) -> Batch | None:
-    """The quick way, for text with one whole row on each line. None for any other."""
+def _whole_rows(text: str) -> str:
+    """The text up to its last line end outside quotes, if quotes are used only in pairs."""
+    end = len(text)
+    is_open = '"' in text and text.count('"') % 2
+    while is_open:
+        quote = text.rfind('"', 0, end)
+        start = text.rfind("\n", 0, quote) + 1
+        start = max(start, text.rfind("\r", start, quote) + 1)
+        is_open, end = (is_open + text.count('"', start, end)) % 2, start
+    return text[:end]
+
+
+def _is_well_formed(text: str, separator: str) -> bool:
+    """Whether each quoted cell ends at its closing quote, as one opened by mistake would not."""
+    ends = rf"\x{ord(separator):02x}\r\n"
+    cell = f'(?: *"(?:[^"]|"")*" *| *(?:[^ "{ends}][^{ends}]*)?)'
+    return bool(matches(pa.array([text]), f"{cell}(?:[{ends}]{cell})*").true_count)
+
+
+def _parse_quickly(text: str, separator: str, width: int, first_line: int) -> Batch | None:
+    """None unless the text is whole rows of this width, with no padding before a quote."""
     if _has_padded_quotes(text, separator):
         return None
     names = list(map(str, range(width)))
@@ -132,25 +153,25 @@ def _parse_simple(text: str, separator: str, width: int, first_line: int) -> Bat
         )
     except pa.ArrowInvalid:
         return None
-    rows = count_lines(text)
-    if len(table) != rows + 1:
-        return None
-    return Batch(table[:rows], np.arange(first_line, first_line + rows), separator)
+    rows, lines = table[:-1], np.arange(len(table) - 1) + first_line
+    if len(rows) != count_lines(text):
+        if not _is_well_formed(text, separator):
+            return None
+        breaks = sum(np.asarray(pc.count_substring_regex(c, "\r\n?|\n")) for c in rows.columns)
+        lines += np.cumsum(breaks) - breaks
+    return Batch(rows, lines, separator)
 
 
 def _parse_exactly(lines: list[str], separator: str, first_line: int) -> tuple[list[Record], str]:
     """Whole rows, and the text of a last row whose quote is still open."""
     padded = _has_padded_quotes("".join(lines), separator)
     *records, (last, _) = _records([*lines, "\n"], separator, first_line, padded)
-    if len(records) < last - first_line:
-        ends = [line for line, _ in records[1:]] + [last]
-        quoted = f' *"(?:[^"]++|"")*+" *|(?! *")[^{re.escape(separator)}\r\n]*+'
-        well_formed = re.compile(f"(?:{quoted})(?:{re.escape(separator)}(?:{quoted}))*+[\r\n]*")
-        for (line, _), end in zip(records, ends, strict=False):
-            # A stray quote would otherwise swallow every row up to the next one.
-            span = lines[line - first_line : end - first_line]
-            if len(span) > 1 and not well_formed.fullmatch("".join(span)):
-                raise _open_quote(line)
+    starts = [line - first_line for line, _ in records] + [last - first_line]
+    spans = {at: "".join(lines[at:end]) for at, end in pairwise(starts) if end > at + 1}
+    # A stray quote would otherwise swallow every row up to the next one.
+    if spans and not _is_well_formed("".join(spans.values()), separator):
+        broken = next(at for at, span in spans.items() if not _is_well_formed(span, separator))
+        raise _open_quote(first_line + broken)
     return records, "".join(lines[last - first_line :])
 
 

@@ -31,6 +31,8 @@ def find_header(sample: Sequence[tuple[int, Sequence[str]]], request: Request, u
     """`sample` has the first rows that are not blank, each after its line number."""
     check_width(max(len(cells) for _, cells in sample))
     rows = [[clean_name(cell) for cell in cells] for _, cells in sample]
+    if not any(rows[_table_start(rows)]):
+        raise CobwebError(f"{unit} {sample[0][0]} holds only invisible characters, not a table")
     options = request.options
     known = {name.casefold() for name in [*request.known, *options.kinds]}
     named = [sum(cell.casefold() in known for cell in row) for row in rows[:_MAX_TITLE_ROWS]]
@@ -41,11 +43,14 @@ def find_header(sample: Sequence[tuple[int, Sequence[str]]], request: Request, u
         has_header, at = True, named.index(max(named)) if max(named) > 1 else at
     line = sample[at][0]
     if has_header is None:
-        was_headless = request.was_headless(len(rows[at]))
-        has_header = False if was_headless else _Votes(rows[at], rows[at + 1 :]).verdict()
-        if has_header is None or (at and not has_header):
+        votes = _Votes(rows[at], rows[at + 1 :])
+        has_header = False if request.was_headless(len(rows[at])) else votes.verdict()
+        # What looks like a title may be a header that is too short for its rows.
+        is_doubtful = at and sample[at - 1][0] == line - 1 and not votes.for_names
+        if has_header is None or is_doubtful or (at and not has_header):
+            above = f" ({unit} {sample[at - 1][0]} has too few cells to be names)" if at else ""
             raise CobwebError(
-                f"{unit} {line} looks like data, not column names; "
+                f"{unit} {line} could be data or column names{above}; "
                 "give --no-header if it is data, or --header if it is names"
             )
         if not has_header:
@@ -101,11 +106,12 @@ class _Votes:
                 self.repeats += 1
             elif len(counts) <= counts.total() / 2 and counts:
                 self.unseen += 1
+        self.for_names = self.words_over_numbers + self.unseen + (series and not self.repeats)
         self.for_data = self.numbers + self.repeats
 
     def verdict(self) -> bool | None:
         """True for names, False for data, None where it would be a guess."""
-        if self.words_over_numbers + self.unseen >= self.for_data:
+        if self.for_names >= self.for_data:
             return True
         if self.words_over_numbers:
             return None if self.repeats else True
@@ -131,8 +137,9 @@ def _is_series(cells: list[str]) -> bool:
 def table_rows(grid: Batch, header: Header, request: Request) -> Batch:
     """The named columns of a grid of data rows, without its blank rows."""
     blank = pa.repeat(True, len(grid.lines))
+    named = set(header.positions)
     for place, column in enumerate(grid.raw.columns):
-        if place not in header.positions and (stray := pc.invert(_is_blank(column))).true_count:
+        if place not in named and (stray := pc.invert(_is_blank(column))).true_count:
             raise CobwebError(
                 f"{grid.unit} {grid.lines[first_true(stray)]} has a value in column {place + 1}, "
                 "which has no name; name the column or clear the cell"

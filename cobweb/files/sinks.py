@@ -63,7 +63,7 @@ def json_lines_sink(file: BinaryIO) -> Sink:
             return pa.array([key + _json(c) for c in coded.dictionary.to_pylist()]).take(
                 coded.indices
             )
-        if pa.types.is_timestamp(cells.type) or cells.type == pa.float32():
+        if pa.types.is_timestamp(cells.type) or cells.type in (pa.float32(), pa.binary()):
             text = as_text(cells)
             cells = text.cast(pa.float64()) if cells.type == pa.float32() else text
         return pa.array([key + _json(cell) for cell in cells.to_pylist()])

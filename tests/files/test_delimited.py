@@ -57,6 +57,11 @@ def test_cells_and_line_numbers_survive_any_chunk_boundary(save, small_chunks, s
     assert [line for chunk in chunks for line in chunk.lines] == lines
 
 
+def test_a_quote_inside_a_cell_is_text(read):
+    text = 'a,b\n5" disk,1\n"x\ny",2\nz,3\n'
+    assert read(text) == {"a": ['5" disk', "x\ny", "z"], "b": [1, 2, 3]}
+
+
 def test_the_first_accent_may_come_late(read, small_chunks):
     text = "name,n\n" + "plain,1\n" * 200 + "café,2\n"
     assert read(text.encode("cp1252"))["name"][-1] == "café"
@@ -92,6 +97,8 @@ def test_years_and_an_unnamed_index_make_a_header(read):
         ("a,b,a\n1,2,3\n", "2 columns are named 'a'"),
         ('a,b\n1,x\n2,"y\n3,z\n', "quote opened on line 3"),
         ('a,b\n1,"x\n2,y\n3,"z"\n4,w\n', "quote opened on line 2"),
+        ("name\nSmith, J\nLee, K\nDoe, A\n", "line 1 has too few cells"),
+        ("\0" * 50, "invisible"),
         ("a,b\n", "no rows"),
         ("", "no rows"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4 adds up the rows above"),
