@@ -51,7 +51,7 @@ def idle_batch() -> Batch:
 
 
 def clean_name(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip(_PADDING))
+    return unicodedata.normalize("NFC", name.strip(_PADDING).replace("\u00a0", " "))
 
 
 def clean_names(names: Sequence[str]) -> list[str]:
@@ -138,12 +138,12 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def tidy(text: pa.Array) -> pa.Array:
-    """Without padding, and with accents composed."""
+    """Without padding, with plain spaces for no-break ones, and with accents composed."""
     text = pc.utf8_trim(text, _PADDING)
     accented = pc.invert(pc.string_is_ascii(text)).fill_null(False)
     if not accented.true_count:
         return text
-    # pyarrow's utf8_normalize leaves accents decomposed under NFC in some versions.
+    text = pc.replace_substring_regex(text, "[\u00a0\u202f]", " ")
     composed = [unicodedata.normalize("NFC", cell) for cell in text.filter(accented).to_pylist()]
     return pc.replace_with_mask(text, accented, pa.array(composed, pa.string()))
 

@@ -34,6 +34,7 @@ def column(read):
         (["12345678901234567", "12345678901234568"], ["12345678901234567", "12345678901234568"]),
         (["red", "Red", "Red", "blue"], ["Red", "Red", "Red", "blue"]),
         (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
+        (["New\u00a0York", "Rome"], ["New York", "Rome"]),
         (["TRUE", "False"], ["true", "false"]),
     ],
 )
