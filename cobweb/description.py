@@ -65,12 +65,7 @@ class Describer:
         return ", ".join(tags) or self.describe(profile)
 
     def _unremarkable(self, profile: Profile) -> str:
-        known = any(
-            column.index in profile.tallies
-            or (column.position >= 0 and profile.normal(column).count)
-            for column in self.overall.schema.columns
-            if column.weight > 0
-        )
+        known = any(profile.knows(c) for c in self.overall.schema.columns if c.weight > 0)
         return "much like all rows" if known else "nothing known"
 
     def _varies(self, column: Column) -> bool:

@@ -80,6 +80,14 @@ class Profile:
             tallies[self.schema.slot_column[slot]][slot] = count
         return dict(tallies)
 
+    def knows(self, column: Column) -> bool:
+        """Whether any of the rows has a value in this column."""
+        return (
+            column.index in self.tallies
+            if column.kind == "nominal"
+            else self.normal(column).count > 0
+        )
+
     def normal(self, column: Column) -> Normal:
         if column.position >= self._moments.shape[1] or not self._moments[KNOWN, column.position]:
             return Normal(0, np.nan, np.nan)
@@ -97,3 +105,13 @@ class Profile:
 
     def distributions(self) -> dict[Hashable, Distribution]:
         return {column.name: self.distribution(column) for column in self.schema.columns}
+
+    def usual_row(self) -> dict[Hashable, Value]:
+        """The commonest value or the mean of each column that has any."""
+        row: dict[Hashable, Value] = {}
+        for column in self.schema.columns:
+            if column.index in self.tallies:
+                row[column.name] = self.schema.slot_value[next(iter(self.tallies[column.index]))]
+            elif column.kind != "nominal" and (normal := self.normal(column)).count:
+                row[column.name] = column.value_of(normal.mean)
+        return row

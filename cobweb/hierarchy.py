@@ -14,6 +14,7 @@ from .kernel.operators import new_work
 # A new population starts as a few rows, which lose little by being folded away but lie far from
 # their neighbours. So this share of the fringe, the most distant, is folded last.
 SPARED_SHARE = 0.1
+FIRST_ROWS = 1 << 15  # room is made for this many at once; their tree tells what the rest need
 
 
 class Hierarchy:
@@ -21,6 +22,7 @@ class Hierarchy:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self._expected_rows = 0  # when the rows in hand have been learned
         self.work = new_work(0, len(store.slot_weight))
 
     def __len__(self) -> int:
@@ -101,6 +103,13 @@ class Hierarchy:
         finally:
             self.store.state["hold_scales"] = False
 
+    def expect(self, rows: int, slots: int) -> None:
+        """Prepare for some rows that have this many slots in all."""
+        self._expected_rows = self.rows + rows
+        if self.rows == 0 and rows > 0:
+            first = min(rows, FIRST_ROWS, int(self.store.state[0]["max_concepts"]))
+            self.reserve(first, first // 3, first * slots // rows)
+
     def learn_rows(self, rows: Rows, cells: int) -> Ints:
         """Learn rows of at most this many slots, and return their leaves' ids."""
         ids = np.empty(len(rows.numbers), np.int64)
@@ -127,7 +136,7 @@ class Hierarchy:
     def restore(self, ids: Ints, parents: Ints, saved: Summaries) -> None:
         """Build an empty hierarchy from a valid tree in preorder, with counts for its leaves."""
         inner = len(np.unique(parents[1:]))
-        spare = 2 * room.table_cost.py_func(len(self.store.slot_weight))  # type: ignore[attr-defined]
+        spare = 2 * room.table_cost(len(self.store.slot_weight))
         indexes = np.full(len(ids), NONE, np.int64)
         indexes[0], built = ROOT, 0
         self.reserve(len(ids), inner, len(saved.slots) * 5 // 4 + spare)
@@ -137,7 +146,11 @@ class Hierarchy:
             self.reserve(0, 0, spare)
 
     def reserve(self, new_concepts: int, dense_rows: int, entries: int) -> None:
-        self.store = storage.with_room(self.store, new_concepts, dense_rows, entries)
+        # Growing early to the expected size spares copying a large tree, and holding it twice.
+        growth = min(max(1.1 * self._expected_rows / max(self.rows, 1), 1.5), 16)
+        if self.store.state[0]["max_concepts"] < growth * len(self):
+            growth = 1.5
+        self.store = storage.with_room(self.store, new_concepts, dense_rows, entries, growth)
         self.store = storage.with_short_chains(self.store)
 
     def _drive(
@@ -182,7 +195,7 @@ class Hierarchy:
 
     def _fold(self, cap: int) -> None:
         # Folding well below the cap spreads the cost of surveying the fringe over many rows.
-        target = cap - cap // 8
+        target = cap - cap // 4
         costs = np.full((self.store.state[0]["concepts_used"], 2), np.inf)
         fold.survey_fringe(self.store, self.work, costs)
         distances = np.sort(costs[costs[:, fold.LOSS] < np.inf, fold.DISTANCE])

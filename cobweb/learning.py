@@ -12,13 +12,14 @@ from .kernel.layout import Floats, Ints, Rows
 from .kernel.operators import OPERATOR_NAMES
 from .limits import MAX_ROWS, require_at_most
 from .model import Model
+from .pooling import take
 from .schema.columns import Schema
-from .schema.encoding import Row, Table, cells_of, encode, longest, rows_of, take
+from .schema.encoding import Row, Table, cells_of, encode, longest, rows_of
 from .schema.frames import frame_of, library_of
 from .schema.identifiers import find_identifiers
 
 STREAM_CHUNK = 2048
-CELLS_PER_CALL = 1 << 16  # Ctrl-C is only noticed between calls to the kernel
+CELLS_PER_CALL = 1 << 17  # Ctrl-C is only noticed between calls to the kernel
 
 
 def learn_one(model: Model, row: Row) -> Assignment:
@@ -85,6 +86,7 @@ def _learn_encoded(model: Model, rows: Rows, order: Ints | None = None) -> Ints:
     length, cells = len(rows.numbers), longest(rows)
     model.widen(cells)
     require_at_most(MAX_ROWS, model.hierarchy.rows + length, "rows", "start another")
+    model.hierarchy.expect(length, len(rows.slots))
     ids = np.empty(length, np.int64)
     step = max(1, CELLS_PER_CALL // (cells + rows.numbers.shape[1] + 16))
     for start in range(0, length, step):

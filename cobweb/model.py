@@ -18,7 +18,7 @@ from .schema.encoding import Table, encode, longest
 
 Result = TypeVar("Result")
 
-SPREAD_FLOOR = 0.1  # in likelihoods, as a share of acuity · scale
+SPREAD_FLOOR = 0.01  # when classifying, as a share of acuity · scale
 
 
 class Model:

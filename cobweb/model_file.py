@@ -132,7 +132,7 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
 
     model.widen(math.ceil(summaries.counts.sum() / max(summaries.sizes[0], 1)))
     hierarchy = model.hierarchy
-    hierarchy.store.scales[ORIGIN] = arrays["origins"]
+    hierarchy.store.scales[ORIGIN, : len(arrays["origins"])] = arrays["origins"]
     hierarchy.set_variances(arrays["variances"])
     hierarchy.restore(*outline)
     hierarchy.store.state["next_id"] = next_id

@@ -1,4 +1,4 @@
-"""Whole-array arithmetic on `Summaries`."""
+"""Whole-array work on `Rows` and `Summaries`."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,37 @@ def owners_of(starts: Ints) -> Ints:
 def starts_of(owners: Ints, length: int) -> Ints:
     """The inverse of `owners_of`."""
     return np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=length))])
+
+
+def gathered(starts: Ints, selection: slice | Ints) -> tuple[Ints, slice | Ints]:
+    """For some rows or summaries: their own starts, and where their slots are."""
+    begins, ends = starts[:-1][selection], starts[1:][selection]
+    new_starts = np.concatenate([[0], np.cumsum(ends - begins)])
+    if isinstance(selection, slice):
+        return new_starts, slice(begins[0], ends[-1]) if len(begins) else slice(0)
+    return new_starts, np.repeat(begins - new_starts[:-1], ends - begins) + np.arange(
+        new_starts[-1]
+    )
+
+
+def take(rows: Rows, selection: slice | Ints) -> Rows:
+    """Some of the rows, in the types the kernel is compiled for."""
+    starts, cells = gathered(rows.starts, selection)
+    return Rows(starts, rows.slots[cells].astype(np.int32), rows.numbers[selection])
+
+
+def picked(summaries: Summaries, selection: slice | Ints) -> Summaries:
+    starts, cells = gathered(summaries.starts, selection)
+    sizes, _, slots, counts, moments = summaries
+    return Summaries(sizes[selection], starts, slots[cells], counts[cells], moments[selection])
+
+
+def renumbered(summaries: Summaries, new_slots: Ints) -> Summaries:
+    """Summaries with other slots. Those that become HOLE are dropped."""
+    slots = new_slots[summaries.slots]
+    kept = slots != HOLE
+    starts = np.concatenate([[0], np.cumsum(kept)])[summaries.starts]
+    return summaries._replace(starts=starts, slots=slots[kept], counts=summaries.counts[kept])
 
 
 def summaries_of_rows(rows: Rows, origins: Floats) -> Summaries:

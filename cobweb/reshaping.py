@@ -8,7 +8,7 @@ from .kernel.layout import KNOWN, M2, MEAN, ORIGIN, ROOT, Floats, Ints, Summarie
 from .limits import MAX_ROWS, require_at_most
 from .model import Model
 from .model_file import copy_of
-from .pooling import owners_of, pooled_moments, starts_of
+from .pooling import pooled_moments, renumbered
 from .schema.columns import Column, Schema
 
 MAX_PASSES = 8
@@ -51,13 +51,11 @@ def absorb(model: Model, other: Model) -> None:
     hierarchy = model.hierarchy
 
     def translated(indexes: Ints) -> Summaries:
-        given = source.summaries(indexes)
-        kept = slots[given.slots] > 0
+        given = renumbered(source.summaries(indexes), slots)
         moments = np.zeros((len(indexes), 3, hierarchy.store.scales.shape[1]))
         moments[:, :, ours] = given.moments[:, :, theirs]
         moments[:, MEAN, ours] += shifts * (moments[:, KNOWN, ours] > 0)
-        starts = starts_of(owners_of(given.starts)[kept], len(indexes))
-        return Summaries(given.sizes, starts, slots[given.slots[kept]], given.counts[kept], moments)
+        return given._replace(moments=moments)
 
     theirs, ours = np.array(list(positions.items()), np.int64).reshape(-1, 2).T
     shifts = _align_origins(hierarchy, ours, source.store.scales[ORIGIN, theirs])

@@ -40,16 +40,19 @@ def new_store(information: bool, acuity: float, max_concepts: int | None) -> Sto
     )
 
 
-def with_room(store: Store, concepts: int, dense_rows: int, entries: int) -> Store:
-    """A store in which this much more can be used. Memory not yet used is left untouched."""
+def with_room(store: Store, concepts: int, dense_rows: int, entries: int, growth: float) -> Store:
+    """A store in which this much more can be used. Memory not yet used is left untouched.
+
+    An array that must be replaced also gets room for `growth` times what it holds.
+    """
     state = store.state[0]
     used = int(state["concepts_used"])
     require_at_most(MAX_CONCEPTS, used + concepts, "concepts", "set max_concepts")
     return store._replace(
-        concepts=_longer(store.concepts, used, concepts),
-        moments=_longer(store.moments, used, concepts),
-        dense=_longer(store.dense, int(state["dense_used"]), dense_rows),
-        entries=_longer(store.entries, int(state["entries_used"]), entries),
+        concepts=_longer(store.concepts, used, concepts, growth),
+        moments=_longer(store.moments, used, concepts, growth),
+        dense=_longer(store.dense, int(state["dense_used"]), dense_rows, growth),
+        entries=_longer(store.entries, int(state["entries_used"]), entries, growth),
     )
 
 
@@ -88,6 +91,8 @@ def with_numbers(store: Store, weights: list[float]) -> Store:
     width = store.scales.shape[1]
     if len(weights) > width:
         width = max(len(weights), width + width // 8)
+        # Vector loops take eight columns at a time, faster than five one by one.
+        width += -width % 8 if width % 8 >= 5 else 0
         store = store._replace(
             moments=_wider(store.moments, int(store.state[0]["concepts_used"]), width),
             scales=_wider(store.scales, len(store.scales), width),
@@ -96,10 +101,12 @@ def with_numbers(store: Store, weights: list[float]) -> Store:
     return store
 
 
-def _longer(array: NDArray[Any], used: int, more: int) -> NDArray[Any]:
+def _longer(array: NDArray[Any], used: int, more: int, growth: float) -> NDArray[Any]:
     if used + more <= len(array):
         return array
-    longer = np.empty((max(2 * used + more, len(array) * 5 // 4), *array.shape[1:]), array.dtype)
+    longer = np.empty(
+        (max(int(growth * used) + 2 * more, len(array) * 5 // 4), *array.shape[1:]), array.dtype
+    )
     # As bytes, because numpy copies records a field at a time.
     longer[:used].view(np.uint8)[...] = array[:used].view(np.uint8)
     return longer

@@ -7,18 +7,22 @@ from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, SupportsIndex
 
-from . import learning, outline, reshaping
+from numpy.typing import NDArray
+
+from . import learning, outline, prediction, reshaping
 from .assignment import Assignment
 from .atomic import replacing
+from .clustering import Clustering, cut
 from .concept import Concept, most_informative
 from .errors import CobwebError
 from .graph import ConceptGraph
-from .kernel.layout import ROOT, Ints
+from .kernel.layout import ROOT, Floats, Ints
 from .model import Model
 from .model_file import bytes_of, copy_of, read_model, write_model
 from .schema.columns import Schema
 from .schema.encoding import Row, Table
 from .schema.options import Names, Options
+from .schema.values import Value
 from .text import counted
 
 
@@ -113,6 +117,36 @@ class ConceptTree:
         with self._model.lock:
             leaf = (row if isinstance(row, Assignment) else self.classify(row)).leaf
             return self[most_informative(self._model, self[leaf].path)]
+
+    def cut(self, k: int | None = None) -> Clustering:
+        """Divide the rows into k flat groups or, by default, the clearest number up to 12."""
+        with self._model.lock:
+            return cut(self._model, k)
+
+    def predict_column(self, table: Table, column: Hashable) -> NDArray[Any]:
+        """Each row's likeliest value or expected number. The column itself is never read."""
+        with self._model.lock:
+            return prediction.predict_column(self._model, table, column)
+
+    def predict_column_proba(self, table: Table, column: Hashable) -> tuple[list[Value], Floats]:
+        """A nominal column's values, and [row, value]: their probabilities."""
+        with self._model.lock:
+            return prediction.predict_column_proba(self._model, table, column)
+
+    def impute(self, table: Table) -> Table:
+        """A copy of the table, of the same kind, with its holes filled."""
+        with self._model.lock:
+            return prediction.impute(self._model, table)
+
+    def surprise(self, table: Table) -> Floats:
+        """For each row, the mean of `surprise_by_cell`. High is unusual."""
+        with self._model.lock:
+            return prediction.surprise(self._model, table)
+
+    def surprise_by_cell(self, row: Row) -> dict[Hashable, float]:
+        """How many bits of surprise each known cell is, given the others; the highest first."""
+        with self._model.lock:
+            return prediction.surprise_by_cell(self._model, row)
 
     # Looking
 

@@ -8,12 +8,15 @@ from .concepts import is_leaf
 from .intrinsics import log2
 from .jit import entry, inline
 from .layout import MAX_CHILDREN, NONE, ROOT, Floats, Ints, Rows, Store
-from .likelihood import Beliefs, Evidence, believe, load_row
+from .likelihood import Beliefs, Evidence, Smoothing, believe, load_row
+from .references import by_reference
 
+PRIOR_ROWS = 1.0
 TIED = 1e-11  # joints this close, as a share of their size, are equal
 CLASSIFYING_BELIEFS = 2 * MAX_CHILDREN + 1
 
 
+@by_reference
 class Report(NamedTuple):
     """Level i ranks the children of path[i], and fills `widths[i]` of its row."""
 
@@ -50,17 +53,18 @@ def classify_row(
 
     Returns the number of levels and the number of values used.
     """
+    smoothing = Smoothing(PRIOR_ROWS, PRIOR_ROWS, False)
     used = load_row(store, evidence, beliefs, rows, row)
     if leaf != NONE:
         _write_path(store, leaf, report.path)
     parent, belief, level = ROOT, CLASSIFYING_BELIEFS - 1, 0
-    believe(store, evidence, beliefs, ROOT, 0, belief)
+    believe(store, evidence, smoothing, beliefs, ROOT, 0, belief)
     while not is_leaf(store, parent):
         width, child = 0, store.concepts[parent]["first_child"]
         while child != NONE:
             own = level % 2 * MAX_CHILDREN + width
             share = store.concepts[child]["count"] / store.concepts[parent]["count"]
-            joint = log2(share) + believe(store, evidence, beliefs, child, belief, own)
+            joint = log2(share) + believe(store, evidence, smoothing, beliefs, child, belief, own)
             _rank(store, report, level, width, child, own, joint)
             width, child = width + 1, store.concepts[child]["next_sibling"]
         rank = 0

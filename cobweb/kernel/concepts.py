@@ -2,7 +2,7 @@
 
 from .counts import free_counts, outgrow_dense_row, pour_counts
 from .jit import entry, inline, routine
-from .layout import MAX_DENSE_COUNT, NONE, ROOT, Ints, Store
+from .layout import HINTS, MAX_DENSE_COUNT, NONE, ROOT, Ints, Store
 from .moments import add_moments, clear_moments
 
 FREE_HEIGHT = 12  # a concept of n rows may be FREE_HEIGHT + 2·log2(n) tall...
@@ -24,6 +24,8 @@ def blank(store: Store) -> int:
     concept["stamp"] = concept["table"] = concept["room"] = concept["size"] = concept["height"] = 0
     concept["parent"] = concept["first_child"] = concept["next_sibling"] = NONE
     concept["dense"] = concept["id"] = NONE
+    for place in range(HINTS):
+        concept["hints"][place] = ROOT
     clear_moments(store.moments[index])
     return index
 
@@ -132,10 +134,13 @@ def settle_heights(store: Store, index: int, judged_from: int) -> None:
     """Recompute heights up to the root, and note the first too tall from `judged_from` on."""
     concepts, too_tall, judging = store.concepts, NONE, False
     while index != NONE:
-        height, child = 0, concepts[index]["first_child"]
+        height, place, child = 0, 0, concepts[index]["first_child"]
         while child != NONE:
             height = max(height, concepts[child]["height"] + 1)
             child = concepts[child]["next_sibling"]
+            if place < HINTS:
+                concepts[index]["hints"][place] = max(child, ROOT)
+                place += 1
         concepts[index]["height"] = height
         judging |= index == judged_from
         if judging and height > FREE_HEIGHT and _too_tall(height, concepts[index]["count"]):

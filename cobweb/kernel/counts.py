@@ -1,26 +1,25 @@
 """A concept's counts of nominal values: a dense row for common slots, a table for the rest."""
 
-import numpy as np
-
-from .jit import inline, routine, view
+from .jit import inline, routine
 from .layout import LIST_ROOM, NONE, SLOT_BITS, SLOT_MASK, Ints, Store
 
 
 @inline
-def find(entries: Ints, table: int, room: int, slot: int) -> int:
-    """Where a slot is in a table, or else where it would go; NONE if a list is full."""
+def find(store: Store, index: int, slot: int) -> int:
+    """Where a slot is in a concept's table, or else where it would go; NONE if a list is full."""
+    concept, entries = store.concepts[index], store.entries
+    table, room = concept["table"], concept["room"]
     if room <= LIST_ROOM:
         for place in range(table, table + room):
-            entry = entries[np.uint64(place)]
+            entry = entries[place]
             if entry & SLOT_MASK == slot or entry == 0:
                 return place
         return NONE
-    # Each table hashes differently, or pouring one into another would pile its entries up.
-    step = (slot + table) * 0x2545F4914F6CDD1D
+    step = (slot + (concept["salt"] << SLOT_BITS)) * 0x2545F4914F6CDD1D
     step = ((step ^ (step >> 29)) * 0x2545F4914F6CDD1D) >> 32
     while True:
         place = table + (step & (room - 1))
-        entry = entries[np.uint64(place)]
+        entry = entries[place]
         if entry & SLOT_MASK == slot or entry == 0:
             return place
         step += 1
@@ -31,22 +30,16 @@ def count_of(store: Store, index: int, slot: int) -> float:
     concept = store.concepts[index]
     if concept["dense"] != NONE and slot < store.dense.shape[1]:
         return float(store.dense[concept["dense"], slot])
-    place = find(store.entries, concept["table"], concept["room"], slot)
+    place = find(store, index, slot)
     return 0.0 if place == NONE else float(store.entries[place] >> SLOT_BITS)
 
 
-@view
-def table_of(store: Store, index: int) -> Ints:
-    """A concept's entries; those of a hashed table include unused ones."""
-    concept = store.concepts[index]
-    return store.entries[
-        concept["table"] : concept["table"] + _length(concept["size"], concept["room"])
-    ]
-
-
 @inline
-def _length(size: int, room: int) -> int:
-    return size if room <= LIST_ROOM else room
+def table_of(store: Store, index: int) -> range:
+    """The places of a concept's entries; those of a hashed table include unused ones."""
+    concept = store.concepts[index]
+    length = concept["size"] if concept["room"] <= LIST_ROOM else concept["room"]
+    return range(concept["table"], concept["table"] + length)
 
 
 @inline
@@ -59,7 +52,8 @@ def list_counts(store: Store, index: int, slots: Ints, counts: Ints) -> int:
             if store.dense[row, slot] > 0:
                 slots[listed], counts[listed] = slot, store.dense[row, slot]
                 listed += 1
-    for entry in table_of(store, index):
+    for place in table_of(store, index):
+        entry = store.entries[place]
         if entry > SLOT_MASK:
             slots[listed], counts[listed] = entry & SLOT_MASK, entry >> SLOT_BITS
             listed += 1
@@ -73,22 +67,20 @@ def shaping_values(store: Store, index: int) -> int:
     if row != NONE:
         for slot in range(store.dense.shape[1]):
             values += store.dense[row, slot] > 0 and store.slot_weight[slot] > 0
-    for entry in table_of(store, index):
+    for place in table_of(store, index):
+        entry = store.entries[place]
         values += entry > SLOT_MASK and store.slot_weight[entry & SLOT_MASK] > 0
     return values
 
 
-@inline
-def add_count(store: Store, index: int, slot: int, count: int) -> None:
+@routine
+def add_to_table(store: Store, index: int, slot: int, count: int) -> None:
     concept = store.concepts[index]
-    if concept["dense"] != NONE and slot < store.dense.shape[1]:
-        store.dense[np.uint32(concept["dense"]), np.uint32(slot)] += count
-        return
-    place = find(store.entries, concept["table"], concept["room"], slot)
+    place = find(store, index, slot)
     if place == NONE or store.entries[place] == 0:
         if concept["size"] >= _capacity(concept["room"]):
             reserve(store, index, concept["size"] * 3 // 2 + 1)
-            place = find(store.entries, concept["table"], concept["room"], slot)
+            place = find(store, index, slot)
         store.entries[place] = slot
         concept["size"] += 1
     store.entries[place] += count << SLOT_BITS
@@ -97,11 +89,19 @@ def add_count(store: Store, index: int, slot: int, count: int) -> None:
 @inline
 def pour_counts(store: Store, source: int, target: int, sign: int) -> None:
     """Add one concept's counts to another's, or with a sign of -1 take them away."""
-    if store.concepts[source]["dense"] != NONE:
-        _pour_dense(store, store.concepts[source]["dense"], target, sign)
-    for entry in table_of(store, source):
-        if entry > SLOT_MASK:
-            add_count(store, target, entry & SLOT_MASK, sign * (entry >> SLOT_BITS))
+    giver, row = store.concepts[source], store.concepts[target]["dense"]
+    if giver["dense"] != NONE:
+        _pour_dense(store, giver["dense"], target, sign)
+        if giver["room"] > store.concepts[target]["room"] == 0 and row != NONE:
+            _clone_table(store, source, target)
+            return
+    common, dense = store.dense.shape[1] * (row != NONE), store.dense[max(row, 0)]
+    for place in table_of(store, source):
+        slot, count = store.entries[place] & SLOT_MASK, store.entries[place] >> SLOT_BITS
+        if slot < common:
+            dense[slot] += sign * count
+        elif count > 0:
+            add_to_table(store, target, slot, sign * count)
 
 
 @routine
@@ -111,7 +111,7 @@ def _pour_dense(store: Store, row: int, target: int, sign: int) -> None:
         if target_row != NONE:
             store.dense[target_row, slot] += sign * store.dense[row, slot]
         elif store.dense[row, slot] > 0:
-            add_count(store, target, slot, sign * store.dense[row, slot])
+            add_to_table(store, target, slot, sign * store.dense[row, slot])
 
 
 @inline
@@ -149,23 +149,41 @@ def free_counts(store: Store, index: int) -> None:
 @routine
 def reserve(store: Store, index: int, size: int) -> None:
     """Move a concept's entries to a table that can hold `size` of them."""
-    concept, state, entries = store.concepts[index], store.state[0], store.entries
+    concept, entries = store.concepts[index], store.entries
+    old_places, old_room = table_of(store, index), concept["room"]
     room = (size + 3) // 4 * 4 if size <= LIST_ROOM else 2 * LIST_ROOM
     while _capacity(room) < size:
         room *= 2
-    table = store.free_tables[_size_class(room)]
-    if table == NONE:
-        table = state["entries_used"]
-        state["entries_used"] += room
-    else:
-        store.free_tables[_size_class(room)] = entries[table]
-    for place in range(table, table + room):
+    concept["table"], concept["room"] = _new_table(store, room), room
+    # If tables hashed alike, pouring one into another would pile its entries up.
+    concept["salt"] = concept["table"] % 32749
+    for place in range(concept["table"], concept["table"] + room):
         entries[place] = 0
-    for entry in table_of(store, index):
-        if entry != 0:
-            entries[find(entries, table, room, entry & SLOT_MASK)] = entry
-    _free_table(store, concept["table"], concept["room"])
-    concept["table"], concept["room"] = table, room
+    for place in old_places:
+        if entries[place] != 0:
+            entries[find(store, index, entries[place] & SLOT_MASK)] = entries[place]
+    _free_table(store, old_places.start, old_room)
+
+
+@routine
+def _clone_table(store: Store, source: int, target: int) -> None:
+    original, clone = store.concepts[source], store.concepts[target]
+    start, original_start = _new_table(store, original["room"]), original["table"]
+    clone["table"], clone["salt"] = start, original["salt"]
+    clone["room"], clone["size"] = original["room"], original["size"]
+    for place in range(original["room"]):
+        store.entries[start + place] = store.entries[original_start + place]
+
+
+@inline
+def _new_table(store: Store, room: int) -> int:
+    table: int = store.free_tables[_size_class(room)]
+    if table == NONE:
+        table = store.state[0]["entries_used"]
+        store.state[0]["entries_used"] += room
+    else:
+        store.free_tables[_size_class(room)] = store.entries[table]
+    return table
 
 
 @inline

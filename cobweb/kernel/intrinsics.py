@@ -40,20 +40,20 @@ def log2(x: float) -> float:
     return float(np.int32(exponent)) + z * series * (2.0 / math.log(2.0))
 
 
-def _prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
-    """Start loading the array's item at a flat offset, which may be out of bounds."""
+def _prefetch(typing_context: Any, array: Any, item: Any, extra: Any) -> Any:
+    """Start loading what lies `extra` bytes past a flat place in an array, in bounds or not."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        start = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
         flag = ir.IntType(32)
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
         function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
         read, keep, data_cache = flag(0), flag(3), flag(1)
-        builder.call(function, [address, read, keep, data_cache])
+        builder.call(function, [builder.gep(start, [args[2]]), read, keep, data_cache])
         return context.get_dummy_value()
 
-    return types.void(array, types.int64), emit
+    return types.void(array, types.int64, types.int64), emit
 
 
 prefetch = intrinsic(_prefetch)

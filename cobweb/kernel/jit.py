@@ -1,7 +1,7 @@
 """How kernel functions are compiled and cached.
 
 Most are compiled without numba's runtime, so they cannot allocate, and passing the store around
-costs no reference counting. Whatever memory they need is handed to them.
+costs no reference counting. Whatever memory they need is handed to them. No index may be negative.
 """
 
 import contextlib
@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event, types
+from numba.core import event
+
+from .pipeline import Pipeline, register_internal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,17 +27,14 @@ _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 def inline(function: Function) -> Function:
     """Compile a step of a hot loop into its callers."""
-    return _internal(function, forceinline=True)
-
-
-def view(function: Function) -> Function:
-    """Paste a function into its callers: without the runtime, no call can return an array."""
-    return cast(Function, numba.njit(inline="always")(function))
+    register_internal(function, _ARITHMETIC | {"forceinline": True})
+    return function
 
 
 def routine(function: Function) -> Function:
     """Compile a function that only other kernel functions call."""
-    return _internal(function, forceinline=False)
+    register_internal(function, _ARITHMETIC)
+    return function
 
 
 def entry(function: Function) -> Function:
@@ -48,31 +47,12 @@ def allocating_entry(function: Function) -> Function:
     return _cached(function, allocates=True)
 
 
-def _internal(function: Function, forceinline: bool) -> Function:
-    compiled = numba.njit(
-        _nrt=False,
-        forceinline=forceinline,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        **_ARITHMETIC,
-    )(function)
-    resolve = compiled.get_call_template
-
-    # Left alone, numba compiles a function again for each constant and each width of integer.
-    def resolve_widened(args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        widened = [types.int64 if isinstance(arg, types.Integer) else arg for arg in args]
-        return resolve(tuple(map(types.unliteral, widened)), keywords)
-
-    compiled.get_call_template = resolve_widened
-    return cast(Function, compiled)
-
-
 def _cached(function: Function, allocates: bool) -> Function:
     # numba's cache misses changes to a callee in another file, but does go by this name.
     function.__qualname__ += f"_{_DIGEST}"
-    compiled = numba.njit(_nrt=allocates, nogil=True, no_cfunc_wrapper=True, **_ARITHMETIC)(
-        function
-    )
+    compiled = numba.njit(
+        _nrt=allocates, nogil=True, no_cfunc_wrapper=True, pipeline_class=Pipeline, **_ARITHMETIC
+    )(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable
         compiled.enable_caching()
     return cast(Function, compiled)

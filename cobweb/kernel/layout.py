@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .references import by_reference
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
 Records = NDArray[Any]
@@ -19,6 +21,7 @@ EMPTY = 1  # the index of a concept of no rows, outside the tree
 SCRATCH = 2  # the index of a concept outside the tree, for trying a merge
 HOLE = 0  # the slot of no value, which is never counted
 MAX_CHILDREN = 32
+HINTS = 3
 
 SLOT_BITS = 24  # a table entry is count << SLOT_BITS | slot, and 0 when unused
 SLOT_MASK = (1 << SLOT_BITS) - 1
@@ -44,11 +47,17 @@ CONCEPT = np.dtype(
         ("first_child", "i4"),
         ("parent", "i4"),
         ("dense", "i4"),  # its row of Store.dense, or NONE
+        (
+            "hints",
+            "i4",
+            HINTS,
+        ),  # children it had lately, after the first, to be loaded ahead of use
         ("table", "i8"),  # where its table starts in Store.entries
         ("room", "i4"),  # entries the table has room for
         ("size", "i4"),  # entries in use
         ("id", "i8"),  # NONE while it is not part of the tree
-        ("height", "i4"),  # steps down to its deepest leaf
+        ("height", "i2"),  # steps down to its deepest leaf
+        ("salt", "i2"),  # mixed into the hash of its table
         ("next_by_id", "i4"),  # the next concept in its chain of Store.by_id
     ]
 )
@@ -77,6 +86,7 @@ STATE = np.dtype(
 OVERLAP = np.dtype([("first_stamp", "i8"), ("second_stamp", "i8"), ("value", "f8")])
 
 
+@by_reference
 class Store(NamedTuple):
     """A whole tree. The first slots are *common*: inner concepts count them in a dense row."""
 
@@ -94,6 +104,7 @@ class Store(NamedTuple):
     xlogx: Floats  # c · log2(c) for small counts
 
 
+@by_reference
 class Rows(NamedTuple):
     """Encoded rows. A query's value that nominal column c has never held has slot -1 - c."""
 
@@ -102,6 +113,7 @@ class Rows(NamedTuple):
     numbers: Floats  # [row, numeric column], NaN where unknown
 
 
+@by_reference
 class Summaries(NamedTuple):
     """The statistics of some concepts, outside any store."""
 

@@ -1,7 +1,7 @@
 """Walking an item down from the root to its place."""
 
 from .concepts import blank, dissolve, enrol, is_leaf, link, pour, release, settle_heights, unlink
-from .counts import add_count, give_dense_row, reserve, shaping_values
+from .counts import add_to_table, give_dense_row, reserve, shaping_values
 from .jit import entry, inline, routine
 from .layout import (
     EMPTY,
@@ -21,14 +21,14 @@ from .layout import (
 )
 from .moments import follow_scales, join_moments, set_numbers
 from .operators import CREATE, INSERT, JOINED, MAX_STEPS, MERGE, SHARED, SPLIT, Work, choose
-from .probe import SPARE, load_concept, look_up
+from .probe import SPARE, drop_unseen, load_concept, look_up
 from .room import MAX_MERGES, needs_care
 from .utility import (
     LARGE_TABLE,
     carry_overlaps,
     joined_term,
     measure,
-    probe_overlap,
+    overlap_with,
     set_term,
     term_of,
 )
@@ -50,8 +50,8 @@ def _loose_row(store: Store, rows: Rows, row: int) -> int:
     index = blank(store)
     concept, slots = store.concepts[index], rows.slots[rows.starts[row] : rows.starts[row + 1]]
     present = 0
-    for slot in slots:
-        present += slot != HOLE
+    for cell in range(len(slots)):
+        present += slots[cell] != HOLE
     if present > 0:
         reserve(store, index, present)
     for slot in slots:
@@ -59,7 +59,7 @@ def _loose_row(store: Store, rows: Rows, row: int) -> int:
             store.entries[concept["table"] + concept["size"]] = 1 << SLOT_BITS | slot
             concept["size"] += 1
         elif slot != HOLE:
-            add_count(store, index, slot, 1)
+            add_to_table(store, index, slot, 1)
     concept["count"] = 1.0
     set_numbers(store, index, rows.numbers[row])
     measure(store, index)
@@ -95,7 +95,7 @@ def place(store: Store, work: Work, item: int, moving: bool) -> int:
             carry_overlaps(store, work.probe, work.children[: choice.width], trial)
         parent = child
         before = _receive(
-            store, child, item, work.trials[SHARED, trial], work.trials[JOINED, trial]
+            store, work, child, item, work.trials[SHARED, trial], work.trials[JOINED, trial]
         )
 
     holder = item
@@ -116,15 +116,18 @@ def _enter_root(store: Store, work: Work, item: int) -> float:
     load_concept(store, work.probe, item)
     join_moments(store.moments[ROOT], store.moments[item], store.moments[SCRATCH])
     follow_scales(store, store.moments[SCRATCH])
-    look_up(store, work.probe, ROOT, work.probe.seen[SPARE])
-    shared = probe_overlap(store, work.probe, work.probe.seen[SPARE])
-    return _receive(store, ROOT, item, shared, joined_term(store, ROOT, item, shared))
+    shared = overlap_with(store, work.probe, ROOT, work.probe.seen[SPARE])
+    return _receive(store, work, ROOT, item, shared, joined_term(store, ROOT, item, shared))
 
 
 @inline
-def _receive(store: Store, index: int, item: int, shared: float, joined: float) -> float:
+def _receive(
+    store: Store, work: Work, index: int, item: int, shared: float, joined: float
+) -> float:
     """Count the item in a concept, and return the term that the concept had before."""
     before = term_of(store, index)
+    if work.probe.ends[1] > work.probe.ends[0]:
+        drop_unseen(store, work.probe, index)
     pour(store, item, index)
     store.concepts[index]["purity"] += store.concepts[item]["purity"] + shared
     set_term(store, index, joined)
@@ -147,7 +150,9 @@ def adopt(store: Store, first: int, second: int, shared: float) -> int:
     enrol(store, index, NONE)
     link(store, store.concepts[first]["parent"], index)
     concept["purity"] = shared
-    for child in (first, second):
+    # The first table to be poured is copied whole, so the larger concept goes first.
+    larger_first = store.concepts[first]["count"] >= store.concepts[second]["count"]
+    for child in (first, second) if larger_first else (second, first):
         if child != EMPTY:
             unlink(store, child)
             link(store, index, child)
@@ -157,11 +162,12 @@ def adopt(store: Store, first: int, second: int, shared: float) -> int:
     return index
 
 
-@inline
+@routine
 def _same_rows(store: Store, work: Work, child: int, item: int) -> bool:
     """Whether a leaf and the item hold copies of one row, in the columns that shape the tree."""
     leaf, probe = work.children[child], work.probe
     leaf_rows, item_rows = store.concepts[leaf]["count"], store.concepts[item]["count"]
+    look_up(store, probe, leaf, probe.seen[child])
     for cell in range(1, probe.ends[1]):
         if probe.seen[child, cell] != leaf_rows or probe.counts[cell] != item_rows:
             return False
@@ -172,4 +178,4 @@ def _same_rows(store: Store, work: Work, child: int, item: int) -> bool:
         equal = known and ours[MEAN] == theirs[MEAN] and ours[M2] + theirs[M2] == 0
         if store.scales[WEIGHT, column] > 0 and not (unknown or equal):
             return False
-    return shaping_values(store, leaf) == probe.ends[1] - 1
+    return shaping_values(store, leaf) == shaping_values(store, item) == probe.ends[1] - 1

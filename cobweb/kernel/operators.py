@@ -8,8 +8,18 @@ from .concepts import is_leaf, list_children
 from .jit import inline
 from .layout import MAX_CHILDREN, NONE, SCRATCH, Floats, Ints, Store
 from .moments import join_moments
-from .probe import SPARE, Probe, look_up, new_probe, warm
-from .utility import joined_term, probe_overlap, sibling_overlap, term, term_of, tolerance
+from .probe import SPARE, Probe, new_probe
+from .references import by_reference
+from .utility import (
+    joined_term,
+    overlap_with,
+    probe_overlap,
+    sibling_overlap,
+    term,
+    term_of,
+    tolerance,
+)
+from .warming import is_cold, warm_children, warm_statistics
 
 INSERT, CREATE, MERGE, SPLIT = range(4)
 OPERATOR_NAMES = ("insert", "create", "merge", "split")
@@ -21,6 +31,7 @@ JOINED = 1  # its term with the item in it
 GAIN = 2  # how far that is above its term now
 
 
+@by_reference
 class Work(NamedTuple):
     """Scratch memory for placing an *item*: a row or a subtree, held as a loose concept."""
 
@@ -66,6 +77,9 @@ def choose(
     rows, tied = store.concepts[parent]["count"], tolerance(store, parent)
     total = _try_children(store, work, width, item)
     best = _best_child(store, work, width, NONE, tied)
+    cold = is_cold(store, work.children[best])
+    if cold:
+        warm_children(store, work.children[best])
     lead = total - store.concepts[parent]["term"]
     others = -store.concepts[work.children[best]]["term"]
 
@@ -83,7 +97,7 @@ def choose(
         if score > top + tied:
             operator, top = MERGE, score
     if may_split and not is_leaf(store, work.children[best]):
-        split_width, split_total = _try_split(store, work.children[best])
+        split_width, split_total = _try_split(store, work.children[best], cold)
         earlier_rows = rows - store.concepts[item]["count"]
         score = (total + others + split_total - before) / (width - 1 + split_width)
         if width - 1 + split_width <= MAX_CHILDREN and score * rows / earlier_rows > top + tied:
@@ -94,14 +108,10 @@ def choose(
 @inline
 def _try_children(store: Store, work: Work, width: int, item: int) -> float:
     """Score the item in each child, and return the sum of the children's terms without it."""
-    for place in range(width):
-        warm(store, work.children[place])
-    for place in range(width):
-        look_up(store, work.probe, work.children[place], work.probe.seen[place])
     total = 0.0
     for place in range(width):
         child = work.children[place]
-        shared = probe_overlap(store, work.probe, work.probe.seen[place])
+        shared = overlap_with(store, work.probe, child, work.probe.seen[place])
         own, joined = term_of(store, child), joined_term(store, child, item, shared)
         work.trials[SHARED, place] = shared
         work.trials[JOINED, place] = joined
@@ -131,9 +141,11 @@ def _try_merge(store: Store, work: Work, best: int, second: int, item: int) -> f
     """Score the item in two children taken together, and return their overlap."""
     first_index, second_index = work.children[best], work.children[second]
     one, other, seen = store.concepts[first_index], store.concepts[second_index], work.probe.seen
-    for cell in range(work.probe.ends[1]):
-        seen[SPARE, cell] = seen[best, cell] + seen[second, cell]
-    shared = probe_overlap(store, work.probe, seen[SPARE])
+    shared = work.trials[SHARED, best] + work.trials[SHARED, second]
+    if store.state[0]["information"]:
+        for cell in range(work.probe.ends[1]):
+            seen[SPARE, cell] = seen[best, cell] + seen[second, cell]
+        shared = probe_overlap(store, work.probe, seen[SPARE])
     pair_overlap = sibling_overlap(store, work.tally, first_index, second_index)
     join_moments(store.moments[first_index], store.moments[second_index], store.moments[SCRATCH])
     newcomer = store.concepts[item]
@@ -150,10 +162,12 @@ def _try_merge(store: Store, work: Work, best: int, second: int, item: int) -> f
 
 
 @inline
-def _try_split(store: Store, index: int) -> tuple[int, float]:
+def _try_split(store: Store, index: int, cold: bool) -> tuple[int, float]:
     """How many children a concept has, and the sum of their terms."""
     width, total, child = 0, 0.0, store.concepts[index]["first_child"]
     while child != NONE:
+        if cold:
+            warm_statistics(store, child)
         width, total = width + 1, total + term_of(store, child)
         child = store.concepts[child]["next_sibling"]
     return width, total

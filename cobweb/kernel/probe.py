@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .counts import find, table_of
-from .intrinsics import prefetch
-from .jit import inline
+from .counts import count_of, find, table_of
+from .jit import inline, routine
 from .layout import LIST_ROOM, MAX_CHILDREN, NONE, SLOT_BITS, SLOT_MASK, Floats, Ints, Store
+from .references import by_reference
 
 SPARE = MAX_CHILDREN  # a row of Probe.seen that belongs to no child
 
 
+@by_reference
 class Probe(NamedTuple):
     """Cell 0 is a bin for counts nobody asked about. Common slots come next, then the rest."""
 
@@ -20,6 +21,7 @@ class Probe(NamedTuple):
     counts: Floats  # by cell
     weights: Floats  # by cell
     cell_of: Ints  # by slot; 0 for a slot that is not in the probe
+    pulls: Floats  # by slot: 2 · weight · count, or 0
     seen: Floats  # [child | SPARE, cell]: a concept's counts of the probe's slots
 
 
@@ -30,6 +32,7 @@ def new_probe(cells: int, slots: int) -> Probe:
         counts=np.zeros(cells + 1),
         weights=np.zeros(cells + 1),
         cell_of=np.zeros(slots, np.int32),
+        pulls=np.zeros(slots),
         seen=np.zeros((SPARE + 1, cells + 1)),
     )
 
@@ -37,7 +40,7 @@ def new_probe(cells: int, slots: int) -> Probe:
 @inline
 def clear_probe(probe: Probe) -> None:
     for cell in range(probe.ends[1]):
-        probe.cell_of[np.uint32(probe.slots[cell])] = 0
+        probe.cell_of[probe.slots[cell]] = probe.pulls[probe.slots[cell]] = 0
     probe.ends[0] = probe.ends[1] = 1
 
 
@@ -46,7 +49,7 @@ def add_cell(store: Store, probe: Probe, slot: int, count: float, weight: float)
     """Add a cell and return its place. Every common slot must be added before any other."""
     cell: int = probe.ends[1]
     probe.slots[cell], probe.counts[cell], probe.weights[cell] = slot, count, weight
-    probe.cell_of[slot] = cell
+    probe.cell_of[slot], probe.pulls[slot] = cell, 2 * weight * count
     probe.ends[1] = cell + 1
     if slot < store.dense.shape[1]:
         probe.ends[0] = cell + 1
@@ -63,46 +66,43 @@ def load_concept(store: Store, probe: Probe, index: int) -> None:
             if store.dense[row, slot] > 0 and store.slot_weight[slot] > 0:
                 add_cell(store, probe, slot, float(store.dense[row, slot]), store.slot_weight[slot])
     for rare in range(2):
-        for entry in table_of(store, index):
+        for place in table_of(store, index):
+            entry = store.entries[place]
             slot = entry & SLOT_MASK
             if (slot >= common) == rare and entry > SLOT_MASK and store.slot_weight[slot] > 0:
                 add_cell(store, probe, slot, float(entry >> SLOT_BITS), store.slot_weight[slot])
 
 
+@routine
+def drop_unseen(store: Store, probe: Probe, index: int) -> None:
+    """Drop the rare values that a concept lacks, since nothing below it can have them either."""
+    for cell in range(probe.ends[1] - 1, probe.ends[0] - 1, -1):
+        slot, last = probe.slots[cell], probe.ends[1] - 1
+        if count_of(store, index, slot) == 0:
+            probe.slots[cell], probe.counts[cell] = probe.slots[last], probe.counts[last]
+            probe.weights[cell], probe.cell_of[probe.slots[last]] = probe.weights[last], cell
+            probe.cell_of[slot] = probe.pulls[slot] = 0
+            probe.ends[1] = last
+
+
 @inline
 def look_up(store: Store, probe: Probe, index: int, seen: Floats) -> None:
     """Write a concept's count of each of the probe's slots into `seen`."""
-    concept, end = store.concepts[index], np.uint64(probe.ends[1])
-    start = np.uint64(0)
+    concept, end = store.concepts[index], probe.ends[1]
+    start = 0
     if concept["dense"] != NONE:
-        dense, start = store.dense[np.uint32(concept["dense"])], np.uint64(probe.ends[0])
+        dense, start = store.dense[concept["dense"]], probe.ends[0]
         for cell in range(start):
-            seen[cell] = dense[np.uint32(probe.slots[cell])]
+            seen[cell] = dense[probe.slots[cell]]
         if start == end:
             return
     if concept["room"] <= LIST_ROOM:
         for cell in range(start, end):
             seen[cell] = 0.0
-        for entry in table_of(store, index):
-            seen[np.uint32(probe.cell_of[entry & SLOT_MASK])] = entry >> SLOT_BITS
+        for place in table_of(store, index):
+            entry = store.entries[place]
+            seen[probe.cell_of[entry & SLOT_MASK]] = entry >> SLOT_BITS
     else:
         for cell in range(start, end):
-            place = find(store.entries, concept["table"], concept["room"], probe.slots[cell])
+            place = find(store, index, probe.slots[cell])
             seen[cell] = store.entries[place] >> SLOT_BITS
-
-
-@inline
-def warm(store: Store, index: int) -> None:
-    """Start loading a concept's statistics, which in a large tree are far from the cache."""
-    concept = store.concepts[index]
-    prefetch(store.concepts, concept["first_child"])
-    moments = store.moments.shape[1] * store.moments.shape[2]
-    prefetch(store.moments, index * moments)
-    prefetch(store.moments, index * moments + 8)
-    if concept["dense"] == NONE:
-        prefetch(store.entries, concept["table"])
-        prefetch(store.entries, concept["table"] + 8)
-    else:
-        common = store.dense.shape[1]
-        for slot in range(0, min(common, 128), 16):
-            prefetch(store.dense, concept["dense"] * common + slot)

@@ -7,9 +7,9 @@ from .layout import NONE, ROOT, Ints, Store
 from .learn import place
 from .moments import add_moments, clear_moments
 from .operators import Work
-from .probe import SPARE, load_concept, look_up
+from .probe import SPARE, load_concept
 from .room import needs_care
-from .utility import probe_overlap
+from .utility import overlap_with
 
 
 @entry
@@ -35,8 +35,7 @@ def _withdraw(store: Store, work: Work, index: int) -> None:
     while ancestor != NONE:
         concept = store.concepts[ancestor]
         pour_counts(store, index, ancestor, -1)
-        look_up(store, work.probe, ancestor, seen)
-        concept["purity"] -= item["purity"] + probe_overlap(store, work.probe, seen)
+        concept["purity"] -= item["purity"] + overlap_with(store, work.probe, ancestor, seen)
         concept["count"] -= item["count"]
         concept["cells"] -= item["cells"]
         concept["stamp"] = 0

@@ -1,7 +1,7 @@
 """Moving statistics out of a store and into one."""
 
 from .concepts import blank, enrol, link, pour
-from .counts import add_count, give_dense_row, list_counts, reserve
+from .counts import add_to_table, give_dense_row, list_counts, reserve
 from .jit import entry, inline
 from .layout import EMPTY, KNOWN, M2, MEAN, NONE, ROOT, Floats, Ints, Store, Summaries
 from .learn import place
@@ -83,7 +83,7 @@ def _fill_leaf(store: Store, index: int, summaries: Summaries, turn: int) -> Non
     if end > start:
         reserve(store, index, end - start)
     for cell in range(start, end):
-        add_count(store, index, summaries.slots[cell], summaries.counts[cell])
+        add_to_table(store, index, summaries.slots[cell], summaries.counts[cell])
 
 
 @inline

@@ -8,8 +8,6 @@ of two sets of rows is what their joint purity has beyond the sum of their own.
 
 import math
 
-import numpy as np
-
 from .counts import count_of, table_of
 from .intrinsics import log2
 from .jit import inline, routine
@@ -28,7 +26,7 @@ from .layout import (
     Ints,
     Store,
 )
-from .probe import Probe
+from .probe import Probe, look_up
 
 LARGE_TABLE = 32  # between tables larger than this, overlaps are remembered
 TOLERANCE = 1e-12  # scores this close, per weighted cell, are tied
@@ -37,8 +35,13 @@ TOLERANCE = 1e-12  # scores this close, per weighted cell, are tied
 @inline
 def _xlogx(store: Store, count: float) -> float:
     if count < len(store.xlogx):
-        return float(store.xlogx[np.uint64(np.int64(count))])
+        return float(store.xlogx[int(count)])
     return count * log2(count)
+
+
+@inline
+def _purity_of_count(store: Store, count: float) -> float:
+    return _xlogx(store, count) if store.state[0]["information"] else count * count
 
 
 @inline
@@ -59,6 +62,26 @@ def probe_overlap(store: Store, probe: Probe, seen: Floats) -> float:
     for cell in range(1, probe.ends[1]):
         total += probe.weights[cell] * probe.counts[cell] * seen[cell]
     return 2.0 * total
+
+
+@inline
+def overlap_with(store: Store, probe: Probe, index: int, seen: Floats) -> float:
+    """The probe's overlap with a concept. Only the information form is sure to fill `seen`."""
+    concept, total = store.concepts[index], 0.0
+    if not store.state[0]["information"]:
+        # Guesses are linear in the concept's counts, so in the usual cases one pass will do.
+        if concept["dense"] == NONE and concept["room"] <= LIST_ROOM:
+            for place in table_of(store, index):
+                entry = store.entries[place]
+                total += probe.pulls[entry & SLOT_MASK] * float(entry >> SLOT_BITS)
+            return total
+        if concept["dense"] != NONE and probe.ends[0] == probe.ends[1]:
+            for cell in range(1, probe.ends[0]):
+                slot = probe.slots[cell]
+                total += probe.pulls[slot] * float(store.dense[concept["dense"], slot])
+            return total
+    look_up(store, probe, index, seen)
+    return probe_overlap(store, probe, seen)
 
 
 @inline
@@ -88,16 +111,19 @@ def overlap(store: Store, tally: Floats, first: int, second: int) -> float:
     # Searching one list for each entry of another would be quadratic.
     tallied = alike and other["room"] <= LIST_ROOM
     if tallied:
-        for entry in table_of(store, second):
+        for place in table_of(store, second):
+            entry = store.entries[place]
             tally[entry & SLOT_MASK] = entry >> SLOT_BITS
-    for entry in table_of(store, first):
+    for place in table_of(store, first):
+        entry = store.entries[place]
         if entry > SLOT_MASK:
             slot = entry & SLOT_MASK
             count = tally[slot] if tallied else count_of(store, second, slot)
             shared = _overlap_of_counts(store, float(entry >> SLOT_BITS), count)
             total += store.slot_weight[slot] * shared
     if tallied:
-        for entry in table_of(store, second):
+        for place in table_of(store, second):
+            entry = store.entries[place]
             tally[entry & SLOT_MASK] = 0.0
     return total
 
@@ -133,6 +159,7 @@ def sibling_overlap(store: Store, tally: Floats, first: int, second: int) -> flo
 @routine
 def carry_overlaps(store: Store, probe: Probe, children: Ints, chosen: int) -> None:
     """Update what is remembered of a child that takes in the probe at the clock's next tick."""
+    look_up(store, probe, children[chosen], probe.seen[chosen])
     for other in range(len(children)):
         place = _memory_of(store, children[chosen], children[other])
         if other == chosen or place == NONE:
@@ -141,6 +168,7 @@ def carry_overlaps(store: Store, probe: Probe, children: Ints, chosen: int) -> N
         if (memory["first_stamp"], memory["second_stamp"]) == stamps:
             memory["first_stamp"] = store.concepts[children[other]]["stamp"]
             memory["second_stamp"] = store.state[0]["clock"] + 1
+            look_up(store, probe, children[other], probe.seen[other])
             for cell in range(1, probe.ends[1]):
                 own, theirs = probe.seen[chosen, cell], probe.seen[other, cell]
                 after = _overlap_of_counts(store, own + probe.counts[cell], theirs)
@@ -153,16 +181,14 @@ def measure(store: Store, index: int) -> None:
     """Compute a concept's purity and cells from its counts, and leave its term stale."""
     concept = store.concepts[index]
     purity = cells = 0.0
-    common = 0 if concept["dense"] == NONE else store.dense.shape[1]
-    table = table_of(store, index)
-    for place in range(common + len(table)):
-        if place < common:
-            slot, count = place, float(store.dense[concept["dense"], place])
-        else:
-            entry = table[place - common]
-            slot, count = entry & SLOT_MASK, float(entry >> SLOT_BITS)
-        own = _xlogx(store, count) if store.state[0]["information"] else count * count
-        purity += store.slot_weight[slot] * own
+    if concept["dense"] != NONE:
+        for slot in range(store.dense.shape[1]):
+            count = float(store.dense[concept["dense"], slot])
+            purity += store.slot_weight[slot] * _purity_of_count(store, count)
+            cells += store.slot_weight[slot] * count
+    for place in table_of(store, index):
+        slot, count = store.entries[place] & SLOT_MASK, float(store.entries[place] >> SLOT_BITS)
+        purity += store.slot_weight[slot] * _purity_of_count(store, count)
         cells += store.slot_weight[slot] * count
     concept["purity"], concept["cells"], concept["stamp"] = purity, cells, 0
 

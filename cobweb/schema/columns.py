@@ -67,6 +67,13 @@ class Schema:
     def extent(self) -> tuple[int, int]:
         return len(self.columns), len(self.slot_value)
 
+    def copy(self) -> "Schema":
+        other = Schema(self.options, self.left_out)
+        for column in self.columns:
+            other.add_column(column.name, column.kind, column.levels).slots.update(column.slots)
+        other.slot_column, other.slot_value = self.slot_column.copy(), self.slot_value.copy()
+        return other
+
     def roles(self) -> dict[Hashable, str]:
         used = {c.name: c.kind if c.weight > 0 else "carried" for c in self.columns}
         return used | dict.fromkeys((*self.options.ignore, *self.left_out), "ignored")

@@ -60,19 +60,6 @@ def cells_of(row: Row, number: int) -> Iterable[tuple[Any, Any]]:
         ) from None
 
 
-def take(rows: Rows, selection: slice | Ints) -> Rows:
-    """Some of the rows, in the types the kernel is compiled for."""
-    starts, ends = rows.starts[:-1][selection], rows.starts[1:][selection]
-    new_starts = np.concatenate([[0], np.cumsum(ends - starts)])
-    if isinstance(selection, slice):
-        slots = rows.slots[starts[0] : ends[-1]] if len(starts) else rows.slots[:0]
-    else:
-        slots = rows.slots[
-            np.repeat(starts - new_starts[:-1], ends - starts) + np.arange(new_starts[-1])
-        ]
-    return Rows(new_starts, slots.astype(np.int32), np.ascontiguousarray(rows.numbers[selection]))
-
-
 def longest(rows: Rows) -> int:
     """The most slots in any row."""
     return len(rows.slots) if len(rows.starts) <= 2 else int(np.diff(rows.starts).max())
@@ -137,13 +124,14 @@ class _Encoder:
                     assert source.kind is not None
                     numeric.append((column or self.schema.add_column(name, source.kind), numbers))
                 continue
-            coded = _compact(source.coded())
+            coded = source.coded()
             values = _convert(name, coded, coded.cells, plain)
             if (first := next((value for value in values if value is not None), None)) is None:
                 continue
             column = column or self.schema.add_column(name, source.kind or kind_of(first))
             if column.kind == "nominal":
-                nominal.append((column, values, coded.codes))
+                narrow = np.min_scalar_type(-1 - len(values))
+                nominal.append((column, values, coded.codes.astype(narrow)))
             else:
                 table = np.array([*_convert(name, coded, values, column.number_of), None], float)
                 numeric.append((column, table[coded.codes]))
@@ -181,17 +169,6 @@ class _Encoder:
         for place, (lookup, (_, _, codes)) in enumerate(zip(lookups, nominal, strict=True)):
             matrix[:, place] = np.array(lookup, narrow).take(codes)
         return matrix
-
-
-def _compact(coded: Coded) -> Coded:
-    """Drop the cells that no row has, and narrow the codes."""
-    used = np.zeros(len(coded.cells) + 1, bool)
-    used[coded.codes] = True
-    narrow = np.min_scalar_type(-len(used))
-    if used[:-1].all():
-        return Coded(coded.cells, coded.codes.astype(narrow))
-    renumbered = np.append(np.cumsum(used[:-1]) - 1, -1).astype(narrow)
-    return Coded([coded.cells[code] for code in np.flatnonzero(used[:-1])], renumbered[coded.codes])
 
 
 def _convert(name: Hashable, coded: Coded, cells: Iterable[Any], conversion: Any) -> list[Any]:

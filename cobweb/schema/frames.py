@@ -50,7 +50,8 @@ def library_of(table: Any) -> Library | None:
 def frame_of(table: Any) -> Frame:
     match library_of(table):
         case "pandas":
-            frame = Frame(len(table), list(table.columns), lambda i: _pandas(table.iloc[:, i]))
+            columns = [series for _, series in table.items()]
+            frame = Frame(len(table), list(table.columns), lambda i: _pandas(columns[i]))
         case "polars":
             frame = Frame(len(table), table.columns, lambda i: _polars(table.to_series(i)))
         case "pyarrow":
@@ -75,7 +76,7 @@ def _pandas(series: Any) -> FrameColumn:
         categories = series.cat.categories
         labelled = isinstance(categories, pd.IntervalIndex | pd.PeriodIndex)
         coded = Coded(list(categories.astype(str) if labelled else categories), series.array.codes)
-        return FrameColumn("nominal", lambda: coded)
+        return FrameColumn("nominal", lambda: _in_use(coded))
     if isinstance(series.dtype, np.dtype):
         return _numpy(series.to_numpy())
     if isinstance(series.dtype, pd.SparseDtype | pd.PeriodDtype | pd.IntervalDtype):
@@ -109,7 +110,7 @@ def _arrow(array: Any) -> FrameColumn:
 
     kind = array.type
     if pa.types.is_dictionary(kind):
-        return FrameColumn("nominal", lambda: _dictionary(array))
+        return FrameColumn("nominal", lambda: _in_use(_dictionary(array)))
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return FrameColumn("numeric", lambda: _dictionary(array), lambda: _floats(array))
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
@@ -130,9 +131,20 @@ def _dictionary(array: Any) -> Coded:
     array = array.dictionary_encode()
     if isinstance(array, pa.ChunkedArray):
         array = array.combine_chunks()
-    codes = array.indices.cast("int32")
-    codes = codes.fill_null(-1) if codes.null_count else codes
+    codes = array.indices
+    if codes.null_count or codes.type != pa.int32():
+        codes = codes.cast("int32").fill_null(-1)
     return Coded(array.dictionary.to_pylist(), codes.to_numpy())
+
+
+def _in_use(coded: Coded) -> Coded:
+    """Drop the categories that no row has."""
+    used = np.zeros(len(coded.cells) + 1, bool)
+    used[coded.codes] = True
+    if used[:-1].all():
+        return coded
+    codes = np.append(np.cumsum(used[:-1]) - 1, -1)[coded.codes]
+    return Coded([coded.cells[code] for code in np.flatnonzero(used[:-1])], codes)
 
 
 def _unique(array: Any) -> Coded:

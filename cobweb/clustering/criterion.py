@@ -1,0 +1,110 @@
+"""What a row loses by being in a group.
+
+The loss is the tangent of category utility's guesses: 0 in a group of copies of the row, and the
+correct guesses it gives up in any other. Whether a cell is known is scored apart from its value,
+so holes matter only where groups differ in having them.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..kernel.groups import Centres, Totals, add_up, write_losses
+from ..kernel.layout import KNOWN, M2, MEAN, PRECISION, ROOT, WEIGHT, Floats, Ints, Summaries
+from ..model import Model
+
+# On this grid sums are exact, so a leaf and its row get one loss whatever the order of their cells.
+_GRID = 2.0**26
+
+
+@dataclass(frozen=True)
+class Criterion:
+    slot_column: Ints
+    slot_counts: Floats  # over all rows
+    column_weight: Floats
+    moments: Floats  # over all rows
+    number_weight: Floats
+    precision: Floats
+
+    @classmethod
+    def of(cls, model: Model) -> "Criterion":
+        store, root = model.hierarchy.store, model.hierarchy.summaries(np.array([ROOT]))
+        slots = len(model.schema.slot_value)
+        weights = np.array([column.weight for column in model.schema.columns] or [0.0])
+        heaviest = weights.max() or 1.0
+        return cls(
+            slot_column=store.slot_column[:slots].copy(),
+            slot_counts=np.bincount(root.slots, root.counts, slots),
+            column_weight=weights / heaviest,
+            moments=root.moments[0],
+            number_weight=store.scales[WEIGHT] / heaviest,
+            precision=store.scales[PRECISION].copy(),
+        )
+
+    def restricted(self, slots: Ints) -> "Criterion":
+        """The criterion for summaries whose slots are places in this array."""
+        return replace(
+            self, slot_column=self.slot_column[slots], slot_counts=self.slot_counts[slots]
+        )
+
+    @property
+    def cells(self) -> float:
+        """The weighted number of known cells in all rows."""
+        nominal = self.column_weight[self.slot_column] @ self.slot_counts
+        return float(nominal + self.number_weight @ self.moments[KNOWN])
+
+    def no_totals(self, groups: int) -> Totals:
+        counts = np.zeros((len(self.slot_column), groups))
+        return Totals(np.zeros(groups), counts, np.zeros((groups, *self.moments.shape)))
+
+    def totals(self, summaries: Summaries) -> Totals:
+        """Each summary as a group of its own."""
+        totals = self.no_totals(len(summaries.sizes))
+        add_up(summaries, np.arange(len(summaries.sizes)), totals)
+        return totals
+
+    def centres(self, totals: Totals) -> Centres:
+        sizes, owner = np.maximum(totals.sizes, 1), self.slot_column
+        known = self._by_column(totals.counts)
+        # A group that never saw a column expects there what all rows have.
+        counts = np.where(known[owner] > 0, totals.counts, self.slot_counts[:, None])
+        shares = counts / np.maximum(self._by_column(counts), 1)[owner]
+        presence = known / sizes
+        by_column = 1 + self._by_column(shares**2) + 1 - 2 * presence
+        by_slot = self.column_weight[owner, None] * (by_column[owner] - 2 * shares)
+
+        number_presence = totals.moments[:, KNOWN].T / sizes
+        moments = np.where(totals.moments[:, :1] > 0, totals.moments, self.moments).transpose(
+            1, 2, 0
+        )
+        weight, precision = self.number_weight[:, None], self.precision[:, None]
+        spread = moments[M2] / np.maximum(moments[KNOWN], 1) * precision
+        guess = 1 / np.sqrt(1 + spread)
+        by_number = weight * (1 - guess - guess**3 * spread / 2 + 1 - 2 * number_presence)
+
+        base = self.column_weight @ presence**2 + self.number_weight @ number_presence**2
+        return Centres(
+            base=np.where(totals.sizes > 0, _on_grid(base), np.inf),
+            by_slot=_on_grid(by_slot),
+            by_number=_on_grid(by_number),
+            means=np.ascontiguousarray(moments[MEAN]),
+            steepness=np.ascontiguousarray(weight * guess**3 * precision / 2),
+        )
+
+    def _by_column(self, by_slot: Floats) -> Floats:
+        columns, groups = len(self.column_weight), by_slot.shape[1]
+        cells = self.slot_column[:, None].astype(np.int64) * groups + np.arange(groups)
+        return np.bincount(cells.ravel(), by_slot.ravel(), columns * groups).reshape(
+            columns, groups
+        )
+
+
+def losses_of(summaries: Summaries, centres: Centres) -> Floats:
+    """[summary, group]: the mean loss of the summary's rows."""
+    losses = np.empty((len(summaries.sizes), len(centres.base)))
+    write_losses(summaries, centres, losses)
+    return losses
+
+
+def _on_grid(values: Floats) -> Floats:
+    return np.ascontiguousarray(np.round(values * _GRID) / _GRID)

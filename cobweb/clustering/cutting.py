@@ -1,0 +1,106 @@
+"""From a tree to a `Clustering`."""
+
+import warnings
+
+import numpy as np
+
+from ..description import Describer
+from ..distributions import Profile
+from ..errors import CobwebWarning, LimitError
+from ..hierarchy import Hierarchy
+from ..kernel.groups import Totals, add_up
+from ..kernel.layout import ORIGIN, ROOT, Ints, Summaries
+from ..limits import MAX_CONCEPTS
+from ..model import Model
+from ..pooling import starts_of
+from ..schema.options import whole
+from ..text import counted
+from .choosing import OVERSHOOT, scores_by_k
+from .criterion import Criterion
+from .partition import Partition, Pieces, settle
+from .result import Clustering, Group, Predictor
+from .search import FRONTIER, OVERSHOOTS, Search, frontier
+
+LEAF_ROUNDS = 10
+MAX_GROUP_CELLS = 200_000_000  # groups times values and numbers
+
+
+def cut(model: Model, k: int | None) -> Clustering:
+    model.require_rows()
+    hierarchy, criterion = model.hierarchy, Criterion.of(model)
+    leaves = hierarchy.leaves()
+    wanted = 1 if k is None else min(whole("k", k, 1, MAX_CONCEPTS), len(leaves))
+    if wanted * (len(criterion.slot_column) + criterion.moments.size) > MAX_GROUP_CELLS:
+        raise LimitError(f"{wanted:,} groups are too many for a tree with so many distinct values")
+
+    def top(size: int) -> Summaries:
+        return hierarchy.summaries(frontier(hierarchy, size))
+
+    pieces = top(max(FRONTIER, max(OVERSHOOTS) * wanted))
+    search, scores = Search(criterion, pieces, model.schema.options.seed), {}
+    if k is None:
+        scores = scores_by_k(search, top(OVERSHOOT))
+        k = wanted = max(scores, key=scores.__getitem__)
+    rough = search.best([top(times * wanted) for times in OVERSHOOTS], wanted)
+    totals = criterion.no_totals(wanted)
+    add_up(pieces, rough.labels, totals)
+    every_leaf = Pieces(len(leaves), lambda selection: hierarchy.summaries(leaves[selection]))
+    partition = settle(criterion, every_leaf, totals, LEAF_ROUNDS)
+
+    clustering = _clustering(model, criterion, partition, leaves, scores)
+    if len(clustering.groups) < k:
+        found = counted(len(clustering.groups), "group")
+        message = f"made {found}, not {k}: the tree has no more distinct leaves"
+        warnings.warn(message, CobwebWarning, stacklevel=3)
+    return clustering
+
+
+def _clustering(
+    model: Model, criterion: Criterion, partition: Partition, leaves: Ints, scores: dict[int, float]
+) -> Clustering:
+    hierarchy, schema = model.hierarchy, model.schema.copy()
+    origins, sizes = hierarchy.store.scales[ORIGIN].copy(), partition.totals.sizes
+    describer = Describer(Profile(schema, hierarchy.summaries(np.array([ROOT])), 0, origins))
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    summaries = _as_summaries(partition.totals)
+    concepts, concept_labels = _whole_concepts(hierarchy, leaves, partition.labels)
+    groups = []
+    for number, label in enumerate(order):
+        members = np.flatnonzero(partition.labels == label)
+        typical = hierarchy.summaries(leaves[members[[partition.losses[members].argmin()]]])
+        groups.append(
+            Group(
+                number,
+                describer,
+                Profile(schema, summaries, label, origins),
+                Profile(schema, typical, 0, origins),
+                concepts[concept_labels == label],
+            )
+        )
+    sharpness = criterion.cells / max(4 * partition.loss, criterion.cells / 50, 1e-9)
+    centres = partition.centres._replace(base=np.where(sizes > 0, partition.centres.base, np.inf))
+    return Clustering(groups, Predictor(schema, origins, centres, order, sharpness), scores)
+
+
+def _as_summaries(totals: Totals) -> Summaries:
+    owners, slots = np.nonzero(totals.counts.T)
+    counts = totals.counts[slots, owners].astype(np.int64)
+    starts = starts_of(owners, len(totals.sizes))
+    return Summaries(totals.sizes, starts, slots, counts, totals.moments)
+
+
+def _whole_concepts(hierarchy: Hierarchy, leaves: Ints, labels: Ints) -> tuple[Ints, Ints]:
+    """The ids, largest first, and labels of the highest concepts that lie within one group."""
+    nodes, below_root = hierarchy.store.concepts, hierarchy.preorder()[1:]
+    used = hierarchy.store.state[0]["concepts_used"]
+    lowest, highest = np.full(used, labels.max()), np.zeros(used, np.int64)
+    lowest[leaves] = highest[leaves] = labels
+    parents, heights = nodes["parent"][below_root], nodes["height"][below_root]
+    for height in range(hierarchy.height):
+        level = np.flatnonzero(heights == height)
+        np.minimum.at(lowest, parents[level], lowest[below_root[level]])
+        np.maximum.at(highest, parents[level], highest[below_root[level]])
+    pure = lowest == highest
+    tops = np.array([ROOT]) if pure[ROOT] else below_root[pure[below_root] & ~pure[parents]]
+    tops = tops[np.lexsort((nodes["id"][tops], -nodes["count"][tops]))]
+    return nodes["id"][tops], lowest[tops]

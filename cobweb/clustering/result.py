@@ -1,0 +1,165 @@
+"""Groups, and the snapshot that holds them."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..description import Describer, Feature
+from ..distributions import Distribution, Profile
+from ..joint import JointClassification
+from ..kernel.groups import Centres
+from ..kernel.layout import Floats, Ints, Rows
+from ..parallel import for_each_block
+from ..pooling import summaries_of_rows
+from ..schema.columns import Schema
+from ..schema.encoding import Row, Table, encode
+from ..schema.values import Value
+from ..text import counted, percent
+from .criterion import losses_of
+
+_CELLS_PER_BLOCK = 1 << 18
+
+
+class Group:
+    """Some of the tree's leaves, as they were when it was cut."""
+
+    def __init__(
+        self, number: int, describer: Describer, profile: Profile, typical: Profile, concepts: Ints
+    ) -> None:
+        self.number = number  # its place in `Clustering.groups`, and what `predict` gives
+        self.size = profile.rows
+        self.share = profile.rows / describer.overall.rows
+        self._describer, self._profile, self._typical = describer, profile, typical
+        self._concepts = concepts
+
+    @cached_property
+    def name(self) -> str:
+        """A few words: "high body_mass_g, island Biscoe"."""
+        return self._describer.name(self._profile)
+
+    @cached_property
+    def description(self) -> str:
+        return self._describer.describe(self._profile)
+
+    @property
+    def features(self) -> list[Feature]:
+        """What sets the group apart, the strongest first."""
+        return self._describer.features(self._profile)
+
+    @property
+    def typical_row(self) -> dict[Hashable, Value]:
+        """The learned row that fits the group best; in a capped tree, its leaf's usual values."""
+        return self._typical.usual_row()
+
+    @cached_property
+    def concepts(self) -> tuple[int, ...]:
+        """The ids of the highest concepts that lie wholly in the group, largest first."""
+        return tuple(self._concepts.tolist())
+
+    def distribution(self, column: Hashable) -> Distribution:
+        """The group's make-up by any column, carried or not."""
+        return self._profile.distribution(self._profile.schema[column])
+
+    @property
+    def makeup(self) -> dict[Hashable, Distribution]:
+        """The group's make-up by each carried column."""
+        carried = (column for column in self._profile.schema.columns if column.weight == 0)
+        return {column.name: self._profile.distribution(column) for column in carried}
+
+    def __repr__(self) -> str:
+        return f"<Group {self.number}, {counted(self.size, 'row')}: {self.description}>"
+
+
+@dataclass(frozen=True)
+class Predictor:
+    schema: Schema
+    origins: Floats
+    centres: Centres
+    order: Ints  # each group's place in the centres
+    sharpness: float  # nats of log probability for each unit of loss
+
+    def encode(self, table: Table) -> Rows:
+        carried = [column.name for column in self.schema.columns if column.weight == 0]
+        return encode(self.schema, table, learning=False, skip=carried)
+
+    def judge(self, rows: Rows) -> tuple[Ints, Floats]:
+        """Each row's best group, and [row, group]: log2 of their joint probability."""
+        losses = losses_of(summaries_of_rows(rows, self.origins), self.centres)
+        numbers = np.zeros(losses.shape[1], np.int64)
+        numbers[self.order] = np.arange(len(self.order))
+        bits = np.clip(losses[:, self.order], 0, 1e290) * self.sharpness / math.log(2)
+        return numbers[losses.argmin(axis=1)], -bits - math.log2(len(self.order))
+
+
+class Clustering:
+    """Flat groups cut from a tree. Later learning leaves them alone."""
+
+    def __init__(self, groups: list[Group], predictor: Predictor, scores: dict[int, float]) -> None:
+        self.groups = tuple(groups)  # largest first
+        self.scores = scores  # for each k that `cut()` considered; empty if k was given
+        self._predictor = predictor
+
+    @property
+    def k(self) -> int:
+        return len(self.groups)
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def predict(self, table: Table) -> Ints:
+        """Each row's group, from 0 to k - 1."""
+        rows = self._predictor.encode(table)
+        groups = np.empty(len(rows.numbers), np.int64)
+
+        def task(part: Rows, block: slice) -> None:
+            groups[block] = self._predictor.judge(part)[0]
+
+        for_each_block(rows, _CELLS_PER_BLOCK, task)
+        return groups
+
+    def predict_proba(self, table: Table) -> Floats:
+        """[row, group]: P(group | row)."""
+        rows = self._predictor.encode(table)
+        probabilities = np.empty((len(rows.numbers), self.k))
+
+        def task(part: Rows, block: slice) -> None:
+            best, joints = self._predictor.judge(part)
+            odds = np.exp2(joints - joints.max(axis=1, keepdims=True))
+            # The group that `predict` gives stays ahead in an exact tie.
+            odds[np.arange(len(odds)), best] = 1 + 1e-14
+            probabilities[block] = odds / odds.sum(axis=1, keepdims=True)
+
+        for_each_block(rows, _CELLS_PER_BLOCK, task)
+        return probabilities
+
+    def classify(self, row: Row) -> JointClassification[int]:
+        """The groups' numbers, ranked for one row."""
+        (best,), (joints,) = self._predictor.judge(self._predictor.encode([row]))
+        ranked = sorted(range(self.k), key=lambda group: (-joints[group], group != best))
+        return JointClassification(ranked, joints[ranked])
+
+    def __repr__(self) -> str:
+        rows = sum(group.size for group in self.groups)
+        return f"<Clustering of {counted(rows, 'row')} in {counted(self.k, 'group')}>"
+
+    def __str__(self) -> str:
+        lines = [
+            f"{group.number}: {counted(group.size, 'row')} ({percent(group.share)}), {group.description}"
+            for group in self.groups
+        ]
+        return "\n".join([*lines, self.explain_k()] if self.scores else lines)
+
+    def explain_k(self) -> str:
+        """How the chosen k and those near it scored; empty if k was given."""
+        if not self.scores:
+            return ""
+        if self.k == 1:
+            return "One group: no split into more did clearly better than it would on noise."
+        nearby = [k for k in self.scores if k > 1 and abs(k - self.k) <= 3]
+        listed = ", ".join(f"{k}: {self.scores[k]:.1f}" for k in nearby)
+        return (
+            f"Chose {self.k} groups. Score for each number of groups, higher is clearer: {listed}."
+        )

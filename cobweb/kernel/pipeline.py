@@ -1,0 +1,93 @@
+"""Two changes to numba's compiler: indexes are never negative, and code is optimised only once.
+
+This file, intrinsics.py and references.py are all that depend on numba's internals.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from numba.core import codegen, compiler, ir, typed_passes, types
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.registry import cpu_target
+from numba.core.typing import templates
+from numba.extending import lower_builtin
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _UnsignedIndexes(FunctionPass):  # type: ignore[misc]
+    """Drops the test for counting from the end, which slows every look-up."""
+
+    _name = "cobweb_unsigned_indexes"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for node, signature in list(state.calltypes.items()):
+            indexing = isinstance(node, ir.SetItem) or getattr(node, "op", None) == "getitem"
+            if indexing and isinstance(signature.args[0], types.Array):
+                array, index, *value = signature.args
+                del state.calltypes[node]
+                state.calltypes[node] = signature.replace(args=(array, _unsigned(index), *value))
+        return True
+
+
+def _unsigned(index: Any) -> Any:
+    if isinstance(index, types.BaseTuple):
+        return types.Tuple([_unsigned(part) for part in index])
+    return types.uintp if isinstance(index, types.Integer) else index
+
+
+class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_UnsignedIndexes, typed_passes.NoPythonSupportedFeatureValidation)
+        passes.finalize()
+        return [passes]
+
+
+class _Unfinished(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Code that only gets linked into its callers.
+
+    With `njit`, every function is optimised and assembled again for each level of callers above
+    it, which takes half of the compile time. Here the entry point does that once.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def register_internal(function: Callable[..., Any], options: dict[str, Any]) -> None:
+    """Let compiled code call a function, which stays plain Python for everyone else."""
+
+    @functools.cache
+    def compiled(args: tuple[Any, ...]) -> Any:
+        flags = compiler.Flags()
+        for name, value in (options | {"nrt": False}).items():
+            setattr(flags, name, value)
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        typer, target = cpu_target.typing_context, cpu_target.target_context
+        library = _Unfinished(target.codegen(), function.__name__)
+        return compiler.compile_extra(
+            typer, target, function, args, None, flags, {}, library, Pipeline
+        )
+
+    class Signature(templates.AbstractTemplate):  # type: ignore[misc]
+        key = function
+
+        def generic(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+            # Or else each constant and each width of integer would be compiled for separately.
+            widened = (types.int64 if isinstance(arg, types.Integer) else arg for arg in args)
+            return compiled(tuple(map(types.unliteral, widened))).signature
+
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = compiled(signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, args)
+
+    templates.infer_global(function, types.Function(Signature))
+    lower_builtin(function, types.VarArg(types.Any))(call)

@@ -1,0 +1,40 @@
+"""Loading concepts before they are needed. In a large tree, most time goes to waiting for memory."""
+
+from .intrinsics import prefetch
+from .jit import inline
+from .layout import CONCEPT, HINTS, NONE, ROOT, Store
+
+LINE = 64  # bytes in a cache line
+_CONCEPT_END = CONCEPT.itemsize - 1
+
+
+@inline
+def is_cold(store: Store, index: int) -> bool:
+    """Whether so few rows pass through a concept that its children have likely left the cache."""
+    return bool(store.concepts[index]["count"] * 64 < store.concepts[ROOT]["count"])
+
+
+@inline
+def warm_children(store: Store, index: int) -> None:
+    """Start loading a concept's first few children, without following their links."""
+    concept = store.concepts[index]
+    if concept["first_child"] != NONE:
+        for place in range(HINTS + 1):
+            child = concept["first_child"] if place == HINTS else concept["hints"][place]
+            prefetch(store.concepts, child, 0)
+            prefetch(store.concepts, child, _CONCEPT_END)
+
+
+@inline
+def warm_statistics(store: Store, index: int) -> None:
+    concept = store.concepts[index]
+    if concept["dense"] == NONE:
+        for extra in range(0, 3 * LINE, LINE):
+            prefetch(store.entries, concept["table"], extra)
+    else:
+        common = store.dense.shape[1]
+        for extra in range(0, min(common * 4 + LINE // 2, 8 * LINE), LINE):
+            prefetch(store.dense, concept["dense"] * common, extra)
+    width = store.moments.shape[1] * store.moments.shape[2]
+    for extra in range(0, min(width * 12, 3 * LINE), LINE):
+        prefetch(store.moments, index * width, extra)
