@@ -1,0 +1,26 @@
+"""A tree as a page, a picture or a graph file. docs/explorer.md shows each."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .saving import SUFFIXES, save
+
+if TYPE_CHECKING:
+    from .graphs import to_graphml, to_json, to_networkx
+    from .page import to_html
+    from .picture import to_dot
+
+__all__ = ["SUFFIXES", "save", "to_dot", "to_graphml", "to_html", "to_json", "to_networkx"]
+
+# These load on first use, so that reading SUFFIXES does not wait for numba.
+_HOMES = {
+    "to_dot": "picture",
+    "to_html": "page",
+    **dict.fromkeys(("to_graphml", "to_json", "to_networkx"), "graphs"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if home := _HOMES.get(name):
+        return getattr(import_module(f".{home}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,51 @@
+"""A tree as a plain networkx graph, and in the file formats of graph tools."""
+
+import io
+import json
+
+import networkx as nx
+import numpy as np
+
+from ..concept import describer_of
+from ..distributions import Profile
+from ..kernel.layout import ROOT
+from ..tree import ConceptTree
+from .limits import deepest
+
+DESCRIBED = 5_000  # putting every concept of a large tree into words would take many minutes
+
+
+def to_networkx(tree: ConceptTree, *, max_depth: int | None = None) -> nx.DiGraph:
+    """A copy whose nodes have `count`, `depth`, `leaf` and, on the largest, `description`."""
+    model, last, graph = tree._model, deepest(max_depth), nx.DiGraph()
+    with model.lock:
+        nodes, order = model.hierarchy.store.concepts, model.hierarchy.preorder()
+        depths = np.zeros(len(nodes), np.int64)
+        for _ in range(model.hierarchy.height):
+            depths[order[1:]] = depths[nodes["parent"][order[1:]]] + 1
+        kept = order[depths[order] <= last]
+        ids, counts = nodes["id"][kept].tolist(), nodes["count"][kept].astype(np.int64)
+        leaves = np.isin(kept, model.hierarchy.leaves())
+        facts = zip(ids, counts.tolist(), depths[kept].tolist(), leaves.tolist(), strict=True)
+        for concept_id, count, depth, leaf in facts:
+            graph.add_node(concept_id, count=count, depth=depth, leaf=leaf)
+        parents = nodes["id"][nodes["parent"][kept[kept != ROOT]]].tolist()
+        graph.add_edges_from(zip(parents, ids[1:], strict=True))
+        describer = describer_of(model)
+        for place in np.argsort(-counts, kind="stable")[:DESCRIBED]:
+            profile = Profile.of(model, kept[place])
+            graph.nodes[ids[place]]["description"] = describer.describe(profile)
+    return graph
+
+
+def to_json(tree: ConceptTree, *, max_depth: int | None = None) -> str:
+    """Node-link JSON, as `networkx.node_link_graph(data, edges="edges")` reads it."""
+    data = nx.node_link_data(to_networkx(tree, max_depth=max_depth), edges="edges")
+    return json.dumps(data, ensure_ascii=False) + "\n"
+
+
+def to_graphml(tree: ConceptTree, *, max_depth: int | None = None) -> str:
+    """GraphML, for Gephi, Cytoscape or yEd."""
+    written = io.BytesIO()
+    nx.write_graphml(to_networkx(tree, max_depth=max_depth), written)
+    return written.getvalue().decode()

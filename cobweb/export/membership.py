@@ -1,0 +1,55 @@
+"""How many of a concept's rows lie in each group."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..clustering import Group
+from ..errors import CobwebError
+from ..kernel.layout import NONE
+from ..model import Model
+
+
+class Membership:
+    """With the rows laid out in preorder, every concept is one run, and a group is several."""
+
+    def __init__(self, model: Model, groups: Sequence[Group]) -> None:
+        nodes, order = model.hierarchy.store.concepts, model.hierarchy.preorder()
+        self._counts = nodes["count"].astype(np.int64)
+        own_rows = np.where(nodes["first_child"][order] == NONE, self._counts[order], 0)
+        self._starts = np.zeros(len(nodes), np.int64)
+        self._starts[order] = np.cumsum(own_rows) - own_rows
+
+        ids = np.array([concept for group in groups for concept in group.concepts], np.int64)
+        labels = np.repeat(np.arange(len(groups)), [len(group.concepts) for group in groups])
+        by_id = order[np.argsort(nodes["id"][order])]
+        runs = by_id[np.searchsorted(nodes["id"][by_id], ids).clip(max=len(by_id) - 1)]
+        in_order = np.argsort(self._starts[runs])
+        runs, self._labels = runs[in_order], labels[in_order]
+        self._edges = np.append(self._starts[runs], model.hierarchy.rows)
+
+        sizes = np.bincount(self._labels, self._counts[runs])
+        if not (
+            np.array_equal(nodes["id"][runs], ids[in_order])
+            and np.array_equal(self._edges, np.cumsum([0, *self._counts[runs]]))
+            and sizes.tolist() == [group.size for group in groups]
+            and all(_same_columns(model, group) for group in groups[:1])
+        ):
+            raise CobwebError(
+                "the clustering was cut from another tree, or before this one changed; cut again"
+            )
+
+    def of(self, index: int) -> list[tuple[int, int]]:
+        """The groups' numbers and rows, for the concept at this index."""
+        start = self._starts[index]
+        end = start + self._counts[index]
+        first = np.searchsorted(self._edges, start, "right") - 1
+        last = np.searchsorted(self._edges, end)
+        overlaps = np.diff(self._edges[first : last + 1].clip(start, end))
+        rows = np.bincount(self._labels[first:last], overlaps)
+        return [(int(group), int(rows[group])) for group in np.flatnonzero(rows)]
+
+
+def _same_columns(model: Model, group: Group) -> bool:
+    ours, theirs = model.schema, group._profile.schema
+    return list(ours.by_name) == list(theirs.by_name) and ours.slot_value == theirs.slot_value

@@ -1,0 +1,119 @@
+"""The columns as the page knows them, and any rows' statistics in those terms."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice, zip_longest
+from typing import Any
+
+import numpy as np
+
+from ..distributions import Profile
+from ..kernel.layout import KNOWN, M2, MEAN, ORIGIN, ROOT, Floats
+from ..model import Model
+from ..schema.columns import Column
+from ..text import printable
+
+VALUE_BYTES = 1_600_000  # for nominal values, and their counts in the top two levels
+BYTES_PER_COUNT = 6
+LONGEST_LABEL = 200
+
+
+class PageColumns:
+    """Each nominal column lists its values, commonest first, as far as there is room."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._overall = model, Profile.of(model, ROOT)
+        self._listed = self._commonest_slots()
+        self._places = {
+            slot: place for slots in self._listed.values() for place, slot in enumerate(slots)
+        }
+
+    def headers(self) -> list[dict[str, Any]]:
+        columns = self._model.schema.columns
+        names = labels_of([column.name for column in columns])
+        return [
+            {"name": name, "kind": column.kind, "weight": column.weight, **self._terms(column)}
+            for name, column in zip(names, columns, strict=True)
+        ]
+
+    def cells(self, profile: Profile, moments: Floats, most: int | None = None) -> list[Any]:
+        """For each column, how many rows have a value, and then what those values are.
+
+        Numbers give their mean from the origin and their sum of squared deviations. Nominal
+        columns give, for their `most` commonest values, a step along the list and a count.
+        """
+        return [
+            self._counts(profile.tallies.get(column.index, {}), most)
+            if column.kind == "nominal"
+            else [_short(moments[row, column.position]) for row in (KNOWN, MEAN, M2)]
+            for column in self._model.schema.columns
+        ]
+
+    def _counts(self, tally: dict[int, int], most: int | None) -> list[int]:
+        listed = ((self._places[slot], n) for slot, n in tally.items() if slot in self._places)
+        written, previous = [sum(tally.values())], 0
+        for place, count in sorted(islice(listed, most)):
+            written += [place - previous, count]
+            previous = place
+        return written
+
+    def _terms(self, column: Column) -> dict[str, Any]:
+        model, evidence = self._model, self._model.evidence()
+        if column.kind == "nominal":
+            slots = self._listed.get(column.index, [])
+            return {
+                "values": labels_of([model.schema.slot_value[slot] for slot in slots]),
+                "unlisted": len(self._overall.tallies.get(column.index, {})) - len(slots),
+                "base": float(evidence.column_base[column.index]),
+            }
+        return {
+            "levels": labels_of(column.levels),
+            "origin": float(model.hierarchy.store.scales[ORIGIN, column.position]),
+            "unit": float(evidence.number_unit[column.position]),
+        }
+
+    def _commonest_slots(self) -> dict[int, list[int]]:
+        """Columns take turns, so that one with many values cannot crowd out another."""
+        hierarchy, schema = self._model.hierarchy, self._model.schema
+        top = hierarchy.summaries(np.array([ROOT, *hierarchy.children(ROOT)]))
+        uses = np.bincount(top.slots, minlength=len(schema.slot_value))
+        listed: dict[int, list[int]] = {}
+        room = VALUE_BYTES
+        for turn in zip_longest(*self._overall.tallies.values()):
+            for slot in filter(None, turn):
+                label = printable(schema.slot_value[slot], LONGEST_LABEL)
+                room -= byte_size(label) + BYTES_PER_COUNT * int(uses[slot])
+                if room < 0:
+                    return listed
+                listed.setdefault(schema.slot_column[slot], []).append(slot)
+        return listed
+
+
+def labels_of(values: Sequence[object]) -> list[str]:
+    """A different text for each value, even for 1 and "1"."""
+    labels = [printable(value, LONGEST_LABEL) for value in values]
+    uses, taken = Counter(labels), set()
+    for place, (value, label) in enumerate(zip(values, labels, strict=True)):
+        if isinstance(value, str) and (uses[label] > 1 or not label.strip()):
+            label = f'"{label}"'
+        while label in taken:
+            label = f"{label} ({place + 1})"
+        labels[place] = label
+        taken.add(label)
+    return labels
+
+
+def embedded(data: Any) -> str:
+    """JSON that cannot end the script element around it."""
+    text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return text.replace("<", "\\u003c")
+
+
+def byte_size(data: Any) -> int:
+    """What something adds to a list in the page."""
+    return len(embedded(data).encode()) + 1
+
+
+def _short(number: float) -> float:
+    return int(number) if abs(number) < 1e15 and number == int(number) else float(number)

@@ -1,0 +1,142 @@
+"""The top of a tree as a Graphviz picture."""
+
+import heapq
+import html
+import textwrap
+from collections.abc import Collection
+
+import graphviz
+
+from ..assignment import Assignment
+from ..concept import Concept
+from ..description import Describer
+from ..errors import CobwebError
+from ..limits import MAX_CONCEPTS
+from ..schema.options import whole
+from ..text import counted, percent, printable
+from ..tree import ConceptTree
+from .captions import contrast
+from .limits import deepest
+
+DEPTH = 3
+CONCEPTS = 14
+LINE_LENGTH = 52
+_INK, _FAINT, _LINE, _ACCENT = "#1c2530", "#566270", "#9aa7b5", "#c24e00"
+_BOX = {"shape": "box", "style": "rounded,filled", "fillcolor": "#f1f6fb", "color": _LINE}
+_LIT_BOX = {"fillcolor": "#fff1e3", "color": _ACCENT, "penwidth": "2"}
+_LIT_EDGE = {"color": _ACCENT, "fontcolor": _ACCENT, "penwidth": "2.5"}
+
+
+def to_dot(
+    tree: ConceptTree,
+    *,
+    max_depth: int | None = DEPTH,
+    max_concepts: int = CONCEPTS,
+    assignment: Assignment | None = None,
+    title: str | None = None,
+) -> str:
+    """DOT source for the largest concepts, and for the whole of an assignment's path."""
+    depth, most = deepest(max_depth), whole("max_concepts", max_concepts, 1, MAX_CONCEPTS)
+    font = {"fontname": "Helvetica", "fontsize": "11", "fontcolor": _INK}
+    dot = graphviz.Digraph(
+        graph_attr=font | {"rankdir": "LR", "nodesep": "0.12", "ranksep": "0.35", "pad": "0.15"},
+        node_attr=font | _BOX | {"margin": "0.12,0.06", "height": "0.3"},
+        edge_attr=font | {"color": _LINE, "arrowhead": "none", "tailport": "e", "headport": "w"},
+    )
+    if title:
+        dot.attr(label=f"<<b>{_text(title)}</b>>", labelloc="t", fontsize="15")
+    with tree._model.lock:
+        path, chances = _route(tree, assignment)
+        shown = _largest(tree, depth, most, path)
+        for concept in shown.values():
+            lit = concept.id in path
+            hidden = [child for child in concept.children if child.id not in shown]
+            whole_family = len(hidden) == len(concept.children)
+            label = _label(concept, tree.root.count, len(hidden) if whole_family else 0)
+            dot.node(f"c{concept.id}", label, **(_LIT_BOX if lit else {}))
+            if concept.parent is not None:
+                chance = f" {percent(chances[concept.id])} " if concept.id in chances else None
+                ends = f"c{concept.parent.id}", f"c{concept.id}"
+                dot.edge(*ends, chance, **(_LIT_EDGE if lit else {}))
+            if hidden and not whole_family:
+                _mark_left_out(dot, concept, hidden)
+    return str(dot.source)
+
+
+def draw(source: str, format: str) -> bytes:
+    """Run `dot` on some source, for an SVG, PNG or PDF file."""
+    try:
+        return bytes(graphviz.pipe("dot", format, source.encode(), quiet=True))
+    except graphviz.ExecutableNotFound:
+        raise CobwebError(
+            f"a .{format} picture needs Graphviz's program dot; install it with "
+            "`sudo apt install graphviz`, `brew install graphviz` or `winget install graphviz`, "
+            "or export to .html, which needs nothing"
+        ) from None
+    except graphviz.CalledProcessError as error:
+        reason = printable(error.stderr.decode(errors="replace").strip(), 300)
+        raise CobwebError(f"Graphviz could not draw the picture: {reason}") from None
+
+
+def _route(
+    tree: ConceptTree, assignment: Assignment | None
+) -> tuple[tuple[int, ...], dict[int, float]]:
+    """An assignment's path, and the probability of each concept that it chose among."""
+    if assignment is None:
+        return (), {}
+    if assignment.leaf not in tree or tree[assignment.leaf].path != assignment.path:
+        raise CobwebError("the assignment's path is not in this tree now; classify the row again")
+    return assignment.path, {
+        child: chance
+        for level in assignment.levels
+        for child, chance in zip(level.categories, level.conditional_probabilities, strict=True)
+    }
+
+
+def _largest(tree: ConceptTree, depth: int, most: int, path: Collection[int]) -> dict[int, Concept]:
+    """The path, and then the largest concepts until there are `most`; parents come first."""
+    shown: dict[int, Concept] = {}
+    waiting = [(False, 0, tree.root.id, 0)]
+    while waiting:
+        off_path, _, concept_id, level = heapq.heappop(waiting)
+        if off_path and len(shown) >= most:
+            break
+        shown[concept_id] = concept = tree[concept_id]
+        for child in concept.children:
+            if level < depth or child.id in path:
+                heapq.heappush(waiting, (child.id not in path, -child.count, child.id, level + 1))
+    return shown
+
+
+def _label(concept: Concept, all_rows: int, folded: int) -> str:
+    size = counted(concept.count, "row")
+    if concept.parent is None:
+        lines = [f"<b>{concept.describe()}</b>", size]
+    else:
+        name = contrast(Describer(concept.parent._profile()), concept._profile())
+        size += f" ({percent(concept.count / all_rows)})"
+        facts = [feature.text for feature in concept.features()[:2]]
+        lines = [f"<b>{line}</b>" for line in _wrapped(name)]
+        lines += [line for fact in facts for line in _wrapped(fact)]
+        lines.append(size)
+    if folded:
+        lines[-1] += f" · {counted(folded, 'part')} not shown"
+    lines[-1] = f'<font color="{_FAINT}">{lines[-1]}</font>'
+    cells = "".join(f'<tr><td align="left">{line}</td></tr>' for line in lines)
+    return f'<<table border="0" cellspacing="0" cellpadding="1">{cells}</table>>'
+
+
+def _mark_left_out(dot: graphviz.Digraph, parent: Concept, hidden: list[Concept]) -> None:
+    rows = counted(sum(child.count for child in hidden), "row")
+    label = f"{len(hidden)} more not shown, {rows}"
+    dot.node(f"more{parent.id}", label, style="rounded,dashed", fontcolor=_FAINT)
+    dot.edge(f"c{parent.id}", f"more{parent.id}", style="dashed")
+
+
+def _wrapped(text: str) -> list[str]:
+    return [_text(line) for line in textwrap.wrap(text, LINE_LENGTH, break_on_hyphens=False)]
+
+
+def _text(text: str) -> str:
+    # Graphviz expands \N and its like even in HTML labels.
+    return html.escape(printable(text)).replace("\\", "\\\\")
