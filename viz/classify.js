@@ -1,0 +1,65 @@
+// A row's path, by the sums of cobweb/kernel/likelihood.py and classify.py. Change them together.
+//
+// A row is a list of { column, value }. A nominal value is its place in `column.values`, or -1
+// if it was never seen; any other is a number. A belief is one column's smoothed distribution.
+
+/** Level by level, the children with their probabilities, likeliest first. */
+function classify(row) {
+  const levels = [];
+  let parent = believe(root, row, row.map(priorBelief));
+  while (parent.concept.children.length) {
+    const { concept, beliefs } = parent;
+    const level = concept.children.map((child) => believe(child, row, beliefs));
+    rankByJoint(level);
+    levels.push(level);
+    parent = level[0];
+  }
+  return levels;
+}
+
+function priorBelief({ column }) {
+  if (column.kind === "nominal") return { chance: column.base };
+  const [known, centre, squares] = root.cells[column.index];
+  return { centre, spread: (squares * column.unit * column.unit) / Math.max(known, 1), presence: 1 };
+}
+
+/** A concept's beliefs, smoothed toward its parent's, and log2 P(concept, row | parent). */
+function believe(concept, row, inherited) {
+  const beliefs = row.map((cell, at) =>
+    (cell.column.kind === "nominal" ? valueBelief : numberBelief)(concept, cell, inherited[at]));
+  const bits = sum(beliefs.map((belief, at) => row[at].column.weight * belief.bits));
+  const share = concept.count / (concept.parent ?? concept).count;
+  return { concept, beliefs, joint: Math.log2(share) + Math.min(bits, 0) };
+}
+
+function valueBelief(concept, { column, value }, above) {
+  const { priorRows, leastChance } = data.smoothing;
+  const rows = countOf(concept, column, value) + priorRows * above.chance;
+  const chance = Math.max(rows / (concept.count + priorRows), leastChance);
+  return { chance, bits: Math.log2(chance) };
+}
+
+function numberBelief(concept, { column, value }, above) {
+  const { priorRows, maxDeviation } = data.smoothing;
+  const [known, mean, squares] = concept.cells[column.index];
+  const centre = known ? mean : above.centre;
+  const spread = (squares * column.unit * column.unit + priorRows * above.spread) / (known + priorRows);
+  const presence = Math.max((known + priorRows * above.presence) / (concept.count + priorRows), 1e-50);
+
+  const gap = (value - column.origin - centre) * column.unit;
+  const deviation = Math.min((gap * gap) / (spread + 1), maxDeviation);
+  const peak = (presence * presence) / (spread + 1) / (2 * Math.PI);
+  return { centre, spread, presence, bits: 0.5 * (Math.log2(peak) - deviation / Math.LN2) };
+}
+
+/** Sorts siblings, with ties going to the lower id, and gives each its `chance`. */
+function rankByJoint(level) {
+  level.forEach((entry, at) => {
+    const tolerance = -data.smoothing.tied * entry.joint;
+    const twin = level.slice(0, at).find((other) => Math.abs(other.joint - entry.joint) <= tolerance);
+    entry.joint = (twin ?? entry).joint;
+  });
+  level.sort((a, b) => b.joint - a.joint || a.concept.id - b.concept.id);
+  const odds = level.map((entry) => 2 ** (entry.joint - level[0].joint));
+  level.forEach((entry, at) => (entry.chance = odds[at] / sum(odds)));
+}

@@ -1,0 +1,82 @@
+// Colouring concepts by group or by a column. A colouring gives `bands(concept)`, a list of
+// { paint, share, label }, and `legend()`.
+
+const HUES = 7;
+const OTHER = { colour: "var(--hue-other)" };
+const BLANK = { colour: "var(--hue-blank)" };
+
+/** More hues could not be told apart, so a second round is striped, and the rest are grey. */
+function paintOf(place) {
+  return place < 2 * HUES ? { colour: `var(--hue-${place % HUES})`, striped: place >= HUES } : OTHER;
+}
+
+function painted(kind, paint, style = {}) {
+  return element(`${kind}.paint${paint.striped ? ".striped" : ""}`, { style: { "--paint": paint.colour, ...style } });
+}
+
+const swatch = (paint) => painted("span.swatch", paint);
+const legendEntry = ({ paint, label }) => element("span", {}, swatch(paint), isolated(label));
+
+/** `countsIn(concept)` gives the rows for each place in `labels`, and `knownRows` all that have any. */
+function categoryColouring(labels, otherLabel, countsIn, knownRows) {
+  function bands(concept) {
+    const named = [...countsIn(concept)].filter(([place]) => paintOf(place) !== OTHER);
+    const known = knownRows(concept);
+    return [
+      ...named.map(([place, rows]) => [paintOf(place), labels[place], rows]),
+      [OTHER, otherLabel, known - sum(named.map(([, rows]) => rows))],
+      [BLANK, "(blank)", concept.count - known],
+    ]
+      .filter(([, , rows]) => rows > 0)
+      .map(([paint, label, rows]) => ({ paint, label, share: rows / concept.count }));
+  }
+  return { bands, legend: () => bands(root).map(legendEntry) };
+}
+
+function numberColouring(column) {
+  const { mean, std } = normalOf(root, column);
+  const means = concepts.map((concept) => normalOf(concept, column)).filter((normal) => normal.known);
+  const low = Math.max(mean - 2 * std, Math.min(...means.map((normal) => normal.mean)));
+  const high = Math.min(mean + 2 * std, Math.max(...means.map((normal) => normal.mean)));
+  const blank = { paint: BLANK, label: "(blank)", share: 1 };
+  function bands(concept) {
+    const normal = normalOf(concept, column);
+    if (!normal.known) return [blank];
+    const along = high > low ? clamp((normal.mean - low) / (high - low), 0, 1) : 0.5;
+    const colour = `color-mix(in oklab, var(--high) ${cssPercent(along)}, var(--low))`;
+    return [{ paint: { colour }, label: `average ${numberText(column, normal.mean)}`, share: 1 }];
+  }
+  const end = (number) => isolated(numberText(column, number));
+  const legend = () => [
+    element("span", {}, "Average: ", end(low), element("span.ramp"), end(high)),
+    means.length < concepts.length && legendEntry(blank),
+  ];
+  return { bands, legend };
+}
+
+const groupLabel = (group) => `Group ${group.number}`;
+
+function colouringBy(column) {
+  if (!column) {
+    return categoryColouring(groups.map(groupLabel), "other groups", (c) => c.groups, (c) => c.count);
+  }
+  if (column.kind !== "nominal") return numberColouring(column);
+  return categoryColouring(column.values, "other values", (c) => countsOf(c, column), (c) => knownIn(c, column));
+}
+
+/** The groups that a concept's rows lie in. */
+function groupShares(concept) {
+  const bands = ranked(colouringBy(null).bands(concept), (band) => band.share);
+  return element("p.shares", {}, bands.map(({ paint, label, share }) =>
+    legendEntry({ paint, label: share < 1 ? `${label}: ${percent(share)}` : `All in ${label}` })));
+}
+
+function startColours() {
+  const select = byId("colour-by");
+  fill(select, new Option("Group"), columns.map((column) => new Option(column.name)));
+  select.onchange = () => update({ colourBy: columns[select.selectedIndex - 1] ?? null });
+  watch(["colourBy"], () => {
+    select.selectedIndex = (state.colourBy?.index ?? -1) + 1;
+    fill(byId("legend"), colouringBy(state.colourBy).legend());
+  });
+}

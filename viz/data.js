@@ -1,0 +1,57 @@
+// What cobweb/export/page_data.py wrote, linked into a tree. Concepts and groups are both "rows":
+// they have a count, a name, facts, and statistics for each column.
+
+const data = JSON.parse(byId("data").textContent);
+const { columns, groups, concepts } = data;
+const root = concepts[0];
+
+const clamp = (number, least, most) => Math.min(Math.max(number, least), most);
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
+/** The items in descending order of a score; ties keep their order. */
+function ranked(items, score) {
+  return items.map((item) => [score(item), item]).sort((a, b) => b[0] - a[0]).map(([, item]) => item);
+}
+
+function linkData() {
+  columns.forEach((column, index) => (column.index = index));
+  const conceptWithId = new Map(concepts.map((concept) => [concept.id, concept]));
+  for (const concept of concepts) {
+    concept.children = [];
+    concept.parent = conceptWithId.get(concept.parent);
+    concept.parent?.children.push(concept);
+  }
+  for (const concept of concepts) {
+    concept.children.sort((a, b) => b.count - a.count);
+    concept.folded = !concept.leaf && !concept.children.length;
+  }
+}
+
+function pathTo(concept) {
+  const path = [];
+  for (; concept; concept = concept.parent) path.unshift(concept);
+  return path;
+}
+
+/** How many of the rows have a value in this column. */
+const knownIn = (rows, column) => rows.cells[column.index][0];
+
+/** A nominal column's counts, by each value's place in `column.values`. */
+function countsOf(rows, column) {
+  rows.counts ??= [];
+  if (!rows.counts[column.index]) {
+    const steps = rows.cells[column.index];
+    const counts = (rows.counts[column.index] = new Map());
+    for (let at = 1, place = 0; at < steps.length; at += 2) counts.set((place += steps[at]), steps[at + 1]);
+  }
+  return rows.counts[column.index];
+}
+
+const countOf = (rows, column, place) => countsOf(rows, column).get(place) ?? 0;
+const shareOf = (rows, column, place) => countOf(rows, column, place) / rows.count;
+const blankShare = (rows, column) => 1 - knownIn(rows, column) / rows.count;
+
+function normalOf(rows, column) {
+  const [known, mean, squares] = rows.cells[column.index];
+  return { known, mean: mean + column.origin, std: Math.sqrt(squares / Math.max(known, 1)) };
+}

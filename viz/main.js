@@ -1,0 +1,49 @@
+// Starting the page: its first and last lines, the tabs, and then every other part.
+
+function startTabs() {
+  const tabs = [...document.querySelectorAll("[role=tab]")];
+  const panelId = (tab) => tab.getAttribute("aria-controls");
+  tabs.forEach((tab, at) => {
+    tab.onclick = () => update({ tab: panelId(tab) });
+    tab.onkeydown = (event) => {
+      const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+      if (!step) return;
+      const next = tabs.at((at + step) % tabs.length);
+      next.click();
+      next.focus();
+    };
+  });
+  watch(["tab"], () => tabs.forEach((tab) => {
+    const current = panelId(tab) === state.tab;
+    Object.assign(tab, { ariaSelected: current, tabIndex: current ? 0 : -1 });
+    byId(panelId(tab)).hidden = !current;
+  }));
+}
+
+function summaryText() {
+  const used = counted(columns.filter((column) => column.weight > 0).length, "column");
+  const rows = counted(root.count, "row");
+  return groups.length > 1
+    ? `${rows} fall into ${groups.length} groups of similar rows, going by ${used}. Each card says how its group differs from the table overall.`
+    : `${rows} in one group, going by ${used}.`;
+}
+
+function footerText() {
+  const all = counted(data.allConcepts, "box", "boxes");
+  const shown = concepts.length < data.allConcepts
+    ? `${concepts.length.toLocaleString("en")} of the tree's ${all}, the largest first; the rest are folded (⋯)`
+    : `all of the tree's ${all}`;
+  const single = concepts.filter((concept) => concept.count === 1).length;
+  const warning = single ? ` Before you share it: the values of ${counted(single, "single row")} can be read in it.` : "";
+  return `Made with cobweb. This page works offline and holds ${shown}.${warning}`;
+}
+
+if (root) {
+  linkData();
+  byId("summary").textContent = summaryText();
+  byId("footer").textContent = footerText();
+  document.querySelector("main").hidden = false;
+  for (const start of [startTabs, startGroups, startColours, startOverview, startDetails, startSearch, startTrial, startRoute]) start();
+} else {
+  byId("summary").textContent = "The tree has learned no rows yet, so there is nothing to show.";
+}

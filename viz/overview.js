@@ -1,0 +1,142 @@
+// The tree as columns of boxes, each as tall as its share of the rows, with the breadcrumb above.
+
+const LINE = 16;
+const GAP = 3;
+const LEAST_COLUMN = 200;
+const LEAST_HEIGHT = 1.5;
+
+let boxOf = new Map();
+
+/** Where each visible concept goes, in pixels. */
+function layOut(width, height) {
+  const first = clamp(0.12 * width, 74, 130);
+  const depth = clamp(Math.floor((width - first) / LEAST_COLUMN), 1, 4);
+  const step = (width - first) / depth;
+  const places = [];
+  function place(concept, level, top, tall) {
+    const [left, wide] = level ? [first + (level - 1) * step + GAP, step - GAP] : [0, first];
+    places.push({ concept, left, wide, top, tall: tall - Math.min(GAP, tall / 4), last: level === depth });
+    // Every child of the first box is drawn, however thin, so that the keyboard reaches them all.
+    if (level === depth || (level && tall < LEAST_HEIGHT)) return;
+    for (const child of concept.children) {
+      const share = (tall * child.count) / concept.count;
+      place(child, level + 1, top, share);
+      top += share;
+    }
+  }
+  place(state.zoom, 0, 0, height);
+  return places;
+}
+
+function position({ left, wide, top, tall }) {
+  return { left: `${left}px`, width: `${wide}px`, top: `${top}px`, height: `${tall}px` };
+}
+
+/** As many whole lines as fit: the name first, then the size, then the facts. */
+function caption({ concept, tall }, chance) {
+  const inset = clamp((tall - LINE) / 2, -1, 4);
+  const lines = Math.floor((tall - inset + 1) / LINE);
+  if (lines < 1) return null;
+  const nameLines = concept === state.zoom ? 8 : clamp(lines - 1, 1, 3);
+  const badge = chance !== undefined && element("span.chance", {}, chanceText(chance));
+  const name = element(lines > 1 ? "span.name" : "span.name.one-line", { style: { "--lines": nameLines } },
+    badge, isolated(concept.name));
+  const size = lines > 1 && element("span", { style: { "--lines": lines > 4 ? 3 : 1 } }, sizeText(concept));
+  return element("span.caption", { style: { "--inset": `${Math.max(inset, 0)}px` } }, name, size);
+}
+
+function box(place, colouring, tried) {
+  const { concept, tall, last } = place;
+  const bands = colouring.bands(concept);
+  const stack = (kind) => element(`span.bands.${kind}`, {},
+    bands.map((band) => painted("span", band.paint, { height: cssPercent(band.share) })));
+  const colours = bands.map(({ label, share }) => (share < 1 ? `${label}: ${percent(share)}` : label));
+  const title = [concept.name, sizeText(concept), ...concept.facts, colours.join(", ")].join("\n");
+  const entry = tried.get(concept);
+  const made = element("button.box", { title, ariaLabel: title, tabIndex: -1, style: position(place) },
+    stack("wash"), stack("edge"), caption(place, entry?.chance),
+    last && !concept.leaf && tall >= LINE && element("span.deeper", {}, concept.folded ? "⋯" : "›"));
+  made.dataset.id = concept.id;
+  made.classList.toggle("lit", Boolean(entry?.taken));
+  made.classList.toggle("dim", state.levels ? !entry?.taken : outsideChosenGroup(concept));
+  made.classList.toggle("chosen", !state.levels && concept === state.chosen && concept !== state.zoom);
+  made.onclick = () => openBox(concept);
+  made.onkeydown = (event) => steer(event, concept);
+  return made;
+}
+
+function outsideChosenGroup(concept) {
+  return groups.includes(state.chosen) && !concept.groups.some(([number]) => number === state.chosen.number);
+}
+
+function foldMark(place, width) {
+  const left = place.left + place.wide + GAP;
+  return element("span.folded", { style: position({ ...place, left, wide: width - left }) },
+    place.tall >= LINE + 2 && "folded: not in this page");
+}
+
+/** The concepts that the tried row chose among, and whether it took them. */
+function triedConcepts() {
+  if (!state.levels) return new Map();
+  const entries = state.levels.flatMap((level) =>
+    level.map(({ concept, chance }, rank) => [concept, { chance, taken: rank === 0 }]));
+  return new Map([[root, { taken: true }], ...entries]);
+}
+
+function drawBoxes() {
+  const area = byId("boxes");
+  const [colouring, tried] = [colouringBy(state.colourBy), triedConcepts()];
+  const focused = [...boxOf].find(([, made]) => made === document.activeElement)?.[0];
+  const places = layOut(area.clientWidth, area.clientHeight);
+  boxOf = new Map(places.map((place) => [place.concept, box(place, colouring, tried)]));
+  const folds = places.filter((place) => place.concept.folded && !place.last && place.tall >= 2);
+  fill(area, [...boxOf.values()], folds.map((place) => foldMark(place, area.clientWidth)));
+  boxOf.get(state.zoom).tabIndex = 0;
+  if (focused) focusBox(focused);
+}
+
+function focusBox(concept) {
+  for (const made of boxOf.values()) made.tabIndex = -1;
+  const target = boxOf.get(concept) ?? boxOf.get(state.zoom);
+  target.tabIndex = 0;
+  target.focus({ preventScroll: true });
+}
+
+/** The first box zooms out, one with children zooms in, and any other is only chosen. */
+function openBox(concept) {
+  const tab = state.tab === "trial" ? {} : { tab: "details" };
+  if (concept === state.zoom) visit(concept.parent ?? root, tab);
+  else if (concept.children.length) visit(concept, tab);
+  else update({ chosen: concept, ...tab });
+}
+
+function steer(event, concept) {
+  const { left } = boxOf.get(concept).style;
+  const column = [...boxOf.keys()].filter((other) => boxOf.get(other).style.left === left);
+  const moves = {
+    ArrowUp: column[column.indexOf(concept) - 1],
+    ArrowDown: column[column.indexOf(concept) + 1],
+    ArrowLeft: concept.parent,
+    ArrowRight: concept.children[0],
+    Escape: state.zoom.parent,
+  };
+  if (!(event.key in moves)) return;
+  event.preventDefault();
+  const next = moves[event.key];
+  if (!next) return;
+  const edge = event.key === "ArrowRight" ? concept : next;
+  update({ chosen: next, zoom: boxOf.has(next) ? state.zoom : edge });
+  focusBox(next);
+}
+
+function drawBreadcrumb() {
+  const links = pathTo(state.zoom).map(conceptLink);
+  links.at(-1).ariaCurrent = "location";
+  fill(byId("breadcrumb"), links);
+}
+
+function startOverview() {
+  watch(["zoom"], drawBreadcrumb);
+  watch(["zoom", "chosen", "colourBy", "levels"], drawBoxes);
+  new ResizeObserver(drawBoxes).observe(byId("boxes"));
+}

@@ -1,0 +1,38 @@
+// Where the tried row goes: the chance of each child, level by level.
+
+const SHOWN_CHANCES = 5;
+
+function chanceRow({ concept, chance, joint }, rank) {
+  const row = barRow(conceptLink(concept), chance, chanceText(chance), rank ? "other" : "own");
+  row.classList.toggle("taken", rank === 0);
+  row.title = `Concept ${concept.id}: probability ${chance.toPrecision(4)}, log2 joint ${joint.toFixed(3)}`;
+  Object.assign(row.dataset, { id: concept.id, chance, joint });
+  return row;
+}
+
+function levelStep(level, at) {
+  const rows = level.map(chanceRow);
+  const unlikely = rows.splice(SHOWN_CHANCES);
+  return element("li", {},
+    element("h3", {}, `Step ${at + 1}`,
+      element("span.note", {}, ` · among ${counted(level[0].concept.parent.count, "row")}`)),
+    rows,
+    unlikely.length > 0 && element("details", {}, element("summary.note", {}, `${unlikely.length} more`), unlikely));
+}
+
+function drawRoute() {
+  byId("route").hidden = !state.levels;
+  if (!state.levels) return fill(byId("route"));
+  const end = state.levels.at(-1)?.[0].concept ?? root;
+  fill(byId("route"),
+    element("h2", {}, "Where this row goes"),
+    note("At each step it takes the likeliest box. ", end.folded
+      ? `After step ${state.levels.length} it enters a folded part of ${counted(end.count, "row")}, whose steps are not in this page.`
+      : `It ends with ${counted(end.count, "row")} like it.`),
+    groupShares(end),
+    element("ol", {}, state.levels.map(levelStep)));
+}
+
+function startRoute() {
+  watch(["levels"], drawRoute);
+}
