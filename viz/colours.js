@@ -36,14 +36,14 @@ function categoryColouring(labels, otherLabel, countsIn, knownRows) {
 function numberColouring(column) {
   const { mean, std } = normalOf(root, column);
   const means = concepts.map((concept) => normalOf(concept, column)).filter((normal) => normal.known);
-  const low = Math.max(mean - 2 * std, Math.min(...means.map((normal) => normal.mean)));
-  const high = Math.min(mean + 2 * std, Math.max(...means.map((normal) => normal.mean)));
+  const low = Math.max(mean - 1.5 * std, Math.min(...means.map((normal) => normal.mean)));
+  const high = Math.min(mean + 1.5 * std, Math.max(...means.map((normal) => normal.mean)));
   const blank = { paint: BLANK, label: "(blank)", share: 1 };
   function bands(concept) {
     const normal = normalOf(concept, column);
     if (!normal.known) return [blank];
     const along = high > low ? clamp((normal.mean - low) / (high - low), 0, 1) : 0.5;
-    const colour = `color-mix(in oklab, var(--high) ${cssPercent(along)}, var(--low))`;
+    const colour = `color-mix(in oklch, var(--high) ${cssPercent(along)}, var(--low))`;
     return [{ paint: { colour }, label: `average ${numberText(column, normal.mean)}`, share: 1 }];
   }
   const end = (number) => isolated(numberText(column, number));

@@ -112,7 +112,7 @@ function drawSubject() {
   const isGroup = groups.includes(rows);
   fill(byId("subject"),
     element("h2", {}, isolated(rows.name)),
-    note(isGroup ? [swatch(paintOf(rows.number)), groupLabel(rows)] : `Concept ${rows.id}`, ` · ${sizeText(rows)}`),
+    note(isGroup ? [swatch(paintOf(rows.number)), groupLabel(rows)] : `Box ${rows.id}`, ` · ${sizeText(rows)}`),
     rows === root && note("Choose a group or a box to see what sets it apart."),
     element("ul.facts", {}, rows.facts.map((fact) => element("li", {}, isolated(fact)))),
     !isGroup && [rows !== root && groupShares(rows), parts(rows)]);

@@ -24,7 +24,7 @@ function summaryText() {
   const used = counted(columns.filter((column) => column.weight > 0).length, "column");
   const rows = counted(root.count, "row");
   return groups.length > 1
-    ? `${rows} fall into ${groups.length} groups of similar rows, going by ${used}. Each card says how its group differs from the table overall.`
+    ? `${rows} fall into ${groups.length} groups of similar rows, going by ${used}. Click a group to see what sets it apart.`
     : `${rows} in one group, going by ${used}.`;
 }
 

@@ -4,12 +4,13 @@ const LINE = 16;
 const GAP = 3;
 const LEAST_COLUMN = 200;
 const LEAST_HEIGHT = 1.5;
+const MOSTLY = 0.8; // a box is tinted by a colour that has this share of its rows
 
 let boxOf = new Map();
 
 /** Where each visible concept goes, in pixels. */
 function layOut(width, height) {
-  const first = clamp(0.12 * width, 74, 130);
+  const first = clamp(0.12 * width, 96, 120);
   const depth = clamp(Math.floor((width - first) / LEAST_COLUMN), 1, 4);
   const step = (width - first) / depth;
   const places = [];
@@ -32,29 +33,31 @@ function position({ left, wide, top, tall }) {
   return { left: `${left}px`, width: `${wide}px`, top: `${top}px`, height: `${tall}px` };
 }
 
-/** As many whole lines as fit: the name first, then the size, then the facts. */
+/** As many whole lines as fit: the name first, then the size. */
 function caption({ concept, tall }, chance) {
   const inset = clamp((tall - LINE) / 2, -1, 4);
   const lines = Math.floor((tall - inset + 1) / LINE);
   if (lines < 1) return null;
-  const nameLines = concept === state.zoom ? 8 : clamp(lines - 1, 1, 3);
-  const badge = chance !== undefined && element("span.chance", {}, chanceText(chance));
+  // The first box is narrow, and the breadcrumb gives its name.
+  const words = concept === state.zoom && concept.parent ? "‹ Back" : concept.name;
+  const nameLines = lines > 2 ? lines - 1 : lines;
+  const badge = chance !== undefined && concept !== state.zoom && element("span.chance", {}, chanceText(chance));
   const name = element(lines > 1 ? "span.name" : "span.name.one-line", { style: { "--lines": nameLines } },
-    badge, isolated(concept.name));
-  const size = lines > 1 && element("span", { style: { "--lines": lines > 4 ? 3 : 1 } }, sizeText(concept));
+    badge, isolated(words));
+  const size = lines > 2 && element("span.size", { style: { "--lines": lines > 4 ? 3 : 1 } }, sizeText(concept));
   return element("span.caption", { style: { "--inset": `${Math.max(inset, 0)}px` } }, name, size);
 }
 
 function box(place, colouring, tried) {
   const { concept, tall, last } = place;
   const bands = colouring.bands(concept);
-  const stack = (kind) => element(`span.bands.${kind}`, {},
-    bands.map((band) => painted("span", band.paint, { height: cssPercent(band.share) })));
+  const wash = bands.filter((band) => band.share >= MOSTLY).map((band) => painted("span.wash", band.paint));
+  const edge = element("span.bands", {}, bands.map((band) => painted("span", band.paint, { height: cssPercent(band.share) })));
   const colours = bands.map(({ label, share }) => (share < 1 ? `${label}: ${percent(share)}` : label));
   const title = [concept.name, sizeText(concept), ...concept.facts, colours.join(", ")].join("\n");
   const entry = tried.get(concept);
   const made = element("button.box", { title, ariaLabel: title, tabIndex: -1, style: position(place) },
-    stack("wash"), stack("edge"), caption(place, entry?.chance),
+    wash, edge, caption(place, entry?.chance),
     last && !concept.leaf && tall >= LINE && element("span.deeper", {}, concept.folded ? "⋯" : "›"));
   made.dataset.id = concept.id;
   made.classList.toggle("lit", Boolean(entry?.taken));

@@ -5,7 +5,7 @@ const SHOWN_CHANCES = 5;
 function chanceRow({ concept, chance, joint }, rank) {
   const row = barRow(conceptLink(concept), chance, chanceText(chance), rank ? "other" : "own");
   row.classList.toggle("taken", rank === 0);
-  row.title = `Concept ${concept.id}: probability ${chance.toPrecision(4)}, log2 joint ${joint.toFixed(3)}`;
+  row.title = `Box ${concept.id}: probability ${chance.toPrecision(4)}, log2 joint ${joint.toFixed(3)}`;
   Object.assign(row.dataset, { id: concept.id, chance, joint });
   return row;
 }
@@ -28,7 +28,7 @@ function drawRoute() {
     element("h2", {}, "Where this row goes"),
     note("At each step it takes the likeliest box. ", end.folded
       ? `After step ${state.levels.length} it enters a folded part of ${counted(end.count, "row")}, whose steps are not in this page.`
-      : `It ends with ${counted(end.count, "row")} like it.`),
+      : `It ends in a box of ${counted(end.count, "row")}.`),
     groupShares(end),
     element("ol", {}, state.levels.map(levelStep)));
 }

@@ -39,8 +39,12 @@ function bestApart(candidates, score, most) {
 /** Any single row has its values 100% of the time, so a concept's lead shrinks with its size. */
 const trust = (rows) => rows / (rows + Math.sqrt(root.count));
 
-const placeLabel = (concept) =>
-  element("span", {}, conceptLink(concept), note(sizeText(concept)));
+function placeLabel(concept) {
+  const [, branch] = pathTo(concept);
+  return element("span", {},
+    conceptLink(concept),
+    note(counted(concept.count, "row"), branch !== concept && [" within ", isolated(branch.name)]));
+}
 
 function valueMatch({ column, place }) {
   const share = (concept) => shareOf(concept, column, place);

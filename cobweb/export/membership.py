@@ -15,9 +15,9 @@ class Membership:
 
     def __init__(self, model: Model, groups: Sequence[Group]) -> None:
         nodes, order = model.hierarchy.store.concepts, model.hierarchy.preorder()
-        self._counts = nodes["count"].astype(np.int64)
+        self._counts, self._starts = np.zeros((2, len(nodes)), np.int64)
+        self._counts[order] = nodes["count"][order]
         own_rows = np.where(nodes["first_child"][order] == NONE, self._counts[order], 0)
-        self._starts = np.zeros(len(nodes), np.int64)
         self._starts[order] = np.cumsum(own_rows) - own_rows
 
         ids = np.array([concept for group in groups for concept in group.concepts], np.int64)

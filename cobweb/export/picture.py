@@ -20,11 +20,12 @@ from .limits import deepest
 
 DEPTH = 3
 CONCEPTS = 14
-LINE_LENGTH = 52
+LINE_LENGTH = 56
+BRIEF_LINE_LENGTH = 24  # on a path below the last level, which may be long
 _INK, _FAINT, _LINE, _ACCENT = "#1c2530", "#566270", "#9aa7b5", "#c24e00"
 _BOX = {"shape": "box", "style": "rounded,filled", "fillcolor": "#f1f6fb", "color": _LINE}
 _LIT_BOX = {"fillcolor": "#fff1e3", "color": _ACCENT, "penwidth": "2"}
-_LIT_EDGE = {"color": _ACCENT, "fontcolor": _ACCENT, "penwidth": "2.5"}
+_LIT_EDGE = {"color": _ACCENT, "penwidth": "2.5"}
 
 
 def to_dot(
@@ -39,7 +40,7 @@ def to_dot(
     depth, most = deepest(max_depth), whole("max_concepts", max_concepts, 1, MAX_CONCEPTS)
     font = {"fontname": "Helvetica", "fontsize": "11", "fontcolor": _INK}
     dot = graphviz.Digraph(
-        graph_attr=font | {"rankdir": "LR", "nodesep": "0.12", "ranksep": "0.35", "pad": "0.15"},
+        graph_attr=font | {"rankdir": "LR", "nodesep": "0.12", "ranksep": "0.45", "pad": "0.15"},
         node_attr=font | _BOX | {"margin": "0.12,0.06", "height": "0.3"},
         edge_attr=font | {"color": _LINE, "arrowhead": "none", "tailport": "e", "headport": "w"},
     )
@@ -48,18 +49,24 @@ def to_dot(
     with tree._model.lock:
         path, chances = _route(tree, assignment)
         shown = _largest(tree, depth, most, path)
-        for concept in shown.values():
+        hidden = {
+            concept: [child for child in concept.children if child not in shown]
+            for concept in shown
+        }
+        for concept, level in shown.items():
             lit = concept.id in path
-            hidden = [child for child in concept.children if child.id not in shown]
-            whole_family = len(hidden) == len(concept.children)
-            label = _label(concept, tree.root.count, len(hidden) if whole_family else 0)
+            # A box whose children are all left out says so itself, which saves a column.
+            folded = (
+                len(hidden.pop(concept)) if len(hidden[concept]) == len(concept.children) else 0
+            )
+            label = _label(concept, tree.root.count, folded, chances.get(concept.id), level > depth)
             dot.node(f"c{concept.id}", label, **(_LIT_BOX if lit else {}))
             if concept.parent is not None:
-                chance = f" {percent(chances[concept.id])} " if concept.id in chances else None
                 ends = f"c{concept.parent.id}", f"c{concept.id}"
-                dot.edge(*ends, chance, **(_LIT_EDGE if lit else {}))
-            if hidden and not whole_family:
-                _mark_left_out(dot, concept, hidden)
+                dot.edge(*ends, **(_LIT_EDGE if lit else {}))
+        for concept, children in hidden.items():
+            if children:
+                _mark_left_out(dot, concept, children)
     return str(dot.source)
 
 
@@ -93,48 +100,55 @@ def _route(
     }
 
 
-def _largest(tree: ConceptTree, depth: int, most: int, path: Collection[int]) -> dict[int, Concept]:
-    """The path, and then the largest concepts until there are `most`; parents come first."""
-    shown: dict[int, Concept] = {}
+def _largest(tree: ConceptTree, depth: int, most: int, path: Collection[int]) -> dict[Concept, int]:
+    """The path, and then the largest concepts until there are `most`, each with its level."""
+    shown: dict[Concept, int] = {}
     waiting = [(False, 0, tree.root.id, 0)]
     while waiting:
         off_path, _, concept_id, level = heapq.heappop(waiting)
         if off_path and len(shown) >= most:
             break
-        shown[concept_id] = concept = tree[concept_id]
-        for child in concept.children:
+        shown[tree[concept_id]] = level
+        for child in tree[concept_id].children:
             if level < depth or child.id in path:
                 heapq.heappush(waiting, (child.id not in path, -child.count, child.id, level + 1))
     return shown
 
 
-def _label(concept: Concept, all_rows: int, folded: int) -> str:
-    size = counted(concept.count, "row")
+def _label(concept: Concept, all_rows: int, folded: int, chance: float | None, brief: bool) -> str:
+    size, facts = counted(concept.count, "row"), []
     if concept.parent is None:
-        lines = [f"<b>{concept.describe()}</b>", size]
+        name = concept.describe()
     else:
         name = contrast(Describer(concept.parent._profile()), concept._profile())
         size += f" ({percent(concept.count / all_rows)})"
-        facts = [feature.text for feature in concept.features()[:2]]
-        lines = [f"<b>{line}</b>" for line in _wrapped(name)]
-        lines += [line for fact in facts for line in _wrapped(fact)]
-        lines.append(size)
+        facts = [] if brief else [feature.text for feature in concept.features()[:2]]
     if folded:
-        lines[-1] += f" · {counted(folded, 'part')} not shown"
-    lines[-1] = f'<font color="{_FAINT}">{lines[-1]}</font>'
+        size += f" · {counted(folded, 'part')} not shown"
+    length = BRIEF_LINE_LENGTH if brief else LINE_LENGTH
+    lines = [
+        *(f"<b>{line}</b>" for line in _wrapped(name, length)),
+        *(line for fact in facts for line in _wrapped(fact, length)),
+        *(f'<font color="{_FAINT}">{line}</font>' for line in _wrapped(size, length)),
+    ]
+    if chance is not None:
+        lines.insert(0, f'<font color="{_ACCENT}">probability {_text(percent(chance))}</font>')
     cells = "".join(f'<tr><td align="left">{line}</td></tr>' for line in lines)
     return f'<<table border="0" cellspacing="0" cellpadding="1">{cells}</table>>'
 
 
 def _mark_left_out(dot: graphviz.Digraph, parent: Concept, hidden: list[Concept]) -> None:
     rows = counted(sum(child.count for child in hidden), "row")
-    label = f"{len(hidden)} more not shown, {rows}"
+    label = f"{len(hidden)} more not shown\\n{rows}"
     dot.node(f"more{parent.id}", label, style="rounded,dashed", fontcolor=_FAINT)
     dot.edge(f"c{parent.id}", f"more{parent.id}", style="dashed")
 
 
-def _wrapped(text: str) -> list[str]:
-    return [_text(line) for line in textwrap.wrap(text, LINE_LENGTH, break_on_hyphens=False)]
+def _wrapped(text: str, length: int) -> list[str]:
+    return [
+        _text(line)
+        for line in textwrap.wrap(text, length, break_on_hyphens=False, break_long_words=False)
+    ]
 
 
 def _text(text: str) -> str:

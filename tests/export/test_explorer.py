@@ -1,0 +1,114 @@
+"""The page in Chromium, used as a reader would use it."""
+
+import pytest
+
+from cobweb import ConceptTree
+
+
+def box(page, concept):
+    return page.locator(f'.box[data-id="{concept.id}"]')
+
+
+def test_it_opens_on_the_groups_and_on_boxes_sized_by_rows(explore, penguins):
+    clustering = penguins.cut(3)
+    page = explore(penguins, clustering=clustering)
+    for card, group in zip(page.locator(".group").all(), clustering.groups, strict=True):
+        assert group.name in card.inner_text()
+        assert group.features[0].text in card.inner_text()
+    whole = box(page, penguins.root).bounding_box()["height"]
+    for child in penguins.root.children:
+        share = box(page, child).bounding_box()["height"] / whole
+        assert share == pytest.approx(child.count / 344, abs=0.01)
+
+
+def test_a_click_zooms_and_the_breadcrumb_leads_back(explore, penguins):
+    page, child = explore(penguins), penguins.root.children[0]
+    box(page, child).click()
+    assert box(page, penguins.root).count() == 0
+    assert "; ".join(page.locator(".facts li").all_inner_texts()) == child.describe()
+    page.click("#breadcrumb >> text=All rows")
+    assert box(page, penguins.root).count() == 1
+
+
+def test_the_keyboard_moves_through_the_tree_and_the_tabs(explore, penguins):
+    page, second = explore(penguins), penguins.root.children[1]
+    page.focus("#breadcrumb button")
+    for key in ("Tab", "ArrowRight", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    assert f"Box {second.id} " in page.inner_text("#subject")
+    assert box(page, penguins.root).count() == 0
+    for key in ("Escape", "Tab", "ArrowRight", "Tab", "B", "i", "s"):
+        page.keyboard.press(key)
+    assert box(page, penguins.root).count() == 1
+    assert "island Biscoe" in page.inner_text("#matches")
+
+
+def test_details_put_the_most_distinctive_first_beside_either_reference(explore):
+    tree = ConceptTree()
+    rows = [(kind, size) for kind, size in zip("aabb", "smll", strict=True)] * 5
+    tree.learn_many(
+        [{"same": "x", "size": size, "kind": kind, "also": kind} for kind, size in rows]
+    )
+    page = explore(tree)
+    concept = tree[tree.classify({"kind": "a", "size": "s"}).leaf]
+    assert concept.parent.count == 10
+    box(page, concept).click()
+    assert page.locator(".distribution h4").all_inner_texts() == ["size", "kind", "also", "same"]
+    first_row = page.locator(".distribution .bar-row").first
+    assert first_row.inner_text().split() == ["s", "100%", "25%"]
+    page.select_option("#compare-with", "parent")
+    assert first_row.inner_text().split() == ["s", "100%", "50%"]
+
+
+def test_colouring_by_a_column_changes_the_legend_and_the_boxes(explore, penguins):
+    page = explore(penguins)
+    page.select_option("#colour-by", "class")
+    assert page.inner_text("#legend").split() == ["Adelie", "Gentoo", "Chinstrap"]
+    assert "Adelie: 44%, Gentoo: 36%" in box(page, penguins.root).get_attribute("title")
+    page.select_option("#colour-by", "body_mass_g")
+    assert "average 4202" in box(page, penguins.root).get_attribute("title")
+
+
+def test_search_leads_to_where_a_value_is_most_common(explore, penguins):
+    page = explore(penguins)
+    page.click("[aria-controls=search]")
+    page.fill("#query", "class gentoo")
+    page.locator("#matches button").first.click()
+    found = penguins[int(page.locator(".box").first.get_attribute("data-id"))]
+    assert found.distribution("class")["Gentoo"] == 1
+    assert found.count > 60
+    page.fill("#query", "mass")
+    assert "highest body_mass_g" in page.inner_text("#matches")
+    page.fill("#query", "ostrich")
+    assert "No column or value matches" in page.inner_text("#matches")
+
+
+def test_a_narrow_window_needs_no_scrolling_sideways(explore, penguins):
+    page = explore(penguins, width=340)
+    page.locator(".group").first.click()
+    for control in ("[aria-controls=details]", "[aria-controls=trial]", "#example"):
+        page.click(control)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_text_stays_text(explore, awkward_tree, awkward_text):
+    page = explore(awkward_tree, title=awkward_text)
+    assert page.title() == page.inner_text("h1") == awkward_text
+    assert page.inner_text(".distribution h4") == awkward_text
+    assert awkward_text in page.locator(".distribution .bar-row bdi").all_inner_texts()
+    assert page.locator("script, img").count() == 2
+
+
+def test_an_empty_tree_says_so(explore):
+    assert "no rows yet" in explore(ConceptTree()).inner_text("body")
+
+
+def test_one_row_makes_one_group_and_one_step(explore):
+    page = explore(ConceptTree().fit([{"colour": "red", "kg": 2.5}]))
+    assert "1 row in one group" in page.inner_text("#summary")
+    page.select_option("#colour-by", "kg")
+    page.locator(".box").last.click()
+    assert "NaN" not in page.inner_html("main")
+    page.click("[aria-controls=trial]")
+    page.click("#example")
+    assert page.locator("#route li").count() == 1

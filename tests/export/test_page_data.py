@@ -1,0 +1,92 @@
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cobweb import CobwebError, CobwebWarning, ConceptTree, LimitError, datasets, export
+from cobweb.export import page_columns, page_data
+
+
+def test_the_page_is_returned_and_written(penguins, tmp_path):
+    page = export.to_html(penguins, tmp_path / "tree.html")
+    assert (tmp_path / "tree.html").read_bytes() == page.encode()
+    assert "default-src 'none'" in page
+
+
+def test_ignored_and_left_out_columns_appear_in_no_export():
+    rows = [
+        row | {"diagnosis": "private" + "ab"[number % 2], "passport": f"secret{number}"}
+        for number, row in enumerate(datasets.load("iris"))
+    ]
+    with pytest.warns(CobwebWarning, match="left out column 'passport'"):
+        tree = ConceptTree(ignore=["diagnosis"]).fit(rows)
+    for write in (export.to_html, export.to_dot, export.to_json, export.to_graphml):
+        text = write(tree)
+        assert not [word for word in ("diagnosis", "private", "passport", "secret") if word in text]
+
+
+def test_each_concept_counts_its_rows_in_each_group(penguins, data_in):
+    clustering = penguins.cut(7)
+    group_of = {top: group.number for group in clustering.groups for top in group.concepts}
+    expected = {concept_id: Counter() for concept_id in penguins.graph}
+    for leaf in filter(lambda concept: concept.is_leaf, map(penguins.__getitem__, penguins.graph)):
+        (group,) = (group_of[above] for above in leaf.path if above in group_of)
+        for above in leaf.path:
+            expected[above][group] += leaf.count
+    concepts = data_in(export.to_html(penguins, clustering=clustering))["concepts"]
+    assert {concept["id"]: dict(concept["groups"]) for concept in concepts} == expected
+
+
+@pytest.mark.parametrize("k", [1, 3])
+def test_a_clustering_of_other_rows_is_refused(k):
+    rows = datasets.load("iris")
+    tree = ConceptTree().fit(rows)
+    clustering = tree.cut(k)
+    tree.learn_one(rows[0])
+    for other in (tree, ConceptTree(ignore=["class"]).fit(rows)):
+        with pytest.raises(CobwebError, match="cut again"):
+            export.to_html(other, clustering=clustering)
+
+
+def test_folding_keeps_the_largest_and_whole_sibling_sets(penguins, data_in, monkeypatch):
+    monkeypatch.setattr(page_data, "MOST_CONCEPTS", 40)
+    concepts = data_in(export.to_html(penguins))["concepts"]
+    shown, opened = {c["id"] for c in concepts}, {c["parent"] for c in concepts[1:]}
+    assert 30 < len(shown) <= 40
+    assert shown == {0}.union(*(penguins.graph.succ[parent] for parent in opened))
+    folded = [c["count"] for c in concepts if c["id"] not in opened and not c["leaf"]]
+    assert max(folded) <= min(penguins[parent].count for parent in opened)
+
+
+def wide_table(rng):
+    numbers = {f"x{n}": rng.normal(size=200) for n in range(400)}
+    return numbers | {f"n{n}": rng.choice(list("abcdef"), 200) for n in range(300)}
+
+
+def many_valued_table(rng):
+    names = np.array([f"<a rather long name, ünïcödé, number {n}>" for n in range(20_000)])
+    columns = {f"name{n}": rng.permutation(names) for n in range(3)}
+    return columns | {"x": rng.normal(size=len(names))}
+
+
+@pytest.mark.parametrize("table", [wide_table, many_valued_table])
+def test_the_page_stays_under_3_mb(table, data_in):
+    tree = ConceptTree()
+    tree.learn_many(pd.DataFrame(table(np.random.default_rng(0))))
+    page = export.to_html(tree, clustering=tree.cut(3))
+    assert len(page.encode()) < 3_000_000
+    assert len(tree.root.children) < len(data_in(page)["concepts"]) < len(tree.graph)
+
+
+def test_columns_that_cannot_fit_are_refused(penguins, monkeypatch):
+    monkeypatch.setattr(page_data, "DATA_BYTES", 100)
+    with pytest.raises(LimitError, match="ignore some columns"):
+        export.to_html(penguins)
+
+
+def test_values_that_read_alike_get_different_labels():
+    values = [1, "1", True, "True", "", "x" * 300 + "a", "x" * 300 + "b"]
+    labels = page_columns.labels_of(values)
+    assert labels[:5] == ["1", '"1"', "True", '"True"', '""']
+    assert len(set(labels)) == len(values)

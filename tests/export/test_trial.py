@@ -1,0 +1,119 @@
+"""Trying a row in the page gives what `classify` gives."""
+
+import datetime as dt
+import random
+
+import pytest
+
+from cobweb import ConceptTree, datasets
+from cobweb.export import page_columns
+
+FILL_IN = """row => {
+  for (const field of document.querySelectorAll("#fields label")) {
+    const input = field.querySelector("input, select");
+    input.value = row[field.querySelector("bdi").textContent] ?? "";
+    if (input.selectedIndex < 0) input.value = "(something else)";
+  }
+  document.querySelector("#fields").dispatchEvent(new Event("input"));
+  return [...document.querySelectorAll("#route li")].map(
+    step => [...step.querySelectorAll(".bar-row")].map(child => ({ ...child.dataset })));
+}"""
+
+
+def assert_same_levels(page, tree, row, depth=None):
+    typed = {name: str(value) for name, value in row.items() if value is not None}
+    steps, levels = page.evaluate(FILL_IN, typed), tree.classify(row).levels[:depth]
+    assert [tuple(int(child["id"]) for child in step) for step in steps] == [
+        level.categories for level in levels
+    ]
+    for step, level in zip(steps, levels, strict=True):
+        chances, joints = ([float(child[key]) for child in step] for key in ("chance", "joint"))
+        assert chances == pytest.approx(level.conditional_probabilities, abs=1e-6)
+        assert joints == pytest.approx(level.log2_joint_probabilities, rel=1e-6, abs=1e-6)
+
+
+def mixed_row(rng):
+    kind = rng.randrange(3)
+    row = {
+        "colour": rng.choice(["red", "green", "blue", "grey"][kind : kind + 2]),
+        "town": f"town {rng.randrange(90)}",
+        "flag": rng.random() < kind / 2,
+        "size": rng.choice("SML"[: kind + 1]),
+        "kg": 1e6 + rng.gauss(kind, 0.5),
+        "tiny": rng.gauss(kind, 1) * 1e-9,
+        "day": dt.date(2020, 1, 1) + dt.timedelta(rng.randrange(300 * kind + 50)),
+        "time": dt.datetime(1960, 5, 1) + dt.timedelta(seconds=rng.randrange(9000)),
+        "label": "abc"[kind],
+        "score": kind,
+    }
+    return {name: value for name, value in row.items() if rng.random() < 0.8} | {"constant": 7}
+
+
+def test_every_kind_of_column(explore):
+    rng = random.Random(1)
+    tree = ConceptTree(
+        acuity=0.4,
+        weights={"colour": 2.5, "kg": 0.3},
+        ordinal={"size": ["S", "M", "L", "XL"]},
+        carry=["label", "score"],
+    )
+    tree.learn_many([mixed_row(rng) for _ in range(250)])
+    page = explore(tree)
+    assert set(page.locator("#fields bdi").all_text_contents()) == {*tree.columns} - {
+        "label",
+        "score",
+    }
+    unusual = [{"colour": "mauve"}, {"town": "nowhere"}, {"size": "XL"}, {"kg": -1e9}, {}]
+    for change in [*unusual, {"constant": 7.01}] * 4:
+        assert_same_levels(page, tree, mixed_row(rng) | change)
+
+
+@pytest.mark.parametrize("name", ["penguins", "vote"])
+def test_real_rows_whole_and_in_part(explore, name):
+    rows = datasets.load(name)
+    tree = ConceptTree(carry=["class"]).fit(rows)
+    page = explore(tree)
+    for row in rows[::60]:
+        assert_same_levels(page, tree, row)
+        known = [cell for cell in row.items() if cell[1] is not None]
+        assert_same_levels(page, tree, dict(known[:2]))
+
+
+def test_ties_go_to_the_lower_id(explore):
+    tree = ConceptTree()
+    tree.learn_many([{"kg": 0.1, "colour": "red"}, {"kg": 0.7, "colour": "blue"}])
+    page = explore(tree)
+    for row in ({"kg": 0.4}, {"colour": "mauve"}):
+        assert tree.classify(row).classification.conditional_probabilities == (0.5, 0.5)
+        assert_same_levels(page, tree, row)
+
+
+def test_a_path_lights_up_until_it_enters_a_folded_part(explore, penguins):
+    page, row = explore(penguins, max_depth=2), {"body_mass_g": 5200}
+    page.click("[aria-controls=trial]")
+    page.get_by_label("body_mass_g", exact=True).fill("5200")
+    lit = [int(box.get_attribute("data-id")) for box in page.locator(".box.lit").all()]
+    assert tuple(lit) == penguins.classify(row).path[:3]
+    assert "After step 2 it enters a folded part" in page.inner_text("#route")
+    assert page.locator(".folded").count() == sum(len(c.children) for c in penguins.root.children)
+    assert_same_levels(page, penguins, row, depth=2)
+    page.click("#clear")
+    assert page.locator(".box.lit").count() == 0
+
+
+@pytest.mark.parametrize(("column", "text"), [("kg", "1,5"), ("day", "2021-02-30")])
+def test_text_that_cannot_be_read_is_pointed_out(explore, column, text):
+    page = explore(ConceptTree().fit([{"kg": 2, "day": dt.date(2021, 1, 1)}]))
+    assert page.evaluate(FILL_IN, {column: text}) == []
+    assert f"“{text}” is left out" in page.text_content("#remarks")
+
+
+def test_listed_values_stay_exact_when_rare_ones_are_left_out(explore, monkeypatch):
+    monkeypatch.setattr(page_columns, "VALUE_BYTES", 100)
+    tree = ConceptTree()
+    tree.learn_many([{"town": f"t{n}", "kg": n % 3} for n in [*range(30), 7, 7, 7]])
+    page = explore(tree)
+    assert_same_levels(page, tree, {"town": "t7", "kg": 2})
+    assert page.text_content("#remarks") == ""
+    page.evaluate(FILL_IN, {"town": "t29"})
+    assert "approximate" in page.text_content("#remarks")
