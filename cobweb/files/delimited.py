@@ -132,8 +132,10 @@ def _is_well_formed(text: str, separator: str) -> bool:
 
 
 def _parse_quickly(text: str, separator: str, width: int, first_line: int) -> Batch | None:
-    """None unless the text is whole rows of this width, with no padding before a quote."""
+    """None unless the text is whole rows of this width, and its quotes are by the book."""
     if _has_padded_quotes(text, separator):
+        return None
+    if '"' in text and not _is_well_formed(text, separator):
         return None
     names = list(map(str, range(width)))
     # The added blank row is swallowed, and so missed in the count, if a quote is left open.
@@ -155,8 +157,6 @@ def _parse_quickly(text: str, separator: str, width: int, first_line: int) -> Ba
         return None
     rows, lines = table[:-1], np.arange(len(table) - 1) + first_line
     if len(rows) != count_lines(text):
-        if not _is_well_formed(text, separator):
-            return None
         breaks = sum(np.asarray(pc.count_substring_regex(c, "\r\n?|\n")) for c in rows.columns)
         lines += np.cumsum(breaks) - breaks
     return Batch(rows, lines, separator)
@@ -172,7 +172,19 @@ def _parse_exactly(lines: list[str], separator: str, first_line: int) -> tuple[l
     if spans and not _is_well_formed("".join(spans.values()), separator):
         broken = next(at for at, span in spans.items() if not _is_well_formed(span, separator))
         raise _open_quote(first_line + broken)
+    for line, cells in records:
+        if line - first_line not in spans and '"' in (text := lines[line - first_line]):
+            _restore_quotes(cells, text, separator)
     return records, "".join(lines[last - first_line :])
+
+
+def _restore_quotes(cells: list[str], line: str, separator: str) -> None:
+    """A cell that goes on after its closing quote, like `"Hi" she said`, was never quoted."""
+    mark = re.escape(separator)
+    written = re.finditer(f'( *"(?:[^"]|"")*+")?([^{mark}\\r\\n]*){mark}?', line)
+    for at, cell in zip(range(len(cells)), written, strict=False):
+        if cell[1] and cell[2].strip():
+            cells[at] = cell[1] + cell[2]
 
 
 def _grid(records: list[Record], header: Header, separator: str) -> Batch:

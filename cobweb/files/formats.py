@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
@@ -35,11 +36,12 @@ _OPENS_ARFF = re.compile(r"(?i)(?:\s*+%[^\r\n]*+)*+\s*@relation\s")
 class Input:
     """A file, or a pipe that is either spooled or followed live."""
 
-    def __init__(self, path: str, live: bool, cleanup: ExitStack) -> None:
+    def __init__(self, path: str, stop: threading.Event | None, cleanup: ExitStack) -> None:
         self.name = "standard input" if path == "-" else path
         self.progress: float | None = None
         self.format = _EXTENSIONS.get(Path(path.lower().removesuffix(".gz")).suffix)
-        self.is_live = live and (path == "-" or not Path(path).is_file())
+        self._stop = stop if path == "-" or not Path(path).is_file() else None
+        self.is_live = self._stop is not None
         try:
             self._file = _standard_input() if path == "-" else Path(path).open("rb")  # noqa: SIM115
         except OSError as error:
@@ -62,8 +64,8 @@ class Input:
     def batches(self, request: Request) -> Iterator[Batch]:
         """One pass over the input. While a live pipe is silent, the batches are empty."""
         format = request.options.format or self.format
-        if self.is_live:
-            pieces = follow(_text_only(read_pieces(self._file)))
+        if self._stop is not None:
+            pieces = follow(_text_only(read_pieces(self._file)), self._stop)
             yield from _read_text(text_blocks(pieces, limits.MAX_LINE), format, request)
             return
         self._file.seek(0)

@@ -35,12 +35,14 @@ def find_header(sample: Sequence[tuple[int, Sequence[str]]], request: Request, u
         raise CobwebError(f"{unit} {sample[0][0]} holds only invisible characters, not a table")
     options = request.options
     known = {name.casefold() for name in [*request.known, *options.kinds]}
-    named = [sum(cell.casefold() in known for cell in row) for row in rows[:_MAX_TITLE_ROWS]]
+    named = [_known_names(row, known) for row in rows[:_MAX_TITLE_ROWS]]
     has_header, at = options.header, _table_start(rows)
     if has_header is False:
         at = next((above for above in range(at) if len(rows[above]) > 1), at)
     elif max(named) > 1 or named[at]:
         has_header, at = True, named.index(max(named)) if max(named) > 1 else at
+    elif len(rows[at]) > 1 and sorted(filter(None, rows[at])) == sorted(request.known):
+        has_header = True
     line = sample[at][0]
     if has_header is None:
         votes = _Votes(rows[at], rows[at + 1 :])
@@ -67,6 +69,11 @@ def find_header(sample: Sequence[tuple[int, Sequence[str]]], request: Request, u
     labels = [cell if has_header else "" for cell in rows[at]]
     names = clean_names(labels[: positions[-1] + 1])
     return Header([names[place] for place in positions], positions, line + has_header)
+
+
+def _known_names(row: list[str], known: set[str]) -> int:
+    """How many cells are known column names. A name like 0 is as likely a value, so is no sign."""
+    return sum(cell.casefold() in known and not cell.isdecimal() for cell in row)
 
 
 def _table_start(rows: list[list[str]]) -> int:

@@ -1,8 +1,9 @@
 """A table that is open for reading, as a stream of raw and typed chunks."""
 
 import os
+import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -18,6 +19,7 @@ from cobweb.files.formats import Input
 from cobweb.files.layout import ColumnLayout, Layout
 from cobweb.files.limits import check_width
 from cobweb.files.options import ReadOptions
+from cobweb.files.streams import StoppedError
 from cobweb.files.totals import TotalsCheck
 
 
@@ -39,6 +41,11 @@ class Chunk:
         """The place of a row of this chunk in the file, such as "line 12"."""
         return f"{self.unit} {self.lines[row]}"
 
+    def values_at(self, rows: NDArray[np.int64]) -> "Chunk":
+        """These rows, in this order, without their raw cells."""
+        values = self.values.take(rows) if self.values.num_columns else self.values[: len(rows)]
+        return replace(self, raw=values.select([]), values=values, lines=self.lines[rows])
+
 
 @contextmanager
 def open_table(
@@ -46,29 +53,35 @@ def open_table(
     options: ReadOptions | None = None,
     layout: Layout | None = None,
     *,
-    live: bool = False,
+    new_columns: bool = True,
+    follow_until: threading.Event | None = None,
 ) -> Iterator["Source"]:
     """Open a file, or standard input for `-`, and settle its columns on the first chunk.
 
-    With `live`, a pipe is followed as it arrives and can be read only once. Opening does not
-    wait for it, so there are no columns until the first rows come.
+    Without `new_columns`, those that `layout` lacks are passed through untyped.
+
+    With `follow_until`, a pipe is followed live until it ends or the event is set, and can be read
+    only once. Opening does not wait for it, so there are no columns until the first rows come.
     """
     with ExitStack() as cleanup:
-        stream = Input(os.fspath(path), live, cleanup)
-        yield Source(stream, options or ReadOptions(), layout or Layout())
+        stream = Input(os.fspath(path), follow_until, cleanup)
+        yield Source(stream, options or ReadOptions(), layout or Layout(), new_columns)
 
 
 class Source:
     """An open table. Make one with `open_table`."""
 
-    def __init__(self, stream: Input, options: ReadOptions, saved: Layout) -> None:
-        self.name = stream.name
+    def __init__(
+        self, stream: Input, options: ReadOptions, saved: Layout, new_columns: bool
+    ) -> None:
+        self.name, self.is_live = stream.name, stream.is_live
+        self.declared = options.kinds  # the kind of each column that an option names
         self.notices: list[str] = []  # grows while reading; each appears once
         self.rows: int | None = None  # known after a whole pass
         if options.missing is not None:
             saved = replace(saved, missing=tuple(map(clean_name, options.missing)))
         self._saved = replace(saved, keep_case=saved.keep_case or options.keep_case)
-        self._input, self._options = stream, options
+        self._input, self._options, self._new_columns = stream, options, new_columns
         self._request = Request(options, tuple(saved.columns), self._notify)
         self._habits = Habits(options, self._notify, default_holes=saved.missing is None)
         self._types: dict[str, pa.DataType] = {}
@@ -92,6 +105,11 @@ class Source:
     def columns(self) -> list[str]:
         """The file's column names. JSON Lines may bring more as it goes."""
         return list(self._types)
+
+    @property
+    def names(self) -> dict[str, str]:
+        """For each of `columns`, its name in the layout."""
+        return dict(self._names)
 
     @property
     def layout(self) -> Layout:
@@ -124,13 +142,20 @@ class Source:
         self._readers = {c: r for c, r in self._readers.items() if r.name not in unwanted}
         self._first = None
 
+    def without_ignored(self, chunk: Chunk) -> Chunk:
+        """A chunk that was read before `ignore`, as it would be read now."""
+        typed = {reader.name for reader in self._readers.values()}
+        values = chunk.values.select([name for name in chunk.values.column_names if name in typed])
+        return replace(chunk, values=values, layout=self.layout)
+
     def chunks(self) -> Iterator[Chunk]:
         """A pass over every row. Starting another pass ends the one before."""
         if self._input.is_live:
             if self._started:
                 raise CobwebError("a live stream can be read only once")
             self._started = True
-            yield from map(self._chunk, self._rest)
+            with suppress(StoppedError):
+                yield from map(self._chunk, self._rest)
             return
         totals, rows = TotalsCheck(), 0
         for batch in self._batches():
@@ -183,7 +208,7 @@ class Source:
             place = f"{batch.unit} {batch.lines[error.row]}, column {error.column!r}"
             raise CobwebError(f"{place}: {error.value} {error.reason}") from None
         typed = pa.table(values) if values else raw.select([])
-        return Chunk(raw, typed, batch.lines, batch.unit, self.layout, dict(self._names))
+        return Chunk(raw, typed, batch.lines, batch.unit, self.layout, self.names)
 
     def _meet_columns(self, batch: Batch) -> None:
         self._habits.dialect = batch.dialect
@@ -206,6 +231,8 @@ class Source:
         self._names[column] = name
         declared = options.kinds.get(column, options.kinds.get(name))
         layout = saved.columns.get(name, ColumnLayout())
+        if layout.kind is None and not self._new_columns:
+            return
         if declared == "ignored" or (layout.kind == "ignored" and not declared):
             return
         if declared and layout.kind not in (None, declared):

@@ -38,8 +38,15 @@ def read_pieces(stream: io.BufferedReader) -> Iterator[bytes]:
         raise CobwebError(f"the gzipped input is damaged or cut short: {error}") from error
 
 
-def follow(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """Pass pieces on as they arrive, with an empty one at every tick of the clock."""
+class StoppedError(Exception):
+    """A live stream was stopped. Unlike its end, that does not make a last half line a row."""
+
+
+def follow(pieces: Iterator[bytes], stop: threading.Event) -> Iterator[bytes]:
+    """Pass pieces on as they arrive, with an empty one at every tick of the clock.
+
+    Once `stop` is set, what arrives within one more tick is still passed on.
+    """
     arrivals: queue.Queue[bytes | Exception | None] = queue.Queue(maxsize=16)
 
     def receive() -> None:
@@ -51,19 +58,26 @@ def follow(pieces: Iterator[bytes]) -> Iterator[bytes]:
             arrivals.put(error)
 
     threading.Thread(target=receive, daemon=True).start()
-    while True:
+    is_last = False
+    while not is_last:
+        is_last = stop.is_set()
         tick = time.monotonic() + _TICK_SECONDS
         while (wait := tick - time.monotonic()) > 0:
             try:
                 arrival = arrivals.get(timeout=wait)
             except queue.Empty:
                 break
+            if isinstance(arrival, bytes):
+                yield arrival
+                continue
+            yield b""
+            if stop.is_set():  # Ctrl-C also ends the writer, wherever it has got to
+                raise StoppedError
             if arrival is None:
                 return
-            if isinstance(arrival, Exception):
-                raise arrival
-            yield arrival
+            raise arrival
         yield b""
+    raise StoppedError
 
 
 def count_lines(text: str) -> int:

@@ -118,3 +118,9 @@ def test_input_past_a_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(limits, "GZIP_ALLOWANCE", 1000)
     with pytest.raises(LimitError, match="unpacked"):
         read(gzip.compress(b"a,b\n" + b"1,2\n" * 500_000))
+
+
+@pytest.mark.parametrize("cell", ['"Hi" she said', '"Hi, ""you""" she said', '"A"-"B"'])
+def test_a_cell_that_goes_on_after_its_quote_is_kept_as_written(read, cell):
+    table = read(f'id,said,to\n1,{cell},"x, y"\n2,"plain",z\n')
+    assert (table["said"], table["to"]) == ([cell, "plain"], ["x, y", "z"])

@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+import threading
 from datetime import datetime
 
 import pytest
@@ -102,7 +103,7 @@ def test_standard_input_can_be_read_twice(pipe, small_chunks):
     ("opening", "ending"), [(b"a,b\nx,1\ny,", b"2\n"), (b'{"a":"x","b":1}\n{"a":"y",', b'"b":2}\n')]
 )
 def test_a_live_stream_gives_rows_while_the_pipe_stays_open(pipe, opening, ending):
-    with open_table("-", live=True) as source:
+    with open_table("-", follow_until=threading.Event()) as source:
         chunks = source.chunks()
         assert len(next(chunks)) == 0
         pipe.write(opening)
@@ -124,3 +125,13 @@ def test_redirected_standard_input_is_known_as_its_file(save, monkeypatch):
 def test_an_option_may_name_a_json_key_that_comes_late(read, small_chunks):
     values = read('{"a": 1}\n' * 60 + '{"a": 2, "b": 3}\n', "t.jsonl", nominal=["b"])
     assert values["b"] == [None] * 60 + ["3"]
+
+
+def test_stopping_a_live_stream_keeps_its_whole_rows_and_not_a_half_one(pipe):
+    stop = threading.Event()
+    with open_table("-", follow_until=stop) as source:
+        pipe.write(b"a,b\nx,1\ny,20\nz,3")
+        pipe.close()
+        stop.set()
+        numbers = [n for c in source.chunks() if len(c) for n in c.values["b"].to_pylist()]
+    assert numbers == [1, 20]

@@ -1,0 +1,105 @@
+"""The command line on large files and on penguins: memory, time and agreement.
+
+python benchmarks/command_line.py [--rows 5000000]
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from report import print_table
+
+GROUPS = 20
+PENGUINS = Path(__file__).parents[1] / "datasets" / "penguins.csv"
+
+
+def write_planted(rows: int, shuffled: Path, ordered: Path) -> None:
+    from tables import LABEL, planted
+
+    table, labels = planted(rows, groups=GROUPS)
+    table = table.round(3).assign(**{LABEL: labels})
+    table.to_csv(shuffled, index=False)
+    table.sort_values(LABEL, kind="stable").to_csv(ordered, index=False)
+
+
+def run(*arguments: object, **environment: str) -> tuple[str, float, float]:
+    """A command's output, its seconds, and its peak memory in MB."""
+    command, start = [sys.executable, "-m", "cobweb", *map(str, arguments)], time.perf_counter()
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(command, stdout=out, stderr=errors, env=os.environ | environment)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - start, status
+        out.seek(0)
+        errors.seek(0)
+        if status:
+            sys.exit(errors.read())
+        return (
+            out.read(),
+            seconds,
+            usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6,
+        )
+
+
+def penguins(folder: Path) -> list[dict]:
+    cache = {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    first, *later = (run("cluster", PENGUINS, **cache)[1] for _ in range(6))
+    return [
+        {"run": "first, compiling", "seconds": first},
+        {"run": "later, median of 5", "seconds": statistics.median(later)},
+    ]
+
+
+def clustered(path: Path, *options: object) -> dict:
+    out, seconds, peak = run("cluster", path, "-k", GROUPS, "--label", "class", "--json", *options)
+    return {
+        "file": path.stem + (", with --out" if options else ""),
+        "seconds": seconds,
+        "peak MB": peak,
+        "adjusted Rand index": json.loads(out)["agreement"]["adjusted_rand_index"],
+    }
+
+
+def reading_and_learning(path: Path) -> dict:
+    """One pass as the commands make it, with the time inside the engine counted apart."""
+    from cobweb import ConceptTree
+    from cobweb.cli.learning import capped, learn_chunk
+    from cobweb.cli.translation import Translator
+    from cobweb.files import open_table
+
+    tree = capped(ConceptTree(carry="class"))
+    translator, learning, start = Translator(tree), 0.0, time.perf_counter()
+    with open_table(path) as source:
+        for chunk in source.chunks():
+            before = time.perf_counter()
+            learn_chunk(tree, translator, chunk)
+            learning += time.perf_counter() - before
+    reading = time.perf_counter() - start - learning
+    return {"reading, s": reading, "learning, s": learning, "ratio": reading / learning}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=5_000_000)
+    rows = parser.parse_args().rows
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        shuffled, ordered = folder / "shuffled.csv", folder / "sorted.csv"
+        print_table("cobweb cluster datasets/penguins.csv", penguins(folder))
+        # A child's peak starts from its parent's, so this process must stay small.
+        with multiprocessing.Pool(1) as pool:
+            pool.apply(write_planted, (rows, shuffled, ordered))
+        run("cluster", PENGUINS, "--max-concepts", 50, "--out", folder / "out.csv")  # compiles
+        runs = [(shuffled,), (ordered,), (shuffled, "--out", folder / "out.csv")]
+        print_table(f"{rows:,} rows in {GROUPS} planted groups", [clustered(*r) for r in runs])
+        print_table("Reading beside learning", [reading_and_learning(shuffled)])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+"""`python -m cobweb`."""
+
+from cobweb.cli import main
+
+raise SystemExit(main())

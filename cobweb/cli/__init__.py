@@ -1,0 +1,40 @@
+"""The command line. Nothing here loads the engine or pyarrow until a command runs."""
+
+import signal
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from cobweb.cli import terminal
+from cobweb.cli.commands import app
+from cobweb.errors import CobwebError
+
+__all__ = ["main"]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        # Leaving by an exception, unlike being killed, removes half-written drafts.
+        with terminal.attached(), terminal.handling([signal.SIGTERM], _terminate):
+            return app(arguments or ["--help"], "cobweb", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        return _fail(f"{error.format_message()} See --help.", 2)
+    except CobwebError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(": ".join(map(str, filter(None, [error.filename, error.strerror or error]))))
+    except MemoryError:
+        return _fail("out of memory; give a smaller --max-concepts, or --ignore some columns")
+
+
+def _terminate() -> None:
+    raise SystemExit(128 + signal.SIGTERM)
+
+
+def _fail(message: str, status: int = 1) -> int:
+    terminal.notice(message, "error")
+    terminal.abandon_output_if_stuck()
+    return status

@@ -1,0 +1,81 @@
+"""`cobweb cluster`."""
+
+import json
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import typer
+
+from cobweb.cli import terminal
+from cobweb.cli.guards import check_paths, locked, writing
+from cobweb.cli.labelling import label_rows
+from cobweb.cli.learning import learn_file
+from cobweb.cli.models import new_tree, save_tree
+from cobweb.cli.options import Reading, Shaping
+from cobweb.cli.reading import open_for, tell_how_read
+from cobweb.cli.report import Report
+from cobweb.errors import CobwebError
+from cobweb.files import check_output
+from cobweb.files.cells import clean_name
+
+
+@dataclass(frozen=True)
+class Outputs:
+    out: str | None
+    model: str | None
+    html: str | None
+    as_json: bool
+    force: bool
+
+    def check(self, file: str) -> None:
+        """Refuse now what would otherwise fail only after all the learning."""
+        paths = {"--out": self.out, "--model": self.model, "--html": self.html}
+        check_paths({"the input": file}, paths)
+        if self.out is not None:
+            check_output(self.out)
+        if self.out == "-" and self.as_json:
+            raise CobwebError("--out - and --json cannot share standard output; give --out a file")
+        if self.html is not None and Path(self.html).suffix.lower() != ".html":
+            raise CobwebError(f"cannot write {self.html}: end it in .html")
+        self.protect_model()
+
+    def protect_model(self) -> None:
+        if self.model is not None and Path(self.model).exists() and not self.force:
+            raise CobwebError(
+                f"{self.model} exists; give --force to replace it, or add to it with cobweb learn"
+            )
+
+
+def run(
+    file: str, reading: Reading, shaping: Shaping, k: int | None, label: str | None, to: Outputs
+) -> None:
+    to.check(file)
+    if label is not None:
+        label = clean_name(label)
+        shaping = replace(shaping, carry=[label, *(shaping.carry or ())])
+    tree = new_tree(reading, shaping)
+    with nullcontext() if to.model is None else locked(to.model):
+        to.protect_model()  # the run that held the lock may have made it
+        with open_for(tree, file, reading) as source:
+            tree = learn_file(tree, source)
+            tell_how_read(tree, source, can_keep=True)
+            clustering = tree.cut(k)
+            census = label_rows(tree, clustering, source, label, to.out)
+        if to.model is not None:
+            save_tree(tree, source, to.model)
+    if to.html is not None:
+        from cobweb import export
+
+        with writing(to.html):
+            export.save(tree, to.html, clustering=clustering, title=Path(source.name).name)
+    report = Report(tree, source, clustering, census)
+    if label is not None and not census.counts():
+        terminal.notice(
+            f"agreement is not measured: {label!r} has too many values to be classes, or none"
+        )
+    if to.as_json:
+        typer.echo(json.dumps(report.as_json(), indent=2))
+    else:
+        terminal.say(aside=True)
+        report.print(aside=to.out == "-")

@@ -1,0 +1,147 @@
+"""Each command's arguments and help. The work is in the module of the same name."""
+
+import functools
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from cobweb.cli import terminal
+from cobweb.cli.options import Reading, Shaping, with_shared_options
+
+CLOSED_PIPE = 141  # as a shell reports a program that SIGPIPE ended
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+File = Annotated[
+    str,
+    Argument(
+        metavar="FILE", help="CSV, Excel, Parquet, JSON, JSON Lines or ARFF; - for standard input."
+    ),
+]
+Model = Annotated[str, Argument(metavar="MODEL", help="A file saved by learn or cluster --model.")]
+Groups = Annotated[
+    int | None,
+    Option("-k", min=1, metavar="N", help="How many groups. By default, the clearest number."),
+]
+
+
+def _path(help: str) -> Any:
+    return Option(metavar="F", help=help)
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(function)
+    def ending_quietly(**given: Any) -> None:
+        try:
+            function(**given)
+        except BrokenPipeError:
+            terminal.abandon_output_if_stuck()
+            raise typer.Exit(CLOSED_PIPE) from None
+
+    return app.command()(with_shared_options(ending_quietly))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import distributions
+
+        versions = (found.version for found in distributions(name="cobweb-clustering"))
+        terminal.say(f"cobweb {next(versions, '(a checkout that is not installed)')}")
+        raise typer.Exit
+
+
+@app.callback()
+def cobweb(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find the groups in a table, and describe them in words. Start with: cobweb cluster FILE"""
+
+
+@command
+def cluster(
+    file: File,
+    reading: Reading,
+    shaping: Shaping,
+    k: Groups = None,
+    label: Annotated[
+        str | None, Option(metavar="COL", help="Hide a column, then compare the groups with it.")
+    ] = None,
+    out: Annotated[
+        str | None, _path("Write each row with its group: .csv .xlsx .parquet .jsonl, or -.")
+    ] = None,
+    model: Annotated[str | None, _path("Save the tree, for the other commands.")] = None,
+    html: Annotated[str | None, _path("Write a page for exploring the groups.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the groups as JSON.")] = False,
+    force: Annotated[bool, Option("--force", help="Let --model replace a file.")] = False,
+) -> None:
+    """Divide a table's rows into groups, and describe each."""
+    from cobweb.cli.cluster import Outputs, run
+
+    run(file, reading, shaping, k, label, Outputs(out, model, html, as_json, force))
+
+
+@command
+def learn(
+    file: File,
+    reading: Reading,
+    shaping: Shaping,
+    model: Annotated[str, _path("The model to create, or to go on with.")],
+    save_every: Annotated[
+        float, Option(min=0, metavar="SECONDS", help="How often to save while following a pipe.")
+    ] = 30,
+) -> None:
+    """Add a table's rows to a model. A pipe is followed live."""
+    from cobweb.cli.learn import run
+
+    run(file, reading, shaping, model, save_every)
+
+
+@command
+def classify(
+    file: File, reading: Reading, model: Annotated[str, _path("The model to classify with.")]
+) -> None:
+    """Print each row's path through a model's tree, as a line of JSON."""
+    from cobweb.cli.classify import run
+
+    run(file, reading, model)
+
+
+@command
+def impute(
+    file: File,
+    reading: Reading,
+    shaping: Shaping,
+    out: Annotated[str, _path("Where to write the rows: .csv .xlsx .parquet .jsonl, or -.")],
+    model: Annotated[str | None, _path("Guess from this model, and not from the table.")] = None,
+) -> None:
+    """Fill a table's holes with the likeliest values."""
+    from cobweb.cli.impute import run
+
+    run(file, reading, shaping, out, model)
+
+
+@command
+def show(
+    model: Model, depth: Annotated[int, Option(min=0, metavar="N", help="Levels to show.")] = 2
+) -> None:
+    """Print the top of a model's tree, in words."""
+    from cobweb.cli.show import run
+
+    run(model, depth)
+
+
+@command
+def export(
+    model: Model,
+    out: Annotated[str, Argument(metavar="OUT", help=".html .dot .svg .png .pdf .json .graphml")],
+    k: Groups = None,
+    depth: Annotated[int | None, Option(min=1, metavar="N", help="Levels to include.")] = None,
+) -> None:
+    """Write a model's tree as a page, a picture or a graph file."""
+    from cobweb.cli.export import run
+
+    run(model, out, k, depth)

@@ -1,0 +1,82 @@
+"""Keeping a command from destroying a file, or another run's work."""
+
+import io
+import os
+import stat
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+from cobweb.cli import terminal
+from cobweb.errors import CobwebError
+
+Paths = Mapping[str, str | None]  # by the role that each has, such as "--out"
+
+
+def check_paths(inputs: Paths, outputs: Paths) -> None:
+    """Refuse an output that cannot be written, or that is an input or another output.
+
+    `-` is standard input or output, which may be redirected to a file.
+    """
+    taken = {_identity(path, sys.stdin): role for role, path in inputs.items() if path is not None}
+    for role, path in {"standard output": "-", **outputs}.items():
+        if path is None or (path == "-" and role == "--out"):
+            continue
+        if role != "standard output":
+            _check_place(role, path)
+        identity = _identity(path, sys.stdout)
+        if identity is not None and identity in taken:
+            named = role if path == "-" else f"{role} {path}"
+            raise CobwebError(f"{named} is the same file as {taken[identity]}; choose another name")
+        taken[identity] = role
+
+
+def _check_place(role: str, path: str) -> None:
+    if path in ("", "-"):
+        raise CobwebError(f"{role} takes the name of a file, not {path!r}")
+    if Path(path).is_dir():
+        raise CobwebError(f"cannot write {path}: it is a folder")
+    if not Path(path).parent.is_dir():
+        raise CobwebError(f"cannot write {path}: there is no folder {Path(path).parent}")
+
+
+def _identity(path: str, standard: TextIO) -> object:
+    """The same for every name of one file. None for a pipe or a device, which holds nothing."""
+    if path != "-" and not Path(path).exists():
+        return os.path.normcase(os.path.realpath(path))
+    with suppress(io.UnsupportedOperation):
+        found = os.fstat(standard.fileno()) if path == "-" else Path(path).stat()
+        if stat.S_ISREG(found.st_mode):
+            return found.st_dev, found.st_ino
+    return None
+
+
+@contextmanager
+def locked(model: str) -> Iterator[None]:
+    """Be the only run that may write this model, waiting for any other to end."""
+    from filelock import FileLock, Timeout
+
+    target = Path(model).resolve()
+    lock = FileLock(target.with_name(f".{target.name[:200]}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        terminal.notice(f"another run is writing {model}; waiting for it to end")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def writing(path: str) -> Iterator[None]:
+    """Name the file in an error such as a full disk."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CobwebError(f"cannot write {path}: {error.strerror or error}") from error

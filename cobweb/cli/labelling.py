@@ -1,0 +1,84 @@
+"""The pass that gives each row its group, so that what is printed is what is written."""
+
+from collections import Counter
+from contextlib import ExitStack
+
+import numpy as np
+import pyarrow as pa
+
+from cobweb.cli.guards import writing
+from cobweb.cli.reading import one_pass
+from cobweb.cli.translation import Translator, assignments, naming_lines
+from cobweb.clustering import Clustering
+from cobweb.files import Chunk, Source, write_table
+from cobweb.files.cells import as_text
+from cobweb.kernel.layout import Floats, Ints
+from cobweb.tree import ConceptTree
+
+MOST_CLASSES = 1000
+MOST_NUMBERED_CLASSES = 30  # with more, a column of numbers or dates is a measure
+_PROBABILITIES_AT_ONCE = 2_000_000
+
+
+class Census:
+    """The rows in each group and, while the label has few enough values, in each class."""
+
+    def __init__(self, k: int, label: str | None) -> None:
+        self.sizes = np.zeros(k, np.int64)
+        self.label = label  # None once it proves not to be a column of classes
+        self.classes: list[Counter[str]] = [Counter() for _ in range(k)]
+        self._seen: dict[str, None] = {}
+
+    def add(self, chunk: Chunk, groups: Ints) -> None:
+        self.sizes += np.bincount(groups, minlength=len(self.sizes))
+        if self.label not in chunk.values.column_names:
+            return
+        cells = chunk.values[self.label]
+        coded = as_text(cells).dictionary_encode()
+        names, codes = coded.dictionary.to_pylist(), np.asarray(coded.indices.fill_null(-1))
+        self._seen |= dict.fromkeys(names)
+        is_nominal = pa.types.is_dictionary(cells.type)
+        if len(self._seen) > (MOST_CLASSES if is_nominal else MOST_NUMBERED_CLASSES):
+            self.label = None
+            return
+        pairs, counts = np.unique((groups * len(names) + codes)[codes >= 0], return_counts=True)
+        for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
+            group, code = divmod(pair, len(names))
+            self.classes[group][names[code]] += count
+
+    def counts(self) -> list[list[int]]:
+        """[group, class], over the rows that have a label. Empty if there are none."""
+        if self.label is None or not self._seen:
+            return []
+        return [[group[name] for name in self._seen] for group in self.classes]
+
+
+def label_rows(
+    tree: ConceptTree, clustering: Clustering, source: Source, label: str | None, out: str | None
+) -> Census:
+    census, translator = Census(clustering.k, label), Translator(tree)
+    with ExitStack() as stack:
+        if out is not None:
+            stack.enter_context(writing(out))
+            writer = stack.enter_context(write_table(out, source))
+        for chunk in stack.enter_context(one_pass(source, "Labelling", prints=out == "-")):
+            groups, probabilities = _best_groups(clustering, translator, chunk)
+            census.add(chunk, groups)
+            if out is not None:
+                leaves = [found.leaf for found in assignments(tree, translator, chunk)]
+                added = {"group": groups, "probability": probabilities.round(4), "leaf": leaves}
+                writer.write(chunk.raw, added)
+    return census
+
+
+def _best_groups(
+    clustering: Clustering, translator: Translator, chunk: Chunk
+) -> tuple[Ints, Floats]:
+    table, step = translator.table(chunk), max(1, _PROBABILITIES_AT_ONCE // clustering.k)
+    groups, best = np.empty(len(chunk), np.int64), np.empty(len(chunk))
+    for start in range(0, len(chunk), step):
+        part = slice(start, start + step)
+        with naming_lines(chunk, start):
+            probabilities = clustering.predict_proba(table[part])
+        groups[part], best[part] = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    return groups, best

@@ -1,0 +1,130 @@
+"""The groups, as a table for people and as JSON."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from cobweb.cli import terminal
+from cobweb.cli.agreement import adjusted_rand_index, purity
+from cobweb.cli.labelling import Census
+from cobweb.cli.models import left_out
+from cobweb.cli.reading import roles
+from cobweb.clustering import Clustering, Group
+from cobweb.distributions import Normal
+from cobweb.files import Source
+from cobweb.schema.values import date_of
+from cobweb.text import counted, percent, printable, rounded
+from cobweb.tree import ConceptTree
+
+_FEATURES = 3
+_CLASSES = 3
+
+
+@dataclass(frozen=True)
+class Report:
+    tree: ConceptTree
+    source: Source
+    clustering: Clustering
+    census: Census
+
+    @property
+    def rows(self) -> int:
+        return int(self.census.sizes.sum())
+
+    def as_json(self) -> dict[str, Any]:
+        groups = [
+            {
+                "number": group.number,
+                "size": size,
+                "share": size / self.rows,
+                "name": group.name,
+                "description": group.description,
+                "makeup": dict(self._makeup(group)),
+            }
+            for group, size in self._sized_groups()
+        ]
+        return {
+            "rows": self.rows,
+            "columns": roles(self.tree, self.source),
+            "left_out": left_out(self.tree),
+            "k": self.clustering.k,
+            "scores": {k: round(score, 4) for k, score in self.clustering.scores.items()},
+            "groups": groups,
+            "agreement": self._agreement(),
+        }
+
+    def print(self, aside: bool) -> None:
+        say = partial(terminal.say, aside=aside)
+        width = max(len("rows"), len(f"{self.census.sizes.max():,}"))
+        heading = f"group  {'rows':>{width}}  share  "
+        say("what sets it apart", heading)
+        say("─" * (78 - len(heading)), "─" * len(heading))
+        for group, size in self._sized_groups():
+            lead = f"{group.number:5}  {size:{width},}  {percent(size / self.rows):>5}  "
+            say(group.name, lead, bold=True, whole=True)
+            details = [feature.text for feature in group.features[:_FEATURES]]
+            details += [f"by {name}: {_in_words(part)}" for name, part in self._makeup(group)]
+            for detail in details:
+                say(detail, " " * (len(lead) + 2), whole=True)
+            say()
+        if any(group.features for group in self.clustering.groups):
+            say("Figures are the group's mean ± spread, or its share; overall is for all rows.")
+        if explanation := self.clustering.explain_k():
+            say(explanation)
+            say("Give -k to choose the number of groups yourself.")
+        if agreement := self._agreement():
+            say()
+            say(
+                f"Agreement with {agreement['label']}, which the grouping did not use, over "
+                f"{counted(agreement['rows'], 'row')}:"
+            )
+            index = f"adjusted Rand index {agreement['adjusted_rand_index']:z.2f}"
+            say(f"{index} (1 is a perfect match, 0 is chance)", "  ")
+            share = percent(agreement["purity"])
+            say(f"purity {share} (rows that have their group's commonest value)", "  ")
+
+    def _sized_groups(self) -> Iterator[tuple[Group, int]]:
+        return zip(self.clustering.groups, self.census.sizes.tolist(), strict=True)
+
+    def _agreement(self) -> dict[str, Any] | None:
+        if not (counts := self.census.counts()):
+            return None
+        return {
+            "label": self.census.label,
+            "rows": sum(map(sum, counts)),
+            "adjusted_rand_index": adjusted_rand_index(counts),
+            "purity": purity(counts),
+        }
+
+    def _makeup(self, group: Group) -> Iterator[tuple[str, dict[str, int] | str]]:
+        """For each carried column, the counts of its values or else its mean in words."""
+        for name, part in group.makeup.items():
+            if name == self.census.label:
+                yield str(name), dict(self.census.classes[group.number].most_common())
+            elif isinstance(part, Normal):
+                yield str(name), self._mean(str(name), part)
+            else:
+                yield str(name), {str(value): part.count(value) for value in part}
+
+    def _mean(self, name: str, normal: Normal) -> str:
+        if not normal.count:
+            return "unknown"
+        if levels := self.tree.options.ordinal.get(name):
+            return f"around {levels[round(normal.mean)]}"
+        if self.source.layout.kinds[name] == "date":
+            return f"around {date_of(normal.mean).date()}"
+        return f"{rounded(normal.mean, normal.std)} ± {rounded(normal.std, normal.std)}"
+
+
+def _in_words(makeup: dict[str, int] | str) -> str:
+    if isinstance(makeup, str):
+        return makeup
+    counts = Counter(makeup)
+    words = [
+        f"{printable(value, 48)} {percent(count / counts.total())}"
+        for value, count in counts.most_common(_CLASSES)
+    ]
+    others = len(counts) - len(words)
+    return ", ".join(words + [f"and {others:,} more"] * bool(others)) or "unknown"
