@@ -1,0 +1,147 @@
+"""cobweb.dask.fit on planted rows: speed-up, quality, and an estimate for a billion rows.
+
+It needs Linux, for the workers' peak memory.
+"""
+
+import argparse
+import math
+import pickle
+import re
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+from typing import NamedTuple
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from distributed import Client, LocalCluster
+from report import print_table
+from sklearn.metrics import adjusted_rand_score
+from tables import planted
+
+import cobweb.dask
+from cobweb import ConceptTree
+
+GROUPS, PARTITIONS, BILLION = 20, 16, 10**9
+
+
+class Run(NamedTuple):
+    tree: ConceptTree
+    seconds: float
+    peak_megabytes: float  # of the largest worker process
+
+
+def write_partitions(table: pd.DataFrame, order: np.ndarray, folder: Path) -> Path:
+    folder.mkdir()
+    for number, rows in enumerate(np.array_split(order, PARTITIONS)):
+        table.iloc[rows].to_parquet(folder / f"{number:02}.parquet", index=False)
+    return folder
+
+
+def warm_up() -> None:
+    """Load the compiled kernel, so that it is not timed."""
+    tree = ConceptTree(max_concepts=100).fit(planted(2000)[0])
+    tree.absorb(tree)
+
+
+def peak_megabytes() -> float:
+    # getrusage would report the parent's peak, which a worker inherits.
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
+
+
+def on_workers(folder: Path, workers: int) -> Run:
+    cluster = LocalCluster(
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, Client(cluster) as client:
+        client.run(warm_up)
+        start = time.perf_counter()
+        tree = cobweb.dask.fit(dd.read_parquet(folder))
+        return Run(tree, time.perf_counter() - start, max(client.run(peak_megabytes).values()))
+
+
+def in_one_tree(table: pd.DataFrame) -> Run:
+    start = time.perf_counter()
+    tree = ConceptTree(max_concepts=cobweb.dask.DEFAULT_CAP).fit(table)
+    return Run(tree, time.perf_counter() - start, math.nan)
+
+
+def cost_of_a_tree(tree: ConceptTree) -> tuple[float, float, float]:
+    """Seconds to combine two like it, and its megabytes in memory and in transit."""
+    sent = pickle.dumps(tree)
+    tracemalloc.start()
+    twin = pickle.loads(sent)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    start = time.perf_counter()
+    pickle.loads(sent).absorb(twin)
+    return time.perf_counter() - start, held / 1e6, len(sent) / 1e6
+
+
+def print_estimate(rows: int, one: Run, two: Run) -> None:
+    combining, held, sent = cost_of_a_tree(two.tree)
+    partitions = math.ceil(BILLION / rows * PARTITIONS)
+    rounds, work = math.ceil(math.log2(partitions)), one.seconds * BILLION / rows
+    efficiency = min(one.seconds / two.seconds / 2, 1)
+    peak = max(one.peak_megabytes, two.peak_megabytes)
+    estimates = [
+        {
+            "workers": workers,
+            "arithmetic, in seconds": (
+                f"{work:,.0f} / ({workers} * {efficiency:.2f}) + {rounds} * {combining:.2f}"
+            ),
+            "minutes": (work / (workers * efficiency) + rounds * combining) / 60,
+        }
+        for workers in (2, 16, 64)
+    ]
+    print_table("A billion rows: an estimate, not a measurement", estimates)
+    print(f"""
+- Work: a billion such rows are {partitions:,} partitions of {rows // PARTITIONS:,}.
+  Trees are capped, so each partition costs the same, and one worker takes
+  {one.seconds:.1f} s * {BILLION / rows:,.0f} = {work:,.0f} s.
+- Time: the work is shared at the efficiency measured for two workers, {efficiency:.2f}.
+  Then come at most {rounds} rounds of combining, of {combining:.2f} s each.
+- Memory: a worker peaked at {peak:,.0f} MB. With one more tree waiting for each round,
+  it needs {peak:,.0f} + {rounds} * {held:.1f} = {peak + rounds * held:,.0f} MB.
+- Network: about one tree moves for each partition, which makes
+  {partitions:,} * {sent:.2f} MB = {partitions * sent / 1000:.1f} GB in all.
+- This assumes a core for each worker, and storage and a scheduler that keep up.""")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=4_000_000)
+    rows = parser.parse_args().rows
+    table, labels = planted(rows, groups=GROUPS)
+    warm_up()
+    with tempfile.TemporaryDirectory() as scratch:
+        mixed = write_partitions(table, np.arange(rows), Path(scratch, "mixed"))
+        apart = write_partitions(table, np.argsort(labels, kind="stable"), Path(scratch, "apart"))
+        one, two = on_workers(mixed, 1), on_workers(mixed, 2)
+        runs = {
+            "a single tree": in_one_tree(table),
+            "1 worker": one,
+            "2 workers": two,
+            "2 workers, different groups in each partition": on_workers(apart, 2),
+        }
+    unseen, truth = planted(100_000, seed=1, groups=GROUPS)
+    results = [
+        {
+            "learned by": name,
+            "rows counted": run.tree.root.count,
+            "adjusted Rand index": adjusted_rand_score(truth, run.tree.cut(GROUPS).predict(unseen)),
+            "seconds": run.seconds,
+            "rows a second": rows / run.seconds,
+            "worker's peak, MB": run.peak_megabytes,
+        }
+        for name, run in runs.items()
+    ]
+    print_table(f"{rows:,} planted rows in {PARTITIONS} Parquet files", results)
+    print(f"\nTwo workers are {one.seconds / two.seconds:.2f} times as fast as one.")
+    print_estimate(rows, one, two)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,232 @@
+"""scikit-learn estimators that take mixed frames with holes as they are."""
+
+import numbers
+from collections.abc import Hashable
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .extras import importing
+from .kernel.layout import Floats, Ints
+from .learning import names_in
+from .schema.encoding import Table
+from .schema.frames import library_of
+from .schema.options import Names, Options
+from .schema.values import plain
+from .tree import ConceptTree
+
+with importing("sklearn"):
+    from sklearn import base
+    from sklearn.utils import assert_all_finite, check_consistent_length, check_random_state
+    from sklearn.utils.multiclass import check_classification_targets, unique_labels
+    from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+__all__ = ["CobwebClassifier", "CobwebClustering", "CobwebImputer"]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _TreeEstimator(base.BaseEstimator):  # type: ignore[misc]
+    """The options of `ConceptTree` as parameters, with `random_state` for its seed."""
+
+    objective: str = "guesses"
+    acuity: float = 1.0
+    weights: dict[Any, float] | None = None
+    max_concepts: int | None = None
+    random_state: int | np.random.RandomState | None = 0
+    nominal: Names | None = None
+    numeric: Names | None = None
+    date: Names | None = None
+    ordinal: dict[Any, list[Any]] | None = None
+    carry: Names | None = None
+    ignore: Names | None = None
+    keep: Names | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "tree_")
+
+    def _options(self) -> Options:
+        chosen = {field.name: getattr(self, field.name) for field in fields(_TreeEstimator)}
+        seed = chosen.pop("random_state")
+        if not isinstance(seed, numbers.Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        return Options.checked(**chosen, seed=seed)
+
+    def _first_table(self, X: Any) -> Table:
+        table = self._validated(X, reset=True)
+        self._columns = list(names_in(table))
+        return table
+
+    def _later_table(self, X: Any) -> Table:
+        """X under the names that the tree knows. If it has others, its columns go by position."""
+        check_is_fitted(self)
+        table = self._validated(X, reset=False)
+        if list(names_in(table)) == self._columns:
+            return table
+        return [dict(zip(self._columns, row, strict=True)) for row in np.asarray(table, object)]
+
+    def _validated(self, X: Any, reset: bool) -> Table:
+        if library_of(X) not in (None, "numpy"):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+            X = np.array(X, object)  # or the numbers and holes beside the text become text too
+        return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+
+
+@dataclass(repr=False, eq=False)
+class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
+    """Divide rows into `n_clusters` groups or, given None, the clearest number.
+
+    Fitting sets `tree_`, `clustering_` (the groups, described), `n_clusters_` and `labels_`.
+    """
+
+    n_clusters: int | None = None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        table = self._first_table(X)
+        return self._cut(ConceptTree(**vars(self._options())).fit(table), table)
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Learn more rows and cut again. `labels_` is for these rows alone."""
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X)
+        table = self._later_table(X)
+        self.tree_.learn_many(table)
+        return self._cut(self.tree_, table)
+
+    def predict(self, X: Any) -> Ints:
+        table = self._later_table(X)
+        return self.clustering_.predict(table)
+
+    def predict_proba(self, X: Any) -> Floats:
+        table = self._later_table(X)
+        return self.clustering_.predict_proba(table)
+
+    def _cut(self, tree: ConceptTree, table: Table) -> Self:
+        self.clustering_ = tree.cut(self.n_clusters)
+        self.tree_: ConceptTree = tree
+        self.n_clusters_, self.labels_ = self.clustering_.k, self.clustering_.predict(table)
+        return self
+
+
+class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
+    """Predict a label from the concepts that a row resembles. Labels never shape the tree.
+
+    Fitting sets `tree_`, `classes_` and `target_`, the name of the tree's column of labels.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        table, options = self._first_table(X), self._options()
+        labels = _labels_for(table, y)
+        options.require_named_in(self._columns)
+        target = _name_for_target(self._columns, y)
+        options = replace(
+            options, nominal=(*options.nominal, target), carry=(*options.carry, target)
+        )
+        self.tree_ = ConceptTree(**vars(options)).fit(_beside(table, target, labels))
+        self.target_, self.classes_ = target, np.unique(labels)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learn more rows. `classes_` grows to hold their labels, and any listed in `classes`."""
+        listed = [] if classes is None else [classes]
+        if not self.__sklearn_is_fitted__():
+            self.fit(X, y)
+            self.classes_ = unique_labels(self.classes_, *listed)
+            return self
+        table = self._later_table(X)
+        labels = _labels_for(table, y)
+        every_class = unique_labels(self.classes_, labels, *listed)
+        self.tree_.learn_many(_beside(table, self.target_, labels))
+        self.classes_ = every_class
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def predict_proba(self, X: Any) -> Floats:
+        table = self._later_table(X)
+        values, chances = self.tree_.predict_column_proba(table, self.target_)
+        places = {plain(label): place for place, label in enumerate(self.classes_)}
+        probabilities = np.zeros((len(chances), len(self.classes_)))
+        probabilities[:, [places[value] for value in values]] = chances
+        return probabilities
+
+
+class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstimator):  # type: ignore[misc]
+    """Fill holes from the concepts that a row resembles. A frame keeps its kind and types.
+
+    Fitting sets `tree_`.
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.tree_ = ConceptTree(**vars(self._options())).fit(self._first_table(X))
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X)
+        self.tree_.learn_many(self._later_table(X))
+        return self
+
+    def transform(self, X: Any) -> Table:
+        table = self._later_table(X)
+        filled = self.tree_.impute(table)
+        if library_of(filled):
+            return filled
+        cells = np.array([[row[name] for name in self._columns] for row in filled], object)
+        return cells.astype(float) if set(self.tree_.columns.values()) == {"numeric"} else cells
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _labels_for(table: Table, y: Any) -> NDArray[Any]:
+    labels: NDArray[Any] = column_or_1d(y, warn=True)
+    assert_all_finite(labels, input_name="y")
+    check_consistent_length(table, labels)
+    check_classification_targets(labels)
+    # As Python objects, dates in nanoseconds would turn into integers.
+    return labels.astype("datetime64[us]") if labels.dtype.kind == "M" else labels
+
+
+def _name_for_target(taken: list[Hashable], y: Any) -> Hashable:
+    """A name that no feature has: an array's next position, or else y's own name if it can be."""
+    if taken == list(range(len(taken))):
+        return len(taken)
+    name = own if isinstance(own := getattr(y, "name", None), str) and own else "target"
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _beside(table: Table, name: Any, labels: NDArray[Any]) -> Table:
+    """The table with one more column. The caller's table is left alone."""
+    match library_of(table):
+        case "pandas":
+            table = table.copy(deep=False)
+            table[name] = labels
+            return table
+        case "polars":
+            import polars as pl
+
+            return table.with_columns(pl.Series(name, labels.tolist()))
+        case "pyarrow":
+            import pyarrow as pa
+
+            return table.append_column(name, pa.array(labels))
+        case "numpy":
+            all_numbers = {table.dtype.kind, labels.dtype.kind} <= set("iuf")
+            exact = all_numbers and np.abs(labels).max() < 2**53
+            return np.column_stack([table, labels if exact else labels.astype(object)])
+        case None:
+            return [row | {name: label} for row, label in zip(table, labels, strict=True)]

@@ -1,0 +1,137 @@
+import pickle
+import random
+
+import numpy as np
+import pytest
+from river import checks, compose, evaluate, metrics, preprocessing
+from river.checks import common
+from river.datasets import Phishing
+
+from cobweb import CobwebError, ConceptTree, datasets
+from cobweb.river import TARGET, CobwebClassifier, CobwebClusterer
+
+
+def stream_of(name):
+    rows = datasets.load(name)
+    random.Random(0).shuffle(rows)
+    return [(row, row.pop("class")) for row in rows]
+
+
+def blobs(labels):
+    rng = np.random.default_rng(0)
+    return [dict(enumerate((rng.normal(size=4) + 12 * np.eye(4)[y]).tolist())) for y in labels]
+
+
+@pytest.mark.parametrize("model", [CobwebClassifier(), CobwebClusterer()], ids=str)
+def test_rivers_checks(model):
+    checks.check_estimator(model)
+
+
+# river's own run of these gives a clusterer no rows, and a classifier neither text nor holes.
+@pytest.mark.parametrize("model", [CobwebClassifier(), CobwebClusterer(3)], ids=str)
+@pytest.mark.parametrize(
+    "check",
+    [
+        common.check_learn_one,
+        common.check_pickling,
+        common.check_shuffle_features_no_impact,
+        common.check_emerging_features,
+        common.check_disappearing_features,
+        common.check_radically_disappearing_features,
+        common.check_no_state_aliasing_with_input,
+        common.check_clone_is_independent,
+        common.check_seeding_is_idempotent,
+        common.check_bounded_memory_growth,
+    ],
+)
+def test_rivers_checks_on_real_rows(model, check):
+    check(model.clone(), stream_of("penguins")[:80])
+
+
+def test_answers_before_any_row():
+    assert CobwebClusterer().predict_one({"a": 1}) == 0
+    assert CobwebClassifier().predict_proba_one({"a": 1}) == {}
+    assert CobwebClassifier().predict_one({"a": 1}) is None
+
+
+def test_a_stream_may_start_with_empty_or_unlabelled_rows():
+    clusterer, classifier = CobwebClusterer(2), CobwebClassifier()
+    for x in ({}, {"a": None}, {"a": 1}):
+        clusterer.learn_one(x)
+        classifier.learn_one(x, None)
+        assert clusterer.predict_one(x) in clusterer.groups
+        assert classifier.predict_one(x) is None
+    classifier.learn_one({"a": 2}, "yes")
+    assert classifier.predict_proba_one({"a": 1}) == pytest.approx({"yes": 1})
+
+
+def test_progressive_validation_of_mixed_rows_and_of_pipelines():
+    def score(stream, model, metric):
+        return evaluate.progressive_val_score(stream, model, metric).get()
+
+    penguins = stream_of("penguins")
+    assert score(penguins, CobwebClassifier(), metrics.Accuracy()) > 0.93
+    scaled = preprocessing.StandardScaler() | CobwebClassifier()
+    assert score(Phishing().take(400), scaled, metrics.ROCAUC()) > 0.85
+    grouped = compose.Discard("sex", "year") | CobwebClusterer(3)
+    assert score(penguins, grouped, metrics.AdjustedRand()) > 0.5
+
+
+def test_a_number_is_a_label_and_no_feature_is_mistaken_for_it():
+    model = CobwebClassifier()
+    for label in [10, 20, 30] * 5:
+        model.learn_one({"target": f"t{label}"}, label)
+    assert model.tree.columns == {"target": "nominal", TARGET: "carried"}
+    assert model.predict_one({"target": "t30"}) == 30
+    with pytest.raises(CobwebError, match="kept for the label"):
+        model.learn_one({TARGET: 1}, 10)
+
+
+def test_cuts_follow_a_geometric_schedule(monkeypatch):
+    cuts, cut = [], ConceptTree.cut
+    monkeypatch.setattr(
+        ConceptTree, "cut", lambda tree, k: cuts.append(tree.root.count) or cut(tree, k)
+    )
+    model = CobwebClusterer(3, growth=2)
+    for x in blobs([0, 1, 2] * 100):
+        model.learn_one(x)
+        model.predict_one(x)
+    assert cuts == [2**power for power in range(9)]
+
+
+@pytest.mark.parametrize("n_clusters", [3, None])
+def test_numbers_stay_when_groups_overtake_each_other(n_clusters):
+    model, probes = CobwebClusterer(n_clusters), blobs([0, 1, 2])
+    for x in blobs([0, 0, 0, 1, 1, 2] * 30):
+        model.learn_one(x)
+    numbers = [model.predict_one(x) for x in probes]
+    assert len(set(numbers)) == 3
+    for x in blobs([2, 2, 1] * 130):
+        model.learn_one(x)
+        assert [model.predict_one(probe) for probe in probes] == numbers
+    model.refresh()
+    assert [model.groups[number].size for number in numbers] == [90, 190, 290]
+
+
+def test_a_pickled_clusterer_goes_on_as_the_original_does():
+    model, rows = CobwebClusterer(3), [x for x, _ in stream_of("penguins")]
+    for x in rows[:100]:
+        model.learn_one(x)
+    twin = pickle.loads(pickle.dumps(model))
+    for x in rows[100:200]:
+        model.learn_one(x)
+        twin.learn_one(x)
+        assert twin.predict_one(x) == model.predict_one(x)
+
+
+@pytest.mark.parametrize("kind", [CobwebClassifier, CobwebClusterer])
+def test_options_reach_the_tree_of_a_clone(kind):
+    options = kind(acuity=2.0, ignore=["name"]).clone().tree.options
+    assert (options.acuity, options.ignore) == (2.0, ("name",))
+    assert options.max_concepts is not None
+
+
+@pytest.mark.parametrize("bad", [{"growth": 1}, {"growth": "fast"}, {"n_clusters": 0}])
+def test_bad_parameters_are_refused_at_once(bad):
+    with pytest.raises(CobwebError, match=next(iter(bad))):
+        CobwebClusterer(**bad)
