@@ -20,13 +20,18 @@ function classify(row) {
 function priorBelief({ column }) {
   if (column.kind === "nominal") return { chance: column.base };
   const [known, centre, squares] = root.cells[column.index];
-  return { centre, spread: (squares * column.unit * column.unit) / Math.max(known, 1), presence: 1 };
+  return {
+    centre,
+    spread: (squares * column.unit * column.unit) / Math.max(known, 1),
+    presence: 1,
+  };
 }
 
 /** A concept's beliefs, smoothed toward its parent's, and log2 P(concept, row | parent). */
 function believe(concept, row, inherited) {
   const beliefs = row.map((cell, at) =>
-    (cell.column.kind === "nominal" ? valueBelief : numberBelief)(concept, cell, inherited[at]));
+    (cell.column.kind === "nominal" ? valueBelief : numberBelief)(concept, cell, inherited[at]),
+  );
   const bits = sum(beliefs.map((belief, at) => row[at].column.weight * belief.bits));
   const share = concept.count / (concept.parent ?? concept).count;
   return { concept, beliefs, joint: Math.log2(share) + Math.min(bits, 0) };
@@ -43,8 +48,12 @@ function numberBelief(concept, { column, value }, above) {
   const { priorRows, maxDeviation } = data.smoothing;
   const [known, mean, squares] = concept.cells[column.index];
   const centre = known ? mean : above.centre;
-  const spread = (squares * column.unit * column.unit + priorRows * above.spread) / (known + priorRows);
-  const presence = Math.max((known + priorRows * above.presence) / (concept.count + priorRows), 1e-50);
+  const spread =
+    (squares * column.unit * column.unit + priorRows * above.spread) / (known + priorRows);
+  const presence = Math.max(
+    (known + priorRows * above.presence) / (concept.count + priorRows),
+    1e-50,
+  );
 
   const gap = (value - column.origin - centre) * column.unit;
   const deviation = Math.min((gap * gap) / (spread + 1), maxDeviation);
@@ -56,7 +65,9 @@ function numberBelief(concept, { column, value }, above) {
 function rankByJoint(level) {
   level.forEach((entry, at) => {
     const tolerance = -data.smoothing.tied * entry.joint;
-    const twin = level.slice(0, at).find((other) => Math.abs(other.joint - entry.joint) <= tolerance);
+    const twin = level
+      .slice(0, at)
+      .find((other) => Math.abs(other.joint - entry.joint) <= tolerance);
     entry.joint = (twin ?? entry).joint;
   });
   level.sort((a, b) => b.joint - a.joint || a.concept.id - b.concept.id);

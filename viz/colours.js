@@ -7,11 +7,15 @@ const BLANK = { colour: "var(--hue-blank)" };
 
 /** More hues could not be told apart, so a second round is striped, and the rest are grey. */
 function paintOf(place) {
-  return place < 2 * HUES ? { colour: `var(--hue-${place % HUES})`, striped: place >= HUES } : OTHER;
+  return place < 2 * HUES
+    ? { colour: `var(--hue-${place % HUES})`, striped: place >= HUES }
+    : OTHER;
 }
 
 function painted(kind, paint, style = {}) {
-  return element(`${kind}.paint${paint.striped ? ".striped" : ""}`, { style: { "--paint": paint.colour, ...style } });
+  return element(`${kind}.paint${paint.striped ? ".striped" : ""}`, {
+    style: { "--paint": paint.colour, ...style },
+  });
 }
 
 const swatch = (paint) => painted("span.swatch", paint);
@@ -35,7 +39,9 @@ function categoryColouring(labels, otherLabel, countsIn, knownRows) {
 
 function numberColouring(column) {
   const { mean, std } = normalOf(root, column);
-  const means = concepts.map((concept) => normalOf(concept, column)).filter((normal) => normal.known);
+  const means = concepts
+    .map((concept) => normalOf(concept, column))
+    .filter((normal) => normal.known);
   const low = Math.max(mean - 1.5 * std, Math.min(...means.map((normal) => normal.mean)));
   const high = Math.min(mean + 1.5 * std, Math.max(...means.map((normal) => normal.mean)));
   const blank = { paint: BLANK, label: "(blank)", share: 1 };
@@ -58,22 +64,41 @@ const groupLabel = (group) => `Group ${group.number}`;
 
 function colouringBy(column) {
   if (!column) {
-    return categoryColouring(groups.map(groupLabel), "other groups", (c) => c.groups, (c) => c.count);
+    return categoryColouring(
+      groups.map(groupLabel),
+      "other groups",
+      (c) => c.groups,
+      (c) => c.count,
+    );
   }
   if (column.kind !== "nominal") return numberColouring(column);
-  return categoryColouring(column.values, "other values", (c) => countsOf(c, column), (c) => knownIn(c, column));
+  return categoryColouring(
+    column.values,
+    "other values",
+    (c) => countsOf(c, column),
+    (c) => knownIn(c, column),
+  );
 }
 
 /** The groups that a concept's rows lie in. */
 function groupShares(concept) {
   const bands = ranked(colouringBy(null).bands(concept), (band) => band.share);
-  return element("p.shares", {}, bands.map(({ paint, label, share }) =>
-    legendEntry({ paint, label: share < 1 ? `${label}: ${percent(share)}` : `All in ${label}` })));
+  return element(
+    "p.shares",
+    {},
+    bands.map(({ paint, label, share }) =>
+      legendEntry({ paint, label: share < 1 ? `${label}: ${percent(share)}` : `All in ${label}` }),
+    ),
+  );
 }
 
 function startColours() {
   const select = byId("colour-by");
-  fill(select, new Option("Group"), columns.map((column) => new Option(column.name)));
+  fill(
+    select,
+    new Option("Group"),
+    columns.map((column) => new Option(column.name)),
+  );
   select.onchange = () => update({ colourBy: columns[select.selectedIndex - 1] ?? null });
   watch(["colourBy"], () => {
     select.selectedIndex = (state.colourBy?.index ?? -1) + 1;

@@ -10,7 +10,10 @@ const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
 /** The items in descending order of a score; ties keep their order. */
 function ranked(items, score) {
-  return items.map((item) => [score(item), item]).sort((a, b) => b[0] - a[0]).map(([, item]) => item);
+  return items
+    .map((item) => [score(item), item])
+    .sort((a, b) => b[0] - a[0])
+    .map(([, item]) => item);
 }
 
 function linkData() {
@@ -42,7 +45,8 @@ function countsOf(rows, column) {
   if (!rows.counts[column.index]) {
     const steps = rows.cells[column.index];
     const counts = (rows.counts[column.index] = new Map());
-    for (let at = 1, place = 0; at < steps.length; at += 2) counts.set((place += steps[at]), steps[at + 1]);
+    for (let at = 1, place = 0; at < steps.length; at += 2)
+      counts.set((place += steps[at]), steps[at + 1]);
   }
   return rows.counts[column.index];
 }

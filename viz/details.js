@@ -1,6 +1,7 @@
 // The panel for the chosen concept or group: its description, and each column beside a reference.
 
 const SHOWN_VALUES = 6;
+const COMPARED_VALUES = 12;
 const SHOWN_COLUMNS = 40;
 
 /** From 0, for rows just like the reference in this column, to 1: the squared Hellinger distance. */
@@ -8,7 +9,9 @@ function distinctiveness(rows, reference, column) {
   const both = (share) => Math.sqrt(Math.max(0, share(rows) * share(reference)));
   let overlap = both((some) => blankShare(some, column));
   if (column.kind === "nominal") {
-    const places = [...countsOf(rows, column).keys()];
+    // Rare values are pooled, or a column of names would seem to set any rows apart.
+    const commonest = ranked([...countsOf(rows, column)], ([, count]) => count);
+    const places = commonest.slice(0, COMPARED_VALUES).map(([place]) => place);
     overlap += sum(places.map((place) => both((some) => shareOf(some, column, place))));
     return 1 - overlap - both((some) => shareBeyond(some, column, places));
   }
@@ -23,29 +26,39 @@ function distinctiveness(rows, reference, column) {
 
 /** The share of rows with a value other than those at these places. */
 function shareBeyond(rows, column, places) {
-  return (knownIn(rows, column) - sum(places.map((place) => countOf(rows, column, place)))) / rows.count;
+  return (
+    (knownIn(rows, column) - sum(places.map((place) => countOf(rows, column, place)))) / rows.count
+  );
 }
 
 function shareRow(label, rows, reference, share) {
   const [ours, theirs] = [share(rows), reference && share(reference)];
   if (!ours && !theirs) return null;
-  return element("div.bar-row", {},
+  return element(
+    "div.bar-row",
+    {},
     element("span", {}, label),
     element("span", {}, bar(ours), reference && bar(theirs, "other")),
     element("span.figure", {}, percent(ours)),
-    reference && element("span.figure.note", {}, percent(theirs)));
+    reference && element("span.figure.note", {}, percent(theirs)),
+  );
 }
 
 function valueRows(rows, reference, column) {
   const own = [...countsOf(rows, column).keys()];
   // Where some of the rows' values go unlisted, one that is absent here may be among them.
-  const others = reference && !shareBeyond(rows, column, own) ? countsOf(reference, column).keys() : [];
-  const weight = (place) => shareOf(rows, column, place) + (reference ? shareOf(reference, column, place) / 2 : 0);
+  const others =
+    reference && !shareBeyond(rows, column, own) ? countsOf(reference, column).keys() : [];
+  const weight = (place) =>
+    shareOf(rows, column, place) + (reference ? shareOf(reference, column, place) / 2 : 0);
   const candidates = ranked([...new Set([...own, ...others])], weight);
   const places = ranked(candidates.slice(0, SHOWN_VALUES), (place) => shareOf(rows, column, place));
   return [
     places.map((place) =>
-      shareRow(isolated(column.values[place]), rows, reference, (some) => shareOf(some, column, place))),
+      shareRow(isolated(column.values[place]), rows, reference, (some) =>
+        shareOf(some, column, place),
+      ),
+    ),
     shareRow("(other values)", rows, reference, (some) => shareBeyond(some, column, places)),
   ];
 }
@@ -53,69 +66,117 @@ function valueRows(rows, reference, column) {
 /** Each mean as a tick, on a bar one standard deviation to either side. */
 function rangeRows(rows, reference, column) {
   const normals = [rows, reference].filter(Boolean).map((some) => normalOf(some, column));
-  const known = [...normals, normalOf(root, column)].filter((normal) => normal.known);
+  const known = normals.filter((normal) => normal.known);
   const low = Math.min(...known.map(({ mean, std }) => mean - 2 * std));
   const high = Math.max(...known.map(({ mean, std }) => mean + 2 * std));
   const along = (number) => (high > low ? 0.02 + (0.96 * (number - low)) / (high - low) : 0.5);
   return normals.map((normal, at) => {
     const [from, to] = [along(normal.mean - normal.std), along(normal.mean + normal.std)];
     const marks = normal.known && [
-      element(`span.bar.${at ? "other" : "own"}`, { style: { left: cssPercent(from), width: cssPercent(to - from) } }),
+      element(`span.bar.${at ? "other" : "own"}`, {
+        style: { left: cssPercent(from), width: cssPercent(to - from) },
+      }),
       element("span.mean", { style: { left: cssPercent(along(normal.mean)) } }),
     ];
-    return element("div.range-row", {},
+    return element(
+      "div.range-row",
+      {},
       element(at ? "span.note" : "span", {}, isolated(spreadText(column, normal))),
-      element("span.track", {}, marks));
+      reference && element("span.track", {}, marks),
+    );
   });
 }
 
 function distribution(rows, reference, column) {
-  return element("section.distribution", {},
-    element("h4", {}, isolated(column.name), !column.weight && element("span.note", {}, " · not used for grouping")),
+  return element(
+    "section.distribution",
+    {},
+    element(
+      "h4",
+      {},
+      isolated(column.name),
+      !column.weight && element("span.note", {}, " · not used for grouping"),
+    ),
     (column.kind === "nominal" ? valueRows : rangeRows)(rows, reference, column),
-    shareRow("(blank)", rows, reference, (some) => blankShare(some, column)));
+    shareRow("(blank)", rows, reference, (some) => blankShare(some, column)),
+  );
 }
 
 function colourKey(reference) {
   const mark = (colour) => swatch({ colour: `var(--${colour})` });
   const hasNumbers = columns.some((column) => column.kind !== "nominal");
-  return element("p.note.key", {},
-    reference && [mark("accent"), "these rows", mark("reference"), reference === root ? "all rows" : "its parent"],
-    hasNumbers && [reference && element("br"), "Numbers show the average ± the standard deviation."]);
+  return element(
+    "p.note.key",
+    {},
+    reference && [
+      mark("accent"),
+      "these rows",
+      mark("reference"),
+      reference === root ? "all rows" : "its parent",
+    ],
+    hasNumbers && [
+      reference && element("br"),
+      "Numbers show the average ± the standard deviation.",
+    ],
+  );
 }
 
 function drawDistributions(most = SHOWN_COLUMNS) {
   const rows = state.chosen;
   const reference = rows === root ? null : (state.compareWith === "parent" && rows.parent) || root;
-  const order = reference ? ranked(columns, (column) => distinctiveness(rows, reference, column)) : columns;
+  const order = reference
+    ? ranked(columns, (column) => distinctiveness(rows, reference, column))
+    : columns;
   const more = () => drawDistributions(Infinity);
   byId("comparing").hidden = !reference;
   byId("compare-with").disabled = !rows.parent;
   byId("compare-with").value = rows.parent ? state.compareWith : "all";
-  fill(byId("distributions"),
+  fill(
+    byId("distributions"),
     colourKey(reference),
     order.slice(0, most).map((column) => distribution(rows, reference, column)),
     order.length > most &&
-      element("p.actions", {}, element("button.plain", { onclick: more }, `Show all ${counted(order.length, "column")}`)));
+      element(
+        "p.actions",
+        {},
+        element("button.plain", { onclick: more }, `Show all ${counted(order.length, "column")}`),
+      ),
+  );
 }
 
 /** What lies inside a concept. As a list it also reaches boxes too thin to click. */
 function parts(concept) {
-  if (concept.folded) return note("It divides further, but those parts are folded away to keep this page small.");
-  return concept.children.length > 0 && element("details", {},
-    element("summary", {}, `Divides into ${counted(concept.children.length, "part")}`),
-    concept.children.map((child) => barRow(conceptLink(child), child.count / concept.count)));
+  if (concept.folded)
+    return note("It divides further, but those parts are folded away to keep this page small.");
+  return (
+    concept.children.length > 0 &&
+    element(
+      "details",
+      {},
+      element("summary", {}, `Divides into ${counted(concept.children.length, "part")}`),
+      concept.children.map((child) => barRow(conceptLink(child), child.count / concept.count)),
+    )
+  );
 }
 
 function drawSubject() {
   const rows = state.chosen;
   const isGroup = groups.includes(rows);
-  fill(byId("subject"),
+  fill(
+    byId("subject"),
     element("h2", {}, isolated(rows.name)),
-    note(isGroup ? [swatch(paintOf(rows.number)), groupLabel(rows)] : `Box ${rows.id}`, ` · ${sizeText(rows)}`),
+    note(
+      isGroup ? [swatch(paintOf(rows.number)), groupLabel(rows)] : `Box ${rows.id}`,
+      ` · ${sizeText(rows)}`,
+    ),
     rows === root && note("Choose a group or a box to see what sets it apart."),
-    element("ul.facts", {}, rows.facts.map((fact) => element("li", {}, isolated(fact)))),
-    !isGroup && [rows !== root && groupShares(rows), parts(rows)]);
+    element(
+      "ul.facts",
+      {},
+      rows.facts.map((fact) => element("li", {}, isolated(fact))),
+    ),
+    !isGroup && [rows !== root && groupShares(rows), parts(rows)],
+  );
   byId("details").scrollTop = 0;
 }
 

@@ -31,5 +31,11 @@ function bar(share, kind = "own") {
 
 /** A label, a bar and a figure. */
 function barRow(label, share, figure = percent(share), kind = "own") {
-  return element("div.bar-row.wide", {}, label, bar(share, kind), element("span.figure", {}, figure));
+  return element(
+    "div.bar-row.wide",
+    {},
+    label,
+    bar(share, kind),
+    element("span.figure", {}, figure),
+  );
 }

@@ -13,11 +13,13 @@ function startTabs() {
       next.focus();
     };
   });
-  watch(["tab"], () => tabs.forEach((tab) => {
-    const current = panelId(tab) === state.tab;
-    Object.assign(tab, { ariaSelected: current, tabIndex: current ? 0 : -1 });
-    byId(panelId(tab)).hidden = !current;
-  }));
+  watch(["tab"], () =>
+    tabs.forEach((tab) => {
+      const current = panelId(tab) === state.tab;
+      Object.assign(tab, { ariaSelected: current, tabIndex: current ? 0 : -1 });
+      byId(panelId(tab)).hidden = !current;
+    }),
+  );
 }
 
 function summaryText() {
@@ -30,11 +32,14 @@ function summaryText() {
 
 function footerText() {
   const all = counted(data.allConcepts, "box", "boxes");
-  const shown = concepts.length < data.allConcepts
-    ? `${concepts.length.toLocaleString("en")} of the tree's ${all}, the largest first; the rest are folded (⋯)`
-    : `all of the tree's ${all}`;
+  const shown =
+    concepts.length < data.allConcepts
+      ? `${concepts.length.toLocaleString("en")} of the tree's ${all}, the largest first; the rest are folded (⋯)`
+      : `all of the tree's ${all}`;
   const single = concepts.filter((concept) => concept.count === 1).length;
-  const warning = single ? ` Before you share it: the values of ${counted(single, "single row")} can be read in it.` : "";
+  const warning = single
+    ? ` Before you share it: the values of ${counted(single, "single row")} can be read in it.`
+    : "";
   return `Made with cobweb. This page works offline and holds ${shown}.${warning}`;
 }
 
@@ -43,7 +48,17 @@ if (root) {
   byId("summary").textContent = summaryText();
   byId("footer").textContent = footerText();
   document.querySelector("main").hidden = false;
-  for (const start of [startTabs, startGroups, startColours, startOverview, startDetails, startSearch, startTrial, startRoute]) start();
+  for (const start of [
+    startTabs,
+    startGroups,
+    startColours,
+    startOverview,
+    startDetails,
+    startSearch,
+    startTrial,
+    startRoute,
+  ])
+    start();
 } else {
   byId("summary").textContent = "The tree has learned no rows yet, so there is nothing to show.";
 }

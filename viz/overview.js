@@ -2,7 +2,7 @@
 
 const LINE = 16;
 const GAP = 3;
-const LEAST_COLUMN = 200;
+const LEAST_COLUMN = 230;
 const LEAST_HEIGHT = 1.5;
 const MOSTLY = 0.8; // a box is tinted by a colour that has this share of its rows
 
@@ -16,7 +16,14 @@ function layOut(width, height) {
   const places = [];
   function place(concept, level, top, tall) {
     const [left, wide] = level ? [first + (level - 1) * step + GAP, step - GAP] : [0, first];
-    places.push({ concept, left, wide, top, tall: tall - Math.min(GAP, tall / 4), last: level === depth });
+    places.push({
+      concept,
+      left,
+      wide,
+      top,
+      tall: tall - Math.min(GAP, tall / 4),
+      last: level === depth,
+    });
     // Every child of the first box is drawn, however thin, so that the keyboard reaches them all.
     if (level === depth || (level && tall < LEAST_HEIGHT)) return;
     for (const child of concept.children) {
@@ -35,54 +42,83 @@ function position({ left, wide, top, tall }) {
 
 /** As many whole lines as fit: the name first, then the size. */
 function caption({ concept, tall }, chance) {
-  const inset = clamp((tall - LINE) / 2, -1, 4);
-  const lines = Math.floor((tall - inset + 1) / LINE);
+  const inset = clamp((tall - LINE) / 2, 0, 4);
+  const lines = Math.floor((tall - inset) / LINE);
   if (lines < 1) return null;
   // The first box is narrow, and the breadcrumb gives its name.
   const words = concept === state.zoom && concept.parent ? "‹ Back" : concept.name;
-  const nameLines = lines > 2 ? lines - 1 : lines;
-  const badge = chance !== undefined && concept !== state.zoom && element("span.chance", {}, chanceText(chance));
-  const name = element(lines > 1 ? "span.name" : "span.name.one-line", { style: { "--lines": nameLines } },
-    badge, isolated(words));
-  const size = lines > 2 && element("span.size", { style: { "--lines": lines > 4 ? 3 : 1 } }, sizeText(concept));
-  return element("span.caption", { style: { "--inset": `${Math.max(inset, 0)}px` } }, name, size);
+  const badge =
+    chance !== undefined &&
+    concept !== state.zoom &&
+    element("span.chance", {}, chanceText(chance));
+  const name = element(lines > 1 ? "span.name" : "span.name.one-line", {}, badge, isolated(words));
+  const size = element("span.size", {}, sizeText(concept));
+  return element(
+    "span.caption",
+    { style: { "--inset": `${inset}px`, "--lines": lines } },
+    name,
+    size,
+  );
 }
 
 function box(place, colouring, tried) {
   const { concept, tall, last } = place;
   const bands = colouring.bands(concept);
-  const wash = bands.filter((band) => band.share >= MOSTLY).map((band) => painted("span.wash", band.paint));
-  const edge = element("span.bands", {}, bands.map((band) => painted("span", band.paint, { height: cssPercent(band.share) })));
-  const colours = bands.map(({ label, share }) => (share < 1 ? `${label}: ${percent(share)}` : label));
+  const wash = bands
+    .filter((band) => band.share >= MOSTLY)
+    .map((band) => painted("span.wash", band.paint));
+  const edge = element(
+    "span.bands",
+    {},
+    bands.map((band) => painted("span", band.paint, { height: cssPercent(band.share) })),
+  );
+  const colours = bands.map(({ label, share }) =>
+    share < 1 ? `${label}: ${percent(share)}` : label,
+  );
   const title = [concept.name, sizeText(concept), ...concept.facts, colours.join(", ")].join("\n");
   const entry = tried.get(concept);
-  const made = element("button.box", { title, ariaLabel: title, tabIndex: -1, style: position(place) },
-    wash, edge, caption(place, entry?.chance),
-    last && !concept.leaf && tall >= LINE && element("span.deeper", {}, concept.folded ? "⋯" : "›"));
+  const made = element(
+    "button.box",
+    { title, ariaLabel: title, tabIndex: -1, style: position(place) },
+    wash,
+    edge,
+    caption(place, entry?.chance),
+    last && !concept.leaf && tall >= LINE && element("span.deeper", {}, concept.folded ? "⋯" : "›"),
+  );
   made.dataset.id = concept.id;
   made.classList.toggle("lit", Boolean(entry?.taken));
   made.classList.toggle("dim", state.levels ? !entry?.taken : outsideChosenGroup(concept));
-  made.classList.toggle("chosen", !state.levels && concept === state.chosen && concept !== state.zoom);
+  made.classList.toggle(
+    "chosen",
+    !state.levels && concept === state.chosen && concept !== state.zoom,
+  );
   made.onclick = () => openBox(concept);
   made.onkeydown = (event) => steer(event, concept);
   return made;
 }
 
 function outsideChosenGroup(concept) {
-  return groups.includes(state.chosen) && !concept.groups.some(([number]) => number === state.chosen.number);
+  return (
+    groups.includes(state.chosen) &&
+    !concept.groups.some(([number]) => number === state.chosen.number)
+  );
 }
 
 function foldMark(place, width) {
   const left = place.left + place.wide + GAP;
-  return element("span.folded", { style: position({ ...place, left, wide: width - left }) },
-    place.tall >= LINE + 2 && "folded: not in this page");
+  return element(
+    "span.folded",
+    { style: position({ ...place, left, wide: width - left }) },
+    place.tall >= LINE + 2 && "folded: not in this page",
+  );
 }
 
 /** The concepts that the tried row chose among, and whether it took them. */
 function triedConcepts() {
   if (!state.levels) return new Map();
   const entries = state.levels.flatMap((level) =>
-    level.map(({ concept, chance }, rank) => [concept, { chance, taken: rank === 0 }]));
+    level.map(({ concept, chance }, rank) => [concept, { chance, taken: rank === 0 }]),
+  );
   return new Map([[root, { taken: true }], ...entries]);
 }
 
@@ -93,7 +129,11 @@ function drawBoxes() {
   const places = layOut(area.clientWidth, area.clientHeight);
   boxOf = new Map(places.map((place) => [place.concept, box(place, colouring, tried)]));
   const folds = places.filter((place) => place.concept.folded && !place.last && place.tall >= 2);
-  fill(area, [...boxOf.values()], folds.map((place) => foldMark(place, area.clientWidth)));
+  fill(
+    area,
+    [...boxOf.values()],
+    folds.map((place) => foldMark(place, area.clientWidth)),
+  );
   boxOf.get(state.zoom).tabIndex = 0;
   if (focused) focusBox(focused);
 }

@@ -13,24 +13,37 @@ function chanceRow({ concept, chance, joint }, rank) {
 function levelStep(level, at) {
   const rows = level.map(chanceRow);
   const unlikely = rows.splice(SHOWN_CHANCES);
-  return element("li", {},
-    element("h3", {}, `Step ${at + 1}`,
-      element("span.note", {}, ` · among ${counted(level[0].concept.parent.count, "row")}`)),
+  return element(
+    "li",
+    {},
+    element(
+      "h3",
+      {},
+      `Step ${at + 1}`,
+      element("span.note", {}, ` · among ${counted(level[0].concept.parent.count, "row")}`),
+    ),
     rows,
-    unlikely.length > 0 && element("details", {}, element("summary.note", {}, `${unlikely.length} more`), unlikely));
+    unlikely.length > 0 &&
+      element("details", {}, element("summary.note", {}, `${unlikely.length} more`), unlikely),
+  );
 }
 
 function drawRoute() {
   byId("route").hidden = !state.levels;
   if (!state.levels) return fill(byId("route"));
   const end = state.levels.at(-1)?.[0].concept ?? root;
-  fill(byId("route"),
+  fill(
+    byId("route"),
     element("h2", {}, "Where this row goes"),
-    note("At each step it takes the likeliest box. ", end.folded
-      ? `After step ${state.levels.length} it enters a folded part of ${counted(end.count, "row")}, whose steps are not in this page.`
-      : `It ends in a box of ${counted(end.count, "row")}.`),
+    note(
+      "At each step it takes the likeliest box. ",
+      end.folded
+        ? `After step ${state.levels.length} it enters a folded part of ${counted(end.count, "row")}, whose steps are not in this page.`
+        : `It ends in a box of ${counted(end.count, "row")}.`,
+    ),
     groupShares(end),
-    element("ol", {}, state.levels.map(levelStep)));
+    element("ol", {}, state.levels.map(levelStep)),
+  );
 }
 
 function startRoute() {

@@ -23,7 +23,11 @@ function update(changes) {
 
 /** Zoom to a concept or, if there is nothing to see inside it, to where it lies among its siblings. */
 function visit(concept, changes = {}) {
-  update({ zoom: concept.children.length ? concept : (concept.parent ?? root), chosen: concept, ...changes });
+  update({
+    zoom: concept.children.length ? concept : (concept.parent ?? root),
+    chosen: concept,
+    ...changes,
+  });
 }
 
 function conceptLink(concept) {

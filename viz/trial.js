@@ -6,9 +6,23 @@ const UNSEEN = -1;
 const LARGEST_NUMBER = 1e140;
 
 function choiceField(column, labels, extra) {
-  const input = element("select", {}, ["", ...labels, ...extra].map((label) => new Option(label)));
-  const read = () => (input.selectedIndex ? (input.selectedIndex > labels.length ? UNSEEN : input.selectedIndex - 1) : null);
-  return { column, input, read, write: (value) => (input.selectedIndex = value === null ? 0 : Math.round(value) + 1) };
+  const input = element(
+    "select",
+    {},
+    ["", ...labels, ...extra].map((label) => new Option(label)),
+  );
+  const read = () =>
+    input.selectedIndex
+      ? input.selectedIndex > labels.length
+        ? UNSEEN
+        : input.selectedIndex - 1
+      : null;
+  return {
+    column,
+    input,
+    read,
+    write: (value) => (input.selectedIndex = value === null ? 0 : Math.round(value) + 1),
+  };
 }
 
 /** For more values than a menu can hold: typing narrows a list of suggestions. */
@@ -19,14 +33,23 @@ function textField(column) {
   input.onfocus = input.oninput = () => {
     const typed = input.value.toLowerCase();
     const fitting = column.values.filter((value) => value.toLowerCase().includes(typed));
-    fill(suggestions, fitting.slice(0, MOST_OPTIONS).map((value) => new Option(value, value)));
+    fill(
+      suggestions,
+      fitting.slice(0, MOST_OPTIONS).map((value) => new Option(value, value)),
+    );
   };
   const placeOf = (text) => column.values.indexOf(text);
   const read = () => {
     const exact = placeOf(input.value);
     return input.value.trim() ? (exact === UNSEEN ? placeOf(input.value.trim()) : exact) : null;
   };
-  return { column, input, suggestions, read, write: (value) => (input.value = column.values[value] ?? "") };
+  return {
+    column,
+    input,
+    suggestions,
+    read,
+    write: (value) => (input.value = column.values[value] ?? ""),
+  };
 }
 
 function parseNumber(text) {
@@ -36,7 +59,8 @@ function parseNumber(text) {
 
 /** Seconds since 1970. A time without a zone is in UTC, as it is for the tree. */
 function parseDate(text) {
-  const [, day, time = "00:00", zone = "Z"] = /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[-+]\d\d:\d\d)?)?$/.exec(text) ?? [];
+  const [, day, time = "00:00", zone = "Z"] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[-+]\d\d:\d\d)?)?$/.exec(text) ?? [];
   // Date.parse would take 30 February for a day in March.
   const real = day && new Date(day).toJSON()?.startsWith(day);
   return real ? Date.parse(`${day}T${time}${zone}`) / 1000 : NaN;
@@ -47,7 +71,12 @@ function numberField(column) {
   const input = element("input", { autocomplete: "off", placeholder: `e.g. ${example}` });
   const parse = column.kind === "date" ? parseDate : parseNumber;
   const read = () => (input.value.trim() ? parse(input.value.trim()) : null);
-  return { column, input, read, write: (value) => (input.value = value === null ? "" : numberText(column, value)) };
+  return {
+    column,
+    input,
+    read,
+    write: (value) => (input.value = value === null ? "" : numberText(column, value)),
+  };
 }
 
 function fieldFor(column) {
@@ -67,26 +96,41 @@ function usualValue(rows, column) {
 function remarkOn({ column, input }, value) {
   const quoted = [isolated(column.name), ": “", isolated(input.value), "” "];
   if (Number.isNaN(value)) {
-    return note(quoted, `is left out. Write it like ${numberText(column, normalOf(root, column).mean)}.`);
+    return note(
+      quoted,
+      `is left out. Write it like ${numberText(column, normalOf(root, column).mean)}.`,
+    );
   }
   if (column.kind !== "nominal" || value !== UNSEEN || !input.list) return null;
-  return note(quoted, column.unlisted
-    ? `counts as a new value. If it is one of the ${counted(column.unlisted, "rare value")} left out of this page, the chances are approximate.`
-    : "is in no row, so it counts as a new value.");
+  return note(
+    quoted,
+    column.unlisted
+      ? `counts as a new value. If it is one of the ${counted(column.unlisted, "rare value")} left out of this page, the chances are approximate.`
+      : "is in no row, so it counts as a new value.",
+  );
 }
 
 function tryRow(fields) {
   const values = fields.map((field) => field.read());
   fields.forEach((field, at) => (field.input.ariaInvalid = Number.isNaN(values[at])));
-  fill(byId("remarks"), fields.map((field, at) => remarkOn(field, values[at])));
-  const row = fields.map(({ column }, at) => ({ column, value: values[at] })).filter(({ value }) => Number.isFinite(value));
+  fill(
+    byId("remarks"),
+    fields.map((field, at) => remarkOn(field, values[at])),
+  );
+  const row = fields
+    .map(({ column }, at) => ({ column, value: values[at] }))
+    .filter(({ value }) => Number.isFinite(value));
   update(row.length ? { levels: classify(row), zoom: root } : { levels: null });
 }
 
 function startTrial() {
   const fields = columns.filter((column) => column.weight > 0).map(fieldFor);
-  fill(byId("fields"), fields.map(({ column, input, suggestions }) =>
-    element("label.field", {}, element("span", {}, isolated(column.name)), input, suggestions)));
+  fill(
+    byId("fields"),
+    fields.map(({ column, input, suggestions }) =>
+      element("label.field", {}, element("span", {}, isolated(column.name)), input, suggestions),
+    ),
+  );
   function writeAll(valueFor) {
     for (const field of fields) field.write(valueFor(field.column));
     tryRow(fields);

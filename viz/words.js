@@ -1,7 +1,13 @@
 // Numbers, shares and dates in words, as cobweb/text.py and cobweb/description.py put them.
 
 const DAY = 86400;
-const SPANS = [[365.25 * DAY, "year"], [DAY, "day"], [3600, "hour"], [60, "minute"], [1, "second"]];
+const SPANS = [
+  [365.25 * DAY, "year"],
+  [DAY, "day"],
+  [3600, "hour"],
+  [60, "minute"],
+  [1, "second"],
+];
 
 function counted(count, noun, plural = `${noun}s`) {
   return `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
@@ -22,7 +28,8 @@ function chanceText(chance) {
 function rounded(number, resolution) {
   const decimals = Math.max(0, 1 - Math.floor(Math.log10(resolution)));
   if (resolution === 0) return String(Number(number.toPrecision(12)));
-  if (decimals <= 8 && resolution < 1e10) return number.toFixed(decimals).replace(/^-(?=[0.]+$)/, "");
+  if (decimals <= 8 && resolution < 1e10)
+    return number.toFixed(decimals).replace(/^-(?=[0.]+$)/, "");
   const digits = 2 + Math.log10(Math.max(Math.abs(number), resolution) / resolution);
   return number.toPrecision(Math.ceil(digits));
 }
@@ -31,9 +38,12 @@ function rounded(number, resolution) {
 function numberText(column, number) {
   const { std } = normalOf(root, column);
   if (column.kind === "numeric") return rounded(number, std);
-  if (column.kind === "ordinal") return column.levels[clamp(Math.round(number), 0, column.levels.length - 1)];
+  if (column.kind === "ordinal")
+    return column.levels[clamp(Math.round(number), 0, column.levels.length - 1)];
   const iso = (seconds) => new Date(1000 * seconds).toISOString().replace("T", " ");
-  return std >= 3 * DAY ? iso(number + DAY / 2).slice(0, 10) : iso(number).slice(0, std >= 600 ? 16 : 19);
+  return std >= 3 * DAY
+    ? iso(number + DAY / 2).slice(0, 10)
+    : iso(number).slice(0, std >= 600 ? 16 : 19);
 }
 
 function spreadText(column, { known, mean, std }) {

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,10 @@ class PageColumns:
 
     def __init__(self, model: Model) -> None:
         self._model, self._overall = model, Profile.of(model, ROOT)
+        # The engine measures from the first row's numbers, which the page must not give away.
+        store = model.hierarchy.store
+        self._origins = store.scales[ORIGIN] + store.moments[ROOT, MEAN]
+        self._shifts = self._origins - store.scales[ORIGIN]
         self._listed = self._commonest_slots()
         self._places = {
             slot: place for slots in self._listed.values() for place, slot in enumerate(slots)
@@ -46,14 +50,19 @@ class PageColumns:
         return [
             self._counts(profile.tallies.get(column.index, {}), most)
             if column.kind == "nominal"
-            else [_short(moments[row, column.position]) for row in (KNOWN, MEAN, M2)]
+            else self._numbers(moments, column.position)
             for column in self._model.schema.columns
         ]
 
+    def _numbers(self, moments: Floats, position: int) -> list[float]:
+        known, mean, squares = moments[[KNOWN, MEAN, M2], position].tolist()
+        return [int(known), float(mean - self._shifts[position]) if known else 0, squares or 0]
+
     def _counts(self, tally: dict[int, int], most: int | None) -> list[int]:
-        listed = ((self._places[slot], n) for slot, n in tally.items() if slot in self._places)
+        listed = [(self._places[slot], n) for slot, n in tally.items() if slot in self._places]
+        listed.sort(key=lambda pair: (-pair[1], pair[0]))
         written, previous = [sum(tally.values())], 0
-        for place, count in sorted(islice(listed, most)):
+        for place, count in sorted(listed[:most]):
             written += [place - previous, count]
             previous = place
         return written
@@ -69,7 +78,7 @@ class PageColumns:
             }
         return {
             "levels": labels_of(column.levels),
-            "origin": float(model.hierarchy.store.scales[ORIGIN, column.position]),
+            "origin": float(self._origins[column.position]),
             "unit": float(evidence.number_unit[column.position]),
         }
 
@@ -80,7 +89,7 @@ class PageColumns:
         uses = np.bincount(top.slots, minlength=len(schema.slot_value))
         listed: dict[int, list[int]] = {}
         room = VALUE_BYTES
-        for turn in zip_longest(*self._overall.tallies.values()):
+        for turn in zip_longest(*map(self._ranked, self._overall.tallies.values())):
             for slot in filter(None, turn):
                 label = printable(schema.slot_value[slot], LONGEST_LABEL)
                 room -= byte_size(label) + BYTES_PER_COUNT * int(uses[slot])
@@ -88,6 +97,11 @@ class PageColumns:
                     return listed
                 listed.setdefault(schema.slot_column[slot], []).append(slot)
         return listed
+
+    def _ranked(self, tally: dict[int, int]) -> list[int]:
+        # Ties left in order of arrival would line up one row's rare values across columns.
+        values = self._model.schema.slot_value
+        return sorted(tally, key=lambda slot: (-tally[slot], str(values[slot])))
 
 
 def labels_of(values: Sequence[object]) -> list[str]:
@@ -113,7 +127,3 @@ def embedded(data: Any) -> str:
 def byte_size(data: Any) -> int:
     """What something adds to a list in the page."""
     return len(embedded(data).encode()) + 1
-
-
-def _short(number: float) -> float:
-    return int(number) if abs(number) < 1e15 and number == int(number) else float(number)

@@ -21,11 +21,11 @@ from .limits import deepest
 DEPTH = 3
 CONCEPTS = 14
 LINE_LENGTH = 56
-BRIEF_LINE_LENGTH = 24  # on a path below the last level, which may be long
 _INK, _FAINT, _LINE, _ACCENT = "#1c2530", "#566270", "#9aa7b5", "#c24e00"
 _BOX = {"shape": "box", "style": "rounded,filled", "fillcolor": "#f1f6fb", "color": _LINE}
 _LIT_BOX = {"fillcolor": "#fff1e3", "color": _ACCENT, "penwidth": "2"}
 _LIT_EDGE = {"color": _ACCENT, "penwidth": "2.5"}
+_DOWNWARD = {"tailport": "c", "headport": "c"}
 
 
 def to_dot(
@@ -40,7 +40,7 @@ def to_dot(
     depth, most = deepest(max_depth), whole("max_concepts", max_concepts, 1, MAX_CONCEPTS)
     font = {"fontname": "Helvetica", "fontsize": "11", "fontcolor": _INK}
     dot = graphviz.Digraph(
-        graph_attr=font | {"rankdir": "LR", "nodesep": "0.12", "ranksep": "0.45", "pad": "0.15"},
+        graph_attr=font | {"rankdir": "LR", "nodesep": "0.12", "ranksep": "0.55", "pad": "0.15"},
         node_attr=font | _BOX | {"margin": "0.12,0.06", "height": "0.3"},
         edge_attr=font | {"color": _LINE, "arrowhead": "none", "tailport": "e", "headport": "w"},
     )
@@ -49,24 +49,25 @@ def to_dot(
     with tree._model.lock:
         path, chances = _route(tree, assignment)
         shown = _largest(tree, depth, most, path)
-        hidden = {
-            concept: [child for child in concept.children if child not in shown]
-            for concept in shown
-        }
+        left_out = {}
         for concept, level in shown.items():
-            lit = concept.id in path
-            # A box whose children are all left out says so itself, which saves a column.
-            folded = (
-                len(hidden.pop(concept)) if len(hidden[concept]) == len(concept.children) else 0
-            )
-            label = _label(concept, tree.root.count, folded, chances.get(concept.id), level > depth)
+            lit, hidden = concept.id in path, [c for c in concept.children if c not in shown]
+            # At the picture's edge a box says itself what it hides, which saves a column.
+            if hidden and level < depth and len(hidden) < len(concept.children):
+                left_out[concept], hidden = hidden, []
+            chance = chances.get(concept.id)
+            label = _label(concept, tree.root.count, len(hidden), chance, brief=level > depth)
             dot.node(f"c{concept.id}", label, **(_LIT_BOX if lit else {}))
             if concept.parent is not None:
-                ends = f"c{concept.parent.id}", f"c{concept.id}"
-                dot.edge(*ends, **(_LIT_EDGE if lit else {}))
-        for concept, children in hidden.items():
-            if children:
-                _mark_left_out(dot, concept, children)
+                style = (_LIT_EDGE if lit else {}) | (_DOWNWARD if level > depth + 1 else {})
+                dot.edge(f"c{concept.parent.id}", f"c{concept.id}", **style)
+        for concept, hidden in left_out.items():
+            _mark_left_out(dot, concept, hidden)
+        # A path may run far below the last level, so it goes on down one column.
+        if tail := path[depth + 1 :]:
+            with dot.subgraph(graph_attr={"rank": "same"}) as column:
+                for concept_id in tail:
+                    column.node(f"c{concept_id}")
     return str(dot.source)
 
 
@@ -125,11 +126,10 @@ def _label(concept: Concept, all_rows: int, folded: int, chance: float | None, b
         facts = [] if brief else [feature.text for feature in concept.features()[:2]]
     if folded:
         size += f" · {counted(folded, 'part')} not shown"
-    length = BRIEF_LINE_LENGTH if brief else LINE_LENGTH
     lines = [
-        *(f"<b>{line}</b>" for line in _wrapped(name, length)),
-        *(line for fact in facts for line in _wrapped(fact, length)),
-        *(f'<font color="{_FAINT}">{line}</font>' for line in _wrapped(size, length)),
+        *(f"<b>{line}</b>" for line in _wrapped(name)),
+        *(line for fact in facts for line in _wrapped(fact)),
+        *(f'<font color="{_FAINT}">{line}</font>' for line in _wrapped(size)),
     ]
     if chance is not None:
         lines.insert(0, f'<font color="{_ACCENT}">probability {_text(percent(chance))}</font>')
@@ -144,10 +144,10 @@ def _mark_left_out(dot: graphviz.Digraph, parent: Concept, hidden: list[Concept]
     dot.edge(f"c{parent.id}", f"more{parent.id}", style="dashed")
 
 
-def _wrapped(text: str, length: int) -> list[str]:
+def _wrapped(text: str) -> list[str]:
     return [
         _text(line)
-        for line in textwrap.wrap(text, length, break_on_hyphens=False, break_long_words=False)
+        for line in textwrap.wrap(text, LINE_LENGTH, break_on_hyphens=False, break_long_words=False)
     ]
 
 

@@ -26,6 +26,15 @@ def test_ignored_and_left_out_columns_appear_in_no_export():
         assert not [word for word in ("diagnosis", "private", "passport", "secret") if word in text]
 
 
+def test_a_page_of_the_root_alone_does_not_tell_which_row_came_first():
+    rows = [{"name": name, "pay": pay} for name, pay in [("Cy", 7040), ("Al", 2016), ("Bo", 512)]]
+    tree = ConceptTree()
+    tree.learn_many(rows)
+    page = export.to_html(tree, clustering=tree.cut(1), max_depth=0)
+    assert '["Al","Bo","Cy"]' in page
+    assert "7040" not in page
+
+
 def test_each_concept_counts_its_rows_in_each_group(penguins, data_in):
     clustering = penguins.cut(7)
     group_of = {top: group.number for group in clustering.groups for top in group.concepts}
