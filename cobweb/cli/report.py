@@ -60,7 +60,7 @@ class Report:
         width = max(len("rows"), len(f"{self.census.sizes.max():,}"))
         heading = f"group  {'rows':>{width}}  share  "
         say("what sets it apart", heading)
-        say("─" * (78 - len(heading)), "─" * len(heading))
+        terminal.rule(aside)
         for group, size in self._sized_groups():
             lead = f"{group.number:5}  {size:{width},}  {percent(size / self.rows):>5}  "
             say(group.name, lead, bold=True, whole=True)

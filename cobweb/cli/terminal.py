@@ -36,6 +36,11 @@ def say(
         lead = "".join("│" if mark in "│├" else " " for mark in lead)
 
 
+def rule(aside: bool) -> None:
+    on_terminal = (sys.stderr if aside else sys.stdout).isatty()
+    typer.echo("─" * min(_room("", on_terminal), _PIPED_WIDTH), err=aside)
+
+
 def list_aside(items: list[str], lead: str) -> None:
     """Print a list on standard error, breaking lines only between its items."""
     room, line = _room(lead, sys.stderr.isatty()), items[0]

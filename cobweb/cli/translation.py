@@ -15,7 +15,7 @@ from cobweb.assignment import Assignment
 from cobweb.distributions import Shares
 from cobweb.errors import CellError, CobwebError
 from cobweb.files import Chunk
-from cobweb.files.cells import clean_name, plain
+from cobweb.files.cells import clean_name, clean_value, plain
 from cobweb.schema.encoding import Table
 from cobweb.schema.values import Value
 from cobweb.tree import ConceptTree
@@ -42,7 +42,7 @@ def values_of(tree: ConceptTree, name: Hashable) -> list[Value]:
 
 def spelling(value: object) -> str:
     """A value as the readers give it in a nominal column."""
-    text = clean_name(str(value))
+    text = clean_value(str(value))
     if isinstance(value, dt.datetime):
         return text.removesuffix(" 00:00:00")
     if text.lower() in ("true", "false"):

@@ -20,6 +20,7 @@ from cobweb.files.options import ReadOptions
 HOLES = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "Null")
 TIMESTAMP = pa.timestamp("us")
 _PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _FAMILIES = {bool: "flag", int: "number", float: "number", date: "date", datetime: "date"}
 
 
@@ -52,6 +53,11 @@ def idle_batch() -> Batch:
 
 def clean_name(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip(_PADDING).replace("\u00a0", " "))
+
+
+def clean_value(text: str) -> str:
+    """Cleaned like a name, and with plain letters and digits for full-width ones."""
+    return clean_name(text).replace("\u202f", " ").translate(_FULL_WIDTH)
 
 
 def clean_names(names: Sequence[str]) -> list[str]:
@@ -138,13 +144,12 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def tidy(text: pa.Array) -> pa.Array:
-    """Without padding, with plain spaces for no-break ones, and with accents composed."""
+    """`clean_value` for each cell."""
     text = pc.utf8_trim(text, _PADDING)
     accented = pc.invert(pc.string_is_ascii(text)).fill_null(False)
     if not accented.true_count:
         return text
-    text = pc.replace_substring_regex(text, "[\u00a0\u202f]", " ")
-    composed = [unicodedata.normalize("NFC", cell) for cell in text.filter(accented).to_pylist()]
+    composed = [clean_value(cell) for cell in text.filter(accented).to_pylist()]
     return pc.replace_with_mask(text, accented, pa.array(composed, pa.string()))
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cobweb.errors import CellError, CobwebError, unknown_column
-from cobweb.files.cells import Batch, Request, clean_name
+from cobweb.files.cells import Batch, Request, clean_value
 from cobweb.files.columns import ColumnReader, Habits
 from cobweb.files.formats import Input
 from cobweb.files.layout import ColumnLayout, Layout
@@ -79,7 +79,7 @@ class Source:
         self.notices: list[str] = []  # grows while reading; each appears once
         self.rows: int | None = None  # known after a whole pass
         if options.missing is not None:
-            saved = replace(saved, missing=tuple(map(clean_name, options.missing)))
+            saved = replace(saved, missing=tuple(map(clean_value, options.missing)))
         self._saved = replace(saved, keep_case=saved.keep_case or options.keep_case)
         self._input, self._options, self._new_columns = stream, options, new_columns
         self._request = Request(options, tuple(saved.columns), self._notify)

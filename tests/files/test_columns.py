@@ -122,3 +122,8 @@ def test_case_is_joined_across_chunks_and_past_what_is_remembered(
 def test_joining_case_gives_a_notice(save):
     with open_table(save("x\nred\nred\nRED\nblue\n")) as source:
         assert ["'RED' is read as 'red'" in notice for notice in source.notices] == [True]
+
+
+def test_full_width_letters_and_digits_are_the_plain_ones(read):
+    table = read("name,kg\nAB,1\n\uff21\uff22,\uff13\uff0e\uff15\nm²,2\n")
+    assert table == {"name": ["AB", "AB", "m²"], "kg": [1, 3.5, 2]}
