@@ -82,14 +82,12 @@ function colouringBy(column) {
 
 /** The groups that a concept's rows lie in. */
 function groupShares(concept) {
-  const bands = ranked(colouringBy(null).bands(concept), (band) => band.share);
-  return element(
-    "p.shares",
-    {},
-    bands.map(({ paint, label, share }) =>
-      legendEntry({ paint, label: share < 1 ? `${label}: ${percent(share)}` : `All in ${label}` }),
-    ),
-  );
+  const entries = ranked(concept.groups, ([, rows]) => rows).map(([number, rows]) => {
+    const [name, share] = [groupLabel(groups[number]), rows / concept.count];
+    const label = share < 1 ? `${name}: ${percent(share)}` : `All in ${name}`;
+    return legendEntry({ paint: paintOf(number), label });
+  });
+  return element("p.shares", {}, entries);
 }
 
 function startColours() {

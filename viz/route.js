@@ -38,7 +38,7 @@ function drawRoute() {
     note(
       "At each step it takes the likeliest box. ",
       end.folded
-        ? `After step ${state.levels.length} it enters a folded part of ${counted(end.count, "row")}, whose steps are not in this page.`
+        ? `After ${counted(state.levels.length, "step")} it enters a folded part of ${counted(end.count, "row")}, whose steps are not in this page.`
         : `It ends in a box of ${counted(end.count, "row")}.`,
     ),
     groupShares(end),

@@ -112,3 +112,11 @@ def test_one_row_makes_one_group_and_one_step(explore):
     page.click("[aria-controls=trial]")
     page.click("#example")
     assert page.locator("#route li").count() == 1
+
+
+def test_a_group_beyond_the_palette_is_still_named(explore):
+    tree = ConceptTree().fit([{"letter": letter} for letter in "abcdefghijklmnop" * 3])
+    page = explore(tree, clustering=tree.cut(16))
+    page.click("[aria-controls=trial]")
+    page.select_option("#fields select", page.locator(".group strong").last.inner_text()[-1])
+    assert page.inner_text("#route .shares") == "All in Group 15"

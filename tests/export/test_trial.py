@@ -94,7 +94,7 @@ def test_a_path_lights_up_until_it_enters_a_folded_part(explore, penguins):
     page.get_by_label("body_mass_g", exact=True).fill("5200")
     lit = [int(box.get_attribute("data-id")) for box in page.locator(".box.lit").all()]
     assert tuple(lit) == penguins.classify(row).path[:3]
-    assert "After step 2 it enters a folded part" in page.inner_text("#route")
+    assert "After 2 steps it enters a folded part" in page.inner_text("#route")
     assert page.locator(".folded").count() == sum(len(c.children) for c in penguins.root.children)
     assert_same_levels(page, penguins, row, depth=2)
     page.click("#clear")
