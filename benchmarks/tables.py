@@ -32,6 +32,10 @@ def planted(rows: int, seed: int = 0, groups: int = 20) -> tuple[pd.DataFrame, n
     return pd.DataFrame(columns), labels
 
 
+def is_numeric(column: pd.Series) -> bool:
+    return column.dtype.kind in "if"
+
+
 def as_rows(table: pd.DataFrame) -> list[dict]:
     """Dicts without the holes."""
     rows = table.to_dict("records")

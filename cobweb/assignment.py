@@ -1,9 +1,12 @@
 """Where one row went, and how likely each turn was."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
+from .display import Bar, html_table
 from .joint import JointClassification
 from .kernel.classify import Report
+from .text import percent
 
 
 class Assignment:
@@ -71,7 +74,7 @@ class Assignment:
 
     def __str__(self) -> str:
         lines = ["path: " + " > ".join(map(str, self.path))]
-        for parent, taken, level in zip(self.path, self.path[1:], self.levels, strict=False):
+        for parent, taken, level in self._turns():
             children = (
                 f"{f'[{child}]' if child == taken else child} {probability:.1%}"
                 for child, probability in zip(
@@ -82,3 +85,17 @@ class Assignment:
         if self.operators:
             lines.append("operators: " + ", ".join(self.operators))
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        rows = []
+        for parent, taken, level in self._turns():
+            chances = dict(zip(level.categories, level.conditional_probabilities, strict=True))
+            others = [f"{child} ({percent(p)})" for child, p in chances.items() if child != taken]
+            rows.append((parent, taken, Bar(chances[taken]), ", ".join(others)))
+        header = ("from concept", "to child", "probability", "other children")
+        note = "Operators: " + ", ".join(self.operators) if self.operators else ""
+        return html_table(f"Assignment to leaf {self.leaf}", header, rows, note)
+
+    def _turns(self) -> Iterator[tuple[int, int, JointClassification[int]]]:
+        """Each concept on the path, the child taken, and all its children ranked."""
+        return zip(self.path, self.path[1:], self.levels, strict=False)

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from .description import Describer, Feature
+from .display import Bar, html_table
 from .distributions import Distribution, Profile
 from .graph import ConceptGraph, index_of
 from .kernel.layout import ROOT
@@ -87,9 +88,47 @@ class Concept:
             return f"<Concept {self.id}, no longer in the tree>"
         return f"<Concept {self.id}, {counted(self.count, 'row')}: {self.describe()}>"
 
+    def _repr_html_(self) -> str | None:
+        with self._model.lock:
+            if self.id not in self._graph:
+                return None
+            title = f"Concept {self.id}, {counted(self.count, 'row')}: {self.describe()}"
+            rows = [
+                (child.id, f"{child.count:,}", Bar(child.count / self.count), child.describe())
+                for child in self.children
+            ]
+            return html_table(title, ("child", "rows", "share", "what sets it apart"), rows)
+
 
 def describer_of(model: Model) -> Describer:
     return model.remembered("describer", lambda: Describer(Profile.of(model, ROOT)))
+
+
+def overview_html(root: Concept, title: str) -> str:
+    rows = [
+        (
+            "\u2003" * (len(concept.path) - 2) + str(concept.id),
+            f"{concept.count:,}",
+            Bar(concept.count / root.count),
+            concept.describe(),
+        )
+        for concept in _largest_below(root, 12)
+    ]
+    header = ("concept", "rows", "share", "what sets it apart")
+    return html_table(
+        title, header, rows, "The largest concepts, each above its children." if rows else ""
+    )
+
+
+def _largest_below(root: Concept, limit: int) -> list[Concept]:
+    """Up to `limit` of the largest concepts below the root, each followed by those below it."""
+    shown: list[Concept] = []
+    waiting = list(root.children)
+    while waiting and len(shown) < limit:
+        shown.append(max(waiting, key=lambda concept: concept.count))
+        waiting = [concept for concept in waiting if concept != shown[-1]] + [*shown[-1].children]
+    rank = {concept.id: place for place, concept in enumerate(shown)}
+    return sorted(shown, key=lambda concept: [rank[step] for step in concept.path[1:]])
 
 
 def most_informative(model: Model, path: tuple[int, ...]) -> int:

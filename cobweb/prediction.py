@@ -5,10 +5,9 @@ from collections.abc import Callable, Hashable
 import numpy as np
 from numpy.typing import NDArray
 
-from .concept import describer_of
 from .errors import CobwebError
 from .kernel import mixture
-from .kernel.layout import HOLE, ORIGIN, Floats, Ints, Rows
+from .kernel.layout import HOLE, KNOWN, ORIGIN, ROOT, Floats, Ints, Rows
 from .kernel.likelihood import Evidence
 from .kernel.probe import new_probe
 from .model import SPREAD_FLOOR, Model
@@ -20,6 +19,10 @@ from .schema.filling import Fill, fillable, with_fills
 from .schema.values import Value
 
 MIXTURE_FLOOR = 0.3  # on the spread, as a share of acuity · scale
+# For likelihoods and for counts. A nominal column that shapes the tree tends to be noisier than a
+# label, and is better filled by many rows than by the nearest.
+TEMPERING = (0.36, 0.36)
+STEADY_TEMPERING = (0.4, 0.15)
 CELLS_PER_BLOCK = 1 << 14
 
 
@@ -44,11 +47,11 @@ def predict_column_proba(model: Model, table: Table, name: Hashable) -> tuple[li
 
 def impute(model: Model, table: Table) -> Table:
     table, present = fillable(table)
-    rows, overall = model.query(table), describer_of(model).overall
+    rows = model.query(table)
     slot_columns = _columns_of(model, rows.slots)
     owners, fills = owners_of(rows.starts), []
     for column in model.schema.columns:
-        if (present is not None and column.name not in present) or not overall.knows(column):
+        if (present is not None and column.name not in present) or not _has_learned(model, column):
             continue
         if column.kind == "nominal":
             is_hole = np.ones(len(rows.numbers), bool)
@@ -99,9 +102,17 @@ def _learned_column(model: Model, name: Hashable) -> Column:
     if name in model.schema.ignored:
         raise CobwebError(f"column {name!r} was not stored; carry it to make it predictable")
     column = model.schema[name]
-    if not describer_of(model).overall.knows(column):
+    if not _has_learned(model, column):
         raise CobwebError(f"no value of column {name!r} has been learned")
     return column
+
+
+def _has_learned(model: Model, column: Column) -> bool:
+    """False only where Ctrl-C came between meeting a column and learning a row that has it."""
+    if column.kind != "nominal":
+        return bool(model.hierarchy.store.moments[ROOT, KNOWN, column.position])
+    slots = model.hierarchy.summaries(np.array([ROOT])).slots
+    return column.index in model.hierarchy.store.slot_column[slots]
 
 
 def _evidence(model: Model, carried_too: bool = False) -> Evidence:
@@ -130,7 +141,7 @@ def _guesses(model: Model, rows: Rows, column: Column) -> NDArray[np.generic]:
     store, evidence, means = model.hierarchy.store, _evidence(model), np.zeros(len(rows.numbers))
 
     def task(part: Rows, block: slice) -> None:
-        workspace = mixture.new_mixture(store, longest(part))
+        workspace = mixture.new_mixture(store, longest(part), TEMPERING)
         mixture.predict_numbers(store, evidence, workspace, part, column.position, means[block])
 
     for_each_block(rows, CELLS_PER_BLOCK, task)
@@ -146,6 +157,7 @@ def _for_chances(
 ) -> None:
     """Hand `receive` each block's [row, value] chances, in the order of `slots`."""
     store, evidence, ascending = model.hierarchy.store, _evidence(model), np.sort(slots)
+    tempering = STEADY_TEMPERING if store.slot_weight[slots[0]] > 0 else TEMPERING
 
     def task(part: Rows, block: slice) -> None:
         target, chances = (
@@ -153,8 +165,9 @@ def _for_chances(
             np.zeros((len(part.numbers), len(slots))),
         )
         mixture.load_target(store, target, ascending)
-        workspace = mixture.new_mixture(store, longest(part))
+        workspace = mixture.new_mixture(store, longest(part), tempering)
         mixture.predict_values(store, evidence, workspace, part, target, chances)
+        chances /= chances.sum(axis=1, keepdims=True)  # rounding must not take one past 1
         receive(block, chances[:, np.searchsorted(ascending, slots)])
 
     for_each_block(rows, CELLS_PER_BLOCK * 32 // (32 + len(slots)), task)
@@ -164,7 +177,12 @@ def _cell_surprises(model: Model, evidence: Evidence, rows: Rows) -> tuple[Float
     store = model.hierarchy.store
     by_slot, by_number = np.zeros(len(rows.slots)), np.zeros(rows.numbers.shape)
     mixture.surprise(
-        store, evidence, mixture.new_mixture(store, longest(rows)), rows, by_slot, by_number
+        store,
+        evidence,
+        mixture.new_mixture(store, longest(rows), TEMPERING),
+        rows,
+        by_slot,
+        by_number,
     )
     return by_slot, by_number
 

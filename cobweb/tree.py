@@ -13,7 +13,7 @@ from . import learning, outline, prediction, reshaping
 from .assignment import Assignment
 from .atomic import replacing
 from .clustering import Clustering, cut
-from .concept import Concept, most_informative
+from .concept import Concept, most_informative, overview_html
 from .errors import CobwebError
 from .graph import ConceptGraph
 from .kernel.layout import ROOT, Floats, Ints
@@ -198,6 +198,10 @@ class ConceptTree:
     def __repr__(self) -> str:
         rows, concepts = counted(self.root.count, "row"), counted(len(self._graph), "concept")
         return f"<ConceptTree of {rows} in {concepts}>"
+
+    def _repr_html_(self) -> str:
+        with self._model.lock:
+            return overview_html(self.root, repr(self)[1:-1])
 
     # Keeping
 

@@ -1,9 +1,9 @@
-"""Choosing the number of groups: the sharpest elbow among those that noise would not give."""
+"""Choosing the number of groups: the sharpest elbow among those that noise could not give."""
 
 import numpy as np
 
-from ..kernel.layout import KNOWN, M2, MEAN, Floats, Summaries
-from ..pooling import picked, starts_of
+from ..kernel.groups import Totals
+from ..kernel.layout import KNOWN, M2, Floats, Summaries
 from .criterion import Criterion
 from .partition import settle
 from .search import ROUNDS, Search
@@ -11,70 +11,64 @@ from .search import ROUNDS, Search
 MOST_GROUPS = 12
 CONSIDERED = MOST_GROUPS + 2  # an elbow is judged by what comes after it
 OVERSHOOT = 32
-NOISE_ROWS = 1000
-NOISE_MARGIN = 1.1  # groups must beat those of noise by this factor, plus 1.5 / √rows
 
 
 def scores_by_k(search: Search, start: Summaries) -> dict[int, float]:
     """For each k: how many times more the k-th group helps than any later one.
 
-    Help is the fall in log loss. A k that does no better than noise scores 0, and if all do, 1 wins.
+    Help is the fall in log loss. Scores lean toward fewer groups, which decides where there is no
+    clear elbow. A k that noise could match scores 0, and if all do, 1 wins.
     """
-    rows = int(search.summaries.sizes.sum())
-    falls = _falls(search, start)
-    noise = _noise(search.criterion, min(rows, NOISE_ROWS), rows, search.seed)
-    noise_search = Search(search.criterion, noise, search.seed)
-    noise_falls = _falls(noise_search, picked(noise, slice(OVERSHOOT)))
-    real = falls.cumsum() > noise_falls.cumsum() * (NOISE_MARGIN + 1.5 / np.sqrt(rows))
+    losses, real = np.full(CONSIDERED, np.inf), np.zeros(CONSIDERED, bool)
+    for rough in search.shrinking(start, 1):
+        if (k := len(rough.totals.sizes)) <= CONSIDERED:
+            partition = settle(search.criterion, search.pieces, rough.totals, ROUNDS)
+            losses[k - 1] = partition.loss
+            real[k - 1] = _beats_noise(search.criterion, partition.totals)
+    falls = _falls(losses, search.summaries.sizes.sum())
     scores = {
-        k: float(falls[k - 1] / max(falls[k:].max(), 1e-3) * real[k - 1])
+        k: float(falls[k - 1] / max(falls[k:].max(), 1e-3) * real[k - 1] * (2 / k) ** 0.25)
         for k in range(2, min(MOST_GROUPS, search.pieces.length) + 1)
     }
     return {1: float(not any(scores.values()))} | scores
 
 
-def _falls(search: Search, start: Summaries) -> Floats:
+def _falls(losses: Floats, rows: float) -> Floats:
     """At k - 1, how far the log of the loss falls from k - 1 groups to k."""
-    losses = np.full(CONSIDERED, np.inf)
-    for partition in search.shrinking(start, 1):
-        if (k := len(partition.totals.sizes)) <= CONSIDERED:
-            losses[k - 1] = settle(search.criterion, search.pieces, partition.totals, ROUNDS).loss
     # With nearly as many groups as rows the loss must vanish, which says nothing of the rows.
-    rows = search.summaries.sizes.sum()
-    freedom = rows - np.arange(1, CONSIDERED + 1)
+    freedom = rows - np.arange(1, len(losses) + 1)
     losses = np.where(freedom >= rows / 2, losses / np.maximum(freedom, 1), np.inf)
     if not 0 < losses[0] < np.inf:
-        return np.zeros(CONSIDERED)
+        return np.zeros(len(losses))
     logs = np.log(np.maximum(np.minimum.accumulate(losses), 0) + 1e-4 * losses[0])
     return -np.diff(logs, prepend=logs[0])
 
 
-def _noise(criterion: Criterion, length: int, rows: int, seed: int) -> Summaries:
-    """Rows with independent columns: the same shares of values, and numbers spread evenly.
+def _beats_noise(criterion: Criterion, totals: Totals) -> bool:
+    """Whether the groups tell more about the columns than it takes to name a row's group.
 
-    No shape with a single peak splits better than an even one.
+    With independent columns they cannot, nor by slicing an even or a normal spread of numbers.
+    Each column is first charged for the parameters that the groups add.
     """
-    rng = np.random.default_rng(seed)
-    order = np.argsort(criterion.slot_column, kind="stable")
-    owners, slots = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for column in np.split(order, np.flatnonzero(np.diff(criterion.slot_column[order])) + 1):
-        shares = criterion.slot_counts[column].cumsum() / rows
-        drawn = np.searchsorted(shares, (rng.permutation(length) + rng.random()) / length, "right")
-        owners.append(np.flatnonzero(drawn < len(column)))
-        slots.append(column[drawn[owners[-1]]])
-    by_row = np.argsort(np.concatenate(owners), kind="stable")
+    sizes = totals.sizes[totals.sizes > 0]
+    rows, added = sizes.sum(), len(sizes) - 1
 
-    overall = criterion.moments
-    moments = np.zeros((length, *overall.shape))
-    shape = moments[:, KNOWN].shape
-    moments[:, KNOWN] = rng.random(shape) * rows < overall[KNOWN]
-    evenly = rng.permuted(np.broadcast_to(np.linspace(-1, 1, length)[:, None], shape), axis=0)
-    reach = np.sqrt(3 * overall[M2] / np.maximum(overall[KNOWN], 1))
-    moments[:, MEAN] = (overall[MEAN] + reach * evenly) * moments[:, KNOWN]
-    return Summaries(
-        sizes=np.ones(length),
-        starts=starts_of(np.concatenate(owners), length),
-        slots=np.concatenate(slots)[by_row].astype(np.int32),
-        counts=np.ones(len(by_row), np.int64),
-        moments=moments,
-    )
+    def spread_of(counts: Floats) -> Floats:
+        known = criterion.by_column(counts)
+        return (_xlogx(known) - criterion.by_column(_xlogx(counts))).sum(axis=1)
+
+    overall = totals.counts.sum(axis=1, keepdims=True)
+    values = criterion.by_column(np.sign(overall))[:, 0]
+    nominal = spread_of(overall) - spread_of(totals.counts) - added * np.maximum(values - 1, 0)
+
+    varies = (criterion.number_weight > 0) & (criterion.moments[M2] > 0)
+    within = totals.moments[:, M2, varies].sum(axis=0) / criterion.moments[M2, varies]
+    numeric = -criterion.moments[KNOWN, varies] * np.log(within + 1e-4) / 2 - 3 * added
+
+    told = np.maximum(np.concatenate([nominal, numeric]), 0).sum()
+    naming = _xlogx(rows) - _xlogx(sizes).sum()
+    return bool(told > 1.02 * naming + 1.5 * np.sqrt(rows))
+
+
+def _xlogx(counts: Floats) -> Floats:
+    return counts * np.log(np.maximum(counts, 1))

@@ -15,6 +15,7 @@ from ..model import Model
 
 # On this grid sums are exact, so a leaf and its row get one loss whatever the order of their cells.
 _GRID = 2.0**26
+_ENTROPY_FLOOR = 0.3  # on a variance, as a share of (acuity · scale)²
 
 
 @dataclass(frozen=True)
@@ -65,13 +66,13 @@ class Criterion:
 
     def centres(self, totals: Totals) -> Centres:
         sizes, owner = np.maximum(totals.sizes, 1), self.slot_column
-        known = self._by_column(totals.counts)
+        known = self.by_column(totals.counts)
         # A group that never saw a column expects there what all rows have.
         counts = np.where(known[owner] > 0, totals.counts, self.slot_counts[:, None])
-        shares = counts / np.maximum(self._by_column(counts), 1)[owner]
+        shares = counts / np.maximum(self.by_column(counts), 1)[owner]
         presence = known / sizes
-        by_column = 1 + self._by_column(shares**2) + 1 - 2 * presence
-        by_slot = self.column_weight[owner, None] * (by_column[owner] - 2 * shares)
+        per_known = 1 + self.by_column(shares**2) + 1 - 2 * presence
+        by_slot = self.column_weight[owner, None] * (per_known[owner] - 2 * shares)
 
         number_presence = totals.moments[:, KNOWN].T / sizes
         moments = np.where(totals.moments[:, :1] > 0, totals.moments, self.moments).transpose(
@@ -91,7 +92,16 @@ class Criterion:
             steepness=np.ascontiguousarray(weight * guess**3 * precision / 2),
         )
 
-    def _by_column(self, by_slot: Floats) -> Floats:
+    def entropy(self, totals: Totals) -> float:
+        """What the information form of utility finds left to say about the rows, in nats."""
+        shares = np.maximum(totals.counts, 1) / np.maximum(totals.sizes, 1)
+        nominal = self.column_weight[self.slot_column] @ (totals.counts * np.log(shares))
+        known = totals.moments[:, KNOWN]
+        spread = totals.moments[:, M2] / np.maximum(known, 1) * self.precision / _ENTROPY_FLOOR
+        return float((known * np.log1p(spread) / 2 @ self.number_weight).sum() - nominal.sum())
+
+    def by_column(self, by_slot: Floats) -> Floats:
+        """[column, group]: the sums of [slot, group]."""
         columns, groups = len(self.column_weight), by_slot.shape[1]
         cells = self.slot_column[:, None].astype(np.int64) * groups + np.arange(groups)
         return np.bincount(cells.ravel(), by_slot.ravel(), columns * groups).reshape(

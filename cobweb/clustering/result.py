@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..description import Describer, Feature
+from ..display import Bar, html_table
 from ..distributions import Distribution, Profile
 from ..joint import JointClassification
 from ..kernel.groups import Centres
@@ -151,6 +152,11 @@ class Clustering:
             for group in self.groups
         ]
         return "\n".join([*lines, self.explain_k()] if self.scores else lines)
+
+    def _repr_html_(self) -> str:
+        rows = [(g.number, f"{g.size:,}", Bar(g.share), g.name, g.description) for g in self.groups]
+        header = ("group", "rows", "share", "name", "what sets it apart")
+        return html_table(repr(self)[1:-1], header, rows, self.explain_k())
 
     def explain_k(self) -> str:
         """How the chosen k and those near it scored; empty if k was given."""

@@ -48,7 +48,7 @@ class Search:
             totals = self._without(partition, dropped)
 
     def best(self, starts: list[Summaries], k: int) -> Partition:
-        """The partition into k groups that loses least, among several tries."""
+        """The best of several partitions into k groups that no move of one piece improves."""
         tries = []
         for start in starts:
             for partition in self.shrinking(start, k):
@@ -57,7 +57,10 @@ class Search:
         if k <= RESTARTED_GROUPS:
             tries += self._scattered(k)
         settled = (settle(self.criterion, self.pieces, totals, ROUNDS) for totals in tries)
-        return min(settled, key=lambda partition: float(np.float32(partition.loss)))
+        # Guesses favour halving a large group over keeping a small one; entropy does so less.
+        return min(
+            settled, key=lambda found: np.float32(self.criterion.entropy(found.totals)).item()
+        )
 
     def _without(self, partition: Partition, dropped: int) -> Totals:
         losses = losses_of(self.summaries, partition.centres)

@@ -18,8 +18,7 @@ from .references import by_reference
 from .warming import warm_children, warm_statistics
 
 EXPANSIONS = 30
-TEMPERING = 0.3  # columns are not independent, so joints are raised to values ** -TEMPERING
-OPENED_WEIGHT = 0.2  # a concept whose children were met has largely been spoken for
+OPENED_WEIGHT = 0.05  # a concept whose children were met has largely been spoken for
 PARENT_ROWS = 0.3  # a parent's answer counts as this many rows in its child's
 LEAST_WITNESS = 3  # a smaller concept may be little but the row itself, so cannot vouch for it
 MOST_MET = EXPANSIONS * MAX_CHILDREN + 2
@@ -44,10 +43,13 @@ class Mixture(NamedTuple):
 
     beliefs: Beliefs
     met: Records
+    tempering: Floats  # for a row of v values, likelihoods and counts get the powers v ** -these
 
 
-def new_mixture(store: Store, cells: int) -> Mixture:
-    return Mixture(new_beliefs(store, cells, MOST_MET), np.empty(MOST_MET, MET))
+def new_mixture(store: Store, cells: int, tempering: tuple[float, float]) -> Mixture:
+    return Mixture(
+        new_beliefs(store, cells, MOST_MET), np.empty(MOST_MET, MET), np.array(tempering)
+    )
 
 
 @inline
@@ -57,15 +59,17 @@ def _smoothing(values: int) -> Smoothing:
 
 
 @inline
-def _power(values: int) -> float:
-    return math.exp(-TEMPERING * math.log(max(values, 1)))
+def _powers(mixture: Mixture, values: int) -> tuple[float, float]:
+    """Columns are not independent, so the more values a row has, the less each should count."""
+    scale = math.log(max(values, 1))
+    return math.exp(-mixture.tempering[0] * scale), math.exp(-mixture.tempering[1] * scale)
 
 
 @routine
 def _search(store: Store, evidence: Evidence, mixture: Mixture, values: int, least: int) -> int:
     """Meet concepts of at least this many rows, and return where those met end."""
     met, end, parent, child = mixture.met, 1, 0, ROOT
-    smoothing, power = _smoothing(values), _power(values)
+    smoothing, (power, _) = _smoothing(values), _powers(mixture, values)
     for expansion in range(EXPANSIONS + 1):
         while child != NONE:
             count = store.concepts[child]["count"]
@@ -92,16 +96,19 @@ def _search(store: Store, evidence: Evidence, mixture: Mixture, values: int, lea
 
 
 @routine
-def _weigh(mixture: Mixture, end: int, power: float) -> None:
+def _weigh(mixture: Mixture, end: int, values: int) -> None:
     """Set each weight to what one known cell of that concept counts for in the answer."""
     met, top, total = mixture.met, -np.inf, 0.0
+    power, count_power = _powers(mixture, values)
     for place in range(1, end):
         concept = met[place]
         concept["weight"] = -np.inf
         if concept["known"] > 0:
             # The root says nothing about this row, so it answers only when nothing else can.
             discount = -100.0 if place == 1 else log2(OPENED_WEIGHT) * concept["opened"]
-            concept["weight"] = power * (log2(concept["known"]) + concept["bits"]) + discount
+            concept["weight"] = (
+                count_power * log2(concept["known"]) + power * concept["bits"] + discount
+            )
             top = max(top, concept["weight"])
     for place in range(1, end):
         met[place]["weight"] = 2.0 ** (met[place]["weight"] - top)
@@ -134,7 +141,7 @@ def predict_values(
             met[place]["known"] = 0.0
             for cell in range(1, target.ends[1]):
                 met[place]["known"] += seen[cell]
-        _weigh(mixture, end, _power(values))
+        _weigh(mixture, end, values)
         for place in range(1, end):
             look_up(store, target, met[place]["index"], seen)
             for cell in range(1, target.ends[1]):
@@ -152,7 +159,7 @@ def predict_numbers(
         end = _search(store, evidence, mixture, values, 0)
         for place in range(1, end):
             met[place]["known"] = store.moments[met[place]["index"], KNOWN, position]
-        _weigh(mixture, end, _power(values))
+        _weigh(mixture, end, values)
         for place in range(1, end):
             mean = store.moments[met[place]["index"], MEAN, position]
             means[row] += met[place]["weight"] * met[place]["known"] * mean
@@ -193,7 +200,7 @@ def surprise(
 @routine
 def _given_the_rest(store: Store, mixture: Mixture, end: int, weight: float, values: int) -> float:
     """log2 of the mean chance of one cell, weighing concepts by the row's other cells."""
-    met, top, power = mixture.met, -np.inf, _power(values)
+    met, top, (power, _) = mixture.met, -np.inf, _powers(mixture, values)
     for place in range(1, end):
         others = met[place]["bits"] - weight * met[place]["own_bits"]
         met[place]["weight"] = log2(store.concepts[met[place]["index"]]["count"]) + power * others

@@ -3,7 +3,7 @@
 import math
 
 from .jit import inline, routine
-from .layout import KNOWN, M2, MEAN, ORIGIN, PRECISION, ROOT, VARIANCE, Floats, Store
+from .layout import KNOWN, M2, MEAN, ORIGIN, PRECISION, ROOT, VARIANCE, WEIGHT, Floats, Store
 
 # Irrational, so that no table of round numbers lands exactly on the threshold.
 DRIFT = 2**0.25
@@ -63,15 +63,19 @@ def _drop_origin(store: Store, column: int) -> None:
 
 @inline
 def follow_scales(store: Store, overall: Floats) -> None:
-    """Refresh every scale, and so every cached term, once any column's spread has drifted."""
+    """Refresh the scales, and so every cached term, once any column's spread has drifted."""
     state, scales = store.state[0], store.scales
-    drifted = False
+    drifted = shaping_drifted = False
     for column in range(overall.shape[1]):
         m2, expected = overall[M2, column], scales[VARIANCE, column] * overall[KNOWN, column]
-        drifted |= (m2 > expected * DRIFT) | (m2 * DRIFT < expected)
+        moved = (m2 > expected * DRIFT) | (m2 * DRIFT < expected)
+        drifted |= moved
+        shaping_drifted |= moved & (scales[WEIGHT, column] > 0)
     if drifted and not state["hold_scales"]:
         for column in range(overall.shape[1]):
-            scales[VARIANCE, column] = overall[M2, column] / max(overall[KNOWN, column], 1.0)
-            floor = scales[VARIANCE, column] * state["acuity"] ** 2
-            scales[PRECISION, column] = 1 / floor if floor > LEAST_VARIANCE else 0.0
+            # A carried column must not even set the moment when the others are refreshed.
+            if shaping_drifted or scales[WEIGHT, column] == 0:
+                scales[VARIANCE, column] = overall[M2, column] / max(overall[KNOWN, column], 1.0)
+                floor = scales[VARIANCE, column] * state["acuity"] ** 2
+                scales[PRECISION, column] = 1 / floor if floor > LEAST_VARIANCE else 0.0
         state["rescaled_at"] = state["clock"]

@@ -1,0 +1,29 @@
+"""Time and memory. Memory is read from /proc, so needs Linux."""
+
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The least of several times, which is the one least disturbed by other work."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def megabytes(field: str = "VmRSS") -> float:
+    """This process's resident memory now or, given "VmHWM", at its peak."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
+
+
+def added_megabytes(work: Callable[[], object]) -> float:
+    """How far the work raises resident memory, at its peak."""
+    Path("/proc/self/clear_refs").write_text("5")
+    before = megabytes()
+    work()
+    return megabytes("VmHWM") - before

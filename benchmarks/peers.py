@@ -1,0 +1,45 @@
+"""Seconds that other learners take, each with its default settings."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import arff
+import pandas as pd
+from concept_formation.cobweb import CobwebTree
+from concept_formation.cobweb3 import Cobweb3Tree
+from measure import seconds
+from sklearn.cluster import Birch
+from sklearn.preprocessing import scale
+from tables import as_rows, is_numeric
+
+WEKA = Path("/usr/share/java/weka.jar")  # from Debian's weka package
+
+
+def concept_formation(table: pd.DataFrame) -> float:
+    rows = as_rows(table)
+    tree = Cobweb3Tree() if any(is_numeric(table[name]) for name in table) else CobwebTree()
+    return seconds(lambda: [tree.ifit(row) for row in rows])
+
+
+def weka(table: pd.DataFrame) -> float | None:
+    if not (WEKA.exists() and shutil.which("javac")):
+        return None
+    attributes = [
+        (name, "NUMERIC" if is_numeric(column) else list(column.dropna().unique()))
+        for name, column in table.items()
+    ]
+    data = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.arff"
+        path.write_text(arff.dumps({"relation": "table", "attributes": attributes, "data": data}))
+        command = ["java", "-cp", WEKA, Path(__file__).with_name("WekaTiming.java"), path]
+        return float(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def birch(table: pd.DataFrame) -> float | None:
+    if not all(is_numeric(table[name]) for name in table):
+        return None
+    numbers = scale(table.to_numpy(float))
+    return seconds(lambda: Birch(n_clusters=None, compute_labels=False).fit(numbers), repeats=3)

@@ -1,0 +1,126 @@
+"""Large and awkward streams. Each case gives (what, measured, target) and runs in a new process."""
+
+import tempfile
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from measure import added_megabytes, megabytes, seconds
+from sklearn.metrics import adjusted_rand_score
+from tables import planted, read
+
+from cobweb import ConceptTree
+
+Figures = list[tuple[str, float, str]]
+
+
+def learning_time(table: object, repeats: int = 3) -> float:
+    return seconds(lambda: ConceptTree().learn_many(table), repeats)
+
+
+def learned(table: object) -> tuple[ConceptTree, float]:
+    """A tree, and the megabytes that learning it took."""
+    tree = ConceptTree()
+    return tree, added_megabytes(lambda: tree.learn_many(table))
+
+
+def warm_up() -> None:
+    """Load every compiled function that the cases use."""
+    table = planted(2000)[0]
+    tree = ConceptTree(max_concepts=100).fit(table)
+    tree.absorb(tree).predict_column(table, "n0")
+    tree.cut(3).predict(table)
+    ConceptTree().learn_many(np.arange(3000.0)[:, None])
+
+
+def million(folder: Path) -> Figures:
+    table, labels = planted(1_000_000)
+    tree, memory = learned(table)
+    runs = [(learning_time(table[:100_000], 1), learning_time(table, 1)) for _ in range(3)]
+    tenth, whole = np.median(runs, axis=0)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / "model"
+        saving, loading = seconds(lambda: tree.save(path)), seconds(lambda: ConceptTree.load(path))
+    cutting = seconds(lambda: tree.cut(20))
+    agreement = adjusted_rand_score(labels, tree.cut(20).predict(table))
+    predicting = 10 * seconds(lambda: tree.predict_column(table[:100_000], "n0"))
+    return [
+        ("a million rows: seconds", whole, ""),
+        ("… over the time of 100,000", whole / tenth, "≤ 16"),
+        ("… peak MB beyond the input", memory, "≤ 700"),
+        ("… seconds to save", saving, "seconds"),
+        ("… seconds to load", loading, "seconds"),
+        ("… MB to read `graph`", added_megabytes(lambda: tree.graph.succ[0]), "0"),
+        ("… `cut(20)` over the learning time", cutting / whole, "< 1"),
+        ("… its adjusted Rand index", agreement, "≥ 0.95"),
+        ("… `predict_column` rate over the learning rate", whole / predicting, "≥ 0.1"),
+    ]
+
+
+def capped(folder: Path) -> Figures:
+    tree, times, memory = ConceptTree(max_concepts=10_000), [], []
+    for seed in range(100):
+        chunk = planted(100_000, seed)[0]
+        times.append(seconds(lambda chunk=chunk: tree.learn_many(chunk)))
+        memory.append(megabytes())
+    return [
+        ("ten million rows, `max_concepts=10_000`: rows/s", 1e7 / sum(times), ""),
+        ("… last million's time over the first's", sum(times[-10:]) / sum(times[:10]), "steady"),
+        ("… MB gained after the first million", memory[-1] - memory[9], "flat"),
+    ]
+
+
+def rising(folder: Path) -> Figures:
+    figures, rng = [], np.random.default_rng(0)
+    columns = {
+        "numbers": np.arange(100_000.0),
+        "timestamps": np.datetime64("2024-01-01", "s") + rng.integers(1, 60, 100_000).cumsum(),
+    }
+    for name, column in columns.items():
+        table, shuffled = pd.DataFrame({"x": column}), pd.DataFrame({"x": rng.permutation(column)})
+        ratio = learning_time(table) / learning_time(shuffled)
+        depth = max(nx.shortest_path_length(learned(table)[0].graph, 0).values())
+        figures += [(f"100,000 rising {name}: time over shuffled", ratio, "≤ 20")]
+        figures += [("… depth", depth, "≤ 64")]
+    return figures
+
+
+def many_values(folder: Path) -> Figures:
+    adult = read(folder / "adult.csv")[0]
+    codes = np.random.default_rng(0).permutation(len(adult)) % 20_000
+    coded = adult.assign(code=[f"c{code}" for code in codes])
+    memory, ratio = learned(coded)[1], learning_time(coded, 7) / learning_time(adult, 7)
+    unique = pd.DataFrame({"name": [f"n{i}" for i in range(100_000)]})
+    width = max(degree for _, degree in learned(unique)[0].graph.out_degree)
+    growth = learning_time(unique) / learning_time(unique[:50_000])
+    return [
+        ("adult with 20,000 more values: time over adult's", ratio, "≤ 3"),
+        ("… peak MB", memory, "< 500"),
+        ("100,000 unique texts: time over 50,000's", growth, "about 2"),
+        ("… most children", width, "a few dozen"),
+    ]
+
+
+def wide(folder: Path) -> Figures:
+    rng, figures = np.random.default_rng(0), []
+    sparse = [
+        {f"c{column}": f"v{rng.integers(2)}" for column in rng.choice(5000, 10, replace=False)}
+        for _ in range(5000)
+    ]
+    tables = {
+        "10 of 5,000 columns": (sparse, 10),
+        "768 numbers": (rng.normal(size=(5000, 768)), 768),
+    }
+    for name, (table, cells) in tables.items():
+        memory, time = learned(table)[1], learning_time(table)
+        figures += [
+            (f"5,000 rows of {name}: µs a value", time / 5000 / cells * 1e6, ""),
+            ("… time over 2,500 rows'", time / learning_time(table[:2500]), "about 2"),
+            ("… peak MB", memory, ""),
+        ]
+    same = learned(pd.DataFrame({"a": ["x"] * 1_000_000, "b": 0.1}))[0]
+    return [*figures, ("a million identical rows: leaves", len(same.graph) - 1, "1")]
+
+
+CASES = [million, capped, rising, many_values, wide]

@@ -1,0 +1,61 @@
+"""Every example in the README, the docs and the docstrings runs."""
+
+import doctest
+import importlib
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
+)
+def test_examples(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "datasets", tmp_path / "datasets")
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__main__"}
+    for language, code in BLOCK.findall(page.read_text()):
+        if language == "sh":
+            for command in re.findall(r"(?:^|&& )cobweb (.*)", code, re.MULTILINE):
+                run_command(command)
+        elif code.startswith(">>>"):
+            test = doctest.DocTestParser().get_doctest(code, names, page.name, str(page), 0)
+            assert doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed == 0
+            names = test.globs
+        else:
+            exec(compile(code, page.name, "exec"), names)
+
+
+def run_command(command):
+    if re.search(r"\.(svg|png|pdf)\b", command) and not shutil.which("dot"):
+        pytest.skip("Graphviz's dot is not installed")
+    line = f"{shlex.quote(sys.executable)} -m cobweb {command}"
+    done = subprocess.run(line, shell=True, capture_output=True, text=True, timeout=240)
+    assert done.returncode == 0, f"cobweb {command}\n{done.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted((ROOT / "cobweb").rglob("*.py")) if ">>> " in path.read_text()],
+    ids=lambda path: path.name,
+)
+def test_docstrings(path):
+    module = importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+    result = doctest.testmod(module, optionflags=FLAGS)
+    assert (result.failed, result.attempted > 0) == (0, True)

@@ -1,0 +1,193 @@
+"""The eight laws of docs/algorithm.md."""
+
+import copy
+import inspect
+import pickle
+import sys
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reference import Reference
+from support import height_of, learned, leaves_of, shape_of
+
+from cobweb import CellError, ConceptTree
+
+NOMINAL, NUMERIC = "abc", "xy"
+a_row = st.fixed_dictionaries(
+    {name: st.sampled_from([*"pqr"[: 2 + (name != "a")], None]) for name in NOMINAL}
+    | {name: st.none() | st.integers(-20, 20).map(float) for name in NUMERIC}
+)
+nominal_row = st.fixed_dictionaries({name: st.sampled_from("pq") for name in "abcd"})
+
+
+def lists_of(row):
+    return st.integers(1, 35).flatmap(lambda n: st.lists(row, min_size=n, max_size=n))
+
+
+tables = lists_of(a_row) | lists_of(nominal_row)
+options = st.fixed_dictionaries(
+    {
+        "objective": st.sampled_from(["guesses", "information"]),
+        "acuity": st.sampled_from([1.0, 0.3]),
+        "weights": st.sampled_from([{}, {"a": 2.5}, {"b": 0, "y": 0}]),
+    }
+)
+caps = st.sampled_from([None, None, 3, 12])
+
+
+@given(tables, options, caps)
+def test_1_a_concept_is_the_sum_of_its_children(rows, options, cap):
+    tree = learned(rows, max_concepts=cap, **options)
+    tree.check()
+    assert nx.is_arborescence(tree.graph)
+    assert (tree.root.id, tree.root.count) == (0, len(rows))
+    for concept in map(tree.__getitem__, tree.graph):
+        if not concept.is_leaf:
+            assert concept.id == 0 or len(concept.children) >= 2
+            assert concept.count == sum(child.count for child in concept.children)
+    if "a" in tree.columns:
+        leaves = [tree[leaf].distribution("a") for leaf in leaves_of(tree)]
+        for value, count in Counter(row["a"] for row in rows if row["a"]).items():
+            assert sum(shares.count(value) for shares in leaves) == count
+
+
+@given(tables, options)
+def test_2_every_operator_is_the_one_the_definition_takes(rows, options):
+    tree, reference = ConceptTree(**options), Reference(**options)
+    for row in rows:
+        assignment = tree.learn_one(row)
+        assert (assignment.leaf, assignment.operators) == reference.learn(row)
+    assert shape_of(tree) == reference.shape()
+
+
+@pytest.mark.parametrize("objective", ["guesses", "information"])
+def test_2_also_with_hashed_tables_and_remembered_overlaps(objective):
+    rng = np.random.default_rng(1)
+    kinds = rng.integers(4, size=110)
+    rows = [
+        {"kind": f"k{kind}", "other": f"o{kind // 2}"}
+        | {f"c{column}": f"v{kind * 15 + rng.integers(40)}" for column in range(6)}
+        for kind in kinds
+    ]
+    tree, reference = ConceptTree(objective=objective), Reference(objective)
+    for row in rows:
+        assignment = tree.learn_one(row)
+        assert (assignment.leaf, assignment.operators) == reference.learn(row)
+    assert np.count_nonzero(tree._model.hierarchy.store.overlaps["second_stamp"]) > 0
+
+
+@given(tables, options, caps, st.integers(1, 9), st.randoms())
+def test_3_the_same_rows_give_the_same_tree(rows, options, cap, chunk, random):
+    options |= {"max_concepts": cap}
+    tree = ConceptTree(**options)
+    leaves = [tree.learn_one(row).leaf for row in rows]
+    shuffled_keys = [dict(random.sample(list(row.items()), len(row))) for row in rows]
+    frame = pd.DataFrame(rows)
+    kinds = [frame, frame.astype(object), pl.DataFrame(rows), pa.Table.from_pylist(rows)]
+    for table in [*kinds, iter(rows), shuffled_keys]:
+        other = ConceptTree(**options)
+        assert other.learn_many(table).tolist() == leaves
+        assert shape_of(other) == shape_of(tree)
+
+    resumed = ConceptTree(**options)
+    for start in range(0, len(rows), chunk):
+        resumed = pickle.loads(pickle.dumps(resumed))
+        resumed.learn_many(rows[start : start + chunk])
+    assert shape_of(resumed) == shape_of(tree)
+
+
+@given(tables, st.integers(0, 9))
+def test_3_fit_repeats(rows, seed):
+    again = learned(rows[:3], seed=seed).fit(pd.DataFrame(rows))
+    assert shape_of(again) == shape_of(ConceptTree(seed=seed).fit(rows))
+
+
+@given(
+    tables, options, st.sampled_from([1e-9, 0.01, -3.0, 1e12]), st.sampled_from([0, 1.7e9, 1e15])
+)
+def test_4_names_and_units_do_not_matter(rows, options, factor, shift):
+    def changed(name, cell):
+        if cell is None or name not in NUMERIC:
+            return cell and {"p": "z", "q": "p", "r": "a"}[cell]
+        return cell * factor if name == "x" else cell + shift
+
+    other = [{name: changed(name, cell) for name, cell in row.items()} for row in rows]
+    assert shape_of(learned(other, **options)) == shape_of(learned(rows, **options))
+
+
+@given(tables, tables, caps)
+def test_5_ids_are_never_reused(rows, more, cap):
+    tree, gone, leaves = ConceptTree(max_concepts=cap), set(), set()
+    steps = [lambda row=row: tree.learn_one(row) for row in rows]
+    for step in [*steps, tree.refine, lambda: tree.absorb(learned(more)), *steps[:5]]:
+        before = set(tree.graph)
+        step()
+        assert not gone & set(tree.graph)
+        assert min(set(tree.graph) - before, default=np.inf) > max(before | gone)
+        gone |= before - set(tree.graph)
+        assert cap or leaves <= leaves_of(tree)
+        leaves = leaves_of(tree)
+    tree.check()
+
+
+@given(tables, a_row)
+@settings(max_examples=30)
+def test_6_asking_changes_nothing(rows, query):
+    tree = learned(rows)
+    saved = pickle.dumps(tree)
+    query |= {"c": "never seen", "new column": 1}
+    assignment = tree.classify(query)
+    text, twin = str(assignment), tree.classify(query)
+    tree.cut(1).predict([query])
+    tree.impute([query])
+    tree.surprise([query])
+    tree.basic_level(query).describe()
+    assert pickle.dumps(tree) == saved
+    tree.learn_many(rows)
+    tree.learn_one(query)
+    assert str(twin) == text
+    assert twin == assignment
+
+
+@given(tables, tables, st.sampled_from([np.inf, 1e200, [1], "text"]))
+def test_7_bad_input_leaves_the_tree_as_it_was(rows, more, bad):
+    tree = learned([*rows, {"x": 1.0}])
+    saved, batch = pickle.dumps(tree), [*more, {"new": "value"}, {"also": 1, "x": bad}]
+    calls = [(tree.learn_one, batch[-1]), (tree.learn_many, batch), (tree.fit, [{"x": 0}, *batch])]
+    for call, argument in [*calls, (tree.learn_many, pd.DataFrame(batch))]:
+        with pytest.raises(CellError):
+            call(argument)
+        assert pickle.dumps(tree) == saved
+
+    expected = copy.deepcopy(tree)
+    expected.learn_many(batch[:-1])
+    with pytest.raises(CellError, match=f"the {len(batch) - 1} rows before it were learned"):
+        tree.learn_many(iter(batch))
+    assert pickle.dumps(tree) == pickle.dumps(expected)
+
+
+@given(st.floats(1.002, 1.01))
+@settings(max_examples=3)
+def test_8_nothing_recurses_by_depth(growth):
+    column = growth ** np.arange(20_000.0)[:, None]
+    deep = learned(column)
+    assert height_of(deep) > 25
+
+    def use(tree):
+        tree.check()
+        copy.deepcopy(tree).refine().cut(2)
+        return tree[tree.classify({0: 1.0}).leaf].path
+
+    path, limit = use(deep), sys.getrecursionlimit()  # compiling and importing do recurse
+    sys.setrecursionlimit(len(inspect.stack(0)) + 25)
+    try:
+        assert use(deep) == path
+    finally:
+        sys.setrecursionlimit(limit)
