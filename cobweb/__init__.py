@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import (
+from cobweb.errors import (
     CellError,
     CobwebError,
     CobwebWarning,
@@ -11,14 +11,14 @@ from .errors import (
     LimitError,
     ModelFileError,
 )
-from .joint import JointClassification
+from cobweb.joint import JointClassification
 
 if TYPE_CHECKING:
-    from .assignment import Assignment
-    from .clustering import Clustering, Group
-    from .concept import Concept
-    from .tree import ConceptTree
-    from .utility import category_utility
+    from cobweb.assignment import Assignment
+    from cobweb.clustering import Clustering, Group
+    from cobweb.concept import Concept
+    from cobweb.tree import ConceptTree
+    from cobweb.utility import category_utility
 
 __all__ = [
     "Assignment",

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from .display import Bar, html_table
-from .joint import JointClassification
-from .kernel.classify import Report
-from .text import percent
+from cobweb.display import Bar, html_table
+from cobweb.joint import JointClassification
+from cobweb.kernel.classify import Report
+from cobweb.text import percent
 
 
 class Assignment:

@@ -4,13 +4,13 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from .description import Describer, Feature
-from .display import Bar, html_table
-from .distributions import Distribution, Profile
-from .graph import ConceptGraph, index_of
-from .kernel.layout import ROOT
-from .model import Model
-from .text import counted
+from cobweb.description import Describer, Feature
+from cobweb.display import Bar, html_table
+from cobweb.distributions import Distribution, Profile
+from cobweb.graph import ConceptGraph, index_of
+from cobweb.kernel.layout import ROOT
+from cobweb.model import Model
+from cobweb.text import counted
 
 
 class Concept:

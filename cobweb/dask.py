@@ -2,19 +2,18 @@
 
 import copy
 import math
-import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from .errors import CellError, CobwebError, CobwebWarning
-from .extras import importing
-from .schema.columns import Schema
-from .schema.encoding import encode
-from .schema.identifiers import SAMPLE_ROWS, find_identifiers
-from .schema.options import Options
-from .tree import ConceptTree
+from cobweb.errors import CellError, CobwebError
+from cobweb.extras import importing
+from cobweb.schema.columns import Schema
+from cobweb.schema.encoding import encode
+from cobweb.schema.identifiers import SAMPLE_ROWS, find_identifiers, warn_of
+from cobweb.schema.options import Options
+from cobweb.tree import ConceptTree
 
 with importing("dask"):
     import dask
@@ -40,9 +39,7 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
     given.require_named_in(list(frame.columns))
     partitions = frame.to_delayed()
     schema, identifiers = _survey(partitions, list(frame.columns), given)
-    for name, reason in identifiers.items():
-        message = f"left out column {name!r} because {reason}; keep=[{name!r}] brings it back"
-        warnings.warn(message, CobwebWarning, stacklevel=2)
+    warn_of(identifiers, stacklevel=2)
 
     # Inside a partial, column names cannot be taken for the keys of tasks.
     learn = dask.delayed(partial(_learn, _settled(schema, identifiers)))

@@ -3,7 +3,7 @@
 import csv
 from importlib.resources import files
 
-from .errors import CobwebError
+from cobweb.errors import CobwebError
 
 NAMES = ("credit-g", "iris", "penguins", "soybean", "vote", "wine")
 

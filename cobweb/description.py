@@ -5,11 +5,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
-from .distributions import Normal, Profile
-from .schema.columns import Column
-from .schema.identifiers import LEAST_ROWS, nearly_unique
-from .schema.values import Value, date_of
-from .text import counted, percent, printable, rounded
+from cobweb.distributions import Normal, Profile
+from cobweb.schema.columns import Column
+from cobweb.schema.identifiers import LEAST_ROWS, nearly_unique
+from cobweb.schema.values import Value, date_of
+from cobweb.text import counted, percent, printable, rounded
 
 LONGEST_WORD = 48
 LEAST_STRENGTH = 0.005
@@ -108,7 +108,7 @@ class Describer:
         # A few extreme rows can move a mean far, so the shift counts for less as spread grows.
         widening = max(1.0, inside.std / overall.std)
         strength = (shift / widening) ** 2 / 2 * (1 + narrowing) * inside.count / profile.rows
-        name = _word(column.name)
+        name, everywhere = _word(column.name), mean_text(column, overall, overall)
         direction = (("low", "high"), ("early", "late"))[column.kind == "date"][shift > 0]
         return Feature(
             column.name,
@@ -116,7 +116,7 @@ class Describer:
             inside.mean,
             overall.mean,
             strength * column.weight,
-            f"{name} {spread_text(column, inside, overall)}, overall {mean_text(column, overall, overall)}",
+            f"{name} {spread_text(column, inside, overall)}, overall {everywhere}",
             f"{direction} {name}",
         )
 

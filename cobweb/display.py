@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from .text import percent, printable
+from cobweb.text import percent, printable
 
 _CELL = "text-align:left;padding:2px 10px 2px 0;vertical-align:top"
 
@@ -20,14 +20,16 @@ def html_table(
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>" if body else ""
     footer = f'<p style="opacity:.7">{_text(note)}</p>' if note else ""
     # These classes stop notebooks from reading text between dollar signs as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{_text(title)}</b></p>{table}{footer}</div>'
+    classes = "tex2jax_ignore mathjax_ignore"
+    return f'<div class="{classes}"><p><b>{_text(title)}</b></p>{table}{footer}</div>'
 
 
 def _cell(value: object) -> str:
     if not isinstance(value, Bar):
         return f'<td style="{_CELL}">{_text(value)}</td>'
     bar = f"display:inline-block;height:.7em;width:{5 * value:.2f}em;background:#3b82c4"
-    return f'<td style="{_CELL};white-space:nowrap"><span style="{bar}"></span> {_text(percent(value))}</td>'
+    content = f'<span style="{bar}"></span> {_text(percent(value))}'
+    return f'<td style="{_CELL};white-space:nowrap">{content}</td>'
 
 
 def _text(value: object) -> str:

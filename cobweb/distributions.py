@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .kernel.layout import KNOWN, M2, MEAN, ORIGIN, Floats, Ints, Summaries
-from .model import Model
-from .schema.columns import Column, Schema
-from .schema.values import Value, key_of
+from cobweb.kernel.layout import KNOWN, M2, MEAN, ORIGIN, Floats, Ints, Summaries
+from cobweb.model import Model
+from cobweb.schema.columns import Column, Schema
+from cobweb.schema.values import Value, key_of
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 import networkx as nx
 import numpy as np
 
-from .kernel.layout import NONE, ROOT
-from .model import Model
+from cobweb.kernel.layout import NONE, ROOT
+from cobweb.model import Model
 
 
 def _refuse(*args: Any, **keywords: Any) -> NoReturn:

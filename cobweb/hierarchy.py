@@ -5,11 +5,21 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from . import storage
-from .kernel import balance, concepts, fold, learn, refine, room, summaries
-from .kernel.layout import NONE, PRECISION, ROOT, VARIANCE, Floats, Ints, Rows, Store, Summaries
-from .kernel.moments import LEAST_VARIANCE
-from .kernel.operators import new_work
+from cobweb import storage
+from cobweb.kernel import balance, concepts, fold, learn, refine, room, summaries
+from cobweb.kernel.layout import (
+    NONE,
+    PRECISION,
+    ROOT,
+    VARIANCE,
+    Floats,
+    Ints,
+    Rows,
+    Store,
+    Summaries,
+)
+from cobweb.kernel.moments import LEAST_VARIANCE
+from cobweb.kernel.operators import new_work
 
 # A new population starts as a few rows, which lose little by being folded away but lie far from
 # their neighbours. So this share of the fringe, the most distant, is folded last.
@@ -60,7 +70,7 @@ class Hierarchy:
 
     def leaves(self) -> Ints:
         order = self.preorder()[1:]
-        return order[self.store.concepts["first_child"][order] == NONE]
+        return np.extract(self.store.concepts["first_child"][order] == NONE, order)
 
     def summaries(self, indexes: Ints) -> Summaries:
         nodes = self.store.concepts[indexes]
@@ -113,9 +123,15 @@ class Hierarchy:
     def learn_rows(self, rows: Rows, cells: int) -> Ints:
         """Learn rows of at most this many slots, and return their leaves' ids."""
         ids = np.empty(len(rows.numbers), np.int64)
-        self._drive(
-            len(ids), cells, lambda start: learn.learn_rows(self.store, self.work, rows, ids, start)
-        )
+
+        def step(start: int) -> int:
+            done = learn.learn_rows(self.store, self.work, rows, ids, start)
+            if done > start and len(self) > self.store.state[0]["max_concepts"]:
+                self._tidy(keep_top=False)  # which may fold away the latest row's leaf
+                ids[done - 1] = self.store.concepts["id"][self.store.state[0]["last_leaf"]]
+            return done
+
+        self._drive(len(ids), cells, step)
         return ids
 
     def learn_summaries(self, given: Summaries) -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Generic, TypeVar
 
-from .errors import CobwebError
-from .text import printable
+from cobweb.errors import CobwebError
+from cobweb.text import printable
 
 Category = TypeVar("Category", bound=Hashable)
 

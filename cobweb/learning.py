@@ -1,22 +1,21 @@
 """The ways rows get into a model."""
 
-import warnings
 from collections.abc import Hashable, Iterable, Iterator, Sized
 from itertools import islice
 
 import numpy as np
 
-from .assignment import Assignment
-from .errors import CellError, CobwebError, CobwebWarning
-from .kernel.layout import Floats, Ints, Rows
-from .kernel.operators import OPERATOR_NAMES
-from .limits import MAX_ROWS, require_at_most
-from .model import Model
-from .pooling import take
-from .schema.columns import Schema
-from .schema.encoding import Row, Table, cells_of, encode, longest, rows_of
-from .schema.frames import frame_of, library_of
-from .schema.identifiers import find_identifiers
+from cobweb.assignment import Assignment
+from cobweb.errors import CellError, CobwebError
+from cobweb.kernel.layout import Floats, Ints, Rows
+from cobweb.kernel.operators import OPERATOR_NAMES
+from cobweb.limits import MAX_ROWS, require_at_most
+from cobweb.model import Model
+from cobweb.pooling import take
+from cobweb.schema.columns import Schema
+from cobweb.schema.encoding import Row, Table, cells_of, encode, longest, rows_of
+from cobweb.schema.frames import frame_of, library_of
+from cobweb.schema.identifiers import find_identifiers, warn_of
 
 STREAM_CHUNK = 2048
 CELLS_PER_CALL = 1 << 17  # Ctrl-C is only noticed between calls to the kernel
@@ -29,7 +28,7 @@ def learn_one(model: Model, row: Row) -> Assignment:
     hierarchy.learn_rows(rows, len(rows.slots))
     steps = hierarchy.work.steps
     operators = tuple([OPERATOR_NAMES[step] for step in steps[1 : steps[0] + 1].tolist()])
-    return model.assignment(rows, 0, int(hierarchy.store.state[0]["last_leaf"]), operators)
+    return model.assignment(rows, int(hierarchy.store.state[0]["last_leaf"]), operators)
 
 
 def learn_many(model: Model, table: Table) -> Ints:
@@ -49,9 +48,7 @@ def fit(model: Model, table: Table) -> None:
     fresh.widen(longest(rows))
     with fresh.hierarchy.holding_scales(variances_of(rows.numbers)):
         _learn_encoded(fresh, rows, np.random.default_rng(options.seed).permutation(len(table)))
-    for name, reason in fresh.schema.left_out.items():
-        message = f"left out column {name!r} because {reason}; keep=[{name!r}] brings it back"
-        warnings.warn(message, CobwebWarning, stacklevel=3)
+    warn_of(fresh.schema.left_out, stacklevel=3)
     with model.lock:
         model.become(fresh)
 

@@ -1,6 +1,6 @@
 """How much one tree can hold. docs/performance.md gives the reasons."""
 
-from .errors import LimitError
+from cobweb.errors import LimitError
 
 MAX_COLUMNS = 100_000
 MAX_NUMERIC_COLUMNS = 10_000

@@ -6,15 +6,15 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from . import storage
-from .assignment import Assignment
-from .errors import EmptyTreeError
-from .hierarchy import Hierarchy
-from .kernel.classify import CLASSIFYING_BELIEFS, classify_row, new_report
-from .kernel.layout import MEAN, NONE, ORIGIN, PRECISION, ROOT, WEIGHT, Rows
-from .kernel.likelihood import Evidence, new_beliefs
-from .schema.columns import Schema
-from .schema.encoding import Table, encode, longest
+from cobweb import storage
+from cobweb.assignment import Assignment
+from cobweb.errors import EmptyTreeError
+from cobweb.hierarchy import Hierarchy
+from cobweb.kernel.classify import CLASSIFYING_BELIEFS, classify_row, new_report
+from cobweb.kernel.layout import MEAN, NONE, ORIGIN, PRECISION, ROOT, WEIGHT, Rows
+from cobweb.kernel.likelihood import Evidence, new_beliefs
+from cobweb.schema.columns import Schema
+from cobweb.schema.encoding import Table, encode, longest
 
 Result = TypeVar("Result")
 
@@ -95,9 +95,9 @@ class Model:
         return self._evidence[1]
 
     def assignment(
-        self, rows: Rows, row: int = 0, leaf: int = NONE, operators: tuple[str, ...] = ()
+        self, rows: Rows, leaf: int = NONE, operators: tuple[str, ...] = ()
     ) -> Assignment:
-        """The path to the leaf at this index or, given none, through the likeliest children."""
+        """One row's path to the leaf at this index or else through the likeliest children."""
         store, beliefs = self.hierarchy.store, self._beliefs
         cells = longest(rows)
         if (
@@ -109,7 +109,5 @@ class Model:
             self._beliefs = new_beliefs(store, cells, CLASSIFYING_BELIEFS)
         if self.hierarchy.height > len(self._report.widths):
             self._report = new_report(self.hierarchy.height)
-        levels, used = classify_row(
-            store, self.evidence(), self._beliefs, self._report, rows, row, leaf
-        )
+        levels, used = classify_row(store, self.evidence(), self._beliefs, self._report, rows, leaf)
         return Assignment(self._report, levels, used, operators)

@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import CobwebError, ModelFileError
-from .kernel.layout import ORIGIN, VARIANCE, Summaries
-from .model import Model
-from .outline import Outline, check_outline, check_scales, outline_of
-from .schema.columns import Schema
+from cobweb.errors import CobwebError, ModelFileError
+from cobweb.kernel.layout import ORIGIN, VARIANCE, Summaries
+from cobweb.model import Model
+from cobweb.outline import Outline, check_outline, check_scales, outline_of
+from cobweb.schema.columns import Schema
 
 MAGIC = b"\x89COBWEB\n"
 VERSION = 1
@@ -47,7 +47,8 @@ def write_model(model: Model, file: BinaryIO) -> None:
         raise CobwebError(f"the tree's metadata must be plain JSON: {error}") from None
     digest = hashlib.sha256()
     bodies = (array.ravel().view(np.uint8).data for array in arrays.values())
-    for part in (_PREAMBLE.pack(MAGIC, VERSION, len(text)), text, *bodies):
+    parts: list[bytes | memoryview] = [_PREAMBLE.pack(MAGIC, VERSION, len(text)), text, *bodies]
+    for part in parts:
         digest.update(part)
         file.write(part)
     file.write(digest.digest())

@@ -3,14 +3,26 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from .errors import InvariantError
-from .hierarchy import Hierarchy
-from .kernel.layout import HOLE, KNOWN, M2, MAX_CHILDREN, MEAN, NONE, ROOT, Floats, Ints, Summaries
-from .limits import MAX_MAGNITUDE, MAX_ROWS
-from .model import Model
-from .pooling import owners_of, pooled_moments
-from .schema.columns import DATE_RANGE, Schema
+from cobweb.errors import InvariantError
+from cobweb.hierarchy import Hierarchy
+from cobweb.kernel.layout import (
+    HOLE,
+    KNOWN,
+    M2,
+    MAX_CHILDREN,
+    MEAN,
+    NONE,
+    ROOT,
+    Floats,
+    Ints,
+    Summaries,
+)
+from cobweb.limits import MAX_MAGNITUDE, MAX_ROWS
+from cobweb.model import Model
+from cobweb.pooling import owners_of, pooled_moments, sums
+from cobweb.schema.columns import DATE_RANGE, Schema
 
 MAX_DEPTH = 200  # far beyond the guard on height, which keeps trees under 64
 _BLOCK = 1 << 16
@@ -81,7 +93,7 @@ def check_outline(outline: Outline, schema: Schema, next_id: int) -> None:
     _require(
         (sizes >= is_leaf) & (sizes <= MAX_ROWS) & (sizes == np.floor(sizes)), "counts are whole"
     )
-    below = np.bincount(parents[1:], sizes[1:], length)
+    below = sums(parents[1:], sizes[1:], length)
     _require((below == sizes) | is_leaf, "a concept's count is the sum of its children's")
     _check_counts(summaries, is_leaf, schema)
     _check_moments(summaries, parents, is_leaf, schema)
@@ -97,7 +109,7 @@ def check_scales(outline: Outline, schema: Schema, origins: Floats, variances: F
             _require(np.abs(means) <= 2 * DATE_RANGE[1], "dates are in range")
 
 
-def _check_counts(summaries: Summaries, is_leaf: Ints, schema: Schema) -> None:
+def _check_counts(summaries: Summaries, is_leaf: NDArray[np.bool], schema: Schema) -> None:
     sizes, starts, slots, counts, _ = summaries
     _require(starts[0] == 0 and starts[-1] == len(slots) == len(counts), "value lists are whole")
     _require((starts >= 0) & (starts <= len(slots)), "value lists are in range")
@@ -116,7 +128,9 @@ def _check_counts(summaries: Summaries, is_leaf: Ints, schema: Schema) -> None:
         _require(totals <= rows, "a column has no more values than rows")
 
 
-def _check_moments(summaries: Summaries, parents: Ints, is_leaf: Ints, schema: Schema) -> None:
+def _check_moments(
+    summaries: Summaries, parents: Ints, is_leaf: NDArray[np.bool], schema: Schema
+) -> None:
     moments, sizes = summaries.moments, summaries.sizes[:, None]
     _require(moments.shape == (len(sizes), 3, len(schema.numeric)), "each number has moments")
     known, means, m2 = moments[:, KNOWN], moments[:, MEAN], moments[:, M2]
@@ -134,7 +148,7 @@ def _check_moments(summaries: Summaries, parents: Ints, is_leaf: Ints, schema: S
     _require(np.abs(spread - np.sqrt(below[:, M2] / np.maximum(own[:, KNOWN], 1))) <= slack, rule)
 
 
-def _digest(hierarchy: Hierarchy, indexes: Ints) -> tuple[Ints, Floats, Floats]:
+def _digest(hierarchy: Hierarchy, indexes: Ints) -> tuple[NDArray[np.uint64], Floats, Floats]:
     """For each concept: a linear hash of its counts, its purity and its cells."""
     summaries, store = hierarchy.summaries(indexes), hierarchy.store
     owners, counts = owners_of(summaries.starts), summaries.counts.astype(float)
@@ -145,11 +159,11 @@ def _digest(hierarchy: Hierarchy, indexes: Ints) -> tuple[Ints, Floats, Floats]:
     purities = cells * (np.log2(counts) if store.state[0]["information"] else counts)
     return (
         fingerprints,
-        np.bincount(owners, purities, len(indexes)),
-        np.bincount(owners, cells, len(indexes)),
+        sums(owners, purities, len(indexes)),
+        sums(owners, cells, len(indexes)),
     )
 
 
-def _require(holds: object, rule: str) -> None:
+def _require(holds: ArrayLike, rule: str) -> None:
     if not np.all(holds):
         raise InvariantError(f"the tree breaks the rule that {rule}")

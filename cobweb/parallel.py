@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from .kernel.layout import Rows
-from .pooling import take
+from cobweb.kernel.layout import Rows
+from cobweb.pooling import take
 
 
 def for_each_block(rows: Rows, cells_per_block: int, task: Callable[[Rows, slice], None]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .kernel.layout import HOLE, KNOWN, M2, MEAN, Floats, Ints, Rows, Summaries
+from cobweb.kernel.layout import HOLE, KNOWN, M2, MEAN, Floats, Ints, Rows, Summaries
 
 
 def owners_of(starts: Ints) -> Ints:
@@ -15,6 +15,11 @@ def owners_of(starts: Ints) -> Ints:
 def starts_of(owners: Ints, length: int) -> Ints:
     """The inverse of `owners_of`."""
     return np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=length))])
+
+
+def sums(labels: Ints, amounts: Floats | Ints, length: int) -> Floats:
+    """The total amount for each label from 0 to `length` - 1."""
+    return np.bincount(labels, amounts, length).astype(np.float64, copy=False)
 
 
 def gathered(starts: Ints, selection: slice | Ints) -> tuple[Ints, slice | Ints]:
@@ -65,14 +70,14 @@ def pooled(summaries: Summaries, labels: Ints, groups: int) -> Summaries:
     stride = int(summaries.slots.max(initial=0)) + 1
     keys = np.repeat(labels.astype(np.int64), np.diff(summaries.starts)) * stride + summaries.slots
     if groups * stride <= 4 * len(keys):
-        totals = np.bincount(keys, summaries.counts)
+        totals = sums(keys, summaries.counts, 0)
         keys = np.flatnonzero(totals)
         counts = totals[keys]
     else:
         keys, places = np.unique(keys, return_inverse=True)
-        counts = np.bincount(places, summaries.counts, len(keys))
+        counts = sums(places, summaries.counts, len(keys))
     return Summaries(
-        sizes=np.bincount(labels, summaries.sizes, groups),
+        sizes=sums(labels, summaries.sizes, groups),
         starts=starts_of(keys // stride, groups),
         slots=(keys % stride).astype(np.int32),
         counts=counts.astype(np.int64),
@@ -85,7 +90,7 @@ def pooled_moments(moments: Floats, labels: Ints, groups: int) -> Floats:
     cells = (labels[:, None].astype(np.int64) * width + np.arange(width)).ravel()
 
     def total(values: Floats) -> Floats:
-        return np.bincount(cells, values.ravel(), groups * width).reshape(groups, width)
+        return sums(cells, values.ravel(), groups * width).reshape(groups, width)
 
     known, means = moments[:, KNOWN], moments[:, MEAN]
     # Measured from one member's own mean, equal numbers give exactly that mean and no spread.

@@ -1,22 +1,22 @@
-"""Predicting a column, filling holes, and finding odd rows."""
+"""Questions about a whole table: its leaves, a column, its holes and its odd rows."""
 
 from collections.abc import Callable, Hashable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import CobwebError
-from .kernel import mixture
-from .kernel.layout import HOLE, KNOWN, ORIGIN, ROOT, Floats, Ints, Rows
-from .kernel.likelihood import Evidence
-from .kernel.probe import new_probe
-from .model import SPREAD_FLOOR, Model
-from .parallel import for_each_block
-from .pooling import owners_of, take
-from .schema.columns import Column
-from .schema.encoding import Row, Table, longest
-from .schema.filling import Fill, fillable, with_fills
-from .schema.values import Value
+from cobweb.errors import CobwebError
+from cobweb.kernel import classify, mixture
+from cobweb.kernel.layout import HOLE, KNOWN, ORIGIN, ROOT, Floats, Ints, Rows
+from cobweb.kernel.likelihood import Evidence, new_beliefs
+from cobweb.kernel.probe import new_probe
+from cobweb.model import SPREAD_FLOOR, Model
+from cobweb.parallel import for_each_block
+from cobweb.pooling import owners_of, sums, take
+from cobweb.schema.columns import Column
+from cobweb.schema.encoding import Row, Table, longest
+from cobweb.schema.filling import Fill, fillable, with_fills
+from cobweb.schema.values import Value
 
 MIXTURE_FLOOR = 0.3  # on the spread, as a share of acuity · scale
 # For likelihoods and for counts. A nominal column that shapes the tree tends to be noisier than a
@@ -24,6 +24,19 @@ MIXTURE_FLOOR = 0.3  # on the spread, as a share of acuity · scale
 TEMPERING = (0.36, 0.36)
 STEADY_TEMPERING = (0.4, 0.15)
 CELLS_PER_BLOCK = 1 << 14
+
+
+def classify_many(model: Model, table: Table) -> Ints:
+    rows, store = model.query(table), model.hierarchy.store
+    evidence, leaves = model.evidence(), np.empty(len(rows.numbers), np.int64)
+
+    def task(part: Rows, block: slice) -> None:
+        beliefs = new_beliefs(store, longest(part), classify.CLASSIFYING_BELIEFS)
+        report = classify.new_report(model.hierarchy.height)
+        classify.classify_rows(store, evidence, beliefs, report, part, leaves[block])
+
+    for_each_block(rows, CELLS_PER_BLOCK, task)
+    return leaves
 
 
 def predict_column(model: Model, table: Table, name: Hashable) -> NDArray[np.generic]:
@@ -71,7 +84,7 @@ def surprise(model: Model, table: Table) -> Floats:
     def task(part: Rows, block: slice) -> None:
         by_slot, by_number = _cell_surprises(model, evidence, part)
         owners, length = owners_of(part.starts)[part.slots != HOLE], len(by_number)
-        bits = np.bincount(owners, by_slot[part.slots != HOLE], length) + by_number.sum(axis=1)
+        bits = sums(owners, by_slot[part.slots != HOLE], length) + by_number.sum(axis=1)
         cells = np.bincount(owners, minlength=length) + (~np.isnan(part.numbers)).sum(axis=1)
         means[block] = bits / np.maximum(cells, 1)
 

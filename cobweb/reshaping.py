@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from .errors import CobwebError
-from .hierarchy import Hierarchy
-from .kernel.layout import KNOWN, M2, MEAN, ORIGIN, ROOT, Floats, Ints, Summaries
-from .limits import MAX_ROWS, require_at_most
-from .model import Model
-from .model_file import copy_of
-from .pooling import pooled_moments, renumbered
-from .schema.columns import Column, Schema
+from cobweb.errors import CobwebError
+from cobweb.hierarchy import Hierarchy
+from cobweb.kernel.layout import KNOWN, M2, MEAN, ORIGIN, ROOT, Floats, Ints, Summaries
+from cobweb.limits import MAX_ROWS, require_at_most
+from cobweb.model import Model
+from cobweb.model_file import copy_of
+from cobweb.pooling import pooled_moments, renumbered
+from cobweb.schema.columns import Column, Schema
 
 MAX_PASSES = 8
 LEAST_IMPROVEMENT = 1e-4  # a pass that raises utility by a smaller share is the last
@@ -107,4 +107,4 @@ def _align_origins(hierarchy: Hierarchy, positions: Ints, their_origins: Floats)
         elif origins[position] != 0 and not 0.5 <= theirs / origins[position] <= 2:
             moments[:, MEAN, position] += origins[position] * (moments[:, KNOWN, position] > 0)
             origins[position] = 0
-    return their_origins - origins[positions]
+    return np.asarray(their_origins - origins[positions])

@@ -4,17 +4,16 @@ import itertools
 import math
 import warnings
 from collections import Counter, deque
-from dataclasses import replace
 from typing import Any
 
-from .clustering import Clustering, Group
-from .errors import CobwebError, CobwebWarning
-from .extras import importing
-from .limits import MAX_CONCEPTS
-from .schema.encoding import Row
-from .schema.options import Options, whole
-from .schema.values import plain
-from .tree import ConceptTree
+from cobweb.clustering import Clustering, Group
+from cobweb.errors import CobwebError, CobwebWarning
+from cobweb.extras import importing
+from cobweb.limits import MAX_CONCEPTS
+from cobweb.schema.encoding import Row
+from cobweb.schema.options import Options, whole
+from cobweb.schema.values import plain
+from cobweb.tree import ConceptTree
 
 with importing("river"):
     from river import base
@@ -99,8 +98,7 @@ class CobwebClassifier(base.Classifier):
     def __init__(self, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -> None:
         self.max_concepts, self.options = max_concepts, options
         given = Options.checked(max_concepts=max_concepts, **options)
-        given = replace(given, nominal=(*given.nominal, TARGET), carry=(*given.carry, TARGET))
-        self.tree = ConceptTree(**vars(given))
+        self.tree = ConceptTree(**vars(given.with_label(TARGET)))
         self._has_labels = False
 
     @property

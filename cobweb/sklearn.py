@@ -2,20 +2,20 @@
 
 import numbers
 from collections.abc import Hashable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .extras import importing
-from .kernel.layout import Floats, Ints
-from .learning import names_in
-from .schema.encoding import Table
-from .schema.frames import library_of
-from .schema.options import Names, Options
-from .schema.values import plain
-from .tree import ConceptTree
+from cobweb.extras import importing
+from cobweb.kernel.layout import Floats, Ints
+from cobweb.learning import names_in
+from cobweb.schema.encoding import Table
+from cobweb.schema.frames import library_of
+from cobweb.schema.options import Names, Options
+from cobweb.schema.values import plain
+from cobweb.tree import ConceptTree
 
 with importing("sklearn"):
     from sklearn import base
@@ -126,9 +126,7 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
         labels = _labels_for(table, y)
         options.require_named_in(self._columns)
         target = _name_for_target(self._columns, y)
-        options = replace(
-            options, nominal=(*options.nominal, target), carry=(*options.carry, target)
-        )
+        options = options.with_label(target)
         self.tree_ = ConceptTree(**vars(options)).fit(_beside(table, target, labels))
         self.target_, self.classes_ = target, np.unique(labels)
         return self

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .kernel.concepts import rechain
-from .kernel.layout import CONCEPT, NONE, OVERLAP, ROOT, SCRATCH, STATE, WEIGHT, Store
-from .limits import MAX_CONCEPTS, require_at_most
+from cobweb.kernel.concepts import rechain
+from cobweb.kernel.layout import CONCEPT, NONE, OVERLAP, ROOT, SCRATCH, STATE, WEIGHT, Store
+from cobweb.limits import MAX_CONCEPTS, require_at_most
 
-_COUNTS = np.arange(1 << 16)
+_COUNTS = np.arange(2.0**16)
 _XLOGX = _COUNTS * np.log2(np.maximum(_COUNTS, 1))
 
 

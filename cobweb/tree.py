@@ -9,21 +9,21 @@ from typing import Any, Self, SupportsIndex
 
 from numpy.typing import NDArray
 
-from . import learning, outline, prediction, reshaping
-from .assignment import Assignment
-from .atomic import replacing
-from .clustering import Clustering, cut
-from .concept import Concept, most_informative, overview_html
-from .errors import CobwebError
-from .graph import ConceptGraph
-from .kernel.layout import ROOT, Floats, Ints
-from .model import Model
-from .model_file import bytes_of, copy_of, read_model, write_model
-from .schema.columns import Schema
-from .schema.encoding import Row, Table
-from .schema.options import Names, Options
-from .schema.values import Value
-from .text import counted
+from cobweb import learning, outline, prediction, reshaping
+from cobweb.assignment import Assignment
+from cobweb.atomic import replacing
+from cobweb.clustering import Clustering, cut
+from cobweb.concept import Concept, most_informative, overview_html
+from cobweb.errors import CobwebError
+from cobweb.graph import ConceptGraph
+from cobweb.kernel.layout import ROOT, Floats, Ints
+from cobweb.model import Model
+from cobweb.model_file import bytes_of, copy_of, read_model, write_model
+from cobweb.schema.columns import Schema
+from cobweb.schema.encoding import Row, Table
+from cobweb.schema.options import Names, Options
+from cobweb.schema.values import Value
+from cobweb.text import counted
 
 
 class ConceptTree:
@@ -112,6 +112,11 @@ class ConceptTree:
         with self._model.lock:
             return self._model.assignment(self._model.query([row]))
 
+    def classify_many(self, table: Table) -> Ints:
+        """The id of the leaf that `classify` would reach for each row."""
+        with self._model.lock:
+            return prediction.classify_many(self._model, table)
+
     def basic_level(self, row: Row | Assignment) -> Concept:
         """The most informative concept on a row's path."""
         with self._model.lock:
@@ -152,7 +157,7 @@ class ConceptTree:
 
     @property
     def graph(self) -> ConceptGraph:
-        """The hierarchy, as a live and read-only networkx graph of ids with the attribute "count"."""
+        """A live, read-only networkx graph of ids, with the node attribute "count"."""
         return self._graph
 
     @property
@@ -178,6 +183,12 @@ class ConceptTree:
         """How each column is used: nominal, numeric, ordinal, date, carried or ignored."""
         with self._model.lock:
             return self._model.schema.roles()
+
+    @property
+    def kinds(self) -> dict[Hashable, str]:
+        """Each stored column's kind, carried or not: nominal, numeric, ordinal or date."""
+        with self._model.lock:
+            return {column.name: column.kind for column in self._model.schema.columns}
 
     @property
     def left_out(self) -> dict[Hashable, str]:

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .errors import CobwebError
-from .kernel.layout import Ints, Summaries
-from .learning import names_in, variances_of, whole_table
-from .model import Model
-from .pooling import concatenated, pooled, summaries_of_rows
-from .schema.columns import Schema
-from .schema.encoding import Table, encode, longest
-from .schema.options import Options
-from .schema.values import UnusableError, key_of, plain
+from cobweb.errors import CobwebError
+from cobweb.kernel.layout import Ints, Summaries
+from cobweb.learning import names_in, variances_of, whole_table
+from cobweb.model import Model
+from cobweb.pooling import concatenated, pooled, summaries_of_rows
+from cobweb.schema.columns import Schema
+from cobweb.schema.encoding import Table, encode, longest
+from cobweb.schema.options import Options
+from cobweb.schema.values import UnusableError, key_of, plain
 
 
 def category_utility(

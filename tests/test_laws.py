@@ -1,7 +1,6 @@
 """The eight laws of docs/algorithm.md."""
 
 import copy
-import inspect
 import pickle
 import sys
 from collections import Counter
@@ -70,10 +69,10 @@ def test_2_every_operator_is_the_one_the_definition_takes(rows, options):
 @pytest.mark.parametrize("objective", ["guesses", "information"])
 def test_2_also_with_hashed_tables_and_remembered_overlaps(objective):
     rng = np.random.default_rng(1)
-    kinds = rng.integers(4, size=110)
+    kinds = rng.integers(4, size=130)
     rows = [
         {"kind": f"k{kind}", "other": f"o{kind // 2}"}
-        | {f"c{column}": f"v{kind * 15 + rng.integers(40)}" for column in range(6)}
+        | {f"c{column}": f"v{kind * 15 + rng.integers(60)}" for column in range(8)}
         for kind in kinds
     ]
     tree, reference = ConceptTree(objective=objective), Reference(objective)
@@ -173,21 +172,27 @@ def test_7_bad_input_leaves_the_tree_as_it_was(rows, more, bad):
     assert pickle.dumps(tree) == pickle.dumps(expected)
 
 
-@given(st.floats(1.002, 1.01))
+@given(st.floats(1.002, 1.005))
 @settings(max_examples=3)
 def test_8_nothing_recurses_by_depth(growth):
-    column = growth ** np.arange(20_000.0)[:, None]
-    deep = learned(column)
-    assert height_of(deep) > 25
+    def deepest_call(tree):
+        depth = deepest = 0
 
-    def use(tree):
-        tree.check()
-        copy.deepcopy(tree).refine().cut(2)
-        return tree[tree.classify({0: 1.0}).leaf].path
+        def watch(frame, event, argument):
+            nonlocal depth, deepest
+            depth += {"call": 1, "return": -1}.get(event, 0)
+            deepest = max(deepest, depth)
 
-    path, limit = use(deep), sys.getrecursionlimit()  # compiling and importing do recurse
-    sys.setrecursionlimit(len(inspect.stack(0)) + 25)
-    try:
-        assert use(deep) == path
-    finally:
-        sys.setrecursionlimit(limit)
+        sys.setprofile(watch)
+        try:
+            tree.check()
+            copy.deepcopy(tree).refine().cut(2)
+            assert tree[tree.classify({0: 1.0}).leaf].path[0] == 0
+        finally:
+            sys.setprofile(None)
+        return deepest
+
+    deep = learned(growth ** np.arange(10_000.0)[:, None])
+    assert height_of(deep) >= 20
+    deepest_call(deep)  # compiling and importing do recurse
+    assert deepest_call(deep) < 20

@@ -78,7 +78,8 @@ def test_an_assignment_follows_the_best_categories(penguins):
 def test_most_learned_rows_classify_to_their_own_leaf():
     rows, tree = datasets.load("wine"), ConceptTree()
     leaves = tree.learn_many(rows)
-    assert np.mean([tree.classify(row).leaf for row in rows] == leaves) > 0.7
+    assert np.mean(tree.classify_many(rows) == leaves) > 0.7
+    assert tree.classify_many(frame("wine")).tolist() == [tree.classify(row).leaf for row in rows]
 
 
 def test_printing_an_assignment():
@@ -123,7 +124,7 @@ def test_carried_columns_are_counted_and_never_shape_the_tree():
     for options in ({"carry": ["class", "year"]}, {"weights": {"class": 0, "year": 0}}):
         tree = learned(table, **options)
         assert shape_of(tree) == shape_of(without)
-        assert tree.columns["class"] == "carried"
+        assert (tree.columns["class"], tree.kinds["class"]) == ("carried", "nominal")
         assert tree.root.distribution("class").count("Gentoo") == 124
         row = {"body_mass_g": 4000, "class": "Gentoo"}
         assert tree.classify(row).path == without.classify(row).path

@@ -1,5 +1,7 @@
 """The command line. Nothing here loads the engine or pyarrow until a command runs."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -16,6 +18,7 @@ __all__ = ["main"]
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    atexit.register(gc.freeze)  # or the last collection walks all of numba for a quarter second
     try:
         # Leaving by an exception, unlike being killed, removes half-written drafts.
         with terminal.attached(), terminal.handling([signal.SIGTERM], _terminate):

@@ -8,11 +8,12 @@ import pyarrow as pa
 
 from cobweb.cli.guards import writing
 from cobweb.cli.reading import one_pass
-from cobweb.cli.translation import Translator, assignments, naming_lines
+from cobweb.cli.translation import Translator, naming_lines
 from cobweb.clustering import Clustering
 from cobweb.files import Chunk, Source, write_table
 from cobweb.files.cells import as_text
 from cobweb.kernel.layout import Floats, Ints
+from cobweb.schema.encoding import Table
 from cobweb.tree import ConceptTree
 
 MOST_CLASSES = 1000
@@ -62,19 +63,19 @@ def label_rows(
             stack.enter_context(writing(out))
             writer = stack.enter_context(write_table(out, source))
         for chunk in stack.enter_context(one_pass(source, "Labelling", prints=out == "-")):
-            groups, probabilities = _best_groups(clustering, translator, chunk)
+            table = translator.table(chunk)
+            groups, probabilities = _best_groups(clustering, table, chunk)
             census.add(chunk, groups)
             if out is not None:
-                leaves = [found.leaf for found in assignments(tree, translator, chunk)]
+                with naming_lines(chunk):
+                    leaves = tree.classify_many(table)
                 added = {"group": groups, "probability": probabilities.round(4), "leaf": leaves}
                 writer.write(chunk.raw, added)
     return census
 
 
-def _best_groups(
-    clustering: Clustering, translator: Translator, chunk: Chunk
-) -> tuple[Ints, Floats]:
-    table, step = translator.table(chunk), max(1, _PROBABILITIES_AT_ONCE // clustering.k)
+def _best_groups(clustering: Clustering, table: Table, chunk: Chunk) -> tuple[Ints, Floats]:
+    step = max(1, _PROBABILITIES_AT_ONCE // clustering.k)
     groups, best = np.empty(len(chunk), np.int64), np.empty(len(chunk))
     for start in range(0, len(chunk), step):
         part = slice(start, start + step)

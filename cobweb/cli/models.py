@@ -1,13 +1,11 @@
 """Making, loading and saving a tree, along with how its files are read."""
 
 from collections.abc import Hashable, Iterable
-from datetime import datetime
 from typing import Any
 
 from cobweb.cli.guards import writing
 from cobweb.cli.options import Reading, Shaping
 from cobweb.cli.translation import file_names, spelling, values_of
-from cobweb.distributions import Shares
 from cobweb.errors import CobwebError
 from cobweb.files import ColumnLayout, Layout, Source
 from cobweb.files.cells import HOLES, clean_name
@@ -98,19 +96,10 @@ def layout_of(tree: ConceptTree, headless: bool = False) -> Layout:
 
 
 def _column_layout(tree: ConceptTree, name: Hashable, role: str) -> ColumnLayout:
-    kind = kind_of_carried(tree, name) if role == "carried" else role
+    kind = tree.kinds[name] if role == "carried" else role
     if kind not in ("nominal", "ordinal"):
         return ColumnLayout(kind, seen=kind != "ignored")
     spellings = {spelling(value) for value in values_of(tree, name)}
     case_matters = len(set(map(str.casefold, spellings))) < len(spellings)
     holes = tuple(hole for hole in HOLES if hole not in spellings)
     return ColumnLayout("nominal", seen=True, holes=holes, join_case=not case_matters)
-
-
-def kind_of_carried(tree: ConceptTree, name: Hashable) -> str:
-    if declared := tree.options.declared_kind(name):
-        return declared
-    if isinstance(tree.root.distribution(name), Shares):
-        return "nominal"
-    (guess,) = tree.predict_column([{}], name).tolist()
-    return "date" if isinstance(guess, datetime) else "numeric"

@@ -1,6 +1,6 @@
 """Cutting a tree into a few flat groups, described in words."""
 
-from .cutting import cut
-from .result import Clustering, Group
+from cobweb.clustering.cutting import cut
+from cobweb.clustering.result import Clustering, Group
 
 __all__ = ["Clustering", "Group", "cut"]

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..kernel.groups import Totals
-from ..kernel.layout import KNOWN, M2, Floats, Summaries
-from .criterion import Criterion
-from .partition import settle
-from .search import ROUNDS, Search
+from cobweb.clustering.criterion import Criterion
+from cobweb.clustering.partition import settle
+from cobweb.clustering.search import ROUNDS, Search
+from cobweb.kernel.groups import Totals
+from cobweb.kernel.layout import KNOWN, M2, Floats, Summaries
 
 MOST_GROUPS = 12
 CONSIDERED = MOST_GROUPS + 2  # an elbow is judged by what comes after it
@@ -41,7 +41,7 @@ def _falls(losses: Floats, rows: float) -> Floats:
     if not 0 < losses[0] < np.inf:
         return np.zeros(len(losses))
     logs = np.log(np.maximum(np.minimum.accumulate(losses), 0) + 1e-4 * losses[0])
-    return -np.diff(logs, prepend=logs[0])
+    return np.asarray(-np.diff(logs, prepend=logs[0]))
 
 
 def _beats_noise(criterion: Criterion, totals: Totals) -> bool:
@@ -55,7 +55,7 @@ def _beats_noise(criterion: Criterion, totals: Totals) -> bool:
 
     def spread_of(counts: Floats) -> Floats:
         known = criterion.by_column(counts)
-        return (_xlogx(known) - criterion.by_column(_xlogx(counts))).sum(axis=1)
+        return np.asarray((_xlogx(known) - criterion.by_column(_xlogx(counts))).sum(axis=1))
 
     overall = totals.counts.sum(axis=1, keepdims=True)
     values = criterion.by_column(np.sign(overall))[:, 0]

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..kernel.groups import Centres, Totals, add_up, write_losses
-from ..kernel.layout import KNOWN, M2, MEAN, PRECISION, ROOT, WEIGHT, Floats, Ints, Summaries
-from ..model import Model
+from cobweb.kernel.groups import Centres, Totals, add_up, write_losses
+from cobweb.kernel.layout import KNOWN, M2, MEAN, PRECISION, ROOT, WEIGHT, Floats, Ints, Summaries
+from cobweb.model import Model
+from cobweb.pooling import sums
 
 # On this grid sums are exact, so a leaf and its row get one loss whatever the order of their cells.
 _GRID = 2.0**26
@@ -35,7 +36,7 @@ class Criterion:
         heaviest = weights.max() or 1.0
         return cls(
             slot_column=store.slot_column[:slots].copy(),
-            slot_counts=np.bincount(root.slots, root.counts, slots),
+            slot_counts=sums(root.slots, root.counts, slots),
             column_weight=weights / heaviest,
             moments=root.moments[0],
             number_weight=store.scales[WEIGHT] / heaviest,
@@ -104,9 +105,7 @@ class Criterion:
         """[column, group]: the sums of [slot, group]."""
         columns, groups = len(self.column_weight), by_slot.shape[1]
         cells = self.slot_column[:, None].astype(np.int64) * groups + np.arange(groups)
-        return np.bincount(cells.ravel(), by_slot.ravel(), columns * groups).reshape(
-            columns, groups
-        )
+        return sums(cells.ravel(), by_slot.ravel(), columns * groups).reshape(columns, groups)
 
 
 def losses_of(summaries: Summaries, centres: Centres) -> Floats:

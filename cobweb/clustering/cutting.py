@@ -4,22 +4,22 @@ import warnings
 
 import numpy as np
 
-from ..description import Describer
-from ..distributions import Profile
-from ..errors import CobwebWarning, LimitError
-from ..hierarchy import Hierarchy
-from ..kernel.groups import Totals, add_up
-from ..kernel.layout import ORIGIN, ROOT, Ints, Summaries
-from ..limits import MAX_CONCEPTS
-from ..model import Model
-from ..pooling import starts_of
-from ..schema.options import whole
-from ..text import counted
-from .choosing import OVERSHOOT, scores_by_k
-from .criterion import Criterion
-from .partition import Partition, Pieces, settle
-from .result import Clustering, Group, Predictor
-from .search import FRONTIER, OVERSHOOTS, Search, frontier
+from cobweb.clustering.choosing import OVERSHOOT, scores_by_k
+from cobweb.clustering.criterion import Criterion
+from cobweb.clustering.partition import Partition, Pieces, settle
+from cobweb.clustering.result import Clustering, Group, Predictor
+from cobweb.clustering.search import FRONTIER, OVERSHOOTS, Search, frontier
+from cobweb.description import Describer
+from cobweb.distributions import Profile
+from cobweb.errors import CobwebWarning, LimitError
+from cobweb.hierarchy import Hierarchy
+from cobweb.kernel.groups import Totals, add_up
+from cobweb.kernel.layout import ORIGIN, ROOT, Ints, Summaries
+from cobweb.limits import MAX_CONCEPTS
+from cobweb.model import Model
+from cobweb.pooling import starts_of
+from cobweb.schema.options import whole
+from cobweb.text import counted
 
 LEAF_ROUNDS = 10
 MAX_GROUP_CELLS = 200_000_000  # groups times values and numbers

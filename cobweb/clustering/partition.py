@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernel.groups import Centres, Totals, add_up
-from ..kernel.layout import Floats, Ints, Summaries
-from ..pooling import picked
-from .criterion import Criterion, losses_of
+from cobweb.clustering.criterion import Criterion, losses_of
+from cobweb.kernel.groups import Centres, Totals, add_up
+from cobweb.kernel.layout import Floats, Ints, Summaries
+from cobweb.pooling import picked
 
 LEAST_IMPROVEMENT = 1e-4
 _BLOCK_LOSSES = 1 << 19

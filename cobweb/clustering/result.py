@@ -7,19 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from ..description import Describer, Feature
-from ..display import Bar, html_table
-from ..distributions import Distribution, Profile
-from ..joint import JointClassification
-from ..kernel.groups import Centres
-from ..kernel.layout import Floats, Ints, Rows
-from ..parallel import for_each_block
-from ..pooling import summaries_of_rows
-from ..schema.columns import Schema
-from ..schema.encoding import Row, Table, encode
-from ..schema.values import Value
-from ..text import counted, percent
-from .criterion import losses_of
+from cobweb.clustering.criterion import losses_of
+from cobweb.description import Describer, Feature
+from cobweb.display import Bar, html_table
+from cobweb.distributions import Distribution, Profile
+from cobweb.joint import JointClassification
+from cobweb.kernel.groups import Centres
+from cobweb.kernel.layout import Floats, Ints, Rows
+from cobweb.parallel import for_each_block
+from cobweb.pooling import summaries_of_rows
+from cobweb.schema.columns import Schema
+from cobweb.schema.encoding import Row, Table, encode
+from cobweb.schema.values import Value
+from cobweb.text import counted, percent
 
 _CELLS_PER_BLOCK = 1 << 18
 
@@ -148,8 +148,8 @@ class Clustering:
 
     def __str__(self) -> str:
         lines = [
-            f"{group.number}: {counted(group.size, 'row')} ({percent(group.share)}), {group.description}"
-            for group in self.groups
+            f"{g.number}: {counted(g.size, 'row')} ({percent(g.share)}), {g.description}"
+            for g in self.groups
         ]
         return "\n".join([*lines, self.explain_k()] if self.scores else lines)
 
@@ -165,7 +165,7 @@ class Clustering:
         if self.k == 1:
             return "One group: no split into more did clearly better than it would on noise."
         nearby = [k for k in self.scores if k > 1 and abs(k - self.k) <= 3]
-        listed = ", ".join(f"{k}: {self.scores[k]:.1f}" for k in nearby)
+        listed = ", ".join(f"k={k} {self.scores[k]:.1f}" for k in nearby)
         return (
             f"Chose {self.k} groups. Score for each number of groups, higher is clearer: {listed}."
         )

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..hierarchy import Hierarchy
-from ..kernel.groups import Totals, add_up
-from ..kernel.layout import KNOWN, ROOT, WEIGHT, Floats, Ints, Summaries
-from ..pooling import picked, renumbered
-from .criterion import Criterion, losses_of
-from .partition import Partition, Pieces, settle
+from cobweb.clustering.criterion import Criterion, losses_of
+from cobweb.clustering.partition import Partition, Pieces, settle
+from cobweb.hierarchy import Hierarchy
+from cobweb.kernel.groups import Totals, add_up
+from cobweb.kernel.layout import KNOWN, ROOT, WEIGHT, Floats, Ints, Summaries
+from cobweb.pooling import picked, renumbered
 
 FRONTIER = 3000  # concepts; a tree with fewer leaves is searched leaf by leaf
 SEARCHED_VALUES = 10_000  # rarer values wait for the last rounds
@@ -36,7 +36,7 @@ class Search:
         self.seed = seed
 
     def shrinking(self, start: Summaries, least: int) -> Iterator[Partition]:
-        """Partitions from one group for each of `start` down to `least`, dropping the least missed."""
+        """Partitions from `start` down to `least` groups, dropping those least missed."""
         totals = self.criterion.totals(renumbered(start, self._new_slots))
         while True:
             partition = settle(self.criterion, self.pieces, totals, rounds=2)
@@ -98,7 +98,8 @@ def frontier(hierarchy: Hierarchy, size: int) -> Ints:
     """At least `size` concepts that cover the tree, or its leaves; the most mixed are opened."""
     if len(hierarchy) <= size:
         return hierarchy.leaves()
-    store, leaves = hierarchy.store, []
+    store = hierarchy.store
+    leaves: list[int] = []
     queue = [(0.0, 0, ROOT)]
     while queue and len(queue) + len(leaves) < size:
         children = np.array(hierarchy.children(heapq.heappop(queue)[2]))

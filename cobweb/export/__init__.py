@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .saving import SUFFIXES, save
+from cobweb.export.saving import SUFFIXES, save
 
 if TYPE_CHECKING:
-    from .graphs import to_graphml, to_json, to_networkx
-    from .page import to_html
-    from .picture import to_dot
+    from cobweb.export.graphs import to_graphml, to_json, to_networkx
+    from cobweb.export.page import to_html
+    from cobweb.export.picture import to_dot
 
 __all__ = ["SUFFIXES", "save", "to_dot", "to_graphml", "to_html", "to_json", "to_networkx"]
 

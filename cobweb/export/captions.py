@@ -1,9 +1,9 @@
 """Words for concepts that are shown side by side."""
 
-from ..description import LONGEST_WORD, Describer, Feature
-from ..distributions import Profile
-from ..schema.columns import Column
-from ..text import printable
+from cobweb.description import LONGEST_WORD, Describer, Feature
+from cobweb.distributions import Profile
+from cobweb.schema.columns import Column
+from cobweb.text import printable
 
 LEAST_GAP = 0.05  # between two shares of blank cells, to be worth a mention
 

@@ -6,11 +6,11 @@ import json
 import networkx as nx
 import numpy as np
 
-from ..concept import describer_of
-from ..distributions import Profile
-from ..kernel.layout import ROOT
-from ..tree import ConceptTree
-from .limits import deepest
+from cobweb.concept import describer_of
+from cobweb.distributions import Profile
+from cobweb.export.limits import deepest
+from cobweb.kernel.layout import ROOT
+from cobweb.tree import ConceptTree
 
 DESCRIBED = 5_000  # putting every concept of a large tree into words would take many minutes
 

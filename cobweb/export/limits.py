@@ -1,7 +1,7 @@
 """The limit on depth that every export takes."""
 
-from ..limits import MAX_CONCEPTS
-from ..schema.options import whole
+from cobweb.limits import MAX_CONCEPTS
+from cobweb.schema.options import whole
 
 
 def deepest(max_depth: int | None) -> int:

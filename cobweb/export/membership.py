@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..clustering import Group
-from ..errors import CobwebError
-from ..kernel.layout import NONE
-from ..model import Model
+from cobweb.clustering import Group
+from cobweb.errors import CobwebError
+from cobweb.kernel.layout import NONE
+from cobweb.model import Model
 
 
 class Membership:

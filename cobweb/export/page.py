@@ -7,13 +7,13 @@ import os
 from importlib.resources import files
 from string import Template
 
-from ..atomic import replacing
-from ..clustering import Clustering
-from ..text import printable
-from ..tree import ConceptTree
-from .limits import deepest
-from .page_columns import embedded
-from .page_data import page_data
+from cobweb.atomic import replacing
+from cobweb.clustering import Clustering
+from cobweb.export.limits import deepest
+from cobweb.export.page_columns import embedded
+from cobweb.export.page_data import page_data
+from cobweb.text import printable
+from cobweb.tree import ConceptTree
 
 STYLES = ("theme", "page", "overview", "panels")
 SCRIPTS = (

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions import Profile
-from ..kernel.layout import KNOWN, M2, MEAN, ORIGIN, ROOT, Floats
-from ..model import Model
-from ..schema.columns import Column
-from ..text import printable
+from cobweb.distributions import Profile
+from cobweb.kernel.layout import KNOWN, M2, MEAN, ORIGIN, ROOT, Floats
+from cobweb.model import Model
+from cobweb.schema.columns import Column
+from cobweb.text import printable
 
 VALUE_BYTES = 1_600_000  # for nominal values, and their counts in the top two levels
 BYTES_PER_COUNT = 6

@@ -4,18 +4,18 @@ import heapq
 from collections.abc import Sequence
 from typing import Any
 
-from ..clustering import Group
-from ..concept import describer_of
-from ..description import Describer
-from ..distributions import Profile
-from ..errors import LimitError
-from ..kernel.classify import PRIOR_ROWS, TIED
-from ..kernel.layout import NONE, ROOT
-from ..kernel.likelihood import LEAST_CHANCE, MAX_SQUARED_DEVIATION
-from ..model import Model
-from .captions import contrast
-from .membership import Membership
-from .page_columns import PageColumns, byte_size
+from cobweb.clustering import Group
+from cobweb.concept import describer_of
+from cobweb.description import Describer
+from cobweb.distributions import Profile
+from cobweb.errors import LimitError
+from cobweb.export.captions import contrast
+from cobweb.export.membership import Membership
+from cobweb.export.page_columns import PageColumns, byte_size
+from cobweb.kernel.classify import PRIOR_ROWS, TIED
+from cobweb.kernel.layout import NONE, ROOT
+from cobweb.kernel.likelihood import LEAST_CHANCE, MAX_SQUARED_DEVIATION
+from cobweb.model import Model
 
 DATA_BYTES = 2_800_000
 MOST_CONCEPTS = 2_500

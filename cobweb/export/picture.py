@@ -7,16 +7,16 @@ from collections.abc import Collection
 
 import graphviz
 
-from ..assignment import Assignment
-from ..concept import Concept
-from ..description import Describer
-from ..errors import CobwebError
-from ..limits import MAX_CONCEPTS
-from ..schema.options import whole
-from ..text import counted, percent, printable
-from ..tree import ConceptTree
-from .captions import contrast
-from .limits import deepest
+from cobweb.assignment import Assignment
+from cobweb.concept import Concept
+from cobweb.description import Describer
+from cobweb.errors import CobwebError
+from cobweb.export.captions import contrast
+from cobweb.export.limits import deepest
+from cobweb.limits import MAX_CONCEPTS
+from cobweb.schema.options import whole
+from cobweb.text import counted, percent, printable
+from cobweb.tree import ConceptTree
 
 DEPTH = 3
 CONCEPTS = 14

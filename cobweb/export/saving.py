@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..atomic import replacing
-from ..errors import CobwebError
+from cobweb.atomic import replacing
+from cobweb.errors import CobwebError
 
 if TYPE_CHECKING:
-    from ..clustering import Clustering
-    from ..tree import ConceptTree
+    from cobweb.clustering import Clustering
+    from cobweb.tree import ConceptTree
 
 SUFFIXES = (".dot", ".svg", ".png", ".pdf", ".html", ".json", ".graphml")
 
@@ -32,7 +32,7 @@ def save(
             f"cannot export to {os.fspath(path)!r}: the name must end in one of "
             + ", ".join(SUFFIXES)
         )
-    from . import graphs, page, picture
+    from cobweb.export import graphs, page, picture
 
     with replacing(path) as file:
         if suffix == ".html":

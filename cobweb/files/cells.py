@@ -34,6 +34,14 @@ class Batch:
     unit: str = "line"  # what `lines` counts
 
 
+class BadRowError(CobwebError):
+    """A row that cannot be read. `row` is its place in the batch, so those before can be kept."""
+
+    def __init__(self, message: str, row: int = 0) -> None:
+        super().__init__(message)
+        self.row = row
+
+
 @dataclass(frozen=True)
 class Request:
     """What the reader of a format is told."""

@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from cobweb.errors import CobwebError
 from cobweb.files import limits
-from cobweb.files.cells import Batch, Request, idle_batch, matches
+from cobweb.files.cells import BadRowError, Batch, Request, idle_batch, matches
 from cobweb.files.header import SAMPLE_ROWS, Header, find_header, table_rows
 from cobweb.files.streams import count_lines, split_lines
 
@@ -51,7 +51,11 @@ def read_delimited(blocks: Iterator[str], request: Request, usual: str) -> Itera
         grid, unfinished = _parse_quickly(whole, separator, width, line), text[len(whole) :]
         if grid is None or (unfinished and not _is_well_formed(unfinished + '"', separator)):
             records, unfinished = _parse_exactly(split_lines(text), separator, line)
-            grid = _grid(records, header, separator)
+            try:
+                grid = _grid(records, header, separator)
+            except BadRowError as error:
+                yield table_rows(_grid(records[: error.row], header, separator), header, request)
+                raise
         line += count_lines(text) - count_lines(unfinished)
         subject = f"the row on line {line}, where a quote is left open,"
         limits.check_limit(len(unfinished), limits.MAX_LINE, subject, "characters")
@@ -189,12 +193,13 @@ def _restore_quotes(cells: list[str], line: str, separator: str) -> None:
 
 def _grid(records: list[Record], header: Header, separator: str) -> Batch:
     width = header.positions[-1] + 1
-    for line, cells in records:
+    for row, (line, cells) in enumerate(records):
         if len(cells) != width:
             if "".join(cells if len(cells) < width else cells[width:]).strip():
-                raise CobwebError(
+                raise BadRowError(
                     f"line {line} has {len(cells)} cell{'s' * (len(cells) > 1)} where the table "
-                    f"has {width}; mend the line, or give --separator if {separator!r} is wrong"
+                    f"has {width}; mend the line, or give --separator if {separator!r} is wrong",
+                    row,
                 )
             cells[:] = (cells + [""] * width)[:width]
     rows = pa.array([cells for _, cells in records], pa.list_(pa.string())).flatten()

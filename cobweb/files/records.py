@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import filterfalse
 from typing import Any
 
@@ -31,7 +32,11 @@ def read_json_lines(blocks: Iterable[str]) -> Iterator[Batch]:
         numbers = line + np.flatnonzero([not text.isspace() for text in lines])
         line += len(lines)
         lines = list(filterfalse(str.isspace, lines))
-        sample = _parse_exactly(lines[:_SAMPLE_LINES], numbers)
+        try:
+            sample = _parse_exactly(lines[:_SAMPLE_LINES], numbers)
+        except CobwebError:
+            yield _good_start(lines, numbers)
+            raise
         # Sparse records make far more cells than their text suggests.
         step = max(_SAMPLE_LINES, _CELLS_AT_ONCE // max(len(sample), 1))
         if len(lines) <= _SAMPLE_LINES:
@@ -41,7 +46,21 @@ def read_json_lines(blocks: Iterable[str]) -> Iterator[Batch]:
         else:
             for start in range(0, len(lines), step):
                 part = slice(start, start + step)
-                yield _batch(_parse_exactly(lines[part], numbers[part]), numbers[part], "line")
+                try:
+                    yield _batch(_parse_exactly(lines[part], numbers[part]), numbers[part], "line")
+                except CobwebError:
+                    yield _good_start(lines[part], numbers[part])
+                    raise
+
+
+def _good_start(lines: list[str], numbers: Numbers) -> Batch:
+    """The rows before the first bad line, which a live stream must not lose."""
+    good = 0
+    with suppress(CobwebError):
+        while good < len(lines):
+            _parse_exactly(lines[good : good + 1], numbers[good:])
+            good += 1
+    return _batch(_parse_exactly(lines[:good], numbers), numbers[:good], "line")
 
 
 def read_json_document(blocks: Iterable[str]) -> Iterator[Batch]:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cobweb.errors import CellError, CobwebError, unknown_column
-from cobweb.files.cells import Batch, Request, clean_value
+from cobweb.files.cells import BadRowError, Batch, Request, clean_value
 from cobweb.files.columns import ColumnReader, Habits
 from cobweb.files.formats import Input
 from cobweb.files.layout import ColumnLayout, Layout
@@ -155,7 +155,8 @@ class Source:
                 raise CobwebError("a live stream can be read only once")
             self._started = True
             with suppress(StoppedError):
-                yield from map(self._chunk, self._rest)
+                for batch in self._rest:
+                    yield from self._up_to_a_bad_row(batch)
             return
         totals, rows = TotalsCheck(), 0
         for batch in self._batches():
@@ -191,6 +192,16 @@ class Source:
         if notice not in self.notices:
             self.notices.append(notice)
 
+    def _up_to_a_bad_row(self, batch: Batch) -> Iterator[Chunk]:
+        """A live stream cannot be read again, so the good rows come before the error."""
+        try:
+            yield self._chunk(batch)
+        except BadRowError as error:
+            if error.row:
+                good = replace(batch, raw=batch.raw[: error.row], lines=batch.lines[: error.row])
+                yield from self._up_to_a_bad_row(good)
+            raise
+
     def _chunk(self, batch: Batch) -> Chunk:
         size = len(batch.lines)
         if size:
@@ -206,7 +217,7 @@ class Source:
             values = {reader.name: reader.read(raw[c]) for c, reader in self._readers.items()}
         except CellError as error:
             place = f"{batch.unit} {batch.lines[error.row]}, column {error.column!r}"
-            raise CobwebError(f"{place}: {error.value} {error.reason}") from None
+            raise BadRowError(f"{place}: {error.value} {error.reason}", error.row) from None
         typed = pa.table(values) if values else raw.select([])
         return Chunk(raw, typed, batch.lines, batch.unit, self.layout, self.names)
 

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from .concepts import dissolve, is_leaf, list_children, settle_heights
-from .jit import allocating_entry, entry, inline
-from .layout import MAX_CHILDREN, NONE, Floats, Ints, Store
-from .learn import adopt
-from .room import table_cost
-from .utility import joining_loss, overlap, tolerance
+from cobweb.kernel.concepts import dissolve, is_leaf, list_children, settle_heights
+from cobweb.kernel.jit import allocating_entry, entry, inline
+from cobweb.kernel.layout import MAX_CHILDREN, NONE, Floats, Ints, Store
+from cobweb.kernel.learn import adopt
+from cobweb.kernel.room import table_cost
+from cobweb.kernel.utility import joining_loss, overlap, tolerance
 
 
 @entry

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .concepts import is_leaf
-from .intrinsics import log2
-from .jit import entry, inline
-from .layout import MAX_CHILDREN, NONE, ROOT, Floats, Ints, Rows, Store
-from .likelihood import Beliefs, Evidence, Smoothing, believe, load_row
-from .references import by_reference
+from cobweb.kernel.concepts import is_leaf
+from cobweb.kernel.intrinsics import log2
+from cobweb.kernel.jit import entry, inline
+from cobweb.kernel.layout import MAX_CHILDREN, NONE, ROOT, Floats, Ints, Rows, Store
+from cobweb.kernel.likelihood import Beliefs, Evidence, Smoothing, believe, load_row
+from cobweb.kernel.references import by_reference
 
 PRIOR_ROWS = 1.0
 TIED = 1e-11  # joints this close, as a share of their size, are equal
@@ -40,7 +40,24 @@ def new_report(height: int) -> Report:
 
 
 @entry
+def classify_rows(
+    store: Store, evidence: Evidence, beliefs: Beliefs, report: Report, rows: Rows, leaves: Ints
+) -> None:
+    """Write the id of the leaf that each row's likeliest children lead to."""
+    for row in range(len(leaves)):
+        levels, _ = _follow(store, evidence, beliefs, report, rows, row, NONE)
+        leaves[row] = report.path[levels]
+
+
+@entry
 def classify_row(
+    store: Store, evidence: Evidence, beliefs: Beliefs, report: Report, rows: Rows, leaf: int
+) -> tuple[int, int]:
+    return _follow(store, evidence, beliefs, report, rows, 0, leaf)
+
+
+@inline
+def _follow(
     store: Store,
     evidence: Evidence,
     beliefs: Beliefs,

@@ -1,9 +1,9 @@
 """Making, naming, linking and freeing concepts."""
 
-from .counts import free_counts, outgrow_dense_row, pour_counts
-from .jit import entry, inline, routine
-from .layout import HINTS, MAX_DENSE_COUNT, NONE, ROOT, Ints, Store
-from .moments import add_moments, clear_moments
+from cobweb.kernel.counts import free_counts, outgrow_dense_row, pour_counts
+from cobweb.kernel.jit import entry, inline, routine
+from cobweb.kernel.layout import HINTS, MAX_DENSE_COUNT, NONE, ROOT, Ints, Store
+from cobweb.kernel.moments import add_moments, clear_moments
 
 FREE_HEIGHT = 12  # a concept of n rows may be FREE_HEIGHT + 2·log2(n) tall...
 MAX_HEIGHT = 56  # ...up to this

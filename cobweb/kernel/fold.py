@@ -5,13 +5,20 @@ import math
 
 import numpy as np
 
-from .concepts import enrol, is_leaf, list_children, release, settle_heights, strike_off
-from .jit import allocating_entry, entry, inline, routine
-from .layout import NONE, ROOT, Floats, Store
-from .learn import adopt
-from .operators import Work
-from .room import needs_memory
-from .utility import joining_loss, overlap
+from cobweb.kernel.concepts import (
+    enrol,
+    is_leaf,
+    list_children,
+    release,
+    settle_heights,
+    strike_off,
+)
+from cobweb.kernel.jit import allocating_entry, entry, inline, routine
+from cobweb.kernel.layout import NONE, ROOT, Floats, Store
+from cobweb.kernel.learn import adopt
+from cobweb.kernel.operators import Work
+from cobweb.kernel.room import needs_memory
+from cobweb.kernel.utility import joining_loss, overlap
 
 ROUNDING = 2.0**-28 * math.pi  # losses are rounded to this step, so that ties go by id
 LOSS, DISTANCE = range(2)

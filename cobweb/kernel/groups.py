@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from .jit import entry
-from .layout import KNOWN, M2, MEAN, Floats, Ints, Summaries
-from .moments import add_moments
-from .references import by_reference
+from cobweb.kernel.jit import entry
+from cobweb.kernel.layout import KNOWN, M2, MEAN, Floats, Ints, Summaries
+from cobweb.kernel.moments import add_moments
+from cobweb.kernel.references import by_reference
 
 
 @by_reference

@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from .pipeline import Pipeline, register_internal
+from cobweb.kernel.pipeline import Pipeline, register_internal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .references import by_reference
+from cobweb.kernel.references import by_reference
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]

@@ -1,9 +1,19 @@
 """Walking an item down from the root to its place."""
 
-from .concepts import blank, dissolve, enrol, is_leaf, link, pour, release, settle_heights, unlink
-from .counts import add_to_table, give_dense_row, reserve, shaping_values
-from .jit import entry, inline, routine
-from .layout import (
+from cobweb.kernel.concepts import (
+    blank,
+    dissolve,
+    enrol,
+    is_leaf,
+    link,
+    pour,
+    release,
+    settle_heights,
+    unlink,
+)
+from cobweb.kernel.counts import add_to_table, give_dense_row, reserve, shaping_values
+from cobweb.kernel.jit import entry, inline, routine
+from cobweb.kernel.layout import (
     EMPTY,
     HOLE,
     KNOWN,
@@ -19,11 +29,21 @@ from .layout import (
     Rows,
     Store,
 )
-from .moments import follow_scales, join_moments, set_numbers
-from .operators import CREATE, INSERT, JOINED, MAX_STEPS, MERGE, SHARED, SPLIT, Work, choose
-from .probe import SPARE, drop_unseen, load_concept, look_up
-from .room import MAX_MERGES, needs_care
-from .utility import (
+from cobweb.kernel.moments import follow_scales, join_moments, set_numbers
+from cobweb.kernel.operators import (
+    CREATE,
+    INSERT,
+    JOINED,
+    MAX_STEPS,
+    MERGE,
+    SHARED,
+    SPLIT,
+    Work,
+    choose,
+)
+from cobweb.kernel.probe import SPARE, drop_unseen, load_concept, look_up
+from cobweb.kernel.room import MAX_MERGES, needs_care
+from cobweb.kernel.utility import (
     LARGE_TABLE,
     carry_overlaps,
     joined_term,

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .intrinsics import log2
-from .jit import inline, routine
-from .layout import HOLE, KNOWN, M2, MEAN, ORIGIN, ROOT, Floats, Ints, Rows, Store
-from .probe import SPARE, Probe, add_cell, clear_probe, look_up, new_probe
-from .references import by_reference
+from cobweb.kernel.intrinsics import log2
+from cobweb.kernel.jit import inline, routine
+from cobweb.kernel.layout import HOLE, KNOWN, M2, MEAN, ORIGIN, ROOT, Floats, Ints, Rows, Store
+from cobweb.kernel.probe import SPARE, Probe, add_cell, clear_probe, look_up, new_probe
+from cobweb.kernel.references import by_reference
 
 LEAST_CHANCE = 1e-300
 MAX_SQUARED_DEVIATION = 1e30

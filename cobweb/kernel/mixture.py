@@ -8,14 +8,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .concepts import is_leaf
-from .intrinsics import log2
-from .jit import entry, inline, routine
-from .layout import KNOWN, M2, MAX_CHILDREN, MEAN, NONE, ROOT, Floats, Ints, Records, Rows, Store
-from .likelihood import Beliefs, Evidence, Smoothing, believe, load_row, new_beliefs, number_bits
-from .probe import SPARE, Probe, add_cell, look_up
-from .references import by_reference
-from .warming import warm_children, warm_statistics
+from cobweb.kernel.concepts import is_leaf
+from cobweb.kernel.intrinsics import log2
+from cobweb.kernel.jit import entry, inline, routine
+from cobweb.kernel.layout import (
+    KNOWN,
+    M2,
+    MAX_CHILDREN,
+    MEAN,
+    NONE,
+    ROOT,
+    Floats,
+    Ints,
+    Records,
+    Rows,
+    Store,
+)
+from cobweb.kernel.likelihood import (
+    Beliefs,
+    Evidence,
+    Smoothing,
+    believe,
+    load_row,
+    new_beliefs,
+    number_bits,
+)
+from cobweb.kernel.probe import SPARE, Probe, add_cell, look_up
+from cobweb.kernel.references import by_reference
+from cobweb.kernel.warming import warm_children, warm_statistics
 
 EXPANSIONS = 30
 OPENED_WEIGHT = 0.05  # a concept whose children were met has largely been spoken for

@@ -2,8 +2,19 @@
 
 import math
 
-from .jit import inline, routine
-from .layout import KNOWN, M2, MEAN, ORIGIN, PRECISION, ROOT, VARIANCE, WEIGHT, Floats, Store
+from cobweb.kernel.jit import inline, routine
+from cobweb.kernel.layout import (
+    KNOWN,
+    M2,
+    MEAN,
+    ORIGIN,
+    PRECISION,
+    ROOT,
+    VARIANCE,
+    WEIGHT,
+    Floats,
+    Store,
+)
 
 # Irrational, so that no table of round numbers lands exactly on the threshold.
 DRIFT = 2**0.25

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .concepts import is_leaf, list_children
-from .jit import inline
-from .layout import MAX_CHILDREN, NONE, SCRATCH, Floats, Ints, Store
-from .moments import join_moments
-from .probe import SPARE, Probe, new_probe
-from .references import by_reference
-from .utility import (
+from cobweb.kernel.concepts import is_leaf, list_children
+from cobweb.kernel.jit import inline
+from cobweb.kernel.layout import MAX_CHILDREN, NONE, SCRATCH, Floats, Ints, Store
+from cobweb.kernel.moments import join_moments
+from cobweb.kernel.probe import SPARE, Probe, new_probe
+from cobweb.kernel.references import by_reference
+from cobweb.kernel.utility import (
     joined_term,
     overlap_with,
     probe_overlap,
@@ -19,7 +19,7 @@ from .utility import (
     term_of,
     tolerance,
 )
-from .warming import is_cold, warm_children, warm_statistics
+from cobweb.kernel.warming import is_cold, warm_children, warm_statistics
 
 INSERT, CREATE, MERGE, SPLIT = range(4)
 OPERATOR_NAMES = ("insert", "create", "merge", "split")

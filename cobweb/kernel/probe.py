@@ -4,10 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .counts import count_of, find, table_of
-from .jit import inline, routine
-from .layout import LIST_ROOM, MAX_CHILDREN, NONE, SLOT_BITS, SLOT_MASK, Floats, Ints, Store
-from .references import by_reference
+from cobweb.kernel.counts import count_of, find, table_of
+from cobweb.kernel.jit import inline, routine
+from cobweb.kernel.layout import (
+    LIST_ROOM,
+    MAX_CHILDREN,
+    NONE,
+    SLOT_BITS,
+    SLOT_MASK,
+    Floats,
+    Ints,
+    Store,
+)
+from cobweb.kernel.references import by_reference
 
 SPARE = MAX_CHILDREN  # a row of Probe.seen that belongs to no child
 

@@ -1,15 +1,15 @@
 """Hierarchical redistribution: taking subtrees out and placing them again."""
 
-from .concepts import dissolve, list_children, locate, settle_heights, unlink
-from .counts import pour_counts
-from .jit import entry, inline
-from .layout import NONE, ROOT, Ints, Store
-from .learn import place
-from .moments import add_moments, clear_moments
-from .operators import Work
-from .probe import SPARE, load_concept
-from .room import needs_care
-from .utility import overlap_with
+from cobweb.kernel.concepts import dissolve, list_children, locate, settle_heights, unlink
+from cobweb.kernel.counts import pour_counts
+from cobweb.kernel.jit import entry, inline
+from cobweb.kernel.layout import NONE, ROOT, Ints, Store
+from cobweb.kernel.learn import place
+from cobweb.kernel.moments import add_moments, clear_moments
+from cobweb.kernel.operators import Work
+from cobweb.kernel.probe import SPARE, load_concept
+from cobweb.kernel.room import needs_care
+from cobweb.kernel.utility import overlap_with
 
 
 @entry

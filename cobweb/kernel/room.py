@@ -1,8 +1,8 @@
 """The kernel cannot allocate, so it stops between items when the next might not fit."""
 
-from .jit import entry, inline
-from .layout import LIST_ROOM, NONE, ROOT, Store
-from .operators import Work
+from cobweb.kernel.jit import entry, inline
+from cobweb.kernel.layout import LIST_ROOM, NONE, ROOT, Store
+from cobweb.kernel.operators import Work
 
 MAX_MERGES = 8  # for one item; this bounds the memory that placing it can take
 

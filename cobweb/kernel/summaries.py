@@ -1,13 +1,13 @@
 """Moving statistics out of a store and into one."""
 
-from .concepts import blank, enrol, link, pour
-from .counts import add_to_table, give_dense_row, list_counts, reserve
-from .jit import entry, inline
-from .layout import EMPTY, KNOWN, M2, MEAN, NONE, ROOT, Floats, Ints, Store, Summaries
-from .learn import place
-from .operators import Work
-from .room import needs_care, table_cost
-from .utility import joined_term, measure
+from cobweb.kernel.concepts import blank, enrol, link, pour
+from cobweb.kernel.counts import add_to_table, give_dense_row, list_counts, reserve
+from cobweb.kernel.jit import entry, inline
+from cobweb.kernel.layout import EMPTY, KNOWN, M2, MEAN, NONE, ROOT, Floats, Ints, Store, Summaries
+from cobweb.kernel.learn import place
+from cobweb.kernel.operators import Work
+from cobweb.kernel.room import needs_care, table_cost
+from cobweb.kernel.utility import joined_term, measure
 
 
 @entry

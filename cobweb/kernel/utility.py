@@ -2,16 +2,16 @@
 
 A concept's *term* is its count times its expected correct guesses, or times minus its entropy. A
 partition's utility is then (Σ child terms - parent term) / (children · rows). The nominal part of
-a term follows from the *purity*, Σ weight · f(count), where f(c) is c² or c · log2(c). The *overlap*
-of two sets of rows is what their joint purity has beyond the sum of their own.
+a term follows from the *purity*, Σ weight · f(count), where f(c) is c² or c · log2(c). The
+*overlap* of two sets of rows is what their joint purity has beyond the sum of their own.
 """
 
 import math
 
-from .counts import count_of, table_of
-from .intrinsics import log2
-from .jit import inline, routine
-from .layout import (
+from cobweb.kernel.counts import count_of, table_of
+from cobweb.kernel.intrinsics import log2
+from cobweb.kernel.jit import inline, routine
+from cobweb.kernel.layout import (
     EMPTY,
     KNOWN,
     LIST_ROOM,
@@ -26,7 +26,7 @@ from .layout import (
     Ints,
     Store,
 )
-from .probe import Probe, look_up
+from cobweb.kernel.probe import Probe, look_up
 
 LARGE_TABLE = 32  # between tables larger than this, overlaps are remembered
 TOLERANCE = 1e-12  # scores this close, per weighted cell, are tied

@@ -1,8 +1,8 @@
-"""Loading concepts before they are needed. In a large tree, most time goes to waiting for memory."""
+"""Loading concepts early. In a large tree, most time goes to waiting for memory."""
 
-from .intrinsics import prefetch
-from .jit import inline
-from .layout import CONCEPT, HINTS, NONE, ROOT, Store
+from cobweb.kernel.intrinsics import prefetch
+from cobweb.kernel.jit import inline
+from cobweb.kernel.layout import CONCEPT, HINTS, NONE, ROOT, Store
 
 LINE = 64  # bytes in a cache line
 _CONCEPT_END = CONCEPT.itemsize - 1

@@ -6,11 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ..errors import unknown_column
-from ..kernel.layout import HOLE
-from ..limits import MAX_COLUMNS, MAX_NUMERIC_COLUMNS, MAX_VALUES, require_at_most
-from .options import KINDS, Kind, Options, column_name
-from .values import UnusableError, Value, date_of, from_json, key_of, plain, seconds_of, to_json
+from cobweb.errors import unknown_column
+from cobweb.kernel.layout import HOLE
+from cobweb.limits import MAX_COLUMNS, MAX_NUMERIC_COLUMNS, MAX_VALUES, require_at_most
+from cobweb.schema.options import KINDS, Kind, Options, column_name
+from cobweb.schema.values import (
+    UnusableError,
+    Value,
+    date_of,
+    from_json,
+    key_of,
+    plain,
+    seconds_of,
+    to_json,
+)
 
 DATE_RANGE = (seconds_of(dt.date.min), seconds_of(dt.datetime.max))
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import CellError, CobwebError
-from ..kernel.layout import HOLE, Floats, Ints, Rows
-from ..limits import MAX_MAGNITUDE, MAX_VALUES
-from .columns import DATE_RANGE, Column, Schema, kind_of
-from .frames import Coded, Frame, FrameColumn, frame_of, library_of
-from .values import UnusableError, Value, plain
+from cobweb.errors import CellError, CobwebError
+from cobweb.kernel.layout import HOLE, Floats, Ints, Rows
+from cobweb.limits import MAX_MAGNITUDE, MAX_VALUES
+from cobweb.schema.columns import DATE_RANGE, Column, Schema, kind_of
+from cobweb.schema.frames import Coded, Frame, FrameColumn, frame_of, library_of
+from cobweb.schema.values import UnusableError, Value, plain
 
 Row = Mapping[Any, Any]
 Table = Any  # a pandas, polars or pyarrow frame, a 2-D numpy array or an iterable of rows

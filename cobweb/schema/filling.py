@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernel.layout import Ints
-from .encoding import Table, cells_of, rows_of
-from .frames import frame_of, library_of
+from cobweb.kernel.layout import Ints
+from cobweb.schema.encoding import Table, cells_of, rows_of
+from cobweb.schema.frames import frame_of, library_of
 
 
 class Fill(NamedTuple):
@@ -34,7 +34,9 @@ def with_fills(table: Table, fills: list[Fill]) -> Table:
         case "polars":
             import polars as pl
 
-            filled = (pl.Series(f.column, _arrow(table[f.column].to_arrow(), f)) for f in fills)
+            filled = (
+                pl.Series(str(f.column), _arrow(table[f.column].to_arrow(), f)) for f in fills
+            )
             table = table.with_columns(filled)
         case "pyarrow":
             for fill in fills:

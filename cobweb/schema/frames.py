@@ -7,10 +7,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..errors import CobwebError
-from ..kernel.layout import Floats, Ints
-from ..limits import MAX_COLUMNS, require_at_most
-from .options import Kind
+from cobweb.errors import CobwebError
+from cobweb.kernel.layout import Floats, Ints
+from cobweb.limits import MAX_COLUMNS, require_at_most
+from cobweb.schema.options import Kind
 
 Library = Literal["pandas", "polars", "pyarrow", "numpy"]
 
@@ -144,7 +144,7 @@ def _in_use(coded: Coded) -> Coded:
     if used[:-1].all():
         return coded
     codes = np.append(np.cumsum(used[:-1]) - 1, -1)[coded.codes]
-    return Coded([coded.cells[code] for code in np.flatnonzero(used[:-1])], codes)
+    return Coded([coded.cells[code] for code in np.flatnonzero(used[:-1]).tolist()], codes)
 
 
 def _unique(array: Any) -> Coded:

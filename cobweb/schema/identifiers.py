@@ -1,16 +1,18 @@
 """Finding the columns that name rows rather than describe them."""
 
 import re
+import warnings
 from collections.abc import Hashable
 
 import numpy as np
 
-from ..kernel.layout import Floats, Ints
-from .columns import Schema
-from .encoding import Table, encode
-from .frames import library_of
-from .options import Options
-from .values import Value
+from cobweb.errors import CobwebWarning
+from cobweb.kernel.layout import Floats, Ints
+from cobweb.schema.columns import Schema
+from cobweb.schema.encoding import Table, encode
+from cobweb.schema.frames import library_of
+from cobweb.schema.options import Options
+from cobweb.schema.values import Value
 
 SAMPLE_ROWS = 100_000
 LEAST_ROWS = 12  # in fewer, any column may look unique
@@ -39,6 +41,12 @@ def find_identifiers(table: Table, options: Options) -> dict[Hashable, str]:
             found[column.name] = reason
     others = any(column.weight > 0 and column.name not in found for column in schema.columns)
     return found if others else {}
+
+
+def warn_of(identifiers: dict[Hashable, str], stacklevel: int) -> None:
+    for name, reason in identifiers.items():
+        message = f"left out column {name!r} because {reason}; keep=[{name!r}] brings it back"
+        warnings.warn(message, CobwebWarning, stacklevel=stacklevel + 1)
 
 
 def nearly_unique(values: int, known: float) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Collection, Hashable, Iterable, Mapping
 from itertools import combinations
 from typing import Any, Literal, Self
 
-from ..errors import CobwebError, unknown_column
-from ..limits import MAX_CONCEPTS
-from .values import UnusableError, Value, from_json, key_of, plain, to_json
+from cobweb.errors import CobwebError, unknown_column
+from cobweb.limits import MAX_CONCEPTS
+from cobweb.schema.values import UnusableError, Value, from_json, key_of, plain, to_json
 
 Kind = Literal["nominal", "numeric", "ordinal", "date"]
 KINDS: tuple[Kind, ...] = ("nominal", "numeric", "ordinal", "date")
@@ -68,6 +68,10 @@ class Options:
             for name in set(getattr(options, one)) & set(getattr(options, other)):
                 raise CobwebError(f"column {name!r} cannot be in both {one} and {other}")
         return options
+
+    def with_label(self, name: Hashable) -> Self:
+        """These options with one more column, nominal and carried."""
+        return dataclasses.replace(self, nominal=(*self.nominal, name), carry=(*self.carry, name))
 
     def declared_kind(self, name: Hashable) -> Kind | None:
         return next((kind for kind in KINDS if name in getattr(self, kind)), None)

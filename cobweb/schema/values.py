@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..limits import MAX_MAGNITUDE
+from cobweb.limits import MAX_MAGNITUDE
 
 Value = str | bool | int | float | dt.date
 

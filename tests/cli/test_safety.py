@@ -161,13 +161,16 @@ def test_a_second_run_waits_aloud_for_a_live_one_and_no_row_is_lost(start, peopl
     assert ConceptTree.load("m").root.count == 91
 
 
-def test_a_bad_line_in_a_live_stream_keeps_what_was_learned(cobweb, people, streamed):
-    Path("t.csv").write_text(people(1000) + "1000,zed,a0,b0,c0,oops,k0\n")
+@pytest.mark.parametrize("bad", ["1000,zed,a0,b0,c0,oops,k0", "1000,zed", '{"x": 1', '{"x": "?!"}'])
+def test_a_bad_line_in_a_live_stream_keeps_every_row_before_it(cobweb, people, streamed, bad):
+    good = "\n" + '{"x": 1.5}\n' * 1000 if bad.startswith("{") else people(1000)
+    Path("t.csv").write_text(f"{good}{bad}\n")
     with Path("t.csv").open() as stdin, pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "stdin", stdin)
         message = cobweb("learn - --model m", status=1).err.splitlines()[-1]
     assert "line 1002" in message
-    assert f"up to line {ConceptTree.load('m').root.count + 1} are saved" in message
+    assert "up to line 1001 are saved" in message
+    assert ConceptTree.load("m").root.count == 1000
 
 
 @pytest.mark.parametrize("line", ["classify penguins.csv --model m", "show m"])

@@ -12,7 +12,7 @@ def test_the_planted_number_is_chosen(k, nominal, numeric):
     table, _ = planted(40 * k, k, seed=k, nominal=nominal, numeric=numeric)
     clustering = ConceptTree().fit(table).cut()
     assert clustering.k == k == max(clustering.scores, key=clustering.scores.get)
-    assert f"{k}: {clustering.scores[k]:.1f}" in str(clustering)
+    assert f"k={k} {clustering.scores[k]:.1f}" in str(clustering)
 
 
 @pytest.mark.parametrize(("nominal", "numeric"), [(8, 3), (3, 0), (0, 1), (0, 5)])

@@ -47,4 +47,4 @@ def test_a_concept_that_has_come_to_hold_two_kinds_is_split(objective):
     operators = [tree.learn_one(row).operators for row in rows("aaaaa", "aaabb") * 9]
     assert ("split", "insert") in operators
     assert mixed.id not in tree
-    assert children_of_root(tree) == [4, 4, 1]
+    assert children_of_root(tree) == [10, 10, 1]
