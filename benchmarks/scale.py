@@ -31,6 +31,7 @@ def warm_up() -> None:
     tree = ConceptTree(max_concepts=100).fit(table)
     tree.absorb(tree).predict_column(table, "n0")
     tree.cut(3).predict(table)
+    tree.learn_one({})
     ConceptTree().learn_many(np.arange(3000.0)[:, None])
 
 

@@ -5,7 +5,9 @@ python benchmarks/speed.py FOLDER, where FOLDER has mushroom.csv, adult.csv and 
 
 import argparse
 import multiprocessing
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -20,34 +22,32 @@ from tables import as_rows, read
 from cobweb import ConceptTree
 
 PEER_ROWS = 1000
-ROUNDS = 3
+TURNS = 40
 TARGETS = {"mushroom": 1000, "adult": 1000, "digits": 5000}
 
 
 def rates(table: pd.DataFrame) -> dict[str, float | None]:
-    """The median rows per second of each learner, over rounds in which they take turns."""
-    rows, head = as_rows(table), table[:PEER_ROWS]
+    """Each learner's rows per second. They take turns, so that a busy spell slows all alike."""
+    head, tree = table[:PEER_ROWS], ConceptTree()
+    peer = peers.concept_formation(head)
+    times = dict.fromkeys(["learn_many", "information", "learn_one", "concept_formation"], 0.0)
 
-    def many(**options: str) -> float:
-        runs = [seconds(lambda: ConceptTree(**options).learn_many(table)) for _ in range(9)]
-        return len(table) / np.median(runs)
+    def one_by_one(learn: Callable[[dict], object], part: pd.DataFrame) -> float:
+        rows = as_rows(part)
+        return seconds(lambda: [learn(row) for row in rows])
 
-    def one_by_one() -> float:
-        tree = ConceptTree()
-        return len(rows) / seconds(lambda: [tree.learn_one(row) for row in rows])
+    def turn_of(whole: pd.DataFrame, turn: int) -> pd.DataFrame:
+        return whole[len(whole) * turn // TURNS : len(whole) * (turn + 1) // TURNS]
 
-    rounds = [
-        {
-            "learn_many": many(),
-            "information": many(objective="information"),
-            "learn_one": one_by_one(),
-            "concept_formation": len(head) / peers.concept_formation(head),
-        }
-        for _ in range(ROUNDS)
-    ]
+    for turn in range(TURNS):
+        times["concept_formation"] += one_by_one(peer.ifit, turn_of(head, turn)) / len(head)
+        times["learn_one"] += one_by_one(tree.learn_one, turn_of(table, turn)) / len(table)
+        for name, objective in (("learn_many", "guesses"), ("information", "information")):
+            learn = partial(ConceptTree(objective=objective).learn_many, table)
+            times[name] += seconds(learn) / len(table) / TURNS
     weka, birch = peers.weka(head), peers.birch(table)
     others = {"Weka": weka and len(head) / weka, "Birch": birch and len(table) / birch}
-    return pd.DataFrame(rounds).median().to_dict() | others
+    return {name: 1 / time for name, time in times.items()} | others
 
 
 def plot(results: dict[str, dict], path: Path) -> None:

@@ -6,7 +6,6 @@ It needs Linux, for the workers' peak memory.
 import argparse
 import math
 import pickle
-import re
 import tempfile
 import time
 import tracemalloc
@@ -44,11 +43,6 @@ def warm_up() -> None:
     """Load the compiled kernel, so that it is not timed."""
     tree = ConceptTree(max_concepts=100).fit(planted(2000)[0])
     tree.absorb(tree)
-
-
-def peak_megabytes() -> float:
-    # getrusage would report the parent's peak, which a worker inherits.
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
 
 
 def on_workers(folder: Path, workers: int) -> Run:

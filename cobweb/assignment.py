@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+import numpy as np
+
 from cobweb.display import Bar, html_table
 from cobweb.joint import JointClassification
-from cobweb.kernel.classify import Report
+from cobweb.kernel.classify import RANKED, Report
 from cobweb.text import percent
 
 
@@ -13,10 +15,10 @@ class Assignment:
     """A row's path through the tree at one moment. Later learning does not change it."""
 
     def __init__(self, report: Report, levels: int, used: int, operators: tuple[str, ...]) -> None:
+        # Most assignments are never looked at, so the levels are only unpacked on demand.
         self._path = tuple(report.path[: levels + 1].tolist())
-        self._widths = report.widths[:levels].copy()
-        self._categories = report.categories[:levels].copy()
-        self._joints = report.joints[:levels].copy()
+        self._ends = report.ends[: levels + 1].tolist()
+        self._ranked = report.ranked[: self._ends[-1]].tobytes()
         self._values_used = used
         self._operators = operators
 
@@ -46,15 +48,12 @@ class Assignment:
 
     @cached_property
     def _levels(self) -> tuple[JointClassification[int], ...]:
+        ranked = np.frombuffer(self._ranked, RANKED)
         return tuple(
             JointClassification(
-                categories[:width].tolist(),
-                joints[:width],
-                joints[:width] / (self._values_used + 1),
+                level["id"].tolist(), level["joint"], level["joint"] / (self._values_used + 1)
             )
-            for width, categories, joints in zip(
-                self._widths, self._categories, self._joints, strict=True
-            )
+            for level in np.split(ranked, self._ends[1:-1])
         )
 
     def __eq__(self, other: object) -> bool:

@@ -32,11 +32,12 @@ class Hierarchy:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.cap = int(store.state["max_concepts"][0])
         self._expected_rows = 0  # when the rows in hand have been learned
         self.work = new_work(0, len(store.slot_weight))
 
     def __len__(self) -> int:
-        return int(self.store.state[0]["concepts"])
+        return int(self.store.state["concepts"][0])
 
     @property
     def rows(self) -> int:
@@ -117,7 +118,7 @@ class Hierarchy:
         """Prepare for some rows that have this many slots in all."""
         self._expected_rows = self.rows + rows
         if self.rows == 0 and rows > 0:
-            first = min(rows, FIRST_ROWS, int(self.store.state[0]["max_concepts"]))
+            first = min(rows, FIRST_ROWS, self.cap)
             self.reserve(first, first // 3, first * slots // rows)
 
     def learn_rows(self, rows: Rows, cells: int) -> Ints:
@@ -126,7 +127,7 @@ class Hierarchy:
 
         def step(start: int) -> int:
             done = learn.learn_rows(self.store, self.work, rows, ids, start)
-            if done > start and len(self) > self.store.state[0]["max_concepts"]:
+            if done > start and len(self) > self.cap:
                 self._tidy(keep_top=False)  # which may fold away the latest row's leaf
                 ids[done - 1] = self.store.concepts["id"][self.store.state[0]["last_leaf"]]
             return done
@@ -164,7 +165,7 @@ class Hierarchy:
     def reserve(self, new_concepts: int, dense_rows: int, entries: int) -> None:
         # Growing early to the expected size spares copying a large tree, and holding it twice.
         growth = min(max(1.1 * self._expected_rows / max(self.rows, 1), 1.5), 16)
-        if self.store.state[0]["max_concepts"] < growth * len(self):
+        if self.cap < growth * len(self):
             growth = 1.5
         self.store = storage.with_room(self.store, new_concepts, dense_rows, entries, growth)
         self.store = storage.with_short_chains(self.store)
@@ -190,12 +191,12 @@ class Hierarchy:
         self.reserve(new_concepts, new_concepts, entries)
 
     def _tidy(self, keep_top: bool) -> None:
-        state = self.store.state[0]
+        state = self.store.state
         try:
-            while state["too_tall"] != NONE:
-                self._rebalance(int(state["too_tall"]), keep_top)
-            if state["concepts"] > state["max_concepts"]:
-                self._fold(int(state["max_concepts"]))
+            while state["too_tall"][0] != NONE:
+                self._rebalance(int(state["too_tall"][0]), keep_top)
+            if len(self) > self.cap:
+                self._fold()
         except KeyboardInterrupt:
             self._tidy(keep_top)
             raise
@@ -209,9 +210,9 @@ class Hierarchy:
         if keep_top and self.store.state[0]["too_tall"] == ROOT:
             self.store.state[0]["too_tall"] = NONE
 
-    def _fold(self, cap: int) -> None:
+    def _fold(self) -> None:
         # Folding well below the cap spreads the cost of surveying the fringe over many rows.
-        target = cap - cap // 4
+        target = self.cap - self.cap // 4
         costs = np.full((self.store.state[0]["concepts_used"], 2), np.inf)
         fold.survey_fringe(self.store, self.work, costs)
         distances = np.sort(costs[costs[:, fold.LOSS] < np.inf, fold.DISTANCE])

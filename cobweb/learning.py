@@ -28,7 +28,7 @@ def learn_one(model: Model, row: Row) -> Assignment:
     hierarchy.learn_rows(rows, len(rows.slots))
     steps = hierarchy.work.steps
     operators = tuple([OPERATOR_NAMES[step] for step in steps[1 : steps[0] + 1].tolist()])
-    return model.assignment(rows, int(hierarchy.store.state[0]["last_leaf"]), operators)
+    return model.assignment(rows, int(hierarchy.store.state["last_leaf"][0]), operators)
 
 
 def learn_many(model: Model, table: Table) -> Ints:

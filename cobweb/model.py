@@ -75,7 +75,7 @@ class Model:
 
     def evidence(self) -> Evidence:
         store, columns = self.hierarchy.store, self.schema.columns
-        key = (self.schema.extent, int(store.state[0]["rescaled_at"]))
+        key = (self.schema.extent, int(store.state["rescaled_at"][0]))
         if self._evidence is None or self._evidence[0] != key:
             # A constant column has no spread to measure by, so its own size stands in.
             size = np.abs(store.scales[ORIGIN] + store.moments[ROOT, MEAN])
@@ -107,7 +107,7 @@ class Model:
         ):
             cells = max(cells, len(beliefs.probe.slots) - 1)
             self._beliefs = new_beliefs(store, cells, CLASSIFYING_BELIEFS)
-        if self.hierarchy.height > len(self._report.widths):
+        if self.hierarchy.height >= len(self._report.path):
             self._report = new_report(self.hierarchy.height)
         levels, used = classify_row(store, self.evidence(), self._beliefs, self._report, rows, leaf)
         return Assignment(self._report, levels, used, operators)

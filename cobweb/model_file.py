@@ -128,7 +128,7 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
     outline = Outline(arrays["ids"].astype(np.int64), arrays["parents"].astype(np.int64), summaries)
     check_outline(outline, model.schema, next_id)
     check_scales(outline, model.schema, arrays["origins"], arrays["variances"])
-    if len(outline.ids) > model.hierarchy.store.state[0]["max_concepts"]:
+    if len(outline.ids) > model.hierarchy.cap:
         raise ValueError("it has more concepts than its max_concepts")
 
     model.widen(math.ceil(summaries.counts.sum() / max(summaries.sizes[0], 1)))

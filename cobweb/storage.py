@@ -1,5 +1,6 @@
 """Allocating a store and growing it. Each function returns a new `Store`, whole or not at all."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from cobweb.kernel.concepts import rechain
 from cobweb.kernel.layout import CONCEPT, NONE, OVERLAP, ROOT, SCRATCH, STATE, WEIGHT, Store
 from cobweb.limits import MAX_CONCEPTS, require_at_most
 
+_HUGE_PAGE = 1 << 21
 _COUNTS = np.arange(2.0**16)
 _XLOGX = _COUNTS * np.log2(np.maximum(_COUNTS, 1))
 
@@ -104,12 +106,22 @@ def with_numbers(store: Store, weights: list[float]) -> Store:
 def _longer(array: NDArray[Any], used: int, more: int, growth: float) -> NDArray[Any]:
     if used + more <= len(array):
         return array
-    longer = np.empty(
+    longer = _empty(
         (max(int(growth * used) + 2 * more, len(array) * 5 // 4), *array.shape[1:]), array.dtype
     )
     # As bytes, because numpy copies records a field at a time.
     longer[:used].view(np.uint8)[...] = array[:used].view(np.uint8)
     return longer
+
+
+def _empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A large array starts on a huge page, which spares the system hundreds of page faults."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _HUGE_PAGE // 4:
+        return np.empty(shape, dtype)
+    block = np.empty(size + 2 * _HUGE_PAGE, np.uint8)  # numpy asks for huge pages from 4 MB on
+    start = -block.ctypes.data % _HUGE_PAGE
+    return block[start : start + size].view(dtype).reshape(shape)
 
 
 def _wider(array: NDArray[Any], used: int, width: int) -> NDArray[Any]:

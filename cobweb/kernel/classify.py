@@ -7,36 +7,28 @@ import numpy as np
 from cobweb.kernel.concepts import is_leaf
 from cobweb.kernel.intrinsics import log2
 from cobweb.kernel.jit import entry, inline
-from cobweb.kernel.layout import MAX_CHILDREN, NONE, ROOT, Floats, Ints, Rows, Store
+from cobweb.kernel.layout import MAX_CHILDREN, NONE, ROOT, Ints, Records, Rows, Store
 from cobweb.kernel.likelihood import Beliefs, Evidence, Smoothing, believe, load_row
 from cobweb.kernel.references import by_reference
 
 PRIOR_ROWS = 1.0
 TIED = 1e-11  # joints this close, as a share of their size, are equal
 CLASSIFYING_BELIEFS = 2 * MAX_CHILDREN + 1
+RANKED = np.dtype([("id", "i8"), ("joint", "f8"), ("index", "i4"), ("belief", "i4")])
 
 
 @by_reference
 class Report(NamedTuple):
-    """Level i ranks the children of path[i], and fills `widths[i]` of its row."""
+    """Level i ranks the children of path[i], which are ranked[ends[i]:ends[i + 1]]."""
 
     path: Ints  # ids
-    widths: Ints
-    categories: Ints  # [level, rank]: ids
-    joints: Floats  # [level, rank]
-    indexes: Ints  # scratch, by rank
-    beliefs: Ints  # scratch, by rank
+    ends: Ints
+    ranked: Records  # RANKED
 
 
 def new_report(height: int) -> Report:
-    return Report(
-        path=np.zeros(height + 1, np.int64),
-        widths=np.zeros(height, np.int64),
-        categories=np.zeros((height, MAX_CHILDREN), np.int64),
-        joints=np.zeros((height, MAX_CHILDREN)),
-        indexes=np.zeros(MAX_CHILDREN, np.int64),
-        beliefs=np.zeros(MAX_CHILDREN, np.int64),
-    )
+    path, ends = np.zeros((2, height + 1), np.int64)
+    return Report(path, ends, np.zeros(height * MAX_CHILDREN, RANKED))
 
 
 @entry
@@ -77,18 +69,20 @@ def _follow(
     parent, belief, level = ROOT, CLASSIFYING_BELIEFS - 1, 0
     believe(store, evidence, smoothing, beliefs, ROOT, 0, belief)
     while not is_leaf(store, parent):
+        ranked = report.ranked[report.ends[level] :]
         width, child = 0, store.concepts[parent]["first_child"]
         while child != NONE:
             own = level % 2 * MAX_CHILDREN + width
             share = store.concepts[child]["count"] / store.concepts[parent]["count"]
             joint = log2(share) + believe(store, evidence, smoothing, beliefs, child, belief, own)
-            _rank(store, report, level, width, child, own, joint)
+            new = ranked[_make_place(ranked, width, joint, store.concepts[child]["id"])]
+            new["index"], new["belief"] = child, own
             width, child = width + 1, store.concepts[child]["next_sibling"]
         rank = 0
-        while leaf != NONE and report.categories[level, rank] != report.path[level + 1]:
+        while leaf != NONE and ranked[rank]["id"] != report.path[level + 1]:
             rank += 1
-        report.widths[level], report.path[level + 1] = width, report.categories[level, rank]
-        parent, belief, level = report.indexes[rank], report.beliefs[rank], level + 1
+        parent, belief, level = ranked[rank]["index"], ranked[rank]["belief"], level + 1
+        report.path[level], report.ends[level] = ranked[rank]["id"], report.ends[level - 1] + width
     return level, used
 
 
@@ -103,25 +97,14 @@ def _write_path(store: Store, leaf: int, path: Ints) -> None:
 
 
 @inline
-def _rank(
-    store: Store, report: Report, level: int, ranked: int, child: int, belief: int, joint: float
-) -> None:
-    """Add a child to those already ranked. Ties go to the lower id."""
-    ids, joints, rank = report.categories[level], report.joints[level], ranked
-    for other in range(ranked):
-        if abs(joints[other] - joint) <= -TIED * joint:
-            joint = joints[other]
-    child_id = store.concepts[child]["id"]
-    while rank > 0 and (joint, -child_id) > (joints[rank - 1], -ids[rank - 1]):
-        ids[rank], joints[rank] = ids[rank - 1], joints[rank - 1]
-        report.indexes[rank], report.beliefs[rank] = (
-            report.indexes[rank - 1],
-            report.beliefs[rank - 1],
-        )
+def _make_place(ranked: Records, length: int, joint: float, child_id: int) -> int:
+    """Put a child among those already ranked, and return its rank. Ties go to the lower id."""
+    for other in range(length):
+        if abs(ranked[other]["joint"] - joint) <= -TIED * joint:
+            joint = ranked[other]["joint"]
+    rank = length
+    while rank > 0 and (joint, -child_id) > (ranked[rank - 1]["joint"], -ranked[rank - 1]["id"]):
+        ranked[rank] = ranked[rank - 1]
         rank -= 1
-    ids[rank], joints[rank], report.indexes[rank], report.beliefs[rank] = (
-        child_id,
-        joint,
-        child,
-        belief,
-    )
+    ranked[rank]["id"], ranked[rank]["joint"] = child_id, joint
+    return rank

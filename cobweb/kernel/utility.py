@@ -76,6 +76,10 @@ def overlap_with(store: Store, probe: Probe, index: int, seen: Floats) -> float:
                 total += probe.pulls[entry & SLOT_MASK] * float(entry >> SLOT_BITS)
             return total
         if concept["dense"] != NONE and probe.ends[0] == probe.ends[1]:
+            if store.dense.shape[1] <= 8 * probe.ends[0]:  # a straight pass beats hopping about
+                for slot in range(store.dense.shape[1]):
+                    total += probe.pulls[slot] * float(store.dense[concept["dense"], slot])
+                return total
             for cell in range(1, probe.ends[0]):
                 slot = probe.slots[cell]
                 total += probe.pulls[slot] * float(store.dense[concept["dense"], slot])

@@ -72,13 +72,12 @@ class _Encoder:
     def rows(self, rows: Iterable[Row], first_row: int) -> Rows:
         starts, slots = array("q", [0]), array("i")
         number_ends, positions, numbers = array("q", [0]), array("i"), array("d")
-        known, skipped = self.schema.by_name, self.skipped
+        known, skipped, learning = self.schema.by_name, self.skipped, self.learning
         for number, row in enumerate(rows, first_row):
             for name, cell in cells_of(row, number):
-                column = known.get(name)
-                if name in skipped or (column is None and not self.learning):
+                if skipped and name in skipped:
                     continue
-                if column is not None:  # the two usual cases, quickly
+                if (column := known.get(name)) is not None:  # the two usual cases, quickly
                     if type(cell) is str and (slot := column.slots.get(cell)):
                         slots.append(slot)
                         continue
@@ -87,6 +86,8 @@ class _Encoder:
                         positions.append(column.position)
                         numbers.append(cell)
                         continue
+                elif not learning:
+                    continue
                 try:
                     if (value := plain(cell)) is None:
                         continue
