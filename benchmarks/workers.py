@@ -16,6 +16,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from distributed import Client, LocalCluster
+from measure import megabytes
 from report import print_table
 from sklearn.metrics import adjusted_rand_score
 from tables import planted
@@ -53,7 +54,7 @@ def on_workers(folder: Path, workers: int) -> Run:
         client.run(warm_up)
         start = time.perf_counter()
         tree = cobweb.dask.fit(dd.read_parquet(folder))
-        return Run(tree, time.perf_counter() - start, max(client.run(peak_megabytes).values()))
+        return Run(tree, time.perf_counter() - start, max(client.run(megabytes, "VmHWM").values()))
 
 
 def in_one_tree(table: pd.DataFrame) -> Run:

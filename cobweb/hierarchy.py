@@ -168,7 +168,16 @@ class Hierarchy:
         if self.cap < growth * len(self):
             growth = 1.5
         self.store = storage.with_room(self.store, new_concepts, dense_rows, entries, growth)
-        self.store = storage.with_short_chains(self.store)
+        if len(self.store.by_id) < len(self.store.concepts) // 2:
+            self._shorten_chains()
+
+    def _shorten_chains(self) -> None:
+        chains = np.full(1 << len(self.store.concepts).bit_length() - 1, NONE, np.int32)
+        try:
+            concepts.rechain(self.store._replace(by_id=chains))
+        finally:  # Ctrl-C may come before the kernel has run, or after
+            if chains[0] != NONE:
+                self.store = self.store._replace(by_id=chains)
 
     def _drive(
         self, items: int, cells: int, step: Callable[[int], int], keep_top: bool = False

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.kernel.concepts import rechain
 from cobweb.kernel.layout import CONCEPT, NONE, OVERLAP, ROOT, SCRATCH, STATE, WEIGHT, Store
 from cobweb.limits import MAX_CONCEPTS, require_at_most
 
@@ -56,14 +55,6 @@ def with_room(store: Store, concepts: int, dense_rows: int, entries: int, growth
         dense=_longer(store.dense, int(state["dense_used"]), dense_rows, growth),
         entries=_longer(store.entries, int(state["entries_used"]), entries, growth),
     )
-
-
-def with_short_chains(store: Store) -> Store:
-    if len(store.by_id) >= len(store.concepts) // 2:
-        return store
-    store = store._replace(by_id=np.full(1 << len(store.concepts).bit_length() - 1, NONE, np.int32))
-    rechain(store)
-    return store
 
 
 def with_slots(
