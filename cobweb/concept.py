@@ -58,6 +58,7 @@ class Concept:
         with self._model.lock:
             return self._profile().distribution(self._model.schema[column])
 
+    @property
     def features(self) -> list[Feature]:
         """What sets this concept apart from all rows, the strongest first."""
         with self._model.lock:

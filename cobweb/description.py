@@ -94,7 +94,7 @@ class Describer:
             return None
         strength, inside, overall, slot = max(raised, key=lambda found: found[0])
         value = profile.schema.slot_value[slot]
-        tag = f"{_word(column.name)} {_word(value)}"
+        tag = f"{_title(column)} {_word(value)}"
         text = f"{tag} {percent(inside)}, overall {percent(overall)}"
         tag = tag if inside >= 0.5 else f"often {tag}"
         return Feature(column.name, value, inside, overall, strength * column.weight, text, tag)
@@ -108,7 +108,7 @@ class Describer:
         # A few extreme rows can move a mean far, so the shift counts for less as spread grows.
         widening = max(1.0, inside.std / overall.std)
         strength = (shift / widening) ** 2 / 2 * (1 + narrowing) * inside.count / profile.rows
-        name, everywhere = _word(column.name), mean_text(column, overall, overall)
+        name, everywhere = _title(column), mean_text(column, overall, overall)
         direction = (("low", "high"), ("early", "late"))[column.kind == "date"][shift > 0]
         return Feature(
             column.name,
@@ -149,6 +149,11 @@ def spread_text(column: Column, normal: Normal, overall: Normal) -> str:
 def _divergence(share: float, overall: float) -> float:
     rest = (1 - share) * math.log((1 - share) / (1 - overall)) if share < 1 else 0.0
     return share * math.log(share / overall) + rest
+
+
+def _title(column: Column) -> str:
+    """A bare number would run into the figures that follow it."""
+    return f"column {column.name}" if isinstance(column.name, int) else _word(column.name)
 
 
 def _word(value: object) -> str:

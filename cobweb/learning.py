@@ -1,6 +1,6 @@
 """The ways rows get into a model."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sized
 from itertools import islice
 
 import numpy as np
@@ -13,7 +13,7 @@ from cobweb.limits import MAX_ROWS, require_at_most
 from cobweb.model import Model
 from cobweb.pooling import take
 from cobweb.schema.columns import Schema
-from cobweb.schema.encoding import Row, Table, cells_of, encode, longest, rows_of
+from cobweb.schema.encoding import Row, Table, cells_of, encode, longest, names_in, rows_of
 from cobweb.schema.frames import frame_of, library_of
 from cobweb.schema.identifiers import find_identifiers, warn_of
 
@@ -62,13 +62,6 @@ def whole_table(table: Table) -> Table:
     if len(table) == 0:
         raise CobwebError("the table has no rows")
     return table
-
-
-def names_in(table: Table) -> dict[Hashable, None]:
-    """The column names of a frame or a list of rows, in order."""
-    if library_of(table):
-        return dict.fromkeys(frame_of(table).names)
-    return {name: None for number, row in enumerate(table) for name, _ in cells_of(row, number)}
 
 
 def variances_of(numbers: Floats) -> Floats:

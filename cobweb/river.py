@@ -72,6 +72,8 @@ class CobwebClusterer(base.Clusterer):
             new = self.tree.cut(self.n_clusters)
         self._numbers, self._clustering = self._numbers_for(new), new
         self.groups = dict(sorted(zip(self._numbers, new.groups, strict=True)))
+        for number, group in self.groups.items():
+            group.number = number
         self._rows_until_cut = math.ceil(self.tree.root.count * (self.growth - 1))
 
     def _numbers_for(self, new: Clustering) -> list[int]:

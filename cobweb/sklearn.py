@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from cobweb.extras import importing
 from cobweb.kernel.layout import Floats, Ints
-from cobweb.learning import names_in
-from cobweb.schema.encoding import Table
+from cobweb.schema.encoding import Table, names_in
 from cobweb.schema.frames import library_of
 from cobweb.schema.options import Names, Options
 from cobweb.schema.values import plain

@@ -7,11 +7,11 @@ import numpy as np
 
 from cobweb.errors import CobwebError
 from cobweb.kernel.layout import Ints, Summaries
-from cobweb.learning import names_in, variances_of, whole_table
+from cobweb.learning import variances_of, whole_table
 from cobweb.model import Model
 from cobweb.pooling import concatenated, pooled, summaries_of_rows
 from cobweb.schema.columns import Schema
-from cobweb.schema.encoding import Table, encode, longest
+from cobweb.schema.encoding import Table, encode, longest, names_in
 from cobweb.schema.options import Options
 from cobweb.schema.values import UnusableError, key_of, plain
 

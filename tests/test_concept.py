@@ -50,7 +50,7 @@ def test_constants_identifiers_and_carried_columns_are_never_cited():
     ]
     rows[0]["same"] = None
     tree = learned(rows, carry=["label"])
-    assert {feature.column for n in tree.graph for feature in tree[n].features()} == {"kind"}
+    assert {feature.column for n in tree.graph for feature in tree[n].features} == {"kind"}
 
 
 def test_dates_and_levels_are_described_in_their_own_terms():

@@ -1,4 +1,5 @@
 import datetime as dt
+import decimal
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
@@ -100,6 +101,39 @@ def test_imputing_keeps_the_index_and_types(penguins):
     filled = penguins.impute(table)
     assert filled.notna().all(axis=None)
     pd.testing.assert_frame_equal(filled.mask(table.isna().to_numpy()), table)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        dt.date(2024, 1, 2),
+        "2024-01-02",
+        1704153600.0,
+        dt.datetime(2024, 1, 2, 9, tzinfo=dt.timezone(dt.timedelta(hours=9))),
+        decimal.Decimal("1.25"),
+    ],
+)
+def test_a_guess_takes_the_form_of_its_column(cell):
+    rows = [{"k": "a", "v": cell}, {"k": "a", "v": None}]
+    tree = learned(rows, date=[] if isinstance(cell, decimal.Decimal) else ["v"])
+    for guess in (
+        tree.impute(rows)[1]["v"],
+        tree.impute(pd.DataFrame(rows))["v"].tolist()[1],
+        tree.impute(pl.DataFrame(rows))["v"][1],
+    ):
+        assert guess == cell
+        assert isinstance(guess, type(cell))
+
+
+def test_imputing_keeps_the_categories_and_their_order():
+    table = pd.DataFrame({"a": pd.cut([1, 9, 9, np.nan], 3), "k": list("abbb")})
+    filled = learned(table).impute(table)["a"]
+    assert (filled.dtype, filled[3]) == (table["a"].dtype, filled[2])
+    levels = pl.Series(["lo", "hi", "hi", None], dtype=pl.Enum(["lo", "mid", "hi"]))
+    table = pl.DataFrame({"a": levels, "k": list("abbb")})
+    assert learned(table).impute(table)["a"].to_list() == ["lo", "hi", "hi", "hi"]
+    assert learned(table).impute(table).schema == table.schema
+    assert learned(table).impute(table.to_arrow())["a"].type == table.to_arrow()["a"].type
 
 
 def test_imputing_an_array():

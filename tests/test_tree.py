@@ -154,6 +154,17 @@ def test_what_is_no_table_is_refused(table):
             call(table)
 
 
+def test_a_frame_is_no_row():
+    with pytest.raises(CobwebError, match="row 0 is a whole DataFrame"):
+        ConceptTree().learn_one(frame("iris")[:1])
+
+
+def test_a_frame_of_no_known_column_is_refused(penguins):
+    for ask in (penguins.surprise, penguins.impute, penguins.cut(2).predict):
+        with pytest.raises(CobwebError, match="shares no column"):
+            ask(frame("penguins").to_numpy())
+
+
 def test_threads_cannot_corrupt_a_shared_tree():
     table, _ = planted(6000, 4)
     rows, tree = table[:300].to_dict("records"), learned(table[:10])

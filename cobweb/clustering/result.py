@@ -22,6 +22,7 @@ from cobweb.schema.values import Value
 from cobweb.text import counted, percent
 
 _CELLS_PER_BLOCK = 1 << 18
+_CLEAR_SCORE = 1.5
 
 
 class Group:
@@ -166,6 +167,5 @@ class Clustering:
             return "One group: no split into more did clearly better than it would on noise."
         nearby = [k for k in self.scores if k > 1 and abs(k - self.k) <= 3]
         listed = ", ".join(f"k={k} {self.scores[k]:.1f}" for k in nearby)
-        return (
-            f"Chose {self.k} groups. Score for each number of groups, higher is clearer: {listed}."
-        )
+        doubt = ", though no number stands out" if self.scores[self.k] < _CLEAR_SCORE else ""
+        return f"Chose {self.k} groups{doubt}. Scores, higher is clearer: {listed}."

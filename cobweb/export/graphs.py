@@ -8,7 +8,7 @@ import numpy as np
 
 from cobweb.concept import describer_of
 from cobweb.distributions import Profile
-from cobweb.export.limits import deepest
+from cobweb.export.arguments import deepest, require
 from cobweb.kernel.layout import ROOT
 from cobweb.tree import ConceptTree
 
@@ -17,6 +17,7 @@ DESCRIBED = 5_000  # putting every concept of a large tree into words would take
 
 def to_networkx(tree: ConceptTree, *, max_depth: int | None = None) -> nx.DiGraph:
     """A copy whose nodes have `count`, `depth`, `leaf` and, on the largest, `description`."""
+    require("tree", tree, ConceptTree)
     model, last, graph = tree._model, deepest(max_depth), nx.DiGraph()
     with model.lock:
         nodes, order = model.hierarchy.store.concepts, model.hierarchy.preorder()

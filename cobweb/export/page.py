@@ -9,7 +9,7 @@ from string import Template
 
 from cobweb.atomic import replacing
 from cobweb.clustering import Clustering
-from cobweb.export.limits import deepest
+from cobweb.export.arguments import deepest, require
 from cobweb.export.page_columns import embedded
 from cobweb.export.page_data import page_data
 from cobweb.text import printable
@@ -31,6 +31,8 @@ def to_html(
     max_depth: int | None = None,
 ) -> str:
     """The page, also written to `path` if there is one. It shows `tree.cut()` by default."""
+    require("tree", tree, ConceptTree)
+    require("clustering", clustering, Clustering, optional=True)
     depth = deepest(max_depth)
     with tree._model.lock:
         if clustering is None and tree.root.count:

@@ -11,8 +11,8 @@ from cobweb.assignment import Assignment
 from cobweb.concept import Concept
 from cobweb.description import Describer
 from cobweb.errors import CobwebError
+from cobweb.export.arguments import deepest, require
 from cobweb.export.captions import contrast
-from cobweb.export.limits import deepest
 from cobweb.limits import MAX_CONCEPTS
 from cobweb.schema.options import whole
 from cobweb.text import counted, percent, printable
@@ -37,6 +37,8 @@ def to_dot(
     title: str | None = None,
 ) -> str:
     """DOT source for the largest concepts, and for the whole of an assignment's path."""
+    require("tree", tree, ConceptTree)
+    require("assignment", assignment, Assignment, optional=True)
     depth, most = deepest(max_depth), whole("max_concepts", max_concepts, 1, MAX_CONCEPTS)
     font = {"fontname": "Helvetica", "fontsize": "11", "fontcolor": _INK}
     dot = graphviz.Digraph(
@@ -123,7 +125,7 @@ def _label(concept: Concept, all_rows: int, folded: int, chance: float | None, b
     else:
         name = contrast(Describer(concept.parent._profile()), concept._profile())
         size += f" ({percent(concept.count / all_rows)})"
-        facts = [] if brief else [feature.text for feature in concept.features()[:2]]
+        facts = [] if brief else [feature.text for feature in concept.features[:2]]
     if folded:
         size += f" · {counted(folded, 'part')} not shown"
     lines = [

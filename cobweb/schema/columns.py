@@ -1,12 +1,13 @@
 """The columns a tree has met, and the numbering of their values."""
 
 import datetime as dt
+import reprlib
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from cobweb.errors import unknown_column
+from cobweb.errors import CobwebError, unknown_column
 from cobweb.kernel.layout import HOLE
 from cobweb.limits import MAX_COLUMNS, MAX_NUMERIC_COLUMNS, MAX_VALUES, require_at_most
 from cobweb.schema.options import KINDS, Kind, Options, column_name
@@ -44,7 +45,9 @@ class Column:
         if self.kind == "date":
             return _seconds_in(value)
         if not isinstance(value, int | float) or isinstance(value, bool):
-            raise UnusableError("is not a number, and the column is numeric; declare it nominal")
+            raise UnusableError(
+                "is not a number; convert it, give None for a hole, or make the column nominal"
+            )
         return float(value)
 
     def value_of(self, number: float) -> Value:
@@ -82,6 +85,15 @@ class Schema:
             other.add_column(column.name, column.kind, column.levels).slots.update(column.slots)
         other.slot_column, other.slot_value = self.slot_column.copy(), self.slot_value.copy()
         return other
+
+    def require_any_of(self, names: list[Hashable]) -> None:
+        """Answers about a frame of none of these columns would look right and mean nothing."""
+        known = any(name in self.by_name or name in self.ignored for name in names)
+        if names and self.columns and not known:
+            raise CobwebError(
+                f"the table shares no column with the tree: it has {reprlib.repr(names)}, "
+                f"and the tree has {reprlib.repr(list(self.by_name))}"
+            )
 
     def roles(self) -> dict[Hashable, str]:
         used = {c.name: c.kind if c.weight > 0 else "carried" for c in self.columns}
@@ -171,6 +183,10 @@ def kind_of(value: Value) -> Kind:
 
 
 def _seconds_in(value: Value) -> float:
+    if isinstance(value, int) and 1800_01_01 <= value <= 2200_12_31:
+        raise UnusableError(
+            "looks like YYYYMMDD, but numbers are seconds since 1970; give it as text"
+        )
     if isinstance(value, str):
         with suppress(ValueError):
             value = dt.datetime.fromisoformat(value)

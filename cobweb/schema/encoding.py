@@ -30,9 +30,14 @@ def encode(
     extent = schema.extent
     encoder = _Encoder(schema, learning, schema.ignored.union(skip) if skip else schema.ignored)
     try:
+        if learning and not schema.columns and schema.options.named():
+            schema.options.refuse_near_misses(names_in(table))
         if type(table) is list or library_of(table) is None:
             return encoder.rows(rows_of(table), first_row)
-        return encoder.frame(frame_of(table))
+        frame = frame_of(table)
+        if not learning:
+            schema.require_any_of(frame.names)
+        return encoder.frame(frame)
     except BaseException:
         if learning:
             schema.shrink_to(extent)
@@ -42,22 +47,37 @@ def encode(
 def rows_of(table: Table) -> Iterable[Row]:
     if type(table) is list:
         return table
-    lazy = hasattr(table, "collect") or hasattr(table, "compute")
-    if lazy or isinstance(table, str | bytes | Mapping) or not isinstance(table, Iterable):
+    if hasattr(table, "compute"):
+        raise CobwebError("a Dask frame is not in memory; use cobweb.dask.fit, or compute() it")
+    if hasattr(table, "collect"):
+        raise CobwebError("a lazy frame is not in memory; collect() it first")
+    if isinstance(table, Mapping):
         raise CobwebError(
-            "a table is a data frame in memory, a 2-D array or an iterable of rows, such as "
+            "a table is not a dict: put a single row in a list, or make a frame of columns"
+        )
+    if isinstance(table, str | bytes) or not isinstance(table, Iterable):
+        raise CobwebError(
+            "a table is a data frame, a 2-D array or an iterable of rows, such as "
             f"[{{'size': 3}}]; found a {type(table).__name__}"
         )
     return table
 
 
 def cells_of(row: Row, number: int) -> Iterable[tuple[Any, Any]]:
-    try:
-        return row.items()
-    except AttributeError:
+    if type(row) is not dict and (library_of(row) or not hasattr(row, "items")):
+        found = f"a whole {type(row).__name__}" if library_of(row) else reprlib.repr(row)
         raise CobwebError(
-            f"a row is a mapping from column names to values; row {number} is {reprlib.repr(row)}"
-        ) from None
+            f"a row is a mapping from column names to values; row {number} is {found}"
+        )
+    return row.items()
+
+
+def names_in(table: Table) -> dict[Hashable, None]:
+    """The column names of a frame or a collection of rows, in order."""
+    if library_of(table):
+        return dict.fromkeys(frame_of(table).names)
+    rows = enumerate(rows_of(table))
+    return {name: None for number, row in rows for name, _ in cells_of(row, number)}
 
 
 def longest(rows: Rows) -> int:

@@ -55,7 +55,9 @@ def frame_of(table: Any) -> Frame:
         case "polars":
             frame = Frame(len(table), table.columns, lambda i: _polars(table.to_series(i)))
         case "pyarrow":
-            frame = Frame(len(table), table.schema.names, lambda i: _arrow(table.column(i)))
+            # What pandas stored of an unnamed index is no column.
+            names = [name for name in table.schema.names if not name.startswith("__index_level_")]
+            frame = Frame(len(table), names, lambda i: _arrow(table.column(names[i])))
         case _ if table.ndim == 2:
             table = np.asarray(table) if isinstance(table, np.matrix) else table
             frame = Frame(len(table), list(range(table.shape[1])), lambda i: _numpy(table[:, i]))
@@ -68,14 +70,20 @@ def frame_of(table: Any) -> Frame:
     return frame
 
 
+def labels_of(categories: Any) -> list[Any]:
+    """pandas categories as values. Intervals and periods go by their text."""
+    import pandas as pd
+
+    by_text = isinstance(categories, pd.IntervalIndex | pd.PeriodIndex)
+    return list(map(str, categories) if by_text else categories)
+
+
 def _pandas(series: Any) -> FrameColumn:
     import pandas as pd
     import pyarrow as pa
 
     if isinstance(series.dtype, pd.CategoricalDtype):
-        categories = series.cat.categories
-        labelled = isinstance(categories, pd.IntervalIndex | pd.PeriodIndex)
-        coded = Coded(list(categories.astype(str) if labelled else categories), series.array.codes)
+        coded = Coded(labels_of(series.cat.categories), series.array.codes)
         return FrameColumn("nominal", lambda: _in_use(coded))
     if isinstance(series.dtype, np.dtype):
         return _numpy(series.to_numpy())

@@ -46,6 +46,8 @@ def find_identifiers(table: Table, options: Options) -> dict[Hashable, str]:
 def warn_of(identifiers: dict[Hashable, str], stacklevel: int) -> None:
     for name, reason in identifiers.items():
         message = f"left out column {name!r} because {reason}; keep=[{name!r}] brings it back"
+        if "different values" in reason:
+            message += ", but convert it first if its text stands for numbers or dates"
         warnings.warn(message, CobwebWarning, stacklevel=stacklevel + 1)
 
 

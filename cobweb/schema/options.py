@@ -89,6 +89,14 @@ class Options:
             if name not in present:
                 raise unknown_column(name, present, f"the table, though {option} names it")
 
+    def refuse_near_misses(self, present: Collection[Hashable]) -> None:
+        """A column may come late in a stream, but one that is here in other letters is a slip."""
+        named = self.named()
+        loosely = {str(name).strip().casefold(): name for name in present if name not in named}
+        for name, option in named.items():
+            if name not in present and (near := loosely.get(str(name).strip().casefold())):
+                raise unknown_column(name, [near], f"the table, though {option} names it")
+
     def to_json(self) -> dict[str, Any]:
         data = {option: to_json(value) for option, value in vars(self).items()}
         return data | {key: to_json(tuple(data[key].items())) for key in ("weights", "ordinal")}

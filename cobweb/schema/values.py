@@ -30,8 +30,10 @@ def plain(value: Any) -> Value | None:
         return str.__str__(value)
     if isinstance(value, bool | np.bool_):
         return bool(value)
+    if isinstance(value, np.datetime64 | np.timedelta64) and np.isnat(value):
+        return None
     if isinstance(value, np.datetime64):
-        return None if np.isnat(value) else _plain_date(value.astype("datetime64[us]").item())
+        return _plain_date(value.astype("datetime64[us]").item())
     if isinstance(value, numbers.Real | decimal.Decimal) and not isinstance(value, np.timedelta64):
         return _plain_number(value)
     pandas = sys.modules.get("pandas")
@@ -39,7 +41,10 @@ def plain(value: Any) -> Value | None:
         return None
     if isinstance(value, dt.date):
         return _plain_date(value)
-    raise UnusableError(f"is a {type(value).__name__}, not text, a number, a boolean or a date")
+    raise UnusableError(
+        f"is a {type(value).__name__}, not text, a number, a boolean or a date; "
+        "convert the column, or ignore it"
+    )
 
 
 def _plain_number(value: Any) -> int | float | None:

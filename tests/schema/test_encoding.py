@@ -122,3 +122,14 @@ def test_an_ignored_column_may_hold_anything():
 def test_repeated_names():
     with pytest.raises(CobwebError, match="2 columns named 'a'"):
         ConceptTree().fit(pd.DataFrame([[1, 2]], columns=["a", "a"]))
+
+
+def test_digits_that_spell_a_date_are_not_taken_for_seconds():
+    with pytest.raises(CellError, match="YYYYMMDD"):
+        learned(pd.DataFrame({"d": [20240301]}), date=["d"])
+    assert learned([{"d": "20240301"}], date=["d"]).root.distribution("d").mean == 1709251200
+
+
+def test_a_stored_pandas_index_is_no_column():
+    table = pa.Table.from_pandas(pd.DataFrame({"a": [1, 2, 3]}, index=[5, 5, 1]))
+    assert list(learned(table).columns) == ["a"]

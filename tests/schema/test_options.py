@@ -29,3 +29,12 @@ def test_a_bad_option(options, message):
 def test_fit_names_the_nearest_column(option):
     with pytest.raises(CobwebError, match=rf"no column 'Iland'.*{option}.*nearest is 'island'"):
         ConceptTree(**{option: ["Iland"]}).fit(frame("penguins"))
+
+
+def test_a_name_in_the_wrong_case_does_not_let_a_private_column_in():
+    tree, row = ConceptTree(ignore=["Name"], carry=["comes later"]), {"name": "Ann", "x": 1}
+    for table in ([row], iter([row])):
+        with pytest.raises(CobwebError, match="nearest is 'name'"):
+            tree.learn_many(table)
+    tree.learn_one(row | {"Name": "Bob"})
+    assert tree.columns["name"] == "nominal"
