@@ -98,10 +98,8 @@ class Hierarchy:
     def set_variances(self, variances: Floats) -> None:
         scales, state = self.store.scales, self.store.state[0]
         floors = variances * state["acuity"] ** 2
-        scales[VARIANCE, : len(floors)] = variances
-        scales[PRECISION, : len(floors)] = (floors > LEAST_VARIANCE) / np.maximum(
-            floors, LEAST_VARIANCE
-        )
+        precisions = (floors > LEAST_VARIANCE) / np.maximum(floors, LEAST_VARIANCE)
+        scales[[VARIANCE, PRECISION], : len(floors)] = variances, precisions
         state["rescaled_at"] = state["clock"]
 
     @contextmanager
@@ -157,9 +155,8 @@ class Hierarchy:
         indexes = np.full(len(ids), NONE, np.int64)
         indexes[0], built = ROOT, 0
         self.reserve(len(ids), inner, len(saved.slots) * 5 // 4 + spare)
-        while (built := summaries.restore(self.store, ids, parents, indexes, saved, built)) < len(
-            ids
-        ):
+        while built < len(ids):
+            built = summaries.restore(self.store, ids, parents, indexes, saved, built)
             self.reserve(0, 0, spare)
 
     def reserve(self, new_concepts: int, dense_rows: int, entries: int) -> None:

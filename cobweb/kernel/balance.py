@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from cobweb.kernel.concepts import dissolve, is_leaf, list_children, settle_heights
+from cobweb.kernel.concepts import adopt, dissolve, is_leaf, list_children, settle_heights
 from cobweb.kernel.jit import allocating_entry, entry, inline
 from cobweb.kernel.layout import MAX_CHILDREN, NONE, Floats, Ints, Store
-from cobweb.kernel.learn import adopt
 from cobweb.kernel.room import table_cost
 from cobweb.kernel.utility import joining_loss, overlap, tolerance
 

@@ -1,8 +1,8 @@
 """Making, naming, linking and freeing concepts."""
 
-from cobweb.kernel.counts import free_counts, outgrow_dense_row, pour_counts
+from cobweb.kernel.counts import free_counts, give_dense_row, outgrow_dense_row, pour_counts
 from cobweb.kernel.jit import entry, inline, routine
-from cobweb.kernel.layout import HINTS, MAX_DENSE_COUNT, NONE, ROOT, Ints, Store
+from cobweb.kernel.layout import EMPTY, HINTS, MAX_DENSE_COUNT, NONE, ROOT, Ints, Store
 from cobweb.kernel.moments import add_moments, clear_moments
 
 FREE_HEIGHT = 12  # a concept of n rows may be FREE_HEIGHT + 2·log2(n) tall...
@@ -100,6 +100,27 @@ def dissolve(store: Store, index: int) -> None:
         link(store, concept["parent"], child)
         child = following
     release(store, index)
+
+
+@routine
+def adopt(store: Store, first: int, second: int, shared: float) -> int:
+    """Put two siblings whose overlap is `shared` under a new concept. The second may be EMPTY."""
+    index = blank(store)
+    concept = store.concepts[index]
+    give_dense_row(store, index)
+    enrol(store, index, NONE)
+    link(store, store.concepts[first]["parent"], index)
+    concept["purity"] = shared
+    # The first table to be poured is copied whole, so the larger concept goes first.
+    larger_first = store.concepts[first]["count"] >= store.concepts[second]["count"]
+    for child in (first, second) if larger_first else (second, first):
+        if child != EMPTY:
+            unlink(store, child)
+            link(store, index, child)
+            pour(store, child, index)
+            concept["purity"] += store.concepts[child]["purity"]
+            concept["height"] = max(concept["height"], store.concepts[child]["height"] + 1)
+    return index
 
 
 @inline

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from cobweb.kernel.concepts import (
+    adopt,
     enrol,
     is_leaf,
     list_children,
@@ -15,7 +16,6 @@ from cobweb.kernel.concepts import (
 )
 from cobweb.kernel.jit import allocating_entry, entry, inline, routine
 from cobweb.kernel.layout import NONE, ROOT, Floats, Store
-from cobweb.kernel.learn import adopt
 from cobweb.kernel.operators import Work
 from cobweb.kernel.room import needs_memory
 from cobweb.kernel.utility import joining_loss, overlap

@@ -60,7 +60,9 @@ def _cached(function: Function, allocates: bool) -> Function:
 
 @functools.cache
 def _announce_once() -> None:
-    logging.getLogger("cobweb").warning("cobweb is compiling its kernel; later runs reuse it.")
+    logging.getLogger("cobweb").warning(
+        "cobweb is compiling the parts of its kernel that this job needs; each is compiled once."
+    )
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

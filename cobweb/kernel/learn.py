@@ -1,6 +1,7 @@
 """Walking an item down from the root to its place."""
 
 from cobweb.kernel.concepts import (
+    adopt,
     blank,
     dissolve,
     enrol,
@@ -9,9 +10,8 @@ from cobweb.kernel.concepts import (
     pour,
     release,
     settle_heights,
-    unlink,
 )
-from cobweb.kernel.counts import add_to_table, give_dense_row, reserve, shaping_values
+from cobweb.kernel.counts import add_to_table, reserve, shaping_values
 from cobweb.kernel.jit import entry, inline, routine
 from cobweb.kernel.layout import (
     EMPTY,
@@ -159,27 +159,6 @@ def _record(work: Work, operator: int) -> None:
     if work.steps[0] < MAX_STEPS:
         work.steps[0] += 1
         work.steps[work.steps[0]] = operator
-
-
-@routine
-def adopt(store: Store, first: int, second: int, shared: float) -> int:
-    """Put two siblings whose overlap is `shared` under a new concept. The second may be EMPTY."""
-    index = blank(store)
-    concept = store.concepts[index]
-    give_dense_row(store, index)
-    enrol(store, index, NONE)
-    link(store, store.concepts[first]["parent"], index)
-    concept["purity"] = shared
-    # The first table to be poured is copied whole, so the larger concept goes first.
-    larger_first = store.concepts[first]["count"] >= store.concepts[second]["count"]
-    for child in (first, second) if larger_first else (second, first):
-        if child != EMPTY:
-            unlink(store, child)
-            link(store, index, child)
-            pour(store, child, index)
-            concept["purity"] += store.concepts[child]["purity"]
-            concept["height"] = max(concept["height"], store.concepts[child]["height"] + 1)
-    return index
 
 
 @routine
