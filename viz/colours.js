@@ -4,6 +4,7 @@
 const HUES = 7;
 const OTHER = { colour: "var(--hue-other)" };
 const BLANK = { colour: "var(--hue-blank)" };
+const MARK = { colour: "var(--ink)" };
 
 /** More hues could not be told apart, so a second round is striped, and the rest are grey. */
 function paintOf(place) {
@@ -90,6 +91,10 @@ function groupShares(concept) {
   return element("p.shares", {}, entries);
 }
 
+/** The chosen group, if the colours are taken by a column and so cannot show where it is. */
+const markedGroup = () =>
+  state.colourBy && !state.levels && groups.includes(state.chosen) ? state.chosen : null;
+
 function startColours() {
   const select = byId("colour-by");
   fill(
@@ -100,6 +105,15 @@ function startColours() {
   select.onchange = () => update({ colourBy: columns[select.selectedIndex - 1] ?? null });
   watch(["colourBy"], () => {
     select.selectedIndex = (state.colourBy?.index ?? -1) + 1;
-    fill(byId("legend"), colouringBy(state.colourBy).legend());
+    const subject = state.colourBy ? isolated(state.colourBy.name) : "the groups in each box";
+    fill(byId("colour-meaning"), "Colour shows ", subject, ".");
+  });
+  watch(["colourBy", "chosen", "levels"], () => {
+    const group = markedGroup();
+    fill(
+      byId("legend"),
+      group && legendEntry({ paint: MARK, label: `Right edge: share in ${groupLabel(group)}` }),
+      colouringBy(state.colourBy).legend(),
+    );
   });
 }

@@ -36,6 +36,9 @@ function pathTo(concept) {
   return path;
 }
 
+const shareInGroup = (concept, group) =>
+  (concept.groups.find(([number]) => number === group.number)?.[1] ?? 0) / concept.count;
+
 /** How many of the rows have a value in this column. */
 const knownIn = (rows, column) => rows.cells[column.index][0];
 

@@ -7,7 +7,6 @@ function groupCard(group) {
     update({
       chosen: state.chosen === group ? root : group,
       zoom: root,
-      colourBy: null,
       tab: "details",
     });
     byId("overview").scrollIntoView({ block: "nearest" });

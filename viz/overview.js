@@ -82,6 +82,7 @@ function box(place, colouring, tried) {
     { title, ariaLabel: title, tabIndex: -1, style: position(place) },
     wash,
     edge,
+    groupMark(concept),
     caption(place, entry?.chance),
     last && !concept.leaf && tall >= LINE && element("span.deeper", {}, concept.folded ? "⋯" : "›"),
   );
@@ -98,10 +99,12 @@ function box(place, colouring, tried) {
 }
 
 function outsideChosenGroup(concept) {
-  return (
-    groups.includes(state.chosen) &&
-    !concept.groups.some(([number]) => number === state.chosen.number)
-  );
+  return groups.includes(state.chosen) && !shareInGroup(concept, state.chosen);
+}
+
+function groupMark(concept) {
+  const share = markedGroup() && shareInGroup(concept, markedGroup());
+  return share > 0 && painted("span.group-mark", MARK, { height: cssPercent(share) });
 }
 
 function foldMark(place, width) {

@@ -1,4 +1,4 @@
-// Where the tried row goes: the chance of each child, level by level.
+// Where the tried row goes: a short answer above the form, and each step below the tree.
 
 const SHOWN_CHANCES = 5;
 
@@ -28,10 +28,33 @@ function levelStep(level, at) {
   );
 }
 
+const routeEnd = () => state.levels.at(-1)?.[0].concept ?? root;
+
+function drawAnswer() {
+  if (!state.levels)
+    return fill(byId("answer"), note("Fill in any of the columns to see where the row goes."));
+  const end = routeEnd();
+  const group = end.groups.length === 1 && groups[end.groups[0][0]];
+  const onclick = () => byId("route").scrollIntoView();
+  fill(
+    byId("answer"),
+    group
+      ? [
+          element("h3", {}, "This row's path ends in ", swatch(paintOf(group.number)), groupLabel(group)),
+          element("p.name", { title: group.name }, isolated(group.name)),
+        ]
+      : [element("h3", {}, "This row enters a folded box of several groups"), groupShares(end)],
+    note(
+      "The path is outlined in the tree. A box's badge is the chance that the row goes there, once it is in the box on the left. ",
+      element("button.link", { onclick }, "See every step"),
+    ),
+  );
+}
+
 function drawRoute() {
   byId("route").hidden = !state.levels;
   if (!state.levels) return fill(byId("route"));
-  const end = state.levels.at(-1)?.[0].concept ?? root;
+  const end = routeEnd();
   fill(
     byId("route"),
     element("h2", {}, "Where this row goes"),
@@ -47,5 +70,6 @@ function drawRoute() {
 }
 
 function startRoute() {
+  watch(["levels"], drawAnswer);
   watch(["levels"], drawRoute);
 }

@@ -1,30 +1,60 @@
-// Finding the concepts where a value is most common, or a number highest and lowest.
+// Finding the concepts where a value is most common, or a number highest, lowest or nearest.
 
 const SHOWN_MATCHES = 8;
 const SHOWN_PLACES = 4;
 
 const searchable = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
-/** Values, and columns of numbers, that every word of the query fits; exact values first. */
-function matchesFor(query) {
-  const words = searchable(query)
+const wordsOf = (text) =>
+  searchable(text)
     .split(/[\s=]+/)
     .filter(Boolean);
-  const found = [];
-  for (const column of columns) {
-    const name = searchable(column.name);
-    const unmet = words.filter((word) => !name.includes(word));
-    column.searchable ??= (column.values ?? column.levels).map(searchable);
-    const fits = (value) => unmet.every((word) => value.includes(word));
-    if (column.kind !== "nominal") {
-      if (!unmet.length || column.searchable.some(fits)) found.push({ column, closeness: 0 });
-      continue;
+
+/** 3 if the words are the name, the value or both; 2 if they are one whole and more; else 1 or 0. */
+function closeness(words, name, value = "") {
+  const [query, column, cell] = [words, wordsOf(name), wordsOf(value)].map((all) => all.join(" "));
+  if ([column, cell, `${column} ${cell}`, `${cell} ${column}`].includes(query)) return 3;
+  const holds = (phrase) => ` ${query} `.includes(` ${phrase} `);
+  return holds(column) ? 2 : Number(holds(cell));
+}
+
+function valueMatches(words, column) {
+  const name = searchable(column.name);
+  const unmet = words.filter((word) => !name.includes(word));
+  return column.searchable.flatMap((value, place) =>
+    unmet.every((word) => value.includes(word))
+      ? { draw: () => valueMatch(column, place), closeness: closeness(words, name, value) }
+      : [],
+  );
+}
+
+/** A column's name alone asks for its extremes; with a number or date, for the rows near that. */
+function numberMatches(words, column) {
+  const name = searchable(column.name);
+  const named = (some) => some.every((word) => name.includes(word));
+  const level = (word) => column.searchable.indexOf(word);
+  const parse = { numeric: parseNumber, date: parseDate }[column.kind];
+  const read = (word) => (parse ? parse(word.toUpperCase()) : level(word) < 0 ? NaN : level(word));
+  if (words.length > 1 && closeness(words, name) < 3) {
+    for (const [at, word] of [...words.entries()].reverse()) {
+      if (Number.isNaN(read(word)) || !named(words.toSpliced(at, 1))) continue;
+      const draw = () => nearMatch(column, read(word), word);
+      return { draw, closeness: closeness(words, name, word) };
     }
-    column.searchable.forEach((value, place) => {
-      const exact = value === words.join(" ") || words.includes(value);
-      if (fits(value)) found.push({ column, place, closeness: Number(exact) });
-    });
   }
+  const fits = (value) => words.every((word) => name.includes(word) || value.includes(word));
+  return named(words) || column.searchable.some(fits)
+    ? { draw: () => extremesMatch(column), closeness: closeness(words, name) }
+    : [];
+}
+
+/** Whatever fits every word of the query, exact matches first. */
+function matchesFor(query) {
+  const words = wordsOf(query);
+  const found = columns.flatMap((column) => {
+    column.searchable ??= (column.values ?? column.levels).map(searchable);
+    return (column.kind === "nominal" ? valueMatches : numberMatches)(words, column);
+  });
   return ranked(found, (match) => match.closeness);
 }
 
@@ -51,7 +81,7 @@ function placeLabel(concept) {
   );
 }
 
-function valueMatch({ column, place }) {
+function valueMatch(column, place) {
   const share = (concept) => shareOf(concept, column, place);
   const raised = concepts.filter((concept) => share(concept) > share(root));
   const best = bestApart(
@@ -75,7 +105,31 @@ function valueMatch({ column, place }) {
   );
 }
 
-function numberMatch({ column }) {
+function nearMatch(column, target, typed) {
+  // The root mean square distance from the target, which counts both a far mean and a wide spread.
+  function distance(concept) {
+    const { mean, std } = normalOf(concept, column);
+    return Math.hypot(mean - target, std);
+  }
+  const lead = (concept) => (distance(root) - distance(concept)) * trust(knownIn(concept, column));
+  const nearer = concepts.filter((concept) => lead(concept) > 0);
+  return element(
+    "section.match",
+    {},
+    element("h4", {}, isolated(column.name), " near ", isolated(typed)),
+    bestApart(nearer, lead, SHOWN_PLACES).map((concept) =>
+      element(
+        "div.bar-row.bare",
+        {},
+        placeLabel(concept),
+        isolated(spreadText(column, normalOf(concept, column))),
+      ),
+    ),
+    !nearer.length && note("No box is nearer than all rows are."),
+  );
+}
+
+function extremesMatch(column) {
   const overall = normalOf(root, column).mean;
   const mean = (concept) => normalOf(concept, column).mean;
   return [
@@ -117,9 +171,7 @@ function drawMatches() {
   const unlisted = sum(columns.map((column) => column.unlisted ?? 0));
   fill(
     byId("matches"),
-    matches
-      .slice(0, SHOWN_MATCHES)
-      .map((match) => ("place" in match ? valueMatch : numberMatch)(match)),
+    matches.slice(0, SHOWN_MATCHES).map((match) => match.draw()),
     matches.length > SHOWN_MATCHES &&
       note(`${counted(matches.length, "match", "matches")} in all. Type more to narrow them.`),
     query &&

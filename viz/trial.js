@@ -66,16 +66,42 @@ function parseDate(text) {
   return real ? Date.parse(`${day}T${time}${zone}`) / 1000 : NaN;
 }
 
+/** The nearest number that some row has, as far as the page tells: from a box with no spread. */
+function realNumberNear(column, target) {
+  const real = concepts
+    .map((concept) => normalOf(concept, column))
+    .filter(({ known, std }) => known && std === 0);
+  return ranked(real, ({ mean }) => -Math.abs(mean - target))[0]?.mean;
+}
+
+/** As a person would type it: no padding, and none of the noise left by adding the origin. */
+function typedText(column, number) {
+  if (column.kind === "date") return numberText(column, number);
+  const noise = 1e-13 * (Math.abs(column.origin) + normalOf(root, column).std);
+  return Math.abs(number) <= noise ? "0" : String(Number(number.toPrecision(10)));
+}
+
+function hintFor(column) {
+  const { mean } = normalOf(root, column);
+  const real = realNumberNear(column, mean);
+  return real === undefined
+    ? `average ${numberText(column, mean)}`
+    : `e.g. ${typedText(column, real)}`;
+}
+
 function numberField(column) {
-  const example = numberText(column, normalOf(root, column).mean);
-  const input = element("input", { autocomplete: "off", placeholder: `e.g. ${example}` });
+  const input = element("input", { autocomplete: "off", placeholder: hintFor(column) });
   const parse = column.kind === "date" ? parseDate : parseNumber;
   const read = () => (input.value.trim() ? parse(input.value.trim()) : null);
+  function textNear(value) {
+    const real = realNumberNear(column, value);
+    return real === undefined ? numberText(column, value) : typedText(column, real);
+  }
   return {
     column,
     input,
     read,
-    write: (value) => (input.value = value === null ? "" : numberText(column, value)),
+    write: (value) => (input.value = value === null ? "" : textNear(value)),
   };
 }
 

@@ -120,3 +120,33 @@ def test_a_group_beyond_the_palette_is_still_named(explore):
     page.click("[aria-controls=trial]")
     page.select_option("#fields select", page.locator(".group strong").last.inner_text()[-1])
     assert page.inner_text("#route .shares") == "All in Group 15"
+
+
+def test_a_chosen_group_is_marked_while_colouring_by_a_column(explore, penguins):
+    clustering = penguins.cut(3)
+    page = explore(penguins, clustering=clustering)
+    assert "Colour shows the groups" in page.inner_text("#relation")
+    page.select_option("#colour-by", "class")
+    page.locator(".group").nth(1).click()
+    assert "Colour shows class" in page.inner_text("#relation")
+    assert "share in Group 1" in page.inner_text("#legend")
+    whole = box(page, penguins.root)
+    share = whole.locator(".group-mark").bounding_box()["height"] / whole.bounding_box()["height"]
+    assert share == pytest.approx(clustering.groups[1].size / 344, abs=0.01)
+
+
+def test_search_finds_the_rows_nearest_a_number(explore):
+    page = explore(ConceptTree().fit([{"deck": deck + 0.5} for deck in (1, 2, 3)] * 10))
+    page.click("[aria-controls=search]")
+    for query, nearest in [("deck 1.5", "1.50"), ("deck=2.4", "2.50"), ("9 Deck", "3.50")]:
+        page.fill("#query", query)
+        assert page.locator("#matches .bar-row > bdi").first.inner_text() == nearest
+
+
+def test_search_puts_exact_matches_first(explore):
+    rows = [{"day": answer, "yes or no": answer, "y": answer} for answer in ("no", "no", "yes")]
+    page = explore(ConceptTree().fit(rows))
+    page.click("[aria-controls=search]")
+    for query, first in [("y", "y no"), ("y yes", "y yes"), ("yes y", "y yes")]:
+        page.fill("#query", query)
+        assert page.locator("#matches h4").first.inner_text().startswith(f"{first} ·")

@@ -117,3 +117,27 @@ def test_listed_values_stay_exact_when_rare_ones_are_left_out(explore, monkeypat
     assert page.text_content("#remarks") == ""
     page.evaluate(FILL_IN, {"town": "t29"})
     assert "approximate" in page.text_content("#remarks")
+
+
+def test_the_answer_stays_in_view_down_a_long_form(explore):
+    tree = ConceptTree().fit([{f"q{n}": answer for n in range(60)} for answer in "aaabb"])
+    page = explore(tree, clustering=tree.cut(2))
+    page.click("[aria-controls=trial]")
+    page.locator("#fields select").last.scroll_into_view_if_needed()
+    page.locator("#fields select").last.select_option("b")
+    assert page.inner_text("#answer h3") == "This row's path ends in Group 1"
+    assert "badge is the chance" in page.inner_text("#answer")
+    panel, answer = (page.locator(part).bounding_box() for part in ("#trial", "#answer"))
+    assert max(0, panel["y"] - 1) <= answer["y"] <= 850 - answer["height"]
+
+
+def test_hints_and_examples_are_real_values_or_called_averages(explore):
+    tree = ConceptTree()
+    tree.learn_many([{"kg": kg} for kg in (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 7.1, 9.3)])
+    page = explore(tree, clustering=tree.cut(1))
+    page.click("[aria-controls=trial]")
+    page.click("#example")
+    assert page.get_attribute("#fields input", "placeholder") == "e.g. 0"
+    assert page.input_value("#fields input") == "0"
+    page = explore(tree, max_depth=0)
+    assert page.get_attribute("#fields input", "placeholder").startswith("average 2.")
