@@ -24,13 +24,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with terminal.attached(), terminal.handling([signal.SIGTERM], _terminate):
             return app(arguments or ["--help"], "cobweb", standalone_mode=False) or 0
     except typer.TyperException as error:
-        return _fail(f"{error.format_message()} See --help.", 2)
+        return _fail(_with_help_hint(error.format_message()), 2)
     except CobwebError as error:
         return _fail(str(error))
     except OSError as error:
         return _fail(": ".join(map(str, filter(None, [error.filename, error.strerror or error]))))
     except MemoryError:
         return _fail("out of memory; give a smaller --max-concepts, or --ignore some columns")
+
+
+def _with_help_hint(message: str) -> str:
+    has_stop = message.rstrip(")").endswith((".", "?"))
+    return f"{message}{'' if has_stop else '.'} See --help."
 
 
 def _terminate() -> None:

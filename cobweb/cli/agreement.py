@@ -22,5 +22,10 @@ def purity(counts: Counts) -> float:
     return sum(map(max, counts)) / sum(map(sum, counts))
 
 
+def baseline_purity(counts: Counts) -> float:
+    """The share of the commonest class, which is the purity of no grouping at all."""
+    return purity([list(map(sum, zip(*counts, strict=True)))])
+
+
 def _pairs(sizes: Iterable[int]) -> int:
     return sum(comb(size, 2) for size in sizes)

@@ -8,6 +8,7 @@ from pathlib import Path
 import typer
 
 from cobweb.cli import terminal
+from cobweb.cli.groups import note_groups
 from cobweb.cli.guards import check_paths, locked, writing
 from cobweb.cli.labelling import label_rows
 from cobweb.cli.learning import learn_file
@@ -43,7 +44,8 @@ class Outputs:
     def protect_model(self) -> None:
         if self.model is not None and Path(self.model).exists() and not self.force:
             raise CobwebError(
-                f"{self.model} exists; give --force to replace it, or add to it with cobweb learn"
+                f"{self.model} exists; put rows into its groups with cobweb classify, "
+                "add rows to it with cobweb learn, or give --force to replace it"
             )
 
 
@@ -63,6 +65,7 @@ def run(
             clustering = tree.cut(k)
             census = label_rows(tree, clustering, source, label, to.out)
         if to.model is not None:
+            note_groups(tree, clustering, k)
             save_tree(tree, source, to.model)
     if to.html is not None:
         from cobweb import export

@@ -8,11 +8,12 @@ import typer
 from typer import Argument, Option
 
 from cobweb.cli import terminal
+from cobweb.cli.help import Command, Group
 from cobweb.cli.options import Reading, Shaping, with_shared_options
 
 CLOSED_PIPE = 141  # as a shell reports a program that SIGPIPE ended
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(cls=Group, add_completion=False, pretty_exceptions_enable=False)
 
 File = Annotated[
     str,
@@ -24,6 +25,10 @@ Model = Annotated[str, Argument(metavar="MODEL", help="A file saved by learn or 
 Groups = Annotated[
     int | None,
     Option("-k", min=1, metavar="N", help="How many groups. By default, the clearest number."),
+]
+SavedGroups = Annotated[
+    int | None,
+    Option("-k", min=1, metavar="N", help="How many groups. By default, as cluster saved them."),
 ]
 
 
@@ -40,7 +45,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
             terminal.abandon_output_if_stuck()
             raise typer.Exit(CLOSED_PIPE) from None
 
-    return app.command()(with_shared_options(ending_quietly))
+    return app.command(cls=Command)(with_shared_options(ending_quietly))
 
 
 def _print_version(wanted: bool) -> None:
@@ -102,12 +107,15 @@ def learn(
 
 @command
 def classify(
-    file: File, reading: Reading, model: Annotated[str, _path("The model to classify with.")]
+    file: File,
+    reading: Reading,
+    model: Annotated[str, _path("The model to classify with.")],
+    k: SavedGroups = None,
 ) -> None:
-    """Print each row's path through a model's tree, as a line of JSON."""
+    """Print each row's group and its path through a model's tree, as a line of JSON."""
     from cobweb.cli.classify import run
 
-    run(file, reading, model)
+    run(file, reading, model, k)
 
 
 @command
@@ -138,7 +146,7 @@ def show(
 def export(
     model: Model,
     out: Annotated[str, Argument(metavar="OUT", help=".html .dot .svg .png .pdf .json .graphml")],
-    k: Groups = None,
+    k: SavedGroups = None,
     depth: Annotated[int | None, Option(min=1, metavar="N", help="Levels to include.")] = None,
 ) -> None:
     """Write a model's tree as a page, a picture or a graph file."""

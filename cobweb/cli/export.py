@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from cobweb import export
+from cobweb.cli.groups import groups_of
 from cobweb.cli.guards import check_paths, writing
 from cobweb.tree import ConceptTree
 
@@ -10,6 +11,6 @@ from cobweb.tree import ConceptTree
 def run(model: str, out: str, k: int | None, depth: int | None) -> None:
     check_paths({"the model": model}, {"the output": out})
     tree = ConceptTree.load(model)
-    clustering = None if k is None else tree.cut(k)
+    clustering = groups_of(tree, k) if Path(out).suffix.lower() == ".html" else None
     with writing(out):
         export.save(tree, out, clustering=clustering, depth=depth, title=Path(model).stem)

@@ -26,7 +26,7 @@ def run(file: str, reading: Reading, shaping: Shaping, out: str, model: str | No
     unfilled: Counter[str] = Counter()
     with open_for(tree, file, reading, learning=model is None) as source:
         if model is None:
-            tree = learn_file(tree, source, for_filling=True)
+            tree = learn_file(tree, source)
         translator = Translator(tree)
         with (
             writing(out),

@@ -64,7 +64,7 @@ def label_rows(
             writer = stack.enter_context(write_table(out, source))
         for chunk in stack.enter_context(one_pass(source, "Labelling", prints=out == "-")):
             table = translator.table(chunk)
-            groups, probabilities = _best_groups(clustering, table, chunk)
+            groups, probabilities = best_groups(clustering, table, chunk)
             census.add(chunk, groups)
             if out is not None:
                 with naming_lines(chunk):
@@ -74,7 +74,7 @@ def label_rows(
     return census
 
 
-def _best_groups(clustering: Clustering, table: Table, chunk: Chunk) -> tuple[Ints, Floats]:
+def best_groups(clustering: Clustering, table: Table, chunk: Chunk) -> tuple[Ints, Floats]:
     step = max(1, _PROBABILITIES_AT_ONCE // clustering.k)
     groups, best = np.empty(len(chunk), np.int64), np.empty(len(chunk))
     for start in range(0, len(chunk), step):

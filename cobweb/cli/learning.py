@@ -7,14 +7,13 @@ from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cobweb.cli.models import note_left_out, revised
 from cobweb.cli.reading import one_pass
 from cobweb.cli.translation import Translator, naming_lines
-from cobweb.errors import CobwebError, CobwebWarning, unknown_column
+from cobweb.errors import CobwebError, CobwebWarning
 from cobweb.files import Chunk, Source
-from cobweb.files.cells import plain
+from cobweb.files.cells import no_such_column
 from cobweb.schema.identifiers import find_identifiers
 from cobweb.tree import ConceptTree
 
@@ -23,16 +22,14 @@ WHOLE_CELLS = 4_000_000
 DEFAULT_CAP = 20_000
 
 
-def learn_file(
-    tree: ConceptTree, source: Source, keep: Collection[str] = (), *, for_filling: bool = False
-) -> ConceptTree:
+def learn_file(tree: ConceptTree, source: Source, keep: Collection[str] = ()) -> ConceptTree:
     """Go on with this tree or, if it is empty, return another with the same options."""
     is_new = not tree.root.count
     if is_new and not set(tree.options.named()) <= set(source.columns):
         source.raw_schema()  # a key may come late in JSON Lines
     with one_pass(source, "Learning") as chunks:
         first = next(chunks)
-        tree = set_identifiers_aside(tree, source, first, keep, for_filling=for_filling)
+        tree = set_identifiers_aside(tree, source, first, keep)
         first = source.without_ignored(first)
         head, is_whole = _head(chain([first], chunks)) if is_new else ([first], False)
         if is_whole:
@@ -50,36 +47,23 @@ def learn_file(
 
 
 def set_identifiers_aside(
-    tree: ConceptTree,
-    source: Source,
-    first: Chunk,
-    keep: Collection[str] = (),
-    *,
-    for_filling: bool = False,
+    tree: ConceptTree, source: Source, first: Chunk, keep: Collection[str] = ()
 ) -> ConceptTree:
     """Stop reading the identifiers among the columns that are new to the tree."""
     translator, options, is_new = Translator(tree), tree.options, not tree.root.count
     present = {translator.name(column): None for column in source.columns}
     for name in options.named() if is_new else ():
         if name not in present:
-            raise unknown_column(name, present, source.name)
+            raise no_such_column(name, present, source.name)
     with naming_lines(first):
         found = find_identifiers(translator.table(first), options)
     settled = {*tree.columns, *keep, *source.declared}
     found = {name: reason for name, reason in found.items() if name not in settled}
-    carried = [name for name in found if for_filling and _can_be_guessed(first.values[name])]
-    found = {name: reason for name, reason in found.items() if name not in carried}
     source.ignore(map(str, found))
     if is_new:
-        tree = revised(tree, ignore=[*options.ignore, *found], carry=[*options.carry, *carried])
+        tree = revised(tree, ignore=[*options.ignore, *found])
     note_left_out(tree, found)
     return tree
-
-
-def _can_be_guessed(column: pa.ChunkedArray) -> bool:
-    """Whether it has holes, and is no key: where values never repeat, any guess is wrong."""
-    known = plain(column).drop_null()
-    return len(pc.unique(known)) < len(known) < len(column)
 
 
 def capped(tree: ConceptTree, cap: int = 0) -> ConceptTree:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from cobweb.cli import terminal
-from cobweb.cli.agreement import adjusted_rand_index, purity
+from cobweb.cli.agreement import adjusted_rand_index, baseline_purity, purity
 from cobweb.cli.labelling import Census
 from cobweb.cli.models import left_out
 from cobweb.cli.reading import roles
@@ -84,6 +84,8 @@ class Report:
             say(f"{index} (1 is a perfect match, 0 is chance)", "  ")
             share = percent(agreement["purity"])
             say(f"purity {share} (rows that have their group's commonest value)", "  ")
+            baseline = percent(agreement["baseline_purity"])
+            say(f"against {baseline} with no groups (the share of the commonest value)", "    ")
 
     def _sized_groups(self) -> Iterator[tuple[Group, int]]:
         return zip(self.clustering.groups, self.census.sizes.tolist(), strict=True)
@@ -96,6 +98,7 @@ class Report:
             "rows": sum(map(sum, counts)),
             "adjusted_rand_index": adjusted_rand_index(counts),
             "purity": purity(counts),
+            "baseline_purity": baseline_purity(counts),
         }
 
     def _makeup(self, group: Group) -> Iterator[tuple[str, dict[str, int] | str]]:

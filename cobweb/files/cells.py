@@ -3,7 +3,7 @@
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cobweb.errors import CobwebError
+from cobweb.errors import CobwebError, unknown_column
 from cobweb.files.limits import check_width
 from cobweb.files.options import ReadOptions
 
@@ -79,6 +79,16 @@ def clean_names(names: Sequence[str]) -> list[str]:
                 "or give --no-header if that row is data"
             )
     return cleaned
+
+
+def no_such_column(name: Hashable, known: Collection[Hashable], where: str) -> CobwebError:
+    """The error for a name that an option gives, which may be a list of names."""
+    parts = [clean_name(part) for part in str(name).split(",")]
+    if len(parts) > 1 and any(part in known for part in parts):
+        return CobwebError(
+            f"there is no column {name!r} in {where}; repeat the option for each column"
+        )
+    return unknown_column(name, known, where)
 
 
 def column_of(cells: Sequence[Any]) -> pa.Array:

@@ -25,6 +25,7 @@ from cobweb.files.kinds import infer_kind
 from cobweb.files.layout import ColumnLayout
 from cobweb.files.numbers import LEADING_ZERO, NumberCells, NumberStyle, plain_numbers, shared_unit
 from cobweb.files.options import ReadOptions
+from cobweb.files.scale import scale_doubt
 
 _STYLE_SAMPLE = 2000
 VALUE_TYPES = {
@@ -149,18 +150,10 @@ class ColumnReader:
         self._style = replace(self._style, padded=padded, dialect=dialect)
         is_typed = pa.types.is_union(cells.type) or is_number(cells.type)
         self._style = self._first_style(pc.unique(known[:_STYLE_SAMPLE]), is_typed)
-        found = self._style
         self._record_style()
-        if self._saved.seen and self._declared != "numeric" and found.unit != saved.unit:
-            # A workbook holds 12% as 0.12, so there a missing percent sign is a change of scale.
-            rescaled = "%" in (found.unit, saved.unit) and "excel" in (dialect, saved.dialect)
-            if rescaled or (found.unit and saved.unit):
-                self._refuse(
-                    first_true(pc.equal(tidy(as_text(cells)), known[0])),
-                    cells,
-                    f"may not be on the scale of the model's column ({saved.unit or 'no unit'}); "
-                    f"give --numeric {self.name!r} to take the numbers as written",
-                )
+        is_settled = not self._saved.seen or self._declared == "numeric"
+        if not is_settled and (doubt := scale_doubt(self.name, known, self._style, saved)):
+            self._refuse(first_true(pc.equal(tidy(as_text(cells)), known[0])), cells, doubt)
 
     def _first_style(self, sample: pa.Array, is_typed: bool) -> NumberStyle:
         if plain_numbers(sample, "") is not None:

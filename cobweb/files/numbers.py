@@ -64,13 +64,20 @@ def shared_unit(text: pa.Array) -> str:
     return str(units[0]) if is_shared else ""
 
 
+def _with_accounting_zeros(text: pa.Array) -> pa.Array:
+    """Excel's accounting formats show zero as a dash beside the currency sign."""
+    dash = rf"{_GAP}*[{_MINUS}]{_GAP}*"
+    text = pc.replace_substring_regex(text, rf"^({_CURRENCY}){dash}$", r"\1 0")
+    return pc.replace_substring_regex(text, rf"^{dash}({_CURRENCY})$", r"0 \1")
+
+
 class NumberCells:
     """A column of text, taken apart wherever a cell could be a number."""
 
     def __init__(self, text: pa.Array, unit: str = "") -> None:
         own_unit = f"|{re.escape(unit)}" if unit else ""
         parts = pc.extract_regex(
-            text,
+            _with_accounting_zeros(text),
             rf"^(?P<open>\(?)(?P<sign>[{_MINUS}+]?)(?P<prefix>(?:(?:{_CURRENCY}){_GAP}?)?)"
             rf"(?P<inner>[{_MINUS}(]?)(?P<digits>[.,]?\d(?:[\d.,{_GROUPING}]*\d)?\.?{_EXPONENT})"
             rf"(?P<suffix>(?:{_GAP}?(?:%|{_CURRENCY}{own_unit}))?)(?P<close>[-)]?)$",
@@ -123,6 +130,8 @@ class NumberCells:
             places=min(max(earlier.places, places), 300),
         )
         with_unit = pc.not_equal(self.units(), "")
+        if (not_zero := pc.and_(with_unit, pc.not_equal(self.digits, "0"))).true_count:
+            with_unit = not_zero  # an accounting zero does not show how the unit is spaced
         if style.unit or not with_unit.true_count:
             return style
         prefix, suffix = (commonest(part.filter(with_unit)) for part in (self.prefix, self.suffix))

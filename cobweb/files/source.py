@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cobweb.errors import CellError, CobwebError, unknown_column
-from cobweb.files.cells import BadRowError, Batch, Request, clean_value
+from cobweb.errors import CellError, CobwebError
+from cobweb.files.cells import BadRowError, Batch, Request, clean_value, no_such_column
 from cobweb.files.columns import ColumnReader, Habits
 from cobweb.files.formats import Input
+from cobweb.files.furniture import refuse_repeated_header, without_footnotes
 from cobweb.files.layout import ColumnLayout, Layout
 from cobweb.files.limits import check_width
 from cobweb.files.options import ReadOptions
@@ -89,9 +90,9 @@ class Source:
         self._readers: dict[str, ColumnReader] = {}
         self._started = False
         self._first: Chunk | None = None
-        self._rest = stream.batches(self._request)
+        self._rest = stream.batches(self._request) if stream.is_live else self._read()
         if not stream.is_live:
-            first = next((batch for batch in self._rest if len(batch.lines)), None)
+            first = next(self._rest, None)
             if first is None or not first.raw.num_columns:
                 raise CobwebError(f"{self.name} has no rows of data")
             self._first_batch = first
@@ -162,8 +163,9 @@ class Source:
         for batch in self._batches():
             chunk = self._chunk(batch) if self._first is None else self._first
             self._first = None
-            if totals.ends_with_totals(chunk.raw, chunk.values):
-                raise CobwebError(f"{chunk.where(-1)} adds up the rows above it; remove that row")
+            if summary := totals.find(chunk.raw, chunk.values):
+                row, does = summary
+                raise CobwebError(f"{chunk.where(row)} {does} the rows above it; remove that row")
             rows += len(chunk)
             yield chunk
         if self.rows not in (None, rows):
@@ -182,11 +184,12 @@ class Source:
         first = self._first_batch
         if first.dialect == "excel" or first.unit == "record":
             return iter([first])  # these formats are read whole
-        batches = (
-            self._input.batches(self._request) if self._started else chain([first], self._rest)
-        )
+        batches = self._read() if self._started else chain([first], self._rest)
         self._started = True
-        return (batch for batch in batches if len(batch.lines))
+        return batches
+
+    def _read(self) -> Iterator[Batch]:
+        return without_footnotes(self._input.batches(self._request), self._notify)
 
     def _notify(self, notice: str) -> None:
         if notice not in self.notices:
@@ -205,6 +208,7 @@ class Source:
     def _chunk(self, batch: Batch) -> Chunk:
         size = len(batch.lines)
         if size:
+            refuse_repeated_header(batch)
             is_first = not self._types
             self._meet_columns(batch)
             if is_first and self._types:
@@ -262,7 +266,7 @@ class Source:
         here, saved = {*self._names, *self._names.values()}, self._saved.columns
         for name in self._options.kinds:
             if name not in here and name not in saved:
-                raise unknown_column(name, self._names, self.name)
+                raise no_such_column(name, self._names, self.name)
         used = [name for name, column in saved.items() if column.kind != "ignored"]
         absent = [name for name in used if name not in here]
         listed = ", ".join(map(repr, absent[:5])) + (" and more" if absent[5:] else "")

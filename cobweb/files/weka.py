@@ -25,7 +25,9 @@ def read_arff(blocks: Iterable[str]) -> Iterator[Batch]:
     try:
         import arff
     except ImportError as error:
-        raise CobwebError('reading ARFF needs liac-arff: pip install ".[arff]"') from error
+        raise CobwebError(
+            'reading ARFF needs liac-arff: run pip install ".[arff]" in your clone of cobweb'
+        ) from error
     line = 0
 
     def lines() -> Iterator[str]:

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from cobweb.cli.agreement import adjusted_rand_index, purity
+from cobweb.cli.agreement import adjusted_rand_index, baseline_purity, purity
 
 
 @pytest.mark.parametrize(("rows", "k"), [(1, 1), (2, 2), (9, 1), (30, 3), (200, 7)])
@@ -17,3 +17,4 @@ def test_the_index_is_scikit_learns(rows, k):
 
 def test_purity_counts_each_groups_commonest_class():
     assert purity([[3, 1], [2, 4], [0, 0]]) == 0.7
+    assert baseline_purity([[3, 1], [3, 3], [0, 0]]) == 0.6

@@ -158,3 +158,16 @@ def test_a_mistake_gets_one_line(refusal, line, cause):
 
 def test_a_misspelt_option_gets_one_line(refusal):
     assert "--label" in refusal("cluster penguins.csv --lable class", status=2)
+
+
+def test_mistaken_options_are_explained(refusal):
+    assert refusal("cluster penguins.csv -k 0", status=2).endswith(". See --help.")
+    for option in ("--ignore", "--carry"):
+        assert "repeat the option" in refusal(f"cluster penguins.csv {option} sex,island")
+
+
+@pytest.mark.parametrize("line", ["--help", "cluster --help"])
+def test_help_shows_no_value_for_a_flag(cobweb, line):
+    text = cobweb(line).out
+    assert "Show this message" in text
+    assert "bool" not in text

@@ -1,6 +1,7 @@
 """learn, classify, impute, show and export."""
 
 import json
+import re
 from datetime import date
 from pathlib import Path
 
@@ -123,14 +124,38 @@ def test_impute_spells_a_guess_as_its_column_is_spelled(cobweb, rows_in):
     assert (guess["price"][2], guess["price"][5:]) == (",", " €")
 
 
-def test_impute_fills_a_varied_column_but_invents_no_key(cobweb, rows_in):
+def test_impute_fills_an_identifier_only_if_it_is_carried(cobweb, rows_in):
     lines = [f"key{n},cabin{min(n, 25)},{'xy'[n >= 25]}" for n in range(30)]
     Path("t.csv").write_text("\n".join(["key,cabin,deck", *lines, ",,y"]))
     result = cobweb("impute t.csv --out o.csv")
+    assert rows_in("o.csv")[-1] == {"key": "", "cabin": "", "deck": "y"}
+    assert "'cabin' keeps its 1 hole: --carry" in result.err
+    cobweb("impute t.csv --out o.csv --carry cabin")
     assert rows_in("o.csv")[-1] == {"key": "", "cabin": "cabin25", "deck": "y"}
-    assert "'key' keeps its 1 hole: --carry" in result.err
-    cobweb("impute t.csv --out o.csv --carry key")
-    assert rows_in("o.csv")[-1]["key"].startswith("key")
+
+
+def groups_on(page):
+    text = Path(page).read_text(encoding="utf-8")
+    return json.loads(re.search("application/json[^>]*>(.*?)</script>", text, re.S)[1])["groups"]
+
+
+@pytest.mark.parametrize("k", ["", "-k 5"])
+def test_a_model_keeps_its_groups(cobweb, refusal, rows_in, k):
+    cobweb(f"cluster penguins.csv {k} --model m --out o.csv --html first.html")
+    lines = cobweb("classify penguins.csv --model m").json_lines
+    assert [(line["group"], line["probability"]) for line in lines] == [
+        (int(row["group"]), float(row["probability"])) for row in rows_in("o.csv")
+    ]
+    cobweb("export m again.html")
+    assert groups_on("again.html") == groups_on("first.html")
+    assert "classify" in refusal("cluster penguins.csv --model m")
+
+
+def test_classify_gives_groups_of_a_learned_model_only_with_k(cobweb):
+    cobweb("learn penguins.csv --model m")
+    assert "group" not in cobweb("classify penguins.csv --model m").json_lines[0]
+    lines = cobweb("classify penguins.csv --model m -k 2").json_lines
+    assert {line["group"] for line in lines} == {0, 1}
 
 
 def test_show_prints_the_concepts_down_to_a_depth(cobweb):

@@ -1,0 +1,97 @@
+"""Rows of a sheet or of delimited text that are not records: footnotes and repeated headers."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cobweb.files.cells import BadRowError, Batch, as_text, clean_names, clean_value, tidy
+
+_MOST_NOTES = 30
+_ROWS_COMPARED = 1000
+# "Source: ERP", "Notes:", "* estimated", "(1) revised"
+_NOTE = re.compile(r"[^\W\d_][^:]{1,30}:(\s|$)|([*†‡©¹²³]+\s*|[(\[]?\d[)\]]\s+)\w.*\s|[*†‡©]+\s\w")
+
+
+def without_footnotes(batches: Iterator[Batch], notify: Callable[[str], None]) -> Iterator[Batch]:
+    """The batches that have rows, but for any notes under the table."""
+    batches, earlier = (batch for batch in batches if len(batch.lines)), None
+    for batch in batches:
+        if not _is_grid(batch):
+            yield batch
+            continue
+        while (start := _first_note(batch, earlier)) is not None:
+            if (more := next(batches, None)) is None:
+                first, last = batch.lines[[start, -1]]
+                text = _texts(batch.raw[start : start + 1], 0)[0][:60]
+                place = f" {first}" if first == last else f"s {first} to {last}"
+                notify(f"the footnote on {batch.unit}{place} is skipped: {text!r}")
+                if start:
+                    yield replace(batch, raw=batch.raw[:start], lines=batch.lines[:start])
+                return
+            batch = _joined(batch, more)
+        yield batch
+        earlier = _last_rows(batch if earlier is None else _joined(earlier, batch))
+
+
+def refuse_repeated_header(batch: Batch) -> None:
+    names = batch.raw.column_names
+    # A row of numbers can match names such as 0, 1, 2 by chance.
+    worded = [name for name in names if re.search(r"[^\W\d]", name)]
+    if not _is_grid(batch) or not worded:
+        return
+    alike = pc.equal(tidy(as_text(batch.raw[worded[-1]])), clean_value(worded[-1]))
+    unnamed = set(clean_names([""] * len(names)))
+    for row in np.flatnonzero(np.asarray(alike.fill_null(False))).tolist():
+        cells = ((name, _texts(batch.raw[row : row + 1], name)[0]) for name in names)
+        if all(cell == clean_value(name) or (not cell and name in unnamed) for name, cell in cells):
+            place = f"{batch.unit} {batch.lines[row]}"
+            raise BadRowError(
+                f"{place} repeats the header, as when files are joined; remove it", row
+            )
+
+
+def _first_note(batch: Batch, earlier: Batch | None) -> int | None:
+    """Where the notes start, among the last rows that fill only their first cell."""
+    tail, lone = _last_rows(batch, _MOST_NOTES).raw, min(len(batch.lines), _MOST_NOTES)
+    for column in range(1, tail.num_columns):
+        cells = _texts(tail, column)[::-1]
+        lone = next((at for at in range(lone) if cells[at]), lone)
+        if not lone:
+            return None
+    rows = _last_rows(batch if earlier is None else _joined(earlier, batch))
+    texts, gaps = _texts(rows.raw, 0), np.diff(rows.lines) > 1
+    for at in range(max(len(texts) - lone, 1), len(texts)):
+        is_apart = gaps[at - 1] and not gaps[: at - 1].any()
+        if _is_note(texts[at], texts[:at], bool(is_apart)):
+            return at - len(texts) + len(batch.lines)
+    return None
+
+
+def _is_note(text: str, above: list[str], is_apart: bool) -> bool:
+    """Whether the text reads as a note, and as none of the values above it do."""
+    if _NOTE.match(text) and not any(map(_NOTE.match, above)):
+        return True
+    more_words = len(text.split()) - max(len(value.split()) for value in above)
+    return more_words >= (2 if is_apart else 5)
+
+
+def _is_grid(batch: Batch) -> bool:
+    return batch.raw.num_columns > 1 and (batch.dialect == "excel" or len(batch.dialect) == 1)
+
+
+def _texts(raw: pa.Table, column: int | str) -> list[str]:
+    return list(tidy(as_text(raw.column(column))).fill_null("").to_pylist())
+
+
+def _last_rows(batch: Batch, count: int = _ROWS_COMPARED) -> Batch:
+    start = max(len(batch.lines) - count, 0)
+    return replace(batch, raw=batch.raw[start:], lines=batch.lines[start:])
+
+
+def _joined(first: Batch, second: Batch) -> Batch:
+    raw = pa.concat_tables([first.raw, second.raw])
+    return replace(first, raw=raw, lines=np.concatenate([first.lines, second.lines]))
