@@ -1,6 +1,7 @@
 """What a command promises when names clash, disks fill, signals come and runs overlap."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -180,7 +181,7 @@ def test_a_closed_pipe_ends_quietly(cobweb, start, line):
     os.close(reading_end)
     process = start(line, stdout=writing_end)
     os.close(writing_end)
-    said = process.stderr.read().replace("cobweb is compiling its kernel; later runs reuse it.", "")
+    said = re.sub("cobweb is compiling.*", "", process.stderr.read())
     assert (process.wait(), said.strip()) == (141, "")
 
 
