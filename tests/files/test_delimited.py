@@ -22,7 +22,7 @@ SAVED_AS = {
     "utf-16": CLEAN.encode("utf-16"),
     "windows-1252": CLEAN.encode("cp1252"),
     "decomposed": unicodedata.normalize("NFD", CLEAN),
-    "gzipped": gzip.compress(CLEAN.encode()),
+    "gzipped": gzip.compress(CLEAN.encode(), mtime=0),
     "title": "Cities, by size\n\n" + CLEAN,
     "padded title": "Cities,,\nExported,today,\n,,\n" + CLEAN,
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -102,7 +102,7 @@ def test_years_and_an_unnamed_index_make_a_header(read):
         ("a,b\n", "no rows"),
         ("", "no rows"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4 adds up the rows above"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(read, text, message):
