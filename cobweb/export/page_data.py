@@ -65,9 +65,9 @@ class _ConceptWriter:
                 "the columns and groups alone would not fit in a page of 3 MB; "
                 "ignore some columns or ask for fewer groups"
             )
-        waiting = [(0, ROOT, 0)]
+        waiting = [(0, 0, ROOT, 0)]  # ties go by id, because loading a tree changes its indexes
         while waiting:
-            _, index, level = heapq.heappop(waiting)
+            _, _, index, level = heapq.heappop(waiting)
             children = self._model.hierarchy.children(index)
             if level == depth or not children:
                 continue
@@ -78,7 +78,7 @@ class _ConceptWriter:
                 break
             written += family
             for child, concept in zip(children, family, strict=True):
-                heapq.heappush(waiting, (-concept["count"], child, level + 1))
+                heapq.heappush(waiting, (-concept["count"], concept["id"], child, level + 1))
         return written
 
     def _concept(self, index: int, parent: Describer | None) -> dict[str, Any]:

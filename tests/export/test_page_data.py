@@ -1,3 +1,4 @@
+import copy
 from collections import Counter
 
 import numpy as np
@@ -99,3 +100,8 @@ def test_values_that_read_alike_get_different_labels():
     labels = page_columns.labels_of(values)
     assert labels[:5] == ["1", '"1"', "True", '"True"', '""']
     assert len(set(labels)) == len(values)
+
+
+def test_a_saved_tree_gives_the_same_page():
+    tree = ConceptTree().fit(datasets.load("vote"))
+    assert export.to_html(copy.deepcopy(tree)) == export.to_html(tree)
