@@ -75,7 +75,7 @@ def test_values_and_names_keep_their_types():
 
 
 def test_a_model_of_format_1_still_opens():
-    tree = ConceptTree.load(Path(__file__).parent / "models" / "format-1.cobweb")
+    tree = ConceptTree.load(Path(__file__).parent / "stored" / "format-1" / "penguins.cobweb")
     tree.check()
     assert (tree.root.count, tree.metadata) == (86, {"note": "every fourth penguin"})
     assert (tree.columns["class"], tree.columns["sex"]) == ("carried", "ordinal")
