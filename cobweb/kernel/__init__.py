@@ -3,5 +3,8 @@
 storage    layout, counts, moments, concepts, summaries, room, warming
 scoring    probe, utility, likelihood
 search     operators, learn, balance, fold, refine, classify, mixture, groups
-compiling  jit, pipeline, references, intrinsics
+compiling  compiler/
+
+With NUMBA_DISABLE_JIT=1 it runs as Python, where numpy keeps narrow integers narrow. That is what
+the calls to int() are for.
 """

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from cobweb.kernel.compiler.decorators import allocating_entry, entry, inline
 from cobweb.kernel.concepts import adopt, dissolve, is_leaf, list_children, settle_heights
-from cobweb.kernel.jit import allocating_entry, entry, inline
 from cobweb.kernel.layout import MAX_CHILDREN, NONE, Floats, Ints, Store
 from cobweb.kernel.room import table_cost
 from cobweb.kernel.utility import joining_loss, overlap, tolerance
@@ -55,7 +55,7 @@ def rebalance(store: Store, tally: Floats, top: int) -> None:
 
 @inline
 def _bulk(store: Store, index: int) -> float:
-    return math.ldexp(1.0, store.concepts[index]["height"])
+    return math.ldexp(1.0, int(store.concepts[index]["height"]))
 
 
 @inline

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.kernel.compiler.decorators import entry, inline
+from cobweb.kernel.compiler.intrinsics import log2
 from cobweb.kernel.concepts import is_leaf
-from cobweb.kernel.intrinsics import log2
-from cobweb.kernel.jit import entry, inline
 from cobweb.kernel.layout import MAX_CHILDREN, NONE, ROOT, Ints, Records, Rows, Store
 from cobweb.kernel.likelihood import Beliefs, Evidence, Smoothing, believe, load_row
-from cobweb.kernel.references import by_reference
 
 PRIOR_ROWS = 1.0
 TIED = 1e-11  # joints this close, as a share of their size, are equal
@@ -17,7 +16,6 @@ CLASSIFYING_BELIEFS = 2 * MAX_CHILDREN + 1
 RANKED = np.dtype([("id", "i8"), ("joint", "f8"), ("index", "i4"), ("belief", "i4")])
 
 
-@by_reference
 class Report(NamedTuple):
     """Level i ranks the children of path[i], which are ranked[ends[i]:ends[i + 1]]."""
 

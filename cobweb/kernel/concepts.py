@@ -1,7 +1,7 @@
 """Making, naming, linking and freeing concepts."""
 
+from cobweb.kernel.compiler.decorators import entry, inline, routine
 from cobweb.kernel.counts import free_counts, give_dense_row, outgrow_dense_row, pour_counts
-from cobweb.kernel.jit import entry, inline, routine
 from cobweb.kernel.layout import EMPTY, HINTS, MAX_DENSE_COUNT, NONE, ROOT, Ints, Store
 from cobweb.kernel.moments import add_moments, clear_moments
 
@@ -150,7 +150,7 @@ def list_children(store: Store, index: int, children: Ints) -> int:
     return width
 
 
-@routine
+@inline
 def settle_heights(store: Store, index: int, judged_from: int) -> None:
     """Recompute heights up to the root, and note the first too tall from `judged_from` on."""
     concepts, too_tall, judging = store.concepts, NONE, False
@@ -172,7 +172,7 @@ def settle_heights(store: Store, index: int, judged_from: int) -> None:
 
 @inline
 def _too_tall(height: int, count: float) -> bool:
-    return height > MAX_HEIGHT or 1 << (height - FREE_HEIGHT) > count * count
+    return height > MAX_HEIGHT or 1 << int(height - FREE_HEIGHT) > count * count
 
 
 @inline

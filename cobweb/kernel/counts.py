@@ -1,6 +1,6 @@
 """A concept's counts of nominal values: a dense row for common slots, a table for the rest."""
 
-from cobweb.kernel.jit import inline, routine
+from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.layout import LIST_ROOM, NONE, SLOT_BITS, SLOT_MASK, Ints, Store
 
 
@@ -9,14 +9,14 @@ def find(store: Store, index: int, slot: int) -> int:
     """Where a slot is in a concept's table, or else where it would go; NONE if a list is full."""
     concept, entries = store.concepts[index], store.entries
     table: int = concept["table"]
-    room: int = concept["room"]
+    room = int(concept["room"])
     if room <= LIST_ROOM:
         for place in range(table, table + room):
             entry = entries[place]
             if entry & SLOT_MASK == slot or entry == 0:
                 return place
         return NONE
-    step: int = (slot + (concept["salt"] << SLOT_BITS)) * 0x2545F4914F6CDD1D
+    step = (int(slot) + (int(concept["salt"]) << SLOT_BITS)) * 0x2545F4914F6CDD1D
     step = ((step ^ (step >> 29)) * 0x2545F4914F6CDD1D) >> 32
     while True:
         place = table + (step & (room - 1))
@@ -84,7 +84,7 @@ def add_to_table(store: Store, index: int, slot: int, count: int) -> None:
             place = find(store, index, slot)
         store.entries[place] = slot
         concept["size"] += 1
-    store.entries[place] += count << SLOT_BITS
+    store.entries[place] += int(count) << SLOT_BITS
 
 
 @inline

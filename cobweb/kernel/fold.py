@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from cobweb.kernel.compiler.decorators import allocating_entry, entry, inline, routine
 from cobweb.kernel.concepts import (
     adopt,
     enrol,
@@ -14,7 +15,6 @@ from cobweb.kernel.concepts import (
     settle_heights,
     strike_off,
 )
-from cobweb.kernel.jit import allocating_entry, entry, inline, routine
 from cobweb.kernel.layout import NONE, ROOT, Floats, Store
 from cobweb.kernel.operators import Work
 from cobweb.kernel.room import needs_memory

@@ -2,20 +2,17 @@
 
 from typing import NamedTuple
 
-from cobweb.kernel.jit import entry
+from cobweb.kernel.compiler.decorators import entry
 from cobweb.kernel.layout import KNOWN, M2, MEAN, Floats, Ints, Summaries
 from cobweb.kernel.moments import add_moments
-from cobweb.kernel.references import by_reference
 
 
-@by_reference
 class Totals(NamedTuple):
     sizes: Floats  # by group
     counts: Floats  # [slot, group]
     moments: Floats  # [group, KNOWN | MEAN | M2, numeric column]
 
 
-@by_reference
 class Centres(NamedTuple):
     """A row's loss in a group is the sum of these parts. The group is the last axis of each."""
 

@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.kernel.references import by_reference
-
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
 Records = NDArray[Any]
@@ -86,7 +84,6 @@ STATE = np.dtype(
 OVERLAP = np.dtype([("first_stamp", "i8"), ("second_stamp", "i8"), ("value", "f8")])
 
 
-@by_reference
 class Store(NamedTuple):
     """A whole tree. The first slots are *common*: inner concepts count them in a dense row."""
 
@@ -104,7 +101,6 @@ class Store(NamedTuple):
     xlogx: Floats  # c · log2(c) for small counts
 
 
-@by_reference
 class Rows(NamedTuple):
     """Encoded rows. A query's value that nominal column c has never held has slot -1 - c."""
 
@@ -113,7 +109,6 @@ class Rows(NamedTuple):
     numbers: Floats  # [row, numeric column], NaN where unknown
 
 
-@by_reference
 class Summaries(NamedTuple):
     """The statistics of some concepts, outside any store."""
 

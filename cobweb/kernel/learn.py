@@ -1,5 +1,6 @@
 """Walking an item down from the root to its place."""
 
+from cobweb.kernel.compiler.decorators import entry, inline, routine
 from cobweb.kernel.concepts import (
     adopt,
     blank,
@@ -12,7 +13,6 @@ from cobweb.kernel.concepts import (
     settle_heights,
 )
 from cobweb.kernel.counts import add_to_table, reserve, shaping_values
-from cobweb.kernel.jit import entry, inline, routine
 from cobweb.kernel.layout import (
     EMPTY,
     HOLE,

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.kernel.intrinsics import log2
-from cobweb.kernel.jit import inline, routine
+from cobweb.kernel.compiler.decorators import inline, routine
+from cobweb.kernel.compiler.intrinsics import log2
 from cobweb.kernel.layout import HOLE, KNOWN, M2, MEAN, ORIGIN, ROOT, Floats, Ints, Rows, Store
 from cobweb.kernel.probe import SPARE, Probe, add_cell, clear_probe, look_up, new_probe
-from cobweb.kernel.references import by_reference
 
 LEAST_CHANCE = 1e-300
 MAX_SQUARED_DEVIATION = 1e30
@@ -18,7 +17,6 @@ MAX_SQUARED_DEVIATION = 1e30
 CENTRE, SPREAD, PRESENCE = range(3)  # SPREAD is a variance, in floors, without the floor itself
 
 
-@by_reference
 class Evidence(NamedTuple):
     """How each column counts in a likelihood. A weight of 0 leaves it out."""
 
@@ -34,7 +32,6 @@ class Smoothing(NamedTuple):
     heavy_tails: bool  # Student's t with 4 degrees of freedom in place of a normal
 
 
-@by_reference
 class Beliefs(NamedTuple):
     """One row, and several concepts' smoothed distributions where they touch it."""
 

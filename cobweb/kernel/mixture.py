@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.kernel.compiler.decorators import entry, inline, routine
+from cobweb.kernel.compiler.intrinsics import log2
 from cobweb.kernel.concepts import is_leaf
-from cobweb.kernel.intrinsics import log2
-from cobweb.kernel.jit import entry, inline, routine
 from cobweb.kernel.layout import (
     KNOWN,
     M2,
@@ -34,7 +34,6 @@ from cobweb.kernel.likelihood import (
     number_bits,
 )
 from cobweb.kernel.probe import SPARE, Probe, add_cell, look_up
-from cobweb.kernel.references import by_reference
 from cobweb.kernel.warming import warm_children, warm_statistics
 
 EXPANSIONS = 30
@@ -57,7 +56,6 @@ MET = np.dtype(
 )
 
 
-@by_reference
 class Mixture(NamedTuple):
     """Concept i of those met has belief i. Place 0 is the root's prior, and place 1 the root."""
 

@@ -2,7 +2,7 @@
 
 import math
 
-from cobweb.kernel.jit import inline, routine
+from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.layout import (
     KNOWN,
     M2,

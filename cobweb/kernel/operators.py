@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.kernel.compiler.decorators import inline
 from cobweb.kernel.concepts import is_leaf, list_children
-from cobweb.kernel.jit import inline
 from cobweb.kernel.layout import MAX_CHILDREN, NONE, SCRATCH, Floats, Ints, Store
 from cobweb.kernel.moments import join_moments
 from cobweb.kernel.probe import SPARE, Probe, new_probe
-from cobweb.kernel.references import by_reference
 from cobweb.kernel.utility import (
     joined_term,
     overlap_with,
@@ -31,7 +30,6 @@ JOINED = 1  # its term with the item in it
 GAIN = 2  # how far that is above its term now
 
 
-@by_reference
 class Work(NamedTuple):
     """Scratch memory for placing an *item*: a row or a subtree, held as a loose concept."""
 

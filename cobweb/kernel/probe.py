@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.counts import count_of, find, table_of
-from cobweb.kernel.jit import inline, routine
 from cobweb.kernel.layout import (
     LIST_ROOM,
     MAX_CHILDREN,
@@ -16,12 +16,10 @@ from cobweb.kernel.layout import (
     Ints,
     Store,
 )
-from cobweb.kernel.references import by_reference
 
 SPARE = MAX_CHILDREN  # a row of Probe.seen that belongs to no child
 
 
-@by_reference
 class Probe(NamedTuple):
     """Cell 0 is a bin for counts nobody asked about. Common slots come next, then the rest."""
 

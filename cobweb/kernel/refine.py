@@ -1,8 +1,8 @@
 """Hierarchical redistribution: taking subtrees out and placing them again."""
 
+from cobweb.kernel.compiler.decorators import entry, inline
 from cobweb.kernel.concepts import dissolve, list_children, locate, settle_heights, unlink
 from cobweb.kernel.counts import pour_counts
-from cobweb.kernel.jit import entry, inline
 from cobweb.kernel.layout import NONE, ROOT, Ints, Store
 from cobweb.kernel.learn import place
 from cobweb.kernel.moments import add_moments, clear_moments

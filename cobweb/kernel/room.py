@@ -1,6 +1,6 @@
 """The kernel cannot allocate, so it stops between items when the next might not fit."""
 
-from cobweb.kernel.jit import entry, inline
+from cobweb.kernel.compiler.decorators import entry, inline
 from cobweb.kernel.layout import LIST_ROOM, NONE, ROOT, Store
 from cobweb.kernel.operators import Work
 

@@ -1,8 +1,8 @@
 """Moving statistics out of a store and into one."""
 
+from cobweb.kernel.compiler.decorators import entry, inline
 from cobweb.kernel.concepts import blank, enrol, link, pour
 from cobweb.kernel.counts import add_to_table, give_dense_row, list_counts, reserve
-from cobweb.kernel.jit import entry, inline
 from cobweb.kernel.layout import EMPTY, KNOWN, M2, MEAN, NONE, ROOT, Floats, Ints, Store, Summaries
 from cobweb.kernel.learn import place
 from cobweb.kernel.operators import Work

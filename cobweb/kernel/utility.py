@@ -8,9 +8,9 @@ a term follows from the *purity*, Σ weight · f(count), where f(c) is c² or c 
 
 import math
 
+from cobweb.kernel.compiler.decorators import inline, routine
+from cobweb.kernel.compiler.intrinsics import log2
 from cobweb.kernel.counts import count_of, table_of
-from cobweb.kernel.intrinsics import log2
-from cobweb.kernel.jit import inline, routine
 from cobweb.kernel.layout import (
     EMPTY,
     KNOWN,
@@ -101,7 +101,7 @@ def dense_overlap(store: Store, first: Ints, second: Ints) -> float:
     return 2.0 * total
 
 
-@routine
+@inline
 def overlap(store: Store, tally: Floats, first: int, second: int) -> float:
     """The overlap of two concepts. `tally` is all zeros, by slot, and is left so."""
     one, other = store.concepts[first], store.concepts[second]
@@ -137,7 +137,7 @@ def _memory_of(store: Store, first: int, second: int) -> int:
     """Where the overlap of two concepts would be remembered, or NONE if it is cheap to compute."""
     if min(store.concepts[first]["size"], store.concepts[second]["size"]) <= LARGE_TABLE:
         return NONE
-    mixed = (min(first, second) * 0x9E3779B1 + max(first, second) * 0x85EBCA77) >> 13
+    mixed = (int(min(first, second)) * 0x9E3779B1 + int(max(first, second)) * 0x85EBCA77) >> 13
     return mixed & (len(store.overlaps) - 1)
 
 
@@ -180,7 +180,7 @@ def carry_overlaps(store: Store, probe: Probe, children: Ints, chosen: int) -> N
                 memory["value"] += probe.weights[cell] * (after - before)
 
 
-@routine
+@inline
 def measure(store: Store, index: int) -> None:
     """Compute a concept's purity and cells from its counts, and leave its term stale."""
     concept = store.concepts[index]

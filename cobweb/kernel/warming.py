@@ -1,7 +1,7 @@
 """Loading concepts early. In a large tree, most time goes to waiting for memory."""
 
-from cobweb.kernel.intrinsics import prefetch
-from cobweb.kernel.jit import inline
+from cobweb.kernel.compiler.decorators import inline
+from cobweb.kernel.compiler.intrinsics import prefetch
 from cobweb.kernel.layout import CONCEPT, HINTS, NONE, ROOT, Store
 
 LINE = 64  # bytes in a cache line

@@ -3,12 +3,13 @@
 import math
 from typing import Any
 
+import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from cobweb.kernel.jit import inline
+from cobweb.kernel.compiler.decorators import inline
 
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
@@ -20,7 +21,10 @@ def _reinterpreter(source: Any, target: Any) -> Any:
 
         return target(source), emit
 
-    return intrinsic(typer)
+    def plain(value: Any) -> Any:
+        return np.array(value, source.name).view(target.name).item()
+
+    return plain if numba.config.DISABLE_JIT else intrinsic(typer)
 
 
 _bits_of = _reinterpreter(types.float64, types.int64)
@@ -48,7 +52,7 @@ def _prefetch(typing_context: Any, array: Any, item: Any, extra: Any) -> Any:
         start = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
         flag = ir.IntType(32)
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape)
         read, keep, data_cache = flag(0), flag(3), flag(1)
         builder.call(function, [builder.gep(start, [args[2]]), read, keep, data_cache])
         return context.get_dummy_value()
@@ -56,4 +60,4 @@ def _prefetch(typing_context: Any, array: Any, item: Any, extra: Any) -> Any:
     return types.void(array, types.int64, types.int64), emit
 
 
-prefetch = intrinsic(_prefetch)
+prefetch: Any = (lambda *_: None) if numba.config.DISABLE_JIT else intrinsic(_prefetch)

@@ -1,12 +1,14 @@
-"""Two changes to numba's compiler: indexes are never negative, and code is optimised only once.
+"""A quicker compile, and quicker code, for the functions that only the kernel calls.
 
-This file, intrinsics.py and references.py are all that depend on numba's internals.
+This is the only use of numba's internals, and it is taken only once `try_out` has passed.
 """
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
+import numba
+import numpy as np
 from numba.core import codegen, compiler, ir, typed_passes, types
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.registry import cpu_target
@@ -16,7 +18,7 @@ from numba.extending import lower_builtin
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class _UnsignedIndexes(FunctionPass):  # type: ignore[misc]
-    """Drops the test for counting from the end, which slows every look-up."""
+    """Drops the test for counting from the end, which makes learning up to a tenth slower."""
 
     _name = "cobweb_unsigned_indexes"
 
@@ -39,7 +41,7 @@ def _unsigned(index: Any) -> Any:
     return types.uintp if isinstance(index, types.Integer) else index
 
 
-class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_UnsignedIndexes, typed_passes.NoPythonSupportedFeatureValidation)
@@ -61,7 +63,7 @@ class _Unfinished(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-def register_internal(function: Callable[..., Any], options: dict[str, Any]) -> None:
+def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
     """Let compiled code call a function, which stays plain Python for everyone else."""
 
     @functools.cache
@@ -73,7 +75,7 @@ def register_internal(function: Callable[..., Any], options: dict[str, Any]) -> 
         typer, target = cpu_target.typing_context, cpu_target.target_context
         library = _Unfinished(target.codegen(), function.__name__)
         return compiler.compile_extra(
-            typer, target, function, args, None, flags, {}, library, Pipeline
+            typer, target, function, args, None, flags, {}, library, _Pipeline
         )
 
     class Signature(templates.AbstractTemplate):  # type: ignore[misc]
@@ -91,3 +93,18 @@ def register_internal(function: Callable[..., Any], options: dict[str, Any]) -> 
 
     templates.infer_global(function, types.Function(Signature))
     lower_builtin(function, types.VarArg(types.Any))(call)
+
+
+def try_out(options: dict[str, Any]) -> None:
+    """Compile and run two nested calls in this way. Raises if this numba does not allow it."""
+
+    def inner(cells: Any, place: int) -> Any:
+        return cells[place]
+
+    def outer(cells: Any) -> Any:
+        return inner(cells, 1) + 1
+
+    register(inner, options | {"forceinline": True})
+    register(outer, options)
+    if numba.njit(_nrt=False)(lambda cells: outer(cells))(np.array([3, 5])) != 6:
+        raise ArithmeticError("the trial gave a wrong answer")

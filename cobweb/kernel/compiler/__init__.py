@@ -1,0 +1,7 @@
+"""Everything that touches numba itself.
+
+decorators  how kernel functions are compiled
+cache       where compiled code is kept
+shortcut    a quicker compile, and the only use of numba's internals
+intrinsics  a logarithm that vectorises, and a prefetch
+"""
