@@ -67,20 +67,21 @@ def clustered(path: Path, *options: object) -> dict:
 
 
 def reading_and_learning(path: Path) -> dict:
-    """One pass as the commands make it, with the time inside the engine counted apart."""
+    """One pass that only reads and encodes, and one that learns as well, as the commands do."""
     from cobweb import ConceptTree
-    from cobweb.cli.learning import capped, learn_chunk
-    from cobweb.cli.translation import Translator
+    from cobweb.cli.learning import cap, learn_chunk
     from cobweb.files import open_table
 
-    tree = capped(ConceptTree(carry="class"))
-    translator, learning, start = Translator(tree), 0.0, time.perf_counter()
+    tree, start = ConceptTree(carry="class"), time.perf_counter()
     with open_table(path) as source:
         for chunk in source.chunks():
-            before = time.perf_counter()
-            learn_chunk(tree, translator, chunk)
-            learning += time.perf_counter() - before
-    reading = time.perf_counter() - start - learning
+            assert len(chunk.values) == len(chunk)
+    reading = time.perf_counter() - start
+    cap(tree)
+    with open_table(path) as source:
+        for chunk in source.chunks():
+            learn_chunk(tree, chunk)
+    learning = time.perf_counter() - start - 2 * reading
     return {"reading, s": reading, "learning, s": learning, "ratio": reading / learning}
 
 

@@ -12,13 +12,15 @@ from cobweb.errors import (
     ModelFileError,
 )
 from cobweb.joint import JointClassification
+from cobweb.support.pickling import require_readable
 
 if TYPE_CHECKING:
-    from cobweb.assignment import Assignment
     from cobweb.clustering import Clustering, Group
-    from cobweb.concept import Concept
+    from cobweb.learning.utility import category_utility
+    from cobweb.saving.old_pickles import load_pickle
     from cobweb.tree import ConceptTree
-    from cobweb.utility import category_utility
+    from cobweb.views.assignment import Assignment
+    from cobweb.views.concept import Concept
 
 __all__ = [
     "Assignment",
@@ -34,16 +36,24 @@ __all__ = [
     "LimitError",
     "ModelFileError",
     "category_utility",
+    "load_pickle",
 ]
 
 # These load on first use, so that `cobweb --help` does not wait for numba.
 _HOMES = {
-    "Assignment": "assignment",
+    "Assignment": "views.assignment",
     "Clustering": "clustering",
-    "Concept": "concept",
+    "Concept": "views.concept",
     "ConceptTree": "tree",
     "Group": "clustering",
-    "category_utility": "utility",
+    "category_utility": "learning.utility",
+    "load_pickle": "saving.old_pickles",
+}
+# Pickles know classes by these names alone, so a class may move but its name must stay.
+_PICKLED = _HOMES | {
+    "Options": "schema.options",
+    "Schema": "schema.columns",
+    **dict.fromkeys(("Normal", "Shares", "Trait"), "schema.summaries"),
 }
 
 
@@ -53,6 +63,12 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def _unpickled(name: str, version: int, state: dict[str, Any]) -> Any:
+    """Stored pickles call this, so it can never be renamed."""
+    require_readable(version, f"the pickled {name}")
+    return getattr(import_module(f".{_PICKLED[name]}", __name__), name)._from_state(state)
 
 
 def __dir__() -> list[str]:

@@ -8,11 +8,14 @@ from functools import partial
 from typing import Any
 
 from cobweb.errors import CellError, CobwebError
-from cobweb.extras import importing
+from cobweb.learning.rows import fitted
 from cobweb.schema.columns import Schema
-from cobweb.schema.encoding import encode
-from cobweb.schema.identifiers import SAMPLE_ROWS, find_identifiers, warn_of
+from cobweb.schema.context import Origin
+from cobweb.schema.frames import frame_of
+from cobweb.schema.identifiers import warn_of
 from cobweb.schema.options import Options
+from cobweb.schema.reading import SAMPLE_ROWS, find_identifiers, read_frame
+from cobweb.support.extras import importing
 from cobweb.tree import ConceptTree
 
 with importing("dask"):
@@ -38,11 +41,11 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
     given = Options.checked(max_concepts=max_concepts, **options)
     given.require_named_in(list(frame.columns))
     partitions = frame.to_delayed()
-    schema, identifiers = _survey(partitions, list(frame.columns), given)
-    warn_of(identifiers, stacklevel=2)
+    schema = _survey(partitions, list(frame.columns), given)
+    warn_of(schema.left_out, stacklevel=2)
 
     # Inside a partial, column names cannot be taken for the keys of tasks.
-    learn = dask.delayed(partial(_learn, _settled(schema, identifiers)))
+    learn = dask.delayed(partial(_learn, schema))
     trees = [learn(partition, number) for number, partition in enumerate(partitions)]
     tree: ConceptTree = _pairwise(trees).compute()
     if tree.root.count == 0:
@@ -50,10 +53,9 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
     return tree
 
 
-def _learn(options: dict[str, Any], partition: pd.DataFrame, number: int) -> ConceptTree:
-    tree = ConceptTree(**options)
+def _learn(surveyed: Schema, partition: pd.DataFrame, number: int) -> ConceptTree:
     with _locating_errors(number, range(len(partition))):
-        return tree.fit(partition) if len(partition) else tree
+        return ConceptTree._around(fitted(surveyed.blank(), partition))
 
 
 def _pairwise(trees: list[Any]) -> Any:
@@ -69,23 +71,26 @@ def _combine(one: ConceptTree, other: ConceptTree) -> ConceptTree:
     return copy.deepcopy(one).absorb(other)
 
 
-def _survey(
-    partitions: list[Any], names: list[Hashable], options: Options
-) -> tuple[Schema, dict[Hashable, str]]:
-    """The columns' kinds and the identifiers, each judged from the first rows that have it."""
-    schema = Schema(options)
-    identifiers: dict[Hashable, str] = {}
+def _survey(partitions: list[Any], names: list[Hashable], options: Options) -> Schema:
+    """A schema that leaves a partition nothing to decide by itself.
+
+    Each column's kind, and whether it is an identifier, is judged from the first rows that have it.
+    """
+    schema, origin = Schema(options), Origin(types_text=True)
     unseen = [name for name in names if name not in options.ignore]
     while unseen and (sample := _sample(partitions, unseen)):
+        read = []
         for number, rows in sample.items():
             with _locating_errors(number, rows.index):
-                encode(schema, rows, learning=True)
-        found = find_identifiers(pd.concat(sample.values()), options)
-        identifiers |= {name: found[name] for name in unseen if name in found}
-        if schema.by_name.keys().isdisjoint(unseen):
+                read += read_frame(schema, frame_of(rows, options.named(), origin), learning=True)
+        together = frame_of(pd.concat(sample.values()), options.named(), origin)
+        schema.leave_out(find_identifiers(schema, together))
+        schema.expected |= {c.name: c.kind for c in read if c.name not in schema.ignored}
+        seen = {column.cells.path[0] for column in read}
+        if seen.isdisjoint(unseen):
             break  # what pandas took for values were holes, such as NaN in an Arrow column
-        unseen = [name for name in unseen if name not in schema.by_name]
-    return schema, identifiers
+        unseen = [name for name in unseen if name not in seen]
+    return schema
 
 
 def _sample(partitions: list[Any], names: list[Hashable]) -> dict[int, pd.DataFrame]:
@@ -103,19 +108,6 @@ def _sample(partitions: list[Any], names: list[Hashable]) -> dict[int, pd.DataFr
 
 def _head(names: list[Hashable], length: int, partition: pd.DataFrame) -> pd.DataFrame:
     return partition.reset_index(drop=True).dropna(how="all", subset=names).head(length).copy()
-
-
-def _settled(schema: Schema, identifiers: dict[Hashable, str]) -> dict[str, Any]:
-    """Options that name every column, which leaves a partition nothing to decide by itself."""
-    kinds = {
-        kind: [column.name for column in schema.columns if column.kind == kind]
-        for kind in ("nominal", "numeric", "date")
-    }
-    declared = {
-        kind: list(dict.fromkeys([*getattr(schema.options, kind), *names]))
-        for kind, names in kinds.items()
-    }
-    return vars(schema.options) | declared | {"ignore": [*schema.options.ignore, *identifiers]}
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """The small public tables that ship with cobweb. datasets/README.md credits them."""
 
-import csv
 from importlib.resources import files
+
+from pyarrow import csv
 
 from cobweb.errors import CobwebError
 
@@ -12,16 +13,6 @@ def load(name: str) -> list[dict[str, str | float | None]]:
     """A table as a list of rows. Its label is the column "class", and a hole is None."""
     if name not in NAMES:
         raise CobwebError(f"there is no bundled table {name!r}; there are {', '.join(NAMES)}")
-    text = (files("cobweb_datasets") / f"{name}.csv").read_text(encoding="utf-8")
-    header, *lines = csv.reader(text.splitlines())
-    columns = map(_typed, zip(*lines, strict=True))
-    return [dict(zip(header, cells, strict=True)) for cells in zip(*columns, strict=True)]
-
-
-def _typed(cells: tuple[str, ...]) -> list[str | float | None]:
-    for convert in (int, float):
-        try:
-            return [convert(cell) if cell else None for cell in cells]
-        except ValueError:
-            continue
-    return [cell or None for cell in cells]
+    options = csv.ConvertOptions(null_values=[""], strings_can_be_null=True)
+    with (files("cobweb_datasets") / f"{name}.csv").open("rb") as file:
+        return list(csv.read_csv(file, convert_options=options).to_pylist())

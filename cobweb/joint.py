@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Generic, TypeVar
 
 from cobweb.errors import CobwebError
-from cobweb.text import printable
+from cobweb.support.text import printable
 
 Category = TypeVar("Category", bound=Hashable)
 

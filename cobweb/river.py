@@ -8,11 +8,13 @@ from typing import Any
 
 from cobweb.clustering import Clustering, Group
 from cobweb.errors import CobwebError, CobwebWarning
-from cobweb.extras import importing
-from cobweb.limits import MAX_CONCEPTS
-from cobweb.schema.encoding import Row
-from cobweb.schema.options import Options, whole
+from cobweb.schema.frames import Row
+from cobweb.schema.options import Options
 from cobweb.schema.values import plain
+from cobweb.support.checks import whole
+from cobweb.support.extras import importing
+from cobweb.support.limits import MAX_CONCEPTS
+from cobweb.support.pickling import VersionedAttributes
 from cobweb.tree import ConceptTree
 
 with importing("river"):
@@ -25,7 +27,7 @@ RECENT_ROWS = 256  # on which one cut's groups are matched with the next's
 TARGET = ("target",)  # not text or a number, since a feature of any such name may yet arrive
 
 
-class CobwebClusterer(base.Clusterer):
+class CobwebClusterer(VersionedAttributes, base.Clusterer):
     """Divide a stream into `n_clusters` groups or, given None, the clearest number.
 
     The tree is cut again whenever the rows have grown by the factor `growth`, and each new group
@@ -90,7 +92,7 @@ class CobwebClusterer(base.Clusterer):
         return [inherited[group] if group in inherited else next(unused) for group in range(new.k)]
 
 
-class CobwebClassifier(base.Classifier):
+class CobwebClassifier(VersionedAttributes, base.Classifier):
     """Predict a label from the concepts that a row resembles.
 
     The tree carries the labels in its column `TARGET`, so they never shape it, and a row whose

@@ -2,18 +2,19 @@
 
 import numbers
 from collections.abc import Hashable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, make_dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.extras import importing
-from cobweb.kernel.layout import Floats, Ints
-from cobweb.schema.encoding import Table, names_in
-from cobweb.schema.frames import library_of
-from cobweb.schema.options import Names, Options
-from cobweb.schema.values import plain
+from cobweb.engine import Floats, Ints
+from cobweb.errors import unknown_column
+from cobweb.schema.frames import Table, library_of, names_in
+from cobweb.schema.options import DEFAULTS, Options
+from cobweb.schema.values import is_number, plain
+from cobweb.support.extras import importing
+from cobweb.support.pickling import VersionedAttributes
 from cobweb.tree import ConceptTree
 
 with importing("sklearn"):
@@ -25,23 +26,18 @@ with importing("sklearn"):
 __all__ = ["CobwebClassifier", "CobwebClustering", "CobwebImputer"]
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class _TreeEstimator(base.BaseEstimator):  # type: ignore[misc]
-    """The options of `ConceptTree` as parameters, with `random_state` for its seed."""
+# The options of `ConceptTree` as parameters, with `random_state` for its seed.
+_PARAMETERS = {("random_state" if name == "seed" else name): d for name, d in DEFAULTS.items()}
+_Parameters: Any = make_dataclass(
+    "_Parameters",
+    [(name, Any, default) for name, default in _PARAMETERS.items()],
+    kw_only=True,
+    repr=False,
+    eq=False,
+)
 
-    objective: str = "guesses"
-    acuity: float = 1.0
-    weights: dict[Any, float] | None = None
-    max_concepts: int | None = None
-    random_state: int | np.random.RandomState | None = 0
-    nominal: Names | None = None
-    numeric: Names | None = None
-    date: Names | None = None
-    ordinal: dict[Any, list[Any]] | None = None
-    carry: Names | None = None
-    ignore: Names | None = None
-    keep: Names | None = None
 
+class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -51,7 +47,7 @@ class _TreeEstimator(base.BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "tree_")
 
     def _options(self) -> Options:
-        chosen = {field.name: getattr(self, field.name) for field in fields(_TreeEstimator)}
+        chosen = {name: getattr(self, name) for name in _PARAMETERS}
         seed = chosen.pop("random_state")
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -59,14 +55,14 @@ class _TreeEstimator(base.BaseEstimator):  # type: ignore[misc]
 
     def _first_table(self, X: Any) -> Table:
         table = self._validated(X, reset=True)
-        self._columns = list(names_in(table))
+        self._columns = names_in(table)
         return table
 
     def _later_table(self, X: Any) -> Table:
         """X under the names that the tree knows. If it has others, its columns go by position."""
         check_is_fitted(self)
         table = self._validated(X, reset=False)
-        if list(names_in(table)) == self._columns:
+        if names_in(table) == self._columns:
             return table
         return [dict(zip(self._columns, row, strict=True)) for row in np.asarray(table, object)]
 
@@ -123,8 +119,9 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
     def fit(self, X: Any, y: Any) -> Self:
         table, options = self._first_table(X), self._options()
         labels = _labels_for(table, y)
-        options.require_named_in(self._columns)
         target = _name_for_target(self._columns, y)
+        if target in options.named():  # it would be taken for the label
+            raise unknown_column(target, self._columns, "the table")
         options = options.with_label(target)
         self.tree_ = ConceptTree(**vars(options)).fit(_beside(table, target, labels))
         self.target_, self.classes_ = target, np.unique(labels)
@@ -179,7 +176,7 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
         if library_of(filled):
             return filled
         cells = np.array([[row[name] for name in self._columns] for row in filled], object)
-        return cells.astype(float) if set(self.tree_.columns.values()) == {"numeric"} else cells
+        return cells.astype(float) if all(map(is_number, cells.flat)) else cells
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -225,5 +222,5 @@ def _beside(table: Table, name: Any, labels: NDArray[Any]) -> Table:
             all_numbers = {table.dtype.kind, labels.dtype.kind} <= set("iuf")
             exact = all_numbers and np.abs(labels).max() < 2**53
             return np.column_stack([table, labels if exact else labels.astype(object)])
-        case None:
+        case _:
             return [row | {name: label} for row, label in zip(table, labels, strict=True)]

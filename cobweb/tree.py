@@ -3,27 +3,29 @@
 import io
 import operator
 import os
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, Self, SupportsIndex
 
 from numpy.typing import NDArray
 
-from cobweb import learning, outline, prediction, reshaping
-from cobweb.assignment import Assignment
-from cobweb.atomic import replacing
 from cobweb.clustering import Clustering, cut
-from cobweb.concept import Concept, most_informative, overview_html
+from cobweb.engine import ROOT, Floats, Ints
 from cobweb.errors import CobwebError
-from cobweb.graph import ConceptGraph
-from cobweb.kernel.layout import ROOT, Floats, Ints
+from cobweb.learning import reshaping, rows
 from cobweb.model import Model
-from cobweb.model_file import bytes_of, copy_of, read_model, write_model
+from cobweb.prediction import guessing, oddness
+from cobweb.saving import validation
+from cobweb.saving.model_file import bytes_of, copy_of, read_model, write_model
 from cobweb.schema.columns import Schema
-from cobweb.schema.encoding import Row, Table
-from cobweb.schema.options import Names, Options
+from cobweb.schema.frames import Row, Table
+from cobweb.schema.options import Options, show_options
 from cobweb.schema.values import Value
-from cobweb.text import counted
+from cobweb.support.atomic import replacing
+from cobweb.support.text import counted
+from cobweb.views.assignment import Assignment
+from cobweb.views.concept import Concept, most_informative, overview_html
+from cobweb.views.graph import ConceptGraph
 
 
 class ConceptTree:
@@ -37,37 +39,14 @@ class ConceptTree:
     docs/api.md explains each option.
     """
 
-    def __init__(
-        self,
-        *,
-        objective: str = "guesses",
-        acuity: float = 1.0,
-        weights: Mapping[Any, float] | None = None,
-        max_concepts: int | None = None,
-        seed: int = 0,
-        nominal: Names | None = None,
-        numeric: Names | None = None,
-        date: Names | None = None,
-        ordinal: Mapping[Any, Iterable[Any]] | None = None,
-        carry: Names | None = None,
-        ignore: Names | None = None,
-        keep: Names | None = None,
-    ) -> None:
-        options = Options.checked(
-            objective=objective,
-            acuity=acuity,
-            weights=weights,
-            max_concepts=max_concepts,
-            seed=seed,
-            nominal=nominal,
-            numeric=numeric,
-            date=date,
-            ordinal=ordinal,
-            carry=carry,
-            ignore=ignore,
-            keep=keep,
-        )
-        self._wrap(Model(Schema(options)))
+    def __init__(self, **options: Any) -> None:
+        self._wrap(Model(Schema(Options.checked(**options))))
+
+    show_options(__init__)
+
+    @classmethod
+    def _around(cls, model: Model) -> Self:
+        return cls.__new__(cls)._wrap(model)
 
     def _wrap(self, model: Model) -> Self:
         self._model, self._graph = model, ConceptGraph.over(model)
@@ -78,15 +57,15 @@ class ConceptTree:
     def learn_one(self, row: Row) -> Assignment:
         """Learn a row, and report its path in the tree as it is afterwards."""
         with self._model.lock:
-            return learning.learn_one(self._model, row)
+            return rows.learn_one(self._model, row)
 
     def learn_many(self, table: Table) -> Ints:
         """Learn rows in order, going on from what is known, and return their leaves' ids."""
-        return learning.learn_many(self._model, table)
+        return rows.learn_many(self._model, table)
 
     def fit(self, table: Table) -> Self:
         """Start afresh and learn the whole table in a seeded shuffle, leaving out identifiers."""
-        learning.fit(self._model, table)
+        rows.fit(self._model, table)
         return self
 
     def refine(self) -> Self:
@@ -110,12 +89,12 @@ class ConceptTree:
     def classify(self, row: Row) -> Assignment:
         """Follow the likeliest child at each level, without learning."""
         with self._model.lock:
-            return self._model.assignment(self._model.query([row]))
+            return Assignment(self._model.queries.path(self._model.query([row])))
 
     def classify_many(self, table: Table) -> Ints:
         """The id of the leaf that `classify` would reach for each row."""
         with self._model.lock:
-            return prediction.classify_many(self._model, table)
+            return self._model.queries.leaves(self._model.query(table))
 
     def basic_level(self, row: Row | Assignment) -> Concept:
         """The most informative concept on a row's path."""
@@ -131,27 +110,27 @@ class ConceptTree:
     def predict_column(self, table: Table, column: Hashable) -> NDArray[Any]:
         """Each row's likeliest value or expected number. The column itself is never read."""
         with self._model.lock:
-            return prediction.predict_column(self._model, table, column)
+            return guessing.predict_column(self._model, table, column)
 
     def predict_column_proba(self, table: Table, column: Hashable) -> tuple[list[Value], Floats]:
         """A nominal column's values, and [row, value]: their probabilities."""
         with self._model.lock:
-            return prediction.predict_column_proba(self._model, table, column)
+            return guessing.predict_column_proba(self._model, table, column)
 
     def impute(self, table: Table) -> Table:
         """A copy of the table, of the same kind, with its holes filled."""
         with self._model.lock:
-            return prediction.impute(self._model, table)
+            return guessing.impute(self._model, table)
 
     def surprise(self, table: Table) -> Floats:
         """For each row, the mean of `surprise_by_cell`. High is unusual."""
         with self._model.lock:
-            return prediction.surprise(self._model, table)
+            return oddness.surprise(self._model, table)
 
     def surprise_by_cell(self, row: Row) -> dict[Hashable, float]:
         """How many bits of surprise each known cell is, given the others; the highest first."""
         with self._model.lock:
-            return prediction.surprise_by_cell(self._model, row)
+            return oddness.surprise_by_cell(self._model, row)
 
     # Looking
 
@@ -188,11 +167,11 @@ class ConceptTree:
     def kinds(self) -> dict[Hashable, str]:
         """Each stored column's kind, carried or not: nominal, numeric, ordinal or date."""
         with self._model.lock:
-            return {column.name: column.kind for column in self._model.schema.columns}
+            return {column.name: column.kind.name for column in self._model.schema.columns}
 
     @property
     def left_out(self) -> dict[Hashable, str]:
-        """The columns that `fit` took for identifiers, each with the reason."""
+        """The columns that were taken for identifiers, each with the reason."""
         return dict(self._model.schema.left_out)
 
     @property
@@ -203,12 +182,11 @@ class ConceptTree:
     def check(self) -> None:
         """Raise InvariantError if the tree breaks any of its own rules."""
         with self._model.lock:
-            self._model.widen(0)
-            outline.check(self._model)
+            validation.check(self._model)
 
     def __repr__(self) -> str:
-        rows, concepts = counted(self.root.count, "row"), counted(len(self._graph), "concept")
-        return f"<ConceptTree of {rows} in {concepts}>"
+        size, concepts = counted(self.root.count, "row"), counted(len(self._graph), "concept")
+        return f"<ConceptTree of {size} in {concepts}>"
 
     def _repr_html_(self) -> str:
         with self._model.lock:
@@ -224,7 +202,7 @@ class ConceptTree:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         with Path(path).open("rb") as file:
-            return cls.__new__(cls)._wrap(read_model(file, os.fspath(path)))
+            return cls._around(read_model(file, os.fspath(path)))
 
     def __getstate__(self) -> bytes:
         return bytes_of(self._model)

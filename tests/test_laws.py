@@ -172,8 +172,7 @@ def test_7_bad_input_leaves_the_tree_as_it_was(rows, more, bad):
     assert pickle.dumps(tree) == pickle.dumps(expected)
 
 
-@given(st.floats(1.002, 1.005))
-@settings(max_examples=3)
+@pytest.mark.parametrize("growth", [1.003, 1.004, 1.005])
 def test_8_nothing_recurses_by_depth(growth):
     def deepest_call(tree):
         depth = deepest = 0

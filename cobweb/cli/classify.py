@@ -4,38 +4,38 @@ import json
 import sys
 from typing import Any
 
-from cobweb.assignment import Assignment
 from cobweb.cli.groups import groups_of
 from cobweb.cli.guards import check_paths
-from cobweb.cli.labelling import best_groups
-from cobweb.cli.options import Reading
+from cobweb.cli.options import FileOptions
 from cobweb.cli.reading import one_pass, open_for, tell_how_read
-from cobweb.cli.translation import Translator, assignments
 from cobweb.clustering import Clustering
-from cobweb.files import Chunk
+from cobweb.engine.arrays import take
+from cobweb.files.chunks import Chunk
+from cobweb.files.options import ReadOptions
 from cobweb.tree import ConceptTree
+from cobweb.views.assignment import Assignment
 
 
-def run(file: str, reading: Reading, model: str, k: int | None) -> None:
+def run(file: str, reading: ReadOptions, given: FileOptions, model: str, k: int | None) -> None:
     check_paths({"the input": file, "the model": model}, {})
     tree = ConceptTree.load(model)
-    translator, clustering = Translator(tree), groups_of(tree, k)
-    with open_for(tree, file, reading, learning=False) as source:
+    clustering = groups_of(tree, k)
+    with open_for(tree, file, reading, given) as source:
         with one_pass(source, "Classifying", prints=True) as chunks:
             for chunk in chunks:
-                groups = _groups(clustering, translator, chunk)
-                for group, path in zip(groups, assignments(tree, translator, chunk), strict=True):
+                with chunk.naming_lines():
+                    rows, groups = tree._model.query(chunk.frame), _groups(clustering, chunk)
+                for row, group in enumerate(groups):
+                    path = Assignment(tree._model.queries.path(take(rows, slice(row, row + 1))))
                     sys.stdout.write(json.dumps(group | _as_json(path)) + "\n")
                 sys.stdout.flush()
-        tell_how_read(tree, source)
+        tell_how_read(tree, source, learned=False)
 
 
-def _groups(
-    clustering: Clustering | None, translator: Translator, chunk: Chunk
-) -> list[dict[str, Any]]:
+def _groups(clustering: Clustering | None, chunk: Chunk) -> list[dict[str, Any]]:
     if clustering is None:
         return [{}] * len(chunk)
-    groups, probabilities = best_groups(clustering, translator.table(chunk), chunk)
+    groups, probabilities = clustering._best(chunk.frame)
     pairs = zip(groups.tolist(), probabilities.round(4).tolist(), strict=True)
     return [{"group": group, "probability": probability} for group, probability in pairs]
 

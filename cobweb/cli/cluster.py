@@ -2,7 +2,7 @@
 
 import json
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import typer
@@ -12,13 +12,15 @@ from cobweb.cli.groups import note_groups
 from cobweb.cli.guards import check_paths, locked, writing
 from cobweb.cli.labelling import label_rows
 from cobweb.cli.learning import learn_file
-from cobweb.cli.models import new_tree, save_tree
-from cobweb.cli.options import Reading, Shaping
+from cobweb.cli.models import save_tree
+from cobweb.cli.options import TreeOptions
 from cobweb.cli.reading import open_for, tell_how_read
 from cobweb.cli.report import Report
 from cobweb.errors import CobwebError
-from cobweb.files import check_output
-from cobweb.files.cells import clean_name
+from cobweb.files.options import ReadOptions
+from cobweb.files.writing import output_format
+from cobweb.schema.spelling.words import clean_name
+from cobweb.tree import ConceptTree
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Outputs:
         paths = {"--out": self.out, "--model": self.model, "--html": self.html}
         check_paths({"the input": file}, paths)
         if self.out is not None:
-            check_output(self.out)
+            output_format(self.out)
         if self.out == "-" and self.as_json:
             raise CobwebError("--out - and --json cannot share standard output; give --out a file")
         if self.html is not None and Path(self.html).suffix.lower() != ".html":
@@ -50,23 +52,28 @@ class Outputs:
 
 
 def run(
-    file: str, reading: Reading, shaping: Shaping, k: int | None, label: str | None, to: Outputs
+    file: str,
+    reading: ReadOptions,
+    given: TreeOptions,
+    k: int | None,
+    label: str | None,
+    to: Outputs,
 ) -> None:
     to.check(file)
     if label is not None:
         label = clean_name(label)
-        shaping = replace(shaping, carry=[label, *(shaping.carry or ())])
-    tree = new_tree(reading, shaping)
+        given = TreeOptions(given | {"carry": [label, *given.get("carry", ())]})
+    tree = ConceptTree(**given)
     with nullcontext() if to.model is None else locked(to.model):
         to.protect_model()  # the run that held the lock may have made it
-        with open_for(tree, file, reading) as source:
-            tree = learn_file(tree, source)
+        with open_for(tree, file, reading, given) as source:
+            learn_file(tree, source)
             tell_how_read(tree, source, can_keep=True)
             clustering = tree.cut(k)
             census = label_rows(tree, clustering, source, label, to.out)
         if to.model is not None:
             note_groups(tree, clustering, k)
-            save_tree(tree, source, to.model)
+            save_tree(tree, to.model)
     if to.html is not None:
         from cobweb import export
 

@@ -9,7 +9,8 @@ from typer import Argument, Option
 
 from cobweb.cli import terminal
 from cobweb.cli.help import Command, Group
-from cobweb.cli.options import Reading, Shaping, with_shared_options
+from cobweb.cli.options import FileOptions, TreeOptions, with_shared_options
+from cobweb.files.options import ReadOptions
 
 CLOSED_PIPE = 141  # as a shell reports a program that SIGPIPE ended
 
@@ -69,8 +70,8 @@ def cobweb(
 @command
 def cluster(
     file: File,
-    reading: Reading,
-    shaping: Shaping,
+    reading: ReadOptions,
+    given: TreeOptions,
     k: Groups = None,
     label: Annotated[
         str | None, Option(metavar="COL", help="Hide a column, then compare the groups with it.")
@@ -86,14 +87,14 @@ def cluster(
     """Divide a table's rows into groups, and describe each."""
     from cobweb.cli.cluster import Outputs, run
 
-    run(file, reading, shaping, k, label, Outputs(out, model, html, as_json, force))
+    run(file, reading, given, k, label, Outputs(out, model, html, as_json, force))
 
 
 @command
 def learn(
     file: File,
-    reading: Reading,
-    shaping: Shaping,
+    reading: ReadOptions,
+    given: TreeOptions,
     model: Annotated[str, _path("The model to create, or to go on with.")],
     save_every: Annotated[
         float, Option(min=0, metavar="SECONDS", help="How often to save while following a pipe.")
@@ -102,34 +103,35 @@ def learn(
     """Add a table's rows to a model. A pipe is followed live."""
     from cobweb.cli.learn import run
 
-    run(file, reading, shaping, model, save_every)
+    run(file, reading, given, model, save_every)
 
 
 @command
 def classify(
     file: File,
-    reading: Reading,
+    reading: ReadOptions,
+    given: FileOptions,
     model: Annotated[str, _path("The model to classify with.")],
     k: SavedGroups = None,
 ) -> None:
     """Print each row's group and its path through a model's tree, as a line of JSON."""
     from cobweb.cli.classify import run
 
-    run(file, reading, model, k)
+    run(file, reading, given, model, k)
 
 
 @command
 def impute(
     file: File,
-    reading: Reading,
-    shaping: Shaping,
+    reading: ReadOptions,
+    given: TreeOptions,
     out: Annotated[str, _path("Where to write the rows: .csv .xlsx .parquet .jsonl, or -.")],
     model: Annotated[str | None, _path("Guess from this model, and not from the table.")] = None,
 ) -> None:
     """Fill a table's holes with the likeliest values."""
     from cobweb.cli.impute import run
 
-    run(file, reading, shaping, out, model)
+    run(file, reading, given, out, model)
 
 
 @command

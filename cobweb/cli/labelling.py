@@ -8,17 +8,16 @@ import pyarrow as pa
 
 from cobweb.cli.guards import writing
 from cobweb.cli.reading import one_pass
-from cobweb.cli.translation import Translator, naming_lines
 from cobweb.clustering import Clustering
-from cobweb.files import Chunk, Source, write_table
+from cobweb.engine import Ints
 from cobweb.files.cells import as_text
-from cobweb.kernel.layout import Floats, Ints
-from cobweb.schema.encoding import Table
+from cobweb.files.source import Source
+from cobweb.files.writing import write_table
+from cobweb.schema.reading import read_frame
 from cobweb.tree import ConceptTree
 
 MOST_CLASSES = 1000
 MOST_NUMBERED_CLASSES = 30  # with more, a column of numbers or dates is a measure
-_PROBABILITIES_AT_ONCE = 2_000_000
 
 
 class Census:
@@ -30,11 +29,10 @@ class Census:
         self.classes: list[Counter[str]] = [Counter() for _ in range(k)]
         self._seen: dict[str, None] = {}
 
-    def add(self, chunk: Chunk, groups: Ints) -> None:
+    def add(self, groups: Ints, cells: pa.Array | None) -> None:
         self.sizes += np.bincount(groups, minlength=len(self.sizes))
-        if self.label not in chunk.values.column_names:
+        if cells is None:
             return
-        cells = chunk.values[self.label]
         coded = as_text(cells).dictionary_encode()
         names, codes = coded.dictionary.to_pylist(), np.asarray(coded.indices.fill_null(-1))
         self._seen |= dict.fromkeys(names)
@@ -57,29 +55,18 @@ class Census:
 def label_rows(
     tree: ConceptTree, clustering: Clustering, source: Source, label: str | None, out: str | None
 ) -> Census:
-    census, translator = Census(clustering.k, label), Translator(tree)
+    census, schema = Census(clustering.k, label), tree._model.schema
     with ExitStack() as stack:
         if out is not None:
             stack.enter_context(writing(out))
             writer = stack.enter_context(write_table(out, source))
         for chunk in stack.enter_context(one_pass(source, "Labelling", prints=out == "-")):
-            table = translator.table(chunk)
-            groups, probabilities = best_groups(clustering, table, chunk)
-            census.add(chunk, groups)
-            if out is not None:
-                with naming_lines(chunk):
-                    leaves = tree.classify_many(table)
-                added = {"group": groups, "probability": probabilities.round(4), "leaf": leaves}
-                writer.write(chunk.raw, added)
+            with chunk.naming_lines():
+                groups, probabilities = clustering._best(chunk.frame)
+                labels = read_frame(schema, chunk.frame.only(census.label), learning=False)
+                census.add(groups, labels[0].as_arrow() if labels else None)
+                if out is not None:
+                    leaves = tree.classify_many(chunk.frame)
+                    added = {"group": groups, "probability": probabilities.round(4), "leaf": leaves}
+                    writer.write(chunk.raw, added)
     return census
-
-
-def best_groups(clustering: Clustering, table: Table, chunk: Chunk) -> tuple[Ints, Floats]:
-    step = max(1, _PROBABILITIES_AT_ONCE // clustering.k)
-    groups, best = np.empty(len(chunk), np.int64), np.empty(len(chunk))
-    for start in range(0, len(chunk), step):
-        part = slice(start, start + step)
-        with naming_lines(chunk, start):
-            probabilities = clustering.predict_proba(table[part])
-        groups[part], best[part] = probabilities.argmax(axis=1), probabilities.max(axis=1)
-    return groups, best

@@ -7,33 +7,35 @@ from pathlib import Path
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, locked
-from cobweb.cli.learning import capped, joined, learn_chunk, learn_file, set_identifiers_aside
-from cobweb.cli.models import cleaned, load_tree, new_tree, save_tree
-from cobweb.cli.options import Reading, Shaping
+from cobweb.cli.learning import cap, learn_chunk, learn_file, set_identifiers_aside
+from cobweb.cli.models import load_tree, save_tree
+from cobweb.cli.options import TreeOptions
 from cobweb.cli.reading import open_for, tell_how_read, tell_notices
-from cobweb.cli.translation import Translator
 from cobweb.errors import CobwebError
-from cobweb.files import Chunk, Source
+from cobweb.files.cells import BadRowError
+from cobweb.files.chunks import Chunk, joined
+from cobweb.files.options import ReadOptions
+from cobweb.files.source import Source
 from cobweb.schema.identifiers import LEAST_ROWS
-from cobweb.text import counted
+from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
 OPENING_ROWS = 1000  # of a live stream, held back to find the identifiers in
 
 
-def run(file: str, reading: Reading, shaping: Shaping, model: str, save_every: float) -> None:
+def run(file: str, reading: ReadOptions, given: TreeOptions, model: str, save_every: float) -> None:
     check_paths({"the input": file}, {"--model": model})
-    stop, keep = threading.Event(), cleaned(shaping.keep)
+    stop = threading.Event()
     with locked(model):
-        tree = load_tree(model, shaping) if Path(model).exists() else new_tree(reading, shaping)
+        tree = load_tree(model, given) if Path(model).exists() else ConceptTree(**given)
         before = tree.root.count
-        with open_for(tree, file, reading, follow_until=stop) as source:
+        with open_for(tree, file, reading, given, follow_until=stop) as source:
             if source.is_live:
                 with terminal.handling([signal.SIGINT, signal.SIGTERM], stop.set):
-                    tree = _Follower(tree, source, model, keep).follow(save_every)
+                    _Follower(tree, source, model).follow(save_every)
             else:
-                tree = learn_file(tree, source, keep)
-                save_tree(tree, source, model)
+                learn_file(tree, source)
+                save_tree(tree, model)
                 tell_how_read(tree, source, can_keep=not before)
     if not tree.root.count and not stop.is_set():
         raise CobwebError(f"{source.name} has no rows of data")
@@ -45,22 +47,21 @@ def run(file: str, reading: Reading, shaping: Shaping, model: str, save_every: f
 class _Follower:
     """Learns a stream that cannot be read again, so what is learned is saved come what may."""
 
-    def __init__(self, tree: ConceptTree, source: Source, model: str, keep: list[str]) -> None:
-        self._tree, self._source, self._model, self._keep = tree, source, model, keep
-        self._translator: Translator | None = None  # made once the opening rows are in
+    def __init__(self, tree: ConceptTree, source: Source, model: str) -> None:
+        self._tree, self._source, self._model = tree, source, model
         self._waiting: list[Chunk] = []
         self._saved_rows = tree.root.count
         self._last_learned = ""
         self._notices_told = 0
 
-    def follow(self, save_every: float) -> ConceptTree:
+    def follow(self, save_every: float) -> None:
         due = time.monotonic() + save_every
         try:
             try:
                 for chunk in self._source.chunks():
                     self._waiting += [chunk] if len(chunk) else []
                     is_due = time.monotonic() >= due
-                    if is_due or self._translator or sum(map(len, self._waiting)) >= OPENING_ROWS:
+                    if is_due or self._last_learned or sum(map(len, self._waiting)) >= OPENING_ROWS:
                         self._learn_waiting()
                     if is_due:
                         self._save()
@@ -73,18 +74,13 @@ class _Follower:
             raise CobwebError(f"{error} (the rows up to {self._last_learned} are saved)") from None
         finally:
             self._save()
-        return self._tree
 
     def _learn_waiting(self) -> None:
         if not self._waiting:
             return
         chunk, self._waiting = joined(self._waiting), []
-        source, is_new, is_opening = self._source, not self._tree.root.count, not self._translator
-        if self._translator is None:
-            self._tree = capped(set_identifiers_aside(self._tree, source, chunk, self._keep))
-            self._translator = Translator(self._tree)
-        learn_chunk(self._tree, self._translator, source.without_ignored(chunk))
-        self._last_learned = chunk.where(-1)
+        source, is_new, is_opening = self._source, not self._tree.root.count, not self._last_learned
+        self._learn_up_to_a_bad_row(chunk)
         if is_opening:
             tell_how_read(self._tree, source, can_keep=is_new)
         else:
@@ -93,7 +89,19 @@ class _Follower:
         if is_new and len(chunk) < LEAST_ROWS:
             terminal.notice("too few rows came to tell identifiers by; --ignore leaves one out")
 
+    def _learn_up_to_a_bad_row(self, chunk: Chunk) -> None:
+        try:
+            if not self._last_learned:
+                set_identifiers_aside(self._tree, chunk)
+                cap(self._tree)
+            learn_chunk(self._tree, chunk)
+        except BadRowError as error:
+            if error.row:
+                self._learn_up_to_a_bad_row(chunk.head(error.row))
+            raise
+        self._last_learned = chunk.where(-1)
+
     def _save(self) -> None:
         if self._tree.root.count > self._saved_rows:
-            save_tree(self._tree, self._source, self._model)
+            save_tree(self._tree, self._model)
             self._saved_rows = self._tree.root.count

@@ -2,47 +2,40 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import asdict
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 
 from cobweb.cli import terminal
-from cobweb.cli.models import cleaned, layout_of, left_out
-from cobweb.cli.options import Reading
-from cobweb.cli.translation import Translator
-from cobweb.files import Chunk, Layout, ReadOptions, Source, open_table
-from cobweb.text import counted
+from cobweb.cli.options import TreeOptions
+from cobweb.files.chunks import Chunk
+from cobweb.files.options import ReadOptions
+from cobweb.files.source import Source, open_table
+from cobweb.schema.kinds import kinds
+from cobweb.schema.options import Options
+from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
-_HEADINGS = {
-    "numeric": "numbers",
-    "nominal": "categories",
-    "ordinal": "levels",
-    "date": "dates",
-    "carried": "carried",
-    "empty": "empty",
-    "ignored": "left out",
-}
 
-
+@contextmanager
 def open_for(
     tree: ConceptTree,
     path: str,
-    reading: Reading,
-    *,
-    learning: bool = True,
+    reading: ReadOptions,
+    given: TreeOptions,
     follow_until: threading.Event | None = None,
-) -> AbstractContextManager[Source]:
-    """Open a table as this tree reads it. Unless it is learning, new columns go untyped."""
-    is_new, given = not tree.root.count, asdict(reading)
-    given |= {kind: cleaned(given[kind]) for kind in ("nominal", "numeric", "date", "ignore")}
-    if reading.missing:
-        given["missing"] = [mark for marks in reading.missing for mark in marks.split(",")]
-    if is_new:
-        given["nominal"] += map(str, tree.options.ordinal)
-    layout = Layout() if is_new else layout_of(tree, headless=reading.header is False)
-    options = ReadOptions(**given)
-    return open_table(path, options, layout, new_columns=learning, follow_until=follow_until)
+) -> Iterator[Source]:
+    """Open a table as this tree reads it, with what this run's options say of its columns."""
+    schema, options = tree._model.schema, Options(**given)
+    with open_table(
+        path, reading, schema, named=options.named(), follow_until=follow_until
+    ) as source:
+        schema.declare(options)
+        source.origin.as_written = frozenset(schema.match(options.numeric).values())
+        ignored = schema.match(options.ignore)
+        held = {name for name in ignored.values() if name in schema.by_name}
+        source.unread |= {column for column, name in ignored.items() if name in held}
+        source.unread |= {column for column, name in source.names.items() if name in held}
+        yield source
 
 
 @contextmanager
@@ -58,35 +51,38 @@ def one_pass(source: Source, task: str, *, prints: bool = False) -> Iterator[Ite
         yield chunks()
 
 
-def roles(tree: ConceptTree, source: Source) -> dict[str, str]:
+def roles(tree: ConceptTree, source: Source) -> dict[Hashable, str]:
     """How the tree uses each of the file's columns, in the words of `tree.columns`."""
-    translator, used = Translator(tree), tree.columns
+    used = tree.columns
     return {
-        column: used.get(translator.name(name), "ignored")
-        if source.column_layout(column)
-        else "ignored"
+        column: "ignored" if column in source.unread else used.get(name, "ignored")
         for column, name in source.names.items()
     }
 
 
-def tell_how_read(tree: ConceptTree, source: Source, *, can_keep: bool = False) -> None:
+def tell_how_read(
+    tree: ConceptTree, source: Source, *, learned: bool = True, can_keep: bool = False
+) -> None:
     """State each column's kind, the columns left out and why, and the readers' notices."""
-    reasons, listed, identifiers = left_out(tree), defaultdict(list), []
+    schema, names, identifiers = tree._model.schema, source.names, []
+    listed: defaultdict[str, list[str]] = defaultdict(list)
     for column, role in roles(tree, source).items():
-        layout = source.column_layout(column)
-        if role == "ignored" and source.names[column] in reasons:
-            identifiers.append(f"{column}, because {reasons[source.names[column]]}")
-        elif layout is None:
-            listed[role].append(column)
+        name = names[column]
+        notes = source.origin.notes.get(name)
+        if name in schema.left_out:
+            identifiers.append(f"{column}, because {schema.left_out[name]}")
+        elif role == "ignored":
+            listed["empty" if learned and not schema.knows(name) else role].append(str(column))
         else:
-            details = layout.describe().partition(", ")[2]
-            heading = role if layout.seen and role != "ignored" else "empty"
-            listed[heading].append(f"{column} ({details})" if details else column)
+            details = ", ".join(((notes and notes.kind) or schema[name].kind).details())
+            listed[role].append(f"{column} ({details})" if details else str(column))
     rows = "" if source.rows is None else f"{counted(source.rows, 'row')} and "
     size = f"{rows}{counted(len(source.columns), 'column')}"
     terminal.say(f"Read {size} from {source.name}.", aside=True, whole=True)
-    lines = [(_HEADINGS[role], listed[role]) for role in _HEADINGS if role in listed]
-    lines += [(_HEADINGS["ignored"], [text]) for text in identifiers]
+    headings = {name: kind.heading for name, kind in kinds().items()}
+    headings |= {"carried": "carried", "empty": "empty", "ignored": "left out"}
+    lines = [(heading, listed[role]) for role, heading in headings.items() if role in listed]
+    lines += [(headings["ignored"], [text]) for text in identifiers]
     if identifiers and can_keep:
         lines.append(("", ["(--keep COLUMN brings one back)"]))
     for heading, items in lines:

@@ -9,13 +9,10 @@ from typing import Any
 from cobweb.cli import terminal
 from cobweb.cli.agreement import adjusted_rand_index, baseline_purity, purity
 from cobweb.cli.labelling import Census
-from cobweb.cli.models import left_out
 from cobweb.cli.reading import roles
 from cobweb.clustering import Clustering, Group
-from cobweb.distributions import Normal
-from cobweb.files import Source
-from cobweb.schema.values import date_of
-from cobweb.text import counted, percent, printable, rounded
+from cobweb.files.source import Source
+from cobweb.support.text import counted, percent, printable
 from cobweb.tree import ConceptTree
 
 _FEATURES = 3
@@ -48,7 +45,7 @@ class Report:
         return {
             "rows": self.rows,
             "columns": roles(self.tree, self.source),
-            "left_out": left_out(self.tree),
+            "left_out": self.tree.left_out,
             "k": self.clustering.k,
             "scores": {k: round(score, 4) for k, score in self.clustering.scores.items()},
             "groups": groups,
@@ -103,22 +100,13 @@ class Report:
 
     def _makeup(self, group: Group) -> Iterator[tuple[str, dict[str, int] | str]]:
         """For each carried column, the counts of its values or else its mean in words."""
-        for name, part in group.makeup.items():
-            if name == self.census.label:
-                yield str(name), dict(self.census.classes[group.number].most_common())
-            elif isinstance(part, Normal):
-                yield str(name), self._mean(str(name), part)
-            else:
-                yield str(name), {str(value): part.count(value) for value in part}
-
-    def _mean(self, name: str, normal: Normal) -> str:
-        if not normal.count:
-            return "unknown"
-        if levels := self.tree.options.ordinal.get(name):
-            return f"around {levels[round(normal.mean)]}"
-        if self.source.layout.kinds[name] == "date":
-            return f"around {date_of(normal.mean).date()}"
-        return f"{rounded(normal.mean, normal.std)} ± {rounded(normal.std, normal.std)}"
+        for feature in self.tree._model.schema.features:
+            name, summary = str(feature.name), group._profile.summary(feature)
+            if feature.column == self.census.label and not feature.label:
+                yield name, dict(self.census.classes[group.number].most_common())
+            elif feature.weight == 0:
+                is_shown = summary.known or feature.kind.is_counted
+                yield name, feature.kind.makeup(summary) if is_shown else "unknown"
 
 
 def _in_words(makeup: dict[str, int] | str) -> str:

@@ -1,7 +1,7 @@
 """`cobweb show`."""
 
 from cobweb.cli import terminal
-from cobweb.text import counted, percent
+from cobweb.support.text import counted, percent
 from cobweb.tree import ConceptTree
 
 

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 import typer
 
 from cobweb.errors import CobwebWarning
-from cobweb.text import printable
+from cobweb.support.text import printable
 
 _PIPED_WIDTH = 80
 

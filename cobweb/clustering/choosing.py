@@ -5,8 +5,8 @@ import numpy as np
 from cobweb.clustering.criterion import Criterion
 from cobweb.clustering.partition import settle
 from cobweb.clustering.search import ROUNDS, Search
-from cobweb.kernel.groups import Totals
-from cobweb.kernel.layout import KNOWN, M2, Floats, Summaries
+from cobweb.engine import KNOWN, M2, Floats, Summaries
+from cobweb.engine.groups import Totals
 
 MOST_GROUPS = 12
 CONSIDERED = MOST_GROUPS + 2  # an elbow is judged by what comes after it

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cobweb.kernel.groups import Centres, Totals, add_up, write_losses
-from cobweb.kernel.layout import KNOWN, M2, MEAN, PRECISION, ROOT, WEIGHT, Floats, Ints, Summaries
+from cobweb.engine import KNOWN, M2, MEAN, ROOT, Floats, Ints, Summaries
+from cobweb.engine.arrays import sums
+from cobweb.engine.groups import Centres, Totals, add_up
 from cobweb.model import Model
-from cobweb.pooling import sums
 
 # On this grid sums are exact, so a leaf and its row get one loss whatever the order of their cells.
 _GRID = 2.0**26
@@ -21,42 +21,42 @@ _ENTROPY_FLOOR = 0.3  # on a variance, as a share of (acuity · scale)²
 
 @dataclass(frozen=True)
 class Criterion:
-    slot_column: Ints
+    slot_feature: Ints
     slot_counts: Floats  # over all rows
-    column_weight: Floats
+    feature_weight: Floats
     moments: Floats  # over all rows
     number_weight: Floats
     precision: Floats
 
     @classmethod
     def of(cls, model: Model) -> "Criterion":
-        store, root = model.hierarchy.store, model.hierarchy.summaries(np.array([ROOT]))
-        slots = len(model.schema.slot_value)
-        weights = np.array([column.weight for column in model.schema.columns] or [0.0])
+        hierarchy, slots = model.hierarchy, len(model.schema.slot_value)
+        root = hierarchy.summaries(np.array([ROOT]))
+        weights = np.array([feature.weight for feature in model.schema.features] or [0.0])
         heaviest = weights.max() or 1.0
         return cls(
-            slot_column=store.slot_column[:slots].copy(),
+            slot_feature=np.maximum(hierarchy.slot_features(np.arange(slots)), 0),
             slot_counts=sums(root.slots, root.counts, slots),
-            column_weight=weights / heaviest,
+            feature_weight=weights / heaviest,
             moments=root.moments[0],
-            number_weight=store.scales[WEIGHT] / heaviest,
-            precision=store.scales[PRECISION].copy(),
+            number_weight=hierarchy.number_weights / heaviest,
+            precision=hierarchy.precisions,
         )
 
     def restricted(self, slots: Ints) -> "Criterion":
         """The criterion for summaries whose slots are places in this array."""
         return replace(
-            self, slot_column=self.slot_column[slots], slot_counts=self.slot_counts[slots]
+            self, slot_feature=self.slot_feature[slots], slot_counts=self.slot_counts[slots]
         )
 
     @property
     def cells(self) -> float:
         """The weighted number of known cells in all rows."""
-        nominal = self.column_weight[self.slot_column] @ self.slot_counts
+        nominal = self.feature_weight[self.slot_feature] @ self.slot_counts
         return float(nominal + self.number_weight @ self.moments[KNOWN])
 
     def no_totals(self, groups: int) -> Totals:
-        counts = np.zeros((len(self.slot_column), groups))
+        counts = np.zeros((len(self.slot_feature), groups))
         return Totals(np.zeros(groups), counts, np.zeros((groups, *self.moments.shape)))
 
     def totals(self, summaries: Summaries) -> Totals:
@@ -66,14 +66,14 @@ class Criterion:
         return totals
 
     def centres(self, totals: Totals) -> Centres:
-        sizes, owner = np.maximum(totals.sizes, 1), self.slot_column
+        sizes, owner = np.maximum(totals.sizes, 1), self.slot_feature
         known = self.by_column(totals.counts)
         # A group that never saw a column expects there what all rows have.
         counts = np.where(known[owner] > 0, totals.counts, self.slot_counts[:, None])
         shares = counts / np.maximum(self.by_column(counts), 1)[owner]
         presence = known / sizes
         per_known = 1 + self.by_column(shares**2) + 1 - 2 * presence
-        by_slot = self.column_weight[owner, None] * (per_known[owner] - 2 * shares)
+        by_slot = self.feature_weight[owner, None] * (per_known[owner] - 2 * shares)
 
         number_presence = totals.moments[:, KNOWN].T / sizes
         moments = np.where(totals.moments[:, :1] > 0, totals.moments, self.moments).transpose(
@@ -84,7 +84,7 @@ class Criterion:
         guess = 1 / np.sqrt(1 + spread)
         by_number = weight * (1 - guess - guess**3 * spread / 2 + 1 - 2 * number_presence)
 
-        base = self.column_weight @ presence**2 + self.number_weight @ number_presence**2
+        base = self.feature_weight @ presence**2 + self.number_weight @ number_presence**2
         return Centres(
             base=np.where(totals.sizes > 0, _on_grid(base), np.inf),
             by_slot=_on_grid(by_slot),
@@ -96,23 +96,16 @@ class Criterion:
     def entropy(self, totals: Totals) -> float:
         """What the information form of utility finds left to say about the rows, in nats."""
         shares = np.maximum(totals.counts, 1) / np.maximum(totals.sizes, 1)
-        nominal = self.column_weight[self.slot_column] @ (totals.counts * np.log(shares))
+        nominal = self.feature_weight[self.slot_feature] @ (totals.counts * np.log(shares))
         known = totals.moments[:, KNOWN]
         spread = totals.moments[:, M2] / np.maximum(known, 1) * self.precision / _ENTROPY_FLOOR
         return float((known * np.log1p(spread) / 2 @ self.number_weight).sum() - nominal.sum())
 
     def by_column(self, by_slot: Floats) -> Floats:
         """[column, group]: the sums of [slot, group]."""
-        columns, groups = len(self.column_weight), by_slot.shape[1]
-        cells = self.slot_column[:, None].astype(np.int64) * groups + np.arange(groups)
+        columns, groups = len(self.feature_weight), by_slot.shape[1]
+        cells = self.slot_feature[:, None].astype(np.int64) * groups + np.arange(groups)
         return sums(cells.ravel(), by_slot.ravel(), columns * groups).reshape(columns, groups)
-
-
-def losses_of(summaries: Summaries, centres: Centres) -> Floats:
-    """[summary, group]: the mean loss of the summary's rows."""
-    losses = np.empty((len(summaries.sizes), len(centres.base)))
-    write_losses(summaries, centres, losses)
-    return losses
 
 
 def _on_grid(values: Floats) -> Floats:

@@ -9,17 +9,16 @@ from cobweb.clustering.criterion import Criterion
 from cobweb.clustering.partition import Partition, Pieces, settle
 from cobweb.clustering.result import Clustering, Group, Predictor
 from cobweb.clustering.search import FRONTIER, OVERSHOOTS, Search, frontier
-from cobweb.description import Describer
-from cobweb.distributions import Profile
+from cobweb.engine import ROOT, Hierarchy, Ints, Summaries
+from cobweb.engine.arrays import starts_of
+from cobweb.engine.groups import Totals, add_up
 from cobweb.errors import CobwebWarning, LimitError
-from cobweb.hierarchy import Hierarchy
-from cobweb.kernel.groups import Totals, add_up
-from cobweb.kernel.layout import ORIGIN, ROOT, Ints, Summaries
-from cobweb.limits import MAX_CONCEPTS
 from cobweb.model import Model
-from cobweb.pooling import starts_of
-from cobweb.schema.options import whole
-from cobweb.text import counted
+from cobweb.support.checks import whole
+from cobweb.support.limits import MAX_CONCEPTS
+from cobweb.support.text import counted
+from cobweb.views.description import Describer
+from cobweb.views.profile import Profile
 
 LEAF_ROUNDS = 10
 MAX_GROUP_CELLS = 200_000_000  # groups times values and numbers
@@ -30,7 +29,7 @@ def cut(model: Model, k: int | None) -> Clustering:
     hierarchy, criterion = model.hierarchy, Criterion.of(model)
     leaves = hierarchy.leaves()
     wanted = 1 if k is None else min(whole("k", k, 1, MAX_CONCEPTS), len(leaves))
-    if wanted * (len(criterion.slot_column) + criterion.moments.size) > MAX_GROUP_CELLS:
+    if wanted * (len(criterion.slot_feature) + criterion.moments.size) > MAX_GROUP_CELLS:
         raise LimitError(f"{wanted:,} groups are too many for a tree with so many distinct values")
 
     def top(size: int) -> Summaries:
@@ -59,8 +58,8 @@ def _clustering(
     model: Model, criterion: Criterion, partition: Partition, leaves: Ints, scores: dict[int, float]
 ) -> Clustering:
     hierarchy, schema = model.hierarchy, model.schema.copy()
-    origins, sizes = hierarchy.store.scales[ORIGIN].copy(), partition.totals.sizes
-    describer = Describer(Profile(schema, hierarchy.summaries(np.array([ROOT])), 0, origins))
+    origins, sizes = hierarchy.origins, partition.totals.sizes
+    describer = Describer(Profile.among(schema, origins, hierarchy.summaries(np.array([ROOT])), 0))
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     summaries = _as_summaries(partition.totals)
     concepts, concept_labels = _whole_concepts(hierarchy, leaves, partition.labels)
@@ -72,8 +71,8 @@ def _clustering(
             Group(
                 number,
                 describer,
-                Profile(schema, summaries, label, origins),
-                Profile(schema, typical, 0, origins),
+                Profile.among(schema, origins, summaries, label),
+                Profile.among(schema, origins, typical, 0),
                 concepts[concept_labels == label],
             )
         )
@@ -91,16 +90,15 @@ def _as_summaries(totals: Totals) -> Summaries:
 
 def _whole_concepts(hierarchy: Hierarchy, leaves: Ints, labels: Ints) -> tuple[Ints, Ints]:
     """The ids, largest first, and labels of the highest concepts that lie within one group."""
-    nodes, below_root = hierarchy.store.concepts, hierarchy.preorder()[1:]
-    used = hierarchy.store.state[0]["concepts_used"]
+    below_root, used = hierarchy.preorder()[1:], hierarchy.index_limit
     lowest, highest = np.full(used, labels.max()), np.zeros(used, np.int64)
     lowest[leaves] = highest[leaves] = labels
-    parents, heights = nodes["parent"][below_root], nodes["height"][below_root]
+    parents, heights = hierarchy.parents(below_root), hierarchy.heights(below_root)
     for height in range(hierarchy.height):
         level = np.flatnonzero(heights == height)
         np.minimum.at(lowest, parents[level], lowest[below_root[level]])
         np.maximum.at(highest, parents[level], highest[below_root[level]])
     pure = lowest == highest
     tops = np.array([ROOT]) if pure[ROOT] else below_root[pure[below_root] & ~pure[parents]]
-    tops = tops[np.lexsort((nodes["id"][tops], -nodes["count"][tops]))]
-    return nodes["id"][tops], lowest[tops]
+    tops = hierarchy.largest_first(tops)
+    return hierarchy.ids(tops), lowest[tops]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.clustering.criterion import Criterion, losses_of
-from cobweb.kernel.groups import Centres, Totals, add_up
-from cobweb.kernel.layout import Floats, Ints, Summaries
-from cobweb.pooling import picked
+from cobweb.clustering.criterion import Criterion
+from cobweb.engine import Floats, Ints, Summaries
+from cobweb.engine.arrays import picked
+from cobweb.engine.groups import Centres, Totals, add_up, losses_of
 
 LEAST_IMPROVEMENT = 1e-4
 _BLOCK_LOSSES = 1 << 19

@@ -4,28 +4,31 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from cobweb.clustering.criterion import losses_of
-from cobweb.description import Describer, Feature
-from cobweb.display import Bar, html_table
-from cobweb.distributions import Distribution, Profile
+from cobweb.engine import Floats, Ints, Rows
+from cobweb.engine.arrays import summaries_of_rows
+from cobweb.engine.groups import Centres, losses_of
+from cobweb.engine.parallel import for_each_block
 from cobweb.joint import JointClassification
-from cobweb.kernel.groups import Centres
-from cobweb.kernel.layout import Floats, Ints, Rows
-from cobweb.parallel import for_each_block
-from cobweb.pooling import summaries_of_rows
 from cobweb.schema.columns import Schema
-from cobweb.schema.encoding import Row, Table, encode
+from cobweb.schema.encoding import encode
+from cobweb.schema.frames import Row, Table
+from cobweb.schema.summaries import Trait
 from cobweb.schema.values import Value
-from cobweb.text import counted, percent
+from cobweb.support.display import Bar, html_table
+from cobweb.support.pickling import Versioned
+from cobweb.support.text import counted, percent
+from cobweb.views.description import Describer
+from cobweb.views.profile import Distribution, Profile
 
 _CELLS_PER_BLOCK = 1 << 18
 _CLEAR_SCORE = 1.5
 
 
-class Group:
+class Group(Versioned):
     """Some of the tree's leaves, as they were when it was cut."""
 
     def __init__(
@@ -37,6 +40,16 @@ class Group:
         self._describer, self._profile, self._typical = describer, profile, typical
         self._concepts = concepts
 
+    def _state(self) -> dict[str, Any]:
+        profiles = (self._describer.overall, self._profile, self._typical)
+        states = [profile.state() for profile in profiles]
+        return {"number": self.number, "profiles": states, "concepts": self._concepts}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        overall, own, typical = (Profile(**profile) for profile in state["profiles"])
+        return cls(state["number"], Describer(overall), own, typical, state["concepts"])
+
     @cached_property
     def name(self) -> str:
         """A few words: "high body_mass_g, island Biscoe"."""
@@ -47,9 +60,9 @@ class Group:
         return self._describer.describe(self._profile)
 
     @property
-    def features(self) -> list[Feature]:
+    def features(self) -> list[Trait]:
         """What sets the group apart, the strongest first."""
-        return self._describer.features(self._profile)
+        return self._describer.traits(self._profile)
 
     @property
     def typical_row(self) -> dict[Hashable, Value]:
@@ -95,14 +108,32 @@ class Predictor:
         bits = np.clip(losses[:, self.order], 0, 1e290) * self.sharpness / math.log(2)
         return numbers[losses.argmin(axis=1)], -bits - math.log2(len(self.order))
 
+    def probabilities(self, rows: Rows) -> Floats:
+        best, joints = self.judge(rows)
+        odds = np.exp2(joints - joints.max(axis=1, keepdims=True))
+        # The group that `predict` gives stays ahead in an exact tie.
+        odds[np.arange(len(odds)), best] = 1 + 1e-14
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
-class Clustering:
+
+class Clustering(Versioned):
     """Flat groups cut from a tree. Later learning leaves them alone."""
 
     def __init__(self, groups: list[Group], predictor: Predictor, scores: dict[int, float]) -> None:
         self.groups = tuple(groups)  # largest first
         self.scores = scores  # for each k that `cut()` considered; empty if k was given
         self._predictor = predictor
+
+    def _state(self) -> dict[str, Any]:
+        predictor = vars(self._predictor) | {"centres": self._predictor.centres._asdict()}
+        return {"groups": list(self.groups), "predictor": predictor, "scores": self.scores}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        # Arrays that come from a read-only buffer would make the kernel compile again.
+        arrays = {name: np.array(array) for name, array in state["predictor"]["centres"].items()}
+        predictor = Predictor(**state["predictor"] | {"centres": Centres(**arrays)})
+        return cls(state["groups"], predictor, state["scores"])
 
     @property
     def k(self) -> int:
@@ -128,14 +159,22 @@ class Clustering:
         probabilities = np.empty((len(rows.numbers), self.k))
 
         def task(part: Rows, block: slice) -> None:
-            best, joints = self._predictor.judge(part)
-            odds = np.exp2(joints - joints.max(axis=1, keepdims=True))
-            # The group that `predict` gives stays ahead in an exact tie.
-            odds[np.arange(len(odds)), best] = 1 + 1e-14
-            probabilities[block] = odds / odds.sum(axis=1, keepdims=True)
+            probabilities[block] = self._predictor.probabilities(part)
 
         for_each_block(rows, _CELLS_PER_BLOCK, task)
         return probabilities
+
+    def _best(self, table: Table) -> tuple[Ints, Floats]:
+        """Each row's group and that group's probability, in little memory however large k is."""
+        rows = self._predictor.encode(table)
+        groups, best = np.empty(len(rows.numbers), np.int64), np.empty(len(rows.numbers))
+
+        def task(part: Rows, block: slice) -> None:
+            probabilities = self._predictor.probabilities(part)
+            groups[block], best[block] = probabilities.argmax(axis=1), probabilities.max(axis=1)
+
+        for_each_block(rows, _CELLS_PER_BLOCK * 32 // (32 + self.k), task)
+        return groups, best
 
     def classify(self, row: Row) -> JointClassification[int]:
         """The groups' numbers, ranked for one row."""

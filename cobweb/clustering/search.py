@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cobweb.clustering.criterion import Criterion, losses_of
+from cobweb.clustering.criterion import Criterion
 from cobweb.clustering.partition import Partition, Pieces, settle
-from cobweb.hierarchy import Hierarchy
-from cobweb.kernel.groups import Totals, add_up
-from cobweb.kernel.layout import KNOWN, ROOT, WEIGHT, Floats, Ints, Summaries
-from cobweb.pooling import picked, renumbered
+from cobweb.engine import ROOT, Floats, Hierarchy, Ints, Summaries
+from cobweb.engine.arrays import picked, renumbered
+from cobweb.engine.groups import Totals, add_up, losses_of
 
 FRONTIER = 3000  # concepts; a tree with fewer leaves is searched leaf by leaf
 SEARCHED_VALUES = 10_000  # rarer values wait for the last rounds
@@ -25,7 +24,7 @@ class Search:
     """Pieces to be grouped, with the ways of starting."""
 
     def __init__(self, criterion: Criterion, summaries: Summaries, seed: int) -> None:
-        counts = criterion.slot_counts * (criterion.column_weight[criterion.slot_column] > 0)
+        counts = criterion.slot_counts * (criterion.feature_weight[criterion.slot_feature] > 0)
         too_rare = np.sort(counts)[-SEARCHED_VALUES] if len(counts) > SEARCHED_VALUES else 0
         kept = np.concatenate([[0], np.flatnonzero(counts > too_rare)])
         self._new_slots = np.zeros(len(counts), np.int32)
@@ -98,17 +97,14 @@ def frontier(hierarchy: Hierarchy, size: int) -> Ints:
     """At least `size` concepts that cover the tree, or its leaves; the most mixed are opened."""
     if len(hierarchy) <= size:
         return hierarchy.leaves()
-    store = hierarchy.store
     leaves: list[int] = []
     queue = [(0.0, 0, ROOT)]
     while queue and len(queue) + len(leaves) < size:
         children = np.array(hierarchy.children(heapq.heappop(queue)[2]))
-        nodes = store.concepts[children]
-        perfect = nodes["cells"] + store.moments[children, KNOWN] @ store.scales[WEIGHT]
-        mixture = perfect * (not store.state[0]["information"]) - hierarchy.terms(children)
-        for child, node, amount in zip(children, nodes, mixture.astype(np.float32), strict=True):
-            if node["height"] == 0:
+        for child, amount in zip(children, hierarchy.mixedness(children), strict=True):
+            if hierarchy.heights(child) == 0:
                 leaves.append(child)
             else:
-                heapq.heappush(queue, (-float(amount), int(node["id"]), child))
+                rank = -float(np.float32(amount)), int(hierarchy.ids(child))
+                heapq.heappush(queue, (*rank, child))
     return np.array([*leaves, *(index for _, _, index in queue)])

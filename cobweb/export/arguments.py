@@ -1,8 +1,8 @@
 """Checking what every export is given."""
 
 from cobweb.errors import CobwebError
-from cobweb.limits import MAX_CONCEPTS
-from cobweb.schema.options import whole
+from cobweb.support.checks import whole
+from cobweb.support.limits import MAX_CONCEPTS
 
 
 def deepest(max_depth: int | None) -> int:

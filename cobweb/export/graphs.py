@@ -6,11 +6,10 @@ import json
 import networkx as nx
 import numpy as np
 
-from cobweb.concept import describer_of
-from cobweb.distributions import Profile
 from cobweb.export.arguments import deepest, require
-from cobweb.kernel.layout import ROOT
 from cobweb.tree import ConceptTree
+from cobweb.views.concept import describer_of
+from cobweb.views.profile import Profile
 
 DESCRIBED = 5_000  # putting every concept of a large tree into words would take many minutes
 
@@ -20,17 +19,17 @@ def to_networkx(tree: ConceptTree, *, max_depth: int | None = None) -> nx.DiGrap
     require("tree", tree, ConceptTree)
     model, last, graph = tree._model, deepest(max_depth), nx.DiGraph()
     with model.lock:
-        nodes, order = model.hierarchy.store.concepts, model.hierarchy.preorder()
-        depths = np.zeros(len(nodes), np.int64)
-        for _ in range(model.hierarchy.height):
-            depths[order[1:]] = depths[nodes["parent"][order[1:]]] + 1
+        hierarchy, order = model.hierarchy, model.hierarchy.preorder()
+        depths, above = np.zeros(hierarchy.index_limit, np.int64), hierarchy.parents(order[1:])
+        for _ in range(hierarchy.height):
+            depths[order[1:]] = depths[above] + 1
         kept = order[depths[order] <= last]
-        ids, counts = nodes["id"][kept].tolist(), nodes["count"][kept].astype(np.int64)
-        leaves = np.isin(kept, model.hierarchy.leaves())
+        ids, counts = hierarchy.ids(kept).tolist(), hierarchy.sizes(kept).astype(np.int64)
+        leaves = np.isin(kept, hierarchy.leaves())
         facts = zip(ids, counts.tolist(), depths[kept].tolist(), leaves.tolist(), strict=True)
         for concept_id, count, depth, leaf in facts:
             graph.add_node(concept_id, count=count, depth=depth, leaf=leaf)
-        parents = nodes["id"][nodes["parent"][kept[kept != ROOT]]].tolist()
+        parents = hierarchy.ids(hierarchy.parents(kept[1:])).tolist()
         graph.add_edges_from(zip(parents, ids[1:], strict=True))
         describer = describer_of(model)
         for place in np.argsort(-counts, kind="stable")[:DESCRIBED]:

@@ -6,7 +6,6 @@ import numpy as np
 
 from cobweb.clustering import Group
 from cobweb.errors import CobwebError
-from cobweb.kernel.layout import NONE
 from cobweb.model import Model
 
 
@@ -14,23 +13,23 @@ class Membership:
     """With the rows laid out in preorder, every concept is one run, and a group is several."""
 
     def __init__(self, model: Model, groups: Sequence[Group]) -> None:
-        nodes, order = model.hierarchy.store.concepts, model.hierarchy.preorder()
-        self._counts, self._starts = np.zeros((2, len(nodes)), np.int64)
-        self._counts[order] = nodes["count"][order]
-        own_rows = np.where(nodes["first_child"][order] == NONE, self._counts[order], 0)
+        hierarchy, order = model.hierarchy, model.hierarchy.preorder()
+        self._counts, self._starts = np.zeros((2, hierarchy.index_limit), np.int64)
+        self._counts[order] = hierarchy.sizes(order)
+        own_rows = np.where(hierarchy.heights(order) == 0, self._counts[order], 0)
         self._starts[order] = np.cumsum(own_rows) - own_rows
 
         ids = np.array([concept for group in groups for concept in group.concepts], np.int64)
         labels = np.repeat(np.arange(len(groups)), [len(group.concepts) for group in groups])
-        by_id = order[np.argsort(nodes["id"][order])]
-        runs = by_id[np.searchsorted(nodes["id"][by_id], ids).clip(max=len(by_id) - 1)]
+        by_id = order[np.argsort(hierarchy.ids(order))]
+        runs = by_id[np.searchsorted(hierarchy.ids(by_id), ids).clip(max=len(by_id) - 1)]
         in_order = np.argsort(self._starts[runs])
         runs, self._labels = runs[in_order], labels[in_order]
         self._edges = np.append(self._starts[runs], model.hierarchy.rows)
 
         sizes = np.bincount(self._labels, self._counts[runs])
         if not (
-            np.array_equal(nodes["id"][runs], ids[in_order])
+            np.array_equal(hierarchy.ids(runs), ids[in_order])
             and np.array_equal(self._edges, np.cumsum([0, *self._counts[runs]]))
             and sizes.tolist() == [group.size for group in groups]
             and all(_same_columns(model, group) for group in groups[:1])

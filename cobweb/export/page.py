@@ -7,12 +7,12 @@ import os
 from importlib.resources import files
 from string import Template
 
-from cobweb.atomic import replacing
 from cobweb.clustering import Clustering
 from cobweb.export.arguments import deepest, require
 from cobweb.export.page_columns import embedded
 from cobweb.export.page_data import page_data
-from cobweb.text import printable
+from cobweb.support.atomic import replacing
+from cobweb.support.text import printable
 from cobweb.tree import ConceptTree
 
 STYLES = ("theme", "page", "overview", "panels")

@@ -1,4 +1,4 @@
-"""The columns as the page knows them, and any rows' statistics in those terms."""
+"""The features, which the page shows as its columns, and any rows' statistics in those terms."""
 
 import json
 from collections import Counter
@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from cobweb.distributions import Profile
-from cobweb.kernel.layout import KNOWN, M2, MEAN, ORIGIN, ROOT, Floats
+from cobweb.engine import KNOWN, M2, MEAN, ROOT, Floats
 from cobweb.model import Model
-from cobweb.schema.columns import Column
-from cobweb.text import printable
+from cobweb.schema.columns import Feature
+from cobweb.support.text import printable
+from cobweb.views.profile import Profile
 
 VALUE_BYTES = 1_600_000  # for nominal values, and their counts in the top two levels
 BYTES_PER_COUNT = 6
@@ -25,33 +25,32 @@ class PageColumns:
     def __init__(self, model: Model) -> None:
         self._model, self._overall = model, Profile.of(model, ROOT)
         # The engine measures from the first row's numbers, which the page must not give away.
-        store = model.hierarchy.store
-        self._origins = store.scales[ORIGIN] + store.moments[ROOT, MEAN]
-        self._shifts = self._origins - store.scales[ORIGIN]
+        self._origins = self._overall.origins + self._overall.moments[MEAN]
+        self._shifts = self._origins - self._overall.origins
         self._listed = self._commonest_slots()
         self._places = {
             slot: place for slots in self._listed.values() for place, slot in enumerate(slots)
         }
 
     def headers(self) -> list[dict[str, Any]]:
-        columns = self._model.schema.columns
-        names = labels_of([column.name for column in columns])
+        features = self._model.schema.features
+        names = labels_of([feature.name for feature in features])
         return [
-            {"name": name, "kind": column.kind, "weight": column.weight, **self._terms(column)}
-            for name, column in zip(names, columns, strict=True)
+            {"name": name, "kind": each.kind.name, "weight": each.weight, **self._terms(each)}
+            for name, each in zip(names, features, strict=True)
         ]
 
-    def cells(self, profile: Profile, moments: Floats, most: int | None = None) -> list[Any]:
+    def cells(self, profile: Profile, most: int | None = None) -> list[Any]:
         """For each column, how many rows have a value, and then what those values are.
 
         Numbers give their mean from the origin and their sum of squared deviations. Nominal
         columns give, for their `most` commonest values, a step along the list and a count.
         """
         return [
-            self._counts(profile.tallies.get(column.index, {}), most)
-            if column.kind == "nominal"
-            else self._numbers(moments, column.position)
-            for column in self._model.schema.columns
+            self._counts(profile.tallies.get(feature.index, {}), most)
+            if feature.kind.is_counted
+            else self._numbers(profile.moments, feature.position)
+            for feature in self._model.schema.features
         ]
 
     def _numbers(self, moments: Floats, position: int) -> list[float]:
@@ -67,19 +66,21 @@ class PageColumns:
             previous = place
         return written
 
-    def _terms(self, column: Column) -> dict[str, Any]:
-        model, evidence = self._model, self._model.evidence()
-        if column.kind == "nominal":
-            slots = self._listed.get(column.index, [])
-            return {
+    def _terms(self, feature: Feature) -> dict[str, Any]:
+        model, evidence = self._model, self._model.queries.evidence()
+        terms: dict[str, Any] = {
+            name: labels_of(values) for name, values in feature.kind.page_terms().items()
+        }
+        if feature.kind.is_counted:
+            slots = self._listed.get(feature.index, [])
+            return terms | {
                 "values": labels_of([model.schema.slot_value[slot] for slot in slots]),
-                "unlisted": len(self._overall.tallies.get(column.index, {})) - len(slots),
-                "base": float(evidence.column_base[column.index]),
+                "unlisted": len(self._overall.tallies.get(feature.index, {})) - len(slots),
+                "base": float(evidence.column_base[feature.index]),
             }
-        return {
-            "levels": labels_of(column.levels),
-            "origin": float(self._origins[column.position]),
-            "unit": float(evidence.number_unit[column.position]),
+        return terms | {
+            "origin": float(self._origins[feature.position]),
+            "unit": float(evidence.number_unit[feature.position]),
         }
 
     def _commonest_slots(self) -> dict[int, list[int]]:
@@ -95,7 +96,7 @@ class PageColumns:
                 room -= byte_size(label) + BYTES_PER_COUNT * int(uses[slot])
                 if room < 0:
                     return listed
-                listed.setdefault(schema.slot_column[slot], []).append(slot)
+                listed.setdefault(schema.slot_feature[slot], []).append(slot)
         return listed
 
     def _ranked(self, tally: dict[int, int]) -> list[int]:

@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from cobweb.clustering import Group
-from cobweb.concept import describer_of
-from cobweb.description import Describer
-from cobweb.distributions import Profile
+from cobweb.engine import ROOT
+from cobweb.engine.queries import SMOOTHING
 from cobweb.errors import LimitError
 from cobweb.export.captions import contrast
 from cobweb.export.membership import Membership
 from cobweb.export.page_columns import PageColumns, byte_size
-from cobweb.kernel.classify import PRIOR_ROWS, TIED
-from cobweb.kernel.layout import NONE, ROOT
-from cobweb.kernel.likelihood import LEAST_CHANCE, MAX_SQUARED_DEVIATION
 from cobweb.model import Model
+from cobweb.views.concept import describer_of
+from cobweb.views.description import Describer
+from cobweb.views.profile import Profile
 
 DATA_BYTES = 2_800_000
 MOST_CONCEPTS = 2_500
@@ -29,12 +28,7 @@ def page_data(model: Model, groups: Sequence[Group], depth: int) -> dict[str, An
     columns, membership = PageColumns(model), Membership(model, groups)
     data: dict[str, Any] = {
         "allConcepts": len(model.hierarchy),
-        "smoothing": {
-            "priorRows": PRIOR_ROWS,
-            "tied": TIED,
-            "leastChance": LEAST_CHANCE,
-            "maxDeviation": MAX_SQUARED_DEVIATION,
-        },
+        "smoothing": SMOOTHING,
         "columns": columns.headers(),
         "groups": [_group(group, columns) for group in groups],
     }
@@ -48,14 +42,13 @@ def _group(group: Group, columns: PageColumns) -> dict[str, Any]:
         "count": group.size,
         "name": group.name,
         "facts": [feature.text for feature in group.features[:3]],
-        "cells": columns.cells(group._profile, group._profile._moments, GROUP_VALUES),
+        "cells": columns.cells(group._profile, GROUP_VALUES),
     }
 
 
 class _ConceptWriter:
     def __init__(self, model: Model, columns: PageColumns, membership: Membership) -> None:
         self._model, self._columns, self._membership = model, columns, membership
-        self._nodes = model.hierarchy.store.concepts
 
     def largest(self, depth: int, room: int) -> list[dict[str, Any]]:
         """Parents before children, and all of a concept's children or none."""
@@ -82,15 +75,15 @@ class _ConceptWriter:
         return written
 
     def _concept(self, index: int, parent: Describer | None) -> dict[str, Any]:
-        model, node = self._model, self._nodes[index]
+        model, hierarchy = self._model, self._model.hierarchy
         profile = Profile.of(model, index)
         return {
-            "id": int(node["id"]),
-            "parent": int(self._nodes["id"][node["parent"]]) if parent else None,
-            "leaf": bool(node["first_child"] == NONE),
+            "id": int(hierarchy.ids(index)),
+            "parent": int(hierarchy.ids(hierarchy.parents(index))) if parent else None,
+            "leaf": bool(hierarchy.heights(index) == 0),
             "count": profile.rows,
             "name": contrast(parent, profile) if parent else "All rows",
-            "facts": [feature.text for feature in describer_of(model).features(profile)[:3]],
+            "facts": [trait.text for trait in describer_of(model).traits(profile)[:3]],
             "groups": self._membership.of(index),
-            "cells": self._columns.cells(profile, model.hierarchy.store.moments[index]),
+            "cells": self._columns.cells(profile),
         }

@@ -7,16 +7,16 @@ from collections.abc import Collection
 
 import graphviz
 
-from cobweb.assignment import Assignment
-from cobweb.concept import Concept
-from cobweb.description import Describer
 from cobweb.errors import CobwebError
 from cobweb.export.arguments import deepest, require
 from cobweb.export.captions import contrast
-from cobweb.limits import MAX_CONCEPTS
-from cobweb.schema.options import whole
-from cobweb.text import counted, percent, printable
+from cobweb.support.checks import whole
+from cobweb.support.limits import MAX_CONCEPTS
+from cobweb.support.text import counted, percent, printable
 from cobweb.tree import ConceptTree
+from cobweb.views.assignment import Assignment
+from cobweb.views.concept import Concept
+from cobweb.views.description import Describer
 
 DEPTH = 3
 CONCEPTS = 14

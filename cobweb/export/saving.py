@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cobweb.atomic import replacing
 from cobweb.errors import CobwebError
+from cobweb.support.atomic import replacing
 
 if TYPE_CHECKING:
     from cobweb.clustering import Clustering

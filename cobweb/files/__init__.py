@@ -1,21 +1,18 @@
-"""Reading tables as people save them, and writing them back with columns added."""
+"""From bytes to raw cells, and back. What the cells mean is for `schema` to say."""
 
-from cobweb.files.filling import fill_holes
-from cobweb.files.layout import ColumnLayout, Layout
-from cobweb.files.options import FORMATS, ReadOptions
-from cobweb.files.source import Chunk, Source, open_table
-from cobweb.files.writing import TableWriter, check_output, write_table
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "FORMATS",
-    "Chunk",
-    "ColumnLayout",
-    "Layout",
-    "ReadOptions",
-    "Source",
-    "TableWriter",
-    "check_output",
-    "fill_holes",
-    "open_table",
-    "write_table",
-]
+from cobweb.files.options import ReadOptions
+
+if TYPE_CHECKING:
+    from cobweb.files.source import open_table
+
+__all__ = ["ReadOptions", "open_table"]
+
+
+def __getattr__(name: str) -> Any:
+    """pyarrow loads on first use, so that `cobweb --help` does not wait for it."""
+    if name != "open_table":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(".source", __name__).open_table

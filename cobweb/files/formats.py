@@ -46,9 +46,6 @@ class Input:
             self._file = _standard_input() if path == "-" else Path(path).open("rb")  # noqa: SIM115
         except OSError as error:
             raise CobwebError(f"cannot read {path}: {error.strerror}") from error
-        self.identity = (
-            None if isinstance(self._file.raw, io.BytesIO) else os.fstat(self._file.fileno())
-        )
         if self.is_live:
             return  # closing a pipe would wait for the thread that is reading it
         if path != "-":

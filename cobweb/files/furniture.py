@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cobweb.files.cells import BadRowError, Batch, as_text, clean_names, clean_value, tidy
+from cobweb.files.cells import BadRowError, Batch, as_text, clean_names, tidy
+from cobweb.schema.spelling.words import clean_value
 
 _MOST_NOTES = 30
 _ROWS_COMPARED = 1000
@@ -30,7 +31,7 @@ def without_footnotes(batches: Iterator[Batch], notify: Callable[[str], None]) -
                 place = f" {first}" if first == last else f"s {first} to {last}"
                 notify(f"the footnote on {batch.unit}{place} is skipped: {text!r}")
                 if start:
-                    yield replace(batch, raw=batch.raw[:start], lines=batch.lines[:start])
+                    yield batch.rows(slice(start))
                 return
             batch = _joined(batch, more)
         yield batch
@@ -88,8 +89,7 @@ def _texts(raw: pa.Table, column: int | str) -> list[str]:
 
 
 def _last_rows(batch: Batch, count: int = _ROWS_COMPARED) -> Batch:
-    start = max(len(batch.lines) - count, 0)
-    return replace(batch, raw=batch.raw[start:], lines=batch.lines[start:])
+    return batch.rows(slice(max(len(batch.lines) - count, 0), None))
 
 
 def _joined(first: Batch, second: Batch) -> Batch:

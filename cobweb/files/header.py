@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cobweb.errors import CobwebError
-from cobweb.files.cells import HOLES, Batch, Request, as_text, clean_name, clean_names, first_true
-from cobweb.files.dates import DateCells
+from cobweb.files.cells import Batch, Request, as_text, clean_names, first_true
 from cobweb.files.limits import check_width
-from cobweb.files.numbers import NumberCells
+from cobweb.schema.spelling.dates import parse_date
+from cobweb.schema.spelling.numbers import parse_number
+from cobweb.schema.spelling.words import HOLES, clean_name, name_at
 
 SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 30
@@ -34,7 +35,7 @@ def find_header(sample: Sequence[tuple[int, Sequence[str]]], request: Request, u
     if not any(rows[_table_start(rows)]):
         raise CobwebError(f"{unit} {sample[0][0]} holds only invisible characters, not a table")
     options = request.options
-    known = {name.casefold() for name in [*request.known, *options.kinds]}
+    known = {name.casefold() for name in [*request.known, *request.named]}
     named = [_known_names(row, known) for row in rows[:_MAX_TITLE_ROWS]]
     has_header, at = options.header, _table_start(rows)
     if has_header is False:
@@ -63,7 +64,7 @@ def find_header(sample: Sequence[tuple[int, Sequence[str]]], request: Request, u
     width = len(rows[at])
     positions = sorted(used & set(range(width))) if has_header else list(range(width))
     while (
-        not has_header and len(positions) > max(len(request.known), 1) and positions[-1] not in used
+        positions[-1] and positions[-1] not in used and name_at(positions[-1]) not in request.known
     ):
         positions.pop()
     labels = [cell if has_header else "" for cell in rows[at]]
@@ -98,7 +99,7 @@ class _Votes:
     def __init__(self, row: list[str], below: list[list[str]]) -> None:
         self.words_over_numbers = self.unseen = self.numbers = self.repeats = 0
         row, below = row[:_VOTING_COLUMNS], [r[:_VOTING_COLUMNS] for r in below if r != row]
-        typed = _numbers_and_dates({cell for cells in [row, *below] for cell in cells})
+        typed = set(filter(_is_number_or_date, {cell for cells in [row, *below] for cell in cells}))
         series = _is_series([cell for cell in row if cell in typed])
         self.columns = sum(map(bool, row))
         for top, *rest in zip_longest(row, *below, fillvalue=""):
@@ -125,11 +126,8 @@ class _Votes:
         return False if self.repeats and self.for_data >= 0.75 * self.columns else None
 
 
-def _numbers_and_dates(cells: set[str]) -> set[str]:
-    text = pa.array(list(cells), pa.string())
-    return set(
-        text.filter(pc.or_(NumberCells(text).readable, DateCells(text).readable())).to_pylist()
-    )
+def _is_number_or_date(text: str) -> bool:
+    return bool(parse_number(text) or parse_date(text))
 
 
 def _is_series(cells: list[str]) -> bool:

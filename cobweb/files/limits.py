@@ -4,7 +4,6 @@ from cobweb.errors import LimitError
 
 MAX_LINE = 4_000_000  # characters in a line, or in a row that spans lines
 MAX_COLUMNS = 10_000
-MAX_NESTING = 32
 MAX_DOCUMENT = 200_000_000  # characters in a JSON document, which is read whole
 MAX_WORKBOOK = 1_000_000_000  # unpacked bytes
 MAX_CELLS = 50_000_000  # in a sheet or a JSON document

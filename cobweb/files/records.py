@@ -12,10 +12,12 @@ import pyarrow as pa
 import pyarrow.json
 from numpy.typing import NDArray
 
-from cobweb.errors import CobwebError, LimitError
+from cobweb.errors import CobwebError
 from cobweb.files import limits
-from cobweb.files.cells import Batch, clean_name, clean_names, column_of, idle_batch
+from cobweb.files.cells import Batch, clean_names, column_of, idle_batch
 from cobweb.files.streams import count_lines, split_lines
+from cobweb.schema.spelling.words import clean_name
+from cobweb.support.limits import MAX_NESTING, require_shallow
 
 _SAMPLE_LINES = 200
 _CELLS_AT_ONCE = 4_000_000
@@ -124,12 +126,8 @@ def _decode(text: str, first_line: int) -> list[Any]:
     except ValueError as error:
         raise CobwebError(f"the JSON that starts on line {first_line}: {error}") from error
     except RecursionError:
-        raise _too_deep() from None
+        require_shallow(MAX_NESTING)
     return values
-
-
-def _too_deep() -> LimitError:
-    return LimitError(f"the JSON is past the limit of {limits.MAX_NESTING} levels of nesting")
 
 
 def _parse_exactly(lines: list[str], numbers: Numbers) -> Columns:
@@ -168,19 +166,18 @@ def _nested_fields(types: dict[tuple[str, ...], pa.DataType]) -> list[pa.Field]:
 
 def flatten(table: pa.Table) -> pa.Table:
     """With the fields of nested columns as dotted columns."""
-    for _ in range(limits.MAX_NESTING):
-        if not any(map(pa.types.is_struct, table.schema.types)):
-            return table.rename_columns(clean_names(table.column_names))
+    levels = 0
+    while any(map(pa.types.is_struct, table.schema.types)):
+        require_shallow(levels := levels + 1)
         table = table.flatten()
-    raise LimitError(f"a column is past the limit of {limits.MAX_NESTING} levels of nesting")
+    return table.rename_columns(clean_names(table.column_names))
 
 
 def _columns(records: list[Any], numbers: Numbers, unit: str) -> Columns:
     cells: dict[tuple[str, ...], list[Any]] = {}
 
     def spread(record: dict[str, Any], row: int, parent: tuple[str, ...]) -> None:
-        if len(parent) >= limits.MAX_NESTING:
-            raise _too_deep()
+        require_shallow(len(parent))
         for key, value in record.items():
             path = (*parent, key)
             if type(value) is dict:
@@ -210,8 +207,7 @@ def _columns(records: list[Any], numbers: Numbers, unit: str) -> Columns:
 
 
 def _check_depth(value: list[Any] | dict[str, Any], depth: int) -> None:
-    if depth >= limits.MAX_NESTING:
-        raise _too_deep()
+    require_shallow(depth)
     for item in value.values() if isinstance(value, dict) else value:
         if isinstance(item, list | dict):
             _check_depth(item, depth + 1)

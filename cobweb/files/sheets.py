@@ -16,9 +16,10 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from cobweb.errors import LimitError
-from cobweb.files.cells import as_text, is_date, is_number, plain
+from cobweb.files.cells import as_text
 from cobweb.files.sinks import Sink, same_columns
 from cobweb.files.source import Source
+from cobweb.support.arrow import decoded, is_date, is_numeric
 
 MAX_ROWS = 1_048_575  # below the header
 MAX_CELL = 32_767  # UTF-16 code units
@@ -56,6 +57,7 @@ class _Sheet:
         self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self._names: list[str] = []
         self._row = 0
+        self._read_as = source.names
 
     def write(self, table: pa.Table) -> None:
         _check_rows(self._row + len(table))
@@ -77,19 +79,22 @@ class _Sheet:
 
     def _cells(self, name: str, column: pa.ChunkedArray) -> list[Any]:
         """Python values. Bare digits become real numbers, except in a column of names."""
-        cells = plain(column)
+        cells = decoded(column)
         if cells.type == pa.float32():
             cells = as_text(cells).cast(pa.float64())
         elif pa.types.is_timestamp(cells.type):
             cells = cells.cast(pa.timestamp("us", cells.type.tz), safe=False)
         kind = cells.type
-        if is_number(kind) or is_date(kind) or pa.types.is_union(kind) or kind == pa.bool_():
+        if is_numeric(kind) or is_date(kind) or pa.types.is_union(kind) or kind == pa.bool_():
             return list(cells.to_pylist())
         texts = as_text(cells).to_pylist()
-        layout = self._source.column_layout(name)
-        if layout is not None and layout.kind != "numeric":
+        notes = self._source.origin.notes.get(self._read_as.get(name))
+        if notes is None or notes.kind is None:
+            fraction = ""
+        elif decimal := notes.kind.sheet_decimal():
+            fraction = f"([{decimal}][0-9]+)?"
+        else:
             return list(texts)
-        fraction = f"([{layout.number.decimal or '.'}][0-9]+)?" if layout else ""
         bare = re.compile(f" *-?(0|[1-9][0-9]*){fraction} *")
         return [Decimal(t.replace(",", ".")) if t and bare.fullmatch(t) else t for t in texts]
 

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cobweb.errors import CobwebError
-from cobweb.files.cells import as_text, is_text, matches, plain
+from cobweb.files.cells import as_text, matches
+from cobweb.support.arrow import decoded, is_text
 
 Sink = Callable[[pa.Table], None]
 
@@ -57,7 +58,7 @@ def delimited_sink(file: BinaryIO, separator: str) -> Sink:
 
 def json_lines_sink(file: BinaryIO) -> Sink:
     def members(name: str, column: pa.ChunkedArray) -> pa.Array:
-        cells, key = plain(column), json.dumps(name, ensure_ascii=False) + ": "
+        cells, key = decoded(column), json.dumps(name, ensure_ascii=False) + ": "
         if is_text(cells.type) or pa.types.is_integer(cells.type):
             coded = pc.dictionary_encode(cells, null_encoding="encode")
             return pa.array([key + _json(c) for c in coded.dictionary.to_pylist()]).take(
@@ -123,7 +124,7 @@ def _conform(column: pa.ChunkedArray, field: pa.Field) -> pa.Array:
         if column.type == field.type:
             return column
         if pa.types.is_dictionary(field.type):
-            return plain(column).dictionary_encode().cast(field.type)
+            return decoded(column).dictionary_encode().cast(field.type)
         return as_text(column) if field.type == pa.string() else column.cast(field.type)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise CobwebError(

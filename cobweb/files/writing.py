@@ -5,33 +5,26 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 
-from cobweb.atomic import replacing
 from cobweb.errors import CobwebError
 from cobweb.files.sinks import Sink, delimited_sink, json_lines_sink, parquet_sink
 from cobweb.files.source import Source
+from cobweb.support.atomic import replacing
 
 _TEXT_EXTENSIONS = (".csv", ".tsv", ".jsonl", ".ndjson")
 _EXTENSIONS = (*_TEXT_EXTENSIONS, ".xlsx", ".parquet", *(f"{e}.gz" for e in _TEXT_EXTENSIONS))
 
 
-def check_output(path: str | os.PathLike[str]) -> str:
-    """The extension that picks the format of `path`. Raises if no table can be written there."""
+def output_format(path: str | os.PathLike[str]) -> str:
+    """The extension that picks the format of `path`."""
     name = os.fspath(path)
-    if name == "-":
-        return ".csv"
     extension = next((known for known in _EXTENSIONS if name.lower().endswith(known)), None)
-    if extension is None:
+    if extension is None and name != "-":
         raise CobwebError(f"cannot write {name}: end it in .csv, .tsv, .xlsx, .parquet or .jsonl")
-    if Path(name).is_dir():
-        raise CobwebError(f"cannot write {name}: it is a folder")
-    if not Path(name).parent.is_dir():
-        raise CobwebError(f"cannot write {name}: there is no folder {Path(name).parent}")
-    return extension
+    return extension or ".csv"
 
 
 class TableWriter:
@@ -68,10 +61,7 @@ def write_table(path: str | os.PathLike[str], source: Source) -> Iterator[TableW
     The extension picks the format, and `-` is CSV on standard output. Enter the block before
     starting the pass that feeds it.
     """
-    extension = check_output(path)
-    if os.fspath(path) != "-" and source.is_reading(path):
-        raise CobwebError(f"cannot write {path}: it is the input; choose another name")
-    schema = source.raw_schema()
+    extension, schema = output_format(path), source.raw_schema()
     with ExitStack() as stack:
         if os.fspath(path) == "-":
             sys.stdout.flush()

@@ -1,6 +1,9 @@
 """The arrays that hold a tree.
 
-A *slot* numbers one value of one nominal column. An *index* is a concept's place in the arrays,
+The kernel's *columns* are the schema's features: a nominal one is counted, and a numeric one has
+moments. A *slot* numbers one value of one nominal column.
+
+An *index* is a concept's place in the arrays,
 and is reused; its *id* is what users see, and is not.
 """
 
@@ -45,11 +48,7 @@ CONCEPT = np.dtype(
         ("first_child", "i4"),
         ("parent", "i4"),
         ("dense", "i4"),  # its row of Store.dense, or NONE
-        (
-            "hints",
-            "i4",
-            HINTS,
-        ),  # children it had lately, after the first, to be loaded ahead of use
+        ("hints", "i4", HINTS),  # children it had lately, after the first, to be loaded early
         ("table", "i8"),  # where its table starts in Store.entries
         ("room", "i4"),  # entries the table has room for
         ("size", "i4"),  # entries in use
@@ -94,7 +93,7 @@ class Store(NamedTuple):
     entries: Ints  # the tables, which hold every count that is not in a dense row
     free_tables: Ints  # the head of a free list for each size of table
     by_id: Ints  # the heads of hash chains from id to index
-    slot_column: Ints
+    slot_feature: Ints
     slot_weight: Floats
     scales: Floats  # [WEIGHT | ORIGIN | VARIANCE | PRECISION, numeric column]
     overlaps: Records  # remembered OVERLAP of sibling pairs with large tables

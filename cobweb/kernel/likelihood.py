@@ -63,7 +63,7 @@ def load_row(store: Store, evidence: Evidence, beliefs: Beliefs, rows: Rows, row
     for rare in range(2):
         for source in range(rows.starts[row], rows.starts[row + 1]):
             slot = rows.slots[source]
-            column = -1 - slot if slot < 0 else store.slot_column[slot]
+            column = -1 - slot if slot < 0 else store.slot_feature[slot]
             if slot != HOLE and (slot >= common) == rare and evidence.column_weight[column] > 0:
                 cell = add_cell(store, probe, max(slot, HOLE), 1.0, evidence.column_weight[column])
                 beliefs.sources[cell], beliefs.chances[0, cell] = (

@@ -1,1 +1,11 @@
-"""The edge: checking rows and tables, and encoding them as the kernel's arrays."""
+"""The one place where cells become features, for files and frames alike.
+
+A table passes through these in order:
+
+frames    any table as named columns of raw `cells`
+reading   each column's kind, and its cells as that kind reads them in their `context`
+encoding  the engine's arrays; `plain_rows` is a short cut to them
+
+They rest on `options`, `columns` (the saved Schema), `kinds/`, `spelling/` and `values`.
+`filling` is the way back, from guesses to cells.
+"""

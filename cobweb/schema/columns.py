@@ -1,28 +1,39 @@
-"""The columns a tree has met, and the numbering of their values."""
+"""The schema: the columns a tree has met, their kinds and features, and their values' slots."""
 
-import datetime as dt
 import reprlib
-from collections.abc import Hashable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from cobweb.engine import HOLE
 from cobweb.errors import CobwebError, unknown_column
-from cobweb.kernel.layout import HOLE
-from cobweb.limits import MAX_COLUMNS, MAX_NUMERIC_COLUMNS, MAX_VALUES, require_at_most
-from cobweb.schema.options import KINDS, Kind, Options, column_name
-from cobweb.schema.values import (
-    UnusableError,
-    Value,
-    date_of,
-    from_json,
-    key_of,
-    plain,
-    seconds_of,
-    to_json,
-)
+from cobweb.schema.kinds import kind_from_json, kind_to_json, kinds
+from cobweb.schema.kinds.base import Kind
+from cobweb.schema.kinds.simple import Simple
+from cobweb.schema.options import Options, column_name
+from cobweb.schema.spelling.words import loose_names
+from cobweb.schema.values import Value, from_json, key_of, plain, to_json
+from cobweb.schema.vocabulary import Vocabulary
+from cobweb.support.limits import MAX_COLUMNS, MAX_NUMERIC_COLUMNS, MAX_VALUES, require_at_most
+from cobweb.support.pickling import Versioned
 
-DATE_RANGE = (seconds_of(dt.date.min), seconds_of(dt.datetime.max))
+
+@dataclass(slots=True, eq=False)
+class Feature:
+    """What the engine counts or measures for a column."""
+
+    column: Hashable
+    label: str  # empty for a column's only feature
+    kind: Simple
+    weight: float  # its share of its column's
+    index: int  # among all features
+    position: int  # among the measured ones; -1 if it is counted
+    vocabulary: Vocabulary
+    slots: dict[Hashable, int]  # the vocabulary's, by `key_of`
+
+    @property
+    def name(self) -> Hashable:
+        return f"{self.column} {self.label}" if self.label else self.column
 
 
 @dataclass(slots=True, eq=False)
@@ -30,168 +41,258 @@ class Column:
     name: Hashable
     kind: Kind
     weight: float  # 0 for a carried column
-    index: int  # among all columns
-    position: int  # among those held as numbers; -1 if nominal
-    levels: tuple[Value, ...]  # of an ordinal column, lowest first
-    slots: dict[Hashable, int] = field(default_factory=dict)  # of a nominal column, by `key_of`
-
-    def number_of(self, value: Value) -> float:
-        """The number that stands for a value of a numeric, ordinal or date column."""
-        if self.kind == "ordinal":
-            for rank, level in enumerate(self.levels):
-                if key_of(level) == key_of(value):
-                    return float(rank)
-            raise UnusableError(f"is not among the column's levels, {list(self.levels)}")
-        if self.kind == "date":
-            return _seconds_in(value)
-        if not isinstance(value, int | float) or isinstance(value, bool):
-            raise UnusableError(
-                "is not a number; convert it, give None for a hole, or make the column nominal"
-            )
-        return float(value)
-
-    def value_of(self, number: float) -> Value:
-        """The inverse of `number_of`, to the nearest level."""
-        if self.kind == "ordinal":
-            return self.levels[min(max(round(number), 0), len(self.levels) - 1)]
-        return date_of(number) if self.kind == "date" else number
+    features: list[Feature] = field(default_factory=list)
 
 
-class Schema:
+class Schema(Versioned):
     """Columns and values are only ever added, so their numbers stay valid."""
 
-    def __init__(self, options: Options, left_out: dict[Hashable, str] | None = None) -> None:
+    def __init__(self, options: Options) -> None:
         self.options = options
-        self.left_out = left_out or {}  # the identifiers that `fit` found, with the reason
-        self.ignored = frozenset((*options.ignore, *self.left_out))
+        self.left_out: dict[Hashable, str] = {}  # identifiers, with the reason
+        self.ignored = frozenset(options.ignore)
+        self.expected = _declared_by(options)  # the kinds of columns that may yet come
+        # How files were read, which then holds for any table.
+        self.made_from_file = self.keep_case = False
+        self.missing: tuple[str, ...] | None = None
+
         self.by_name: dict[Hashable, Column] = {}
         self.columns: list[Column] = []
-        self.numeric: list[Column] = []  # those held as numbers, by position
-        self.slot_column: list[int] = [0]  # the first slot is HOLE
+        self.features: list[Feature] = []
+        self.measured: list[Feature] = []  # by position
+        self.slot_feature: list[int] = [0]  # the first slot is HOLE
         self.slot_value: list[Value] = [""]
+        self.sole_features: dict[Hashable, Feature] = {}  # of the columns of simple kinds
+        self._index_names()
+
+    # Columns
 
     def __getitem__(self, name: Hashable) -> Column:
         if name not in self.by_name:
             raise unknown_column(name, self.by_name, "the tree")
         return self.by_name[name]
 
+    def kind_of(self, name: Hashable) -> Kind | None:
+        return self.by_name[name].kind if name in self.by_name else self.expected.get(name)
+
+    def roles(self) -> dict[Hashable, str]:
+        used = {c.name: c.kind.name if c.weight > 0 else "carried" for c in self.columns}
+        return used | dict.fromkeys((*self.options.ignore, *self.left_out), "ignored")
+
+    def describe(self) -> dict[Hashable, str]:
+        """How each column is read, in a few words."""
+        read = {c.name: ", ".join([c.kind.name, *c.kind.details()]) for c in self.columns}
+        return self.roles() | read
+
+    def add_column(self, name: Hashable, kind: Kind) -> Column:
+        name, parts = column_name(name), kind.parts
+        measured = len(self.measured) + sum(not part.is_counted for part in parts.values())
+        require_at_most(MAX_COLUMNS, len(self.features) + len(parts), "columns", "ignore some")
+        require_at_most(MAX_NUMERIC_COLUMNS, measured, "numeric columns", "ignore some")
+        column = Column(name, kind, self.options.weight_of(name))
+        self.columns.append(column)
+        self.by_name[name] = column
+        self._index_name(name)
+        for label, part in parts.items():
+            position, values = -1 if part.is_counted else len(self.measured), Vocabulary()
+            weight, index = column.weight / len(parts), len(self.features)
+            feature = Feature(name, label, part, weight, index, position, values, values.slots)
+            self.features.append(feature)
+            column.features.append(feature)
+            if position >= 0:
+                self.measured.append(feature)
+        if isinstance(kind, Simple):
+            self.sole_features[name] = column.features[0]
+        return column
+
+    def leave_out(self, identifiers: dict[Hashable, str]) -> None:
+        self.left_out = self.left_out | identifiers
+        self.ignored = self.ignored.union(identifiers)
+        self._index_names()
+
+    def declare(self, more: Options) -> None:
+        """Take what a later run says of columns yet to come: their kinds, and which to use."""
+        for name, kind in _declared_by(more).items():
+            known = self.match([name])[name]
+            held = self.kind_of(known)
+            role = "ignored" if known in self.ignored else (held or kind).name
+            if role != kind.name:
+                raise CobwebError(
+                    f"--{kind.name} {name!r} does not fit the model, where that column is {role}"
+                )
+            self.expected[known] = held or kind
+        settled, options = {*self.by_name, *self.ignored, *self.options.named()}, self.options
+        ignore, keep = (
+            [name for name in self.match(names).values() if name not in settled]
+            for names in (more.ignore, more.keep)
+        )
+        self.options = replace(
+            options, ignore=(*options.ignore, *ignore), keep=(*options.keep, *keep)
+        )
+        self.ignored = self.ignored.union(ignore)
+        self._index_names()
+
+    # Names
+
+    def knows(self, name: Hashable) -> bool:
+        return name in self.by_name or name in self.ignored
+
+    def alias(self, name: Hashable) -> Hashable | None:
+        """What the schema calls a column that a file or a frame has under another spelling."""
+        keys = loose_names(name)
+        # A field of a nested column that is ignored whole.
+        parent = keys[0].partition(".")[0]
+        if "." in keys[0] and self._aliases.get(parent) in self.ignored:
+            return self._aliases[parent]
+        return next((self._aliases[key] for key in keys if key in self._aliases), None)
+
+    def match(self, names: Collection[Hashable]) -> dict[Hashable, Hashable]:
+        """For each of a table's columns, its name here. One that is new keeps its own."""
+        matched: dict[Hashable, Hashable] = {}
+        taken = set(names)
+        for name in names:
+            alias = None if self.knows(name) or not self.columns else self.alias(name)
+            is_free = alias is not None and alias not in taken
+            matched[name] = alias if is_free else name
+            if is_free and alias not in self.ignored:
+                taken.add(alias)
+        return matched
+
+    def require_any_of(self, names: Collection[Hashable]) -> None:
+        """Answers about a frame of none of these columns would look right and mean nothing."""
+        if names and self.columns and not any(map(self.knows, names)):
+            raise CobwebError(
+                f"the table shares no column with the tree: it has {reprlib.repr(list(names))}, "
+                f"and the tree has {reprlib.repr(list(self.by_name))}"
+            )
+
+    def _index_names(self) -> None:
+        self._aliases: dict[str, Hashable | None] = {}
+        for name in (*self.options.named(), *self.left_out, *self.by_name):
+            self._index_name(name)
+
+    def _index_name(self, name: Hashable) -> None:
+        for key in loose_names(name):
+            if self._aliases.setdefault(key, name) != name:
+                self._aliases[key] = None  # it could mean either
+
+    # Values
+
+    def slot_of(self, feature: Feature, value: Value, learning: bool) -> int:
+        """A counted value's slot. One never seen gets a new slot only while learning."""
+        slot = feature.slots.get(key_of(value))
+        if slot is not None:
+            return slot
+        if not learning:
+            return -1 - feature.index
+        slot = len(self.slot_value)
+        if slot > MAX_VALUES:
+            self.require_room(feature, 1)
+        self.slot_feature.append(feature.index)
+        self.slot_value.append(value)
+        feature.slots[key_of(value)] = slot
+        return slot
+
+    def require_room(self, feature: Feature, new_values: int) -> None:
+        found = len(self.slot_value) - 1 + new_values
+        require_at_most(MAX_VALUES, found, "distinct values", f"ignore column {feature.column!r}")
+
+    def values(self) -> Iterator[tuple[Feature, Value]]:
+        """The feature and value of each slot after HOLE."""
+        for slot in range(HOLE + 1, len(self.slot_value)):
+            yield self.features[self.slot_feature[slot]], self.slot_value[slot]
+
+    # Undoing
+
     @property
     def extent(self) -> tuple[int, int]:
         return len(self.columns), len(self.slot_value)
 
-    def copy(self) -> "Schema":
-        other = Schema(self.options, self.left_out)
-        for column in self.columns:
-            other.add_column(column.name, column.kind, column.levels).slots.update(column.slots)
-        other.slot_column, other.slot_value = self.slot_column.copy(), self.slot_value.copy()
-        return other
-
-    def require_any_of(self, names: list[Hashable]) -> None:
-        """Answers about a frame of none of these columns would look right and mean nothing."""
-        known = any(name in self.by_name or name in self.ignored for name in names)
-        if names and self.columns and not known:
-            raise CobwebError(
-                f"the table shares no column with the tree: it has {reprlib.repr(names)}, "
-                f"and the tree has {reprlib.repr(list(self.by_name))}"
-            )
-
-    def roles(self) -> dict[Hashable, str]:
-        used = {c.name: c.kind if c.weight > 0 else "carried" for c in self.columns}
-        return used | dict.fromkeys((*self.options.ignore, *self.left_out), "ignored")
-
-    def add_column(self, name: Hashable, kind: Kind, levels: tuple[Value, ...] = ()) -> Column:
-        """Add a column of its declared kind, or else of this one."""
-        name = column_name(name)
-        kind = self.options.declared_kind(name) or kind
-        require_at_most(MAX_COLUMNS, len(self.columns) + 1, "columns", "ignore some")
-        position = -1 if kind == "nominal" else len(self.numeric)
-        require_at_most(MAX_NUMERIC_COLUMNS, position + 1, "numeric columns", "ignore some")
-        levels = self.options.ordinal.get(name, levels)
-        column = Column(
-            name, kind, self.options.weight_of(name), len(self.columns), position, levels
-        )
-        self.columns.append(column)
-        self.by_name[name] = column
-        if position >= 0:
-            self.numeric.append(column)
-        return column
-
-    def slot_of(self, column: Column, value: Value, learning: bool) -> int:
-        """A nominal value's slot. One never seen gets a new slot only while learning."""
-        slot = column.slots.get(key_of(value))
-        if slot is not None:
-            return slot
-        if not learning:
-            return -1 - column.index
-        slot = len(self.slot_value)
-        if slot > MAX_VALUES:
-            self.require_room(column, 1)
-        self.slot_column.append(column.index)
-        self.slot_value.append(value)
-        column.slots[key_of(value)] = slot
-        return slot
-
-    def require_room(self, column: Column, new_values: int) -> None:
-        found = len(self.slot_value) - 1 + new_values
-        require_at_most(MAX_VALUES, found, "distinct values", f"ignore column {column.name!r}")
-
     def shrink_to(self, extent: tuple[int, int]) -> None:
         """Forget what has been added since `extent` was read."""
         columns, slots = extent
-        for index, value in zip(self.slot_column[slots:], self.slot_value[slots:], strict=False):
-            self.columns[index].slots.pop(key_of(value), None)
-        del self.slot_column[slots:], self.slot_value[slots:]
-        for column in self.columns[columns:]:
-            self.by_name.pop(column.name, None)
-        del self.columns[columns:]
-        self.numeric = [column for column in self.numeric if column.index < columns]
+        for index, value in zip(self.slot_feature[slots:], self.slot_value[slots:], strict=False):
+            self.features[index].slots.pop(key_of(value), None)
+        for index in set(self.slot_feature[slots:]):
+            self.features[index].vocabulary.forget_spellings()
+        del self.slot_feature[slots:], self.slot_value[slots:]
+        if len(self.columns) > columns:
+            for column in self.columns[columns:]:
+                self.by_name.pop(column.name, None)
+                self.sole_features.pop(column.name, None)
+            del self.columns[columns:]
+            self.features[:] = [f for f in self.features if f.column in self.by_name]
+            self.measured = [f for f in self.measured if f.column in self.by_name]
+            self._index_names()
 
-    def values(self) -> Iterator[tuple[Column, Value]]:
-        """The column and value of each slot after HOLE."""
-        for slot in range(HOLE + 1, len(self.slot_value)):
-            yield self.columns[self.slot_column[slot]], self.slot_value[slot]
+    # Copying and saving
 
-    def to_json(self) -> dict[str, Any]:
+    def blank(self) -> "Schema":
+        """A schema with no columns yet, which will read each as this one does."""
+        other = Schema(self.options)
+        other.expected = self.expected | {column.name: column.kind for column in self.columns}
+        other.made_from_file, other.keep_case = self.made_from_file, self.keep_case
+        other.missing = self.missing
+        other.leave_out(self.left_out)
+        return other
+
+    def copy(self) -> "Schema":
+        other = self.blank()
+        for column in self.columns:
+            other.add_column(column.name, column.kind)
+        for ours, theirs in zip(self.features, other.features, strict=True):
+            theirs.slots.update(ours.slots)
+        other.slot_feature, other.slot_value = self.slot_feature.copy(), self.slot_value.copy()
+        return other
+
+    def _state(self) -> dict[str, Any]:
+        """As JSON. docs/model-format.md is its specification."""
+        awaited = [pair for pair in self.expected.items() if pair[0] not in self.by_name]
         return {
             "options": self.options.to_json(),
             "left_out": to_json(tuple(self.left_out.items())),
-            "columns": [to_json((c.name, c.kind, c.levels)) for c in self.columns],
-            "slot_columns": self.slot_column[1:],
+            "made_from_file": self.made_from_file,
+            "keep_case": self.keep_case,
+            "missing": to_json(self.missing),
+            "columns": _kinds_to_json((column.name, column.kind) for column in self.columns),
+            "expected": _kinds_to_json(awaited),
+            "slot_features": self.slot_feature[1:],
             "slot_values": [to_json(value) for value in self.slot_value[1:]],
         }
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
-        left_out = {name: str(reason) for name, reason in from_json(data["left_out"])}
-        schema = cls(Options.from_json(data["options"]), left_out)
-        for name, kind, levels in from_json(data["columns"]):
-            if name in schema.by_name or kind not in KINDS or (kind == "ordinal" and not levels):
-                raise ValueError(f"column {name!r} is repeated or of no known kind")
-            schema.add_column(name, kind, levels)
-        slots = zip(data["slot_columns"], data["slot_values"], strict=True)
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        schema = cls(Options.from_json(state["options"]))
+        schema.leave_out({name: str(why) for name, why in from_json(state["left_out"])})
+        schema.made_from_file = bool(state["made_from_file"])
+        schema.keep_case = bool(state["keep_case"])
+        if state["missing"] is not None:
+            schema.missing = tuple(mark.encode().decode() for mark in state["missing"])
+        schema.expected |= _kinds_from_json(state["expected"])
+        for name, kind in _kinds_from_json(state["columns"]):
+            if name in schema.by_name or not kind.agrees_with(schema.expected.get(name, kind)):
+                raise ValueError(f"column {name!r} is repeated, or is not of its declared kind")
+            schema.add_column(name, kind)
+        slots = zip(state["slot_features"], state["slot_values"], strict=True)
         for slot, (index, saved) in enumerate(slots, start=1):
-            column, value = schema.columns[index], plain(from_json(saved))
-            if value is None or column.position >= 0 or schema.slot_of(column, value, True) != slot:
+            feature, value = schema.features[index], from_json(saved)
+            value = plain(value) if isinstance(value, Value) else None
+            if (
+                value is None
+                or feature.position >= 0
+                or schema.slot_of(feature, value, True) != slot
+            ):
                 raise ValueError(f"value {saved!r} is repeated or misplaced")
         return schema
 
 
-def kind_of(value: Value) -> Kind:
-    if isinstance(value, str | bool):
-        return "nominal"
-    return "date" if isinstance(value, dt.date) else "numeric"
+def _declared_by(options: Options) -> dict[Hashable, Kind]:
+    return {name: kinds()[kind](*arguments) for name, kind, arguments in options.declared()}
 
 
-def _seconds_in(value: Value) -> float:
-    if isinstance(value, int) and 1800_01_01 <= value <= 2200_12_31:
-        raise UnusableError(
-            "looks like YYYYMMDD, but numbers are seconds since 1970; give it as text"
-        )
-    if isinstance(value, str):
-        with suppress(ValueError):
-            value = dt.datetime.fromisoformat(value)
-    if isinstance(value, dt.date):
-        value = seconds_of(value)
-    if isinstance(value, str | bool) or not DATE_RANGE[0] <= value <= DATE_RANGE[1]:
-        raise UnusableError("is not a date, ISO 8601 text or seconds since 1970")
-    return float(value)
+def _kinds_to_json(pairs: Iterable[tuple[Hashable, Kind]]) -> list[Any]:
+    return [[to_json(name), kind_to_json(kind)] for name, kind in pairs]
+
+
+def _kinds_from_json(data: list[Any]) -> list[tuple[Hashable, Kind]]:
+    return [(from_json(name), kind_from_json(kind)) for name, kind in data]

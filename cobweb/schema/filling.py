@@ -1,97 +1,108 @@
-"""Copying a table of any kind with some holes filled."""
+"""Copying a table of any kind with guesses in its holes."""
 
 import datetime as dt
-import numbers
-from collections.abc import Collection, Hashable, Iterable
-from decimal import Decimal
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from cobweb.kernel.layout import Ints
-from cobweb.schema.encoding import Table, cells_of, rows_of
-from cobweb.schema.frames import frame_of, labels_of, library_of
-from cobweb.schema.values import date_of, plain, seconds_of
+from cobweb.engine import Ints
+from cobweb.schema.frames import Path, Table, labels_of, library_of
+from cobweb.schema.kinds.base import is_known
+from cobweb.schema.reading import ReadColumn
+from cobweb.schema.values import Value
+from cobweb.support.arrow import is_date, is_numeric, is_text, mixed_array, single
 
 
 class Fill(NamedTuple):
-    column: Hashable
+    path: Path  # the column's name in the table, then any keys within its cells
     rows: Ints  # ascending
-    values: list[Any]
+    cells: list[Any]
 
 
-def fillable(table: Table) -> tuple[Table, Collection[Hashable] | None]:
-    """A frame and its column names, or copies of some rows, which can take any column."""
-    if library_of(table):
-        return table, set(frame_of(table).names)
-    return [dict(cells_of(row, number)) for number, row in enumerate(rows_of(table))], None
+def holes_in(column: ReadColumn, length: int) -> Ints:
+    """The rows for which no feature of the column is known."""
+    known = np.zeros(length, bool)
+    known[slice(None) if column.cells.rows is None else column.cells.rows] = _known(column)
+    return np.flatnonzero(~known)
+
+
+def fill_for(column: ReadColumn, rows: Ints, guesses: list[Value]) -> Fill:
+    """The guesses as cells, in the form that the column's first known cell has."""
+    cells, known = column.cells, _known(column)
+    example = cells[int(known.argmax())] if known.any() else None
+    if example is None and cells.text is not None and column.context.origin.is_file:
+        example = ""
+    spelled = [column.kind.cell_for(guess, example, column.context) for guess in guesses]
+    return Fill(cells.path, rows, spelled)
+
+
+def _known(column: ReadColumn) -> Any:
+    return np.logical_or.reduce([is_known(part) for part in column.parts])
 
 
 def with_fills(table: Table, fills: list[Fill]) -> Table:
-    """Fill what `fillable` gave. A column keeps its type if that can hold the values."""
+    """A column keeps its type if that can hold the cells. A list of rows is filled in place."""
     match library_of(table):
         case "pandas":
             table = table.copy()
             for fill in fills:
-                table[fill.column] = _pandas(table[fill.column], fill)
+                series = table[fill.path[0]]
+                table[fill.path[0]] = _pandas(series, *_whole_cells(fill, series.tolist))
         case "polars":
-            import polars as pl
-
             for fill in fills:
-                series = table[fill.column]
-                filled = pl.Series(series.name, _arrow(series.to_arrow(), fill))
-                fits = series.dtype == pl.Enum and set(fill.values) <= set(series.dtype.categories)
-                table = table.with_columns(filled.cast(series.dtype) if fits else filled)
+                series = table[fill.path[0]]
+                table = table.with_columns(_polars(series, *_whole_cells(fill, series.to_list)))
         case "pyarrow":
             for fill in fills:
-                place = table.schema.names.index(fill.column)
-                table = table.set_column(place, fill.column, _arrow(table.column(place), fill))
+                place, column = table.schema.names.index(fill.path[0]), table.column(fill.path[0])
+                filled = _arrow(single(column), *_whole_cells(fill, column.to_pylist))
+                table = table.set_column(place, fill.path[0], filled)
         case "numpy":
-            numeric = all(isinstance(v, int | float) for fill in fills for v in fill.values)
-            table = table.astype(table.dtype if numeric or table.dtype.kind == "M" else object)
+            numeric = all(isinstance(cell, int | float) for fill in fills for cell in fill.cells)
+            keeps_type = (numeric and table.dtype.kind != "U") or table.dtype.kind == "M"
+            table = table.astype(table.dtype if keeps_type else object)
             for fill in fills:
-                table[fill.rows, fill.column] = _whole(fill.values, table.dtype.kind in "iu")
+                rows, cells = _whole_cells(fill, table[:, fill.path[0]].tolist)
+                table[rows, fill.path[0]] = _rounded(cells, table.dtype.kind in "iu")
         case None:
             for fill in fills:
-                values = _like((row.get(fill.column) for row in table), fill.values)
-                for row, value in zip(fill.rows.tolist(), values, strict=True):
-                    table[row][fill.column] = value
+                for row, cell in zip(fill.rows.tolist(), fill.cells, strict=True):
+                    key, *inner = fill.path
+                    table[row][key] = _holding(table[row].get(key), inner, cell)
     return table
 
 
-def _whole(values: list[Any], wanted: bool) -> list[Any]:
-    return [round(value) if wanted and isinstance(value, float) else value for value in values]
+def _whole_cells(fill: Fill, column: Callable[[], list[Any]]) -> tuple[Ints, list[Any]]:
+    """A fill's rows, and what each is to hold in the table's own column."""
+    if len(fill.path) == 1:
+        return fill.rows, fill.cells
+    held, pairs = column(), zip(fill.rows.tolist(), fill.cells, strict=True)
+    return fill.rows, [_holding(held[row], fill.path[1:], cell) for row, cell in pairs]
 
 
-def _like(cells: Iterable[Any], values: list[Any]) -> list[Any]:
-    """Dates and numbers in the form that the column's first known cell has."""
-    example = next((cell for cell in cells if plain(cell) is not None), None)
-    return [_in_form_of(example, value) for value in values]
+def _holding(outer: Any, keys: Sequence[Any], cell: Any) -> Any:
+    """A copy of nested mappings, with the cell at the end of these keys."""
+    if not keys:
+        return cell
+    if not isinstance(outer, Mapping):
+        if outer is not None and outer == outer:
+            return outer  # a value where others have a mapping must not be lost
+        outer = {}
+    return {**outer, keys[0]: _holding(outer.get(keys[0]), keys[1:], cell)}
 
 
-def _in_form_of(example: Any, value: Any) -> Any:
-    if isinstance(value, float) and isinstance(example, Decimal):
-        return Decimal(repr(value))
-    if not isinstance(value, dt.datetime) or value.tzinfo:
-        return value
-    match example:
-        case dt.datetime(tzinfo=zone):
-            return value.replace(tzinfo=dt.UTC).astimezone(zone) if zone else value
-        case dt.date():
-            return date_of(seconds_of(value) + 12 * 3600).date()
-        case str():
-            return (value if ":" in example else _in_form_of(dt.date.min, value)).isoformat()
-        case numbers.Real():
-            return seconds_of(value)
-    return value
+def _rounded(cells: list[Any], wanted: bool) -> list[Any]:
+    return [round(cell) if wanted and isinstance(cell, float) else cell for cell in cells]
 
 
-def _pandas(series: Any, fill: Fill) -> Any:
+def _pandas(series: Any, rows: Ints, cells: list[Any]) -> Any:
     import pandas as pd
 
-    typed = series.dtype.kind == "M" or isinstance(series.dtype, pd.CategoricalDtype)
-    values: Any = fill.values if typed else _like(series, fill.values)
-    values = _whole(values, series.dtype.kind in "iu")
+    values: Any = _rounded(cells, series.dtype.kind in "iu")
     if isinstance(series.dtype, pd.CategoricalDtype):
         by_label = dict(zip(labels_of(series.cat.categories), series.cat.categories, strict=True))
         values = [by_label.get(value, value) for value in values]
@@ -99,41 +110,51 @@ def _pandas(series: Any, fill: Fill) -> Any:
         series = series.cat.add_categories(new)
     elif series.dtype.kind == "f" and not isinstance(values[0], str | bool | dt.date):
         values = pd.array(values, dtype=series.dtype)
-    elif series.dtype.kind == "M" and isinstance(values[0], dt.date):
-        values = pd.DatetimeIndex(values, tz="UTC").tz_convert(series.dt.tz).as_unit(series.dt.unit)
+    elif series.dtype.kind == "M" and isinstance(values[0], dt.datetime):
+        moments = pd.to_datetime(values, utc=True)
+        values = moments.tz_convert(series.dt.tz).as_unit(series.dt.unit)
     try:
         filled = series.copy()
-        filled.iloc[fill.rows] = values
+        filled.iloc[rows] = values
     except TypeError:
         filled = series.astype(object)
-        filled.iloc[fill.rows] = values
+        filled.iloc[rows] = values
     return filled
 
 
-def _arrow(column: Any, fill: Fill) -> Any:
-    import pyarrow as pa
-    import pyarrow.compute as pc
+def _polars(series: Any, rows: Ints, cells: list[Any]) -> Any:
+    import polars as pl
 
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        filled = _arrow(column.dictionary_decode(), fill)
-        levels = pc.unique(
-            pa.concat_arrays([column.dictionary.cast(filled.type), filled])
-        ).drop_null()
+    filled = pl.Series(series.name, _arrow(series.to_arrow(), rows, cells))
+    fits = series.dtype == pl.Enum and set(cells) <= set(series.dtype.categories)
+    return filled.cast(series.dtype) if fits else filled
+
+
+def _arrow(column: pa.Array, rows: Ints, cells: list[Any]) -> pa.Array:
+    held = column.type
+    if pa.types.is_dictionary(held):
+        filled = _arrow(column.dictionary_decode(), rows, cells)
+        levels = pa.concat_arrays([column.dictionary.cast(filled.type), filled])
+        levels = pc.unique(levels).drop_null()
         codes = pc.index_in(filled, levels)
-        codes = codes.cast(kind.index_type) if len(levels) == len(column.dictionary) else codes
-        return pa.DictionaryArray.from_arrays(codes, levels, ordered=kind.ordered)
-    cells = (
-        ()
-        if pa.types.is_timestamp(kind) or pa.types.is_decimal(kind)
-        else column.drop_null()[:1].to_pylist()
-    )
-    values = pa.array(_whole(_like(cells, fill.values), pa.types.is_integer(kind)))
-    if column.null_count == len(column) and (values.type != pa.float64() or kind == pa.null()):
-        kind = kind if pa.types.is_temporal(kind) or pa.types.is_large_string(kind) else values.type
-        column = pa.nulls(len(column), kind)
-    sources = np.arange(len(column))
-    sources[fill.rows] = len(column) + np.arange(len(values))
-    return pa.concat_arrays([column, values.cast(kind, safe=False)]).take(sources)
+        codes = codes.cast(held.index_type) if len(levels) == len(column.dictionary) else codes
+        return pa.DictionaryArray.from_arrays(codes, levels, ordered=held.ordered)
+    with suppress(pa.ArrowException):
+        if not pa.types.is_union(held):
+            values = pa.array(_rounded(cells, pa.types.is_integer(held)))
+            if column.null_count == len(column) and not _could_hold(held, values.type):
+                column = pa.nulls(len(column), held := values.type)
+            sources = np.arange(len(column))
+            sources[rows] = len(column) + np.arange(len(values))
+            return pa.concat_arrays([column, values.cast(held, safe=False)]).take(sources)
+    mixed = column.to_pylist()
+    for row, cell in zip(rows.tolist(), cells, strict=True):
+        mixed[row] = cell
+    return mixed_array(mixed)
+
+
+def _could_hold(held: pa.DataType, guessed: pa.DataType) -> bool:
+    """Whether a column of nothing but holes should keep its type."""
+    if pa.types.is_floating(guessed):
+        return not pa.types.is_null(held)
+    return any(test(held) and test(guessed) for test in (is_text, is_date, is_numeric))

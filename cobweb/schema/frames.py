@@ -1,73 +1,210 @@
-"""pandas, polars, pyarrow and numpy tables, read a column at a time through Arrow."""
+"""Any table as named columns of raw cells. Nested mappings become dotted columns."""
 
+import reprlib
 import sys
-from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Literal, NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 
 from cobweb.errors import CobwebError
-from cobweb.kernel.layout import Floats, Ints
-from cobweb.limits import MAX_COLUMNS, require_at_most
-from cobweb.schema.options import Kind
+from cobweb.schema.cells import ArrowCells, CategoricalCells, Cells, Coded, ObjectCells
+from cobweb.schema.context import Origin
+from cobweb.support.limits import MAX_COLUMNS, require_at_most, require_shallow
 
-Library = Literal["pandas", "polars", "pyarrow", "numpy"]
-
-
-class Coded(NamedTuple):
-    """A column as its distinct cells and, for each row, which one it has; -1 is a hole."""
-
-    cells: Sequence[Any]
-    codes: Ints
+Row = Mapping[Any, Any]
+Table = Any  # a pandas, polars or pyarrow frame, a 2-D numpy array, a Frame or an iterable of rows
+Library = Literal["pandas", "polars", "pyarrow", "numpy", "cobweb"]
+Path = tuple[Any, ...]
 
 
-class FrameColumn(NamedTuple):
-    kind: Kind | None  # what its type says, if anything
-    coded: Callable[[], Coded]
-    numbers: Callable[[], Floats] | None = None  # for a numeric or date type; NaN is a hole
-
-
-class Frame(NamedTuple):
+@dataclass(frozen=True)
+class Frame:
     length: int
-    names: list[Hashable]
-    column: Callable[[int], FrameColumn]
+    columns: list[Cells]
+    origin: Origin
+
+    def __len__(self) -> int:
+        return self.length
+
+    @property
+    def names(self) -> dict[Hashable, None]:
+        return {cells.name: None for cells in self.columns}
+
+    def only(self, name: Hashable) -> "Frame":
+        return replace(self, columns=[cells for cells in self.columns if cells.name == name])
+
+    def with_empty(self, names: Iterable[Hashable]) -> "Frame":
+        empty = [ObjectCells((name,), [], np.empty(0, np.int64)) for name in names]
+        return replace(self, columns=[*self.columns, *empty])
+
+    def head(self, length: int) -> "Frame":
+        columns = [cells.head(length) for cells in self.columns]
+        return replace(self, length=min(length, self.length), columns=columns)
 
 
 def library_of(table: Any) -> Library | None:
-    """Which library's table this is, found without importing any."""
+    """Whose table of columns this is, found without importing any library."""
+    if isinstance(table, Frame):
+        return "cobweb"
     if isinstance(table, np.ndarray):
         return "numpy"
     if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
         return "pandas"
     if (polars := sys.modules.get("polars")) and isinstance(table, polars.DataFrame):
         return "polars"
-    if (pa := sys.modules.get("pyarrow")) and isinstance(table, pa.Table | pa.RecordBatch):
-        return "pyarrow"
-    return None
+    return "pyarrow" if isinstance(table, pa.Table | pa.RecordBatch) else None
 
 
-def frame_of(table: Any) -> Frame:
+def frame_of(table: Table, whole: Collection[Hashable] = (), origin: Origin | None = None) -> Frame:
+    """The columns of any table. Those named in `whole` are not opened, even if nested."""
+    if isinstance(table, Frame):
+        return table
+    if library_of(table) is None:
+        gathered, length = _Gatherer(), 0
+        for length, row in enumerate(rows_of(table), 1):
+            gathered.add_row(length - 1, cells_of(row, length - 1))
+        columns = gathered.columns(length, whole)
+    else:
+        length, names = len(table), names_in(table)
+        require_at_most(MAX_COLUMNS, len(names), "columns", "drop some")
+        require_distinct(names)
+        columns = [part for cells in _columns(table, names, whole) for part in _open(cells, whole)]
+        if len(columns) != len(names):
+            require_distinct(cells.name for cells in columns)
+    return Frame(length, columns, origin or Origin())
+
+
+def names_in(table: Table) -> list[Hashable]:
+    """The names of a table's own columns, nested or not, in order."""
     match library_of(table):
-        case "pandas":
-            columns = [series for _, series in table.items()]
-            frame = Frame(len(table), list(table.columns), lambda i: _pandas(columns[i]))
-        case "polars":
-            frame = Frame(len(table), table.columns, lambda i: _polars(table.to_series(i)))
+        case "cobweb":
+            return list(table.names)
+        case "pandas" | "polars":
+            return list(table.columns)
         case "pyarrow":
             # What pandas stored of an unnamed index is no column.
-            names = [name for name in table.schema.names if not name.startswith("__index_level_")]
-            frame = Frame(len(table), names, lambda i: _arrow(table.column(names[i])))
-        case _ if table.ndim == 2:
-            table = np.asarray(table) if isinstance(table, np.matrix) else table
-            frame = Frame(len(table), list(range(table.shape[1])), lambda i: _numpy(table[:, i]))
-        case _:
+            return [name for name in table.schema.names if not name.startswith("__index_level_")]
+        case "numpy" if table.ndim != 2:
             raise CobwebError(f"an array must have two dimensions; found shape {table.shape}")
-    require_at_most(MAX_COLUMNS, len(frame.names), "columns", "drop some")
-    for name, times in Counter(frame.names).items():
+        case "numpy":
+            return list(range(table.shape[1]))
+    rows = enumerate(rows_of(table))
+    return list({name: None for number, row in rows for name, _ in cells_of(row, number)})
+
+
+def require_distinct(names: Iterable[Hashable]) -> None:
+    for name, times in Counter(names).items():
         if times > 1:
             raise CobwebError(f"the table has {times} columns named {name!r}")
-    return frame
+
+
+def rows_of(table: Table) -> Iterable[Row]:
+    if type(table) is list:
+        return table
+    if hasattr(table, "compute"):
+        raise CobwebError("a Dask frame is not in memory; use cobweb.dask.fit, or compute() it")
+    if hasattr(table, "collect"):
+        raise CobwebError("a lazy frame is not in memory; collect() it first")
+    if isinstance(table, Mapping):
+        raise CobwebError(
+            "a table is not a dict: put a single row in a list, or make a frame of columns"
+        )
+    if isinstance(table, str | bytes) or not isinstance(table, Iterable):
+        raise CobwebError(
+            "a table is a data frame, a 2-D array or an iterable of rows, such as "
+            f"[{{'size': 3}}]; found a {type(table).__name__}"
+        )
+    return table
+
+
+def cells_of(row: Row, number: int) -> Iterable[tuple[Any, Any]]:
+    if type(row) is not dict and (library_of(row) or not hasattr(row, "items")):
+        found = f"a whole {type(row).__name__}" if library_of(row) else reprlib.repr(row)
+        raise CobwebError(
+            f"a row is a mapping from column names to values; row {number} is {found}"
+        )
+    return row.items()
+
+
+def copies_of(table: Table) -> Iterator[dict[Any, Any]]:
+    # An iterator may hand out one dict again and again.
+    return (dict(cells_of(row, number)) for number, row in enumerate(rows_of(table)))
+
+
+class _Gatherer:
+    """Collects the cells of rows into columns, in which a row may have no cell."""
+
+    def __init__(self, parent: Path = ()) -> None:
+        self._parent = parent
+        self._found: dict[Hashable, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
+
+    def add_row(self, row: int, cells: Iterable[tuple[Hashable, Any]]) -> None:
+        found = self._found
+        for name, cell in cells:
+            rows, held = found[name]
+            rows.append(row)
+            held.append(cell)
+
+    def columns(self, length: int, whole: Collection[Hashable]) -> list[Cells]:
+        require_at_most(MAX_COLUMNS, len(self._found), "columns", "drop some")
+        columns: list[Cells] = []
+        for name, (rows, held) in self._found.items():
+            places = None if len(rows) == length else np.array(rows)
+            columns += _open(ObjectCells((*self._parent, name), held, places), whole)
+        require_distinct(cells.name for cells in columns)
+        return columns
+
+
+def _open(cells: Cells, whole: Collection[Hashable]) -> list[Cells]:
+    """A column of mappings as a column for each key, and one for any cells that are no mappings."""
+    if not isinstance(cells, ObjectCells) or cells.name in whole:
+        return [cells]
+    if not any(issubclass(held, Mapping) for held in cells.types):
+        return [cells]
+    require_shallow(len(cells.path))
+    inner, others = _Gatherer(cells.path), _Gatherer(cells.path[:-1])
+    for place, row in enumerate(range(len(cells)) if cells.rows is None else cells.rows.tolist()):
+        if isinstance(cell := cells[place], Mapping):
+            inner.add_row(row, cell.items())
+        elif cell is not None and not (isinstance(cell, float) and np.isnan(cell)):
+            others.add_row(row, [(cells.path[-1], cell)])
+    return others.columns(-1, whole) + inner.columns(-1, whole)
+
+
+def _columns(table: Table, names: list[Hashable], whole: Collection[Hashable]) -> Iterator[Cells]:
+    library = library_of(table)
+    for place, name in enumerate(names):
+        if library == "pandas":
+            column = _pandas(table.iloc[:, place])
+        elif library == "polars":
+            series = table.to_series(place)
+            column = series.to_list() if series.dtype.is_object() else series.to_arrow()
+        elif library == "pyarrow":
+            column = table.column(name)
+        else:
+            column = _numpy(
+                (np.asarray(table) if isinstance(table, np.matrix) else table)[:, place]
+            )
+        if isinstance(column, Coded):
+            yield CategoricalCells((name,), column)
+        elif isinstance(column, list):
+            yield ObjectCells((name,), column)
+        else:
+            yield from _fields((name,), column, whole)
+
+
+def _fields(path: Path, array: pa.Array, whole: Collection[Hashable]) -> Iterator[Cells]:
+    cells = ArrowCells(path, array)
+    if not pa.types.is_struct(array.type) or cells.name in whole:
+        yield cells
+        return
+    require_shallow(len(path))
+    for field, part in zip(array.type, array.flatten(), strict=True):
+        yield from _fields((*path, field.name), part, whole)
 
 
 def labels_of(categories: Any) -> list[Any]:
@@ -78,94 +215,21 @@ def labels_of(categories: Any) -> list[Any]:
     return list(map(str, categories) if by_text else categories)
 
 
-def _pandas(series: Any) -> FrameColumn:
+def _pandas(series: Any) -> Any:
     import pandas as pd
-    import pyarrow as pa
 
     if isinstance(series.dtype, pd.CategoricalDtype):
-        coded = Coded(labels_of(series.cat.categories), series.array.codes)
-        return FrameColumn("nominal", lambda: _in_use(coded))
+        return Coded(labels_of(series.cat.categories), series.array.codes)
     if isinstance(series.dtype, np.dtype):
         return _numpy(series.to_numpy())
     if isinstance(series.dtype, pd.SparseDtype | pd.PeriodDtype | pd.IntervalDtype):
-        return _objects(series.tolist())
-    return _arrow(pa.array(series.array))
+        return series.tolist()
+    return pa.array(series.array)
 
 
-def _polars(series: Any) -> FrameColumn:
-    return _objects(series.to_list()) if series.dtype.is_object() else _arrow(series.to_arrow())
-
-
-def _numpy(array: Any) -> FrameColumn:
-    import pyarrow as pa
-
-    if np.ma.isMaskedArray(array):
-        return _objects(array.tolist())
-    if array.dtype.kind in "iuf":
-        return FrameColumn(
-            "numeric", lambda: _unique(array), lambda: array.astype(float, copy=False)
-        )
-    if array.dtype.kind == "M":
-        return _arrow(pa.array(array.astype("datetime64[us]")))
-    if array.dtype.kind == "b":
-        return _arrow(pa.array(array))
-    cells = list(array) if array.dtype.kind == "m" else array.tolist()
-    return _objects(cells)
-
-
-def _arrow(array: Any) -> FrameColumn:
-    import pyarrow as pa
-
-    kind = array.type
-    if pa.types.is_dictionary(kind):
-        return FrameColumn("nominal", lambda: _in_use(_dictionary(array)))
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
-        return FrameColumn("numeric", lambda: _dictionary(array), lambda: _floats(array))
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        ticks = array.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False).cast("int64")
-        return FrameColumn("date", lambda: _dictionary(array), lambda: _floats(ticks) / 1e6)
-    if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.bool_()):
-        return FrameColumn("nominal", lambda: _dictionary(array))
-    return _objects(array.to_pylist())
-
-
-def _floats(array: Any) -> Floats:
-    return np.asarray(array.cast("float64", safe=False).to_numpy(zero_copy_only=False))
-
-
-def _dictionary(array: Any) -> Coded:
-    import pyarrow as pa
-
-    array = array.dictionary_encode()
-    if isinstance(array, pa.ChunkedArray):
-        array = array.combine_chunks()
-    codes = array.indices
-    if codes.null_count or codes.type != pa.int32():
-        codes = codes.cast("int32").fill_null(-1)
-    return Coded(array.dictionary.to_pylist(), codes.to_numpy())
-
-
-def _in_use(coded: Coded) -> Coded:
-    """Drop the categories that no row has."""
-    used = np.zeros(len(coded.cells) + 1, bool)
-    used[coded.codes] = True
-    if used[:-1].all():
-        return coded
-    codes = np.append(np.cumsum(used[:-1]) - 1, -1)[coded.codes]
-    return Coded([coded.cells[code] for code in np.flatnonzero(used[:-1]).tolist()], codes)
-
-
-def _unique(array: Any) -> Coded:
-    cells, codes = np.unique(array, return_inverse=True)
-    return Coded(cells.tolist(), codes)
-
-
-def _objects(cells: list[Any]) -> FrameColumn:
-    def coded() -> Coded:
-        # Only text is safe to share by equality: 1 == True, and a list has no hash.
-        first: dict[str, int] = {}
-        rows = [first.setdefault(c, row) if type(c) is str else row for row, c in enumerate(cells)]
-        distinct = _unique(np.array(rows, np.int64))
-        return Coded([cells[row] for row in distinct.cells], distinct.codes)
-
-    return FrameColumn(None, coded)
+def _numpy(array: Any) -> Any:
+    kind = array.dtype.kind
+    if np.ma.isMaskedArray(array) or kind not in "iubfM":
+        return list(array) if kind == "m" else array.tolist()
+    held: Any = {"f": float, "M": "datetime64[us]"}.get(kind, array.dtype.newbyteorder("="))
+    return pa.array(np.ascontiguousarray(array, held))

@@ -1,110 +1,21 @@
-"""A tree's settings, checked."""
+"""A tree's options. `ConceptTree`, the estimators and the command line all take them from here."""
 
 import dataclasses
-import numbers
-from collections.abc import Collection, Hashable, Iterable, Mapping
+import inspect
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import combinations
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from cobweb.errors import CobwebError, unknown_column
-from cobweb.limits import MAX_CONCEPTS
+from cobweb.schema.spelling.words import clean_name
 from cobweb.schema.values import UnusableError, Value, from_json, key_of, plain, to_json
+from cobweb.support.checks import real, whole
+from cobweb.support.limits import MAX_CONCEPTS
+from cobweb.support.options import Declaration, check_fields, declarations, defaults, option
+from cobweb.support.pickling import VersionedFields
 
-Kind = Literal["nominal", "numeric", "ordinal", "date"]
-KINDS: tuple[Kind, ...] = ("nominal", "numeric", "ordinal", "date")
-Names = Iterable[Hashable] | str
-
-_NAME_LISTS = ("nominal", "numeric", "date", "carry", "ignore", "keep")
-DEFAULTS: dict[str, Any] = {
-    "objective": "guesses",
-    "acuity": 1.0,
-    "seed": 0,
-    **dict.fromkeys(("weights", "max_concepts", "ordinal", *_NAME_LISTS)),
-}
-_CONTRADICTIONS = (*combinations(KINDS, 2), ("ignore", "carry"), ("ignore", "keep"))
-
-
-@dataclasses.dataclass(frozen=True)
-class Options:
-    objective: str
-    acuity: float
-    weights: Mapping[Hashable, float]
-    max_concepts: int | None
-    seed: int
-    nominal: tuple[Hashable, ...]
-    numeric: tuple[Hashable, ...]
-    date: tuple[Hashable, ...]
-    ordinal: Mapping[Hashable, tuple[Value, ...]]
-    carry: tuple[Hashable, ...]
-    ignore: tuple[Hashable, ...]
-    keep: tuple[Hashable, ...]
-
-    @classmethod
-    def checked(cls, **chosen: Any) -> Self:
-        for option in chosen.keys() - DEFAULTS.keys():
-            raise TypeError(f"there is no option {option!r}; the options are {', '.join(DEFAULTS)}")
-        given = DEFAULTS | chosen
-        if given["objective"] not in ("guesses", "information"):
-            raise CobwebError(
-                f"objective must be 'guesses' or 'information'; found {given['objective']!r}"
-            )
-        cap = given["max_concepts"]
-        options = cls(
-            objective=given["objective"],
-            acuity=_real("acuity", given["acuity"], 1e-6, 1e6),
-            weights={
-                column_name(name): _real(f"the weight of {name!r}", weight, 0, 1e6)
-                for name, weight in _mapping("weights", given["weights"]).items()
-            },
-            max_concepts=None if cap is None else whole("max_concepts", cap, 3, MAX_CONCEPTS),
-            seed=whole("seed", given["seed"], 0, 2**64),
-            ordinal={
-                column_name(name): _levels(name, levels)
-                for name, levels in _mapping("ordinal", given["ordinal"]).items()
-            },
-            **{option: _names(given[option]) for option in _NAME_LISTS},
-        )
-        for one, other in _CONTRADICTIONS:
-            for name in set(getattr(options, one)) & set(getattr(options, other)):
-                raise CobwebError(f"column {name!r} cannot be in both {one} and {other}")
-        return options
-
-    def with_label(self, name: Hashable) -> Self:
-        """These options with one more column, nominal and carried."""
-        return dataclasses.replace(self, nominal=(*self.nominal, name), carry=(*self.carry, name))
-
-    def declared_kind(self, name: Hashable) -> Kind | None:
-        return next((kind for kind in KINDS if name in getattr(self, kind)), None)
-
-    def weight_of(self, name: Hashable) -> float:
-        return 0.0 if name in self.carry else self.weights.get(name, 1.0)
-
-    def named(self) -> dict[Hashable, str]:
-        """Every column that an option names, with one such option."""
-        options = (*_NAME_LISTS, "ordinal", "weights")
-        return {name: option for option in options for name in getattr(self, option)}
-
-    def require_named_in(self, present: Collection[Hashable]) -> None:
-        for name, option in self.named().items():
-            if name not in present:
-                raise unknown_column(name, present, f"the table, though {option} names it")
-
-    def refuse_near_misses(self, present: Collection[Hashable]) -> None:
-        """A column may come late in a stream, but one that is here in other letters is a slip."""
-        named = self.named()
-        loosely = {str(name).strip().casefold(): name for name in present if name not in named}
-        for name, option in named.items():
-            if name not in present and (near := loosely.get(str(name).strip().casefold())):
-                raise unknown_column(name, [near], f"the table, though {option} names it")
-
-    def to_json(self) -> dict[str, Any]:
-        data = {option: to_json(value) for option, value in vars(self).items()}
-        return data | {key: to_json(tuple(data[key].items())) for key in ("weights", "ordinal")}
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
-        given = {option: from_json(value) for option, value in data.items()}
-        return cls.checked(**given | {key: dict(given[key]) for key in ("weights", "ordinal")})
+Names = tuple[Hashable, ...]
 
 
 def column_name(name: Any) -> Hashable:
@@ -119,32 +30,21 @@ def column_name(name: Any) -> Hashable:
     raise CobwebError(f"a column's name must be text or a number; found {name!r}")
 
 
-def whole(what: str, number: Any, least: int, most: int) -> int:
-    integral = isinstance(number, numbers.Integral) and not isinstance(number, bool)
-    if not integral or not least <= number <= most:
-        raise CobwebError(
-            f"{what} must be a whole number from {least} to {most:,}; found {number!r}"
-        )
-    return int(number)
-
-
-def _real(what: str, number: Any, least: float, most: float) -> float:
-    if not isinstance(number, numbers.Real) or not least <= float(number) <= most:
-        raise CobwebError(f"{what} must be a number from {least:g} to {most:g}; found {number!r}")
-    return float(number)
-
-
-def _mapping(option: str, given: Any) -> Mapping[Any, Any]:
-    if given is not None and not isinstance(given, Mapping):
-        raise CobwebError(f"{option} must be a dict with column names as keys; found {given!r}")
-    return given or {}
-
-
-def _names(given: Any) -> tuple[Hashable, ...]:
+def _names(_: str, given: Any) -> Names:
     if given is None:
         return ()
     lone = isinstance(given, str) or not isinstance(given, Iterable)
     return tuple(map(column_name, [given] if lone else given))
+
+
+def _by_name(check: Callable[[Hashable, Any], Any], what: str, given: Any) -> dict[Hashable, Any]:
+    if given is not None and not isinstance(given, Mapping):
+        raise CobwebError(f"{what} must be a dict with column names as keys; found {given!r}")
+    return {column_name(name): check(name, value) for name, value in (given or {}).items()}
+
+
+def _weight(name: Hashable, given: Any) -> float:
+    return real(f"the weight of {name!r}", given, 0, 1e6)
 
 
 def _levels(name: Hashable, given: Any) -> tuple[Value, ...]:
@@ -161,3 +61,170 @@ def _levels(name: Hashable, given: Any) -> tuple[Value, ...]:
     if not levels or len(set(map(key_of, levels))) < len(cells):
         raise problem
     return levels
+
+
+def _objective(_: str, given: Any) -> Any:
+    if given not in ("guesses", "information"):
+        raise CobwebError(f"objective must be 'guesses' or 'information'; found {given!r}")
+    return given
+
+
+def _cap(what: str, given: Any) -> int | None:
+    return None if given is None else whole(what, given, 3, MAX_CONCEPTS)
+
+
+def _pair(flag: str, parts: tuple[str, str, str], example: str) -> tuple[str, str]:
+    if not all(parts):
+        raise CobwebError(f"{flag} is written as in {example}, not {''.join(parts)!r}")
+    return clean_name(parts[0]), parts[2]
+
+
+def _typed_levels(texts: list[str]) -> dict[str, list[str]]:
+    pairs = [_pair("--ordinal", text.partition("="), "size=S,M,L") for text in texts]
+    return {name: [level.strip() for level in levels.split(",")] for name, levels in pairs}
+
+
+def _typed_weights(texts: list[str]) -> dict[str, float]:
+    pairs = [_pair("--weight", text.rpartition("="), "income=2") for text in texts]
+    try:
+        return {name: float(number) for name, number in pairs}
+    except ValueError:
+        raise CobwebError("--weight takes a number after the =, as in income=2") from None
+
+
+def _setting(default: Any, help: str, metavar: str, **more: Any) -> Any:
+    return option(default, Declaration(help, metavar, panel="The tree", **more))
+
+
+def _columns(help: str, **changes: Any) -> Any:
+    usual = Declaration(
+        help,
+        "COL",
+        typed=list[str],
+        from_flag=lambda names: list(map(clean_name, names)),
+        check=_names,
+        panel="Columns (repeat an option for more)",
+        names_columns=True,
+    )
+    return option(None, usual._replace(**changes))
+
+
+def _kind(help: str, **changes: Any) -> Any:
+    """Register the kind in the file of this option's name in `kinds/`."""
+    return _columns(help, **{"declares_kind": True, "is_per_file": True} | changes)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Options(VersionedFields):
+    """Checked when made. The types are those that the values have afterwards."""
+
+    objective: str = _setting(
+        "guesses", "guesses (the default) or information.", "NAME", check=_objective
+    )
+    acuity: float = _setting(
+        1.0,
+        "Below 1, the default, finer differences in numbers count.",
+        "X",
+        typed=float,
+        check=partial(real, least=1e-6, most=1e6),
+    )
+    weights: Mapping[Hashable, float] = _columns(
+        "Make a column count N times.",
+        metavar="COL=N",
+        flag="--weight",
+        from_flag=_typed_weights,
+        check=partial(_by_name, _weight),
+    )
+    max_concepts: int | None = _setting(
+        None, "Bounds the tree, and so the memory.", "N", typed=int, check=_cap
+    )
+    seed: int = _setting(
+        0,
+        "Seeds the shuffling of rows; 0 by default.",
+        "N",
+        typed=int,
+        check=partial(whole, least=0, most=2**64),
+    )
+    # A column that no option declares goes to the first of these kinds that recognises it.
+    nominal: Names = _kind("Read a column as categories.")
+    numeric: Names = _kind("Read a column as numbers.")
+    date: Names = _kind("Read a column as dates.")
+    ordinal: Mapping[Hashable, tuple[Value, ...]] = _kind(
+        "Give a column's levels, lowest first.",
+        metavar="COL=A,B",
+        from_flag=_typed_levels,
+        check=partial(_by_name, _levels),
+        is_per_file=False,
+    )
+    carry: Names = _columns("Count a column, but do not group by it.")
+    ignore: Names = _columns("Leave a column out.", is_per_file=True)
+    keep: Names = _columns("Use a column that looks like an identifier.")
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        for one, other in (*combinations(KIND_NAMES, 2), ("ignore", "carry"), ("ignore", "keep")):
+            for column in set(getattr(self, one)) & set(getattr(self, other)):
+                raise CobwebError(f"column {column!r} cannot be in both {one} and {other}")
+
+    @classmethod
+    def checked(cls, **chosen: Any) -> Self:
+        for name in chosen.keys() - DEFAULTS.keys():
+            raise TypeError(f"there is no option {name!r}; the options are {', '.join(DEFAULTS)}")
+        return cls(**chosen)
+
+    def with_label(self, name: Hashable) -> Self:
+        """These options with one more column, nominal and carried."""
+        return dataclasses.replace(self, nominal=(*self.nominal, name), carry=(*self.carry, name))
+
+    def declared(self) -> Iterator[tuple[Hashable, str, tuple[Any, ...]]]:
+        """Each declared column, with the name of its kind and any arguments for that kind."""
+        for kind in KIND_NAMES:
+            given = getattr(self, kind)
+            for name in given:
+                yield name, kind, (given[name],) if isinstance(given, Mapping) else ()
+
+    def weight_of(self, name: Hashable) -> float:
+        return 0.0 if name in self.carry else self.weights.get(name, 1.0)
+
+    def named(self) -> dict[Hashable, str]:
+        """Every column that an option names, with one such option."""
+        return {name: option for option in _NAMING for name in getattr(self, option)}
+
+    def require_named_in(self, present: Collection[Hashable]) -> None:
+        for name, naming in self.named().items():
+            if name not in present:
+                raise unknown_column(name, present, f"the table, though {naming} names it")
+
+    def refuse_near_misses(self, present: Collection[Hashable]) -> None:
+        """A column may come late in a stream, but one that is here in other letters is a slip."""
+        named = self.named()
+        loosely = {str(name).strip().casefold(): name for name in present if name not in named}
+        for name, naming in named.items():
+            if name not in present and (near := loosely.get(str(name).strip().casefold())):
+                raise unknown_column(name, [near], f"the table, though {naming} names it")
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            name: to_json(tuple(value.items()) if name in _BY_NAME else value)
+            for name, value in vars(self).items()
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        given = {name: from_json(value) for name, value in data.items()}
+        given |= {name: dict(given[name]) for name in _BY_NAME if name in given}
+        return cls(**given)
+
+
+DECLARATIONS, DEFAULTS = declarations(Options), defaults(Options)
+KIND_NAMES = [name for name, declaration in DECLARATIONS.items() if declaration.declares_kind]
+_NAMING = [name for name, declaration in DECLARATIONS.items() if declaration.names_columns]
+_BY_NAME = [name for name, value in vars(Options()).items() if isinstance(value, Mapping)]
+
+
+def show_options(function: Callable[..., Any]) -> None:
+    """Make `help` and notebooks list the options in place of a function's `**options`."""
+    own = list(inspect.signature(function).parameters.values())[:-1]
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    added = [inspect.Parameter(name, keyword, default=value) for name, value in DEFAULTS.items()]
+    vars(function)["__signature__"] = inspect.Signature([*own, *added])

@@ -1,16 +1,20 @@
-"""What counts as a value, a number, a date and a hole."""
+"""What counts as a value, a number, a date and a hole.
+
+numpy and pandas are not imported, so that `cobweb --help` need not wait for them.
+"""
 
 import datetime as dt
 import decimal
+import json
 import math
 import numbers
 import sys
-from collections.abc import Hashable
-from typing import Any
+import uuid
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
+from typing import Any, TypeGuard
 
-import numpy as np
-
-from cobweb.limits import MAX_MAGNITUDE
+from cobweb.support.limits import MAX_MAGNITUDE
 
 Value = str | bool | int | float | dt.date
 
@@ -24,31 +28,72 @@ class UnusableError(Exception):
 
 def plain(value: Any) -> Value | None:
     """A cell as a built-in type, or None for a hole. Whole floats become integers."""
-    if value is None:
-        return None
+    if value is None or isinstance(value, bool):
+        return value
     if isinstance(value, str):
         return str.__str__(value)
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if isinstance(value, np.datetime64 | np.timedelta64) and np.isnat(value):
-        return None
-    if isinstance(value, np.datetime64):
-        return _plain_date(value.astype("datetime64[us]").item())
-    if isinstance(value, numbers.Real | decimal.Decimal) and not isinstance(value, np.timedelta64):
+    if isinstance(value, float | int):
         return _plain_number(value)
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and (value is pandas.NA or value is pandas.NaT):
+    if (np := sys.modules.get("numpy")) and isinstance(value, np.generic):
+        if isinstance(value, np.datetime64 | np.timedelta64) and np.isnat(value):
+            return None
+        if isinstance(value, np.datetime64):
+            return _plain_date(value.astype("datetime64[us]").item())
+        if isinstance(value, np.timedelta64):
+            raise _foreign(value)
+        if isinstance(value, np.bool_):
+            return bool(value)
+    if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
         return None
     if isinstance(value, dt.date):
         return _plain_date(value)
-    raise UnusableError(
+    if isinstance(value, numbers.Real | decimal.Decimal):
+        return _plain_number(value)
+    raise _foreign(value)
+
+
+def cell_value(cell: Any) -> Value | None:
+    """`plain`, but that a list or the like is one text value, as it is in a file."""
+    try:
+        return plain(cell)
+    except UnusableError:
+        if (text := text_of(cell)) is None:
+            raise
+        return text
+
+
+def text_of(cell: Any) -> str | None:
+    """The text of what a file can hold beside text, numbers, booleans and dates."""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, dt.time | dt.timedelta | uuid.UUID):
+        return str(cell)
+    if isinstance(cell, list | Mapping) or getattr(cell, "ndim", 0) == 1:
+        with suppress(TypeError, ValueError, RecursionError):
+            return json.dumps(cell, ensure_ascii=False, default=_in_json)
+    return None
+
+
+def _in_json(cell: Any) -> Any:
+    if isinstance(cell, Mapping):
+        return dict(cell)
+    return cell.tolist() if hasattr(cell, "tolist") else str(cell)
+
+
+def _foreign(value: Any) -> UnusableError:
+    return UnusableError(
         f"is a {type(value).__name__}, not text, a number, a boolean or a date; "
         "convert the column, or ignore it"
     )
 
 
+def is_number(value: object) -> TypeGuard[int | float]:
+    """Whether a plain value is a number. A boolean is not."""
+    return type(value) is int or type(value) is float
+
+
 def _plain_number(value: Any) -> int | float | None:
-    if isinstance(value, numbers.Integral):
+    if not isinstance(value, float) and isinstance(value, numbers.Integral):
         number: int | float = int(value)
     elif math.isnan(number := float(value)):
         return None
@@ -70,6 +115,12 @@ def _plain_date(value: Any) -> dt.date:
 def key_of(value: Value) -> Hashable:
     """A dictionary key under which True is not 1."""
     return (value,) if isinstance(value, bool) else value
+
+
+def value_under(key: Any) -> Value:
+    """The inverse of `key_of`."""
+    value: Value = key[0] if type(key) is tuple else key
+    return value
 
 
 def seconds_of(date: dt.date) -> float:
@@ -95,6 +146,6 @@ def to_json(value: Any) -> Any:
 
 def from_json(data: Any) -> Any:
     if isinstance(data, dict):
-        ((kind, text),) = data.items()
-        return dt.date.fromisoformat(text) if kind == "date" else dt.datetime.fromisoformat(text)
+        ((tag, text),) = data.items()
+        return {"date": dt.date, "datetime": dt.datetime}[tag].fromisoformat(text)
     return tuple(map(from_json, data)) if isinstance(data, list) else data

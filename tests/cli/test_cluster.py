@@ -36,7 +36,7 @@ def test_identifiers_are_left_out_with_the_reason_and_never_stored(cobweb, peopl
     }
     assert "id, because it counts the rows" in result.err
     assert "--keep" in result.err
-    assert "person7" not in repr(ConceptTree.load("m").metadata)
+    assert b"person7" not in Path("m").read_bytes()
     assert cobweb("cluster people.csv --json --keep id").json["columns"]["id"] == "numeric"
 
 

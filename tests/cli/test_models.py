@@ -29,7 +29,8 @@ def test_an_identifier_that_comes_in_a_later_file_is_left_out_too(cobweb, people
     Path("later.csv").write_text(people(40))
     cobweb("learn first.csv --model m")
     cobweb("learn later.csv --model m --keep id")
-    assert set(ConceptTree.load("m").columns) == {"id", "a", "b", "c", "x", "kind"}
+    tree = ConceptTree.load("m")
+    assert (set(tree.kinds), list(tree.left_out)) == ({"id", "a", "b", "c", "x", "kind"}, ["name"])
 
 
 @pytest.mark.parametrize("option", ["--acuity 2", "--carry x", "--keep name", "--weight x=2"])

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from cobweb import ConceptTree
-from cobweb.files import TableWriter
+from cobweb.files.writing import TableWriter
 
 resource = pytest.importorskip("resource", reason="needs POSIX limits and signals")
 

@@ -6,7 +6,7 @@ import pytest
 from cobweb import CobwebError, ConceptTree, datasets
 from cobweb.export import to_dot
 from cobweb.export.picture import draw
-from cobweb.text import percent
+from cobweb.support.text import percent
 
 
 def boxes_in(source):

@@ -1,6 +1,8 @@
 import pytest
 
 from cobweb.files import ReadOptions, open_table, streams
+from cobweb.schema.columns import Schema
+from cobweb.schema.options import DEFAULTS, Options
 
 
 @pytest.fixture
@@ -19,7 +21,11 @@ def read(save):
 
     def read(content, name="table.csv", layout=None, **options):
         path = save(content, name) if isinstance(content, str | bytes) else content
-        with open_table(path, ReadOptions(**options), layout) as source:
+        declared = Options(**{name: options.pop(name) for name in DEFAULTS if name in options})
+        layout = (layout or Schema(declared)).copy()
+        with open_table(path, ReadOptions(**options), layout, named=declared.named()) as source:
+            layout.declare(declared)
+            source.origin.as_written = frozenset(declared.numeric)
             rows = [row for chunk in source.chunks() for row in chunk.values.to_pylist()]
         return {column: [row.get(column) for row in rows] for column in rows[-1]}
 

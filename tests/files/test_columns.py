@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from cobweb.errors import CobwebError
-from cobweb.files import lettercase, open_table
+from cobweb.files import open_table
 
 
 @pytest.fixture
@@ -111,16 +111,14 @@ def test_a_column_that_starts_empty_is_settled_by_its_first_values(column, small
     assert column([""] * 100 + ["1,5"]) == [None] * 100 + [1.5]
 
 
-def test_case_is_joined_across_chunks_and_past_what_is_remembered(
-    column, small_chunks, monkeypatch
-):
-    monkeypatch.setattr(lettercase, "MAX_SPELLINGS", 2)
+def test_case_is_joined_across_chunks(column, small_chunks):
     values = column(["Red", "Blue"] * 50 + ["RED", "Pink", "PINK"])
-    assert values[-3:] == ["Red", "pink", "pink"]
+    assert values[-3:] == ["Red", "Pink", "Pink"]
 
 
 def test_joining_case_gives_a_notice(save):
     with open_table(save("x\nred\nred\nRED\nblue\n")) as source:
+        assert source.layout.describe() == {"x": "nominal"}
         assert ["'RED' is read as 'red'" in notice for notice in source.notices] == [True]
 
 

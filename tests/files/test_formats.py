@@ -111,7 +111,7 @@ def test_json_lines_may_bring_a_key_or_a_fraction_late(read):
 
 def test_a_declared_category_is_nominal(save):
     with open_table(save("@relation r\n@attribute a {1,2}\n@data\n1\n2\n", "t.arff")) as source:
-        assert source.layout.kinds == {"a": "nominal"}
+        assert source.layout.describe() == {"a": "nominal"}
 
 
 @pytest.mark.parametrize(

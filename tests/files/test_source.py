@@ -1,13 +1,15 @@
-import json
 import os
+import pickle
 import sys
 import threading
 from datetime import datetime
 
 import pytest
 
-from cobweb.errors import CobwebError, ModelFileError
-from cobweb.files import Layout, ReadOptions, open_table
+from cobweb.errors import CobwebError
+from cobweb.files import open_table
+from cobweb.schema.columns import Schema
+from cobweb.schema.options import Options
 
 TODAY = "zip;price;day;land;colour\n02134;1.200,5;31/01/2024;US;Red\n90210;2,5;01/02/2024;DE;Blue\n"
 
@@ -15,7 +17,7 @@ TODAY = "zip;price;day;land;colour\n02134;1.200,5;31/01/2024;US;Red\n90210;2,5;0
 @pytest.fixture
 def layout(save):
     with open_table(save(TODAY, "today.csv")) as source:
-        return Layout.from_json(json.loads(json.dumps(source.layout.to_json())))
+        return pickle.loads(pickle.dumps(source.layout))
 
 
 @pytest.fixture
@@ -65,24 +67,12 @@ def test_new_columns_are_inferred_and_known_ones_keep_their_kind(read, layout):
         read("a,b\n1,2\n", layout=layout)
 
 
-def test_damage_to_any_field_of_a_saved_layout_is_refused(layout):
-    saved = layout.to_json()
-    for part in (saved, saved["columns"]["price"], saved["columns"]["price"]["number"]):
-        for key, sound in part.items():
-            part[key] = [3.5]
-            with pytest.raises(ModelFileError):
-                Layout.from_json(saved)
-            part[key] = sound
-    assert Layout.from_json(saved) == layout
-
-
 def test_an_ignored_column_is_never_typed_or_remembered(save):
     path = save("a,name,n\n1,Ann,1\n2,Bob,2\noops,Cy,3\n")
-    with open_table(path, ReadOptions(ignore=["a"])) as source:
-        source.ignore(["name"])
+    with open_table(path, layout=Schema(Options(ignore=["a", "name"]))) as source:
         (chunk,) = source.chunks()
         assert (chunk.raw.column_names, chunk.values.column_names) == (["a", "name", "n"], ["n"])
-        assert "Ann" not in json.dumps(source.layout.to_json())
+        assert b"Ann" not in pickle.dumps(source.layout)
 
 
 def test_an_unknown_column_in_an_option_gets_the_nearest(read):
@@ -112,14 +102,6 @@ def test_a_live_stream_gives_rows_while_the_pipe_stays_open(pipe, opening, endin
         pipe.write(ending)
         pipe.close()
         assert [c.values.to_pylist() for c in chunks if len(c)] == [[{"a": "y", "b": 2}]]
-
-
-def test_redirected_standard_input_is_known_as_its_file(save, monkeypatch):
-    with save(TODAY).open() as stdin:
-        monkeypatch.setattr(sys, "stdin", stdin)
-        with open_table("-") as source:
-            assert source.is_reading(stdin.name)
-            assert not source.is_reading(save(TODAY, "copy.csv"))
 
 
 def test_an_option_may_name_a_json_key_that_comes_late(read, small_chunks):

@@ -7,8 +7,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from cobweb.errors import CobwebError, LimitError
-from cobweb.files import check_output, fill_holes, open_table, sheets, write_table
+from cobweb.errors import LimitError
+from cobweb.files import open_table, sheets
+from cobweb.files.writing import write_table
+from cobweb.schema.filling import fill_for, holes_in, with_fills
+from cobweb.schema.reading import read_frame
 
 TEXT = (
     'Group,zip,n,=note\na,007,-1.5,=1+1\nb,010,NA," x,""y""\nz"\nc,011,2,-2+3\nd,012,3,<r>&</r>\n'
@@ -19,7 +22,7 @@ ROWS = list(csv.reader(TEXT.splitlines(keepends=True)))
 def label(path, out):
     with open_table(path) as source, write_table(out, source) as writer:
         for chunk in source.chunks():
-            writer.write(chunk.raw, {"group": [7] * len(chunk)})
+            writer.write(chunk.raw, {"group": [7] * len(chunk.values)})
     return out
 
 
@@ -77,19 +80,12 @@ def test_what_excel_cannot_hold_is_refused_and_the_earlier_file_stays(save, monk
     assert out.read_text() == "earlier"
 
 
-def test_a_wrong_destination_is_refused(save, tmp_path):
-    with pytest.raises(CobwebError, match=r"\.parquet"):
-        check_output("out.xls")
-    with pytest.raises(CobwebError, match="no folder"):
-        check_output(tmp_path / "absent" / "out.csv")
-    with pytest.raises(CobwebError, match="it is the input"):
-        label(save(TEXT), save(TEXT))
-
-
 def filled(path, guesses):
     with open_table(path) as source:
         (chunk,) = source.chunks()
-    return fill_holes(chunk, {name: [guess] * len(chunk) for name, guess in guesses.items()})
+    columns = read_frame(source.layout, chunk.frame, learning=False)
+    fills = [fill_for(c, holes_in(c, 2), [guesses[c.name]]) for c in columns if c.name in guesses]
+    return with_fills(chunk.raw, fills)
 
 
 @pytest.mark.parametrize(
@@ -101,9 +97,8 @@ def filled(path, guesses):
         ("1.5e-4", 0.000234, "0.00023"),
         ("1/31/2024", datetime(2024, 3, 4, 18), "3/5/2024"),
         ("31 Jan 2024 10:30", datetime(2024, 3, 4, 18), "04 Mar 2024 18:00"),
-        ("TRUE", "true", "TRUE"),
+        ("TRUE", False, "FALSE"),
         ("red", "blue", "blue"),
-        ("red", None, "?"),
     ],
 )
 def test_a_hole_is_filled_in_the_spelling_of_its_column(save, known, guess, spelled):
@@ -114,7 +109,7 @@ def test_a_hole_is_filled_in_the_spelling_of_its_column(save, known, guess, spel
 def test_filling_keeps_the_types_of_a_typed_file(tmp_path):
     table = pa.table({"n": [1, None], "x": [0.25, None], "ok": [True, None], "d": [date.min, None]})
     pq.write_table(table, tmp_path / "t.parquet")
-    guesses = {"n": 2.6, "x": 1 / 3, "ok": "false", "d": datetime(2024, 1, 1, 20)}
+    guesses = {"n": 2.6, "x": 1 / 3, "ok": False, "d": datetime(2024, 1, 1, 20)}
     raw = filled(tmp_path / "t.parquet", guesses)
     assert raw.schema == table.schema
     assert raw.to_pylist()[1] == {"n": 3, "x": 0.33, "ok": False, "d": date(2024, 1, 2)}

@@ -113,13 +113,13 @@ for rows, options in [
     tree.learn_many(rows)
     tree = copy.deepcopy(tree)
     found.append(sorted(tree.graph.edges))
-    if rows is penguins:
+    if rows is penguins and not options:
         tree.refine().absorb(tree)
         found += [tree.cut(3).predict(rows).tolist(), tree.classify_many(rows).tolist()]
         found += [tree.surprise(rows[:3]).round(6).tolist(), tree.classify(rows[0]).path]
         found.append(tree.predict_column(rows[:3], "class").tolist())
         found.append(tree.predict_column(rows[:3], "year").round(6).tolist())
-    tree.check()
+    tree.refine().check()
 print(json.dumps(found))"""
 
 

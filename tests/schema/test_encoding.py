@@ -96,7 +96,7 @@ def test_new_columns_and_values_may_come_at_any_time():
         (1e200, r"1e\+200"),
         (10**400, "1000"),
         ([1, 2], r"\[1, 2\]"),
-        ("3", "'3'"),
+        ("three", "'three'"),
         (DAY, "date"),
     ],
     ids=["infinite", "large", "large integer", "list", "text", "date"],
@@ -125,9 +125,10 @@ def test_repeated_names():
 
 
 def test_digits_that_spell_a_date_are_not_taken_for_seconds():
-    with pytest.raises(CellError, match="YYYYMMDD"):
-        learned(pd.DataFrame({"d": [20240301]}), date=["d"])
-    assert learned([{"d": "20240301"}], date=["d"]).root.distribution("d").mean == 1709251200
+    with pytest.raises(CellError, match="20241301 is not a date"):
+        learned(pd.DataFrame({"d": [20241301]}), date=["d"])
+    for table in ([{"d": "20240301"}], [{"d": 20240301}], pd.DataFrame({"d": [20240301]})):
+        assert learned(table, date=["d"]).root.distribution("d").mean == 1709251200
 
 
 def test_a_stored_pandas_index_is_no_column():

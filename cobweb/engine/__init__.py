@@ -1,0 +1,41 @@
+"""The only way to the kernel and its arrays. It knows features by their numbers alone.
+
+hierarchy  changing a tree; `Hierarchy` also has all the methods of `reading`
+reading    what a tree holds
+queries    where rows go, and what they probably lack
+groups     scoring summaries against flat groups
+outline    a tree as flat arrays, for saving and checking
+arrays     whole-array work on `Rows` and `Summaries`
+storage    allocating and growing the kernel's arrays
+parallel   using every core
+"""
+
+from cobweb.engine.hierarchy import Hierarchy
+from cobweb.kernel.layout import (
+    HOLE,
+    KNOWN,
+    M2,
+    MAX_CHILDREN,
+    MEAN,
+    NONE,
+    ROOT,
+    Floats,
+    Ints,
+    Rows,
+    Summaries,
+)
+
+__all__ = [
+    "HOLE",
+    "KNOWN",
+    "M2",
+    "MAX_CHILDREN",
+    "MEAN",
+    "NONE",
+    "ROOT",
+    "Floats",
+    "Hierarchy",
+    "Ints",
+    "Rows",
+    "Summaries",
+]

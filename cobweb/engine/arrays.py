@@ -1,0 +1,124 @@
+"""Whole-array work on `Rows` and `Summaries`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cobweb.kernel.layout import HOLE, KNOWN, M2, MEAN, Floats, Ints, Rows, Summaries
+
+
+def owners_of(starts: Ints) -> Ints:
+    """For each listed slot, which row or summary it belongs to."""
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
+def starts_of(owners: Ints, length: int) -> Ints:
+    """The inverse of `owners_of`."""
+    return np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=length))])
+
+
+def sums(labels: Ints, amounts: Floats | Ints, length: int) -> Floats:
+    """The total amount for each label from 0 to `length` - 1."""
+    return np.bincount(labels, amounts, length).astype(np.float64, copy=False)
+
+
+def gathered(starts: Ints, selection: slice | Ints) -> tuple[Ints, slice | Ints]:
+    """For some rows or summaries: their own starts, and where their slots are."""
+    begins, ends = starts[:-1][selection], starts[1:][selection]
+    new_starts = np.concatenate([[0], np.cumsum(ends - begins)])
+    if isinstance(selection, slice):
+        return new_starts, slice(begins[0], ends[-1]) if len(begins) else slice(0)
+    return new_starts, np.repeat(begins - new_starts[:-1], ends - begins) + np.arange(
+        new_starts[-1]
+    )
+
+
+def take(rows: Rows, selection: slice | Ints) -> Rows:
+    """Some of the rows, in the types the kernel is compiled for."""
+    starts, cells = gathered(rows.starts, selection)
+    return Rows(starts, rows.slots[cells].astype(np.int32), rows.numbers[selection])
+
+
+def picked(summaries: Summaries, selection: slice | Ints) -> Summaries:
+    starts, cells = gathered(summaries.starts, selection)
+    sizes, _, slots, counts, moments = summaries
+    return Summaries(sizes[selection], starts, slots[cells], counts[cells], moments[selection])
+
+
+def renumbered(summaries: Summaries, new_slots: Ints) -> Summaries:
+    """Summaries with other slots. Those that become HOLE are dropped."""
+    slots = new_slots[summaries.slots]
+    kept = slots != HOLE
+    starts = np.concatenate([[0], np.cumsum(kept)])[summaries.starts]
+    return summaries._replace(starts=starts, slots=slots[kept], counts=summaries.counts[kept])
+
+
+def summaries_of_rows(rows: Rows, origins: Floats) -> Summaries:
+    """Each row as a summary of itself. Holes and values never seen are left out."""
+    length, width = rows.numbers.shape
+    seen, known = rows.slots > HOLE, ~np.isnan(rows.numbers)
+    moments = np.zeros((length, 3, len(origins)))
+    moments[:, KNOWN, :width] = known
+    moments[:, MEAN, :width] = np.where(known, rows.numbers - origins[:width], 0)
+    starts = np.concatenate([[0], np.cumsum(seen)])[rows.starts]
+    slots = rows.slots[seen].astype(np.int32)
+    return Summaries(np.ones(length), starts, slots, np.ones(len(slots), np.int64), moments)
+
+
+def pooled(summaries: Summaries, labels: Ints, groups: int) -> Summaries:
+    """The sums of the summaries that have each label from 0 to `groups` - 1."""
+    stride = int(summaries.slots.max(initial=0)) + 1
+    keys = np.repeat(labels.astype(np.int64), np.diff(summaries.starts)) * stride + summaries.slots
+    if groups * stride <= 4 * len(keys):
+        totals = sums(keys, summaries.counts, 0)
+        keys = np.flatnonzero(totals)
+        counts = totals[keys]
+    else:
+        keys, places = np.unique(keys, return_inverse=True)
+        counts = sums(places, summaries.counts, len(keys))
+    return Summaries(
+        sizes=sums(labels, summaries.sizes, groups),
+        starts=starts_of(keys // stride, groups),
+        slots=(keys % stride).astype(np.int32),
+        counts=counts.astype(np.int64),
+        moments=pooled_moments(summaries.moments, labels, groups),
+    )
+
+
+def pooled_moments(moments: Floats, labels: Ints, groups: int) -> Floats:
+    width = moments.shape[2]
+    cells = (labels[:, None].astype(np.int64) * width + np.arange(width)).ravel()
+
+    def total(values: Floats) -> Floats:
+        return sums(cells, values.ravel(), groups * width).reshape(groups, width)
+
+    known, means = moments[:, KNOWN], moments[:, MEAN]
+    # Measured from one member's own mean, equal numbers give exactly that mean and no spread.
+    pivots = np.zeros(groups * width)
+    pivots[cells[known.ravel() > 0]] = means[known > 0]
+    gaps = means - pivots.reshape(groups, width)[labels]
+    result = np.empty((groups, 3, width))
+    result[:, KNOWN] = total(known)
+    shifts = total(known * gaps) / np.maximum(result[:, KNOWN], 1)
+    result[:, MEAN] = pivots.reshape(groups, width) + shifts
+    result[:, M2] = total(moments[:, M2] + known * (gaps - shifts[labels]) ** 2)
+    return result
+
+
+def concatenated(parts: Sequence[Summaries]) -> Summaries:
+    sizes, _, slots, counts, moments = map(np.concatenate, zip(*parts, strict=True))
+    lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+    return Summaries(sizes, np.cumsum(lengths), slots, counts, moments)
+
+
+def longest(rows: Rows) -> int:
+    """The most slots in any row."""
+    return len(rows.slots) if len(rows.starts) <= 2 else int(np.diff(rows.starts).max())
+
+
+def variances_of(rows: Rows) -> Floats:
+    variances = np.zeros(rows.numbers.shape[1])
+    for position, numbers in enumerate(rows.numbers.T):
+        if len(known := numbers[~np.isnan(numbers)]):
+            variances[position] = np.var(known - known[0])
+    return variances

@@ -1,0 +1,202 @@
+"""Driving the kernel: giving it memory, and tidying the tree when it stops for that."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from cobweb.engine import storage
+from cobweb.engine.outline import Outline
+from cobweb.engine.reading import Readable
+from cobweb.kernel import balance, concepts, fold, learn, refine, room, summaries
+from cobweb.kernel.layout import (
+    KNOWN,
+    MEAN,
+    NONE,
+    ORIGIN,
+    PRECISION,
+    ROOT,
+    VARIANCE,
+    Floats,
+    Ints,
+    Rows,
+    Summaries,
+)
+from cobweb.kernel.moments import LEAST_VARIANCE
+from cobweb.kernel.operators import OPERATOR_NAMES, new_work
+
+# A new population starts as a few rows, which lose little by being folded away but lie far from
+# their neighbours. So this share of the fringe, the most distant, is folded last.
+SPARED_SHARE = 0.1
+FIRST_ROWS = 1 << 15  # room is made for this many at once; their tree tells what the rest need
+
+
+class Hierarchy(Readable):
+    """One tree in the kernel's arrays. Between calls it is valid, balanced and under its cap."""
+
+    def __init__(self, information: bool, acuity: float, max_concepts: int | None) -> None:
+        self.store = storage.new_store(information, acuity, max_concepts)
+        self.cap = int(self.store.state["max_concepts"][0])
+        self._expected_rows = 0  # when the rows in hand have been learned
+        self.work = new_work(0, len(self.store.slot_weight))
+
+    def add_slots(self, known: int, features: list[int], weights: list[float], cells: int) -> None:
+        """Add slots after the `known` ones, for rows of about this many cells."""
+        self.store = storage.with_slots(self.store, known, features, weights, cells)
+
+    def weigh_numbers(self, weights: list[float]) -> None:
+        """Have a numeric feature for each of these weights."""
+        self.store = storage.with_numbers(self.store, weights)
+
+    def align_origins(self, positions: Ints, their_origins: Floats) -> Floats:
+        """Settle these numbers' origins, and return what to add to means measured from theirs."""
+        origins, moments = self.store.scales[ORIGIN], self.store.moments[: self.index_limit]
+        for position, theirs in zip(positions, their_origins, strict=True):
+            if moments[ROOT, KNOWN, position] == 0:
+                origins[position] = theirs
+            elif origins[position] != 0 and not 0.5 <= theirs / origins[position] <= 2:
+                moments[:, MEAN, position] += origins[position] * (moments[:, KNOWN, position] > 0)
+                origins[position] = 0
+        return np.asarray(their_origins - origins[positions])
+
+    def set_variances(self, variances: Floats) -> None:
+        scales, state = self.store.scales, self.store.state[0]
+        floors = variances * state["acuity"] ** 2
+        precisions = (floors > LEAST_VARIANCE) / np.maximum(floors, LEAST_VARIANCE)
+        scales[[VARIANCE, PRECISION], : len(floors)] = variances, precisions
+        state["rescaled_at"] = state["clock"]
+
+    @contextmanager
+    def holding_scales(self, variances: Floats) -> Iterator[None]:
+        """Learn by these variances, which are those of all the rows to come."""
+        self.set_variances(variances)
+        self.store.state["hold_scales"] = True
+        try:
+            yield
+        finally:
+            self.store.state["hold_scales"] = False
+
+    def expect(self, rows: int, slots: int) -> None:
+        """Prepare for some rows that have this many slots in all."""
+        self._expected_rows = self.rows + rows
+        if self.rows == 0 and rows > 0:
+            first = min(rows, FIRST_ROWS, self.cap)
+            self._reserve(first, first // 3, first * slots // rows)
+
+    def learn_rows(self, rows: Rows, cells: int) -> Ints:
+        """Learn rows of at most this many slots, and return their leaves' ids."""
+        ids = np.empty(len(rows.numbers), np.int64)
+
+        def step(start: int) -> int:
+            done = learn.learn_rows(self.store, self.work, rows, ids, start)
+            if done > start and len(self) > self.cap:
+                self._tidy(keep_top=False)  # which may fold away the latest row's leaf
+                ids[done - 1] = self.store.concepts["id"][self.store.state[0]["last_leaf"]]
+            return done
+
+        self._drive(len(ids), cells, step)
+        return ids
+
+    def latest_step(self) -> tuple[int, tuple[str, ...]]:
+        """The index of the leaf that the latest row reached, and the operators that it took."""
+        steps = self.work.steps
+        operators = tuple([OPERATOR_NAMES[step] for step in steps[1 : steps[0] + 1].tolist()])
+        return int(self.store.state["last_leaf"][0]), operators
+
+    def learn_summaries(self, given: Summaries) -> None:
+        self._drive(
+            len(given.sizes),
+            int(np.diff(given.starts).max()),
+            lambda start: summaries.learn_summaries(self.store, self.work, given, start),
+        )
+
+    def redistribute(self, ids: Ints) -> None:
+        self._drive(
+            len(ids),
+            int(self.store.concepts["size"][ROOT]) + self.store.dense.shape[1],
+            lambda start: refine.redistribute(self.store, self.work, ids, start),
+            keep_top=True,
+        )
+
+    def restore(self, outline: Outline) -> None:
+        """Build an empty hierarchy from a valid outline."""
+        ids, parents, saved, origins, variances, next_id = outline
+        self.store.scales[ORIGIN, : len(origins)] = origins
+        self.set_variances(variances)
+        inner = len(np.unique(parents[1:]))
+        spare = 2 * room.table_cost(len(self.store.slot_weight))
+        indexes = np.full(len(ids), NONE, np.int64)
+        indexes[0], built = ROOT, 0
+        self._reserve(len(ids), inner, len(saved.slots) * 5 // 4 + spare)
+        while built < len(ids):
+            built = summaries.restore(self.store, ids, parents, indexes, saved, built)
+            self._reserve(0, 0, spare)
+        self.store.state["next_id"] = next_id
+
+    def _reserve(self, new_concepts: int, dense_rows: int, entries: int) -> None:
+        # Growing early to the expected size spares copying a large tree, and holding it twice.
+        growth = min(max(1.1 * self._expected_rows / max(self.rows, 1), 1.5), 16)
+        if self.cap < growth * len(self):
+            growth = 1.5
+        self.store = storage.with_room(self.store, new_concepts, dense_rows, entries, growth)
+        if len(self.store.by_id) < len(self.store.concepts) // 2:
+            self._shorten_chains()
+
+    def _shorten_chains(self) -> None:
+        chains = np.full(1 << len(self.store.concepts).bit_length() - 1, NONE, np.int32)
+        try:
+            concepts.rechain(self.store._replace(by_id=chains))
+        finally:  # Ctrl-C may come before the kernel has run, or after
+            if chains[0] != NONE:
+                self.store = self.store._replace(by_id=chains)
+
+    def _drive(
+        self, items: int, cells: int, step: Callable[[int], int], keep_top: bool = False
+    ) -> None:
+        """Call `step` with the number of items done until it has done them all."""
+        probe, slots = self.work.probe, len(self.store.slot_weight)
+        if cells >= len(probe.slots) or slots > len(probe.cell_of):
+            self.work = new_work(max(cells, len(probe.slots) - 1), slots)
+        done = 0
+        while done < items:
+            try:
+                done = step(done)
+            finally:  # also after Ctrl-C
+                self._tidy(keep_top)
+            if done < items:
+                self._make_headroom()
+
+    def _make_headroom(self) -> None:
+        new_concepts, entries = room.headroom(self.store, self.work)
+        self._reserve(new_concepts, new_concepts, entries)
+
+    def _tidy(self, keep_top: bool) -> None:
+        state = self.store.state
+        try:
+            while state["too_tall"][0] != NONE:
+                self._rebalance(int(state["too_tall"][0]), keep_top)
+            if len(self) > self.cap:
+                self._fold()
+        except KeyboardInterrupt:
+            self._tidy(keep_top)
+            raise
+
+    def _rebalance(self, top: int, keep_top: bool) -> None:
+        if top == ROOT and keep_top:
+            top = max(self.children(ROOT), key=self.store.concepts["height"].__getitem__)
+        pieces, entries = balance.rebalancing_room(self.store, top)
+        self._reserve(pieces, pieces, entries)
+        balance.rebalance(self.store, self.work.tally, top)
+        if keep_top and self.store.state[0]["too_tall"] == ROOT:
+            self.store.state[0]["too_tall"] = NONE
+
+    def _fold(self) -> None:
+        # Folding well below the cap spreads the cost of surveying the fringe over many rows.
+        target = self.cap - self.cap // 4
+        costs = np.full((self.index_limit, 2), np.inf)
+        fold.survey_fringe(self.store, self.work, costs)
+        distances = np.sort(costs[costs[:, fold.LOSS] < np.inf, fold.DISTANCE])
+        far = distances[int(len(distances) * (1 - SPARED_SHARE))]
+        while len(self) > target:
+            self._make_headroom()
+            fold.fold(self.store, self.work, costs, far, target)

@@ -1,0 +1,162 @@
+"""Where rows go in a tree, what they probably lack, and how surprising their cells are."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cobweb.engine.arrays import longest
+from cobweb.engine.parallel import for_each_block
+from cobweb.engine.reading import Readable
+from cobweb.kernel import classify, mixture
+from cobweb.kernel.layout import MEAN, NONE, ROOT, Floats, Ints, Records, Rows
+from cobweb.kernel.likelihood import LEAST_CHANCE, MAX_SQUARED_DEVIATION, Evidence, new_beliefs
+from cobweb.kernel.probe import new_probe
+
+# Floors on a number's spread, as shares of acuity · scale.
+CLASSIFYING_FLOOR = 0.01
+MIXTURE_FLOOR = 0.3
+# For likelihoods and for counts. A nominal column that shapes the tree tends to be noisier than a
+# label, and is better filled by many rows than by the nearest.
+TEMPERING = (0.36, 0.36)
+STEADY_TEMPERING = (0.4, 0.15)
+CELLS_PER_BLOCK = 1 << 14
+
+SMOOTHING = {  # what the page needs in order to classify as the kernel does
+    "priorRows": classify.PRIOR_ROWS,
+    "tied": classify.TIED,
+    "leastChance": LEAST_CHANCE,
+    "maxDeviation": MAX_SQUARED_DEVIATION,
+}
+
+
+class Path(NamedTuple):
+    """One row's way down. Most are never looked at, so the levels are unpacked on demand."""
+
+    ids: tuple[int, ...]
+    ends: list[int]
+    ranked: bytes
+    values_used: int
+
+    def levels(self) -> list[tuple[list[int], list[float]]]:
+        """For each id but the last: its children, the likeliest first, and their log2 joints."""
+        ranked: Records = np.frombuffer(self.ranked, classify.RANKED)
+        levels = np.split(ranked, self.ends[1:-1])
+        return [(level["id"].tolist(), level["joint"].tolist()) for level in levels]
+
+
+class Queries:
+    """Asks one tree. `features` gives each feature's weight and its number of values."""
+
+    def __init__(
+        self, hierarchy: Readable, features: Callable[[], list[tuple[float, int]]]
+    ) -> None:
+        self._hierarchy, self._features = hierarchy, features
+        self._evidence: tuple[int, Evidence] | None = None
+        self._beliefs = new_beliefs(hierarchy.store, 0, classify.CLASSIFYING_BELIEFS)
+        self._report = classify.new_report(0)
+
+    def features_changed(self) -> None:
+        self._evidence = None
+
+    def evidence(self) -> Evidence:
+        """How each feature counts when classifying."""
+        hierarchy = self._hierarchy
+        rescaled_at = int(hierarchy.store.state["rescaled_at"][0])
+        if self._evidence is None or self._evidence[0] != rescaled_at:
+            weights, values = np.array(self._features() or [(0.0, 0)], float).T
+            # A constant has no spread to measure by, so its own size stands in.
+            size = np.abs(hierarchy.origins + hierarchy.moments(ROOT)[MEAN])
+            unit = np.sqrt(hierarchy.precisions)
+            unit = np.where(unit > 0, unit, 1 / np.where(size > 1e-100, size, 1))
+            evidence = Evidence(
+                column_weight=weights.copy(),
+                column_base=1 / (values + 1),
+                number_weight=hierarchy.number_weights,
+                number_unit=unit / CLASSIFYING_FLOOR,
+            )
+            self._evidence = rescaled_at, evidence
+        return self._evidence[1]
+
+    def path(self, row: Rows, leaf: int = NONE) -> Path:
+        """One row's path to the leaf at this index or else through the likeliest children."""
+        store, beliefs, cells = self._hierarchy.store, self._beliefs, longest(row)
+        if (
+            cells >= len(beliefs.probe.slots)
+            or len(store.slot_weight) > len(beliefs.probe.cell_of)
+            or store.scales.shape[1] != len(beliefs.numbers)
+        ):
+            cells = max(cells, len(beliefs.probe.slots) - 1)
+            self._beliefs = beliefs = new_beliefs(store, cells, classify.CLASSIFYING_BELIEFS)
+        if self._hierarchy.height >= len(self._report.path):
+            self._report = classify.new_report(self._hierarchy.height)
+        report = self._report
+        levels, used = classify.classify_row(store, self.evidence(), beliefs, report, row, leaf)
+        ids, ends = report.path[: levels + 1].tolist(), report.ends[: levels + 1].tolist()
+        return Path(tuple(ids), ends, report.ranked[: ends[-1]].tobytes(), used)
+
+    def leaves(self, rows: Rows) -> Ints:
+        """The id at the end of each row's `path`."""
+        store, evidence = self._hierarchy.store, self.evidence()
+        leaves = np.empty(len(rows.numbers), np.int64)
+
+        def task(part: Rows, block: slice) -> None:
+            beliefs = new_beliefs(store, longest(part), classify.CLASSIFYING_BELIEFS)
+            report = classify.new_report(self._hierarchy.height)
+            classify.classify_rows(store, evidence, beliefs, report, part, leaves[block])
+
+        for_each_block(rows, CELLS_PER_BLOCK, task)
+        return leaves
+
+    def means(self, rows: Rows, position: int) -> Floats:
+        """Each row's expected number for the numeric feature at this position."""
+        store, evidence = self._hierarchy.store, self._mixture_evidence()
+        means = np.zeros(len(rows.numbers))
+
+        def task(part: Rows, block: slice) -> None:
+            workspace = mixture.new_mixture(store, longest(part), TEMPERING)
+            mixture.predict_numbers(store, evidence, workspace, part, position, means[block])
+
+        for_each_block(rows, CELLS_PER_BLOCK, task)
+        return np.asarray(means + self._hierarchy.origins[position])
+
+    def chances(self, rows: Rows, slots: Ints, receive: Callable[[slice, Floats], None]) -> None:
+        """Hand `receive` each block's [row, value] chances of one feature's slots."""
+        store, evidence, ascending = self._hierarchy.store, self._mixture_evidence(), np.sort(slots)
+        tempering = STEADY_TEMPERING if store.slot_weight[slots[0]] > 0 else TEMPERING
+
+        def task(part: Rows, block: slice) -> None:
+            target = new_probe(len(slots), len(store.slot_weight))
+            chances = np.zeros((len(part.numbers), len(slots)))
+            mixture.load_target(store, target, ascending)
+            workspace = mixture.new_mixture(store, longest(part), tempering)
+            mixture.predict_values(store, evidence, workspace, part, target, chances)
+            chances /= chances.sum(axis=1, keepdims=True)  # rounding must not take one past 1
+            receive(block, chances[:, np.searchsorted(ascending, slots)])
+
+        for_each_block(rows, CELLS_PER_BLOCK * 32 // (32 + len(slots)), task)
+
+    def surprises(self, rows: Rows, receive: Callable[[slice, Rows, Floats, Floats], None]) -> None:
+        """Hand `receive` each block's rows, and bits in the shapes of their slots and numbers."""
+        # At this weight a carried cell is judged by the others but has no say on them.
+        store, evidence = self._hierarchy.store, self._mixture_evidence(least_weight=1e-100)
+
+        def task(part: Rows, block: slice) -> None:
+            by_slot, by_number = np.zeros(len(part.slots)), np.zeros(part.numbers.shape)
+            workspace = mixture.new_mixture(store, longest(part), TEMPERING)
+            mixture.surprise(store, evidence, workspace, part, by_slot, by_number)
+            receive(block, part, by_slot, by_number)
+
+        for_each_block(rows, CELLS_PER_BLOCK, task)
+
+    def _mixture_evidence(self, least_weight: float = 0.0) -> Evidence:
+        """Weights that average 1, so that tempering goes by the number of values."""
+        evidence = self.evidence()
+        weights = evidence.column_weight
+        mean = weights[weights > 0].mean() if weights.any() else 1.0
+        return Evidence(
+            column_weight=np.maximum(weights / mean, least_weight),
+            column_base=evidence.column_base,
+            number_weight=np.maximum(evidence.number_weight / mean, least_weight),
+            number_unit=evidence.number_unit * CLASSIFYING_FLOOR / MIXTURE_FLOOR,
+        )

@@ -1,0 +1,124 @@
+"""Allocating a store and growing it. Each function returns a new `Store`, whole or not at all."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobweb.kernel.layout import CONCEPT, NONE, OVERLAP, ROOT, SCRATCH, STATE, WEIGHT, Store
+from cobweb.support.limits import MAX_CONCEPTS, require_at_most
+
+_HUGE_PAGE = 1 << 21
+_COUNTS = np.arange(2.0**16)
+_XLOGX = _COUNTS * np.log2(np.maximum(_COUNTS, 1))
+
+
+def new_store(information: bool, acuity: float, max_concepts: int | None) -> Store:
+    """A tree that is only its root."""
+    state = np.zeros(1, STATE)
+    state["information"], state["acuity"] = information, acuity
+    state["max_concepts"] = max_concepts or np.iinfo(np.int64).max
+    state["concepts"] = state["next_id"] = state["dense_used"] = 1
+    state["concepts_used"] = SCRATCH + 1
+    state["free_concept"] = state["free_dense"] = state["too_tall"] = NONE
+    concepts = np.zeros(SCRATCH + 1, CONCEPT)
+    concepts[["next_sibling", "first_child", "parent", "dense", "id", "next_by_id"]] = NONE
+    concepts[["dense", "id"]][ROOT] = 0
+    return Store(
+        state=state,
+        concepts=concepts,
+        moments=np.zeros((len(concepts), 3, 0)),
+        dense=np.zeros((1, 8), np.int32),
+        entries=np.zeros(0, np.int64),
+        free_tables=np.full(64, NONE, np.int64),
+        by_id=np.full(1, ROOT, np.int32),
+        slot_feature=np.zeros(8, np.int32),
+        slot_weight=np.zeros(8),
+        scales=np.zeros((4, 0)),
+        overlaps=np.zeros(1, OVERLAP),
+        xlogx=_XLOGX,
+    )
+
+
+def with_room(store: Store, concepts: int, dense_rows: int, entries: int, growth: float) -> Store:
+    """A store in which this much more can be used. Memory not yet used is left untouched.
+
+    An array that must be replaced also gets room for `growth` times what it holds.
+    """
+    state = store.state[0]
+    used = int(state["concepts_used"])
+    require_at_most(MAX_CONCEPTS, used + concepts, "concepts", "set max_concepts")
+    return store._replace(
+        concepts=_longer(store.concepts, used, concepts, growth),
+        moments=_longer(store.moments, used, concepts, growth),
+        dense=_longer(store.dense, int(state["dense_used"]), dense_rows, growth),
+        entries=_longer(store.entries, int(state["entries_used"]), entries, growth),
+    )
+
+
+def with_slots(
+    store: Store, known: int, features: list[int], weights: list[float], cells: int
+) -> Store:
+    """A store with more slots after the `known` ones, for rows of about this many cells."""
+    total, common = known + len(features), store.dense.shape[1]
+    wanted = -(-min(total, 128 + 8 * cells) // 8) * 8
+    # Once a slot has been counted in tables, it can no longer become common.
+    if known <= common < wanted:
+        dense = _wider(store.dense, int(store.state[0]["dense_used"]), wanted)
+        store = store._replace(dense=dense)
+    if max(total, wanted) > len(store.slot_weight):
+        length = max(total, wanted) + len(store.slot_weight)
+        store = store._replace(
+            slot_feature=_wider(store.slot_feature, length, length),
+            slot_weight=_wider(store.slot_weight, length, length),
+        )
+    if total > 32 and len(store.overlaps) == 1:
+        store = store._replace(overlaps=np.zeros(1 << 15, OVERLAP))
+    store.slot_feature[known:total], store.slot_weight[known:total] = features, weights
+    return store
+
+
+def with_numbers(store: Store, weights: list[float]) -> Store:
+    """A store with at least these numeric features."""
+    width = store.scales.shape[1]
+    if len(weights) > width:
+        width = max(len(weights), width + width // 8)
+        # Vector loops take eight features at a time, faster than five one by one.
+        width += -width % 8 if width % 8 >= 5 else 0
+        store = store._replace(
+            moments=_wider(store.moments, int(store.state[0]["concepts_used"]), width),
+            scales=_wider(store.scales, len(store.scales), width),
+        )
+    store.scales[WEIGHT, : len(weights)] = weights
+    return store
+
+
+def _longer(array: NDArray[Any], used: int, more: int, growth: float) -> NDArray[Any]:
+    if used + more <= len(array):
+        return array
+    longer = _empty(
+        (max(int(growth * used) + 2 * more, len(array) * 5 // 4), *array.shape[1:]), array.dtype
+    )
+    # As bytes, because numpy copies records a field at a time.
+    longer[:used].view(np.uint8)[...] = array[:used].view(np.uint8)
+    return longer
+
+
+def _empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A large array starts on a huge page, which spares the system hundreds of page faults."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _HUGE_PAGE // 4:
+        return np.empty(shape, dtype)
+    block = np.empty(size + 2 * _HUGE_PAGE, np.uint8)  # numpy asks for huge pages from 4 MB on
+    start = -block.ctypes.data % _HUGE_PAGE
+    return block[start : start + size].view(dtype).reshape(shape)
+
+
+def _wider(array: NDArray[Any], used: int, width: int) -> NDArray[Any]:
+    wider = np.zeros((*array.shape[:-1], width), array.dtype)
+    if array.ndim == 1:
+        wider[: len(array)] = array
+    else:
+        wider[:used, ..., : array.shape[-1]] = array[:used]
+    return wider

@@ -1,0 +1,1 @@
+"""Changing a tree: learning rows, refining it and absorbing another."""

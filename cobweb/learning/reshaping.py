@@ -1,0 +1,93 @@
+"""Changing a tree without new rows: refining it, and absorbing another."""
+
+import numpy as np
+
+from cobweb.engine import KNOWN, M2, MEAN, ROOT, Hierarchy, Ints, Summaries
+from cobweb.engine.arrays import pooled_moments, renumbered
+from cobweb.errors import CobwebError
+from cobweb.model import Model
+from cobweb.saving.model_file import copy_of
+from cobweb.schema.columns import Column, Feature, Schema
+from cobweb.support.limits import MAX_ROWS, require_at_most
+
+MAX_PASSES = 8
+LEAST_IMPROVEMENT = 1e-4  # a pass that raises utility by a smaller share is the last
+_BLOCK = 1024  # Ctrl-C is only noticed between calls to the kernel
+
+
+def refine(model: Model) -> None:
+    """Place every subtree again, largest first, until the root's partition stops improving."""
+    if model.hierarchy.rows == 0:
+        return
+    for _ in range(MAX_PASSES):
+        hierarchy = model.hierarchy
+        before = _root_utility(hierarchy)
+        # Folding, which a move can set off, may fuse children of the root.
+        fallback = copy_of(model) if model.schema.options.max_concepts else None
+        ids = hierarchy.ids(hierarchy.largest_first(hierarchy.preorder()[1:]))
+        for start in range(0, len(ids), _BLOCK):
+            hierarchy.redistribute(ids[start : start + _BLOCK])
+        after = _root_utility(hierarchy)
+        if fallback is not None and after < before:
+            model.become(fallback)
+        if after <= before * (1 + LEAST_IMPROVEMENT):
+            return
+
+
+def _root_utility(hierarchy: Hierarchy) -> float:
+    return hierarchy.root_gain() / len(hierarchy.children(ROOT))
+
+
+def absorb(model: Model, other: Model) -> None:
+    """Learn each leaf of `other`, which must be a private copy, as one weighted item."""
+    if other.hierarchy.rows == 0:
+        return
+    require_at_most(MAX_ROWS, model.hierarchy.rows + other.hierarchy.rows, "rows", "keep two trees")
+    slots, positions = _match_columns(model.schema, other.schema)
+    source = other.hierarchy
+    model.widen(int(source.summaries(np.array([ROOT])).counts.sum()) // source.rows + 1)
+    hierarchy = model.hierarchy
+
+    def translated(indexes: Ints) -> Summaries:
+        given = renumbered(source.summaries(indexes), slots)
+        moments = np.zeros((len(indexes), 3, len(hierarchy.origins)))
+        moments[:, :, ours] = given.moments[:, :, theirs]
+        moments[:, MEAN, ours] += shifts * (moments[:, KNOWN, ours] > 0)
+        return given._replace(moments=moments)
+
+    theirs, ours = np.array(list(positions.items()), np.int64).reshape(-1, 2).T
+    shifts = hierarchy.align_origins(ours, source.origins[theirs])
+    roots = np.concatenate([hierarchy.moments([ROOT]), translated(np.array([ROOT])).moments])
+    overall = pooled_moments(roots, np.zeros(2, np.int64), 1)[0]
+    leaves = np.random.default_rng(model.schema.options.seed).permutation(source.leaves())
+    with hierarchy.holding_scales(overall[M2] / np.maximum(overall[KNOWN], 1)):
+        for start in range(0, len(leaves), _BLOCK):
+            hierarchy.learn_summaries(translated(leaves[start : start + _BLOCK]))
+
+
+def _match_columns(schema: Schema, other: Schema) -> tuple[Ints, dict[int, int]]:
+    """Extend a schema by another. Return its slot for each of theirs, and likewise positions."""
+    extent = schema.extent
+    try:
+        ours: dict[Feature, Feature] = {}
+        for column in other.columns:
+            if column.name not in schema.ignored:
+                ours |= zip(column.features, _counterpart(schema, column).features, strict=True)
+        slots = [
+            schema.slot_of(ours[theirs], value, True) if theirs in ours else 0
+            for theirs, value in other.values()
+        ]
+    except BaseException:
+        schema.shrink_to(extent)
+        raise
+    positions = {
+        theirs.position: ours[theirs].position for theirs in other.measured if theirs in ours
+    }
+    return np.array([0, *slots], np.int32), positions
+
+
+def _counterpart(schema: Schema, theirs: Column) -> Column:
+    name, kind = theirs.name, schema.kind_of(theirs.name) or theirs.kind
+    if not kind.agrees_with(theirs.kind):
+        raise CobwebError(f"column {name!r} is {kind} in this tree but {theirs.kind} in the other")
+    return schema.by_name.get(name) or schema.add_column(name, theirs.kind)

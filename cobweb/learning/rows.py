@@ -1,0 +1,124 @@
+"""The ways rows get into a model."""
+
+from collections.abc import Iterator, Sized
+from itertools import islice
+
+import numpy as np
+
+from cobweb.engine import Ints, Rows
+from cobweb.engine.arrays import longest, take, variances_of
+from cobweb.errors import CellError, CobwebError
+from cobweb.model import Model
+from cobweb.schema.columns import Schema
+from cobweb.schema.context import Origin
+from cobweb.schema.encoding import encode
+from cobweb.schema.frames import Frame, Row, Table, copies_of, frame_of, library_of, rows_of
+from cobweb.schema.identifiers import warn_of
+from cobweb.schema.options import Options
+from cobweb.schema.reading import find_identifiers
+from cobweb.support.limits import MAX_ROWS, require_at_most
+from cobweb.views.assignment import Assignment
+
+STREAM_CHUNK = 2048
+CELLS_PER_CALL = 1 << 17  # Ctrl-C is only noticed between calls to the kernel
+
+
+def learn_one(model: Model, row: Row) -> Assignment:
+    rows = encode(model.schema, [row], learning=True)
+    model.widen(len(rows.slots))
+    model.hierarchy.learn_rows(rows, len(rows.slots))
+    leaf, operators = model.hierarchy.latest_step()
+    return Assignment(model.queries.path(rows, leaf), operators)
+
+
+def learn_many(model: Model, table: Table) -> Ints:
+    if library_of(table) is None and not isinstance(rows_of(table), Sized):
+        return _learn_stream(model, iter(table))
+    with model.lock:
+        return _learn_encoded(model, encode(model.schema, table, learning=True))
+
+
+def learn_shuffled(model: Model, table: Table) -> None:
+    """Go on learning, in an order that the seed and the rows so far decide."""
+    with model.lock:
+        rows = encode(model.schema, table, learning=True)
+        rng = np.random.default_rng([model.schema.options.seed, model.hierarchy.rows])
+        _learn_encoded(model, rows, rng.permutation(len(rows.numbers)))
+
+
+def fit(model: Model, table: Table) -> None:
+    """Replace the model by one learned from the shuffled table, unless this raises."""
+    schema = Schema(model.schema.options)
+    frame = whole_table(table, schema.options)
+    schema.leave_out(find_identifiers(schema, frame))
+    fresh = fitted(schema, frame)
+    warn_of(schema.left_out, stacklevel=3)
+    with model.lock:
+        model.become(fresh)
+
+
+def fitted(schema: Schema, table: Table) -> Model:
+    """A model of the shuffled table, in a schema that has no columns yet."""
+    model, rows = Model(schema), encode(schema, table, learning=True)
+    model.widen(longest(rows))
+    order = np.random.default_rng(schema.options.seed).permutation(len(rows.numbers))
+    with model.hierarchy.holding_scales(variances_of(rows)):
+        _learn_encoded(model, rows, order)
+    return model
+
+
+def whole_table(table: Table, options: Options) -> Frame:
+    """A table that has rows and all that the options name, and whose text may show its kinds."""
+    frame = frame_of(table, options.named(), Origin(types_text=True))
+    if len(frame) == 0:
+        raise CobwebError("the table has no rows")
+    options.require_named_in(frame.names)
+    return frame
+
+
+def _learn_encoded(model: Model, rows: Rows, order: Ints | None = None) -> Ints:
+    length, cells = len(rows.numbers), longest(rows)
+    model.widen(cells)
+    require_at_most(MAX_ROWS, model.hierarchy.rows + length, "rows", "start another")
+    model.hierarchy.expect(length, len(rows.slots))
+    ids = np.empty(length, np.int64)
+    step = max(1, CELLS_PER_CALL // (cells + rows.numbers.shape[1] + 16))
+    for start in range(0, length, step):
+        part = slice(start, start + step)
+        ids[part] = model.hierarchy.learn_rows(
+            take(rows, part if order is None else order[part]), cells
+        )
+    return ids
+
+
+def _learn_stream(model: Model, stream: Iterator[Row]) -> Ints:
+    ids, learned = [np.empty(0, np.int64)], 0
+    copies = copies_of(stream)
+    try:
+        while True:
+            chunk: list[Row] = []
+            try:
+                chunk.extend(islice(copies, STREAM_CHUNK))
+            finally:  # the rows that came before a failure of the iterator itself are learned too
+                for part in _learn_until_bad(model, chunk):
+                    ids.append(part)
+                    learned += len(part)
+            if len(chunk) < STREAM_CHUNK:
+                return np.concatenate(ids)
+    except CellError as error:
+        reason = f"{error.reason}; the {learned} rows before it were learned"
+        raise CellError(error.column, learned, error.value, reason) from None
+    except CobwebError as error:
+        raise type(error)(f"{error}; the {learned} rows before it were learned") from None
+
+
+def _learn_until_bad(model: Model, chunk: list[Row]) -> Iterator[Ints]:
+    """Learn a chunk whole or, if it holds a bad row, row by row up to that one."""
+    with model.lock:
+        try:
+            rows = encode(model.schema, chunk, learning=True)
+        except CobwebError:
+            for row in chunk:
+                yield _learn_encoded(model, encode(model.schema, [row], learning=True))
+        else:
+            yield _learn_encoded(model, rows)

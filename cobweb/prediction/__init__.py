@@ -1,0 +1,1 @@
+"""Questions about rows: where they go, what they lack, and how odd they are."""

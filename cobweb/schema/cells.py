@@ -1,0 +1,230 @@
+"""One column's cells as its table holds them, before any kind has read them."""
+
+import reprlib
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+import pyarrow as pa
+
+from cobweb.engine import Floats, Ints
+from cobweb.errors import CellError
+from cobweb.schema.values import UnusableError, Value, cell_value, key_of
+from cobweb.support.arrow import is_date, is_text, single
+
+
+class Coded(NamedTuple):
+    """A column as a list of values and, for each cell, which one it has. -1 and None are holes."""
+
+    values: Sequence[Any]
+    codes: Ints
+
+    def counts(self) -> Ints:
+        """How many cells have each of the values."""
+        return np.bincount(self.codes + np.int64(1), minlength=len(self.values) + 1)[1:]
+
+
+class Cells(ABC):
+    """`numbers`, `seconds` and `text` are quick forms: None unless the cells' type gives them."""
+
+    is_categorical = False
+    is_whole = False  # its type is one of integers
+
+    def __init__(self, path: tuple[Any, ...], rows: Ints | None = None) -> None:
+        self.path = path  # the column's name in the table, then any keys within its cells
+        self.name: Hashable = path[0] if len(path) == 1 else ".".join(map(str, path))
+        self.rows = rows  # of a column that only some rows have, ascending
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __getitem__(self, place: int) -> Any:
+        """One cell, as it is held."""
+
+    @abstractmethod
+    def _head(self, length: int, rows: Ints | None) -> "Cells": ...
+
+    @abstractmethod
+    def _distinct(self) -> Coded: ...
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        """With NaN for a hole."""
+        return None
+
+    @cached_property
+    def seconds(self) -> Floats | None:
+        """Since 1970, with NaN for a hole."""
+        return None
+
+    @cached_property
+    def text(self) -> pa.Array | None:
+        return None
+
+    @cached_property
+    def coded(self) -> Coded:
+        """The distinct values, as built-in types. Text comes in order of first appearance."""
+        cells, codes = self._distinct()
+        if self.text is not None:
+            return Coded(cells, codes)
+        values = []
+        for code, cell in enumerate(cells):
+            try:
+                values.append(cell_value(cell))
+            except UnusableError as reason:
+                self.refuse(int(np.argmax(codes == code)), str(reason))
+        return Coded(values, codes)
+
+    def first_value(self) -> Value | None:
+        return next((value for value in self.coded.values if value is not None), None)
+
+    def head(self, length: int) -> "Cells":
+        """The cells that lie in the table's first rows."""
+        rows = None if self.rows is None else self.rows[self.rows < length]
+        length = length if rows is None else len(rows)
+        return self if length >= len(self) else self._head(length, rows)
+
+    def refuse(self, place: int, reason: str) -> NoReturn:
+        cell = self[place]
+        shown = repr(cell[:60]) if type(cell) is str else reprlib.repr(cell)
+        row = place if self.rows is None else int(self.rows[place])
+        raise CellError(self.name, row, shown, reason) from None
+
+    def refuse_value(self, code: int, reason: str) -> NoReturn:
+        """Blame the first cell that has this one of the values in `coded`."""
+        self.refuse(int(np.argmax(self.coded.codes == code)), reason)
+
+
+class ArrowCells(Cells):
+    def __init__(self, path: tuple[Any, ...], array: pa.Array | pa.ChunkedArray) -> None:
+        super().__init__(path)
+        self._array = array
+        self.is_categorical = pa.types.is_dictionary(array.type)
+        self.is_whole = pa.types.is_integer(array.type)
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __getitem__(self, place: int) -> Any:
+        try:
+            return _in_microseconds(self._array[place : place + 1])[0].as_py()
+        except OverflowError:  # a date that Python cannot hold
+            return self._array[place : place + 1].cast(pa.string())[0].as_py()
+
+    def _head(self, length: int, rows: Ints | None) -> Cells:
+        return ArrowCells(self.path, self._array[:length])
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        is_numeric = self.is_whole or pa.types.is_floating(self._array.type)
+        return _floats(self._array) if is_numeric else None
+
+    @cached_property
+    def seconds(self) -> Floats | None:
+        if not is_date(held := self._array.type):
+            return None
+        moments = self._array.cast(pa.timestamp("us", getattr(held, "tz", None)), safe=False)
+        return _floats(moments.cast(pa.int64())) / 1e6
+
+    @cached_property
+    def text(self) -> pa.Array | None:
+        if self._array.type == pa.string_view():  # which few of Arrow's functions take
+            return single(self._array.cast(pa.large_string()))
+        return single(self._array) if is_text(self._array.type) else None
+
+    def _distinct(self) -> Coded:
+        array = _in_microseconds(self._array) if self.text is None else self.text
+        try:
+            coded = single(array.dictionary_encode())
+        except pa.ArrowNotImplementedError:  # lists, or cells of mixed types
+            return ObjectCells(self.path, array.to_pylist())._distinct()
+        codes = coded.indices
+        if codes.null_count or codes.type != pa.int32():
+            codes = codes.cast(pa.int32()).fill_null(-1)
+        distinct = Coded(coded.dictionary.to_pylist(), codes.to_numpy())
+        return _in_use(distinct) if self.is_categorical else distinct
+
+
+class ObjectCells(Cells):
+    def __init__(self, path: tuple[Any, ...], cells: list[Any], rows: Ints | None = None) -> None:
+        super().__init__(path, rows)
+        self._cells = cells
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def __getitem__(self, place: int) -> Any:
+        return self._cells[place]
+
+    def _head(self, length: int, rows: Ints | None) -> Cells:
+        return ObjectCells(self.path, self._cells[:length], rows)
+
+    @cached_property
+    def types(self) -> set[type]:
+        return set(map(type, self._cells)) - {type(None)}
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        with suppress(OverflowError):
+            if self.types and self.types <= {int, float}:
+                return np.array(self._cells, float)
+        return None
+
+    def _distinct(self) -> Coded:
+        keys: list[Any] = self._cells
+        # Only some types are safe to share by equality: 1 == True, and a list has no hash.
+        if not self.types <= {str, int, float}:
+            keys = [
+                key_of(cell) if type(cell) in (str, bool) or cell is None else place
+                for place, cell in enumerate(keys)
+            ]
+        last = dict(zip(keys, self._cells, strict=True))
+        codes = dict(zip(last, range(len(last)), strict=True))
+        return Coded(list(last.values()), np.array([codes[key] for key in keys], np.int64))
+
+
+class CategoricalCells(Cells):
+    is_categorical = True
+
+    def __init__(self, path: tuple[Any, ...], categories: Coded) -> None:
+        super().__init__(path)
+        self._categories = categories
+
+    def __len__(self) -> int:
+        return len(self._categories.codes)
+
+    def __getitem__(self, place: int) -> Any:
+        code = self._categories.codes[place]
+        return None if code < 0 else self._categories.values[code]
+
+    def _head(self, length: int, rows: Ints | None) -> Cells:
+        labels, codes = self._categories
+        return CategoricalCells(self.path, Coded(labels, codes[:length]))
+
+    def _distinct(self) -> Coded:
+        return _in_use(self._categories)
+
+
+def _floats(array: pa.Array) -> Floats:
+    return np.asarray(array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def _in_microseconds(array: pa.Array) -> pa.Array:
+    """Python's times have no nanoseconds."""
+    if pa.types.is_timestamp(array.type):
+        return array.cast(pa.timestamp("us", array.type.tz), safe=False)
+    return array
+
+
+def _in_use(coded: Coded) -> Coded:
+    """Drop the categories that no row has."""
+    used = np.zeros(len(coded.values) + 1, bool)
+    used[coded.codes] = True
+    if used[:-1].all():
+        return coded
+    codes = np.append(np.cumsum(used[:-1]) - 1, -1)[coded.codes]
+    return Coded([coded.values[code] for code in np.flatnonzero(used[:-1]).tolist()], codes)

@@ -1,0 +1,172 @@
+"""Dates and times, which the engine holds as seconds since 1970."""
+
+import datetime as dt
+import numbers
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from cobweb.engine import Floats
+from cobweb.schema.cells import Cells
+from cobweb.schema.context import Context
+from cobweb.schema.kinds.base import Part, prevail
+from cobweb.schema.kinds.simple import Measured
+from cobweb.schema.spelling.dates import (
+    Readings,
+    date_format,
+    iso_seconds,
+    parse_date,
+    shown_day_first,
+    spell_date,
+)
+from cobweb.schema.values import UnusableError, Value, date_of, is_number, seconds_of
+from cobweb.schema.vocabulary import number_in
+from cobweb.support.text import counted
+
+EARLIEST, LATEST = seconds_of(dt.date.min), seconds_of(dt.datetime.max)
+_DAY = 86_400
+_SPANS = ((365.25 * _DAY, "year"), (_DAY, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
+_STYLE_SAMPLE = 200
+_NO_DATE = "is not a date, in a column of dates"
+
+
+@dataclass(frozen=True)
+class Date(Measured):
+    heading = "dates"
+    extremes, comparatives = ("early", "late"), ("earlier", "later")
+    largest = LATEST
+
+    day_first: bool | None = None  # None until it has mattered
+    spelling: str = ""  # for strftime; empty until a cell has been text
+
+    def parse(self, value: Value) -> tuple[float]:
+        """A date, ISO 8601 text, the digits of YYYYMMDD, or else seconds since 1970."""
+        if isinstance(value, str) or (type(value) is int and 1800_01_01 <= value <= 2200_12_31):
+            with suppress(ValueError):
+                return (seconds_of(dt.datetime.fromisoformat(str(value))),)
+        elif isinstance(value, dt.date):
+            return (seconds_of(value),)
+        elif is_number(value) and EARLIEST <= value <= LATEST:
+            return (float(value),)
+        raise UnusableError(_NO_DATE)
+
+    def value_of(self, *guesses: Any) -> dt.datetime:
+        return date_of(guesses[0])
+
+    # Reading
+
+    @classmethod
+    def recognise(cls, cells: Cells, context: Context) -> Self | None:
+        if cells.seconds is not None:
+            return cls()
+        if not context.types_text(cells):
+            return cls() if isinstance(cells.first_value(), dt.date) else None
+        readable = (
+            (isinstance(value, dt.date) or parse_date(str(value)) is not None, count)
+            for value, count in context.known_values(cells)
+        )
+        return cls() if prevail(readable) else None
+
+    def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
+        kind, seconds = self, cells.seconds
+        if seconds is None and (text := context.known_text(cells)) is not None:
+            seconds = iso_seconds(text)
+        if seconds is None:
+            kind, seconds = self._read_with_care(cells, context)
+        elif (beyond := (seconds < EARLIEST) | (seconds > LATEST)).any():
+            cells.refuse(int(np.argmax(beyond)), "is outside the years 1 to 9999")
+        if context.is_first and cells.seconds is None:
+            places = np.flatnonzero(~np.isnan(seconds))[:_STYLE_SAMPLE].tolist()
+            texts = [context.cleaned(c) for c in map(cells.__getitem__, places) if type(c) is str]
+            if examples := [text for text in map(str, texts) if not _is_seconds(text)]:
+                kind = replace(kind, spelling=date_format(examples, bool(kind.day_first)))
+        return kind, [seconds]
+
+    def _read_with_care(self, cells: Cells, context: Context) -> tuple[Self, Floats]:
+        texts = [text for text, _ in context.known_values(cells) if isinstance(text, str)]
+        written = {text: found for text in texts if (found := parse_date(text, terse=True))}
+        day_first = self._order_for(written, cells, context)
+        # In a file, a number in a column of dates is more often a spreadsheet's serial day.
+        takes_seconds = context.notes.was_learned and not self.spelling
+
+        def parse(value: Value) -> tuple[float]:
+            if isinstance(value, str) and value in written:
+                if (seconds := written[value][bool(day_first)]) is None:
+                    order = "day" if day_first else "month"
+                    hint = context.remedy(f" (--{order}-first)", "")
+                    raise UnusableError(f"does not have the {order} first{hint}, as others do")
+                return (seconds,)
+            if takes_seconds and _is_seconds(str(value)):
+                return (float(str(value)),)
+            is_bare = is_number(value) and context.origin.is_file
+            return self.parse(str(value) if is_bare else value)
+
+        (seconds,) = self.read_each(cells, context, parse)
+        kind = self if day_first is None else replace(self, day_first=day_first)
+        return kind, np.asarray(seconds)
+
+    def _order_for(
+        self, written: dict[str, Readings], cells: Cells, context: Context
+    ) -> bool | None:
+        """Whether the day comes first, or None while no cell leaves that open."""
+        day_first = context.habit("day_first", shown_day_first(written.values()), self.day_first)
+        unclear = (text for text, found in written.items() if found.day_first != found.month_first)
+        if day_first is not None or (text := next(unclear, None)) is None:
+            return day_first
+        if (day_first := context.borrowed_habit("day_first", self.day_first)) is None:
+            remedy = context.remedy(
+                "give --day-first or --month-first", "convert the column, or write it as 2024-01-31"
+            )
+            context.refuse(cells, text, f"could have the day or the month first; {remedy}")
+        return day_first
+
+    # Writing
+
+    def cell_for(self, value: Any, example: Any, context: Context) -> Any:
+        # A form with no time of day drops it, so noon and later go to the next day.
+        nearest_day = date_of(seconds_of(value) + _DAY / 2)
+        match example:
+            case dt.datetime(tzinfo=zone):
+                return value.replace(tzinfo=dt.UTC).astimezone(zone) if zone else value
+            case dt.date():
+                return nearest_day.date()
+            case str() if _is_seconds(example.strip()):
+                return str(round(seconds_of(value)))
+            case str():
+                spelling = self.spelling or "%Y-%m-%d"
+                return spell_date(value if "%M" in spelling else nearest_day, spelling)
+            case numbers.Real() if self.parse(int(float(example))) != (int(float(example)),):
+                return int(spell_date(nearest_day, "%Y%m%d"))
+            case numbers.Real():
+                return seconds_of(value)
+        return value
+
+    def array_of(self, guesses: Sequence[Any]) -> Any:
+        return np.array(list(map(date_of, guesses[0].tolist())), "datetime64[us]")
+
+    def as_arrow(self, parts: Sequence[Any]) -> pa.Array:
+        ticks = pa.array(np.round(parts[0] * 1e6), from_pandas=True)
+        return ticks.cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
+
+    def details(self) -> list[str]:
+        return [] if self.day_first is None else ["day first" if self.day_first else "month first"]
+
+    # Describing
+
+    def mean_text(self, mean: float, scale: float) -> str:
+        if scale >= 3 * _DAY:
+            return date_of(mean + _DAY / 2).date().isoformat()
+        return date_of(mean).isoformat(" ", "minutes" if scale >= 600 else "seconds")
+
+    def spread_text(self, std: float, scale: float) -> str:
+        span, unit = next((pair for pair in _SPANS if std >= 2 * pair[0]), _SPANS[-1])
+        return counted(round(std / span), unit)
+
+
+def _is_seconds(text: str) -> bool:
+    """Whether the text could count the seconds to a day from 1973 to 2286."""
+    return 1e8 <= (number_in(text) or 0) < 1e10

@@ -1,0 +1,147 @@
+"""Categories: values that are only ever equal or not."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from cobweb.engine import Ints
+from cobweb.schema.cells import Cells, Coded
+from cobweb.schema.context import Context
+from cobweb.schema.identifiers import nearly_unique, why_values_identify
+from cobweb.schema.kinds.base import Part
+from cobweb.schema.kinds.simple import Simple, word
+from cobweb.schema.respelling import respelled
+from cobweb.schema.spelling.words import BOOLEANS, clean_value, spelling
+from cobweb.schema.summaries import Shares, Trait
+from cobweb.schema.values import Value, key_of
+from cobweb.schema.vocabulary import Vocabulary, number_in
+from cobweb.support.text import percent
+
+_CODE = re.compile("[A-Z]{2}")
+
+
+@dataclass(frozen=True)
+class Nominal(Simple):
+    heading = "categories"
+    is_counted = True
+
+    na_is_value: bool = False  # as it is among two-letter codes
+
+    def parse(self, value: Value) -> tuple[Value]:
+        return (value,)
+
+    def value_of(self, *guesses: Any) -> Value:
+        value: Value = guesses[0]
+        return value
+
+    def gathered(self, parsed: list[Any], codes: Ints) -> Coded:
+        return Coded(parsed, codes)
+
+    # Reading
+
+    @classmethod
+    def recognise(cls, cells: Cells, context: Context) -> Self | None:
+        """A categorical type settles it. So does the lack of any other kind, in `reading`."""
+        return cls() if cells.is_categorical else None
+
+    def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
+        """A value that was learned is itself. Any other may be one of those, spelled otherwise."""
+        if context.learning and not context.tidies:
+            return self, [cells.coded]
+        known = context.vocabularies[0] if context.vocabularies else Vocabulary()
+        kind = self if len(known) else self._with_na_settled(cells, context)
+        values = respelled(cells, known, context, partial(kind._marks_hole, context=context))
+        return kind, [Coded(values, cells.coded.codes)]
+
+    def _with_na_settled(self, cells: Cells, context: Context) -> Self:
+        if context.missing is not None:
+            return self
+        values = (value for value in map(context.cleaned, cells.coded.values) if value is not None)
+        if not all(isinstance(value, str) and _CODE.fullmatch(value) for value in values):
+            return self
+        known = [context.cleaned(value) is not None for value in cells.coded.values]
+        if any(known) and "NA" in context.notes.passed_marks:
+            reason = "suggests that the NA cells above are codes too; list the holes in --missing"
+            cells.refuse_value(known.index(True), reason)
+        return replace(self, na_is_value=any(known))
+
+    def _marks_hole(self, value: Value, context: Context) -> bool:
+        if context.origin.keeps_marks and not context.tidies:
+            return False
+        is_code = self.na_is_value and context.missing is None and spelling(value) == "NA"
+        return context.cleaned(value) is None and not is_code
+
+    def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> str | None:
+        counts: Counter[Hashable] = Counter()
+        for value, count in zip(parts[0].values, parts[0].counts().tolist(), strict=True):
+            if value is not None:
+                counts[key_of(value)] += count
+        return why_values_identify(counts)
+
+    # Writing
+
+    def cell_for(self, value: Value, example: Any, context: Context) -> Any:
+        if example is None or not context.tidies:
+            return value
+        text = spelling(value)
+        if isinstance(example, str):
+            if text not in BOOLEANS:
+                return value if isinstance(value, str) else text
+            like = clean_value(example)
+            return text.upper() if like.isupper() else text.title() if like.istitle() else text
+        typed = BOOLEANS.get(text) if isinstance(example, bool) else number_in(text)
+        return value if typed is None else typed
+
+    def array_of(self, guesses: Sequence[Any]) -> Any:
+        return guesses[0]
+
+    def as_arrow(self, parts: Sequence[Any]) -> pa.Array:
+        values, codes = parts[0]
+        texts = pa.array([None if v is None else spelling(v) for v in values], pa.string())
+        return texts.dictionary_encode().take(pa.array(codes, mask=np.less(codes, 0)))
+
+    def details(self) -> list[str]:
+        return ["NA is a value"] * self.na_is_value
+
+    # Describing
+
+    def varies(self, overall: Shares, rows: int) -> bool:
+        # A lone value that most rows lack is a flag rather than a constant.
+        return len(overall) > 1 or 0 < overall.known <= rows / 2
+
+    def identifies(self, overall: Shares) -> bool:
+        return nearly_unique(len(overall), overall.known)
+
+    def usual(self, summary: Shares) -> Value:
+        return next(iter(summary))
+
+    def trait(
+        self, name: Hashable, title: str, inside: Shares, overall: Shares, rows: int
+    ) -> Trait | None:
+        shares = ((inside[value], overall[value], value) for value in inside)
+        raised = [(_divergence(p, q), p, q, value) for p, q, value in shares if p > q]
+        if not raised:
+            return None
+        strength, share, everywhere, value = max(raised, key=lambda found: found[0])
+        tag = f"{title} {word(value)}"
+        text = f"{tag} {percent(share)}, overall {percent(everywhere)}"
+        tag = tag if share >= 0.5 else f"often {tag}"
+        return Trait(name, value, share, everywhere, strength, text, tag, tag)
+
+    def makeup(self, summary: Shares) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        for value in summary:
+            counts[spelling(value)] += summary.count(value)
+        return dict(counts)
+
+
+def _divergence(share: float, overall: float) -> float:
+    rest = (1 - share) * math.log((1 - share) / (1 - overall)) if share < 1 else 0.0
+    return share * math.log(share / overall) + rest

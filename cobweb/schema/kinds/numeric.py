@@ -1,0 +1,237 @@
+"""Numbers, held as such or written with separators, signs and a unit."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from cobweb.engine import Floats
+from cobweb.schema.cells import Cells
+from cobweb.schema.context import Context
+from cobweb.schema.identifiers import why_numbers_identify
+from cobweb.schema.kinds.base import Kind, Part, prevail
+from cobweb.schema.kinds.simple import Measured
+from cobweb.schema.spelling.numbers import (
+    NumberStyle,
+    Written,
+    bare_numbers,
+    parse_number,
+    shared_unit,
+    shown_decimal,
+)
+from cobweb.schema.summaries import Normal
+from cobweb.schema.values import UnusableError, Value, is_number
+from cobweb.support.limits import MAX_MAGNITUDE
+from cobweb.support.text import rounded
+
+_STYLE_SAMPLE = 2000
+_LEADING_ZERO = re.compile(r"0[0-9][0-9.]*")
+_WHOLE = re.compile(r"[-+]?[0-9]+")
+_TOO_LONG_FOR_A_FLOAT = re.compile(r"[0-9]{16,}")
+
+
+@dataclass(frozen=True)
+class Numeric(Measured, NumberStyle):
+    heading = "numbers"
+    takes_numbers = True
+
+    padded: bool = True  # False where 007 would have made the column one of codes
+    dialect: str = ""  # that of the file in which the decimal mark was seen
+
+    def parse(self, value: Value) -> tuple[float]:
+        if not is_number(value):
+            raise UnusableError("is not a number, in a column of numbers")
+        return (float(value),)
+
+    def value_of(self, *guesses: Any) -> float:
+        return float(guesses[0])
+
+    # Reading
+
+    @classmethod
+    def recognise(cls, cells: Cells, context: Context) -> Self | None:
+        is_file, numbers = context.origin.is_file, cells.numbers
+        if not is_file and (numbers is not None or is_number(cells.first_value())):
+            return cls()
+        if is_file and (text := context.known_text(cells)) is not None:
+            numbers = bare_numbers(text, ".")
+        if numbers is not None and not (numbers >= 1e15).any():
+            return cls(padded=False)
+        if not context.types_text(cells):
+            return None
+        known = [(str(value), count) for value, count in context.known_values(cells)]
+        unit = shared_unit(known)
+        written = [parse_number(text, unit) is not None for text, _ in known]
+        if not prevail(zip(written, (count for _, count in known), strict=True)):
+            return None
+        texts = [text for (text, _), is_read in zip(known, written, strict=True) if is_read]
+        if not is_file and all(map(_WHOLE.fullmatch, texts)):
+            return None  # the caller chose to hold whole numbers as text
+        is_float = cells.numbers is not None and not cells.is_whole
+        are_long = sum(map(bool, map(_TOO_LONG_FOR_A_FLOAT.fullmatch, texts))) > len(known) / 2
+        are_codes = any(map(_LEADING_ZERO.fullmatch, texts)) or (are_long and not is_float)
+        return None if are_codes else cls(padded=False)
+
+    def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
+        kind, numbers = self, cells.numbers
+        if context.is_first and context.name in context.origin.as_written:
+            kind = replace(self, prefix="", suffix="", padded=True)
+        if numbers is None and (text := context.known_text(cells)) is not None:
+            sample = kind._written(cells.head(_STYLE_SAMPLE), context) if context.is_first else {}
+            shown = shown_decimal(sample.values())
+            numbers = bare_numbers(text, context.habit("decimal", shown, self.decimal or None))
+        if numbers is None or (np.abs(numbers) > MAX_MAGNITUDE).any():
+            kind, numbers = kind._read_with_care(cells, context)
+        elif context.is_first and (context.origin.is_file or cells.numbers is None):
+            kind, _ = kind._read_with_care(cells.head(_STYLE_SAMPLE), context)
+        numbers = context.without_sentinels(numbers)
+        if context.is_first and context.origin.is_file and self.unit == kind.unit == "%":
+            self._doubt_fractions(cells, numbers, context)
+        return kind, [numbers]
+
+    def _written(self, cells: Cells, context: Context) -> dict[str, Written]:
+        """The texts among the cells that are numbers."""
+        texts = [(text, n) for text, n in context.known_values(cells) if isinstance(text, str)]
+        unit = (context.is_first and shared_unit(texts)) or self.unit
+        return {text: found for text, _ in texts if (found := parse_number(text, unit))}
+
+    def _read_with_care(self, cells: Cells, context: Context) -> tuple[Self, Floats]:
+        written = self._written(cells, context)
+        decimal = self._decimal_for(written, cells, context)
+        kind = self._with_unit(written, cells, context)
+        mark, unit = decimal or ".", kind.unit
+
+        def parse(value: Value) -> tuple[float]:
+            if not isinstance(value, str) or (found := written.get(value)) is None:
+                return self.parse(value)
+            if mark not in found.marks:
+                hint = context.remedy(" (see --decimal)", "")
+                raise UnusableError(f"does not have the decimal mark {mark!r}{hint}")
+            if (found.prefix or found.suffix) and found.unit != unit:
+                raise UnusableError(f"is not in {unit}, as other cells are")
+            if not self.padded and value[0] == "0" and _LEADING_ZERO.fullmatch(value):
+                declare = context.remedy(f"--numeric {context.name!r}", "it as a float")
+                raise UnusableError(f"has a leading zero, like a code; give {declare} if it is one")
+            if abs(number := found.value(mark)) > MAX_MAGNITUDE:
+                raise UnusableError(f"is not a finite number within ±{MAX_MAGNITUDE:g}")
+            return (number,)
+
+        (numbers,) = self.read_each(cells, context, parse)
+        if decimal is not None:
+            kind = replace(kind.with_decimal(decimal), dialect=context.origin.dialect)
+        held = (parse_number(repr(v)) for v in cells.coded.values[:_STYLE_SAMPLE] if is_number(v))
+        sample = list(written.values())[:_STYLE_SAMPLE]
+        return kind.like(sample, mark).like(filter(None, held), "."), np.asarray(numbers)
+
+    def _decimal_for(
+        self, written: dict[str, Written], cells: Cells, context: Context
+    ) -> str | None:
+        """The column's decimal mark, or None while no cell has one."""
+        decimal = context.habit("decimal", shown_decimal(written.values()), self.decimal or None)
+        unclear = [] if decimal else [text for text, found in written.items() if found.has_mark]
+        if not unclear:
+            return decimal
+        dialect, commas = context.origin.dialect, [t for t in unclear if "," in t]
+        is_alike = dialect == self.dialect or "" in (dialect, self.dialect)
+        usual = None if commas or dialect == ";" else "."
+        if not (decimal := context.borrowed_habit("decimal", (is_alike and self.decimal) or usual)):
+            remedy = context.remedy("give --decimal . or --decimal ,", "convert them to numbers")
+            reason = f"could have decimals or thousands; {remedy}"
+            context.refuse(cells, (commas or unclear)[0], reason)
+        return decimal
+
+    def _with_unit(self, written: dict[str, Written], cells: Cells, context: Context) -> Self:
+        """With the unit that the cells have, unless that would change the model's scale."""
+        with_unit = {text: found for text, found in written.items() if found.prefix or found.suffix}
+        # An accounting zero does not show how the unit is spaced.
+        spaced = [f for f in with_unit.values() if f.digits != "0"] or list(with_unit.values())
+        if not spaced or (self.unit and not context.is_first):
+            return self
+        ((prefix, suffix), _), *_ = Counter((f.prefix, f.suffix) for f in spaced).most_common(1)
+        kind = replace(self, prefix=prefix, suffix=suffix)
+        is_settled = context.notes.was_learned and context.name not in context.origin.as_written
+        if is_settled and kind.unit != self.unit and (self.unit or kind.unit == "%"):
+            text = next(text for text, found in with_unit.items() if found.unit == kind.unit)
+            context.refuse(cells, text, self._other_scale(context))
+        return kind
+
+    def _other_scale(self, context: Context) -> str:
+        if not self.unit:
+            return (
+                "is a percentage, but the model learned bare numbers; write the column on the "
+                "model's scale, with no % sign: 10% as 0.10 if it learned fractions, or else as 10"
+            )
+        remedy = context.remedy(f"give --numeric {context.name!r}", "give bare numbers")
+        return (
+            f"may not be on the scale of the model's column ({self.unit}); "
+            f"{remedy} to take the numbers as written"
+        )
+
+    def _doubt_fractions(self, cells: Cells, numbers: Floats, context: Context) -> None:
+        if any(found.unit for found in self._written(cells.head(_STYLE_SAMPLE), context).values()):
+            return
+        # A workbook holds 120% as 1.2. Zeros alone are the same on either scale.
+        largest = np.fmax.reduce(np.abs(numbers), initial=0)
+        if largest > 0 and (largest <= 1 or context.origin.dialect == "excel"):
+            cells.refuse(
+                int(np.argmax(~np.isnan(numbers))),
+                "has no % sign and may be a fraction, but the model learned percentages; write "
+                f"0.20 as the text 20%, or give --numeric {context.name!r} if 0.20 means 0.2%",
+            )
+
+    def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> str | None:
+        return why_numbers_identify(name, parts[0])
+
+    # Writing
+
+    def cell_for(self, value: Any, example: Any, context: Context) -> Any:
+        if isinstance(example, str):
+            return self.spell(value)
+        if context.origin.is_file and self.places is not None:
+            value = round(value, self.places or None)
+        return Decimal(repr(value)) if isinstance(example, Decimal) else value
+
+    def array_of(self, guesses: Sequence[Any]) -> Any:
+        return guesses[0]
+
+    def as_arrow(self, parts: Sequence[Part]) -> pa.Array:
+        return pa.array(parts[0], from_pandas=True)
+
+    def sheet_decimal(self) -> str:
+        return self.decimal or "."
+
+    # Settings
+
+    def details(self) -> list[str]:
+        return (
+            ["decimal comma"] * (self.decimal == ",")
+            + [f"{self.thousands!r} between thousands"] * bool(self.thousands)
+            + [f"in {self.unit}"] * bool(self.unit)
+        )
+
+    def agrees_with(self, other: Kind) -> bool:
+        return isinstance(other, Numeric) and len({self.unit, other.unit} - {""}) < 2
+
+    def __str__(self) -> str:
+        return f"numeric in {self.unit}" if self.unit else self.name
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        if self.decimal not in ("", ".", ",") or not 0 <= (self.places or 0) <= self.MOST_PLACES:
+            raise ValueError("a numeric column's decimal mark or places are not valid")
+
+    # Describing
+
+    def mean_text(self, mean: float, scale: float) -> str:
+        return rounded(mean, scale)
+
+    def spread_text(self, std: float, scale: float) -> str:
+        return rounded(std, scale)
+
+    def makeup(self, summary: Normal) -> str:
+        return f"{rounded(summary.mean, summary.std)} ± {rounded(summary.std, summary.std)}"

@@ -1,0 +1,123 @@
+"""Kinds that are one feature, of which all others are made. The engine counts it or measures it."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cobweb.engine import Floats, Ints
+from cobweb.schema.identifiers import LEAST_ROWS
+from cobweb.schema.kinds.base import Kind, Part
+from cobweb.schema.summaries import Normal, Trait
+from cobweb.schema.values import Value
+from cobweb.support.limits import MAX_MAGNITUDE
+from cobweb.support.text import printable
+
+LONGEST_WORD = 48
+
+
+def word(value: object) -> str:
+    return printable(value, LONGEST_WORD) or '""'
+
+
+@dataclass(frozen=True)
+class Simple(Kind):
+    """A summary is `Shares` if the kind is counted, and else a `Normal`."""
+
+    is_counted: ClassVar[bool]
+    takes_numbers: ClassVar[bool] = False  # `parse` leaves them as they are
+    largest: ClassVar[float] = MAX_MAGNITUDE
+
+    @property
+    def parts(self) -> Mapping[str, "Simple"]:
+        return {"": self}
+
+    @abstractmethod
+    def gathered(self, parsed: list[Any], codes: Ints) -> Part:
+        """The cells of a column, from what each distinct value was parsed to."""
+
+    @abstractmethod
+    def varies(self, overall: Any, rows: int) -> bool: ...
+
+    @abstractmethod
+    def identifies(self, overall: Any) -> bool:
+        """Whether the summary of all rows is that of an identifier."""
+
+    @abstractmethod
+    def usual(self, summary: Any) -> Any:
+        """The likeliest of what `parse` gives."""
+
+    @abstractmethod
+    def trait(
+        self, name: Hashable, title: str, inside: Any, overall: Any, rows: int
+    ) -> Trait | None:
+        """What most sets these rows apart from all."""
+
+    @abstractmethod
+    def makeup(self, summary: Any) -> dict[str, int] | str:
+        """The summary by itself, as counts or in words."""
+
+    def page_terms(self) -> dict[str, Sequence[Value]]:
+        """Any lists of values that the page needs in order to show the feature."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Measured(Simple):
+    """A kind whose values the engine holds as numbers."""
+
+    is_counted = False
+    extremes: ClassVar[tuple[str, str]] = ("low", "high")
+    comparatives: ClassVar[tuple[str, str]] = ("lower", "higher")
+
+    @abstractmethod
+    def mean_text(self, mean: float, scale: float) -> str:
+        """A mean in the column's own terms, as precise as this standard deviation calls for."""
+
+    @abstractmethod
+    def spread_text(self, std: float, scale: float) -> str: ...
+
+    def gathered(self, parsed: list[Any], codes: Ints) -> Floats:
+        return np.array([*parsed, None], float)[codes]
+
+    def varies(self, overall: Normal, rows: int) -> bool:
+        return overall.std > 0
+
+    def identifies(self, overall: Normal) -> bool:
+        like_a_counter = math.isclose(overall.std**2, (overall.count**2 - 1) / 12, rel_tol=1e-9)
+        return overall.count >= LEAST_ROWS and like_a_counter
+
+    def usual(self, summary: Normal) -> float:
+        return summary.mean
+
+    def trait(
+        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
+    ) -> Trait | None:
+        if inside.count == 0:
+            return None
+        shift = (inside.mean - overall.mean) / overall.std
+        narrowing = max(0.0, 1 - (inside.std / overall.std) ** 2)
+        # A few extreme rows can move a mean far, so the shift counts for less as spread grows.
+        widening = max(1.0, inside.std / overall.std)
+        figures = self.mean_text(inside.mean, overall.std)
+        if inside.std > 0:
+            figures += f" ± {self.spread_text(inside.std, overall.std)}"
+        return Trait(
+            column=name,
+            value=self.value_of(inside.mean),
+            inside=inside.mean,
+            overall=overall.mean,
+            strength=(shift / widening) ** 2 / 2 * (1 + narrowing) * inside.count / rows,
+            text=f"{title} {figures}, overall {self.mean_text(overall.mean, overall.std)}",
+            tag=f"{self.extremes[shift > 0]} {title}",
+            comparative=f"{self.comparatives[shift > 0]} {title}",
+        )
+
+    def makeup(self, summary: Normal) -> str:
+        return f"around {self.mean_text(summary.mean, math.inf)}"
+
+    def page_terms(self) -> dict[str, Sequence[Value]]:
+        return {"levels": ()}

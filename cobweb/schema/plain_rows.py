@@ -1,0 +1,99 @@
+"""The quick way to encode rows whose cells need no context, as `learn_one` usually gets them."""
+
+from array import array
+from collections.abc import Collection, Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from cobweb.engine import Rows
+from cobweb.engine.arrays import owners_of
+from cobweb.schema.cells import ObjectCells
+from cobweb.schema.columns import Feature, Schema
+from cobweb.schema.context import Origin, hole_marks
+from cobweb.schema.frames import Row, cells_of
+from cobweb.schema.reading import context_for, kind_for
+from cobweb.schema.spelling.words import spelling
+from cobweb.schema.values import UnusableError, Value, key_of, plain
+from cobweb.support.limits import MAX_MAGNITUDE
+
+
+def encode_plain_rows(
+    schema: Schema, rows: list[Row], learning: bool, skip: Collection[Hashable]
+) -> Rows | None:
+    """None if any cell needs more care. The schema may have grown even so."""
+    try:
+        return _encode(
+            schema, rows, learning, schema.ignored.union(skip) if skip else schema.ignored
+        )
+    except UnusableError:
+        return None
+
+
+def _encode(schema: Schema, rows: list[Row], learning: bool, skip: Collection[Hashable]) -> Rows:
+    starts, slots = array("q", [0]), array("i")
+    number_ends, positions, numbers = array("q", [0]), array("i"), array("d")
+    features = schema.sole_features
+    marks = hole_marks(schema.missing) if schema.missing is not None else ()
+    for number, row in enumerate(rows):
+        for name, cell in cells_of(row, number):
+            if (skip and name in skip) or cell is None:
+                continue
+            feature = features.get(name) or _new_feature(schema, name, cell, learning)
+            if feature is None or (marks and _is_marked(cell, marks)):
+                continue
+            if type(cell) is str and (slot := feature.slots.get(cell)):  # the two usual cases
+                slots.append(slot)
+                continue
+            is_usual = (type(cell) is float or type(cell) is int) and abs(cell) <= MAX_MAGNITUDE
+            if not is_usual or not feature.kind.takes_numbers:
+                if (value := plain(cell)) is None:
+                    continue
+                (cell,) = feature.kind.parse(value)
+            if feature.position >= 0:
+                positions.append(feature.position)
+                numbers.append(cell)
+            else:
+                slots.append(
+                    feature.slots.get(key_of(cell)) or _new_slot(schema, feature, cell, learning)
+                )
+        starts.append(len(slots))
+        number_ends.append(len(numbers))
+
+    matrix = np.empty((len(rows), len(schema.measured)))
+    if matrix.size:
+        matrix.fill(np.nan)
+        matrix[0 if len(rows) == 1 else owners_of(np.asarray(number_ends)), positions] = numbers
+    return Rows(np.frombuffer(starts, np.int64), np.frombuffer(slots, np.int32), matrix)
+
+
+def _new_feature(schema: Schema, name: Hashable, cell: Any, learning: bool) -> Feature | None:
+    """The feature of a column that this cell begins. None if the cell is of no use."""
+    is_loose = schema.made_from_file or not learning
+    if (
+        name in schema.by_name
+        or isinstance(cell, Mapping)
+        or (is_loose and schema.alias(name) is not None)
+    ):
+        raise UnusableError
+    if not learning or plain(cell) is None:
+        return None
+    if is_loose:
+        raise UnusableError
+    context = context_for(schema, name, Origin(), learning)
+    schema.add_column(name, kind_for(schema, ObjectCells((name,), [cell]), context))
+    return schema.sole_features.get(name) or _new_feature(schema, name, cell, learning)
+
+
+def _new_slot(schema: Schema, feature: Feature, value: Value, learning: bool) -> int:
+    if learning and not schema.made_from_file:
+        return schema.slot_of(feature, value, learning)
+    could_be_known = feature.vocabulary.spellings().find(value, any_case=True) is not None
+    if learning or could_be_known or spelling(value) in hole_marks(schema.missing):
+        raise UnusableError
+    return schema.slot_of(feature, value, learning)
+
+
+def _is_marked(cell: Any, marks: Collection[Any]) -> bool:
+    value = plain(cell)
+    return value is None or key_of(value) in marks

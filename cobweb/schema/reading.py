@@ -1,0 +1,125 @@
+"""Giving each column of a frame its kind, and having that kind read its cells."""
+
+from collections.abc import Collection, Hashable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from cobweb.errors import CellError
+from cobweb.schema.cells import Cells
+from cobweb.schema.columns import Schema
+from cobweb.schema.context import Context, Notes, Origin, UndecidedError
+from cobweb.schema.frames import Frame
+from cobweb.schema.kinds import kinds
+from cobweb.schema.kinds.base import Kind, Part, has_values
+from cobweb.schema.kinds.nominal import Nominal
+
+SAMPLE_ROWS = 100_000
+
+
+class ReadColumn(NamedTuple):
+    name: Hashable  # in the schema
+    cells: Cells
+    context: Context
+    kind: Kind  # as this table spells it
+    parts: Sequence[Part]
+
+    def as_arrow(self) -> pa.Array:
+        return self.kind.as_arrow(self.parts)
+
+
+def names_for(schema: Schema, frame: Frame, learning: bool) -> dict[Hashable, Hashable]:
+    """The schema's name for each column. Learning in Python takes new names exactly as given."""
+    if learning and not frame.origin.is_file and not schema.made_from_file:
+        return {name: name for name in frame.names}
+    return schema.match(frame.names)
+
+
+def read_frame(
+    schema: Schema, frame: Frame, *, learning: bool, skip: Collection[Hashable] = ()
+) -> list[ReadColumn]:
+    """Read the schema's columns and, if `learning`, any new ones that have a value.
+
+    The schema does not change.
+    """
+    names = names_for(schema, frame, learning)
+    wanted = [
+        (cells, context_for(schema, name, frame.origin, learning))
+        for cells in frame.columns
+        if (name := names[cells.name]) not in schema.ignored
+        and name not in skip
+        and (learning or name in schema.by_name)
+    ]
+    read: dict[int, ReadColumn | None] = {}
+    for may_wait in (True, False):
+        for place, (cells, context) in enumerate(wanted):
+            if place not in read:
+                context.may_wait = may_wait
+                with suppress(UndecidedError):
+                    read[place] = _read_column(schema, cells, context)
+    return [column for place in range(len(wanted)) if (column := read[place])]
+
+
+def context_for(schema: Schema, name: Hashable, origin: Origin, learning: bool) -> Context:
+    column = schema.by_name.get(name)
+    if name not in origin.notes:
+        origin.notes[name] = Notes(was_learned=column is not None)
+    return Context(
+        name=name,
+        origin=origin,
+        notes=origin.notes[name],
+        vocabularies=[feature.vocabulary for feature in column.features] if column else (),
+        learning=learning,
+        is_carried=(column.weight if column else schema.options.weight_of(name)) == 0,
+        made_from_file=schema.made_from_file,
+        missing=schema.missing if origin.missing is None else origin.missing,
+        keep_case=schema.keep_case or origin.keep_case,
+    )
+
+
+def _read_column(schema: Schema, cells: Cells, context: Context) -> ReadColumn | None:
+    notes = context.notes
+    kind, parts = kind_for(schema, cells, context).read(cells, context)
+    if any(map(has_values, parts)):
+        notes.kind = kind
+    elif context.name not in schema.by_name:
+        if cells.text is not None:
+            notes.passed_marks.update(cells.coded.values)
+        return None
+    return ReadColumn(context.name, cells, context, kind, parts)
+
+
+def kind_for(schema: Schema, cells: Cells, context: Context) -> Kind:
+    recognised = (kind.recognise(cells, context) for kind in kinds().values())
+    settled = context.notes.kind or schema.kind_of(context.name)
+    return settled or next(filter(None, recognised), Nominal())
+
+
+def count_holes(schema: Schema, frame: Frame) -> dict[Hashable, int]:
+    """How many holes there are in each column that the schema does not store."""
+    names = names_for(schema, frame, learning=False)
+    holes = {}
+    for cells in frame.columns:
+        if names[cells.name] not in schema.by_name:
+            context = context_for(schema, cells.name, frame.origin, learning=False)
+            with suppress(CellError):  # a column that is not stored may hold anything
+                holes[cells.name] = len(frame) - sum(n for _, n in context.known_values(cells))
+    return holes
+
+
+def find_identifiers(schema: Schema, frame: Frame) -> dict[Hashable, str]:
+    """The identifiers among the columns that are new to the schema, each with the reason.
+
+    A column that an option names is never one, and nothing is if no other column would be left.
+    """
+    read = read_frame(schema, frame.head(SAMPLE_ROWS), learning=True, skip=schema.by_name)
+    settled = {*schema.options.named(), *schema.expected}
+    found = {
+        column.name: reason
+        for column in read
+        if column.name not in settled
+        and (reason := column.kind.why_identifier(column.name, column.parts))
+    }
+    others = [*schema.by_name, *(column.name for column in read if column.name not in found)]
+    return found if any(schema.options.weight_of(name) > 0 for name in others) else {}

@@ -1,0 +1,167 @@
+"""Dates in their usual spellings.
+
+pyarrow reads ISO 8601 in bulk. Its strptime is not used: it takes 31 February for a day in March.
+"""
+
+import datetime as dt
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_WEEKDAY = r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DAY = r"(?P<day>\d\d?)(?P<ordinal>st|nd|rd|th)?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_TIME = (
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?"
+    "[ \u202f]?"
+    r"(?P<half>[ap]m)? ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+)
+# `left` and `right` are a day and a month in an order that one cell may not show.
+_SPELLINGS = [
+    re.compile(spelling + _TIME, re.IGNORECASE | re.ASCII)
+    for spelling in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+        r"(?P<left>\d\d?)[-/.](?P<right>\d\d?)[-/.](?P<year>\d{4})",
+        r"(?P<left>\d\d?)/(?P<right>\d\d?)/(?P<year>\d\d)",
+        r"(?P<left>\d\d)[-.](?P<right>\d\d)[-.](?P<year>\d\d)",
+        rf"{_WEEKDAY}{_DAY}\.?[- /]?{_MONTH},?[- /]?{_YEAR}",
+        rf"{_WEEKDAY}{_MONTH}[- ]{_DAY},?[- ]{_YEAR}",
+    )
+]
+# These could as well be numbers or codes, so they count only in a column known to hold dates.
+_TERSE_SPELLINGS = [
+    re.compile(spelling, re.IGNORECASE | re.ASCII)
+    for spelling in (
+        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+        r"(?P<year>\d{4})[-/](?P<month>\d\d)",
+        rf"{_MONTH}[- ](?P<year>\d{{4}})",
+    )
+]
+_LENGTHS = range(len("1/2/24"), 80)
+_CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969 and 68 is 2068
+_EPOCH_DAY = dt.date(1970, 1, 1).toordinal()
+
+
+class Readings(NamedTuple):
+    """Seconds since 1970 under each order of day and month; None where it gives no date."""
+
+    month_first: float | None
+    day_first: float | None
+
+
+def parse_date(text: str, *, terse: bool = False) -> Readings | None:
+    """None if the text is no date. A time with no zone counts as UTC."""
+    if (found := _match(text, terse)) is None:
+        return None
+    parts = found.groupdict()
+    year, clock = int(parts["year"]), _microseconds(parts) if parts.get("hour") else 0
+    if len(parts["year"]) == 2:
+        year += 2000 if year < _CENTURY_PIVOT else 1900
+    if clock is None:
+        return None
+    if "left" in parts:
+        left, right = int(parts["left"]), int(parts["right"])
+        readings = Readings(_seconds(year, left, right, clock), _seconds(year, right, left, clock))
+    else:
+        name = parts["month"]
+        month = int(name) if name.isdigit() else _MONTHS.index(name[:3].lower()) + 1
+        seconds = _seconds(year, month, int(parts.get("day", 1)), clock)
+        readings = Readings(seconds, seconds)
+    return None if readings == (None, None) else readings
+
+
+def _match(text: str, terse: bool) -> re.Match[str] | None:
+    if len(text) in _LENGTHS:
+        for spelling in _SPELLINGS + _TERSE_SPELLINGS if terse else _SPELLINGS:
+            if found := spelling.fullmatch(text):
+                return found
+    return None
+
+
+def _microseconds(parts: dict[str, str]) -> int | None:
+    """Since midnight in UTC. None for a time that no clock shows."""
+    hour, minute, second = int(parts["hour"]), int(parts["minute"]), int(parts["second"] or 0)
+    if hour > 23 or minute > 59 or second > 60:
+        return None
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
+    if (zone := parts["zone"]) and zone[0] in "+-":
+        offset = int(zone[1:3]) * 60 + int(zone[3:].lstrip(":") or 0)
+        minute += offset if zone[0] == "-" else -offset
+    fraction = int(parts["fraction"][1:7].ljust(6, "0")) if parts["fraction"] else 0
+    return ((hour * 60 + minute) * 60 + second) * 1_000_000 + fraction
+
+
+def _seconds(year: int, month: int, day: int, microseconds: int) -> float | None:
+    try:
+        days = dt.date(year, month, day).toordinal() - _EPOCH_DAY
+    except ValueError:
+        return None
+    return (days * 86_400_000_000 + microseconds) / 1e6
+
+
+def shown_day_first(dates: Iterable[Readings]) -> bool | None:
+    """The order that more of the dates can only be read in, if any shows one."""
+    votes = [date.month_first is None for date in dates if None in date]
+    return 2 * sum(votes) >= len(votes) if votes else None
+
+
+def iso_seconds(text: pa.Array) -> NDArray[np.float64] | None:
+    """The quick way, for a whole column of ISO 8601 and nulls. None if any cell needs more."""
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            ticks = text.cast(pa.timestamp("us", zone)).cast(pa.int64())
+            return np.asarray(ticks.to_numpy(zero_copy_only=False) / 1e6)
+    return None
+
+
+def date_format(examples: list[str], day_first: bool) -> str:
+    """The strftime format that spells dates as the first of `examples` is spelled."""
+    if (found := _match(examples[0], terse=True)) is None:
+        return "%Y-%m-%dT%H:%M:%S"
+    alike = [match.groupdict() for match in map(found.re.fullmatch, examples) if match]
+
+    def lengths(*parts: str) -> set[int]:
+        return {len(cell.get(part) or "") for cell in alike for part in parts}
+
+    bare = "-" if 1 in lengths("left", "right", "day", "month") else ""
+    day, month = f"%{bare}d", f"%{bare}m"
+    if (longest := max(lengths("month"))) > 2:
+        month = "%B" if longest > 4 else "%b"
+    codes = {
+        "year": "%Y" if len(found["year"]) == 4 else "%y",
+        "month": month,
+        "day": day,
+        "left": day if day_first else month,
+        "right": month if day_first else day,
+        "weekday": "%a, ",
+        "hour": "%I" if found.groupdict().get("half") else "%H",
+        "minute": "%M",
+        "second": "%S",
+        "half": "%p",
+        "zone": "Z",
+    }
+    spelled = found.string
+    for part in sorted(found.groupdict(), key=found.start, reverse=True):
+        if found[part]:
+            spelled = (
+                spelled[: found.start(part)] + codes.get(part, "") + spelled[found.end(part) :]
+            )
+    return spelled
+
+
+def spell_date(moment: dt.datetime, spelling: str) -> str:
+    # The strftime of Windows has no codes for unpadded numbers.
+    return moment.strftime(
+        spelling.replace("%-d", str(moment.day)).replace("%-m", str(moment.month))
+    )

@@ -1,0 +1,161 @@
+"""Numbers as people write them: decimal marks, grouped thousands, signs and units."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+_LONGEST = 400  # characters, which is more than any number within the limits has
+_GAP = "[ \u00a0\u2009\u202f]"
+_SIGNS = "[$¢-¥\u058f\u060b\u09f2\u09f3\u0af1\u0bf9\u0e3f\u17db\u20a0-\u20cf\ufdfc\uffe0-\uffe6]"
+_CURRENCY = (
+    f"(?:US|[ACR]|NZ|HK)?{_SIGNS}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\\.?|zł|Kč"
+)
+_GROUPING = " \u00a0\u2009\u202f'\u2019"
+_MINUS = "-\u2212\u2013"
+_EXPONENT = r"(?:[eE][-+]?\d+)?"
+_IS_NEGATIVE = {"": False, "+": False, "()": True} | dict.fromkeys(_MINUS, True)
+# Excel's accounting formats show zero as a dash beside the currency sign.
+_DASH = f"{_GAP}*[{_MINUS}]{_GAP}*"
+_ACCOUNTING_ZERO = re.compile(f"({_CURRENCY}){_DASH}|{_DASH}({_CURRENCY})")
+_WITH_WORD = re.compile(rf"-?[0-9.,]*[0-9]{_GAP}((?:[^\W\d_]|°)(?:[^\W\d_]|/)*)")
+_BARE = {
+    mark: str.maketrans({mark: "."} | dict.fromkeys(_GROUPING + other))
+    for mark, other in (".,", ",.")
+}
+
+
+def _digits_pattern(decimal: str) -> re.Pattern[str]:
+    group = f"[{_GROUPING}{',' if decimal == '.' else '.'}]"
+    indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+{indian})"
+    return re.compile(rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+){_EXPONENT}")
+
+
+_WITH_POINT, _WITH_COMMA = map(_digits_pattern, ".,")
+
+
+class Written(NamedTuple):
+    """A number's text, taken apart."""
+
+    digits: str
+    is_negative: bool
+    prefix: str
+    suffix: str
+    marks: str  # the decimal marks under which the digits make sense
+
+    @property
+    def unit(self) -> str:
+        return (self.prefix + self.suffix).strip()
+
+    @property
+    def has_mark(self) -> bool:
+        return "." in self.digits or "," in self.digits
+
+    def value(self, decimal: str) -> float:
+        """The number, given one of its `marks`."""
+        size = float(self.digits.translate(_BARE[decimal]))
+        return -size if self.is_negative else size
+
+    def thousands(self, decimal: str) -> str:
+        """What stands between the thousands, if anything does."""
+        return self.digits.lower().partition("e")[0].partition(decimal)[0].lstrip("0123456789")[:1]
+
+    def places(self, decimal: str) -> int:
+        mantissa, _, exponent = self.digits.lower().partition("e")
+        return len(mantissa.partition(decimal)[2]) - int(exponent or 0)
+
+
+@dataclass(frozen=True)
+class NumberStyle:
+    """How a column spells its numbers."""
+
+    MOST_PLACES: ClassVar[int] = 300
+
+    decimal: str = ""  # empty until a cell shows one
+    thousands: str = ""
+    prefix: str = ""
+    suffix: str = ""
+    places: int | None = None  # the most digits seen after the decimal mark
+
+    @property
+    def unit(self) -> str:
+        return (self.prefix + self.suffix).strip()
+
+    def with_decimal(self, decimal: str) -> Self:
+        thousands = self.thousands if self.decimal in ("", decimal) else ""
+        return replace(self, decimal=decimal, thousands=thousands)
+
+    def like(self, numbers: Iterable[Written], decimal: str) -> Self:
+        """With any more places, and any mark between thousands, that these numbers show."""
+        if not (numbers := list(numbers)):
+            return self
+        places = max(self.places or 0, *(number.places(decimal) for number in numbers))
+        marks = filter(None, (number.thousands(decimal) for number in numbers))
+        thousands = self.thousands or next(marks, "")
+        return replace(self, places=min(places, self.MOST_PLACES), thousands=thousands)
+
+    def spell(self, value: float) -> str:
+        marks = str.maketrans({".": self.decimal or ".", ",": self.thousands})
+        digits = f"{abs(value):,{'.6g' if self.places is None else f'.{self.places}f'}}"
+        sign = "-" if value < 0 and digits.strip("0.") else ""
+        return f"{sign}{self.prefix}{digits.translate(marks)}{self.suffix}"
+
+
+@functools.lru_cache(maxsize=64)
+def _pattern(unit: str) -> re.Pattern[str]:
+    own_unit = f"|{re.escape(unit)}" if unit else ""
+    return re.compile(
+        rf"(\(?[{_MINUS}+]?)((?:(?:{_CURRENCY}){_GAP}?)?)([{_MINUS}(]?)"
+        rf"([.,]?\d(?:[\d.,{_GROUPING}]*\d)?\.?{_EXPONENT})"
+        rf"((?:{_GAP}?(?:%|{_CURRENCY}{own_unit}))?)([-)]?)",
+        re.ASCII,
+    )
+
+
+def parse_number(text: str, unit: str = "") -> Written | None:
+    """None if the text is no number. A word may follow the digits only if it is `unit`."""
+    if len(text) > _LONGEST:
+        return None
+    if not (found := _pattern(unit).fullmatch(text)):
+        zero = _ACCOUNTING_ZERO.fullmatch(text)
+        return zero and Written("0", False, zero[1] or "", zero[2] or "", ".,")
+    opening, prefix, inner, digits, suffix, closing = found.groups()
+    is_negative = _IS_NEGATIVE.get(opening + inner + closing)
+    marks = "." if _WITH_POINT.fullmatch(digits) else ""
+    marks += "," if _WITH_COMMA.fullmatch(digits) else ""
+    if is_negative is None or not marks:
+        return None
+    return Written(digits, is_negative, prefix, suffix, marks)
+
+
+def shown_decimal(numbers: Iterable[Written]) -> str | None:
+    """The decimal mark that more of the numbers can only be read with, if any shows one."""
+    marks = Counter(number.marks for number in numbers)
+    return None if not marks["."] + marks[","] else "." if marks["."] >= marks[","] else ","
+
+
+def shared_unit(texts: Iterable[tuple[str, int]]) -> str:
+    """The word, such as kg, that follows the number in nearly every cell. Texts have counts."""
+    units: Counter[str] = Counter()
+    for text, count in texts:
+        found = _WITH_WORD.fullmatch(text) if len(text) <= _LONGEST else None
+        units[found[1] if found else ""] += count
+    words = [unit for unit in units if unit]
+    return words[0] if len(words) == 1 and units[words[0]] > 0.9 * units.total() else ""
+
+
+def bare_numbers(text: pa.Array, decimal: str | None) -> NDArray[np.float64] | None:
+    """The quick way, for a whole column of bare digits and nulls. None if any cell needs more."""
+    fraction = rf"(?:[{decimal}]\d+)?{_EXPONENT}" if decimal else ""
+    if pc.match_substring_regex(text, rf"^-?(?:0|[1-9]\d*){fraction}$").false_count:
+        return None
+    digits = pc.replace_substring(text, ",", ".") if decimal == "," else text
+    return np.asarray(digits.cast(pa.float64()).to_numpy(zero_copy_only=False))

@@ -1,0 +1,60 @@
+"""Small things that pyarrow lacks."""
+
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, time
+from typing import Any
+
+import pyarrow as pa
+
+_FAMILIES = {bool: "flag", int: "number", float: "number", date: "date", datetime: "date"}
+
+
+def single(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(column, pa.ChunkedArray):
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return column
+
+
+def decoded(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One array, with no dictionary in the way."""
+    is_coded = pa.types.is_dictionary(column.type)
+    return single(column.cast(column.type.value_type) if is_coded else column)
+
+
+def is_numeric(held: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(held) or pa.types.is_floating(held) or pa.types.is_decimal(held)
+    )
+
+
+def is_date(held: pa.DataType) -> bool:
+    return bool(pa.types.is_timestamp(held) or pa.types.is_date(held))
+
+
+def is_text(held: pa.DataType) -> bool:
+    return held in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def mixed_array(cells: Sequence[Any], spell: Callable[[Any], str] = str) -> pa.Array:
+    """Python values as an array. A mix of types becomes a union, so each cell keeps its own."""
+    types = set(map(type, cells)) - {type(None)}
+    families = sorted({_FAMILIES.get(each, "text") for each in types})
+    if len(families) > 1:
+        codes = [
+            families.index(_FAMILIES.get(type(c), "text")) if c is not None else 0 for c in cells
+        ]
+        children = [
+            mixed_array(
+                [c if at == own else None for c, at in zip(cells, codes, strict=True)], spell
+            )
+            for own in range(len(families))
+        ]
+        return pa.UnionArray.from_sparse(pa.array(codes, pa.int8()), children, families)
+    if types == {date, datetime}:
+        cells = [datetime.combine(c, time()) if type(c) is date else c for c in cells]
+    if families != ["text"] or types == {str}:
+        try:
+            return pa.array(cells)
+        except (OverflowError, pa.ArrowInvalid):
+            pass  # integers too long for 64 bits keep their digits as text
+    return pa.array([None if c is None else spell(c) for c in cells], pa.string())

@@ -1,0 +1,64 @@
+"""Pickles that hold a format version and plain state, so that the code behind them may move."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import cobweb
+from cobweb.errors import ModelFileError
+
+FORMAT = 2  # of model files and of pickles
+
+
+def require_readable(version: int, what: str) -> None:
+    if version > FORMAT:
+        raise ModelFileError(
+            f"{what} has format version {version}, newer than the {FORMAT} that this cobweb "
+            "reads; upgrade cobweb"
+        )
+
+
+class Versioned(ABC):
+    """Pickled by its class's bare name, which `cobweb._PICKLED` must list.
+
+    The state is made of built-in types, numpy arrays and other `Versioned` objects.
+    """
+
+    __slots__ = ()
+
+    @abstractmethod
+    def _state(self) -> dict[str, Any]: ...
+
+    @classmethod
+    @abstractmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self: ...
+
+    def __setstate__(self, state: Any) -> None:
+        """Only a pickle of format 1 sets attributes."""
+        raise ModelFileError(
+            "this pickle is from cobweb 0.1; open it with cobweb.load_pickle(path)"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return cobweb._unpickled, (type(self).__name__, FORMAT, self._state())
+
+
+class VersionedFields(Versioned):
+    """For a dataclass whose fields are its state."""
+
+    def _state(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(**state)
+
+
+class VersionedAttributes:
+    """For a public class that users may extend. Each of its attributes must be plain state."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_format": FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        require_readable(state.pop("_format", 1), f"the pickled {type(self).__name__}")
+        vars(self).update(state)

@@ -1,0 +1,117 @@
+"""What users stored with each release opens, and gives the answers that it gave then."""
+
+import json
+import pickle
+import pickletools
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from stored import record
+
+import cobweb
+from cobweb import ConceptTree, ModelFileError
+from cobweb.cli import main
+from cobweb.files import open_table
+from cobweb.saving import old_pickles
+from cobweb.support import pickling
+
+FOLDER = Path(record.__file__).parent / "format-1"
+ANSWERS = json.loads((FOLDER / "answers.json").read_text())
+del ANSWERS["parts"]["layout"]["spare"]  # a column with no value has no kind, so is not listed
+
+
+def assert_alike(found, expected):
+    if isinstance(expected, dict):
+        assert list(map(str, found)) == list(expected)
+        found, expected = list(found.values()), list(expected.values())
+    if isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_alike(*pair)
+    else:
+        assert found == (pytest.approx(expected) if isinstance(expected, float) else expected)
+
+
+def assert_answers(name, thing):
+    assert_alike(record.QUESTIONS[name](thing), ANSWERS[name])
+
+
+def stored(name):
+    return cobweb.load_pickle(FOLDER / f"{name}.pickle")
+
+
+@pytest.mark.parametrize("has_joblib", [True, False])
+@pytest.mark.parametrize("name", record.QUESTIONS)
+def test_an_old_pickle_opens_and_can_be_pickled_again(name, has_joblib, monkeypatch):
+    if not has_joblib:
+        monkeypatch.setattr(old_pickles, "find_spec", lambda name: None)
+    thing = stored(name)
+    assert_answers(name, thing)
+    assert_answers(name, pickle.loads(pickle.dumps(thing)))
+
+
+def test_a_compressed_joblib_file_opens():
+    assert_answers("sklearn-clustering", cobweb.load_pickle(FOLDER / "sklearn-clustering.joblib"))
+
+
+@pytest.mark.parametrize(
+    "name", ["tree", "sklearn-classifier", "sklearn-imputer", "river-classifier"]
+)
+def test_what_holds_only_a_tree_needs_no_migration(name):
+    assert_answers(name, pickle.loads((FOLDER / f"{name}.pickle").read_bytes()))
+
+
+@pytest.mark.parametrize("name", ["clustering", "sklearn-clustering", "river-clusterer", "parts"])
+def test_any_other_is_never_half_opened_by_pickle_itself(name):
+    with pytest.raises((ModuleNotFoundError, ModelFileError)):
+        pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
+
+
+def test_an_old_model_file_opens_and_goes_on_learning():
+    tree = ConceptTree.load(FOLDER / "tree.cobweb")
+    assert_answers("tree", tree)
+    tree.learn_many(record.ROWS)
+    tree.check()
+    assert (tree.root.count, tree.columns) == (86, ANSWERS["tree"]["columns"])
+
+
+def test_old_estimators_go_on_learning():
+    assert stored("sklearn-clustering").partial_fit(record.FEATURES).tree_.root.count == 86
+    clusterer = stored("river-clusterer")
+    for row in record.FEATURES.to_dict("records"):
+        clusterer.learn_one(row)
+    assert (clusterer.tree.root.count, list(clusterer.groups)) == (86, [0, 1, 2])
+
+
+@pytest.mark.parametrize("name", ["orders", "later"])
+def test_an_old_model_reads_files_as_it_did_and_frames_alike(name, capsys):
+    file, model = FOLDER / f"{name}.csv", FOLDER / "orders.cobweb"
+    assert main(["classify", str(file), "--model", str(model)]) == 0
+    assert_alike(list(map(json.loads, capsys.readouterr().out.splitlines()[:8])), ANSWERS[name])
+    tree = ConceptTree.load(model)
+    leaves = tree.classify_many(pd.read_csv(file, sep=";"))[:8]
+    assert leaves.tolist() == [line["leaf"] for line in ANSWERS[name]]
+    assert (tree.left_out, tree.columns["note"]) == ({"order": "it counts the rows"}, "ignored")
+
+
+def test_an_old_layout_reads_tomorrows_file():
+    with open_table(FOLDER / "later.csv", layout=stored("parts")["layout"]) as source:
+        (row,) = next(source.chunks()).values.to_pylist()
+    assert (row["price"], row["day"].month, row["colour"]) == (1.234, 4, "Red")
+
+
+@pytest.mark.parametrize("name", record.QUESTIONS)
+def test_a_pickle_names_no_inner_module(name):
+    texts = {text for _, text, _ in pickletools.genops(pickle.dumps(stored(name)))}
+    modules = {text for text in texts if isinstance(text, str) and text.startswith("cobweb.")}
+    assert modules <= {"cobweb.tree", "cobweb.joint", "cobweb.sklearn", "cobweb.river"}
+
+
+@pytest.mark.parametrize("name", ["clustering", "sklearn-imputer", "river-classifier"])
+def test_a_pickle_from_a_later_release_is_refused(name, monkeypatch):
+    thing = stored(name)
+    with monkeypatch.context() as patch:
+        patch.setattr(pickling, "FORMAT", 99)
+        data = pickle.dumps(thing)
+    with pytest.raises(ModelFileError, match=r"version 99.*upgrade cobweb"):
+        pickle.loads(data)
