@@ -9,8 +9,8 @@ from cobweb.cli.guards import check_paths
 from cobweb.cli.options import FileOptions
 from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.clustering import Clustering
+from cobweb.engine import Rows
 from cobweb.engine.arrays import take
-from cobweb.files.chunks import Chunk
 from cobweb.files.options import ReadOptions
 from cobweb.tree import ConceptTree
 from cobweb.views.assignment import Assignment
@@ -24,18 +24,18 @@ def run(file: str, reading: ReadOptions, given: FileOptions, model: str, k: int 
         with one_pass(source, "Classifying", prints=True) as chunks:
             for chunk in chunks:
                 with chunk.naming_lines():
-                    rows, groups = tree._model.query(chunk.frame), _groups(clustering, chunk)
-                for row, group in enumerate(groups):
+                    rows = tree._model.query(chunk.frame)
+                for row, group in enumerate(_groups(clustering, rows)):
                     path = Assignment(tree._model.queries.path(take(rows, slice(row, row + 1))))
                     sys.stdout.write(json.dumps(group | _as_json(path)) + "\n")
                 sys.stdout.flush()
         tell_how_read(tree, source, learned=False)
 
 
-def _groups(clustering: Clustering | None, chunk: Chunk) -> list[dict[str, Any]]:
+def _groups(clustering: Clustering | None, rows: Rows) -> list[dict[str, Any]]:
     if clustering is None:
-        return [{}] * len(chunk)
-    groups, probabilities = clustering._best(chunk.frame)
+        return [{}] * len(rows.numbers)
+    groups, probabilities = clustering._best(rows)
     pairs = zip(groups.tolist(), probabilities.round(4).tolist(), strict=True)
     return [{"group": group, "probability": probability} for group, probability in pairs]
 

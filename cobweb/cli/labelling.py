@@ -13,6 +13,7 @@ from cobweb.engine import Ints
 from cobweb.files.cells import as_text
 from cobweb.files.source import Source
 from cobweb.files.writing import write_table
+from cobweb.schema.encoding import encode_read
 from cobweb.schema.reading import read_frame
 from cobweb.tree import ConceptTree
 
@@ -62,11 +63,12 @@ def label_rows(
             writer = stack.enter_context(write_table(out, source))
         for chunk in stack.enter_context(one_pass(source, "Labelling", prints=out == "-")):
             with chunk.naming_lines():
-                groups, probabilities = clustering._best(chunk.frame)
-                labels = read_frame(schema, chunk.frame.only(census.label), learning=False)
-                census.add(groups, labels[0].as_arrow() if labels else None)
-                if out is not None:
-                    leaves = tree.classify_many(chunk.frame)
-                    added = {"group": groups, "probability": probabilities.round(4), "leaf": leaves}
-                    writer.write(chunk.raw, added)
+                read = read_frame(schema, chunk.frame, learning=False)
+            rows = encode_read(schema, chunk.frame, read)
+            groups, probabilities = clustering._best(rows)
+            census.add(groups, next((c.as_arrow() for c in read if c.name == census.label), None))
+            if out is not None:
+                leaves = tree._model.queries.leaves(rows)
+                added = {"group": groups, "probability": probabilities.round(4), "leaf": leaves}
+                writer.write(chunk.raw, added)
     return census

@@ -164,9 +164,11 @@ class Clustering(Versioned):
         for_each_block(rows, _CELLS_PER_BLOCK, task)
         return probabilities
 
-    def _best(self, table: Table) -> tuple[Ints, Floats]:
-        """Each row's group and that group's probability, in little memory however large k is."""
-        rows = self._predictor.encode(table)
+    def _best(self, rows: Rows) -> tuple[Ints, Floats]:
+        """Each row's group and that group's probability, in little memory however large k is.
+
+        The rows are those of the tree as it was when it was cut.
+        """
         groups, best = np.empty(len(rows.numbers), np.int64), np.empty(len(rows.numbers))
 
         def task(part: Rows, block: slice) -> None:

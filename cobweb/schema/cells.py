@@ -210,7 +210,7 @@ class CategoricalCells(Cells):
 
 
 def _floats(array: pa.Array) -> Floats:
-    return np.asarray(array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    return np.asarray(array.to_numpy(zero_copy_only=False), float)
 
 
 def _in_microseconds(array: pa.Array) -> pa.Array:

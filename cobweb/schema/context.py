@@ -27,6 +27,7 @@ class Notes:
     kind: Any = None  # as this table spells it, once the column has had a value
     habits: dict[str, Any] = field(default_factory=dict)
     passed_marks: set[Value] = field(default_factory=set)  # all it held before its first value
+    latest: tuple[Cells, Any] | None = None  # numbers, for when these cells are read again
     has_notified: bool = False
 
 
@@ -76,6 +77,7 @@ class Context:
     missing: tuple[str, ...] | None
     keep_case: bool
     may_wait: bool = True
+    _cleaned: dict[Cells, list[Any]] = field(default_factory=dict)
 
     @property
     def is_first(self) -> bool:
@@ -87,7 +89,7 @@ class Context:
         """Whether text is cleaned as a file's is, or else is the caller's exact value."""
         return self.origin.is_file or self.made_from_file
 
-    @property
+    @functools.cached_property
     def marks(self) -> frozenset[Any]:
         return hole_marks(self.missing)
 
@@ -109,17 +111,22 @@ class Context:
             return value
         return None if value in self.marks else value
 
+    def cleaned_values(self, cells: Cells) -> list[Any]:
+        """Each of the cells' distinct values, cleaned."""
+        if cells not in self._cleaned:
+            self._cleaned[cells] = list(map(self.cleaned, cells.coded.values))
+        return self._cleaned[cells]
+
     def known_values(self, cells: Cells) -> list[tuple[Value, int]]:
         """The cleaned values, without the holes, each with its number of cells."""
-        pairs = zip(
-            map(self.cleaned, cells.coded.values), cells.coded.counts().tolist(), strict=True
-        )
+        pairs = zip(self.cleaned_values(cells), cells.coded.counts().tolist(), strict=True)
         return [(value, count) for value, count in pairs if value is not None]
 
     def known_text(self, cells: Cells) -> pa.Array | None:
-        """A column of text, with null for each bare mark of a hole."""
-        if (text := cells.text) is None:
+        """A column of text, without padding and with null for each mark of a hole."""
+        if cells.text is None:
             return None
+        text = pc.ascii_trim(cells.text, " \t")
         marks = pa.array([mark for mark in self.marks if isinstance(mark, str)], text.type)
         return pc.if_else(pc.is_in(text, marks), None, text)
 
@@ -154,7 +161,7 @@ class Context:
 
     def refuse(self, cells: Cells, text: str, reason: str) -> NoReturn:
         """Blame the first cell that is this text once cleaned."""
-        cells.refuse_value(list(map(self.cleaned, cells.coded.values)).index(text), reason)
+        cells.refuse_value(self.cleaned_values(cells).index(text), reason)
 
     def remedy(self, for_file: str, for_python: str) -> str:
         return for_file if self.origin.is_file else for_python

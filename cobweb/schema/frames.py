@@ -34,9 +34,6 @@ class Frame:
     def names(self) -> dict[Hashable, None]:
         return {cells.name: None for cells in self.columns}
 
-    def only(self, name: Hashable) -> "Frame":
-        return replace(self, columns=[cells for cells in self.columns if cells.name == name])
-
     def with_empty(self, names: Iterable[Hashable]) -> "Frame":
         empty = [ObjectCells((name,), [], np.empty(0, np.int64)) for name in names]
         return replace(self, columns=[*self.columns, *empty])
@@ -176,25 +173,25 @@ def _open(cells: Cells, whole: Collection[Hashable]) -> list[Cells]:
 
 
 def _columns(table: Table, names: list[Hashable], whole: Collection[Hashable]) -> Iterator[Cells]:
-    library = library_of(table)
-    for place, name in enumerate(names):
-        if library == "pandas":
-            column = _pandas(table.iloc[:, place])
-        elif library == "polars":
-            series = table.to_series(place)
-            column = series.to_list() if series.dtype.is_object() else series.to_arrow()
-        elif library == "pyarrow":
-            column = table.column(name)
-        else:
-            column = _numpy(
-                (np.asarray(table) if isinstance(table, np.matrix) else table)[:, place]
-            )
+    for name, column in zip(names, _held_columns(table, names), strict=True):
         if isinstance(column, Coded):
             yield CategoricalCells((name,), column)
         elif isinstance(column, list):
             yield ObjectCells((name,), column)
         else:
             yield from _fields((name,), column, whole)
+
+
+def _held_columns(table: Table, names: list[Hashable]) -> Iterator[Any]:
+    """Each column as an Arrow array, a list of objects, or the categories of pandas."""
+    match library_of(table):
+        case "pandas":
+            return (_pandas(series) for _, series in table.items())
+        case "polars":
+            return (s.to_list() if s.dtype.is_object() else s.to_arrow() for s in table)
+        case "pyarrow":
+            return map(table.column, names)
+    return map(_numpy, (np.asarray(table) if isinstance(table, np.matrix) else table).T)
 
 
 def _fields(path: Path, array: pa.Array, whole: Collection[Hashable]) -> Iterator[Cells]:

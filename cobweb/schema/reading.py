@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from cobweb.errors import CellError
-from cobweb.schema.cells import Cells
+from cobweb.schema.cells import Cells, Coded
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Context, Notes, Origin, UndecidedError
 from cobweb.schema.frames import Frame
@@ -80,9 +80,13 @@ def context_for(schema: Schema, name: Hashable, origin: Origin, learning: bool) 
 
 def _read_column(schema: Schema, cells: Cells, context: Context) -> ReadColumn | None:
     notes = context.notes
+    if notes.latest is not None and notes.latest[0] is cells:
+        return ReadColumn(context.name, cells, context, notes.kind, notes.latest[1])
     kind, parts = kind_for(schema, cells, context).read(cells, context)
     if any(map(has_values, parts)):
         notes.kind = kind
+        # Counted values depend on the vocabulary, which may have grown by then.
+        notes.latest = None if any(isinstance(part, Coded) for part in parts) else (cells, parts)
     elif context.name not in schema.by_name:
         if cells.text is not None:
             notes.passed_marks.update(cells.coded.values)

@@ -35,7 +35,7 @@ class Versioned(ABC):
     def __setstate__(self, state: Any) -> None:
         """Only a pickle of format 1 sets attributes."""
         raise ModelFileError(
-            "this pickle is from cobweb 0.1; open it with cobweb.load_pickle(path)"
+            "this pickle has format 1; open it with cobweb.load_pickle(path)"
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

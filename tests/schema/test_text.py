@@ -17,8 +17,8 @@ from support import learned
 import cobweb.dask
 from cobweb import CellError, CobwebError, ConceptTree, LimitError
 from cobweb.schema import encoding
-from cobweb.schema.spelling.dates import iso_seconds, parse_date
-from cobweb.schema.spelling.numbers import NumberStyle, bare_numbers, parse_number
+from cobweb.schema.spelling.dates import iso_seconds, parse_date, spell_date, spelled_seconds
+from cobweb.schema.spelling.numbers import NumberStyle, parse_number
 from cobweb.sklearn import CobwebImputer
 
 MARCH = dt.datetime(2024, 3, 14, tzinfo=dt.UTC).timestamp()
@@ -174,10 +174,10 @@ def test_the_quick_way_for_rows_agrees_with_the_careful_one(rows, queries):
     st.sampled_from([("", ""), ("$", ""), ("", " €"), ("", "%")]),
 )
 def test_a_number_is_read_as_it_was_spelled(cents, marks, unit):
-    text = NumberStyle(*marks, *unit, places=2).spell(cents / 100)
+    style = NumberStyle(*marks, *unit, places=2)
+    text = style.spell(cents / 100)
     assert parse_number(text).value(marks[0]) == cents / 100
-    quick = bare_numbers(pa.array([text]), marks[0])
-    assert quick is None or quick.tolist() == [cents / 100]
+    assert style.read_all(pa.array([text])).tolist() == [cents / 100]
 
 
 @given(st.datetimes(dt.datetime(1800, 1, 1), dt.datetime(2200, 1, 1)), st.integers(-700, 700))
@@ -186,3 +186,23 @@ def test_both_date_parsers_agree_with_python(moment, minutes):
     expected = pytest.approx(zoned.timestamp(), abs=1e-5)
     assert parse_date(zoned.isoformat()).day_first == expected
     assert iso_seconds(pa.array([zoned.isoformat()]))[0] == expected
+
+
+@given(
+    st.datetimes(dt.datetime(1970, 1, 1), dt.datetime(2068, 1, 1)),
+    st.sampled_from(["%d/%m/%Y", "%-d/%-m/%y %H:%M", "%d %b %Y %I:%M:%S %p", "%a, %B %d, %Y"]),
+)
+def test_a_date_is_read_alike_by_itself_and_in_bulk(moment, spelling):
+    text = spell_date(moment, spelling)
+    assert spelled_seconds(pa.array([text]), spelling, True)[0] == parse_date(text).day_first
+
+
+@pytest.mark.parametrize("odd", ["31/02/2024", "31/04/2024", "13/01/202", "13/01/2024 junk"])
+def test_a_day_that_does_not_exist_is_refused_far_down_a_column(odd):
+    with pytest.raises(CellError, match="row 500"):
+        ConceptTree().fit(pa.table({"d": ["13/01/2024"] * 500 + [odd]}))
+
+
+def test_a_short_year_far_down_a_column_is_in_this_century():
+    tree = ConceptTree().fit(pa.table({"d": ["14/03/2024"] * 500 + ["14/03/24"]}))
+    assert tree.root.distribution("d").mean == MARCH

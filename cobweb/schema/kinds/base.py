@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Part = Coded | Floats  # one feature's cells: counted values, or numbers with NaN for a hole
 
 _LONGEST_SETTING = 200
+_ENOUGH_VALUES = 2000
 _setting_types = functools.cache(typing.get_type_hints)
 
 
@@ -63,7 +64,7 @@ class Kind(ABC):
     ) -> list[Part]:
         """Parse each distinct value that is no hole."""
         parsed, holes = [], (None,) * len(self.parts)
-        for code, value in enumerate(map(context.cleaned, cells.coded.values)):
+        for code, value in enumerate(context.cleaned_values(cells)):
             try:
                 parsed.append(holes if value is None else parse(value))
             except UnusableError as reason:
@@ -145,6 +146,11 @@ def has_values(part: Part) -> bool:
     if isinstance(part, Coded):
         return any(value is not None for value in part.values)
     return not np.isnan(part).all()
+
+
+def sample_of(values: list[Any]) -> list[Any]:
+    """Enough of a column's distinct values to tell its kind by, evenly spread."""
+    return values[:: len(values) // _ENOUGH_VALUES + 1]
 
 
 def prevail(readable: Iterable[tuple[bool, int]]) -> bool:

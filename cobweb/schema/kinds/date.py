@@ -13,7 +13,7 @@ import pyarrow as pa
 from cobweb.engine import Floats
 from cobweb.schema.cells import Cells
 from cobweb.schema.context import Context
-from cobweb.schema.kinds.base import Part, prevail
+from cobweb.schema.kinds.base import Part, prevail, sample_of
 from cobweb.schema.kinds.simple import Measured
 from cobweb.schema.spelling.dates import (
     Readings,
@@ -22,6 +22,7 @@ from cobweb.schema.spelling.dates import (
     parse_date,
     shown_day_first,
     spell_date,
+    spelled_seconds,
 )
 from cobweb.schema.values import UnusableError, Value, date_of, is_number, seconds_of
 from cobweb.schema.vocabulary import number_in
@@ -67,14 +68,14 @@ class Date(Measured):
             return cls() if isinstance(cells.first_value(), dt.date) else None
         readable = (
             (isinstance(value, dt.date) or parse_date(str(value)) is not None, count)
-            for value, count in context.known_values(cells)
+            for value, count in sample_of(context.known_values(cells))
         )
         return cls() if prevail(readable) else None
 
     def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
         kind, seconds = self, cells.seconds
         if seconds is None and (text := context.known_text(cells)) is not None:
-            seconds = iso_seconds(text)
+            kind, seconds = self._read_quickly(text, context)
         if seconds is None:
             kind, seconds = self._read_with_care(cells, context)
         elif (beyond := (seconds < EARLIEST) | (seconds > LATEST)).any():
@@ -85,6 +86,21 @@ class Date(Measured):
             if examples := [text for text in map(str, texts) if not _is_seconds(text)]:
                 kind = replace(kind, spelling=date_format(examples, bool(kind.day_first)))
         return kind, [seconds]
+
+    def _read_quickly(self, text: pa.Array, context: Context) -> tuple[Self, Floats | None]:
+        if (seconds := iso_seconds(text)) is not None:
+            return self, seconds
+        examples = text.drop_null()[:_STYLE_SAMPLE].to_pylist()
+        if None in (dates := list(map(parse_date, examples))):
+            return self, None
+        day_first = context.habit("day_first", shown_day_first(filter(None, dates)), self.day_first)
+        spelling = date_format(examples, bool(day_first))
+        if day_first is None and spelling != date_format(examples, True):
+            return self, None
+        return self._in_order(day_first), spelled_seconds(text, spelling, bool(day_first))
+
+    def _in_order(self, day_first: bool | None) -> Self:
+        return self if day_first is None else replace(self, day_first=day_first)
 
     def _read_with_care(self, cells: Cells, context: Context) -> tuple[Self, Floats]:
         texts = [text for text, _ in context.known_values(cells) if isinstance(text, str)]
@@ -106,8 +122,7 @@ class Date(Measured):
             return self.parse(str(value) if is_bare else value)
 
         (seconds,) = self.read_each(cells, context, parse)
-        kind = self if day_first is None else replace(self, day_first=day_first)
-        return kind, np.asarray(seconds)
+        return self._in_order(day_first), np.asarray(seconds)
 
     def _order_for(
         self, written: dict[str, Readings], cells: Cells, context: Context

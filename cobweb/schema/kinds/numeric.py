@@ -14,12 +14,11 @@ from cobweb.engine import Floats
 from cobweb.schema.cells import Cells
 from cobweb.schema.context import Context
 from cobweb.schema.identifiers import why_numbers_identify
-from cobweb.schema.kinds.base import Kind, Part, prevail
+from cobweb.schema.kinds.base import Kind, Part, prevail, sample_of
 from cobweb.schema.kinds.simple import Measured
 from cobweb.schema.spelling.numbers import (
     NumberStyle,
     Written,
-    bare_numbers,
     parse_number,
     shared_unit,
     shown_decimal,
@@ -29,7 +28,7 @@ from cobweb.schema.values import UnusableError, Value, is_number
 from cobweb.support.limits import MAX_MAGNITUDE
 from cobweb.support.text import rounded
 
-_STYLE_SAMPLE = 2000
+_STYLE_SAMPLE = 1000
 _LEADING_ZERO = re.compile(r"0[0-9][0-9.]*")
 _WHOLE = re.compile(r"[-+]?[0-9]+")
 _TOO_LONG_FOR_A_FLOAT = re.compile(r"[0-9]{16,}")
@@ -59,22 +58,24 @@ class Numeric(Measured, NumberStyle):
         if not is_file and (numbers is not None or is_number(cells.first_value())):
             return cls()
         if is_file and (text := context.known_text(cells)) is not None:
-            numbers = bare_numbers(text, ".")
+            numbers = NumberStyle(".").read_all(text)
         if numbers is not None and not (numbers >= 1e15).any():
             return cls(padded=False)
         if not context.types_text(cells):
             return None
         known = [(str(value), count) for value, count in context.known_values(cells)]
-        unit = shared_unit(known)
-        written = [parse_number(text, unit) is not None for text, _ in known]
-        if not prevail(zip(written, (count for _, count in known), strict=True)):
+        sample = sample_of(known)
+        unit = shared_unit(sample)
+        if not prevail((parse_number(text, unit) is not None, count) for text, count in sample):
             return None
-        texts = [text for (text, _), is_read in zip(known, written, strict=True) if is_read]
-        if not is_file and all(map(_WHOLE.fullmatch, texts)):
+        if not is_file and not any(
+            parse_number(text, unit) for text, _ in known if not _WHOLE.fullmatch(text)
+        ):
             return None  # the caller chose to hold whole numbers as text
         is_float = cells.numbers is not None and not cells.is_whole
-        are_long = sum(map(bool, map(_TOO_LONG_FOR_A_FLOAT.fullmatch, texts))) > len(known) / 2
-        are_codes = any(map(_LEADING_ZERO.fullmatch, texts)) or (are_long and not is_float)
+        long = sum(bool(_TOO_LONG_FOR_A_FLOAT.fullmatch(text)) for text, _ in sample)
+        are_long = long > len(sample) / 2 and not is_float
+        are_codes = are_long or any(_LEADING_ZERO.fullmatch(text) for text, _ in known)
         return None if are_codes else cls(padded=False)
 
     def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
@@ -82,9 +83,7 @@ class Numeric(Measured, NumberStyle):
         if context.is_first and context.name in context.origin.as_written:
             kind = replace(self, prefix="", suffix="", padded=True)
         if numbers is None and (text := context.known_text(cells)) is not None:
-            sample = kind._written(cells.head(_STYLE_SAMPLE), context) if context.is_first else {}
-            shown = shown_decimal(sample.values())
-            numbers = bare_numbers(text, context.habit("decimal", shown, self.decimal or None))
+            numbers = kind._style_of(cells, context).read_all(text)
         if numbers is None or (np.abs(numbers) > MAX_MAGNITUDE).any():
             kind, numbers = kind._read_with_care(cells, context)
         elif context.is_first and (context.origin.is_file or cells.numbers is None):
@@ -93,6 +92,14 @@ class Numeric(Measured, NumberStyle):
         if context.is_first and context.origin.is_file and self.unit == kind.unit == "%":
             self._doubt_fractions(cells, numbers, context)
         return kind, [numbers]
+
+    def _style_of(self, cells: Cells, context: Context) -> NumberStyle:
+        """As far as the first cells show it, with no guess at the decimal mark."""
+        head = cells.head(_STYLE_SAMPLE if context.is_first else 0)
+        written = self._written(head, context)
+        decimal = context.habit("decimal", shown_decimal(written.values()), self.decimal or None)
+        style = self._with_unit(written, head, context).with_decimal(decimal or "")
+        return style.like(written.values(), decimal) if decimal else style
 
     def _written(self, cells: Cells, context: Context) -> dict[str, Written]:
         """The texts among the cells that are numbers."""

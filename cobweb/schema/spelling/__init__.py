@@ -1,1 +1,1 @@
-"""Words, numbers and dates as people write them. Each function here takes one cell's text."""
+"""Words, numbers and dates as people write them."""

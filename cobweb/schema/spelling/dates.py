@@ -1,7 +1,4 @@
-"""Dates in their usual spellings.
-
-pyarrow reads ISO 8601 in bulk. Its strptime is not used: it takes 31 February for a day in March.
-"""
+"""Dates in their usual spellings: one at a time with care, or a whole column by pyarrow."""
 
 import datetime as dt
 import re
@@ -11,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -120,9 +118,24 @@ def iso_seconds(text: pa.Array) -> NDArray[np.float64] | None:
     """The quick way, for a whole column of ISO 8601 and nulls. None if any cell needs more."""
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
+            text.drop_null()[:1].cast(pa.timestamp("us", zone))  # failing on every cell is slow
             ticks = text.cast(pa.timestamp("us", zone)).cast(pa.int64())
             return np.asarray(ticks.to_numpy(zero_copy_only=False) / 1e6)
     return None
+
+
+def spelled_seconds(text: pa.Array, spelling: str, day_first: bool) -> NDArray[np.float64] | None:
+    """The quick way, for a column of nulls and cells in just this spelling. None for any other."""
+    moments = pc.strptime(text, spelling.replace("%-", "%"), "s", error_is_null=True)
+    if moments.null_count > text.null_count:
+        return None
+    if (pc.min(pc.year(moments)).as_py() or 1000) < 1000:  # strptime takes 24 for a year
+        return None
+    # It also takes 31 February for a day in March.
+    for cell in pc.unique(text.filter(pc.less_equal(pc.day(moments), 3))).to_pylist():
+        if (found := parse_date(cell)) is None or found[day_first] is None:
+            return None
+    return np.asarray(moments.cast(pa.int64()).to_numpy(zero_copy_only=False), float)
 
 
 def date_format(examples: list[str], day_first: bool) -> str:

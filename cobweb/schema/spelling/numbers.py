@@ -102,6 +102,20 @@ class NumberStyle:
         thousands = self.thousands or next(marks, "")
         return replace(self, places=min(places, self.MOST_PLACES), thousands=thousands)
 
+    def read_all(self, text: pa.Array) -> NDArray[np.float64] | None:
+        """The quick way, for a column of nulls and cells in just this style. None for any other."""
+        marks = (self.prefix, self.suffix, self.thousands if self.decimal else "")
+        prefix, suffix, thousands = (rf"\Q{mark}\E" if mark else "" for mark in marks)
+        grouped = rf"|[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+" if thousands else ""
+        fraction = rf"(?:[{self.decimal}]\d+)?{_EXPONENT}" if self.decimal else ""
+        digits = rf"(?:0|[1-9]\d*{grouped}){fraction}"
+        if pc.match_substring_regex(text, f"^-?(?:{prefix})?{digits}(?:{suffix})?$").false_count:
+            return None
+        for mark in filter(None, marks):
+            text = pc.replace_substring(text, mark, "")
+        bare = pc.replace_substring(text, ",", ".") if self.decimal == "," else text
+        return np.asarray(bare.cast(pa.float64()).to_numpy(zero_copy_only=False))
+
     def spell(self, value: float) -> str:
         marks = str.maketrans({".": self.decimal or ".", ",": self.thousands})
         digits = f"{abs(value):,{'.6g' if self.places is None else f'.{self.places}f'}}"
@@ -150,12 +164,3 @@ def shared_unit(texts: Iterable[tuple[str, int]]) -> str:
         units[found[1] if found else ""] += count
     words = [unit for unit in units if unit]
     return words[0] if len(words) == 1 and units[words[0]] > 0.9 * units.total() else ""
-
-
-def bare_numbers(text: pa.Array, decimal: str | None) -> NDArray[np.float64] | None:
-    """The quick way, for a whole column of bare digits and nulls. None if any cell needs more."""
-    fraction = rf"(?:[{decimal}]\d+)?{_EXPONENT}" if decimal else ""
-    if pc.match_substring_regex(text, rf"^-?(?:0|[1-9]\d*){fraction}$").false_count:
-        return None
-    digits = pc.replace_substring(text, ",", ".") if decimal == "," else text
-    return np.asarray(digits.cast(pa.float64()).to_numpy(zero_copy_only=False))
