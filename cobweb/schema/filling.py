@@ -34,7 +34,7 @@ def fill_for(column: ReadColumn, rows: Ints, guesses: list[Value]) -> Fill:
     """The guesses as cells, in the form that the column's first known cell has."""
     cells, known = column.cells, _known(column)
     example = cells[int(known.argmax())] if known.any() else None
-    if example is None and cells.text is not None and column.context.origin.is_file:
+    if example is None and (cells.text is not None or isinstance(cells.first_value(), str)):
         example = ""
     spelled = [column.kind.cell_for(guess, example, column.context) for guess in guesses]
     return Fill(cells.path, rows, spelled)
@@ -142,6 +142,8 @@ def _arrow(column: pa.Array, rows: Ints, cells: list[Any]) -> pa.Array:
     with suppress(pa.ArrowException):
         if not pa.types.is_union(held):
             values = pa.array(_rounded(cells, pa.types.is_integer(held)))
+            if pa.types.is_decimal(held):  # only a float is rounded to the column's places
+                values = values.cast(pa.float64())
             if column.null_count == len(column) and not _could_hold(held, values.type):
                 column = pa.nulls(len(column), held := values.type)
             sources = np.arange(len(column))

@@ -188,7 +188,7 @@ def _held_columns(table: Table, names: list[Hashable]) -> Iterator[Any]:
         case "pandas":
             return (_pandas(series) for _, series in table.items())
         case "polars":
-            return (s.to_list() if s.dtype.is_object() else s.to_arrow() for s in table)
+            return map(_polars, table)
         case "pyarrow":
             return map(table.column, names)
     return map(_numpy, (np.asarray(table) if isinstance(table, np.matrix) else table).T)
@@ -221,12 +221,22 @@ def _pandas(series: Any) -> Any:
         return _numpy(series.to_numpy())
     if isinstance(series.dtype, pd.SparseDtype | pd.PeriodDtype | pd.IntervalDtype):
         return series.tolist()
-    return pa.array(series.array)
+    try:
+        return pa.array(series.array)
+    except pa.ArrowException:  # its cells can be refused if they are ever read
+        return series.tolist()
+
+
+def _polars(series: Any) -> Any:
+    try:
+        return series.to_list() if series.dtype.is_object() else series.to_arrow()
+    except pa.ArrowException:
+        return series.to_list()
 
 
 def _numpy(array: Any) -> Any:
     kind = array.dtype.kind
     if np.ma.isMaskedArray(array) or kind not in "iubfM":
-        return list(array) if kind == "m" else array.tolist()
+        return (array.astype("timedelta64[us]") if kind == "m" else array).tolist()
     held: Any = {"f": float, "M": "datetime64[us]"}.get(kind, array.dtype.newbyteorder("="))
     return pa.array(np.ascontiguousarray(array, held))

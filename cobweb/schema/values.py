@@ -66,7 +66,9 @@ def text_of(cell: Any) -> str | None:
     """The text of what a file can hold beside text, numbers, booleans and dates."""
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
-    if isinstance(cell, dt.time | dt.timedelta | uuid.UUID):
+    if isinstance(cell, dt.timedelta):
+        return dt.timedelta.__str__(cell)  # pandas would spell it otherwise
+    if isinstance(cell, dt.time | uuid.UUID):
         return str(cell)
     if isinstance(cell, list | Mapping) or getattr(cell, "ndim", 0) == 1:
         with suppress(TypeError, ValueError, RecursionError):

@@ -34,9 +34,7 @@ class Versioned(ABC):
 
     def __setstate__(self, state: Any) -> None:
         """Only a pickle of format 1 sets attributes."""
-        raise ModelFileError(
-            "this pickle has format 1; open it with cobweb.load_pickle(path)"
-        )
+        raise ModelFileError("this pickle has format 1; open it with cobweb.load_pickle(path)")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return cobweb._unpickled, (type(self).__name__, FORMAT, self._state())

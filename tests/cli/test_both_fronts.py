@@ -147,3 +147,13 @@ def test_a_column_ignored_for_one_run_is_neither_read_nor_filled(cobweb):
     Path("odd.csv").write_text("a,X\np,oops\n,\nq,\n")
     cobweb("learn t.csv --model m")
     assert cobweb("impute odd.csv --model m --ignore x --out -").out == "a,X\np,oops\nq,\n"
+
+
+def test_the_types_of_a_parquet_file_are_read_alike(cobweb):
+    kinds = np.arange(40) % 2
+    frame = pd.DataFrame({"flag": kinds == 1, "wait": pd.to_timedelta(kinds, "h"), "n": kinds})
+    frame["at"] = pd.to_datetime(kinds * 9999, unit="s", utc=True).tz_convert("Asia/Tokyo")
+    frame["clock"], frame["size"] = frame["at"].dt.time, pd.Categorical(["1", "2"] * 20)
+    frame.to_parquet("t.parquet")
+    cobweb("learn t.parquet --model m")
+    assert_same_answers(cobweb, "t.parquet", pd.read_parquet("t.parquet"))

@@ -134,3 +134,14 @@ def test_digits_that_spell_a_date_are_not_taken_for_seconds():
 def test_a_stored_pandas_index_is_no_column():
     table = pa.Table.from_pandas(pd.DataFrame({"a": [1, 2, 3]}, index=[5, 5, 1]))
     assert list(learned(table).columns) == ["a"]
+
+
+def test_a_column_that_arrow_cannot_hold_may_be_ignored_or_unknown():
+    table = pl.DataFrame({"a": [1, 2], "b": pl.Series([1, 2], dtype=pl.Int128)})
+    assert learned(table, ignore="b").classify_many(table).tolist() == [1, 2]
+    assert learned(table[["a"]]).classify_many(table).tolist() == [1, 2]
+
+
+def test_a_date_that_python_cannot_hold():
+    with pytest.raises(CellError, match=r"row 0: '12000-01-01.*outside the years"):
+        learned(pa.table({"d": np.array(["12000-01-01"], "datetime64[s]")}))

@@ -206,3 +206,10 @@ def test_a_day_that_does_not_exist_is_refused_far_down_a_column(odd):
 def test_a_short_year_far_down_a_column_is_in_this_century():
     tree = ConceptTree().fit(pa.table({"d": ["14/03/2024"] * 500 + ["14/03/24"]}))
     assert tree.root.distribution("d").mean == MARCH
+
+
+def test_a_guess_is_spelled_where_no_cell_shows_how_and_rounded_to_a_decimal_type():
+    tree = ConceptTree().fit([{"x": "$1.239"}])
+    assert tree.impute([{"x": "?"}]) == [{"x": "$1.239"}]
+    filled = tree.impute(pa.table({"x": [decimal.Decimal("1.25"), None]}))
+    assert filled["x"][1].as_py() == decimal.Decimal("1.24")

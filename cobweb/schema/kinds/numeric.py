@@ -55,6 +55,8 @@ class Numeric(Measured, NumberStyle):
     @classmethod
     def recognise(cls, cells: Cells, context: Context) -> Self | None:
         is_file, numbers = context.origin.is_file, cells.numbers
+        if cells.seconds is not None:
+            return None
         if not is_file and (numbers is not None or is_number(cells.first_value())):
             return cls()
         if is_file and (text := context.known_text(cells)) is not None:
