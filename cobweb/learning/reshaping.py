@@ -1,5 +1,7 @@
 """Changing a tree without new rows: refining it, and absorbing another."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, ROOT, Hierarchy, Ints, Summaries
@@ -8,6 +10,8 @@ from cobweb.errors import CobwebError
 from cobweb.model import Model
 from cobweb.saving.model_file import copy_of
 from cobweb.schema.columns import Column, Feature, Schema
+from cobweb.schema.kinds.base import Kind
+from cobweb.schema.values import Value
 from cobweb.support.limits import MAX_ROWS, require_at_most
 
 MAX_PASSES = 8
@@ -67,16 +71,19 @@ def absorb(model: Model, other: Model) -> None:
 
 def _match_columns(schema: Schema, other: Schema) -> tuple[Ints, dict[int, int]]:
     """Extend a schema by another. Return its slot for each of theirs, and likewise positions."""
-    extent = schema.extent
+    extent, is_loose = schema.extent, schema.made_from_file or other.made_from_file
+    names = schema.match(other.by_name) if is_loose else {name: name for name in other.by_name}
+
     try:
         ours: dict[Feature, Feature] = {}
         for column in other.columns:
-            if column.name not in schema.ignored:
-                ours |= zip(column.features, _counterpart(schema, column).features, strict=True)
-        slots = [
-            schema.slot_of(ours[theirs], value, True) if theirs in ours else 0
-            for theirs, value in other.values()
-        ]
+            if (name := names[column.name]) not in schema.ignored:
+                counterpart = _counterpart(schema, name, column.kind)
+                ours |= zip(column.features, counterpart.features, strict=True)
+        values = [(ours.get(feature), value) for feature, value in other.values()]
+        if is_loose:
+            values = [(own, _as_known(schema, own, value)) for own, value in values]
+        slots = [0 if own is None else schema.slot_of(own, value, True) for own, value in values]
     except BaseException:
         schema.shrink_to(extent)
         raise
@@ -86,8 +93,16 @@ def _match_columns(schema: Schema, other: Schema) -> tuple[Ints, dict[int, int]]
     return np.array([0, *slots], np.int32), positions
 
 
-def _counterpart(schema: Schema, theirs: Column) -> Column:
-    name, kind = theirs.name, schema.kind_of(theirs.name) or theirs.kind
-    if not kind.agrees_with(theirs.kind):
-        raise CobwebError(f"column {name!r} is {kind} in this tree but {theirs.kind} in the other")
-    return schema.by_name.get(name) or schema.add_column(name, theirs.kind)
+def _as_known(schema: Schema, feature: Feature | None, value: Value) -> Value:
+    """The value as this schema spells it, if it has it at all."""
+    if feature is None or value in feature.vocabulary:
+        return value
+    known = feature.vocabulary.spellings()
+    found = known.find(value, any_case=not schema.keep_case and not known.case_matters)
+    return value if found is None else found
+
+
+def _counterpart(schema: Schema, name: Hashable, theirs: Kind) -> Column:
+    if not (ours := schema.kind_of(name) or theirs).agrees_with(theirs):
+        raise CobwebError(f"column {name!r} is {ours} in this tree but {theirs} in the other")
+    return schema.by_name.get(name) or schema.add_column(name, theirs)

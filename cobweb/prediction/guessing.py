@@ -21,13 +21,14 @@ from cobweb.schema.values import Value
 
 
 def predict_column(model: Model, table: Table, name: Hashable) -> NDArray[Any]:
-    rows = model.query(table, skip=(name,))
-    return _guesses(model, rows, _learned_column(model, name))
+    column = _learned_column(model, name)
+    return _guesses(model, model.query(table, skip=(column.name,)), column)
 
 
 def predict_column_proba(model: Model, table: Table, name: Hashable) -> tuple[list[Value], Floats]:
-    rows, column = model.query(table, skip=(name,)), _learned_column(model, name)
-    feature = model.schema.sole_features.get(name)
+    column = _learned_column(model, name)
+    rows = model.query(table, skip=(column.name,))
+    feature = model.schema.sole_features.get(column.name)
     if feature is None or not feature.kind.is_counted:
         raise CobwebError(
             f"column {name!r} is {column.kind.name}; only nominal values have probabilities"
@@ -66,6 +67,7 @@ def fills_for(model: Model, frame: Frame) -> list[Fill]:
 
 
 def _learned_column(model: Model, name: Hashable) -> Column:
+    model.require_rows()
     if name in model.schema.ignored:
         raise CobwebError(f"column {name!r} was not stored; carry it to make it predictable")
     column = model.schema[name]

@@ -56,7 +56,8 @@ def write_model(model: Model, file: BinaryIO) -> None:
 def read_model(file: BinaryIO, name: str) -> Model:
     preamble = file.read(_PREAMBLE.size)
     if not preamble or not MAGIC.startswith(preamble[: len(MAGIC)]):
-        raise ModelFileError(f"{name} is not a cobweb model")
+        hint = "; cobweb.load_pickle opens a pickle" if preamble.startswith(b"\x80") else ""
+        raise ModelFileError(f"{name} is not a cobweb model{hint}")
     damaged = f"{name} is damaged: it has been truncated or altered"
     if len(preamble) < _PREAMBLE.size:
         raise ModelFileError(damaged)

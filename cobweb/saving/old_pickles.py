@@ -5,14 +5,17 @@ Each such class is read as a stand-in. Once that has its attributes, it turns in
 
 import os
 import pickle
+import struct
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 from unittest.mock import patch
 
 from cobweb.clustering import Clustering, Group
+from cobweb.errors import ModelFileError
 from cobweb.saving.format_1 import upgraded_schema
+from cobweb.saving.model_file import MAGIC
 from cobweb.schema.columns import Schema
 from cobweb.schema.options import Options
 from cobweb.schema.summaries import Normal, Shares, Trait
@@ -27,15 +30,24 @@ def load_pickle(path: str | os.PathLike[str]) -> Any:
 
     Like any pickle it can run code, so open only files that you trust.
     """
+    with Path(path).open("rb") as file:
+        if file.peek(len(MAGIC)).startswith(MAGIC):
+            raise ModelFileError(f"{path} is a model file; open it with ConceptTree.load")
+        try:
+            return _unpickled(file)
+        except (pickle.UnpicklingError, EOFError, LookupError, struct.error) as error:
+            raise ModelFileError(f"{path} is not a pickle, or is damaged: {error!r}") from error
+
+
+def _unpickled(file: BinaryIO) -> Any:
     if find_spec("joblib") is None:
-        with Path(path).open("rb") as file:
-            return _Unpickler(file).load()
+        return _Unpickler(file).load()
     import joblib
 
     # joblib reads plain pickles too, but takes no unpickler.
     unpickler = joblib.numpy_pickle.NumpyUnpickler
     with patch.object(unpickler, "find_class", _finder(pickle._Unpickler.find_class)):
-        return joblib.load(path)
+        return joblib.load(file)
 
 
 def _finder(usual: Callable[[Any, str, str], Any]) -> Callable[[Any, str, str], Any]:

@@ -68,9 +68,11 @@ class Schema(Versioned):
     # Columns
 
     def __getitem__(self, name: Hashable) -> Column:
-        if name not in self.by_name:
+        """The column of this name, or of one that differs only in its spelling."""
+        column = self.by_name.get(name) or self.by_name.get(self.alias(name))
+        if column is None:
             raise unknown_column(name, self.by_name, "the tree")
-        return self.by_name[name]
+        return column
 
     def kind_of(self, name: Hashable) -> Kind | None:
         return self.by_name[name].kind if name in self.by_name else self.expected.get(name)

@@ -179,4 +179,4 @@ class Context:
     def advice(self, kind: str) -> str:
         """What to do about a cell that a column of this kind cannot hold."""
         as_hole = self.remedy("list it in --missing if it marks a hole", "give None for a hole")
-        return f"{as_hole}, or {self.way_out(kind)}"
+        return f"correct it, {as_hole}, or {self.way_out(kind)}"

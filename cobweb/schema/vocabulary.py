@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterable
 from itertools import islice
 
-from cobweb.schema.spelling.words import spelling
+from cobweb.schema.spelling.words import BOOLEANS, spelling
 from cobweb.schema.values import Value, is_number, key_of, value_under
 
 _NUMBER = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]{1,20})?")
@@ -61,11 +61,13 @@ class Spellings:
         self.types.add(type(value))
         self.exact.setdefault(text, value)
         self.in_any_case.setdefault(text.casefold(), value)
-        if isinstance(value, str) and (number := number_in(text)) is not None:
+        if text in BOOLEANS:  # pandas reads some files' booleans as 1.0 and 0.0
+            self._by_number.setdefault(int(BOOLEANS[text]), value)
+        elif isinstance(value, str) and (number := number_in(text)) is not None:
             self._by_number.setdefault(number, value)
 
     def find(self, value: Value, any_case: bool) -> Value | None:
-        """The value that this one spells. A number also finds text such as 007 or 1.50."""
+        """The value that this one spells. A number also finds 007, 1.50 or a boolean."""
         text = spelling(value)
         found = self.exact.get(text)
         if found is None and any_case:

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from cobweb import ConceptTree
+from cobweb import CellError, ConceptTree
 
 # For each column, how the two kinds of row spell it.
 SPELLINGS = {
@@ -157,3 +157,34 @@ def test_the_types_of_a_parquet_file_are_read_alike(cobweb):
     frame.to_parquet("t.parquet")
     cobweb("learn t.parquet --model m")
     assert_same_answers(cobweb, "t.parquet", pd.read_parquet("t.parquet"))
+
+
+def test_fractions_are_not_taken_for_percentages_in_a_frame_either(cobweb):
+    write(["off"])
+    cobweb("learn t.csv --model m")
+    tree = ConceptTree.load("m")
+    with pytest.raises(CellError, match="may be a fraction"):
+        tree.predict_column(pd.DataFrame({"off": [0.45, 0.02]}), "label")
+    assert tree.predict_column(pd.DataFrame({"off": [45, 2]}), "label").tolist() == [True, False]
+
+
+@pytest.mark.parametrize("made_by", ["file", "python"])
+def test_booleans_that_pandas_reads_as_numbers(cobweb, made_by):
+    rows = [{"ok": (True, False, None)[n % 3], "word": "ab"[n % 2]} for n in range(18)]
+    Path("t.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    frame = pd.read_json("t.jsonl", lines=True)
+    assert frame["ok"].dtype == float
+    if made_by == "file":
+        cobweb("learn t.jsonl --model m")
+    else:
+        ConceptTree().fit(frame).save("m")
+    assert_same_answers(cobweb, "t.jsonl", frame)
+
+
+def test_the_two_fronts_models_absorb_each_other_and_answer_to_either_name(cobweb):
+    write([" padded name ", "colour"])
+    cobweb("learn t.csv --model m")
+    tree, frame = ConceptTree.load("m"), pd.read_csv("t.csv")
+    before = tree.root.distributions
+    assert tree.absorb(ConceptTree().fit(frame)).root.distributions == before
+    assert (tree.predict_column(frame, " padded name ") == frame[" padded name "]).all()

@@ -115,3 +115,14 @@ def test_a_pickle_from_a_later_release_is_refused(name, monkeypatch):
         data = pickle.dumps(thing)
     with pytest.raises(ModelFileError, match=r"version 99.*upgrade cobweb"):
         pickle.loads(data)
+
+
+def test_the_wrong_loader_names_the_right_one(tmp_path):
+    with pytest.raises(ModelFileError, match=r"ConceptTree\.load"):
+        cobweb.load_pickle(FOLDER / "tree.cobweb")
+    with pytest.raises(ModelFileError, match="load_pickle"):
+        ConceptTree.load(FOLDER / "tree.pickle")
+    for content in (b"", b"a,b\n1,2\n", (FOLDER / "clustering.pickle").read_bytes()[:900]):
+        (tmp_path / "file").write_bytes(content)
+        with pytest.raises(ModelFileError, match="not a pickle, or is damaged"):
+            cobweb.load_pickle(tmp_path / "file")

@@ -23,6 +23,7 @@ from cobweb.schema.spelling.numbers import (
     shared_unit,
     shown_decimal,
 )
+from cobweb.schema.spelling.words import BOOLEANS, spelling
 from cobweb.schema.summaries import Normal
 from cobweb.schema.values import UnusableError, Value, is_number
 from cobweb.support.limits import MAX_MAGNITUDE
@@ -70,10 +71,8 @@ class Numeric(Measured, NumberStyle):
         unit = shared_unit(sample)
         if not prevail((parse_number(text, unit) is not None, count) for text, count in sample):
             return None
-        if not is_file and not any(
-            parse_number(text, unit) for text, _ in known if not _WHOLE.fullmatch(text)
-        ):
-            return None  # the caller chose to hold whole numbers as text
+        if not is_file and _holds_bare_whole_numbers(cells, context, unit):
+            return None  # as text, which the caller chose
         is_float = cells.numbers is not None and not cells.is_whole
         long = sum(bool(_TOO_LONG_FOR_A_FLOAT.fullmatch(text)) for text, _ in sample)
         are_long = long > len(sample) / 2 and not is_float
@@ -91,7 +90,7 @@ class Numeric(Measured, NumberStyle):
         elif context.is_first and (context.origin.is_file or cells.numbers is None):
             kind, _ = kind._read_with_care(cells.head(_STYLE_SAMPLE), context)
         numbers = context.without_sentinels(numbers)
-        if context.is_first and context.origin.is_file and self.unit == kind.unit == "%":
+        if context.is_first and context.notes.was_learned and self.unit == kind.unit == "%":
             self._doubt_fractions(cells, numbers, context)
         return kind, [numbers]
 
@@ -114,8 +113,11 @@ class Numeric(Measured, NumberStyle):
         decimal = self._decimal_for(written, cells, context)
         kind = self._with_unit(written, cells, context)
         mark, unit = decimal or ".", kind.unit
+        are_flags = _holds_flags(cells, context)
 
         def parse(value: Value) -> tuple[float]:
+            if are_flags:
+                return (float(BOOLEANS[spelling(value)]),)
             if not isinstance(value, str) or (found := written.get(value)) is None:
                 return self.parse(value)
             if mark not in found.marks:
@@ -187,10 +189,11 @@ class Numeric(Measured, NumberStyle):
         # A workbook holds 120% as 1.2. Zeros alone are the same on either scale.
         largest = np.fmax.reduce(np.abs(numbers), initial=0)
         if largest > 0 and (largest <= 1 or context.origin.dialect == "excel"):
+            declaring = context.remedy(f"give --numeric {context.name!r}", "as 0.2%")
             cells.refuse(
                 int(np.argmax(~np.isnan(numbers))),
                 "has no % sign and may be a fraction, but the model learned percentages; write "
-                f"0.20 as the text 20%, or give --numeric {context.name!r} if 0.20 means 0.2%",
+                f"0.20 as the text 20%, or {declaring} if 0.20 means 0.2%",
             )
 
     def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> str | None:
@@ -244,3 +247,18 @@ class Numeric(Measured, NumberStyle):
 
     def makeup(self, summary: Normal) -> str:
         return f"{rounded(summary.mean, summary.std)} ± {rounded(summary.std, summary.std)}"
+
+
+def _holds_flags(cells: Cells, context: Context) -> bool:
+    """Whether a file has booleans where Python learned numbers, as pandas may have read them."""
+    may_be = context.notes.was_learned and context.origin.is_file and not context.made_from_file
+    return may_be and all(spelling(value) in BOOLEANS for value, _ in context.known_values(cells))
+
+
+def _holds_bare_whole_numbers(cells: Cells, context: Context, unit: str) -> bool:
+    """False given any other number, or padding or marks, which keep a library from typing them."""
+    for cell, value in zip(cells.coded.values, context.cleaned_values(cells), strict=True):
+        is_bare = cell in (None, "") or _WHOLE.fullmatch(str(cell))
+        if not is_bare and (value is None or parse_number(str(value), unit)):
+            return False
+    return True
