@@ -14,7 +14,8 @@ from cobweb.schema.context import Origin
 from cobweb.schema.frames import frame_of
 from cobweb.schema.identifiers import warn_of
 from cobweb.schema.options import Options
-from cobweb.schema.reading import SAMPLE_ROWS, find_identifiers, read_frame
+from cobweb.schema.reading import read_frame
+from cobweb.schema.survey import SAMPLE_ROWS, find_identifiers
 from cobweb.support.extras import importing
 from cobweb.tree import ConceptTree
 
@@ -38,7 +39,7 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
             f"cobweb.dask.fit takes a Dask DataFrame; found a {type(frame).__name__}. "
             "ConceptTree.fit takes a table in memory"
         )
-    given = Options.checked(max_concepts=max_concepts, **options)
+    given = Options.checked(max_concepts=max_concepts, **options).unmasked(list(frame.columns))
     given.require_named_in(list(frame.columns))
     partitions = frame.to_delayed()
     schema = _survey(partitions, list(frame.columns), given)
@@ -79,14 +80,14 @@ def _survey(partitions: list[Any], names: list[Hashable], options: Options) -> S
     schema, origin = Schema(options), Origin(types_text=True)
     unseen = [name for name in names if name not in options.ignore]
     while unseen and (sample := _sample(partitions, unseen)):
-        read = []
+        together = frame_of(pd.concat(sample.values()), options.named(), Origin(types_text=True))
+        schema.leave_out(find_identifiers(schema, together))
+        seen = {cells.path[0] for cells in together.columns if cells.name in schema.left_out}
         for number, rows in sample.items():
             with _locating_errors(number, rows.index):
-                read += read_frame(schema, frame_of(rows, options.named(), origin), learning=True)
-        together = frame_of(pd.concat(sample.values()), options.named(), origin)
-        schema.leave_out(find_identifiers(schema, together))
-        schema.expected |= {c.name: c.kind for c in read if c.name not in schema.ignored}
-        seen = {column.cells.path[0] for column in read}
+                read = read_frame(schema, frame_of(rows, options.named(), origin), learning=True)
+            schema.expected |= {column.name: column.kind for column in read}
+            seen |= {column.cells.path[0] for column in read}
         if seen.isdisjoint(unseen):
             break  # what pandas took for values were holes, such as NaN in an Arrow column
         unseen = [name for name in unseen if name not in seen]

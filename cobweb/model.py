@@ -1,6 +1,5 @@
 """Everything a tree knows: its schema and its hierarchy, kept in step under one lock."""
 
-import threading
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any, TypeVar, cast
@@ -12,6 +11,7 @@ from cobweb.errors import EmptyTreeError
 from cobweb.schema.columns import Schema
 from cobweb.schema.encoding import encode
 from cobweb.schema.frames import Table
+from cobweb.support.locks import new_lock
 
 Result = TypeVar("Result")
 
@@ -21,7 +21,7 @@ class Model:
 
     def __init__(self, schema: Schema) -> None:
         options = schema.options
-        self.lock = threading.RLock()
+        self.lock = new_lock()
         self.schema = schema
         self.hierarchy = Hierarchy(
             options.objective == "information", options.acuity, options.max_concepts

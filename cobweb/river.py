@@ -57,7 +57,8 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
 
     def learn_one(self, x: Row) -> None:
         self.tree.learn_one(x)
-        self._recent.append(dict(x))
+        ignored = self.tree._model.schema.ignored  # which a pickle must not hold either
+        self._recent.append({name: cell for name, cell in x.items() if name not in ignored})
         self._rows_until_cut -= 1
         if self._rows_until_cut <= 0:
             self.refresh()

@@ -1,7 +1,7 @@
 """scikit-learn estimators that take mixed frames with holes as they are."""
 
 import numbers
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, make_dataclass
 from typing import Any, Self
 
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Ints
 from cobweb.errors import unknown_column
-from cobweb.schema.frames import Table, library_of, names_in
+from cobweb.learning import rows
+from cobweb.schema.frames import Table, in_memory, is_arrow_stream, library_of, names_in
 from cobweb.schema.options import DEFAULTS, Options
 from cobweb.schema.values import is_number, plain
 from cobweb.support.extras import importing
@@ -38,6 +39,8 @@ _Parameters: Any = make_dataclass(
 
 
 class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # type: ignore[misc]
+    tree_: ConceptTree
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -51,22 +54,34 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
         seed = chosen.pop("random_state")
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        return Options.checked(**chosen, seed=seed)
+        return Options.checked(**chosen, seed=seed).unmasked(self._columns)
 
     def _first_table(self, X: Any) -> Table:
         table = self._validated(X, reset=True)
         self._columns = names_in(table)
+        if type(table) is list:
+            self.n_features_in_ = len(self._columns)
+            self.__dict__.pop("feature_names_in_", None)
+            if all(isinstance(name, str) for name in self._columns):
+                self.feature_names_in_ = np.array(self._columns, object)
         return table
 
     def _later_table(self, X: Any) -> Table:
         """X under the names that the tree knows. If it has others, its columns go by position."""
         check_is_fitted(self)
         table = self._validated(X, reset=False)
-        if names_in(table) == self._columns:
+        if type(table) is list or names_in(table) == self._columns:
             return table
         return [dict(zip(self._columns, row, strict=True)) for row in np.asarray(table, object)]
 
+    def _learn_more(self, table: Table) -> None:
+        with self.tree_._model.lock:
+            rows.learn_batch(self.tree_._model, table)
+
     def _validated(self, X: Any, reset: bool) -> Table:
+        X = in_memory(X) if is_arrow_stream(X) else X
+        if _is_rows(X):
+            return list(X)
         if library_of(X) not in (None, "numpy"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
@@ -92,7 +107,7 @@ class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
         table = self._later_table(X)
-        self.tree_.learn_many(table)
+        self._learn_more(table)
         return self._cut(self.tree_, table)
 
     def predict(self, X: Any) -> Ints:
@@ -105,7 +120,7 @@ class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
 
     def _cut(self, tree: ConceptTree, table: Table) -> Self:
         self.clustering_ = tree.cut(self.n_clusters)
-        self.tree_: ConceptTree = tree
+        self.tree_ = tree
         self.n_clusters_, self.labels_ = self.clustering_.k, self.clustering_.predict(table)
         return self
 
@@ -137,7 +152,7 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
         table = self._later_table(X)
         labels = _labels_for(table, y)
         every_class = unique_labels(self.classes_, labels, *listed)
-        self.tree_.learn_many(_beside(table, self.target_, labels))
+        self._learn_more(_beside(table, self.target_, labels))
         self.classes_ = every_class
         return self
 
@@ -161,19 +176,20 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.tree_ = ConceptTree(**vars(self._options())).fit(self._first_table(X))
+        table = self._first_table(X)
+        self.tree_ = ConceptTree(**vars(self._options())).fit(table)
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
-        self.tree_.learn_many(self._later_table(X))
+        self._learn_more(self._later_table(X))
         return self
 
     def transform(self, X: Any) -> Table:
         table = self._later_table(X)
         filled = self.tree_.impute(table)
-        if library_of(filled):
+        if library_of(filled) or _is_rows(X):
             return filled
         cells = np.array([[row[name] for name in self._columns] for row in filled], object)
         return cells.astype(float) if all(map(is_number, cells.flat)) else cells
@@ -182,6 +198,10 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _is_rows(X: Any) -> bool:
+    return isinstance(X, list | tuple) and bool(X) and isinstance(X[0], Mapping)
 
 
 def _labels_for(table: Table, y: Any) -> NDArray[Any]:
@@ -223,4 +243,4 @@ def _beside(table: Table, name: Any, labels: NDArray[Any]) -> Table:
             exact = all_numbers and np.abs(labels).max() < 2**53
             return np.column_stack([table, labels if exact else labels.astype(object)])
         case _:
-            return [row | {name: label} for row, label in zip(table, labels, strict=True)]
+            return [{**row, name: label} for row, label in zip(table, labels, strict=True)]

@@ -65,7 +65,8 @@ class ConceptTree:
 
     def fit(self, table: Table) -> Self:
         """Start afresh and learn the whole table in a seeded shuffle, leaving out identifiers."""
-        rows.fit(self._model, table)
+        with self._model.lock:
+            rows.fit(self._model, table)
         return self
 
     def refine(self) -> Self:
@@ -196,7 +197,7 @@ class ConceptTree:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file. If that fails, an earlier file stays whole."""
-        with self._model.lock, replacing(path) as file:
+        with self._model.lock, replacing(path, may_be_model=True) as file:
             write_model(self._model, file)
 
     @classmethod

@@ -99,11 +99,14 @@ def learn(
     save_every: Annotated[
         float, Option(min=0, metavar="SECONDS", help="How often to save while following a pipe.")
     ] = 30,
+    force: Annotated[
+        bool, Option("--force", help="Let --ignore remove a column from the model for good.")
+    ] = False,
 ) -> None:
     """Add a table's rows to a model. A pipe is followed live."""
     from cobweb.cli.learn import run
 
-    run(file, reading, given, model, save_every)
+    run(file, reading, given, model, save_every, force)
 
 
 @command

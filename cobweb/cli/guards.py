@@ -11,6 +11,7 @@ from typing import TextIO
 
 from cobweb.cli import terminal
 from cobweb.errors import CobwebError
+from cobweb.support.atomic import spare_model
 
 Paths = Mapping[str, str | None]  # by the role that each has, such as "--out"
 
@@ -26,10 +27,17 @@ def check_paths(inputs: Paths, outputs: Paths) -> None:
             continue
         if role != "standard output":
             _check_place(role, path)
+            for folder in filter(None, inputs.values()):
+                if Path(folder).is_dir() and Path(path).resolve().is_relative_to(
+                    Path(folder).resolve()
+                ):
+                    raise CobwebError(f"{role} {path} is within the input; choose another folder")
         identity = _identity(path, sys.stdout)
         if identity is not None and identity in taken:
             named = role if path == "-" else f"{role} {path}"
             raise CobwebError(f"{named} is the same file as {taken[identity]}; choose another name")
+        if role not in ("standard output", "--model") and path != "-":
+            spare_model(path)
         taken[identity] = role
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, locked
-from cobweb.cli.learning import cap, learn_chunk, learn_file, set_identifiers_aside
+from cobweb.cli.learning import cap, learn_chunk, learn_file
 from cobweb.cli.models import load_tree, save_tree
 from cobweb.cli.options import TreeOptions
 from cobweb.cli.reading import open_for, tell_how_read, tell_notices
@@ -16,19 +16,22 @@ from cobweb.files.cells import BadRowError
 from cobweb.files.chunks import Chunk, joined
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
-from cobweb.schema.identifiers import LEAST_ROWS
+from cobweb.learning.dropping import Watch, drop_columns
 from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
 OPENING_ROWS = 1000  # of a live stream, held back to find the identifiers in
 
 
-def run(file: str, reading: ReadOptions, given: TreeOptions, model: str, save_every: float) -> None:
+def run(
+    file: str, reading: ReadOptions, given: TreeOptions, model: str, save_every: float, force: bool
+) -> None:
     check_paths({"the input": file}, {"--model": model})
     stop = threading.Event()
     with locked(model):
         tree = load_tree(model, given) if Path(model).exists() else ConceptTree(**given)
         before = tree.root.count
+        _remove_ignored(tree, given, model, force)
         with open_for(tree, file, reading, given, follow_until=stop) as source:
             if source.is_live:
                 with terminal.handling([signal.SIGINT, signal.SIGTERM], stop.set):
@@ -44,15 +47,31 @@ def run(file: str, reading: ReadOptions, given: TreeOptions, model: str, save_ev
     terminal.say(f"Learned {counted(tree.root.count - before, 'row')}; {outcome}.", whole=True)
 
 
+def _remove_ignored(tree: ConceptTree, given: TreeOptions, path: str, force: bool) -> None:
+    """A model cannot both hold a column and be said to leave it out."""
+    model = tree._model
+    names = model.schema.match(given.get("ignore", ())).values()
+    for name in (name for name in names if name in model.schema.by_name):
+        if not force:
+            raise CobwebError(
+                f"{path} holds column {name!r}; add --force to remove it from the model for good"
+            )
+        drop_columns(model, [name])
+        model.schema.ignore([name])
+        terminal.notice(f"column {name!r} is removed from the model")
+
+
 class _Follower:
     """Learns a stream that cannot be read again, so what is learned is saved come what may."""
 
     def __init__(self, tree: ConceptTree, source: Source, model: str) -> None:
         self._tree, self._source, self._model = tree, source, model
+        self._watch = Watch(tree._model)
         self._waiting: list[Chunk] = []
         self._saved_rows = tree.root.count
         self._last_learned = ""
         self._notices_told = 0
+        self._told_left_out = set(tree.left_out)
 
     def follow(self, save_every: float) -> None:
         due = time.monotonic() + save_every
@@ -86,14 +105,19 @@ class _Follower:
         else:
             tell_notices(source, self._notices_told)
         self._notices_told = len(source.notices)
-        if is_new and len(chunk) < LEAST_ROWS:
-            terminal.notice("too few rows came to tell identifiers by; --ignore leaves one out")
+        if is_opening:
+            self._told_left_out = set(self._tree.left_out)
+        self._tell_left_out()
+
+    def _tell_left_out(self) -> None:
+        for name, reason in self._tree.left_out.items():
+            if name not in self._told_left_out:
+                terminal.notice(f"column {name!r} is left out from now on, because {reason}")
+        self._told_left_out = set(self._tree.left_out)
 
     def _learn_up_to_a_bad_row(self, chunk: Chunk) -> None:
         try:
-            if not self._last_learned:
-                set_identifiers_aside(self._tree, chunk)
-                cap(self._tree)
+            cap(self._tree)
             learn_chunk(self._tree, chunk)
         except BadRowError as error:
             if error.row:
@@ -103,5 +127,7 @@ class _Follower:
 
     def _save(self) -> None:
         if self._tree.root.count > self._saved_rows:
+            self._watch.drop_identifiers()
+            self._tell_left_out()
             save_tree(self._tree, self._model)
             self._saved_rows = self._tree.root.count

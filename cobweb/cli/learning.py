@@ -8,7 +8,8 @@ from cobweb.errors import CobwebError
 from cobweb.files.chunks import Chunk, joined
 from cobweb.files.source import Source
 from cobweb.learning import rows
-from cobweb.schema.reading import find_identifiers
+from cobweb.learning.dropping import Watch
+from cobweb.schema.survey import find_identifiers
 from cobweb.tree import ConceptTree
 
 WHOLE_ROWS = 100_000
@@ -17,21 +18,22 @@ DEFAULT_CAP = 20_000
 
 
 def learn_file(tree: ConceptTree, source: Source) -> None:
-    model, is_new = tree._model, not tree.root.count
+    model, is_new, watch = tree._model, not tree.root.count, Watch(tree._model)
     with one_pass(source, "Learning") as chunks:
         first = next(chunks)
-        set_identifiers_aside(tree, first)
-        head, is_whole = _head(tree, chain([first], chunks)) if is_new else (first, False)
+        head, is_whole = _head(tree, first, chunks) if is_new else (first, False)
         if is_whole:
             # These rows cannot reach this cap. It bounds the model when `learn` goes on with it.
             cap(tree, 2 * len(head) + 100)
-            set_identifiers_aside(tree, head)  # those that the first chunk did not show up
+            if head is not first:
+                set_identifiers_aside(tree, head)
             with head.naming_lines():
                 model.become(rows.fitted(model.schema, head.frame))
         else:
             cap(tree)
             for chunk in chain([head], chunks):
                 learn_chunk(tree, chunk)
+            watch.drop_identifiers()
     if set(tree.columns.values()) <= {"carried", "ignored"}:
         raise CobwebError(
             f"{source.name} has no column left to learn from: each is empty, ignored or carried"
@@ -52,17 +54,21 @@ def cap(tree: ConceptTree, least: int = 0) -> None:
 
 
 def learn_chunk(tree: ConceptTree, chunk: Chunk) -> None:
+    set_identifiers_aside(tree, chunk)
     with chunk.naming_lines():
         rows.learn_shuffled(tree._model, chunk.frame)
 
 
-def _head(tree: ConceptTree, chunks: Iterator[Chunk]) -> tuple[Chunk, bool]:
+def _head(tree: ConceptTree, first: Chunk, chunks: Iterator[Chunk]) -> tuple[Chunk, bool]:
     """The first chunks, and whether they are the whole of a table small enough for `fit`."""
-    head: list[Chunk] = []
-    length, ignored = 0, tree._model.schema.ignored
-    for chunk in chunks:
-        head.append(chunk.emptied(ignored) if head else chunk)
+    head, length, schema = [first], len(first), tree._model.schema
+    set_identifiers_aside(tree, first)  # so that their cells need not be held
+    while (
+        length <= WHOLE_ROWS
+        and length * len({*head[-1].frame.names} - schema.ignored) <= WHOLE_CELLS
+    ):
+        if (chunk := next(chunks, None)) is None:
+            return joined(head), True
+        head.append(chunk.emptied(schema.ignored))
         length += len(chunk)
-        if length > WHOLE_ROWS or length * len({*chunk.raw.column_names} - ignored) > WHOLE_CELLS:
-            return joined(head), False
-    return joined(head), True
+    return joined(head), False

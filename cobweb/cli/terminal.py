@@ -78,9 +78,11 @@ def progress_bar(task: str, prints: bool) -> Iterator[Callable[[float | None], N
 
 @contextmanager
 def attached() -> Iterator[None]:
-    """Show warnings as notices, and let any text through whatever the output's encoding."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    """Show warnings as notices. A file or a pipe gets UTF-8, whatever the locale."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("always", CobwebWarning)
         warnings.showwarning = lambda message, *_, **__: notice(str(message))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +18,7 @@ from cobweb.schema.frames import Row, Table
 from cobweb.schema.summaries import Trait
 from cobweb.schema.values import Value
 from cobweb.support.display import Bar, html_table
+from cobweb.support.locks import cached
 from cobweb.support.pickling import Versioned
 from cobweb.support.text import counted, percent
 from cobweb.views.description import Describer
@@ -50,12 +50,12 @@ class Group(Versioned):
         overall, own, typical = (Profile(**profile) for profile in state["profiles"])
         return cls(state["number"], Describer(overall), own, typical, state["concepts"])
 
-    @cached_property
+    @cached
     def name(self) -> str:
         """A few words: "high body_mass_g, island Biscoe"."""
         return self._describer.name(self._profile)
 
-    @cached_property
+    @cached
     def description(self) -> str:
         return self._describer.describe(self._profile)
 
@@ -69,7 +69,7 @@ class Group(Versioned):
         """The learned row that fits the group best; in a capped tree, its leaf's usual values."""
         return self._typical.usual_row()
 
-    @cached_property
+    @cached
     def concepts(self) -> tuple[int, ...]:
         """The ids of the highest concepts that lie wholly in the group, largest first."""
         return tuple(self._concepts.tolist())

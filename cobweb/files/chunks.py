@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +16,7 @@ from cobweb.schema.context import Origin
 from cobweb.schema.encoding import typed_table
 from cobweb.schema.frames import Frame
 from cobweb.support.arrow import mixed_array
+from cobweb.support.locks import cached
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Chunk:
     def __len__(self) -> int:
         return len(self.lines)
 
-    @cached_property
+    @cached
     def frame(self) -> Frame:
         """The rows as a table that any tree takes."""
         columns = zip(self.raw.column_names, self.raw.columns, strict=True)
@@ -40,7 +40,7 @@ class Chunk:
         ]
         return Frame(len(self), list(cells), self.origin)
 
-    @cached_property
+    @cached
     def values(self) -> pa.Table:
         """The rows as the source's layout reads them, which learns from them as it does."""
         with self.naming_lines():

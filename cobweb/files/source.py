@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
 from itertools import chain
 
 import pyarrow as pa
@@ -22,6 +21,7 @@ from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
 from cobweb.schema.options import Options
 from cobweb.schema.spelling.words import clean_name, clean_value, name_at
+from cobweb.support.locks import cached
 
 
 @contextmanager
@@ -95,7 +95,7 @@ class Source:
             _ = self._chunk(self._first).values
         return self._own_layout.copy()
 
-    @cached_property
+    @cached
     def _own_layout(self) -> Schema:
         return self._saved.copy()
 

@@ -1,21 +1,35 @@
 """The ways rows get into a model."""
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+import pyarrow as pa
 
 from cobweb.engine import Ints, Rows
 from cobweb.engine.arrays import longest, take, variances_of
 from cobweb.errors import CellError, CobwebError
+from cobweb.learning.dropping import Watch
 from cobweb.model import Model
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
 from cobweb.schema.encoding import encode
-from cobweb.schema.frames import Frame, Row, Table, copies_of, frame_of, library_of, rows_of
+from cobweb.schema.frames import (
+    Frame,
+    Row,
+    Table,
+    copies_of,
+    frame_of,
+    in_memory,
+    is_arrow_stream,
+    library_of,
+    names_in,
+    rows_of,
+)
 from cobweb.schema.identifiers import warn_of
 from cobweb.schema.options import Options
-from cobweb.schema.reading import find_identifiers
+from cobweb.schema.survey import SAMPLE_ROWS, contact_columns, find_identifiers
 from cobweb.support.limits import MAX_ROWS, require_at_most
 from cobweb.views.assignment import Assignment
 
@@ -24,7 +38,7 @@ CELLS_PER_CALL = 1 << 17  # Ctrl-C is only noticed between calls to the kernel
 
 
 def learn_one(model: Model, row: Row) -> Assignment:
-    rows = encode(model.schema, [row], learning=True)
+    rows = _encoded(model, [row])
     model.widen(len(rows.slots))
     model.hierarchy.learn_rows(rows, len(rows.slots))
     leaf, operators = model.hierarchy.latest_step()
@@ -32,10 +46,38 @@ def learn_one(model: Model, row: Row) -> Assignment:
 
 
 def learn_many(model: Model, table: Table) -> Ints:
+    if is_arrow_stream(table):
+        return _learn_batches(model, pa.RecordBatchReader.from_stream(table))
     if library_of(table) is None and not isinstance(rows_of(table), Sized):
         return _learn_stream(model, iter(table))
     with model.lock:
-        return _learn_encoded(model, encode(model.schema, table, learning=True))
+        return _learn_encoded(model, _encoded(model, table))
+
+
+def _encoded(model: Model, table: Table) -> Rows:
+    """Encode rows of a stream, where a new column can be judged only by its first value."""
+    schema = model.schema
+    if not schema.columns and schema.options.masks() and len(table):
+        model.become(Model(schema := Schema(schema.options.unmasked(names_in(table)))))
+    extent = schema.extent
+    rows = encode(schema, table, learning=True)
+    if len(schema.columns) == extent[0] or not (found := contact_columns(schema, extent[0])):
+        return rows
+    schema.shrink_to(extent)
+    warn_of(found, stacklevel=4)
+    schema.leave_out(found)
+    return encode(schema, table, learning=True)
+
+
+def learn_batch(model: Model, table: Table) -> None:
+    """Go on from `fit`, judging any column that has its first values here as `fit` would."""
+    schema, watch = model.schema, Watch(model)
+    frame = frame_of(table, schema.options.named(), Origin(types_text=True))
+    found = find_identifiers(schema, frame)
+    kept = replace(frame, columns=[cells for cells in frame.columns if cells.name not in found])
+    _learn_encoded(model, encode(schema, kept, learning=True))
+    schema.leave_out(found)
+    warn_of(found | watch.drop_identifiers(), stacklevel=4)
 
 
 def learn_shuffled(model: Model, table: Table) -> None:
@@ -48,13 +90,13 @@ def learn_shuffled(model: Model, table: Table) -> None:
 
 def fit(model: Model, table: Table) -> None:
     """Replace the model by one learned from the shuffled table, unless this raises."""
-    schema = Schema(model.schema.options)
-    frame = whole_table(table, schema.options)
+    schema, frame = whole_table(table, model.schema.options)
     schema.leave_out(find_identifiers(schema, frame))
     fresh = fitted(schema, frame)
-    warn_of(schema.left_out, stacklevel=3)
-    with model.lock:
-        model.become(fresh)
+    if len(frame) > SAMPLE_ROWS:
+        Watch(fresh, every_column=True).drop_identifiers()
+    warn_of(fresh.schema.left_out, stacklevel=3)
+    model.become(fresh)
 
 
 def fitted(schema: Schema, table: Table) -> Model:
@@ -67,13 +109,15 @@ def fitted(schema: Schema, table: Table) -> Model:
     return model
 
 
-def whole_table(table: Table, options: Options) -> Frame:
-    """A table that has rows and all that the options name, and whose text may show its kinds."""
-    frame = frame_of(table, options.named(), Origin(types_text=True))
-    if len(frame) == 0:
+def whole_table(table: Table, options: Options) -> tuple[Schema, Frame]:
+    """An empty schema, and a table that has rows and whose text may show its kinds."""
+    table = in_memory(table)
+    if len(table) == 0:
         raise CobwebError("the table has no rows")
+    options = options.unmasked(names_in(table)) if options.masks() else options
+    frame = frame_of(table, options.named(), Origin(types_text=True))
     options.require_named_in(frame.names)
-    return frame
+    return Schema(options), frame
 
 
 def _learn_encoded(model: Model, rows: Rows, order: Ints | None = None) -> Ints:
@@ -89,6 +133,18 @@ def _learn_encoded(model: Model, rows: Rows, order: Ints | None = None) -> Ints:
             take(rows, part if order is None else order[part]), cells
         )
     return ids
+
+
+def _learn_batches(model: Model, batches: Iterable[pa.RecordBatch]) -> Ints:
+    ids, learned = [np.empty(0, np.int64)], 0
+    for batch in batches:
+        try:
+            ids.append(learn_many(model, batch))
+        except CellError as error:
+            reason = f"{error.reason}; the first {learned} rows were learned"
+            raise CellError(error.column, learned + error.row, error.value, reason) from None
+        learned += len(batch)
+    return np.concatenate(ids)
 
 
 def _learn_stream(model: Model, stream: Iterator[Row]) -> Ints:
@@ -116,9 +172,9 @@ def _learn_until_bad(model: Model, chunk: list[Row]) -> Iterator[Ints]:
     """Learn a chunk whole or, if it holds a bad row, row by row up to that one."""
     with model.lock:
         try:
-            rows = encode(model.schema, chunk, learning=True)
+            rows = _encoded(model, chunk)
         except CobwebError:
             for row in chunk:
-                yield _learn_encoded(model, encode(model.schema, [row], learning=True))
+                yield _learn_encoded(model, _encoded(model, [row]))
         else:
             yield _learn_encoded(model, rows)

@@ -11,7 +11,6 @@ from cobweb.engine.outline import Outline
 from cobweb.errors import CobwebError
 from cobweb.learning.rows import whole_table
 from cobweb.model import Model
-from cobweb.schema.columns import Schema
 from cobweb.schema.encoding import encode
 from cobweb.schema.frames import Table
 from cobweb.schema.options import Options
@@ -30,8 +29,8 @@ def category_utility(
     >>> category_utility(table, [0, 0, 1, 1])
     0.3125
     """
-    model = Model(Schema(Options.checked(objective=objective, **options)))
-    table, codes = whole_table(table, model.schema.options), _numbered(labels)
+    schema, table = whole_table(table, Options.checked(objective=objective, **options))
+    model, codes = Model(schema), _numbered(labels)
     if len(codes) != len(table):
         raise CobwebError(f"there are {len(codes)} labels for {len(table)} rows")
     rows = encode(model.schema, table, learning=True)

@@ -14,7 +14,7 @@ from cobweb.schema.columns import Column, Feature
 from cobweb.schema.context import Origin
 from cobweb.schema.encoding import encode_read
 from cobweb.schema.filling import Fill, fill_for, holes_in, with_fills
-from cobweb.schema.frames import Frame, Table, copies_of, frame_of, library_of
+from cobweb.schema.frames import Frame, Table, copies_of, frame_of, in_memory
 from cobweb.schema.kinds.base import typed_array
 from cobweb.schema.reading import names_for, read_frame
 from cobweb.schema.values import Value
@@ -41,8 +41,8 @@ def predict_column_proba(model: Model, table: Table, name: Hashable) -> tuple[li
 
 def impute(model: Model, table: Table) -> Table:
     model.require_rows()
-    schema, is_rows = model.schema, library_of(table) is None
-    table = list(copies_of(table)) if is_rows else table
+    table = list(copies_of(table)) if type(table) is list else in_memory(table)
+    schema, is_rows = model.schema, type(table) is list
     frame = frame_of(table, schema.options.named(), Origin(keeps_marks=True))
     present = names_for(schema, frame, learning=False).values()
     if not is_rows:

@@ -35,7 +35,11 @@ def upgraded_schema(schema: dict[str, Any], layout: dict[str, Any] | None = None
         [name, _kind(kind, levels, layout_of(name), missing)]
         for name, kind, levels in schema["columns"]
     ]
-    options = schema["options"]
+    # A list of booleans was not yet a mask, but the columns 0 and 1.
+    options = schema["options"] | {
+        option: [int(name) if type(name) is bool else name for name in schema["options"][option]]
+        for option in ("nominal", "numeric", "date", "carry", "ignore", "keep")
+    }
     for name in (
         *options["ignore"],
         *(pair[0] for pair in schema["left_out"] + options["ordinal"]),

@@ -17,9 +17,8 @@ from cobweb.model import Model
 from cobweb.saving import format_1
 from cobweb.saving.validation import check_outline
 from cobweb.schema.columns import Schema
+from cobweb.support.atomic import MAGIC
 from cobweb.support.pickling import FORMAT, require_readable
-
-MAGIC = b"\x89COBWEB\n"
 
 _PREAMBLE = struct.Struct("<8sIQ")  # magic, version, length of the header
 _DIGEST_SIZE = hashlib.sha256().digest_size

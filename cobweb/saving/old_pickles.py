@@ -15,11 +15,11 @@ from unittest.mock import patch
 from cobweb.clustering import Clustering, Group
 from cobweb.errors import ModelFileError
 from cobweb.saving.format_1 import upgraded_schema
-from cobweb.saving.model_file import MAGIC
 from cobweb.schema.columns import Schema
 from cobweb.schema.options import Options
 from cobweb.schema.summaries import Normal, Shares, Trait
 from cobweb.schema.values import to_json
+from cobweb.support.atomic import MAGIC
 from cobweb.views.assignment import Assignment
 
 State = dict[str, Any]

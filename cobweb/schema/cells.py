@@ -1,10 +1,10 @@
 """One column's cells as its table holds them, before any kind has read them."""
 
+import datetime as dt
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -14,6 +14,7 @@ from cobweb.engine import Floats, Ints
 from cobweb.errors import CellError
 from cobweb.schema.values import UnusableError, Value, cell_value, key_of
 from cobweb.support.arrow import is_date, is_text, single
+from cobweb.support.locks import cached
 
 
 class Coded(NamedTuple):
@@ -32,6 +33,7 @@ class Cells(ABC):
 
     is_categorical = False
     is_whole = False  # its type is one of integers
+    is_duration = False  # its `numbers` are seconds
 
     def __init__(self, path: tuple[Any, ...], rows: Ints | None = None) -> None:
         self.path = path  # the column's name in the table, then any keys within its cells
@@ -51,21 +53,21 @@ class Cells(ABC):
     @abstractmethod
     def _distinct(self) -> Coded: ...
 
-    @cached_property
+    @cached
     def numbers(self) -> Floats | None:
         """With NaN for a hole."""
         return None
 
-    @cached_property
+    @cached
     def seconds(self) -> Floats | None:
         """Since 1970, with NaN for a hole."""
         return None
 
-    @cached_property
+    @cached
     def text(self) -> pa.Array | None:
         return None
 
-    @cached_property
+    @cached
     def coded(self) -> Coded:
         """The distinct values, as built-in types. Text comes in order of first appearance."""
         cells, codes = self._distinct()
@@ -100,11 +102,12 @@ class Cells(ABC):
 
 
 class ArrowCells(Cells):
-    def __init__(self, path: tuple[Any, ...], array: pa.Array | pa.ChunkedArray) -> None:
-        super().__init__(path)
+    def __init__(self, path: tuple[Any, ...], array: pa.Array, rows: Ints | None = None) -> None:
+        super().__init__(path, rows)
         self._array = array
         self.is_categorical = pa.types.is_dictionary(array.type)
         self.is_whole = pa.types.is_integer(array.type)
+        self.is_duration = pa.types.is_duration(array.type)
 
     def __len__(self) -> int:
         return len(self._array)
@@ -116,24 +119,24 @@ class ArrowCells(Cells):
             return self._array[place : place + 1].cast(pa.string())[0].as_py()
 
     def _head(self, length: int, rows: Ints | None) -> Cells:
-        return ArrowCells(self.path, self._array[:length])
+        return ArrowCells(self.path, self._array[:length], rows)
 
-    @cached_property
+    @cached
     def numbers(self) -> Floats | None:
+        if self.is_duration:
+            return _floats(_in_microseconds(self._array).cast(pa.int64())) / 1e6
         is_numeric = self.is_whole or pa.types.is_floating(self._array.type)
         return _floats(self._array) if is_numeric else None
 
-    @cached_property
+    @cached
     def seconds(self) -> Floats | None:
         if not is_date(held := self._array.type):
             return None
         moments = self._array.cast(pa.timestamp("us", getattr(held, "tz", None)), safe=False)
         return _floats(moments.cast(pa.int64())) / 1e6
 
-    @cached_property
+    @cached
     def text(self) -> pa.Array | None:
-        if self._array.type == pa.string_view():  # which few of Arrow's functions take
-            return single(self._array.cast(pa.large_string()))
         return single(self._array) if is_text(self._array.type) else None
 
     def _distinct(self) -> Coded:
@@ -163,12 +166,18 @@ class ObjectCells(Cells):
     def _head(self, length: int, rows: Ints | None) -> Cells:
         return ObjectCells(self.path, self._cells[:length], rows)
 
-    @cached_property
+    @cached
     def types(self) -> set[type]:
         return set(map(type, self._cells)) - {type(None)}
 
-    @cached_property
+    @cached
     def numbers(self) -> Floats | None:
+        if any(issubclass(held, dt.timedelta) for held in self.types):
+            others = (cell for cell in self._cells if not isinstance(cell, dt.timedelta))
+            with suppress(UnusableError):
+                self.is_duration = all(cell_value(cell) is None for cell in others)
+            if self.is_duration:
+                return np.array([_in_seconds(cell) for cell in self._cells])
         with suppress(OverflowError):
             if self.types and self.types <= {int, float}:
                 return np.array(self._cells, float)
@@ -209,6 +218,10 @@ class CategoricalCells(Cells):
         return _in_use(self._categories)
 
 
+def _in_seconds(cell: Any) -> float:
+    return cell.total_seconds() if isinstance(cell, dt.timedelta) else np.nan
+
+
 def _floats(array: pa.Array) -> Floats:
     return np.asarray(array.to_numpy(zero_copy_only=False), float)
 
@@ -217,6 +230,9 @@ def _in_microseconds(array: pa.Array) -> pa.Array:
     """Python's times have no nanoseconds."""
     if pa.types.is_timestamp(array.type):
         return array.cast(pa.timestamp("us", array.type.tz), safe=False)
+    if pa.types.is_duration(array.type) or pa.types.is_time64(array.type):
+        coarser = pa.duration("us") if pa.types.is_duration(array.type) else pa.time64("us")
+        return array.cast(coarser, safe=False)
     return array
 
 

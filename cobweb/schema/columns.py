@@ -126,13 +126,20 @@ class Schema(Versioned):
         settled, options = {*self.by_name, *self.ignored, *self.options.named()}, self.options
         ignore, keep = (
             [name for name in self.match(names).values() if name not in settled]
-            for names in (more.ignore, more.keep)
+            for names in (more.ignore, [*more.keep, *_declared_by(more)])
         )
         self.options = replace(
             options, ignore=(*options.ignore, *ignore), keep=(*options.keep, *keep)
         )
         self.ignored = self.ignored.union(ignore)
         self._index_names()
+
+    def ignore(self, names: Collection[Hashable]) -> None:
+        """Ignore columns that are not stored, whatever the options said of them."""
+        options = self.options.without(names)
+        self.options = replace(options, ignore=(*options.ignore, *names))
+        self.ignored = self.ignored.union(names)
+        self.expected = {name: kind for name, kind in self.expected.items() if name not in names}
 
     # Names
 

@@ -15,6 +15,7 @@ from cobweb.schema.spelling.numbers import parse_number
 from cobweb.schema.spelling.words import HOLES, clean_value
 from cobweb.schema.values import Value, is_number
 from cobweb.schema.vocabulary import Vocabulary
+from cobweb.support.locks import cached
 
 Habit = TypeVar("Habit")
 
@@ -27,7 +28,6 @@ class Notes:
     kind: Any = None  # as this table spells it, once the column has had a value
     habits: dict[str, Any] = field(default_factory=dict)
     passed_marks: set[Value] = field(default_factory=set)  # all it held before its first value
-    latest: tuple[Cells, Any] | None = None  # numbers, for when these cells are read again
     has_notified: bool = False
 
 
@@ -89,7 +89,7 @@ class Context:
         """Whether text is cleaned as a file's is, or else is the caller's exact value."""
         return self.origin.is_file or self.made_from_file
 
-    @functools.cached_property
+    @cached
     def marks(self) -> frozenset[Any]:
         return hole_marks(self.missing)
 
@@ -170,7 +170,9 @@ class Context:
         """What to do if a column of this kind is not meant to be one."""
         if self.notes.was_learned:
             ignoring = f"give --ignore {self.name!r} (the model has this column as {kind})"
-            return self.remedy(ignoring, "start a tree in which the column is nominal")
+            anew = f"start another model with --nominal {self.name!r}"
+            for_file = anew if self.learning else ignoring
+            return self.remedy(for_file, "start a tree in which the column is nominal")
         return self.remedy(
             f"give --nominal {self.name!r} to read the column as names",
             f"give nominal=[{self.name!r}] to read the column as names",

@@ -12,9 +12,8 @@ from cobweb.schema.columns import Feature, Schema
 from cobweb.schema.frames import (
     Frame,
     Table,
-    copies_of,
     frame_of,
-    library_of,
+    in_memory,
     names_in,
 )
 from cobweb.schema.plain_rows import encode_plain_rows
@@ -28,10 +27,9 @@ def encode(
     schema: Schema, table: Table, *, learning: bool, skip: Collection[Hashable] = ()
 ) -> Rows:
     """Encode a whole table. If `learning`, the schema grows, unless this raises."""
-    extent, is_rows = schema.extent, type(table) is list or library_of(table) is None
+    table = in_memory(table)
+    extent, is_rows = schema.extent, type(table) is list
     try:
-        if is_rows and type(table) is not list:
-            table = list(copies_of(table))
         if learning and not schema.columns and schema.options.named():
             schema.options.refuse_near_misses(names_in(table))
         if is_rows:

@@ -14,7 +14,7 @@ from cobweb.schema.frames import Path, Table, labels_of, library_of
 from cobweb.schema.kinds.base import is_known
 from cobweb.schema.reading import ReadColumn
 from cobweb.schema.values import Value
-from cobweb.support.arrow import is_date, is_numeric, is_text, mixed_array, single
+from cobweb.support.arrow import is_date, is_numeric, is_text, mixed_array, ordinary, single
 
 
 class Fill(NamedTuple):
@@ -108,6 +108,13 @@ def _pandas(series: Any, rows: Ints, cells: list[Any]) -> Any:
         values = [by_label.get(value, value) for value in values]
         new = [value for value in dict.fromkeys(values) if value not in series.cat.categories]
         series = series.cat.add_categories(new)
+    elif isinstance(series.dtype, pd.PeriodDtype):
+        values = pd.PeriodIndex(values, dtype=series.dtype)
+    elif series.dtype.kind == "m" and isinstance(values[0], dt.timedelta):
+        values = pd.to_timedelta(values).as_unit(series.dt.unit)
+    elif isinstance(series.dtype, pd.ArrowDtype):
+        array = _arrow(single(pa.array(series.array)), rows, cells)
+        return pd.Series(pd.arrays.ArrowExtensionArray(array), series.index)
     elif series.dtype.kind == "f" and not isinstance(values[0], str | bool | dt.date):
         values = pd.array(values, dtype=series.dtype)
     elif series.dtype.kind == "M" and isinstance(values[0], dt.datetime):
@@ -125,6 +132,9 @@ def _pandas(series: Any, rows: Ints, cells: list[Any]) -> Any:
 def _polars(series: Any, rows: Ints, cells: list[Any]) -> Any:
     import polars as pl
 
+    if series.dtype in (pl.Object, pl.Int128):  # Arrow has no type for these
+        mixed = _replaced(series.to_list(), rows, _rounded(cells, series.dtype.is_integer()))
+        return pl.Series(series.name, mixed, series.dtype)
     filled = pl.Series(series.name, _arrow(series.to_arrow(), rows, cells))
     fits = series.dtype == pl.Enum and set(cells) <= set(series.dtype.categories)
     return filled.cast(series.dtype) if fits else filled
@@ -132,6 +142,12 @@ def _polars(series: Any, rows: Ints, cells: list[Any]) -> Any:
 
 def _arrow(column: pa.Array, rows: Ints, cells: list[Any]) -> pa.Array:
     held = column.type
+    if pa.types.is_run_end_encoded(held):
+        return pc.run_end_encode(_arrow(ordinary(column), rows, cells), held.run_end_type)
+    if held == pa.string_view():
+        return _arrow(ordinary(column), rows, cells).cast(pa.string()).cast(held)
+    if getattr(held, "extension_name", "") == "pandas.period":
+        return pa.array(_pandas(column.to_pandas(), rows, cells).array)
     if pa.types.is_dictionary(held):
         filled = _arrow(column.dictionary_decode(), rows, cells)
         levels = pa.concat_arrays([column.dictionary.cast(filled.type), filled])
@@ -149,10 +165,13 @@ def _arrow(column: pa.Array, rows: Ints, cells: list[Any]) -> pa.Array:
             sources = np.arange(len(column))
             sources[rows] = len(column) + np.arange(len(values))
             return pa.concat_arrays([column, values.cast(held, safe=False)]).take(sources)
-    mixed = column.to_pylist()
+    return mixed_array(_replaced(column.to_pylist(), rows, cells))
+
+
+def _replaced(column: list[Any], rows: Ints, cells: list[Any]) -> list[Any]:
     for row, cell in zip(rows.tolist(), cells, strict=True):
-        mixed[row] = cell
-    return mixed_array(mixed)
+        column[row] = cell
+    return column
 
 
 def _could_hold(held: pa.DataType, guessed: pa.DataType) -> bool:

@@ -13,6 +13,7 @@ import pyarrow as pa
 from cobweb.errors import CobwebError
 from cobweb.schema.cells import ArrowCells, CategoricalCells, Cells, Coded, ObjectCells
 from cobweb.schema.context import Origin
+from cobweb.support.arrow import ordinary
 from cobweb.support.limits import MAX_COLUMNS, require_at_most, require_shallow
 
 Row = Mapping[Any, Any]
@@ -54,6 +55,23 @@ def library_of(table: Any) -> Library | None:
     if (polars := sys.modules.get("polars")) and isinstance(table, polars.DataFrame):
         return "polars"
     return "pyarrow" if isinstance(table, pa.Table | pa.RecordBatch) else None
+
+
+def is_arrow_stream(table: Any) -> bool:
+    """Whether this is another library's table or reader that Arrow can take, such as DuckDB's."""
+    is_column = getattr(type(table), "ndim", None) is not None or hasattr(type(table), "dtype")
+    is_lazy = hasattr(type(table), "collect") or isinstance(table, pa.ChunkedArray)
+    streams = hasattr(type(table), "__arrow_c_stream__") and library_of(table) is None
+    return streams and not is_column and not is_lazy
+
+
+def in_memory(table: Table) -> Table:
+    """A table of columns that `library_of` knows, or a list of rows."""
+    if type(table) is list or library_of(table):
+        return table
+    if is_arrow_stream(table):
+        return pa.RecordBatchReader.from_stream(table).read_all()
+    return list(copies_of(table))
 
 
 def frame_of(table: Table, whole: Collection[Hashable] = (), origin: Origin | None = None) -> Frame:
@@ -195,7 +213,7 @@ def _held_columns(table: Table, names: list[Hashable]) -> Iterator[Any]:
 
 
 def _fields(path: Path, array: pa.Array, whole: Collection[Hashable]) -> Iterator[Cells]:
-    cells = ArrowCells(path, array)
+    cells = ArrowCells(path, array := ordinary(array))
     if not pa.types.is_struct(array.type) or cells.name in whole:
         yield cells
         return
@@ -219,7 +237,9 @@ def _pandas(series: Any) -> Any:
         return Coded(labels_of(series.cat.categories), series.array.codes)
     if isinstance(series.dtype, np.dtype):
         return _numpy(series.to_numpy())
-    if isinstance(series.dtype, pd.SparseDtype | pd.PeriodDtype | pd.IntervalDtype):
+    if isinstance(series.dtype, pd.PeriodDtype):
+        return _numpy(series.dt.to_timestamp().to_numpy())
+    if isinstance(series.dtype, pd.SparseDtype | pd.IntervalDtype):
         return series.tolist()
     try:
         return pa.array(series.array)
@@ -236,7 +256,7 @@ def _polars(series: Any) -> Any:
 
 def _numpy(array: Any) -> Any:
     kind = array.dtype.kind
-    if np.ma.isMaskedArray(array) or kind not in "iubfM":
-        return (array.astype("timedelta64[us]") if kind == "m" else array).tolist()
-    held: Any = {"f": float, "M": "datetime64[us]"}.get(kind, array.dtype.newbyteorder("="))
+    if np.ma.isMaskedArray(array) or kind not in "iubfmM":
+        return array.tolist()
+    held: Any = {"f": float, "m": "m8[us]", "M": "M8[us]"}.get(kind, array.dtype.newbyteorder("="))
     return pa.array(np.ascontiguousarray(array, held))

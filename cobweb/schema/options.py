@@ -2,9 +2,9 @@
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any, Self
 
 from cobweb.errors import CobwebError, unknown_column
@@ -35,6 +35,10 @@ def _names(_: str, given: Any) -> Names:
         return ()
     lone = isinstance(given, str) or not isinstance(given, Iterable)
     return tuple(map(column_name, [given] if lone else given))
+
+
+def _is_mask(given: Any) -> bool:
+    return type(given) is tuple and bool(given) and all(type(item) is bool for item in given)
 
 
 def _by_name(check: Callable[[Hashable, Any], Any], what: str, given: Any) -> dict[Hashable, Any]:
@@ -163,7 +167,7 @@ class Options(VersionedFields):
     def __post_init__(self) -> None:
         check_fields(self)
         for one, other in (*combinations(KIND_NAMES, 2), ("ignore", "carry"), ("ignore", "keep")):
-            for column in set(getattr(self, one)) & set(getattr(self, other)):
+            for column in set(self._names_in(one)) & set(self._names_in(other)):
                 raise CobwebError(f"column {column!r} cannot be in both {one} and {other}")
 
     @classmethod
@@ -172,14 +176,43 @@ class Options(VersionedFields):
             raise TypeError(f"there is no option {name!r}; the options are {', '.join(DEFAULTS)}")
         return cls(**chosen)
 
+    def masks(self) -> list[str]:
+        """The options that are a boolean for each column, and so await a table."""
+        return [option for option in _NAMING if _is_mask(getattr(self, option))]
+
+    def unmasked(self, names: Sequence[Hashable]) -> Self:
+        """These options with each mask replaced by the columns that it picks."""
+        picked: dict[str, Any] = {}
+        for masking in self.masks():
+            if len(mask := getattr(self, masking)) != len(names):
+                raise CobwebError(
+                    f"{masking} is a mask of {len(mask)} columns, but the table has {len(names)}"
+                )
+            picked[masking] = list(compress(names, mask))
+        return dataclasses.replace(self, **picked)
+
+    def without(self, names: Collection[Hashable]) -> Self:
+        changes: dict[str, Any] = {}
+        for naming in _NAMING:
+            given = getattr(self, naming)
+            kept = [name for name in given if name not in names]
+            changes[naming] = {name: given[name] for name in kept} if naming in _BY_NAME else kept
+        return dataclasses.replace(self, **changes)
+
+    def _names_in(self, option: str) -> Any:
+        given = getattr(self, option)
+        return () if _is_mask(given) else given
+
     def with_label(self, name: Hashable) -> Self:
         """These options with one more column, nominal and carried."""
+        for masking in self.masks():
+            raise CobwebError(f"{masking} must name its columns here, not mask them")
         return dataclasses.replace(self, nominal=(*self.nominal, name), carry=(*self.carry, name))
 
     def declared(self) -> Iterator[tuple[Hashable, str, tuple[Any, ...]]]:
         """Each declared column, with the name of its kind and any arguments for that kind."""
         for kind in KIND_NAMES:
-            given = getattr(self, kind)
+            given = self._names_in(kind)
             for name in given:
                 yield name, kind, (given[name],) if isinstance(given, Mapping) else ()
 
@@ -188,7 +221,7 @@ class Options(VersionedFields):
 
     def named(self) -> dict[Hashable, str]:
         """Every column that an option names, with one such option."""
-        return {name: option for option in _NAMING for name in getattr(self, option)}
+        return {name: option for option in _NAMING for name in self._names_in(option)}
 
     def require_named_in(self, present: Collection[Hashable]) -> None:
         for name, naming in self.named().items():

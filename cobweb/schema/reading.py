@@ -7,15 +7,13 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from cobweb.errors import CellError
-from cobweb.schema.cells import Cells, Coded
+from cobweb.schema.cells import Cells
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Context, Notes, Origin, UndecidedError
 from cobweb.schema.frames import Frame
 from cobweb.schema.kinds import kinds
 from cobweb.schema.kinds.base import Kind, Part, has_values
 from cobweb.schema.kinds.nominal import Nominal
-
-SAMPLE_ROWS = 100_000
 
 
 class ReadColumn(NamedTuple):
@@ -80,13 +78,9 @@ def context_for(schema: Schema, name: Hashable, origin: Origin, learning: bool) 
 
 def _read_column(schema: Schema, cells: Cells, context: Context) -> ReadColumn | None:
     notes = context.notes
-    if notes.latest is not None and notes.latest[0] is cells:
-        return ReadColumn(context.name, cells, context, notes.kind, notes.latest[1])
     kind, parts = kind_for(schema, cells, context).read(cells, context)
     if any(map(has_values, parts)):
         notes.kind = kind
-        # Counted values depend on the vocabulary, which may have grown by then.
-        notes.latest = None if any(isinstance(part, Coded) for part in parts) else (cells, parts)
     elif context.name not in schema.by_name:
         if cells.text is not None:
             notes.passed_marks.update(cells.coded.values)
@@ -110,20 +104,3 @@ def count_holes(schema: Schema, frame: Frame) -> dict[Hashable, int]:
             with suppress(CellError):  # a column that is not stored may hold anything
                 holes[cells.name] = len(frame) - sum(n for _, n in context.known_values(cells))
     return holes
-
-
-def find_identifiers(schema: Schema, frame: Frame) -> dict[Hashable, str]:
-    """The identifiers among the columns that are new to the schema, each with the reason.
-
-    A column that an option names is never one, and nothing is if no other column would be left.
-    """
-    read = read_frame(schema, frame.head(SAMPLE_ROWS), learning=True, skip=schema.by_name)
-    settled = {*schema.options.named(), *schema.expected}
-    found = {
-        column.name: reason
-        for column in read
-        if column.name not in settled
-        and (reason := column.kind.why_identifier(column.name, column.parts))
-    }
-    others = [*schema.by_name, *(column.name for column in read if column.name not in found)]
-    return found if any(schema.options.weight_of(name) > 0 for name in others) else {}

@@ -45,6 +45,8 @@ def plain(value: Any) -> Value | None:
             return bool(value)
     if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
         return None
+    if pandas and isinstance(value, pandas.Period):
+        return _plain_date(value.start_time)
     if isinstance(value, dt.date):
         return _plain_date(value)
     if isinstance(value, numbers.Real | decimal.Decimal):

@@ -1,18 +1,45 @@
 """Small things that pyarrow lacks."""
 
 from collections.abc import Callable, Sequence
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-_FAMILIES = {bool: "flag", int: "number", float: "number", date: "date", datetime: "date"}
+_FAMILIES = {
+    **{bool: "flag", int: "number", float: "number"},
+    **{date: "date", datetime: "date", time: "time", timedelta: "span"},
+}
 
 
 def single(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
+
+
+def ordinary(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """The same cells in a type that most of Arrow's functions take."""
+    held = column.type
+    if pa.types.is_run_end_encoded(held):
+        return ordinary(pc.run_end_decode(column))
+    if getattr(held, "extension_name", "").startswith("pandas."):
+        stored = single(column).storage
+        return (
+            period_starts(stored, held.freq) if held.extension_name == "pandas.period" else stored
+        )
+    return column.cast(pa.large_string()) if held == pa.string_view() else column
+
+
+def period_starts(ordinals: pa.Array, frequency: str) -> pa.Array:
+    """When each of pandas' periods begins."""
+    import pandas as pd
+
+    known = ordinals.fill_null(0).to_numpy()
+    starts = pd.PeriodIndex.from_ordinals(known, freq=frequency).to_timestamp().to_numpy()
+    return pa.array(starts.astype("datetime64[us]"), mask=np.asarray(ordinals.is_null()))
 
 
 def decoded(column: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -1,12 +1,12 @@
 """Where one row went, and how likely each turn was."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, Self
 
 from cobweb.engine.queries import Path
 from cobweb.joint import JointClassification
 from cobweb.support.display import Bar, html_table
+from cobweb.support.locks import cached
 from cobweb.support.pickling import Versioned
 from cobweb.support.text import percent
 
@@ -48,7 +48,7 @@ class Assignment(Versioned):
         """The leaf among its siblings."""
         return self.levels[-1]
 
-    @cached_property
+    @cached
     def _levels(self) -> tuple[JointClassification[int], ...]:
         values = self._path.values_used + 1
         return tuple(

@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import cached_property
 
 from cobweb.schema.columns import Feature
 from cobweb.schema.kinds.simple import word
 from cobweb.schema.summaries import Trait
+from cobweb.support.locks import cached
 from cobweb.views.profile import Profile
 
 LEAST_STRENGTH = 0.005
@@ -18,7 +18,7 @@ class Describer:
     def __init__(self, overall: Profile) -> None:
         self.overall = overall
 
-    @cached_property
+    @cached
     def features(self) -> list[Feature]:
         """Those worth citing: not carried, constant or identifiers."""
         overall, rows = self.overall.summary, self.overall.rows

@@ -1,7 +1,9 @@
 """The hierarchy as a networkx graph that reads the engine as it is now."""
 
+import functools
 import numbers
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from typing import Any, NoReturn
 
 import networkx as nx
@@ -30,28 +32,39 @@ class _ById(Mapping[int, Any]):
     """Maps each concept's id to whatever `read` makes of its index."""
 
     def __init__(self, model: Model, read: Callable[[int], Any]) -> None:
-        self._model, self._read = model, read
+        self.model, self._read = model, read
 
     def __getitem__(self, concept_id: int) -> Any:
-        with self._model.lock:
-            return self._read(index_of(self._model, concept_id))
+        with self.model.lock:
+            return self._read(index_of(self.model, concept_id))
 
     def __iter__(self) -> Iterator[int]:
-        with self._model.lock:
-            return map(int, self._model.hierarchy.every_id())
+        with self.model.lock:
+            return map(int, self.model.hierarchy.every_id())
 
     def __len__(self) -> int:
-        with self._model.lock:
-            return len(self._model.hierarchy)
+        with self.model.lock:
+            return len(self.model.hierarchy)
 
     def __contains__(self, concept_id: object) -> bool:
         hash(concept_id)  # networkx relies on the TypeError that a dict would raise
         try:
-            with self._model.lock:
-                index_of(self._model, concept_id)
+            with self.model.lock:
+                index_of(self.model, concept_id)
         except KeyError:
             return False
         return True
+
+
+def _at_one_moment(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Keep other threads from learning while a method reads the whole graph."""
+
+    @functools.wraps(method)
+    def locked(graph: Any, *args: Any, **keywords: Any) -> Any:
+        with graph._node.model.lock if isinstance(graph._node, _ById) else nullcontext():
+            return method(graph, *args, **keywords)
+
+    return locked
 
 
 class ConceptGraph(nx.DiGraph):  # type: ignore[misc]
@@ -72,6 +85,12 @@ class ConceptGraph(nx.DiGraph):  # type: ignore[misc]
         nx.freeze(graph)
         return graph
 
+    copy = _at_one_moment(nx.DiGraph.copy)
+    reverse = _at_one_moment(nx.DiGraph.reverse)
+    to_directed = _at_one_moment(nx.DiGraph.to_directed)
+    to_undirected = _at_one_moment(nx.DiGraph.to_undirected)
+
+    @_at_one_moment
     def __reduce__(self) -> tuple[Any, ...]:
         return nx.DiGraph, (nx.DiGraph(self),)
 

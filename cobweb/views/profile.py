@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from cobweb.model import Model
 from cobweb.schema.columns import Column, Feature, Schema
 from cobweb.schema.summaries import Normal, Shares, Summary
 from cobweb.schema.values import Value
+from cobweb.support.locks import cached
 
 Distribution = Summary | dict[str, Summary]  # by label, for a column of several features
 
@@ -43,7 +43,7 @@ class Profile:
         names = ("schema", "origins", "rows", "slots", "counts", "moments")
         return {name: getattr(self, name) for name in names}
 
-    @cached_property
+    @cached
     def tallies(self) -> dict[int, dict[int, int]]:
         """Feature index -> slot -> count, commonest first."""
         tallies: dict[int, dict[int, int]] = defaultdict(dict)

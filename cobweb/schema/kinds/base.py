@@ -78,6 +78,10 @@ class Kind(ABC):
         """Why the column only names its rows, if it does."""
         return None
 
+    def why_identified(self, name: Hashable, summaries: Sequence[Any]) -> str | None:
+        """The same, as far as the summaries of all its rows can tell."""
+        return None
+
     # Writing
 
     def cell_for(self, value: Value, example: Any, context: Context) -> Any:

@@ -158,7 +158,8 @@ class Date(Measured):
                 return int(spell_date(nearest_day, "%Y%m%d"))
             case numbers.Real():
                 return seconds_of(value)
-        return value
+        # pandas' periods
+        return type(example)(value, example.freq) if hasattr(example, "start_time") else value
 
     def array_of(self, guesses: Sequence[Any]) -> Any:
         return np.array(list(map(date_of, guesses[0].tolist())), "datetime64[us]")

@@ -1,9 +1,12 @@
 """Categories: values that are only ever equal or not."""
 
+import datetime as dt
 import math
 import re
+import uuid
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -83,11 +86,18 @@ class Nominal(Simple):
         for value, count in zip(parts[0].values, parts[0].counts().tolist(), strict=True):
             if value is not None:
                 counts[key_of(value)] += count
-        return why_values_identify(counts)
+        return why_values_identify(name, counts)
+
+    def why_identified(self, name: Hashable, summaries: Sequence[Any]) -> str | None:
+        return why_values_identify(name, {key_of(v): summaries[0].count(v) for v in summaries[0]})
 
     # Writing
 
     def cell_for(self, value: Value, example: Any, context: Context) -> Any:
+        for held, parse in ((dt.time, dt.time.fromisoformat), (uuid.UUID, uuid.UUID)):
+            if isinstance(example, held):
+                with suppress(ValueError):
+                    return parse(str(value))
         if example is None or not context.tidies:
             return value
         text = spelling(value)

@@ -1,5 +1,6 @@
 """Numbers, held as such or written with separators, signs and a unit."""
 
+import datetime as dt
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -13,7 +14,7 @@ import pyarrow as pa
 from cobweb.engine import Floats
 from cobweb.schema.cells import Cells
 from cobweb.schema.context import Context
-from cobweb.schema.identifiers import why_numbers_identify
+from cobweb.schema.identifiers import COUNTER, why_numbers_identify
 from cobweb.schema.kinds.base import Kind, Part, prevail, sample_of
 from cobweb.schema.kinds.simple import Measured
 from cobweb.schema.spelling.numbers import (
@@ -85,6 +86,8 @@ class Numeric(Measured, NumberStyle):
             kind = replace(self, prefix="", suffix="", padded=True)
         if numbers is None and (text := context.known_text(cells)) is not None:
             numbers = kind._style_of(cells, context).read_all(text)
+        if cells.is_duration and numbers is not None:
+            return self, [numbers]
         if numbers is None or (np.abs(numbers) > MAX_MAGNITUDE).any():
             kind, numbers = kind._read_with_care(cells, context)
         elif context.is_first and (context.origin.is_file or cells.numbers is None):
@@ -199,11 +202,16 @@ class Numeric(Measured, NumberStyle):
     def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> str | None:
         return why_numbers_identify(name, parts[0])
 
+    def why_identified(self, name: Hashable, summaries: Sequence[Any]) -> str | None:
+        return COUNTER if self.identifies(summaries[0]) else None
+
     # Writing
 
     def cell_for(self, value: Any, example: Any, context: Context) -> Any:
         if isinstance(example, str):
             return self.spell(value)
+        if isinstance(example, dt.timedelta):
+            return dt.timedelta(seconds=value)
         if context.origin.is_file and self.places is not None:
             value = round(value, self.places or None)
         return Decimal(repr(value)) if isinstance(example, Decimal) else value

@@ -1,0 +1,117 @@
+"""What headings and values that point at a person look like."""
+
+import re
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+from cobweb.engine import Floats
+from cobweb.schema.spelling.dates import parse_date
+from cobweb.schema.spelling.numbers import parse_number
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_ROLES = _words(
+    "account applicant author buyer caller cardholder client cliente contact cust customer donor "
+    "driver employee guest holder kunde member owner passenger patient payee payer person "
+    "recipient respondent sender student subscriber tenant user visitor"
+)
+_DETAILS = _words(
+    "addr address adresse email firstname forename fullname iban lastname login nachname name "
+    "nom nombre passport ssn street strasse surname username vorname"
+)
+_OF_A_NAME = _words("billing delivery family first full given home last maiden postal shipping")
+_KEYS = _words("code guid id index key no nr num number ref uid uuid")
+_PHONES = _words("cell cellphone fax handy mobile msisdn phone tel telefon telefono telephone")
+_THINGS = _words(
+    "article brand category city country county department district item model place postal "
+    "postcode product province region sku species state store title town village zip"
+)
+_GIVEN_NAMES = _words(
+    "aaron adam ahmed aisha alan alex alexander ali alice amanda amy ana andrea andrew angela ann "
+    "anna anne anthony antonio ashley barbara ben benjamin betty bob brian carlos carol charles "
+    "chen chloe chris christopher claire daniel david deborah diego donald donna elena elizabeth "
+    "ella emily emma eric eva fatima francesco frank george giulia grace hannah hans helen henry "
+    "ivan jack jacob james jan jane jason jean jeffrey jennifer jessica john jose joseph joshua "
+    "juan julia karen kate kenneth kevin kimberly laura lee leo liam linda lisa lucas lucy luis "
+    "marco margaret maria marie mark martin mary matthew max melissa mia michael michelle mohammed "
+    "muhammad nancy nicholas nicole nina noah olga oliver olivia omar pablo patricia paul pedro "
+    "peter pierre priya rachel rahul raj rebecca richard robert ryan sam samuel sandra sara sarah "
+    "sofia sophia sophie stephanie stephen steven susan thomas timothy tom wei william yuki zoe"
+)
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_KEY_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|uuid|no\.?)$|^id[\W_]|^unnamed)|[a-z](Id|ID)$")
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[^\W\d_]{2,}")
+_DIALLED = re.compile(r"\+?[-0-9 ()./]{7,24}(?: ?(?:x|ext\.?) ?[0-9]{1,6})?")
+_PHONE_MARKS = re.compile(r"^[+(0]|[0-9][- .][0-9]{2,4}[- .][0-9]")
+_STREET = re.compile(
+    r"(?i)\b[0-9]{1,5}\w?,? [^0-9]{0,40}\b(?:st|street|rd|road|ave|avenue|lane|ln|drive|dr|way|blvd"
+    r"|boulevard|court|ct|close|place|terrace|crescent|rue)\b"
+    r"|(?:straße|strasse|str\.|weg|platz|gasse|straat|gatan) [0-9]"
+)
+_LONGEST = 200
+
+
+class Heading:
+    """What a column's name says of its values."""
+
+    def __init__(self, name: Hashable) -> None:
+        words = [word.lower() for word in _WORD.findall(str(name))]
+        stem = words[:-1] if len(words) > 1 and words[-1] in _KEYS else words
+        last, rest = (stem[-1], set(stem[:-1])) if stem else ("", set())
+        is_detail = last in _DETAILS and (last != "name" or rest <= _ROLES | _OF_A_NAME)
+        self.is_person = last in _ROLES or is_detail
+        self.is_thing = not self.is_person and not _THINGS.isdisjoint(words)
+        self.is_phone = last in _PHONES
+        self.is_key = bool(_KEY_NAME.search(str(name))) or (self.is_person and stem != words)
+
+
+def mostly(test: Callable[[str], object], texts: list[str], share: float) -> bool:
+    """Whether at least this share of the texts pass."""
+    passed = sum(bool(test(text[:_LONGEST])) for text in texts)
+    return passed > 0 and passed >= share * len(texts)
+
+
+def is_email(text: str) -> bool:
+    return "@" in text and bool(_EMAIL.search(text))
+
+
+def has_digits_to_dial(text: str) -> bool:
+    return bool(_DIALLED.fullmatch(text)) and sum(map(str.isdigit, text)) >= 7
+
+
+def is_phone(text: str) -> bool:
+    """Nine digits or more, written as no amount or date is."""
+    if not has_digits_to_dial(text) or sum(map(str.isdigit, text)) < 9 or parse_date(text):
+        return False
+    number = parse_number(text)
+    is_amount = number is not None and (number.has_mark or text[0] not in "+0")
+    return not is_amount and bool(_PHONE_MARKS.search(text))
+
+
+def are_dialled(numbers: Floats) -> bool:
+    """Whether whole numbers share a length of nine digits or more, as no measurements do."""
+    if numbers.min() <= 0:
+        return False
+    lengths = np.floor(np.log10(numbers)).astype(int) + 1
+    usual = int(np.bincount(lengths).argmax())
+    leads = numbers / 10.0 ** (usual - 1)
+    are_times = usual in (10, 13, 16, 19) and leads.max() < 2  # since 1970, in some unit
+    are_days = usual in (12, 14) and leads.min() >= 1.9 and leads.max() < 2.1  # YYYYMMDDhhmm
+    are_round = np.mean(numbers % 100 == 0) > 0.5
+    is_shared = usual >= 9 and np.mean(lengths == usual) >= 0.95
+    return bool(is_shared and not (are_times or are_days or are_round))
+
+
+def is_address(text: str) -> bool:
+    return bool(_STREET.search(text))
+
+
+def is_person(text: str) -> bool:
+    """Two to four words, of which one is a common given name."""
+    words = text.casefold().replace(",", " ").split()
+    return 2 <= len(words) <= 4 and not _GIVEN_NAMES.isdisjoint(words)
