@@ -14,7 +14,7 @@ from cobweb.cli.labelling import label_rows
 from cobweb.cli.learning import learn_file
 from cobweb.cli.models import save_tree
 from cobweb.cli.options import TreeOptions
-from cobweb.cli.reading import open_for, tell_how_read
+from cobweb.cli.reading import open_for, tell_how_read, tell_notices
 from cobweb.cli.report import Report
 from cobweb.errors import CobwebError
 from cobweb.files.options import ReadOptions
@@ -30,6 +30,7 @@ class Outputs:
     html: str | None
     as_json: bool
     force: bool
+    guard: bool
 
     def check(self, file: str) -> None:
         """Refuse now what would otherwise fail only after all the learning."""
@@ -69,8 +70,9 @@ def run(
         with open_for(tree, file, reading, given) as source:
             learn_file(tree, source)
             tell_how_read(tree, source, can_keep=True)
-            clustering = tree.cut(k)
-            census = label_rows(tree, clustering, source, label, to.out)
+            clustering, told = tree.cut(k), len(source.notices)
+            census = label_rows(tree, clustering, source, label, to.out, to.guard)
+            tell_notices(source, told)
         if to.model is not None:
             note_groups(tree, clustering, k)
             save_tree(tree, to.model)

@@ -31,6 +31,9 @@ SavedGroups = Annotated[
     int | None,
     Option("-k", min=1, metavar="N", help="How many groups. By default, as cluster saved them."),
 ]
+NoGuard = Annotated[
+    bool, Option("--no-guard", help="Put no apostrophe before CSV text that starts as a formula.")
+]
 
 
 def _path(help: str) -> Any:
@@ -83,11 +86,12 @@ def cluster(
     html: Annotated[str | None, _path("Write a page for exploring the groups.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the groups as JSON.")] = False,
     force: Annotated[bool, Option("--force", help="Let --model replace a file.")] = False,
+    no_guard: NoGuard = False,
 ) -> None:
     """Divide a table's rows into groups, and describe each."""
     from cobweb.cli.cluster import Outputs, run
 
-    run(file, reading, given, k, label, Outputs(out, model, html, as_json, force))
+    run(file, reading, given, k, label, Outputs(out, model, html, as_json, force, not no_guard))
 
 
 @command
@@ -130,11 +134,12 @@ def impute(
     given: TreeOptions,
     out: Annotated[str, _path("Where to write the rows: .csv .xlsx .parquet .jsonl, or -.")],
     model: Annotated[str | None, _path("Guess from this model, and not from the table.")] = None,
+    no_guard: NoGuard = False,
 ) -> None:
     """Fill a table's holes with the likeliest values."""
     from cobweb.cli.impute import run
 
-    run(file, reading, given, out, model)
+    run(file, reading, given, out, model, not no_guard)
 
 
 @command

@@ -10,15 +10,17 @@ from cobweb.cli.models import load_tree
 from cobweb.cli.options import TreeOptions
 from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.files.options import ReadOptions
+from cobweb.files.source import Source
 from cobweb.files.writing import output_format, write_table
 from cobweb.prediction.guessing import fills_for
-from cobweb.schema.filling import with_fills
 from cobweb.schema.reading import count_holes
 from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
 
-def run(file: str, reading: ReadOptions, given: TreeOptions, out: str, model: str | None) -> None:
+def run(
+    file: str, reading: ReadOptions, given: TreeOptions, out: str, model: str | None, guard: bool
+) -> None:
     check_paths({"the input": file, "the model": model}, {"--out": out})
     output_format(out)
     tree = ConceptTree(**given) if model is None else load_tree(model, given)
@@ -29,13 +31,13 @@ def run(file: str, reading: ReadOptions, given: TreeOptions, out: str, model: st
             learn_file(tree, source)
         with (
             writing(out),
-            write_table(out, source) as writer,
+            write_table(out, source, guard) as writer,
             one_pass(source, "Filling", prints=out == "-") as chunks,
         ):
             for chunk in chunks:
                 with chunk.naming_lines():
                     fills = fills_for(tree._model, chunk.frame)
-                writer.write(with_fills(chunk.raw, fills))
+                writer.write(chunk, fills=fills)
                 filled.update({fill.path[0]: len(fill.rows) for fill in fills})
                 unfilled.update(count_holes(tree._model.schema, chunk.frame))
         tell_how_read(tree, source, learned=model is None, can_keep=model is None)
@@ -43,6 +45,16 @@ def run(file: str, reading: ReadOptions, given: TreeOptions, out: str, model: st
         is_key = model is None and column in tree.left_out
         why = f"--carry {column!r} fills an identifier too" if is_key else "none of it was learned"
         terminal.notice(f"column {column!r} keeps its {counted(holes, 'hole')}: {why}")
+    _tell_of_words(source)
     where = ", ".join(f"{filled[name]:,} in {name}" for name in source.columns if name in filled)
     summary = f"Filled {counted(filled.total(), 'hole')}{': ' * bool(where)}{where}."
     terminal.say(summary, aside=out == "-")
+
+
+def _tell_of_words(source: Source) -> None:
+    for column, notes in source.origin.notes.items():
+        for word, cells in notes.kept_words.items():
+            terminal.notice(
+                f"column {column!r} keeps {counted(cells, 'cell')} of {word!r}, which may be a "
+                f"real value; to fill them, list every mark of a hole, as in --missing '?,{word}'"
+            )

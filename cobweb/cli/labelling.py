@@ -54,21 +54,28 @@ class Census:
 
 
 def label_rows(
-    tree: ConceptTree, clustering: Clustering, source: Source, label: str | None, out: str | None
+    tree: ConceptTree,
+    clustering: Clustering,
+    source: Source,
+    label: str | None,
+    out: str | None,
+    guard: bool,
 ) -> Census:
     census, schema = Census(clustering.k, label), tree._model.schema
     with ExitStack() as stack:
         if out is not None:
             stack.enter_context(writing(out))
-            writer = stack.enter_context(write_table(out, source))
+            writer = stack.enter_context(write_table(out, source, guard))
         for chunk in stack.enter_context(one_pass(source, "Labelling", prints=out == "-")):
             with chunk.naming_lines():
                 read = read_frame(schema, chunk.frame, learning=False)
             rows = encode_read(schema, chunk.frame, read)
             groups, probabilities = clustering._best(rows)
-            census.add(groups, next((c.as_arrow() for c in read if c.name == census.label), None))
+            census.add(
+                groups, next((c.as_arrow(len(chunk)) for c in read if c.name == census.label), None)
+            )
             if out is not None:
                 leaves = tree._model.queries.leaves(rows)
                 added = {"group": groups, "probability": probabilities.round(4), "leaf": leaves}
-                writer.write(chunk.raw, added)
+                writer.write(chunk, added)
     return census

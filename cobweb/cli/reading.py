@@ -15,6 +15,8 @@ from cobweb.schema.options import Options
 from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
+_MOST_LISTED = 200
+
 
 @contextmanager
 def open_for(
@@ -72,7 +74,11 @@ def tell_how_read(
         if name in schema.left_out:
             identifiers.append(f"{column}, because {schema.left_out[name]}")
         elif role == "ignored":
-            listed["empty" if learned and not schema.knows(name) else role].append(str(column))
+            listed[
+                "empty"
+                if learned and not schema.knows(name) and column not in source.unread
+                else role
+            ].append(str(column))
         else:
             details = ", ".join(((notes and notes.kind) or schema[name].kind).details())
             listed[role].append(f"{column} ({details})" if details else str(column))
@@ -86,6 +92,8 @@ def tell_how_read(
     if identifiers and can_keep:
         lines.append(("", ["(--keep COLUMN brings one back)"]))
     for heading, items in lines:
+        if len(items) > _MOST_LISTED:
+            items = [*items[:_MOST_LISTED], f"and {len(items) - _MOST_LISTED:,} more"]
         terminal.list_aside(items, f"  {heading:12}")
     tell_notices(source)
 

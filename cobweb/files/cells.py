@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,11 @@ class Batch:
     lines: NDArray[np.int64]
     dialect: str  # the separator of delimited text, else the name of the format
     unit: str = "line"  # what `lines` counts
+    original: Any = None  # where `raw` is flattened: the JSON records' texts, or the Parquet table
 
     def rows(self, part: slice) -> "Batch":
-        return replace(self, raw=self.raw[part], lines=self.lines[part])
+        original = None if self.original is None else self.original[part]
+        return replace(self, raw=self.raw[part], lines=self.lines[part], original=original)
 
 
 class BadRowError(CobwebError):
@@ -39,6 +41,26 @@ class BadRowError(CobwebError):
         self.row = row
 
 
+@dataclass
+class Form:
+    """What the readers note of a file, so that it can be written as it came."""
+
+    encoding: str = "utf-8"
+    line_end: str = "\n"
+    has_hint: bool = False  # Excel's sep= line
+    header_rows: list[list[Any]] = field(default_factory=list)
+    footnotes: pa.Table | None = None
+    paths: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of each flattened column
+
+    def headings(self, names: list[str], is_alike: bool) -> list[list[Any]]:
+        """The rows above the data. Only the input's own format keeps the input's own."""
+        if not is_alike or not self.header_rows:
+            return [names]
+        first, *others = self.header_rows
+        added = names[len(first) :]
+        return [[*first, *added], *([*row, *[""] * len(added)] for row in others)]
+
+
 @dataclass(frozen=True)
 class Request:
     """What the reader of a format is told."""
@@ -47,6 +69,7 @@ class Request:
     known: Collection[str]  # column names from a saved layout
     named: Collection[str]  # and from options
     notify: Callable[[str], None]
+    form: Form
 
     def was_headless(self, width: int) -> bool:
         """Whether the saved layout came from a file of this width that had no header."""
@@ -57,16 +80,26 @@ def idle_batch() -> Batch:
     return Batch(pa.table({}), np.empty(0, np.int64), "")
 
 
-def clean_names(names: Sequence[str]) -> list[str]:
-    """Trimmed and composed column names. A column with no name is called by its position."""
+def clean_names(names: Sequence[str], notify: Callable[[str], None] | None = None) -> list[str]:
+    """Trimmed and composed column names. A column with no name is called by its position.
+
+    A repeated name gets a number, as it does in pandas. With no one to notify, it is an error.
+    """
     check_width(len(names))
     cleaned = [clean_name(name) or name_at(at) for at, name in enumerate(names)]
-    for name, count in Counter(cleaned).items():
-        if count > 1:
-            raise CobwebError(
-                f"{count} columns are named {name!r}; rename one, "
-                "or give --no-header if that row is data"
+    taken, seen = set(cleaned), Counter[str]()
+    for at, name in enumerate(cleaned):
+        if seen[name]:
+            if notify is None:
+                raise CobwebError(f"two columns are named {name!r}; rename one")
+            while f"{name}.{seen[name]}" in taken:
+                seen[name] += 1
+            taken.add(numbered := f"{name}.{seen[name]}")
+            cleaned[at] = numbered
+            notify(
+                f"more than one column is named {name!r}; the others are {name + '.1'!r} and so on"
             )
+        seen[name] += 1
     return cleaned
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +11,16 @@ from numpy.typing import NDArray
 
 from cobweb.errors import CellError
 from cobweb.files.cells import BadRowError
-from cobweb.schema.cells import ArrowCells
+from cobweb.schema.cells import ArrowCells, Cells
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
 from cobweb.schema.encoding import typed_table
 from cobweb.schema.frames import Frame
 from cobweb.support.arrow import mixed_array
 from cobweb.support.locks import cached
+
+_WIDE = 100  # columns; in a narrower table, holes cost little
+_MOST_SPARSE = 1000  # columns, for their numbers to be read as numbers
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Chunk:
     origin: Origin
     unread: Collection[Hashable]
     layout: Callable[[], Schema]
+    original: Any = None  # as in `Batch`
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -35,10 +40,14 @@ class Chunk:
     def frame(self) -> Frame:
         """The rows as a table that any tree takes."""
         columns = zip(self.raw.column_names, self.raw.columns, strict=True)
-        cells = [
-            ArrowCells((name,), _as_shown(c)) for name, c in columns if name not in self.unread
-        ]
-        return Frame(len(self), list(cells), self.origin)
+        held = {name: column for name, column in columns if name not in self.unread}
+        sparse = {n for n, c in held.items() if len(held) > _WIDE and c.null_count > 0.99 * len(c)}
+        rare = {name for name in sparse if held[name].null_count < len(self)}
+        if len(rare) > _MOST_SPARSE:  # every concept has room for every column of numbers
+            self.origin.as_names |= rare
+            self.origin.notify("there are so many rare columns that each is read as categories")
+        cells = [_cells(name, _as_shown(column), name in sparse) for name, column in held.items()]
+        return Frame(len(self), cells, self.origin)
 
     @cached
     def values(self) -> pa.Table:
@@ -66,7 +75,13 @@ class Chunk:
         """With holes in these columns, to save memory."""
         columns = zip(self.raw.column_names, self.raw.columns, strict=True)
         raw = {name: pa.nulls(len(self)) if name in names else cells for name, cells in columns}
-        return replace(self, raw=pa.table(raw))
+        return replace(self, raw=pa.table(raw), original=None)
+
+
+def _cells(name: str, column: pa.ChunkedArray, is_sparse: bool) -> Cells:
+    if not is_sparse:
+        return ArrowCells((name,), column)
+    return ArrowCells((name,), column.drop_null(), np.flatnonzero(column.is_valid()))
 
 
 def _as_shown(column: pa.ChunkedArray) -> pa.ChunkedArray:

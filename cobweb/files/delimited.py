@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice, pairwise
 
 import numpy as np
@@ -14,6 +15,7 @@ import pyarrow.csv
 from cobweb.errors import CobwebError
 from cobweb.files import limits
 from cobweb.files.cells import BadRowError, Batch, Request, idle_batch, matches
+from cobweb.files.guard import unguarded
 from cobweb.files.header import SAMPLE_ROWS, Header, find_header, table_rows
 from cobweb.files.streams import count_lines, split_lines
 
@@ -36,10 +38,14 @@ def read_delimited(blocks: Iterator[str], request: Request, usual: str) -> Itera
         yield idle_batch()
     if not text.strip():
         return
+    request.form.has_hint = bool(_EXCEL_HINT.match(text))
+    request.form.line_end = "\r\n" if split_lines(text)[0].endswith("\r\n") else "\n"
     lines, separator = _settle_separator(split_lines(text), request, usual)
-    if not (sample := _sample(lines, separator)):
+    padded = _has_padded_quotes("".join(lines[: 2 * SAMPLE_ROWS]), separator)
+    if not (sample := _sample(lines, separator, padded)):
         return
-    header = find_header(sample, request, "line")
+    bare = [(at, unguarded(pa.array(cells, pa.string())).to_pylist()) for at, cells in sample]
+    header = find_header(bare, request, "line")
     line, width = header.first_line, _usual_width(sample)[0]
     if line > (start := max((at for at, _ in sample if at < line), default=line)):
         line = start + 1 + sum(map(count_lines, dict(sample)[start]))  # names may span lines
@@ -54,14 +60,19 @@ def read_delimited(blocks: Iterator[str], request: Request, usual: str) -> Itera
             try:
                 grid = _grid(records, header, separator)
             except BadRowError as error:
-                yield table_rows(_grid(records[: error.row], header, separator), header, request)
+                yield _table_rows(_grid(records[: error.row], header, separator), header, request)
                 raise
         line += count_lines(text) - count_lines(unfinished)
         subject = f"the row on line {line}, where a quote is left open,"
         limits.check_limit(len(unfinished), limits.MAX_LINE, subject, "characters")
-        yield table_rows(grid, header, request)
+        yield _table_rows(grid, header, request)
     if unfinished:
         raise _open_quote(line)
+
+
+def _table_rows(grid: Batch, header: Header, request: Request) -> Batch:
+    raw = pa.table(list(map(unguarded, grid.raw.columns)), grid.raw.column_names)
+    return table_rows(replace(grid, raw=raw), header, request)
 
 
 def _has_data(lines: list[str], request: Request, usual: str) -> bool:
@@ -107,8 +118,8 @@ def _records(
         line = first_line + reader.line_num
 
 
-def _sample(lines: list[str], separator: str) -> list[Record]:
-    records = _records(lines, separator, 1, padded=True)
+def _sample(lines: list[str], separator: str, padded: bool = True) -> list[Record]:
+    records = _records(lines, separator, 1, padded)
     return list(islice((record for record in records if "".join(record[1]).strip()), SAMPLE_ROWS))
 
 

@@ -34,14 +34,17 @@ _OPENS_ARFF = re.compile(r"(?i)(?:\s*+%[^\r\n]*+)*+\s*@relation\s")
 
 
 class Input:
-    """A file, or a pipe that is either spooled or followed live."""
+    """A file, a folder of Parquet files, or a pipe that is either spooled or followed live."""
 
     def __init__(self, path: str, stop: threading.Event | None, cleanup: ExitStack) -> None:
         self.name = "standard input" if path == "-" else path
         self.progress: float | None = None
         self.format = _EXTENSIONS.get(Path(path.lower().removesuffix(".gz")).suffix)
-        self._stop = stop if path == "-" or not Path(path).is_file() else None
+        self._folder = path if path != "-" and Path(path).is_dir() else None
+        self._stop = None if self._folder or (path != "-" and Path(path).is_file()) else stop
         self.is_live = self._stop is not None
+        if self._folder:
+            return
         try:
             self._file = _standard_input() if path == "-" else Path(path).open("rb")  # noqa: SIM115
         except OSError as error:
@@ -61,9 +64,16 @@ class Input:
     def batches(self, request: Request) -> Iterator[Batch]:
         """One pass over the input. While a live pipe is silent, the batches are empty."""
         format = request.options.format or self.format
+        if self._folder:
+            from cobweb.files.parquet import read_parquet_folder
+
+            yield from read_parquet_folder(self._folder, request, self._report)
+            return
         if self._stop is not None:
             pieces = follow(_text_only(read_pieces(self._file)), self._stop)
-            yield from _read_text(text_blocks(pieces, limits.MAX_LINE), format, request)
+            yield from _read_text(
+                text_blocks(pieces, limits.MAX_LINE, request.form), format, request
+            )
             return
         self._file.seek(0)
         head = self._file.peek(100)[:100]
@@ -71,7 +81,7 @@ class Input:
         if format == "parquet":
             from cobweb.files.parquet import read_parquet
 
-            yield from read_parquet(self._file, self._report)
+            yield from read_parquet(self._file, request, self._report)
         elif format == "excel":
             from cobweb.files.workbook import read_workbook
 
@@ -81,7 +91,7 @@ class Input:
             # A JSON document is often one long line.
             is_document = format == "json" or (not format and head.lstrip()[:1] == b"[")
             max_line = limits.MAX_DOCUMENT if is_document else limits.MAX_LINE
-            blocks = text_blocks(_text_only(read_pieces(self._file)), max_line)
+            blocks = text_blocks(_text_only(read_pieces(self._file)), max_line, request.form)
             for batch in _read_text(blocks, format, request):
                 self._report(self._file.tell() / max(self._size, 1))
                 yield batch
@@ -122,7 +132,7 @@ def _read_text(blocks: Iterator[str], format: str | None, request: Request) -> I
     if format == "arff" or (not format and _OPENS_ARFF.match(first)):
         from cobweb.files.weka import read_arff
 
-        yield from read_arff(blocks)
+        yield from read_arff(blocks, request)
     elif format in ("json", "jsonl") or (not format and _OPENS_JSON.match(first)):
         from cobweb.files import records
 
@@ -132,9 +142,9 @@ def _read_text(blocks: Iterator[str], format: str | None, request: Request) -> I
             format == "jsonl" or records.starts_json_lines(first) or (is_one_line and not format)
         )
         if by_line and opening[0] != "[":
-            yield from records.read_json_lines(blocks)
+            yield from records.read_json_lines(blocks, request)
         else:
-            yield from records.read_json_document(blocks)
+            yield from records.read_json_document(blocks, request)
     else:
         from cobweb.files.delimited import read_delimited
 

@@ -1,23 +1,30 @@
 """Rows of a sheet or of delimited text that are not records: footnotes and repeated headers."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cobweb.files.cells import BadRowError, Batch, as_text, clean_names, tidy
-from cobweb.schema.spelling.words import clean_value
+from cobweb.files.cells import BadRowError, Batch, Request, as_text, clean_names, tidy
+from cobweb.schema.spelling.words import ERROR_CELLS, clean_value
 
 _MOST_NOTES = 30
 _ROWS_COMPARED = 1000
+_LABELS = (
+    "anmerkung(?:en)?|copyright|data|date|disclaimer|exported|filters?|fonte|footnotes?|fuente"
+    "|generated|hinweis|n\\.?b\\.?|notas?|notes?|quellen?|remarks?|sources?|stand|updated"
+)
 # "Source: ERP", "Notes:", "* estimated", "(1) revised"
-_NOTE = re.compile(r"[^\W\d_][^:]{1,30}:(\s|$)|([*†‡©¹²³]+\s*|[(\[]?\d[)\]]\s+)\w.*\s|[*†‡©]+\s\w")
+_NOTE = re.compile(
+    rf"(?i)(?=[^:]{{0,30}}\b(?:{_LABELS})\b)[^:]{{1,40}}:(\s|$)"
+    r"|([*†‡©¹²³]+\s*|[(\[]?\d[)\]]\s+)\w.*\s|[*†‡©]+\s\w"
+)
 
 
-def without_footnotes(batches: Iterator[Batch], notify: Callable[[str], None]) -> Iterator[Batch]:
+def without_footnotes(batches: Iterator[Batch], request: Request) -> Iterator[Batch]:
     """The batches that have rows, but for any notes under the table."""
     batches, earlier = (batch for batch in batches if len(batch.lines)), None
     for batch in batches:
@@ -29,7 +36,8 @@ def without_footnotes(batches: Iterator[Batch], notify: Callable[[str], None]) -
                 first, last = batch.lines[[start, -1]]
                 text = _texts(batch.raw[start : start + 1], 0)[0][:60]
                 place = f" {first}" if first == last else f"s {first} to {last}"
-                notify(f"the footnote on {batch.unit}{place} is skipped: {text!r}")
+                request.notify(f"the footnote on {batch.unit}{place} is not grouped: {text!r}")
+                request.form.footnotes = batch.raw[start:]
                 if start:
                     yield batch.rows(slice(start))
                 return
@@ -53,6 +61,15 @@ def refuse_repeated_header(batch: Batch) -> None:
             raise BadRowError(
                 f"{place} repeats the header, as when files are joined; remove it", row
             )
+
+
+def tell_of_errors(batch: Batch, request: Request) -> None:
+    """Excel's error cells are holes, but someone may want to mend them."""
+    codes = pa.array(ERROR_CELLS)
+    for name, column in zip(batch.raw.column_names, batch.raw.columns, strict=True):
+        cells = as_text(column) if pa.types.is_union(column.type) else column
+        if cells.type == pa.string() and pc.any(pc.is_in(cells, codes)).as_py():
+            request.notify(f"column {name!r} has error cells such as #DIV/0!, which are holes")
 
 
 def _first_note(batch: Batch, earlier: Batch | None) -> int | None:

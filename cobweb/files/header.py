@@ -14,11 +14,13 @@ from cobweb.files.cells import Batch, Request, as_text, clean_names, first_true
 from cobweb.files.limits import check_width
 from cobweb.schema.spelling.dates import parse_date
 from cobweb.schema.spelling.numbers import parse_number
-from cobweb.schema.spelling.words import HOLES, clean_name, name_at
+from cobweb.schema.spelling.words import ERROR_CELLS, HOLES, clean_name, name_at
 
 SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 30
 _VOTING_COLUMNS = 200
+_MARKS = {*HOLES, *ERROR_CELLS}
+_FEWEST_TO_COMPARE = 5  # rows, to tell a second row of names from them
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,98 @@ def find_header(sample: Sequence[tuple[int, Sequence[str]]], request: Request, u
             )
         if not has_header:
             request.notify(f"{unit} {line} is read as data; give --header if it is column names")
-    if at:
-        request.notify(f"the table starts on {unit} {line}; what is above it is skipped as a title")
-    used = {place for row in rows[at:] for place, cell in enumerate(row) if cell}
-    width = len(rows[at])
+    top, end = (
+        _header_rows(rows, [line for line, _ in sample], at, request) if has_header else (at, at)
+    )
+    if top:
+        start = sample[top][0]
+        request.notify(
+            f"the table starts on {unit} {start}; what is above it is skipped as a title"
+        )
+    if end - top > 1:
+        request.notify(
+            f"{unit}s {sample[top][0]} to {sample[end - 1][0]} are read as the header; "
+            "give --header if it is only one"
+        )
+    used = {place for row in rows[top:] for place, cell in enumerate(row) if cell}
+    width = max(map(len, rows[top : max(end, top + 1)]))
     positions = sorted(used & set(range(width))) if has_header else list(range(width))
     while (
         positions[-1] and positions[-1] not in used and name_at(positions[-1]) not in request.known
     ):
         positions.pop()
-    labels = [cell if has_header else "" for cell in rows[at]]
-    names = clean_names(labels[: positions[-1] + 1])
-    return Header([names[place] for place in positions], positions, line + has_header)
+    labels = (_labels(rows[top:end]) if has_header else []) + [""] * width
+    names = clean_names(
+        [labels[at] if at in used else "" for at in range(positions[-1] + 1)], request.notify
+    )
+    request.form.header_rows = [
+        [cells[place] if place < len(cells) else "" for place in positions]
+        for _, cells in sample[top:end]
+    ]
+    first_line = sample[end - 1][0] + 1 if has_header else line
+    return Header([names[place] for place in positions], positions, first_line)
+
+
+def _header_rows(
+    rows: list[list[str]], lines: list[int], at: int, request: Request
+) -> tuple[int, int]:
+    """Where a header that includes this row starts and ends. Survey tools write two or three."""
+    if request.options.header:
+        return at, at + 1
+    if at and lines[at - 1] == lines[at] - 1 and _heads_groups(rows[at - 1], rows[at], request):
+        return at - 1, at + 1
+    end = at + 1
+    if end < len(rows) and _continues_header(rows[at], rows[end], rows[end + 1 :], request):
+        end += 1
+    while end < len(rows) and rows[end][0].startswith('{"ImportId":'):  # as Qualtrics adds
+        end += 1
+    return at, end
+
+
+def _heads_groups(above: list[str], row: list[str], request: Request) -> bool:
+    """Whether a sparse row is no title, since the names below it are incomplete without it."""
+    names = list(filter(None, row))
+    # A blank first name alone is that of an index, unless the row above spans the table too.
+    pairs = list(zip(above, row, strict=False))
+    fills_gaps = any(top and not name for top, name in pairs[0 if any(above[2:]) else 1 :])
+    is_merged = any(top and top == name for top, name in pairs)
+    is_needed = fills_gaps or is_merged or len(set(names)) < len(names)
+    return sum(map(bool, above)) > 1 and (is_needed or _are_known(above, row, request))
+
+
+def _continues_header(
+    first: list[str], row: list[str], below: list[list[str]], request: Request
+) -> bool:
+    """Whether a second row is like none of the records below it."""
+    votes = _Votes(row, below)
+    if _are_known(first, row, request):
+        return True
+    has_groups = "" in first[1:] or len(set(first)) < len(first)
+    is_unlike = votes.words_over_numbers > 1 or (votes.words_over_numbers and votes.unseen)
+    is_unlike = is_unlike or votes.for_names >= (2 if has_groups else max(3, votes.columns / 2))
+    return bool(is_unlike) and not votes.for_data and len(below) >= _FEWEST_TO_COMPARE
+
+
+def _are_known(top: list[str], row: list[str], request: Request) -> bool:
+    """Whether the model has names that only these two rows make together."""
+    return not {*request.known}.isdisjoint({*_labels([top, row])} - {*top, *row})
+
+
+def _labels(rows: list[list[str]]) -> list[str]:
+    """A name that spans several columns is joined to the name below it."""
+    if len(rows) == 1:
+        return rows[0]
+    pairs = list(zip_longest(*rows[:2], fillvalue=""))
+    groups = [top for top, _ in pairs]
+    for at in range(1, len(groups)):
+        groups[at] = groups[at] or groups[at - 1]
+    spans = Counter(group for group, pair in zip(groups, pairs, strict=True) if any(pair))
+    return [
+        ": ".join(dict.fromkeys(filter(None, [group, name])))
+        if name and spans[group] > 1
+        else top or name
+        for group, (top, name) in zip(groups, pairs, strict=True)
+    ]
 
 
 def _known_names(row: list[str], known: set[str]) -> int:
@@ -103,8 +185,8 @@ class _Votes:
         series = _is_series([cell for cell in row if cell in typed])
         self.columns = sum(map(bool, row))
         for top, *rest in zip_longest(row, *below, fillvalue=""):
-            counts = Counter(cell for cell in rest if cell and cell not in HOLES)
-            if not top or top in HOLES or (series and top in typed):
+            counts = Counter(cell for cell in rest if cell and cell not in _MARKS)
+            if not top or top in _MARKS or (series and top in typed):
                 continue
             if top in typed:
                 self.numbers += 1

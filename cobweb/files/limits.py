@@ -6,6 +6,7 @@ MAX_LINE = 4_000_000  # characters in a line, or in a row that spans lines
 MAX_COLUMNS = 10_000
 MAX_DOCUMENT = 200_000_000  # characters in a JSON document, which is read whole
 MAX_WORKBOOK = 1_000_000_000  # unpacked bytes
+MAX_SHEET_TEXT = 500_000_000  # bytes, with shared text counted each time it is used
 MAX_CELLS = 50_000_000  # in a sheet or a JSON document
 MAX_ROW_GROUP = 4_000_000_000  # unpacked bytes in a Parquet row group
 MAX_GZIP_RATIO = 200  # applies past GZIP_ALLOWANCE unpacked bytes

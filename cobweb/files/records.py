@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import filterfalse
 from typing import Any
@@ -14,20 +14,20 @@ from numpy.typing import NDArray
 
 from cobweb.errors import CobwebError
 from cobweb.files import limits
-from cobweb.files.cells import Batch, clean_names, column_of, idle_batch
+from cobweb.files.cells import Batch, Request, clean_names, column_of, idle_batch
+from cobweb.files.json_tables import records_in
 from cobweb.files.streams import count_lines, split_lines
-from cobweb.schema.spelling.words import clean_name
+from cobweb.support.arrow import Scatterer, fields_of
 from cobweb.support.limits import MAX_NESTING, require_shallow
 
 _SAMPLE_LINES = 200
-_CELLS_AT_ONCE = 4_000_000
 _SPACE = re.compile(r"\s*")
 
 Numbers = NDArray[np.int64]  # of lines or records
 Columns = dict[tuple[str, ...], pa.Array]  # by the path of keys that leads to each
 
 
-def read_json_lines(blocks: Iterable[str]) -> Iterator[Batch]:
+def read_json_lines(blocks: Iterable[str], request: Request) -> Iterator[Batch]:
     line = 1
     for block in blocks:
         lines = split_lines(block)
@@ -35,37 +35,29 @@ def read_json_lines(blocks: Iterable[str]) -> Iterator[Batch]:
         line += len(lines)
         lines = list(filterfalse(str.isspace, lines))
         try:
-            sample = _parse_exactly(lines[:_SAMPLE_LINES], numbers)
+            columns = _parse_exactly(lines[:_SAMPLE_LINES], numbers)
+            if len(lines) > _SAMPLE_LINES:
+                is_dense = len(columns) * len(lines) <= len(block)
+                regular = _parse_regular(block, columns, len(lines)) if is_dense else None
+                columns = regular or _parse_exactly(lines, numbers)
         except CobwebError:
-            yield _good_start(lines, numbers)
+            good = _good_start(lines, numbers)
+            yield _batch(_parse_exactly(good, numbers), numbers[: len(good)], "line", good, request)
             raise
-        # Sparse records make far more cells than their text suggests.
-        step = max(_SAMPLE_LINES, _CELLS_AT_ONCE // max(len(sample), 1))
-        if len(lines) <= _SAMPLE_LINES:
-            yield _batch(sample, numbers, "line")
-        elif len(lines) <= step and (columns := _parse_regular(block, sample, len(lines))):
-            yield _batch(columns, numbers, "line")
-        else:
-            for start in range(0, len(lines), step):
-                part = slice(start, start + step)
-                try:
-                    yield _batch(_parse_exactly(lines[part], numbers[part]), numbers[part], "line")
-                except CobwebError:
-                    yield _good_start(lines[part], numbers[part])
-                    raise
+        yield _batch(columns, numbers, "line", lines, request)
 
 
-def _good_start(lines: list[str], numbers: Numbers) -> Batch:
-    """The rows before the first bad line, which a live stream must not lose."""
+def _good_start(lines: list[str], numbers: Numbers) -> list[str]:
+    """The lines before the first bad one, which a live stream must not lose."""
     good = 0
     with suppress(CobwebError):
         while good < len(lines):
             _parse_exactly(lines[good : good + 1], numbers[good:])
             good += 1
-    return _batch(_parse_exactly(lines[:good], numbers), numbers[:good], "line")
+    return lines[:good]
 
 
-def read_json_document(blocks: Iterable[str]) -> Iterator[Batch]:
+def read_json_document(blocks: Iterable[str], request: Request) -> Iterator[Batch]:
     parts, size = [], 0
     for block in blocks:
         parts.append(block)
@@ -74,31 +66,14 @@ def read_json_document(blocks: Iterable[str]) -> Iterator[Batch]:
         if not block:
             yield idle_batch()
     values = _decode("".join(parts), 1)
-    records = _records_in(values[0]) if len(values) == 1 else values
+    records = records_in(values[0]) if len(values) == 1 else values
     numbers = np.arange(len(records)) + 1
-    yield _batch(_columns(records, numbers, "record"), numbers, "record")
+    yield _batch(_columns(records, numbers, "record"), numbers, "record", records, request)
 
 
 def starts_json_lines(text: str) -> bool:
     """Whether the text opens with an object on a line of its own, with another to follow."""
     return bool(re.match(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", text))
-
-
-def _records_in(document: Any) -> list[Any]:
-    """The rows of a list of objects, of an object that wraps one, or of an object of columns."""
-    if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
-    values = list(document.values())
-    wrapped = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if len(wrapped) == 1:
-        return wrapped[0]
-    if not wrapped and not all(isinstance(value, list | dict) for value in values):
-        return [document]
-    if values and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
-        values = [[v[key] for key in values[0]] if "".join(v).isdigit() else v for v in values]
-    if wrapped or not all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
-        raise CobwebError("cannot tell which part of the JSON is the table; give a list of objects")
-    return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -147,11 +122,10 @@ def _parse_regular(block: str, sample: Columns, rows: int) -> Columns | None:
         )
     except pa.ArrowException:
         return None
-    table = flatten(table)
-    names = {path: clean_name(".".join(path)) for path in sample}
-    if len(table) != rows or set(names.values()) != set(table.column_names):
+    table, paths = flatten(table)
+    if len(table) != rows or set(paths.values()) != set(sample):
         return None
-    return {path: table[name] for path, name in names.items()}
+    return {path: table[name] for name, path in paths.items()}
 
 
 def _nested_fields(types: dict[tuple[str, ...], pa.DataType]) -> list[pa.Field]:
@@ -164,17 +138,19 @@ def _nested_fields(types: dict[tuple[str, ...], pa.DataType]) -> list[pa.Field]:
     ]
 
 
-def flatten(table: pa.Table) -> pa.Table:
-    """With the fields of nested columns as dotted columns."""
-    levels = 0
-    while any(map(pa.types.is_struct, table.schema.types)):
-        require_shallow(levels := levels + 1)
-        table = table.flatten()
-    return table.rename_columns(clean_names(table.column_names))
+def flatten(
+    table: pa.Table, notify: Callable[[str], None] | None = None
+) -> tuple[pa.Table, dict[str, tuple[str, ...]]]:
+    """With the fields of nested columns as dotted columns, and the keys that lead to each."""
+    columns = zip(table.column_names, table.columns, strict=True)
+    leaves = [leaf for name, column in columns for leaf in fields_of((name,), column)]
+    names = clean_names([".".join(path) for path, _ in leaves], notify)
+    paths = {name: path for name, (path, _) in zip(names, leaves, strict=True)}
+    return pa.table([column for _, column in leaves], names), paths
 
 
 def _columns(records: list[Any], numbers: Numbers, unit: str) -> Columns:
-    cells: dict[tuple[str, ...], list[Any]] = {}
+    cells: dict[tuple[str, ...], tuple[list[int], list[Any]]] = {}
 
     def spread(record: dict[str, Any], row: int, parent: tuple[str, ...]) -> None:
         require_shallow(len(parent))
@@ -187,10 +163,9 @@ def _columns(records: list[Any], numbers: Numbers, unit: str) -> Columns:
                 _check_depth(value, len(path))
             if path not in cells:
                 limits.check_width(len(cells) + 1)
-                size = (len(cells) + 1) * len(records)
-                limits.check_limit(size, limits.MAX_CELLS, "the JSON", "cells at once")
-                cells[path] = [None] * len(records)
-            cells[path][row] = value
+                cells[path] = [], []
+            cells[path][0].append(row)
+            cells[path][1].append(value)
 
     for row, record in enumerate(records):
         if not isinstance(record, dict):
@@ -198,7 +173,8 @@ def _columns(records: list[Any], numbers: Numbers, unit: str) -> Columns:
         spread(record, row, ())
     try:
         json.dumps(list(cells), ensure_ascii=False).encode()
-        columns = {path: column_of(values) for path, values in cells.items()}
+        scatter = Scatterer(len(records))
+        columns = {path: scatter(rows, column_of(values)) for path, (rows, values) in cells.items()}
     except UnicodeEncodeError as error:
         raise CobwebError("the JSON has a \\u escape that is only half of a character") from error
     # Null in place of an object is a hole in each of its fields, not a column of its own.
@@ -213,6 +189,9 @@ def _check_depth(value: list[Any] | dict[str, Any], depth: int) -> None:
             _check_depth(item, depth + 1)
 
 
-def _batch(columns: Columns, numbers: Numbers, unit: str) -> Batch:
+def _batch(
+    columns: Columns, numbers: Numbers, unit: str, records: list[Any], request: Request
+) -> Batch:
     names = clean_names([".".join(path) for path in columns])
-    return Batch(pa.table(list(columns.values()), names), numbers, "json", unit)
+    request.form.paths |= zip(names, columns, strict=True)
+    return Batch(pa.table(list(columns.values()), names), numbers, "json", unit, records)

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,10 +19,11 @@ from cobweb.errors import LimitError
 from cobweb.files.cells import as_text
 from cobweb.files.sinks import Sink, same_columns
 from cobweb.files.source import Source
-from cobweb.support.arrow import decoded, is_date, is_numeric
+from cobweb.support.arrow import decoded, is_numeric
 
 MAX_ROWS = 1_048_575  # below the header
 MAX_CELL = 32_767  # UTF-16 code units
+_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 _INEXACT = 10**15  # Excel keeps 15 digits
 
 
@@ -55,6 +56,9 @@ class _Sheet:
         self._sheet, self._source = book.add_worksheet(), source
         self._day = book.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._clock = book.add_format({"num_format": "hh:mm:ss"})
+        self._span = book.add_format({"num_format": "[h]:mm:ss"})
+        self._is_alike = source.origin.dialect == "excel"
         self._names: list[str] = []
         self._row = 0
         self._read_as = source.names
@@ -63,10 +67,14 @@ class _Sheet:
         _check_rows(self._row + len(table))
         if not self._names:
             self._names = table.column_names
-            self._sheet.freeze_panes(1, 0)
             for at, name in enumerate(self._names):
                 self._sheet.set_column(at, at, min(max(len(name) + 2, 12), 40))
-                self._write_text(at, name)
+            headings = self._source.form.headings(self._names, self._is_alike)
+            for row, heading in enumerate(headings):
+                self._row = row
+                for at, cell in enumerate(heading):
+                    self._write_cell(at, cell)
+            self._sheet.freeze_panes(len(headings), 0)
         same_columns(self._names, table)
         for cells in zip(*map(self._cells, self._names, table.columns), strict=True):
             self._row += 1
@@ -78,16 +86,25 @@ class _Sheet:
         self._sheet.row_data_fh.close()
 
     def _cells(self, name: str, column: pa.ChunkedArray) -> list[Any]:
-        """Python values. Bare digits become real numbers, except in a column of names."""
+        """Python values. A CSV file's bare digits become numbers, except in a column of names."""
         cells = decoded(column)
         if cells.type == pa.float32():
             cells = as_text(cells).cast(pa.float64())
         elif pa.types.is_timestamp(cells.type):
             cells = cells.cast(pa.timestamp("us", cells.type.tz), safe=False)
+        elif pa.types.is_time64(cells.type):
+            cells = cells.cast(pa.time64("us"), safe=False)
         kind = cells.type
-        if is_numeric(kind) or is_date(kind) or pa.types.is_union(kind) or kind == pa.bool_():
+        if (
+            is_numeric(kind)
+            or pa.types.is_temporal(kind)
+            or pa.types.is_union(kind)
+            or kind == pa.bool_()
+        ):
             return list(cells.to_pylist())
         texts = as_text(cells).to_pylist()
+        if len(self._source.origin.dialect) > 1:  # its format could have held a number
+            return list(texts)
         notes = self._source.origin.notes.get(self._read_as.get(name))
         if notes is None or notes.kind is None:
             fraction = ""
@@ -103,11 +120,16 @@ class _Sheet:
             return
         if isinstance(cell, bool):
             self._sheet.write_boolean(self._row, at, cell)
-        elif _fits_a_number(cell):
+        elif _fits_a_number(cell) or (self._is_alike and isinstance(cell, int)):
             self._sheet.write_number(self._row, at, float(cell))
-        elif isinstance(cell, date) and cell.year > 1900 and not getattr(cell, "tzinfo", None):
+        elif isinstance(cell, date) and _fits_a_date(cell):
             has_time = isinstance(cell, datetime) and cell.time() != datetime.min.time()
             self._sheet.write_datetime(self._row, at, cell, self._moment if has_time else self._day)
+        elif isinstance(cell, time | timedelta):
+            shown = self._clock if isinstance(cell, time) else self._span
+            self._sheet.write_datetime(self._row, at, cell, shown)
+        elif self._is_alike and cell in _ERRORS:
+            self._sheet.write_formula(self._row, at, f"={cell}", None, cell)
         else:
             self._write_text(at, str(cell))
 
@@ -122,6 +144,10 @@ class _Sheet:
             self._sheet.write_rich_string(self._row, at, text[0], text[1], text[2:])
         else:
             self._sheet.write_string(self._row, at, text)
+
+
+def _fits_a_date(cell: date) -> bool:
+    return (cell.year, cell.month) > (1900, 2) and not getattr(cell, "tzinfo", None)
 
 
 def _fits_a_number(cell: object) -> bool:

@@ -1,28 +1,19 @@
-"""Writing CSV, JSON Lines and Parquet, a table at a time."""
+"""Writing JSON Lines and Parquet, a table at a time."""
 
 import json
-import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import date, time
-from decimal import Decimal
 from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cobweb.errors import CobwebError
-from cobweb.files.cells import as_text, matches
+from cobweb.files.cells import as_text
+from cobweb.files.json_text import json_text
 from cobweb.support.arrow import decoded, is_text
 
 Sink = Callable[[pa.Table], None]
-
-_FORMULA = r"^[\t\r]|^\s*[-+=@]"
-_SIGNED_NUMBER = (
-    r" *[-+](?:\p{Sc} ?)?(?:[.,]?\d[\d.,'\x{2019}\p{Zs}]*(?:[eE][-+]?\d+)?"
-    r"(?:%|\p{Sc}|\p{Zs}\pL+)?)? *"
-)
-_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}]"
 
 
 def same_columns(names: list[str], table: pa.Table) -> None:
@@ -30,86 +21,51 @@ def same_columns(names: list[str], table: pa.Table) -> None:
         raise CobwebError("a column first appeared after the header was written; write .jsonl")
 
 
-def delimited_sink(file: BinaryIO, separator: str) -> Sink:
-    names: list[str] = []
-    on_terminal = file.isatty()
-
-    def fields(cells: pa.Array) -> pa.Array:
-        coded = as_text(cells).fill_null("").dictionary_encode()
-        text = coded.dictionary
-        if on_terminal:
-            text = pc.replace_substring_regex(text, _CONTROLS, "\ufffd")
-        runs = pc.and_not(pc.match_substring_regex(text, _FORMULA), matches(text, _SIGNED_NUMBER))
-        text = pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
-        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-        # Other separators are quoted too: a spreadsheet may split on them, and free a formula.
-        special = pc.match_substring_regex(text, '[",;\t\r\n]')
-        return pc.if_else(special, quoted, text).take(coded.indices)
-
-    def write(table: pa.Table) -> None:
-        if not names:
-            names.extend(table.column_names)
-            file.write((separator.join(fields(pa.array(names)).to_pylist()) + "\n").encode())
-        same_columns(names, table)
-        _write_lines(file, pc.binary_join_element_wise(*map(fields, table.columns), separator))
-
-    return write
-
-
 def json_lines_sink(file: BinaryIO) -> Sink:
     def members(name: str, column: pa.ChunkedArray) -> pa.Array:
         cells, key = decoded(column), json.dumps(name, ensure_ascii=False) + ": "
         if is_text(cells.type) or pa.types.is_integer(cells.type):
             coded = pc.dictionary_encode(cells, null_encoding="encode")
-            return pa.array([key + _json(c) for c in coded.dictionary.to_pylist()]).take(
+            return pa.array([key + json_text(c) for c in coded.dictionary.to_pylist()]).take(
                 coded.indices
             )
         if pa.types.is_timestamp(cells.type) or cells.type in (pa.float32(), pa.binary()):
             text = as_text(cells)
             cells = text.cast(pa.float64()) if cells.type == pa.float32() else text
-        return pa.array([key + _json(cell) for cell in cells.to_pylist()])
+        return pa.array([key + json_text(cell) for cell in cells.to_pylist()])
 
     def write(table: pa.Table) -> None:
         body = pc.binary_join_element_wise(*map(members, table.column_names, table.columns), ", ")
-        _write_lines(file, pc.binary_join_element_wise("{", body, "}", ""))
+        write_lines(file, pc.binary_join_element_wise("{", body, "}", "").to_pylist())
 
     return write
 
 
-_ENCODER = json.JSONEncoder(
-    ensure_ascii=False, default=lambda c: c.isoformat() if isinstance(c, date | time) else str(c)
-)
-
-
-def _json(cell: object) -> str:
-    if isinstance(cell, float) and not math.isfinite(cell):
-        return "null" if math.isnan(cell) else f'"{cell}"'
-    return str(cell) if isinstance(cell, Decimal) else _ENCODER.encode(cell)
-
-
-def _write_lines(file: BinaryIO, lines: pa.Array) -> None:
-    file.write(("\n".join(lines.to_pylist()) + "\n").encode())
+def write_lines(file: BinaryIO, lines: list[str]) -> None:
+    file.write("\n".join([*lines, ""]).encode())
     file.flush()
 
 
 @contextmanager
-def parquet_sink(file: BinaryIO, raw_schema: pa.Schema) -> Iterator[Sink]:
-    """A Parquet column has one type, so a column of mixed cells is written as text."""
+def parquet_sink(file: BinaryIO, raw_schema: pa.Schema | None) -> Iterator[Sink]:
+    """A Parquet column has one type, so a column of mixed cells is written as text.
+
+    With no `raw_schema`, the tables are a Parquet file's own, and keep their types.
+    """
     import pyarrow.parquet
 
     writer = None
-    settled = {field.name: field.type for field in raw_schema if field.type != pa.null()}
+    settled = {field.name: field.type for field in raw_schema or () if field.type != pa.null()}
 
     def storable(field: pa.Field) -> pa.Field:
         kind = settled.get(field.name, field.type)
-        return pa.field(
-            field.name, pa.string() if pa.types.is_union(kind) or kind == pa.null() else kind
-        )
+        is_open = pa.types.is_union(kind) or (kind == pa.null() and raw_schema is not None)
+        return field.with_type(pa.string() if is_open else kind)
 
     def write(table: pa.Table) -> None:
         nonlocal writer
         if writer is None:
-            schema = pa.schema(map(storable, table.schema))
+            schema = pa.schema(map(storable, table.schema), table.schema.metadata)
             writer = stack.enter_context(pyarrow.parquet.ParquetWriter(file, schema))
         same_columns(writer.schema.names, table)
         columns = list(map(_conform, table.columns, writer.schema))

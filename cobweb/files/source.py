@@ -9,10 +9,10 @@ from itertools import chain
 import pyarrow as pa
 
 from cobweb.errors import CobwebError
-from cobweb.files.cells import BadRowError, Batch, Request, no_such_column
+from cobweb.files.cells import BadRowError, Batch, Form, Request, no_such_column
 from cobweb.files.chunks import Chunk
 from cobweb.files.formats import Input
-from cobweb.files.furniture import refuse_repeated_header, without_footnotes
+from cobweb.files.furniture import refuse_repeated_header, tell_of_errors, without_footnotes
 from cobweb.files.limits import check_width
 from cobweb.files.options import ReadOptions
 from cobweb.files.streams import StoppedError
@@ -52,6 +52,7 @@ class Source:
         self, stream: Input, options: ReadOptions, saved: Schema, named: Collection[Hashable]
     ) -> None:
         self.name, self.is_live = stream.name, stream.is_live
+        self.format, self.form = stream.format, Form()
         self.notices: list[str] = []  # grows while reading; each appears once
         self.rows: int | None = None  # known after a whole pass
         self.unread: set[Hashable] = set()  # columns that the chunks' frames leave out
@@ -59,12 +60,12 @@ class Source:
             missing=None if options.missing is None else tuple(map(clean_value, options.missing)),
             keep_case=bool(options.keep_case),
             given={"decimal": options.decimal, "day_first": options.day_first},
-            notify=self._notify,
+            notify=self.notify,
         )
         self._input, self._saved, self._named = stream, saved, named
         self._known = {*saved.roles(), *saved.options.named()} if saved.columns else set()
         known = [_heading(name, options.header) for name in self._known]
-        self._request = Request(options, known, list(map(str, named)), self._notify)
+        self._request = Request(options, known, list(map(str, named)), self.notify, self.form)
         self._types: dict[str, pa.DataType] = {}
         self._started = False
         self._first: Batch | None = None
@@ -139,9 +140,9 @@ class Source:
         return batches
 
     def _read(self) -> Iterator[Batch]:
-        return without_footnotes(self._input.batches(self._request), self._notify)
+        return without_footnotes(self._input.batches(self._request), self._request)
 
-    def _notify(self, notice: str) -> None:
+    def notify(self, notice: str) -> None:
         if notice not in self.notices:
             self.notices.append(notice)
 
@@ -158,6 +159,7 @@ class Source:
         size = len(batch.lines)
         if size:
             refuse_repeated_header(batch)
+            tell_of_errors(batch, self._request)
             is_first = not self._types
             self._meet_columns(batch)
             if is_first and self._types:
@@ -165,13 +167,21 @@ class Source:
         present = dict(zip(batch.raw.column_names, batch.raw.columns, strict=True))
         raw = pa.table({column: present.get(column, pa.nulls(size)) for column in self._types})
         return Chunk(
-            raw, batch.lines, batch.unit, self.origin, self.unread, lambda: self._own_layout
+            raw,
+            batch.lines,
+            batch.unit,
+            self.origin,
+            self.unread,
+            lambda: self._own_layout,
+            batch.original,
         )
 
     def _meet_columns(self, batch: Batch) -> None:
         self.origin.dialect = batch.dialect
         for field in batch.raw.schema:
             self._types[field.name] = _common_type(self._types.get(field.name), field.type)
+            if field.name.startswith("__index_level_"):  # what pandas stores of an unnamed index
+                self.unread.add(field.name)
         check_width(len(self._types))
 
     def _check_names(self) -> None:
@@ -182,14 +192,14 @@ class Source:
                 raise no_such_column(name, names, self.name)
         for column, name in names.items():
             if column != name and isinstance(name, str) and name in self._saved.by_name:
-                self._notify(f"column {column!r} is read as the model's {name!r}")
+                self.notify(f"column {column!r} is read as the model's {name!r}")
         used = list(self._saved.by_name)
         absent = [name for name in used if name not in here]
         listed = ", ".join(map(repr, absent[:5])) + (" and more" if absent[5:] else "")
         if used and absent == used:
             raise CobwebError(f"{self.name} shares no column with the model, which has {listed}")
         if absent:
-            self._notify(f"{self.name} lacks the model's {listed}; those cells count as holes")
+            self.notify(f"{self.name} lacks the model's {listed}; those cells count as holes")
 
 
 def _heading(name: Hashable, has_header: bool | None) -> str:

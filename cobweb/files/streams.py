@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 
 from cobweb.errors import CobwebError
 from cobweb.files import limits
+from cobweb.files.cells import Form
 
 BLOCK_SIZE = 4_000_000  # characters of text that make a chunk
 _PIECE_SIZE = 1 << 18
@@ -90,12 +91,12 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-def text_blocks(pieces: Iterable[bytes], max_line: int) -> Iterator[str]:
+def text_blocks(pieces: Iterable[bytes], max_line: int, form: Form) -> Iterator[str]:
     """Decoded blocks that end at a line end. An empty piece flushes the lines that are whole."""
     parts: list[str] = []
     size = open_line = lines_before = 0
     try:
-        for text in _decode(pieces):
+        for text in _decode(pieces, form):
             end = _LINE_END.search(text)
             if open_line + (end.start() if end else len(text)) > max_line:
                 line = lines_before + count_lines("".join(parts)) + 1
@@ -121,7 +122,7 @@ def text_blocks(pieces: Iterable[bytes], max_line: int) -> Iterator[str]:
         yield rest if rest.endswith("\n") else rest + "\n"
 
 
-def _decode(pieces: Iterable[bytes]) -> Iterator[str]:
+def _decode(pieces: Iterable[bytes], form: Form) -> Iterator[str]:
     """Plain ASCII says nothing of the encoding, so the first line with more in it decides."""
     decoder = None
     held = b""
@@ -131,14 +132,14 @@ def _decode(pieces: Iterable[bytes]) -> Iterator[str]:
         elif not held and piece.isascii() and b"\0" not in piece:
             yield piece.decode("ascii")
         elif _telling_lines(held := held + piece) or len(held) > _PIECE_SIZE:
-            decoder = _decoder_for(held)
+            decoder = _decoder_for(held, form)
             yield decoder.decode(held)
         else:
             yield ""
     if decoder:
         yield decoder.decode(b"", final=True)
     elif held:
-        yield _decoder_for(held).decode(held, final=True)
+        yield _decoder_for(held, form).decode(held, final=True)
 
 
 def _telling_lines(data: bytes) -> bytes:
@@ -148,8 +149,9 @@ def _telling_lines(data: bytes) -> bytes:
     return data[start:end] if found and end > found.start() else b""
 
 
-def _decoder_for(data: bytes) -> codecs.IncrementalDecoder:
+def _decoder_for(data: bytes, form: Form) -> codecs.IncrementalDecoder:
     import chardet
 
     found = chardet.detect(_telling_lines(data) or data, include_encodings=_ENCODINGS)
-    return codecs.getincrementaldecoder(found["encoding"] or "utf-8")()
+    form.encoding = codecs.lookup(found["encoding"] or "utf-8").name
+    return codecs.getincrementaldecoder(form.encoding)()

@@ -1,10 +1,9 @@
 """Excel and OpenDocument workbooks."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -17,13 +16,12 @@ from cobweb.errors import CobwebError
 from cobweb.files import limits
 from cobweb.files.cells import Batch, Request, column_of
 from cobweb.files.header import SAMPLE_ROWS, find_header, table_rows
-
-_LAST_CELL = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
+from cobweb.files.sheet_size import check_size
 
 
 def read_workbook(file: BinaryIO, request: Request) -> Iterator[Batch]:
     try:
-        _check_size(file)
+        check_size(file)
         file.seek(0)
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(file), request)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
@@ -34,11 +32,16 @@ def read_workbook(file: BinaryIO, request: Request) -> Iterator[Batch]:
     limits.check_limit(sheet.width * sheet.height, limits.MAX_CELLS, "the sheet", "cells")
     rows = sheet.to_python(preserve_errors=True)
     top = sheet.start[0] + 1
+    _unmerge(rows, sheet, None)
     texts = ([str(_cell(c)) if c != "" else "" for c in row] for row in rows)
     filled = ((number, row) for number, row in enumerate(texts, top) if "".join(row).strip())
     if not (sample := list(islice(filled, SAMPLE_ROWS))):
         return
     header = find_header(sample, request, "row")
+    _unmerge(rows, sheet, header.first_line - top)
+    above = [row for row in rows[: header.first_line - top] if any(str(c).strip() for c in row)]
+    headings = above[len(above) - len(request.form.header_rows) :]
+    request.form.header_rows = [[_cell(row[at]) for at in header.positions] for row in headings]
     rows = rows[header.first_line - top :]
     columns = {str(at): column_of([_cell(row[at]) for row in rows]) for at in range(sheet.width)}
     grid = Batch(pa.table(columns), np.arange(len(rows)) + header.first_line, "excel", "row")
@@ -53,25 +56,27 @@ def _cell(value: Any) -> Any:
     return None if value == "" else value
 
 
-def _check_size(file: BinaryIO) -> None:
-    """Look before loading, because a sheet takes memory for every cell in its bounds."""
-    if not zipfile.is_zipfile(file):
-        return
-    with zipfile.ZipFile(file) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        limits.check_limit(size, limits.MAX_WORKBOOK, "the workbook", "bytes unpacked")
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                with archive.open(name) as member:
-                    corner = _LAST_CELL.search(member.read(4096))
-                if corner:
-                    width = sum((c - 64) * 26**at for at, c in enumerate(reversed(corner[1])))
-                    limits.check_limit(width * int(corner[2]), limits.MAX_CELLS, "a sheet", "cells")
+def _unmerge(rows: list[list[Any]], sheet: CalamineSheet, across_from: int | None) -> None:
+    """Copy each merged cell's value down its rows and, from this row on, across its columns.
+
+    Titles and notes are often merged across a row that holds nothing else, and stay as they are.
+    """
+    top, left = sheet.start or (0, 0)
+    with suppress(CalamineError):  # the format has no such list
+        for (first_row, first), (last_row, last) in sheet.merged_cell_ranges:
+            row, column = first_row - top, first - left
+            if not (0 <= row < len(rows) and 0 <= column < sheet.width):
+                continue
+            is_record = across_from is not None and row >= across_from
+            spreads = is_record and sum(cell != "" for cell in rows[row]) > 1
+            end = min(last - left + 1, sheet.width) if spreads else column + 1
+            for cells in rows[row : last_row - top + 1] if spreads or first == last else ():
+                cells[column:end] = [rows[row][column]] * (end - column)
 
 
 def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet | None:
     wanted, names = request.options.sheet, ", ".join(map(repr, book.sheet_names))
-    load = partial(book.get_sheet_by_name, load_merged_cells=False)
+    load = book.get_sheet_by_name
     if wanted is not None:
         if wanted not in book.sheet_names:
             raise CobwebError(f"there is no sheet {wanted!r}; --sheet takes one of {names}")

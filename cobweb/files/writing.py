@@ -1,17 +1,21 @@
-"""Writing the rows that were read, with columns added."""
+"""Writing the rows that were read, with columns added or holes filled."""
 
 import gzip
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 
 from cobweb.errors import CobwebError
-from cobweb.files.sinks import Sink, delimited_sink, json_lines_sink, parquet_sink
+from cobweb.files.chunks import Chunk
+from cobweb.files.csv_sink import CsvSink
+from cobweb.files.json_text import rewritten
+from cobweb.files.sinks import Sink, json_lines_sink, parquet_sink, write_lines
 from cobweb.files.source import Source
+from cobweb.schema.filling import Fill, with_fills
 from cobweb.support.atomic import replacing
 
 _TEXT_EXTENSIONS = (".csv", ".tsv", ".jsonl", ".ndjson")
@@ -30,38 +34,61 @@ def output_format(path: str | os.PathLike[str]) -> str:
 class TableWriter:
     """Takes chunks of rows, in order. Make one with `write_table`."""
 
-    def __init__(self, sink: Sink, taken: list[str]) -> None:
-        self.names: dict[str, str] = {}  # the name that each added column was written under
-        self._sink, self._taken = sink, taken
+    def __init__(self, sink: Sink, source: Source, file: BinaryIO, is_alike: bool) -> None:
+        self._sink, self._source, self._file = sink, source, file
+        self._is_alike = is_alike  # the output's format is the input's, nesting and all
+        self._added: dict[str, pa.Field] = {}
 
-    def write(self, raw: pa.Table, added: Mapping[str, Any] | None = None) -> None:
-        """Write raw rows, followed by the `added` columns: arrays with a value for each row."""
-        if not len(raw):
-            return
+    def write(
+        self, chunk: Chunk, added: Mapping[str, Any] | None = None, fills: Sequence[Fill] = ()
+    ) -> None:
+        """Write a chunk's rows with any fills, and then the `added` arrays as columns."""
+        columns = {}
         for name, values in (added or {}).items():
-            if name not in self.names:
-                self.names[name] = _free_name(name, [*self._taken, *raw.column_names])
-                self._taken.append(self.names[name])
-            column = values if isinstance(values, pa.ChunkedArray) else pa.array(values)
-            raw = raw.append_column(self.names[name], column)
-        self._sink(raw)
+            column = pa.array(values)
+            if name not in self._added:
+                self._added[name] = pa.field(self._free_name(name), column.type)
+            columns[self._added[name].name] = column
+        if not self._is_alike or chunk.original is None:
+            self._sink(_beside(with_fills(chunk.raw, list(fills)), columns))
+            return
+        fills = [fill._replace(path=self._source.form.paths[fill.path[0]]) for fill in fills]
+        if isinstance(chunk.original, pa.Table):
+            self._sink(_beside(with_fills(chunk.original, fills), columns))
+        else:
+            write_lines(self._file, rewritten(chunk.original, fills, columns))
+
+    def write_footnotes(self) -> None:
+        """They are not learned, but one may be a record after all."""
+        if (notes := self._source.form.footnotes) is not None:
+            blank = {field.name: pa.nulls(len(notes), field.type) for field in self._added.values()}
+            self._sink(_beside(notes, blank))
+
+    def _free_name(self, name: str) -> str:
+        # Spreadsheets and databases do not tell names apart by letter case.
+        tops = [str(path[0]) for path in self._source.form.paths.values()]
+        taken = [*self._source.columns, *tops, *(field.name for field in self._added.values())]
+        used = {other.casefold() for other in taken}
+        candidates = [name, *(f"{name}_{number}" for number in range(2, len(used) + 3))]
+        return next(candidate for candidate in candidates if candidate.casefold() not in used)
 
 
-def _free_name(name: str, taken: list[str]) -> str:
-    # Spreadsheets and databases do not tell names apart by letter case.
-    used = {other.casefold() for other in taken}
-    candidates = [name, *(f"{name}_{number}" for number in range(2, len(used) + 3))]
-    return next(candidate for candidate in candidates if candidate.casefold() not in used)
+def _beside(table: pa.Table, columns: Mapping[str, pa.Array]) -> pa.Table:
+    for name, column in columns.items():
+        table = table.append_column(name, column)
+    return table
 
 
 @contextmanager
-def write_table(path: str | os.PathLike[str], source: Source) -> Iterator[TableWriter]:
+def write_table(
+    path: str | os.PathLike[str], source: Source, guard: bool = True
+) -> Iterator[TableWriter]:
     """Write rows of `source` to `path`, which is replaced only if the block ends without an error.
 
     The extension picks the format, and `-` is CSV on standard output. Enter the block before
-    starting the pass that feeds it.
+    starting the pass that feeds it. Without `guard`, CSV text may run as a formula.
     """
-    extension, schema = output_format(path), source.raw_schema()
+    extension, schema, dialect = output_format(path), source.raw_schema(), source.origin.dialect
     with ExitStack() as stack:
         if os.fspath(path) == "-":
             sys.stdout.flush()
@@ -71,14 +98,18 @@ def write_table(path: str | os.PathLike[str], source: Source) -> Iterator[TableW
         if extension.endswith(".gz"):
             packer = gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)
             file = cast(BinaryIO, stack.enter_context(packer))
+        is_alike = False
         if extension == ".xlsx":
             from cobweb.files.sheets import sheet_sink
 
             sink = stack.enter_context(sheet_sink(file, source))
         elif extension == ".parquet":
-            sink = stack.enter_context(parquet_sink(file, schema))
+            is_alike = dialect == "parquet"
+            sink = stack.enter_context(parquet_sink(file, None if is_alike else schema))
         elif "json" in extension:
-            sink = json_lines_sink(file)
+            sink, is_alike = json_lines_sink(file), dialect == "json"
         else:
-            sink = delimited_sink(file, "\t" if "tsv" in extension else ",")
-        yield TableWriter(sink, schema.names)
+            sink = stack.enter_context(CsvSink(file, source, os.fspath(path), guard))
+        writer = TableWriter(sink, source, file, is_alike)
+        yield writer
+        writer.write_footnotes()

@@ -13,7 +13,7 @@ from cobweb.model import Model
 from cobweb.schema.columns import Column, Feature
 from cobweb.schema.context import Origin
 from cobweb.schema.encoding import encode_read
-from cobweb.schema.filling import Fill, fill_for, holes_in, with_fills
+from cobweb.schema.filling import Fill, fill_for, sure_holes, with_fills
 from cobweb.schema.frames import Frame, Table, copies_of, frame_of, in_memory
 from cobweb.schema.kinds.base import typed_array
 from cobweb.schema.reading import names_for, read_frame
@@ -58,8 +58,8 @@ def fills_for(model: Model, frame: Frame) -> list[Fill]:
     model.require_rows()
     read = read_frame(model.schema, frame, learning=False)
     rows, fills = encode_read(model.schema, frame, read), []
-    for cells in read:
-        column, holes = model.schema[cells.name], holes_in(cells, len(frame))
+    for cells, holes in zip(read, sure_holes(read, len(frame)), strict=True):
+        column = model.schema[cells.name]
         if len(holes) and _has_learned(model, column):
             guesses = _guesses(model, take(rows, holes), column).tolist()
             fills.append(fill_for(cells, holes, guesses))

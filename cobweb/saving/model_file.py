@@ -17,6 +17,7 @@ from cobweb.model import Model
 from cobweb.saving import format_1
 from cobweb.saving.validation import check_outline
 from cobweb.schema.columns import Schema
+from cobweb.schema.values import UnusableError
 from cobweb.support.atomic import MAGIC
 from cobweb.support.pickling import FORMAT, require_readable
 
@@ -78,6 +79,7 @@ def read_model(file: BinaryIO, name: str) -> Model:
         AttributeError,
         ArithmeticError,
         RecursionError,
+        UnusableError,
     ) as error:
         raise ModelFileError(f"{name} is not a valid cobweb model: {error}") from error
 

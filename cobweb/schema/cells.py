@@ -28,6 +28,11 @@ class Coded(NamedTuple):
         return np.bincount(self.codes + np.int64(1), minlength=len(self.values) + 1)[1:]
 
 
+def dotted(path: tuple[Any, ...]) -> Hashable:
+    name: Hashable = path[0] if len(path) == 1 else ".".join(map(str, path))
+    return name
+
+
 class Cells(ABC):
     """`numbers`, `seconds` and `text` are quick forms: None unless the cells' type gives them."""
 
@@ -37,7 +42,7 @@ class Cells(ABC):
 
     def __init__(self, path: tuple[Any, ...], rows: Ints | None = None) -> None:
         self.path = path  # the column's name in the table, then any keys within its cells
-        self.name: Hashable = path[0] if len(path) == 1 else ".".join(map(str, path))
+        self.name = dotted(path)
         self.rows = rows  # of a column that only some rows have, ascending
 
     @abstractmethod
@@ -81,6 +86,9 @@ class Cells(ABC):
                 self.refuse(int(np.argmax(codes == code)), str(reason))
         return Coded(values, codes)
 
+    def at(self, places: Ints) -> list[Any]:
+        return [self[place] for place in places.tolist()]
+
     def first_value(self) -> Value | None:
         return next((value for value in self.coded.values if value is not None), None)
 
@@ -117,6 +125,9 @@ class ArrowCells(Cells):
             return _in_microseconds(self._array[place : place + 1])[0].as_py()
         except OverflowError:  # a date that Python cannot hold
             return self._array[place : place + 1].cast(pa.string())[0].as_py()
+
+    def at(self, places: Ints) -> list[Any]:
+        return list(_in_microseconds(self._array.take(places)).to_pylist())
 
     def _head(self, length: int, rows: Ints | None) -> Cells:
         return ArrowCells(self.path, self._array[:length], rows)

@@ -1,7 +1,7 @@
 """What a kind is told of the table that a column comes from."""
 
 import functools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar, cast
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from cobweb.schema.cells import Cells
 from cobweb.schema.spelling.numbers import parse_number
-from cobweb.schema.spelling.words import HOLES, clean_value
+from cobweb.schema.spelling.words import ERROR_CELLS, HOLES, clean_value
 from cobweb.schema.values import Value, is_number
 from cobweb.schema.vocabulary import Vocabulary
 from cobweb.support.locks import cached
@@ -28,6 +28,7 @@ class Notes:
     kind: Any = None  # as this table spells it, once the column has had a value
     habits: dict[str, Any] = field(default_factory=dict)
     passed_marks: set[Value] = field(default_factory=set)  # all it held before its first value
+    kept_words: Counter[str] = field(default_factory=Counter)  # by `sure_holes`
     has_notified: bool = False
 
 
@@ -41,6 +42,7 @@ class Origin:
     missing: tuple[str, ...] | None = None  # what marks a hole, in place of the usual marks
     keep_case: bool = False
     given: dict[str, Any] = field(default_factory=dict)  # habits that the user has stated
+    as_names: set[Hashable] = field(default_factory=set)  # new columns that must be nominal
     as_written: frozenset[Hashable] = frozenset()  # columns whose units are not to be doubted
     notify: Callable[[str], None] = lambda notice: None
     notes: dict[Hashable, Notes] = field(default_factory=dict)
@@ -60,7 +62,9 @@ def hole_marks(missing: tuple[str, ...] | None) -> frozenset[Any]:
     """The texts that mark a hole and, since -999 also means -999.0, their numbers."""
     marks = HOLES if missing is None else missing
     numbers = filter(None, map(parse_number, marks))
-    return frozenset(("", *marks, *(number.value(number.marks[0]) for number in numbers)))
+    return frozenset(
+        ("", *ERROR_CELLS, *marks, *(number.value(number.marks[0]) for number in numbers))
+    )
 
 
 @dataclass

@@ -78,7 +78,9 @@ def typed_table(schema: Schema, frame: Frame) -> pa.Table:
     if slots > _VALUES_REMEMBERED:
         schema.shrink_to((len(schema.columns), slots))
     names = [name for name in schema.match(frame.names).values() if name not in schema.ignored]
-    columns = dict.fromkeys(names, pa.nulls(len(frame))) | {c.name: c.as_arrow() for c in read}
+    columns = dict.fromkeys(names, pa.nulls(len(frame))) | {
+        c.name: c.as_arrow(len(frame)) for c in read
+    }
     return pa.table({str(name): cells for name, cells in columns.items()})
 
 

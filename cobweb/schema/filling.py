@@ -1,6 +1,7 @@
 """Copying a table of any kind with guesses in its holes."""
 
 import datetime as dt
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from cobweb.engine import Ints
 from cobweb.schema.frames import Path, Table, labels_of, library_of
 from cobweb.schema.kinds.base import is_known
 from cobweb.schema.reading import ReadColumn
+from cobweb.schema.spelling.words import WORDS_FOR_HOLES, clean_value
 from cobweb.schema.values import Value
 from cobweb.support.arrow import is_date, is_numeric, is_text, mixed_array, ordinary, single
 
@@ -28,6 +30,35 @@ def holes_in(column: ReadColumn, length: int) -> Ints:
     known = np.zeros(length, bool)
     known[slice(None) if column.cells.rows is None else column.cells.rows] = _known(column)
     return np.flatnonzero(~known)
+
+
+def sure_holes(read: list[ReadColumn], length: int) -> list[Ints]:
+    """Each column's holes, but for words such as NA that may be real values.
+
+    Such a word is settled by --missing, or by standing in a column that could hold no word.
+    """
+    holes = [holes_in(column, length) for column in read]
+    words = [_words_in(column) for column in read]
+    for column, found in zip(read, words, strict=True):
+        if found and not column.kind.could_hold_words(column.context):
+            column.context.origin.shown["holes"].update(found)
+    for place, (column, found) in enumerate(zip(read, words, strict=True)):
+        for word in found.keys() - column.context.origin.shown["holes"]:
+            holes[place] = np.setdiff1d(holes[place], found[word])
+            column.context.notes.kept_words[word] += len(found[word])
+    return holes
+
+
+def _words_in(column: ReadColumn) -> dict[str, Ints]:
+    """The rows of each word that was read as a hole only by default."""
+    cells, places = column.cells, np.flatnonzero(~_known(column))
+    if column.context.missing is not None or cells.numbers is not None or not len(places):
+        return {}
+    found: defaultdict[str, list[int]] = defaultdict(list)
+    for place, cell in zip(places.tolist(), cells.at(places), strict=True):
+        if isinstance(cell, str) and (word := clean_value(cell)) in WORDS_FOR_HOLES:
+            found[word].append(place if cells.rows is None else int(cells.rows[place]))
+    return {word: np.array(rows) for word, rows in found.items()}
 
 
 def fill_for(column: ReadColumn, rows: Ints, guesses: list[Value]) -> Fill:
@@ -72,7 +103,7 @@ def with_fills(table: Table, fills: list[Fill]) -> Table:
             for fill in fills:
                 for row, cell in zip(fill.rows.tolist(), fill.cells, strict=True):
                     key, *inner = fill.path
-                    table[row][key] = _holding(table[row].get(key), inner, cell)
+                    table[row][key] = holding(table[row].get(key), inner, cell)
     return table
 
 
@@ -81,10 +112,10 @@ def _whole_cells(fill: Fill, column: Callable[[], list[Any]]) -> tuple[Ints, lis
     if len(fill.path) == 1:
         return fill.rows, fill.cells
     held, pairs = column(), zip(fill.rows.tolist(), fill.cells, strict=True)
-    return fill.rows, [_holding(held[row], fill.path[1:], cell) for row, cell in pairs]
+    return fill.rows, [holding(held[row], fill.path[1:], cell) for row, cell in pairs]
 
 
-def _holding(outer: Any, keys: Sequence[Any], cell: Any) -> Any:
+def holding(outer: Any, keys: Sequence[Any], cell: Any) -> Any:
     """A copy of nested mappings, with the cell at the end of these keys."""
     if not keys:
         return cell
@@ -92,7 +123,7 @@ def _holding(outer: Any, keys: Sequence[Any], cell: Any) -> Any:
         if outer is not None and outer == outer:
             return outer  # a value where others have a mapping must not be lost
         outer = {}
-    return {**outer, keys[0]: _holding(outer.get(keys[0]), keys[1:], cell)}
+    return {**outer, keys[0]: holding(outer.get(keys[0]), keys[1:], cell)}
 
 
 def _rounded(cells: list[Any], wanted: bool) -> list[Any]:

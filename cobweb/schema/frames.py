@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from cobweb.errors import CobwebError
-from cobweb.schema.cells import ArrowCells, CategoricalCells, Cells, Coded, ObjectCells
+from cobweb.schema.cells import ArrowCells, CategoricalCells, Cells, Coded, ObjectCells, dotted
 from cobweb.schema.context import Origin
-from cobweb.support.arrow import ordinary
+from cobweb.support.arrow import fields_of
 from cobweb.support.limits import MAX_COLUMNS, require_at_most, require_shallow
 
 Row = Mapping[Any, Any]
@@ -197,7 +197,8 @@ def _columns(table: Table, names: list[Hashable], whole: Collection[Hashable]) -
         elif isinstance(column, list):
             yield ObjectCells((name,), column)
         else:
-            yield from _fields((name,), column, whole)
+            fields = fields_of((name,), column, lambda path: dotted(path) in whole)
+            yield from (ArrowCells(path, array) for path, array in fields)
 
 
 def _held_columns(table: Table, names: list[Hashable]) -> Iterator[Any]:
@@ -210,16 +211,6 @@ def _held_columns(table: Table, names: list[Hashable]) -> Iterator[Any]:
         case "pyarrow":
             return map(table.column, names)
     return map(_numpy, (np.asarray(table) if isinstance(table, np.matrix) else table).T)
-
-
-def _fields(path: Path, array: pa.Array, whole: Collection[Hashable]) -> Iterator[Cells]:
-    cells = ArrowCells(path, array := ordinary(array))
-    if not pa.types.is_struct(array.type) or cells.name in whole:
-        yield cells
-        return
-    require_shallow(len(path))
-    for field, part in zip(array.type, array.flatten(), strict=True):
-        yield from _fields((*path, field.name), part, whole)
 
 
 def labels_of(categories: Any) -> list[Any]:

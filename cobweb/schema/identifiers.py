@@ -23,6 +23,7 @@ KEYS = "it is a key whose values repeat only a few times"
 PERSONAL = (EMAILS, PHONES, ADDRESSES, PEOPLE)
 
 _KEY = re.compile(r"[A-Za-z]{1,10}[-_ #]?[0-9]{3,}|[0-9a-fA-F]{8}[-0-9a-fA-F]{8,}")
+_DIGITS = re.compile(r"[0-9]{1,20}")
 _TEXTS_SAMPLED = 1000
 
 
@@ -80,6 +81,10 @@ def why_values_are_private(name: Hashable, counts: Mapping[Hashable, int]) -> st
         return EMAILS
     is_phone = personal.has_digits_to_dial if Heading(name).is_phone else personal.is_phone
     if personal.mostly(is_phone, texts, 0.5):
+        return PHONES
+    digits = [float(text) for text in texts if _DIGITS.fullmatch(text)]
+    are_bare = len(digits) >= max(LEAST_ROWS, len(texts) / 2) and not Heading(name).is_thing
+    if are_bare and personal.are_dialled(np.array(digits)):
         return PHONES
     many = len(counts) >= LEAST_ROWS
     return ADDRESSES if many and personal.mostly(personal.is_address, texts, 0.5) else None

@@ -14,6 +14,7 @@ from cobweb.schema.frames import Frame
 from cobweb.schema.kinds import kinds
 from cobweb.schema.kinds.base import Kind, Part, has_values
 from cobweb.schema.kinds.nominal import Nominal
+from cobweb.support.arrow import Scatterer, single
 
 
 class ReadColumn(NamedTuple):
@@ -23,8 +24,9 @@ class ReadColumn(NamedTuple):
     kind: Kind  # as this table spells it
     parts: Sequence[Part]
 
-    def as_arrow(self) -> pa.Array:
-        return self.kind.as_arrow(self.parts)
+    def as_arrow(self, length: int) -> pa.Array:
+        values, rows = self.kind.as_arrow(self.parts), self.cells.rows
+        return values if rows is None else single(Scatterer(length)(rows.tolist(), values))
 
 
 def names_for(schema: Schema, frame: Frame, learning: bool) -> dict[Hashable, Hashable]:
@@ -91,6 +93,8 @@ def _read_column(schema: Schema, cells: Cells, context: Context) -> ReadColumn |
 def kind_for(schema: Schema, cells: Cells, context: Context) -> Kind:
     recognised = (kind.recognise(cells, context) for kind in kinds().values())
     settled = context.notes.kind or schema.kind_of(context.name)
+    if settled is None and context.name in context.origin.as_names:
+        return Nominal()
     return settled or next(filter(None, recognised), Nominal())
 
 

@@ -30,18 +30,27 @@ def respelled(
     if new:
         counts = cells.coded.counts().tolist()
         commonest_first = sorted(new, key=counts.__getitem__, reverse=True)
-        joined = _joined([new[code] for code in commonest_first], known.spellings(), context)
+        joined = _joined(
+            [new[code] for code in commonest_first],
+            known.spellings(),
+            context,
+            cells.is_categorical,
+        )
         for code, value in zip(commonest_first, joined, strict=True):
             values[code] = value
     return values
 
 
-def _joined(values: list[Value], known: Spellings, context: Context) -> list[Value]:
+def _joined(
+    values: list[Value], known: Spellings, context: Context, are_declared: bool
+) -> list[Value]:
     """Each value as a known one in other letters, or else as the first of those like it."""
     texts = list(map(spelling, values))
     any_case = not context.keep_case and not known.case_matters
     if context.learning and len({*map(str.casefold, texts), *islice(known.in_any_case, 2)}) == 1:
         any_case = False  # case is all that tells these values apart, as in AA, Aa and aa
+    if are_declared and context.origin.is_file and len({*map(str.casefold, texts)}) < len(texts):
+        any_case = False
     typed, joined = _typing(known, texts, context), []
     firsts: dict[str, Value] = {}
     for value, text in zip(values, texts, strict=True):

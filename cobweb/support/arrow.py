@@ -1,6 +1,7 @@
 """Small things that pyarrow lacks."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cobweb.support.limits import require_shallow
+
+_ROWS_PER_PIECE = 100  # a piece of a column takes about as much memory as so many rows
 _FAMILIES = {
     **{bool: "flag", int: "number", float: "number"},
     **{date: "date", datetime: "date", time: "time", timedelta: "span"},
@@ -85,3 +89,37 @@ def mixed_array(cells: Sequence[Any], spell: Callable[[Any], str] = str) -> pa.A
         except (OverflowError, pa.ArrowInvalid):
             pass  # integers too long for 64 bits keep their digits as text
     return pa.array([None if c is None else spell(c) for c in cells], pa.string())
+
+
+def fields_of(
+    path: tuple[Any, ...], column: pa.Array, is_whole: Callable[[Any], bool] = lambda path: False
+) -> Iterator[tuple[tuple[Any, ...], pa.Array]]:
+    """A column or, if it is a struct, each of its innermost fields, with the keys to it."""
+    column = ordinary(column)
+    if not pa.types.is_struct(column.type) or is_whole(path):
+        yield path, column
+        return
+    require_shallow(len(path))
+    for field, part in zip(column.type, column.flatten(), strict=True):
+        yield from fields_of((*path, field.name), part, is_whole)
+
+
+class Scatterer:
+    """Spreads values over some rows of a column. The gaps of sparse columns share their memory."""
+
+    def __init__(self, length: int) -> None:
+        self._length = length
+        self._nulls = functools.cache(functools.partial(pa.nulls, length))
+
+    def __call__(self, rows: Sequence[int], values: pa.Array) -> pa.Array | pa.ChunkedArray:
+        if len(rows) == self._length:
+            return values
+        if len(rows) * _ROWS_PER_PIECE > self._length:
+            places = np.full(self._length, -1)
+            places[rows] = np.arange(len(rows))
+            return values.take(pa.array(places, mask=places < 0))
+        nulls, pieces, end = self._nulls(values.type), [], 0
+        for place, row in enumerate(rows):
+            pieces += [nulls[end:row], values[place : place + 1]]
+            end = row + 1
+        return pa.chunked_array([*pieces, nulls[end:]])

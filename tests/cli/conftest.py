@@ -65,9 +65,9 @@ def refusal(cobweb):
 
 @pytest.fixture
 def rows_in():
-    def read(path):
+    def read(path, separator=","):
         with Path(path).open(newline="", encoding="utf-8") as file:
-            return list(csv.DictReader(file))
+            return list(csv.DictReader(file, delimiter=separator))
 
     return read
 

@@ -119,7 +119,7 @@ def test_impute_spells_a_guess_as_its_column_is_spelled(cobweb, rows_in):
     known = "kind;price;ok;size\n" + "a;1,50 €;TRUE;S\nb;90,00 €;FALSE;L\n" * 20
     Path("t.csv").write_text(known + "b;?;NA;\n", encoding="utf-8")
     cobweb("impute t.csv --out o.csv --ordinal size=S,M,L")
-    guess = rows_in("o.csv")[-1]
+    guess = rows_in("o.csv", ";")[-1]
     assert (guess["ok"], guess["size"]) == ("FALSE", "L")
     assert guess["price"][0] in "89"
     assert (guess["price"][2], guess["price"][5:]) == (",", " €")

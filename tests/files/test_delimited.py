@@ -94,7 +94,6 @@ def test_years_and_an_unnamed_index_make_a_header(read):
         ('a,b,c\n1,"x\ny",3\n\n4,5\n6,7,8\n', "line 5 has 2 cells"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3 cells"),
         ("a,b\nx,y,z\nu,v,w\np,q,r\n", "line 2"),
-        ("a,b,a\n1,2,3\n", "2 columns are named 'a'"),
         ('a,b\n1,x\n2,"y\n3,z\n', "quote opened on line 3"),
         ('a,b\n1,"x\n2,y\n3,"z"\n4,w\n', "quote opened on line 2"),
         ("name\nSmith, J\nLee, K\nDoe, A\n", "line 1 has too few cells"),

@@ -1,5 +1,4 @@
 import json
-import sys
 from datetime import date, datetime
 
 import openpyxl
@@ -82,8 +81,8 @@ def test_a_workbook_gives_the_same_values(read, tmp_path):
 def test_a_workbook_column_may_mix_numbers_and_text(read, tmp_path):
     rows = [["a", "b"], [1.234, "x"], [], ["N/A", "y"], ["2,5", "z"]]
     assert read(save_workbook(tmp_path / "t.xlsx", data=rows))["a"] == [1.234, None, 2.5]
-    with pytest.raises(CobwebError, match="row 6, column 'a': '#DIV/0!'"):
-        read(save_workbook(tmp_path / "t.xlsx", data=[*rows, ["#DIV/0!", "w"]]))
+    with pytest.raises(CobwebError, match="row 6, column 'a': 'oops'"):
+        read(save_workbook(tmp_path / "t.xlsx", data=[*rows, ["oops", "w"]]))
 
 
 def test_a_sheet_with_vast_bounds_is_refused_before_loading(read, tmp_path):
@@ -125,7 +124,7 @@ def test_a_declared_category_is_nominal(save):
         ("t.jsonl", '{"a":' * 40 + "1" + "}" * 40, "nesting"),
         ("t.json", "[" * 100_000, "nesting"),
         ("t.json", "[]", "no rows"),
-        ("t.arff", ARFF + "maybe,1,1,?\n", "line 11 .* bad nominal value"),
+        ("t.arff", ARFF + "maybe,1,1,?\n", "line 11 .* not a declared value"),
         ("t.parquet", "a,b\n1,2\n", "not Parquet"),
         ("t.xlsx", "a,b\n1,2\n", "workbook"),
     ],
@@ -134,12 +133,6 @@ def test_a_declared_category_is_nominal(save):
 def test_a_broken_file_is_refused_with_its_cause(read, name, content, message):
     with pytest.raises(CobwebError, match=message):
         read(content, name)
-
-
-def test_arff_without_its_library_says_how_to_install_it(read, monkeypatch):
-    monkeypatch.setitem(sys.modules, "arff", None)
-    with pytest.raises(CobwebError, match=r'pip install "\.\[arff\]"'):
-        read(ARFF, "t.arff")
 
 
 def test_a_key_that_starts_null_keeps_its_later_values(read):

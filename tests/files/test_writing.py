@@ -22,7 +22,7 @@ ROWS = list(csv.reader(TEXT.splitlines(keepends=True)))
 def label(path, out):
     with open_table(path) as source, write_table(out, source) as writer:
         for chunk in source.chunks():
-            writer.write(chunk.raw, {"group": [7] * len(chunk.values)})
+            writer.write(chunk, {"group": [7] * len(chunk.values)})
     return out
 
 
@@ -35,7 +35,7 @@ def test_csv_changes_nothing_but_formulas(save, tmp_path):
 
 def test_a_dash_is_csv_on_standard_output(save, capsys):
     label(save("a;b\n-1,5;-$3\n"), "-")
-    assert capsys.readouterr().out == 'a,b,group\n"-1,5",-$3,7\n'
+    assert capsys.readouterr().out == "a;b;group\n-1,5;-$3;7\n"
 
 
 def test_excel_gets_numbers_as_numbers_and_formulas_as_text(save, tmp_path):

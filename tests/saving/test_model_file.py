@@ -172,3 +172,32 @@ def test_damage_to_any_setting_of_a_kind_is_refused(bad):
                 reopened()
             kind[setting] = sound
     assert reopened().impute([{"price": "?"}])[0]["size"] == "S"
+
+
+def places_in(data):
+    keys = data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ()
+    for key in list(keys)[:12]:
+        yield data, key
+        yield from places_in(data[key])
+
+
+@pytest.mark.parametrize("name", ["orders.cobweb", "tree.cobweb"])
+@pytest.mark.parametrize("is_old", [True, False])
+@given(data=st.data())
+@settings(max_examples=150)
+def test_an_edited_header_is_refused_on_loading_or_else_works(name, is_old, data):
+    saved = (Path(__file__).parents[1] / "stored" / "format-1" / name).read_bytes()
+    saved = saved if is_old else opened(saved).__getstate__()
+    end = 20 + struct.unpack_from("<Q", saved, 12)[0]
+    header = json.loads(saved[20:end])
+    holder, key = data.draw(st.sampled_from(list(places_in(header))))
+    holder[key] = data.draw(st.sampled_from([None, [], [[]], {}, "", "x", -1, 1e999, True, [None]]))
+    text = json.dumps(header).encode()
+    try:
+        tree = opened(resealed(saved[:12] + struct.pack("<Q", len(text)) + text + saved[end:-32]))
+    except ModelFileError:
+        return
+    filled = copy.deepcopy(tree).impute([{}])
+    tree.learn_many(filled)
+    tree.check()
+    assert tree.root.children[0].describe()

@@ -88,6 +88,10 @@ class Kind(ABC):
         """A guess as a cell of the same form as `example`, which is None if there is none."""
         return value
 
+    def could_hold_words(self, context: Context) -> bool:
+        """Whether a word such as NA could be a real value, which no guess may then replace."""
+        return False
+
     def array_of(self, guesses: Sequence[Any]) -> Any:
         """What `predict_column` gives, from an array of guesses for each feature."""
         values = map(self.value_of, *(array.tolist() for array in guesses))

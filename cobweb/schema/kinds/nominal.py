@@ -27,7 +27,7 @@ from cobweb.schema.values import Value, key_of
 from cobweb.schema.vocabulary import Vocabulary, number_in
 from cobweb.support.text import percent
 
-_CODE = re.compile("[A-Z]{2}")
+_CODE = re.compile("(?!YES$|TRUE$|FALSE$)[A-Z]{2,5}")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Nominal(Simple):
     heading = "categories"
     is_counted = True
 
-    na_is_value: bool = False  # as it is among two-letter codes
+    na_is_value: bool = False  # as it is among codes such as US or EMEA
 
     def parse(self, value: Value) -> tuple[Value]:
         return (value,)
@@ -60,11 +60,18 @@ class Nominal(Simple):
             return self, [cells.coded]
         known = context.vocabularies[0] if context.vocabularies else Vocabulary()
         kind = self if len(known) else self._with_na_settled(cells, context)
-        values = respelled(cells, known, context, partial(kind._marks_hole, context=context))
+        is_declared = cells.is_categorical and context.origin.is_file  # by ARFF or Parquet
+        marks_hole = partial(kind._marks_hole, context=context, is_declared=is_declared)
+        values = respelled(cells, known, context, marks_hole)
+        if kind.na_is_value and "NA" in values:
+            context.origin.notify(
+                f"column {context.name!r} holds codes, so its NA is read as one; "
+                "if it marks a hole, list every such mark, as in --missing '?,NA'"
+            )
         return kind, [Coded(values, cells.coded.codes)]
 
     def _with_na_settled(self, cells: Cells, context: Context) -> Self:
-        if context.missing is not None:
+        if context.missing is not None or cells.is_categorical:
             return self
         values = (value for value in map(context.cleaned, cells.coded.values) if value is not None)
         if not all(isinstance(value, str) and _CODE.fullmatch(value) for value in values):
@@ -75,8 +82,10 @@ class Nominal(Simple):
             cells.refuse_value(known.index(True), reason)
         return replace(self, na_is_value=any(known))
 
-    def _marks_hole(self, value: Value, context: Context) -> bool:
+    def _marks_hole(self, value: Value, context: Context, is_declared: bool) -> bool:
         if context.origin.keeps_marks and not context.tidies:
+            return False
+        if is_declared and context.missing is None:
             return False
         is_code = self.na_is_value and context.missing is None and spelling(value) == "NA"
         return context.cleaned(value) is None and not is_code
@@ -92,6 +101,10 @@ class Nominal(Simple):
         return why_values_identify(name, {key_of(v): summaries[0].count(v) for v in summaries[0]})
 
     # Writing
+
+    def could_hold_words(self, context: Context) -> bool:
+        held = context.vocabularies[0].spellings()
+        return not held.types <= {bool, int, float} and not held.exact.keys() <= BOOLEANS.keys()
 
     def cell_for(self, value: Value, example: Any, context: Context) -> Any:
         for held, parse in ((dt.time, dt.time.fromisoformat), (uuid.UUID, uuid.UUID)):

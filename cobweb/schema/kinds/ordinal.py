@@ -47,6 +47,9 @@ class Ordinal(Measured):
     def cell_for(self, value: Value, example: Any, context: Context) -> Any:
         return Nominal().cell_for(value, example, context)
 
+    def could_hold_words(self, context: Context) -> bool:
+        return True  # "N/A" is a real answer to a question that has a scale
+
     def as_arrow(self, parts: Sequence[Any]) -> pa.Array:
         return Nominal().as_arrow([Coded(self.levels, np.nan_to_num(parts[0], nan=-1).astype(int))])
 

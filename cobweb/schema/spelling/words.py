@@ -7,6 +7,9 @@ import unicodedata
 from collections.abc import Hashable
 
 HOLES = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "Null")
+# These could as well be a region, an answer or a name.
+WORDS_FOR_HOLES = frozenset(("NA", "N/A", "n/a", "null", "NULL", "Null"))
+ERROR_CELLS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 BOOLEANS = {"true": True, "false": False}
 PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
@@ -28,6 +31,8 @@ def clean_value(text: str) -> str:
 def spelling(value: object) -> str:
     """One text for all the ways in which tables hold a value: True and TRUE, or 7 and 7.0."""
     text = clean_value(str(value))
+    if text.startswith(("'+", "'-", "'=", "'@")):  # as --out guards it, and pandas leaves it
+        return text[1:]
     if isinstance(value, dt.datetime):
         return text.removesuffix(" 00:00:00")
     if len(text) <= len("false") and text.lower() in BOOLEANS:

@@ -1,0 +1,144 @@
+"""Columns that point at people reach no model, page or graph file."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cobweb import CobwebWarning, ConceptTree
+from cobweb.cli import learn
+from cobweb.schema import survey
+from cobweb.sklearn import CobwebClustering
+
+rng = np.random.default_rng(0)
+WHO = rng.permutation(np.arange(600) % 188)
+
+
+def words(count, seed):
+    letters = np.random.default_rng(seed).choice(list("bdgklmnrst"), (count, 3))
+    return np.array([f"{a}a{b}o{c}".title() for a, b, c in letters])
+
+
+def orders(**columns):
+    return pd.DataFrame({"pay": np.array(["card", "cash"])[WHO % 2], **columns})
+
+
+SURNAMES, PHONES = words(188, 1), rng.integers(2 * 10**9, 10**10, 600)
+GIVEN = np.array(["Mary", "James", "Priya", "Zbigniew", "Ngozi"])[np.arange(188) % 5]
+PRIVATE = {
+    "Customer Name": [f"{a} {b}" for a, b in zip(words(188, 2)[WHO], SURNAMES[WHO], strict=True)],
+    "c1": [f"{GIVEN[who]} {SURNAMES[who]}" for who in WHO],
+    "c2": [f"{who + 1} {SURNAMES[who]} Street" for who in WHO],
+    "c3": [f"{SURNAMES[who % 4]}@example.org" for who in WHO],
+    "c4": [f"({200 + who}) 555-{1000 + who}" for who in WHO],
+    "c5": [f"+44 7700 900{who:03}" for who in WHO],
+    "c6": PHONES,
+    "c7": [f"C{who:05}" for who in WHO],
+    "c8": [f"{n:,}".replace(",", "-") if at % 40 == 0 else n for at, n in enumerate(PHONES)],
+    "tel": PHONES[WHO] // 1000,
+    "customer_id": WHO * 7 + 1000,
+    "accountNo": WHO * 7 + 1000,
+    "shipping_address": SURNAMES[WHO],
+}
+PUBLIC = {
+    "town": words(188, 3)[WHO],
+    "c1": words(150, 4)[rng.integers(150, size=600)],
+    "product name": [f"{SURNAMES[who]} Pro {who % 3}" for who in WHO],
+    "product": [f"P{who:04}" for who in WHO],
+    "customer_type": [f"type {who % 15}" for who in WHO],
+    "customers": WHO * 3,
+    "revenue": rng.lognormal(19, 1, 600).round(),
+    "at": 1_700_000_000 + rng.integers(10**7, size=600),
+    "version": [f"1.{who % 4}.{who % 3}" for who in WHO],
+    "band": [f"{who % 9}0000-{who % 9}9999" for who in WHO],
+}
+
+
+@pytest.mark.parametrize("name", PRIVATE)
+def test_what_points_at_a_person_is_left_out_unless_it_is_named(cobweb, name):
+    orders(**{name: PRIVATE[name]}).to_csv("t.csv", index=False)
+    assert list(cobweb("cluster t.csv -k 2 --json").json["left_out"]) == [name]
+    with pytest.warns(CobwebWarning, match="left out"):
+        assert list(ConceptTree().fit(pd.read_csv("t.csv")).kinds) == ["pay"]
+    assert cobweb("cluster t.csv -k 2 --json --nominal", name).json["left_out"] == {}
+
+
+def test_real_categories_stay_beside_people_and_no_export_has_the_people(cobweb):
+    alias = words(188, 5)[WHO]  # nothing but its tie to the addresses gives this away
+    orders(**PUBLIC, mail=[f"{a}@example.org" for a in alias], c9=alias).to_csv(
+        "t.csv", index=False
+    )
+    found = cobweb("cluster t.csv --json --model m --html m.html").json["left_out"]
+    assert list(found) == ["mail", "c9"]
+    cobweb("export m m.json")
+    cobweb("export m m.graphml")
+    secrets = set(alias) - set(" ".join(map(str, np.concatenate(list(PUBLIC.values())))).split())
+    for path in ("m", "m.html", "m.json", "m.graphml"):
+        text = Path(path).read_bytes().decode(errors="replace")
+        assert [secret for secret in secrets if secret in text] == []
+
+
+def late_lines(every, value):
+    rows = [
+        {"a": "pq"[n % 2]} | ({"late": value(n)} if n > 1500 and n % every == 0 else {})
+        for n in range(6000)
+    ]
+    return "\n".join(map(json.dumps, rows)) + "\n"
+
+
+@pytest.mark.parametrize("every", [1, 200])
+@pytest.mark.parametrize("value", ["secret{}@example.org".format, "secret {}".format])
+@pytest.mark.parametrize("file", ["t.jsonl", "-"])
+def test_a_column_is_judged_when_its_values_arrive(
+    cobweb, streamed, monkeypatch, every, value, file
+):
+    Path("t.jsonl").write_text(late_lines(every, value))
+    monkeypatch.setattr(learn, "OPENING_ROWS", 10)
+    with Path("t.jsonl").open() as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        assert "left out" in cobweb(f"learn {file} --model m").err
+    tree = ConceptTree.load("m")
+    tree.check()
+    assert (tree.root.count, list(tree.left_out)) == (6000, ["late"])
+    assert b"secret" not in Path("m").read_bytes()
+
+
+def test_a_key_that_a_few_rows_could_not_show_goes_once_more_have_come(cobweb, people):
+    for first in (0, 8, 16):
+        Path("t.csv").write_text(people(8, first))
+        cobweb("learn t.csv --model m")
+    assert list(ConceptTree.load("m").left_out) == ["id", "name"]
+    assert b"person" not in Path("m").read_bytes()
+
+
+def test_python_judges_late_columns_too(monkeypatch):
+    monkeypatch.setattr(survey, "SAMPLE_ROWS", 100)
+    table = orders(late=[None] * 300 + [f"key {n}" for n in range(300)])
+    with pytest.warns(CobwebWarning, match="'late'"):
+        assert list(ConceptTree().fit(table).kinds) == ["pay"]
+    model = CobwebClustering(2).partial_fit(table[:300])
+    with pytest.warns(CobwebWarning, match="'late'"):
+        assert list(model.partial_fit(table[300:]).tree_.kinds) == ["pay"]
+    stream = ConceptTree(keep="kept")
+    stream.learn_one({"x": 1})
+    with pytest.warns(CobwebWarning, match="'mail' because it holds e-mail"):
+        stream.learn_one({"x": 2, "mail": "a@example.org", "kept": "b@example.org"})
+    assert list(stream.kinds) == ["x", "kept"]
+
+
+def test_ignoring_a_column_that_the_model_holds_is_refused_or_for_good(cobweb, refusal):
+    orders(x=WHO, email=PRIVATE["c3"], y=WHO % 3).to_csv("t.csv", index=False)
+    cobweb("learn t.csv --model m --carry email --keep x")
+    before, means = Path("m").read_bytes(), ConceptTree.load("m").root.distribution("y")
+    assert "--force" in refusal("learn t.csv --model m --ignore email")
+    assert Path("m").read_bytes() == before
+    cobweb("learn t.csv --model m --ignore email --ignore x --force")
+    cobweb("learn t.csv --model m")
+    tree = ConceptTree.load("m")
+    tree.check()
+    assert (list(tree.kinds), tree.root.count) == (["pay", "y"], 1800)
+    assert tree.root.distribution("y").mean == pytest.approx(means.mean)
+    assert b"example.org" not in Path("m").read_bytes()
