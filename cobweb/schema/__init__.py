@@ -7,5 +7,6 @@ reading   each column's kind, and its cells as that kind reads them in their `co
 encoding  the engine's arrays; `plain_rows` is a short cut to them
 
 They rest on `options`, `columns` (the saved Schema), `kinds/`, `spelling/` and `values`.
+`survey` finds the columns to leave out, by the signs in `identifiers` and `personal`.
 `filling` is the way back, from guesses to cells.
 """
