@@ -201,3 +201,11 @@ def test_an_edited_header_is_refused_on_loading_or_else_works(name, is_old, data
     tree.learn_many(filled)
     tree.check()
     assert tree.root.children[0].describe()
+
+
+def test_metadata_that_could_not_be_saved_again_is_refused():
+    tree = ConceptTree().fit([{"size": 1}, {"size": 2}])
+    tree.metadata["limit"] = 12345
+    edited = tree.__getstate__()[:-32].replace(b'"limit":12345', b'"limit":1e999')
+    with pytest.raises(ModelFileError):
+        opened(resealed(edited))
