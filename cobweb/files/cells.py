@@ -48,6 +48,7 @@ class Form:
     encoding: str = "utf-8"
     line_end: str = "\n"
     has_hint: bool = False  # Excel's sep= line
+    sheet: str | None = None
     header_rows: list[list[Any]] = field(default_factory=list)
     footnotes: pa.Table | None = None
     paths: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of each flattened column

@@ -15,6 +15,7 @@ import pyarrow.csv
 from cobweb.errors import CobwebError
 from cobweb.files import limits
 from cobweb.files.cells import BadRowError, Batch, Request, idle_batch, matches
+from cobweb.files.furniture import NOTE
 from cobweb.files.guard import unguarded
 from cobweb.files.header import SAMPLE_ROWS, Header, find_header, table_rows
 from cobweb.files.streams import count_lines, split_lines
@@ -203,10 +204,13 @@ def _restore_quotes(cells: list[str], line: str, separator: str) -> None:
 
 
 def _grid(records: list[Record], header: Header, separator: str) -> Batch:
-    width = header.positions[-1] + 1
+    width, in_notes = header.positions[-1] + 1, False
     for row, (line, cells) in enumerate(records):
         if len(cells) != width:
-            if "".join(cells if len(cells) < width else cells[width:]).strip():
+            # Footnotes that a program adds under the table have no separators after them.
+            if len(cells) == 1 and not in_notes and NOTE.match(cells[0]):
+                in_notes = all(len(later) <= 1 for _, later in records[row:])
+            if not in_notes and "".join(cells if len(cells) < width else cells[width:]).strip():
                 raise BadRowError(
                     f"line {line} has {len(cells)} cell{'s' * (len(cells) > 1)} where the table "
                     f"has {width}; mend the line, or give --separator if {separator!r} is wrong",

@@ -17,10 +17,10 @@ _LABELS = (
     "anmerkung(?:en)?|copyright|data|date|disclaimer|exported|filters?|fonte|footnotes?|fuente"
     "|generated|hinweis|n\\.?b\\.?|notas?|notes?|quellen?|remarks?|sources?|stand|updated"
 )
-# "Source: ERP", "Notes:", "* estimated", "(1) revised"
-_NOTE = re.compile(
+# "Source: ERP", "Notes:", "* estimated", "(1) revised", "(40 rows affected)"
+NOTE = re.compile(
     rf"(?i)(?=[^:]{{0,30}}\b(?:{_LABELS})\b)[^:]{{1,40}}:(\s|$)"
-    r"|([*†‡©¹²³]+\s*|[(\[]?\d[)\]]\s+)\w.*\s|[*†‡©]+\s\w"
+    r"|([*†‡©¹²³]+\s*|[(\[]?\d[)\]]\s+)\w.*\s|[*†‡©]+\s\w|\(\d+ rows?\b"
 )
 
 
@@ -91,7 +91,7 @@ def _first_note(batch: Batch, earlier: Batch | None) -> int | None:
 
 def _is_note(text: str, above: list[str], is_apart: bool) -> bool:
     """Whether the text reads as a note, and as none of the values above it do."""
-    if _NOTE.match(text) and not any(map(_NOTE.match, above)):
+    if NOTE.match(text) and not any(map(NOTE.match, above)):
         return True
     more_words = len(text.split()) - max(len(value.split()) for value in above)
     return more_words >= (2 if is_apart else 5)

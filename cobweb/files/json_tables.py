@@ -64,8 +64,10 @@ def _transposed(table: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
 
 
 def _labelled(labels: list[Any], records: list[Any]) -> list[Any]:
-    """Labels that are no row numbers must not be lost, so they become a column."""
-    if len(labels) != len(records) or all(str(label).isdigit() for label in labels):
+    """Labels other than 0, 1, 2… must not be lost, so they become a column."""
+    if len(labels) != len(records) or all(str(label) == str(at) for at, label in enumerate(labels)):
         return records
     name = "index" if "index" not in records[0] else "index_"
+    if all(str(label).isdigit() for label in labels):
+        name = "__index_level_0__"  # as in pandas' Parquet: written back, but never learned
     return [{name: label, **record} for label, record in zip(labels, records, strict=True)]

@@ -53,7 +53,11 @@ def _check_rows(rows: int) -> None:
 
 class _Sheet:
     def __init__(self, book: xlsxwriter.Workbook, source: Source) -> None:
-        self._sheet, self._source = book.add_worksheet(), source
+        self._source = source
+        try:
+            self._sheet = book.add_worksheet(source.form.sheet)
+        except xlsxwriter.exceptions.InvalidWorksheetName:  # other programs allow longer ones
+            self._sheet = book.add_worksheet("Sheet1")
         self._day = book.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self._clock = book.add_format({"num_format": "hh:mm:ss"})

@@ -92,12 +92,11 @@ def _attribute(name: str, kind: str, rest: list[str]) -> _Attribute:
 
         return _Attribute(name, category, pa.string(), next(iter(values), None), True)
     spelling = _text(rest[0]) if rest else _ISO
+    held = pa.timestamp("us") if re.search("[Hh]", spelling) else pa.date32()
     attributes = {
         **dict.fromkeys(("numeric", "real", "integer"), _Attribute(name, float, pa.float64(), 0)),
         "string": _Attribute(name, str, pa.string(), None),
-        "date": _Attribute(
-            name, partial(_date, spelling), pa.timestamp("us"), datetime(1970, 1, 1)
-        ),
+        "date": _Attribute(name, partial(_date, spelling), held, datetime(1970, 1, 1)),
     }
     if kind not in attributes:
         raise ValueError(f"attributes of type {kind[:60]!r} are not read")

@@ -9,7 +9,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotSupported,
+)
 from python_calamine import SheetVisibleEnum as Visibility
 
 from cobweb.errors import CobwebError
@@ -28,6 +34,7 @@ def read_workbook(file: BinaryIO, request: Request) -> Iterator[Batch]:
         raise CobwebError(f"cannot read the file as a workbook: {error}") from error
     if sheet is None or sheet.start is None:
         return
+    request.form.sheet = sheet.name
     limits.check_width(sheet.width)
     limits.check_limit(sheet.width * sheet.height, limits.MAX_CELLS, "the sheet", "cells")
     rows = sheet.to_python(preserve_errors=True)
@@ -76,7 +83,13 @@ def _unmerge(rows: list[list[Any]], sheet: CalamineSheet, across_from: int | Non
 
 def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet | None:
     wanted, names = request.options.sheet, ", ".join(map(repr, book.sheet_names))
-    load = book.get_sheet_by_name
+
+    def load(name: str) -> CalamineSheet:
+        try:
+            return book.get_sheet_by_name(name, load_merged_cells=True)
+        except MergedCellsNotSupported:  # an OpenDocument sheet
+            return book.get_sheet_by_name(name, load_merged_cells=False)
+
     if wanted is not None:
         if wanted not in book.sheet_names:
             raise CobwebError(f"there is no sheet {wanted!r}; --sheet takes one of {names}")

@@ -7,10 +7,12 @@ import numpy as np
 
 from cobweb.engine import HOLE, ROOT
 from cobweb.engine.arrays import renumbered
+from cobweb.errors import CobwebError
 from cobweb.model import Model
 from cobweb.schema.columns import Feature
+from cobweb.schema.frames import Frame
 from cobweb.schema.identifiers import LEAST_ROWS
-from cobweb.schema.survey import unless_all
+from cobweb.schema.survey import newly_private, unless_all
 from cobweb.views.profile import Profile
 
 
@@ -48,6 +50,14 @@ class Watch:
         if model.hierarchy.rows and not every_column:
             overall = Profile.of(model, ROOT)
             self._trusted = {c.name for c in model.schema.columns if overall.known(c) >= LEAST_ROWS}
+
+    def refuse_contacts(self, frame: Frame) -> None:
+        """A column that was learned in good faith is not dropped unasked, nor given secrets."""
+        for name, reason in newly_private(self._model.schema, frame, self._trusted).items():
+            raise CobwebError(
+                f"column {name!r} has changed: now {reason}. Give --keep {name!r} to learn them, "
+                f"or --ignore {name!r} --force to remove the column from the model"
+            )
 
     def drop_identifiers(self) -> dict[Hashable, str]:
         """Leave out those that have proved so by now, and return them with the reasons."""

@@ -123,11 +123,12 @@ class Schema(Versioned):
                     f"--{kind.name} {name!r} does not fit the model, where that column is {role}"
                 )
             self.expected[known] = held or kind
-        settled, options = {*self.by_name, *self.ignored, *self.options.named()}, self.options
+        settled, options = {*self.ignored, *self.options.named()}, self.options
         ignore, keep = (
             [name for name in self.match(names).values() if name not in settled]
             for names in (more.ignore, [*more.keep, *_declared_by(more)])
         )
+        ignore = [name for name in ignore if name not in self.by_name]
         self.options = replace(
             options, ignore=(*options.ignore, *ignore), keep=(*options.keep, *keep)
         )

@@ -12,14 +12,17 @@ from cobweb.schema import personal
 from cobweb.schema.personal import Heading
 
 LEAST_ROWS = 12  # in fewer, any column may look unique
+LEAST_DETAILS = 6  # with fewer values, a column such as "address" holds kinds of them
 UNIQUE_SHARE = 0.5
+UNIQUE_SHARE_OF_THINGS = 0.8  # a short table has few rows for each town or product
 FEW_REPEATS = 20  # cells for each value; with more, a short list of keys is one of categories
 MANY_PEOPLE = 50  # so many are never categories, however often each comes
+MANY_KEYS = 200  # likewise
 
 COUNTER = "it counts the rows"
 EMAILS, PHONES = "it holds e-mail addresses", "it holds phone numbers or the like"
 ADDRESSES, PEOPLE = "it holds street addresses", "it names people or their accounts"
-KEYS = "it is a key whose values repeat only a few times"
+KEYS = "it is a key, though its values repeat"
 PERSONAL = (EMAILS, PHONES, ADDRESSES, PEOPLE)
 
 _KEY = re.compile(r"[A-Za-z]{1,10}[-_ #]?[0-9]{3,}|[0-9a-fA-F]{8}[-0-9a-fA-F]{8,}")
@@ -27,8 +30,8 @@ _DIGITS = re.compile(r"[0-9]{1,20}")
 _TEXTS_SAMPLED = 1000
 
 
-def nearly_unique(values: int, known: float) -> bool:
-    return known >= LEAST_ROWS and values > max(UNIQUE_SHARE * known, min(known - 1, 20))
+def nearly_unique(values: int, known: float, share: float = UNIQUE_SHARE) -> bool:
+    return known >= LEAST_ROWS and values > max(share * known, min(known - 1, 20))
 
 
 def why_contact(text: str) -> str | None:
@@ -40,7 +43,7 @@ def why_contact(text: str) -> str | None:
 
 def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
     numbers, heading = numbers[~np.isnan(numbers)], Heading(name)
-    if not len(numbers) or (numbers % 1).any():
+    if not len(numbers) or (numbers % 1).any() or heading.is_measure:
         return None
     if heading.is_phone and np.median(numbers) >= 1e6:
         return PHONES
@@ -54,40 +57,46 @@ def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
         return "it is named like a key, and its numbers rarely repeat"
     if len(distinct) >= LEAST_ROWS and personal.are_dialled(distinct):
         return PHONES
+    heading.is_key |= heading.is_event and distinct[0] >= max(10_000, distinct[-1] / 10)
     # Unlike text, numbers under a heading such as "customers" may well be amounts.
     return _why_repeating(heading, len(distinct), len(numbers)) if heading.is_key else None
 
 
 def why_values_identify(name: Hashable, counts: Mapping[Hashable, int]) -> str | None:
-    known = sum(counts.values())
+    known, heading, texts = sum(counts.values()), Heading(name), _sampled(counts)
     if reason := why_values_are_private(name, counts):
         return reason
-    if nearly_unique(len(counts), known):
+    share = UNIQUE_SHARE_OF_THINGS if heading.is_thing else UNIQUE_SHARE
+    if nearly_unique(len(counts), known, share):
         return f"it has {len(counts):,} different values in {known:,} cells"
     varied = known >= LEAST_ROWS and len(counts) >= max(8, 0.15 * known)
     if varied and np.mean([len(str(value).split()) for value in counts]) >= 5:
         return "it is free text"
-    heading, texts = Heading(name), _sampled(counts)
-    if not heading.is_thing and personal.mostly(personal.is_person, texts, 0.25):
-        heading.is_person = True
+    if heading.is_thing:
+        return None
+    are_people = personal.mostly(personal.is_person, texts, 0.25)
+    if (are_people and heading.is_role) or (heading.is_detail and len(counts) >= LEAST_DETAILS):
+        return PEOPLE
+    heading.is_person |= are_people
     heading.is_key |= personal.mostly(_KEY.fullmatch, texts, 0.9)
-    return None if heading.is_thing else _why_repeating(heading, len(counts), known)
+    return _why_repeating(heading, len(counts), known)
 
 
 def why_values_are_private(name: Hashable, counts: Mapping[Hashable, int]) -> str | None:
     """Contact details, which are left out however few they are."""
-    texts = _sampled(counts)
+    heading, texts = Heading(name), _sampled(counts)
     if personal.mostly(personal.is_email, texts, 0.25):
         return EMAILS
-    is_phone = personal.has_digits_to_dial if Heading(name).is_phone else personal.is_phone
-    if personal.mostly(is_phone, texts, 0.5):
+    if heading.is_phone and personal.mostly(personal.has_digits_to_dial, texts, 0.5):
         return PHONES
     digits = [float(text) for text in texts if _DIGITS.fullmatch(text)]
-    are_bare = len(digits) >= max(LEAST_ROWS, len(texts) / 2) and not Heading(name).is_thing
-    if are_bare and personal.are_dialled(np.array(digits)):
+    are_bare = len(digits) >= max(LEAST_ROWS, len(texts) / 2) and not heading.is_measure
+    look_dialled = are_bare and personal.are_dialled(np.array(digits))
+    look_dialled = look_dialled or personal.mostly(personal.is_phone, texts, 0.25)
+    if look_dialled and (heading.is_phone or not heading.is_thing):  # such as a version
         return PHONES
-    many = len(counts) >= LEAST_ROWS
-    return ADDRESSES if many and personal.mostly(personal.is_address, texts, 0.5) else None
+    may_be_homes = len(counts) >= LEAST_ROWS or heading.is_person
+    return ADDRESSES if may_be_homes and personal.mostly(personal.is_address, texts, 0.5) else None
 
 
 def _sampled(counts: Mapping[Hashable, int]) -> list[str]:
@@ -98,7 +107,7 @@ def _why_repeating(heading: Heading, values: int, known: int) -> str | None:
     repeats_little = values >= LEAST_ROWS and known <= FEW_REPEATS * values
     if heading.is_person and (repeats_little or values >= MANY_PEOPLE):
         return PEOPLE
-    return KEYS if heading.is_key and repeats_little else None
+    return KEYS if heading.is_key and (repeats_little or values >= MANY_KEYS) else None
 
 
 def warn_of(identifiers: dict[Hashable, str], stacklevel: int) -> None:

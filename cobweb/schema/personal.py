@@ -23,13 +23,22 @@ _DETAILS = _words(
     "addr address adresse email firstname forename fullname iban lastname login nachname name "
     "nom nombre passport ssn street strasse surname username vorname"
 )
-_OF_A_NAME = _words("billing delivery family first full given home last maiden postal shipping")
+_OF_A_NAME = _words(
+    "billing delivery family first full given home last maiden middle postal shipping spouse"
+)
+_NAMES_OF_ANYTHING = ("name", "nom", "nombre", "account name")
 _KEYS = _words("code guid id index key no nr num number ref uid uuid")
 _PHONES = _words("cell cellphone fax handy mobile msisdn phone tel telefon telefono telephone")
 _THINGS = _words(
-    "article brand category city country county department district item model place postal "
-    "postcode product province region sku species state store title town village zip"
+    "airport article brand category city country county course department diagnosis district drug "
+    "flight icd item model ndc part place postal postcode procedure product province region route "
+    "sku species state store title town version village zip"
 )
+_MEASURES = _words(
+    "age amount assets balance budget bytes cap cost count gdp income population price profit "
+    "revenue salary sales size total value views volume year"
+)
+_EVENTS = _words("booking invoice mrn order session ticket transaction")
 _GIVEN_NAMES = _words(
     "aaron adam ahmed aisha alan alex alexander ali alice amanda amy ana andrea andrew angela ann "
     "anna anne anthony antonio ashley barbara ben benjamin betty bob brian carlos carol charles "
@@ -48,6 +57,10 @@ _KEY_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|uuid|no\.?)$|^id[\W_]|^unnam
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[^\W\d_]{2,}")
 _DIALLED = re.compile(r"\+?[-0-9 ()./]{7,24}(?: ?(?:x|ext\.?) ?[0-9]{1,6})?")
 _PHONE_MARKS = re.compile(r"^[+(0]|[0-9][- .][0-9]{2,4}[- .][0-9]")
+_PHONE_IN_TEXT = re.compile(
+    r"(?<![\w.+-])(?:\+[0-9](?:[- .()]{0,2}[0-9]){8,14}|\([0-9]{2,5}\) ?[0-9]{3,4}[- .]?[0-9]{3,4}"
+    r"|[0-9]{3}([-.])[0-9]{3}\1[0-9]{4}|0[0-9]{2,4} [0-9]{3,4} ?[0-9]{3,4})(?![\w-]|\.[0-9])"
+)
 _STREET = re.compile(
     r"(?i)\b[0-9]{1,5}\w?,? [^0-9]{0,40}\b(?:st|street|rd|road|ave|avenue|lane|ln|drive|dr|way|blvd"
     r"|boulevard|court|ct|close|place|terrace|crescent|rue)\b"
@@ -64,7 +77,11 @@ class Heading:
         stem = words[:-1] if len(words) > 1 and words[-1] in _KEYS else words
         last, rest = (stem[-1], set(stem[:-1])) if stem else ("", set())
         is_detail = last in _DETAILS and (last != "name" or rest <= _ROLES | _OF_A_NAME)
+        self.is_role = last in _ROLES or (is_detail and bool(rest))
+        self.is_detail = is_detail and " ".join(words) not in _NAMES_OF_ANYTHING
         self.is_person = last in _ROLES or is_detail
+        self.is_measure = last in _MEASURES and stem == words
+        self.is_event = last in _EVENTS
         self.is_thing = not self.is_person and not _THINGS.isdisjoint(words)
         self.is_phone = last in _PHONES
         self.is_key = bool(_KEY_NAME.search(str(name))) or (self.is_person and stem != words)
@@ -85,7 +102,9 @@ def has_digits_to_dial(text: str) -> bool:
 
 
 def is_phone(text: str) -> bool:
-    """Nine digits or more, written as no amount or date is."""
+    """Nine digits or more, written as no amount or date is, perhaps among words."""
+    if not _DIALLED.fullmatch(text):
+        return bool(_PHONE_IN_TEXT.search(text))
     if not has_digits_to_dial(text) or sum(map(str.isdigit, text)) < 9 or parse_date(text):
         return False
     number = parse_number(text)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -74,6 +74,21 @@ def contact_columns(schema: Schema, first: int) -> dict[Hashable, str]:
         reason = isinstance(value, str) and identifiers.why_contact(value.strip()[:200])
         if reason and column.name not in settled:
             found[column.name] = reason
+    return found
+
+
+def newly_private(schema: Schema, frame: Frame, among: Collection[Hashable]) -> dict[Hashable, str]:
+    """The stored columns of categories to which the frame is the first to bring contact details."""
+    names, found = names_for(schema, frame, learning=True), {}
+    unnamed = set(among).difference(schema.options.named())
+    for cells in (cells for cells in frame.columns if names[cells.name] in unnamed):
+        name = names[cells.name]
+        if held := schema.by_name[name].features[0].slots:
+            with suppress(CellError):
+                counts = Counter(filter(None, cells.coded.values))
+                reason = identifiers.why_values_are_private(name, counts)
+                if reason and not identifiers.why_values_are_private(name, Counter(iter(held))):
+                    found[name] = reason
     return found
 
 

@@ -43,6 +43,36 @@ def test_na_among_numbers_shows_that_it_marks_this_files_holes(cobweb, rows_in):
     assert column(rows_in("o.csv"), "sex")[-3:] == ["female", "male", "N/A"]
 
 
+def test_a_word_as_common_as_a_value_stays_though_it_marks_holes_in_numbers(cobweb, rows_in):
+    Path("t.csv").write_text("spouse,years\n" + "N/A,N/A\nnurse,3\nclerk,9\n" * 9)
+    assert "keeps 9 cells of 'N/A'" in cobweb("impute t.csv --out o.csv").err
+    assert column(rows_in("o.csv"), "spouse") == ["N/A", "nurse", "clerk"] * 9
+    assert "N/A" not in column(rows_in("o.csv"), "years")
+
+
+@pytest.mark.parametrize("note", ["Source: ERP", "\n(18 rows affected)\nCompleted at noon"])
+def test_a_footnote_needs_no_separators(cobweb, note):
+    Path("t.csv").write_text("a,b\n" + "p,1\nq,9\n" * 9 + note + "\n")
+    assert cobweb("cluster t.csv --json --out o.csv").json["rows"] == 18
+    assert note.splitlines()[-1] in Path("o.csv").read_text()
+
+
+def test_a_json_index_of_numbers_is_written_back_but_not_learned(cobweb, rows_in):
+    pd.DataFrame({"a": list("pqpq")}, [100, 104, 102, 9]).to_json("t.json")
+    assert cobweb("cluster t.json --json --out o.csv").json["columns"]["a"] == "nominal"
+    assert column(rows_in("o.csv"), "__index_level_0__") == ["100", "104", "102", "9"]
+    cobweb("learn t.json --model m")
+    assert list(ConceptTree.load("m").kinds) == ["a"]
+
+
+@pytest.mark.filterwarnings("ignore:Title is more than")
+@pytest.mark.parametrize(("name", "written"), [("Data", "Data"), ("long" * 9, "Sheet1")])
+def test_a_sheet_keeps_its_name_if_excel_allows_it(cobweb, name, written):
+    pd.DataFrame({"a": list("pqpq")}).to_excel("t.xlsx", sheet_name=name, engine="openpyxl")
+    cobweb("cluster t.xlsx --out o.xlsx")
+    assert openpyxl.load_workbook("o.xlsx").sheetnames == [written]
+
+
 def test_a_value_that_arff_declares_is_never_a_hole(cobweb, rows_in):
     values = ["NA", "null", "'?'", "a", "A"]
     rows = "".join(f"{value},{at}\n" for at, value in enumerate(values)) * 4

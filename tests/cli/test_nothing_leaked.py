@@ -42,6 +42,11 @@ PRIVATE = {
     "customer_id": WHO * 7 + 1000,
     "accountNo": WHO * 7 + 1000,
     "shipping_address": SURNAMES[WHO],
+    "Last Name": SURNAMES[WHO % 20],
+    "patient": [f"{GIVEN[who % 4]} {SURNAMES[who % 4]}" for who in WHO],
+    "Address": [f"{who % 4 + 1} High Street, Leeds" for who in WHO],
+    "notes": [f"call 212-555-01{who:02} now" if who < 3 else "ok" for who in WHO],
+    "Invoice": WHO * 7 + 2_000_000,
 }
 PUBLIC = {
     "town": words(188, 3)[WHO],
@@ -53,6 +58,13 @@ PUBLIC = {
     "revenue": rng.lognormal(19, 1, 600).round(),
     "at": 1_700_000_000 + rng.integers(10**7, size=600),
     "version": [f"1.{who % 4}.{who % 3}" for who in WHO],
+    "address": ["urban" if who % 3 else "rural" for who in WHO],
+    "diagnosis_code": [f"E{100 + who % 40}" for who in WHO],
+    "market_cap": rng.integers(10**8, 10**9, 600),
+    "browser version": [f"120.0.6099.1{who % 9:02}" for who in WHO],
+    "run": [f"run 2024-01-1{who % 5} 10:30" for who in WHO],
+    "city": words(400, 6)[np.arange(600) % 400],
+    "year": np.arange(600) + 1400,
     "band": [f"{who % 9}0000-{who % 9}9999" for who in WHO],
 }
 
@@ -112,6 +124,22 @@ def test_a_key_that_a_few_rows_could_not_show_goes_once_more_have_come(cobweb, p
         cobweb("learn t.csv --model m")
     assert list(ConceptTree.load("m").left_out) == ["id", "name"]
     assert b"person" not in Path("m").read_bytes()
+
+
+def test_keys_are_left_out_however_often_each_of_many_comes():
+    rows = [{"x": n % 2, "session_id": n % 250 * 3} for n in range(7500)]
+    with pytest.warns(CobwebWarning, match="'session_id' because it is a key"):
+        ConceptTree().fit(rows)
+
+
+def test_a_later_file_brings_no_contacts_into_a_stored_column_unasked(cobweb, refusal):
+    orders(note=np.array(["ok", "late"])[WHO % 2]).to_csv("first.csv", index=False)
+    orders(note=PRIVATE["c3"]).to_csv("later.csv", index=False)
+    cobweb("learn first.csv --model m")
+    assert "e-mail addresses. Give --keep 'note'" in refusal("learn later.csv --model m")
+    assert b"example.org" not in Path("m").read_bytes()
+    cobweb("learn later.csv --model m --keep note")
+    assert b"example.org" in Path("m").read_bytes()
 
 
 def test_python_judges_late_columns_too(monkeypatch):
