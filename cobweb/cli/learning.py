@@ -15,6 +15,7 @@ from cobweb.tree import ConceptTree
 WHOLE_ROWS = 100_000
 WHOLE_CELLS = 4_000_000
 DEFAULT_CAP = 20_000
+_BULKY_ROW = 200  # bytes; rows of 40 cells or of long text pass it
 
 
 def learn_file(tree: ConceptTree, source: Source) -> None:
@@ -25,8 +26,7 @@ def learn_file(tree: ConceptTree, source: Source) -> None:
         if is_whole:
             # These rows cannot reach this cap. It bounds the model when `learn` goes on with it.
             cap(tree, 2 * len(head) + 100)
-            if head is not first:
-                set_identifiers_aside(tree, head)
+            set_identifiers_aside(tree, head)
             with head.naming_lines():
                 model.become(rows.fitted(model.schema, head.frame))
         else:
@@ -63,13 +63,15 @@ def learn_chunk(tree: ConceptTree, chunk: Chunk, watch: Watch) -> None:
 def _head(tree: ConceptTree, first: Chunk, chunks: Iterator[Chunk]) -> tuple[Chunk, bool]:
     """The first chunks, and whether they are the whole of a table small enough for `fit`."""
     head, length, schema = [first], len(first), tree._model.schema
-    set_identifiers_aside(tree, first)  # so that their cells need not be held
+    is_bulky = first.raw.nbytes > _BULKY_ROW * length
     while (
         length <= WHOLE_ROWS
         and length * len({*head[-1].frame.names} - schema.ignored) <= WHOLE_CELLS
     ):
         if (chunk := next(chunks, None)) is None:
             return joined(head), True
+        if is_bulky and len(head) == 1:
+            set_identifiers_aside(tree, first)  # so that their cells need not be held
         head.append(chunk.emptied(schema.ignored))
         length += len(chunk)
     return joined(head), False

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cobweb.files.cells import BadRowError, Batch, Request, as_text, clean_names, tidy
+from cobweb.files.cells import BadRowError, Batch, Request, as_text, clean_names, lacks, tidy
 from cobweb.schema.spelling.words import ERROR_CELLS, clean_value
 
 _MOST_NOTES = 30
@@ -68,7 +68,8 @@ def tell_of_errors(batch: Batch, request: Request) -> None:
     codes = pa.array(ERROR_CELLS)
     for name, column in zip(batch.raw.column_names, batch.raw.columns, strict=True):
         cells = as_text(column) if pa.types.is_union(column.type) else column
-        if cells.type == pa.string() and pc.any(pc.is_in(cells, codes)).as_py():
+        may_have = cells.type == pa.string() and not lacks(cells, b"#")
+        if may_have and pc.any(pc.is_in(cells, codes)).as_py():
             request.notify(f"column {name!r} has error cells such as #DIV/0!, which are holes")
 
 

@@ -6,7 +6,7 @@ Text that already has one before a formula gets another, so reading undoes writi
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cobweb.files.cells import matches
+from cobweb.files.cells import lacks, matches
 
 _FORMULA = r"^'*(?:[\t\r]|\s*[-+=@])"
 _SIGNED_NUMBER = (
@@ -20,6 +20,6 @@ def needs_guard(text: pa.Array) -> pa.Array:
 
 
 def unguarded(text: pa.Array) -> pa.Array:
-    if not pc.any(has_mark := pc.starts_with(text, "'")).as_py():
+    if lacks(text, b"'") or not pc.any(has_mark := pc.starts_with(text, "'")).as_py():
         return text
     return pc.if_else(pc.and_(has_mark, needs_guard(text)), pc.utf8_slice_codeunits(text, 1), text)

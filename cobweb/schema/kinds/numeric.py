@@ -61,8 +61,12 @@ class Numeric(Measured, NumberStyle):
             return None
         if not is_file and (numbers is not None or is_number(cells.first_value())):
             return cls()
-        if is_file and (text := context.known_text(cells)) is not None:
-            numbers = NumberStyle(".").read_all(text)
+        # Most columns of text show in their first cells that they are not plain numbers.
+        for part in (
+            (cells.head(_STYLE_SAMPLE), cells) if is_file and cells.text is not None else ()
+        ):
+            if (numbers := NumberStyle(".").read_all(context.known_text(part))) is None:
+                break
         if numbers is not None and not (numbers >= 1e15).any():
             return cls(padded=False)
         if not context.types_text(cells):
