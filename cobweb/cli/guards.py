@@ -22,16 +22,14 @@ def check_paths(inputs: Paths, outputs: Paths) -> None:
     `-` is standard input or output, which may be redirected to a file.
     """
     taken = {_identity(path, sys.stdin): role for role, path in inputs.items() if path is not None}
+    folders = [Path(path).resolve() for path in inputs.values() if path and Path(path).is_dir()]
     for role, path in {"standard output": "-", **outputs}.items():
         if path is None or (path == "-" and role == "--out"):
             continue
         if role != "standard output":
             _check_place(role, path)
-            for folder in filter(None, inputs.values()):
-                if Path(folder).is_dir() and Path(path).resolve().is_relative_to(
-                    Path(folder).resolve()
-                ):
-                    raise CobwebError(f"{role} {path} is within the input; choose another folder")
+            if any(map(Path(path).resolve().is_relative_to, folders)):
+                raise CobwebError(f"{role} {path} is within the input; choose another folder")
         identity = _identity(path, sys.stdout)
         if identity is not None and identity in taken:
             named = role if path == "-" else f"{role} {path}"

@@ -102,11 +102,10 @@ class _Follower:
         self._learn_up_to_a_bad_row(chunk)
         if is_opening:
             tell_how_read(self._tree, source, can_keep=is_new)
+            self._told_left_out = set(self._tree.left_out)
         else:
             tell_notices(source, self._notices_told)
         self._notices_told = len(source.notices)
-        if is_opening:
-            self._told_left_out = set(self._tree.left_out)
         self._tell_left_out()
 
     def _tell_left_out(self) -> None:

@@ -17,6 +17,8 @@ from cobweb.schema.spelling.words import PADDING, clean_name, clean_value, name_
 from cobweb.schema.values import text_of
 from cobweb.support.arrow import decoded, is_date, is_numeric, is_text, mixed_array
 
+CELLS_PER_BATCH = 1_000_000  # for the formats that are not read in blocks of text
+
 
 @dataclass(frozen=True)
 class Batch:

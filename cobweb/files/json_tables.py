@@ -3,6 +3,7 @@
 from typing import Any
 
 from cobweb.errors import CobwebError
+from cobweb.schema.spelling.words import PANDAS_INDEX
 
 _UNCLEAR = "cannot tell which part of the JSON is the table; give a list of objects"
 
@@ -69,5 +70,5 @@ def _labelled(labels: list[Any], records: list[Any]) -> list[Any]:
         return records
     name = "index" if "index" not in records[0] else "index_"
     if all(str(label).isdigit() for label in labels):
-        name = "__index_level_0__"  # as in pandas' Parquet: written back, but never learned
+        name = f"{PANDAS_INDEX}0__"  # as in pandas' Parquet: written back, but never learned
     return [{name: label, **record} for label, record in zip(labels, records, strict=True)]

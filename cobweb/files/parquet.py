@@ -11,11 +11,9 @@ import pyarrow.parquet
 
 from cobweb.errors import CobwebError
 from cobweb.files import limits
-from cobweb.files.cells import Batch, Request
+from cobweb.files.cells import CELLS_PER_BATCH, Batch, Request
 from cobweb.files.records import flatten
 from cobweb.support.arrow import ordinary, period_starts, single
-
-_CELLS_PER_BATCH = 1_000_000
 
 
 def read_parquet(
@@ -63,7 +61,7 @@ def _rows_per_batch(about: Any) -> int:
     for group in range(about.num_row_groups):
         size = about.row_group(group).total_byte_size
         limits.check_limit(size, limits.MAX_ROW_GROUP, "a Parquet row group", "bytes unpacked")
-    return int(_CELLS_PER_BATCH // max(about.num_columns, 10))
+    return int(CELLS_PER_BATCH // max(about.num_columns, 10))
 
 
 def _numbered(

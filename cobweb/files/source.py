@@ -20,7 +20,7 @@ from cobweb.files.totals import without_totals
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
 from cobweb.schema.options import Options
-from cobweb.schema.spelling.words import clean_name, clean_value, name_at
+from cobweb.schema.spelling.words import PANDAS_INDEX, clean_name, clean_value, name_at
 from cobweb.support.locks import cached
 
 
@@ -180,7 +180,7 @@ class Source:
         self.origin.dialect = batch.dialect
         for field in batch.raw.schema:
             self._types[field.name] = _common_type(self._types.get(field.name), field.type)
-            if field.name.startswith("__index_level_"):  # what pandas stores of an unnamed index
+            if field.name.startswith(PANDAS_INDEX):
                 self.unread.add(field.name)
         check_width(len(self._types))
 

@@ -11,10 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from cobweb.errors import CobwebError
-from cobweb.files.cells import Batch, Request, clean_names
+from cobweb.files.cells import CELLS_PER_BATCH, Batch, Request, clean_names
 from cobweb.files.streams import split_lines
 
-_CELLS_PER_BATCH = 1_000_000
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[{}'"]|[^\s,{}%'"][^\s,{}%]*""")
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
@@ -53,7 +52,7 @@ def read_arff(blocks: Iterable[str], request: Request) -> Iterator[Batch]:
         attributes = _declarations(rest)
         names = clean_names([attribute.name for attribute in attributes], request.notify)
         numbered = ((line, _row(tokens, attributes, request)) for tokens in rest)
-        while rows := list(islice(numbered, _CELLS_PER_BATCH // len(names))):
+        while rows := list(islice(numbered, CELLS_PER_BATCH // len(names))):
             columns = map(_column, zip(*(row for _, row in rows), strict=True), attributes)
             yield Batch(pa.table(list(columns), names), np.array([at for at, _ in rows]), "arff")
     except CobwebError:

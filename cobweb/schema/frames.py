@@ -13,6 +13,7 @@ import pyarrow as pa
 from cobweb.errors import CobwebError
 from cobweb.schema.cells import ArrowCells, CategoricalCells, Cells, Coded, ObjectCells, dotted
 from cobweb.schema.context import Origin
+from cobweb.schema.spelling.words import PANDAS_INDEX
 from cobweb.support.arrow import fields_of
 from cobweb.support.limits import MAX_COLUMNS, require_at_most, require_shallow
 
@@ -101,8 +102,7 @@ def names_in(table: Table) -> list[Hashable]:
         case "pandas" | "polars":
             return list(table.columns)
         case "pyarrow":
-            # What pandas stored of an unnamed index is no column.
-            return [name for name in table.schema.names if not name.startswith("__index_level_")]
+            return [name for name in table.schema.names if not name.startswith(PANDAS_INDEX)]
         case "numpy" if table.ndim != 2:
             raise CobwebError(f"an array must have two dimensions; found shape {table.shape}")
         case "numpy":

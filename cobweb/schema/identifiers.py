@@ -64,7 +64,7 @@ def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
 
 def why_values_identify(name: Hashable, counts: Mapping[Hashable, int]) -> str | None:
     known, heading, texts = sum(counts.values()), Heading(name), _sampled(counts)
-    if reason := why_values_are_private(name, counts):
+    if reason := _why_private(heading, texts, len(counts)):
         return reason
     share = UNIQUE_SHARE_OF_THINGS if heading.is_thing else UNIQUE_SHARE
     if nearly_unique(len(counts), known, share):
@@ -84,7 +84,10 @@ def why_values_identify(name: Hashable, counts: Mapping[Hashable, int]) -> str |
 
 def why_values_are_private(name: Hashable, counts: Mapping[Hashable, int]) -> str | None:
     """Contact details, which are left out however few they are."""
-    heading, texts = Heading(name), _sampled(counts)
+    return _why_private(Heading(name), _sampled(counts), len(counts))
+
+
+def _why_private(heading: Heading, texts: list[str], values: int) -> str | None:
     if personal.mostly(personal.is_email, texts, 0.25):
         return EMAILS
     if heading.is_phone and personal.mostly(personal.has_digits_to_dial, texts, 0.5):
@@ -95,7 +98,7 @@ def why_values_are_private(name: Hashable, counts: Mapping[Hashable, int]) -> st
     look_dialled = look_dialled or personal.mostly(personal.is_phone, texts, 0.25)
     if look_dialled and (heading.is_phone or not heading.is_thing):  # such as a version
         return PHONES
-    may_be_homes = len(counts) >= LEAST_ROWS or heading.is_person
+    may_be_homes = values >= LEAST_ROWS or heading.is_person
     return ADDRESSES if may_be_homes and personal.mostly(personal.is_address, texts, 0.5) else None
 
 

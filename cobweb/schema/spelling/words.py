@@ -10,6 +10,7 @@ HOLES = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "Null")
 # These could as well be a region, an answer or a name.
 WORDS_FOR_HOLES = frozenset(("NA", "N/A", "n/a", "null", "NULL", "Null"))
 ERROR_CELLS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
+PANDAS_INDEX = "__index_level_"  # begins the name under which pandas stores an unnamed index
 BOOLEANS = {"true": True, "false": False}
 PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
