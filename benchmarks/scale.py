@@ -92,7 +92,7 @@ def many_values(folder: Path) -> Figures:
     codes = np.random.default_rng(0).permutation(len(adult)) % 20_000
     coded = adult.assign(code=[f"c{code}" for code in codes])
     memory, ratio = learned(coded)[1], learning_time(coded, 7) / learning_time(adult, 7)
-    unique = pd.DataFrame({"name": [f"n{i}" for i in range(100_000)]})
+    unique = pd.DataFrame({"label": [f"n{i}" for i in range(100_000)]})
     width = max(degree for _, degree in learned(unique)[0].graph.out_degree)
     growth = learning_time(unique) / learning_time(unique[:50_000])
     return [

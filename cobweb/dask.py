@@ -12,7 +12,7 @@ from cobweb.learning.rows import fitted
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
 from cobweb.schema.frames import frame_of
-from cobweb.schema.identifiers import warn_of
+from cobweb.schema.identifiers import warn_of, warn_of_masks
 from cobweb.schema.options import Options
 from cobweb.schema.reading import read_frame
 from cobweb.schema.survey import SAMPLE_ROWS, find_identifiers
@@ -51,6 +51,7 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
     tree: ConceptTree = _pairwise(trees).compute()
     if tree.root.count == 0:
         raise CobwebError("the table has no rows")
+    warn_of_masks(tree._model.schema.masked_columns(), stacklevel=2)
     return tree
 
 

@@ -30,6 +30,7 @@ class Model:
             self.hierarchy, lambda: [(f.weight, len(f.slots)) for f in schema.features]
         )
         self.metadata: dict[str, Any] = {}
+        self.screened_numbers = 0  # measured features with enough cells to have been judged
         self._stored_extent = (0, 1)
         self._derived: dict[str, tuple[Hashable, Any]] = {}
 

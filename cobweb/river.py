@@ -8,9 +8,9 @@ from typing import Any
 
 from cobweb.clustering import Clustering, Group
 from cobweb.errors import CobwebError, CobwebWarning
-from cobweb.schema.frames import Row
+from cobweb.schema.frames import Row, frame_of
 from cobweb.schema.options import Options
-from cobweb.schema.values import plain
+from cobweb.schema.values import cell_value, plain
 from cobweb.support.checks import whole
 from cobweb.support.extras import importing
 from cobweb.support.limits import MAX_CONCEPTS
@@ -56,12 +56,22 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         self._rows_until_cut = 1
 
     def learn_one(self, x: Row) -> None:
+        left_out = self.tree._model.schema.left_out
         self.tree.learn_one(x)
-        ignored = self.tree._model.schema.ignored  # which a pickle must not hold either
-        self._recent.append({name: cell for name, cell in x.items() if name not in ignored})
+        self._recent.append(dict(x))
         self._rows_until_cut -= 1
-        if self._rows_until_cut <= 0:
+        # The latest cut would still hold the values of a column that has just been left out.
+        if self._rows_until_cut <= 0 or left_out != self.tree._model.schema.left_out:
             self.refresh()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no cell that the tree may not."""
+        schema, rows = self.tree._model.schema, []
+        for row in self._recent:
+            columns = frame_of([row], schema.options.named()).columns
+            kept = (cells for cells in columns if cells.name in schema.by_name)
+            rows.append({c.name: schema.masked(c.name, cell_value(c[0])) for c in kept})
+        return super().__getstate__() | {"_recent": deque(rows, RECENT_ROWS)}
 
     def predict_one(self, x: Row) -> int:
         """The row's cluster in the latest cut; 0 before any row is learned."""

@@ -117,7 +117,7 @@ class _Follower:
     def _learn_up_to_a_bad_row(self, chunk: Chunk) -> None:
         try:
             cap(self._tree)
-            learn_chunk(self._tree, chunk, self._watch)
+            learn_chunk(self._tree, chunk)
         except BadRowError as error:
             if error.row:
                 self._learn_up_to_a_bad_row(chunk.head(error.row))

@@ -32,7 +32,7 @@ def learn_file(tree: ConceptTree, source: Source) -> None:
         else:
             cap(tree)
             for chunk in chain([head], chunks):
-                learn_chunk(tree, chunk, watch)
+                learn_chunk(tree, chunk)
             watch.drop_identifiers()
     if set(tree.columns.values()) <= {"carried", "ignored"}:
         raise CobwebError(
@@ -53,8 +53,7 @@ def cap(tree: ConceptTree, least: int = 0) -> None:
         tree._model.cap_at(max(least, DEFAULT_CAP))
 
 
-def learn_chunk(tree: ConceptTree, chunk: Chunk, watch: Watch) -> None:
-    watch.refuse_contacts(chunk.frame)
+def learn_chunk(tree: ConceptTree, chunk: Chunk) -> None:
     set_identifiers_aside(tree, chunk)
     with chunk.naming_lines():
         rows.learn_shuffled(tree._model, chunk.frame)

@@ -95,6 +95,10 @@ def tell_how_read(
         if len(items) > _MOST_LISTED:
             items = [*items[:_MOST_LISTED], f"and {len(items) - _MOST_LISTED:,} more"]
         terminal.list_aside(items, f"  {heading:12}")
+    for name in schema.masked_columns() if learned else ():
+        terminal.notice(
+            f"the contact details in column {name!r} are masked in the model; --keep stores them"
+        )
     tell_notices(source)
 
 

@@ -12,6 +12,7 @@ from cobweb.kernel import concepts, summaries
 from cobweb.kernel.layout import (
     HOLE,
     KNOWN,
+    MEAN,
     NONE,
     ORIGIN,
     PRECISION,
@@ -134,6 +135,12 @@ class Readable:
     def leaves(self) -> Ints:
         order = self.preorder()[1:]
         return np.extract(self.store.concepts["first_child"][order] == NONE, order)
+
+    def leaf_numbers(self, position: int) -> Floats:
+        """Each row's value of a numeric feature, or its leaf's mean if a cap has pooled it."""
+        moments = self.store.moments[self.leaves(), :, position]
+        means = moments[:, MEAN] + self.store.scales[ORIGIN, position]
+        return np.repeat(means, moments[:, KNOWN].astype(np.int64))
 
     def summaries(self, indexes: Ints) -> Summaries:
         nodes = self.store.concepts[indexes]

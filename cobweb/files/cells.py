@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -51,17 +51,23 @@ class Form:
     line_end: str = "\n"
     has_hint: bool = False  # Excel's sep= line
     sheet: str | None = None
+    workbook: BinaryIO | None = None
+    sheet_columns: list[int] = field(default_factory=list)  # from 0, for each of the table's
     header_rows: list[list[Any]] = field(default_factory=list)
+    title_rows: int = 0  # how many of those stand above the names
     footnotes: pa.Table | None = None
+    sheet_rows: list[int] = field(default_factory=list)  # from 1, for each record and footnote
     paths: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of each flattened column
 
     def headings(self, names: list[str], is_alike: bool) -> list[list[Any]]:
         """The rows above the data. Only the input's own format keeps the input's own."""
         if not is_alike or not self.header_rows:
             return [names]
-        first, *others = self.header_rows
-        added = names[len(first) :]
-        return [[*first, *added], *([*row, *[""] * len(added)] for row in others)]
+        added = names[len(self.header_rows[0]) :]
+        return [
+            [*row, *(added if at == self.title_rows else [""] * len(added))]
+            for at, row in enumerate(self.header_rows)
+        ]
 
 
 @dataclass(frozen=True)

@@ -84,9 +84,13 @@ def find_header(sample: Sequence[tuple[int, Sequence[str]]], request: Request, u
     names = clean_names(
         [labels[at] if at in used else "" for at in range(positions[-1] + 1)], request.notify
     )
+    # A title of several cells may yet be a row of names, so it is written back.
+    is_next_to = has_header and top and sample[top - 1][0] == sample[top][0] - 1
+    title = rows[top - 1] if is_next_to else []
+    request.form.title_rows = int(sum(bool(title[p]) for p in positions if p < len(title)) > 1)
     request.form.header_rows = [
         [cells[place] if place < len(cells) else "" for place in positions]
-        for _, cells in sample[top:end]
+        for _, cells in sample[top - request.form.title_rows : end]
     ]
     first_line = sample[end - 1][0] + 1 if has_header else line
     return Header([names[place] for place in positions], positions, first_line)
@@ -109,14 +113,21 @@ def _header_rows(
 
 
 def _heads_groups(above: list[str], row: list[str], request: Request) -> bool:
-    """Whether a sparse row is no title, since the names below it are incomplete without it."""
+    """Whether a row is no title, since it spans the names below it or they need it."""
     names = list(filter(None, row))
     # A blank first name alone is that of an index, unless the row above spans the table too.
     pairs = list(zip(above, row, strict=False))
     fills_gaps = any(top and not name for top, name in pairs[0 if any(above[2:]) else 1 :])
     is_merged = any(top and top == name for top, name in pairs)
     is_needed = fills_gaps or is_merged or len(set(names)) < len(names)
-    return sum(map(bool, above)) > 1 and (is_needed or _are_known(above, row, request))
+    tops = list(filter(None, above))
+    is_broad = len(tops) > len(names) / 2 and not any(map(_is_of_a_title, tops))
+    return len(tops) > 1 and (is_needed or is_broad or _are_known(above, row, request))
+
+
+def _is_of_a_title(cell: str) -> bool:
+    """As in "Exported:,2024-01-31"."""
+    return cell.endswith(":") or _is_number_or_date(cell)
 
 
 def _continues_header(

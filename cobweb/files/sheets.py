@@ -1,5 +1,6 @@
 """Writing an Excel workbook of one sheet."""
 
+import functools
 import math
 import re
 import shutil
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,6 +19,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from cobweb.errors import LimitError
 from cobweb.files.cells import as_text
+from cobweb.files.sheet_looks import PLAIN, Look, looks_of
 from cobweb.files.sinks import Sink, same_columns
 from cobweb.files.source import Source
 from cobweb.support.arrow import decoded, is_numeric
@@ -58,10 +61,8 @@ class _Sheet:
             self._sheet = book.add_worksheet(source.form.sheet)
         except xlsxwriter.exceptions.InvalidWorksheetName:  # other programs allow longer ones
             self._sheet = book.add_worksheet("Sheet1")
-        self._day = book.add_format({"num_format": "yyyy-mm-dd"})
-        self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        self._clock = book.add_format({"num_format": "hh:mm:ss"})
-        self._span = book.add_format({"num_format": "[h]:mm:ss"})
+        self._format = functools.cache(lambda code: code and book.add_format({"num_format": code}))
+        self._looks = looks_of(source.form, source.notify)
         self._is_alike = source.origin.dialect == "excel"
         self._names: list[str] = []
         self._row = 0
@@ -82,12 +83,17 @@ class _Sheet:
         same_columns(self._names, table)
         for cells in zip(*map(self._cells, self._names, table.columns), strict=True):
             self._row += 1
-            for at, cell in enumerate(cells):
-                self._write_cell(at, cell)
+            looks = chain(next(self._looks, ()), repeat(PLAIN))
+            for at, (cell, look) in enumerate(zip(cells, looks, strict=False)):
+                if cell is None and look.formula:
+                    self._write_formula(at, look)
+                else:
+                    self._write_cell(at, cell, look.number_format)
 
     def close(self) -> None:
         """XlsxWriter leaves its file of rows open if the workbook is abandoned."""
         self._sheet.row_data_fh.close()
+        self._looks.close()
 
     def _cells(self, name: str, column: pa.ChunkedArray) -> list[Any]:
         """Python values. A CSV file's bare digits become numbers, except in a column of names."""
@@ -119,19 +125,27 @@ class _Sheet:
         bare = re.compile(f" *-?(0|[1-9][0-9]*){fraction} *")
         return [Decimal(t.replace(",", ".")) if t and bare.fullmatch(t) else t for t in texts]
 
-    def _write_cell(self, at: int, cell: Any) -> None:
+    def _write_formula(self, at: int, look: Look) -> None:
+        """One with no saved value. It means the same only in its own place and sheet."""
+        if look.place == (self._row, at) and "!" not in look.formula:
+            self._sheet.write_formula(
+                self._row, at, look.formula, self._format(look.number_format), ""
+            )
+        else:
+            self._source.notify(
+                f"column {self._names[at][:60]!r} has formulas with no value, which are written "
+                "as blanks; if they should have one, open the workbook and save it first"
+            )
+
+    def _write_cell(self, at: int, cell: Any, shown: str | None = None) -> None:
         if cell is None or cell == "" or cell != cell:
             return
         if isinstance(cell, bool):
             self._sheet.write_boolean(self._row, at, cell)
         elif _fits_a_number(cell) or (self._is_alike and isinstance(cell, int)):
-            self._sheet.write_number(self._row, at, float(cell))
-        elif isinstance(cell, date) and _fits_a_date(cell):
-            has_time = isinstance(cell, datetime) and cell.time() != datetime.min.time()
-            self._sheet.write_datetime(self._row, at, cell, self._moment if has_time else self._day)
-        elif isinstance(cell, time | timedelta):
-            shown = self._clock if isinstance(cell, time) else self._span
-            self._sheet.write_datetime(self._row, at, cell, shown)
+            self._sheet.write_number(self._row, at, float(cell), self._format(shown))
+        elif isinstance(cell, time | timedelta) or (isinstance(cell, date) and _fits_a_date(cell)):
+            self._sheet.write_datetime(self._row, at, cell, self._format(shown or _shown_as(cell)))
         elif self._is_alike and cell in _ERRORS:
             self._sheet.write_formula(self._row, at, f"={cell}", None, cell)
         else:
@@ -148,6 +162,13 @@ class _Sheet:
             self._sheet.write_rich_string(self._row, at, text[0], text[1], text[2:])
         else:
             self._sheet.write_string(self._row, at, text)
+
+
+def _shown_as(cell: date | time | timedelta) -> str:
+    if not isinstance(cell, date):
+        return "hh:mm:ss" if isinstance(cell, time) else "[h]:mm:ss"
+    has_time = isinstance(cell, datetime) and cell.time() != datetime.min.time()
+    return "yyyy-mm-dd hh:mm:ss" if has_time else "yyyy-mm-dd"
 
 
 def _fits_a_date(cell: date) -> bool:

@@ -34,7 +34,7 @@ def read_workbook(file: BinaryIO, request: Request) -> Iterator[Batch]:
         raise CobwebError(f"cannot read the file as a workbook: {error}") from error
     if sheet is None or sheet.start is None:
         return
-    request.form.sheet = sheet.name
+    request.form.sheet, request.form.workbook = sheet.name, file
     limits.check_width(sheet.width)
     limits.check_limit(sheet.width * sheet.height, limits.MAX_CELLS, "the sheet", "cells")
     rows = sheet.to_python(preserve_errors=True)
@@ -52,7 +52,10 @@ def read_workbook(file: BinaryIO, request: Request) -> Iterator[Batch]:
     rows = rows[header.first_line - top :]
     columns = {str(at): column_of([_cell(row[at]) for row in rows]) for at in range(sheet.width)}
     grid = Batch(pa.table(columns), np.arange(len(rows)) + header.first_line, "excel", "row")
-    yield table_rows(grid, header, request)
+    table = table_rows(grid, header, request)
+    request.form.sheet_rows = table.lines.tolist()
+    request.form.sheet_columns = [sheet.start[1] + at for at in header.positions]
+    yield table
 
 
 def _cell(value: Any) -> Any:

@@ -83,7 +83,7 @@ def _match_columns(schema: Schema, other: Schema) -> tuple[Ints, dict[int, int]]
         values = [(ours.get(feature), value) for feature, value in other.values()]
         if is_loose:
             values = [(own, _as_known(schema, own, value)) for own, value in values]
-        slots = [0 if own is None else schema.slot_of(own, value, True) for own, value in values]
+        slots = [0 if own is None else schema.add_value(own, value) for own, value in values]
     except BaseException:
         schema.shrink_to(extent)
         raise

@@ -11,6 +11,7 @@ from cobweb.engine import Ints, Rows
 from cobweb.engine.arrays import longest, take, variances_of
 from cobweb.errors import CellError, CobwebError
 from cobweb.learning.dropping import Watch
+from cobweb.learning.screening import carry_out, verdicts
 from cobweb.model import Model
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
@@ -27,9 +28,9 @@ from cobweb.schema.frames import (
     names_in,
     rows_of,
 )
-from cobweb.schema.identifiers import warn_of
+from cobweb.schema.identifiers import warn_of, warn_of_masks
 from cobweb.schema.options import Options
-from cobweb.schema.survey import SAMPLE_ROWS, contact_columns, find_identifiers
+from cobweb.schema.survey import SAMPLE_ROWS, find_identifiers
 from cobweb.support.limits import MAX_ROWS, require_at_most
 from cobweb.views.assignment import Assignment
 
@@ -38,8 +39,9 @@ CELLS_PER_CALL = 1 << 17  # Ctrl-C is only noticed between calls to the kernel
 
 
 def learn_one(model: Model, row: Row) -> Assignment:
-    rows = _encoded(model, [row])
-    model.widen(len(rows.slots))
+    rows, first_new = _encoded(model, [row])
+    for verdict in verdicts(model, rows, first_new):
+        rows = carry_out(model, verdict)(rows)
     model.hierarchy.learn_rows(rows, len(rows.slots))
     leaf, operators = model.hierarchy.latest_step()
     return Assignment(model.queries.path(rows, leaf), operators)
@@ -51,32 +53,39 @@ def learn_many(model: Model, table: Table) -> Ints:
     if library_of(table) is None and not isinstance(rows_of(table), Sized):
         return _learn_stream(model, iter(table))
     with model.lock:
-        return _learn_encoded(model, _encoded(model, table))
+        return _learn_in_order(model, *_encoded(model, table))
 
 
-def _encoded(model: Model, table: Table) -> Rows:
-    """Encode rows of a stream, where a new column can be judged only by its first value."""
+def _encoded(model: Model, table: Table) -> tuple[Rows, int]:
+    """Rows of a stream, and the first slot that is new with them."""
     schema = model.schema
     if not schema.columns and schema.options.masks() and len(table):
         model.become(Model(schema := Schema(schema.options.unmasked(names_in(table)))))
-    extent = schema.extent
+    first_new = len(schema.slot_value)
     rows = encode(schema, table, learning=True)
-    if len(schema.columns) == extent[0] or not (found := contact_columns(schema, extent[0])):
-        return rows
-    schema.shrink_to(extent)
-    warn_of(found, stacklevel=4)
-    schema.leave_out(found)
-    return encode(schema, table, learning=True)
+    model.widen(longest(rows))
+    return rows, first_new
+
+
+def _learn_in_order(model: Model, rows: Rows, first_new: int) -> Ints:
+    """A column goes at the very row that gives it away, so chunks make no difference."""
+    ids, done = [], 0
+    for verdict in verdicts(model, rows, first_new):
+        ids.append(_learn_encoded(model, take(rows, slice(verdict.row - done))))
+        rows, done = take(rows, slice(verdict.row - done, None)), verdict.row
+        rows = carry_out(model, verdict)(rows)
+    return np.concatenate([*ids, _learn_encoded(model, rows)])
 
 
 def learn_batch(model: Model, table: Table) -> None:
     """Go on from `fit`, judging any column that has its first values here as `fit` would."""
     schema, watch = model.schema, Watch(model)
     frame = frame_of(table, schema.options.named(), Origin(types_text=True))
-    found = find_identifiers(schema, frame)
+    found, first_new = find_identifiers(schema, frame), len(schema.slot_value)
     kept = replace(frame, columns=[cells for cells in frame.columns if cells.name not in found])
     _learn_encoded(model, encode(schema, kept, learning=True))
     schema.leave_out(found)
+    warn_of_masks(schema.masked_columns(first_new), stacklevel=4)
     warn_of(found | watch.drop_identifiers(), stacklevel=4)
 
 
@@ -96,6 +105,7 @@ def fit(model: Model, table: Table) -> None:
     if len(frame) > SAMPLE_ROWS:
         Watch(fresh, every_column=True).drop_identifiers()
     warn_of(fresh.schema.left_out, stacklevel=3)
+    warn_of_masks(fresh.schema.masked_columns(), stacklevel=3)
     model.become(fresh)
 
 
@@ -172,9 +182,9 @@ def _learn_until_bad(model: Model, chunk: list[Row]) -> Iterator[Ints]:
     """Learn a chunk whole or, if it holds a bad row, row by row up to that one."""
     with model.lock:
         try:
-            rows = _encoded(model, chunk)
+            encoded = _encoded(model, chunk)
         except CobwebError:
             for row in chunk:
-                yield _learn_encoded(model, _encoded(model, [row]))
+                yield _learn_in_order(model, *_encoded(model, [row]))
         else:
-            yield _learn_encoded(model, rows)
+            yield _learn_in_order(model, *encoded)

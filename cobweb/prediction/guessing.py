@@ -58,8 +58,8 @@ def fills_for(model: Model, frame: Frame) -> list[Fill]:
     model.require_rows()
     read = read_frame(model.schema, frame, learning=False)
     rows, fills = encode_read(model.schema, frame, read), []
-    for cells, holes in zip(read, sure_holes(read, len(frame)), strict=True):
-        column = model.schema[cells.name]
+    for cells in read:
+        column, holes = model.schema[cells.name], sure_holes(cells, len(frame))
         if len(holes) and _has_learned(model, column):
             guesses = _guesses(model, take(rows, holes), column).tolist()
             fills.append(fill_for(cells, holes, guesses))

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from cobweb.engine import HOLE
 from cobweb.errors import CobwebError, unknown_column
+from cobweb.schema.identifiers import MASKS, mask_for
 from cobweb.schema.kinds import kind_from_json, kind_to_json, kinds
 from cobweb.schema.kinds.base import Kind
 from cobweb.schema.kinds.simple import Simple
@@ -190,11 +191,29 @@ class Schema(Versioned):
 
     def slot_of(self, feature: Feature, value: Value, learning: bool) -> int:
         """A counted value's slot. One never seen gets a new slot only while learning."""
-        slot = feature.slots.get(key_of(value))
-        if slot is not None:
+        if slot := feature.slots.get(key_of(value)):
             return slot
-        if not learning:
-            return -1 - feature.index
+        value = self.masked(feature.column, value)
+        if learning:
+            return self.add_value(feature, value)
+        return feature.slots.get(key_of(value), -1 - feature.index)
+
+    def masked(self, name: Hashable, value: Any) -> Any:
+        """A contact detail is learned only as being one, unless an option names its column."""
+        mask = mask_for(name, value) if isinstance(value, str) else None
+        return value if mask is None or name in self.options.named() else mask
+
+    def masked_columns(self, since: int = 0) -> list[Hashable]:
+        """The columns that have a mask among the slots from this one on."""
+        slots = (
+            slot for slot in range(since, len(self.slot_value)) if self.slot_value[slot] in MASKS
+        )
+        return list({self.features[self.slot_feature[slot]].column: None for slot in slots})
+
+    def add_value(self, feature: Feature, value: Value) -> int:
+        """The slot of exactly this value, which is new if need be."""
+        if slot := feature.slots.get(key_of(value)):
+            return slot
         slot = len(self.slot_value)
         if slot > MAX_VALUES:
             self.require_room(feature, 1)
@@ -287,11 +306,7 @@ class Schema(Versioned):
         for slot, (index, saved) in enumerate(slots, start=1):
             feature, value = schema.features[index], from_json(saved)
             value = plain(value) if isinstance(value, Value) else None
-            if (
-                value is None
-                or feature.position >= 0
-                or schema.slot_of(feature, value, True) != slot
-            ):
+            if value is None or feature.position >= 0 or schema.add_value(feature, value) != slot:
                 raise ValueError(f"value {saved!r} is repeated or misplaced")
         return schema
 

@@ -32,24 +32,13 @@ def holes_in(column: ReadColumn, length: int) -> Ints:
     return np.flatnonzero(~known)
 
 
-def sure_holes(read: list[ReadColumn], length: int) -> list[Ints]:
-    """Each column's holes, but for words such as NA that may be real values.
-
-    Such a word is settled by --missing. So it is if it also stands in a column that could hold no
-    word, unless it is as common here as a real value might be.
-    """
-    holes = [holes_in(column, length) for column in read]
-    words = [_words_in(column) for column in read]
-    for column, found in zip(read, words, strict=True):
-        if found and not column.kind.could_hold_words(column.context):
-            column.context.origin.shown["holes"].update(found)
-            found.clear()
-    for place, (column, found) in enumerate(zip(read, words, strict=True)):
-        shown = column.context.origin.shown["holes"]
-        rare = {word for word in found.keys() & shown if len(found[word]) <= length / 10}
-        for word in found.keys() - rare:
-            holes[place] = np.setdiff1d(holes[place], found[word])
-            column.context.notes.kept_words[word] += len(found[word])
+def sure_holes(column: ReadColumn, length: int) -> Ints:
+    """The holes, but for words such as NA that may be real values. --missing settles those."""
+    holes = holes_in(column, length)
+    if column.kind.could_hold_words(column.context):
+        for word, rows in _words_in(column).items():
+            holes = np.setdiff1d(holes, rows)
+            column.context.notes.kept_words[word] += len(rows)
     return holes
 
 

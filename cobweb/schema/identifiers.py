@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterable
 
 import numpy as np
 
@@ -25,6 +25,13 @@ ADDRESSES, PEOPLE = "it holds street addresses", "it names people or their accou
 KEYS = "it is a key, though its values repeat"
 PERSONAL = (EMAILS, PHONES, ADDRESSES, PEOPLE)
 
+MASKS = _AN_EMAIL, _A_PHONE = "(an e-mail address)", "(a phone number)"
+_RARELY_REPEATS = "it has {:,} different values in {:,} cells"
+
+_STREAMED_KEYS, _STREAMED_TEXTS = 100, 1000  # fewer at a stream's start may yet prove categories
+_UNIQUE_AT_A_START = 0.99  # as 50,000 equally common categories would give
+MILESTONES = (1, LEAST_DETAILS, LEAST_ROWS, _STREAMED_KEYS, _STREAMED_TEXTS)  # different values
+
 _KEY = re.compile(r"[A-Za-z]{1,10}[-_ #]?[0-9]{3,}|[0-9a-fA-F]{8}[-0-9a-fA-F]{8,}")
 _DIGITS = re.compile(r"[0-9]{1,20}")
 _TEXTS_SAMPLED = 1000
@@ -34,11 +41,15 @@ def nearly_unique(values: int, known: float, share: float = UNIQUE_SHARE) -> boo
     return known >= LEAST_ROWS and values > max(share * known, min(known - 1, 20))
 
 
-def why_contact(text: str) -> str | None:
-    """What a single value gives away by its form alone."""
+def mask_for(name: Hashable, text: str) -> str | None:
+    """What to store in place of a value that gives away a way to reach someone."""
     if personal.is_email(text):
-        return EMAILS
-    return PHONES if personal.is_phone(text) else None
+        return _AN_EMAIL
+    return _A_PHONE if personal.is_phone(text.strip()) and _may_dial(Heading(name)) else None
+
+
+def _may_dial(heading: Heading) -> bool:
+    return heading.is_phone or not heading.is_thing  # such as a version
 
 
 def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
@@ -62,48 +73,81 @@ def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
     return _why_repeating(heading, len(distinct), len(numbers)) if heading.is_key else None
 
 
-def why_values_identify(name: Hashable, counts: Mapping[Hashable, int]) -> str | None:
-    known, heading, texts = sum(counts.values()), Heading(name), _sampled(counts)
-    if reason := _why_private(heading, texts, len(counts)):
+def why_first_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
+    """For a stream, whose first numbers may well rise or be unique."""
+    heading = Heading(name)
+    if heading.is_person and heading.is_key and not (numbers % 1).any():
+        return PEOPLE
+    return PHONES if why_numbers_identify(name, numbers) == PHONES else None
+
+
+def why_values_identify(name: Hashable, values: Collection[Hashable], known: int) -> str | None:
+    """Judge a column by all its different values, which fill this many cells."""
+    heading, texts = Heading(name), _sampled(values)
+    if reason := _why_private(heading, texts, len(values)):
         return reason
     share = UNIQUE_SHARE_OF_THINGS if heading.is_thing else UNIQUE_SHARE
-    if nearly_unique(len(counts), known, share):
-        return f"it has {len(counts):,} different values in {known:,} cells"
-    varied = known >= LEAST_ROWS and len(counts) >= max(8, 0.15 * known)
-    if varied and np.mean([len(str(value).split()) for value in counts]) >= 5:
-        return "it is free text"
-    if heading.is_thing:
+    if nearly_unique(len(values), known, share):
+        return _RARELY_REPEATS.format(len(values), known)
+    return _why_wordy(texts, len(values), known) or _why_naming(heading, texts, len(values), known)
+
+
+def why_first_values_identify(
+    name: Hashable, values: Collection[Hashable], known: int
+) -> str | None:
+    """The same for a stream, at whose start every column is nearly unique."""
+    heading, texts = Heading(name), _sampled(values)
+    reason = _why_private(heading, texts, len(values))
+    reason = reason or _why_naming(heading, texts, len(values), known)
+    if reason in PERSONAL:
+        return reason
+    if len(values) < _STREAMED_KEYS or heading.is_thing:
         return None
-    are_people = personal.mostly(personal.is_person, texts, 0.25)
-    if (are_people and heading.is_role) or (heading.is_detail and len(counts) >= LEAST_DETAILS):
-        return PEOPLE
-    heading.is_person |= are_people
-    heading.is_key |= personal.mostly(_KEY.fullmatch, texts, 0.9)
-    return _why_repeating(heading, len(counts), known)
+    if len(values) >= _STREAMED_TEXTS and nearly_unique(len(values), known, _UNIQUE_AT_A_START):
+        return _RARELY_REPEATS.format(len(values), known)
+    return "it is a key" if reason else _why_wordy(texts, len(values), known)
 
 
-def why_values_are_private(name: Hashable, counts: Mapping[Hashable, int]) -> str | None:
+def why_values_are_private(name: Hashable, values: Collection[Hashable]) -> str | None:
     """Contact details, which are left out however few they are."""
-    return _why_private(Heading(name), _sampled(counts), len(counts))
+    return _why_private(Heading(name), _sampled(values), len(values))
 
 
 def _why_private(heading: Heading, texts: list[str], values: int) -> str | None:
-    if personal.mostly(personal.is_email, texts, 0.25):
+    if personal.mostly(lambda text: text == _AN_EMAIL or personal.is_email(text), texts, 0.25):
         return EMAILS
     if heading.is_phone and personal.mostly(personal.has_digits_to_dial, texts, 0.5):
         return PHONES
     digits = [float(text) for text in texts if _DIGITS.fullmatch(text)]
     are_bare = len(digits) >= max(LEAST_ROWS, len(texts) / 2) and not heading.is_measure
-    look_dialled = are_bare and personal.are_dialled(np.array(digits))
-    look_dialled = look_dialled or personal.mostly(personal.is_phone, texts, 0.25)
-    if look_dialled and (heading.is_phone or not heading.is_thing):  # such as a version
+    look_dialled = (are_bare and personal.are_dialled(np.array(digits))) or personal.mostly(
+        lambda text: text == _A_PHONE or personal.is_phone(text), texts, 0.25
+    )
+    if look_dialled and _may_dial(heading):
         return PHONES
     may_be_homes = values >= LEAST_ROWS or heading.is_person
     return ADDRESSES if may_be_homes and personal.mostly(personal.is_address, texts, 0.5) else None
 
 
-def _sampled(counts: Mapping[Hashable, int]) -> list[str]:
-    return [str(value).strip() for value in list(counts)[:: len(counts) // _TEXTS_SAMPLED + 1]]
+def _why_wordy(texts: list[str], values: int, known: int) -> str | None:
+    varied = known >= LEAST_ROWS and values >= max(8, 0.15 * known)
+    return "it is free text" if varied and np.mean([len(t.split()) for t in texts]) >= 5 else None
+
+
+def _why_naming(heading: Heading, texts: list[str], values: int, known: int) -> str | None:
+    if heading.is_thing:
+        return None
+    are_people = personal.mostly(personal.is_person, texts, 0.25)
+    if are_people and (heading.is_role or values >= LEAST_ROWS):
+        return PEOPLE
+    if heading.is_detail and values >= LEAST_DETAILS:
+        return PEOPLE
+    heading.is_key |= personal.mostly(_KEY.fullmatch, texts, 0.9)
+    return _why_repeating(heading, values, known)
+
+
+def _sampled(values: Collection[Hashable]) -> list[str]:
+    return [str(value).strip() for value in list(values)[:: len(values) // _TEXTS_SAMPLED + 1]]
 
 
 def _why_repeating(heading: Heading, values: int, known: int) -> str | None:
@@ -118,4 +162,10 @@ def warn_of(identifiers: dict[Hashable, str], stacklevel: int) -> None:
         message = f"left out column {name!r} because {reason}; keep=[{name!r}] brings it back"
         if "different values" in reason:
             message += f", and so does numeric=[{name!r}] if its text is whole numbers"
+        warnings.warn(message, CobwebWarning, stacklevel=stacklevel + 1)
+
+
+def warn_of_masks(names: Iterable[Hashable], stacklevel: int) -> None:
+    for name in names:
+        message = f"the contact details in column {name!r} are masked; keep=[{name!r}] stores them"
         warnings.warn(message, CobwebWarning, stacklevel=stacklevel + 1)

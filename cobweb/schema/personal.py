@@ -38,6 +38,7 @@ _MEASURES = _words(
     "age amount assets balance budget bytes cap cost count gdp income population price profit "
     "revenue salary sales size total value views volume year"
 )
+_POSTCODES = _words("cep pincode plz postalcode postcode postleitzahl zip zipcode")
 _EVENTS = _words("booking invoice mrn order session ticket transaction")
 _GIVEN_NAMES = _words(
     "aaron adam ahmed aisha alan alex alexander ali alice amanda amy ana andrea andrew angela ann "
@@ -83,6 +84,7 @@ class Heading:
         self.is_measure = last in _MEASURES and stem == words
         self.is_event = last in _EVENTS
         self.is_thing = not self.is_person and not _THINGS.isdisjoint(words)
+        self.is_postcode = last in _POSTCODES or "".join(words[-2:]) in _POSTCODES
         self.is_phone = last in _PHONES
         self.is_key = bool(_KEY_NAME.search(str(name))) or (self.is_person and stem != words)
 

@@ -1,8 +1,8 @@
 """Finding the columns that should be left out, among those that are new to a schema."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable
+from collections import defaultdict
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -31,7 +31,10 @@ def find_identifiers(schema: Schema, frame: Frame) -> dict[Hashable, str]:
     A column that an option names is never one. If no other column would be left, only those that
     point at people are.
     """
-    names, settled = names_for(schema, frame, learning=True), _settled(schema)
+    names, settled = (
+        names_for(schema, frame, learning=True),
+        {*schema.options.named(), *schema.expected},
+    )
     new = [cells for cells in frame.columns if not schema.knows(names[cells.name])]
     found = {name: why for name, why in _results(list(frame.names)).items() if name not in settled}
     read: list[ReadColumn] = []
@@ -40,8 +43,8 @@ def find_identifiers(schema: Schema, frame: Frame) -> dict[Hashable, str]:
             read += _sample(schema, replace(frame, columns=[cells]))
         except CellError:  # which learning will raise again, unless the column is left out
             with suppress(CellError):
-                counts = Counter(filter(None, cells.head(SAMPLE_ROWS).coded.values))
-                if reason := identifiers.why_values_are_private(cells.name, counts):
+                values = list(filter(None, cells.head(SAMPLE_ROWS).coded.values))
+                if reason := identifiers.why_values_are_private(cells.name, values):
                     found[cells.name] = reason
                     continue
             settled.add(cells.name)
@@ -64,36 +67,6 @@ def unless_all(
     if any(name not in found and schema.options.weight_of(name) > 0 for name in present):
         return found
     return {name: reason for name, reason in found.items() if reason in identifiers.PERSONAL}
-
-
-def contact_columns(schema: Schema, first: int) -> dict[Hashable, str]:
-    """Of the columns from this place on, those whose first value is a way to reach someone."""
-    settled, found = _settled(schema), {}
-    for column in schema.columns[first:]:
-        value = next(iter(column.features[0].slots), None)
-        reason = isinstance(value, str) and identifiers.why_contact(value.strip()[:200])
-        if reason and column.name not in settled:
-            found[column.name] = reason
-    return found
-
-
-def newly_private(schema: Schema, frame: Frame, among: Collection[Hashable]) -> dict[Hashable, str]:
-    """The stored columns of categories to which the frame is the first to bring contact details."""
-    names, found = names_for(schema, frame, learning=True), {}
-    unnamed = set(among).difference(schema.options.named())
-    for cells in (cells for cells in frame.columns if names[cells.name] in unnamed):
-        name = names[cells.name]
-        if held := schema.by_name[name].features[0].slots:
-            with suppress(CellError):
-                counts = Counter(filter(None, cells.coded.values))
-                reason = identifiers.why_values_are_private(name, counts)
-                if reason and not identifiers.why_values_are_private(name, Counter(iter(held))):
-                    found[name] = reason
-    return found
-
-
-def _settled(schema: Schema) -> set[Hashable]:
-    return {*schema.options.named(), *schema.expected}
 
 
 def _sample(schema: Schema, frame: Frame) -> list[ReadColumn]:

@@ -37,16 +37,10 @@ def test_a_word_that_may_be_a_value_is_not_overwritten(cobweb, rows_in, others):
     assert ConceptTree.load("m").impute(frame)["region"].tolist()[:-1] == regions
 
 
-def test_na_among_numbers_shows_that_it_marks_this_files_holes(cobweb, rows_in):
-    Path("t.csv").write_text("sex,x\n" + "male,1\nfemale,9\n" * 9 + "NA,9\nmale,NA\nN/A,1\n")
-    cobweb("impute t.csv --out o.csv")
-    assert column(rows_in("o.csv"), "sex")[-3:] == ["female", "male", "N/A"]
-
-
-def test_a_word_as_common_as_a_value_stays_though_it_marks_holes_in_numbers(cobweb, rows_in):
-    Path("t.csv").write_text("spouse,years\n" + "N/A,N/A\nnurse,3\nclerk,9\n" * 9)
-    assert "keeps 9 cells of 'N/A'" in cobweb("impute t.csv --out o.csv").err
-    assert column(rows_in("o.csv"), "spouse") == ["N/A", "nurse", "clerk"] * 9
+def test_a_word_stays_in_text_though_it_marks_holes_in_numbers(cobweb, rows_in):
+    Path("t.csv").write_text("spouse,years\n" + "nurse,3\nclerk,9\n" * 9 + "N/A,N/A\n")
+    assert "keeps 1 cell of 'N/A'" in cobweb("impute t.csv --out o.csv").err
+    assert column(rows_in("o.csv"), "spouse") == ["nurse", "clerk"] * 9 + ["N/A"]
     assert "N/A" not in column(rows_in("o.csv"), "years")
 
 
@@ -219,3 +213,34 @@ def test_redirected_output_is_utf_8_in_any_locale():
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     text = subprocess.run(command, env=environment, capture_output=True, check=True).stdout.decode()
     assert all(part in text for part in ("city 東京", "city Łódź", "──"))
+
+
+@pytest.mark.parametrize("above", ["Who,Rate us,,Colour", "Who,Rate us,,"])
+def test_a_row_above_the_names_that_may_be_names_too_is_written_back(cobweb, above):
+    records = "".join(f"{n},{n % 2},{n % 3},{'pq'[n % 2]}\n" for n in range(20))
+    Path("t.csv").write_text(f"{above}\nID,Price,Service,Response\n{records}")
+    cobweb("cluster t.csv -k 2 --out o.csv")
+    pairs = zip(*(Path(f).read_text().splitlines() for f in ("t.csv", "o.csv")), strict=True)
+    assert all(written.startswith(read + ",") for read, written in pairs)
+    assert "group" in cobweb("cluster o.csv -k 2 --json").json["left_out"]
+
+
+def test_a_workbook_keeps_its_number_formats_and_its_formulas_that_have_no_value(cobweb):
+    book, formats = openpyxl.Workbook(), ["0%", "00000", "dd/mm/yyyy", "General"]
+    book.active.append(["rate", "code", "day", "twice"])
+    for row in range(2, 22):
+        book.active.append([row / 100, 2134 + row % 2, dt.date(2024, 1, row), f"=A{row}*2"])
+        for cell, shown in zip(book.active[row], formats, strict=True):
+            cell.number_format = shown
+    book.active["A9"] = None
+    book.save("t.xlsx")
+    cobweb("impute t.xlsx --out o.xlsx")
+    row = openpyxl.load_workbook("o.xlsx").active[9]
+    assert [cell.number_format for cell in row] == formats
+    assert (0 < row[0].value < 1, row[3].value) == (True, "=A9*2")
+
+
+def test_postal_codes_are_names_so_none_is_invented(cobweb, rows_in):
+    Path("t.csv").write_text("ZIP Code,x\n" + "90210,1\n10001,2\n60614,1\n" * 5 + ",1\n")
+    cobweb("impute t.csv --out o.csv")
+    assert column(rows_in("o.csv"), "ZIP Code")[-1] in ("90210", "60614")

@@ -1,15 +1,20 @@
 """Columns that point at people reach no model, page or graph file."""
 
 import json
+import pickle
+import re
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from support import shape_of
 
 from cobweb import CobwebWarning, ConceptTree
 from cobweb.cli import learn
+from cobweb.river import CobwebClusterer
 from cobweb.schema import survey
 from cobweb.sklearn import CobwebClustering
 
@@ -46,6 +51,7 @@ PRIVATE = {
     "patient": [f"{GIVEN[who % 4]} {SURNAMES[who % 4]}" for who in WHO],
     "Address": [f"{who % 4 + 1} High Street, Leeds" for who in WHO],
     "notes": [f"call 212-555-01{who:02} now" if who < 3 else "ok" for who in WHO],
+    "Assigned To": [f"{GIVEN[who % 15]} {SURNAMES[who % 15]}" for who in WHO],
     "Invoice": WHO * 7 + 2_000_000,
 }
 PUBLIC = {
@@ -132,14 +138,53 @@ def test_keys_are_left_out_however_often_each_of_many_comes():
         ConceptTree().fit(rows)
 
 
-def test_a_later_file_brings_no_contacts_into_a_stored_column_unasked(cobweb, refusal):
+def test_a_later_file_brings_no_contacts_into_a_stored_column_unasked(cobweb):
     orders(note=np.array(["ok", "late"])[WHO % 2]).to_csv("first.csv", index=False)
     orders(note=PRIVATE["c3"]).to_csv("later.csv", index=False)
     cobweb("learn first.csv --model m")
-    assert "e-mail addresses. Give --keep 'note'" in refusal("learn later.csv --model m")
+    assert "column 'note' are masked" in cobweb("learn later.csv --model m").err
     assert b"example.org" not in Path("m").read_bytes()
     cobweb("learn later.csv --model m --keep note")
     assert b"example.org" in Path("m").read_bytes()
+
+
+@pytest.mark.parametrize("learn", ["fit", "learn_many"])
+def test_stray_contacts_among_categories_are_masked_and_never_overwritten(learn):
+    notes = words(20, 7)[WHO % 20].tolist()
+    notes[300:303] = ["ask jo@example.org", "al@example.org", "+44 7700 900123"]
+    table, tree = orders(note=notes), ConceptTree()
+    with pytest.warns(CobwebWarning, match="'note' are masked"):
+        getattr(tree, learn)(table)
+    held = tree.root.distribution("note")
+    assert (held.count("(an e-mail address)"), held.count("(a phone number)")) == (2, 1)
+    assert not re.search(b"example|7700", pickle.dumps(tree))
+    assert tree.impute(table)["note"].tolist() == notes
+
+
+@pytest.mark.parametrize("name", sorted(PRIVATE.keys() - {"Invoice"}))
+def test_a_stream_leaves_people_out_at_the_same_row_in_any_chunks(name):
+    table = orders(x=WHO % 7, **{name: PRIVATE[name]})
+    whole, single, river = ConceptTree(), ConceptTree(), CobwebClusterer(2)
+    with pytest.warns(CobwebWarning, match=f"column '{name}'"):
+        whole.learn_many(table)
+    with warnings.catch_warnings(action="ignore"):
+        for row in table.to_dict("records"):
+            single.learn_one(row)
+            river.learn_one(row)
+    whole.check()
+    assert (whole.left_out, shape_of(whole)) == (single.left_out, shape_of(single))
+    assert name in whole.left_out or name == "notes"
+    secrets = {str(cell).encode() for cell in PRIVATE[name] if len(str(cell)) > 5}
+    assert not any(secret in pickle.dumps((whole, river)) for secret in secrets)
+
+
+def test_a_stream_keeps_real_categories_and_leaves_out_unique_text():
+    tree = ConceptTree()
+    tree.learn_many(orders(**PUBLIC))
+    assert tree.left_out == {}
+    with pytest.warns(CobwebWarning, match="1,000 different values"):
+        tree.learn_many({"tag": f"{n} t", "item": f"{n % 1200} i"} for n in range(3000))
+    assert list(tree.left_out) == ["tag"]
 
 
 def test_python_judges_late_columns_too(monkeypatch):

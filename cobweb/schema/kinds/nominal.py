@@ -18,8 +18,9 @@ from cobweb.engine import Ints
 from cobweb.schema.cells import Cells, Coded
 from cobweb.schema.context import Context
 from cobweb.schema.identifiers import nearly_unique, why_values_identify
-from cobweb.schema.kinds.base import Part
+from cobweb.schema.kinds.base import Part, is_known
 from cobweb.schema.kinds.simple import Simple, word
+from cobweb.schema.personal import Heading
 from cobweb.schema.respelling import respelled
 from cobweb.schema.spelling.words import BOOLEANS, clean_value, spelling
 from cobweb.schema.summaries import Shares, Trait
@@ -51,8 +52,8 @@ class Nominal(Simple):
 
     @classmethod
     def recognise(cls, cells: Cells, context: Context) -> Self | None:
-        """A categorical type settles it. So does the lack of any other kind, in `reading`."""
-        return cls() if cells.is_categorical else None
+        """By its type, or as postal codes. `reading` also gives it what no other kind takes."""
+        return cls() if cells.is_categorical or Heading(context.name).is_postcode else None
 
     def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
         """A value that was learned is itself. Any other may be one of those, spelled otherwise."""
@@ -91,14 +92,11 @@ class Nominal(Simple):
         return context.cleaned(value) is None and not is_code
 
     def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> str | None:
-        counts: Counter[Hashable] = Counter()
-        for value, count in zip(parts[0].values, parts[0].counts().tolist(), strict=True):
-            if value is not None:
-                counts[key_of(value)] += count
-        return why_values_identify(name, counts)
+        values = {key_of(value): None for value in parts[0].values if value is not None}
+        return why_values_identify(name, values, int(is_known(parts[0]).sum()))
 
     def why_identified(self, name: Hashable, summaries: Sequence[Any]) -> str | None:
-        return why_values_identify(name, {key_of(v): summaries[0].count(v) for v in summaries[0]})
+        return why_values_identify(name, summaries[0], summaries[0].known)
 
     # Writing
 

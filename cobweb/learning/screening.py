@@ -1,0 +1,91 @@
+"""Finding the identifiers in a stream, each as soon as its values have given it away."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from cobweb.engine import KNOWN, ROOT, Rows
+from cobweb.learning.dropping import drop_columns
+from cobweb.model import Model
+from cobweb.schema import identifiers
+from cobweb.schema.columns import Feature
+from cobweb.schema.identifiers import LEAST_ROWS, MILESTONES, why_first_values_identify
+from cobweb.schema.survey import unless_all
+from cobweb.views.profile import Profile
+
+
+class Verdict(NamedTuple):
+    row: int  # the first that is to be learned without the column
+    column: Hashable
+    reason: str
+
+
+def verdicts(model: Model, rows: Rows, first_new: int) -> list[Verdict]:
+    """In order, for rows that are about to be learned and have brought slots from this one on."""
+    schema = model.schema
+    found = [] if model.screened_numbers == len(schema.measured) else _on_numbers(model, rows)
+    if first_new < len(schema.slot_value):
+        for index, added in Counter(schema.slot_feature[first_new:]).items():
+            found += _on_values(model, schema.features[index], rows, first_new, added)
+        leaving = {verdict.column for verdict in found}
+        masked = (name for name in schema.masked_columns(first_new) if name not in leaving)
+        identifiers.warn_of_masks(masked, stacklevel=5)
+    if not found:
+        return found
+    named = schema.options.named()
+    reasons = {verdict.column: verdict.reason for verdict in found if verdict.column not in named}
+    upheld = unless_all(schema, list(schema.by_name), reasons)
+    return sorted((v for v in found if v.column in upheld), key=lambda verdict: verdict.row)
+
+
+def carry_out(model: Model, verdict: Verdict) -> Callable[[Rows], Rows]:
+    """Leave the column out, and return what brings encoded rows up to date."""
+    updated = drop_columns(model, [verdict.column])
+    model.schema.leave_out({verdict.column: verdict.reason})
+    identifiers.warn_of({verdict.column: verdict.reason}, stacklevel=5)
+    return updated
+
+
+def _on_values(
+    model: Model, feature: Feature, rows: Rows, first_new: int, added: int
+) -> Iterator[Verdict]:
+    """A column is judged as its different values reach each milestone."""
+    name, had = feature.column, len(feature.slots) - added
+    reached = [milestone for milestone in MILESTONES if milestone <= had + added]
+    if reached[-1] <= had:
+        return
+    for milestone in reached:
+        values = list(islice(feature.slots, milestone))
+        if not why_first_values_identify(name, values, known=milestone):
+            continue
+        if milestone <= had:
+            return  # it has been judged on more than a stream can see, and kept
+        cells = np.flatnonzero(model.hierarchy.slot_features(rows.slots) == feature.index)
+        slots, firsts = np.unique(rows.slots[cells], return_index=True)
+        cell = int(np.sort(firsts[slots >= first_new])[milestone - had - 1])
+        known = Profile.of(model, ROOT).summary(feature).known + cell + 1
+        if reason := why_first_values_identify(name, values, known):
+            yield Verdict(int(np.searchsorted(rows.starts, cells[cell], "right")) - 1, name, reason)
+        return
+
+
+def _on_numbers(model: Model, rows: Rows) -> list[Verdict]:
+    """A column is judged on its first cell, and again on its first dozen."""
+    hierarchy, measured, found = model.hierarchy, model.schema.measured, []
+    counts = hierarchy.moments(ROOT)[KNOWN, : len(measured)].astype(int)
+    model.screened_numbers = int((counts >= LEAST_ROWS).sum())
+    is_here = ~np.isnan(rows.numbers).all(axis=0)
+    for position in np.flatnonzero((counts < LEAST_ROWS) & is_here).tolist():
+        feature, had, column = measured[position], counts[position], rows.numbers[:, position]
+        arriving = np.flatnonzero(~np.isnan(column))[: LEAST_ROWS - had]
+        for cells in (1, LEAST_ROWS) if feature.kind.takes_numbers else ():
+            if had < cells <= had + len(arriving):
+                latest = arriving[: cells - had]
+                numbers = np.append(hierarchy.leaf_numbers(position) if had else [], column[latest])
+                if reason := identifiers.why_first_numbers_identify(feature.column, numbers):
+                    found.append(Verdict(int(latest[-1]), feature.column, reason))
+                    break
+    return found
