@@ -13,6 +13,7 @@ from cobweb.model import Model
 from cobweb.schema import identifiers
 from cobweb.schema.columns import Feature
 from cobweb.schema.identifiers import LEAST_ROWS, MILESTONES, why_first_values_identify
+from cobweb.schema.personal import LEAST_PHONE, Heading
 from cobweb.schema.survey import unless_all
 from cobweb.views.profile import Profile
 
@@ -77,9 +78,11 @@ def _on_numbers(model: Model, rows: Rows) -> list[Verdict]:
     hierarchy, measured, found = model.hierarchy, model.schema.measured, []
     counts = hierarchy.moments(ROOT)[KNOWN, : len(measured)].astype(int)
     model.screened_numbers = int((counts >= LEAST_ROWS).sum())
-    is_here = ~np.isnan(rows.numbers).all(axis=0)
-    for position in np.flatnonzero((counts < LEAST_ROWS) & is_here).tolist():
+    largest = np.fmax.reduce(rows.numbers, axis=0, initial=-np.inf)
+    for position in np.flatnonzero((counts < LEAST_ROWS) & (largest > -np.inf)).tolist():
         feature, had, column = measured[position], counts[position], rows.numbers[:, position]
+        if largest[position] < LEAST_PHONE and (had or not Heading(feature.column).is_person):
+            continue
         arriving = np.flatnonzero(~np.isnan(column))[: LEAST_ROWS - had]
         for cells in (1, LEAST_ROWS) if feature.kind.takes_numbers else ():
             if had < cells <= had + len(arriving):

@@ -56,7 +56,7 @@ def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
     numbers, heading = numbers[~np.isnan(numbers)], Heading(name)
     if not len(numbers) or (numbers % 1).any() or heading.is_measure:
         return None
-    if heading.is_phone and np.median(numbers) >= 1e6:
+    if heading.is_phone and np.median(numbers) >= personal.LEAST_PHONE:
         return PHONES
     if len(numbers) < LEAST_ROWS:
         return None

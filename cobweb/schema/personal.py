@@ -68,6 +68,7 @@ _STREET = re.compile(
     r"|(?:straße|strasse|str\.|weg|platz|gasse|straat|gatan) [0-9]"
 )
 _LONGEST = 200
+LEAST_PHONE = 1e6
 
 
 class Heading:
