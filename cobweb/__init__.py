@@ -53,7 +53,10 @@ _HOMES = {
 _PICKLED = _HOMES | {
     "Options": "schema.options",
     "Schema": "schema.columns",
-    **dict.fromkeys(("Normal", "Shares", "Trait"), "schema.summaries"),
+    **dict.fromkeys(
+        ("Hours", "Levels", "Members", "Normal", "Shares", "Times", "Trait", "Uneven"),
+        "schema.summaries",
+    ),
 }
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from cobweb.engine import Hierarchy, Rows
 from cobweb.engine.outline import Outline, outline_of
-from cobweb.engine.queries import Queries
+from cobweb.engine.queries import FeatureTerms, Queries
 from cobweb.errors import EmptyTreeError
-from cobweb.schema.columns import Schema
+from cobweb.schema.columns import Feature, Schema
 from cobweb.schema.encoding import encode
 from cobweb.schema.frames import Table
-from cobweb.support.locks import new_lock
+from cobweb.support.locks import new_lock, uninterrupted
 
 Result = TypeVar("Result")
 
@@ -26,12 +27,10 @@ class Model:
         self.hierarchy = Hierarchy(
             options.objective == "information", options.acuity, options.max_concepts
         )
-        self.queries = Queries(
-            self.hierarchy, lambda: [(f.weight, len(f.slots)) for f in schema.features]
-        )
+        self.queries = Queries(self.hierarchy, partial(_terms, schema))
         self.metadata: dict[str, Any] = {}
         self.screened_numbers = 0  # measured features with enough cells to have been judged
-        self._stored_extent = (0, 1)
+        self._stored = (1, 0)  # the slots and numbers that the hierarchy has
         self._derived: dict[str, tuple[Hashable, Any]] = {}
 
     def become(self, other: "Model") -> None:
@@ -45,16 +44,25 @@ class Model:
 
     def widen(self, cells: int) -> None:
         """Give the hierarchy the schema's new features and values, for rows of this many cells."""
-        schema, (columns, slots) = self.schema, self._stored_extent
-        if schema.extent == self._stored_extent:
+        schema, (slots, numbers) = self.schema, self._stored
+        if (len(schema.slot_value), len(schema.measured)) == self._stored:
             return
         owners = schema.slot_feature[slots:]
         weights = [schema.features[owner].weight for owner in owners]
         self.hierarchy.add_slots(slots, owners, weights, cells)
-        if len(schema.columns) > columns:
-            self.hierarchy.weigh_numbers([feature.weight for feature in schema.measured])
+        if new := schema.measured[numbers:]:
+            weights = [feature.weight for feature in schema.measured]
+            self.hierarchy.weigh_numbers(weights, list(map(schema.is_reviewed, new)))
         self.queries.features_changed()
-        self._stored_extent = schema.extent
+        self._stored = len(schema.slot_value), len(schema.measured)
+
+    def set_share(self, feature: Feature, share: float) -> None:
+        """Give the values of a counted feature another weight."""
+        if share != feature.share:
+            with uninterrupted():
+                self.schema.set_share(feature, share)
+                self.hierarchy.weigh_slots(list(feature.slots.values()), feature.weight)
+                self.queries.features_changed()
 
     def require_rows(self) -> None:
         if self.hierarchy.rows == 0:
@@ -76,3 +84,12 @@ class Model:
         """Encode rows that will not be learned."""
         self.require_rows()
         return encode(self.schema, table, learning=False, skip=skip)
+
+
+def _terms(schema: Schema) -> list[FeatureTerms]:
+    sizes = {
+        c.features[0]: c.features[1].position
+        for c in schema.columns
+        if c.features[0].kind.is_several
+    }
+    return [FeatureTerms(f.weight, len(f.slots), sizes.get(f, -1)) for f in schema.features]

@@ -66,11 +66,13 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no cell that the tree may not."""
-        schema, rows = self.tree._model.schema, []
-        for row in self._recent:
-            columns = frame_of([row], schema.options.named()).columns
-            kept = (cells for cells in columns if cells.name in schema.by_name)
-            rows.append({c.name: schema.masked(c.name, cell_value(c[0])) for c in kept})
+        schema = self.tree._model.schema
+        rows: list[dict[Any, Any]] = [{} for _ in self._recent]
+        for cells in frame_of(list(self._recent), schema.unopened()).columns:
+            column = schema.by_name.get(cells.name)
+            if column and not column.features[0].kind.is_several:
+                for place, row in enumerate(range(len(rows)) if cells.rows is None else cells.rows):
+                    rows[row][cells.name] = schema.masked(cells.name, cell_value(cells[place]))
         return super().__getstate__() | {"_recent": deque(rows, RECENT_ROWS)}
 
     def predict_one(self, x: Row) -> int:
@@ -94,8 +96,10 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         inherited: dict[int, int] = {}
         if (old := self._clustering) is not None:
             # Typical rows speak for the groups that have not been seen lately.
-            rows = [*self._recent, *(group.typical_row for group in (*old.groups, *new.groups))]
-            overlaps = Counter(zip(new.predict(rows).tolist(), old.predict(rows), strict=True))
+            typical = [group.typical_row for group in (*old.groups, *new.groups)]
+            overlaps: Counter[tuple[int, int]] = Counter()
+            for rows in (list(self._recent), typical):  # apart, since only the first are nested
+                overlaps.update(zip(new.predict(rows).tolist(), old.predict(rows), strict=True))
             for (group, earlier), _ in overlaps.most_common():
                 if self._numbers[earlier] not in inherited.values():
                     inherited.setdefault(group, self._numbers[earlier])

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, make_dataclass
+from dataclasses import dataclass, make_dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from cobweb.engine import Floats, Ints
 from cobweb.errors import unknown_column
 from cobweb.learning import rows
-from cobweb.schema.frames import Table, in_memory, is_arrow_stream, library_of, names_in
+from cobweb.schema.cells import ObjectCells
+from cobweb.schema.frames import SPARSE, Table, in_memory, is_arrow_stream, library_of, names_in
 from cobweb.schema.options import DEFAULTS, Options
 from cobweb.schema.values import is_number, plain
 from cobweb.support.extras import importing
@@ -43,7 +44,7 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -70,7 +71,8 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
         """X under the names that the tree knows. If it has others, its columns go by position."""
         check_is_fitted(self)
         table = self._validated(X, reset=False)
-        if type(table) is list or names_in(table) == self._columns:
+        is_bags = library_of(table) == "cobweb" or self._columns == [SPARSE]
+        if type(table) is list or is_bags or names_in(table) == self._columns:
             return table
         return [dict(zip(self._columns, row, strict=True)) for row in np.asarray(table, object)]
 
@@ -82,6 +84,10 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
         X = in_memory(X) if is_arrow_stream(X) else X
         if _is_rows(X):
             return list(X)
+        if library_of(X) == "scipy":
+            return in_memory(
+                validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
+            )
         if library_of(X) not in (None, "numpy"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
@@ -188,6 +194,8 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
 
     def transform(self, X: Any) -> Table:
         table = self._later_table(X)
+        if library_of(table) == "cobweb":
+            return X.copy()  # what a wide sparse matrix lacks is zero, so it has no holes
         filled = self.tree_.impute(table)
         if library_of(filled) or _is_rows(X):
             return filled
@@ -238,6 +246,8 @@ def _beside(table: Table, name: Any, labels: NDArray[Any]) -> Table:
             import pyarrow as pa
 
             return table.append_column(name, pa.array(labels))
+        case "cobweb":
+            return replace(table, columns=[*table.columns, ObjectCells((name,), labels.tolist())])
         case "numpy":
             all_numbers = {table.dtype.kind, labels.dtype.kind} <= set("iuf")
             exact = all_numbers and np.abs(labels).max() < 2**53

@@ -41,7 +41,13 @@ def blobs():
     return np.random.default_rng(0).normal(size=(300, 4)) + 12 * np.eye(4)[labels], labels
 
 
-@estimator_checks.parametrize_with_checks(ESTIMATORS)
+def unfit_checks(estimator):
+    checks = ["check_estimator_sparse_array", "check_estimator_sparse_matrix"]
+    reason = "the check takes anything with predict_proba for a classifier"
+    return dict.fromkeys(checks, reason) if isinstance(estimator, CobwebClustering) else {}
+
+
+@estimator_checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=unfit_checks)
 @pytest.mark.filterwarnings("ignore::cobweb.CobwebWarning")
 def test_estimator_checks(estimator, check):
     check(estimator)

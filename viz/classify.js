@@ -32,7 +32,9 @@ function believe(concept, row, inherited) {
   const beliefs = row.map((cell, at) =>
     (cell.column.kind === "nominal" ? valueBelief : numberBelief)(concept, cell, inherited[at]),
   );
-  const bits = sum(beliefs.map((belief, at) => row[at].column.weight * belief.bits));
+  const bits = sum(
+    beliefs.map((belief, at) => row[at].column.weight * belief.bits - (belief.lacking ?? 0)),
+  );
   const share = concept.count / (concept.parent ?? concept).count;
   return { concept, beliefs, joint: Math.log2(share) + Math.min(bits, 0) };
 }
@@ -55,10 +57,11 @@ function numberBelief(concept, { column, value }, above) {
     1e-50,
   );
 
-  const gap = (value - column.origin - centre) * column.unit;
+  const gap = (clamp(value, ...column.range) - column.origin - centre) * column.unit;
   const deviation = Math.min((gap * gap) / (spread + 1), maxDeviation);
   const peak = (presence * presence) / (spread + 1) / (2 * Math.PI);
-  return { centre, spread, presence, bits: 0.5 * (Math.log2(peak) - deviation / Math.LN2) };
+  const lacking = (column.absence * (centre + column.origin) * presence) / Math.LN2;
+  return { centre, spread, presence, lacking, bits: 0.5 * (Math.log2(peak) - deviation / Math.LN2) };
 }
 
 /** Sorts siblings, with ties going to the lower id, and gives each its `chance`. */

@@ -39,23 +39,25 @@ function categoryColouring(labels, otherLabel, countsIn, knownRows) {
 }
 
 function numberColouring(column) {
-  const { mean, std } = normalOf(root, column);
+  const { centre, low: lower, high: upper } = normalOf(root, column);
   const means = concepts
     .map((concept) => normalOf(concept, column))
     .filter((normal) => normal.known);
-  const low = Math.max(mean - 1.5 * std, Math.min(...means.map((normal) => normal.mean)));
-  const high = Math.min(mean + 1.5 * std, Math.max(...means.map((normal) => normal.mean)));
+  const centres = means.map((normal) => normal.centre);
+  const low = Math.max(centre - 1.5 * (centre - lower), Math.min(...centres));
+  const high = Math.min(centre + 1.5 * (upper - centre), Math.max(...centres));
+  const middle = normalOf(root, column).isUneven ? "median" : "average";
   const blank = { paint: BLANK, label: "(blank)", share: 1 };
   function bands(concept) {
     const normal = normalOf(concept, column);
     if (!normal.known) return [blank];
-    const along = high > low ? clamp((normal.mean - low) / (high - low), 0, 1) : 0.5;
+    const along = high > low ? clamp((normal.centre - low) / (high - low), 0, 1) : 0.5;
     const colour = `color-mix(in oklch, var(--high) ${cssPercent(along)}, var(--low))`;
-    return [{ paint: { colour }, label: `average ${numberText(column, normal.mean)}`, share: 1 }];
+    return [{ paint: { colour }, label: `${middle} ${numberText(column, normal.centre)}`, share: 1 }];
   }
   const end = (number) => isolated(numberText(column, number));
   const legend = () => [
-    element("span", {}, "Average: ", end(low), element("span.ramp"), end(high)),
+    element("span", {}, middle === "median" ? "Median: " : "Average: ", end(low), element("span.ramp"), end(high)),
     means.length < concepts.length && legendEntry(blank),
   ];
   return { bands, legend };
@@ -73,6 +75,11 @@ function colouringBy(column) {
     );
   }
   if (column.kind !== "nominal") return numberColouring(column);
+  if (column.isSeveral) {
+    const entries = (c) => sum([...countsOf(c, column).values()]) || 1;
+    const scaled = (c) => [...countsOf(c, column)].map(([at, n]) => [at, (n * knownIn(c, column)) / entries(c)]);
+    return categoryColouring(column.values, "other values", scaled, (c) => knownIn(c, column));
+  }
   return categoryColouring(
     column.values,
     "other values",
@@ -100,11 +107,11 @@ function startColours() {
   fill(
     select,
     new Option("Group"),
-    columns.map((column) => new Option(column.name)),
+    shownColumns.map((column) => new Option(column.name)),
   );
-  select.onchange = () => update({ colourBy: columns[select.selectedIndex - 1] ?? null });
+  select.onchange = () => update({ colourBy: shownColumns[select.selectedIndex - 1] ?? null });
   watch(["colourBy"], () => {
-    select.selectedIndex = (state.colourBy?.index ?? -1) + 1;
+    select.selectedIndex = shownColumns.indexOf(state.colourBy) + 1;
     const subject = state.colourBy ? isolated(state.colourBy.name) : "the groups in each box";
     fill(byId("colour-meaning"), "Colour shows ", subject, ".");
   });

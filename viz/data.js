@@ -4,6 +4,7 @@
 const data = JSON.parse(byId("data").textContent);
 const { columns, groups, concepts } = data;
 const root = concepts[0];
+const shownColumns = columns.filter((column) => column.isShown);
 
 const clamp = (number, least, most) => Math.min(Math.max(number, least), most);
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
@@ -58,7 +59,16 @@ const countOf = (rows, column, place) => countsOf(rows, column).get(place) ?? 0;
 const shareOf = (rows, column, place) => countOf(rows, column, place) / rows.count;
 const blankShare = (rows, column) => 1 - knownIn(rows, column) / rows.count;
 
+/** `centre`, `low` and `high` are the quartiles of an uneven column, and else the mean ± std. */
 function normalOf(rows, column) {
-  const [known, mean, squares] = rows.cells[column.index];
-  return { known, mean: mean + column.origin, std: Math.sqrt(squares / Math.max(known, 1)) };
+  const [known, mean, squares, ...quartiles] = rows.cells[column.index];
+  const std = Math.sqrt(squares / Math.max(known, 1));
+  const [low, centre, high] = quartiles.length
+    ? quartiles
+    : [-std, 0, std].map((step) => mean + column.origin + step);
+  return { known, mean: mean + column.origin, std, low, centre, high, isUneven: quartiles.length > 0 };
 }
+
+/** The column as the tree compares it: for a skewed number, its twin in an even shape. */
+const evened = (column) =>
+  columns.find((other) => other.shape && other.source === column.index) ?? column;

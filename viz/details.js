@@ -12,10 +12,15 @@ function distinctiveness(rows, reference, column) {
     // Rare values are pooled, or a column of names would seem to set any rows apart.
     const commonest = ranked([...countsOf(rows, column)], ([, count]) => count);
     const places = commonest.slice(0, COMPARED_VALUES).map(([place]) => place);
+    if (column.isSeveral) {
+      const has = (place) => both((some) => shareOf(some, column, place));
+      const lacks = (place) => both((some) => 1 - shareOf(some, column, place));
+      return Math.max(0, ...places.map((place) => 1 - has(place) - lacks(place)));
+    }
     overlap += sum(places.map((place) => both((some) => shareOf(some, column, place))));
     return 1 - overlap - both((some) => shareBeyond(some, column, places));
   }
-  const [ours, theirs] = [normalOf(rows, column), normalOf(reference, column)];
+  const [ours, theirs] = [rows, reference].map((some) => normalOf(some, evened(column)));
   // Without a floor, any number would be wholly distinctive of a single row.
   const std = Math.max(ours.std, theirs.std / 2);
   const variances = std ** 2 + theirs.std ** 2;
@@ -26,6 +31,7 @@ function distinctiveness(rows, reference, column) {
 
 /** The share of rows with a value other than those at these places. */
 function shareBeyond(rows, column, places) {
+  if (column.isSeveral) return 0;
   return (
     (knownIn(rows, column) - sum(places.map((place) => countOf(rows, column, place)))) / rows.count
   );
@@ -63,20 +69,20 @@ function valueRows(rows, reference, column) {
   ];
 }
 
-/** Each mean as a tick, on a bar one standard deviation to either side. */
+/** Each centre as a tick, on a bar that spans the usual values. */
 function rangeRows(rows, reference, column) {
   const normals = [rows, reference].filter(Boolean).map((some) => normalOf(some, column));
   const known = normals.filter((normal) => normal.known);
-  const low = Math.min(...known.map(({ mean, std }) => mean - 2 * std));
-  const high = Math.max(...known.map(({ mean, std }) => mean + 2 * std));
+  const low = Math.min(...known.map(({ low, centre }) => 2 * low - centre));
+  const high = Math.max(...known.map(({ high, centre }) => 2 * high - centre));
   const along = (number) => (high > low ? 0.02 + (0.96 * (number - low)) / (high - low) : 0.5);
   return normals.map((normal, at) => {
-    const [from, to] = [along(normal.mean - normal.std), along(normal.mean + normal.std)];
+    const [from, to] = [along(normal.low), along(normal.high)];
     const marks = normal.known && [
       element(`span.bar.${at ? "other" : "own"}`, {
         style: { left: cssPercent(from), width: cssPercent(to - from) },
       }),
-      element("span.mean", { style: { left: cssPercent(along(normal.mean)) } }),
+      element("span.mean", { style: { left: cssPercent(along(normal.centre)) } }),
     ];
     return element(
       "div.range-row",
@@ -95,7 +101,7 @@ function distribution(rows, reference, column) {
       "h4",
       {},
       isolated(column.name),
-      !column.weight && element("span.note", {}, " · not used for grouping"),
+      column.isCarried && element("span.note", {}, " · not used for grouping"),
     ),
     (column.kind === "nominal" ? valueRows : rangeRows)(rows, reference, column),
     shareRow("(blank)", rows, reference, (some) => blankShare(some, column)),
@@ -104,7 +110,7 @@ function distribution(rows, reference, column) {
 
 function colourKey(reference) {
   const mark = (colour) => swatch({ colour: `var(--${colour})` });
-  const hasNumbers = columns.some((column) => column.kind !== "nominal");
+  const hasNumbers = shownColumns.some((column) => column.kind !== "nominal");
   return element(
     "p.note.key",
     {},
@@ -116,7 +122,7 @@ function colourKey(reference) {
     ],
     hasNumbers && [
       reference && element("br"),
-      "Numbers show the average ± the standard deviation.",
+      "Numbers show the average ± the standard deviation, or the median and the middle half.",
     ],
   );
 }
@@ -125,8 +131,8 @@ function drawDistributions(most = SHOWN_COLUMNS) {
   const rows = state.chosen;
   const reference = rows === root ? null : (state.compareWith === "parent" && rows.parent) || root;
   const order = reference
-    ? ranked(columns, (column) => distinctiveness(rows, reference, column))
-    : columns;
+    ? ranked(shownColumns, (column) => distinctiveness(rows, reference, column))
+    : shownColumns;
   const more = () => drawDistributions(Infinity);
   byId("comparing").hidden = !reference;
   byId("compare-with").disabled = !rows.parent;

@@ -23,7 +23,7 @@ function startTabs() {
 }
 
 function summaryText() {
-  const used = counted(columns.filter((column) => column.weight > 0).length, "column");
+  const used = counted(columns.filter((column) => column.isTyped).length, "column");
   const rows = counted(root.count, "row");
   return groups.length > 1
     ? `${rows} fall into ${groups.length} groups of similar rows, going by ${used}. Click a group to see what sets it apart.`

@@ -51,7 +51,7 @@ function numberMatches(words, column) {
 /** Whatever fits every word of the query, exact matches first. */
 function matchesFor(query) {
   const words = wordsOf(query);
-  const found = columns.flatMap((column) => {
+  const found = shownColumns.flatMap((column) => {
     column.searchable ??= (column.values ?? column.levels).map(searchable);
     return (column.kind === "nominal" ? valueMatches : numberMatches)(words, column);
   });
@@ -130,8 +130,8 @@ function nearMatch(column, target, typed) {
 }
 
 function extremesMatch(column) {
-  const overall = normalOf(root, column).mean;
-  const mean = (concept) => normalOf(concept, column).mean;
+  const overall = normalOf(root, column).centre;
+  const mean = (concept) => normalOf(concept, column).centre;
   return [
     [1, "highest"],
     [-1, "lowest"],
@@ -184,7 +184,7 @@ function drawMatches() {
 }
 
 function startSearch() {
-  const example = columns.find((column) => column.values?.length)?.values[0];
+  const example = shownColumns.find((column) => column.values?.length)?.values[0];
   byId("query").placeholder = example
     ? `A column or a value, such as ${example}`
     : "A column's name";

@@ -1,7 +1,9 @@
 // The form for trying a row. A field has a `column`, an `input`, `read()` and `write(value)`;
-// `read` gives a value for `classify`, null for a blank, or NaN for text it cannot use.
+// `read` gives a value for `cellsFor`, null for a blank, or NaN for text it cannot use. A field for
+// times also has `local()`.
 
 const MOST_OPTIONS = 50;
+const EXAMPLE_VALUES = 4;
 const UNSEEN = -1;
 const LARGEST_NUMBER = 1e140;
 
@@ -52,6 +54,28 @@ function textField(column) {
   };
 }
 
+/** For a set or a text. Values that no row has tell nothing. */
+function severalField(column) {
+  const { separators } = column;
+  const input = element("input", { dir: "auto", autocomplete: "off", placeholder: separators ? "values" : "words" });
+  function read() {
+    const text = input.value.trim();
+    const mark = separators && ([...separators].find((each) => text.includes(each)) ?? separators[0]);
+    const typed = mark ? text.split(mark) : text.toLowerCase().split(/[^\p{L}\p{N}_]+/u);
+    const places = new Set(typed.map((value) => column.values.indexOf(value.trim())));
+    return text ? [...places].filter((place) => place !== UNSEEN) : null;
+  }
+  const spelled = (places) => places.map((place) => column.values[place]).join(separators?.[0] ?? " ");
+  return { column, input, read, write: (places) => (input.value = spelled(places ?? [])) };
+}
+
+function clockField(column) {
+  const input = element("input", { type: "time" });
+  const local = () => input.valueAsNumber / 1000;
+  const write = (place) => (input.value = column.values[place] ?? "");
+  return { column, input, read: () => (input.value ? [] : null), local, write };
+}
+
 function parseNumber(text) {
   const number = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text) ? Number(text) : NaN;
   return Math.abs(number) <= LARGEST_NUMBER ? number : NaN;
@@ -77,12 +101,13 @@ function realNumberNear(column, target) {
 /** As a person would type it: no padding, and none of the noise left by adding the origin. */
 function typedText(column, number) {
   if (column.kind === "date") return numberText(column, number);
+  if (column.isFlag) return String(Math.round(number));
   const noise = 1e-13 * (Math.abs(column.origin) + normalOf(root, column).std);
   return Math.abs(number) <= noise ? "0" : String(Number(number.toPrecision(10)));
 }
 
 function hintFor(column) {
-  const { mean } = normalOf(root, column);
+  const { centre: mean } = normalOf(root, column);
   const real = realNumberNear(column, mean);
   return real === undefined
     ? `average ${numberText(column, mean)}`
@@ -101,11 +126,14 @@ function numberField(column) {
     column,
     input,
     read,
+    local: () => parseDate(input.value.trim().replace(/(?<=:\d\d)(Z|[-+]\d\d:\d\d)$/, "")),
     write: (value) => (input.value = value === null ? "" : textNear(value)),
   };
 }
 
 function fieldFor(column) {
+  if (column.isSeveral) return severalField(column);
+  if (column.isClock) return clockField(column);
   if (column.kind === "ordinal") return choiceField(column, column.levels, []);
   if (column.kind !== "nominal") return numberField(column);
   const few = column.values.length <= MOST_OPTIONS && !column.unlisted;
@@ -115,7 +143,11 @@ function fieldFor(column) {
 /** The commonest value or the mean. */
 function usualValue(rows, column) {
   if (!knownIn(rows, column)) return null;
-  if (column.kind !== "nominal") return normalOf(rows, column).mean;
+  if (column.kind !== "nominal") return normalOf(rows, column).centre;
+  if (column.isSeveral) {
+    const commonest = ranked([...countsOf(rows, column)], ([, count]) => count);
+    return commonest.slice(0, EXAMPLE_VALUES).map(([place]) => place);
+  }
   return ranked([...countsOf(rows, column)], ([, count]) => count)[0]?.[0] ?? null;
 }
 
@@ -124,7 +156,7 @@ function remarkOn({ column, input }, value) {
   if (Number.isNaN(value)) {
     return note(
       quoted,
-      `is left out. Write it like ${numberText(column, normalOf(root, column).mean)}.`,
+      `is left out. Write it like ${column.isFlag ? 1 : numberText(column, normalOf(root, column).centre)}.`,
     );
   }
   if (column.kind !== "nominal" || value !== UNSEEN || !input.list) return null;
@@ -143,14 +175,14 @@ function tryRow(fields) {
     byId("remarks"),
     fields.map((field, at) => remarkOn(field, values[at])),
   );
-  const row = fields
-    .map(({ column }, at) => ({ column, value: values[at] }))
-    .filter(({ value }) => Number.isFinite(value));
+  const row = fields.flatMap(({ column, local }, at) =>
+    values[at] === null ? [] : cellsFor(column, { value: values[at], local: local?.() }),
+  );
   update(row.length ? { levels: classify(row), zoom: root } : { levels: null });
 }
 
 function startTrial() {
-  const fields = columns.filter((column) => column.weight > 0).map(fieldFor);
+  const fields = columns.filter((column) => column.isTyped).map(fieldFor);
   fill(
     byId("fields"),
     fields.map(({ column, input, suggestions }) =>

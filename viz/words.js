@@ -1,4 +1,4 @@
-// Numbers, shares and dates in words, as cobweb/text.py and cobweb/description.py put them.
+// Numbers, shares and dates in words, as cobweb/support/text.py and schema/kinds/ put them.
 
 const DAY = 86400;
 const SPANS = [
@@ -36,8 +36,11 @@ function rounded(number, resolution) {
 
 /** A number, date or level in its column's own terms. */
 function numberText(column, number) {
-  const { std } = normalOf(root, column);
-  if (column.kind === "numeric") return rounded(number, std);
+  const overall = normalOf(root, column);
+  const std = (overall.isUneven && overall.high - overall.low) || overall.std;
+  if (column.isFlag) return percent(clamp(Number(number.toFixed(9)), 0, 1));
+  if (column.kind === "numeric")
+    return rounded(number, overall.isUneven ? Math.min(std, Math.abs(number)) : std);
   if (column.kind === "ordinal")
     return column.levels[clamp(Math.round(number), 0, column.levels.length - 1)];
   const iso = (seconds) => new Date(1000 * seconds).toISOString().replace("T", " ");
@@ -46,10 +49,11 @@ function numberText(column, number) {
     : iso(number).slice(0, std >= 600 ? 16 : 19);
 }
 
-function spreadText(column, { known, mean, std }) {
+function spreadText(column, { known, std, low, high, isUneven, ...normal }) {
   if (!known) return "always blank";
-  const centre = numberText(column, mean);
-  if (std === 0) return centre;
+  const centre = numberText(column, normal.centre);
+  if (std === 0 || column.isFlag) return centre;
+  if (isUneven) return `median ${centre}, usually ${numberText(column, low)} to ${numberText(column, high)}`;
   if (column.kind === "numeric") return `${centre} ± ${numberText(column, std)}`;
   if (column.kind === "ordinal") return `${centre} ± ${std.toFixed(1)} levels`;
   const [span, unit] = SPANS.find(([length]) => std >= 2 * length) ?? SPANS.at(-1);

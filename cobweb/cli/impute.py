@@ -8,6 +8,7 @@ from cobweb.cli.guards import check_paths, writing
 from cobweb.cli.learning import learn_file
 from cobweb.cli.models import load_tree
 from cobweb.cli.options import TreeOptions
+from cobweb.cli.ranges import Beyond
 from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
@@ -29,6 +30,7 @@ def run(
     with open_for(tree, file, reading, given) as source:
         if model is None:
             learn_file(tree, source)
+        beyond = Beyond(tree._model)
         with (
             writing(out),
             write_table(out, source, guard) as writer,
@@ -36,7 +38,7 @@ def run(
         ):
             for chunk in chunks:
                 with chunk.naming_lines():
-                    fills = fills_for(tree._model, chunk.frame)
+                    fills = fills_for(tree._model, chunk.frame, beyond.add)
                 writer.write(chunk, fills=fills)
                 filled.update({fill.path[0]: len(fill.rows) for fill in fills})
                 unfilled.update(count_holes(tree._model.schema, chunk.frame))
@@ -46,6 +48,7 @@ def run(
         why = f"--carry {column!r} fills an identifier too" if is_key else "none of it was learned"
         terminal.notice(f"column {column!r} keeps its {counted(holes, 'hole')}: {why}")
     _tell_of_words(source)
+    beyond.tell()
     where = ", ".join(f"{filled[name]:,} in {name}" for name in source.columns if name in filled)
     summary = f"Filled {counted(filled.total(), 'hole')}{': ' * bool(where)}{where}."
     terminal.say(summary, aside=out == "-")

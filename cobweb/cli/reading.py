@@ -29,7 +29,7 @@ def open_for(
     """Open a table as this tree reads it, with what this run's options say of its columns."""
     schema, options = tree._model.schema, Options(**given)
     with open_table(
-        path, reading, schema, named=options.named(), follow_until=follow_until
+        path, reading, schema, named=options.named(), bags=options.sets, follow_until=follow_until
     ) as source:
         schema.declare(options)
         source.origin.as_written = frozenset(schema.match(options.numeric).values())
@@ -73,6 +73,9 @@ def tell_how_read(
         notes = source.origin.notes.get(name)
         if name in schema.left_out:
             identifiers.append(f"{column}, because {schema.left_out[name]}")
+        elif role == "parts":
+            fields = [each for each, parent in schema.parents.items() if parent == name]
+            listed[role].append(f"{column} ({counted(len(fields), 'column')} sum them up)")
         elif role == "ignored":
             listed[
                 "empty"
@@ -80,13 +83,19 @@ def tell_how_read(
                 else role
             ].append(str(column))
         else:
-            details = ", ".join(((notes and notes.kind) or schema[name].kind).details())
+            details = ", ".join(schema.details(name, notes.kind if notes else None))
             listed[role].append(f"{column} ({details})" if details else str(column))
+    inner = (
+        name
+        for name in schema.left_out
+        if str(name).partition(".")[0] in names and name not in names
+    )
+    identifiers += [f"{name}, because {schema.left_out[name]}" for name in inner]
     rows = "" if source.rows is None else f"{counted(source.rows, 'row')} and "
     size = f"{rows}{counted(len(source.columns), 'column')}"
     terminal.say(f"Read {size} from {source.name}.", aside=True, whole=True)
     headings = {name: kind.heading for name, kind in kinds().items()}
-    headings |= {"carried": "carried", "empty": "empty", "ignored": "left out"}
+    headings |= {"parts": "parts", "carried": "carried", "empty": "empty", "ignored": "left out"}
     lines = [(heading, listed[role]) for role, heading in headings.items() if role in listed]
     lines += [(headings["ignored"], [text]) for text in identifiers]
     if identifiers and can_keep:

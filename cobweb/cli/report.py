@@ -68,6 +68,8 @@ class Report:
             say()
         if any(group.features for group in self.clustering.groups):
             say("Figures are the group's mean ± spread, or its share; overall is for all rows.")
+        if any("usually" in f.text for g in self.clustering.groups for f in g.features[:_FEATURES]):
+            say("A skewed column has its median instead, and the range of its middle half.")
         if explanation := self.clustering.explain_k():
             say(explanation)
             say("Give -k to choose the number of groups yourself.")
@@ -100,11 +102,12 @@ class Report:
 
     def _makeup(self, group: Group) -> Iterator[tuple[str, dict[str, int] | str]]:
         """For each carried column, the counts of its values or else its mean in words."""
-        for feature in self.tree._model.schema.features:
+        schema = self.tree._model.schema
+        for feature in (feature for column in schema.columns for feature in column.stated):
             name, summary = str(feature.name), group._profile.summary(feature)
             if feature.column == self.census.label and not feature.label:
                 yield name, dict(self.census.classes[group.number].most_common())
-            elif feature.weight == 0:
+            elif schema[feature.column].weight == 0:
                 is_shown = summary.known or feature.kind.is_counted
                 yield name, feature.kind.makeup(summary) if is_shown else "unknown"
 

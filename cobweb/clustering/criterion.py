@@ -24,6 +24,7 @@ class Criterion:
     slot_feature: Ints
     slot_counts: Floats  # over all rows
     feature_weight: Floats
+    set_size: Floats  # by feature: the mean number of values in a cell, or 0 if it holds just one
     moments: Floats  # over all rows
     number_weight: Floats
     precision: Floats
@@ -33,11 +34,17 @@ class Criterion:
         hierarchy, slots = model.hierarchy, len(model.schema.slot_value)
         root = hierarchy.summaries(np.array([ROOT]))
         weights = np.array([feature.weight for feature in model.schema.features] or [0.0])
-        heaviest = weights.max() or 1.0
+        heaviest, set_size = weights.max() or 1.0, np.zeros(len(weights))
+        for values, size in (
+            c.features for c in model.schema.columns if c.features[0].kind.is_several
+        ):
+            mean = root.moments[0, MEAN, size.position] + hierarchy.origins[size.position]
+            set_size[values.index] = max(mean, 1)
         return cls(
             slot_feature=np.maximum(hierarchy.slot_features(np.arange(slots)), 0),
             slot_counts=sums(root.slots, root.counts, slots),
             feature_weight=weights / heaviest,
+            set_size=set_size,
             moments=root.moments[0],
             number_weight=hierarchy.number_weights / heaviest,
             precision=hierarchy.precisions,
@@ -71,9 +78,11 @@ class Criterion:
         # A group that never saw a column expects there what all rows have.
         counts = np.where(known[owner] > 0, totals.counts, self.slot_counts[:, None])
         shares = counts / np.maximum(self.by_column(counts), 1)[owner]
-        presence = known / sizes
-        per_known = 1 + self.by_column(shares**2) + 1 - 2 * presence
-        by_slot = self.feature_weight[owner, None] * (per_known[owner] - 2 * shares)
+        # A set's values are compared by their mix, so that a long text can be like a short one.
+        is_set, scale = self.set_size[:, None] > 0, np.maximum(self.set_size[:, None], 1)
+        presence = known / sizes * ~is_set
+        per_known = 1 / scale + self.by_column(shares**2) + ~is_set - 2 * presence
+        by_slot = (self.feature_weight[:, None] * scale)[owner] * (per_known[owner] - 2 * shares)
 
         number_presence = totals.moments[:, KNOWN].T / sizes
         moments = np.where(totals.moments[:, :1] > 0, totals.moments, self.moments).transpose(
@@ -95,7 +104,8 @@ class Criterion:
 
     def entropy(self, totals: Totals) -> float:
         """What the information form of utility finds left to say about the rows, in nats."""
-        shares = np.maximum(totals.counts, 1) / np.maximum(totals.sizes, 1)
+        among = np.where(self.set_size[:, None] > 0, self.by_column(totals.counts), totals.sizes)
+        shares = np.maximum(totals.counts, 1) / np.maximum(among, 1)[self.slot_feature]
         nominal = self.feature_weight[self.slot_feature] @ (totals.counts * np.log(shares))
         known = totals.moments[:, KNOWN]
         spread = totals.moments[:, M2] / np.maximum(known, 1) * self.precision / _ENTROPY_FLOOR

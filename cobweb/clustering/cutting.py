@@ -18,6 +18,7 @@ from cobweb.support.checks import whole
 from cobweb.support.limits import MAX_CONCEPTS
 from cobweb.support.text import counted
 from cobweb.views.description import Describer
+from cobweb.views.numbers import quartiles_of
 from cobweb.views.profile import Profile
 
 LEAF_ROUNDS = 10
@@ -59,26 +60,31 @@ def _clustering(
 ) -> Clustering:
     hierarchy, schema = model.hierarchy, model.schema.copy()
     origins, sizes = hierarchy.origins, partition.totals.sizes
-    describer = Describer(Profile.among(schema, origins, hierarchy.summaries(np.array([ROOT])), 0))
+
+    def profile(summaries: Summaries, place: int, members: Ints) -> Profile:
+        return Profile.among(schema, origins, summaries, place, quartiles_of(model, members))
+
+    describer = Describer(profile(hierarchy.summaries(np.array([ROOT])), 0, leaves))
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     summaries = _as_summaries(partition.totals)
     concepts, concept_labels = _whole_concepts(hierarchy, leaves, partition.labels)
     groups = []
     for number, label in enumerate(order):
         members = np.flatnonzero(partition.labels == label)
-        typical = hierarchy.summaries(leaves[members[[partition.losses[members].argmin()]]])
+        typical = leaves[members[[partition.losses[members].argmin()]]]
         groups.append(
             Group(
                 number,
                 describer,
-                Profile.among(schema, origins, summaries, label),
-                Profile.among(schema, origins, typical, 0),
+                profile(summaries, label, leaves[members]),
+                profile(hierarchy.summaries(typical), 0, typical),
                 concepts[concept_labels == label],
             )
         )
     sharpness = criterion.cells / max(4 * partition.loss, criterion.cells / 50, 1e-9)
     centres = partition.centres._replace(base=np.where(sizes > 0, partition.centres.base, np.inf))
-    return Clustering(groups, Predictor(schema, origins, centres, order, sharpness), scores)
+    predictor = Predictor(schema, origins, centres, order, sharpness, hierarchy.bounds)
+    return Clustering(groups, predictor, scores)
 
 
 def _as_summaries(totals: Totals) -> Summaries:

@@ -95,6 +95,7 @@ class Predictor:
     centres: Centres
     order: Ints  # each group's place in the centres
     sharpness: float  # nats of log probability for each unit of loss
+    bounds: Floats  # [lowest | highest, position]: a number beyond them counts as the nearer
 
     def encode(self, table: Table) -> Rows:
         carried = [column.name for column in self.schema.columns if column.weight == 0]
@@ -102,10 +103,12 @@ class Predictor:
 
     def judge(self, rows: Rows) -> tuple[Ints, Floats]:
         """Each row's best group, and [row, group]: log2 of their joint probability."""
+        rows = rows._replace(numbers=rows.numbers.clip(*self.bounds[:, : rows.numbers.shape[1]]))
         losses = losses_of(summaries_of_rows(rows, self.origins), self.centres)
         numbers = np.zeros(losses.shape[1], np.int64)
         numbers[self.order] = np.arange(len(self.order))
-        bits = np.clip(losses[:, self.order], 0, 1e290) * self.sharpness / math.log(2)
+        least = np.minimum(losses.min(axis=1, keepdims=True), 0)  # a set can gain a little
+        bits = np.minimum(losses[:, self.order] - least, 1e290) * self.sharpness / math.log(2)
         return numbers[losses.argmin(axis=1)], -bits - math.log2(len(self.order))
 
     def probabilities(self, rows: Rows) -> Floats:

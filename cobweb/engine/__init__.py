@@ -12,6 +12,7 @@ parallel   using every core
 
 from cobweb.engine.hierarchy import Hierarchy
 from cobweb.kernel.layout import (
+    FIRST_REVIEW,
     HOLE,
     KNOWN,
     M2,
@@ -26,6 +27,7 @@ from cobweb.kernel.layout import (
 )
 
 __all__ = [
+    "FIRST_REVIEW",
     "HOLE",
     "KNOWN",
     "M2",

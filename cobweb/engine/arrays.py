@@ -39,6 +39,12 @@ def take(rows: Rows, selection: slice | Ints) -> Rows:
     return Rows(starts, rows.slots[cells].astype(np.int32), rows.numbers[selection])
 
 
+def after(rows: Rows, done: int) -> Rows:
+    """All but the first rows, with no copy of their cells."""
+    start = rows.starts[done]
+    return Rows(rows.starts[done:] - start, rows.slots[start:], rows.numbers[done:])
+
+
 def picked(summaries: Summaries, selection: slice | Ints) -> Summaries:
     starts, cells = gathered(summaries.starts, selection)
     sizes, _, slots, counts, moments = summaries
@@ -122,3 +128,16 @@ def variances_of(rows: Rows) -> Floats:
         if len(known := numbers[~np.isnan(numbers)]):
             variances[position] = np.var(known - known[0])
     return variances
+
+
+def ranges_of(rows: Rows) -> Floats:
+    """[lowest | highest, numeric feature]; 0 where no row has a number."""
+    return np.nan_to_num([pick.reduce(rows.numbers, axis=0) for pick in (np.fmin, np.fmax)])
+
+
+def evenly(length: int, most: int) -> Ints:
+    """At most this many places, evenly spread, and the same when counted from the other end."""
+    if length <= most:
+        return np.arange(length)
+    half = ((np.arange(most // 2) + 0.5) * length / (most // 2 * 2)).astype(np.int64)
+    return np.concatenate([half, length - 1 - half[::-1]])

@@ -6,11 +6,17 @@ from contextlib import contextmanager
 import numpy as np
 
 from cobweb.engine import storage
+from cobweb.engine.arrays import pooled_moments
 from cobweb.engine.outline import Outline
 from cobweb.engine.reading import Readable
 from cobweb.kernel import balance, concepts, fold, learn, refine, room, summaries
 from cobweb.kernel.layout import (
+    DUE,
+    FIRST_REVIEW,
+    HIGHEST,
     KNOWN,
+    LOWEST,
+    M2,
     MEAN,
     NONE,
     ORIGIN,
@@ -44,9 +50,54 @@ class Hierarchy(Readable):
         """Add slots after the `known` ones, for rows of about this many cells."""
         self.store = storage.with_slots(self.store, known, features, weights, cells)
 
-    def weigh_numbers(self, weights: list[float]) -> None:
-        """Have a numeric feature for each of these weights."""
+    def weigh_numbers(self, weights: list[float], are_reviewed: list[bool]) -> None:
+        """Have a numeric feature for each of these weights. The flags are for the new ones."""
         self.store = storage.with_numbers(self.store, weights)
+        new = slice(len(weights) - len(are_reviewed), len(weights))
+        self.store.scales[DUE, new] = np.where(are_reviewed, FIRST_REVIEW, np.inf)
+
+    def weigh_slots(self, slots: list[int], weight: float) -> None:
+        self.store.slot_weight[slots] = weight
+        if self.rows:
+            summaries.measure_again(self.store, self.preorder())
+
+    def awaiting_review(self) -> Ints:
+        """The positions that `learn_rows` stopped for."""
+        return np.flatnonzero(self.store.scales[DUE] == 0)
+
+    def put_off_reviews(self, positions: list[int], known: Floats, is_soon: Floats) -> None:
+        """Until the known cells have about doubled or, if soon, have grown by a quarter."""
+        steps = np.where(is_soon, 1 / 3, np.where(known < 16 * FIRST_REVIEW, 1, 2))
+        doublings = np.log2(np.maximum(known + 1, FIRST_REVIEW) / FIRST_REVIEW)
+        dues = FIRST_REVIEW * 2 ** (np.ceil(doublings / steps) * steps)
+        self.store.scales[DUE, positions] = np.round(dues)
+        self.store.state["reviewed_at"] = self.rows
+
+    def stretch_ranges(self, positions: Ints, ranges: Floats) -> None:
+        """Before summaries with these [lowest | highest, position] are learned."""
+        scales, is_new = self.store.scales, self.store.moments[ROOT, KNOWN, positions] == 0
+        for row, pick, theirs in zip((LOWEST, HIGHEST), (np.fmin, np.fmax), ranges, strict=True):
+            scales[row, positions] = np.where(is_new, theirs, pick(scales[row, positions], theirs))
+
+    def rewrite_numbers(
+        self, positions: list[int], leaves: Ints, moments: Floats, ranges: Floats
+    ) -> None:
+        """Give the leaves other moments at these positions, and every other concept their sums."""
+        held, order = self.store.moments, self.preorder()[1:]
+        places = (np.arange(3)[:, None], positions)
+        held[leaves[:, None, None], *places] = moments
+        parents = self.parents(order)
+        by_height = np.argsort(self.heights(parents), kind="stable")
+        for level in np.split(
+            by_height, np.flatnonzero(np.diff(self.heights(parents)[by_height])) + 1
+        ):
+            inner, labels = np.unique(parents[level], return_inverse=True)
+            below = held[order[level, None, None], *places]
+            held[inner[:, None, None], *places] = pooled_moments(below, labels, len(inner))
+        self.store.scales[np.ix_([ORIGIN, LOWEST, HIGHEST], positions)] = 0 * ranges[0], *ranges
+        variances, overall = self.variances, held[ROOT][:, positions]
+        variances[positions] = overall[M2] / np.maximum(overall[KNOWN], 1)
+        self.set_variances(variances)
 
     def align_origins(self, positions: Ints, their_origins: Floats) -> Floats:
         """Settle these numbers' origins, and return what to add to means measured from theirs."""
@@ -84,11 +135,22 @@ class Hierarchy(Readable):
             self._reserve(first, first // 3, first * slots // rows)
 
     def learn_rows(self, rows: Rows, cells: int) -> Ints:
-        """Learn rows of at most this many slots, and return their leaves' ids."""
+        """Learn rows of at most this many slots, and return their leaves' ids.
+
+        This stops short if some columns are `awaiting_review`.
+        """
         ids = np.empty(len(rows.numbers), np.int64)
 
         def step(start: int) -> int:
+            nonlocal ids
             done = learn.learn_rows(self.store, self.work, rows, ids, start)
+            if (
+                done < len(ids)
+                and len(self) <= self.cap
+                and self.store.state["reviewed_at"][0] == NONE
+            ):
+                ids = ids[:done]
+                return len(rows.numbers)
             if done > start and len(self) > self.cap:
                 self._tidy(keep_top=False)  # which may fold away the latest row's leaf
                 ids[done - 1] = self.store.concepts["id"][self.store.state[0]["last_leaf"]]
@@ -120,8 +182,8 @@ class Hierarchy(Readable):
 
     def restore(self, outline: Outline) -> None:
         """Build an empty hierarchy from a valid outline."""
-        ids, parents, saved, origins, variances, next_id = outline
-        self.store.scales[ORIGIN, : len(origins)] = origins
+        ids, parents, saved, origins, variances, ranges, dues, next_id = outline
+        self.store.scales[[ORIGIN, LOWEST, HIGHEST, DUE], : len(origins)] = origins, *ranges, dues
         self.set_variances(variances)
         inner = len(np.unique(parents[1:]))
         spare = 2 * room.table_cost(len(self.store.slot_weight))

@@ -19,7 +19,19 @@ class Outline(NamedTuple):
     summaries: Summaries  # with counts for leaves only
     origins: Floats
     variances: Floats
+    ranges: Floats  # [lowest | highest, numeric feature]
+    dues: Floats
     next_id: int
+
+    def with_numbers(self, positions: list[int]) -> "Outline":
+        """With only these numeric features."""
+        return self._replace(
+            summaries=self.summaries._replace(moments=self.summaries.moments.take(positions, 2)),
+            origins=self.origins[positions],
+            variances=self.variances[positions],
+            ranges=self.ranges[:, positions],
+            dues=self.dues[positions],
+        )
 
 
 def outline_of(hierarchy: Readable, numbers: int) -> Outline:
@@ -37,6 +49,8 @@ def outline_of(hierarchy: Readable, numbers: int) -> Outline:
         summaries=Summaries(nodes["count"][order], starts, leaves.slots, leaves.counts, moments),
         origins=hierarchy.origins[:numbers],
         variances=hierarchy.variances[:numbers],
+        ranges=hierarchy.ranges[:, :numbers],
+        dues=hierarchy.dues[:numbers],
         next_id=hierarchy.next_id,
     )
 

@@ -9,7 +9,7 @@ from cobweb.engine.arrays import longest
 from cobweb.engine.parallel import for_each_block
 from cobweb.engine.reading import Readable
 from cobweb.kernel import classify, mixture
-from cobweb.kernel.layout import MEAN, NONE, ROOT, Floats, Ints, Records, Rows
+from cobweb.kernel.layout import HIGHEST, LOWEST, MEAN, NONE, ROOT, Floats, Ints, Records, Rows
 from cobweb.kernel.likelihood import LEAST_CHANCE, MAX_SQUARED_DEVIATION, Evidence, new_beliefs
 from cobweb.kernel.probe import new_probe
 
@@ -45,12 +45,16 @@ class Path(NamedTuple):
         return [(level["id"].tolist(), level["joint"].tolist()) for level in levels]
 
 
-class Queries:
-    """Asks one tree. `features` gives each feature's weight and its number of values."""
+class FeatureTerms(NamedTuple):
+    weight: float
+    values: int
+    size_position: int  # of the number of values in a cell, if it can have several; else -1
 
-    def __init__(
-        self, hierarchy: Readable, features: Callable[[], list[tuple[float, int]]]
-    ) -> None:
+
+class Queries:
+    """Asks one tree."""
+
+    def __init__(self, hierarchy: Readable, features: Callable[[], list[FeatureTerms]]) -> None:
         self._hierarchy, self._features = hierarchy, features
         self._evidence: tuple[int, Evidence] | None = None
         self._beliefs = new_beliefs(hierarchy.store, 0, classify.CLASSIFYING_BELIEFS)
@@ -64,7 +68,9 @@ class Queries:
         hierarchy = self._hierarchy
         rescaled_at = int(hierarchy.store.state["rescaled_at"][0])
         if self._evidence is None or self._evidence[0] != rescaled_at:
-            weights, values = np.array(self._features() or [(0.0, 0)], float).T
+            weights, values, sizes = np.array(self._features() or [FeatureTerms(0, 0, -1)], float).T
+            absence = np.zeros(len(hierarchy.origins))
+            absence[sizes[sizes >= 0].astype(int)] = weights[sizes >= 0]
             # A constant has no spread to measure by, so its own size stands in.
             size = np.abs(hierarchy.origins + hierarchy.moments(ROOT)[MEAN])
             unit = np.sqrt(hierarchy.precisions)
@@ -73,7 +79,9 @@ class Queries:
                 column_weight=weights.copy(),
                 column_base=1 / (values + 1),
                 number_weight=hierarchy.number_weights,
+                absence_weight=absence,
                 number_unit=unit / CLASSIFYING_FLOOR,
+                ranges=hierarchy.store.scales[LOWEST : HIGHEST + 1],  # a view, which stays current
             )
             self._evidence = rescaled_at, evidence
         return self._evidence[1]
@@ -140,6 +148,7 @@ class Queries:
         """Hand `receive` each block's rows, and bits in the shapes of their slots and numbers."""
         # At this weight a carried cell is judged by the others but has no say on them.
         store, evidence = self._hierarchy.store, self._mixture_evidence(least_weight=1e-100)
+        evidence = evidence._replace(ranges=np.full_like(evidence.ranges, np.inf) * [[-1], [1]])
 
         def task(part: Rows, block: slice) -> None:
             by_slot, by_number = np.zeros(len(part.slots)), np.zeros(part.numbers.shape)
@@ -158,5 +167,7 @@ class Queries:
             column_weight=np.maximum(weights / mean, least_weight),
             column_base=evidence.column_base,
             number_weight=np.maximum(evidence.number_weight / mean, least_weight),
+            absence_weight=evidence.absence_weight / mean,
             number_unit=evidence.number_unit * CLASSIFYING_FLOOR / MIXTURE_FLOOR,
+            ranges=evidence.ranges,
         )

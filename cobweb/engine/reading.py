@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from cobweb.kernel import concepts, summaries
+from cobweb.kernel import concepts, likelihood, summaries
 from cobweb.kernel.layout import (
+    DUE,
+    HIGHEST,
     HOLE,
     KNOWN,
-    MEAN,
+    LOWEST,
     NONE,
     ORIGIN,
     PRECISION,
@@ -68,6 +70,22 @@ class Readable:
         return np.array(self.store.scales[PRECISION])
 
     @property
+    def ranges(self) -> Floats:
+        """[lowest | highest, feature], not measured from the origin."""
+        return np.array(self.store.scales[LOWEST : HIGHEST + 1])
+
+    @property
+    def bounds(self) -> Floats:
+        """Just outside the ranges. A number beyond them counts as the nearer."""
+        likelihood.write_bounds(self.store, bounds := self.ranges)
+        return bounds
+
+    @property
+    def dues(self) -> Floats:
+        """The known cells at which each is next reviewed."""
+        return np.array(self.store.scales[DUE])
+
+    @property
     def number_weights(self) -> Floats:
         return np.array(self.store.scales[WEIGHT])
 
@@ -90,6 +108,9 @@ class Readable:
 
     def moments(self, indexes: Indexes) -> Floats:
         return np.array(self.store.moments[indexes])
+
+    def moments_at(self, indexes: Ints, position: int) -> Floats:
+        return self.store.moments[indexes, :, position]
 
     def largest_first(self, indexes: Ints) -> Ints:
         """Ties go by id, because loading a tree changes its indexes."""
@@ -127,20 +148,14 @@ class Readable:
             child = int(nodes["next_sibling"][child])
         return sorted(found, key=nodes["id"].__getitem__)
 
-    def preorder(self) -> Ints:
+    def preorder(self, top: int = ROOT) -> Ints:
         order = np.empty(len(self), np.int64)
-        concepts.preorder(self.store, order)
-        return order
+        return order[: concepts.preorder(self.store, int(top), order)]
 
-    def leaves(self) -> Ints:
-        order = self.preorder()[1:]
-        return np.extract(self.store.concepts["first_child"][order] == NONE, order)
-
-    def leaf_numbers(self, position: int) -> Floats:
-        """Each row's value of a numeric feature, or its leaf's mean if a cap has pooled it."""
-        moments = self.store.moments[self.leaves(), :, position]
-        means = moments[:, MEAN] + self.store.scales[ORIGIN, position]
-        return np.repeat(means, moments[:, KNOWN].astype(np.int64))
+    def leaves(self, top: int = ROOT) -> Ints:
+        order = self.preorder(top)
+        is_leaf = self.store.concepts["first_child"][order] == NONE
+        return np.extract(is_leaf & (order != ROOT), order)
 
     def summaries(self, indexes: Ints) -> Summaries:
         nodes = self.store.concepts[indexes]

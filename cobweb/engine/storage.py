@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.kernel.layout import CONCEPT, NONE, OVERLAP, ROOT, SCRATCH, STATE, WEIGHT, Store
+from cobweb.kernel.layout import CONCEPT, DUE, NONE, OVERLAP, ROOT, SCRATCH, STATE, WEIGHT, Store
 from cobweb.support.limits import MAX_CONCEPTS, require_at_most
 
 _HUGE_PAGE = 1 << 21
@@ -35,7 +35,7 @@ def new_store(information: bool, acuity: float, max_concepts: int | None) -> Sto
         by_id=np.full(1, ROOT, np.int32),
         slot_feature=np.zeros(8, np.int32),
         slot_weight=np.zeros(8),
-        scales=np.zeros((4, 0)),
+        scales=np.zeros((DUE + 1, 0)),
         overlaps=np.zeros(1, OVERLAP),
         xlogx=_XLOGX,
     )
@@ -90,6 +90,7 @@ def with_numbers(store: Store, weights: list[float]) -> Store:
             moments=_wider(store.moments, int(store.state[0]["concepts_used"]), width),
             scales=_wider(store.scales, len(store.scales), width),
         )
+        store.scales[DUE, len(weights) :] = np.inf
     store.scales[WEIGHT, : len(weights)] = weights
     return store
 

@@ -17,7 +17,7 @@ from cobweb.tree import ConceptTree
 
 STYLES = ("theme", "page", "overview", "panels")
 SCRIPTS = (
-    *("dom", "words", "data", "classify", "state", "colours"),
+    *("dom", "words", "data", "derive", "classify", "state", "colours"),
     *("groups", "overview", "details", "search", "trial", "route", "main"),
 )
 

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from cobweb.engine import KNOWN, M2, MEAN, ROOT, Floats
+from cobweb.engine import KNOWN, M2, MEAN, ROOT
 from cobweb.model import Model
 from cobweb.schema.columns import Feature
+from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.support.text import printable
 from cobweb.views.profile import Profile
 
@@ -27,6 +28,7 @@ class PageColumns:
         # The engine measures from the first row's numbers, which the page must not give away.
         self._origins = self._overall.origins + self._overall.moments[MEAN]
         self._shifts = self._origins - self._overall.origins
+        self._bounds = model.hierarchy.bounds
         self._listed = self._commonest_slots()
         self._places = {
             slot: place for slots in self._listed.values() for place, slot in enumerate(slots)
@@ -36,31 +38,58 @@ class PageColumns:
         features = self._model.schema.features
         names = labels_of([feature.name for feature in features])
         return [
-            {"name": name, "kind": each.kind.name, "weight": each.weight, **self._terms(each)}
+            {"name": name, "weight": each.weight, **self._role(each), **self._terms(each)}
             for name, each in zip(names, features, strict=True)
         ]
+
+    def _role(self, feature: Feature) -> dict[str, Any]:
+        """Whether it is shown, whether it is typed in, and what it is worked out from."""
+        column, kind = self._model.schema[feature.column], feature.kind
+        is_stated = feature in column.stated
+        tells = is_stated or len(self._overall.tallies.get(feature.index, ())) > 1
+        role = {
+            "kind": "nominal" if kind.is_counted else kind.name,
+            "isShown": tells,
+            "isTyped": is_stated and column.weight > 0,
+            "isCarried": column.weight == 0,
+        }
+        if isinstance(column.kind, Ordinal) and len(column.features) > 1:
+            # The levels' shares say more than their mean rank.
+            name = printable(column.name, LONGEST_LABEL)
+            return role | {"isShown": not is_stated, "name": name}
+        for plain in column.features:
+            if plain.twin is feature and plain.shape:
+                shape = vars(plain.shape) | {"give": plain.shape.give}
+                return role | {"source": plain.index, "shape": shape}
+        return role if is_stated else role | {"source": column.features[0].index}
 
     def cells(self, profile: Profile, most: int | None = None) -> list[Any]:
         """For each column, how many rows have a value, and then what those values are.
 
-        Numbers give their mean from the origin and their sum of squared deviations. Nominal
+        Numbers give their mean from the origin and their sum of squared deviations, and then
+        their quartiles if they are uneven. Nominal
         columns give, for their `most` commonest values, a step along the list and a count.
         """
         return [
-            self._counts(profile.tallies.get(feature.index, {}), most)
+            self._counts(profile, feature, most)
             if feature.kind.is_counted
-            else self._numbers(profile.moments, feature.position)
+            else self._numbers(profile, feature)
             for feature in self._model.schema.features
         ]
 
-    def _numbers(self, moments: Floats, position: int) -> list[float]:
-        known, mean, squares = moments[[KNOWN, MEAN, M2], position].tolist()
-        return [int(known), float(mean - self._shifts[position]) if known else 0, squares or 0]
+    def _numbers(self, profile: Profile, feature: Feature) -> list[float]:
+        position, is_uneven = feature.position, feature.shape and feature.shape.is_needed
+        known, mean, squares = profile.moments[[KNOWN, MEAN, M2], position].tolist()
+        quartiles = profile.quartiles.get(position, []) if is_uneven else []
+        mean = float(mean - self._shifts[position]) if known else 0
+        return [int(known), mean, squares or 0, *quartiles]
 
-    def _counts(self, tally: dict[int, int], most: int | None) -> list[int]:
+    def _counts(self, profile: Profile, feature: Feature, most: int | None) -> list[int]:
+        tally = profile.tallies.get(feature.index, {})
         listed = [(self._places[slot], n) for slot, n in tally.items() if slot in self._places]
         listed.sort(key=lambda pair: (-pair[1], pair[0]))
-        written, previous = [sum(tally.values())], 0
+        known = profile.summary(feature).known if feature.kind.is_several else sum(tally.values())
+        written, previous = [known], 0
         for place, count in sorted(listed[:most]):
             written += [place - previous, count]
             previous = place
@@ -69,7 +98,8 @@ class PageColumns:
     def _terms(self, feature: Feature) -> dict[str, Any]:
         model, evidence = self._model, self._model.queries.evidence()
         terms: dict[str, Any] = {
-            name: labels_of(values) for name, values in feature.kind.page_terms().items()
+            name: labels_of(term) if type(term) is tuple else term
+            for name, term in feature.kind.page_terms(self._overall.summary(feature)).items()
         }
         if feature.kind.is_counted:
             slots = self._listed.get(feature.index, [])
@@ -81,6 +111,8 @@ class PageColumns:
         return terms | {
             "origin": float(self._origins[feature.position]),
             "unit": float(evidence.number_unit[feature.position]),
+            "range": self._bounds[:, feature.position].tolist(),
+            "absence": float(evidence.absence_weight[feature.position]),
         }
 
     def _commonest_slots(self) -> dict[int, list[int]]:

@@ -57,6 +57,8 @@ class Form:
     title_rows: int = 0  # how many of those stand above the names
     footnotes: pa.Table | None = None
     sheet_rows: list[int] = field(default_factory=list)  # from 1, for each record and footnote
+    bags: set[str] = field(default_factory=set)  # nested columns that are not flattened
+    opened: set[str] = field(default_factory=set)  # those that the model knows by their fields
     paths: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of each flattened column
 
     def headings(self, names: list[str], is_alike: bool) -> list[list[Any]]:

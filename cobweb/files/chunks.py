@@ -15,7 +15,7 @@ from cobweb.schema.cells import ArrowCells, Cells
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
 from cobweb.schema.encoding import typed_table
-from cobweb.schema.frames import Frame
+from cobweb.schema.frames import Frame, parts_opened
 from cobweb.support.arrow import mixed_array
 from cobweb.support.locks import cached
 
@@ -47,7 +47,9 @@ class Chunk:
             self.origin.as_names |= rare
             self.origin.notify("there are so many rare columns that each is read as categories")
         cells = [_cells(name, _as_shown(column), name in sparse) for name, column in held.items()]
-        return Frame(len(self), cells, self.origin)
+        whole = self.origin.unopened()
+        opened = [[c] if c.name in whole else parts_opened(c, whole) for c in cells]
+        return Frame(len(self), [c for columns in opened for c in columns], self.origin)
 
     @cached
     def values(self) -> pa.Table:

@@ -21,6 +21,7 @@ _LABELS = (
 NOTE = re.compile(
     rf"(?i)(?=[^:]{{0,30}}\b(?:{_LABELS})\b)[^:]{{1,40}}:(\s|$)"
     r"|([*†‡©¹²³]+\s*|[(\[]?\d[)\]]\s+)\w.*\s|[*†‡©]+\s\w|\(\d+ rows?\b"
+    r"|(created|downloaded|exported|generated|prepared|printed) (at|by|from|on) "
 )
 
 

@@ -73,7 +73,7 @@ def _numbered(
         done += len(rows)
         report(done / max(total, 1))
         readable = pa.table(list(map(_readable, rows.schema, rows.columns)), rows.column_names)
-        raw, paths = flatten(readable, request.notify)
+        raw, paths = flatten(readable, request.notify, request.form.bags)
         request.form.paths |= paths
         yield Batch(raw, numbers, "parquet", "row", rows)
 

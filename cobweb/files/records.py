@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import filterfalse
 from typing import Any
@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from cobweb.errors import CobwebError
 from cobweb.files import limits
-from cobweb.files.cells import Batch, Request, clean_names, column_of, idle_batch
+from cobweb.files.cells import Batch, Form, Request, clean_names, column_of, idle_batch
 from cobweb.files.json_tables import records_in
 from cobweb.files.streams import count_lines, split_lines
+from cobweb.schema.nesting import are_bags, has_private_keys
 from cobweb.support.arrow import Scatterer, fields_of
 from cobweb.support.limits import MAX_NESTING, require_shallow
 
@@ -28,21 +29,23 @@ Columns = dict[tuple[str, ...], pa.Array]  # by the path of keys that leads to e
 
 
 def read_json_lines(blocks: Iterable[str], request: Request) -> Iterator[Batch]:
-    line = 1
+    line, form = 1, request.form
     for block in blocks:
         lines = split_lines(block)
         numbers = line + np.flatnonzero([not text.isspace() for text in lines])
         line += len(lines)
         lines = list(filterfalse(str.isspace, lines))
         try:
-            columns = _parse_exactly(lines[:_SAMPLE_LINES], numbers)
+            columns = _parse_exactly(lines[:_SAMPLE_LINES], numbers, form)
             if len(lines) > _SAMPLE_LINES:
                 is_dense = len(columns) * len(lines) <= len(block)
                 regular = _parse_regular(block, columns, len(lines)) if is_dense else None
-                columns = regular or _parse_exactly(lines, numbers)
+                columns = regular or _parse_exactly(lines, numbers, form)
         except CobwebError:
             good = _good_start(lines, numbers)
-            yield _batch(_parse_exactly(good, numbers), numbers[: len(good)], "line", good, request)
+            yield _batch(
+                _parse_exactly(good, numbers, form), numbers[: len(good)], "line", good, request
+            )
             raise
         yield _batch(columns, numbers, "line", lines, request)
 
@@ -52,7 +55,7 @@ def _good_start(lines: list[str], numbers: Numbers) -> list[str]:
     good = 0
     with suppress(CobwebError):
         while good < len(lines):
-            _parse_exactly(lines[good : good + 1], numbers[good:])
+            _parse_exactly(lines[good : good + 1], numbers[good:], Form())
             good += 1
     return lines[:good]
 
@@ -68,7 +71,9 @@ def read_json_document(blocks: Iterable[str], request: Request) -> Iterator[Batc
     values = _decode("".join(parts), 1)
     records = records_in(values[0]) if len(values) == 1 else values
     numbers = np.arange(len(records)) + 1
-    yield _batch(_columns(records, numbers, "record"), numbers, "record", records, request)
+    yield _batch(
+        _columns(records, numbers, "record", request.form), numbers, "record", records, request
+    )
 
 
 def starts_json_lines(text: str) -> bool:
@@ -105,9 +110,9 @@ def _decode(text: str, first_line: int) -> list[Any]:
     return values
 
 
-def _parse_exactly(lines: list[str], numbers: Numbers) -> Columns:
+def _parse_exactly(lines: list[str], numbers: Numbers, form: Form) -> Columns:
     values = map(_decode, lines, numbers)
-    return _columns([each[0] if len(each) == 1 else each for each in values], numbers, "line")
+    return _columns([each[0] if len(each) == 1 else each for each in values], numbers, "line", form)
 
 
 def _parse_regular(block: str, sample: Columns, rows: int) -> Columns | None:
@@ -139,27 +144,36 @@ def _nested_fields(types: dict[tuple[str, ...], pa.DataType]) -> list[pa.Field]:
 
 
 def flatten(
-    table: pa.Table, notify: Callable[[str], None] | None = None
+    table: pa.Table, notify: Callable[[str], None] | None = None, bags: Collection[str] = ()
 ) -> tuple[pa.Table, dict[str, tuple[str, ...]]]:
     """With the fields of nested columns as dotted columns, and the keys that lead to each."""
     columns = zip(table.column_names, table.columns, strict=True)
-    leaves = [leaf for name, column in columns for leaf in fields_of((name,), column)]
+    leaves = [
+        leaf
+        for name, column in columns
+        for leaf in fields_of((name,), column, lambda path: ".".join(path) in bags)
+    ]
     names = clean_names([".".join(path) for path, _ in leaves], notify)
     paths = {name: path for name, (path, _) in zip(names, leaves, strict=True)}
     return pa.table([column for _, column in leaves], names), paths
 
 
-def _columns(records: list[Any], numbers: Numbers, unit: str) -> Columns:
+def _columns(records: list[Any], numbers: Numbers, unit: str, form: Form) -> Columns:
+    _find_bags(records, form)
     cells: dict[tuple[str, ...], tuple[list[int], list[Any]]] = {}
 
     def spread(record: dict[str, Any], row: int, parent: tuple[str, ...]) -> None:
         require_shallow(len(parent))
         for key, value in record.items():
             path = (*parent, key)
-            if type(value) is dict:
+            if (
+                type(value) is dict
+                and ".".join(path) not in form.bags
+                and not has_private_keys(value)
+            ):
                 spread(value, row, path)
                 continue
-            if type(value) is list:
+            if type(value) in (list, dict):
                 _check_depth(value, len(path))
             if path not in cells:
                 limits.check_width(len(cells) + 1)
@@ -180,6 +194,15 @@ def _columns(records: list[Any], numbers: Numbers, unit: str) -> Columns:
     # Null in place of an object is a hole in each of its fields, not a column of its own.
     parents = {path[:end] for path in columns for end in range(1, len(path))}
     return {p: c for p, c in columns.items() if p not in parents or c.type != pa.null()}
+
+
+def _find_bags(records: list[Any], form: Form) -> None:
+    """Among the keys that are new to the file."""
+    sample = [record for record in records[:_SAMPLE_LINES] if isinstance(record, dict)]
+    nested = {key for record in sample for key, value in record.items() if type(value) is dict}
+    for key in nested - {path[0] for path in form.paths.values()} - form.opened:
+        if are_bags([record.get(key) for record in sample]):
+            form.bags.add(key)
 
 
 def _check_depth(value: list[Any] | dict[str, Any], depth: int) -> None:

@@ -23,7 +23,7 @@ def looks_of(form: Form, notify: Callable[[str], None]) -> Generator[list[Look],
         return
     import openpyxl
 
-    wanted = set(form.sheet_rows)
+    wanted, looks = set(form.sheet_rows), [PLAIN] * len(form.sheet_columns)
     try:
         with warnings.catch_warnings(action="ignore"):  # about parts that are not needed here
             book = openpyxl.load_workbook(form.workbook, read_only=True, keep_links=False)
@@ -31,12 +31,15 @@ def looks_of(form: Form, notify: Callable[[str], None]) -> Generator[list[Look],
             (sheet := book[form.sheet]).reset_dimensions()
             for number, row in enumerate(sheet.iter_rows(max_row=max(wanted)), 1):
                 if number in wanted:
-                    yield [_look(row[at]) if at < len(row) else PLAIN for at in form.sheet_columns]
+                    cells = [row[at] if at < len(row) else None for at in form.sheet_columns]
+                    yield (looks := list(map(_look, cells, looks)))
     except Exception as error:  # openpyxl reads fewer workbooks than calamine, and has no one error
         notify(f"the workbook's number formats could not be read, so are not kept ({error})")
 
 
-def _look(cell: Any) -> Look:
+def _look(cell: Any, above: Look) -> Look:
+    if cell is None or (cell.value is None and cell.number_format in (None, "General")):
+        return Look(above.number_format)  # for a guess, should one fill it
     number_format = None if cell.number_format == "General" else cell.number_format
     if cell.data_type != "f":
         return Look(number_format)

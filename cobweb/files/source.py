@@ -31,25 +31,31 @@ def open_table(
     layout: Schema | None = None,
     *,
     named: Collection[Hashable] = (),
+    bags: Collection[Hashable] = (),
     follow_until: threading.Event | None = None,
 ) -> Iterator["Source"]:
     """Open a file, or standard input for `-`, as one of the tables that `layout` is for.
 
-    Each column in `named` must be in the file or the layout.
+    Each column in `named` must be in the file or the layout. Mappings in `bags` are not opened.
 
     With `follow_until`, a pipe is followed live until it ends or the event is set, and can be read
     only once. Opening does not wait for it, so there are no columns until the first rows come.
     """
     with ExitStack() as cleanup:
         stream = Input(os.fspath(path), follow_until, cleanup)
-        yield Source(stream, options or ReadOptions(), layout or Schema(Options()), named)
+        yield Source(stream, options or ReadOptions(), layout or Schema(Options()), named, bags)
 
 
 class Source:
     """An open table. Make one with `open_table`."""
 
     def __init__(
-        self, stream: Input, options: ReadOptions, saved: Schema, named: Collection[Hashable]
+        self,
+        stream: Input,
+        options: ReadOptions,
+        saved: Schema,
+        named: Collection[Hashable],
+        bags: Collection[Hashable],
     ) -> None:
         self.name, self.is_live = stream.name, stream.is_live
         self.format, self.form = stream.format, Form()
@@ -60,12 +66,16 @@ class Source:
             missing=None if options.missing is None else tuple(map(clean_value, options.missing)),
             keep_case=bool(options.keep_case),
             given={"decimal": options.decimal, "day_first": options.day_first},
+            unopened=lambda: {*named, *saved.unopened()},
             notify=self.notify,
         )
         self._input, self._saved, self._named = stream, saved, named
         self._known = {*saved.roles(), *saved.options.named()} if saved.columns else set()
         known = [_heading(name, options.header) for name in self._known]
         self._request = Request(options, known, list(map(str, named)), self.notify, self.form)
+        several = (c.name for c in saved.columns if c.features[0].kind.is_several)
+        self.form.bags = set(map(str, (*several, *saved.options.sets, *bags)))
+        self.form.opened = {str(name).partition(".")[0] for name in (*saved.by_name, *named)}
         self._types: dict[str, pa.DataType] = {}
         self._started = False
         self._first: Batch | None = None
@@ -193,7 +203,7 @@ class Source:
         for column, name in names.items():
             if column != name and isinstance(name, str) and name in self._saved.by_name:
                 self.notify(f"column {column!r} is read as the model's {name!r}")
-        used = list(self._saved.by_name)
+        used = list({self._saved.parents.get(name, name): None for name in self._saved.by_name})
         absent = [name for name in used if name not in here]
         listed = ", ".join(map(repr, absent[:5])) + (" and more" if absent[5:] else "")
         if used and absent == used:

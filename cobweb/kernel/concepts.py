@@ -194,14 +194,17 @@ def rechain(store: Store) -> None:
 
 
 @entry
-def preorder(store: Store, order: Ints) -> None:
-    """Write out the tree's indexes, each before its children and those in their linked order."""
-    concepts, index = store.concepts, ROOT
+def preorder(store: Store, top: int, order: Ints) -> int:
+    """Write out a subtree's indexes, each before its children, and return how many there are."""
+    concepts, index = store.concepts, top
     for place in range(len(order)):
         order[place] = index
         if not is_leaf(store, index):
             index = concepts[index]["first_child"]
             continue
-        while index != ROOT and concepts[index]["next_sibling"] == NONE:
+        while index != top and concepts[index]["next_sibling"] == NONE:
             index = concepts[index]["parent"]
+        if index == top:
+            return place + 1
         index = concepts[index]["next_sibling"]
+    return len(order)

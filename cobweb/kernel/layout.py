@@ -36,6 +36,9 @@ WEIGHT = 0
 ORIGIN = 1  # what is taken off each number, so that timestamps keep their precision
 VARIANCE = 2  # the column's variance at the last refresh
 PRECISION = 3  # 1 / (acuity² · VARIANCE), or 0 for a constant column
+LOWEST, HIGHEST = 4, 5  # of the numbers that have been learned
+DUE = 6  # the known cells at which to review the column's shape; 0 for now, infinity for never
+FIRST_REVIEW = 40
 
 CONCEPT = np.dtype(
     [
@@ -72,6 +75,7 @@ STATE = np.dtype(
         ("rescaled_at", "i8"),  # terms stamped up to here are stale
         ("too_tall", "i8"),  # a concept waiting to be rebalanced, or NONE
         ("last_leaf", "i8"),  # where the latest row ended
+        ("reviewed_at", "i8"),  # the rows at the latest review, or NONE while one is awaited
         ("max_concepts", "i8"),
         ("acuity", "f8"),
         ("information", "?"),  # which form of category utility
@@ -95,7 +99,7 @@ class Store(NamedTuple):
     by_id: Ints  # the heads of hash chains from id to index
     slot_feature: Ints
     slot_weight: Floats
-    scales: Floats  # [WEIGHT | ORIGIN | VARIANCE | PRECISION, numeric column]
+    scales: Floats  # [WEIGHT | ORIGIN | ... | DUE, numeric column]
     overlaps: Records  # remembered OVERLAP of sibling pairs with large tables
     xlogx: Floats  # c · log2(c) for small counts
 

@@ -29,7 +29,7 @@ from cobweb.kernel.layout import (
     Rows,
     Store,
 )
-from cobweb.kernel.moments import follow_scales, join_moments, set_numbers
+from cobweb.kernel.moments import follow_scales, join_moments, set_numbers, wants_review
 from cobweb.kernel.operators import (
     CREATE,
     INSERT,
@@ -58,7 +58,7 @@ from cobweb.kernel.utility import (
 def learn_rows(store: Store, work: Work, rows: Rows, leaf_ids: Ints, start: int) -> int:
     """Learn rows from `start` until they end or the tree needs care; return the next to learn."""
     for row in range(start, len(leaf_ids)):
-        if needs_care(store, work):
+        if needs_care(store, work) or wants_review(store, rows.numbers[row]):
             return row
         leaf = place(store, work, _loose_row(store, rows, row), False)
         leaf_ids[row] = store.concepts[leaf]["id"]

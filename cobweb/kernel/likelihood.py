@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.kernel.compiler.decorators import inline, routine
+from cobweb.kernel.compiler.decorators import entry, inline, routine
 from cobweb.kernel.compiler.intrinsics import log2
 from cobweb.kernel.layout import HOLE, KNOWN, M2, MEAN, ORIGIN, ROOT, Floats, Ints, Rows, Store
 from cobweb.kernel.probe import SPARE, Probe, add_cell, clear_probe, look_up, new_probe
 
 LEAST_CHANCE = 1e-300
 MAX_SQUARED_DEVIATION = 1e30
+BOUND_STEP = math.sqrt(0.02)  # standard deviations; irrational, so that no end lies on a step
 
 # The rows of Beliefs.normals.
 CENTRE, SPREAD, PRESENCE = range(3)  # SPREAD is a variance, in floors, without the floor itself
@@ -23,7 +24,9 @@ class Evidence(NamedTuple):
     column_weight: Floats  # by column
     column_base: Floats  # by column: the chance of any one value before any row is seen
     number_weight: Floats  # by numeric column
+    absence_weight: Floats  # by numeric column: that of a set's values, if this is the set's size
     number_unit: Floats  # by numeric column: 1 / the floor on the spread
+    ranges: Floats  # [lowest | highest, numeric column]; see `bound`
 
 
 class Smoothing(NamedTuple):
@@ -39,6 +42,7 @@ class Beliefs(NamedTuple):
     sources: Ints  # by cell: where it is in Rows.slots
     numbers: Floats  # the row's numbers, from the origin; 0 where unknown
     number_weights: Floats  # 0 where unknown
+    absence_weights: Floats  # 0 where unknown
     chances: Floats  # [belief, cell]
     normals: Floats  # [belief, CENTRE | SPREAD | PRESENCE, numeric column]
 
@@ -50,9 +54,31 @@ def new_beliefs(store: Store, cells: int, beliefs: int) -> Beliefs:
         sources=np.zeros(cells + 1, np.int64),
         numbers=np.zeros(numbers),
         number_weights=np.zeros(numbers),
+        absence_weights=np.zeros(numbers),
         chances=np.empty((beliefs, cells + 1)),
         normals=np.empty((beliefs, 3, numbers)),
     )
+
+
+@entry
+def write_bounds(store: Store, ranges: Floats) -> None:
+    for end in range(2):
+        for column in range(ranges.shape[1]):
+            ranges[end, column] = bound(store, column, ranges[end, column])
+
+
+@inline
+def bound(store: Store, column: int, end: float) -> float:
+    """A number far beyond one end of a column's range counts as this, or it would outvote its row.
+
+    It lies a little past the end, so that a page which holds it gives away no row's own number.
+    """
+    overall = store.moments[ROOT, :, column]
+    mean = overall[MEAN] + store.scales[ORIGIN, column]
+    step = BOUND_STEP * math.sqrt(overall[M2] / max(overall[KNOWN], 1.0))
+    if step == 0:
+        return end
+    return float(mean + math.copysign(step * np.ceil(abs(end - mean) / step), end - mean))
 
 
 @routine
@@ -76,6 +102,13 @@ def load_row(store: Store, evidence: Evidence, beliefs: Beliefs, rows: Rows, row
         number = rows.numbers[row, column] if column < rows.numbers.shape[1] else math.nan
         unit = evidence.number_unit[column]
         known = not math.isnan(number) and evidence.number_weight[column] > 0
+        beliefs.absence_weights[column] = (
+            0 if math.isnan(number) else evidence.absence_weight[column]
+        )
+        lowest, highest = evidence.ranges[0, column], evidence.ranges[1, column]
+        if number < lowest or number > highest:
+            lowest, highest = bound(store, column, lowest), bound(store, column, highest)
+            number = min(max(number, lowest), highest)
         beliefs.numbers[column] = number - store.scales[ORIGIN, column] if known else 0.0
         beliefs.number_weights[column] = evidence.number_weight[column] if known else 0.0
         prior[CENTRE, column] = overall[MEAN, column]
@@ -117,7 +150,11 @@ def believe(
         )
     for column in range(len(beliefs.numbers)):
         bits = number_bits(evidence, smoothing, beliefs, belief, column)
-        total += beliefs.number_weights[column] * bits
+        # Each value that a set could have had but lacks costs about its chance, in nats.
+        size = (normal[CENTRE, column] + store.scales[ORIGIN, column]) * normal[PRESENCE, column]
+        total += beliefs.number_weights[column] * bits - beliefs.absence_weights[
+            column
+        ] * size / math.log(2.0)
     return min(total, 0.0)
 
 

@@ -25,6 +25,12 @@ def write_terms(store: Store, indexes: Ints, terms: Floats) -> None:
 
 
 @entry
+def measure_again(store: Store, indexes: Ints) -> None:
+    for index in indexes:
+        measure(store, index)
+
+
+@entry
 def learn_summaries(store: Store, work: Work, summaries: Summaries, start: int) -> int:
     """Learn summaries from `start` until the tree needs care; return the next to learn."""
     for turn in range(start, len(summaries.sizes)):

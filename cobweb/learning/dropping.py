@@ -9,7 +9,7 @@ from cobweb.engine import HOLE, ROOT, Rows
 from cobweb.engine.arrays import renumbered
 from cobweb.model import Model
 from cobweb.schema.columns import Feature
-from cobweb.schema.identifiers import LEAST_ROWS
+from cobweb.schema.identifiers import LEAST_ROWS, PERSONAL
 from cobweb.schema.survey import unless_all
 from cobweb.views.profile import Profile
 
@@ -26,50 +26,64 @@ def drop_columns(model: Model, names: Collection[Hashable]) -> Callable[[Rows], 
             del schema.expected[column.name]
         else:
             kept = schema.add_column(column.name, column.kind)
-            features |= dict(zip(column.features, kept.features, strict=True))
+            for theirs, ours in zip(column.features, kept.features, strict=True):
+                features[theirs] = ours
+                if theirs.kind.is_several:
+                    schema.set_share(ours, theirs.share)
+                if theirs.twin and theirs.shape:
+                    features[theirs.twin] = schema.reshape(ours, theirs.shape)
+    schema.waiting = {name: words for name, words in old.waiting.items() if name not in names}
     listed = [schema.add_value(features[f], v) if f in features else HOLE for f, v in old.values()]
     slots = np.array([HOLE, *listed], np.int32)
-    positions = [feature.position for feature in old.measured if feature in features]
+    by_position = {ours.position: theirs.position for theirs, ours in features.items()}
+    positions = [by_position[feature.position] for feature in schema.measured]
+    outline = outline._replace(summaries=renumbered(outline.summaries, slots))
     fresh = Model(schema)
-    summaries = renumbered(outline.summaries, slots)
-    summaries = summaries._replace(moments=summaries.moments.take(positions, axis=2))
-    fresh.widen(math.ceil(summaries.counts.sum() / max(model.hierarchy.rows, 1)))
+    fresh.widen(math.ceil(outline.summaries.counts.sum() / max(model.hierarchy.rows, 1)))
     if model.hierarchy.rows:
-        origins, variances = outline.origins[positions], outline.variances[positions]
-        fresh.hierarchy.restore(
-            outline._replace(summaries=summaries, origins=origins, variances=variances)
-        )
+        fresh.hierarchy.restore(outline.with_numbers(positions))
     model.become(fresh)
-    return lambda rows: Rows(rows.starts, slots[rows.slots], rows.numbers.take(positions, axis=1))
+
+    def updated(rows: Rows) -> Rows:
+        numbers = old.with_twins(rows.numbers).take(positions, axis=1)
+        return Rows(rows.starts, slots[rows.slots], numbers)
+
+    return updated
 
 
 class Watch:
-    """Columns that are yet to come, or have too few values so far, may prove to be identifiers."""
+    """Columns may prove to be identifiers as they gain values."""
 
     def __init__(self, model: Model, every_column: bool = False) -> None:
         self._model = model
-        self._trusted: set[Hashable] = set()
+        self._judged: set[Hashable] = set()  # on enough cells, so only private values can count
+        self._kept: set[Hashable] = set()  # whatever they look like
         if model.hierarchy.rows and not every_column:
             overall = Profile.of(model, ROOT)
-            self._trusted = {c.name for c in model.schema.columns if overall.known(c) >= LEAST_ROWS}
+            self._judged = {c.name for c in model.schema.columns if overall.known(c) >= LEAST_ROWS}
+            self._kept = self._judged.intersection(self._reasons())
 
     def drop_identifiers(self) -> dict[Hashable, str]:
         """Leave out those that have proved so by now, and return them with the reasons."""
-        model, schema = self._model, self._model.schema
+        model = self._model
         if not model.hierarchy.rows:
             return {}
-        overall, trusted = Profile.of(model, ROOT), {*self._trusted, *schema.options.named()}
         reasons = {
-            column.name: column.kind.why_identified(
-                column.name, list(map(overall.summary, column.features))
-            )
-            for column in schema.columns
-            if column.name not in trusted
+            name: why
+            for name, why in self._reasons().items()
+            if name not in self._kept and (name not in self._judged or why in PERSONAL)
         }
-        found = unless_all(
-            schema, list(schema.by_name), {n: why for n, why in reasons.items() if why}
-        )
-        if found:
+        if found := unless_all(model.schema, list(model.schema.by_name), reasons):
             drop_columns(model, found)
             model.schema.leave_out(found)
         return found
+
+    def _reasons(self) -> dict[Hashable, str]:
+        overall, schema = Profile.of(self._model, ROOT), self._model.schema
+        named = schema.options.named()
+        reasons = {
+            c.name: c.kind.why_identified(c.name, list(map(overall.summary, c.features)))
+            for c in schema.columns
+            if c.name not in named
+        }
+        return {name: why for name, why in reasons.items() if why}

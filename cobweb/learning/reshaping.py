@@ -7,6 +7,7 @@ import numpy as np
 from cobweb.engine import KNOWN, M2, MEAN, ROOT, Hierarchy, Ints, Summaries
 from cobweb.engine.arrays import pooled_moments, renumbered
 from cobweb.errors import CobwebError
+from cobweb.learning.reviewing import agree_on_shapes, weigh_again
 from cobweb.model import Model
 from cobweb.saving.model_file import copy_of
 from cobweb.schema.columns import Column, Feature, Schema
@@ -47,9 +48,11 @@ def absorb(model: Model, other: Model) -> None:
     if other.hierarchy.rows == 0:
         return
     require_at_most(MAX_ROWS, model.hierarchy.rows + other.hierarchy.rows, "rows", "keep two trees")
-    slots, positions = _match_columns(model.schema, other.schema)
+    slots, features = _match_columns(model.schema, other.schema)
     source = other.hierarchy
     model.widen(int(source.summaries(np.array([ROOT])).counts.sum()) // source.rows + 1)
+    numbers = {theirs: ours for theirs, ours in features.items() if theirs.position >= 0}
+    positions = agree_on_shapes(model, other, numbers)
     hierarchy = model.hierarchy
 
     def translated(indexes: Ints) -> Summaries:
@@ -61,16 +64,18 @@ def absorb(model: Model, other: Model) -> None:
 
     theirs, ours = np.array(list(positions.items()), np.int64).reshape(-1, 2).T
     shifts = hierarchy.align_origins(ours, source.origins[theirs])
+    hierarchy.stretch_ranges(ours, source.ranges[:, theirs])
     roots = np.concatenate([hierarchy.moments([ROOT]), translated(np.array([ROOT])).moments])
     overall = pooled_moments(roots, np.zeros(2, np.int64), 1)[0]
     leaves = np.random.default_rng(model.schema.options.seed).permutation(source.leaves())
     with hierarchy.holding_scales(overall[M2] / np.maximum(overall[KNOWN], 1)):
         for start in range(0, len(leaves), _BLOCK):
             hierarchy.learn_summaries(translated(leaves[start : start + _BLOCK]))
+    weigh_again(model)
 
 
-def _match_columns(schema: Schema, other: Schema) -> tuple[Ints, dict[int, int]]:
-    """Extend a schema by another. Return its slot for each of theirs, and likewise positions."""
+def _match_columns(schema: Schema, other: Schema) -> tuple[Ints, dict[Feature, Feature]]:
+    """Extend a schema by another. Return its slot for each of theirs, and likewise features."""
     extent, is_loose = schema.extent, schema.made_from_file or other.made_from_file
     names = schema.match(other.by_name) if is_loose else {name: name for name in other.by_name}
 
@@ -79,7 +84,8 @@ def _match_columns(schema: Schema, other: Schema) -> tuple[Ints, dict[int, int]]
         for column in other.columns:
             if (name := names[column.name]) not in schema.ignored:
                 counterpart = _counterpart(schema, name, column.kind)
-                ours |= zip(column.features, counterpart.features, strict=True)
+                # A column of format 1 has only the first of today's features.
+                ours |= zip(column.features, counterpart.features, strict=False)
         values = [(ours.get(feature), value) for feature, value in other.values()]
         if is_loose:
             values = [(own, _as_known(schema, own, value)) for own, value in values]
@@ -87,10 +93,8 @@ def _match_columns(schema: Schema, other: Schema) -> tuple[Ints, dict[int, int]]
     except BaseException:
         schema.shrink_to(extent)
         raise
-    positions = {
-        theirs.position: ours[theirs].position for theirs in other.measured if theirs in ours
-    }
-    return np.array([0, *slots], np.int32), positions
+    schema.parents |= other.parents
+    return np.array([0, *slots], np.int32), ours
 
 
 def _as_known(schema: Schema, feature: Feature | None, value: Value) -> Value:

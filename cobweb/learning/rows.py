@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from cobweb.engine import Ints, Rows
-from cobweb.engine.arrays import longest, take, variances_of
+from cobweb.engine.arrays import after, longest, take, variances_of
 from cobweb.errors import CellError, CobwebError
 from cobweb.learning.dropping import Watch
+from cobweb.learning.reviewing import review_before, shape_table
 from cobweb.learning.screening import carry_out, verdicts
 from cobweb.model import Model
 from cobweb.schema.columns import Schema
@@ -20,6 +21,7 @@ from cobweb.schema.frames import (
     Frame,
     Row,
     Table,
+    as_learned,
     copies_of,
     frame_of,
     in_memory,
@@ -42,7 +44,9 @@ def learn_one(model: Model, row: Row) -> Assignment:
     rows, first_new = _encoded(model, [row])
     for verdict in verdicts(model, rows, first_new):
         rows = carry_out(model, verdict)(rows)
-    model.hierarchy.learn_rows(rows, len(rows.slots))
+    if not len(model.hierarchy.learn_rows(rows, len(rows.slots))):
+        rows = _reviewed(model, rows)
+        model.hierarchy.learn_rows(rows, len(rows.slots))
     leaf, operators = model.hierarchy.latest_step()
     return Assignment(model.queries.path(rows, leaf), operators)
 
@@ -50,6 +54,7 @@ def learn_one(model: Model, row: Row) -> Assignment:
 def learn_many(model: Model, table: Table) -> Ints:
     if is_arrow_stream(table):
         return _learn_batches(model, pa.RecordBatchReader.from_stream(table))
+    table = in_memory(table) if library_of(table) else table
     if library_of(table) is None and not isinstance(rows_of(table), Sized):
         return _learn_stream(model, iter(table))
     with model.lock:
@@ -80,7 +85,8 @@ def _learn_in_order(model: Model, rows: Rows, first_new: int) -> Ints:
 def learn_batch(model: Model, table: Table) -> None:
     """Go on from `fit`, judging any column that has its first values here as `fit` would."""
     schema, watch = model.schema, Watch(model)
-    frame = frame_of(table, schema.options.named(), Origin(types_text=True))
+    table = as_learned(in_memory(table), schema.by_name)
+    frame = frame_of(table, schema.unopened(), Origin(types_text=True))
     found, first_new = find_identifiers(schema, frame), len(schema.slot_value)
     kept = replace(frame, columns=[cells for cells in frame.columns if cells.name not in found])
     _learn_encoded(model, encode(schema, kept, learning=True))
@@ -113,6 +119,7 @@ def fitted(schema: Schema, table: Table) -> Model:
     """A model of the shuffled table, in a schema that has no columns yet."""
     model, rows = Model(schema), encode(schema, table, learning=True)
     model.widen(longest(rows))
+    rows = shape_table(model, rows)
     order = np.random.default_rng(schema.options.seed).permutation(len(rows.numbers))
     with model.hierarchy.holding_scales(variances_of(rows)):
         _learn_encoded(model, rows, order)
@@ -138,11 +145,23 @@ def _learn_encoded(model: Model, rows: Rows, order: Ints | None = None) -> Ints:
     ids = np.empty(length, np.int64)
     step = max(1, CELLS_PER_CALL // (cells + rows.numbers.shape[1] + 16))
     for start in range(0, length, step):
-        part = slice(start, start + step)
-        ids[part] = model.hierarchy.learn_rows(
-            take(rows, part if order is None else order[part]), cells
-        )
+        block = slice(start, start + step)
+        part = take(rows, block if order is None else order[block])
+        part = part._replace(numbers=model.schema.with_twins(part.numbers))  # shapes may be new
+        while True:
+            done = model.hierarchy.learn_rows(part, cells)
+            ids[start : (start := start + len(done))] = done
+            if len(done) == len(part.numbers):
+                break
+            part = _reviewed(model, after(part, len(done)))
     return ids
+
+
+def _reviewed(model: Model, rows: Rows) -> Rows:
+    """Hold the review that the first of these rows has called for."""
+    if not review_before(model, rows.numbers[0]):
+        return rows
+    return rows._replace(numbers=model.schema.with_twins(rows.numbers))
 
 
 def _learn_batches(model: Model, batches: Iterable[pa.RecordBatch]) -> Ints:

@@ -13,8 +13,9 @@ from cobweb.model import Model
 from cobweb.schema import identifiers
 from cobweb.schema.columns import Feature
 from cobweb.schema.identifiers import LEAST_ROWS, MILESTONES, why_first_values_identify
-from cobweb.schema.personal import LEAST_PHONE, Heading
+from cobweb.schema.personal import LEAST_PHONE, heading_of
 from cobweb.schema.survey import unless_all
+from cobweb.views.numbers import leaf_numbers
 from cobweb.views.profile import Profile
 
 
@@ -30,7 +31,8 @@ def verdicts(model: Model, rows: Rows, first_new: int) -> list[Verdict]:
     found = [] if model.screened_numbers == len(schema.measured) else _on_numbers(model, rows)
     if first_new < len(schema.slot_value):
         for index, added in Counter(schema.slot_feature[first_new:]).items():
-            found += _on_values(model, schema.features[index], rows, first_new, added)
+            if (feature := schema.features[index]).kind.may_identify and not feature.label:
+                found += _on_values(model, feature, rows, first_new, added)
         leaving = {verdict.column for verdict in found}
         masked = (name for name in schema.masked_columns(first_new) if name not in leaving)
         identifiers.warn_of_masks(masked, stacklevel=5)
@@ -60,7 +62,8 @@ def _on_values(
         return
     for milestone in reached:
         values = list(islice(feature.slots, milestone))
-        if not why_first_values_identify(name, values, known=milestone):
+        worst = why_first_values_identify(name, values, known=milestone)
+        if not worst or (feature.kind.is_several and worst not in identifiers.PERSONAL):
             continue
         if milestone <= had:
             return  # it has been judged on more than a stream can see, and kept
@@ -81,13 +84,16 @@ def _on_numbers(model: Model, rows: Rows) -> list[Verdict]:
     largest = np.fmax.reduce(rows.numbers, axis=0, initial=-np.inf)
     for position in np.flatnonzero((counts < LEAST_ROWS) & (largest > -np.inf)).tolist():
         feature, had, column = measured[position], counts[position], rows.numbers[:, position]
-        if largest[position] < LEAST_PHONE and (had or not Heading(feature.column).is_person):
+        if largest[position] < LEAST_PHONE and (had or not heading_of(feature.column).is_person):
             continue
         arriving = np.flatnonzero(~np.isnan(column))[: LEAST_ROWS - had]
         for cells in (1, LEAST_ROWS) if feature.kind.takes_numbers else ():
             if had < cells <= had + len(arriving):
                 latest = arriving[: cells - had]
-                numbers = np.append(hierarchy.leaf_numbers(position) if had else [], column[latest])
+                numbers = column[latest]
+                if had:
+                    earlier = leaf_numbers(model, hierarchy.leaves(), [feature], hierarchy.rows)
+                    numbers = np.append(earlier[~np.isnan(earlier)], numbers)
                 if reason := identifiers.why_first_numbers_identify(feature.column, numbers):
                     found.append(Verdict(int(latest[-1]), feature.column, reason))
                     break

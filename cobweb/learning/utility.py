@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from cobweb.engine import Ints, Summaries
-from cobweb.engine.arrays import concatenated, longest, pooled, summaries_of_rows, variances_of
+from cobweb.engine.arrays import (
+    concatenated,
+    longest,
+    pooled,
+    ranges_of,
+    summaries_of_rows,
+    variances_of,
+)
 from cobweb.engine.outline import Outline
 from cobweb.errors import CobwebError
 from cobweb.learning.rows import whole_table
@@ -45,7 +52,8 @@ def category_utility(
         root.sizes, root.starts * 0, root.slots[:0], root.counts[:0], root.moments
     )
     ids, summaries = np.arange(groups + 1), concatenated([uncounted, children])
-    model.hierarchy.restore(Outline(ids, ids * 0, summaries, origins, variances_of(rows), len(ids)))
+    scales = origins, variances_of(rows), ranges_of(rows), np.full(len(origins), np.inf)
+    model.hierarchy.restore(Outline(ids, ids * 0, summaries, *scales, len(ids)))
     return max(0.0, model.hierarchy.root_gain()) / (groups if objective == "guesses" else 1)
 
 

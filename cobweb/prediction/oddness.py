@@ -1,46 +1,69 @@
 """How surprising each cell is, given the rest of its row. A column's features are averaged."""
 
-from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from cobweb.engine import HOLE, Floats, Rows
+from cobweb.engine import HOLE, Floats, Ints, Rows
 from cobweb.engine.arrays import owners_of, sums
 from cobweb.model import Model
 from cobweb.schema.frames import Row, Table
 
 
 def surprise(model: Model, table: Table) -> Floats:
-    rows, schema = model.query(table), model.schema
-    shares = np.array([1 / len(schema[feature.column].features) for feature in schema.features])
-    of_numbers = shares[[feature.index for feature in schema.measured]]
+    rows = model.query(table)
     means = np.empty(len(rows.numbers))
 
-    def receive(block: slice, part: Rows, by_slot: Floats, by_number: Floats) -> None:
-        known, length = part.slots != HOLE, len(by_number)
-        owners = owners_of(part.starts)[known]
-        of_slots = shares[model.hierarchy.slot_features(part.slots[known])]
-        bits = sums(owners, by_slot[known] * of_slots, length) + by_number @ of_numbers
-        cells = sums(owners, of_slots, length) + ~np.isnan(part.numbers) @ of_numbers
-        means[block] = bits / np.maximum(cells, 1)
+    def receive(block: slice, owners: Ints, _: Ints, bits: Floats) -> None:
+        length = len(means[block])
+        means[block] = sums(owners, bits, length) / np.maximum(
+            np.bincount(owners, minlength=length), 1
+        )
 
-    model.queries.surprises(rows, receive)
+    _by_cell(model, rows, receive)
     return means
 
 
 def surprise_by_cell(model: Model, row: Row) -> dict[Hashable, float]:
-    schema, cells = model.schema, defaultdict[Hashable, float](float)
+    cells: dict[Hashable, float] = {}
 
-    def receive(_: slice, part: Rows, by_slot: Floats, by_number: Floats) -> None:
-        indexes = model.hierarchy.slot_features(part.slots).tolist()
-        found = [
-            (schema.features[i], bits) for i, bits in zip(indexes, by_slot, strict=True) if i >= 0
-        ]
-        for position in np.flatnonzero(~np.isnan(part.numbers[0])):
-            found.append((schema.measured[position], by_number[0, position]))
-        for feature, bits in found:
-            cells[feature.column] += float(bits) / len(schema[feature.column].features)
+    def receive(_: slice, owners: Ints, columns: Ints, bits: Floats) -> None:
+        cells.update(
+            zip((model.schema.columns[at].name for at in columns), bits.tolist(), strict=True)
+        )
 
-    model.queries.surprises(model.query([row]), receive)
+    _by_cell(model, model.query([row]), receive)
     return dict(sorted(cells.items(), key=lambda cell: -cell[1]))
+
+
+def _by_cell(
+    model: Model, rows: Rows, receive: Callable[[slice, Ints, Ints, Floats], None]
+) -> None:
+    """Hand `receive` each block's known cells: their rows in it, their columns, and their bits."""
+    schema, width = model.schema, max(len(model.schema.columns), 1)
+    places = {column.name: place for place, column in enumerate(schema.columns)}
+    columns = np.array([places[feature.column] for feature in schema.features], np.int64)
+    shares = np.array([feature.share for feature in schema.features])
+    measured = np.array([feature.index for feature in schema.measured], np.int64)
+
+    def by_feature(block: slice, part: Rows, by_slot: Floats, by_number: Floats) -> None:
+        counted, (owners, positions) = part.slots != HOLE, np.nonzero(~np.isnan(part.numbers))
+        bits = np.concatenate([by_slot[counted], by_number[owners, positions]])
+        features = np.concatenate(
+            [model.hierarchy.slot_features(part.slots[counted]), measured[positions]]
+        )
+        owners, judged = (
+            np.concatenate([owners_of(part.starts)[counted], owners]),
+            shares[features] > 0,
+        )
+        features = features[judged]
+        cells, labels = np.unique(owners[judged] * width + columns[features], return_inverse=True)
+        totals = sums(labels, bits[judged] * shares[features], len(cells))
+        receive(
+            block,
+            cells // width,
+            cells % width,
+            totals / sums(labels, shares[features], len(cells)),
+        )
+
+    model.queries.surprises(rows, by_feature)

@@ -1,12 +1,15 @@
-"""Bringing the header of a format 1 model up to date. Its arrays need no change.
+"""Bringing a format 1 model up to date.
 
 In format 1 a column was one feature, and the command line kept how it read files in the metadata.
 """
 
 from typing import Any
 
+import numpy as np
+
 from cobweb.schema.spelling.words import clean_name, name_at
 from cobweb.schema.values import from_json
+from cobweb.support.limits import MAX_MAGNITUDE
 
 _NO_LAYOUT: dict[str, Any] = {"columns": {}, "missing": None, "keep_case": False}
 
@@ -18,6 +21,19 @@ def upgraded_header(header: dict[str, Any]) -> dict[str, Any]:
     unlearned = reasons.keys() - {str(name) for name, _ in schema["columns"] + schema["left_out"]}
     schema["left_out"] += [[name, why] for name, why in reasons.items() if name in unlearned]
     return header | {"schema": schema, "metadata": metadata}
+
+
+def upgraded_arrays(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Each number gets a range that covers all its leaves, and is never reshaped."""
+    is_inner = np.isin(np.arange(len(arrays["parents"])), arrays["parents"])
+    known, means, squares = arrays["moments"][~is_inner].transpose(1, 0, 2)
+    means, reach = np.where(known > 0, means + arrays["origins"], np.nan), np.sqrt(np.abs(squares))
+    ends = (
+        np.fmin.reduce(means - reach, initial=np.nan),
+        np.fmax.reduce(means + reach, initial=np.nan),
+    )
+    ranges = np.nan_to_num(ends).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+    return arrays | {"ranges": ranges, "dues": np.full(len(arrays["origins"]), np.inf)}
 
 
 def upgraded_schema(schema: dict[str, Any], layout: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -58,6 +74,10 @@ def upgraded_schema(schema: dict[str, Any], layout: dict[str, Any] | None = None
             for name, column in unmatched.items()
             if column["kind"] not in (None, "ignored")
         ],
+        "shapes": [],
+        "shares": [],
+        "waiting": [],
+        "parents": [],
         "slot_features": schema["slot_columns"],
         "slot_values": schema["slot_values"],
     }
@@ -65,12 +85,13 @@ def upgraded_schema(schema: dict[str, Any], layout: dict[str, Any] | None = None
 
 def _kind(name: str, levels: Any, layout: dict[str, Any] | None, missing: Any) -> dict[str, Any]:
     if name == "ordinal":
-        return {"kind": name, "levels": levels}
+        return {"kind": name, "levels": levels, "counts_levels": False}
+    kind = {"kind": name} | ({"has_cycles": False} if name == "date" else {})
     if layout is None or not layout["seen"]:
-        return {"kind": name}
+        return kind
     settings = {
         "nominal": {"na_is_value": missing is None and "NA" not in layout["holes"]},
         "numeric": layout["number"],
         "date": {"day_first": layout["day_first"], "spelling": layout["date_format"]},
     }
-    return {"kind": name, **settings[name]}
+    return {**kind, **settings[name]}

@@ -26,8 +26,9 @@ _DIGEST_SIZE = hashlib.sha256().digest_size
 _INTEGER_TYPES = ("|u1", "<u2", "<u4", "<u8")
 _ARRAY_TYPES = {
     **dict.fromkeys(("ids", "parents", "sizes", "starts", "slots", "counts"), _INTEGER_TYPES),
-    **dict.fromkeys(("moments", "origins", "variances"), ("<f8",)),
+    **dict.fromkeys(("moments", "origins", "variances", "ranges", "dues"), ("<f8",)),
 }
+_DIMENSIONS = {"moments": 3, "ranges": 2}
 
 
 def write_model(model: Model, file: BinaryIO) -> None:
@@ -70,8 +71,10 @@ def read_model(file: BinaryIO, name: str) -> Model:
         raise ModelFileError(damaged)
     try:
         header = json.loads(bytes(body[:header_length]))
-        header = format_1.upgraded_header(header) if version == 1 else header
-        return _model_from(header, _arrays_in(body[header_length:], header["arrays"]))
+        arrays = _arrays_in(body[header_length:], header["arrays"])
+        if version == 1:
+            header, arrays = format_1.upgraded_header(header), format_1.upgraded_arrays(arrays)
+        return _model_from(header, arrays)
     except (
         ValueError,
         LookupError,
@@ -102,9 +105,13 @@ def _narrowed(array: NDArray[Any], types: tuple[str, ...]) -> NDArray[Any]:
 
 def _arrays_in(body: memoryview, listed: dict[str, Any]) -> dict[str, NDArray[Any]]:
     arrays, offset = {}, 0
-    for name, types in _ARRAY_TYPES.items():
+    for name in (name for name in _ARRAY_TYPES if name in listed):
         dtype, shape = listed[name]["type"], listed[name]["shape"]
-        if dtype not in types or len(shape) != (3 if name == "moments" else 1) or min(shape) < 0:
+        if (
+            dtype not in _ARRAY_TYPES[name]
+            or len(shape) != _DIMENSIONS.get(name, 1)
+            or min(shape) < 0
+        ):
             raise ValueError(f"the array {name} has the wrong type or shape")
         arrays[name] = np.frombuffer(body, dtype, math.prod(shape), offset).reshape(shape)
         offset += arrays[name].nbytes
@@ -125,7 +132,7 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
         moments=arrays["moments"].astype(np.float64),
     )
     ids, parents = arrays["ids"].astype(np.int64), arrays["parents"].astype(np.int64)
-    scales = arrays["origins"], arrays["variances"]
+    scales = arrays["origins"], arrays["variances"], arrays["ranges"], arrays["dues"]
     outline = Outline(ids, parents, summaries, *scales, int(header["next_id"]))
     check_outline(outline, model.schema)
     if len(outline.ids) > model.hierarchy.cap:

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 from unittest.mock import patch
 
+import numpy as np
+
 from cobweb.clustering import Clustering, Group
 from cobweb.errors import ModelFileError
 from cobweb.saving.format_1 import upgraded_schema
@@ -128,6 +130,7 @@ def _group(old: State) -> State:
 
 def _clustering(old: State) -> State:
     predictor = vars(old["_predictor"]) | {"centres": old["_predictor"].centres._asdict()}
+    predictor["bounds"] = np.outer([-np.inf, np.inf], np.ones(len(predictor["origins"])))
     return {"groups": old["groups"], "predictor": predictor, "scores": old["scores"]}
 
 

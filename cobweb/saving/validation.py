@@ -23,7 +23,7 @@ def check(model: Model) -> None:
 
 def check_outline(outline: Outline, schema: Schema) -> None:
     """Raise InvariantError unless the kernel can safely be given this tree."""
-    ids, parents, summaries, _, _, next_id = outline
+    ids, parents, summaries, *_, next_id = outline
     length, sizes = len(ids), summaries.sizes
     require(length == len(parents) == len(sizes) == len(summaries.starts) - 1 > 0, "lengths agree")
     require(ids[0] == ROOT and ids.min() >= 0 and ids.max() < next_id < 2**62, "ids are in range")
@@ -53,7 +53,15 @@ def _check_scales(outline: Outline, schema: Schema) -> None:
     require(len(origins) == len(variances) == len(schema.measured), "each number has a scale")
     require(np.abs(origins) <= MAX_MAGNITUDE, "origins are in range")
     require((variances >= 0) & (variances <= 4 * MAX_MAGNITUDE**2), "scales are in range")
+    require(outline.ranges.shape == (2, len(origins)), "each number has a range")
+    require(np.abs(outline.ranges) <= MAX_MAGNITUDE, "ranges are in range")
+    require(outline.ranges[0] <= outline.ranges[1], "ranges are in order")
+    require(len(outline.dues) == len(origins) and (outline.dues >= 0).all(), "reviews are in range")
     for feature in schema.measured:
+        require(
+            schema.is_reviewed(feature) or outline.dues[feature.position] == np.inf,
+            "reviews are of the right kinds",
+        )
         means = outline.summaries.moments[:, MEAN, feature.position] + origins[feature.position]
         require(np.abs(means) <= 2 * feature.kind.largest, "numbers are in range for their kind")
 
@@ -66,6 +74,7 @@ def _check_counts(summaries: Summaries, is_leaf: NDArray[np.bool], schema: Schem
     require((slots > HOLE) & (slots < len(schema.slot_value)), "values are known")
     require((counts > 0) & (counts <= MAX_ROWS), "value counts are in range")
     slot_feature, stride = np.array(schema.slot_feature), max(len(schema.features), 1)
+    is_several = np.array([feature.kind.is_several for feature in schema.features], bool)
     for at in range(0, len(sizes), _BLOCK):
         block = starts[at : at + _BLOCK + 1]
         cells = slice(block[0], block[-1])
@@ -74,7 +83,9 @@ def _check_counts(summaries: Summaries, is_leaf: NDArray[np.bool], schema: Schem
         firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
         totals = np.add.reduceat(counts[cells][order].astype(float), firsts)
         rows = sizes[at + keys[order][firsts] // stride]
-        require(totals <= rows, "a column has no more values than rows")
+        is_open = is_several[keys[order][firsts] % stride]
+        require((totals <= rows) | is_open, "a column has no more values than rows")
+        require(counts[cells] <= sizes[at + owners_of(block)], "no value is in more rows than all")
 
 
 def _check_moments(

@@ -3,17 +3,23 @@
 import datetime as dt
 import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Ints
+from cobweb.engine.arrays import gathered, owners_of
 from cobweb.errors import CellError
-from cobweb.schema.values import UnusableError, Value, cell_value, key_of
+from cobweb.schema.spelling.dates import zone_offset, zone_offsets
+from cobweb.schema.values import UnusableError, Value, cell_value, key_of, value_under
 from cobweb.support.arrow import is_date, is_text, single
+from cobweb.support.limits import MAX_MAGNITUDE
 from cobweb.support.locks import cached
 
 
@@ -28,6 +34,29 @@ class Coded(NamedTuple):
         return np.bincount(self.codes + np.int64(1), minlength=len(self.values) + 1)[1:]
 
 
+class Listed(NamedTuple):
+    """A column in which a cell has any number of values. An *entry* is one value of one cell."""
+
+    values: Sequence[Any]
+    codes: Ints  # by entry
+    places: Ints  # by entry: its cell, ascending
+    is_known: NDArray[np.bool]  # by cell
+    vouches: NDArray[np.bool] | None = None  # by entry: whether a word is written as no name is
+
+    @classmethod
+    def of(cls, distinct: Sequence[Iterable[Any] | None], codes: Ints) -> "Listed":
+        """From the values of each distinct cell, and which of those each cell is."""
+        numbering: dict[Hashable, int] = {}
+        lists = [
+            [numbering.setdefault(key_of(v), len(numbering)) for v in d or ()] for d in distinct
+        ]
+        starts = np.cumsum([0, *map(len, lists), 0])
+        starts, entries = gathered(starts, np.where(codes < 0, len(lists), codes))
+        flat = np.fromiter(chain.from_iterable(lists), np.int64)
+        is_known = np.array([*(cell is not None for cell in distinct), False])[codes]
+        return cls(list(map(value_under, numbering)), flat[entries], owners_of(starts), is_known)
+
+
 def dotted(path: tuple[Any, ...]) -> Hashable:
     name: Hashable = path[0] if len(path) == 1 else ".".join(map(str, path))
     return name
@@ -39,6 +68,7 @@ class Cells(ABC):
     is_categorical = False
     is_whole = False  # its type is one of integers
     is_duration = False  # its `numbers` are seconds
+    parent: Hashable = None  # the column of parts that these cells sum up
 
     def __init__(self, path: tuple[Any, ...], rows: Ints | None = None) -> None:
         self.path = path  # the column's name in the table, then any keys within its cells
@@ -91,6 +121,25 @@ class Cells(ABC):
 
     def first_value(self) -> Value | None:
         return next((value for value in self.coded.values if value is not None), None)
+
+    def first_cell(self) -> Any:
+        """The first that is no hole, as it is held."""
+        is_known = np.array([*(value is not None for value in self.coded.values), False])
+        return self[int(np.argmax(is_known[self.coded.codes]))] if is_known.any() else None
+
+    def may_hold_lists(self) -> bool:
+        """Whether it is worth looking for lists of mappings, held as such or as JSON."""
+        return False
+
+    def ordered_levels(self) -> Sequence[Any]:
+        """All the categories of an ordered categorical type."""
+        return ()
+
+    def zone_offsets(self) -> Floats | float:
+        """How far ahead of UTC the clock of each date is, in seconds."""
+        if self.text is not None:
+            return zone_offsets(self.text)
+        return np.array([*map(zone_offset, self.coded.values), 0.0])[self.coded.codes]
 
     def head(self, length: int) -> "Cells":
         """The cells that lie in the table's first rows."""
@@ -146,6 +195,23 @@ class ArrowCells(Cells):
         moments = self._array.cast(pa.timestamp("us", getattr(held, "tz", None)), safe=False)
         return _floats(moments.cast(pa.int64())) / 1e6
 
+    def may_hold_lists(self) -> bool:
+        if self.text is not None:
+            return bool(pc.any(pc.starts_with(self.text, "[")).as_py())
+        return bool(self._array.type.num_fields) and not pa.types.is_map(self._array.type)
+
+    def ordered_levels(self) -> Sequence[Any]:
+        is_ordered = self.is_categorical and self._array.type.ordered
+        return list(single(self._array).dictionary.to_pylist()) if is_ordered else ()
+
+    def zone_offsets(self) -> Floats | float:
+        if self.seconds is None:
+            return super().zone_offsets()
+        if not getattr(self._array.type, "tz", None):
+            return 0.0
+        local = pc.local_timestamp(_in_microseconds(self._array)).cast(pa.int64())
+        return np.round(_floats(local) / 1e6 - self.seconds)
+
     @cached
     def text(self) -> pa.Array | None:
         return single(self._array) if is_text(self._array.type) else None
@@ -176,6 +242,11 @@ class ObjectCells(Cells):
 
     def _head(self, length: int, rows: Ints | None) -> Cells:
         return ObjectCells(self.path, self._cells[:length], rows)
+
+    def may_hold_lists(self) -> bool:
+        if any(issubclass(held, list | tuple | np.ndarray) for held in self.types):
+            return True
+        return str in self.types and any(type(c) is str and c[:2] == "[{" for c in self._cells)
 
     @cached
     def types(self) -> set[type]:
@@ -210,9 +281,12 @@ class ObjectCells(Cells):
 class CategoricalCells(Cells):
     is_categorical = True
 
-    def __init__(self, path: tuple[Any, ...], categories: Coded) -> None:
+    def __init__(self, path: tuple[Any, ...], categories: Coded, is_ordered: bool) -> None:
         super().__init__(path)
-        self._categories = categories
+        self._categories, self._is_ordered = categories, is_ordered
+
+    def ordered_levels(self) -> Sequence[Any]:
+        return self._categories.values if self._is_ordered else ()
 
     def __len__(self) -> int:
         return len(self._categories.codes)
@@ -223,10 +297,47 @@ class CategoricalCells(Cells):
 
     def _head(self, length: int, rows: Ints | None) -> Cells:
         labels, codes = self._categories
-        return CategoricalCells(self.path, Coded(labels, codes[:length]))
+        return CategoricalCells(self.path, Coded(labels, codes[:length]), self._is_ordered)
 
     def _distinct(self) -> Coded:
         return _in_use(self._categories)
+
+
+class SparseCells(Cells):
+    """The rows of a scipy matrix, each as a bag of its columns' numbers."""
+
+    def __init__(self, path: tuple[Any, ...], matrix: Any) -> None:
+        super().__init__(path)
+        self._matrix = matrix = matrix.tocsr().astype(float, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        self.amounts, places = matrix.data, owners_of(matrix.indptr)
+        if not (is_finite := np.abs(matrix.data) <= MAX_MAGNITUDE).all():
+            self.refuse(int(places[is_finite.argmin()]), "has a number that is NaN or too large")
+        used, codes = np.unique(matrix.indices, return_inverse=True)
+        self.listed = Listed(used.tolist(), codes, places, np.ones(len(self), bool))
+
+    def __len__(self) -> int:
+        return int(self._matrix.shape[0])
+
+    def __getitem__(self, place: int) -> Any:
+        row = self._matrix[[place]]
+        return dict(zip(row.indices.tolist(), row.data.tolist(), strict=True))
+
+    def dense(self) -> Any:
+        return self._matrix.toarray()
+
+    def first_value(self) -> None:
+        return None
+
+    def first_cell(self) -> Any:
+        return self[0] if len(self) else None
+
+    def _head(self, length: int, rows: Ints | None) -> Cells:
+        return SparseCells(self.path, self._matrix[:length])
+
+    def _distinct(self) -> Coded:
+        return Coded([self[place] for place in range(len(self))], np.arange(len(self)))
 
 
 def _in_seconds(cell: Any) -> float:

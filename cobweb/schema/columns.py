@@ -5,16 +5,24 @@ from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from cobweb.engine import HOLE
+import numpy as np
+
+from cobweb.engine import HOLE, Floats
 from cobweb.errors import CobwebError, unknown_column
+from cobweb.schema.common_words import Waiting
 from cobweb.schema.identifiers import MASKS, mask_for
 from cobweb.schema.kinds import kind_from_json, kind_to_json, kinds
 from cobweb.schema.kinds.base import Kind
+from cobweb.schema.kinds.hidden import Hidden
+from cobweb.schema.kinds.several import Several, Size
 from cobweb.schema.kinds.simple import Simple
+from cobweb.schema.nesting import COUNT
 from cobweb.schema.options import Options, column_name
+from cobweb.schema.shapes import Shape
 from cobweb.schema.spelling.words import loose_names
 from cobweb.schema.values import Value, from_json, key_of, plain, to_json
 from cobweb.schema.vocabulary import Vocabulary
+from cobweb.support.checks import real
 from cobweb.support.limits import MAX_COLUMNS, MAX_NUMERIC_COLUMNS, MAX_VALUES, require_at_most
 from cobweb.support.pickling import Versioned
 
@@ -26,11 +34,15 @@ class Feature:
     column: Hashable
     label: str  # empty for a column's only feature
     kind: Simple
-    weight: float  # its share of its column's
+    share: float  # of its column's weight
+    weight: float
     index: int  # among all features
     position: int  # among the measured ones; -1 if it is counted
     vocabulary: Vocabulary
     slots: dict[Hashable, int]  # the vocabulary's, by `key_of`
+    # A skewed or spoiled number has a twin, in an even shape, which takes over its share.
+    twin: "Feature | None" = None
+    shape: Shape | None = None
 
     @property
     def name(self) -> Hashable:
@@ -42,7 +54,16 @@ class Column:
     name: Hashable
     kind: Kind
     weight: float  # 0 for a carried column
-    features: list[Feature] = field(default_factory=list)
+    features: list[Feature] = field(default_factory=list)  # one for each of the kind's parts
+
+    @property
+    def stated(self) -> list[Feature]:
+        """The features that users see. One with no label speaks for all."""
+        return self.features if self.features[0].label else self.features[:1]
+
+    @property
+    def guessed(self) -> list[Feature]:
+        return [self.features[place] for place in self.kind.guessed] or self.features
 
 
 class Schema(Versioned):
@@ -61,6 +82,9 @@ class Schema(Versioned):
         self.columns: list[Column] = []
         self.features: list[Feature] = []
         self.measured: list[Feature] = []  # by position
+        self.reshaped: list[Feature] = []
+        self.waiting: dict[Hashable, Waiting] = {}  # by column of text
+        self.parents: dict[Hashable, Hashable] = {}  # for the columns that sum up a row's parts
         self.slot_feature: list[int] = [0]  # the first slot is HOLE
         self.slot_value: list[Value] = [""]
         self.sole_features: dict[Hashable, Feature] = {}  # of the columns of simple kinds
@@ -80,12 +104,18 @@ class Schema(Versioned):
 
     def roles(self) -> dict[Hashable, str]:
         used = {c.name: c.kind.name if c.weight > 0 else "carried" for c in self.columns}
+        used |= {parent: "parts" for name, parent in self.parents.items() if name in used}
         return used | dict.fromkeys((*self.options.ignore, *self.left_out), "ignored")
 
     def describe(self) -> dict[Hashable, str]:
         """How each column is read, in a few words."""
-        read = {c.name: ", ".join([c.kind.name, *c.kind.details()]) for c in self.columns}
+        read = {c.name: ", ".join([c.kind.name, *self.details(c.name)]) for c in self.columns}
         return self.roles() | read
+
+    def details(self, name: Hashable, kind: Kind | None = None) -> list[str]:
+        """The details of a column's kind, or of that kind as one table spells it, and its shape."""
+        shapes = (feature.shape for feature in self[name].features if feature.shape)
+        return (kind or self[name].kind).details() + [d for s in shapes for d in s.details()]
 
     def add_column(self, name: Hashable, kind: Kind) -> Column:
         name, parts = column_name(name), kind.parts
@@ -96,17 +126,64 @@ class Schema(Versioned):
         self.columns.append(column)
         self.by_name[name] = column
         self._index_name(name)
-        for label, part in parts.items():
-            position, values = -1 if part.is_counted else len(self.measured), Vocabulary()
-            weight, index = column.weight / len(parts), len(self.features)
-            feature = Feature(name, label, part, weight, index, position, values, values.slots)
-            self.features.append(feature)
-            column.features.append(feature)
-            if position >= 0:
-                self.measured.append(feature)
-        if isinstance(kind, Simple):
+        for (label, part), share in zip(parts.items(), kind.shares, strict=True):
+            column.features.append(self._add_feature(column, label, part, share))
+        if len(parts) == 1 and isinstance(kind, Simple):
             self.sole_features[name] = column.features[0]
         return column
+
+    def _add_feature(self, column: Column, label: str, kind: Simple, share: float) -> Feature:
+        position, values = -1 if kind.is_counted else len(self.measured), Vocabulary()
+        weight, index = column.weight * share, len(self.features)
+        feature = Feature(
+            column.name, label, kind, share, weight, index, position, values, values.slots
+        )
+        self.features.append(feature)
+        if position >= 0:
+            self.measured.append(feature)
+        return feature
+
+    def set_share(self, feature: Feature, share: float) -> None:
+        feature.share, feature.weight = share, share * self.by_name[feature.column].weight
+
+    def unopened(self) -> set[Hashable]:
+        """The columns that are taken whole, even if their cells are nested."""
+        kinds = (*self.expected.items(), *((column.name, column.kind) for column in self.columns))
+        bags = (name for name, kind in kinds if isinstance(kind, Several))
+        parents = set(self.parents.values())
+        whole = (n for n in (*bags, *self.left_out) if str(n).partition(".")[0] not in parents)
+        return {*self.options.named(), *whole, *(f"{parent}.{COUNT}" for parent in parents)}
+
+    def is_reviewed(self, feature: Feature) -> bool:
+        return self.may_reshape(feature) or isinstance(feature.kind, Size)
+
+    def may_reshape(self, feature: Feature) -> bool:
+        return feature.kind.may_reshape and feature.column not in self.options.plain
+
+    def reshape(self, feature: Feature, shape: Shape) -> Feature:
+        """Give a number this shape, and return its twin."""
+        if feature.twin is None:
+            column = self.by_name[feature.column]
+            feature.twin = self._add_feature(column, "reshaped", Hidden(), feature.share)
+            feature.share = feature.weight = 0.0
+            self.reshaped.append(feature)
+        feature.shape = shape
+        return feature.twin
+
+    def with_twins(self, numbers: Floats) -> Floats:
+        """[row, position] with each twin's numbers worked out, in place if there is room."""
+        if lacking := len(self.measured) - numbers.shape[1]:
+            numbers = np.hstack([numbers, np.full((len(numbers), lacking), np.nan)])
+        for feature in self.reshaped:
+            assert feature.twin
+            assert feature.shape
+            if len(numbers) == 1:
+                numbers[0, feature.twin.position] = feature.shape.of_one(
+                    numbers.item(0, feature.position)
+                )
+            else:
+                numbers[:, feature.twin.position] = feature.shape(numbers[:, feature.position])
+        return numbers
 
     def leave_out(self, identifiers: dict[Hashable, str]) -> None:
         self.left_out = self.left_out | identifiers
@@ -261,18 +338,37 @@ class Schema(Versioned):
         other = Schema(self.options)
         other.expected = self.expected | {column.name: column.kind for column in self.columns}
         other.made_from_file, other.keep_case = self.made_from_file, self.keep_case
-        other.missing = self.missing
+        other.missing, other.parents = self.missing, dict(self.parents)
         other.leave_out(self.left_out)
         return other
 
     def copy(self) -> "Schema":
         other = self.blank()
-        for column in self.columns:
-            other.add_column(column.name, column.kind)
+        other._add_all([(column.name, column.kind) for column in self.columns], self._shapes())
         for ours, theirs in zip(self.features, other.features, strict=True):
             theirs.slots.update(ours.slots)
+            other.set_share(theirs, ours.share)
         other.slot_feature, other.slot_value = self.slot_feature.copy(), self.slot_value.copy()
         return other
+
+    def _shapes(self) -> dict[int, tuple[int, Shape]]:
+        """By each twin's index: that of its number, and the shape."""
+        return {f.twin.index: (f.index, f.shape) for f in self.reshaped if f.twin and f.shape}
+
+    def _add_all(
+        self, columns: list[tuple[Hashable, Kind]], shapes: dict[int, tuple[int, Shape]]
+    ) -> None:
+        """Twins come between the columns, wherever they came at first."""
+        for name, kind in columns:
+            if name in self.by_name or not kind.agrees_with(self.expected.get(name, kind)):
+                raise ValueError(f"column {name!r} is repeated, or is not of its declared kind")
+            self.add_column(name, kind)
+            while found := shapes.pop(len(self.features), None):
+                if (feature := self.features[found[0]]).twin or not feature.kind.may_reshape:
+                    raise ValueError(f"column {feature.column!r} cannot have that shape")
+                self.reshape(feature, found[1])
+        if shapes:
+            raise ValueError("a shape is misplaced")
 
     def _state(self) -> dict[str, Any]:
         """As JSON. docs/model-format.md is its specification."""
@@ -285,6 +381,12 @@ class Schema(Versioned):
             "missing": to_json(self.missing),
             "columns": _kinds_to_json((column.name, column.kind) for column in self.columns),
             "expected": _kinds_to_json(awaited),
+            "shapes": [[twin, at, shape.to_json()] for twin, (at, shape) in self._shapes().items()],
+            "shares": [[f.index, f.share] for f in self.features if f.kind.is_several],
+            "waiting": [
+                [to_json(name), w.texts, list(w.uses.items())] for name, w in self.waiting.items()
+            ],
+            "parents": to_json(tuple(self.parents.items())),
             "slot_features": self.slot_feature[1:],
             "slot_values": [to_json(value) for value in self.slot_value[1:]],
         }
@@ -298,10 +400,14 @@ class Schema(Versioned):
         if state["missing"] is not None:
             schema.missing = tuple(mark.encode().decode() for mark in state["missing"])
         schema.expected |= _kinds_from_json(state["expected"])
-        for name, kind in _kinds_from_json(state["columns"]):
-            if name in schema.by_name or not kind.agrees_with(schema.expected.get(name, kind)):
-                raise ValueError(f"column {name!r} is repeated, or is not of its declared kind")
-            schema.add_column(name, kind)
+        shapes = {twin: (at, Shape.from_json(shape)) for twin, at, shape in state["shapes"]}
+        schema._add_all(_kinds_from_json(state["columns"]), shapes)
+        for index, share in state["shares"]:
+            schema.set_share(schema.features[index], real("a set's share", share, 1e-9, 1e3))
+        for name, texts, uses in state["waiting"]:
+            waiting = Waiting(int(texts), {int(key): int(count) for key, count in uses})
+            schema.waiting[from_json(name)] = waiting
+        schema.parents = dict(from_json(state["parents"]))
         slots = zip(state["slot_features"], state["slot_values"], strict=True)
         for slot, (index, saved) in enumerate(slots, start=1):
             feature, value = schema.features[index], from_json(saved)

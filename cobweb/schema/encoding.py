@@ -7,17 +7,20 @@ import pyarrow as pa
 
 from cobweb.engine import HOLE, Floats, Ints, Rows
 from cobweb.engine.arrays import starts_of
-from cobweb.schema.cells import Coded
+from cobweb.schema.cells import Coded, Listed
 from cobweb.schema.columns import Feature, Schema
+from cobweb.schema.common_words import Waiting, common_in_table
 from cobweb.schema.frames import (
     Frame,
     Table,
+    as_learned,
     frame_of,
     in_memory,
     names_in,
 )
 from cobweb.schema.plain_rows import encode_plain_rows
 from cobweb.schema.reading import ReadColumn, names_for, read_frame
+from cobweb.schema.values import key_of, value_under
 from cobweb.support.limits import MAX_VALUES
 
 _VALUES_REMEMBERED = 50_000
@@ -27,7 +30,7 @@ def encode(
     schema: Schema, table: Table, *, learning: bool, skip: Collection[Hashable] = ()
 ) -> Rows:
     """Encode a whole table. If `learning`, the schema grows, unless this raises."""
-    table = in_memory(table)
+    table = table if type(table) is list else as_learned(in_memory(table), schema.by_name)
     extent, is_rows = schema.extent, type(table) is list
     try:
         if learning and not schema.columns and schema.options.named():
@@ -37,7 +40,7 @@ def encode(
                 return rows
             if learning:
                 schema.shrink_to(extent)
-        frame = frame_of(table, schema.options.named())
+        frame = frame_of(table, schema.unopened())
         if not learning and not is_rows:
             schema.require_any_of(names_for(schema, frame, learning).values())
         return encode_read(schema, frame, read_frame(schema, frame, learning=learning, skip=skip))
@@ -52,13 +55,26 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
     learning, is_first = any(column.context.learning for column in read), not schema.columns
     counted: list[tuple[Feature, Coded, Ints | None]] = []
     measured: list[tuple[Feature, Floats, Ints | None]] = []
-    for name, cells, _, kind, parts in read:
+    for name, cells, context, kind, parts in read:
         column = schema.by_name.get(name) or schema.add_column(name, kind)
+        if cells.parent is not None and learning:
+            schema.parents[name] = cells.parent
+        if isinstance(listed := parts[0], Listed):
+            is_whole = not context.vocabularies and (
+                frame.origin.types_text or frame.origin.is_file
+            )
+            members, places = _members(schema, column.features[0], listed, learning, is_whole)
+            sizes = np.where(listed.is_known, np.bincount(places, minlength=len(cells)), np.nan)
+            counted.append(
+                (column.features[0], members, places if cells.rows is None else cells.rows[places])
+            )
+            measured.append((column.features[1], sizes, cells.rows))
+            continue
         for feature, part in zip(column.features, parts, strict=True):
             if isinstance(part, Coded):
                 counted.append((feature, part, cells.rows))
             else:
-                measured.append((feature, part, cells.rows))
+                measured.append((feature, np.asarray(part), cells.rows))
     matrix = np.full((frame.length, len(schema.measured)), np.nan)
     for feature, numbers, rows in measured:
         matrix[slice(None) if rows is None else rows, feature.position] = numbers
@@ -68,7 +84,28 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
             schema[name].kind = kind
             schema.missing, schema.keep_case = context.missing, context.keep_case
         schema.made_from_file |= is_first and frame.origin.is_file
-    return Rows(starts, slots, matrix)
+    return Rows(starts, slots, schema.with_twins(matrix))
+
+
+def _members(
+    schema: Schema, feature: Feature, listed: Listed, learning: bool, is_whole: bool
+) -> tuple[Coded, Ints]:
+    """The entries that count, each once, and their cells. A value never learned tells nothing."""
+    is_kept = np.ones(len(listed.codes), bool)
+    if learning and listed.vouches is not None:
+        waiting = schema.waiting.setdefault(feature.column, Waiting())
+        is_kept = common_in_table(listed) if is_whole else waiting.admit(listed, feature.vocabulary)
+        waiting.texts += int(listed.is_known.sum()) * is_whole
+    numbering: dict[Hashable, int] = {}
+    codes = np.full(len(listed.values), -1)
+    for code in np.flatnonzero(np.bincount(listed.codes[is_kept])).tolist():
+        value = listed.values[code]
+        value = value if value in feature.vocabulary else schema.masked(feature.column, value)
+        if value is not None and (learning or value in feature.vocabulary):
+            codes[code] = numbering.setdefault(key_of(value), len(numbering))
+    codes, width = codes[listed.codes], max(len(numbering), 1)
+    entries = np.unique((listed.places * width + codes)[is_kept & (codes >= 0)])
+    return Coded(list(map(value_under, numbering)), entries % width), entries // width
 
 
 def typed_table(schema: Schema, frame: Frame) -> pa.Table:

@@ -15,7 +15,7 @@ from cobweb.schema.frames import Path, Table, labels_of, library_of
 from cobweb.schema.kinds.base import is_known
 from cobweb.schema.reading import ReadColumn
 from cobweb.schema.spelling.words import WORDS_FOR_HOLES, clean_value
-from cobweb.schema.values import Value
+from cobweb.schema.values import Value, text_of
 from cobweb.support.arrow import is_date, is_numeric, is_text, mixed_array, ordinary, single
 
 
@@ -54,14 +54,18 @@ def _words_in(column: ReadColumn) -> dict[str, Ints]:
     return {word: np.array(rows) for word, rows in found.items()}
 
 
-def fill_for(column: ReadColumn, rows: Ints, guesses: list[Value]) -> Fill:
-    """The guesses as cells, in the form that the column's first known cell has."""
+def example_in(column: ReadColumn) -> Any:
+    """The first known cell, whose form guesses take."""
     cells, known = column.cells, _known(column)
-    example = cells[int(known.argmax())] if known.any() else None
-    if example is None and (cells.text is not None or isinstance(cells.first_value(), str)):
-        example = ""
+    if known.any():
+        return cells[int(known.argmax())]
+    return "" if cells.text is not None or isinstance(cells.first_value(), str) else None
+
+
+def fill_for(column: ReadColumn, rows: Ints, guesses: list[Value]) -> Fill:
+    example = example_in(column)
     spelled = [column.kind.cell_for(guess, example, column.context) for guess in guesses]
-    return Fill(cells.path, rows, spelled)
+    return Fill(column.cells.path, rows, spelled)
 
 
 def _known(column: ReadColumn) -> Any:
@@ -127,6 +131,10 @@ def _pandas(series: Any, rows: Ints, cells: list[Any]) -> Any:
     import pandas as pd
 
     values: Any = _rounded(cells, series.dtype.kind in "iu")
+    if isinstance(values[0], list | tuple | set | frozenset) and not isinstance(
+        series.dtype, pd.ArrowDtype
+    ):
+        return pd.Series(_replaced(series.tolist(), rows, cells), series.index, object)
     if isinstance(series.dtype, pd.CategoricalDtype):
         by_label = dict(zip(labels_of(series.cat.categories), series.cat.categories, strict=True))
         values = [by_label.get(value, value) for value in values]
@@ -189,7 +197,7 @@ def _arrow(column: pa.Array, rows: Ints, cells: list[Any]) -> pa.Array:
             sources = np.arange(len(column))
             sources[rows] = len(column) + np.arange(len(values))
             return pa.concat_arrays([column, values.cast(held, safe=False)]).take(sources)
-    return mixed_array(_replaced(column.to_pylist(), rows, cells))
+    return mixed_array(_replaced(column.to_pylist(), rows, cells), lambda c: text_of(c) or str(c))
 
 
 def _replaced(column: list[Any], rows: Ints, cells: list[Any]) -> list[Any]:

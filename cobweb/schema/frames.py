@@ -11,16 +11,29 @@ import numpy as np
 import pyarrow as pa
 
 from cobweb.errors import CobwebError
-from cobweb.schema.cells import ArrowCells, CategoricalCells, Cells, Coded, ObjectCells, dotted
+from cobweb.schema import nesting
+from cobweb.schema.cells import (
+    ArrowCells,
+    CategoricalCells,
+    Cells,
+    Coded,
+    ObjectCells,
+    SparseCells,
+    dotted,
+)
 from cobweb.schema.context import Origin
+from cobweb.schema.spelling.lists import decoded
 from cobweb.schema.spelling.words import PANDAS_INDEX
 from cobweb.support.arrow import fields_of
 from cobweb.support.limits import MAX_COLUMNS, require_at_most, require_shallow
 
 Row = Mapping[Any, Any]
 Table = Any  # a pandas, polars or pyarrow frame, a 2-D numpy array, a Frame or an iterable of rows
-Library = Literal["pandas", "polars", "pyarrow", "numpy", "cobweb"]
+Library = Literal["pandas", "polars", "pyarrow", "numpy", "scipy", "cobweb"]
 Path = tuple[Any, ...]
+
+MOST_DENSE = 100  # columns; a wider sparse matrix is one column of bags, under this name:
+SPARSE = "values"
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,8 @@ def library_of(table: Any) -> Library | None:
         return "pandas"
     if (polars := sys.modules.get("polars")) and isinstance(table, polars.DataFrame):
         return "polars"
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(table):
+        return "scipy"
     return "pyarrow" if isinstance(table, pa.Table | pa.RecordBatch) else None
 
 
@@ -66,29 +81,59 @@ def is_arrow_stream(table: Any) -> bool:
     return streams and not is_column and not is_lazy
 
 
+def as_learned(table: Table, columns: Collection[Hashable]) -> Table:
+    """A wide matrix, sparse or not, in the form in which a tree with these columns learned it."""
+    library = library_of(table)
+    if (
+        library == "numpy"
+        and table.shape[-1] > MOST_DENSE
+        and SPARSE in columns
+        and 0 not in columns
+    ):
+        from scipy import sparse
+
+        return in_memory(sparse.csr_array(table))
+    if library == "cobweb" and 0 in columns and SPARSE not in columns and SPARSE in table.names:
+        bags, *others = table.columns
+        if isinstance(bags, SparseCells):
+            return replace(table, columns=[*frame_of(bags.dense()).columns, *others])
+    return table
+
+
 def in_memory(table: Table) -> Table:
     """A table of columns that `library_of` knows, or a list of rows."""
-    if type(table) is list or library_of(table):
+    if type(table) is list:
         return table
+    if library := library_of(table):
+        return _from_sparse(table) if library == "scipy" else table
     if is_arrow_stream(table):
         return pa.RecordBatchReader.from_stream(table).read_all()
     return list(copies_of(table))
+
+
+def _from_sparse(matrix: Any) -> Table:
+    if matrix.ndim != 2:
+        raise CobwebError(f"a matrix must have two dimensions; found shape {matrix.shape}")
+    if matrix.shape[1] <= MOST_DENSE:
+        return matrix.toarray()
+    return Frame(matrix.shape[0], [SparseCells((SPARSE,), matrix)], Origin())
 
 
 def frame_of(table: Table, whole: Collection[Hashable] = (), origin: Origin | None = None) -> Frame:
     """The columns of any table. Those named in `whole` are not opened, even if nested."""
     if isinstance(table, Frame):
         return table
+    opener = _Opener(whole, origin is not None and origin.types_text)
     if library_of(table) is None:
         gathered, length = _Gatherer(), 0
         for length, row in enumerate(rows_of(table), 1):
             gathered.add_row(length - 1, cells_of(row, length - 1))
-        columns = gathered.columns(length, whole)
+        columns = gathered.columns(length, opener)
     else:
         length, names = len(table), names_in(table)
         require_at_most(MAX_COLUMNS, len(names), "columns", "drop some")
         require_distinct(names)
-        columns = [part for cells in _columns(table, names, whole) for part in _open(cells, whole)]
+        columns = [part for cells in _columns(table, names, whole) for part in opener(cells)]
         if len(columns) != len(names):
             require_distinct(cells.name for cells in columns)
     return Frame(length, columns, origin or Origin())
@@ -164,36 +209,71 @@ class _Gatherer:
             rows.append(row)
             held.append(cell)
 
-    def columns(self, length: int, whole: Collection[Hashable]) -> list[Cells]:
+    def columns(self, length: int, opener: "_Opener") -> list[Cells]:
         require_at_most(MAX_COLUMNS, len(self._found), "columns", "drop some")
         columns: list[Cells] = []
         for name, (rows, held) in self._found.items():
             places = None if len(rows) == length else np.array(rows)
-            columns += _open(ObjectCells((*self._parent, name), held, places), whole)
+            columns += opener(ObjectCells((*self._parent, name), held, places))
         require_distinct(cells.name for cells in columns)
         return columns
 
 
-def _open(cells: Cells, whole: Collection[Hashable]) -> list[Cells]:
-    """A column of mappings as a column for each key, and one for any cells that are no mappings."""
-    if not isinstance(cells, ObjectCells) or cells.name in whole:
+@dataclass(frozen=True)
+class _Opener:
+    whole: Collection[Hashable]
+    finds_bags: bool  # it takes a whole table to tell them from other mappings
+
+    def __call__(self, cells: Cells) -> list[Cells]:
+        """Mappings as a column for each key, and one for any cells that are no mappings."""
+        if cells.name in self.whole:
+            return [cells]
+        if not isinstance(cells, ObjectCells) or not any(
+            issubclass(t, Mapping) for t in cells.types
+        ):
+            return parts_opened(cells, self.whole)
+        held = cells.at(np.arange(len(cells)))
+        if Counter in cells.types or (self.finds_bags and nesting.are_bags(held)):
+            return [cells]
+        require_shallow(len(cells.path))
+        inner, others = _Gatherer(cells.path), _Gatherer(cells.path[:-1])
+        for row, cell in zip(_rows_of(cells), held, strict=True):
+            if isinstance(cell, Mapping) and not nesting.has_private_keys(cell):
+                inner.add_row(row, cell.items())
+            elif cell is not None and not (isinstance(cell, float) and np.isnan(cell)):
+                others.add_row(row, [(cells.path[-1], cell)])
+        return others.columns(-1, _Opener([cells.name], False)) + inner.columns(-1, self)
+
+
+def parts_opened(cells: Cells, whole: Collection[Hashable]) -> list[Cells]:
+    """A column that has lists of mappings as the columns that sum them up; any other as it is."""
+    if not cells.may_hold_lists():
         return [cells]
-    if not any(issubclass(held, Mapping) for held in cells.types):
+    held = [decoded(c) if type(c) is str else c for c in cells.at(np.arange(len(cells)))]
+    is_open = f"{cells.name}.{nesting.COUNT}" in whole
+    if not is_open and not any(map(nesting.are_parts, held)):
         return [cells]
-    require_shallow(len(cells.path))
-    inner, others = _Gatherer(cells.path), _Gatherer(cells.path[:-1])
-    for place, row in enumerate(range(len(cells)) if cells.rows is None else cells.rows.tolist()):
-        if isinstance(cell := cells[place], Mapping):
-            inner.add_row(row, cell.items())
-        elif cell is not None and not (isinstance(cell, float) and np.isnan(cell)):
-            others.add_row(row, [(cells.path[-1], cell)])
-    return others.columns(-1, whole) + inner.columns(-1, whole)
+    apart, inner = (
+        {str(name).removeprefix(f"{cells.name}.") for name in whole},
+        _Gatherer(cells.path),
+    )
+    for row, cell in zip(_rows_of(cells), held, strict=True):
+        if nesting.are_parts(cell) or (hasattr(cell, "__len__") and not len(cell)):
+            inner.add_row(row, nesting.summary_of(cell, apart).items())
+    columns = inner.columns(-1, _Opener((), False))
+    for column in columns:
+        column.parent = cells.name
+    return columns
+
+
+def _rows_of(cells: Cells) -> Iterable[int]:
+    return range(len(cells)) if cells.rows is None else list(cells.rows.tolist())
 
 
 def _columns(table: Table, names: list[Hashable], whole: Collection[Hashable]) -> Iterator[Cells]:
     for name, column in zip(names, _held_columns(table, names), strict=True):
-        if isinstance(column, Coded):
-            yield CategoricalCells((name,), column)
+        if isinstance(column, tuple):
+            yield CategoricalCells((name,), *column)
         elif isinstance(column, list):
             yield ObjectCells((name,), column)
         else:
@@ -225,7 +305,7 @@ def _pandas(series: Any) -> Any:
     import pandas as pd
 
     if isinstance(series.dtype, pd.CategoricalDtype):
-        return Coded(labels_of(series.cat.categories), series.array.codes)
+        return Coded(labels_of(series.cat.categories), series.array.codes), series.cat.ordered
     if isinstance(series.dtype, np.dtype):
         return _numpy(series.to_numpy())
     if isinstance(series.dtype, pd.PeriodDtype):

@@ -9,7 +9,7 @@ import numpy as np
 from cobweb.engine import Floats
 from cobweb.errors import CobwebWarning
 from cobweb.schema import personal
-from cobweb.schema.personal import Heading
+from cobweb.schema.personal import Heading, heading_of
 
 LEAST_ROWS = 12  # in fewer, any column may look unique
 LEAST_DETAILS = 6  # with fewer values, a column such as "address" holds kinds of them
@@ -30,7 +30,8 @@ _RARELY_REPEATS = "it has {:,} different values in {:,} cells"
 
 _STREAMED_KEYS, _STREAMED_TEXTS = 100, 1000  # fewer at a stream's start may yet prove categories
 _UNIQUE_AT_A_START = 0.99  # as 50,000 equally common categories would give
-MILESTONES = (1, LEAST_DETAILS, LEAST_ROWS, _STREAMED_KEYS, _STREAMED_TEXTS)  # different values
+# A stream's column is judged at these numbers of different values.
+MILESTONES = (1, LEAST_DETAILS, LEAST_ROWS, 25, 50, _STREAMED_KEYS, 200, 400, _STREAMED_TEXTS)
 
 _KEY = re.compile(r"[A-Za-z]{1,10}[-_ #]?[0-9]{3,}|[0-9a-fA-F]{8}[-0-9a-fA-F]{8,}")
 _DIGITS = re.compile(r"[0-9]{1,20}")
@@ -45,7 +46,7 @@ def mask_for(name: Hashable, text: str) -> str | None:
     """What to store in place of a value that gives away a way to reach someone."""
     if personal.is_email(text):
         return _AN_EMAIL
-    return _A_PHONE if personal.is_phone(text.strip()) and _may_dial(Heading(name)) else None
+    return _A_PHONE if personal.is_phone(text.strip()) and _may_dial(heading_of(name)) else None
 
 
 def _may_dial(heading: Heading) -> bool:
@@ -53,7 +54,7 @@ def _may_dial(heading: Heading) -> bool:
 
 
 def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
-    numbers, heading = numbers[~np.isnan(numbers)], Heading(name)
+    numbers, heading = numbers[~np.isnan(numbers)], heading_of(name)
     if not len(numbers) or (numbers % 1).any() or heading.is_measure:
         return None
     if heading.is_phone and np.median(numbers) >= personal.LEAST_PHONE:
@@ -64,26 +65,30 @@ def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
     consecutive = len(distinct) == len(numbers) == np.ptp(numbers) + 1
     if consecutive or (np.mean(np.diff(numbers) == 1) >= 0.9 and len(distinct) >= LEAST_ROWS * 5):
         return COUNTER
+    if len(numbers) >= 2 * LEAST_ROWS and (np.diff(numbers) > 0).all():
+        return "it only rises, as a key does"
     if nearly_unique(len(distinct), len(numbers)) and heading.is_key:
         return "it is named like a key, and its numbers rarely repeat"
     if len(distinct) >= LEAST_ROWS and personal.are_dialled(distinct):
         return PHONES
-    heading.is_key |= heading.is_event and distinct[0] >= max(10_000, distinct[-1] / 10)
+    are_long = distinct[0] >= max(1000 if heading.is_role else 10_000, distinct[-1] / 10)
+    is_key = heading.is_key or (are_long and (heading.is_event or heading.is_role))
     # Unlike text, numbers under a heading such as "customers" may well be amounts.
-    return _why_repeating(heading, len(distinct), len(numbers)) if heading.is_key else None
+    return _why_repeating(heading, True, len(distinct), len(numbers)) if is_key else None
 
 
 def why_first_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
     """For a stream, whose first numbers may well rise or be unique."""
-    heading = Heading(name)
-    if heading.is_person and heading.is_key and not (numbers % 1).any():
+    heading = heading_of(name)
+    is_key = heading.is_key or (heading.is_role and numbers.min() >= 10_000)
+    if heading.is_person and is_key and not (numbers % 1).any():
         return PEOPLE
     return PHONES if why_numbers_identify(name, numbers) == PHONES else None
 
 
 def why_values_identify(name: Hashable, values: Collection[Hashable], known: int) -> str | None:
     """Judge a column by all its different values, which fill this many cells."""
-    heading, texts = Heading(name), _sampled(values)
+    heading, texts = heading_of(name), _sampled(values)
     if reason := _why_private(heading, texts, len(values)):
         return reason
     share = UNIQUE_SHARE_OF_THINGS if heading.is_thing else UNIQUE_SHARE
@@ -96,7 +101,7 @@ def why_first_values_identify(
     name: Hashable, values: Collection[Hashable], known: int
 ) -> str | None:
     """The same for a stream, at whose start every column is nearly unique."""
-    heading, texts = Heading(name), _sampled(values)
+    heading, texts = heading_of(name), _sampled(values)
     reason = _why_private(heading, texts, len(values))
     reason = reason or _why_naming(heading, texts, len(values), known)
     if reason in PERSONAL:
@@ -108,21 +113,29 @@ def why_first_values_identify(
     return "it is a key" if reason else _why_wordy(texts, len(values), known)
 
 
+def why_members_identify(name: Hashable, members: Collection[Hashable], entries: int) -> str | None:
+    """For sets, whose members may well be rare, or be the keys of products."""
+    reason = why_first_values_identify(name, members, entries)
+    if reason in PERSONAL:
+        return reason
+    is_unique = len(members) > 20 and nearly_unique(len(members), entries, _UNIQUE_AT_A_START)
+    return _RARELY_REPEATS.format(len(members), entries) if is_unique else None
+
+
 def why_values_are_private(name: Hashable, values: Collection[Hashable]) -> str | None:
     """Contact details, which are left out however few they are."""
-    return _why_private(Heading(name), _sampled(values), len(values))
+    return _why_private(heading_of(name), _sampled(values), len(values))
 
 
 def _why_private(heading: Heading, texts: list[str], values: int) -> str | None:
-    if personal.mostly(lambda text: text == _AN_EMAIL or personal.is_email(text), texts, 0.25):
+    if texts == [_AN_EMAIL] or personal.mostly(personal.is_email, texts, 0.25):
         return EMAILS
     if heading.is_phone and personal.mostly(personal.has_digits_to_dial, texts, 0.5):
         return PHONES
     digits = [float(text) for text in texts if _DIGITS.fullmatch(text)]
     are_bare = len(digits) >= max(LEAST_ROWS, len(texts) / 2) and not heading.is_measure
-    look_dialled = (are_bare and personal.are_dialled(np.array(digits))) or personal.mostly(
-        lambda text: text == _A_PHONE or personal.is_phone(text), texts, 0.25
-    )
+    look_dialled = (are_bare and personal.are_dialled(np.array(digits))) or texts == [_A_PHONE]
+    look_dialled = look_dialled or personal.mostly(personal.is_phone, texts, 0.25)
     if look_dialled and _may_dial(heading):
         return PHONES
     may_be_homes = values >= LEAST_ROWS or heading.is_person
@@ -142,19 +155,19 @@ def _why_naming(heading: Heading, texts: list[str], values: int, known: int) -> 
         return PEOPLE
     if heading.is_detail and values >= LEAST_DETAILS:
         return PEOPLE
-    heading.is_key |= personal.mostly(_KEY.fullmatch, texts, 0.9)
-    return _why_repeating(heading, values, known)
+    is_key = heading.is_key or personal.mostly(_KEY.fullmatch, texts, 0.9)
+    return _why_repeating(heading, is_key, values, known)
 
 
 def _sampled(values: Collection[Hashable]) -> list[str]:
     return [str(value).strip() for value in list(values)[:: len(values) // _TEXTS_SAMPLED + 1]]
 
 
-def _why_repeating(heading: Heading, values: int, known: int) -> str | None:
+def _why_repeating(heading: Heading, is_key: bool, values: int, known: int) -> str | None:
     repeats_little = values >= LEAST_ROWS and known <= FEW_REPEATS * values
     if heading.is_person and (repeats_little or values >= MANY_PEOPLE):
         return PEOPLE
-    return KEYS if heading.is_key and (repeats_little or values >= MANY_KEYS) else None
+    return KEYS if is_key and (repeats_little or values >= MANY_KEYS) else None
 
 
 def warn_of(identifiers: dict[Hashable, str], stacklevel: int) -> None:

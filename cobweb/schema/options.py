@@ -150,9 +150,6 @@ class Options(VersionedFields):
         check=partial(whole, least=0, most=2**64),
     )
     # A column that no option declares goes to the first of these kinds that recognises it.
-    nominal: Names = _kind("Read a column as categories.")
-    numeric: Names = _kind("Read a column as numbers.")
-    date: Names = _kind("Read a column as dates.")
     ordinal: Mapping[Hashable, tuple[Value, ...]] = _kind(
         "Give a column's levels, lowest first.",
         metavar="COL=A,B",
@@ -160,6 +157,13 @@ class Options(VersionedFields):
         check=partial(_by_name, _levels),
         is_per_file=False,
     )
+    nominal: Names = _kind("Read a column as categories.")
+    numeric: Names = _kind("Read a column as numbers.")
+    date: Names = _kind("Read a column as dates.")
+    clock: Names = _kind("Read a column as times of day.")
+    sets: Names = _kind("Read a column as sets, such as tent;rope;map.")
+    text: Names = _kind("Read a column as free text, by its words.")
+    plain: Names = _columns("Compare numbers as they are, even if skewed or wild.")
     carry: Names = _columns("Count a column, but do not group by it.")
     ignore: Names = _columns("Leave a column out.", is_per_file=True)
     keep: Names = _columns("Use a column that looks like an identifier.")

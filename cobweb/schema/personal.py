@@ -1,5 +1,6 @@
 """What headings and values that point at a person look like."""
 
+import functools
 import re
 from collections.abc import Callable, Hashable
 
@@ -10,37 +11,39 @@ from cobweb.schema.spelling.dates import parse_date
 from cobweb.schema.spelling.numbers import parse_number
 
 
-def _words(text: str) -> frozenset[str]:
+def words_of(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_ROLES = _words(
-    "account applicant author buyer caller cardholder client cliente contact cust customer donor "
-    "driver employee guest holder kunde member owner passenger patient payee payer person "
-    "recipient respondent sender student subscriber tenant user visitor"
+_ROLES = words_of(
+    "account applicant assignee author buyer by caller cardholder client cliente contact cust "
+    "customer donor driver employee guest head holder kunde manager member owner passenger "
+    "patient payee payer person recipient respondent sender student subscriber tenant user "
+    "visitor"
 )
-_DETAILS = _words(
-    "addr address adresse email firstname forename fullname iban lastname login nachname name "
-    "nom nombre passport ssn street strasse surname username vorname"
+_DETAILS = words_of(
+    "addr address adresse email firstname fname forename fullname iban lastname lname login "
+    "nachname name nom nombre passport ssn strasse street surname username vorname"
 )
-_OF_A_NAME = _words(
+_OF_A_NAME = words_of(
     "billing delivery family first full given home last maiden middle postal shipping spouse"
 )
 _NAMES_OF_ANYTHING = ("name", "nom", "nombre", "account name")
-_KEYS = _words("code guid id index key no nr num number ref uid uuid")
-_PHONES = _words("cell cellphone fax handy mobile msisdn phone tel telefon telefono telephone")
-_THINGS = _words(
-    "airport article brand category city country county course department diagnosis district drug "
-    "flight icd item model ndc part place postal postcode procedure product province region route "
-    "sku species state store title town version village zip"
+_KEYS = words_of("code guid id index key no nr num number ref uid uuid")
+_PHONES = words_of("cell cellphone fax handy mobile msisdn phone tel telefon telefono telephone")
+_THINGS = words_of(
+    "airport article branch brand category city country county course department depot device "
+    "diagnosis district drug error flight gl icd item ledger location machine model ndc office "
+    "part place postal postcode procedure product province region route site sku species state "
+    "store title town version village zip"
 )
-_MEASURES = _words(
+_MEASURES = words_of(
     "age amount assets balance budget bytes cap cost count gdp income population price profit "
     "revenue salary sales size total value views volume year"
 )
-_POSTCODES = _words("cep pincode plz postalcode postcode postleitzahl zip zipcode")
-_EVENTS = _words("booking invoice mrn order session ticket transaction")
-_GIVEN_NAMES = _words(
+_POSTCODES = words_of("cep pincode plz postalcode postcode postleitzahl zip zipcode")
+_EVENTS = words_of("booking invoice mrn order session ticket transaction")
+GIVEN_NAMES = words_of(
     "aaron adam ahmed aisha alan alex alexander ali alice amanda amy ana andrea andrew angela ann "
     "anna anne anthony antonio ashley barbara ben benjamin betty bob brian carlos carol charles "
     "chen chloe chris christopher claire daniel david deborah diego donald donna elena elizabeth "
@@ -67,6 +70,7 @@ _STREET = re.compile(
     r"|boulevard|court|ct|close|place|terrace|crescent|rue)\b"
     r"|(?:straße|strasse|str\.|weg|platz|gasse|straat|gatan) [0-9]"
 )
+_INITIALLED = re.compile(r"(?:[A-Z]\. ?){1,3}[A-Z][^\W\d]+(?:[-' ][A-Z][^\W\d]+)?")
 _LONGEST = 200
 LEAST_PHONE = 1e6
 
@@ -79,6 +83,8 @@ class Heading:
         stem = words[:-1] if len(words) > 1 and words[-1] in _KEYS else words
         last, rest = (stem[-1], set(stem[:-1])) if stem else ("", set())
         is_detail = last in _DETAILS and (last != "name" or rest <= _ROLES | _OF_A_NAME)
+        is_detail = is_detail or (last in ("first", "last") and rest <= _ROLES)
+        last = "" if last == "account" and rest & _THINGS else last
         self.is_role = last in _ROLES or (is_detail and bool(rest))
         self.is_detail = is_detail and " ".join(words) not in _NAMES_OF_ANYTHING
         self.is_person = last in _ROLES or is_detail
@@ -87,7 +93,12 @@ class Heading:
         self.is_thing = not self.is_person and not _THINGS.isdisjoint(words)
         self.is_postcode = last in _POSTCODES or "".join(words[-2:]) in _POSTCODES
         self.is_phone = last in _PHONES
-        self.is_key = bool(_KEY_NAME.search(str(name))) or (self.is_person and stem != words)
+        self.is_key = bool(_KEY_NAME.search(str(name))) or (
+            self.is_person and (stem != words or "#" in str(name))
+        )
+
+
+heading_of = functools.lru_cache(maxsize=4096, typed=True)(Heading)
 
 
 def mostly(test: Callable[[str], object], texts: list[str], share: float) -> bool:
@@ -134,6 +145,7 @@ def is_address(text: str) -> bool:
 
 
 def is_person(text: str) -> bool:
-    """Two to four words, of which one is a common given name."""
-    words = text.casefold().replace(",", " ").split()
-    return 2 <= len(words) <= 4 and not _GIVEN_NAMES.isdisjoint(words)
+    """Two to four words, of which one is a common given name; or initials and a surname."""
+    words = re.split(r"[\s,._]+", text.casefold())
+    has_given_name = 2 <= len(words) <= 4 and not GIVEN_NAMES.isdisjoint(words)
+    return has_given_name or bool(_INITIALLED.fullmatch(text))

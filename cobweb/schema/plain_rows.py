@@ -39,8 +39,18 @@ def _encode(schema: Schema, rows: list[Row], learning: bool, skip: Collection[Ha
         for name, cell in cells_of(row, number):
             if (skip and name in skip) or cell is None:
                 continue
-            feature = features.get(name) or _new_feature(schema, name, cell, learning)
-            if feature is None or (marks and _is_marked(cell, marks)):
+            if marks and _is_marked(cell, marks):
+                continue
+            if (feature := features.get(name)) is None:
+                for feature, part in _parts(schema, name, cell, learning):
+                    if feature.position >= 0:
+                        positions.append(feature.position)
+                        numbers.append(part)
+                    else:
+                        slots.append(
+                            feature.slots.get(key_of(part))
+                            or _new_slot(schema, feature, part, learning)
+                        )
                 continue
             if type(cell) is str and (slot := feature.slots.get(cell)):  # the two usual cases
                 slots.append(slot)
@@ -64,25 +74,27 @@ def _encode(schema: Schema, rows: list[Row], learning: bool, skip: Collection[Ha
     if matrix.size:
         matrix.fill(np.nan)
         matrix[0 if len(rows) == 1 else owners_of(np.asarray(number_ends)), positions] = numbers
+        if schema.reshaped:
+            schema.with_twins(matrix)
     return Rows(np.frombuffer(starts, np.int64), np.frombuffer(slots, np.int32), matrix)
 
 
-def _new_feature(schema: Schema, name: Hashable, cell: Any, learning: bool) -> Feature | None:
-    """The feature of a column that this cell begins. None if the cell is of no use."""
-    is_loose = schema.made_from_file or not learning
-    if (
-        name in schema.by_name
-        or isinstance(cell, Mapping)
-        or (is_loose and schema.alias(name) is not None)
-    ):
-        raise UnusableError
-    if not learning or plain(cell) is None:
-        return None
-    if is_loose:
-        raise UnusableError
-    context = context_for(schema, name, Origin(), learning)
-    schema.add_column(name, kind_for(schema, ObjectCells((name,), [cell]), context))
-    return schema.sole_features.get(name) or _new_feature(schema, name, cell, learning)
+def _parts(schema: Schema, name: Hashable, cell: Any, learning: bool) -> list[tuple[Feature, Any]]:
+    """For a cell of a column that is new or has several features: what each of them holds."""
+    if (column := schema.by_name.get(name)) is None:
+        is_loose = schema.made_from_file or not learning
+        if isinstance(cell, Mapping | list) or (is_loose and schema.alias(name) is not None):
+            raise UnusableError
+        if not learning or plain(cell) is None:
+            return []
+        if is_loose:
+            raise UnusableError
+        context = context_for(schema, name, Origin(), learning)
+        column = schema.add_column(name, kind_for(schema, ObjectCells((name,), [cell]), context))
+    if (value := plain(cell)) is None:
+        return []
+    pairs = zip(column.features, column.kind.parse(value), strict=True)
+    return [(feature, part) for feature, part in pairs if part is not None]
 
 
 def _new_slot(schema: Schema, feature: Feature, value: Value, learning: bool) -> int:

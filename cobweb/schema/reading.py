@@ -7,13 +7,14 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from cobweb.errors import CellError
-from cobweb.schema.cells import Cells
+from cobweb.schema.cells import Cells, SparseCells
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Context, Notes, Origin, UndecidedError
 from cobweb.schema.frames import Frame
 from cobweb.schema.kinds import kinds
 from cobweb.schema.kinds.base import Kind, Part, has_values
 from cobweb.schema.kinds.nominal import Nominal
+from cobweb.schema.kinds.sets import Sets
 from cobweb.support.arrow import Scatterer, single
 
 
@@ -93,6 +94,8 @@ def _read_column(schema: Schema, cells: Cells, context: Context) -> ReadColumn |
 def kind_for(schema: Schema, cells: Cells, context: Context) -> Kind:
     recognised = (kind.recognise(cells, context) for kind in kinds().values())
     settled = context.notes.kind or schema.kind_of(context.name)
+    if settled is None and isinstance(cells, SparseCells):
+        return Sets()
     if settled is None and context.name in context.origin.as_names:
         return Nominal()
     return settled or next(filter(None, recognised), Nominal())

@@ -1,7 +1,8 @@
 """What some rows hold in one feature, and how that differs from all rows."""
 
+import math
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from cobweb.schema.values import Value, key_of, value_under
@@ -19,6 +20,40 @@ class Normal(VersionedFields):
     @property
     def known(self) -> int:
         return self.count
+
+    @property
+    def centre(self) -> float:
+        return self.mean
+
+    @property
+    def evened(self) -> "Normal":
+        """The cells as the tree compares them."""
+        return self
+
+
+@dataclass(frozen=True)
+class Uneven(Normal):
+    """Those of a column that is skewed or has wild values, of which the mean says little."""
+
+    quartiles: tuple[float, ...]
+    reshaped: Normal = field(repr=False)
+
+    @property
+    def median(self) -> float:
+        return self.quartiles[1]
+
+    @property
+    def centre(self) -> float:
+        return self.median
+
+    @property
+    def evened(self) -> Normal:
+        return self.reshaped
+
+    def grain(self, number: float) -> float:
+        """The size of the differences that matter near a number."""
+        usual = (self.quartiles[2] - self.quartiles[0]) or self.std
+        return min(usual, abs(number)) if number else 10.0
 
 
 class Shares(Mapping[Value, float], Versioned):
@@ -58,7 +93,72 @@ class Shares(Mapping[Value, float], Versioned):
         return cls(**state)
 
 
+class Members(Shares):
+    """The values of sets, or the words of texts, as shares of the rows whose cell is known."""
+
+    @property
+    def known(self) -> int:
+        return self._rows
+
+
+class Hours(Shares):
+    """Times of day, by the hour in which each falls."""
+
+    def __init__(self, counts: list[tuple[Value, int]], rows: int, middle: float) -> None:
+        super().__init__(counts, rows)
+        self.middle = middle  # the mean around the clock, in seconds since midnight
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"middle": self.middle}
+
+
+@dataclass(frozen=True, eq=False)
+class Levels(Normal, Mapping[Value, float]):
+    """The ranks of ordered values. As a mapping, it has each level's share of all rows."""
+
+    shares: Shares
+
+    def __eq__(self, other: object) -> bool:
+        return self.shares == other
+
+    @property
+    def known(self) -> int:
+        return self.shares.known
+
+    def __getitem__(self, level: Value) -> float:
+        return self.shares[level]
+
+    def __iter__(self) -> Iterator[Value]:
+        return iter(self.shares)
+
+    def __len__(self) -> int:
+        return len(self.shares)
+
+
+@dataclass(frozen=True)
+class Times(Normal):
+    """Dates, as seconds since 1970 and by their local days of the week and hours."""
+
+    weekdays: Shares
+    hours: Hours
+    line: Normal = field(repr=False)  # the seconds alone, which may be `Uneven`
+
+    @property
+    def centre(self) -> float:
+        return self.line.centre
+
+    @property
+    def evened(self) -> Normal:
+        return self.line.evened
+
+
 Summary = Shares | Normal
+
+
+def divergence(share: float, overall: float) -> float:
+    """In nats, of a share that is higher than the overall one."""
+    rest = (1 - share) * math.log((1 - share) / (1 - overall)) if share < 1 else 0.0
+    return share * math.log(share / overall) + rest
 
 
 @dataclass(frozen=True)
@@ -67,7 +167,7 @@ class Trait(VersionedFields):
 
     column: Hashable
     value: Value  # the nominal value, or the mean in the column's own terms
-    inside: float  # the value's share of these rows, or their mean
+    inside: float  # the value's share of these rows, or their mean or median
     overall: float  # the same for all rows
     strength: float  # about the divergence of these rows from all, in nats
     text: str  # "island Biscoe 100%, overall 49%"

@@ -12,11 +12,12 @@ import numpy as np
 from cobweb.engine import Ints
 from cobweb.errors import CellError
 from cobweb.schema import identifiers
-from cobweb.schema.cells import Cells
+from cobweb.schema.cells import Cells, SparseCells
 from cobweb.schema.columns import Schema
 from cobweb.schema.frames import Frame
 from cobweb.schema.kinds.base import is_known
-from cobweb.schema.personal import Heading
+from cobweb.schema.kinds.nominal import Nominal
+from cobweb.schema.personal import heading_of
 from cobweb.schema.reading import ReadColumn, names_for, read_frame
 
 SAMPLE_ROWS = 100_000
@@ -36,6 +37,7 @@ def find_identifiers(schema: Schema, frame: Frame) -> dict[Hashable, str]:
         {*schema.options.named(), *schema.expected},
     )
     new = [cells for cells in frame.columns if not schema.knows(names[cells.name])]
+    new = [cells for cells in new if not isinstance(cells, SparseCells)]
     found = {name: why for name, why in _results(list(frame.names)).items() if name not in settled}
     read: list[ReadColumn] = []
     for cells in (cells for cells in new if names[cells.name] not in settled):
@@ -97,8 +99,8 @@ def _tied_to_people(read: list[ReadColumn], found: dict[Hashable, str]) -> dict[
     return {
         column.name: f"it goes one to one with {person.name!r}"
         for column in read
-        if people and column.name not in found and not Heading(column.name).is_thing
-        if all(part.is_counted for part in column.kind.parts.values())
+        if people and column.name not in found and not heading_of(column.name).is_thing
+        if type(column.kind) is Nominal
         for person in people
         if _match(column.cells, person.cells)
     }

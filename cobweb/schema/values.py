@@ -72,7 +72,7 @@ def text_of(cell: Any) -> str | None:
         return dt.timedelta.__str__(cell)  # pandas would spell it otherwise
     if isinstance(cell, dt.time | uuid.UUID):
         return str(cell)
-    if isinstance(cell, list | Mapping) or getattr(cell, "ndim", 0) == 1:
+    if isinstance(cell, list | tuple | set | frozenset | Mapping) or getattr(cell, "ndim", 0) == 1:
         with suppress(TypeError, ValueError, RecursionError):
             return json.dumps(cell, ensure_ascii=False, default=_in_json)
     return None
@@ -81,6 +81,8 @@ def text_of(cell: Any) -> str | None:
 def _in_json(cell: Any) -> Any:
     if isinstance(cell, Mapping):
         return dict(cell)
+    if isinstance(cell, set | frozenset):
+        return sorted(cell, key=str)
     return cell.tolist() if hasattr(cell, "tolist") else str(cell)
 
 

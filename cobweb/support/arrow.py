@@ -69,10 +69,10 @@ def is_text(held: pa.DataType) -> bool:
 def mixed_array(cells: Sequence[Any], spell: Callable[[Any], str] = str) -> pa.Array:
     """Python values as an array. A mix of types becomes a union, so each cell keeps its own."""
     types = set(map(type, cells)) - {type(None)}
-    families = sorted({_FAMILIES.get(each, "text") for each in types})
+    families = sorted({_FAMILIES.get(each, "words") for each in types})
     if len(families) > 1:
         codes = [
-            families.index(_FAMILIES.get(type(c), "text")) if c is not None else 0 for c in cells
+            families.index(_FAMILIES.get(type(c), "words")) if c is not None else 0 for c in cells
         ]
         children = [
             mixed_array(
@@ -83,7 +83,7 @@ def mixed_array(cells: Sequence[Any], spell: Callable[[Any], str] = str) -> pa.A
         return pa.UnionArray.from_sparse(pa.array(codes, pa.int8()), children, families)
     if types == {date, datetime}:
         cells = [datetime.combine(c, time()) if type(c) is date else c for c in cells]
-    if families != ["text"] or types == {str}:
+    if families != ["words"] or types == {str}:
         try:
             return pa.array(cells)
         except (OverflowError, pa.ArrowInvalid):

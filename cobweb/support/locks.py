@@ -1,9 +1,11 @@
 """Locks that a forked process can still take."""
 
 import os
+import signal
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 Result = TypeVar("Result")
@@ -46,3 +48,19 @@ class cached(Generic[Result]):
             return self  # type: ignore[return-value]
         result = vars(owner)[self._compute.__name__] = self._compute(owner)
         return result
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back until a change that has several steps is whole."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    earlier = signal.signal(signal.SIGINT, lambda number, frame: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+        if held:
+            signal.raise_signal(signal.SIGINT)

@@ -22,7 +22,7 @@ class Describer:
     def features(self) -> list[Feature]:
         """Those worth citing: not carried, constant or identifiers."""
         overall, rows = self.overall.summary, self.overall.rows
-        weighed = [feature for feature in self.overall.schema.features if feature.weight > 0]
+        weighed = [f for c in self.overall.schema.columns if c.weight > 0 for f in c.stated]
         shaping = [feature for feature in weighed if feature.kind.varies(overall(feature), rows)]
         telling = [feature for feature in shaping if not feature.kind.identifies(overall(feature))]
         return telling or [feature for feature in shaping if feature.kind.takes_numbers]

@@ -10,9 +10,10 @@ import numpy as np
 from cobweb.engine import KNOWN, M2, MEAN, Floats, Ints, Summaries
 from cobweb.model import Model
 from cobweb.schema.columns import Column, Feature, Schema
-from cobweb.schema.summaries import Normal, Shares, Summary
+from cobweb.schema.summaries import Normal, Shares, Summary, Uneven
 from cobweb.schema.values import Value
 from cobweb.support.locks import cached
+from cobweb.views.numbers import Quartiles, quartiles_of
 
 Distribution = Summary | dict[str, Summary]  # by label, for a column of several features
 
@@ -21,26 +22,51 @@ class Profile:
     """One summary with its columns' names and units put back."""
 
     def __init__(
-        self, schema: Schema, origins: Floats, rows: int, slots: Ints, counts: Ints, moments: Floats
+        self,
+        schema: Schema,
+        origins: Floats,
+        rows: int,
+        slots: Ints,
+        counts: Ints,
+        moments: Floats,
+        quartiles: Quartiles | None = None,
     ) -> None:
         self.schema, self.origins, self.rows = schema, origins, rows
         self.slots, self.counts, self.moments = slots, counts, moments
+        self.quartiles = quartiles or {}
         self._summaries: dict[int, Summary] = {}
 
     @classmethod
-    def among(cls, schema: Schema, origins: Floats, summaries: Summaries, place: int) -> "Profile":
+    def among(
+        cls,
+        schema: Schema,
+        origins: Floats,
+        summaries: Summaries,
+        place: int,
+        quartiles: Quartiles | None = None,
+    ) -> "Profile":
         sizes, starts, slots, counts, moments = summaries
         cells = slice(starts[place], starts[place + 1])
-        return cls(schema, origins, int(sizes[place]), slots[cells], counts[cells], moments[place])
+        return cls(
+            schema,
+            origins,
+            int(sizes[place]),
+            slots[cells],
+            counts[cells],
+            moments[place],
+            quartiles,
+        )
 
     @classmethod
     def of(cls, model: Model, index: int) -> "Profile":
-        hierarchy = model.hierarchy
-        return cls.among(model.schema, hierarchy.origins, hierarchy.summaries(np.array([index])), 0)
+        hierarchy, schema = model.hierarchy, model.schema
+        quartiles = quartiles_of(model, hierarchy.leaves(index)) if schema.reshaped else None
+        summaries = hierarchy.summaries(np.array([index]))
+        return cls.among(schema, hierarchy.origins, summaries, 0, quartiles)
 
     def state(self) -> dict[str, Any]:
         """The arguments that make this profile again."""
-        names = ("schema", "origins", "rows", "slots", "counts", "moments")
+        names = ("schema", "origins", "rows", "slots", "counts", "moments", "quartiles")
         return {name: getattr(self, name) for name in names}
 
     @cached
@@ -56,27 +82,36 @@ class Profile:
 
     def summary(self, feature: Feature) -> Summary:
         if feature.index not in self._summaries:
-            make = self._shares if feature.kind.is_counted else self._normal
-            self._summaries[feature.index] = make(feature)
+            column, summary = self.schema.by_name[feature.column], self._own(feature)
+            if not feature.label and len(column.features) > 1:
+                summary = column.kind.summarise([summary, *map(self.summary, column.features[1:])])
+            self._summaries[feature.index] = summary
         return self._summaries[feature.index]
+
+    def _own(self, feature: Feature) -> Summary:
+        return self._shares(feature) if feature.kind.is_counted else self._normal(feature)
 
     def _shares(self, feature: Feature) -> Summary:
         tally = self.tallies.get(feature.index, {})
         return Shares([(self.schema.slot_value[slot], n) for slot, n in tally.items()], self.rows)
 
-    def _normal(self, feature: Feature) -> Summary:
+    def _normal(self, feature: Feature) -> Normal:
         position = feature.position
         if position >= self.moments.shape[1] or not self.moments[KNOWN, position]:
             return Normal(0, np.nan, np.nan)
         known, mean, squares = self.moments[[KNOWN, MEAN, M2], position].tolist()
-        return Normal(int(known), mean + float(self.origins[position]), math.sqrt(squares / known))
+        plain = int(known), mean + float(self.origins[position]), math.sqrt(squares / known)
+        if feature.twin is None or feature.shape is None or not feature.shape.is_needed:
+            return Normal(*plain)
+        quartiles = self.quartiles.get(position, [plain[1]] * 3)  # a sample may miss rare cells
+        return Uneven(*plain, tuple(quartiles), self._normal(feature.twin))
 
     def known(self, column: Column) -> int:
         """How many of the rows have a value in this column."""
-        return max(self.summary(feature).known for feature in column.features)
+        return max(self.summary(feature).known for feature in column.stated)
 
     def distribution(self, column: Column) -> Distribution:
-        by_label = {feature.label: self.summary(feature) for feature in column.features}
+        by_label = {feature.label: self.summary(feature) for feature in column.stated}
         return by_label.get("", by_label)
 
     def distributions(self) -> dict[Hashable, Distribution]:
@@ -86,8 +121,8 @@ class Profile:
         """The commonest value or the mean of each column that has any."""
         return {
             column.name: column.kind.value_of(
-                *(feature.kind.usual(self.summary(feature)) for feature in column.features)
+                *(feature.kind.usual(self.summary(feature)) for feature in column.guessed)
             )
             for column in self.schema.columns
-            if all(self.summary(feature).known for feature in column.features)
+            if all(self.summary(feature).known for feature in column.guessed)
         }

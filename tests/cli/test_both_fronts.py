@@ -96,7 +96,7 @@ def test_nested_objects_and_lists_are_read_alike(cobweb, made_by):
         cobweb("learn t.jsonl --model m")
     else:
         ConceptTree().fit(rows).save("m")
-    kinds = {"to.city": "nominal", "to.at.lat": "numeric", "tags": "nominal"}
+    kinds = {"to.city": "nominal", "to.at.lat": "numeric", "tags": "sets"}
     assert ConceptTree.load("m").columns == kinds
     for table in (rows, pd.read_json("t.jsonl", lines=True), pl.read_ndjson("t.jsonl")):
         assert_same_answers(cobweb, "t.jsonl", table)

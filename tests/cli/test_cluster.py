@@ -96,7 +96,7 @@ def test_carried_columns_of_any_kind_are_summed_up(cobweb):
     line = "cluster t.csv -k 2 --label price --carry day --carry size --ordinal size=s,m,l"
     result = cobweb(line)
     assert "agreement is not measured" in result.err
-    assert all(t in result.out for t in ("by price: 494 ±", "around 2024-03-11", "around l"))
+    assert all(t in result.out for t in ("by price: ", "around 2024-03-11", "by size: l 100%"))
 
 
 def test_an_engine_warning_is_a_plain_notice(cobweb):

@@ -44,7 +44,9 @@ def test_a_word_stays_in_text_though_it_marks_holes_in_numbers(cobweb, rows_in):
     assert "N/A" not in column(rows_in("o.csv"), "years")
 
 
-@pytest.mark.parametrize("note", ["Source: ERP", "\n(18 rows affected)\nCompleted at noon"])
+@pytest.mark.parametrize(
+    "note", ["Source: ERP", "Exported by Jo,", "\n(18 rows affected)\nCompleted at noon"]
+)
 def test_a_footnote_needs_no_separators(cobweb, note):
     Path("t.csv").write_text("a,b\n" + "p,1\nq,9\n" * 9 + note + "\n")
     assert cobweb("cluster t.csv --json --out o.csv").json["rows"] == 18
@@ -232,7 +234,7 @@ def test_a_workbook_keeps_its_number_formats_and_its_formulas_that_have_no_value
         book.active.append([row / 100, 2134 + row % 2, dt.date(2024, 1, row), f"=A{row}*2"])
         for cell, shown in zip(book.active[row], formats, strict=True):
             cell.number_format = shown
-    book.active["A9"] = None
+    del book.active["A9"]
     book.save("t.xlsx")
     cobweb("impute t.xlsx --out o.xlsx")
     row = openpyxl.load_workbook("o.xlsx").active[9]

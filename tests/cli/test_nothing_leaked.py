@@ -52,6 +52,12 @@ PRIVATE = {
     "Address": [f"{who % 4 + 1} High Street, Leeds" for who in WHO],
     "notes": [f"call 212-555-01{who:02} now" if who < 3 else "ok" for who in WHO],
     "Assigned To": [f"{GIVEN[who % 15]} {SURNAMES[who % 15]}" for who in WHO],
+    "Store Manager": [f"{GIVEN[who % 5]} {SURNAMES[who % 30]}" for who in WHO],
+    "c10": [f"{'JLK'[who % 3]}. {SURNAMES[who]}" for who in WHO],
+    "c11": [f"{GIVEN[who]}.{SURNAMES[who]}".lower() for who in WHO],
+    "Last": SURNAMES[WHO % 16],
+    "Customer #": WHO * 7 + 13_000,
+    "Account": WHO * 7 + 13_000,
     "Invoice": WHO * 7 + 2_000_000,
 }
 PUBLIC = {
@@ -70,6 +76,8 @@ PUBLIC = {
     "browser version": [f"120.0.6099.1{who % 9:02}" for who in WHO],
     "run": [f"run 2024-01-1{who % 5} 10:30" for who in WHO],
     "city": words(400, 6)[np.arange(600) % 400],
+    "Machine": [f"M{who % 40:04}" for who in WHO],
+    "GL Account": [f"4000-100-{2000 + who % 8}" for who in WHO],
     "year": np.arange(600) + 1400,
     "band": [f"{who % 9}0000-{who % 9}9999" for who in WHO],
 }
@@ -185,6 +193,31 @@ def test_a_stream_keeps_real_categories_and_leaves_out_unique_text():
     with pytest.warns(CobwebWarning, match="1,000 different values"):
         tree.learn_many({"tag": f"{n} t", "item": f"{n % 1200} i"} for n in range(3000))
     assert list(tree.left_out) == ["tag"]
+
+
+@pytest.mark.parametrize("name", ["Customer Name", "c2"])
+def test_people_whom_a_later_file_brings_into_a_stored_column_are_left_out(cobweb, name):
+    orders(**{name: "Walk-in"}).to_csv("first.csv", index=False)
+    orders(**{name: PRIVATE[name]}).to_csv("later.csv", index=False)
+    cobweb("learn first.csv --model m")
+    assert f"left out    {name}" in cobweb("learn later.csv --model m").err
+    assert PRIVATE[name][0].encode() not in Path("m").read_bytes()
+
+
+def test_no_person_gets_in_by_a_list_a_part_or_a_key(cobweb):
+    rows = [
+        {"x": n % 2, "with": [name], "at": [{"who": name, "as": "buyer"}], "votes": {mail: "yes"}}
+        for n, (name, mail) in enumerate(zip(PRIVATE["c1"], PRIVATE["c3"], strict=True))
+    ]
+    Path("t.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    cobweb("learn t.jsonl --model m")
+    fitted, river = ConceptTree(), CobwebClusterer()
+    with warnings.catch_warnings(action="ignore"):
+        fitted.fit(rows)
+        for row in rows:
+            river.learn_one(row)
+    for stored in (Path("m").read_bytes(), pickle.dumps(fitted), pickle.dumps(river)):
+        assert not re.search(b"Mary|Ngozi|example", stored)
 
 
 def test_python_judges_late_columns_too(monkeypatch):

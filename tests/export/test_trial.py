@@ -3,7 +3,9 @@
 import datetime as dt
 import random
 
+import pandas as pd
 import pytest
+from support import kinds_of_column
 
 from cobweb import ConceptTree, datasets
 from cobweb.export import page_columns
@@ -141,3 +143,18 @@ def test_hints_and_examples_are_real_values_or_called_averages(explore):
     assert page.input_value("#fields input") == "0"
     page = explore(tree, max_depth=0)
     assert page.get_attribute("#fields input", "placeholder").startswith("average 2.")
+
+
+def test_skewed_numbers_times_sets_and_text(explore):
+    labels, samples = kinds_of_column(200)
+    table = pd.DataFrame(
+        {name: samples[name].cells for name in ("clock", "scale", "listed", "text")}
+    )
+    table["at"] = samples["hours"].cells.strftime("%Y-%m-%dT%H:%M:%S+05:30")
+    table["spend"] = (3.0 ** (2 * labels + table.index % 7 / 5)).where(table.index % 20 > 0, -999)
+    tree = ConceptTree().fit(table)
+    page, rows = explore(tree), table.to_dict("records")
+    assert page.locator("#fields bdi").all_text_contents() == list(table)
+    assert "median" in page.locator("#distributions").inner_text()
+    for row in [*rows[:6], rows[7] | {"spend": 1e9, "listed": "fee;kayak"}, {"text": "A late fee"}]:
+        assert_same_levels(page, tree, row)

@@ -105,7 +105,7 @@ def test_nested_objects_become_dotted_columns(read, rows):
 
 def test_json_lines_may_bring_a_key_or_a_fraction_late(read):
     values = read('{"a": 1}\n' * 700 + '{"a": 1.5, "b": [1, 2]}\n', "t.jsonl")
-    assert (values["a"][-2:], values["b"][-2:]) == ([1, 1.5], [None, "[1, 2]"])
+    assert (values["a"][-2:], values["b"][-2:]) == ([1, 1.5], [None, ["1", "2"]])
 
 
 def test_a_declared_category_is_nominal(save):

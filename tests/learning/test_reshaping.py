@@ -66,7 +66,8 @@ def test_absorbing_gives_the_statistics_of_all_rows(cap):
         if tree.columns[name] == "nominal":
             assert found[name] == expected
         else:
-            assert vars(found[name]) == pytest.approx(vars(expected), rel=1e-12)
+            ours, theirs = ((d.count, d.mean, d.std) for d in (found[name], expected))
+            assert ours == pytest.approx(theirs, rel=1e-12)
 
 
 def test_absorbed_trees_group_as_well_as_one():

@@ -28,7 +28,7 @@ def test_a_kind_comes_from_the_declaration_the_type_or_the_first_value():
         }
     )
     tree = learned(table, nominal="zip", date=["text_date"], ordinal={"size": ["S", "M", "L"]})
-    kinds = ["nominal", "nominal", "nominal", "numeric", "date", "date", "ordinal", "nominal"]
+    kinds = ["nominal", "nominal", "nominal", "numeric", "date", "date", "ordinal", "ordinal"]
     assert tree.columns == dict(zip(table, kinds, strict=False))
     assert tree.root.distribution("grade") == {1: 0.5, 2: 0.5}
     assert tree.root.distribution("size").mean == 1
@@ -59,7 +59,8 @@ def test_a_moment_is_one_number_however_it_is_held():
         tree.learn_many(pd.DataFrame({"t": [cell]}))
         tree.learn_many(pa.table({"t": [cell]}))
     tree.learn_many(pl.DataFrame({"t": [DAY]}, {"t": pl.Datetime("ns")}))
-    assert len(tree.graph) == 2
+    found = tree.root.distribution("t")
+    assert (found.std, sorted(found.hours.values()), len(tree.graph)) == (0, [0.4, 0.6], 3)
     assert learned(pa.table({"t": [DAY.date()]})).root.distribution("t").mean == 1709251200
 
 

@@ -9,8 +9,9 @@ IDENTIFIERS = {
     "row": np.arange(150),
     "shuffled": rng.permutation(150) + 1000,
     "customer_id": rng.choice(10**6, 150, replace=False),
+    "order": np.cumsum(rng.integers(1, 9, 150)),
     "name": [f"name {i % 140}" for i in range(150)],
-    "comment": [f"it was seen by the road {i % 40} times" for i in range(150)],
+    "comment": [f"Seen By The Road {i % 40} Times" for i in range(150)],
 }
 
 

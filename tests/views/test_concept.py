@@ -61,7 +61,7 @@ def test_dates_and_levels_are_described_in_their_own_terms():
     ]
     tree = learned(rows, ordinal={"size": ["S", "M", "L"]})
     assert tree.basic_level(rows[0]).describe() == (
-        "size S, overall M; day 2020-06-11 ± 8 days, overall 2022-06-12"
+        "size S 100%, overall 50%; day 2020-06-11 ± 8 days, overall 2022-06-12"
     )
 
 

@@ -11,14 +11,15 @@ import numpy as np
 import pyarrow as pa
 
 from cobweb.engine import Floats
-from cobweb.schema.cells import Cells, Coded
+from cobweb.schema.cells import Cells, Coded, Listed
 from cobweb.schema.context import Context
 from cobweb.schema.values import UnusableError, Value
 
 if TYPE_CHECKING:
     from cobweb.schema.kinds.simple import Simple
 
-Part = Coded | Floats  # one feature's cells: counted values, or numbers with NaN for a hole
+# One feature's cells: a counted value each, several, or numbers with NaN for a hole.
+Part = Coded | Listed | Floats
 
 _LONGEST_SETTING = 200
 _ENOUGH_VALUES = 2000
@@ -30,6 +31,7 @@ class Kind(ABC):
     """A column's kind. Its fields are its settings, which are saved with the model."""
 
     heading: ClassVar[str]  # under which the command line lists such columns
+    guessed: ClassVar[Sequence[int]] = ()  # the parts that make a value, unless they all do
 
     @property
     def name(self) -> str:
@@ -40,13 +42,18 @@ class Kind(ABC):
     def parts(self) -> Mapping[str, "Simple"]:
         """The features that a column becomes, by label. Each is described by its own kind."""
 
+    @property
+    def shares(self) -> Sequence[float]:
+        """How much of the column's weight each part has."""
+        return [1 / len(self.parts)] * len(self.parts)
+
     @abstractmethod
     def parse(self, value: Value) -> tuple[Any, ...]:
         """What each feature holds for a value that needs no context, or else UnusableError."""
 
     @abstractmethod
     def value_of(self, *guesses: Any) -> Value:
-        """The inverse of `parse`, as nearly as can be."""
+        """The inverse of `parse` for the `guessed` parts, as nearly as can be."""
 
     # Reading
 
@@ -88,6 +95,10 @@ class Kind(ABC):
         """A guess as a cell of the same form as `example`, which is None if there is none."""
         return value
 
+    def can_fill(self, example: Any) -> bool:
+        """Whether a guess could stand among cells like this one."""
+        return True
+
     def could_hold_words(self, context: Context) -> bool:
         """Whether a word such as NA could be a real value, which no guess may then replace."""
         return False
@@ -105,6 +116,10 @@ class Kind(ABC):
     def sheet_decimal(self) -> str | None:
         """The decimal mark, if a spreadsheet should hold the column's bare digits as numbers."""
         return None
+
+    def summarise(self, summaries: Sequence[Any]) -> Any:
+        """The summary of a first part with no label, from those of all the parts."""
+        return summaries[0]
 
     # Settings
 
@@ -136,7 +151,7 @@ def typed_array(values: Iterable[Value]) -> Any:
     return np.array(values, None if set(map(type, values)) in ({bool}, {int}, {float}) else object)
 
 
-def listed(part: Part) -> list[Any]:
+def listed(part: Any) -> list[Any]:
     """A feature's cells, with None for a hole."""
     if isinstance(part, Coded):
         return [part.values[code] if code >= 0 else None for code in part.codes.tolist()]
@@ -145,6 +160,8 @@ def listed(part: Part) -> list[Any]:
 
 def is_known(part: Part) -> Any:
     """For each cell, whether it is no hole."""
+    if isinstance(part, Listed):
+        return part.is_known
     if isinstance(part, Coded):
         return np.array([*(value is not None for value in part.values), False])[part.codes]
     return ~np.isnan(part)
@@ -153,7 +170,7 @@ def is_known(part: Part) -> Any:
 def has_values(part: Part) -> bool:
     if isinstance(part, Coded):
         return any(value is not None for value in part.values)
-    return not np.isnan(part).all()
+    return bool(is_known(part).any())
 
 
 def sample_of(values: list[Any]) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import numbers
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -11,10 +11,12 @@ import numpy as np
 import pyarrow as pa
 
 from cobweb.engine import Floats
+from cobweb.schema import cycles
 from cobweb.schema.cells import Cells
 from cobweb.schema.context import Context
 from cobweb.schema.kinds.base import Part, prevail, sample_of
-from cobweb.schema.kinds.simple import Measured
+from cobweb.schema.kinds.nominal import Nominal
+from cobweb.schema.kinds.simple import Measured, Simple
 from cobweb.schema.spelling.dates import (
     Readings,
     date_format,
@@ -23,15 +25,25 @@ from cobweb.schema.spelling.dates import (
     shown_day_first,
     spell_date,
     spelled_seconds,
+    zone_offset,
 )
+from cobweb.schema.summaries import Hours, Normal, Times, Trait
 from cobweb.schema.values import UnusableError, Value, date_of, is_number, seconds_of
 from cobweb.schema.vocabulary import number_in
 from cobweb.support.text import counted
 
 EARLIEST, LATEST = seconds_of(dt.date.min), seconds_of(dt.datetime.max)
-_DAY = 86_400
+_DAY = cycles.DAY
+_WAVES = dict(
+    zip(
+        ("day across", "day up", "week across", "week up"),
+        (*cycles.circle(_DAY), *cycles.circle(7 * _DAY, _DAY)),
+        strict=True,
+    )
+)
 _SPANS = ((365.25 * _DAY, "year"), (_DAY, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
 _STYLE_SAMPLE = 200
+_BEYOND_CHANCE = 6  # nats over all the rows; a few dates always share some days or hours
 _NO_DATE = "is not a date, in a column of dates"
 
 
@@ -40,11 +52,36 @@ class Date(Measured):
     heading = "dates"
     extremes, comparatives = ("early", "late"), ("earlier", "later")
     largest = LATEST
+    may_reshape = True
+    guessed = (0,)
 
     day_first: bool | None = None  # None until it has mattered
     spelling: str = ""  # for strftime; empty until a cell has been text
+    has_cycles: bool = True  # False in a model of format 1
 
-    def parse(self, value: Value) -> tuple[float]:
+    @property
+    def parts(self) -> Mapping[str, Simple]:
+        return (
+            {"": self, "weekday": Nominal(), "hour": Nominal(), **_WAVES}
+            if self.has_cycles
+            else {"": self}
+        )
+
+    @property
+    def shares(self) -> Sequence[float]:
+        """The hour weighs about as much as the date, and the day of the week a little less."""
+        return (1, 0, 0, 0.75, 0.75, 0.5, 0.5)[: len(self.parts)]
+
+    def parse(self, value: Value) -> tuple[Any, ...]:
+        (seconds,) = self._seconds(value)
+        if not self.has_cycles:
+            return (seconds,)
+        local = seconds + zone_offset(value)
+        weekday, hour = int(cycles.weekday_of(local)), int(cycles.hour_of(local))
+        waves = [wave.of(local) for wave in _WAVES.values()]
+        return seconds, cycles.WEEKDAYS[weekday], cycles.HOURS[hour], *waves
+
+    def _seconds(self, value: Value) -> tuple[float]:
         """A date, ISO 8601 text, the digits of YYYYMMDD, or else seconds since 1970."""
         if isinstance(value, str) or (type(value) is int and 1800_01_01 <= value <= 2200_12_31):
             with suppress(ValueError):
@@ -85,7 +122,12 @@ class Date(Measured):
             texts = [context.cleaned(c) for c in map(cells.__getitem__, places) if type(c) is str]
             if examples := [text for text in map(str, texts) if not _is_seconds(text)]:
                 kind = replace(kind, spelling=date_format(examples, bool(kind.day_first)))
-        return kind, [seconds]
+        if not self.has_cycles:
+            return kind, [seconds]
+        local = seconds + cells.zone_offsets()
+        weekdays = cycles.coded(cycles.WEEKDAYS, cycles.weekday_of(local))
+        hours = cycles.coded(cycles.HOURS, cycles.hour_of(local))
+        return kind, [seconds, weekdays, hours, *(wave.of(local) for wave in _WAVES.values())]
 
     def _read_quickly(self, text: pa.Array, context: Context) -> tuple[Self, Floats | None]:
         if (seconds := iso_seconds(text)) is not None:
@@ -119,9 +161,9 @@ class Date(Measured):
             if takes_seconds and _is_seconds(str(value)):
                 return (float(str(value)),)
             is_bare = is_number(value) and context.origin.is_file
-            return self.parse(str(value) if is_bare else value)
+            return self._seconds(str(value) if is_bare else value)
 
-        (seconds,) = self.read_each(cells, context, parse)
+        (seconds,) = replace(self, has_cycles=False).read_each(cells, context, parse)
         return self._in_order(day_first), np.asarray(seconds)
 
     def _order_for(
@@ -154,7 +196,7 @@ class Date(Measured):
             case str():
                 spelling = self.spelling or "%Y-%m-%d"
                 return spell_date(value if "%M" in spelling else nearest_day, spelling)
-            case numbers.Real() if self.parse(int(float(example))) != (int(float(example)),):
+            case numbers.Real() if self._seconds(int(float(example))) != (int(float(example)),):
                 return int(spell_date(nearest_day, "%Y%m%d"))
             case numbers.Real():
                 return seconds_of(value)
@@ -172,6 +214,39 @@ class Date(Measured):
         return [] if self.day_first is None else ["day first" if self.day_first else "month first"]
 
     # Describing
+
+    def summarise(self, summaries: Sequence[Any]) -> Times:
+        line, weekdays, hours, across, up, *_ = summaries
+        hours = Hours(**hours._state(), middle=float(cycles.seconds_at(across.mean, up.mean)))
+        return Times(line.count, line.mean, line.std, weekdays, hours, line)
+
+    def trait(
+        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
+    ) -> Trait | None:
+        """Such as "ordered_at: weekends, around 14:00", with the dates if those tell as much."""
+        if not isinstance(inside, Times) or not isinstance(overall, Times):
+            return super().trait(name, title, inside, overall, rows)
+        dated = super().trait(name, title, inside.line, overall.line, rows)
+        days = cycles.usual_days(inside.weekdays, overall.weekdays)
+        hours = cycles.usual_hours(inside.hours, overall.hours, inside.hours.middle)
+        # Within a week or a day, the dates say it all.
+        phrases = [
+            phrase
+            for phrase, span in ((days, 7 * _DAY), (hours, _DAY))
+            if phrase and inside.std > span / 2 and phrase.strength * inside.count > _BEYOND_CHANCE
+        ]
+        if dated is None or not phrases:
+            return dated
+        words = ", ".join(phrase.words for phrase in phrases)
+        strength, tag = (
+            sum(phrase.strength for phrase in phrases) * inside.count / rows,
+            f"{title}: {words}",
+        )
+        if dated.strength > strength / 2:
+            return replace(
+                dated, strength=dated.strength + strength, text=f"{dated.text} ({words})"
+            )
+        return replace(dated, strength=strength, text=tag, tag=tag, comparative=tag)
 
     def mean_text(self, mean: float, scale: float) -> str:
         if scale >= 3 * _DAY:

@@ -1,7 +1,6 @@
 """Categories: values that are only ever equal or not."""
 
 import datetime as dt
-import math
 import re
 import uuid
 from collections import Counter
@@ -20,10 +19,10 @@ from cobweb.schema.context import Context
 from cobweb.schema.identifiers import nearly_unique, why_values_identify
 from cobweb.schema.kinds.base import Part, is_known
 from cobweb.schema.kinds.simple import Simple, word
-from cobweb.schema.personal import Heading
+from cobweb.schema.personal import heading_of
 from cobweb.schema.respelling import respelled
 from cobweb.schema.spelling.words import BOOLEANS, clean_value, spelling
-from cobweb.schema.summaries import Shares, Trait
+from cobweb.schema.summaries import Shares, Trait, divergence
 from cobweb.schema.values import Value, key_of
 from cobweb.schema.vocabulary import Vocabulary, number_in
 from cobweb.support.text import percent
@@ -34,11 +33,11 @@ _CODE = re.compile("(?!YES$|TRUE$|FALSE$)[A-Z]{2,5}")
 @dataclass(frozen=True)
 class Nominal(Simple):
     heading = "categories"
-    is_counted = True
+    is_counted = may_identify = True
 
     na_is_value: bool = False  # as it is among codes such as US or EMEA
 
-    def parse(self, value: Value) -> tuple[Value]:
+    def parse(self, value: Value) -> tuple[Any, ...]:
         return (value,)
 
     def value_of(self, *guesses: Any) -> Value:
@@ -53,7 +52,7 @@ class Nominal(Simple):
     @classmethod
     def recognise(cls, cells: Cells, context: Context) -> Self | None:
         """By its type, or as postal codes. `reading` also gives it what no other kind takes."""
-        return cls() if cells.is_categorical or Heading(context.name).is_postcode else None
+        return cls() if cells.is_categorical or heading_of(context.name).is_postcode else None
 
     def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
         """A value that was learned is itself. Any other may be one of those, spelled otherwise."""
@@ -147,7 +146,7 @@ class Nominal(Simple):
         self, name: Hashable, title: str, inside: Shares, overall: Shares, rows: int
     ) -> Trait | None:
         shares = ((inside[value], overall[value], value) for value in inside)
-        raised = [(_divergence(p, q), p, q, value) for p, q, value in shares if p > q]
+        raised = [(divergence(p, q), p, q, value) for p, q, value in shares if p > q]
         if not raised:
             return None
         strength, share, everywhere, value = max(raised, key=lambda found: found[0])
@@ -161,8 +160,3 @@ class Nominal(Simple):
         for value in summary:
             counts[spelling(value)] += summary.count(value)
         return dict(counts)
-
-
-def _divergence(share: float, overall: float) -> float:
-    rest = (1 - share) * math.log((1 - share) / (1 - overall)) if share < 1 else 0.0
-    return share * math.log(share / overall) + rest

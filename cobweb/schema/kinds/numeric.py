@@ -1,6 +1,7 @@
 """Numbers, held as such or written with separators, signs and a unit."""
 
 import datetime as dt
+import math
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -25,10 +26,10 @@ from cobweb.schema.spelling.numbers import (
     shown_decimal,
 )
 from cobweb.schema.spelling.words import BOOLEANS, spelling
-from cobweb.schema.summaries import Normal
+from cobweb.schema.summaries import Normal, Trait
 from cobweb.schema.values import UnusableError, Value, is_number
 from cobweb.support.limits import MAX_MAGNITUDE
-from cobweb.support.text import rounded
+from cobweb.support.text import percent, rounded
 
 _STYLE_SAMPLE = 1000
 _LEADING_ZERO = re.compile(r"0[0-9][0-9.]*")
@@ -39,7 +40,7 @@ _TOO_LONG_FOR_A_FLOAT = re.compile(r"[0-9]{16,}")
 @dataclass(frozen=True)
 class Numeric(Measured, NumberStyle):
     heading = "numbers"
-    takes_numbers = True
+    takes_numbers = may_reshape = True
 
     padded: bool = True  # False where 007 would have made the column one of codes
     dialect: str = ""  # that of the file in which the decimal mark was seen
@@ -258,7 +259,28 @@ class Numeric(Measured, NumberStyle):
         return rounded(std, scale)
 
     def makeup(self, summary: Normal) -> str:
-        return f"{rounded(summary.mean, summary.std)} ± {rounded(summary.std, summary.std)}"
+        return percent(summary.mean) if _is_flag(summary) else self.figures(summary, summary)
+
+    def trait(
+        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
+    ) -> Trait | None:
+        trait = super().trait(name, title, inside, overall, rows)
+        if trait is None or not _is_flag(overall):
+            return trait
+        is_raised, share = inside.mean > overall.mean, min(max(round(inside.mean, 9), 0), 1)
+        words = ("often ", "") if is_raised else ("not ", "less often ")
+        tag = words[share >= 0.5] + title
+        text = f"{title} {percent(share)}, overall {percent(overall.mean)}"
+        return replace(trait, text=text, tag=tag, comparative=tag)
+
+    def page_terms(self, overall: Normal) -> dict[str, Any]:
+        return super().page_terms(overall) | {"isFlag": _is_flag(overall)}
+
+
+def _is_flag(overall: Normal) -> bool:
+    """Whether the cells are noughts and ones, which gives them just this variance."""
+    variance = overall.mean * (1 - overall.mean)
+    return variance > 0 and math.isclose(overall.std**2, variance, rel_tol=1e-9)
 
 
 def _holds_flags(cells: Cells, context: Context) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -11,7 +11,7 @@ import numpy as np
 from cobweb.engine import Floats, Ints
 from cobweb.schema.identifiers import LEAST_ROWS
 from cobweb.schema.kinds.base import Kind, Part
-from cobweb.schema.summaries import Normal, Trait
+from cobweb.schema.summaries import Normal, Trait, Uneven
 from cobweb.schema.values import Value
 from cobweb.support.limits import MAX_MAGNITUDE
 from cobweb.support.text import printable
@@ -28,7 +28,10 @@ class Simple(Kind):
     """A summary is `Shares` if the kind is counted, and else a `Normal`."""
 
     is_counted: ClassVar[bool]
+    is_several: ClassVar[bool] = False  # a cell may have many values
+    may_identify: ClassVar[bool] = False  # its values are the cells' own, which may be names
     takes_numbers: ClassVar[bool] = False  # `parse` leaves them as they are
+    may_reshape: ClassVar[bool] = False  # if it is skewed or has wild values
     largest: ClassVar[float] = MAX_MAGNITUDE
 
     @property
@@ -60,8 +63,8 @@ class Simple(Kind):
     def makeup(self, summary: Any) -> dict[str, int] | str:
         """The summary by itself, as counts or in words."""
 
-    def page_terms(self) -> dict[str, Sequence[Value]]:
-        """Any lists of values that the page needs in order to show the feature."""
+    def page_terms(self, overall: Any) -> dict[str, Any]:
+        """What else the page needs in order to show the feature. A tuple is one of values."""
         return {}
 
 
@@ -84,40 +87,53 @@ class Measured(Simple):
         return np.array([*parsed, None], float)[codes]
 
     def varies(self, overall: Normal, rows: int) -> bool:
-        return overall.std > 0
+        return overall.evened.std > 0
 
     def identifies(self, overall: Normal) -> bool:
         like_a_counter = math.isclose(overall.std**2, (overall.count**2 - 1) / 12, rel_tol=1e-9)
         return overall.count >= LEAST_ROWS and like_a_counter
 
     def usual(self, summary: Normal) -> float:
-        return summary.mean
+        return summary.centre
 
     def trait(
         self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
     ) -> Trait | None:
-        if inside.count == 0:
+        ours, theirs = inside.evened, overall.evened
+        if ours.count == 0:
             return None
-        shift = (inside.mean - overall.mean) / overall.std
-        narrowing = max(0.0, 1 - (inside.std / overall.std) ** 2)
+        shift = (ours.mean - theirs.mean) / theirs.std
+        narrowing = max(0.0, 1 - (ours.std / theirs.std) ** 2)
         # A few extreme rows can move a mean far, so the shift counts for less as spread grows.
-        widening = max(1.0, inside.std / overall.std)
-        figures = self.mean_text(inside.mean, overall.std)
-        if inside.std > 0:
-            figures += f" ± {self.spread_text(inside.std, overall.std)}"
+        widening = max(1.0, ours.std / theirs.std)
         return Trait(
             column=name,
-            value=self.value_of(inside.mean),
-            inside=inside.mean,
-            overall=overall.mean,
-            strength=(shift / widening) ** 2 / 2 * (1 + narrowing) * inside.count / rows,
-            text=f"{title} {figures}, overall {self.mean_text(overall.mean, overall.std)}",
+            value=self.in_own_terms(inside.centre),
+            inside=inside.centre,
+            overall=overall.centre,
+            strength=(shift / widening) ** 2 / 2 * (1 + narrowing) * ours.count / rows,
+            text=f"{title} {self.figures(inside, overall)}, overall {self._centre_text(overall)}",
             tag=f"{self.extremes[shift > 0]} {title}",
             comparative=f"{self.comparatives[shift > 0]} {title}",
         )
 
-    def makeup(self, summary: Normal) -> str:
-        return f"around {self.mean_text(summary.mean, math.inf)}"
+    def in_own_terms(self, number: float) -> Value:
+        return self.value_of(number)
 
-    def page_terms(self) -> dict[str, Sequence[Value]]:
+    def figures(self, inside: Normal, overall: Normal) -> str:
+        """Where some rows lie, as finely as all rows call for."""
+        if isinstance(inside, Uneven) and isinstance(overall, Uneven):
+            low, median, high = (self.mean_text(n, overall.grain(n)) for n in inside.quartiles)
+            return median if inside.std == 0 else f"median {median}, usually {low} to {high}"
+        figures = self.mean_text(inside.mean, overall.std)
+        return f"{figures} ± {self.spread_text(inside.std, overall.std)}" if inside.std else figures
+
+    def _centre_text(self, overall: Normal) -> str:
+        scale = overall.grain(overall.median) if isinstance(overall, Uneven) else overall.std
+        return self.mean_text(overall.centre, scale)
+
+    def makeup(self, summary: Normal) -> dict[str, int] | str:
+        return f"around {self.mean_text(summary.centre, math.inf)}"
+
+    def page_terms(self, overall: Normal) -> dict[str, Any]:
         return {"levels": ()}

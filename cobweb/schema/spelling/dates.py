@@ -45,6 +45,8 @@ _TERSE_SPELLINGS = [
         rf"{_MONTH}[- ](?P<year>\d{{4}})",
     )
 ]
+_CLOCK = re.compile(_TIME, re.IGNORECASE | re.ASCII)
+_OFFSET = re.compile(r":\d\d[^-+]*(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?\s*$")
 _LENGTHS = range(len("1/2/24"), 80)
 _CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969 and 68 is 2068
 _EPOCH_DAY = dt.date(1970, 1, 1).toordinal()
@@ -76,6 +78,33 @@ def parse_date(text: str, *, terse: bool = False) -> Readings | None:
         seconds = _seconds(year, month, int(parts.get("day", 1)), clock)
         readings = Readings(seconds, seconds)
     return None if readings == (None, None) else readings
+
+
+def parse_clock(text: str) -> float | None:
+    """Seconds since midnight, on the text's own clock. None if it is no time of day."""
+    found = _CLOCK.fullmatch(f" {text}")
+    if found is None or (clock := _microseconds(found.groupdict() | {"zone": ""})) is None:
+        return None
+    return clock / 1e6
+
+
+def zone_offset(value: object) -> float:
+    """How far ahead of UTC a date's clock is, in seconds."""
+    if isinstance(value, dt.datetime):
+        return (value.utcoffset() or dt.timedelta()).total_seconds()
+    if not isinstance(value, str) or not (found := _OFFSET.search(value)):
+        return 0.0
+    return float(found["sign"] + "60") * (int(found["hours"]) * 60 + int(found["minutes"] or 0))
+
+
+def zone_offsets(text: pa.Array) -> NDArray[np.float64] | float:
+    has_offset = pc.match_substring_regex(text, _OFFSET.pattern).fill_null(False)
+    if not has_offset.true_count:
+        return 0.0
+    ends = pc.if_else(has_offset, pc.utf8_slice_codeunits(pc.utf8_rtrim_whitespace(text), -6), "")
+    coded = ends.dictionary_encode()
+    offsets = [zone_offset(f":00{end}") for end in coded.dictionary.to_pylist()]
+    return np.take(offsets, np.asarray(coded.indices, int))
 
 
 def _match(text: str, terse: bool) -> re.Match[str] | None:

@@ -1,0 +1,75 @@
+"""The numbers that leaves hold, in their columns' own units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cobweb.engine import KNOWN, M2, MEAN, Floats, Ints
+from cobweb.engine.arrays import evenly
+from cobweb.model import Model
+from cobweb.schema.columns import Feature
+from cobweb.schema.shapes import Shape
+
+Quartiles = dict[int, list[float]]  # by position
+
+QUARTILE_ROWS = 20_001  # of more rows than this, an even sample stands for all
+
+
+def leaf_numbers(model: Model, leaves: Ints, features: Sequence[Feature], most: int) -> Floats:
+    """[row, feature] for at most this many of the leaves' rows, with NaN for a hole.
+
+    Rows that a cap has pooled all get their leaf's usual number.
+    """
+    hierarchy, positions = model.hierarchy, [feature.position for feature in features]
+    ends = np.cumsum(hierarchy.sizes(leaves))
+    picked = leaves[np.searchsorted(ends, evenly(int(ends[-1]), most), "right")]
+    moments, origins = hierarchy.moments(picked), hierarchy.origins
+    numbers = moments[:, MEAN, positions] + origins[positions]
+    for place, feature in enumerate(features):
+        if feature.twin and feature.shape:
+            twin = feature.twin.position
+            pooled = (moments[:, M2, feature.position] > 0) & (moments[:, KNOWN, twin] > 0)
+            usual = feature.shape.inverse(moments[pooled, MEAN, twin] + origins[twin])
+            numbers[pooled, place] = usual.clip(*hierarchy.ranges[:, feature.position])
+    return np.where(moments[:, KNOWN, positions] > 0, numbers, np.nan)
+
+
+def quartiles_of(model: Model, leaves: Ints) -> Quartiles:
+    """For each reshaped feature that these leaves have any cells of."""
+    features = model.schema.reshaped
+    if not features or not len(leaves):
+        return {}
+    ordered = np.sort(leaf_numbers(model, leaves, features, QUARTILE_ROWS), axis=0)
+    known = np.count_nonzero(ordered == ordered, axis=0)
+    ranks = np.array([[0.25], [0.5], [0.75]]) * np.maximum(known - 1, 0)
+    below, above = (
+        np.take_along_axis(ordered, whole(ranks).astype(int), 0) for whole in (np.floor, np.ceil)
+    )
+    found = zip(features, known, (below + (above - below) * (ranks % 1)).T.tolist(), strict=True)
+    return {feature.position: quartiles for feature, cells, quartiles in found if cells}
+
+
+def shaped_moments(model: Model, leaves: Ints, feature: Feature, shape: Shape) -> Floats:
+    """[leaf, KNOWN | MEAN | M2] for a feature in another shape.
+
+    A pooled leaf is taken to hold two numbers, one standard deviation to either side of its usual.
+    """
+    hierarchy = model.hierarchy
+
+    def two_numbers(position: int) -> tuple[Floats, Floats]:
+        known, mean, squares = hierarchy.moments_at(leaves, position).T
+        spread = np.sqrt(squares / np.maximum(known, 1))
+        return known, np.array([mean - spread, mean + spread]) + hierarchy.origins[position]
+
+    known, numbers = two_numbers(feature.position)
+    is_pooled = numbers[0] < numbers[1]
+    if feature.twin and feature.shape:
+        shaped_known, shaped = two_numbers(feature.twin.position)
+        known = np.where(is_pooled, shaped_known, known)
+        numbers = np.where(is_pooled, feature.shape.inverse(shaped), numbers)
+    numbers[:, is_pooled] = numbers[:, is_pooled].clip(*hierarchy.ranges[:, feature.position])
+    pair = shape(numbers)
+    low, high = np.where(np.isnan(pair), pair[::-1], pair)
+    known = known * ~np.isnan(low)
+    low, high = np.where(known > 0, [low, high], 0)
+    return np.stack([known, (low + high) / 2, known * ((high - low) / 2) ** 2], axis=1)

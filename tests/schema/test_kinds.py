@@ -1,0 +1,183 @@
+"""Times, levels, sets, text, parts and sparse matrices, from learning to guessing."""
+
+import pickle
+import re
+from collections import Counter
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
+from support import kinds_of_column, learned, shape_of
+
+from cobweb import ConceptTree, dask
+from cobweb.river import CobwebClusterer
+from cobweb.sklearn import CobwebClassifier, CobwebClustering, CobwebImputer
+
+LABELS, COLUMNS = kinds_of_column()
+rng = np.random.default_rng(1)
+
+
+def table_of(name):
+    """With a column of noise, which one column of levels alone could not outweigh."""
+    table = pd.DataFrame({"v": COLUMNS[name].cells, "noise": NOISE})
+    return table.assign(again=table["v"]) if COLUMNS[name].kind == "ordinal" else table
+
+
+NOISE = rng.normal(size=len(LABELS))
+
+
+def score(clustering, table):
+    return adjusted_rand_score(LABELS, clustering.predict(table))
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_fit_finds_the_kind_and_the_groups_and_keeps_them_across_a_save(name):
+    tree = ConceptTree().fit(table := table_of(name))
+    tree.check()
+    clustering = tree.cut(3)
+    assert (tree.columns["v"], tree.left_out) == (COLUMNS[name].kind, {})
+    assert score(clustering, table) > 0.85
+    assert re.search(COLUMNS[name].words, str(clustering))
+    again, kept = pickle.loads(pickle.dumps((tree, clustering)))
+    assert (again.classify_many(table) == tree.classify_many(table)).all()
+    assert str(kept) == str(again.cut(3)) == str(clustering)
+    assert np.isfinite(tree.surprise(table)).all()
+    assert len(clustering.predict([group.typical_row for group in clustering.groups])) == 3
+
+
+@pytest.mark.parametrize("name", [name for name in COLUMNS if COLUMNS[name].stream is not None])
+def test_a_stream_gives_the_same_tree_in_any_chunks(name):
+    table, options = table_of(name), COLUMNS[name].stream
+    whole, chunked = learned(table, **options), ConceptTree(**options)
+    for start in range(0, len(table), 41):
+        chunked = pickle.loads(pickle.dumps(chunked))
+        chunked.learn_many(table[start : start + 41])
+    chunked.check()
+    assert shape_of(chunked) == shape_of(whole)
+    assert score(whole.cut(3), table) > 0.85
+    if table["v"].dtype != "category":
+        river = CobwebClusterer(3, max_concepts=None, **options)
+        for row in table.to_dict("records"):
+            river.learn_one(row)
+        assert shape_of(pickle.loads(pickle.dumps(river)).tree) == shape_of(whole)
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_partitions_are_absorbed(name):
+    with dask.dask.config.set({"dataframe.convert-string": False, "scheduler": "sync"}):
+        tree = dask.fit(dd.from_pandas(table := table_of(name), 3, sort=False), max_concepts=150)
+    tree.check()
+    assert score(tree.cut(3), table) > 0.85
+
+
+@pytest.mark.parametrize("name", ["hours", "clock", "scale", "ordered", "listed", "lists"])
+def test_a_hole_is_filled_as_the_column_is_spelled(name):
+    table = table_of(name).assign(label=LABELS.astype(str))
+    holed = table.assign(v=table["v"].where(table.index >= 30))
+    filled = ConceptTree().fit(holed).impute(holed)
+    assert filled["v"].dtype == table["v"].dtype
+    assert {type(cell) for cell in filled["v"]} == {type(table["v"][0])}
+    assert filled["v"][30:].tolist() == table["v"][30:].tolist()
+    if name != "hours":  # a guessed moment is one number, whose hour means nothing
+        groups = ConceptTree().fit(table[["v"]]).cut(3)
+        assert np.mean(groups.predict(filled[:30]) == groups.predict(table[:30])) > 0.8
+
+
+def test_the_hour_is_that_of_the_cells_own_clock():
+    zones = [
+        f"2025-03-0{day}T09:10:00{zone}" for day, zone in enumerate(["Z", "+09:00", "-0530"], 1)
+    ]
+    typed = pd.to_datetime(["2025-01-04 09:30", "2025-07-05 09:30"]).tz_localize("America/Denver")
+    tree = learned([{"t": cell} for cell in zones], date="t")
+    tree.learn_many(pd.DataFrame({"t": zones}))
+    tree.learn_many(pd.DataFrame({"t": typed}))
+    found = tree.root.distribution("t")
+    assert (found.hours, found.weekdays.count("Saturday")) == ({"09:00": 1}, 4)
+
+
+def test_an_answer_off_the_scale_is_counted_and_has_no_rank():
+    tree = ConceptTree().fit([{"q": a} for a in ["Low", "high", "Medium", "Don't know"] * 5])
+    tree.learn_many([{"q": "Very high"}, {"q": "Eh?"}])
+    found = tree.root.distribution("q")
+    assert (found.count, found.known, found["Don't know"]) == (16, 22, 5 / 22)
+    assert found.mean == pytest.approx(18 / 16)
+
+
+def test_what_a_known_set_lacks_is_absent():
+    rows = [{"s": ["a"], "k": "one"}, {"s": [*"abcd"], "k": "all"}, {"s": [], "k": "none"}] * 20
+    tree = ConceptTree(carry="k").fit([*rows, {"k": "one"}])
+    assert tree.predict_column(rows[:3], "k").tolist() == ["one", "all", "none"]
+    assert tree.root.distribution("s")["a"] == pytest.approx(2 / 3)
+    assert [
+        tree[tree.classify(row).leaf].distribution("k").count(row["k"]) > 0 for row in rows[:3]
+    ] == [True] * 3
+
+
+def test_a_set_of_many_unrelated_values_does_not_drown_two_columns():
+    tags = [[f"t{n}" for n in rng.choice(500, 30, replace=False)] for _ in LABELS]
+    table = pd.DataFrame({"tags": tags, "a": LABELS.astype(str), "b": LABELS + NOISE / 4})
+    assert score(ConceptTree().fit(table).cut(3), table) > 0.95
+
+
+@pytest.mark.parametrize("cells", [["Leeds, UK", "York, UK", "Lyon, FR", "Nice, FR"], [[0.5, 0.1]]])
+def test_places_and_vectors_are_no_sets(cells):
+    assert ConceptTree().fit([{"v": cell} for cell in cells * 9]).kinds == {"v": "nominal"}
+
+
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
+def test_no_name_number_or_rare_word_of_a_text_is_stored(learn):
+    names = ["Kowalski", "Okafor", "Maria"]
+    texts = [
+        f"{names[n % 3]} wrote: {text} Ask {names[n % 2]}, maria, 555{n % 4} or jo@example.org"
+        + " zebra" * (n < 3)
+        for n, text in enumerate(COLUMNS["text"].cells)
+    ]
+    learn(tree := ConceptTree(text="v"), [{"v": text} for text in texts])
+    assert "parcel" in tree.root.distribution("v")
+    assert not re.search(b"(?i)kowalski|okafor|maria|example|zebra", pickle.dumps(tree))
+    assert all(word.isalpha() for word in tree.root.distribution("v"))
+
+
+def test_the_order_of_parts_does_not_matter_but_what_goes_together_does():
+    rows = [{"v": cell} for cell in COLUMNS["parts"].cells]
+    assert shape_of(learned(rows)) == shape_of(learned([{"v": row["v"][::-1]} for row in rows]))
+    assert shape_of(learned(pl.DataFrame(rows))) == shape_of(learned(rows))
+    pairs = [("red", "blue"), ("blue", "red")] * 20
+    rows = [{"v": [{"c": a, "s": "disc"}, {"c": b, "s": "cube"}]} for a, b in pairs]
+    assert len(set(ConceptTree().fit(rows).cut(2).predict(rows[:2]))) == 2
+
+
+def test_a_counter_is_a_bag_even_in_a_stream():
+    assert learned([{"v": Counter("aab")}]).root.distribution("v") == {
+        "a": 1,
+        "a (much)": 1,
+        "b": 1,
+    }
+
+
+def test_a_narrow_sparse_matrix_is_its_dense_one():
+    matrix = sparse.random_array((200, 30), density=0.2, rng=0)
+    assert shape_of(ConceptTree().fit(matrix)) == shape_of(ConceptTree().fit(matrix.toarray()))
+
+
+def test_a_wide_sparse_matrix_in_the_tree_and_the_estimators():
+    columns = (LABELS[:, None] * 100 + rng.integers(130, size=(len(LABELS), 15))).ravel()
+    places = np.repeat(np.arange(len(LABELS)), 15), columns
+    matrix = sparse.csr_array((rng.random(len(columns)), places), (len(LABELS), 1_000_000))
+    assert adjusted_rand_score(LABELS, CobwebClustering(3).fit_predict(matrix)) > 0.95
+    assert score(learned(matrix).cut(3), matrix) > 0.95
+    model = (
+        CobwebClassifier()
+        .fit(matrix[:200], LABELS[:200])
+        .partial_fit(matrix[200:300], LABELS[200:300])
+    )
+    assert model.score(matrix[300:], LABELS[300:]) > 0.95
+    assert (model.predict(matrix[:3].toarray()) == LABELS[:3]).all()
+    assert (CobwebImputer().fit_transform(matrix) != matrix).nnz == 0
+    matrix.data[40] = np.nan
+    with pytest.raises(ValueError, match=r"row 2.*NaN"):
+        ConceptTree().fit(matrix)

@@ -1,0 +1,124 @@
+"""Skewed and spoiled numbers, in every way of learning."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import adjusted_rand_score
+from support import learned, shape_of
+
+from cobweb import ConceptTree
+from cobweb.schema.shapes import Shape
+
+rng = np.random.default_rng(0)
+LABELS = rng.integers(3, size=600)
+EVEN = np.column_stack([np.roll([0, 5, 10], n)[LABELS] + rng.normal(size=600) for n in range(3)])
+
+
+def spoiled(cells):
+    numbers = EVEN + 50
+    for (row, column), value in cells.items():
+        numbers[row, column] = value
+    return numbers
+
+
+SPENDING = np.exp(3 + 0.8 * EVEN).round(2)
+TABLES = {
+    "typos": spoiled({(7, 0): 51_000, (300, 1): 480_000, (597, 2): -60_000}),
+    "sentinels": np.where(rng.random(EVEN.shape) < 0.05, -999, EVEN),
+    "high tail": SPENDING,
+    "low tail": 1e7 - SPENDING,
+    "zeros": np.where(LABELS[:, None] == 0, 0, np.exp(4 * LABELS[:, None] + EVEN % 1)),
+}
+
+
+def in_two_parts(table):
+    first, second = (ConceptTree(max_concepts=200).fit(part) for part in (table[:80], table[80:]))
+    return first.absorb(second)
+
+
+WAYS = {
+    "fit": lambda table: ConceptTree().fit(table),
+    "stream": learned,
+    "sorted": lambda table: learned(table[np.argsort(LABELS)]),
+    "capped": lambda table: learned(table, max_concepts=100),
+    "absorbed": in_two_parts,
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("name", TABLES)
+def test_the_groups_are_found_and_the_mean_stays_plain(name, way):
+    tree = WAYS[way](table := TABLES[name])
+    tree.check()
+    assert adjusted_rand_score(LABELS, tree.cut(3).predict(table)) > 0.95
+    found = tree.root.distribution(0)
+    assert (found.mean, found.std) == pytest.approx((table[:, 0].mean(), table[:, 0].std()))
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_the_tree_is_the_same_in_any_chunks_and_any_unit(name):
+    table, chunked, single = TABLES[name][:400], ConceptTree(), ConceptTree()
+    for start in range(0, len(table), 37):
+        chunked = pickle.loads(pickle.dumps(chunked))
+        chunked.learn_many(table[start : start + 37])
+    for row in table:
+        single.learn_one(dict(enumerate(row)))
+    converted = table * [-3.7, 1e-6, 1e9] + [100 * (name != "zeros"), 0, 0]
+    assert shape_of(chunked) == shape_of(single) == shape_of(learned(table))
+    assert shape_of(learned(converted)) == shape_of(single)
+    assert shape_of(ConceptTree().fit(converted)) == shape_of(ConceptTree().fit(table))
+
+
+def test_a_skewed_column_is_described_by_its_true_quartiles():
+    clustering = ConceptTree().fit(table := pd.DataFrame({"spend": SPENDING[:, 0]})).cut(3)
+    for group in clustering.groups:
+        cells = table["spend"][clustering.predict(table) == group.number]
+        assert group.distribution("spend").quartiles == pytest.approx(
+            cells.quantile([0.25, 0.5, 0.75])
+        )
+        assert "±" not in group.description
+    assert any(group.description.startswith("spend median ") for group in clustering.groups)
+
+
+def test_humps_are_not_taken_for_skew_and_an_option_turns_it_all_off():
+    humps = rng.choice([0, 8, 16], (600, 1), p=[0.8, 0.14, 0.06]) + rng.normal(size=(600, 1))
+    assert ConceptTree().fit(humps)._model.schema.describe() == {0: "numeric"}
+    account = learned(SPENDING, plain=[0])._model.schema.describe()
+    assert (account[0], account[1]) == ("numeric", "numeric, skewed, so compared by ratios")
+
+
+def test_no_guess_is_pulled_away_by_a_sentinel():
+    guesses = ConceptTree().fit(TABLES["sentinels"]).predict_column(EVEN, 0)
+    assert np.abs(guesses - EVEN[:, 0]).mean() < 1
+
+
+def test_noughts_and_ones_are_described_as_a_share():
+    tree = ConceptTree().fit([{"churned": int(n < 25), "plan": "ab"[n < 25]} for n in range(100)])
+    kept, lost = tree.cut(2).groups
+    assert "churned 100%, overall 25%" in lost.description
+    assert "not churned" in kept.name
+
+
+@given(st.sampled_from([-1, 0, 1]), st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=9))
+def test_a_shape_rises_can_be_undone_and_is_the_same_for_one_number(skew, numbers):
+    shape, numbers = Shape(3.0, 2.0, skew, -1.5, 4.0), np.sort(numbers)
+    assert (np.diff(shaped := shape(numbers)) >= 0).all()
+    assert shape.inverse(shaped) == pytest.approx(numbers, rel=1e-6, abs=1e-9)
+    assert list(map(shape.of_one, numbers)) == pytest.approx(shaped)
+
+
+@pytest.mark.parametrize("k", [2, 3, 4])
+def test_a_value_far_outside_what_was_learned_does_not_outvote_its_row(k):
+    pays = np.array(["card", "cash"])[LABELS % 2]
+    days = pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(31, size=600), "D")
+    table = pd.DataFrame({"day": days, "pay": pays, "shop": pays, "total": rng.normal(size=600)})
+    tree, later = ConceptTree().fit(table), table.assign(day=days + pd.Timedelta(days=150))
+    clustering = tree.cut(k)
+    usual = np.array([next(iter(group.distribution("pay"))) for group in clustering.groups])
+    assert (usual[clustering.predict(later)] == pays).all()
+    assert (tree.predict_column(later, "pay") == pays).all()
+    assert (tree.surprise(later) > tree.surprise(table)).all()
