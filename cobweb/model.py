@@ -12,6 +12,7 @@ from cobweb.errors import EmptyTreeError
 from cobweb.schema.columns import Feature, Schema
 from cobweb.schema.encoding import encode
 from cobweb.schema.frames import Table
+from cobweb.schema.kinds.several import Size
 from cobweb.support.locks import new_lock, uninterrupted
 
 Result = TypeVar("Result")
@@ -53,6 +54,9 @@ class Model:
         if new := schema.measured[numbers:]:
             weights = [feature.weight for feature in schema.measured]
             self.hierarchy.weigh_numbers(weights, list(map(schema.is_reviewed, new)))
+            self.hierarchy.review_always(
+                [f.position for f in schema.measured if f.twin or isinstance(f.kind, Size)]
+            )
         self.queries.features_changed()
         self._stored = len(schema.slot_value), len(schema.measured)
 

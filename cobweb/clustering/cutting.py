@@ -18,7 +18,7 @@ from cobweb.support.checks import whole
 from cobweb.support.limits import MAX_CONCEPTS
 from cobweb.support.text import counted
 from cobweb.views.description import Describer
-from cobweb.views.numbers import quartiles_of
+from cobweb.views.numbers import quartiles_of, sample_of
 from cobweb.views.profile import Profile
 
 LEAF_ROUNDS = 10
@@ -62,7 +62,8 @@ def _clustering(
     origins, sizes = hierarchy.origins, partition.totals.sizes
 
     def profile(summaries: Summaries, place: int, members: Ints) -> Profile:
-        return Profile.among(schema, origins, summaries, place, quartiles_of(model, members))
+        quartiles = quartiles_of(model, sample_of(model, members)) if schema.reshaped else None
+        return Profile.among(schema, origins, summaries, place, quartiles)
 
     describer = Describer(profile(hierarchy.summaries(np.array([ROOT])), 0, leaves))
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cobweb.engine import storage
 from cobweb.engine.arrays import pooled_moments
@@ -22,6 +23,7 @@ from cobweb.kernel.layout import (
     ORIGIN,
     PRECISION,
     ROOT,
+    STEP,
     VARIANCE,
     Floats,
     Ints,
@@ -55,6 +57,11 @@ class Hierarchy(Readable):
         self.store = storage.with_numbers(self.store, weights)
         new = slice(len(weights) - len(are_reviewed), len(weights))
         self.store.scales[DUE, new] = np.where(are_reviewed, FIRST_REVIEW, np.inf)
+        self.store.scales[STEP, new] = np.inf
+
+    def review_always(self, positions: list[int]) -> None:
+        """Even if the numbers look ordinary."""
+        self.store.scales[STEP, positions] = 0
 
     def weigh_slots(self, slots: list[int], weight: float) -> None:
         self.store.slot_weight[slots] = weight
@@ -65,16 +72,21 @@ class Hierarchy(Readable):
         """The positions that `learn_rows` stopped for."""
         return np.flatnonzero(self.store.scales[DUE] == 0)
 
-    def put_off_reviews(self, positions: list[int], known: Floats, is_soon: Floats) -> None:
-        """Until the known cells have about doubled or, if soon, have grown by a quarter."""
-        steps = np.where(is_soon, 1 / 3, np.where(known < 16 * FIRST_REVIEW, 1, 2))
-        doublings = np.log2(np.maximum(known + 1, FIRST_REVIEW) / FIRST_REVIEW)
+    def put_off_reviews(
+        self, positions: list[int], known: ArrayLike, is_soon: ArrayLike = False
+    ) -> None:
+        """Until the known cells have grown by a factor that is less while they are few."""
+        is_unsettled = self.store.scales[STEP, positions] == 0
+        steps = np.where(np.less(known, 16 * FIRST_REVIEW), 1, 2) / (1 + is_unsettled)
+        steps = np.where(is_soon, 1 / 3, steps)
+        doublings = np.log2(np.maximum(np.add(known, 1), FIRST_REVIEW) / FIRST_REVIEW)
         dues = FIRST_REVIEW * 2 ** (np.ceil(doublings / steps) * steps)
         self.store.scales[DUE, positions] = np.round(dues)
         self.store.state["reviewed_at"] = self.rows
 
-    def stretch_ranges(self, positions: Ints, ranges: Floats) -> None:
-        """Before summaries with these [lowest | highest, position] are learned."""
+    def stretch_ranges(self, positions: Ints, ranges: Floats, steps: Floats) -> None:
+        """Before summaries with these [lowest | highest, position] and least steps come."""
+        self.store.scales[STEP, positions] = np.minimum(self.store.scales[STEP, positions], steps)
         scales, is_new = self.store.scales, self.store.moments[ROOT, KNOWN, positions] == 0
         for row, pick, theirs in zip((LOWEST, HIGHEST), (np.fmin, np.fmax), ranges, strict=True):
             scales[row, positions] = np.where(is_new, theirs, pick(scales[row, positions], theirs))
@@ -182,8 +194,12 @@ class Hierarchy(Readable):
 
     def restore(self, outline: Outline) -> None:
         """Build an empty hierarchy from a valid outline."""
-        ids, parents, saved, origins, variances, ranges, dues, next_id = outline
-        self.store.scales[[ORIGIN, LOWEST, HIGHEST, DUE], : len(origins)] = origins, *ranges, dues
+        ids, parents, saved, origins, variances, ranges, reviews, next_id = outline
+        self.store.scales[[ORIGIN, LOWEST, HIGHEST, STEP, DUE], : len(origins)] = (
+            origins,
+            *ranges,
+            *reviews,
+        )
         self.set_variances(variances)
         inner = len(np.unique(parents[1:]))
         spare = 2 * room.table_cost(len(self.store.slot_weight))

@@ -20,7 +20,7 @@ class Outline(NamedTuple):
     origins: Floats
     variances: Floats
     ranges: Floats  # [lowest | highest, numeric feature]
-    dues: Floats
+    reviews: Floats  # [smallest step | due, numeric feature]
     next_id: int
 
     def with_numbers(self, positions: list[int]) -> "Outline":
@@ -30,7 +30,7 @@ class Outline(NamedTuple):
             origins=self.origins[positions],
             variances=self.variances[positions],
             ranges=self.ranges[:, positions],
-            dues=self.dues[positions],
+            reviews=self.reviews[:, positions],
         )
 
 
@@ -50,7 +50,7 @@ def outline_of(hierarchy: Readable, numbers: int) -> Outline:
         origins=hierarchy.origins[:numbers],
         variances=hierarchy.variances[:numbers],
         ranges=hierarchy.ranges[:, :numbers],
-        dues=hierarchy.dues[:numbers],
+        reviews=hierarchy.reviews[:, :numbers],
         next_id=hierarchy.next_id,
     )
 

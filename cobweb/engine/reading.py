@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cobweb.engine.arrays import evenly
 from cobweb.kernel import concepts, likelihood, summaries
 from cobweb.kernel.layout import (
     DUE,
@@ -19,6 +20,7 @@ from cobweb.kernel.layout import (
     ORIGIN,
     PRECISION,
     ROOT,
+    STEP,
     VARIANCE,
     WEIGHT,
     Floats,
@@ -81,8 +83,12 @@ class Readable:
         return bounds
 
     @property
+    def reviews(self) -> Floats:
+        """[smallest step | the known cells at which it is next reviewed, feature]."""
+        return np.array(self.store.scales[STEP : DUE + 1])
+
+    @property
     def dues(self) -> Floats:
-        """The known cells at which each is next reviewed."""
         return np.array(self.store.scales[DUE])
 
     @property
@@ -148,14 +154,20 @@ class Readable:
             child = int(nodes["next_sibling"][child])
         return sorted(found, key=nodes["id"].__getitem__)
 
-    def preorder(self, top: int = ROOT) -> Ints:
+    def preorder(self) -> Ints:
         order = np.empty(len(self), np.int64)
-        return order[: concepts.preorder(self.store, int(top), order)]
+        concepts.preorder(self.store, order)
+        return order
 
-    def leaves(self, top: int = ROOT) -> Ints:
-        order = self.preorder(top)
-        is_leaf = self.store.concepts["first_child"][order] == NONE
-        return np.extract(is_leaf & (order != ROOT), order)
+    def leaves(self) -> Ints:
+        order = self.preorder()[1:]
+        return np.extract(self.store.concepts["first_child"][order] == NONE, order)
+
+    def sample(self, most: int, top: int = ROOT) -> Ints:
+        """The leaves of at most this many of a concept's rows, evenly spread."""
+        places = evenly(int(self.sizes(top)), most)
+        concepts.find_rows(self.store, int(top), places)
+        return places
 
     def summaries(self, indexes: Ints) -> Summaries:
         nodes = self.store.concepts[indexes]

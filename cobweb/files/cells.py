@@ -167,11 +167,3 @@ def matches(text: pa.Array, pattern: str) -> pa.Array:
 
 def first_true(mask: pa.Array) -> int:
     return int(pc.index(mask, True).as_py())
-
-
-def lacks(cells: pa.Array | pa.ChunkedArray, mark: bytes) -> bool:
-    """Whether no text has this byte, which is far quicker to tell than where one has."""
-    if cells.type != pa.string():
-        return False
-    chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
-    return not any(mark in bytes(chunk.buffers()[2] or b"") for chunk in chunks)

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cobweb.files.cells import BadRowError, Batch, Request, as_text, clean_names, lacks, tidy
+from cobweb.files.cells import BadRowError, Batch, Request, as_text, clean_names, tidy
 from cobweb.schema.spelling.words import ERROR_CELLS, clean_value
+from cobweb.support.arrow import lacks
 
 _MOST_NOTES = 30
 _ROWS_COMPARED = 1000

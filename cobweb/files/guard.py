@@ -6,7 +6,8 @@ Text that already has one before a formula gets another, so reading undoes writi
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cobweb.files.cells import lacks, matches
+from cobweb.files.cells import matches
+from cobweb.support.arrow import lacks
 
 _FORMULA = r"^'*(?:[\t\r]|\s*[-+=@])"
 _SIGNED_NUMBER = (

@@ -194,17 +194,27 @@ def rechain(store: Store) -> None:
 
 
 @entry
-def preorder(store: Store, top: int, order: Ints) -> int:
-    """Write out a subtree's indexes, each before its children, and return how many there are."""
-    concepts, index = store.concepts, top
+def preorder(store: Store, order: Ints) -> None:
+    """Write out the tree's indexes, each before its children and those in their linked order."""
+    concepts, index = store.concepts, ROOT
     for place in range(len(order)):
         order[place] = index
         if not is_leaf(store, index):
             index = concepts[index]["first_child"]
             continue
-        while index != top and concepts[index]["next_sibling"] == NONE:
+        while index != ROOT and concepts[index]["next_sibling"] == NONE:
             index = concepts[index]["parent"]
-        if index == top:
-            return place + 1
         index = concepts[index]["next_sibling"]
-    return len(order)
+
+
+@entry
+def find_rows(store: Store, top: int, places: Ints) -> None:
+    """Replace each place among a subtree's rows, laid out in preorder, by the leaf that has it."""
+    for turn in range(len(places)):
+        index, place = top, float(places[turn])
+        while not is_leaf(store, index):
+            index = store.concepts[index]["first_child"]
+            while place >= store.concepts[index]["count"]:
+                place -= store.concepts[index]["count"]
+                index = store.concepts[index]["next_sibling"]
+        places[turn] = index

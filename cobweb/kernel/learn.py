@@ -29,7 +29,7 @@ from cobweb.kernel.layout import (
     Rows,
     Store,
 )
-from cobweb.kernel.moments import follow_scales, join_moments, set_numbers, wants_review
+from cobweb.kernel.moments import follow_scales, join_moments, set_numbers
 from cobweb.kernel.operators import (
     CREATE,
     INSERT,
@@ -52,6 +52,7 @@ from cobweb.kernel.utility import (
     set_term,
     term_of,
 )
+from cobweb.kernel.watching import wants_review
 
 
 @entry

@@ -4,17 +4,15 @@ import math
 
 from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.layout import (
-    DUE,
-    FIRST_REVIEW,
     HIGHEST,
     KNOWN,
     LOWEST,
     M2,
     MEAN,
-    NONE,
     ORIGIN,
     PRECISION,
     ROOT,
+    STEP,
     VARIANCE,
     WEIGHT,
     Floats,
@@ -24,7 +22,6 @@ from cobweb.kernel.layout import (
 # Irrational, so that no table of round numbers lands exactly on the threshold.
 DRIFT = 2**0.25
 LEAST_VARIANCE = 1e-280
-STARTLING = DRIFT / 4  # the share that one cell must add to a variance, to bring a review forward
 
 
 @inline
@@ -66,6 +63,9 @@ def set_numbers(store: Store, index: int, numbers: Floats) -> None:
                 origins[column] = scales[LOWEST, column] = scales[HIGHEST, column] = number
             elif origin != 0 and not 0.5 <= number / origin <= 2:
                 _drop_origin(store, column)
+            for end in (LOWEST, HIGHEST):
+                step = abs(number - scales[end, column])
+                scales[STEP, column] = min(scales[STEP, column], step if step > 0 else math.inf)
             scales[LOWEST, column] = min(scales[LOWEST, column], number)
             scales[HIGHEST, column] = max(scales[HIGHEST, column], number)
             moments[KNOWN, column] = 1.0
@@ -78,25 +78,6 @@ def _drop_origin(store: Store, column: int) -> None:
         if store.moments[index, KNOWN, column] > 0:
             store.moments[index, MEAN, column] += store.scales[ORIGIN, column]
     store.scales[ORIGIN, column] = 0.0
-
-
-@inline
-def wants_review(store: Store, numbers: Floats) -> bool:
-    """Whether to stop before this row. The columns that need a review are marked as due now."""
-    state, scales, overall = store.state[0], store.scales, store.moments[ROOT]
-    rows = int(store.concepts[ROOT]["count"])
-    if state["hold_scales"] or state["reviewed_at"] == rows:
-        return False
-    wanted = False
-    for column in range(len(numbers)):
-        known, due = overall[KNOWN, column], scales[DUE, column]
-        gap = numbers[column] - scales[ORIGIN, column] - overall[MEAN, column]
-        startles = gap * gap * (1 / STARTLING) > overall[M2, column] > 0
-        # Waiting for a round number of rows lets columns with a few holes be reviewed together.
-        is_due = known >= due and rows % max(int(due) // 8, 1) == 0
-        if is_due or (startles and known >= FIRST_REVIEW and due < math.inf):
-            scales[DUE, column], state["reviewed_at"], wanted = 0.0, NONE, True
-    return wanted
 
 
 @inline

@@ -64,7 +64,7 @@ def absorb(model: Model, other: Model) -> None:
 
     theirs, ours = np.array(list(positions.items()), np.int64).reshape(-1, 2).T
     shifts = hierarchy.align_origins(ours, source.origins[theirs])
-    hierarchy.stretch_ranges(ours, source.ranges[:, theirs])
+    hierarchy.stretch_ranges(ours, source.ranges[:, theirs], source.reviews[0, theirs])
     roots = np.concatenate([hierarchy.moments([ROOT]), translated(np.array([ROOT])).moments])
     overall = pooled_moments(roots, np.zeros(2, np.int64), 1)[0]
     leaves = np.random.default_rng(model.schema.options.seed).permutation(source.leaves())

@@ -1,6 +1,7 @@
 """Choosing each number's shape and each set's weight, and again as more cells are known."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from cobweb.support.locks import uninterrupted
 from cobweb.views.numbers import leaf_numbers, shaped_moments
 
 SAMPLE = 400  # cells; far fewer would not place the core's ends well
-LEAST_CHANGE = 0.01  # the share of a column's variance that a new shape must move
+LEAST_CHANGE = 0.03  # the share of a column's variance that a new shape must move
 
 
 def shape_table(model: Model, rows: Rows) -> Rows:
@@ -23,8 +24,8 @@ def shape_table(model: Model, rows: Rows) -> Rows:
     for column in _several(model):
         weigh_by_table(model, column, rows)
         size = column.features[1]
-        _put_off(
-            model, [size], np.count_nonzero(~np.isnan(rows.numbers[:, [size.position]]), axis=0)
+        model.hierarchy.put_off_reviews(
+            [size.position], np.count_nonzero(~np.isnan(rows.numbers[:, [size.position]]), axis=0)
         )
     features = [feature for feature in model.schema.measured if model.schema.may_reshape(feature)]
     if not features or len(rows.numbers) < LEAST_ROWS:
@@ -37,7 +38,7 @@ def shape_table(model: Model, rows: Rows) -> Rows:
         if len(columns[place]) >= LEAST_ROWS:
             model.schema.reshape(features[place], shape)
     model.widen(0)
-    _put_off(model, features, np.array(list(map(len, columns))))
+    model.hierarchy.put_off_reviews(positions, list(map(len, columns)))
     return rows._replace(numbers=model.schema.with_twins(rows.numbers))
 
 
@@ -62,9 +63,16 @@ def review(model: Model, features: Sequence[Feature], arriving: Floats, moments:
             shape = shapes.get(place) or plain_shape(*ranges[:, place].tolist())
             if _differs(feature.shape, shape, samples[place]):
                 changed[feature] = shape
+            elif feature.shape and shape.has_wild:
+                feature.shape = replace(feature.shape, has_wild=True)
     if changed:
         _reshape(model, changed)
-    _put_off(model, features, overall[KNOWN])
+    # Values that are reined in may be the first of a new population, so look again soon.
+    are_soon = [
+        bool(f.shape and f.shape.reins_in(cells))
+        for f, cells in zip(features, samples, strict=True)
+    ]
+    hierarchy.put_off_reviews(positions, overall[KNOWN], are_soon)
     return bool(changed)
 
 
@@ -73,7 +81,9 @@ def review_before(model: Model, numbers: Floats) -> bool:
     for column in _several(model):
         if model.hierarchy.dues[(size := column.features[1]).position] == 0:
             weigh_by_leaves(model, column)
-            _put_off(model, [size], model.hierarchy.moments(ROOT)[KNOWN, [size.position]] + 1)
+            model.hierarchy.put_off_reviews(
+                [size.position], model.hierarchy.moments(ROOT)[KNOWN, [size.position]] + 1
+            )
     if not len(positions := model.hierarchy.awaiting_review()):
         return False
     arriving = numbers[positions]
@@ -127,8 +137,8 @@ def _several(model: Model) -> list[Column]:
 def _learned_samples(model: Model, features: Sequence[Feature], known: Floats) -> Floats:
     if not model.hierarchy.rows:
         return np.empty((len(features), 0))
-    leaves, rarest = model.hierarchy.leaves(), max(known.min(), 1) / model.hierarchy.rows
-    return leaf_numbers(model, leaves, features, int(SAMPLE / rarest)).T
+    rarest = max(known.min(), 1) / model.hierarchy.rows
+    return leaf_numbers(model, model.hierarchy.sample(int(SAMPLE / rarest)), features).T
 
 
 def _side_by_side(columns: list[Floats]) -> Floats:
@@ -139,7 +149,11 @@ def _side_by_side(columns: list[Floats]) -> Floats:
 
 
 def _differs(old: Shape | None, new: Shape, sample: Floats) -> bool:
-    if old is None or (old.skew, old.has_wild, old.blanks) != (new.skew, new.has_wild, new.blanks):
+    if old is None or (old.is_needed, old.skew, old.blanks) != (
+        new.is_needed,
+        new.skew,
+        new.blanks,
+    ):
         return True
     cells = sample[~np.isnan(new(sample))]
     before, after = (shaped - shaped.mean() for shaped in (old(cells), new(cells)))
@@ -158,9 +172,3 @@ def _reshape(model: Model, shapes: dict[Feature, Shape]) -> None:
         positions = [model.schema.reshape(*pair).position for pair in shapes.items()]
         model.widen(0)
         hierarchy.rewrite_numbers(positions, leaves, np.stack(moments, axis=2), np.array(ranges).T)
-
-
-def _put_off(model: Model, features: Sequence[Feature], known: Floats) -> None:
-    """Values that are drawn in may be the first of a new population, so look again soon."""
-    is_soon = np.array([bool(feature.shape and feature.shape.has_wild) for feature in features])
-    model.hierarchy.put_off_reviews([feature.position for feature in features], known, is_soon)

@@ -92,7 +92,7 @@ def _on_numbers(model: Model, rows: Rows) -> list[Verdict]:
                 latest = arriving[: cells - had]
                 numbers = column[latest]
                 if had:
-                    earlier = leaf_numbers(model, hierarchy.leaves(), [feature], hierarchy.rows)
+                    earlier = leaf_numbers(model, hierarchy.sample(hierarchy.rows), [feature])
                     numbers = np.append(earlier[~np.isnan(earlier)], numbers)
                 if reason := identifiers.why_first_numbers_identify(feature.column, numbers):
                     found.append(Verdict(int(latest[-1]), feature.column, reason))

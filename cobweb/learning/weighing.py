@@ -54,7 +54,7 @@ def _share(owners: Ints, values: Ints, amounts: Floats, rows: int) -> float:
     for _ in range(_ROUNDS):
         centred = (scores - scores[~is_held_out].mean()) * ~is_held_out
         direction = sums(values, amounts * centred[owners], width)
-        direction /= max(np.linalg.norm(direction), 1e-9)
+        direction /= max(float(np.linalg.norm(direction)), 1e-9)
         scores = sums(owners, amounts * direction[values], rows)
     held = amounts * is_held_out[owners]
     means, squares = (sums(values, held**power, width) / (rows // 2) for power in (1, 2))

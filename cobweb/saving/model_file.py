@@ -26,9 +26,9 @@ _DIGEST_SIZE = hashlib.sha256().digest_size
 _INTEGER_TYPES = ("|u1", "<u2", "<u4", "<u8")
 _ARRAY_TYPES = {
     **dict.fromkeys(("ids", "parents", "sizes", "starts", "slots", "counts"), _INTEGER_TYPES),
-    **dict.fromkeys(("moments", "origins", "variances", "ranges", "dues"), ("<f8",)),
+    **dict.fromkeys(("moments", "origins", "variances", "ranges", "reviews"), ("<f8",)),
 }
-_DIMENSIONS = {"moments": 3, "ranges": 2}
+_DIMENSIONS = {"moments": 3, "ranges": 2, "reviews": 2}
 
 
 def write_model(model: Model, file: BinaryIO) -> None:
@@ -132,7 +132,7 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
         moments=arrays["moments"].astype(np.float64),
     )
     ids, parents = arrays["ids"].astype(np.int64), arrays["parents"].astype(np.int64)
-    scales = arrays["origins"], arrays["variances"], arrays["ranges"], arrays["dues"]
+    scales = arrays["origins"], arrays["variances"], arrays["ranges"], arrays["reviews"]
     outline = Outline(ids, parents, summaries, *scales, int(header["next_id"]))
     check_outline(outline, model.schema)
     if len(outline.ids) > model.hierarchy.cap:

@@ -56,10 +56,13 @@ def _check_scales(outline: Outline, schema: Schema) -> None:
     require(outline.ranges.shape == (2, len(origins)), "each number has a range")
     require(np.abs(outline.ranges) <= MAX_MAGNITUDE, "ranges are in range")
     require(outline.ranges[0] <= outline.ranges[1], "ranges are in order")
-    require(len(outline.dues) == len(origins) and (outline.dues >= 0).all(), "reviews are in range")
+    require(
+        outline.reviews.shape == outline.ranges.shape and (outline.reviews >= 0).all(),
+        "reviews are in range",
+    )
     for feature in schema.measured:
         require(
-            schema.is_reviewed(feature) or outline.dues[feature.position] == np.inf,
+            schema.is_reviewed(feature) or outline.reviews[1, feature.position] == np.inf,
             "reviews are of the right kinds",
         )
         means = outline.summaries.moments[:, MEAN, feature.position] + origins[feature.position]

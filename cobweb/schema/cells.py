@@ -18,7 +18,7 @@ from cobweb.engine.arrays import gathered, owners_of
 from cobweb.errors import CellError
 from cobweb.schema.spelling.dates import zone_offset, zone_offsets
 from cobweb.schema.values import UnusableError, Value, cell_value, key_of, value_under
-from cobweb.support.arrow import is_date, is_text, single
+from cobweb.support.arrow import is_date, is_text, lacks, single
 from cobweb.support.limits import MAX_MAGNITUDE
 from cobweb.support.locks import cached
 
@@ -123,9 +123,12 @@ class Cells(ABC):
         return next((value for value in self.coded.values if value is not None), None)
 
     def first_cell(self) -> Any:
-        """The first that is no hole, as it is held."""
-        is_known = np.array([*(value is not None for value in self.coded.values), False])
-        return self[int(np.argmax(is_known[self.coded.codes]))] if is_known.any() else None
+        """The cell that has the `first_value`, as it is held."""
+        if self.text is not None:
+            return self.first_value()
+        values, codes = self.coded
+        code = next((code for code, value in enumerate(values) if value is not None), None)
+        return None if code is None else self[int(np.argmax(codes == code))]
 
     def may_hold_lists(self) -> bool:
         """Whether it is worth looking for lists of mappings, held as such or as JSON."""
@@ -197,7 +200,7 @@ class ArrowCells(Cells):
 
     def may_hold_lists(self) -> bool:
         if self.text is not None:
-            return bool(pc.any(pc.starts_with(self.text, "[")).as_py())
+            return not lacks(self.text, b"[") and not lacks(self.text, b"{")
         return bool(self._array.type.num_fields) and not pa.types.is_map(self._array.type)
 
     def ordered_levels(self) -> Sequence[Any]:

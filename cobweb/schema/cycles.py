@@ -13,6 +13,7 @@ from cobweb.engine import Floats
 from cobweb.schema.cells import Coded
 from cobweb.schema.kinds.hidden import Hidden
 from cobweb.schema.summaries import Shares, divergence
+from cobweb.schema.values import on_grid
 
 DAY = 86_400
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -31,7 +32,7 @@ class Wave(Hidden):
     def of(self, seconds: Any) -> Any:
         turns = (seconds // self.step * self.step % self.period) / self.period - self.start
         cos = math.cos if type(turns) is float else np.cos
-        return cos(2 * math.pi * turns)
+        return on_grid(cos(2 * math.pi * turns))
 
     def page_terms(self, overall: Any) -> dict[str, Any]:
         return {"wave": vars(self)}

@@ -284,6 +284,8 @@ def _columns(table: Table, names: list[Hashable], whole: Collection[Hashable]) -
 def _held_columns(table: Table, names: list[Hashable]) -> Iterator[Any]:
     """Each column as an Arrow array, a list of objects, or the categories of pandas."""
     match library_of(table):
+        case "pandas" if _is_one_block(table):  # making a Series of each column takes longer
+            return map(_numpy, table.to_numpy().T)
         case "pandas":
             return (_pandas(series) for _, series in table.items())
         case "polars":
@@ -291,6 +293,11 @@ def _held_columns(table: Table, names: list[Hashable]) -> Iterator[Any]:
         case "pyarrow":
             return map(table.column, names)
     return map(_numpy, (np.asarray(table) if isinstance(table, np.matrix) else table).T)
+
+
+def _is_one_block(table: Any) -> bool:
+    held = set(table.dtypes)
+    return len(held) == 1 and isinstance(dtype := held.pop(), np.dtype) and dtype.kind in "iuf"
 
 
 def labels_of(categories: Any) -> list[Any]:

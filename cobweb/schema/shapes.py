@@ -10,7 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from cobweb.engine import Floats
+from cobweb.engine import LEAST_STEPS, Floats
+from cobweb.schema.values import on_grid
 
 # The thresholds are irrational, so that no table of round numbers lands exactly on one.
 TAIL = 0.05  # the share of cells at each end that the core leaves out
@@ -19,7 +20,6 @@ SOFTNESS = 0.05  # of the width between the fences: how gently
 WILD = math.sqrt(15)  # core widths beyond the core
 SPOILED = math.sqrt(2.1)  # times the variance that the column would have with its fences
 LOPSIDED = math.sqrt(3)  # the width of the core's one end over that of the other
-LEAST_STEPS = math.sqrt(700)  # a core that spans fewer of its smallest steps needs no logarithm
 LEAST_GAIN = 0.1  # nats for each cell, by which a logarithm must explain the column better
 SHIFTS = (0.02, 0.1, 0.4)  # quantiles of the distance from the edge, which is added to it
 MOST_BLANKS = 1 / math.sqrt(8)  # a wild value in more of the cells is a real one, as is 0
@@ -54,7 +54,7 @@ class Shape:
             even = _bent(np.clip((numbers - self.edge) / self.unit, -1e300, 1e300), self.skew)
         inside, give = np.clip(even, self.low, self.high), self.give
         return np.asarray(
-            inside + np.sign(even - inside) * give * np.log1p(abs(even - inside) / give)
+            on_grid(inside + np.sign(even - inside) * give * np.log1p(abs(even - inside) / give))
         )
 
     def of_one(self, number: float) -> float:
@@ -65,7 +65,8 @@ class Shape:
         if even * self.skew > 0:
             even = self.skew * math.log1p(abs(even))
         inside, give = min(max(even, self.low), self.high), self.give
-        return inside + math.copysign(give * math.log1p(abs(even - inside) / give), even - inside)
+        beyond = math.copysign(give * math.log1p(abs(even - inside) / give), even - inside)
+        return float(on_grid(inside + beyond))
 
     def inverse(self, shaped: Any) -> Floats:
         inside, give = np.clip(shaped, self.low, self.high), self.give
@@ -77,6 +78,12 @@ class Shape:
     def details(self) -> list[str]:
         wild = [f"{blank:g} counts as a hole" for blank in self.blanks] or ["wild values reined in"]
         return ["skewed, so compared by ratios"] * bool(self.skew) + wild * self.has_wild
+
+    def reins_in(self, numbers: Floats) -> bool:
+        """Whether the last of these numbers, or more than a few, lie beyond the fences."""
+        shaped = self(numbers)
+        are_out = (shaped < self.low) | (shaped > self.high)
+        return bool(self.has_wild and (are_out[-1] or are_out.mean() > TAIL / 3))
 
     def over(self, ends: Floats) -> Floats:
         """The range of shaped numbers, for that of plain ones."""
@@ -121,10 +128,10 @@ def shapes_for(samples: Floats, ranges: Floats, variances: Floats) -> dict[int, 
     may_be_wild = (highest - high > WILD * (high - low)) | (low - lowest > WILD * (high - low))
     skews = (high - higher > LOPSIDED * (lower - low)).astype(int)
     skews -= lower - low > LOPSIDED * (high - higher)
-    steps = np.diff(ordered[places], axis=1)
-    skews *= high - low > LEAST_STEPS * np.where(steps > 0, steps, np.inf).min(
-        axis=1, initial=np.inf
-    )
+    gaps = np.diff(ordered[places], axis=1)
+    fine = LEAST_STEPS * np.where(gaps > 0, gaps, np.inf).min(axis=1, initial=np.inf)
+    skews *= high - low > fine
+    may_be_wild &= highest - lowest > fine
     shapes = {}
     for at in np.flatnonzero(may_be_wild | (skews != 0)).tolist():
         place, core = int(places[at]), cores[:, at].tolist()
@@ -215,7 +222,7 @@ def _hump_likelihoods(points: Floats) -> Floats:
     centres = points[:, :1, None] + np.ptp(points, axis=1)[:, None, None] * [[0.1], [0.5], [0.9]]
     spread, points = points.var(axis=1)[:, None, None], points[:, None]
     shares, variance = np.full_like(centres, 1 / 3), spread / 4
-    for _ in range(12):
+    for _ in range(8):
         densities = shares * np.exp(-((points - centres) ** 2) / (2 * variance)) + 1e-300
         total = densities.sum(axis=1, keepdims=True)
         likelihoods = np.log(total).mean(axis=(1, 2)) - np.log(variance[:, 0, 0]) / 2

@@ -19,6 +19,7 @@ from cobweb.support.limits import MAX_MAGNITUDE
 Value = str | bool | int | float | dt.date
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_GRID = 1.5 * 2.0**22
 _MICROSECOND = dt.timedelta(microseconds=1)
 
 
@@ -116,6 +117,11 @@ def _plain_date(value: Any) -> dt.date:
     if not isinstance(value, dt.datetime):
         return value
     return dt.datetime.combine(value.date(), value.timetz())
+
+
+def on_grid(number: Any) -> Any:
+    """Rounded to 2^-30, since numpy and `math` differ in the last bit and equal cells must not."""
+    return (number + _GRID) - _GRID
 
 
 def key_of(value: Value) -> Hashable:

@@ -52,6 +52,14 @@ def decoded(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return single(column.cast(column.type.value_type) if is_coded else column)
 
 
+def lacks(cells: pa.Array | pa.ChunkedArray, mark: bytes) -> bool:
+    """Whether no text has this byte, which is far quicker to tell than where one has."""
+    if cells.type not in (pa.string(), pa.large_string()):
+        return False
+    chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
+    return not any(mark in bytes(chunk.buffers()[2] or b"") for chunk in chunks)
+
+
 def is_numeric(held: pa.DataType) -> bool:
     return bool(
         pa.types.is_integer(held) or pa.types.is_floating(held) or pa.types.is_decimal(held)

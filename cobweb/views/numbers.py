@@ -12,17 +12,12 @@ from cobweb.schema.shapes import Shape
 
 Quartiles = dict[int, list[float]]  # by position
 
-QUARTILE_ROWS = 20_001  # of more rows than this, an even sample stands for all
+QUARTILE_ROWS = 10_000  # of more rows than this, an even sample stands for all
 
 
-def leaf_numbers(model: Model, leaves: Ints, features: Sequence[Feature], most: int) -> Floats:
-    """[row, feature] for at most this many of the leaves' rows, with NaN for a hole.
-
-    Rows that a cap has pooled all get their leaf's usual number.
-    """
+def leaf_numbers(model: Model, picked: Ints, features: Sequence[Feature]) -> Floats:
+    """[leaf, feature], with NaN for a hole. A leaf that a cap has pooled gives its usual number."""
     hierarchy, positions = model.hierarchy, [feature.position for feature in features]
-    ends = np.cumsum(hierarchy.sizes(leaves))
-    picked = leaves[np.searchsorted(ends, evenly(int(ends[-1]), most), "right")]
     moments, origins = hierarchy.moments(picked), hierarchy.origins
     numbers = moments[:, MEAN, positions] + origins[positions]
     for place, feature in enumerate(features):
@@ -34,12 +29,18 @@ def leaf_numbers(model: Model, leaves: Ints, features: Sequence[Feature], most: 
     return np.where(moments[:, KNOWN, positions] > 0, numbers, np.nan)
 
 
+def sample_of(model: Model, leaves: Ints) -> Ints:
+    """The leaves of enough of these leaves' rows for their quartiles."""
+    ends = np.cumsum(model.hierarchy.sizes(leaves))
+    return leaves[np.searchsorted(ends, evenly(int(ends[-1]), QUARTILE_ROWS), "right")]
+
+
 def quartiles_of(model: Model, leaves: Ints) -> Quartiles:
-    """For each reshaped feature that these leaves have any cells of."""
+    """For each reshaped feature that these rows have. A leaf is listed for each of its rows."""
     features = model.schema.reshaped
     if not features or not len(leaves):
         return {}
-    ordered = np.sort(leaf_numbers(model, leaves, features, QUARTILE_ROWS), axis=0)
+    ordered = np.sort(leaf_numbers(model, leaves, features), axis=0)
     known = np.count_nonzero(ordered == ordered, axis=0)
     ranks = np.array([[0.25], [0.5], [0.75]]) * np.maximum(known - 1, 0)
     below, above = (

@@ -13,7 +13,7 @@ from cobweb.schema.columns import Column, Feature, Schema
 from cobweb.schema.summaries import Normal, Shares, Summary, Uneven
 from cobweb.schema.values import Value
 from cobweb.support.locks import cached
-from cobweb.views.numbers import Quartiles, quartiles_of
+from cobweb.views.numbers import QUARTILE_ROWS, Quartiles, quartiles_of
 
 Distribution = Summary | dict[str, Summary]  # by label, for a column of several features
 
@@ -60,7 +60,9 @@ class Profile:
     @classmethod
     def of(cls, model: Model, index: int) -> "Profile":
         hierarchy, schema = model.hierarchy, model.schema
-        quartiles = quartiles_of(model, hierarchy.leaves(index)) if schema.reshaped else None
+        quartiles = (
+            quartiles_of(model, hierarchy.sample(QUARTILE_ROWS, index)) if schema.reshaped else None
+        )
         summaries = hierarchy.summaries(np.array([index]))
         return cls.among(schema, hierarchy.origins, summaries, 0, quartiles)
 

@@ -8,6 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 from support import kinds_of_column
 
+from cobweb.schema.spelling.dates import parse_duration
+
 LABELS, COLUMNS = kinds_of_column()
 FLAT = ["hours", "clock", "scale", "listed", "lists", "text"]
 CASES = [(name, "csv") for name in FLAT] + [(name, "jsonl") for name in ("lists", "bags", "parts")]
@@ -62,3 +64,19 @@ def test_the_account_names_what_was_done_and_what_lies_outside(cobweb):
     save(table.assign(x=table["x"] + 9), "csv")
     for line in ("classify t.csv --model m", "impute t.csv --model m --out o.csv"):
         assert "'x' has 450 values outside the learned range, 0.00 to 1.00" in cobweb(line).err
+
+
+@pytest.mark.parametrize(
+    ("name", "short", "long"),
+    [
+        ("v", "0 days 00:01:30", "1 days 02:00:00"),
+        ("v", "PT0H1M30S", "PT26H0M0S"),
+        ("Duration", "00:01:30", "02:00:00"),
+    ],
+)
+def test_durations_in_text_are_numbers(cobweb, name, short, long):
+    Path("t.csv").write_text(f"k,{name}\n" + f"a,{short}\nb,{long}\n" * 200 + "b,\n")
+    assert f"{name} (durations, in seconds)" in cobweb("impute t.csv --out o.csv").err
+    filled = Path("o.csv").read_text().splitlines()[-1].removeprefix("b,")
+    assert parse_duration(filled) == pytest.approx(parse_duration(long), rel=0.1)
+    assert (filled[0] == "P", "days" in filled) == (long[0] == "P", "days" in long)

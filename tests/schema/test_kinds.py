@@ -178,6 +178,6 @@ def test_a_wide_sparse_matrix_in_the_tree_and_the_estimators():
     assert model.score(matrix[300:], LABELS[300:]) > 0.95
     assert (model.predict(matrix[:3].toarray()) == LABELS[:3]).all()
     assert (CobwebImputer().fit_transform(matrix) != matrix).nnz == 0
-    matrix.data[40] = np.nan
+    matrix.data[matrix.indptr[2]] = np.nan
     with pytest.raises(ValueError, match=r"row 2.*NaN"):
         ConceptTree().fit(matrix)

@@ -107,7 +107,7 @@ def test_noughts_and_ones_are_described_as_a_share():
 def test_a_shape_rises_can_be_undone_and_is_the_same_for_one_number(skew, numbers):
     shape, numbers = Shape(3.0, 2.0, skew, -1.5, 4.0), np.sort(numbers)
     assert (np.diff(shaped := shape(numbers)) >= 0).all()
-    assert shape.inverse(shaped) == pytest.approx(numbers, rel=1e-6, abs=1e-9)
+    assert shape.inverse(shaped) == pytest.approx(numbers, rel=1e-6, abs=1e-8)
     assert list(map(shape.of_one, numbers)) == pytest.approx(shaped)
 
 

@@ -170,7 +170,7 @@ def is_known(part: Part) -> Any:
 def has_values(part: Part) -> bool:
     if isinstance(part, Coded):
         return any(value is not None for value in part.values)
-    return bool(is_known(part).any())
+    return bool(part.is_known.any() if isinstance(part, Listed) else not np.isnan(part).all())
 
 
 def sample_of(values: list[Any]) -> list[Any]:

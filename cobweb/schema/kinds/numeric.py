@@ -18,6 +18,7 @@ from cobweb.schema.context import Context
 from cobweb.schema.identifiers import COUNTER, why_numbers_identify
 from cobweb.schema.kinds.base import Kind, Part, prevail, sample_of
 from cobweb.schema.kinds.simple import Measured
+from cobweb.schema.spelling.dates import parse_clock, parse_duration, spell_duration
 from cobweb.schema.spelling.numbers import (
     NumberStyle,
     Written,
@@ -33,6 +34,7 @@ from cobweb.support.text import percent, rounded
 
 _STYLE_SAMPLE = 1000
 _LEADING_ZERO = re.compile(r"0[0-9][0-9.]*")
+_SPAN_HEADING = re.compile("(?i)duration|elapsed|length|spent|taken|wait")
 _WHOLE = re.compile(r"[-+]?[0-9]+")
 _TOO_LONG_FOR_A_FLOAT = re.compile(r"[0-9]{16,}")
 
@@ -44,6 +46,7 @@ class Numeric(Measured, NumberStyle):
 
     padded: bool = True  # False where 007 would have made the column one of codes
     dialect: str = ""  # that of the file in which the decimal mark was seen
+    is_span: bool = False  # its text spells durations, which it holds as seconds
 
     def parse(self, value: Value) -> tuple[float]:
         if not is_number(value):
@@ -74,6 +77,8 @@ class Numeric(Measured, NumberStyle):
             return None
         known = [(str(value), count) for value, count in context.known_values(cells)]
         sample = sample_of(known)
+        if _are_spans(sample, context.name):
+            return cls(is_span=True)
         unit = shared_unit(sample)
         if not prevail((parse_number(text, unit) is not None, count) for text, count in sample):
             return None
@@ -87,6 +92,8 @@ class Numeric(Measured, NumberStyle):
 
     def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
         kind, numbers = self, cells.numbers
+        if self.is_span and numbers is None:
+            return self, self.read_each(cells, context, self._parse_span)
         if context.is_first and context.name in context.origin.as_written:
             kind = replace(self, prefix="", suffix="", padded=True)
         if numbers is None and (text := context.known_text(cells)) is not None:
@@ -101,6 +108,10 @@ class Numeric(Measured, NumberStyle):
         if context.is_first and context.notes.was_learned and self.unit == kind.unit == "%":
             self._doubt_fractions(cells, numbers, context)
         return kind, [numbers]
+
+    def _parse_span(self, value: Value) -> tuple[float]:
+        seconds = parse_duration(str(value))
+        return self.parse(value) if seconds is None else (seconds,)
 
     def _style_of(self, cells: Cells, context: Context) -> NumberStyle:
         """As far as the first cells show it, with no guess at the decimal mark."""
@@ -213,6 +224,8 @@ class Numeric(Measured, NumberStyle):
     # Writing
 
     def cell_for(self, value: Any, example: Any, context: Context) -> Any:
+        if isinstance(example, str) and self.is_span:
+            return spell_duration(value, example)
         if isinstance(example, str):
             return self.spell(value)
         if isinstance(example, dt.timedelta):
@@ -237,6 +250,7 @@ class Numeric(Measured, NumberStyle):
             ["decimal comma"] * (self.decimal == ",")
             + [f"{self.thousands!r} between thousands"] * bool(self.thousands)
             + [f"in {self.unit}"] * bool(self.unit)
+            + ["durations, in seconds"] * self.is_span
         )
 
     def agrees_with(self, other: Kind) -> bool:
@@ -281,6 +295,16 @@ def _is_flag(overall: Normal) -> bool:
     """Whether the cells are noughts and ones, which gives them just this variance."""
     variance = overall.mean * (1 - overall.mean)
     return variance > 0 and math.isclose(overall.std**2, variance, rel_tol=1e-9)
+
+
+def _are_spans(sample: list[tuple[str, int]], name: Hashable) -> bool:
+    """Whether they are durations, which the heading must tell if each could be a time of day."""
+    if all(parse_duration(text) is None for text, _ in sample[:5]):
+        return False
+    if not prevail((parse_duration(text) is not None, count) for text, count in sample):
+        return False
+    spans = (text for text, _ in sample if parse_duration(text) is not None)
+    return bool(_SPAN_HEADING.search(str(name))) or any(parse_clock(text) is None for text in spans)
 
 
 def _holds_flags(cells: Cells, context: Context) -> bool:

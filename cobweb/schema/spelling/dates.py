@@ -47,6 +47,13 @@ _TERSE_SPELLINGS = [
 ]
 _CLOCK = re.compile(_TIME, re.IGNORECASE | re.ASCII)
 _OFFSET = re.compile(r":\d\d[^-+]*(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?\s*$")
+_DURATIONS = (
+    re.compile(r"(?:(-?\d{1,9}) days?,? \+?)?(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d+)?)", re.ASCII),
+    re.compile(
+        r"P(?=.*T)(?:(\d{1,9})D)?(?:T(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9}(?:\.\d+)?)S)?)?",
+        re.ASCII,
+    ),
+)
 _LENGTHS = range(len("1/2/24"), 80)
 _CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969 and 68 is 2068
 _EPOCH_DAY = dt.date(1970, 1, 1).toordinal()
@@ -86,6 +93,26 @@ def parse_clock(text: str) -> float | None:
     if found is None or (clock := _microseconds(found.groupdict() | {"zone": ""})) is None:
         return None
     return clock / 1e6
+
+
+def parse_duration(text: str) -> float | None:
+    """The seconds in 36:15:00, in "1 day, 2:00:00" as Python and pandas write it, or in PT1H30M."""
+    found = next(filter(None, (spelling.fullmatch(text) for spelling in _DURATIONS)), None)
+    if found is None or not any(found.groups()):
+        return None
+    return sum(
+        float(part or 0) * unit
+        for part, unit in zip(found.groups(), (86_400, 3600, 60, 1), strict=True)
+    )
+
+
+def spell_duration(seconds: float, example: str) -> str:
+    minutes, second = divmod(round(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    if example.startswith("P"):
+        return f"PT{hours}H{minute}M{second}S"
+    days = f"{hours // 24} days " if "day" in example else ""
+    return f"{days}{hours % 24 if days else hours:02}:{minute:02}:{second:02}"
 
 
 def zone_offset(value: object) -> float:

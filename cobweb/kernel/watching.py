@@ -1,0 +1,65 @@
+"""Noticing when a column of numbers may need another shape. Python then looks at it closely."""
+
+import math
+
+from cobweb.kernel.compiler.decorators import inline, routine
+from cobweb.kernel.layout import (
+    DUE,
+    FIRST_REVIEW,
+    HIGHEST,
+    KNOWN,
+    LEAST_STEPS,
+    LOWEST,
+    M2,
+    MEAN,
+    NONE,
+    ORIGIN,
+    ROOT,
+    STEP,
+    Floats,
+    Store,
+)
+
+# Irrational, so that no table of round numbers lands exactly on one.
+STARTLING = math.sqrt(0.1)  # the share that one cell must add to a variance, to be looked at now
+LOPSIDED = math.sqrt(3)  # the range on one side of the mean, over that on the other
+FAR = math.sqrt(35)  # standard deviations
+
+
+@inline
+def wants_review(store: Store, numbers: Floats) -> bool:
+    """Whether to stop before this row. The columns that need a review are marked as due now."""
+    scales, overall, wanted = store.scales, store.moments[ROOT], False
+    for column in range(len(numbers)):
+        gap = numbers[column] - scales[ORIGIN, column] - overall[MEAN, column]
+        startles = gap * gap > STARTLING * overall[M2, column]
+        wanted |= startles | (overall[KNOWN, column] >= scales[DUE, column])
+    return wanted and _mark_columns(store, numbers)
+
+
+@routine
+def _mark_columns(store: Store, numbers: Floats) -> bool:
+    state, scales, overall = store.state[0], store.scales, store.moments[ROOT]
+    rows, wanted = int(store.concepts[ROOT]["count"]), False
+    if state["hold_scales"] or state["reviewed_at"] == rows:
+        return False
+    for column in range(len(numbers)):
+        known, due, m2 = overall[KNOWN, column], scales[DUE, column], overall[M2, column]
+        mean = overall[MEAN, column] + scales[ORIGIN, column]
+        gap = 0.0 if math.isnan(numbers[column]) else numbers[column] - mean
+        startles = gap * gap > STARTLING * m2 > 0 and known >= FIRST_REVIEW and due < math.inf
+        if known < due and not startles:
+            continue
+        above, below = (
+            max(scales[HIGHEST, column] - mean, gap),
+            max(mean - scales[LOWEST, column], -gap),
+        )
+        longer, shorter = max(above, below), min(above, below)
+        is_even = longer <= LOPSIDED * shorter and longer * longer * known <= FAR * FAR * m2
+        is_coarse = not above + below > LEAST_STEPS * scales[STEP, column]
+        if scales[STEP, column] > 0 and (is_even or is_coarse):
+            scales[DUE, column] = max(due, FIRST_REVIEW) * (2 if known >= due else 1)
+        # Waiting for a round number of rows lets columns with a few holes be reviewed together.
+        elif startles or rows % max(int(due) // 8, 1) == 0:
+            scales[DUE, column], state["reviewed_at"], wanted = 0.0, NONE, True
+    return wanted
