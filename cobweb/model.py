@@ -54,9 +54,11 @@ class Model:
         if new := schema.measured[numbers:]:
             weights = [feature.weight for feature in schema.measured]
             self.hierarchy.weigh_numbers(weights, list(map(schema.is_reviewed, new)))
-            self.hierarchy.review_always(
-                [f.position for f in schema.measured if f.twin or isinstance(f.kind, Size)]
-            )
+            twins = [
+                each for feature in schema.reshaped for each in (feature, feature.twin) if each
+            ]
+            sizes = [feature for feature in new if isinstance(feature.kind, Size)]
+            self.hierarchy.review_always([feature.position for feature in twins + sizes])
         self.queries.features_changed()
         self._stored = len(schema.slot_value), len(schema.measured)
 

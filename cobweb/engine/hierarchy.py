@@ -23,6 +23,7 @@ from cobweb.kernel.layout import (
     ORIGIN,
     PRECISION,
     ROOT,
+    SETTLED,
     STEP,
     VARIANCE,
     Floats,
@@ -57,7 +58,7 @@ class Hierarchy(Readable):
         self.store = storage.with_numbers(self.store, weights)
         new = slice(len(weights) - len(are_reviewed), len(weights))
         self.store.scales[DUE, new] = np.where(are_reviewed, FIRST_REVIEW, np.inf)
-        self.store.scales[STEP, new] = np.inf
+        self.store.scales[[STEP, SETTLED], new] = np.inf
 
     def review_always(self, positions: list[int]) -> None:
         """Even if the numbers look ordinary."""
@@ -73,15 +74,16 @@ class Hierarchy(Readable):
         return np.flatnonzero(self.store.scales[DUE] == 0)
 
     def put_off_reviews(
-        self, positions: list[int], known: ArrayLike, is_soon: ArrayLike = False
+        self, positions: list[int], known: ArrayLike, variances: ArrayLike, factor: ArrayLike
     ) -> None:
-        """Until the known cells have grown by a factor that is less while they are few."""
-        is_unsettled = self.store.scales[STEP, positions] == 0
-        steps = np.where(np.less(known, 16 * FIRST_REVIEW), 1, 2) / (1 + is_unsettled)
-        steps = np.where(is_soon, 1 / 3, steps)
-        doublings = np.log2(np.maximum(np.add(known, 1), FIRST_REVIEW) / FIRST_REVIEW)
-        dues = FIRST_REVIEW * 2 ** (np.ceil(doublings / steps) * steps)
-        self.store.scales[DUE, positions] = np.round(dues)
+        """Until these variances have grown, or the known cells reach the next power of `factor`."""
+        powers = np.log2(np.maximum(np.add(known, 1), FIRST_REVIEW) / FIRST_REVIEW) / np.log2(
+            factor
+        )
+        self.store.scales[DUE, positions] = np.round(
+            FIRST_REVIEW * np.power(factor, np.ceil(powers))
+        )
+        self.store.scales[SETTLED, positions] = variances
         self.store.state["reviewed_at"] = self.rows
 
     def stretch_ranges(self, positions: Ints, ranges: Floats, steps: Floats) -> None:
@@ -195,7 +197,7 @@ class Hierarchy(Readable):
     def restore(self, outline: Outline) -> None:
         """Build an empty hierarchy from a valid outline."""
         ids, parents, saved, origins, variances, ranges, reviews, next_id = outline
-        self.store.scales[[ORIGIN, LOWEST, HIGHEST, STEP, DUE], : len(origins)] = (
+        self.store.scales[[ORIGIN, LOWEST, HIGHEST, STEP, SETTLED, DUE], : len(origins)] = (
             origins,
             *ranges,
             *reviews,

@@ -20,7 +20,7 @@ class Outline(NamedTuple):
     origins: Floats
     variances: Floats
     ranges: Floats  # [lowest | highest, numeric feature]
-    reviews: Floats  # [smallest step | due, numeric feature]
+    reviews: Floats  # [STEP | SETTLED | DUE, numeric feature]
     next_id: int
 
     def with_numbers(self, positions: list[int]) -> "Outline":

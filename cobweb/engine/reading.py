@@ -84,7 +84,7 @@ class Readable:
 
     @property
     def reviews(self) -> Floats:
-        """[smallest step | the known cells at which it is next reviewed, feature]."""
+        """[STEP | SETTLED | DUE, feature], as in the kernel's layout."""
         return np.array(self.store.scales[STEP : DUE + 1])
 
     @property

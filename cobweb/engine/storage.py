@@ -6,7 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.kernel.layout import CONCEPT, DUE, NONE, OVERLAP, ROOT, SCRATCH, STATE, WEIGHT, Store
+from cobweb.kernel.layout import (
+    CONCEPT,
+    DUE,
+    NONE,
+    OVERLAP,
+    ROOT,
+    SCRATCH,
+    SETTLED,
+    STATE,
+    WEIGHT,
+    Store,
+)
 from cobweb.support.limits import MAX_CONCEPTS, require_at_most
 
 _HUGE_PAGE = 1 << 21
@@ -90,7 +101,7 @@ def with_numbers(store: Store, weights: list[float]) -> Store:
             moments=_wider(store.moments, int(store.state[0]["concepts_used"]), width),
             scales=_wider(store.scales, len(store.scales), width),
         )
-        store.scales[DUE, len(weights) :] = np.inf
+        store.scales[[SETTLED, DUE], len(weights) :] = np.inf
     store.scales[WEIGHT, : len(weights)] = weights
     return store
 

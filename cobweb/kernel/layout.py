@@ -38,7 +38,8 @@ VARIANCE = 2  # the column's variance at the last refresh
 PRECISION = 3  # 1 / (acuity² · VARIANCE), or 0 for a constant column
 LOWEST, HIGHEST = 4, 5  # of the numbers that have been learned
 STEP = 6  # the least gap seen between a number and an end of the range; 0 to have it all reviewed
-DUE = 7  # the known cells at which to review the column's shape; 0 for now, infinity for never
+SETTLED = 7  # the variance at the last look; infinity before the first
+DUE = 8  # the known cells at which to review the column's shape; 0 for now, infinity for never
 
 FIRST_REVIEW = 40  # cells
 LEAST_STEPS = 700**0.5  # numbers that span fewer of their smallest steps are left as they are

@@ -15,13 +15,14 @@ from cobweb.kernel.layout import (
     NONE,
     ORIGIN,
     ROOT,
+    SETTLED,
     STEP,
     Floats,
     Store,
 )
 
 # Irrational, so that no table of round numbers lands exactly on one.
-STARTLING = math.sqrt(0.1)  # the share that one cell must add to a variance, to be looked at now
+GROWTH = math.sqrt(2.1)  # of a variance since the last look, by one wild cell or by a drift
 LOPSIDED = math.sqrt(3)  # the range on one side of the mean, over that on the other
 FAR = math.sqrt(35)  # standard deviations
 
@@ -32,8 +33,9 @@ def wants_review(store: Store, numbers: Floats) -> bool:
     scales, overall, wanted = store.scales, store.moments[ROOT], False
     for column in range(len(numbers)):
         gap = numbers[column] - scales[ORIGIN, column] - overall[MEAN, column]
-        startles = gap * gap > STARTLING * overall[M2, column]
-        wanted |= startles | (overall[KNOWN, column] >= scales[DUE, column])
+        known, squares = overall[KNOWN, column], overall[M2, column]
+        limit = GROWTH * scales[SETTLED, column] * (known + 1)
+        wanted |= (squares + gap * gap > limit) | (known >= scales[DUE, column])
     return wanted and _mark_columns(store, numbers)
 
 
@@ -47,7 +49,8 @@ def _mark_columns(store: Store, numbers: Floats) -> bool:
         known, due, m2 = overall[KNOWN, column], scales[DUE, column], overall[M2, column]
         mean = overall[MEAN, column] + scales[ORIGIN, column]
         gap = 0.0 if math.isnan(numbers[column]) else numbers[column] - mean
-        startles = gap * gap > STARTLING * m2 > 0 and known >= FIRST_REVIEW and due < math.inf
+        variance = (m2 + gap * gap) / (known + 1)
+        startles = variance > GROWTH * scales[SETTLED, column]
         if known < due and not startles:
             continue
         above, below = (
@@ -59,6 +62,7 @@ def _mark_columns(store: Store, numbers: Floats) -> bool:
         is_coarse = not above + below > LEAST_STEPS * scales[STEP, column]
         if scales[STEP, column] > 0 and (is_even or is_coarse):
             scales[DUE, column] = max(due, FIRST_REVIEW) * (2 if known >= due else 1)
+            scales[SETTLED, column] = variance
         # Waiting for a round number of rows lets columns with a few holes be reviewed together.
         elif startles or rows % max(int(due) // 8, 1) == 0:
             scales[DUE, column], state["reviewed_at"], wanted = 0.0, NONE, True

@@ -16,30 +16,31 @@ from cobweb.support.locks import uninterrupted
 from cobweb.views.numbers import leaf_numbers, shaped_moments
 
 SAMPLE = 400  # cells; far fewer would not place the core's ends well
-LEAST_CHANGE = 0.03  # the share of a column's variance that a new shape must move
+FEW = 16 * FIRST_REVIEW  # cells; reviews come at each doubling until then, and later half as often
+LEAST_CHANGE = 0.03  # the share of a column's variance that a new shape must move, or of its cells
 
 
 def shape_table(model: Model, rows: Rows) -> Rows:
     """Give shapes and weights to an empty model that is about to learn all these rows."""
+    schema, known = model.schema, np.count_nonzero(~np.isnan(rows.numbers), axis=0)
     for column in _several(model):
         weigh_by_table(model, column, rows)
-        size = column.features[1]
-        model.hierarchy.put_off_reviews(
-            [size.position], np.count_nonzero(~np.isnan(rows.numbers[:, [size.position]]), axis=0)
-        )
-    features = [feature for feature in model.schema.measured if model.schema.may_reshape(feature)]
-    if not features or len(rows.numbers) < LEAST_ROWS:
+        _put_off_weighing(model, column, known[column.features[1].position])
+    features = [
+        f for f in schema.measured if schema.may_reshape(f) and known[f.position] >= LEAST_ROWS
+    ]
+    if not features:
         return rows
     positions = [feature.position for feature in features]
-    columns = [column[~np.isnan(column)] for column in map(rows.numbers.T.__getitem__, positions)]
-    samples = _side_by_side([np.sort(column)[evenly(len(column), SAMPLE)] for column in columns])
-    ranges, variances = ranges_of(rows)[:, positions], variances_of(rows)[positions]
-    for place, shape in shapes_for(samples, ranges, variances).items():
-        if len(columns[place]) >= LEAST_ROWS:
-            model.schema.reshape(features[place], shape)
+    ordered = (np.sort(rows.numbers[:, at])[: known[at]] for at in positions)
+    samples = _side_by_side([column[evenly(len(column), SAMPLE)] for column in ordered])
+    shapes = shapes_for(samples, ranges_of(rows)[:, positions], variances_of(rows)[positions])
+    for place, shape in shapes.items():
+        schema.reshape(features[place], shape)
     model.widen(0)
-    model.hierarchy.put_off_reviews(positions, list(map(len, columns)))
-    return rows._replace(numbers=model.schema.with_twins(rows.numbers))
+    rows = rows._replace(numbers=schema.with_twins(rows.numbers))
+    _put_off(model, features, known[positions], variances_of(rows))
+    return rows
 
 
 def review(model: Model, features: Sequence[Feature], arriving: Floats, moments: Floats) -> bool:
@@ -67,30 +68,45 @@ def review(model: Model, features: Sequence[Feature], arriving: Floats, moments:
                 feature.shape = replace(feature.shape, has_wild=True)
     if changed:
         _reshape(model, changed)
-    # Values that are reined in may be the first of a new population, so look again soon.
-    are_soon = [
-        bool(f.shape and f.shape.reins_in(cells))
-        for f, cells in zip(features, samples, strict=True)
-    ]
-    hierarchy.put_off_reviews(positions, overall[KNOWN], are_soon)
+    moments = hierarchy.moments(ROOT)
+    moments[:, positions] = overall
+    _put_off(model, features, overall[KNOWN], moments[M2] / np.maximum(moments[KNOWN], 1))
     return bool(changed)
 
 
 def review_before(model: Model, numbers: Floats) -> bool:
     """Review the columns that the kernel has asked about, at the row that has these numbers."""
+    schema, hierarchy = model.schema, model.hierarchy
+    asked = [schema.measured[position] for position in hierarchy.awaiting_review()]
     for column in _several(model):
-        if model.hierarchy.dues[(size := column.features[1]).position] == 0:
+        if (size := column.features[1]) in asked:
             weigh_by_leaves(model, column)
-            model.hierarchy.put_off_reviews(
-                [size.position], model.hierarchy.moments(ROOT)[KNOWN, [size.position]] + 1
-            )
-    if not len(positions := model.hierarchy.awaiting_review()):
-        return False
-    arriving = numbers[positions]
-    moments = np.array([~np.isnan(arriving), np.nan_to_num(arriving), np.zeros(len(positions))])
-    return review(
-        model, [model.schema.measured[at] for at in positions], arriving[:, None], moments
+            _put_off_weighing(model, column, hierarchy.moments(ROOT)[KNOWN, size.position] + 1)
+    by_twin = [
+        feature for feature in schema.reshaped if feature.twin in asked and feature not in asked
+    ]
+    due, changed = [feature for feature in asked if feature.kind.may_reshape] + by_twin, False
+    for is_carried in (False, True):  # apart, since a carried column must not even alter a sample
+        if features := [f for f in due if (schema[f.column].weight == 0) == is_carried]:
+            arriving = numbers[[feature.position for feature in features]]
+            moments = np.nan_to_num([arriving == arriving, arriving, 0 * arriving])
+            changed |= review(model, features, arriving[:, None], moments)
+    return changed
+
+
+def _put_off(model: Model, features: Sequence[Feature], known: Floats, variances: Floats) -> None:
+    """A twin is watched too, since a new population at its fence may not show beside wild cells."""
+    positions = [feature.position for feature in features]
+    twins = [feature.twin.position for feature in features if feature.twin]
+    model.hierarchy.put_off_reviews(
+        positions, known, variances[positions], np.where(known < FEW, 2, 4)
     )
+    model.hierarchy.put_off_reviews(twins, np.inf, variances[twins], 2)
+
+
+def _put_off_weighing(model: Model, column: Column, known: float) -> None:
+    """No one number shows that sets have drifted, so they are weighed more often."""
+    model.hierarchy.put_off_reviews([column.features[1].position], known, np.inf, factor=2**0.5)
 
 
 def agree_on_shapes(model: Model, other: Model, numbers: dict[Feature, Feature]) -> dict[int, int]:
@@ -149,13 +165,15 @@ def _side_by_side(columns: list[Floats]) -> Floats:
 
 
 def _differs(old: Shape | None, new: Shape, sample: Floats) -> bool:
-    if old is None or (old.is_needed, old.skew, old.blanks) != (
-        new.is_needed,
-        new.skew,
-        new.blanks,
+    if (
+        old is None
+        or (old.is_needed, old.skew) != (new.is_needed, new.skew)
+        or set(new.blanks) - set(old.blanks)
     ):
         return True
-    cells = sample[~np.isnan(new(sample))]
+    cells = sample[~np.isnan(old(sample))]
+    if old.share_reined_in(cells) > new.share_reined_in(cells) + LEAST_CHANGE:
+        return True
     before, after = (shaped - shaped.mean() for shaped in (old(cells), new(cells)))
     return bool((before @ after) ** 2 < (1 - LEAST_CHANGE) * (before @ before) * (after @ after))
 

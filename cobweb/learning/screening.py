@@ -81,7 +81,10 @@ def _on_numbers(model: Model, rows: Rows) -> list[Verdict]:
     hierarchy, measured, found = model.hierarchy, model.schema.measured, []
     counts = hierarchy.moments(ROOT)[KNOWN, : len(measured)].astype(int)
     model.screened_numbers = int((counts >= LEAST_ROWS).sum())
-    largest = np.fmax.reduce(rows.numbers, axis=0, initial=-np.inf)
+    head = rows.numbers[:LEAST_ROWS]
+    largest = np.fmax.reduce(
+        rows.numbers if np.isnan(head).any() else head, axis=0, initial=-np.inf
+    )
     for position in np.flatnonzero((counts < LEAST_ROWS) & (largest > -np.inf)).tolist():
         feature, had, column = measured[position], counts[position], rows.numbers[:, position]
         if largest[position] < LEAST_PHONE and (had or not heading_of(feature.column).is_person):

@@ -52,7 +52,7 @@ def category_utility(
         root.sizes, root.starts * 0, root.slots[:0], root.counts[:0], root.moments
     )
     ids, summaries = np.arange(groups + 1), concatenated([uncounted, children])
-    scales = origins, variances_of(rows), ranges_of(rows), np.full((2, len(origins)), np.inf)
+    scales = origins, variances_of(rows), ranges_of(rows), np.full((3, len(origins)), np.inf)
     model.hierarchy.restore(Outline(ids, ids * 0, summaries, *scales, len(ids)))
     return max(0.0, model.hierarchy.root_gain()) / (groups if objective == "guesses" else 1)
 

@@ -57,12 +57,14 @@ def _check_scales(outline: Outline, schema: Schema) -> None:
     require(np.abs(outline.ranges) <= MAX_MAGNITUDE, "ranges are in range")
     require(outline.ranges[0] <= outline.ranges[1], "ranges are in order")
     require(
-        outline.reviews.shape == outline.ranges.shape and (outline.reviews >= 0).all(),
+        outline.reviews.shape == (3, len(origins)) and (outline.reviews >= 0).all(),
         "reviews are in range",
     )
+    twins = {feature.twin for feature in schema.reshaped}
     for feature in schema.measured:
+        is_watched = schema.is_reviewed(feature) or feature in twins
         require(
-            schema.is_reviewed(feature) or outline.reviews[1, feature.position] == np.inf,
+            is_watched or (outline.reviews[1:, feature.position] == np.inf).all(),
             "reviews are of the right kinds",
         )
         means = outline.summaries.moments[:, MEAN, feature.position] + origins[feature.position]

@@ -119,7 +119,7 @@ class Schema(Versioned):
 
     def add_column(self, name: Hashable, kind: Kind) -> Column:
         name, parts = column_name(name), kind.parts
-        measured = len(self.measured) + sum(not part.is_counted for part in parts.values())
+        measured = len(self.measured) + [part.is_counted for part in parts.values()].count(False)
         require_at_most(MAX_COLUMNS, len(self.features) + len(parts), "columns", "ignore some")
         require_at_most(MAX_NUMERIC_COLUMNS, measured, "numeric columns", "ignore some")
         column = Column(name, kind, self.options.weight_of(name))

@@ -22,7 +22,8 @@ SPOILED = math.sqrt(2.1)  # times the variance that the column would have with i
 LOPSIDED = math.sqrt(3)  # the width of the core's one end over that of the other
 LEAST_GAIN = 0.1  # nats for each cell, by which a logarithm must explain the column better
 SHIFTS = (0.02, 0.1, 0.4)  # quantiles of the distance from the edge, which is added to it
-MOST_BLANKS = 1 / math.sqrt(8)  # a wild value in more of the cells is a real one, as is 0
+# A wild value other than 0 marks a hole if its share of the cells lies between these.
+FEWEST_BLANKS, MOST_BLANKS = 1 / math.sqrt(9000), 1 / math.sqrt(8)
 _POINTS = (np.arange(48) + 0.5) / 48
 
 
@@ -79,11 +80,9 @@ class Shape:
         wild = [f"{blank:g} counts as a hole" for blank in self.blanks] or ["wild values reined in"]
         return ["skewed, so compared by ratios"] * bool(self.skew) + wild * self.has_wild
 
-    def reins_in(self, numbers: Floats) -> bool:
-        """Whether the last of these numbers, or more than a few, lie beyond the fences."""
+    def share_reined_in(self, numbers: Floats) -> float:
         shaped = self(numbers)
-        are_out = (shaped < self.low) | (shaped > self.high)
-        return bool(self.has_wild and (are_out[-1] or are_out.mean() > TAIL / 3))
+        return float(np.mean((shaped < self.low) | (shaped > self.high)))
 
     def over(self, ends: Floats) -> Floats:
         """The range of shaped numbers, for that of plain ones."""
@@ -187,12 +186,11 @@ def _shape(cells: Floats, core: list[float], skew: int, extremes: Floats) -> Sha
     start, end, *far = _bent((np.array([low, high, *extremes]) - edge) / unit, skew).tolist()
     span = end - start
     are_wild = (start - far[0] > WILD * span, far[1] - end > WILD * span)
+    fewest, most = max(1, FEWEST_BLANKS * len(cells)), MOST_BLANKS * len(cells)
     blanks = tuple(
         float(value)
         for value, is_wild in zip(extremes, are_wild, strict=True)
-        if is_wild
-        and value != 0
-        and 2 < np.count_nonzero(cells == value) < MOST_BLANKS * len(cells)
+        if is_wild and value != 0 and fewest < np.count_nonzero(cells == value) < most
     )
     return Shape(edge, unit, skew, start - FENCE * span, end + FENCE * span, any(are_wild), blanks)
 

@@ -100,7 +100,7 @@ class Numeric(Measured, NumberStyle):
             numbers = kind._style_of(cells, context).read_all(text)
         if cells.is_duration and numbers is not None:
             return self, [numbers]
-        if numbers is None or (np.abs(numbers) > MAX_MAGNITUDE).any():
+        if numbers is None or (not cells.is_whole and (np.abs(numbers) > MAX_MAGNITUDE).any()):
             kind, numbers = kind._read_with_care(cells, context)
         elif context.is_first and (context.origin.is_file or cells.numbers is None):
             kind, _ = kind._read_with_care(cells.head(_STYLE_SAMPLE), context)
