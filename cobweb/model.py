@@ -98,4 +98,9 @@ def _terms(schema: Schema) -> list[FeatureTerms]:
         for c in schema.columns
         if c.features[0].kind.is_several
     }
-    return [FeatureTerms(f.weight, len(f.slots), sizes.get(f, -1)) for f in schema.features]
+    return [
+        FeatureTerms(
+            f.weight, len(f.slots), sizes.get(f, -1), f.position, f.twin.position if f.twin else -1
+        )
+        for f in schema.features
+    ]

@@ -47,7 +47,7 @@ function valueBelief(concept, { column, value }, above) {
 }
 
 function numberBelief(concept, { column, value }, above) {
-  const { priorRows, maxDeviation } = data.smoothing;
+  const { priorRows, maxDeviation, leastApart } = data.smoothing;
   const [known, mean, squares] = concept.cells[column.index];
   const centre = known ? mean : above.centre;
   const spread =
@@ -57,6 +57,8 @@ function numberBelief(concept, { column, value }, above) {
     1e-50,
   );
 
+  if (Number.isNaN(value))
+    return { centre, spread, presence, bits: Math.log2(Math.max(1 - presence, leastApart)) };
   const gap = (clamp(value, ...column.range) - column.origin - centre) * column.unit;
   const deviation = Math.min((gap * gap) / (spread + 1), maxDeviation);
   const peak = (presence * presence) / (spread + 1) / (2 * Math.PI);

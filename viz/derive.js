@@ -1,9 +1,9 @@
 // The hidden columns that the tree compares in place of a typed value, or beside it. The formulas
 // are those of cobweb/schema/shapes.py and cycles.py.
 
-/** A number in its column's even shape. NaN if it counts as a blank. */
-function reshaped({ edge, unit, skew, low, high, blanks, give }, number) {
-  if (blanks.includes(number)) return NaN;
+/** A number in its column's even shape. NaN if it stands apart. */
+function reshaped({ edge, unit, skew, low, high, apart, give }, number) {
+  if (apart.includes(number)) return NaN;
   let even = (number - edge) / unit;
   if (even * skew > 0) even = skew * Math.log1p(Math.abs(even));
   const inside = clamp(even, low, high);
@@ -28,7 +28,6 @@ function cellsFor(column, { value, local }) {
       if (other.wave) return { column: other, value: onWave(other.wave, local) };
       return { column: other, value: other.isSize ? own.length : NaN };
     });
-  return [...own, ...derived].filter(
-    ({ column, value }) => Number.isFinite(value) && (column.weight || column.absence),
-  );
+  const counts = (cell) => (cell.column.shape ? Number.isFinite(value) : Number.isFinite(cell.value));
+  return [...own, ...derived].filter((cell) => counts(cell) && (cell.column.weight || cell.column.absence));
 }

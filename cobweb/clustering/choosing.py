@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cobweb.clustering.criterion import Criterion
+from cobweb.clustering.criterion import Criterion, xlogx
 from cobweb.clustering.partition import settle
 from cobweb.clustering.search import ROUNDS, Search
 from cobweb.engine import KNOWN, M2, Floats, Summaries
@@ -55,7 +55,7 @@ def _beats_noise(criterion: Criterion, totals: Totals) -> bool:
 
     def spread_of(counts: Floats) -> Floats:
         known = criterion.by_column(counts)
-        return np.asarray((_xlogx(known) - criterion.by_column(_xlogx(counts))).sum(axis=1))
+        return np.asarray((xlogx(known) - criterion.by_column(xlogx(counts))).sum(axis=1))
 
     overall = totals.counts.sum(axis=1, keepdims=True)
     values = criterion.by_column(np.sign(overall))[:, 0]
@@ -65,10 +65,9 @@ def _beats_noise(criterion: Criterion, totals: Totals) -> bool:
     within = totals.moments[:, M2, varies].sum(axis=0) / criterion.moments[M2, varies]
     numeric = -criterion.moments[KNOWN, varies] * np.log(within + 1e-4) / 2 - 3 * added
 
-    told = np.maximum(np.concatenate([nominal, numeric]), 0).sum()
-    naming = _xlogx(rows) - _xlogx(sizes).sum()
+    whole, within = criterion.moments[None, KNOWN], totals.moments[:, KNOWN]
+    apart = criterion.apartness(whole)[0] - criterion.apartness(within).sum(axis=0) - added
+
+    told = np.maximum(np.concatenate([nominal, numeric, apart[varies]]), 0).sum()
+    naming = xlogx(rows) - xlogx(sizes).sum()
     return bool(told > 1.02 * naming + 1.5 * np.sqrt(rows))
-
-
-def _xlogx(counts: Floats) -> Floats:
-    return counts * np.log(np.maximum(counts, 1))

@@ -28,6 +28,7 @@ class Criterion:
     moments: Floats  # over all rows
     number_weight: Floats
     precision: Floats
+    source: Ints  # by position: that of the number whose twin it is, or else its own
 
     @classmethod
     def of(cls, model: Model) -> "Criterion":
@@ -48,6 +49,7 @@ class Criterion:
             moments=root.moments[0],
             number_weight=hierarchy.number_weights / heaviest,
             precision=hierarchy.precisions,
+            source=model.queries.evidence().source,
         )
 
     def restricted(self, slots: Ints) -> "Criterion":
@@ -109,13 +111,23 @@ class Criterion:
         nominal = self.feature_weight[self.slot_feature] @ (totals.counts * np.log(shares))
         known = totals.moments[:, KNOWN]
         spread = totals.moments[:, M2] / np.maximum(known, 1) * self.precision / _ENTROPY_FLOOR
-        return float((known * np.log1p(spread) / 2 @ self.number_weight).sum() - nominal.sum())
+        numeric = known * np.log1p(spread) / 2 + self.apartness(known)
+        return float((numeric @ self.number_weight).sum() - nominal.sum())
+
+    def apartness(self, known: Floats) -> Floats:
+        """[group, position]: the nats it takes to say which cells stand apart, as zeros may."""
+        cells = known[:, self.source]
+        return xlogx(cells) - xlogx(known) - xlogx(cells - known)
 
     def by_column(self, by_slot: Floats) -> Floats:
         """[column, group]: the sums of [slot, group]."""
         columns, groups = len(self.feature_weight), by_slot.shape[1]
         cells = self.slot_feature[:, None].astype(np.int64) * groups + np.arange(groups)
         return sums(cells.ravel(), by_slot.ravel(), columns * groups).reshape(columns, groups)
+
+
+def xlogx(counts: Floats) -> Floats:
+    return counts * np.log(np.maximum(counts, 1))
 
 
 def _on_grid(values: Floats) -> Floats:

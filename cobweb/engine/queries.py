@@ -10,7 +10,13 @@ from cobweb.engine.parallel import for_each_block
 from cobweb.engine.reading import Readable
 from cobweb.kernel import classify, mixture
 from cobweb.kernel.layout import HIGHEST, LOWEST, MEAN, NONE, ROOT, Floats, Ints, Records, Rows
-from cobweb.kernel.likelihood import LEAST_CHANCE, MAX_SQUARED_DEVIATION, Evidence, new_beliefs
+from cobweb.kernel.likelihood import (
+    LEAST_APART,
+    LEAST_CHANCE,
+    MAX_SQUARED_DEVIATION,
+    Evidence,
+    new_beliefs,
+)
 from cobweb.kernel.probe import new_probe
 
 # Floors on a number's spread, as shares of acuity · scale.
@@ -26,6 +32,7 @@ SMOOTHING = {  # what the page needs in order to classify as the kernel does
     "priorRows": classify.PRIOR_ROWS,
     "tied": classify.TIED,
     "leastChance": LEAST_CHANCE,
+    "leastApart": LEAST_APART,
     "maxDeviation": MAX_SQUARED_DEVIATION,
 }
 
@@ -49,6 +56,8 @@ class FeatureTerms(NamedTuple):
     weight: float
     values: int
     size_position: int  # of the number of values in a cell, if it can have several; else -1
+    position: int  # -1 if it is counted
+    twin_position: int  # -1 if it has no twin
 
 
 class Queries:
@@ -68,7 +77,11 @@ class Queries:
         hierarchy = self._hierarchy
         rescaled_at = int(hierarchy.store.state["rescaled_at"][0])
         if self._evidence is None or self._evidence[0] != rescaled_at:
-            weights, values, sizes = np.array(self._features() or [FeatureTerms(0, 0, -1)], float).T
+            weights, values, sizes, positions, twins = np.array(
+                self._features() or [FeatureTerms(0, 0, -1, -1, -1)], float
+            ).T
+            source = np.arange(len(hierarchy.origins))
+            source[twins[twins >= 0].astype(int)] = positions[twins >= 0]
             absence = np.zeros(len(hierarchy.origins))
             absence[sizes[sizes >= 0].astype(int)] = weights[sizes >= 0]
             # A constant has no spread to measure by, so its own size stands in.
@@ -80,6 +93,7 @@ class Queries:
                 column_base=1 / (values + 1),
                 number_weight=hierarchy.number_weights,
                 absence_weight=absence,
+                source=source,
                 number_unit=unit / CLASSIFYING_FLOOR,
                 ranges=hierarchy.store.scales[LOWEST : HIGHEST + 1],  # a view, which stays current
             )
@@ -169,5 +183,6 @@ class Queries:
             number_weight=np.maximum(evidence.number_weight / mean, least_weight),
             absence_weight=evidence.absence_weight / mean,
             number_unit=evidence.number_unit * CLASSIFYING_FLOOR / MIXTURE_FLOOR,
+            source=evidence.source,
             ranges=evidence.ranges,
         )

@@ -11,6 +11,7 @@ from cobweb.kernel.layout import HOLE, KNOWN, M2, MEAN, ORIGIN, ROOT, Floats, In
 from cobweb.kernel.probe import SPARE, Probe, add_cell, clear_probe, look_up, new_probe
 
 LEAST_CHANCE = 1e-300
+LEAST_APART = 1e-6
 MAX_SQUARED_DEVIATION = 1e30
 BOUND_STEP = math.sqrt(0.02)  # standard deviations; irrational, so that no end lies on a step
 
@@ -25,6 +26,7 @@ class Evidence(NamedTuple):
     column_base: Floats  # by column: the chance of any one value before any row is seen
     number_weight: Floats  # by numeric column
     absence_weight: Floats  # by numeric column: that of a set's values, if this is the set's size
+    source: Ints  # by numeric column: the one that it is the twin of, or else itself
     number_unit: Floats  # by numeric column: 1 / the floor on the spread
     ranges: Floats  # [lowest | highest, numeric column]; see `bound`
 
@@ -43,6 +45,7 @@ class Beliefs(NamedTuple):
     numbers: Floats  # the row's numbers, from the origin; 0 where unknown
     number_weights: Floats  # 0 where unknown
     absence_weights: Floats  # 0 where unknown
+    apart_weights: Floats  # 0 but for a twin whose number is known, and stands apart
     chances: Floats  # [belief, cell]
     normals: Floats  # [belief, CENTRE | SPREAD | PRESENCE, numeric column]
 
@@ -55,6 +58,7 @@ def new_beliefs(store: Store, cells: int, beliefs: int) -> Beliefs:
         numbers=np.zeros(numbers),
         number_weights=np.zeros(numbers),
         absence_weights=np.zeros(numbers),
+        apart_weights=np.zeros(numbers),
         chances=np.empty((beliefs, cells + 1)),
         normals=np.empty((beliefs, 3, numbers)),
     )
@@ -105,6 +109,9 @@ def load_row(store: Store, evidence: Evidence, beliefs: Beliefs, rows: Rows, row
         beliefs.absence_weights[column] = (
             0 if math.isnan(number) else evidence.absence_weight[column]
         )
+        source = evidence.source[column]
+        is_apart = source != column and not known and not math.isnan(rows.numbers[row, source])
+        beliefs.apart_weights[column] = evidence.number_weight[column] * is_apart
         lowest, highest = evidence.ranges[0, column], evidence.ranges[1, column]
         if number < lowest or number > highest:
             lowest, highest = bound(store, column, lowest), bound(store, column, highest)
@@ -150,12 +157,20 @@ def believe(
         )
     for column in range(len(beliefs.numbers)):
         bits = number_bits(evidence, smoothing, beliefs, belief, column)
-        # Each value that a set could have had but lacks costs about its chance, in nats.
-        size = (normal[CENTRE, column] + store.scales[ORIGIN, column]) * normal[PRESENCE, column]
-        total += beliefs.number_weights[column] * bits - beliefs.absence_weights[
-            column
-        ] * size / math.log(2.0)
+        total += beliefs.number_weights[column] * bits
+    for column in range(len(beliefs.numbers)):
+        if beliefs.apart_weights[column] > 0:
+            total += beliefs.apart_weights[column] * apart_bits(beliefs, belief, column)
+        elif beliefs.absence_weights[column] > 0:
+            # Each value that a set could have had costs its chance, in nats, as in a Poisson law.
+            size = normal[CENTRE, column] + store.scales[ORIGIN, column]
+            total -= beliefs.absence_weights[column] * size * normal[PRESENCE, column] / math.log(2)
     return min(total, 0.0)
+
+
+@inline
+def apart_bits(beliefs: Beliefs, belief: int, column: int) -> float:
+    return log2(max(1 - beliefs.normals[belief, PRESENCE, column], LEAST_APART))
 
 
 @inline

@@ -28,6 +28,7 @@ from cobweb.kernel.likelihood import (
     Beliefs,
     Evidence,
     Smoothing,
+    apart_bits,
     believe,
     load_row,
     new_beliefs,
@@ -203,7 +204,12 @@ def surprise(
             bits = _given_the_rest(store, mixture, end, beliefs.probe.weights[cell], values)
             by_slot[beliefs.sources[cell]] = max(-bits, 0.0)
         for column in range(by_number.shape[1]):
-            if beliefs.number_weights[column] > 0:
+            if beliefs.apart_weights[column] > 0:
+                for place in range(1, end):
+                    met[place]["own_bits"] = apart_bits(beliefs, place, column)
+                bits = _given_the_rest(store, mixture, end, beliefs.apart_weights[column], values)
+                by_number[row, column] = max(-bits, 0.0)
+            elif beliefs.number_weights[column] > 0:
                 for place in range(1, end):
                     met[place]["own_bits"] = number_bits(
                         evidence, _smoothing(values), beliefs, place, column

@@ -168,7 +168,7 @@ def _differs(old: Shape | None, new: Shape, sample: Floats) -> bool:
     if (
         old is None
         or (old.is_needed, old.skew) != (new.is_needed, new.skew)
-        or set(new.blanks) - set(old.blanks)
+        or set(new.apart) - set(old.apart)
     ):
         return True
     cells = sample[~np.isnan(old(sample))]

@@ -101,10 +101,19 @@ def _guesses(model: Model, rows: Rows, column: Column) -> NDArray[Any]:
 
 def _expected(model: Model, rows: Rows, feature: Feature) -> Floats:
     """In an uneven column, a few huge neighbours would pull the plain mean far from all others."""
-    if feature.twin is None or feature.shape is None:
+    if (
+        not feature.twin
+        or not feature.shape
+        or not model.hierarchy.has_learned(0, feature.twin.position)
+    ):
         return model.queries.means(rows, feature.position)
     guesses = feature.shape.inverse(model.queries.means(rows, feature.twin.position))
-    return guesses.clip(*model.hierarchy.ranges[:, feature.position])
+    guesses = usual = guesses.clip(*model.hierarchy.ranges[:, feature.position])
+    if feature.shape.apart:
+        means = model.queries.means(rows, feature.position)
+        for value in feature.shape.apart:  # if most like rows have it, the plain mean lies near it
+            guesses = np.where(abs(means - value) < abs(usual - value) / 3, value, guesses)
+    return guesses
 
 
 def _likeliest(model: Model, rows: Rows, feature: Feature) -> NDArray[Any]:

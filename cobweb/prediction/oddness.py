@@ -45,9 +45,13 @@ def _by_cell(
     columns = np.array([places[feature.column] for feature in schema.features], np.int64)
     shares = np.array([feature.share for feature in schema.features])
     measured = np.array([feature.index for feature in schema.measured], np.int64)
+    sources = model.queries.evidence().source[: len(measured)]
 
     def by_feature(block: slice, part: Rows, by_slot: Floats, by_number: Floats) -> None:
-        counted, (owners, positions) = part.slots != HOLE, np.nonzero(~np.isnan(part.numbers))
+        counted, (owners, positions) = (
+            part.slots != HOLE,
+            np.nonzero(~np.isnan(part.numbers[:, sources])),
+        )
         bits = np.concatenate([by_slot[counted], by_number[owners, positions]])
         features = np.concatenate(
             [model.hierarchy.slot_features(part.slots[counted]), measured[positions]]

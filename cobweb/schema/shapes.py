@@ -1,6 +1,6 @@
 """Evening out a column of numbers, so that neither a long tail nor a wild cell sets its scale.
 
-Every step goes by ranks and ratios, so the result is the same in any unit. docs/columns.md
+Every step goes by ranks and ratios, so the result is the same in any unit. docs/algorithm.md
 explains the method.
 """
 
@@ -22,8 +22,9 @@ SPOILED = math.sqrt(2.1)  # times the variance that the column would have with i
 LOPSIDED = math.sqrt(3)  # the width of the core's one end over that of the other
 LEAST_GAIN = 0.1  # nats for each cell, by which a logarithm must explain the column better
 SHIFTS = (0.02, 0.1, 0.4)  # quantiles of the distance from the edge, which is added to it
-# A wild value other than 0 marks a hole if its share of the cells lies between these.
-FEWEST_BLANKS, MOST_BLANKS = 1 / math.sqrt(9000), 1 / math.sqrt(8)
+# A value at the end of the range stands apart if it has this share of the cells, and so many times
+# the cells of any other. If it is wild, the smaller share will do.
+MANY, DOMINANT, FEW = 1 / math.sqrt(90), math.sqrt(10), 1 / math.sqrt(9000)
 _POINTS = (np.arange(48) + 0.5) / 48
 
 
@@ -37,20 +38,18 @@ class Shape:
     low: float  # the fences, after any logarithm
     high: float
     has_wild: bool = False
-    blanks: tuple[float, ...] = ()  # wild values such as -999, which repeat and so count as holes
+    apart: tuple[float, ...] = ()  # values such as 0 or -999, which are compared as holes are
 
     @property
     def is_needed(self) -> bool:
-        return bool(self.skew) or self.has_wild
+        return bool(self.skew) or self.has_wild or bool(self.apart)
 
     @property
     def give(self) -> float:
         return SOFTNESS * (self.high - self.low)
 
     def __call__(self, numbers: Floats) -> Floats:
-        numbers = (
-            np.where(np.isin(numbers, self.blanks), np.nan, numbers) if self.blanks else numbers
-        )
+        numbers = np.where(np.isin(numbers, self.apart), np.nan, numbers) if self.apart else numbers
         with np.errstate(over="ignore"):
             even = _bent(np.clip((numbers - self.edge) / self.unit, -1e300, 1e300), self.skew)
         inside, give = np.clip(even, self.low, self.high), self.give
@@ -60,7 +59,7 @@ class Shape:
 
     def of_one(self, number: float) -> float:
         """The same for one number, in a tenth of the time."""
-        if number in self.blanks:
+        if number in self.apart:
             return math.nan
         even = min(max((number - self.edge) / self.unit, -1e300), 1e300)
         if even * self.skew > 0:
@@ -77,8 +76,9 @@ class Shape:
             return np.asarray(self.edge + self.unit * even)
 
     def details(self) -> list[str]:
-        wild = [f"{blank:g} counts as a hole" for blank in self.blanks] or ["wild values reined in"]
-        return ["skewed, so compared by ratios"] * bool(self.skew) + wild * self.has_wild
+        apart = [f"{value:g} stands apart" for value in self.apart]
+        wild = apart or ["wild values reined in"] * self.has_wild
+        return ["skewed, so compared by ratios"] * bool(self.skew) + wild
 
     def share_reined_in(self, numbers: Floats) -> float:
         shaped = self(numbers)
@@ -86,15 +86,15 @@ class Shape:
 
     def over(self, ends: Floats) -> Floats:
         """The range of shaped numbers, for that of plain ones."""
-        shaped = replace(self, blanks=())(ends)
-        return np.where(np.isin(ends, self.blanks), [self.low, self.high], shaped)
+        shaped = replace(self, apart=())(ends)
+        return np.where(np.isin(ends, self.apart), [self.low, self.high], shaped)
 
     def to_json(self) -> list[Any]:
         return list(astuple(self))
 
     @classmethod
     def from_json(cls, data: list[Any]) -> Self:
-        edge, unit, skew, low, high, has_wild, blanks = data
+        edge, unit, skew, low, high, has_wild, apart = data
         shape = cls(
             float(edge),
             float(unit),
@@ -102,10 +102,10 @@ class Shape:
             float(low),
             float(high),
             bool(has_wild),
-            tuple(map(float, blanks[:2])),
+            tuple(map(float, apart[:3])),
         )
         is_usable = (
-            all(abs(n) < 1e141 for n in (shape.edge, *shape.blanks))
+            all(abs(n) < 1e141 for n in (shape.edge, *shape.apart))
             and 0 < shape.unit < 1e141
             and abs(shape.skew) <= 1
         )
@@ -129,15 +129,22 @@ def shapes_for(samples: Floats, ranges: Floats, variances: Floats) -> dict[int, 
     skews -= lower - low > LOPSIDED * (high - higher)
     gaps = np.diff(ordered[places], axis=1)
     fine = LEAST_STEPS * np.where(gaps > 0, gaps, np.inf).min(axis=1, initial=np.inf)
-    skews *= high - low > fine
+    skews *= (is_fine := high - low > fine)
+    ends = (ordered[places] == end[:, None] for end in (lowest, highest))
+    crowds = np.maximum(*(at_end.sum(axis=1) for at_end in ends))
+    is_crowded = is_fine & (crowds > MANY * np.count_nonzero(~np.isnan(ordered[places]), axis=1))
     may_be_wild &= highest - lowest > fine
     shapes = {}
-    for at in np.flatnonzero(may_be_wild | (skews != 0)).tolist():
+    for at in np.flatnonzero(may_be_wild | is_crowded | (skews != 0)).tolist():
         place, core = int(places[at]), cores[:, at].tolist()
         cells, width = ordered[place][~np.isnan(ordered[place])], high[at] - low[at]
-        shape = _shape(cells, core, int(skews[at]), ranges[:, place])
+        shape = _shape(cells, core, int(skews[at]), bool(is_fine[at]), ranges[:, place])
         fenced = np.clip(cells - low[at], -FENCE * width, (1 + FENCE) * width)
-        if shape.skew or (shape.has_wild and variances[place] > SPOILED * fenced.var()):
+        if (
+            shape.skew
+            or shape.apart
+            or (shape.has_wild and variances[place] > SPOILED * fenced.var())
+        ):
             shapes[place] = shape
     return shapes
 
@@ -173,7 +180,7 @@ def _cores(ordered: Floats) -> tuple[Any, Floats]:
     return places, cores
 
 
-def _shape(cells: Floats, core: list[float], skew: int, extremes: Floats) -> Shape:
+def _shape(cells: Floats, core: list[float], skew: int, is_fine: bool, extremes: Floats) -> Shape:
     low, lower, higher, high = core
     edge, unit = low, high - low
     if skew:
@@ -186,13 +193,13 @@ def _shape(cells: Floats, core: list[float], skew: int, extremes: Floats) -> Sha
     start, end, *far = _bent((np.array([low, high, *extremes]) - edge) / unit, skew).tolist()
     span = end - start
     are_wild = (start - far[0] > WILD * span, far[1] - end > WILD * span)
-    fewest, most = max(1, FEWEST_BLANKS * len(cells)), MOST_BLANKS * len(cells)
-    blanks = tuple(
-        float(value)
-        for value, is_wild in zip(extremes, are_wild, strict=True)
-        if is_wild and value != 0 and fewest < np.count_nonzero(cells == value) < most
-    )
-    return Shape(edge, unit, skew, start - FENCE * span, end + FENCE * span, any(are_wild), blanks)
+    values, counts = np.unique(cells, return_counts=True)
+    is_wild = ((values == extremes[0]) & are_wild[0]) | ((values == extremes[1]) & are_wild[1])
+    is_end = (values <= low) | (values >= high)
+    is_many = (counts > MANY * len(cells)) & (counts > DOMINANT * np.sort(counts[~is_wild])[-2:][0])
+    is_apart = (is_wild & (counts > max(1, FEW * len(cells)))) | (is_end & is_many & is_fine)
+    fences = start - FENCE * span, end + FENCE * span
+    return Shape(edge, unit, skew, *fences, any(are_wild), tuple(values[is_apart].tolist()))
 
 
 def _best_shift(distances: Floats) -> float:

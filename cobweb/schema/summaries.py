@@ -50,6 +50,11 @@ class Uneven(Normal):
     def evened(self) -> Normal:
         return self.reshaped
 
+    @property
+    def apart_share(self) -> float:
+        """Of the known cells: those that have a value such as 0, which stands apart."""
+        return 1 - self.reshaped.count / self.count
+
     def grain(self, number: float) -> float:
         """The size of the differences that matter near a number."""
         usual = (self.quartiles[2] - self.quartiles[0]) or self.std

@@ -156,5 +156,10 @@ def test_skewed_numbers_times_sets_and_text(explore):
     page, rows = explore(tree), table.to_dict("records")
     assert page.locator("#fields bdi").all_text_contents() == list(table)
     assert "median" in page.locator("#distributions").inner_text()
-    for row in [*rows[:6], rows[7] | {"spend": 1e9, "listed": "fee;kayak"}, {"text": "A late fee"}]:
+    for row in [
+        *rows[:6],
+        rows[7] | {"spend": 1e9, "listed": "fee;kayak"},
+        {"text": "A late fee"},
+        rows[20],
+    ]:
         assert_same_levels(page, tree, row)

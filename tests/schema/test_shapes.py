@@ -31,6 +31,7 @@ TABLES = {
     "sentinels": np.where(rng.random(EVEN.shape) < 0.05, -999, EVEN),
     "high tail": SPENDING,
     "low tail": 1e7 - SPENDING,
+    "stray zeros": np.hstack([SPENDING, SPENDING]) * (rng.random((600, 6)) > 0.3),
     "zeros": np.where(LABELS[:, None] == 0, 0, np.exp(4 * LABELS[:, None] + EVEN % 1)),
 }
 
@@ -67,7 +68,9 @@ def test_the_tree_is_the_same_in_any_chunks_and_any_unit(name):
         chunked.learn_many(table[start : start + 37])
     for row in table:
         single.learn_one(dict(enumerate(row)))
-    converted = table * [-3.7, 1e-6, 1e9] + [100 * (name != "zeros"), 0, 0]
+    converted = table * np.resize([-3.7, 1e-6, 1e9], table.shape[1]) + 100 * (
+        np.arange(table.shape[1]) == 0
+    )
     assert shape_of(chunked) == shape_of(single) == shape_of(learned(table))
     assert shape_of(learned(converted)) == shape_of(single)
     assert shape_of(ConceptTree().fit(converted)) == shape_of(ConceptTree().fit(table))
@@ -94,6 +97,18 @@ def test_humps_are_not_taken_for_skew_and_an_option_turns_it_all_off():
 def test_no_guess_is_pulled_away_by_a_sentinel():
     guesses = ConceptTree().fit(TABLES["sentinels"]).predict_column(EVEN, 0)
     assert np.abs(guesses - EVEN[:, 0]).mean() < 1
+
+
+def test_many_zeros_are_described_predicted_and_taken_as_evidence():
+    table = pd.DataFrame({"spend": TABLES["zeros"][:, 0], "group": LABELS.astype(str)})
+    tree = ConceptTree().fit(table)
+    assert "spend 0 in 100%, overall 3" in str(tree.cut(3))
+    assert tree.predict_column([{"spend": 0}, {"spend": 90}], "group").tolist() == ["0", "1"]
+    assert tree.predict_column([{"group": "0"}, {"group": "1"}], "spend") == pytest.approx(
+        [0, 90], 0.3
+    )
+    odd, usual = (tree.surprise_by_cell({"spend": 0, "group": g})["spend"] for g in "20")
+    assert odd > usual + 1
 
 
 def test_noughts_and_ones_are_described_as_a_share():

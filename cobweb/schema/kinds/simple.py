@@ -11,10 +11,10 @@ import numpy as np
 from cobweb.engine import Floats, Ints
 from cobweb.schema.identifiers import LEAST_ROWS
 from cobweb.schema.kinds.base import Kind, Part
-from cobweb.schema.summaries import Normal, Trait, Uneven
+from cobweb.schema.summaries import Normal, Trait, Uneven, divergence
 from cobweb.schema.values import Value
 from cobweb.support.limits import MAX_MAGNITUDE
-from cobweb.support.text import printable
+from cobweb.support.text import percent, printable
 
 LONGEST_WORD = 48
 
@@ -87,7 +87,7 @@ class Measured(Simple):
         return np.array([*parsed, None], float)[codes]
 
     def varies(self, overall: Normal, rows: int) -> bool:
-        return overall.evened.std > 0
+        return overall.std > 0
 
     def identifies(self, overall: Normal) -> bool:
         like_a_counter = math.isclose(overall.std**2, (overall.count**2 - 1) / 12, rel_tol=1e-9)
@@ -99,8 +99,36 @@ class Measured(Simple):
     def trait(
         self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
     ) -> Trait | None:
+        found = [self._by_amount(name, title, inside, overall, rows)]
+        if isinstance(inside, Uneven) and isinstance(overall, Uneven):
+            found.append(self._by_apart(name, title, inside, overall, rows))
+        return max(filter(None, found), key=lambda trait: trait.strength, default=None)
+
+    def _by_apart(
+        self, name: Hashable, title: str, inside: Uneven, overall: Uneven, rows: int
+    ) -> Trait | None:
+        """For rows that mostly have a value such as 0, or seldom have it."""
+        share, usual, median = inside.apart_share, overall.apart_share, inside.median
+        if share > max(usual, 0.5):
+            figure, strength = (
+                self.mean_text(median, overall.grain(median)),
+                divergence(share, usual),
+            )
+            tag = f"no {title}" if median == 0 else f"{title} {figure}"
+            text = f"{title} {figure} in {percent(share)}, overall {percent(usual)}"
+        elif share < min(usual, 0.5) and usual < 1:
+            tag, strength = f"some {title}", divergence(1 - share, 1 - usual)
+            text = f"{title} {self.figures(inside, overall)}, overall {self._centre_text(overall)}"
+        else:
+            return None
+        value, strength = self.in_own_terms(median), strength * inside.count / rows
+        return Trait(name, value, median, overall.median, strength, text, tag, tag)
+
+    def _by_amount(
+        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
+    ) -> Trait | None:
         ours, theirs = inside.evened, overall.evened
-        if ours.count == 0:
+        if ours.count == 0 or theirs.std == 0:
             return None
         shift = (ours.mean - theirs.mean) / theirs.std
         narrowing = max(0.0, 1 - (ours.std / theirs.std) ** 2)
