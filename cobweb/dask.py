@@ -57,7 +57,7 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
 
 def _learn(surveyed: Schema, partition: pd.DataFrame, number: int) -> ConceptTree:
     with _locating_errors(number, range(len(partition))):
-        frame = frame_of(partition, surveyed.unopened(), Origin(types_text=True))
+        frame = frame_of(partition, surveyed.nesting, Origin(types_text=True))
         return ConceptTree._around(fitted(surveyed.blank(), frame))
 
 
@@ -82,15 +82,14 @@ def _survey(partitions: list[Any], names: list[Hashable], options: Options) -> S
     schema, origin = Schema(options), Origin(types_text=True)
     unseen = [name for name in names if name not in options.ignore]
     while unseen and (sample := _sample(partitions, unseen)):
-        together = frame_of(pd.concat(sample.values()), options.named(), Origin(types_text=True))
+        together = frame_of(pd.concat(sample.values()), schema.nesting, Origin(types_text=True))
         schema.leave_out(find_identifiers(schema, together))
-        bags = {cells.name for cells in together.columns if len(cells.path) == 1} & set(unseen)
+        bags = {cells.name for cells in together.columns}  # any that it has left unopened
+        nesting = schema.nesting._replace(bags=bags)
         seen = {cells.path[0] for cells in together.columns if cells.name in schema.left_out}
         for number, rows in sample.items():
             with _locating_errors(number, rows.index):
-                read = read_frame(
-                    schema, frame_of(rows, {*options.named(), *bags}, origin), learning=True
-                )
+                read = read_frame(schema, frame_of(rows, nesting, origin), learning=True)
             schema.expected |= {column.name: column.kind for column in read}
             schema.parents |= {c.name: c.cells.parent for c in read if c.cells.parent is not None}
             seen |= {column.cells.path[0] for column in read}

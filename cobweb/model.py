@@ -9,8 +9,9 @@ from cobweb.engine import Hierarchy, Rows
 from cobweb.engine.outline import Outline, outline_of
 from cobweb.engine.queries import FeatureTerms, Queries
 from cobweb.errors import EmptyTreeError
-from cobweb.schema.columns import Feature, Schema
+from cobweb.schema.columns import Schema
 from cobweb.schema.encoding import encode
+from cobweb.schema.features import Feature
 from cobweb.schema.frames import Table
 from cobweb.schema.kinds.several import Size
 from cobweb.support.locks import new_lock, uninterrupted

@@ -68,7 +68,7 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         """A pickle holds no cell that the tree may not."""
         schema = self.tree._model.schema
         rows: list[dict[Any, Any]] = [{} for _ in self._recent]
-        for cells in frame_of(list(self._recent), schema.unopened()).columns:
+        for cells in frame_of(list(self._recent), schema.nesting).columns:
             column = schema.by_name.get(cells.name)
             if column and not column.features[0].kind.is_several:
                 for place, row in enumerate(range(len(rows)) if cells.rows is None else cells.rows):

@@ -10,7 +10,7 @@ import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, ROOT
 from cobweb.model import Model
-from cobweb.schema.columns import Feature
+from cobweb.schema.features import Feature
 from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.support.text import printable
 from cobweb.views.profile import Profile

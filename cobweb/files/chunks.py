@@ -15,7 +15,8 @@ from cobweb.schema.cells import ArrowCells, Cells
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
 from cobweb.schema.encoding import typed_table
-from cobweb.schema.frames import Frame, parts_opened
+from cobweb.schema.frames import Frame
+from cobweb.schema.opening import Opener
 from cobweb.support.arrow import mixed_array
 from cobweb.support.locks import cached
 
@@ -47,9 +48,8 @@ class Chunk:
             self.origin.as_names |= rare
             self.origin.notify("there are so many rare columns that each is read as categories")
         cells = [_cells(name, _as_shown(column), name in sparse) for name, column in held.items()]
-        whole = self.origin.unopened()
-        opened = [[c] if c.name in whole else parts_opened(c, whole) for c in cells]
-        return Frame(len(self), [c for columns in opened for c in columns], self.origin)
+        opener = Opener(self.origin.nesting(), sees_all=True)
+        return Frame(len(self), [part for column in cells for part in opener(column)], self.origin)
 
     @cached
     def values(self) -> pa.Table:

@@ -66,7 +66,7 @@ class Source:
             missing=None if options.missing is None else tuple(map(clean_value, options.missing)),
             keep_case=bool(options.keep_case),
             given={"decimal": options.decimal, "day_first": options.day_first},
-            unopened=lambda: {*named, *saved.unopened()},
+            nesting=lambda: saved.nesting._replace(whole={*named, *saved.options.named()}),
             notify=self.notify,
         )
         self._input, self._saved, self._named = stream, saved, named

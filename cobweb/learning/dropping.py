@@ -8,7 +8,7 @@ import numpy as np
 from cobweb.engine import HOLE, ROOT, Rows
 from cobweb.engine.arrays import renumbered
 from cobweb.model import Model
-from cobweb.schema.columns import Feature
+from cobweb.schema.features import Feature
 from cobweb.schema.identifiers import LEAST_ROWS, PERSONAL
 from cobweb.schema.survey import unless_all
 from cobweb.views.profile import Profile

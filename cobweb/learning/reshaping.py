@@ -10,7 +10,8 @@ from cobweb.errors import CobwebError
 from cobweb.learning.reviewing import agree_on_shapes, weigh_again
 from cobweb.model import Model
 from cobweb.saving.model_file import copy_of
-from cobweb.schema.columns import Column, Feature, Schema
+from cobweb.schema.columns import Schema
+from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds.base import Kind
 from cobweb.schema.values import Value
 from cobweb.support.limits import MAX_ROWS, require_at_most

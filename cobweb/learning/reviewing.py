@@ -9,9 +9,10 @@ from cobweb.engine import FIRST_REVIEW, KNOWN, M2, MEAN, ROOT, Floats, Rows
 from cobweb.engine.arrays import evenly, pooled_moments, ranges_of, variances_of
 from cobweb.learning.weighing import weigh_by_leaves, weigh_by_table
 from cobweb.model import Model
-from cobweb.schema.columns import Column, Feature
+from cobweb.schema.features import Column, Feature
 from cobweb.schema.identifiers import LEAST_ROWS
-from cobweb.schema.shapes import Shape, plain_shape, shapes_for
+from cobweb.schema.shapes import Shape
+from cobweb.schema.shaping import plain_shape, shapes_for
 from cobweb.support.locks import uninterrupted
 from cobweb.views.numbers import leaf_numbers, shaped_moments
 
@@ -165,13 +166,11 @@ def _side_by_side(columns: list[Floats]) -> Floats:
 
 
 def _differs(old: Shape | None, new: Shape, sample: Floats) -> bool:
-    if (
-        old is None
-        or (old.is_needed, old.skew) != (new.is_needed, new.skew)
-        or set(new.apart) - set(old.apart)
-    ):
+    if old is None or (old.is_needed, old.skew) != (new.is_needed, new.skew):
         return True
     cells = sample[~np.isnan(old(sample))]
+    if not len(cells) or set(new.apart) - set(old.apart):
+        return True
     if old.share_reined_in(cells) > new.share_reined_in(cells) + LEAST_CHANGE:
         return True
     before, after = (shaped - shaped.mean() for shaped in (old(cells), new(cells)))

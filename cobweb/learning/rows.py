@@ -86,7 +86,7 @@ def learn_batch(model: Model, table: Table) -> None:
     """Go on from `fit`, judging any column that has its first values here as `fit` would."""
     schema, watch = model.schema, Watch(model)
     table = as_learned(in_memory(table), schema.by_name)
-    frame = frame_of(table, schema.unopened(), Origin(types_text=True))
+    frame = frame_of(table, schema.nesting, Origin(types_text=True))
     found, first_new = find_identifiers(schema, frame), len(schema.slot_value)
     kept = replace(frame, columns=[cells for cells in frame.columns if cells.name not in found])
     _learn_encoded(model, encode(schema, kept, learning=True))
@@ -132,9 +132,10 @@ def whole_table(table: Table, options: Options) -> tuple[Schema, Frame]:
     if len(table) == 0:
         raise CobwebError("the table has no rows")
     options = options.unmasked(names_in(table)) if options.masks() else options
-    frame = frame_of(table, options.named(), Origin(types_text=True))
+    schema = Schema(options)
+    frame = frame_of(table, schema.nesting, Origin(types_text=True))
     options.require_named_in(frame.names)
-    return Schema(options), frame
+    return schema, frame
 
 
 def _learn_encoded(model: Model, rows: Rows, order: Ints | None = None) -> Ints:

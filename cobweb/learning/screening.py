@@ -11,7 +11,7 @@ from cobweb.engine import KNOWN, ROOT, Rows
 from cobweb.learning.dropping import drop_columns
 from cobweb.model import Model
 from cobweb.schema import identifiers
-from cobweb.schema.columns import Feature
+from cobweb.schema.features import Feature
 from cobweb.schema.identifiers import LEAST_ROWS, MILESTONES, why_first_values_identify
 from cobweb.schema.personal import LEAST_PHONE, heading_of
 from cobweb.schema.survey import unless_all

@@ -10,7 +10,7 @@ import numpy as np
 from cobweb.engine import KNOWN, ROOT, Floats, Ints, Rows
 from cobweb.engine.arrays import evenly, owners_of, sums, take
 from cobweb.model import Model
-from cobweb.schema.columns import Column
+from cobweb.schema.features import Column
 from cobweb.schema.identifiers import LEAST_ROWS
 
 MAIN_VARIANCE = 1.5  # as three columns of two values have, if they always agree

@@ -10,9 +10,9 @@ from cobweb.engine import Floats, Ints, Rows
 from cobweb.engine.arrays import take
 from cobweb.errors import CobwebError
 from cobweb.model import Model
-from cobweb.schema.columns import Column, Feature
 from cobweb.schema.context import Origin
 from cobweb.schema.encoding import encode_read
+from cobweb.schema.features import Column, Feature
 from cobweb.schema.filling import Fill, example_in, fill_for, sure_holes, with_fills
 from cobweb.schema.frames import Frame, Table, copies_of, frame_of, in_memory, library_of
 from cobweb.schema.kinds.base import typed_array
@@ -45,7 +45,7 @@ def impute(model: Model, table: Table) -> Table:
         return table.copy()  # what it lacks is zero, so it has no holes
     table = list(copies_of(table)) if type(table) is list else in_memory(table)
     schema, is_rows = model.schema, type(table) is list
-    frame = frame_of(table, schema.unopened(), Origin(keeps_marks=True))
+    frame = frame_of(table, schema.nesting, Origin(keeps_marks=True))
     present = names_for(schema, frame, learning=False).values()
     if not is_rows:
         schema.require_any_of(present)

@@ -61,6 +61,10 @@ def upgraded_schema(schema: dict[str, Any], layout: dict[str, Any] | None = None
         *(pair[0] for pair in schema["left_out"] + options["ordinal"]),
     ):
         layout_of(name)
+    # A list of mappings was one value. Declared so, it is not opened into parts.
+    slots = zip(schema["slot_columns"], schema["slot_values"], strict=True)
+    listing = sorted({at for at, value in slots if str(value).startswith("[{")})
+    options["nominal"] += [columns[at][0] for at in listing]
     ignored = [name for name, column in unmatched.items() if column["kind"] == "ignored"]
     return {
         "options": options | {"ignore": [*options["ignore"], *ignored]},

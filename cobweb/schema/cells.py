@@ -19,8 +19,9 @@ from cobweb.errors import CellError
 from cobweb.schema.spelling.dates import zone_offset, zone_offsets
 from cobweb.schema.values import UnusableError, Value, cell_value, key_of, value_under
 from cobweb.support.arrow import is_date, is_text, lacks, single
-from cobweb.support.limits import MAX_MAGNITUDE
 from cobweb.support.locks import cached
+
+Path = tuple[Any, ...]  # a column's name in its table, then any keys within its cells
 
 
 class Coded(NamedTuple):
@@ -57,7 +58,7 @@ class Listed(NamedTuple):
         return cls(list(map(value_under, numbering)), flat[entries], owners_of(starts), is_known)
 
 
-def dotted(path: tuple[Any, ...]) -> Hashable:
+def dotted(path: Path) -> Hashable:
     name: Hashable = path[0] if len(path) == 1 else ".".join(map(str, path))
     return name
 
@@ -70,8 +71,8 @@ class Cells(ABC):
     is_duration = False  # its `numbers` are seconds
     parent: Hashable = None  # the column of parts that these cells sum up
 
-    def __init__(self, path: tuple[Any, ...], rows: Ints | None = None) -> None:
-        self.path = path  # the column's name in the table, then any keys within its cells
+    def __init__(self, path: Path, rows: Ints | None = None) -> None:
+        self.path = path
         self.name = dotted(path)
         self.rows = rows  # of a column that only some rows have, ascending
 
@@ -162,7 +163,7 @@ class Cells(ABC):
 
 
 class ArrowCells(Cells):
-    def __init__(self, path: tuple[Any, ...], array: pa.Array, rows: Ints | None = None) -> None:
+    def __init__(self, path: Path, array: pa.Array, rows: Ints | None = None) -> None:
         super().__init__(path, rows)
         self._array = array
         self.is_categorical = pa.types.is_dictionary(array.type)
@@ -233,7 +234,7 @@ class ArrowCells(Cells):
 
 
 class ObjectCells(Cells):
-    def __init__(self, path: tuple[Any, ...], cells: list[Any], rows: Ints | None = None) -> None:
+    def __init__(self, path: Path, cells: list[Any], rows: Ints | None = None) -> None:
         super().__init__(path, rows)
         self._cells = cells
 
@@ -284,7 +285,7 @@ class ObjectCells(Cells):
 class CategoricalCells(Cells):
     is_categorical = True
 
-    def __init__(self, path: tuple[Any, ...], categories: Coded, is_ordered: bool) -> None:
+    def __init__(self, path: Path, categories: Coded, is_ordered: bool) -> None:
         super().__init__(path)
         self._categories, self._is_ordered = categories, is_ordered
 
@@ -304,43 +305,6 @@ class CategoricalCells(Cells):
 
     def _distinct(self) -> Coded:
         return _in_use(self._categories)
-
-
-class SparseCells(Cells):
-    """The rows of a scipy matrix, each as a bag of its columns' numbers."""
-
-    def __init__(self, path: tuple[Any, ...], matrix: Any) -> None:
-        super().__init__(path)
-        self._matrix = matrix = matrix.tocsr().astype(float, copy=True)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        self.amounts, places = matrix.data, owners_of(matrix.indptr)
-        if not (is_finite := np.abs(matrix.data) <= MAX_MAGNITUDE).all():
-            self.refuse(int(places[is_finite.argmin()]), "has a number that is NaN or too large")
-        used, codes = np.unique(matrix.indices, return_inverse=True)
-        self.listed = Listed(used.tolist(), codes, places, np.ones(len(self), bool))
-
-    def __len__(self) -> int:
-        return int(self._matrix.shape[0])
-
-    def __getitem__(self, place: int) -> Any:
-        row = self._matrix[[place]]
-        return dict(zip(row.indices.tolist(), row.data.tolist(), strict=True))
-
-    def dense(self) -> Any:
-        return self._matrix.toarray()
-
-    def first_value(self) -> None:
-        return None
-
-    def first_cell(self) -> Any:
-        return self[0] if len(self) else None
-
-    def _head(self, length: int, rows: Ints | None) -> Cells:
-        return SparseCells(self.path, self._matrix[:length])
-
-    def _distinct(self) -> Coded:
-        return Coded([self[place] for place in range(len(self))], np.arange(len(self)))
 
 
 def _in_seconds(cell: Any) -> float:

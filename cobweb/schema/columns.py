@@ -1,69 +1,31 @@
 """The schema: the columns a tree has met, their kinds and features, and their values' slots."""
 
 import reprlib
-from collections.abc import Collection, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Hashable, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from cobweb.engine import HOLE, Floats
 from cobweb.errors import CobwebError, unknown_column
+from cobweb.schema import saved
 from cobweb.schema.common_words import Waiting
+from cobweb.schema.features import Column, Feature
 from cobweb.schema.identifiers import MASKS, mask_for
-from cobweb.schema.kinds import kind_from_json, kind_to_json, kinds
+from cobweb.schema.kinds import kinds
 from cobweb.schema.kinds.base import Kind
 from cobweb.schema.kinds.hidden import Hidden
 from cobweb.schema.kinds.several import Several, Size
 from cobweb.schema.kinds.simple import Simple
-from cobweb.schema.nesting import COUNT
+from cobweb.schema.nesting import Nesting
 from cobweb.schema.options import Options, column_name
 from cobweb.schema.shapes import Shape
 from cobweb.schema.spelling.words import loose_names
-from cobweb.schema.values import Value, from_json, key_of, plain, to_json
+from cobweb.schema.values import Value, key_of
 from cobweb.schema.vocabulary import Vocabulary
-from cobweb.support.checks import real
 from cobweb.support.limits import MAX_COLUMNS, MAX_NUMERIC_COLUMNS, MAX_VALUES, require_at_most
 from cobweb.support.pickling import Versioned
-
-
-@dataclass(slots=True, eq=False)
-class Feature:
-    """What the engine counts or measures for a column."""
-
-    column: Hashable
-    label: str  # empty for a column's only feature
-    kind: Simple
-    share: float  # of its column's weight
-    weight: float
-    index: int  # among all features
-    position: int  # among the measured ones; -1 if it is counted
-    vocabulary: Vocabulary
-    slots: dict[Hashable, int]  # the vocabulary's, by `key_of`
-    # A skewed or spoiled number has a twin, in an even shape, which takes over its share.
-    twin: "Feature | None" = None
-    shape: Shape | None = None
-
-    @property
-    def name(self) -> Hashable:
-        return f"{self.column} {self.label}" if self.label else self.column
-
-
-@dataclass(slots=True, eq=False)
-class Column:
-    name: Hashable
-    kind: Kind
-    weight: float  # 0 for a carried column
-    features: list[Feature] = field(default_factory=list)  # one for each of the kind's parts
-
-    @property
-    def stated(self) -> list[Feature]:
-        """The features that users see. One with no label speaks for all."""
-        return self.features if self.features[0].label else self.features[:1]
-
-    @property
-    def guessed(self) -> list[Feature]:
-        return [self.features[place] for place in self.kind.guessed] or self.features
 
 
 class Schema(Versioned):
@@ -146,13 +108,11 @@ class Schema(Versioned):
     def set_share(self, feature: Feature, share: float) -> None:
         feature.share, feature.weight = share, share * self.by_name[feature.column].weight
 
-    def unopened(self) -> set[Hashable]:
-        """The columns that are taken whole, even if their cells are nested."""
+    @property
+    def nesting(self) -> Nesting:
         kinds = (*self.expected.items(), *((column.name, column.kind) for column in self.columns))
-        bags = (name for name, kind in kinds if isinstance(kind, Several))
-        parents = set(self.parents.values())
-        whole = (n for n in (*bags, *self.left_out) if str(n).partition(".")[0] not in parents)
-        return {*self.options.named(), *whole, *(f"{parent}.{COUNT}" for parent in parents)}
+        bags = {name for name, kind in kinds if isinstance(kind, Several)}
+        return Nesting(self.options.named(), bags.union(self.left_out), set(self.parents.values()))
 
     def is_reviewed(self, feature: Feature) -> bool:
         return self.may_reshape(feature) or isinstance(feature.kind, Size)
@@ -282,9 +242,7 @@ class Schema(Versioned):
 
     def masked_columns(self, since: int = 0) -> list[Hashable]:
         """The columns that have a mask among the slots from this one on."""
-        slots = (
-            slot for slot in range(since, len(self.slot_value)) if self.slot_value[slot] in MASKS
-        )
+        slots = (at for at, value in enumerate(self.slot_value[since:], since) if value in MASKS)
         return list({self.features[self.slot_feature[slot]].column: None for slot in slots})
 
     def add_value(self, feature: Feature, value: Value) -> int:
@@ -344,18 +302,18 @@ class Schema(Versioned):
 
     def copy(self) -> "Schema":
         other = self.blank()
-        other._add_all([(column.name, column.kind) for column in self.columns], self._shapes())
+        other.add_all([(column.name, column.kind) for column in self.columns], self.shapes())
         for ours, theirs in zip(self.features, other.features, strict=True):
             theirs.slots.update(ours.slots)
             other.set_share(theirs, ours.share)
         other.slot_feature, other.slot_value = self.slot_feature.copy(), self.slot_value.copy()
         return other
 
-    def _shapes(self) -> dict[int, tuple[int, Shape]]:
+    def shapes(self) -> dict[int, tuple[int, Shape]]:
         """By each twin's index: that of its number, and the shape."""
         return {f.twin.index: (f.index, f.shape) for f in self.reshaped if f.twin and f.shape}
 
-    def _add_all(
+    def add_all(
         self, columns: list[tuple[Hashable, Kind]], shapes: dict[int, tuple[int, Shape]]
     ) -> None:
         """Twins come between the columns, wherever they came at first."""
@@ -371,59 +329,14 @@ class Schema(Versioned):
             raise ValueError("a shape is misplaced")
 
     def _state(self) -> dict[str, Any]:
-        """As JSON. docs/model-format.md is its specification."""
-        awaited = [pair for pair in self.expected.items() if pair[0] not in self.by_name]
-        return {
-            "options": self.options.to_json(),
-            "left_out": to_json(tuple(self.left_out.items())),
-            "made_from_file": self.made_from_file,
-            "keep_case": self.keep_case,
-            "missing": to_json(self.missing),
-            "columns": _kinds_to_json((column.name, column.kind) for column in self.columns),
-            "expected": _kinds_to_json(awaited),
-            "shapes": [[twin, at, shape.to_json()] for twin, (at, shape) in self._shapes().items()],
-            "shares": [[f.index, f.share] for f in self.features if f.kind.is_several],
-            "waiting": [
-                [to_json(name), w.texts, list(w.uses.items())] for name, w in self.waiting.items()
-            ],
-            "parents": to_json(tuple(self.parents.items())),
-            "slot_features": self.slot_feature[1:],
-            "slot_values": [to_json(value) for value in self.slot_value[1:]],
-        }
+        return saved.state_of(self)
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
         schema = cls(Options.from_json(state["options"]))
-        schema.leave_out({name: str(why) for name, why in from_json(state["left_out"])})
-        schema.made_from_file = bool(state["made_from_file"])
-        schema.keep_case = bool(state["keep_case"])
-        if state["missing"] is not None:
-            schema.missing = tuple(mark.encode().decode() for mark in state["missing"])
-        schema.expected |= _kinds_from_json(state["expected"])
-        shapes = {twin: (at, Shape.from_json(shape)) for twin, at, shape in state["shapes"]}
-        schema._add_all(_kinds_from_json(state["columns"]), shapes)
-        for index, share in state["shares"]:
-            schema.set_share(schema.features[index], real("a set's share", share, 1e-9, 1e3))
-        for name, texts, uses in state["waiting"]:
-            waiting = Waiting(int(texts), {int(key): int(count) for key, count in uses})
-            schema.waiting[from_json(name)] = waiting
-        schema.parents = dict(from_json(state["parents"]))
-        slots = zip(state["slot_features"], state["slot_values"], strict=True)
-        for slot, (index, saved) in enumerate(slots, start=1):
-            feature, value = schema.features[index], from_json(saved)
-            value = plain(value) if isinstance(value, Value) else None
-            if value is None or feature.position >= 0 or schema.add_value(feature, value) != slot:
-                raise ValueError(f"value {saved!r} is repeated or misplaced")
+        saved.restore(schema, state)
         return schema
 
 
 def _declared_by(options: Options) -> dict[Hashable, Kind]:
     return {name: kinds()[kind](*arguments) for name, kind, arguments in options.declared()}
-
-
-def _kinds_to_json(pairs: Iterable[tuple[Hashable, Kind]]) -> list[Any]:
-    return [[to_json(name), kind_to_json(kind)] for name, kind in pairs]
-
-
-def _kinds_from_json(data: list[Any]) -> list[tuple[Hashable, Kind]]:
-    return [(from_json(name), kind_from_json(kind)) for name, kind in data]

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cobweb.schema.cells import Cells
+from cobweb.schema.nesting import Nesting
 from cobweb.schema.spelling.numbers import parse_number
 from cobweb.schema.spelling.words import ERROR_CELLS, HOLES, clean_value
 from cobweb.schema.values import Value, is_number
@@ -44,7 +45,7 @@ class Origin:
     given: dict[str, Any] = field(default_factory=dict)  # habits that the user has stated
     as_names: set[Hashable] = field(default_factory=set)  # new columns that must be nominal
     as_written: frozenset[Hashable] = frozenset()  # columns whose units are not to be doubted
-    unopened: Callable[[], Collection[Hashable]] = tuple  # as in `Schema`
+    nesting: Callable[[], Nesting] = Nesting  # of a file, by what its schema holds now
     notify: Callable[[str], None] = lambda notice: None
     notes: dict[Hashable, Notes] = field(default_factory=dict)
     shown: dict[str, set[Any]] = field(default_factory=lambda: defaultdict(set))  # by any column

@@ -8,8 +8,9 @@ import pyarrow as pa
 from cobweb.engine import HOLE, Floats, Ints, Rows
 from cobweb.engine.arrays import starts_of
 from cobweb.schema.cells import Coded, Listed
-from cobweb.schema.columns import Feature, Schema
+from cobweb.schema.columns import Schema
 from cobweb.schema.common_words import Waiting, common_in_table
+from cobweb.schema.features import Feature
 from cobweb.schema.frames import (
     Frame,
     Table,
@@ -40,7 +41,7 @@ def encode(
                 return rows
             if learning:
                 schema.shrink_to(extent)
-        frame = frame_of(table, schema.unopened())
+        frame = frame_of(table, schema.nesting)
         if not learning and not is_rows:
             schema.require_any_of(names_for(schema, frame, learning).values())
         return encode_read(schema, frame, read_frame(schema, frame, learning=learning, skip=skip))

@@ -11,8 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cobweb.engine import Ints
-from cobweb.schema.frames import Path, Table, labels_of, library_of
+from cobweb.schema.cells import Path
+from cobweb.schema.frames import Table, library_of
 from cobweb.schema.kinds.base import is_known
+from cobweb.schema.libraries import labels_of
 from cobweb.schema.reading import ReadColumn
 from cobweb.schema.spelling.words import WORDS_FOR_HOLES, clean_value
 from cobweb.schema.values import Value, text_of

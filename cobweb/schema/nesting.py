@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,16 @@ from cobweb.schema import personal
 from cobweb.schema.values import UnusableError, Value, cell_value, is_number
 from cobweb.support.limits import require_shallow
 
-COUNT = "number of parts"
 _LEAST_KEYS = 12
 _SAMPLE = 1000
+
+
+class Nesting(NamedTuple):
+    """What is settled about the columns whose cells may be nested."""
+
+    whole: Collection[Hashable] = ()  # never opened, since an option names them
+    bags: Collection[Hashable] = ()  # their mappings are not opened
+    parts: Collection[Hashable] = ()  # they have held parts, so an empty list means no parts
 
 
 def are_bags(cells: Sequence[Any]) -> bool:
@@ -54,7 +61,7 @@ def summary_of(parts: Sequence[Mapping[Any, Any]], apart: Collection[str]) -> di
         ]
         if len(words) > 1:
             together.add(" + ".join(words))
-    cells: dict[str, Any] = {COUNT: len(parts)}
+    cells: dict[str, Any] = {"number of parts": len(parts)}
     cells |= {name: sorted(set(values), key=str) for name, values in others.items()}
     for name, found in numbers.items():
         cells[f"lowest {name}"], cells[f"highest {name}"] = min(found), max(found)

@@ -9,8 +9,9 @@ import numpy as np
 from cobweb.engine import Rows
 from cobweb.engine.arrays import owners_of
 from cobweb.schema.cells import ObjectCells
-from cobweb.schema.columns import Feature, Schema
+from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin, hole_marks
+from cobweb.schema.features import Feature
 from cobweb.schema.frames import Row, cells_of
 from cobweb.schema.reading import context_for, kind_for
 from cobweb.schema.spelling.words import spelling

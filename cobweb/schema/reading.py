@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from cobweb.errors import CellError
-from cobweb.schema.cells import Cells, SparseCells
+from cobweb.schema.cells import Cells
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Context, Notes, Origin, UndecidedError
 from cobweb.schema.frames import Frame
@@ -15,6 +15,7 @@ from cobweb.schema.kinds import kinds
 from cobweb.schema.kinds.base import Kind, Part, has_values
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.sets import Sets
+from cobweb.schema.sparse import SparseCells
 from cobweb.support.arrow import Scatterer, single
 
 

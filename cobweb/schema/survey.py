@@ -12,13 +12,14 @@ import numpy as np
 from cobweb.engine import Ints
 from cobweb.errors import CellError
 from cobweb.schema import identifiers
-from cobweb.schema.cells import Cells, SparseCells
+from cobweb.schema.cells import Cells
 from cobweb.schema.columns import Schema
 from cobweb.schema.frames import Frame
 from cobweb.schema.kinds.base import is_known
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.personal import heading_of
 from cobweb.schema.reading import ReadColumn, names_for, read_frame
+from cobweb.schema.sparse import SparseCells
 
 SAMPLE_ROWS = 100_000
 _ENOUGH_VALUES = 1000  # with fewer in the first rows, all of a column is looked at

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
-from cobweb.schema.columns import Feature
+from cobweb.schema.features import Feature
 from cobweb.schema.kinds.simple import word
 from cobweb.schema.summaries import Trait
 from cobweb.support.locks import cached

@@ -7,7 +7,7 @@ import numpy as np
 from cobweb.engine import KNOWN, M2, MEAN, Floats, Ints
 from cobweb.engine.arrays import evenly
 from cobweb.model import Model
-from cobweb.schema.columns import Feature
+from cobweb.schema.features import Feature
 from cobweb.schema.shapes import Shape
 
 Quartiles = dict[int, list[float]]  # by position

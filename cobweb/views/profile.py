@@ -9,7 +9,8 @@ import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, Floats, Ints, Summaries
 from cobweb.model import Model
-from cobweb.schema.columns import Column, Feature, Schema
+from cobweb.schema.columns import Schema
+from cobweb.schema.features import Column, Feature
 from cobweb.schema.summaries import Normal, Shares, Summary, Uneven
 from cobweb.schema.values import Value
 from cobweb.support.locks import cached

@@ -181,3 +181,13 @@ def test_a_wide_sparse_matrix_in_the_tree_and_the_estimators():
     matrix.data[matrix.indptr[2]] = np.nan
     with pytest.raises(ValueError, match=r"row 2.*NaN"):
         ConceptTree().fit(matrix)
+
+
+def test_parts_may_follow_empty_lists_and_plain_cells():
+    rows = [{"v": []}, {"v": [{"kg": 1}]}, {"v": []}, {"v": "lost"}, {"v": [{"kg": 2}, {"kg": 4}]}]
+    single = ConceptTree()
+    for row in rows:
+        single.learn_one(row)
+    assert single.root.distributions == learned(rows).root.distributions
+    assert single.root.distribution("v.number of parts").mean == 1
+    assert single.root.distribution("v").count("lost") == 1

@@ -10,12 +10,13 @@ import numpy as np
 
 from cobweb.engine import Floats
 from cobweb.engine.arrays import sums
-from cobweb.schema.cells import Cells, Listed, ObjectCells, SparseCells
+from cobweb.schema.cells import Cells, Listed, ObjectCells
 from cobweb.schema.context import Context
 from cobweb.schema.identifiers import why_members_identify
 from cobweb.schema.kinds.base import Part, sample_of
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.several import Several
+from cobweb.schema.sparse import SparseCells
 from cobweb.schema.spelling.lists import SEPARATORS, amounts_in, decoded, separator_of
 from cobweb.schema.spelling.words import spelling
 from cobweb.schema.values import UnusableError, Value

@@ -1,0 +1,48 @@
+"""A column as the schema holds it, and the features that the engine has for it."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from cobweb.schema.kinds.base import Kind
+from cobweb.schema.kinds.simple import Simple
+from cobweb.schema.shapes import Shape
+from cobweb.schema.vocabulary import Vocabulary
+
+
+@dataclass(slots=True, eq=False)
+class Feature:
+    """What the engine counts or measures for a column."""
+
+    column: Hashable
+    label: str  # empty for a column's only feature
+    kind: Simple
+    share: float  # of its column's weight
+    weight: float
+    index: int  # among all features
+    position: int  # among the measured ones; -1 if it is counted
+    vocabulary: Vocabulary
+    slots: dict[Hashable, int]  # the vocabulary's, by `key_of`
+    # A skewed or spoiled number has a twin, in an even shape, which takes over its share.
+    twin: "Feature | None" = None
+    shape: Shape | None = None
+
+    @property
+    def name(self) -> Hashable:
+        return f"{self.column} {self.label}" if self.label else self.column
+
+
+@dataclass(slots=True, eq=False)
+class Column:
+    name: Hashable
+    kind: Kind
+    weight: float  # 0 for a carried column
+    features: list[Feature] = field(default_factory=list)  # one for each of the kind's parts
+
+    @property
+    def stated(self) -> list[Feature]:
+        """The features that users see. One with no label speaks for all."""
+        return self.features if self.features[0].label else self.features[:1]
+
+    @property
+    def guessed(self) -> list[Feature]:
+        return [self.features[place] for place in self.kind.guessed] or self.features

@@ -1,0 +1,150 @@
+"""Choosing a column's shape. docs/algorithm.md explains the method.
+
+Every step goes by ranks and ratios, so the result is the same in any unit.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cobweb.engine import LEAST_STEPS, Floats
+from cobweb.schema.shapes import Shape, bent
+
+# The thresholds are irrational, so that no table of round numbers lands exactly on one.
+TAIL = 0.05  # the share of cells at each end that the core leaves out
+FENCE = 0.5  # values this many core widths beyond the core are drawn in
+WILD = math.sqrt(15)  # core widths beyond the core
+SPOILED = math.sqrt(2.1)  # times the variance that the column would have with its fences
+LOPSIDED = math.sqrt(3)  # the width of the core's one end over that of the other
+LEAST_GAIN = 0.1  # nats for each cell, by which a logarithm must explain the column better
+SHIFTS = (0.02, 0.1, 0.4)  # quantiles of the distance from the edge, which is added to it
+# A value at the end of the range stands apart if it has this share of the cells, and so many times
+# the cells of any other. If it is wild, the smaller share will do.
+MANY, DOMINANT, FEW = 1 / math.sqrt(90), math.sqrt(10), 1 / math.sqrt(9000)
+_POINTS = (np.arange(48) + 0.5) / 48
+
+
+def shapes_for(samples: Floats, ranges: Floats, variances: Floats) -> dict[int, Shape]:
+    """The shapes that columns need, by their places.
+
+    `samples` is [column, cell], with NaN for holes. The columns' [lowest | highest, column] and
+    variances are those of all their cells, since a sample may miss the few that are wild.
+    """
+    ordered = np.sort(samples, axis=1)
+    places, cores = _cores(ordered)
+    low, lower, higher, high = cores
+    lowest, highest = ranges[:, places]
+    may_be_wild = (highest - high > WILD * (high - low)) | (low - lowest > WILD * (high - low))
+    skews = (high - higher > LOPSIDED * (lower - low)).astype(int)
+    skews -= lower - low > LOPSIDED * (high - higher)
+    gaps = np.diff(ordered[places], axis=1)
+    fine = LEAST_STEPS * np.where(gaps > 0, gaps, np.inf).min(axis=1, initial=np.inf)
+    skews *= (is_fine := high - low > fine)
+    ends = (ordered[places] == end[:, None] for end in (lowest, highest))
+    crowds = np.maximum(*(at_end.sum(axis=1) for at_end in ends))
+    is_crowded = is_fine & (crowds > MANY * np.count_nonzero(~np.isnan(ordered[places]), axis=1))
+    may_be_wild &= highest - lowest > fine
+    shapes = {}
+    for at in np.flatnonzero(may_be_wild | is_crowded | (skews != 0)).tolist():
+        place, core = int(places[at]), cores[:, at].tolist()
+        cells, width = ordered[place][~np.isnan(ordered[place])], high[at] - low[at]
+        shape = _shape(cells, core, int(skews[at]), bool(is_fine[at]), ranges[:, place])
+        fenced = np.clip(cells - low[at], -FENCE * width, (1 + FENCE) * width)
+        if (
+            shape.skew
+            or shape.apart
+            or (shape.has_wild and variances[place] > SPOILED * fenced.var())
+        ):
+            shapes[place] = shape
+    return shapes
+
+
+def plain_shape(lowest: float, highest: float) -> Shape:
+    """For a column that has turned out to need none."""
+    return Shape(lowest, (highest - lowest) or 1.0, 0, -WILD, 1 + WILD)
+
+
+def _cores(ordered: Floats) -> tuple[Any, Floats]:
+    """The columns that have a core, and [low end | lower | higher | high end, column].
+
+    The lowest and highest values never belong to it, and no value counts for more than a tail's
+    worth of cells. So however common a zero or a -999 is, the core is that of the other values.
+    """
+    known = np.count_nonzero(ordered == ordered, axis=1)[:, None]
+    at = np.arange(ordered.shape[1])
+    is_new = np.diff(ordered, axis=1, prepend=np.nan) != 0
+    repeats = at - np.maximum.accumulate(is_new * at, axis=1)
+    highest = np.take_along_axis(ordered, np.maximum(known - 1, 0), axis=1)
+    counts = (ordered > ordered[:, :1]) & (ordered < highest) & (repeats < TAIL * known)
+    lengths, cells = counts.sum(axis=1), ordered[counts]
+    places = np.flatnonzero(lengths)
+    ranks = np.array([[TAIL], [0.3], [0.7], [1 - TAIL]]) * (lengths[places] - 1)
+    firsts = (np.cumsum(lengths) - lengths)[places]
+    below, above = (cells[firsts + whole(ranks).astype(int)] for whole in (np.floor, np.ceil))
+    cores = np.array([below[0], above[1], below[2], above[3]])
+    # A lone value is no core, so the nearer of the two ends joins it.
+    down, up = cores[0] - ordered[places, 0], highest[places, 0] - cores[3]
+    is_lone = cores[0] == cores[3]
+    cores[0] -= down * (is_lone & (down <= up))
+    cores[3] += up * (is_lone & (up <= down))
+    return places, cores
+
+
+def _shape(cells: Floats, core: list[float], skew: int, is_fine: bool, extremes: Floats) -> Shape:
+    low, lower, higher, high = core
+    edge, unit = low, high - low
+    if skew:
+        end, width = (low, lower - low) if skew > 0 else (high, high - higher)
+        # Neither the last value, which may be a zero that stands apart, nor a wild one is the edge.
+        is_usual = (skew * (end - cells) <= WILD * width) & (cells > cells[0]) & (cells < cells[-1])
+        nearest = float(cells[is_usual][0 if skew > 0 else -1]) if is_usual.any() else end
+        shift = _best_shift(abs(cells[is_usual] - nearest) / unit)
+        edge, unit, skew = (nearest, unit * shift, skew) if shift else (edge, unit, 0)
+    start, end, *far = bent((np.array([low, high, *extremes]) - edge) / unit, skew).tolist()
+    span = end - start
+    are_wild = (start - far[0] > WILD * span, far[1] - end > WILD * span)
+    values, counts = np.unique(cells, return_counts=True)
+    is_wild = ((values == extremes[0]) & are_wild[0]) | ((values == extremes[1]) & are_wild[1])
+    is_end = (values <= low) | (values >= high)
+    is_many = (counts > MANY * len(cells)) & (counts > DOMINANT * np.sort(counts[~is_wild])[-2:][0])
+    is_apart = (is_wild & (counts > max(1, FEW * len(cells)))) | (is_end & is_many & is_fine)
+    fences = start - FENCE * span, end + FENCE * span
+    return Shape(edge, unit, skew, *fences, any(are_wild), tuple(values[is_apart].tolist()))
+
+
+def _best_shift(distances: Floats) -> float:
+    """The shift of the logarithm that explains these best, or 0 if none is clearly better.
+
+    They are explained by three humps of one width, so that groups are not taken for skew.
+    """
+    values, counts = np.unique(distances, return_counts=True)
+    values, counts = values[1:], np.minimum(counts[1:], math.ceil(TAIL * len(distances)))
+    if len(values) < 5:
+        return 0.0
+    ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
+    points, shifts = (
+        np.interp(_POINTS, ranks, values).clip(max=WILD),
+        np.interp(SHIFTS, ranks, values),
+    )
+    logs = np.log(points + shifts[:, None])
+    fits = _hump_likelihoods(np.vstack([points, logs]))
+    gains = fits[1:] - logs.mean(axis=1) - fits[0]  # with the logarithm's slope
+    return float(shifts[gains.argmax()]) if gains.max() > LEAST_GAIN + 4 / len(distances) else 0.0
+
+
+def _hump_likelihoods(points: Floats) -> Floats:
+    """For each row of rising points, the mean log density under its own three humps."""
+    centres = points[:, :1, None] + np.ptp(points, axis=1)[:, None, None] * [[0.1], [0.5], [0.9]]
+    spread, points = points.var(axis=1)[:, None, None], points[:, None]
+    shares, variance = np.full_like(centres, 1 / 3), spread / 4
+    for _ in range(8):
+        densities = shares * np.exp(-((points - centres) ** 2) / (2 * variance)) + 1e-300
+        total = densities.sum(axis=1, keepdims=True)
+        likelihoods = np.log(total).mean(axis=(1, 2)) - np.log(variance[:, 0, 0]) / 2
+        members = densities / total
+        shares = members.mean(axis=2, keepdims=True)
+        centres = (members * points).mean(axis=2, keepdims=True) / shares
+        within = (members * (points - centres) ** 2).sum(axis=1, keepdims=True)
+        variance = within.mean(axis=2, keepdims=True) + 1e-4 * spread
+    return np.asarray(likelihoods)
