@@ -1,11 +1,13 @@
 // The hidden columns that the tree compares in place of a typed value, or beside it. The formulas
 // are those of cobweb/schema/shapes.py and cycles.py.
 
+const BOTH_TAILS = 2;
+
 /** A number in its column's even shape. NaN if it stands apart. */
 function reshaped({ edge, unit, skew, low, high, apart, give }, number) {
   if (apart.includes(number)) return NaN;
   let even = (number - edge) / unit;
-  if (even * skew > 0) even = skew * Math.log1p(Math.abs(even));
+  if (skew === BOTH_TAILS || even * skew > 0) even = Math.sign(even) * Math.log1p(Math.abs(even));
   const inside = clamp(even, low, high);
   return inside + Math.sign(even - inside) * give * Math.log1p(Math.abs(even - inside) / give);
 }

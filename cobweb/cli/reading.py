@@ -106,7 +106,7 @@ def tell_how_read(
         terminal.list_aside(items, f"  {heading:12}")
     for name in schema.masked_columns() if learned else ():
         terminal.notice(
-            f"the contact details in column {name!r} are masked in the model; --keep stores them"
+            f"the personal details in column {name!r} are masked in the model; --keep stores them"
         )
     tell_notices(source)
 

@@ -28,7 +28,7 @@ class Criterion:
     moments: Floats  # over all rows
     number_weight: Floats
     precision: Floats
-    source: Ints  # by position: that of the number whose twin it is, or else its own
+    source: Ints  # by position: its own, or for a twin with real values apart, its number's
 
     @classmethod
     def of(cls, model: Model) -> "Criterion":
@@ -41,6 +41,10 @@ class Criterion:
         ):
             mean = root.moments[0, MEAN, size.position] + hierarchy.origins[size.position]
             set_size[values.index] = max(mean, 1)
+        source = np.arange(len(hierarchy.origins))
+        for feature in model.schema.reshaped:
+            if feature.twin and feature.shape and not feature.shape.sentinels:
+                source[feature.twin.position] = feature.position
         return cls(
             slot_feature=np.maximum(hierarchy.slot_features(np.arange(slots)), 0),
             slot_counts=sums(root.slots, root.counts, slots),
@@ -49,7 +53,7 @@ class Criterion:
             moments=root.moments[0],
             number_weight=hierarchy.number_weights / heaviest,
             precision=hierarchy.precisions,
-            source=model.queries.evidence().source,
+            source=source,
         )
 
     def restricted(self, slots: Ints) -> "Criterion":

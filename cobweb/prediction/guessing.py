@@ -18,6 +18,7 @@ from cobweb.schema.frames import Frame, Table, copies_of, frame_of, in_memory, l
 from cobweb.schema.kinds.base import typed_array
 from cobweb.schema.reading import names_for, read_frame
 from cobweb.schema.values import Value
+from cobweb.views.concept import describer_of
 
 
 def predict_column(model: Model, table: Table, name: Hashable) -> NDArray[Any]:
@@ -70,7 +71,8 @@ def fills_for(
         can_fill = cells.name not in model.schema.parents and len(holes) > 0
         if can_fill and _has_learned(model, column) and column.kind.can_fill(example_in(cells)):
             guesses = _guesses(model, take(rows, holes), column).tolist()
-            fills.append(fill_for(cells, holes, guesses))
+            overall = describer_of(model).overall.distribution(column)
+            fills.append(fill_for(cells, holes, [column.kind.as_fill(g, overall) for g in guesses]))
     return fills
 
 

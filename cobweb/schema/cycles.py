@@ -92,6 +92,20 @@ def seconds_at(cosine: Any, sine: Any) -> Any:
     return np.arctan2(sine, cosine) / (2 * np.pi) % 1 * DAY
 
 
+def at_usual_time(seconds: Floats, *waves: Floats) -> Floats:
+    """The nearest moments on the usual weekday and at the usual hour, where there is one.
+
+    `waves` are the guessed coordinates on the day's circle, and then on the week's.
+    """
+    across, up, week_across, week_up = waves
+    time = seconds_at(across, up).round()
+    timed = np.round((seconds - time) / DAY) * DAY + time
+    seconds = np.where(np.hypot(across, up) > MOST, timed, seconds)
+    day = np.round(seconds_at(week_across, week_up) / DAY * 7)  # of a week that starts on Thursday
+    days_on = (day - seconds // DAY + 3) % 7 - 3
+    return np.asarray(seconds + DAY * days_on * (np.hypot(week_across, week_up) > MOST))
+
+
 def clock_text(seconds: float) -> str:
     minutes, second = divmod(round(seconds) % DAY, 60)
     return f"{minutes // 60:02}:{minutes % 60:02}:{second:02}"

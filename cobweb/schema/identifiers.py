@@ -22,10 +22,15 @@ MANY_KEYS = 200  # likewise
 COUNTER = "it counts the rows"
 EMAILS, PHONES = "it holds e-mail addresses", "it holds phone numbers or the like"
 ADDRESSES, PEOPLE = "it holds street addresses", "it names people or their accounts"
-KEYS = "it is a key, though its values repeat"
+KEYS = "it is a key"
 PERSONAL = (EMAILS, PHONES, ADDRESSES, PEOPLE)
 
-MASKS = _AN_EMAIL, _A_PHONE = "(an e-mail address)", "(a phone number)"
+MASKS = _AN_EMAIL, _A_PHONE, _A_NOTE = (
+    "(an e-mail address)",
+    "(a phone number)",
+    "(a personal note)",
+)
+FREE_TEXT = "it is free text"
 _RARELY_REPEATS = "it has {:,} different values in {:,} cells"
 
 _STREAMED_KEYS, _STREAMED_TEXTS = 100, 1000  # fewer at a stream's start may yet prove categories
@@ -43,10 +48,12 @@ def nearly_unique(values: int, known: float, share: float = UNIQUE_SHARE) -> boo
 
 
 def mask_for(name: Hashable, text: str) -> str | None:
-    """What to store in place of a value that gives away a way to reach someone."""
+    """What to store in place of a value that gives away someone, or a way to reach them."""
     if personal.is_email(text):
         return _AN_EMAIL
-    return _A_PHONE if personal.is_phone(text.strip()) and _may_dial(heading_of(name)) else None
+    if personal.is_phone(text.strip()) and _may_dial(heading_of(name)):
+        return _A_PHONE
+    return _A_NOTE if personal.is_note(text) and not heading_of(name).is_thing else None
 
 
 def _may_dial(heading: Heading) -> bool:
@@ -110,7 +117,7 @@ def why_first_values_identify(
         return None
     if len(values) >= _STREAMED_TEXTS and nearly_unique(len(values), known, _UNIQUE_AT_A_START):
         return _RARELY_REPEATS.format(len(values), known)
-    return "it is a key" if reason else _why_wordy(texts, len(values), known)
+    return reason or _why_wordy(texts, len(values), known)
 
 
 def why_members_identify(name: Hashable, members: Collection[Hashable], entries: int) -> str | None:
@@ -144,7 +151,7 @@ def _why_private(heading: Heading, texts: list[str], values: int) -> str | None:
 
 def _why_wordy(texts: list[str], values: int, known: int) -> str | None:
     varied = known >= LEAST_ROWS and values >= max(8, 0.15 * known)
-    return "it is free text" if varied and np.mean([len(t.split()) for t in texts]) >= 5 else None
+    return FREE_TEXT if varied and np.mean([len(t.split()) for t in texts]) >= 5 else None
 
 
 def _why_naming(heading: Heading, texts: list[str], values: int, known: int) -> str | None:
@@ -172,13 +179,16 @@ def _why_repeating(heading: Heading, is_key: bool, values: int, known: int) -> s
 
 def warn_of(identifiers: dict[Hashable, str], stacklevel: int) -> None:
     for name, reason in identifiers.items():
-        message = f"left out column {name!r} because {reason}; keep=[{name!r}] brings it back"
+        option = "text" if reason == FREE_TEXT else "keep"
+        message = f"left out column {name!r} because {reason}; {option}=[{name!r}] brings it back"
         if "different values" in reason:
-            message += f", and so does numeric=[{name!r}] if its text is whole numbers"
+            message += (
+                f", or numeric=[{name!r}] for whole numbers, or text=[{name!r}] for sentences"
+            )
         warnings.warn(message, CobwebWarning, stacklevel=stacklevel + 1)
 
 
 def warn_of_masks(names: Iterable[Hashable], stacklevel: int) -> None:
     for name in names:
-        message = f"the contact details in column {name!r} are masked; keep=[{name!r}] stores them"
+        message = f"the personal details in column {name!r} are masked; keep=[{name!r}] stores them"
         warnings.warn(message, CobwebWarning, stacklevel=stacklevel + 1)

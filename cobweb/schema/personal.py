@@ -71,6 +71,9 @@ _STREET = re.compile(
     r"|(?:straße|strasse|str\.|weg|platz|gasse|straat|gatan) [0-9]"
 )
 _INITIALLED = re.compile(r"(?:[A-Z]\. ?){1,3}[A-Z][^\W\d]+(?:[-' ][A-Z][^\W\d]+)?")
+_LOWER_WORD = re.compile(r" [a-z]{2}")
+_FULL_NAME = re.compile(r"\b([A-Z][a-z]+)(?= [A-Z][a-z])")
+_LONG_NUMBER = re.compile(r"(?<![\d.,])\d{7}")
 _LONGEST = 200
 LEAST_PHONE = 1e6
 
@@ -149,3 +152,11 @@ def is_person(text: str) -> bool:
     words = re.split(r"[\s,._]+", text.casefold())
     has_given_name = 2 <= len(words) <= 4 and not GIVEN_NAMES.isdisjoint(words)
     return has_given_name or bool(_INITIALLED.fullmatch(text))
+
+
+def is_note(text: str) -> bool:
+    """A sentence that has someone's full name in it, or a number as long as an account's."""
+    if text.count(" ") < 3 or not _LOWER_WORD.search(text):
+        return False
+    names = _FULL_NAME.findall(text)
+    return bool(_LONG_NUMBER.search(text)) or not GIVEN_NAMES.isdisjoint(map(str.lower, names))

@@ -9,6 +9,7 @@ import numpy as np
 from cobweb.engine import Floats
 from cobweb.schema.values import on_grid
 
+BOTH = 2  # the skew of a column with two long tails
 SOFTNESS = 0.05  # of the width between the fences: how gently values beyond them are reined in
 
 
@@ -18,7 +19,7 @@ class Shape:
 
     edge: float
     unit: float
-    skew: int  # 1 for a long tail of high values, -1 for one of low values, or 0
+    skew: int  # 1 for a long tail of high values, -1 for one of low values, BOTH, or 0
     low: float  # the fences, after any logarithm
     high: float
     has_wild: bool = False
@@ -27,6 +28,11 @@ class Shape:
     @property
     def is_needed(self) -> bool:
         return bool(self.skew) or self.has_wild or bool(self.apart)
+
+    @property
+    def sentinels(self) -> tuple[float, ...]:
+        """The values apart that are far from all others, and so say nothing. A zero is real."""
+        return tuple(value for value in self.apart if value) if self.has_wild else ()
 
     @property
     def give(self) -> float:
@@ -46,8 +52,8 @@ class Shape:
         if number in self.apart:
             return math.nan
         even = min(max((number - self.edge) / self.unit, -1e300), 1e300)
-        if even * self.skew > 0:
-            even = self.skew * math.log1p(abs(even))
+        if _in_tail(even, self.skew):
+            even = math.copysign(math.log1p(abs(even)), even)
         inside, give = min(max(even, self.low), self.high), self.give
         beyond = math.copysign(give * math.log1p(abs(even - inside) / give), even - inside)
         return float(on_grid(inside + beyond))
@@ -56,7 +62,7 @@ class Shape:
         inside, give = np.clip(shaped, self.low, self.high), self.give
         with np.errstate(over="ignore"):
             even = inside + np.sign(shaped - inside) * give * np.expm1(abs(shaped - inside) / give)
-            even = np.where(even * self.skew > 0, np.sign(even) * np.expm1(abs(even)), even)
+            even = np.where(_in_tail(even, self.skew), np.sign(even) * np.expm1(abs(even)), even)
             return np.asarray(self.edge + self.unit * even)
 
     def details(self) -> list[str]:
@@ -91,7 +97,7 @@ class Shape:
         is_usable = (
             all(abs(n) < 1e141 for n in (shape.edge, *shape.apart))
             and 0 < shape.unit < 1e141
-            and abs(shape.skew) <= 1
+            and -1 <= shape.skew <= BOTH
         )
         if not is_usable or not -1e9 < shape.low < shape.high - 1e-9 < 1e9:
             raise ValueError("a column's shape is not valid")
@@ -100,4 +106,8 @@ class Shape:
 
 def bent(ratios: Floats, skew: int) -> Floats:
     """A logarithm on the side of the tail, which goes on straight on the other side."""
-    return np.where(ratios * skew > 0, skew * np.log1p(np.abs(ratios)), ratios) if skew else ratios
+    return np.where(_in_tail(ratios, skew), np.sign(ratios) * np.log1p(np.abs(ratios)), ratios)
+
+
+def _in_tail(ratios: Any, skew: int) -> Any:
+    return skew == BOTH or ratios * skew > 0

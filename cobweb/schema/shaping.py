@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from cobweb.engine import LEAST_STEPS, Floats
-from cobweb.schema.shapes import Shape, bent
+from cobweb.schema.shapes import BOTH, Shape, bent
 
 # The thresholds are irrational, so that no table of round numbers lands exactly on one.
 TAIL = 0.05  # the share of cells at each end that the core leaves out
+# It leaves out this share instead if the cells between lie so many widths off, as no tier does.
+LONG_TAIL, FAR_OFF = 0.15, math.sqrt(2000)
 FENCE = 0.5  # values this many core widths beyond the core are drawn in
 WILD = math.sqrt(15)  # core widths beyond the core
 SPOILED = math.sqrt(2.1)  # times the variance that the column would have with its fences
@@ -22,6 +24,8 @@ SHIFTS = (0.02, 0.1, 0.4)  # quantiles of the distance from the edge, which is a
 # A value at the end of the range stands apart if it has this share of the cells, and so many times
 # the cells of any other. If it is wild, the smaller share will do.
 MANY, DOMINANT, FEW = 1 / math.sqrt(90), math.sqrt(10), 1 / math.sqrt(9000)
+BOTH_WAYS_COST = 0.4  # nats more, for a logarithm that may pick its own centre
+_DENSEST = 8  # of the points
 _POINTS = (np.arange(48) + 0.5) / 48
 
 
@@ -79,10 +83,16 @@ def _cores(ordered: Floats) -> tuple[Any, Floats]:
     counts = (ordered > ordered[:, :1]) & (ordered < highest) & (repeats < TAIL * known)
     lengths, cells = counts.sum(axis=1), ordered[counts]
     places = np.flatnonzero(lengths)
-    ranks = np.array([[TAIL], [0.3], [0.7], [1 - TAIL]]) * (lengths[places] - 1)
+    ranks = np.array([[TAIL], [0.3], [0.7], [1 - TAIL], [LONG_TAIL], [1 - LONG_TAIL]]) * (
+        lengths[places] - 1
+    )
     firsts = (np.cumsum(lengths) - lengths)[places]
     below, above = (cells[firsts + whole(ranks).astype(int)] for whole in (np.floor, np.ceil))
     cores = np.array([below[0], above[1], below[2], above[3]])
+    start, end = below[4], above[5]
+    reach = np.where(end > start, FAR_OFF * (end - start), np.inf)
+    cores[0] = np.where(start - cores[0] > reach, start, cores[0])
+    cores[3] = np.where(cores[3] - end > reach, end, cores[3])
     # A lone value is no core, so the nearer of the two ends joins it.
     down, up = cores[0] - ordered[places, 0], highest[places, 0] - cores[3]
     is_lone = cores[0] == cores[3]
@@ -99,8 +109,16 @@ def _shape(cells: Floats, core: list[float], skew: int, is_fine: bool, extremes:
         # Neither the last value, which may be a zero that stands apart, nor a wild one is the edge.
         is_usual = (skew * (end - cells) <= WILD * width) & (cells > cells[0]) & (cells < cells[-1])
         nearest = float(cells[is_usual][0 if skew > 0 else -1]) if is_usual.any() else end
-        shift = _best_shift(abs(cells[is_usual] - nearest) / unit)
-        edge, unit, skew = (nearest, unit * shift, skew) if shift else (edge, unit, 0)
+        distances = abs(cells[is_usual] - nearest) / unit
+        if found := _best_bend(distances, 4 / len(cells)):
+            centre, shift = found
+            edge, unit, skew = (
+                nearest + skew * centre * unit,
+                unit * shift,
+                BOTH if centre else skew,
+            )
+        else:
+            skew = 0
     start, end, *far = bent((np.array([low, high, *extremes]) - edge) / unit, skew).tolist()
     span = end - start
     are_wild = (start - far[0] > WILD * span, far[1] - end > WILD * span)
@@ -113,24 +131,28 @@ def _shape(cells: Floats, core: list[float], skew: int, is_fine: bool, extremes:
     return Shape(edge, unit, skew, *fences, any(are_wild), tuple(values[is_apart].tolist()))
 
 
-def _best_shift(distances: Floats) -> float:
-    """The shift of the logarithm that explains these best, or 0 if none is clearly better.
+def _best_bend(distances: Floats, doubt: float) -> tuple[float, float] | None:
+    """The centre and shift of the logarithm that explains these best, if it clearly helps.
 
-    They are explained by three humps of one width, so that groups are not taken for skew.
+    They are explained by three humps of one width, so that groups are not taken for skew. The
+    centre is 0, unless the values spread both ways from where they are densest, as profits do.
     """
     values, counts = np.unique(distances, return_counts=True)
     values, counts = values[1:], np.minimum(counts[1:], math.ceil(TAIL * len(distances)))
     if len(values) < 5:
-        return 0.0
+        return None
     ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
-    points, shifts = (
-        np.interp(_POINTS, ranks, values).clip(max=WILD),
-        np.interp(SHIFTS, ranks, values),
-    )
-    logs = np.log(points + shifts[:, None])
-    fits = _hump_likelihoods(np.vstack([points, logs]))
-    gains = fits[1:] - logs.mean(axis=1) - fits[0]  # with the logarithm's slope
-    return float(shifts[gains.argmax()]) if gains.max() > LEAST_GAIN + 4 / len(distances) else 0.0
+    points = np.interp(_POINTS, ranks, values).clip(max=WILD)
+    bends = [(0.0, shift) for shift in np.interp(SHIFTS, ranks, values).tolist()]
+    widths = points[_DENSEST:] - points[:-_DENSEST]
+    if (first := int((widths / points[-1]).round(9).argmin())) >= _DENSEST and widths[first] > 0:
+        bends.append((float(points[first] + widths[first] / 2), float(widths[first])))
+    centres, shifts = np.array(bends).T[:, :, None]
+    ratios = (points - centres) / shifts
+    fits = _hump_likelihoods(np.vstack([points, bent(ratios, BOTH)]))
+    slopes = -(np.log(shifts) + np.log1p(abs(ratios))).mean(axis=1)
+    gains = fits[1:] + slopes - fits[0] - BOTH_WAYS_COST * (centres[:, 0] > 0)
+    return bends[gains.argmax()] if gains.max() > LEAST_GAIN + doubt else None
 
 
 def _hump_likelihoods(points: Floats) -> Floats:

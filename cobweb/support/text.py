@@ -35,3 +35,14 @@ def rounded(number: float, resolution: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def span_text(seconds: float) -> str:
+    """In the largest unit of which it has two."""
+    units = ((86_400, "days"), (3600, "hours"), (60, "minutes"), (1, "seconds"))
+    size, unit = next((pair for pair in units if abs(seconds) >= 2 * pair[0]), units[-1])
+    return (
+        f"{seconds / size:.3g} {unit}"
+        if abs(seconds) < 1000 * size
+        else f"{seconds / size:.0f} {unit}"
+    )

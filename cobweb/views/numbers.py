@@ -36,11 +36,19 @@ def sample_of(model: Model, leaves: Ints) -> Ints:
 
 
 def quartiles_of(model: Model, leaves: Ints) -> Quartiles:
-    """For each reshaped feature that these rows have. A leaf is listed for each of its rows."""
+    """For each reshaped feature that these rows have. A leaf is listed for each of its rows.
+
+    A sentinel such as -999 is left out, unless most of the rows have it.
+    """
     features = model.schema.reshaped
     if not features or not len(leaves):
         return {}
-    ordered = np.sort(leaf_numbers(model, leaves, features), axis=0)
+    numbers = leaf_numbers(model, leaves, features)
+    for cells, feature in zip(numbers.T, features, strict=True):
+        if feature.shape and feature.shape.sentinels:
+            is_sentinel = np.isin(cells, feature.shape.sentinels)
+            cells[is_sentinel & (2 * is_sentinel.sum() <= (cells == cells).sum())] = np.nan
+    ordered = np.sort(numbers, axis=0)
     known = np.count_nonzero(ordered == ordered, axis=0)
     ranks = np.array([[0.25], [0.5], [0.75]]) * np.maximum(known - 1, 0)
     below, above = (

@@ -72,6 +72,7 @@ def test_the_account_names_what_was_done_and_what_lies_outside(cobweb):
         ("v", "0 days 00:01:30", "1 days 02:00:00"),
         ("v", "PT0H1M30S", "PT26H0M0S"),
         ("Duration", "00:01:30", "02:00:00"),
+        ("call", "1:30", "45:10"),
     ],
 )
 def test_durations_in_text_are_numbers(cobweb, name, short, long):

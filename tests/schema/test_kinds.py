@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import warnings
 from collections import Counter
 
 import dask.dataframe as dd
@@ -82,9 +83,8 @@ def test_a_hole_is_filled_as_the_column_is_spelled(name):
     assert filled["v"].dtype == table["v"].dtype
     assert {type(cell) for cell in filled["v"]} == {type(table["v"][0])}
     assert filled["v"][30:].tolist() == table["v"][30:].tolist()
-    if name != "hours":  # a guessed moment is one number, whose hour means nothing
-        groups = ConceptTree().fit(table[["v"]]).cut(3)
-        assert np.mean(groups.predict(filled[:30]) == groups.predict(table[:30])) > 0.8
+    groups = ConceptTree().fit(table[["v"]]).cut(3)
+    assert np.mean(groups.predict(filled[:30]) == groups.predict(table[:30])) > 0.8
 
 
 def test_the_hour_is_that_of_the_cells_own_clock():
@@ -133,6 +133,7 @@ def test_no_name_number_or_rare_word_of_a_text_is_stored(learn):
     names = ["Kowalski", "Okafor", "Maria"]
     texts = [
         f"{names[n % 3]} wrote: {text} Ask {names[n % 2]}, maria, 555{n % 4} or jo@example.org"
+        + " corp.io/okafor"
         + " zebra" * (n < 3)
         for n, text in enumerate(COLUMNS["text"].cells)
     ]
@@ -191,3 +192,34 @@ def test_parts_may_follow_empty_lists_and_plain_cells():
     assert single.root.distributions == learned(rows).root.distributions
     assert single.root.distribution("v.number of parts").mean == 1
     assert single.root.distribution("v").count("lost") == 1
+
+
+def test_a_guessed_time_has_the_usual_weekday_and_hour_in_the_columns_own_zone():
+    days = pd.Timestamp("2025-01-04") + pd.to_timedelta(
+        np.arange(200) // 2 * 7 + np.arange(200) % 2 * 3, "D"
+    )
+    rows = [
+        {"g": "st"[n % 2], "at": f"{day:%F}T{15 - n % 2 * 6:02}:30:00+09:00"}
+        for n, day in enumerate(days)
+    ]
+    filled = ConceptTree().fit(rows).impute([rows[0], {"g": "s"}, {"g": "t"}])[1:]
+    assert [f"{pd.Timestamp(row['at']):%a %H %z}" for row in filled] == [
+        "Sat 15 +0900",
+        "Tue 09 +0900",
+    ]
+
+
+@pytest.mark.parametrize("notes", [3, 30])
+def test_one_off_notes_among_stock_phrases_are_not_stored(notes):
+    stock = [f"customer asked about {topic}" for topic in ("price", "size", "returns")]
+    rows = [{"v": stock[n % 3]} for n in range(500)]
+    rows += [{"v": f"spoke to Mary Baker about {8842130 + n}"} for n in range(notes)]
+    with warnings.catch_warnings(action="ignore"):
+        assert not re.search(b"(?i)baker|884213", pickle.dumps(ConceptTree().fit(rows)))
+
+
+def test_a_typed_duration_is_described_in_units_and_may_come_back_as_text():
+    hours = pd.to_timedelta(LABELS * 10 + 5 + NOISE / 10, "h")
+    tree = ConceptTree().fit(pd.DataFrame({"wait": hours, "k": LABELS.astype(str)}))
+    assert re.search(r"wait 25(\.\d)? hours ± [\d.]+ minutes", str(tree.cut(3)))
+    assert tree.predict_column([{"wait": "1 days 01:00:00"}], "k")[0] == "2"

@@ -31,6 +31,7 @@ TABLES = {
     "sentinels": np.where(rng.random(EVEN.shape) < 0.05, -999, EVEN),
     "high tail": SPENDING,
     "low tail": 1e7 - SPENDING,
+    "both tails": np.array([-400, 20, 3000])[LABELS, None] * rng.lognormal(0, 0.4, (600, 1)),
     "stray zeros": np.hstack([SPENDING, SPENDING]) * (rng.random((600, 6)) > 0.3),
     "zeros": np.where(LABELS[:, None] == 0, 0, np.exp(4 * LABELS[:, None] + EVEN % 1)),
 }
@@ -84,7 +85,8 @@ def test_a_skewed_column_is_described_by_its_true_quartiles():
             cells.quantile([0.25, 0.5, 0.75])
         )
         assert "±" not in group.description
-    assert any(group.description.startswith("spend median ") for group in clustering.groups)
+    assert all(group.description.startswith("spend median ") for group in clustering.groups)
+    assert "medium spend" in [group.name for group in clustering.groups]
 
 
 def test_humps_are_not_taken_for_skew_and_an_option_turns_it_all_off():
@@ -92,6 +94,20 @@ def test_humps_are_not_taken_for_skew_and_an_option_turns_it_all_off():
     assert ConceptTree().fit(humps)._model.schema.describe() == {0: "numeric"}
     account = learned(SPENDING, plain=[0])._model.schema.describe()
     assert (account[0], account[1]) == ("numeric", "numeric, skewed, so compared by ratios")
+
+
+def test_typing_errors_in_many_cells_cost_only_their_own_rows():
+    is_spoiled = np.random.default_rng(1).random(EVEN.shape) < [0.08, 0.08, 0]
+    table, is_clean = (EVEN + 20) * np.where(is_spoiled, 100, 1), ~is_spoiled.any(axis=1)
+    groups = ConceptTree().fit(table).cut(3).predict(table)
+    assert adjusted_rand_score(LABELS[is_clean], groups[is_clean]) > 0.95
+
+
+def test_a_common_sentinel_makes_no_group_and_is_left_out_of_the_figures():
+    is_blank = np.random.default_rng(1).random((600, 2)) < 0.2
+    clustering = ConceptTree().fit(table := np.where(is_blank, -999, EVEN[:, :2])).cut(3)
+    assert adjusted_rand_score(LABELS, clustering.predict(table)) > 0.85
+    assert "999" not in str(clustering)
 
 
 def test_no_guess_is_pulled_away_by_a_sentinel():
@@ -116,9 +132,10 @@ def test_noughts_and_ones_are_described_as_a_share():
     kept, lost = tree.cut(2).groups
     assert "churned 100%, overall 25%" in lost.description
     assert "not churned" in kept.name
+    assert tree.impute([{"plan": "b"}])[0]["churned"] == 1
 
 
-@given(st.sampled_from([-1, 0, 1]), st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=9))
+@given(st.sampled_from([-1, 0, 1, 2]), st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=9))
 def test_a_shape_rises_can_be_undone_and_is_the_same_for_one_number(skew, numbers):
     shape, numbers = Shape(3.0, 2.0, skew, -1.5, 4.0), np.sort(numbers)
     assert (np.diff(shaped := shape(numbers)) >= 0).all()

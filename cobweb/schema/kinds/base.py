@@ -95,6 +95,10 @@ class Kind(ABC):
         """A guess as a cell of the same form as `example`, which is None if there is none."""
         return value
 
+    def as_fill(self, guess: Any, overall: Any) -> Any:
+        """A guess as a value that the column could have, given its distribution over all rows."""
+        return guess
+
     def can_fill(self, example: Any) -> bool:
         """Whether a guess could stand among cells like this one."""
         return True

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import numbers
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -53,11 +54,15 @@ class Date(Measured):
     extremes, comparatives = ("early", "late"), ("earlier", "later")
     largest = LATEST
     may_reshape = True
-    guessed = (0,)
 
     day_first: bool | None = None  # None until it has mattered
     spelling: str = ""  # for strftime; empty until a cell has been text
     has_cycles: bool = True  # False in a model of format 1
+    offset: float = 0.0  # seconds ahead of UTC: that of the first cell with such a zone
+
+    @property
+    def guessed(self) -> Sequence[int]:  # type: ignore[override]
+        return (0, 3, 4, 5, 6) if self.has_cycles else (0,)
 
     @property
     def parts(self) -> Mapping[str, Simple]:
@@ -76,7 +81,9 @@ class Date(Measured):
         (seconds,) = self._seconds(value)
         if not self.has_cycles:
             return (seconds,)
-        local = seconds + zone_offset(value)
+        if (offset := zone_offset(value)) and not self.offset:
+            raise UnusableError("has a zone, which `read` must note")
+        local = seconds + offset
         weekday, hour = int(cycles.weekday_of(local)), int(cycles.hour_of(local))
         waves = [wave.of(local) for wave in _WAVES.values()]
         return seconds, cycles.WEEKDAYS[weekday], cycles.HOURS[hour], *waves
@@ -125,6 +132,8 @@ class Date(Measured):
         if not self.has_cycles:
             return kind, [seconds]
         local = seconds + cells.zone_offsets()
+        if not kind.offset and len(zoned := np.flatnonzero(abs(local - seconds) >= 1)):
+            kind = replace(kind, offset=float(round(local[zoned[0]] - seconds[zoned[0]])))
         weekdays = cycles.coded(cycles.WEEKDAYS, cycles.weekday_of(local))
         hours = cycles.coded(cycles.HOURS, cycles.hour_of(local))
         return kind, [seconds, weekdays, hours, *(wave.of(local) for wave in _WAVES.values())]
@@ -195,6 +204,10 @@ class Date(Measured):
                 return str(round(seconds_of(value)))
             case str():
                 spelling = self.spelling or "%Y-%m-%d"
+                if offset := zone_offset(example):
+                    ending = re.split("(?=[-+])", example.strip())[-1]
+                    value += dt.timedelta(seconds=offset)
+                    spelling = spelling.removesuffix("Z") + ending
                 return spell_date(value if "%M" in spelling else nearest_day, spelling)
             case numbers.Real() if self._seconds(int(float(example))) != (int(float(example)),):
                 return int(spell_date(nearest_day, "%Y%m%d"))
@@ -204,7 +217,10 @@ class Date(Measured):
         return type(example)(value, example.freq) if hasattr(example, "start_time") else value
 
     def array_of(self, guesses: Sequence[Any]) -> Any:
-        return np.array(list(map(date_of, guesses[0].tolist())), "datetime64[us]")
+        seconds, *waves = guesses
+        if waves:
+            seconds = cycles.at_usual_time(seconds + self.offset, *waves) - self.offset
+        return np.array(list(map(date_of, seconds.tolist())), "datetime64[us]")
 
     def as_arrow(self, parts: Sequence[Any]) -> pa.Array:
         ticks = pa.array(np.round(parts[0] * 1e6), from_pandas=True)
@@ -212,6 +228,11 @@ class Date(Measured):
 
     def details(self) -> list[str]:
         return [] if self.day_first is None else ["day first" if self.day_first else "month first"]
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        if not abs(self.offset) <= 5 * _DAY:
+            raise ValueError("a date column's zone is not valid")
 
     # Describing
 

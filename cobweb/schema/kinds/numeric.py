@@ -30,11 +30,12 @@ from cobweb.schema.spelling.words import BOOLEANS, spelling
 from cobweb.schema.summaries import Normal, Trait
 from cobweb.schema.values import UnusableError, Value, is_number
 from cobweb.support.limits import MAX_MAGNITUDE
-from cobweb.support.text import percent, rounded
+from cobweb.support.text import percent, rounded, span_text
 
 _STYLE_SAMPLE = 1000
 _LEADING_ZERO = re.compile(r"0[0-9][0-9.]*")
 _SPAN_HEADING = re.compile("(?i)duration|elapsed|length|spent|taken|wait")
+_SPAN = "0:00:00"
 _WHOLE = re.compile(r"[-+]?[0-9]+")
 _TOO_LONG_FOR_A_FLOAT = re.compile(r"[0-9]{16,}")
 
@@ -46,7 +47,7 @@ class Numeric(Measured, NumberStyle):
 
     padded: bool = True  # False where 007 would have made the column one of codes
     dialect: str = ""  # that of the file in which the decimal mark was seen
-    is_span: bool = False  # its text spells durations, which it holds as seconds
+    span: str = ""  # for durations, which it holds as seconds: one as the column spells it
 
     def parse(self, value: Value) -> tuple[float]:
         if not is_number(value):
@@ -78,7 +79,9 @@ class Numeric(Measured, NumberStyle):
         known = [(str(value), count) for value, count in context.known_values(cells)]
         sample = sample_of(known)
         if _are_spans(sample, context.name):
-            return cls(is_span=True)
+            return cls(
+                span="0:00" if all(text.count(":") == 1 for text, _ in sample[:5]) else _SPAN
+            )
         unit = shared_unit(sample)
         if not prevail((parse_number(text, unit) is not None, count) for text, count in sample):
             return None
@@ -92,14 +95,14 @@ class Numeric(Measured, NumberStyle):
 
     def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
         kind, numbers = self, cells.numbers
-        if self.is_span and numbers is None:
+        if self.span and numbers is None:
             return self, self.read_each(cells, context, self._parse_span)
         if context.is_first and context.name in context.origin.as_written:
             kind = replace(self, prefix="", suffix="", padded=True)
         if numbers is None and (text := context.known_text(cells)) is not None:
             numbers = kind._style_of(cells, context).read_all(text)
         if cells.is_duration and numbers is not None:
-            return self, [numbers]
+            return replace(self, span=self.span or _SPAN), [numbers]
         if numbers is None or (not cells.is_whole and (np.abs(numbers) > MAX_MAGNITUDE).any()):
             kind, numbers = kind._read_with_care(cells, context)
         elif context.is_first and (context.origin.is_file or cells.numbers is None):
@@ -224,7 +227,7 @@ class Numeric(Measured, NumberStyle):
     # Writing
 
     def cell_for(self, value: Any, example: Any, context: Context) -> Any:
-        if isinstance(example, str) and self.is_span:
+        if isinstance(example, str) and self.span:
             return spell_duration(value, example)
         if isinstance(example, str):
             return self.spell(value)
@@ -233,6 +236,9 @@ class Numeric(Measured, NumberStyle):
         if context.origin.is_file and self.places is not None:
             value = round(value, self.places or None)
         return Decimal(repr(value)) if isinstance(example, Decimal) else value
+
+    def as_fill(self, guess: Any, overall: Any) -> Any:
+        return float(round(guess)) if _is_flag(overall) else guess
 
     def array_of(self, guesses: Sequence[Any]) -> Any:
         return guesses[0]
@@ -250,7 +256,7 @@ class Numeric(Measured, NumberStyle):
             ["decimal comma"] * (self.decimal == ",")
             + [f"{self.thousands!r} between thousands"] * bool(self.thousands)
             + [f"in {self.unit}"] * bool(self.unit)
-            + ["durations, in seconds"] * self.is_span
+            + ["durations, in seconds"] * bool(self.span)
         )
 
     def agrees_with(self, other: Kind) -> bool:
@@ -267,10 +273,13 @@ class Numeric(Measured, NumberStyle):
     # Describing
 
     def mean_text(self, mean: float, scale: float) -> str:
-        return rounded(mean, scale)
+        if not self.span:
+            return rounded(mean, scale)
+        # Two fields may as well be hours and minutes, so they are given no unit.
+        return span_text(mean) if self.span == _SPAN else spell_duration(mean, self.span)
 
     def spread_text(self, std: float, scale: float) -> str:
-        return rounded(std, scale)
+        return self.mean_text(std, scale)
 
     def makeup(self, summary: Normal) -> str:
         return percent(summary.mean) if _is_flag(summary) else self.figures(summary, summary)

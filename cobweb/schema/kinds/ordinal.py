@@ -157,8 +157,8 @@ class Ordinal(Measured):
         )
         end = int(np.argmax((ours - theirs).round(9)))
         held = [level for level in order[: end + 1] if level in inside]
-        if not held:
-            return None
+        if trait.tag.startswith("medium") or not held:
+            held = [max(order, key=lambda level: inside.get(level, 0))]
         share, usual = (min(round(sum(s[v] for v in held), 9), 1) for s in (inside, overall))
         if len(held) > 2:
             levels = f"{word(held[-1])} or {'above' if is_high else 'below'}"

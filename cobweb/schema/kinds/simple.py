@@ -17,6 +17,7 @@ from cobweb.support.limits import MAX_MAGNITUDE
 from cobweb.support.text import percent, printable
 
 LONGEST_WORD = 48
+_MENTIONED = 0.01  # the strength of lying tightly in the middle: enough to be said, and no more
 
 
 def word(value: object) -> str:
@@ -134,15 +135,19 @@ class Measured(Simple):
         narrowing = max(0.0, 1 - (ours.std / theirs.std) ** 2)
         # A few extreme rows can move a mean far, so the shift counts for less as spread grows.
         widening = max(1.0, ours.std / theirs.std)
+        strength, tag = (shift / widening) ** 2 / 2 * (1 + narrowing), self.extremes[shift > 0]
+        comparative = self.comparatives[shift > 0]
+        if abs(shift) < 0.5 and narrowing > 0.75 and ours.count >= LEAST_ROWS:
+            strength, tag, comparative = max(strength, _MENTIONED), "medium", "medium"
         return Trait(
             column=name,
             value=self.in_own_terms(inside.centre),
             inside=inside.centre,
             overall=overall.centre,
-            strength=(shift / widening) ** 2 / 2 * (1 + narrowing) * ours.count / rows,
+            strength=strength * ours.count / rows,
             text=f"{title} {self.figures(inside, overall)}, overall {self._centre_text(overall)}",
-            tag=f"{self.extremes[shift > 0]} {title}",
-            comparative=f"{self.comparatives[shift > 0]} {title}",
+            tag=f"{tag} {title}",
+            comparative=f"{comparative} {title}",
         )
 
     def in_own_terms(self, number: float) -> Value:

@@ -34,14 +34,18 @@ class Text(Several):
         if cells.numbers is not None or cells.is_categorical or not context.types_text(cells):
             return None
         known = context.known_values(cells)
-        if len(known) < max(LEAST_ROWS, min(0.15 * sum(count for _, count in known), 200)):
+        one_offs = sum(count == 1 for _, count in known)  # such as notes among stock phrases
+        has_one_offs = one_offs >= max(LEAST_ROWS, len(known) / 2)
+        is_varied = len(known) >= max(LEAST_ROWS, min(0.15 * sum(n for _, n in known), 200))
+        if not (has_one_offs or is_varied):
             return None
         texts, heading = (
             [str(value) for value, _ in sample_of(known)],
             personal.heading_of(context.name),
         )
         length = np.mean([len(text.split()) for text in texts])
-        if length < LEAST_WORDS or heading.is_detail or heading.is_phone:
+        is_short = length < LEAST_WORDS - (has_one_offs and not heading.is_thing)
+        if is_short or heading.is_detail or heading.is_phone:
             return None
         if length < _WORDS_OF_AN_ADDRESS and personal.mostly(personal.is_address, texts, 0.5):
             return None

@@ -48,12 +48,13 @@ _TERSE_SPELLINGS = [
 _CLOCK = re.compile(_TIME, re.IGNORECASE | re.ASCII)
 _OFFSET = re.compile(r":\d\d[^-+]*(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?\s*$")
 _DURATIONS = (
-    re.compile(r"(?:(-?\d{1,9}) days?,? \+?)?(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d+)?)", re.ASCII),
+    re.compile(r"(?:(-?\d{1,9}) days?,? \+?)?(\d{1,9}):(\d{1,4}):([0-5]\d(?:\.\d+)?)", re.ASCII),
     re.compile(
         r"P(?=.*T)(?:(\d{1,9})D)?(?:T(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9}(?:\.\d+)?)S)?)?",
         re.ASCII,
     ),
 )
+_SHORT_SPAN = re.compile(r"\d{1,4}:[0-5]\d", re.ASCII)  # read as minutes and seconds
 _LENGTHS = range(len("1/2/24"), 80)
 _CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969 and 68 is 2068
 _EPOCH_DAY = dt.date(1970, 1, 1).toordinal()
@@ -96,7 +97,8 @@ def parse_clock(text: str) -> float | None:
 
 
 def parse_duration(text: str) -> float | None:
-    """The seconds in 36:15:00, in "1 day, 2:00:00" as Python and pandas write it, or in PT1H30M."""
+    """The seconds in 3:45, 36:15:00, "1 day, 2:00:00" as Python and pandas write it, or PT1H30M."""
+    text = f"0:{text}" if _SHORT_SPAN.fullmatch(text) else text
     found = next(filter(None, (spelling.fullmatch(text) for spelling in _DURATIONS)), None)
     if found is None or not any(found.groups()):
         return None
@@ -108,6 +110,8 @@ def parse_duration(text: str) -> float | None:
 
 def spell_duration(seconds: float, example: str) -> str:
     minutes, second = divmod(round(seconds), 60)
+    if _SHORT_SPAN.fullmatch(example):
+        return f"{minutes}:{second:02}"
     hours, minute = divmod(minutes, 60)
     if example.startswith("P"):
         return f"PT{hours}H{minute}M{second}S"

@@ -1,10 +1,11 @@
 """The words of a text."""
 
 import re
+from itertools import filterfalse
 
 from cobweb.schema.personal import GIVEN_NAMES, words_of
 
-_LINK = re.compile(r"(?<!\S)\S*(?:@|://|www\.)\S*")
+_LINK = re.compile(r"@|://|\w\.\w")  # in a stretch with no space
 _WORD = re.compile(r"\b[^\W\d_]{2,30}(?=(?:['\u2019][^\W\d_]+)?\b)")
 _SMALL_WORDS = words_of(
     "about after all also am an and any are as at be because been before being both but by can "
@@ -18,7 +19,8 @@ _SMALL_WORDS = words_of(
 
 def words_in(text: str) -> dict[str, bool]:
     """Each word in lower case, with whether it was ever written so, as no name is."""
-    text = _LINK.sub(" ", text) if "@" in text or "/" in text or "www" in text else text
+    if _LINK.search(text):
+        text = " ".join(filterfalse(_LINK.search, text.split()))
     words: dict[str, bool] = {}
     for written in _WORD.findall(text.lower() if text.isupper() else text):
         if (word := written.lower()) not in _SMALL_WORDS:
