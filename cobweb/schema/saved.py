@@ -8,7 +8,8 @@ from cobweb.schema.kinds import kind_from_json, kind_to_json
 from cobweb.schema.kinds.base import Kind
 from cobweb.schema.shapes import Shape
 from cobweb.schema.values import Value, from_json, plain, to_json
-from cobweb.support.checks import real
+from cobweb.support.checks import real, whole
+from cobweb.support.limits import MAX_ROWS
 
 if TYPE_CHECKING:
     from cobweb.schema.columns import Schema
@@ -48,7 +49,9 @@ def restore(schema: "Schema", state: dict[str, Any]) -> None:
     for index, share in state["shares"]:
         schema.set_share(schema.features[index], real("a set's share", share, 1e-9, 1e3))
     for name, texts, uses in state["waiting"]:
-        waiting = Waiting(int(texts), {int(key): int(count) for key, count in uses})
+        waiting = Waiting(
+            whole("texts", texts, 0, MAX_ROWS), {int(key): int(count) for key, count in uses}
+        )
         schema.waiting[from_json(name)] = waiting
     schema.parents = dict(from_json(state["parents"]))
     slots = zip(state["slot_features"], state["slot_values"], strict=True)
