@@ -25,6 +25,7 @@ from cobweb.schema.values import key_of, value_under
 from cobweb.support.limits import MAX_VALUES
 
 _VALUES_REMEMBERED = 50_000
+_CACHED_NUMBERS = 500_000
 
 
 def encode(
@@ -76,9 +77,12 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
                 counted.append((feature, part, cells.rows))
             else:
                 measured.append((feature, np.asarray(part), cells.rows))
-    matrix = np.full((frame.length, len(schema.measured)), np.nan)
+    # While it fits in the cache, a matrix is quickest to fill by columns and then turn.
+    is_small = frame.length * len(schema.measured) <= _CACHED_NUMBERS
+    matrix = np.full((frame.length, len(schema.measured)), np.nan, order="F" if is_small else "C")
     for feature, numbers, rows in measured:
         matrix[slice(None) if rows is None else rows, feature.position] = numbers
+    matrix = np.ascontiguousarray(matrix)
     starts, slots = _slots(schema, frame.length, counted, learning)
     if learning:  # only now can nothing fail
         for name, _, context, kind, _ in read:

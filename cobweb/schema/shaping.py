@@ -47,8 +47,8 @@ def shapes_for(samples: Floats, ranges: Floats, variances: Floats) -> dict[int, 
     skews *= (is_fine := high - low > fine)
     ends = (ordered[places] == end[:, None] for end in (lowest, highest))
     crowds = np.maximum(*(at_end.sum(axis=1) for at_end in ends))
-    is_crowded = is_fine & (crowds > MANY * np.count_nonzero(~np.isnan(ordered[places]), axis=1))
-    may_be_wild &= highest - lowest > fine
+    crowds = crowds / np.count_nonzero(~np.isnan(ordered[places]), axis=1)
+    is_crowded = is_fine & (crowds > MANY) & (crowds < 1 - MANY)  # else it is all but a flag
     shapes = {}
     for at in np.flatnonzero(may_be_wild | is_crowded | (skews != 0)).tolist():
         place, core = int(places[at]), cores[:, at].tolist()

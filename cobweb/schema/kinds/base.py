@@ -45,7 +45,7 @@ class Kind(ABC):
     @property
     def shares(self) -> Sequence[float]:
         """How much of the column's weight each part has."""
-        return [1 / len(self.parts)] * len(self.parts)
+        return [1 / (count := len(self.parts))] * count
 
     @abstractmethod
     def parse(self, value: Value) -> tuple[Any, ...]:
@@ -174,7 +174,9 @@ def is_known(part: Part) -> Any:
 def has_values(part: Part) -> bool:
     if isinstance(part, Coded):
         return any(value is not None for value in part.values)
-    return bool(part.is_known.any() if isinstance(part, Listed) else not np.isnan(part).all())
+    if isinstance(part, Listed):
+        return bool(part.is_known.any())
+    return bool(len(part) and (part[0] == part[0] or not np.isnan(part).all()))
 
 
 def sample_of(values: list[Any]) -> list[Any]:
