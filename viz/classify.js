@@ -63,7 +63,13 @@ function numberBelief(concept, { column, value }, above) {
   const deviation = Math.min((gap * gap) / (spread + 1), maxDeviation);
   const peak = (presence * presence) / (spread + 1) / (2 * Math.PI);
   const lacking = (column.absence * (centre + column.origin) * presence) / Math.LN2;
-  return { centre, spread, presence, lacking, bits: 0.5 * (Math.log2(peak) - deviation / Math.LN2) };
+  return {
+    centre,
+    spread,
+    presence,
+    lacking,
+    bits: 0.5 * (Math.log2(peak) - deviation / Math.LN2),
+  };
 }
 
 /** Sorts siblings, with ties going to the lower id, and gives each its `chance`. */

@@ -53,11 +53,20 @@ function numberColouring(column) {
     if (!normal.known) return [blank];
     const along = high > low ? clamp((normal.centre - low) / (high - low), 0, 1) : 0.5;
     const colour = `color-mix(in oklch, var(--high) ${cssPercent(along)}, var(--low))`;
-    return [{ paint: { colour }, label: `${middle} ${numberText(column, normal.centre)}`, share: 1 }];
+    return [
+      { paint: { colour }, label: `${middle} ${numberText(column, normal.centre)}`, share: 1 },
+    ];
   }
   const end = (number) => isolated(numberText(column, number));
   const legend = () => [
-    element("span", {}, middle === "median" ? "Median: " : "Average: ", end(low), element("span.ramp"), end(high)),
+    element(
+      "span",
+      {},
+      middle === "median" ? "Median: " : "Average: ",
+      end(low),
+      element("span.ramp"),
+      end(high),
+    ),
     means.length < concepts.length && legendEntry(blank),
   ];
   return { bands, legend };
@@ -77,7 +86,8 @@ function colouringBy(column) {
   if (column.kind !== "nominal") return numberColouring(column);
   if (column.isSeveral) {
     const entries = (c) => sum([...countsOf(c, column).values()]) || 1;
-    const scaled = (c) => [...countsOf(c, column)].map(([at, n]) => [at, (n * knownIn(c, column)) / entries(c)]);
+    const scaled = (c) =>
+      [...countsOf(c, column)].map(([at, n]) => [at, (n * knownIn(c, column)) / entries(c)]);
     return categoryColouring(column.values, "other values", scaled, (c) => knownIn(c, column));
   }
   return categoryColouring(

@@ -66,7 +66,15 @@ function normalOf(rows, column) {
   const [low, centre, high] = quartiles.length
     ? quartiles
     : [-std, 0, std].map((step) => mean + column.origin + step);
-  return { known, mean: mean + column.origin, std, low, centre, high, isUneven: quartiles.length > 0 };
+  return {
+    known,
+    mean: mean + column.origin,
+    std,
+    low,
+    centre,
+    high,
+    isUneven: quartiles.length > 0,
+  };
 }
 
 /** The column as the tree compares it: for a skewed number, its twin in an even shape. */

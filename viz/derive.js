@@ -30,6 +30,9 @@ function cellsFor(column, { value, local }) {
       if (other.wave) return { column: other, value: onWave(other.wave, local) };
       return { column: other, value: other.isSize ? own.length : NaN };
     });
-  const counts = (cell) => (cell.column.shape ? Number.isFinite(value) : Number.isFinite(cell.value));
-  return [...own, ...derived].filter((cell) => counts(cell) && (cell.column.weight || cell.column.absence));
+  const counts = (cell) =>
+    cell.column.shape ? Number.isFinite(value) : Number.isFinite(cell.value);
+  return [...own, ...derived].filter(
+    (cell) => counts(cell) && (cell.column.weight || cell.column.absence),
+  );
 }

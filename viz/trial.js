@@ -57,15 +57,21 @@ function textField(column) {
 /** For a set or a text. Values that no row has tell nothing. */
 function severalField(column) {
   const { separators } = column;
-  const input = element("input", { dir: "auto", autocomplete: "off", placeholder: separators ? "values" : "words" });
+  const input = element("input", {
+    dir: "auto",
+    autocomplete: "off",
+    placeholder: separators ? "values" : "words",
+  });
   function read() {
     const text = input.value.trim();
-    const mark = separators && ([...separators].find((each) => text.includes(each)) ?? separators[0]);
+    const mark =
+      separators && ([...separators].find((each) => text.includes(each)) ?? separators[0]);
     const typed = mark ? text.split(mark) : text.toLowerCase().split(/[^\p{L}\p{N}_]+/u);
     const places = new Set(typed.map((value) => column.values.indexOf(value.trim())));
     return text ? [...places].filter((place) => place !== UNSEEN) : null;
   }
-  const spelled = (places) => places.map((place) => column.values[place]).join(separators?.[0] ?? " ");
+  const spelled = (places) =>
+    places.map((place) => column.values[place]).join(separators?.[0] ?? " ");
   return { column, input, read, write: (places) => (input.value = spelled(places ?? [])) };
 }
 
@@ -120,7 +126,9 @@ function numberField(column) {
   const read = () => (input.value.trim() ? parse(input.value.trim()) : null);
   function textNear(value) {
     const real = realNumberNear(column, value);
-    return real === undefined ? numberText(column, value) : typedText(column, real);
+    return real === undefined && !column.isSpan
+      ? numberText(column, value)
+      : typedText(column, real ?? value);
   }
   return {
     column,
@@ -154,10 +162,10 @@ function usualValue(rows, column) {
 function remarkOn({ column, input }, value) {
   const quoted = [isolated(column.name), ": “", isolated(input.value), "” "];
   if (Number.isNaN(value)) {
-    return note(
-      quoted,
-      `is left out. Write it like ${column.isFlag ? 1 : numberText(column, normalOf(root, column).centre)}.`,
-    );
+    const { centre } = normalOf(root, column);
+    const example =
+      column.isFlag || column.isSpan ? Math.round(centre) : numberText(column, centre);
+    return note(quoted, `is left out. Write it like ${example}.`);
   }
   if (column.kind !== "nominal" || value !== UNSEEN || !input.list) return null;
   return note(

@@ -39,6 +39,11 @@ function numberText(column, number) {
   const overall = normalOf(root, column);
   const std = (overall.isUneven && overall.high - overall.low) || overall.std;
   if (column.isFlag) return percent(clamp(Number(number.toFixed(9)), 0, 1));
+  if (column.isSpan) {
+    const [span, unit] =
+      SPANS.slice(1).find(([length]) => Math.abs(number) >= 2 * length) ?? SPANS.at(-1);
+    return `${Number((number / span).toPrecision(3))} ${unit}s`;
+  }
   if (column.kind === "numeric")
     return rounded(number, overall.isUneven ? Math.min(std, Math.abs(number)) : std);
   if (column.kind === "ordinal")
@@ -53,7 +58,9 @@ function spreadText(column, { known, std, low, high, isUneven, ...normal }) {
   if (!known) return "always blank";
   const centre = numberText(column, normal.centre);
   if (std === 0 || column.isFlag) return centre;
-  if (isUneven) return `median ${centre}, usually ${numberText(column, low)} to ${numberText(column, high)}`;
+  if (isUneven && low === high) return `usually ${centre}`;
+  if (isUneven)
+    return `median ${centre}, usually ${numberText(column, low)} to ${numberText(column, high)}`;
   if (column.kind === "numeric") return `${centre} ± ${numberText(column, std)}`;
   if (column.kind === "ordinal") return `${centre} ± ${std.toFixed(1)} levels`;
   const [span, unit] = SPANS.find(([length]) => std >= 2 * length) ?? SPANS.at(-1);

@@ -17,6 +17,7 @@ from cobweb.support.locks import uninterrupted
 from cobweb.views.numbers import leaf_numbers, shaped_moments
 
 SAMPLE = 400  # cells; far fewer would not place the core's ends well
+MOST_TIMES = 5  # as many, for a column that is nearly all zeros
 FEW = 16 * FIRST_REVIEW  # cells; reviews come at each doubling until then, and later half as often
 LEAST_CHANGE = 0.03  # the share of a column's variance that a new shape must move, or of its cells
 
@@ -34,7 +35,9 @@ def shape_table(model: Model, rows: Rows) -> Rows:
         return rows
     positions = [feature.position for feature in features]
     ordered = (np.sort(rows.numbers[:, at])[: known[at]] for at in positions)
-    samples = _side_by_side([column[evenly(len(column), SAMPLE)] for column in ordered])
+    samples = _side_by_side(
+        [column[evenly(len(column), MOST_TIMES * SAMPLE)] for column in ordered]
+    )
     shapes = shapes_for(samples, ranges_of(rows)[:, positions], variances_of(rows)[positions])
     for place, shape in shapes.items():
         schema.reshape(features[place], shape)
@@ -155,7 +158,14 @@ def _learned_samples(model: Model, features: Sequence[Feature], known: Floats) -
     if not model.hierarchy.rows:
         return np.empty((len(features), 0))
     rarest = max(known.min(), 1) / model.hierarchy.rows
-    return leaf_numbers(model, model.hierarchy.sample(int(SAMPLE / rarest)), features).T
+    samples = leaf_numbers(model, model.hierarchy.sample(int(SAMPLE / rarest)), features).T
+    # Where nearly all cells are at one end of the range, the sample says little of the others.
+    ends = model.hierarchy.ranges[:, [feature.position for feature in features], None]
+    others = np.count_nonzero((samples > ends[0]) & (samples < ends[1]), axis=1).min()
+    if others < SAMPLE / MOST_TIMES and samples.shape[1] < model.hierarchy.rows:
+        leaves = model.hierarchy.sample(int(MOST_TIMES * SAMPLE / rarest))
+        return leaf_numbers(model, leaves, features).T
+    return samples
 
 
 def _side_by_side(columns: list[Floats]) -> Floats:
@@ -166,15 +176,16 @@ def _side_by_side(columns: list[Floats]) -> Floats:
 
 
 def _differs(old: Shape | None, new: Shape, sample: Floats) -> bool:
-    if old is None or (old.is_needed, old.skew) != (new.is_needed, new.skew):
+    if old is None or old.is_needed != new.is_needed:
         return True
     cells = sample[~np.isnan(old(sample))]
     if not len(cells) or set(new.apart) - set(old.apart):
         return True
-    if old.share_reined_in(cells) > new.share_reined_in(cells) + LEAST_CHANGE:
+    least = LEAST_CHANGE + 4 / len(cells)  # in few cells, shapes differ by chance
+    if old.share_reined_in(cells) > new.share_reined_in(cells) + least:
         return True
     before, after = (shaped - shaped.mean() for shaped in (old(cells), new(cells)))
-    return bool((before @ after) ** 2 < (1 - LEAST_CHANGE) * (before @ before) * (after @ after))
+    return bool((before @ after) ** 2 < (1 - least) * (before @ before) * (after @ after))
 
 
 def _reshape(model: Model, shapes: dict[Feature, Shape]) -> None:

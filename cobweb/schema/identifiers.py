@@ -39,6 +39,7 @@ _UNIQUE_AT_A_START = 0.99  # as 50,000 equally common categories would give
 MILESTONES = (1, LEAST_DETAILS, LEAST_ROWS, 25, 50, _STREAMED_KEYS, 200, 400, _STREAMED_TEXTS)
 
 _KEY = re.compile(r"[A-Za-z]{1,10}[-_ #]?[0-9]{3,}|[0-9a-fA-F]{8}[-0-9a-fA-F]{8,}")
+_ONE_WORD = re.compile(r"[A-Za-z-]*")  # as most categories are, which need no closer look
 _DIGITS = re.compile(r"[0-9]{1,20}")
 _TEXTS_SAMPLED = 1000
 
@@ -49,6 +50,8 @@ def nearly_unique(values: int, known: float, share: float = UNIQUE_SHARE) -> boo
 
 def mask_for(name: Hashable, text: str) -> str | None:
     """What to store in place of a value that gives away someone, or a way to reach them."""
+    if _ONE_WORD.fullmatch(text):
+        return None
     if personal.is_email(text):
         return _AN_EMAIL
     if personal.is_phone(text.strip()) and _may_dial(heading_of(name)):
@@ -109,6 +112,12 @@ def why_first_values_identify(
 ) -> str | None:
     """The same for a stream, at whose start every column is nearly unique."""
     heading, texts = heading_of(name), _sampled(values)
+    if (
+        len(values) < _STREAMED_KEYS
+        and not heading.is_person
+        and _ONE_WORD.fullmatch("".join(texts))
+    ):
+        return None
     reason = _why_private(heading, texts, len(values))
     reason = reason or _why_naming(heading, texts, len(values), known)
     if reason in PERSONAL:

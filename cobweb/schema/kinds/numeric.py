@@ -297,7 +297,10 @@ class Numeric(Measured, NumberStyle):
         return replace(trait, text=text, tag=tag, comparative=tag)
 
     def page_terms(self, overall: Normal) -> dict[str, Any]:
-        return super().page_terms(overall) | {"isFlag": _is_flag(overall)}
+        return super().page_terms(overall) | {
+            "isFlag": _is_flag(overall),
+            "isSpan": self.span == _SPAN,
+        }
 
 
 def _is_flag(overall: Normal) -> bool:

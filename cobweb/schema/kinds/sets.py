@@ -106,7 +106,7 @@ class Sets(Several):
         return value if context.origin.dialect == "json" else json.dumps(value, ensure_ascii=False)
 
     def details(self) -> list[str]:
-        return [f"parted by {self.separator!r}"] * bool(self.separator)
+        return [f"separated by {self.separator!r}"] * bool(self.separator)
 
     def page_terms(self, overall: Any) -> dict[str, Any]:
         return super().page_terms(overall) | {"separators": self.separator or SEPARATORS}

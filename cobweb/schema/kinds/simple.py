@@ -157,7 +157,9 @@ class Measured(Simple):
         """Where some rows lie, as finely as all rows call for."""
         if isinstance(inside, Uneven) and isinstance(overall, Uneven):
             low, median, high = (self.mean_text(n, overall.grain(n)) for n in inside.quartiles)
-            return median if inside.std == 0 else f"median {median}, usually {low} to {high}"
+            if low == high:
+                return f"usually {median}" if inside.std else median
+            return f"median {median}, usually {low} to {high}"
         figures = self.mean_text(inside.mean, overall.std)
         return f"{figures} ± {self.spread_text(inside.std, overall.std)}" if inside.std else figures
 
