@@ -15,13 +15,13 @@ from cobweb import ConceptTree
 Figures = list[tuple[str, float, str]]
 
 
-def learning_time(table: object, repeats: int = 3) -> float:
-    return seconds(lambda: ConceptTree().learn_many(table), repeats)
+def learning_time(table: object, repeats: int = 3, **options: object) -> float:
+    return seconds(lambda: ConceptTree(**options).learn_many(table), repeats)
 
 
-def learned(table: object) -> tuple[ConceptTree, float]:
+def learned(table: object, **options: object) -> tuple[ConceptTree, float]:
     """A tree, and the megabytes that learning it took."""
-    tree = ConceptTree()
+    tree = ConceptTree(**options)
     return tree, added_megabytes(lambda: tree.learn_many(table))
 
 
@@ -91,7 +91,8 @@ def many_values(folder: Path) -> Figures:
     adult = read(folder / "adult.csv")[0]
     codes = np.random.default_rng(0).permutation(len(adult)) % 20_000
     coded = adult.assign(code=[f"c{code}" for code in codes])
-    memory, ratio = learned(coded)[1], learning_time(coded, 7) / learning_time(adult, 7)
+    memory = learned(coded, keep="code")[1]
+    ratio = learning_time(coded, 7, keep="code") / learning_time(adult, 7)
     unique = pd.DataFrame({"label": [f"n{i}" for i in range(100_000)]})
     width = max(degree for _, degree in learned(unique)[0].graph.out_degree)
     growth = learning_time(unique) / learning_time(unique[:50_000])

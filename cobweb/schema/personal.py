@@ -101,7 +101,7 @@ class Heading:
         )
 
 
-heading_of = functools.lru_cache(maxsize=4096, typed=True)(Heading)
+heading_of = functools.lru_cache(maxsize=1 << 14, typed=True)(Heading)
 
 
 def mostly(test: Callable[[str], object], texts: list[str], share: float) -> bool:

@@ -13,6 +13,8 @@ from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin, hole_marks
 from cobweb.schema.features import Feature
 from cobweb.schema.frames import Row, cells_of
+from cobweb.schema.kinds.base import Kind
+from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.reading import context_for, kind_for
 from cobweb.schema.spelling.words import spelling
 from cobweb.schema.values import UnusableError, Value, key_of, plain
@@ -90,12 +92,18 @@ def _parts(schema: Schema, name: Hashable, cell: Any, learning: bool) -> list[tu
             return []
         if is_loose:
             raise UnusableError
-        context = context_for(schema, name, Origin(), learning)
-        column = schema.add_column(name, kind_for(schema, ObjectCells((name,), [cell]), context))
+        column = schema.add_column(name, _kind_begun_by(schema, name, cell))
     if (value := plain(cell)) is None:
         return []
     pairs = zip(column.features, column.kind.parse(value), strict=True)
     return [(feature, part) for feature, part in pairs if part is not None]
+
+
+def _kind_begun_by(schema: Schema, name: Hashable, cell: Any) -> Kind:
+    if type(cell) in (str, bool):  # a stream's text shows no other kind
+        return schema.kind_of(name) or Nominal()
+    context = context_for(schema, name, Origin(), learning=True)
+    return kind_for(schema, ObjectCells((name,), [cell]), context)
 
 
 def _new_slot(schema: Schema, feature: Feature, value: Value, learning: bool) -> int:
