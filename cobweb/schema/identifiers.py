@@ -39,7 +39,7 @@ _UNIQUE_AT_A_START = 0.99  # as 50,000 equally common categories would give
 MILESTONES = (1, LEAST_DETAILS, LEAST_ROWS, 25, 50, _STREAMED_KEYS, 200, 400, _STREAMED_TEXTS)
 
 _KEY = re.compile(r"[A-Za-z]{1,10}[-_ #]?[0-9]{3,}|[0-9a-fA-F]{8}[-0-9a-fA-F]{8,}")
-_ONE_WORD = re.compile(r"[A-Za-z-]*")  # as most categories are, which need no closer look
+_ONE_WORD = re.compile(r"[A-Za-z-]*|\w{,3}")  # as most categories are; they need no closer look
 _DIGITS = re.compile(r"[0-9]{1,20}")
 _TEXTS_SAMPLED = 1000
 

@@ -31,11 +31,11 @@ class Vocabulary:
 
     def forget_spellings(self) -> None:
         """To be called once a value has been removed."""
-        self._spellings = Spellings()
+        self._spellings: Spellings | None = None
 
     def spellings(self) -> "Spellings":
         """Indexed on demand, since most values are only ever looked up exactly."""
-        index = self._spellings
+        index = self._spellings = self._spellings or Spellings()
         if new := len(self.slots) - index.length:
             for key in reversed(list(islice(reversed(self.slots), new))):
                 index.add(value_under(key))
