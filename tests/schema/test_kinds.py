@@ -137,7 +137,7 @@ def test_no_name_number_or_rare_word_of_a_text_is_stored(learn):
         + " zebra" * (n < 3)
         for n, text in enumerate(COLUMNS["text"].cells)
     ]
-    learn(tree := ConceptTree(text="v"), [{"v": text} for text in texts])
+    learn(tree := ConceptTree(text="v"), [{"v": text} for text in [*texts, *map(str.upper, texts)]])
     assert "parcel" in tree.root.distribution("v")
     assert not re.search(b"(?i)kowalski|okafor|maria|example|zebra", pickle.dumps(tree))
     assert all(word.isalpha() for word in tree.root.distribution("v"))

@@ -22,7 +22,7 @@ def words_in(text: str) -> dict[str, bool]:
     if _LINK.search(text):
         text = " ".join(filterfalse(_LINK.search, text.split()))
     words: dict[str, bool] = {}
-    for written in _WORD.findall(text.lower() if text.isupper() else text):
+    for written in _WORD.findall(text):
         if (word := written.lower()) not in _SMALL_WORDS:
             words[word] = words.get(word) or (written == word and word not in GIVEN_NAMES)
     return words
