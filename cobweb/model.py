@@ -94,11 +94,7 @@ class Model:
 
 
 def _terms(schema: Schema) -> list[FeatureTerms]:
-    sizes = {
-        c.features[0]: c.features[1].position
-        for c in schema.columns
-        if c.features[0].kind.is_several
-    }
+    sizes = {c.features[0]: c.features[1].position for c in schema.columns if c.is_several}
     return [
         FeatureTerms(
             f.weight, len(f.slots), sizes.get(f, -1), f.position, f.twin.position if f.twin else -1

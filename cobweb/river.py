@@ -70,7 +70,7 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         rows: list[dict[Any, Any]] = [{} for _ in self._recent]
         for cells in frame_of(list(self._recent), schema.nesting).columns:
             column = schema.by_name.get(cells.name)
-            if column and not column.features[0].kind.is_several:
+            if column and not column.is_several:
                 for place, row in enumerate(range(len(rows)) if cells.rows is None else cells.rows):
                     rows[row][cells.name] = schema.masked(cells.name, cell_value(cells[place]))
         return super().__getstate__() | {"_recent": deque(rows, RECENT_ROWS)}

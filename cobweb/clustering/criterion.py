@@ -36,9 +36,7 @@ class Criterion:
         root = hierarchy.summaries(np.array([ROOT]))
         weights = np.array([feature.weight for feature in model.schema.features] or [0.0])
         heaviest, set_size = weights.max() or 1.0, np.zeros(len(weights))
-        for values, size in (
-            c.features for c in model.schema.columns if c.features[0].kind.is_several
-        ):
+        for values, size in (c.features for c in model.schema.columns if c.is_several):
             mean = root.moments[0, MEAN, size.position] + hierarchy.origins[size.position]
             set_size[values.index] = max(mean, 1)
         source = np.arange(len(hierarchy.origins))

@@ -73,7 +73,7 @@ class Source:
         self._known = {*saved.roles(), *saved.options.named()} if saved.columns else set()
         known = [_heading(name, options.header) for name in self._known]
         self._request = Request(options, known, list(map(str, named)), self.notify, self.form)
-        several = (c.name for c in saved.columns if c.features[0].kind.is_several)
+        several = (c.name for c in saved.columns if c.is_several)
         self.form.bags = set(map(str, (*several, *saved.options.sets, *bags)))
         self.form.opened = {str(name).partition(".")[0] for name in (*saved.by_name, *named)}
         self._types: dict[str, pa.DataType] = {}

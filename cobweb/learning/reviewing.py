@@ -151,7 +151,7 @@ def weigh_again(model: Model) -> None:
 
 
 def _several(model: Model) -> list[Column]:
-    return [column for column in model.schema.columns if column.features[0].kind.is_several]
+    return [column for column in model.schema.columns if column.is_several]
 
 
 def _learned_samples(model: Model, features: Sequence[Feature], known: Floats) -> Floats:

@@ -151,7 +151,8 @@ def _learn_encoded(model: Model, rows: Rows, order: Ints | None = None) -> Ints:
         part = part._replace(numbers=model.schema.with_twins(part.numbers))  # shapes may be new
         while True:
             done = model.hierarchy.learn_rows(part, cells)
-            ids[start : (start := start + len(done))] = done
+            ids[start : start + len(done)] = done
+            start += len(done)
             if len(done) == len(part.numbers):
                 break
             part = _reviewed(model, after(part, len(done)))

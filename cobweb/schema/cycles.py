@@ -12,7 +12,7 @@ import numpy as np
 from cobweb.engine import Floats
 from cobweb.schema.cells import Coded
 from cobweb.schema.kinds.hidden import Hidden
-from cobweb.schema.summaries import Shares, divergence
+from cobweb.schema.summaries import Hours, Normal, Shares, divergence
 from cobweb.schema.values import on_grid
 
 DAY = 86_400
@@ -90,6 +90,11 @@ def usual_hours(inside: Shares, overall: Shares, middle: float) -> Phrase | None
 def seconds_at(cosine: Any, sine: Any) -> Any:
     """The time of day in this direction from the circle's centre."""
     return np.arctan2(sine, cosine) / (2 * np.pi) % 1 * DAY
+
+
+def hours_of(hours: Shares, across: Normal, up: Normal) -> Hours:
+    """The counted hours, with their mean around the clock."""
+    return Hours(**hours._state(), middle=float(seconds_at(across.mean, up.mean)))
 
 
 def at_usual_time(seconds: Floats, *waves: Floats) -> Floats:

@@ -39,6 +39,11 @@ class Column:
     features: list[Feature] = field(default_factory=list)  # one for each of the kind's parts
 
     @property
+    def is_several(self) -> bool:
+        """Whether a cell has many values. Its features are then those values, and their number."""
+        return self.features[0].kind.is_several
+
+    @property
     def stated(self) -> list[Feature]:
         """The features that users see. One with no label speaks for all."""
         return self.features if self.features[0].label else self.features[:1]

@@ -83,8 +83,7 @@ class Clock(Nominal):
         return Kind.as_arrow(self, parts[1:])
 
     def summarise(self, summaries: Sequence[Any]) -> Hours:
-        hours, across, up = summaries
-        return Hours(**hours._state(), middle=float(cycles.seconds_at(across.mean, up.mean)))
+        return cycles.hours_of(*summaries)
 
     def page_terms(self, overall: Any) -> dict[str, Any]:
         return {"isClock": True}

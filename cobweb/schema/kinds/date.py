@@ -28,7 +28,7 @@ from cobweb.schema.spelling.dates import (
     spelled_seconds,
     zone_offset,
 )
-from cobweb.schema.summaries import Hours, Normal, Times, Trait
+from cobweb.schema.summaries import Normal, Times, Trait
 from cobweb.schema.values import UnusableError, Value, date_of, is_number, seconds_of
 from cobweb.schema.vocabulary import number_in
 from cobweb.support.text import counted
@@ -238,7 +238,7 @@ class Date(Measured):
 
     def summarise(self, summaries: Sequence[Any]) -> Times:
         line, weekdays, hours, across, up, *_ = summaries
-        hours = Hours(**hours._state(), middle=float(cycles.seconds_at(across.mean, up.mean)))
+        hours = cycles.hours_of(hours, across, up)
         return Times(line.count, line.mean, line.std, weekdays, hours, line)
 
     def trait(
