@@ -11,7 +11,7 @@ from cobweb.schema import personal
 from cobweb.schema.values import UnusableError, Value, cell_value, is_number
 from cobweb.support.limits import require_shallow
 
-_LEAST_KEYS = 12
+_LEAST_KEYS = 5
 _SAMPLE = 1000
 
 

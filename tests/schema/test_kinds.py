@@ -223,3 +223,12 @@ def test_a_typed_duration_is_described_in_units_and_may_come_back_as_text():
     tree = ConceptTree().fit(pd.DataFrame({"wait": hours, "k": LABELS.astype(str)}))
     assert re.search(r"wait 25(\.\d)? hours ± [\d.]+ minutes", str(tree.cut(3)))
     assert tree.predict_column([{"wait": "1 days 01:00:00"}], "k")[0] == "2"
+
+
+def test_counts_under_a_few_keys_are_a_bag_if_each_row_has_only_some():
+    draws = np.random.default_rng(0)
+    keys = ([f"k{3 * g + n}" for n in draws.choice(3, 2, replace=False)] for g in LABELS)
+    rows = [{"v": {key: int(draws.integers(1, 4)) for key in pair}} for pair in keys]
+    tree = ConceptTree().fit(rows)
+    assert tree.columns == {"v": "sets"}
+    assert score(tree.cut(3), rows) > 0.95
