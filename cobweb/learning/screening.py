@@ -87,7 +87,7 @@ def _on_numbers(model: Model, rows: Rows) -> list[Verdict]:
     )
     for position in np.flatnonzero((counts < LEAST_ROWS) & (largest > -np.inf)).tolist():
         feature, had, column = measured[position], counts[position], rows.numbers[:, position]
-        if largest[position] < LEAST_PHONE and (had or not heading_of(feature.column).is_person):
+        if largest[position] < LEAST_PHONE and not heading_of(feature.column).may_be_key:
             continue
         arriving = np.flatnonzero(~np.isnan(column))[: LEAST_ROWS - had]
         for cells in (1, LEAST_ROWS) if feature.kind.takes_numbers else ():

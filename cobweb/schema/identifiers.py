@@ -33,10 +33,10 @@ MASKS = _AN_EMAIL, _A_PHONE, _A_NOTE = (
 FREE_TEXT = "it is free text"
 _RARELY_REPEATS = "it has {:,} different values in {:,} cells"
 
-_STREAMED_KEYS, _STREAMED_TEXTS = 100, 1000  # fewer at a stream's start may yet prove categories
-_UNIQUE_AT_A_START = 0.99  # as 50,000 equally common categories would give
+_STREAMED_TEXTS = 100  # fewer at a stream's start may yet prove categories
+_UNIQUE_AT_A_START = 0.99
 # A stream's column is judged at these numbers of different values.
-MILESTONES = (1, LEAST_DETAILS, LEAST_ROWS, 25, 50, _STREAMED_KEYS, 200, 400, _STREAMED_TEXTS)
+MILESTONES = (1, LEAST_DETAILS, LEAST_ROWS, 25, 50, _STREAMED_TEXTS, 200, 400, 1000)
 
 _KEY = re.compile(r"[A-Za-z]{1,10}[-_ #]?[0-9]{3,}|[0-9a-fA-F]{8}[-0-9a-fA-F]{8,}")
 _ONE_WORD = re.compile(r"[A-Za-z-]*|\w{,3}")  # as most categories are; they need no closer look
@@ -54,13 +54,9 @@ def mask_for(name: Hashable, text: str) -> str | None:
         return None
     if personal.is_email(text):
         return _AN_EMAIL
-    if personal.is_phone(text.strip()) and _may_dial(heading_of(name)):
+    if personal.is_phone(text.strip()) and heading_of(name).may_dial:
         return _A_PHONE
     return _A_NOTE if personal.is_note(text) and not heading_of(name).is_thing else None
-
-
-def _may_dial(heading: Heading) -> bool:
-    return heading.is_phone or not heading.is_thing  # such as a version
 
 
 def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
@@ -89,10 +85,14 @@ def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
 
 def why_first_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
     """For a stream, whose first numbers may well rise or be unique."""
-    heading = heading_of(name)
-    is_key = heading.is_key or (heading.is_role and numbers.min() >= 10_000)
-    if heading.is_person and is_key and not (numbers % 1).any():
-        return PEOPLE
+    heading, are_long = heading_of(name), numbers.min() >= 10_000
+    is_key = heading.is_key or (are_long and (heading.is_role or heading.is_event))
+    if is_key and not heading.is_thing and not (numbers % 1).any():
+        if heading.is_person:
+            return PEOPLE
+        are_many = len(set(numbers)) > LEAST_ROWS / 2 and np.ptp(numbers) + 1 >= LEAST_ROWS
+        if are_many or (numbers.min() >= 1000 and np.ptp(numbers) > 0):
+            return KEYS
     return PHONES if why_numbers_identify(name, numbers) == PHONES else None
 
 
@@ -112,21 +112,17 @@ def why_first_values_identify(
 ) -> str | None:
     """The same for a stream, at whose start every column is nearly unique."""
     heading, texts = heading_of(name), _sampled(values)
-    if (
-        len(values) < _STREAMED_KEYS
-        and not heading.is_person
-        and _ONE_WORD.fullmatch("".join(texts))
-    ):
+    may_be_early = len(values) < _STREAMED_TEXTS
+    is_plain = not (heading.is_person or heading.is_key)
+    if may_be_early and is_plain and _ONE_WORD.fullmatch("".join(texts)):
         return None
     reason = _why_private(heading, texts, len(values))
     reason = reason or _why_naming(heading, texts, len(values), known)
-    if reason in PERSONAL:
+    if reason or may_be_early or heading.is_thing:
         return reason
-    if len(values) < _STREAMED_KEYS or heading.is_thing:
-        return None
-    if len(values) >= _STREAMED_TEXTS and nearly_unique(len(values), known, _UNIQUE_AT_A_START):
+    if nearly_unique(len(values), known, _UNIQUE_AT_A_START):
         return _RARELY_REPEATS.format(len(values), known)
-    return reason or _why_wordy(texts, len(values), known)
+    return _why_wordy(texts, len(values), known)
 
 
 def why_members_identify(name: Hashable, members: Collection[Hashable], entries: int) -> str | None:
@@ -152,7 +148,7 @@ def _why_private(heading: Heading, texts: list[str], values: int) -> str | None:
     are_bare = len(digits) >= max(LEAST_ROWS, len(texts) / 2) and not heading.is_measure
     look_dialled = (are_bare and personal.are_dialled(np.array(digits))) or texts == [_A_PHONE]
     look_dialled = look_dialled or personal.mostly(personal.is_phone, texts, 0.25)
-    if look_dialled and _may_dial(heading):
+    if look_dialled and heading.may_dial:
         return PHONES
     may_be_homes = values >= LEAST_ROWS or heading.is_person
     return ADDRESSES if may_be_homes and personal.mostly(personal.is_address, texts, 0.5) else None

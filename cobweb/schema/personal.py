@@ -31,11 +31,14 @@ _OF_A_NAME = words_of(
 _NAMES_OF_ANYTHING = ("name", "nom", "nombre", "account name")
 _KEYS = words_of("code guid id index key no nr num number ref uid uuid")
 _PHONES = words_of("cell cellphone fax handy mobile msisdn phone tel telefon telefono telephone")
-_THINGS = words_of(
-    "airport article branch brand category city country county course department depot device "
-    "diagnosis district drug error flight gl icd item ledger location machine model ndc office "
-    "part place postal postcode procedure product province region route site sku species state "
-    "store title town version village zip"
+_CODED = words_of(  # things whose codes may well look like phone numbers
+    "article device diagnosis drug error flight gl icd item ledger machine model ndc part postal "
+    "postcode procedure product sensor server sku version zip"
+)
+_THINGS = _CODED | words_of(
+    "airport branch brand campaign category city country county course department depot district "
+    "location office place plant province region room route shop site species state station store "
+    "title town village warehouse zone"
 )
 _MEASURES = words_of(
     "age amount assets balance budget bytes cap cost count gdp income population price profit "
@@ -57,13 +60,20 @@ GIVEN_NAMES = words_of(
 )
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_KEY_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|uuid|no\.?)$|^id[\W_]|^unnamed)|[a-z](Id|ID)$")
+_KEY_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|uuid|no\.?)$|^id[\W_]|^index$|^unnamed)|[a-z](Id|ID)$"
+)
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[^\W\d_]{2,}")
 _DIALLED = re.compile(r"\+?[-0-9 ()./]{7,24}(?: ?(?:x|ext\.?) ?[0-9]{1,6})?")
 _PHONE_MARKS = re.compile(r"^[+(0]|[0-9][- .][0-9]{2,4}[- .][0-9]")
 _PHONE_IN_TEXT = re.compile(
     r"(?<![\w.+-])(?:\+[0-9](?:[- .()]{0,2}[0-9]){8,14}|\([0-9]{2,5}\) ?[0-9]{3,4}[- .]?[0-9]{3,4}"
     r"|[0-9]{3}([-.])[0-9]{3}\1[0-9]{4}|0[0-9]{2,4} [0-9]{3,4} ?[0-9]{3,4})(?![\w-]|\.[0-9])"
+)
+# Seven digits, as dialled within an area. A range, such as 500-1000 or 500-1999, ends roundly.
+_LOCAL_PHONE = re.compile(
+    r"(?<![\w.,/#+-])(?<![0-9] )(?![0-9]{2}[01]-[0-9]{2}(?:00|50|49|99))[2-9][0-9]{2}[- ][0-9]{4}"
+    r"(?![\w/-]|[.,][0-9])"
 )
 _STREET = re.compile(
     r"(?i)\b[0-9]{1,5}\w?,? [^0-9]{0,40}\b(?:st|street|rd|road|ave|avenue|lane|ln|drive|dr|way|blvd"
@@ -96,9 +106,11 @@ class Heading:
         self.is_thing = not self.is_person and not _THINGS.isdisjoint(words)
         self.is_postcode = last in _POSTCODES or "".join(words[-2:]) in _POSTCODES
         self.is_phone = last in _PHONES
+        self.may_dial = self.is_phone or self.is_person or _CODED.isdisjoint(words)
         self.is_key = bool(_KEY_NAME.search(str(name))) or (
             self.is_person and (stem != words or "#" in str(name))
         )
+        self.may_be_key = self.is_key or self.is_person or self.is_event
 
 
 heading_of = functools.lru_cache(maxsize=1 << 14, typed=True)(Heading)
@@ -119,7 +131,9 @@ def has_digits_to_dial(text: str) -> bool:
 
 
 def is_phone(text: str) -> bool:
-    """Nine digits or more, written as no amount or date is, perhaps among words."""
+    """Digits written as no amount or date is, perhaps among words."""
+    if _LOCAL_PHONE.search(text):
+        return True
     if not _DIALLED.fullmatch(text):
         return bool(_PHONE_IN_TEXT.search(text))
     if not has_digits_to_dial(text) or sum(map(str.isdigit, text)) < 9 or parse_date(text):

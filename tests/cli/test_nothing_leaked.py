@@ -59,6 +59,10 @@ PRIVATE = {
     "Customer #": WHO * 7 + 13_000,
     "Account": WHO * 7 + 13_000,
     "Invoice": WHO * 7 + 2_000_000,
+    "c12": [f"C{who % 80:05}" for who in WHO],
+    "c13": [f"555-{1000 + who}" for who in WHO],
+    "order_id": WHO % 80,
+    "basket id": np.arange(600) // 3 + 5000,
 }
 PUBLIC = {
     "town": words(188, 3)[WHO],
@@ -78,6 +82,9 @@ PUBLIC = {
     "city": words(400, 6)[np.arange(600) % 400],
     "Machine": [f"M{who % 40:04}" for who in WHO],
     "GL Account": [f"4000-100-{2000 + who % 8}" for who in WHO],
+    "sensor_id": [f"S{who % 40:04}" for who in WHO],
+    "heat_index": WHO % 60 + 50,
+    "staff": np.array(["500-1000", "251-1000", "500-1999", "1-50"])[WHO % 4],
     "year": np.arange(600) + 1400,
     "band": [f"{who % 9}0000-{who % 9}9999" for who in WHO],
 }
@@ -157,19 +164,21 @@ def test_a_later_file_brings_no_contacts_into_a_stored_column_unasked(cobweb):
 
 
 @pytest.mark.parametrize("learn", ["fit", "learn_many"])
-def test_stray_contacts_among_categories_are_masked_and_never_overwritten(learn):
+@pytest.mark.parametrize("name", ["note", "category"])
+def test_stray_contacts_among_categories_are_masked_and_never_overwritten(learn, name):
     notes = words(20, 7)[WHO % 20].tolist()
     notes[300:303] = ["ask jo@example.org", "al@example.org", "+44 7700 900123"]
-    table, tree = orders(note=notes), ConceptTree()
-    with pytest.warns(CobwebWarning, match="'note' are masked"):
+    notes[400:402] = ["555-0142", "call 555-0142."]
+    table, tree = orders(**{name: notes}), ConceptTree()
+    with pytest.warns(CobwebWarning, match=f"'{name}' are masked"):
         getattr(tree, learn)(table)
-    held = tree.root.distribution("note")
-    assert (held.count("(an e-mail address)"), held.count("(a phone number)")) == (2, 1)
-    assert not re.search(b"example|7700", pickle.dumps(tree))
-    assert tree.impute(table)["note"].tolist() == notes
+    held = tree.root.distribution(name)
+    assert (held.count("(an e-mail address)"), held.count("(a phone number)")) == (2, 3)
+    assert not re.search(b"example|7700|555-", pickle.dumps(tree))
+    assert tree.impute(table)[name].tolist() == notes
 
 
-@pytest.mark.parametrize("name", sorted(PRIVATE.keys() - {"Invoice"}))
+@pytest.mark.parametrize("name", PRIVATE)
 def test_a_stream_leaves_people_out_at_the_same_row_in_any_chunks(name):
     table = orders(x=WHO % 7, **{name: PRIVATE[name]})
     whole, single, river = ConceptTree(), ConceptTree(), CobwebClusterer(2)
@@ -190,7 +199,7 @@ def test_a_stream_keeps_real_categories_and_leaves_out_unique_text():
     tree = ConceptTree()
     tree.learn_many(orders(**PUBLIC))
     assert tree.left_out == {}
-    with pytest.warns(CobwebWarning, match="1,000 different values"):
+    with pytest.warns(CobwebWarning, match="100 different values"):
         tree.learn_many({"tag": f"{n} t", "item": f"{n % 1200} i"} for n in range(3000))
     assert list(tree.left_out) == ["tag"]
 
