@@ -68,7 +68,7 @@ def run(
     with nullcontext() if to.model is None else locked(to.model):
         to.protect_model()  # the run that held the lock may have made it
         with open_for(tree, file, reading, given) as source:
-            learn_file(tree, source)
+            learn_file(tree, source, label)
             tell_how_read(tree, source, can_keep=True)
             clustering, told = tree.cut(k), len(source.notices)
             census = label_rows(tree, clustering, source, label, to.out, to.guard)

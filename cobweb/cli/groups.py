@@ -9,7 +9,7 @@ _GROUPS = "cobweb.groups"
 
 
 def note_groups(tree: ConceptTree, clustering: Clustering, k: int | None) -> None:
-    tree.metadata[_GROUPS] = {"k": k or clustering.k, "chosen": k is None, "rows": tree.root.count}
+    tree.metadata[_GROUPS] = {"k": k or clustering.k, "rows": tree.root.count}
 
 
 def groups_of(tree: ConceptTree, k: int | None) -> Clustering | None:
@@ -17,15 +17,16 @@ def groups_of(tree: ConceptTree, k: int | None) -> Clustering | None:
     match tree.metadata.get(_GROUPS):
         case None:
             return None if k is None else tree.cut(k)
-        case {"k": int(saved), "chosen": bool(was_chosen), "rows": int(rows)}:
-            if k not in (None, saved):
-                return tree.cut(k)
-            if rows != tree.root.count:
+        case {"k": int(saved), "rows": int(rows), **rest}:
+            if "format" in rest:
+                terminal.notice(
+                    "this model was saved in format 1, which holds only the number of groups; "
+                    "they are found afresh, so they and their numbers may differ from that run's"
+                )
+            elif k in (None, saved) and rows != tree.root.count:
                 terminal.notice(
                     "the model has learned since cluster ran, so its groups and their numbers "
                     "may differ from that run's"
                 )
-                return tree.cut(saved)
-            # Choosing k is another search than being given it, and may end elsewhere.
-            return tree.cut(None if was_chosen else saved)
+            return tree.cut(k or saved)
     raise ModelFileError("the saved number of groups is damaged")

@@ -11,9 +11,12 @@ from cobweb.cli.reading import one_pass
 from cobweb.clustering import Clustering
 from cobweb.engine import Ints
 from cobweb.files.cells import as_text
+from cobweb.files.chunks import Chunk
 from cobweb.files.source import Source
 from cobweb.files.writing import write_table
 from cobweb.schema.encoding import encode_read
+from cobweb.schema.kinds.nominal import Nominal
+from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.reading import read_frame
 from cobweb.tree import ConceptTree
 
@@ -51,6 +54,20 @@ class Census:
         if self.label is None or not self._seen:
             return []
         return [[group[name] for name in self._seen] for group in self.classes]
+
+
+def count_few_numbers(tree: ConceptTree, head: Chunk, label: str) -> None:
+    """A label such as 1, 2 and 3 names classes, so the model counts it unless told otherwise."""
+    schema = tree._model.schema
+    if label in schema.expected:
+        return
+    with head.naming_lines():
+        others = [name for name in head.frame.names if name != label]
+        found = read_frame(schema, head.frame, learning=True, skip=set(others))
+    for column in (column for column in found if isinstance(column.kind, Numeric)):
+        numbers = column.as_arrow(len(head)).drop_null()
+        if len(numbers.unique()) <= min(MOST_NUMBERED_CLASSES, len(numbers) / 2):
+            column.context.notes.kind = schema.expected[column.name] = Nominal()
 
 
 def label_rows(

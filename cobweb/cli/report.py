@@ -15,7 +15,6 @@ from cobweb.files.source import Source
 from cobweb.support.text import counted, percent, printable
 from cobweb.tree import ConceptTree
 
-_FEATURES = 3
 _CLASSES = 3
 
 
@@ -38,6 +37,7 @@ class Report:
                 "share": size / self.rows,
                 "name": group.name,
                 "description": group.description,
+                "stability": group.stability and round(group.stability, 4),
                 "makeup": dict(self._makeup(group)),
             }
             for group, size in self._sized_groups()
@@ -48,6 +48,7 @@ class Report:
             "left_out": self.tree.left_out,
             "k": self.clustering.k,
             "scores": {k: round(score, 4) for k, score in self.clustering.scores.items()},
+            "other_choices": self.clustering.other_choices,
             "groups": groups,
             "agreement": self._agreement(),
         }
@@ -61,15 +62,17 @@ class Report:
         for group, size in self._sized_groups():
             lead = f"{group.number:5}  {size:{width},}  {percent(size / self.rows):>5}  "
             say(group.name, lead, bold=True, whole=True)
-            details = [feature.text for feature in group.features[:_FEATURES]]
+            details = [trait.text for trait in group.highlights]
             details += [f"by {name}: {_in_words(part)}" for name, part in self._makeup(group)]
             for detail in details:
                 say(detail, " " * (len(lead) + 2), whole=True)
             say()
         if any(group.features for group in self.clustering.groups):
             say("Figures are the group's mean ± spread, or its share; overall is for all rows.")
-        if any("usually" in f.text for g in self.clustering.groups for f in g.features[:_FEATURES]):
+        if any("usually" in f.text for g in self.clustering.groups for f in g.highlights):
             say("A skewed column has its median instead, and the range of its middle half.")
+        if stability := self.clustering.explain_stability():
+            say(stability)
         if explanation := self.clustering.explain_k():
             say(explanation)
             say("Give -k to choose the number of groups yourself.")

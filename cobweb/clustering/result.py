@@ -1,68 +1,76 @@
 """Groups, and the snapshot that holds them."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
+from cobweb.clustering.choosing import GOOD_SCORE
+from cobweb.clustering.mixture import Mixture, likeliest
+from cobweb.clustering.naming import Words
 from cobweb.engine import Floats, Ints, Rows
 from cobweb.engine.arrays import summaries_of_rows
-from cobweb.engine.groups import Centres, losses_of
 from cobweb.engine.parallel import for_each_block
 from cobweb.joint import JointClassification
 from cobweb.schema.columns import Schema
 from cobweb.schema.encoding import encode
 from cobweb.schema.frames import Row, Table
-from cobweb.schema.summaries import Trait
 from cobweb.schema.values import Value
 from cobweb.support.display import Bar, html_table
 from cobweb.support.locks import cached
 from cobweb.support.pickling import Versioned
 from cobweb.support.text import counted, percent
-from cobweb.views.description import Describer
 from cobweb.views.profile import Distribution, Profile
 
 _CELLS_PER_BLOCK = 1 << 18
-_CLEAR_SCORE = 1.5
+SHAKY = 0.6  # a stability below which a group may be an accident of the sample
 
 
 class Group(Versioned):
     """Some of the tree's leaves, as they were when it was cut."""
 
     def __init__(
-        self, number: int, describer: Describer, profile: Profile, typical: Profile, concepts: Ints
+        self,
+        number: int,
+        words: Words,
+        profiles: Sequence[Profile],  # of all rows, of the group, and of its typical leaf
+        concepts: Ints,
+        stability: Callable[[], float | None],
     ) -> None:
+        self._overall, self._profile, self._typical = profiles
         self.number = number  # its place in `Clustering.groups`, and what `predict` gives
-        self.size = profile.rows
-        self.share = profile.rows / describer.overall.rows
-        self._describer, self._profile, self._typical = describer, profile, typical
-        self._concepts = concepts
+        self.size = self._profile.rows
+        self.share = self.size / self._overall.rows
+        self.name = words.name  # "high body_mass_g, island Biscoe"
+        self.description = words.description
+        self.features = words.traits  # what sets the group apart, the strongest first
+        self.highlights = words.highlights  # the few that the description cites
+        self._concepts, self._stability = concepts, stability
 
     def _state(self) -> dict[str, Any]:
-        profiles = (self._describer.overall, self._profile, self._typical)
-        states = [profile.state() for profile in profiles]
-        return {"number": self.number, "profiles": states, "concepts": self._concepts}
+        return {
+            "number": self.number,
+            "words": [self.name, self.description, self.features, self.highlights],
+            "profiles": [each.state() for each in (self._overall, self._profile, self._typical)],
+            "concepts": self._concepts,
+            "stability": self.stability,
+        }
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        overall, own, typical = (Profile(**profile) for profile in state["profiles"])
-        return cls(state["number"], Describer(overall), own, typical, state["concepts"])
-
-    @cached
-    def name(self) -> str:
-        """A few words: "high body_mass_g, island Biscoe"."""
-        return self._describer.name(self._profile)
-
-    @cached
-    def description(self) -> str:
-        return self._describer.describe(self._profile)
+        words, profiles = Words(*state["words"]), [Profile(**each) for each in state["profiles"]]
+        stability = state["stability"]
+        return cls(state["number"], words, profiles, state["concepts"], lambda: stability)
 
     @property
-    def features(self) -> list[Trait]:
-        """What sets the group apart, the strongest first."""
-        return self._describer.traits(self._profile)
+    def stability(self) -> float | None:
+        """From 0 to 1: how well the group is found again when the rows are resampled.
+
+        It is worked out when first asked for. A group from a pickle of format 1 has None.
+        """
+        return self._stability()
 
     @property
     def typical_row(self) -> dict[Hashable, Value]:
@@ -92,10 +100,8 @@ class Group(Versioned):
 class Predictor:
     schema: Schema
     origins: Floats
-    centres: Centres
-    order: Ints  # each group's place in the centres
-    sharpness: float  # nats of log probability for each unit of loss
-    bounds: Floats  # [lowest | highest, position]: a number beyond them counts as the nearer
+    mixture: Mixture
+    order: Ints  # each group's place in the mixture
 
     def encode(self, table: Table) -> Rows:
         carried = [column.name for column in self.schema.columns if column.weight == 0]
@@ -103,13 +109,12 @@ class Predictor:
 
     def judge(self, rows: Rows) -> tuple[Ints, Floats]:
         """Each row's best group, and [row, group]: log2 of their joint probability."""
-        rows = rows._replace(numbers=rows.numbers.clip(*self.bounds[:, : rows.numbers.shape[1]]))
-        losses = losses_of(summaries_of_rows(rows, self.origins), self.centres)
-        numbers = np.zeros(losses.shape[1], np.int64)
-        numbers[self.order] = np.arange(len(self.order))
-        least = np.minimum(losses.min(axis=1, keepdims=True), 0)  # a set can gain a little
-        bits = np.minimum(losses[:, self.order] - least, 1e290) * self.sharpness / math.log(2)
-        return numbers[losses.argmin(axis=1)], -bits - math.log2(len(self.order))
+        losses = self.mixture.losses(summaries_of_rows(rows, self.origins))
+        used = np.sort(self.order)
+        numbers = np.argsort(self.order)[likeliest(losses[:, used])]
+        losses = np.minimum(losses[:, self.order], 1e290)
+        least = np.minimum(losses.min(axis=1, keepdims=True), 0)  # a density may pass 1
+        return numbers, (least - losses) / math.log(2)
 
     def probabilities(self, rows: Rows) -> Floats:
         best, joints = self.judge(rows)
@@ -122,21 +127,27 @@ class Predictor:
 class Clustering(Versioned):
     """Flat groups cut from a tree. Later learning leaves them alone."""
 
-    def __init__(self, groups: list[Group], predictor: Predictor, scores: dict[int, float]) -> None:
+    def __init__(
+        self, groups: list[Group], predictor: Predictor, scores: dict[int, float], others: list[int]
+    ) -> None:
         self.groups = tuple(groups)  # largest first
         self.scores = scores  # for each k that `cut()` considered; empty if k was given
+        self.other_choices = others  # of k that also did well, the best first
         self._predictor = predictor
 
     def _state(self) -> dict[str, Any]:
-        predictor = vars(self._predictor) | {"centres": self._predictor.centres._asdict()}
-        return {"groups": list(self.groups), "predictor": predictor, "scores": self.scores}
+        return {
+            "groups": list(self.groups),
+            "predictor": vars(self._predictor) | {"mixture": self._predictor.mixture.state()},
+            "scores": self.scores,
+            "other_choices": self.other_choices,
+        }
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        # Arrays that come from a read-only buffer would make the kernel compile again.
-        arrays = {name: np.array(array) for name, array in state["predictor"]["centres"].items()}
-        predictor = Predictor(**state["predictor"] | {"centres": Centres(**arrays)})
-        return cls(state["groups"], predictor, state["scores"])
+        mixture = Mixture.from_state(state["predictor"]["mixture"])
+        predictor = Predictor(**state["predictor"] | {"mixture": mixture})
+        return cls(state["groups"], predictor, state["scores"], state["other_choices"])
 
     @property
     def k(self) -> int:
@@ -196,12 +207,25 @@ class Clustering(Versioned):
             f"{g.number}: {counted(g.size, 'row')} ({percent(g.share)}), {g.description}"
             for g in self.groups
         ]
-        return "\n".join([*lines, self.explain_k()] if self.scores else lines)
+        return "\n".join(filter(None, [*lines, self.explain_stability(), self.explain_k()]))
 
     def _repr_html_(self) -> str:
         rows = [(g.number, f"{g.size:,}", Bar(g.share), g.name, g.description) for g in self.groups]
         header = ("group", "rows", "share", "name", "what sets it apart")
-        return html_table(repr(self)[1:-1], header, rows, self.explain_k())
+        notes = f"{self.explain_stability()} {self.explain_k()}".strip()
+        return html_table(repr(self)[1:-1], header, rows, notes)
+
+    def explain_stability(self) -> str:
+        """How well the groups come back when the rows are resampled; empty for one group."""
+        found = {
+            group.number: each for group in self.groups if (each := group.stability) is not None
+        }
+        if len(found) < 2:
+            return ""
+        listed = ", ".join(f"{each:.2f}" for each in found.values())
+        shaky = ", ".join(str(number) for number, each in found.items() if each < SHAKY)
+        doubt = f" May be chance: {'groups' if ',' in shaky else 'group'} {shaky}." * bool(shaky)
+        return f"Stability when rows are resampled, 1 at best: {listed}.{doubt}"
 
     def explain_k(self) -> str:
         """How the chosen k and those near it scored; empty if k was given."""
@@ -209,7 +233,11 @@ class Clustering(Versioned):
             return ""
         if self.k == 1:
             return "One group: no split into more did clearly better than it would on noise."
-        nearby = [k for k in self.scores if k > 1 and abs(k - self.k) <= 3]
+        nearby = [
+            k for k in self.scores if k > 1 and (abs(k - self.k) <= 3 or k in self.other_choices)
+        ]
         listed = ", ".join(f"k={k} {self.scores[k]:.1f}" for k in nearby)
-        doubt = ", though no number stands out" if self.scores[self.k] < _CLEAR_SCORE else ""
-        return f"Chose {self.k} groups{doubt}. Scores, higher is clearer: {listed}."
+        doubt = ", though no number stands out" if self.scores[self.k] < GOOD_SCORE else ""
+        others = ", ".join(map(str, self.other_choices))
+        also = f" Other good choices: {others}." * bool(others)
+        return f"Chose {self.k} groups{doubt}.{also} Scores, higher is clearer: {listed}."

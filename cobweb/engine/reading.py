@@ -187,11 +187,15 @@ class Readable:
         summaries.write_terms(self.store, indexes, terms)
         return terms
 
-    def mixedness(self, indexes: Ints) -> Floats:
-        """How much each concept's term would gain if its rows were all alike."""
+    def cells(self, indexes: Ints) -> Floats:
+        """Each concept's known cells, weighted."""
         store = self.store
         known = store.moments[indexes, KNOWN] @ store.scales[WEIGHT]
-        perfect = (store.concepts["cells"][indexes] + known) * (not store.state[0]["information"])
+        return np.asarray(store.concepts["cells"][indexes] + known)
+
+    def mixedness(self, indexes: Ints) -> Floats:
+        """How much each concept's term would gain if its rows were all alike."""
+        perfect = self.cells(indexes) * (not self.store.state[0]["information"])
         return np.asarray(perfect - self.terms(indexes))
 
     def root_gain(self) -> float:

@@ -41,7 +41,7 @@ def _group(group: Group, columns: PageColumns) -> dict[str, Any]:
         "number": group.number,
         "count": group.size,
         "name": group.name,
-        "facts": [feature.text for feature in group.features[:3]],
+        "facts": [feature.text for feature in group.highlights],
         "cells": columns.cells(group._profile, GROUP_VALUES),
     }
 

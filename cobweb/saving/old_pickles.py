@@ -23,6 +23,8 @@ from cobweb.schema.summaries import Normal, Shares, Trait
 from cobweb.schema.values import to_json
 from cobweb.support.atomic import MAGIC
 from cobweb.views.assignment import Assignment
+from cobweb.views.description import Describer
+from cobweb.views.profile import Profile
 
 State = dict[str, Any]
 
@@ -125,13 +127,45 @@ def _group(old: State) -> State:
         }
         for profile in (old["_describer"].overall, old["_profile"], old["_typical"])
     ]
-    return {"number": old["number"], "profiles": profiles, "concepts": old["_concepts"]}
+    describer, own = Describer(Profile(**profiles[0])), Profile(**profiles[1])
+    traits = describer.traits(own)
+    return {
+        "number": old["number"],
+        "words": [describer.name(own), describer.describe(own), traits, traits[:3]],
+        "profiles": profiles,
+        "concepts": old["_concepts"],
+        "stability": None,
+    }
 
 
 def _clustering(old: State) -> State:
-    predictor = vars(old["_predictor"]) | {"centres": old["_predictor"].centres._asdict()}
-    predictor["bounds"] = np.outer([-np.inf, np.inf], np.ones(len(predictor["origins"])))
-    return {"groups": old["groups"], "predictor": predictor, "scores": old["scores"]}
+    """Its groups keep their answers, as a mixture of equal shares and no correlations."""
+    predictor, width = old["_predictor"], len(old["_predictor"].origins)
+    centres, sharpness, none = predictor.centres, predictor.sharpness, np.zeros(0, np.int64)
+    mixture = {
+        "base": centres.base * sharpness + np.log(len(predictor.order)),
+        "by_slot": centres.by_slot * sharpness,
+        "by_number": centres.by_number.T * sharpness,
+        "means": centres.means.T,
+        "steepness": centres.steepness.T * sharpness,
+        "scales": np.zeros(centres.means.T.shape),
+        "loadings": np.zeros((0, width)),
+        "low": np.full(width, -np.inf),
+        "high": np.full(width, np.inf),
+        "give": np.ones(width),
+        "is_fenced": np.zeros(width, bool),
+        "slot_columns": none,
+        "position_columns": none,
+        "of_column": none,
+        "rates": np.zeros((0, len(centres.base))),
+    }
+    kept = {name: getattr(predictor, name) for name in ("schema", "origins", "order")}
+    return {
+        "groups": old["groups"],
+        "predictor": kept | {"mixture": mixture},
+        "scores": old["scores"],
+        "other_choices": [],
+    }
 
 
 def _assignment(old: State) -> State:

@@ -61,6 +61,7 @@ def coded(labels: tuple[str, ...], places: Floats) -> Coded:
 
 class Phrase(NamedTuple):
     words: str
+    values: tuple[str, ...]  # the days or hours that are meant
     strength: float
     inside: float  # the share of the rows that it holds for
     overall: float
@@ -74,7 +75,7 @@ def usual_days(inside: Shares, overall: Shares) -> Phrase | None:
     words = {(5, 6): "weekends", (0, 1, 2, 3, 4): "weekdays"}.get((first, *others))
     joiner = "and" if len(others) == 1 else "to"
     days = f"{WEEKDAYS[first]} {joiner} {WEEKDAYS[others[-1]]}" if others else f"{WEEKDAYS[first]}s"
-    return Phrase(words or days, *figures)
+    return Phrase(words or days, tuple(WEEKDAYS[day] for day in (first, *others)), *figures)
 
 
 def usual_hours(inside: Shares, overall: Shares, middle: float) -> Phrase | None:
@@ -82,9 +83,10 @@ def usual_hours(inside: Shares, overall: Shares, middle: float) -> Phrase | None
     if (run := _telling_run(HOURS, inside, overall, longest=14)) is None:
         return None
     hours, figures = run
+    meant = tuple(HOURS[hour] for hour in hours)
     if len(hours) > 6:
-        return Phrase(f"{HOURS[hours[0]]} to {HOURS[(hours[-1] + 1) % 24]}", *figures)
-    return Phrase(f"around {clock_text(round(middle / 1800) * 1800)[:5]}", *figures)
+        return Phrase(f"{HOURS[hours[0]]} to {HOURS[(hours[-1] + 1) % 24]}", meant, *figures)
+    return Phrase(f"around {clock_text(round(middle / 1800) * 1800)[:5]}", meant, *figures)
 
 
 def seconds_at(cosine: Any, sine: Any) -> Any:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from cobweb.schema.values import Value, key_of, value_under
 from cobweb.support.pickling import Versioned, VersionedFields
@@ -158,12 +158,27 @@ class Times(Normal):
 
 
 Summary = Shares | Normal
+Stretch = tuple[float, float]  # from one number to another
 
 
 def divergence(share: float, overall: float) -> float:
     """In nats, of a share that is higher than the overall one."""
     rest = (1 - share) * math.log((1 - share) / (1 - overall)) if share < 1 else 0.0
     return share * math.log(share / overall) + rest
+
+
+class Claim(NamedTuple):
+    """What a tag says of a row, in a form that can be checked. By default, that a cell is known."""
+
+    values: tuple[Value, ...] = ()  # it has one of these
+    low: float = -math.inf  # its number lies from here to `high`
+    high: float = math.inf
+    part: str = ""  # the label of the feature that is meant, if not the one described
+    is_denied: bool = False
+
+    @property
+    def is_range(self) -> bool:
+        return math.isfinite(self.low) or math.isfinite(self.high)
 
 
 @dataclass(frozen=True)
@@ -178,3 +193,10 @@ class Trait(VersionedFields):
     text: str  # "island Biscoe 100%, overall 49%"
     tag: str  # "island Biscoe", "high body_mass_g"
     comparative: str  # beside siblings: "island Biscoe", "higher body_mass_g"
+    claims: tuple[Claim, ...] = field(
+        default=(), repr=False, compare=False
+    )  # all that the tag says
+
+    def _state(self) -> dict[str, Any]:
+        """Claims are needed only while groups are named."""
+        return {name: value for name, value in vars(self).items() if name != "claims"}

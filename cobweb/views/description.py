@@ -1,15 +1,21 @@
 """Saying in words what sets some rows apart from all of them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from types import MappingProxyType
+from typing import cast
 
 from cobweb.schema.features import Feature
-from cobweb.schema.kinds.simple import word
-from cobweb.schema.summaries import Trait
+from cobweb.schema.kinds.simple import Measured, word
+from cobweb.schema.summaries import Claim, Normal, Stretch, Trait, divergence
 from cobweb.support.locks import cached
+from cobweb.support.text import percent
 from cobweb.views.profile import Profile
+from cobweb.views.titles import shortened
 
 LEAST_STRENGTH = 0.005
+
+Found = list[tuple[Feature, Trait]]
 
 
 class Describer:
@@ -27,20 +33,47 @@ class Describer:
         telling = [feature for feature in shaping if not feature.kind.identifies(overall(feature))]
         return telling or [feature for feature in shaping if feature.kind.takes_numbers]
 
-    def traits(self, profile: Profile) -> list[Trait]:
-        """At most one for each column, the strongest first."""
-        found = filter(None, (self._trait(profile, feature) for feature in self.features))
-        strongest: dict[Hashable, Trait] = {}
-        for trait in sorted(found, key=lambda trait: -round(trait.strength, 9)):
-            if trait.strength >= LEAST_STRENGTH:
-                strongest.setdefault(trait.column, trait)
+    @cached
+    def _short_names(self) -> dict[str, str]:
+        return shortened([c.name for c in self.overall.schema.columns if isinstance(c.name, str)])
+
+    def title(self, feature: Feature) -> str:
+        """What a feature is called in a description."""
+        if isinstance(feature.name, int):  # a bare number would run into the figures that follow
+            return f"column {feature.name}"
+        if short := self._short_names.get(str(feature.column)):
+            return word(f"{short} {feature.label}".rstrip())
+        return word(feature.name)
+
+    def found(
+        self,
+        profile: Profile,
+        middles: Mapping[int, Stretch | None] = MappingProxyType({}),
+        skipped: Sequence[Feature] = (),
+    ) -> Found:
+        """At most one trait for each column, the strongest first.
+
+        For a group, `middles` has by feature's index any stretch in which it is medium. The holes
+        of the `skipped` features may be cited too.
+        """
+        found = [(f, self._trait(profile, f, middles)) for f in self.features]
+        found += [(feature, self._by_holes(profile, feature)) for feature in skipped]
+        telling = [(f, trait) for f, trait in found if trait and trait.strength >= LEAST_STRENGTH]
+        strongest: dict[Hashable, tuple[Feature, Trait]] = {}
+        for feature, trait in sorted(telling, key=lambda pair: -round(pair[1].strength, 9)):
+            strongest.setdefault(trait.column, (feature, trait))
         return list(strongest.values())
 
+    def traits(self, profile: Profile) -> list[Trait]:
+        return [trait for _, trait in self.found(profile)]
+
     def describe(self, profile: Profile, limit: int = 3) -> str:
+        return self.description(profile, self.traits(profile)[:limit])
+
+    def description(self, profile: Profile, traits: list[Trait]) -> str:
         if profile.rows == self.overall.rows:
             return "all rows" if profile.rows else "no rows"
-        texts = [trait.text for trait in self.traits(profile)[:limit]]
-        return "; ".join(texts) or self._unremarkable(profile)
+        return "; ".join(trait.text for trait in traits) or self._unremarkable(profile)
 
     def name(self, profile: Profile, limit: int = 2) -> str:
         tags = [trait.tag for trait in self.traits(profile)[:limit]]
@@ -50,10 +83,29 @@ class Describer:
         known = any(profile.known(c) for c in self.overall.schema.columns if c.weight > 0)
         return "much like all rows" if known else "nothing known"
 
-    def _trait(self, profile: Profile, feature: Feature) -> Trait | None:
-        # A bare number would run into the figures that follow it.
-        title = f"column {feature.name}" if isinstance(feature.name, int) else word(feature.name)
+    def _trait(
+        self, profile: Profile, feature: Feature, middles: Mapping[int, Stretch | None]
+    ) -> Trait | None:
+        title, kind = self.title(feature), feature.kind
         inside, overall = profile.summary(feature), self.overall.summary(feature)
-        trait = feature.kind.trait(feature.column, title, inside, overall, profile.rows)
+        trait = kind.trait(feature.column, title, inside, overall, profile.rows)
+        if trait and feature.index in middles and isinstance(kind, Measured):
+            ours, theirs = cast(Normal, inside), cast(Normal, overall)
+            trait = kind.among_groups(trait, title, ours, theirs, middles[feature.index])
         weight = self.overall.schema[feature.column].weight
         return replace(trait, strength=trait.strength * weight) if trait and weight != 1 else trait
+
+    def _by_holes(self, profile: Profile, feature: Feature) -> Trait | None:
+        share, usual = (some.summary(feature).known / some.rows for some in (profile, self.overall))
+        is_blank = share < usual
+        share, usual = (1 - share, 1 - usual) if is_blank else (share, usual)
+        if share < max(0.5, usual + 0.2):
+            return None
+        title = self.title(self.overall.schema[feature.column].stated[0])
+        tag, claims = (
+            f"{title} {'blank' if is_blank else 'filled in'}",
+            (Claim(is_denied=is_blank),),
+        )
+        text = f"{tag} {percent(share)}, overall {percent(usual)}"
+        strength = divergence(share, usual)
+        return Trait(feature.column, "", share, usual, strength, text, tag, tag, claims)

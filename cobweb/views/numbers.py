@@ -16,17 +16,33 @@ QUARTILE_ROWS = 10_000  # of more rows than this, an even sample stands for all
 
 
 def leaf_numbers(model: Model, picked: Ints, features: Sequence[Feature]) -> Floats:
-    """[leaf, feature], with NaN for a hole. A leaf that a cap has pooled gives its usual number."""
+    """[leaf, feature], with NaN for a hole.
+
+    A leaf that a cap has pooled gives its usual number or, if it is listed several times in a row,
+    numbers spread around that. Else it would look like one very common value.
+    """
     hierarchy, positions = model.hierarchy, [feature.position for feature in features]
-    moments, origins = hierarchy.moments(picked), hierarchy.origins
+    moments, origins, ranges = hierarchy.moments(picked), hierarchy.origins, hierarchy.ranges
     numbers = moments[:, MEAN, positions] + origins[positions]
-    for place, feature in enumerate(features):
-        if feature.twin and feature.shape:
-            twin = feature.twin.position
-            pooled = (moments[:, M2, feature.position] > 0) & (moments[:, KNOWN, twin] > 0)
-            usual = feature.shape.inverse(moments[pooled, MEAN, twin] + origins[twin])
-            numbers[pooled, place] = usual.clip(*hierarchy.ranges[:, feature.position])
+    for place in np.flatnonzero((moments[:, M2, positions] > 0).any(axis=0)).tolist():
+        feature, (low, high) = features[place], ranges[:, positions[place]]
+        position = (feature.twin or feature).position
+        pooled = (moments[:, M2, feature.position] > 0) & (moments[:, KNOWN, position] > 0)
+        known, means, squares = moments[pooled, :, position].T
+        offsets = _fanned(picked[pooled]) * np.sqrt(squares / known)
+        found = np.array([means, means + offsets]) + origins[position]
+        usual, spread = feature.shape.inverse(found) if feature.shape else found
+        is_possible = (low <= spread) & (spread <= high)
+        numbers[pooled, place] = np.where(is_possible, spread, usual.clip(low, high))
     return np.where(moments[:, KNOWN, positions] > 0, numbers, np.nan)
+
+
+def _fanned(leaves: Ints) -> Floats:
+    """For each run of one leaf: evenly spaced numbers of mean 0, and of variance up to 1."""
+    firsts = np.flatnonzero(np.diff(leaves, prepend=-1))
+    lengths = np.diff(firsts, append=len(leaves))
+    ranks = np.arange(len(leaves)) - np.repeat(firsts, lengths)
+    return np.asarray(((2 * ranks + 1) / np.repeat(lengths, lengths) - 1) * 3**0.5)
 
 
 def sample_of(model: Model, leaves: Ints) -> Ints:

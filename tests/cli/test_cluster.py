@@ -171,3 +171,13 @@ def test_help_shows_no_value_for_a_flag(cobweb, line):
     text = cobweb(line).out
     assert "Show this message" in text
     assert "bool" not in text
+
+
+def test_a_label_of_a_few_numbers_is_a_category_unless_declared(cobweb):
+    Path("t.csv").write_text(
+        "x,kind\n" + "".join(f"{n % 3 * 50 + n % 7},{n % 3}\n" for n in range(90))
+    )
+    cobweb("cluster t.csv -k 3 --label kind --model m")
+    assert dict(ConceptTree.load("m").root.distribution("kind")) == dict.fromkeys(range(3), 1 / 3)
+    cobweb("cluster t.csv -k 3 --label kind --numeric kind --model m --force")
+    assert ConceptTree.load("m").root.distribution("kind").mean == pytest.approx(1)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import adjusted_rand_score
 from support import learned, planted
 
 from cobweb import ConceptTree
@@ -36,3 +37,61 @@ def test_next_to_nothing_is_one_group(rows):
 
 def test_copies_of_a_few_rows():
     assert learned([{"a": v, "b": v, "c": v} for v in "pqr"] * 10).cut().k == 3
+
+
+rng = np.random.default_rng(1)
+SHARED = rng.normal(size=(600, 1)) + rng.normal(0, 0.5, (600, 6))
+NOISES = {
+    "one factor": SHARED,
+    "skewed and correlated": np.exp(SHARED),
+    "correlated answers": (SHARED + 3).round().clip(1, 5),
+    "correlated, with holes": np.where(rng.random(SHARED.shape) < 0.2, np.nan, SHARED),
+    "a walk, with more factors than are kept": rng.normal(size=(400, 150)).cumsum(axis=1),
+    "skewed": rng.lognormal(size=(1000, 4)),
+    "counts": rng.geometric(0.4, (2000, 10)),
+    "flags": rng.integers(2, size=(600, 5)),
+    "moments": pd.DataFrame({"at": pd.to_datetime(rng.integers(10**8, size=600), unit="s")}),
+}
+
+
+@pytest.mark.parametrize("name", NOISES)
+def test_noise_of_other_kinds_is_one_group(name):
+    assert ConceptTree().fit(NOISES[name]).cut().k == 1
+
+
+@pytest.mark.parametrize("large", [1, 3])
+@pytest.mark.parametrize("rows", [600, 8000])
+def test_a_distinct_group_of_one_and_a_half_percent_is_found(large, rows):
+    table, labels = planted(rows, large, nominal=4, numeric=3)
+    small = np.arange(rows) < 0.015 * rows
+    table.loc[small, ["n0", "n1"]] = "rare"
+    table.loc[small, ["x0", "x1"]] = rng.normal(-9, 1, (small.sum(), 2))
+    found = ConceptTree().fit(table).cut().predict(table)
+    assert adjusted_rand_score(np.where(small, large, labels), found) > 0.99
+    assert (found == large).tolist() == small.tolist()
+
+
+def test_a_few_typos_are_no_group():
+    table, _ = planted(600, 3, nominal=1, numeric=2)
+    table.loc[[5, 9], "x0"], table.loc[70, "x1"] = 20_000, 90
+    assert ConceptTree().fit(table).cut().k == 3
+
+
+def test_groups_within_groups_give_both_answers():
+    labels = rng.integers(4, size=800)
+    table = (
+        rng.normal(size=(800, 10)) + np.c_[np.outer(labels // 2, [12] * 6), 5 * np.eye(4)[labels]]
+    )
+    tree = ConceptTree().fit(table)
+    clustering = tree.cut()
+    assert (clustering.k, clustering.other_choices[:1]) == (4, [2])
+    assert "Other good choices: 2" in str(clustering)
+    assert np.array_equal(clustering.predict_proba(table), tree.cut(4).predict_proba(table))
+
+
+def test_real_groups_are_stable_and_slices_of_noise_are_not():
+    real = ConceptTree().fit(planted(600, 4)[0]).cut(4)
+    sliced = ConceptTree().fit(np.random.default_rng(0).normal(size=(600, 8))).cut(4)
+    assert min(group.stability for group in real.groups) > 0.95
+    assert np.mean([group.stability for group in sliced.groups]) < 0.6
+    assert ("May be chance" in str(real), "May be chance" in str(sliced)) == (False, True)

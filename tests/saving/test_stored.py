@@ -87,9 +87,11 @@ def test_old_estimators_go_on_learning():
 def test_an_old_model_reads_files_as_it_did_and_frames_alike(name, capsys):
     file, model = FOLDER / f"{name}.csv", FOLDER / "orders.cobweb"
     assert main(["classify", str(file), "--model", str(model)]) == 0
-    lines = list(map(json.loads, capsys.readouterr().out.splitlines()[:8]))
+    printed = capsys.readouterr()
+    assert "found afresh" in " ".join(printed.err.split())
+    lines = list(map(json.loads, printed.out.splitlines()[:8]))
     # The later row lies outside the learned range, and so now has other probabilities.
-    keys = ["group", "leaf", "path"] if name == "later" else list(lines[0])
+    keys = ["leaf", "path"] if name == "later" else ["leaf", "path", "levels"]
     assert_alike(
         *([{key: line[key] for key in keys} for line in x] for x in (lines, ANSWERS[name]))
     )

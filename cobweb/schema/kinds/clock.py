@@ -16,7 +16,7 @@ from cobweb.schema.kinds.base import Kind, Part, prevail, sample_of
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.simple import Simple
 from cobweb.schema.spelling.dates import parse_clock
-from cobweb.schema.summaries import Hours, Trait
+from cobweb.schema.summaries import Claim, Hours, Trait
 from cobweb.schema.values import UnusableError, Value
 from cobweb.support.text import percent
 
@@ -99,4 +99,5 @@ class Clock(Nominal):
         tag = f"{title}: {usual.words}"
         text = f"{tag} ({percent(usual.inside)}, overall {percent(usual.overall)})"
         middle = cycles.clock_text(inside.middle)
-        return Trait(name, middle, usual.inside, usual.overall, usual.strength, text, tag, tag)
+        figures = usual.inside, usual.overall, usual.strength
+        return Trait(name, middle, *figures, text, tag, tag, (Claim(usual.values),))

@@ -28,7 +28,7 @@ from cobweb.schema.spelling.dates import (
     spelled_seconds,
     zone_offset,
 )
-from cobweb.schema.summaries import Normal, Times, Trait
+from cobweb.schema.summaries import Claim, Normal, Times, Trait
 from cobweb.schema.values import UnusableError, Value, date_of, is_number, seconds_of
 from cobweb.schema.vocabulary import number_in
 from cobweb.support.text import counted
@@ -251,23 +251,24 @@ class Date(Measured):
         days = cycles.usual_days(inside.weekdays, overall.weekdays)
         hours = cycles.usual_hours(inside.hours, overall.hours, inside.hours.middle)
         # Within a week or a day, the dates say it all.
-        phrases = [
-            phrase
-            for phrase, span in ((days, 7 * _DAY), (hours, _DAY))
+        phrases = {
+            part: phrase
+            for part, phrase, span in (("weekday", days, 7 * _DAY), ("hour", hours, _DAY))
             if phrase and inside.std > span / 2 and phrase.strength * inside.count > _BEYOND_CHANCE
-        ]
+        }
         if dated is None or not phrases:
             return dated
-        words = ", ".join(phrase.words for phrase in phrases)
+        words = ", ".join(phrase.words for phrase in phrases.values())
         strength, tag = (
-            sum(phrase.strength for phrase in phrases) * inside.count / rows,
+            sum(phrase.strength for phrase in phrases.values()) * inside.count / rows,
             f"{title}: {words}",
         )
         if dated.strength > strength / 2:
             return replace(
                 dated, strength=dated.strength + strength, text=f"{dated.text} ({words})"
             )
-        return replace(dated, strength=strength, text=tag, tag=tag, comparative=tag)
+        claims = tuple(Claim(phrase.values, part=part) for part, phrase in phrases.items())
+        return replace(dated, strength=strength, text=tag, tag=tag, comparative=tag, claims=claims)
 
     def mean_text(self, mean: float, scale: float) -> str:
         if scale >= 3 * _DAY:

@@ -22,7 +22,7 @@ from cobweb.schema.kinds.simple import Simple, word
 from cobweb.schema.personal import heading_of
 from cobweb.schema.respelling import respelled
 from cobweb.schema.spelling.words import BOOLEANS, clean_value, spelling
-from cobweb.schema.summaries import Shares, Trait, divergence
+from cobweb.schema.summaries import Claim, Shares, Trait, divergence
 from cobweb.schema.values import Value, key_of
 from cobweb.schema.vocabulary import Vocabulary, number_in
 from cobweb.support.text import percent
@@ -153,7 +153,7 @@ class Nominal(Simple):
         tag = f"{title} {word(value)}"
         text = f"{tag} {percent(share)}, overall {percent(everywhere)}"
         tag = tag if share >= 0.5 else f"often {tag}"
-        return Trait(name, value, share, everywhere, strength, text, tag, tag)
+        return Trait(name, value, share, everywhere, strength, text, tag, tag, (Claim((value,)),))
 
     def makeup(self, summary: Shares) -> dict[str, int]:
         counts: Counter[str] = Counter()

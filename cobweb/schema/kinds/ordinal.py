@@ -14,7 +14,7 @@ from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.simple import Measured, Simple, word
 from cobweb.schema.respelling import respelled
 from cobweb.schema.spelling.scales import SCALES, rank_on, scale_of
-from cobweb.schema.summaries import Levels, Normal, Trait
+from cobweb.schema.summaries import Claim, Levels, Normal, Trait
 from cobweb.schema.values import UnusableError, Value, key_of, plain
 from cobweb.schema.vocabulary import Vocabulary
 from cobweb.support.text import percent
@@ -173,6 +173,7 @@ class Ordinal(Measured):
             overall=usual,
             text=f"{tag} {percent(share)}, overall {percent(usual)}",
             tag=tag if share >= 0.5 else f"often {tag}",
+            claims=(Claim(tuple(held), part="level"),),
         )
 
     def makeup(self, summary: Normal) -> dict[str, int] | str:

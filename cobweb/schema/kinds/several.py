@@ -13,7 +13,7 @@ from cobweb.schema.kinds.base import Part
 from cobweb.schema.kinds.hidden import Hidden
 from cobweb.schema.kinds.simple import Simple, word
 from cobweb.schema.spelling.words import spelling
-from cobweb.schema.summaries import Members, Trait, divergence
+from cobweb.schema.summaries import Claim, Members, Trait, divergence
 from cobweb.schema.values import UnusableError, Value
 from cobweb.support.text import percent
 
@@ -84,7 +84,9 @@ class Several(Simple):
         text = f"{title}: {listed} (overall {', '.join(map(percent, theirs))})"
         tag = f"{title}: {'often ' * (ours[0] < 0.5)}{'/'.join(map(word, values[:3]))}"
         strength = sum(strengths) * inside.known / rows
-        return Trait(name, values[0], ours[0], theirs[0], strength, text, tag, tag)
+        return Trait(
+            name, values[0], ours[0], theirs[0], strength, text, tag, tag, (Claim(values),)
+        )
 
     def makeup(self, summary: Members) -> str:
         commonest = list(summary.items())[: self.cited]

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from cobweb.engine import Floats, Ints
 from cobweb.schema.identifiers import LEAST_ROWS
 from cobweb.schema.kinds.base import Kind, Part
-from cobweb.schema.summaries import Normal, Trait, Uneven, divergence
+from cobweb.schema.summaries import Claim, Normal, Stretch, Trait, Uneven, divergence
 from cobweb.schema.values import Value
 from cobweb.support.limits import MAX_MAGNITUDE
 from cobweb.support.text import percent, printable
@@ -117,13 +117,15 @@ class Measured(Simple):
             )
             tag = f"no {title}" if median == 0 else f"{title} {figure}"
             text = f"{title} {figure} in {percent(share)}, overall {percent(usual)}"
+            claims = Claim(), Claim(part="reshaped", is_denied=True)
         elif share < min(usual, 0.5) and usual < 1:
             tag, strength = f"some {title}", divergence(1 - share, 1 - usual)
             text = f"{title} {self.figures(inside, overall)}, overall {self._centre_text(overall)}"
+            claims = Claim(), Claim(part="reshaped")
         else:
             return None
         value, strength = self.in_own_terms(median), strength * inside.count / rows
-        return Trait(name, value, median, overall.median, strength, text, tag, tag)
+        return Trait(name, value, median, overall.median, strength, text, tag, tag, claims)
 
     def _by_amount(
         self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
@@ -148,7 +150,22 @@ class Measured(Simple):
             text=f"{title} {self.figures(inside, overall)}, overall {self._centre_text(overall)}",
             tag=f"{tag} {title}",
             comparative=f"{comparative} {title}",
+            claims=(_beyond(overall, shift > 0),),
         )
+
+    def among_groups(
+        self, trait: Trait, title: str, inside: Normal, overall: Normal, middle: Stretch | None
+    ) -> Trait:
+        """A group is medium just if others lie on both sides of it, in this stretch."""
+        if trait.tag not in (f"{word} {title}" for word in (*self.extremes, "medium")):
+            return trait
+        if middle is None:
+            is_high = inside.evened.mean > overall.evened.mean
+            tag, claims = f"{self.extremes[is_high]} {title}", (_beyond(overall, is_high),)
+            return trait if tag == trait.tag else replace(trait, tag=tag, claims=claims)
+        narrowing = math.log(overall.evened.std / max(inside.evened.std, overall.evened.std / 5))
+        tag, strength = f"medium {title}", max(trait.strength, narrowing / 2)
+        return replace(trait, strength=strength, tag=tag, claims=(Claim((), *middle),))
 
     def in_own_terms(self, number: float) -> Value:
         return self.value_of(number)
@@ -163,12 +180,19 @@ class Measured(Simple):
         figures = self.mean_text(inside.mean, overall.std)
         return f"{figures} ± {self.spread_text(inside.std, overall.std)}" if inside.std else figures
 
+    def centre_text(self, some: Normal, overall: Normal) -> str:
+        scale = overall.grain(some.centre) if isinstance(overall, Uneven) else overall.std
+        return self.mean_text(some.centre, scale)
+
     def _centre_text(self, overall: Normal) -> str:
-        scale = overall.grain(overall.median) if isinstance(overall, Uneven) else overall.std
-        return self.mean_text(overall.centre, scale)
+        return self.centre_text(overall, overall)
 
     def makeup(self, summary: Normal) -> dict[str, int] | str:
         return f"around {self.mean_text(summary.centre, math.inf)}"
 
     def page_terms(self, overall: Normal) -> dict[str, Any]:
         return {"levels": ()}
+
+
+def _beyond(overall: Normal, is_high: bool) -> Claim:
+    return Claim(low=overall.centre) if is_high else Claim(high=overall.centre)

@@ -1,0 +1,92 @@
+"""Expectation and maximisation: shares of pieces give a mixture, which gives better shares."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cobweb.clustering.estimating import estimate
+from cobweb.clustering.factors import Factors, Spread
+from cobweb.clustering.mixture import Mixture
+from cobweb.clustering.pieces import Pieces
+from cobweb.clustering.terms import Terms
+from cobweb.engine import Floats, Ints
+from cobweb.engine.groups import Totals, add_up, shares_of
+
+SETTLED = 1e-3  # nats a row
+
+
+class Fit(NamedTuple):
+    mixture: Mixture
+    factors: Factors
+    shares: Floats  # [piece, group]: P(group | piece)
+    loss: float  # minus the log likelihood, for each row
+    is_settled: bool
+
+    @property
+    def unused(self) -> int:
+        """How many groups are no piece's likeliest."""
+        return self.mixture.k - int(np.count_nonzero(np.bincount(self.shares.argmax(axis=1))))
+
+
+class Fitter:
+    """For pieces that are within the limits of the terms."""
+
+    def __init__(self, terms: Terms, pieces: Pieces) -> None:
+        self.terms, self.pieces, self.rows = terms, pieces, float(pieces.rows.sum())
+        self.spread = Spread(terms, pieces)
+        self.answers = terms.sections.answers(pieces.summaries)
+        self._scaling = (pieces.rows / pieces.summaries.sizes)[:, None]
+
+    def scaled(self, shares: Floats) -> Floats:
+        """So that each piece counts as the rows that it stands for."""
+        return shares * self._scaling
+
+    def totals(self, shares: Floats) -> Totals:
+        totals = self.terms.no_totals(shares.shape[1])
+        add_up(self.pieces.summaries, self.scaled(shares), totals)
+        return totals
+
+    def answered(self, shares: Floats) -> Floats:
+        return np.asarray(self.answers.given.T * self.pieces.rows @ shares)
+
+    def step(self, shares: Floats, before: float = np.inf) -> Fit:
+        totals = self.totals(shares)
+        factors = self.spread.factors(shares, totals)
+        mixture = estimate(self.terms, totals, factors, self.answered(shares))
+        shares, losses = shares_of(mixture.limited_losses(self.pieces.summaries, self.answers))
+        loss = float(self.pieces.rows @ losses) / self.rows
+        return Fit(mixture, factors, shares, loss, abs(before - loss) < SETTLED)
+
+    def start(self, labels: Ints, k: int) -> Fit:
+        return self.step((labels[:, None] == np.arange(k)).astype(float))
+
+    def merged(self, fit: Fit, merges: int) -> Fit:
+        """Join up to this many pairs of groups: those whose rows lose least in each other."""
+        shares = fit.shares * self.pieces.rows[:, None]
+        sizes = shares.sum(axis=0) + 1e-9
+        losses = fit.mixture.limited_losses(self.pieces.summaries, self.answers)
+        crossed = shares.T @ (losses - fit.mixture.centres.base) / sizes[:, None]
+        regrets = crossed - crossed.diagonal()[:, None]
+        costs = (regrets + regrets.T) / (1 / sizes + 1 / sizes[:, None])
+        np.fill_diagonal(costs, np.inf)
+        partners, joined, is_kept = costs.argmin(axis=1), set[int](), np.ones(len(sizes), bool)
+        shares = fit.shares.copy()
+        for group in np.argsort(costs.min(axis=1), kind="stable")[: 2 * merges].tolist():
+            pair = {group, partner := int(partners[group])}
+            if len(joined) < 2 * merges and joined.isdisjoint(pair):
+                joined |= pair
+                shares[:, partner] += shares[:, group]
+                is_kept[group] = False
+        return self.step(np.ascontiguousarray(shares[:, is_kept]))
+
+    def improve(self, fit: Fit, rounds: int, keeps_groups: bool = True) -> Fit:
+        """With more groups than the rows call for, the likelihood would let some die out."""
+        unused = fit.unused if keeps_groups else 0
+        for _ in range(rounds):
+            if fit.is_settled:
+                break
+            better = self.step(fit.shares, fit.loss)
+            if keeps_groups and better.unused > unused:
+                return fit._replace(is_settled=True)
+            fit = better
+        return fit

@@ -1,0 +1,87 @@
+"""First guesses at the groups: the tree's top concepts, and k-means on a small map of the rows."""
+
+import heapq
+
+import numpy as np
+
+from cobweb.clustering.factors import leading_axes
+from cobweb.clustering.pieces import Pieces
+from cobweb.clustering.terms import Terms
+from cobweb.engine import KNOWN, MEAN, ROOT, Floats, Hierarchy, Ints, Summaries
+from cobweb.engine.arrays import owners_of, sums
+from cobweb.engine.groups import k_means, scattered
+
+AXES = 24
+MAPPED_VALUES = 600  # the commonest
+MAPPED_NUMBERS = 1000
+WHITENING = 0.6  # the variance below which an axis is no longer stretched
+ROUNDS = 10
+
+
+class Map:
+    """The pieces along the principal axes of their standardised numbers and one-hot values."""
+
+    def __init__(self, terms: Terms, pieces: Pieces) -> None:
+        self._terms, summaries = terms, pieces.summaries
+        commonness = sums(summaries.slots, summaries.counts, len(terms.slot_weights))
+        self._slots = _largest(commonness * (terms.slot_weights > 0), MAPPED_VALUES)
+        weights = terms.weights / terms.variances
+        for side in (0, 1):
+            weights[terms.circles.across + side] = terms.circles.weights * 1.5
+        self._positions = _largest(pieces.rows @ pieces.known * (weights > 0), MAPPED_NUMBERS)
+        self._scales = np.sqrt(weights[self._positions])
+
+        table, rows = self._table(summaries), pieces.rows / pieces.rows.sum()
+        self._middle = rows @ table
+        table -= self._middle
+        weighted = table * np.sqrt(rows)[:, None]
+        variances, self._axes = leading_axes(weighted.T @ weighted, AXES)
+        self._points = np.ascontiguousarray((table @ self._axes).T)  # [axis, piece]
+        self._whitened = self._points / np.sqrt(variances + WHITENING)[:, None]
+
+    def place(self, summaries: Summaries) -> Floats:
+        """[summary, axis]."""
+        return np.asarray((self._table(summaries) - self._middle) @ self._axes)
+
+    def around(self, centres: Floats, rows: Floats) -> Ints:
+        """Each piece's nearest centre, once the centres have moved to their pieces."""
+        return k_means(self._points, rows, centres, 2)
+
+    def drawn(self, k: int, rows: Floats, rng: np.random.Generator, whitened: bool) -> Ints:
+        """k-means from pieces that lie far apart. Whitened, the map finds long, thin groups."""
+        points = self._whitened if whitened else self._points
+        return k_means(points, rows, scattered(points, rows, rng.random((k, 3))), ROUNDS)
+
+    def _table(self, summaries: Summaries) -> Floats:
+        terms, length, width = self._terms, len(summaries.sizes), len(self._slots) + 1
+        places = np.full(len(terms.slot_weights), width - 1)
+        places[self._slots] = np.arange(width - 1)
+        cells = owners_of(summaries.starts) * width + places[summaries.slots]
+        values = sums(cells, summaries.counts, length * width).reshape(length, width)[:, :-1]
+        known, means = summaries.moments[:, KNOWN], summaries.moments[:, MEAN]
+        parts = [
+            values * np.sqrt(terms.slot_weights[self._slots]),
+            (known * (means - terms.means))[:, self._positions] * self._scales,
+            (known[:, terms.aparts.plain] - known[:, terms.aparts.twin]) * np.sqrt(2),
+        ]
+        answers = terms.sections.answers(summaries).given * np.sqrt(2)
+        return np.hstack([np.hstack(parts) / summaries.sizes[:, None], answers])
+
+
+def _largest(amounts: Floats, most: int) -> Ints:
+    return np.sort(np.argsort(-amounts, kind="stable")[: min(most, np.count_nonzero(amounts))])
+
+
+def frontier(hierarchy: Hierarchy, size: int) -> Ints:
+    """At least `size` concepts that cover the tree, or its leaves; the most mixed are opened."""
+    leaves: list[int] = []
+    queue = [(0.0, 0, ROOT)]
+    while queue and len(queue) + len(leaves) < max(size, 2):
+        children = np.array(hierarchy.children(heapq.heappop(queue)[2]))
+        for child, amount in zip(children, hierarchy.mixedness(children), strict=True):
+            if hierarchy.heights(child) == 0:
+                leaves.append(child)
+            else:
+                rank = -float(np.float32(amount)), int(hierarchy.ids(child))
+                heapq.heappush(queue, (*rank, child))
+    return np.array([*leaves, *(index for _, _, index in queue)])
