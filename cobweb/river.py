@@ -72,7 +72,9 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
             column = schema.by_name.get(cells.name)
             if column and not column.is_several:
                 for place, row in enumerate(range(len(rows)) if cells.rows is None else cells.rows):
-                    rows[row][cells.name] = schema.masked(cells.name, cell_value(cells[place]))
+                    rows[row][cells.name] = schema.masked(
+                        column.features[0], cell_value(cells[place])
+                    )
         return super().__getstate__() | {"_recent": deque(rows, RECENT_ROWS)}
 
     def predict_one(self, x: Row) -> int:

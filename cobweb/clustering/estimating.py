@@ -58,9 +58,8 @@ def _normals(terms: Terms, moments: Floats, factors: Factors) -> tuple[Floats, .
     means = moments[:, MEAN] + (terms.means - moments[:, MEAN]) * unseen
     shared = squares.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
     own = (squares + SPREAD_ROWS * shared) / (known + SPREAD_ROWS)
-    variances = shared + OWN_SPREAD * (own - shared)
-    variances += (terms.variances - shared) * unseen + terms.floors
-    variances = np.maximum(variances, terms.floors)
+    variances = shared + OWN_SPREAD * (own - shared) + terms.floors
+    variances += np.maximum(terms.variances - shared, 0) * unseen
     # Measured in steps of √(2π · floor), a density becomes a chance.
     by_number = (weights * np.log(variances / terms.floors) + np.log(factors.rest)) / 2
     steepness = (weights + (1 / factors.rest - 1)) / variances / 2

@@ -12,6 +12,7 @@ from cobweb.clustering.terms import Terms
 from cobweb.engine import Floats, Ints
 from cobweb.engine.groups import Totals, add_up, shares_of
 
+MISFITS = 0.015  # of the rows
 SETTLED = 1e-3  # nats a row
 
 
@@ -19,7 +20,8 @@ class Fit(NamedTuple):
     mixture: Mixture
     factors: Factors
     shares: Floats  # [piece, group]: P(group | piece)
-    loss: float  # minus the log likelihood, for each row
+    losses: Floats  # by piece: minus the log likelihood
+    loss: float  # their mean over the rows
     is_settled: bool
 
     @property
@@ -55,7 +57,7 @@ class Fitter:
         mixture = estimate(self.terms, totals, factors, self.answered(shares))
         shares, losses = shares_of(mixture.limited_losses(self.pieces.summaries, self.answers))
         loss = float(self.pieces.rows @ losses) / self.rows
-        return Fit(mixture, factors, shares, loss, abs(before - loss) < SETTLED)
+        return Fit(mixture, factors, shares, losses, loss, abs(before - loss) < SETTLED)
 
     def start(self, labels: Ints, k: int) -> Fit:
         return self.step((labels[:, None] == np.arange(k)).astype(float))
@@ -78,6 +80,16 @@ class Fitter:
                 shares[:, partner] += shares[:, group]
                 is_kept[group] = False
         return self.step(np.ascontiguousarray(shares[:, is_kept]))
+
+    def with_misfits(self, fit: Fit) -> Fit:
+        """One more group, started from the rows that fit worst. k-means overlooks so few."""
+        order = np.argsort(-fit.losses.round(7), kind="stable")
+        worst = order[
+            : 1 + np.searchsorted(np.cumsum(self.pieces.rows[order]), MISFITS * self.rows)
+        ]
+        shares = np.hstack([fit.shares, np.zeros((len(order), 1))])
+        shares[worst] = np.arange(shares.shape[1]) == fit.mixture.k
+        return self.step(shares)
 
     def improve(self, fit: Fit, rounds: int, keeps_groups: bool = True) -> Fit:
         """With more groups than the rows call for, the likelihood would let some die out."""

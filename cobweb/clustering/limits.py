@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from cobweb.clustering.pieces import Pieces
 from cobweb.engine import KNOWN, M2, MEAN, Floats, Summaries
 
-STRAYS = 0.01  # of the cells, at each end
+STRAYS = 0.006  # of the cells, at each end
 _ROWS_FOR_A_STRAY = 50
 
 

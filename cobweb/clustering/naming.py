@@ -16,6 +16,7 @@ from cobweb.views.profile import Profile
 WEIGHED = 12  # of a group's strongest traits
 HIGHLIGHTS = 3
 SAME = 0.96  # the squared correlation at which two columns say the same thing
+FAINT = 0.08  # a strength
 _COMPARED_GROUPS = 40  # the largest
 
 
@@ -109,8 +110,9 @@ class _Namer:
     def names(self) -> list[str]:
         """Two tags each. Groups that clash get a third, then figures, and at last numbers."""
         for group, traits in enumerate(self._traits):
-            self._add_one(group, traits)
-            self._add_one(group, traits)
+            if not self._is_the_rest(group):
+                self._add_one(group, traits)
+                self._add_one(group, traits)
         for clashing in self._clashes():
             tags = [{trait.tag for _, trait in self._traits[group]} for group in clashing]
             shared = set.intersection(*tags)
@@ -142,7 +144,14 @@ class _Namer:
                 figure = feature.kind.centre_text(*cast(Iterator[Normal], summaries))
                 self._tags[group][place] = f"{self._describer.title(feature)} around {figure}"
 
+    def _is_the_rest(self, group: int) -> bool:
+        """A group of nearly all rows can hardly differ from all rows."""
+        share = self._profiles[group].rows / self._describer.overall.rows
+        return 0.8 < share < 1 and all(t.strength < FAINT for _, t in self._traits[group])
+
     def _name(self, group: int) -> str:
+        if self._is_the_rest(group):
+            return "the rest"
         if self._tags[group] or not self._traits[group]:
             return ", ".join(self._tags[group]) or self._descriptions[group]
         tag = self._traits[group][0][1].tag

@@ -44,9 +44,8 @@ class Placer:
         placing, is_tried = self._sweep(mixture), np.zeros(len(self._leaves), bool)
         is_kept = np.zeros(mixture.k, bool)
         while len(empty := np.flatnonzero(placing.totals.sizes == 0)):
-            worst = np.lexsort(
-                (-placing.losses.round(7), self._hierarchy.sizes(self._leaves), is_tried)
-            )
+            sizes = self._hierarchy.sizes(self._leaves)
+            worst = np.lexsort((-placing.losses.round(7), sizes, is_tried))
             is_spare = ~is_tried & ~is_kept[placing.labels]
             each_groups_best = np.unique(placing.labels[worst[::-1]], return_index=True)[1]
             is_spare[worst[::-1][each_groups_best]] = False

@@ -119,7 +119,7 @@ class Predictor:
     def probabilities(self, rows: Rows) -> Floats:
         best, joints = self.judge(rows)
         odds = np.exp2(joints - joints.max(axis=1, keepdims=True))
-        # The group that `predict` gives stays ahead in an exact tie.
+        # The group that `predict` gives stays ahead in a tie.
         odds[np.arange(len(odds)), best] = 1 + 1e-14
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 

@@ -31,7 +31,10 @@ class Search:
         fits += self._drawn(k, draws if k > 1 else 0, np.random.default_rng(self.seed))
         for kept, rounds in HEATS:
             fits = [self.fitter.improve(fit, rounds) for fit in sorted(fits, key=_rank)[:kept]]
-        return fits[0]
+        if k == 1:
+            return fits[0]
+        other = self.fitter.with_misfits(self.fitter.improve(self.fitter.merged(fits[0], 1), 1))
+        return self.fitter.improve(min(fits[0], self.fitter.improve(other, 3), key=_rank), 5)
 
     def ladder(self, most: int, concepts: Summaries) -> list[Fit]:
         """A quick fit for each k from 1 to `most`. Each may start from the one above it."""
@@ -58,7 +61,7 @@ class Search:
 
     def _drawn(self, k: int, draws: int, rng: np.random.Generator) -> list[Fit]:
         rows = self.fitter.pieces.rows
-        starts = (self.map.drawn(k, rows, rng, whitened=draw % 2 == 1) for draw in range(draws))
+        starts = self.map.drawn(k, rows, rng, draws)
         distinct = {np.sort(np.bincount(labels, rows)).tobytes(): labels for labels in starts}
         return [self.fitter.start(labels, k) for labels in distinct.values()]
 

@@ -1,6 +1,7 @@
 """First guesses at the groups: the tree's top concepts, and k-means on a small map of the rows."""
 
 import heapq
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from cobweb.clustering.factors import leading_axes
 from cobweb.clustering.pieces import Pieces
 from cobweb.clustering.terms import Terms
 from cobweb.engine import KNOWN, MEAN, ROOT, Floats, Hierarchy, Ints, Summaries
-from cobweb.engine.arrays import owners_of, sums
+from cobweb.engine.arrays import sums, tabulated
 from cobweb.engine.groups import k_means, scattered
 
 AXES = 24
@@ -16,6 +17,7 @@ MAPPED_VALUES = 600  # the commonest
 MAPPED_NUMBERS = 1000
 WHITENING = 0.6  # the variance below which an axis is no longer stretched
 ROUNDS = 10
+CLUMPY = 0.3  # nats; an even spread has 0.18
 
 
 class Map:
@@ -38,6 +40,7 @@ class Map:
         variances, self._axes = leading_axes(weighted.T @ weighted, AXES)
         self._points = np.ascontiguousarray((table @ self._axes).T)  # [axis, piece]
         self._whitened = self._points / np.sqrt(variances + WHITENING)[:, None]
+        self._clumpy = _clumpiest(terms, pieces)
 
     def place(self, summaries: Summaries) -> Floats:
         """[summary, axis]."""
@@ -47,25 +50,42 @@ class Map:
         """Each piece's nearest centre, once the centres have moved to their pieces."""
         return k_means(self._points, rows, centres, 2)
 
-    def drawn(self, k: int, rows: Floats, rng: np.random.Generator, whitened: bool) -> Ints:
-        """k-means from pieces that lie far apart. Whitened, the map finds long, thin groups."""
-        points = self._whitened if whitened else self._points
-        return k_means(points, rows, scattered(points, rows, rng.random((k, 3))), ROUNDS)
+    def drawn(self, k: int, rows: Floats, rng: np.random.Generator, draws: int) -> Iterator[Ints]:
+        """k-means from pieces that lie far apart.
+
+        Every other draw is on the whitened map, which finds long, thin groups. Some more are on
+        the clumpiest numbers alone, since noise beside them would hide their gaps.
+        """
+        views = [(self._points, self._whitened)[draw % 2] for draw in range(draws)]
+        for points in views + [self._clumpy] * (len(self._clumpy) > 0) * -(-draws // 5):
+            yield k_means(points, rows, scattered(points, rows, rng.random((k, 3))), ROUNDS)
 
     def _table(self, summaries: Summaries) -> Floats:
-        terms, length, width = self._terms, len(summaries.sizes), len(self._slots) + 1
-        places = np.full(len(terms.slot_weights), width - 1)
-        places[self._slots] = np.arange(width - 1)
-        cells = owners_of(summaries.starts) * width + places[summaries.slots]
-        values = sums(cells, summaries.counts, length * width).reshape(length, width)[:, :-1]
-        known, means = summaries.moments[:, KNOWN], summaries.moments[:, MEAN]
+        terms, means = self._terms, summaries.moments[:, MEAN]
+        known = summaries.moments[:, KNOWN] / summaries.sizes[:, None]
         parts = [
-            values * np.sqrt(terms.slot_weights[self._slots]),
+            tabulated(summaries, self._slots) * np.sqrt(terms.slot_weights[self._slots]),
             (known * (means - terms.means))[:, self._positions] * self._scales,
             (known[:, terms.aparts.plain] - known[:, terms.aparts.twin]) * np.sqrt(2),
+            terms.sections.answers(summaries).given * np.sqrt(2),
         ]
-        answers = terms.sections.answers(summaries).given * np.sqrt(2)
-        return np.hstack([np.hstack(parts) / summaries.sizes[:, None], answers])
+        return np.hstack(parts)
+
+
+def _clumpiest(terms: Terms, pieces: Pieces) -> Floats:
+    """[axis, piece]: the numbers whose entropy lies far below a bell's, stretched by how far."""
+    at, bins = terms.correlated, 200
+    weights = pieces.known[:, at] * pieces.rows[:, None]
+    numbers = (pieces.means - terms.means)[:, at] / np.sqrt(terms.variances[at]) * (weights > 0)
+    widths = np.sqrt(2 * np.pi * terms.grains / terms.variances)[at].clip(0.1)
+    places = (numbers / widths + bins / 2).astype(int).clip(0, bins - 1) + bins * np.arange(len(at))
+    counts = sums(places.ravel(), weights.ravel(), bins * len(at)).reshape(-1, bins)
+    cells = np.maximum(counts.sum(axis=1), 1)
+    entropies = -(counts * np.log(np.maximum(counts, 1e-9) / cells[:, None])).sum(axis=1) / cells
+    by_chance = np.count_nonzero(counts, axis=1) / cells
+    lacks = np.log(2 * np.pi * np.e) / 2 - np.log(widths) - entropies - by_chance
+    chosen = _largest(lacks * (lacks > CLUMPY), 3)
+    return np.ascontiguousarray((numbers[:, chosen] * np.exp(2 * lacks[chosen])).T)
 
 
 def _largest(amounts: Floats, most: int) -> Ints:

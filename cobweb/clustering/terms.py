@@ -18,7 +18,8 @@ from cobweb.schema.cycles import Wave
 
 FLOOR = 0.01  # on a variance, as a share of (acuity · the column's spread)²
 MOST_CORRELATED = 1000
-WILD_WEIGHT = 2  # so that rows can be a group by being wild in one column, if nothing beats it
+WILD_GAIN = 0.25  # nats a row: enough for a group, but less than most real groups gain
+LEAST_WILD_GROUP = 0.0105  # of the cells, on one side
 NEARLY_ALWAYS = 0.8
 SEARCHED_VALUES = 5000  # rarer values wait for the last rounds
 
@@ -80,7 +81,7 @@ class Terms:
         waves = np.array([f.position for f in schema.measured if isinstance(f.kind, Wave)], int)
         circles = _circles(pieces, waves[::2], weights)
         weights[waves] = 0
-        aparts, fences = _aparts(model, weights)
+        aparts, fences = _aparts(model, pieces, weights)
         is_shaping[aparts.plain[np.isfinite(fences[0, aparts.twin])]] = True
         weights *= varies
         by_known = np.argsort(-known, kind="stable")
@@ -143,7 +144,7 @@ class Terms:
         return np.asarray(sums(cells.ravel(), by_slot.ravel(), 0)[cells])
 
 
-def _aparts(model: Model, weights: Floats) -> tuple[Aparts, Floats]:
+def _aparts(model: Model, pieces: Pieces, weights: Floats) -> tuple[Aparts, Floats]:
     """With the fences, [low | high, position], beyond which a value is wild."""
     fences, origins = np.outer([-np.inf, np.inf], np.ones(len(weights))), model.hierarchy.origins
     found = []
@@ -155,10 +156,21 @@ def _aparts(model: Model, weights: Floats) -> tuple[Aparts, Floats]:
         if shape.has_wild and not has_zeros:
             fences[:, twin.position] = np.array([shape.low, shape.high]) - origins[twin.position]
         if (shape.has_wild or has_zeros) and not shape.sentinels:  # those say nothing
-            weight = weights[twin.position] * (1 if has_zeros else WILD_WEIGHT)
+            weight = weights[twin.position]
+            weight *= 1 if has_zeros else _wild_weight(pieces, twin.position, fences)
             found.append((feature.position, twin.position, weight))
     plain, twins, weighed = np.array(found).reshape(-1, 3).T
     return Aparts(plain.astype(int), twins.astype(int), weighed), fences
+
+
+def _wild_weight(pieces: Pieces, position: int, fences: Floats) -> float:
+    """Wild values may be typos or a group. This weight makes a group of them gain WILD_GAIN."""
+    numbers, (low, high) = pieces.means[:, position], fences[:, position]
+    cells = pieces.rows * pieces.known[:, position]
+    sides = np.array([cells @ (numbers < low), cells @ (numbers > high)]) / max(cells.sum(), 1e-9)
+    if sides.max() <= LEAST_WILD_GROUP or (share := sides.sum()) >= 1:
+        return 1.0
+    return float(1 - WILD_GAIN / (share * np.log(share) + (1 - share) * np.log1p(-share)))
 
 
 def _grains(pieces: Pieces) -> Floats:

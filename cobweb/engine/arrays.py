@@ -59,6 +59,16 @@ def renumbered(summaries: Summaries, new_slots: Ints) -> Summaries:
     return summaries._replace(starts=starts, slots=slots[kept], counts=summaries.counts[kept])
 
 
+def tabulated(summaries: Summaries, slots: Ints) -> Floats:
+    """[summary, one of these slots]: the share of its rows that have the value."""
+    length, width = len(summaries.sizes), len(slots) + 1
+    places = np.full(max(slots.max(initial=0), summaries.slots.max(initial=0)) + 1, width - 1)
+    places[slots] = np.arange(len(slots))
+    cells = owners_of(summaries.starts) * width + places[summaries.slots]
+    counts = sums(cells, summaries.counts, length * width).reshape(length, width)
+    return counts[:, :-1] / summaries.sizes[:, None]
+
+
 def summaries_of_rows(rows: Rows, origins: Floats) -> Summaries:
     """Each row as a summary of itself. Holes and values never seen are left out."""
     length, width = rows.numbers.shape

@@ -230,15 +230,15 @@ class Schema(Versioned):
         """A counted value's slot. One never seen gets a new slot only while learning."""
         if slot := feature.slots.get(key_of(value)):
             return slot
-        value = self.masked(feature.column, value)
+        value = self.masked(feature, value)
         if learning:
             return self.add_value(feature, value)
         return feature.slots.get(key_of(value), -1 - feature.index)
 
-    def masked(self, name: Hashable, value: Any) -> Any:
+    def masked(self, feature: Feature, value: Any) -> Any:
         """A contact detail is learned only as being one, unless an option names its column."""
-        mask = mask_for(name, value) if isinstance(value, str) else None
-        return value if mask is None or name in self.options.named() else mask
+        mask = mask_for(feature.column, value, feature.slots) if isinstance(value, str) else None
+        return value if mask is None or feature.column in self.options.named() else mask
 
     def masked_columns(self, since: int = 0) -> list[Hashable]:
         """The columns that have a mask among the slots from this one on."""

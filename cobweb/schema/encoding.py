@@ -105,7 +105,7 @@ def _members(
     codes = np.full(len(listed.values), -1)
     for code in np.flatnonzero(np.bincount(listed.codes[is_kept])).tolist():
         value = listed.values[code]
-        value = value if value in feature.vocabulary else schema.masked(feature.column, value)
+        value = value if value in feature.vocabulary else schema.masked(feature, value)
         if value is not None and (learning or value in feature.vocabulary):
             codes[code] = numbering.setdefault(key_of(value), len(numbering))
     codes, width = codes[listed.codes], max(len(numbering), 1)

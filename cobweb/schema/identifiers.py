@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Collection, Hashable, Iterable
+from itertools import islice
 
 import numpy as np
 
@@ -25,9 +26,10 @@ ADDRESSES, PEOPLE = "it holds street addresses", "it names people or their accou
 KEYS = "it is a key"
 PERSONAL = (EMAILS, PHONES, ADDRESSES, PEOPLE)
 
-MASKS = _AN_EMAIL, _A_PHONE, _A_NOTE = (
+MASKS = _AN_EMAIL, _A_PHONE, _A_NAME, _A_NOTE = (
     "(an e-mail address)",
     "(a phone number)",
+    "(a name)",
     "(a personal note)",
 )
 FREE_TEXT = "it is free text"
@@ -38,7 +40,11 @@ _UNIQUE_AT_A_START = 0.99
 # A stream's column is judged at these numbers of different values.
 MILESTONES = (1, LEAST_DETAILS, LEAST_ROWS, 25, 50, _STREAMED_TEXTS, 200, 400, 1000)
 
-_KEY = re.compile(r"[A-Za-z]{1,10}[-_ #]?[0-9]{3,}|[0-9a-fA-F]{8}[-0-9a-fA-F]{8,}")
+_KEY = re.compile(
+    r"(?:[A-Za-z]{1,10}[-_ #]?|#)[0-9]{3,}|[0-9a-fA-F]{8}[-0-9a-fA-F]{8,}"
+    r"|(?=(?:\D*\d){3})(?=.*[A-Za-z].*\d)[-\w/]{6,}"  # letters among digits, as in PO/24/0018
+)
+_CODE = re.compile(r"(?=.*[0-9])\S{4,}")
 _ONE_WORD = re.compile(r"[A-Za-z-]*|\w{,3}")  # as most categories are; they need no closer look
 _DIGITS = re.compile(r"[0-9]{1,20}")
 _TEXTS_SAMPLED = 1000
@@ -48,15 +54,28 @@ def nearly_unique(values: int, known: float, share: float = UNIQUE_SHARE) -> boo
     return known >= LEAST_ROWS and values > max(share * known, min(known - 1, 20))
 
 
-def mask_for(name: Hashable, text: str) -> str | None:
-    """What to store in place of a value that gives away someone, or a way to reach them."""
+def mask_for(name: Hashable, text: str, earlier: Iterable[Hashable]) -> str | None:
+    """What to store in place of a value that gives away someone, or a way to reach them.
+
+    `earlier` has the column's values so far.
+    """
     if _ONE_WORD.fullmatch(text):
         return None
     if personal.is_email(text):
         return _AN_EMAIL
-    if personal.is_phone(text.strip()) and heading_of(name).may_dial:
+    heading = heading_of(name)
+
+    def is_stray() -> bool:
+        return personal.are_words([str(v) for v in islice(earlier, 8) if v not in MASKS])
+
+    is_phone = personal.is_phone(text.strip()) or (personal.is_bare_phone(text) and is_stray())
+    if is_phone and heading.may_dial:
         return _A_PHONE
-    return _A_NOTE if personal.is_note(text) and not heading_of(name).is_thing else None
+    if heading.is_thing:
+        return None
+    if personal.is_full_name(text) and is_stray():
+        return _A_NAME
+    return _A_NOTE if personal.is_note(text) else None
 
 
 def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
@@ -140,14 +159,16 @@ def why_values_are_private(name: Hashable, values: Collection[Hashable]) -> str 
 
 
 def _why_private(heading: Heading, texts: list[str], values: int) -> str | None:
-    if texts == [_AN_EMAIL] or personal.mostly(personal.is_email, texts, 0.25):
+    # A few contacts among other values are strays, which are masked.
+    share = max(0.25, min(LEAST_DETAILS / max(len(texts), 1), 0.6))
+    if texts == [_AN_EMAIL] or personal.mostly(personal.is_email, texts, share):
         return EMAILS
     if heading.is_phone and personal.mostly(personal.has_digits_to_dial, texts, 0.5):
         return PHONES
     digits = [float(text) for text in texts if _DIGITS.fullmatch(text)]
     are_bare = len(digits) >= max(LEAST_ROWS, len(texts) / 2) and not heading.is_measure
     look_dialled = (are_bare and personal.are_dialled(np.array(digits))) or texts == [_A_PHONE]
-    look_dialled = look_dialled or personal.mostly(personal.is_phone, texts, 0.25)
+    look_dialled = look_dialled or personal.mostly(personal.is_phone, texts, share)
     if look_dialled and heading.may_dial:
         return PHONES
     may_be_homes = values >= LEAST_ROWS or heading.is_person
@@ -167,7 +188,8 @@ def _why_naming(heading: Heading, texts: list[str], values: int, known: int) -> 
         return PEOPLE
     if heading.is_detail and values >= LEAST_DETAILS:
         return PEOPLE
-    is_key = heading.is_key or personal.mostly(_KEY.fullmatch, texts, 0.9)
+    is_key = heading.is_key or personal.mostly(_KEY.fullmatch, texts, 0.7)
+    is_key = is_key or (heading.is_event and personal.mostly(_CODE.fullmatch, texts, 0.7))
     return _why_repeating(heading, is_key, values, known)
 
 

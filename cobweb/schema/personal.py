@@ -16,10 +16,10 @@ def words_of(text: str) -> frozenset[str]:
 
 
 _ROLES = words_of(
-    "account applicant assignee author buyer by caller cardholder client cliente contact cust "
-    "customer donor driver employee guest head holder kunde manager member owner passenger "
-    "patient payee payer person recipient respondent sender student subscriber tenant user "
-    "visitor"
+    "account applicant assignee author buyer by caller cardholder cashier clerk client cliente "
+    "contact cust customer donor driver employee guest head holder kunde manager member operator "
+    "owner passenger patient payee payer person recipient respondent sender student subscriber "
+    "technician tenant user visitor"
 )
 _DETAILS = words_of(
     "addr address adresse email firstname fname forename fullname iban lastname lname login "
@@ -30,22 +30,28 @@ _OF_A_NAME = words_of(
 )
 _NAMES_OF_ANYTHING = ("name", "nom", "nombre", "account name")
 _KEYS = words_of("code guid id index key no nr num number ref uid uuid")
-_PHONES = words_of("cell cellphone fax handy mobile msisdn phone tel telefon telefono telephone")
+_PHONES = words_of(
+    "callback cell cellphone fax handy landline mobile msisdn phone sms tel telefon telefono "
+    "telephone whatsapp"
+)
 _CODED = words_of(  # things whose codes may well look like phone numbers
     "article device diagnosis drug error flight gl icd item ledger machine model ndc part postal "
     "postcode procedure product sensor server sku version zip"
 )
 _THINGS = _CODED | words_of(
     "airport branch brand campaign category city country county course department depot district "
-    "location office place plant province region room route shop site species state station store "
-    "title town village warehouse zone"
+    "location office place plant province region resolution room route shop site size species "
+    "state station store title town village warehouse zone"
 )
 _MEASURES = words_of(
-    "age amount assets balance budget bytes cap cost count gdp income population price profit "
-    "revenue salary sales size total value views volume year"
+    "age amount assets balance budget bytes cap cost count distance energy frequency gdp income "
+    "mileage odometer population price profit reading revenue salary sales size total value views "
+    "volume year"
 )
+_UNITS = words_of("bytes hz khz km kwh mhz miles ms ns seconds wh")
+_OF_DIGITS = words_of("band center centre code range size")  # also written much as phones are
 _POSTCODES = words_of("cep pincode plz postalcode postcode postleitzahl zip zipcode")
-_EVENTS = words_of("booking invoice mrn order session ticket transaction")
+_EVENTS = words_of("booking invoice mrn order ref reference session ticket tracking transaction")
 GIVEN_NAMES = words_of(
     "aaron adam ahmed aisha alan alex alexander ali alice amanda amy ana andrea andrew angela ann "
     "anna anne anthony antonio ashley barbara ben benjamin betty bob brian carlos carol charles "
@@ -72,7 +78,7 @@ _PHONE_IN_TEXT = re.compile(
 )
 # Seven digits, as dialled within an area. A range, such as 500-1000 or 500-1999, ends roundly.
 _LOCAL_PHONE = re.compile(
-    r"(?<![\w.,/#+-])(?<![0-9] )(?![0-9]{2}[01]-[0-9]{2}(?:00|50|49|99))[2-9][0-9]{2}[- ][0-9]{4}"
+    r"(?<![\w.,/#+-])(?<![0-9] )(?![0-9]{2}[019]-[0-9]{2}(?:00|50|49|99))[2-9][0-9]{2}[- ][0-9]{4}"
     r"(?![\w/-]|[.,][0-9])"
 )
 _STREET = re.compile(
@@ -83,7 +89,10 @@ _STREET = re.compile(
 _INITIALLED = re.compile(r"(?:[A-Z]\. ?){1,3}[A-Z][^\W\d]+(?:[-' ][A-Z][^\W\d]+)?")
 _LOWER_WORD = re.compile(r" [a-z]{2}")
 _FULL_NAME = re.compile(r"\b([A-Z][a-z]+)(?= [A-Z][a-z])")
-_LONG_NUMBER = re.compile(r"(?<![\d.,])\d{7}")
+_LONG_NUMBER = re.compile(r"(?<![\w.,])\d{7}|(?<![\d.,])\d{10}")
+_BARE_PHONE = re.compile(r"\+?[0-9]{10,12}|[2-9][0-9]{2}\.[0-9]{4}")
+_ADDRESSED = re.compile(r"(?i:c/o|attn\b[:.]?|fao\b:?|mrs?\b\.?|ms\b\.?) +[A-Z][a-z]+ [A-Z][a-z]")
+_NAME_OR_CODE = re.compile(r"[0-9]|^[A-Z][a-z]+,? [A-Z]")
 _LONGEST = 200
 LEAST_PHONE = 1e6
 
@@ -101,12 +110,12 @@ class Heading:
         self.is_role = last in _ROLES or (is_detail and bool(rest))
         self.is_detail = is_detail and " ".join(words) not in _NAMES_OF_ANYTHING
         self.is_person = last in _ROLES or is_detail
-        self.is_measure = last in _MEASURES and stem == words
+        self.is_measure = (last in _MEASURES or not _UNITS.isdisjoint(words)) and stem == words
         self.is_event = last in _EVENTS
         self.is_thing = not self.is_person and not _THINGS.isdisjoint(words)
         self.is_postcode = last in _POSTCODES or "".join(words[-2:]) in _POSTCODES
-        self.is_phone = last in _PHONES
-        self.may_dial = self.is_phone or self.is_person or _CODED.isdisjoint(words)
+        self.is_phone = last in _PHONES or "".join(stem[-2:]) in _PHONES
+        self.may_dial = self.is_phone or self.is_person or (_CODED | _OF_DIGITS).isdisjoint(words)
         self.is_key = bool(_KEY_NAME.search(str(name))) or (
             self.is_person and (stem != words or "#" in str(name))
         )
@@ -168,8 +177,24 @@ def is_person(text: str) -> bool:
     return has_given_name or bool(_INITIALLED.fullmatch(text))
 
 
+def is_bare_phone(text: str) -> bool:
+    """Only among words is it one, for a code may look just the same."""
+    return bool(_BARE_PHONE.fullmatch(text))
+
+
+def is_full_name(text: str) -> bool:
+    return bool(_FULL_NAME.match(text)) and text.count(" ") < 3 and is_person(text)
+
+
+def are_words(values: list[str]) -> bool:
+    """Whether these first values of a column show that it holds neither names nor codes."""
+    return len(values) >= 2 and not mostly(_NAME_OR_CODE.search, values, 0.5)
+
+
 def is_note(text: str) -> bool:
     """A sentence that has someone's full name in it, or a number as long as an account's."""
+    if _ADDRESSED.search(text):
+        return True
     if text.count(" ") < 3 or not _LOWER_WORD.search(text):
         return False
     names = _FULL_NAME.findall(text)

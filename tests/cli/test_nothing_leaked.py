@@ -50,7 +50,12 @@ PRIVATE = {
     "Last Name": SURNAMES[WHO % 20],
     "patient": [f"{GIVEN[who % 4]} {SURNAMES[who % 4]}" for who in WHO],
     "Address": [f"{who % 4 + 1} High Street, Leeds" for who in WHO],
-    "notes": [f"call 212-555-01{who:02} now" if who < 3 else "ok" for who in WHO],
+    "c14": [f"#{1000 + who}" for who in WHO],
+    "Tracking": [f"1Z999AA{who * 7919:011}" for who in WHO],
+    "PO": [f"PO/2024/{who:04}" for who in WHO],
+    "Reference": [f"{who * 86_243 + 10**6:06X}" for who in WHO],
+    "Operator": np.char.lower(SURNAMES[WHO]),
+    "WhatsApp": PHONES[WHO] // 1000,
     "Assigned To": [f"{GIVEN[who % 15]} {SURNAMES[who % 15]}" for who in WHO],
     "Store Manager": [f"{GIVEN[who % 5]} {SURNAMES[who % 30]}" for who in WHO],
     "c10": [f"{'JLK'[who % 3]}. {SURNAMES[who]}" for who in WHO],
@@ -85,6 +90,11 @@ PUBLIC = {
     "sensor_id": [f"S{who % 40:04}" for who in WHO],
     "heat_index": WHO % 60 + 50,
     "staff": np.array(["500-1000", "251-1000", "500-1999", "1-50"])[WHO % 4],
+    "frequency_hz": 433_000_000 + WHO * 25,
+    "odometer": np.arange(600) * 37 + 5,
+    "Cost Centre": [f"41{who % 3}-200{who % 4}" for who in WHO],
+    "weight": np.array(["0-99", "100-998", "999-1999"])[WHO % 3],
+    "fault": [f"Update KB503444{who % 3} failed to install" for who in WHO],
     "year": np.arange(600) + 1400,
     "band": [f"{who % 9}0000-{who % 9}9999" for who in WHO],
 }
@@ -190,9 +200,21 @@ def test_a_stream_leaves_people_out_at_the_same_row_in_any_chunks(name):
             river.learn_one(row)
     whole.check()
     assert (whole.left_out, shape_of(whole)) == (single.left_out, shape_of(single))
-    assert name in whole.left_out or name == "notes"
+    assert name in whole.left_out
     secrets = {str(cell).encode() for cell in PRIVATE[name] if len(str(cell)) > 5}
     assert not any(secret in pickle.dumps((whole, river)) for secret in secrets)
+
+
+@pytest.mark.parametrize("learn", ["fit", "learn_many"])
+def test_a_few_strays_of_any_form_cost_a_short_list_of_words_nothing(learn):
+    channels = np.array(["Web", "Phone", "In Store", "Post"])[WHO % 4].tolist()
+    channels[300:305] = ["4155551234", "555.1234", "415-555-0100", "Sarah Miller", "c/o Li Jones"]
+    tree = ConceptTree()
+    with pytest.warns(CobwebWarning, match="'channel' are masked"):
+        getattr(tree, learn)(orders(channel=channels, staff=[f"{GIVEN[w % 5]} Lo" for w in WHO]))
+    assert tree.root.distribution("channel").count("Web") > 140
+    assert len(tree.root.distribution("staff")) == 5
+    assert not re.search(b"555|Miller|Jones", str(tree.root.distribution("channel")).encode())
 
 
 def test_a_stream_keeps_real_categories_and_leaves_out_unique_text():

@@ -95,3 +95,22 @@ def test_real_groups_are_stable_and_slices_of_noise_are_not():
     assert min(group.stability for group in real.groups) > 0.95
     assert np.mean([group.stability for group in sliced.groups]) < 0.6
     assert ("May be chance" in str(real), "May be chance" in str(sliced)) == (False, True)
+
+
+def test_tiers_in_one_column_are_found_beside_noise():
+    labels = rng.integers(6, size=1500)
+    table = np.c_[12 * labels + rng.normal(size=1500), rng.normal(size=(1500, 4))]
+    assert adjusted_rand_score(labels, ConceptTree().fit(table).cut().predict(table)) > 0.99
+
+
+def test_a_small_group_is_found_however_far_off_and_leaves_the_rest_plainly_named():
+    table = rng.normal(50, 5, (2000, 4))
+    table[:30, 0] *= 50
+    clustering = ConceptTree().fit(table).cut()
+    assert clustering.predict(table).tolist() == [1] * 30 + [0] * 1970
+    assert [group.name for group in clustering.groups] == ["the rest", "high column 0"]
+
+
+def test_a_tight_cap_makes_no_groups_of_one_cloud():
+    table = rng.normal(size=(8000, 1)) + rng.normal(0, 0.5, (8000, 5))
+    assert ConceptTree(max_concepts=30).fit(table).cut().k == 1

@@ -1,0 +1,85 @@
+"""From labelled leaves to `Group` objects: their profiles, words and concepts."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from cobweb.clustering.evidence import Evidence
+from cobweb.clustering.naming import words_for
+from cobweb.clustering.placing import Placing
+from cobweb.clustering.result import Group
+from cobweb.engine import ROOT, Floats, Hierarchy, Ints, Summaries
+from cobweb.engine.arrays import starts_of
+from cobweb.engine.groups import Totals
+from cobweb.model import Model
+from cobweb.views.description import Describer
+from cobweb.views.numbers import quartiles_of, sample_of
+from cobweb.views.profile import Profile
+
+
+def groups_of(
+    model: Model, leaves: Ints, placing: Placing, stability: Callable[[], Floats]
+) -> tuple[list[Group], Ints]:
+    """The groups, largest first, and the label of each."""
+    hierarchy, schema = model.hierarchy, model.schema.copy()
+    origins, sizes = hierarchy.origins, placing.totals.sizes
+
+    def profile(summaries: Summaries, place: int, members: Ints) -> Profile:
+        quartiles = quartiles_of(model, sample_of(model, members)) if schema.reshaped else None
+        return Profile.among(schema, origins, summaries, place, quartiles)
+
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    places = _by_label(placing.labels, len(sizes))
+    members = [leaves[places[label]] for label in order]
+    overall = profile(hierarchy.summaries(np.array([ROOT])), 0, leaves)
+    profiles = list(map(partial(profile, _as_summaries(placing.totals)), order, members))
+    skipped = placing.mixture.sections.features(schema)
+    words = words_for(Describer(overall), profiles, Evidence(model, members), skipped)
+    concepts, concept_labels = _whole_concepts(hierarchy, leaves, placing.labels)
+    concept_places, groups = _by_label(concept_labels, len(sizes)), []
+    for number, label in enumerate(order):
+        typical = _typical(hierarchy, members[number], placing.losses[places[label]])
+        group = Group(
+            number,
+            words[number],
+            (overall, profiles[number], profile(hierarchy.summaries(typical), 0, typical)),
+            concepts[concept_places[label]],
+            partial(lambda label: float(stability()[label]), label),
+        )
+        groups.append(group)
+    return groups, order
+
+
+def _by_label(labels: Ints, count: int) -> list[Ints]:
+    """The places that have each label."""
+    return np.split(np.argsort(labels, kind="stable"), starts_of(labels, count)[1:-1])
+
+
+def _typical(hierarchy: Hierarchy, leaves: Ints, losses: Floats) -> Ints:
+    """The likeliest among the fuller leaves, since a row with few cells has little to lose."""
+    cells = hierarchy.cells(leaves) / hierarchy.sizes(leaves)
+    return leaves[[np.where(cells >= np.median(cells) - 1e-9, losses.round(7), np.inf).argmin()]]
+
+
+def _as_summaries(totals: Totals) -> Summaries:
+    owners, slots = np.nonzero(totals.counts.T)
+    counts = totals.counts[slots, owners].astype(np.int64)
+    starts = starts_of(owners, len(totals.sizes))
+    return Summaries(totals.sizes, starts, slots, counts, totals.moments)
+
+
+def _whole_concepts(hierarchy: Hierarchy, leaves: Ints, labels: Ints) -> tuple[Ints, Ints]:
+    """The ids, largest first, and labels of the highest concepts that lie within one group."""
+    below_root, used = hierarchy.preorder()[1:], hierarchy.index_limit
+    lowest, highest = np.full(used, labels.max()), np.zeros(used, np.int64)
+    lowest[leaves] = highest[leaves] = labels
+    parents, heights = hierarchy.parents(below_root), hierarchy.heights(below_root)
+    for height in range(hierarchy.height):
+        level = np.flatnonzero(heights == height)
+        np.minimum.at(lowest, parents[level], lowest[below_root[level]])
+        np.maximum.at(highest, parents[level], highest[below_root[level]])
+    pure = lowest == highest
+    tops = np.array([ROOT]) if pure[ROOT] else below_root[pure[below_root] & ~pure[parents]]
+    tops = hierarchy.largest_first(tops)
+    return hierarchy.ids(tops), lowest[tops]
