@@ -13,13 +13,14 @@ from cobweb.engine import Floats, Ints
 from cobweb.engine.groups import Totals, add_up, shares_of
 
 MISFITS = 0.015  # of the rows
-SETTLED = 1e-3  # nats a row
+SETTLED = 1.5e-3  # nats a row
 
 
 class Fit(NamedTuple):
     mixture: Mixture
     factors: Factors
-    shares: Floats  # [piece, group]: P(group | piece)
+    by_group: Floats  # [piece, group]: the loss
+    shares: Floats  # the same: P(group | piece)
     losses: Floats  # by piece: minus the log likelihood
     loss: float  # their mean over the rows
     is_settled: bool
@@ -55,9 +56,10 @@ class Fitter:
         totals = self.totals(shares)
         factors = self.spread.factors(shares, totals)
         mixture = estimate(self.terms, totals, factors, self.answered(shares))
-        shares, losses = shares_of(mixture.limited_losses(self.pieces.summaries, self.answers))
+        by_group = mixture.limited_losses(self.pieces.summaries, self.answers)
+        shares, losses = shares_of(by_group)
         loss = float(self.pieces.rows @ losses) / self.rows
-        return Fit(mixture, factors, shares, losses, loss, abs(before - loss) < SETTLED)
+        return Fit(mixture, factors, by_group, shares, losses, loss, abs(before - loss) < SETTLED)
 
     def start(self, labels: Ints, k: int) -> Fit:
         return self.step((labels[:, None] == np.arange(k)).astype(float))
@@ -66,8 +68,7 @@ class Fitter:
         """Join up to this many pairs of groups: those whose rows lose least in each other."""
         shares = fit.shares * self.pieces.rows[:, None]
         sizes = shares.sum(axis=0) + 1e-9
-        losses = fit.mixture.limited_losses(self.pieces.summaries, self.answers)
-        crossed = shares.T @ (losses - fit.mixture.centres.base) / sizes[:, None]
+        crossed = shares.T @ fit.by_group / sizes[:, None] - fit.mixture.centres.base
         regrets = crossed - crossed.diagonal()[:, None]
         costs = (regrets + regrets.T) / (1 / sizes + 1 / sizes[:, None])
         np.fill_diagonal(costs, np.inf)

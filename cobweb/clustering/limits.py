@@ -39,12 +39,15 @@ class Limits(NamedTuple):
         # A pooled leaf's rows lie around its mean.
         moments = pieces.summaries.moments
         pooling = np.sqrt(moments[:, M2].sum(axis=0) / np.maximum(moments[:, KNOWN].sum(axis=0), 1))
-        is_limited = is_limited & (total > 0)
+        is_limited, is_fenced = is_limited & (total > 0), np.isfinite(fences[0])
+        low, high = np.where(
+            is_limited & ~is_fenced, [low - 3 * pooling, high + 3 * pooling], fences
+        )
         return cls(
-            np.where(is_limited, np.maximum(low - 3 * pooling, fences[0]), -np.inf),
-            np.where(is_limited, np.minimum(high + 3 * pooling, fences[1]), np.inf),
+            low,
+            high,
             np.where(is_limited, 1e-4 * (numbers[-1] - numbers[0]), 0) + 1e-150,
-            np.isfinite(fences[0]),
+            is_fenced,
         )
 
     def apply(self, summaries: Summaries) -> Summaries:

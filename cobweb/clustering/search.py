@@ -10,7 +10,7 @@ from cobweb.engine import Floats, Summaries
 
 SPARE_CONCEPTS = 16  # the tree is first cut into this many more groups than are wanted
 DRAWS = 10
-HEATS = ((8, 2), (3, 6), (1, 20))  # how many starts go on, and for how many rounds
+HEATS = ((6, 2), (3, 5), (1, 20))  # how many starts go on, and for how many rounds
 MANY_GROUPS = 40  # beyond this, further starts cost much and rarely win
 
 
@@ -42,7 +42,7 @@ class Search:
         for k in range(most, 0, -1):
             above = self.fitter.merged(fits[-1], 1) if fits else self._from_concepts(k, concepts)
             tries = [above, *self._drawn(k, 2 if k <= most // 2 else 1, rng)]
-            fits.append(self.fitter.improve(min(tries, key=_loss), 4, keeps_groups=False))
+            fits.append(self.fitter.improve(min(tries, key=_loss), 3, keeps_groups=False))
         return fits[::-1]
 
     def reweighted(self, rows: Floats, seed: int) -> "Search":

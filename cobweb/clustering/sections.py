@@ -94,8 +94,9 @@ def _witnesses(schema: Schema) -> list[Feature]:
 
 def skipping_losses(answers: Answers, rates: Floats) -> Floats:
     """[summary, group], for the rates at which groups answer: [section, group]."""
-    losses = answers.given @ -np.log(rates)
-    for given, hidden, rate in zip(answers.given.T, answers.hidden.T, rates, strict=True):
-        rows = np.flatnonzero(given < 1)
-        losses[rows] -= (1 - given[rows, None]) * np.log1p(np.outer(hidden[rows] - 1, rate))
-    return losses
+    is_sure = answers.hidden == 0
+    losses = answers.given @ -np.log(rates) - (1 - answers.given) * is_sure @ np.log1p(-rates)
+    rows, sections = np.nonzero((answers.given < 1) & ~is_sure)
+    chances = 1 - (1 - answers.hidden[rows, sections, None]) * rates[sections]
+    np.subtract.at(losses, rows, (1 - answers.given[rows, sections, None]) * np.log(chances))
+    return np.asarray(losses)

@@ -20,6 +20,7 @@ FLOOR = 0.01  # on a variance, as a share of (acuity · the column's spread)²
 MOST_CORRELATED = 1000
 WILD_GAIN = 0.25  # nats a row: enough for a group, but less than most real groups gain
 LEAST_WILD_GROUP = 0.0105  # of the cells, on one side
+_FAR_OUT = 2.5  # of a shape's give; an ordinary tail may reach a little past its fence
 NEARLY_ALWAYS = 0.8
 SEARCHED_VALUES = 5000  # rarer values wait for the last rounds
 
@@ -154,7 +155,8 @@ def _aparts(model: Model, pieces: Pieces, weights: Floats) -> tuple[Aparts, Floa
             continue
         has_zeros = bool(shape.apart) and not shape.sentinels
         if shape.has_wild and not has_zeros:
-            fences[:, twin.position] = np.array([shape.low, shape.high]) - origins[twin.position]
+            reach = np.array([-1, 1]) * _FAR_OUT * shape.give - origins[twin.position]
+            fences[:, twin.position] = reach + np.array([shape.low, shape.high])
         if (shape.has_wild or has_zeros) and not shape.sentinels:  # those say nothing
             weight = weights[twin.position]
             weight *= 1 if has_zeros else _wild_weight(pieces, twin.position, fences)

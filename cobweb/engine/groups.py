@@ -20,9 +20,10 @@ def losses_of(summaries: Summaries, centres: Centres) -> Floats:
 
 
 def shares_of(losses: Floats) -> tuple[Floats, Floats]:
-    """The chances of the groups, in place of the losses, and each row's loss under all of them."""
-    groups.turn_into_shares(losses, overall := np.empty(len(losses)))
-    return losses, overall
+    """[row, group]: the chances of the groups; and each row's loss under all of them."""
+    shares, overall = np.empty(losses.shape), np.empty(len(losses))
+    groups.write_shares(losses, shares, overall)
+    return shares, overall
 
 
 def scattered(points: Floats, sizes: Floats, dice: Floats) -> Floats:

@@ -114,18 +114,19 @@ def _dot(matrix: Floats, row: int, vector: Floats) -> float:
 
 
 @entry
-def turn_into_shares(losses: Floats, overall: Floats) -> None:
-    """Make each row of losses the chances of the groups, and write its loss under all of them."""
+def write_shares(losses: Floats, shares: Floats, overall: Floats) -> None:
+    """Write the chances of the groups for each row of losses, and its loss under all of them."""
+    groups = losses.shape[1]
     for turn in range(len(losses)):
-        loss, least, total = losses[turn], math.inf, 0.0
-        for group in range(len(loss)):
-            least = min(least, loss[group])
-        for group in range(len(loss)):
-            behind = loss[group] - least
-            loss[group] = math.exp(-behind) if behind < NEGLIGIBLE else 0.0
-            total += loss[group]
-        for group in range(len(loss)):
-            loss[group] /= total
+        least, total = math.inf, 0.0
+        for group in range(groups):
+            least = min(least, losses[turn, group])
+        for group in range(groups):
+            behind = losses[turn, group] - least
+            shares[turn, group] = math.exp(-behind) if behind < NEGLIGIBLE else 0.0
+            total += shares[turn, group]
+        for group in range(groups):
+            shares[turn, group] /= total
         overall[turn] = least - math.log(total)
 
 
