@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, cast
 
-from cobweb.engine import Hierarchy, Rows
+from cobweb.engine import TRACE, Hierarchy, Rows
 from cobweb.engine.outline import Outline, outline_of
 from cobweb.engine.queries import FeatureTerms, Queries
 from cobweb.errors import EmptyTreeError
@@ -53,7 +53,7 @@ class Model:
         weights = [schema.features[owner].weight for owner in owners]
         self.hierarchy.add_slots(slots, owners, weights, cells)
         if new := schema.measured[numbers:]:
-            weights = [feature.weight for feature in schema.measured]
+            weights = list(map(_weight_in_tree, schema.measured))
             self.hierarchy.weigh_numbers(weights, list(map(schema.is_reviewed, new)))
             twins = [
                 each for feature in schema.reshaped for each in (feature, feature.twin) if each
@@ -91,6 +91,13 @@ class Model:
         """Encode rows that will not be learned."""
         self.require_rows()
         return encode(self.schema, table, learning=False, skip=skip)
+
+
+def _weight_in_tree(feature: Feature) -> float:
+    """A twin has a hole for a zero that stands apart. A trace of weight on the number itself keeps
+    such a row out of the leaf of one that has a real hole.
+    """
+    return TRACE * (feature.twin.weight > 0) if feature.twin else feature.weight
 
 
 def _terms(schema: Schema) -> list[FeatureTerms]:

@@ -83,7 +83,7 @@ class Terms:
         circles = _circles(pieces, waves[::2], weights)
         weights[waves] = 0
         aparts, fences = _aparts(model, pieces, weights)
-        is_shaping[aparts.plain[np.isfinite(fences[0, aparts.twin])]] = True
+        is_shaping[aparts.plain] = True
         weights *= varies
         by_known = np.argsort(-known, kind="stable")
         return cls(

@@ -21,6 +21,7 @@ from cobweb.kernel.layout import (
     PRECISION,
     ROOT,
     STEP,
+    TRACE,
     VARIANCE,
     WEIGHT,
     Floats,
@@ -93,7 +94,7 @@ class Readable:
 
     @property
     def number_weights(self) -> Floats:
-        return np.array(self.store.scales[WEIGHT])
+        return np.where(self.store.scales[WEIGHT] == TRACE, 0, self.store.scales[WEIGHT])
 
     # By concept. Each takes one index or an array of them.
 

@@ -41,6 +41,7 @@ STEP = 6  # the least gap seen between a number and an end of the range; 0 to ha
 SETTLED = 7  # the variance at the last look; infinity before the first
 DUE = 8  # the known cells at which to review the column's shape; 0 for now, infinity for never
 
+TRACE = 1e-200  # a weight that only keeps rows that differ in the column out of one leaf
 FIRST_REVIEW = 40  # cells
 LEAST_STEPS = 700**0.5  # numbers that span fewer of their smallest steps are left as they are
 

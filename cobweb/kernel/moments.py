@@ -13,6 +13,7 @@ from cobweb.kernel.layout import (
     PRECISION,
     ROOT,
     STEP,
+    TRACE,
     VARIANCE,
     WEIGHT,
     Floats,
@@ -89,11 +90,11 @@ def follow_scales(store: Store, overall: Floats) -> None:
         m2, expected = overall[M2, column], scales[VARIANCE, column] * overall[KNOWN, column]
         moved = (m2 > expected * DRIFT) | (m2 * DRIFT < expected)
         drifted |= moved
-        shaping_drifted |= moved & (scales[WEIGHT, column] > 0)
+        shaping_drifted |= moved & (scales[WEIGHT, column] > TRACE)
     if drifted and not state["hold_scales"]:
         for column in range(overall.shape[1]):
             # A carried column must not even set the moment when the others are refreshed.
-            if shaping_drifted or scales[WEIGHT, column] == 0:
+            if shaping_drifted or scales[WEIGHT, column] <= TRACE:
                 scales[VARIANCE, column] = overall[M2, column] / max(overall[KNOWN, column], 1.0)
                 floor = scales[VARIANCE, column] * state["acuity"] ** 2
                 scales[PRECISION, column] = 1 / floor if floor > LEAST_VARIANCE else 0.0

@@ -106,3 +106,15 @@ def test_a_capped_and_loaded_tree_can_be_cut():
 def test_a_bad_k(k):
     with pytest.raises(CobwebError, match="k must be a whole number"):
         learned([{"a": 1}]).cut(k)
+
+
+def test_a_zero_that_stands_apart_and_a_hole_share_no_leaf():
+    rng = np.random.default_rng(0)
+    spend = rng.lognormal(0, 2, 400) * (rng.random(400) < 0.6)
+    table = pd.DataFrame({"a": rng.choice(list("pq"), 400), "spend": spend})
+    table.loc[rng.random(400) < 0.3, "spend"] = np.nan
+    tree = ConceptTree().fit(table)
+    leaves = [tree[leaf] for leaf in tree.graph if tree[leaf].is_leaf]
+    assert all(leaf.distribution("spend").count in (0, leaf.count) for leaf in leaves)
+    clustering = tree.cut(4)
+    assert np.bincount(clustering.predict(table)).tolist() == [g.size for g in clustering.groups]
