@@ -3,7 +3,7 @@
 import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, Floats, Ints
-from cobweb.engine.arrays import evenly, owners_of, starts_of, sums
+from cobweb.engine.arrays import owners_of, owners_of_rows, starts_of, sums
 from cobweb.model import Model
 from cobweb.schema.features import Feature
 from cobweb.schema.summaries import Claim, Trait
@@ -88,6 +88,5 @@ def _drawn(sizes: Floats, most: int) -> tuple[Ints, Floats]:
     """The places of some leaves, and the rows that each stands for."""
     if len(sizes) <= most:
         return np.arange(len(sizes)), sizes
-    rows = evenly(int(sizes.sum()), most)
-    places, times = np.unique(np.searchsorted(np.cumsum(sizes), rows, "right"), return_counts=True)
-    return places, times * sizes.sum() / len(rows)
+    places, times = np.unique(owners_of_rows(sizes, most), return_counts=True)
+    return places, times * sizes.sum() / times.sum()

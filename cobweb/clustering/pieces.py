@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.engine import KNOWN, MEAN, Floats, Hierarchy, Ints, Summaries
-from cobweb.engine.arrays import evenly
+from cobweb.engine.arrays import evenly, owners_of_rows
 
 SEARCHED_ROWS = 3000
 
@@ -29,8 +29,7 @@ def pieces_of(hierarchy: Hierarchy, leaves: Ints, k: int) -> Pieces:
     most, sizes = max(SEARCHED_ROWS, 4 * k), hierarchy.sizes(leaves)
     if len(leaves) <= most:
         return Pieces(hierarchy.summaries(leaves), sizes * min(1, most / hierarchy.rows))
-    drawn = np.searchsorted(np.cumsum(sizes), evenly(hierarchy.rows, most), "right")
-    places, rows = np.unique(drawn, return_counts=True)
+    places, rows = np.unique(owners_of_rows(sizes, most), return_counts=True)
     if len(places) < 2 * k:  # a few leaves hold nearly all the rows
         places = np.union1d(places, evenly(len(leaves), 2 * k))
         rows = sizes[places] * most / sizes[places].sum()

@@ -151,3 +151,9 @@ def evenly(length: int, most: int) -> Ints:
         return np.arange(length)
     half = ((np.arange(most // 2) + 0.5) * length / (most // 2 * 2)).astype(np.int64)
     return np.concatenate([half, length - 1 - half[::-1]])
+
+
+def owners_of_rows(sizes: Floats, most: int) -> Ints:
+    """For at most this many rows, evenly spread: which of the concepts of these sizes has each."""
+    ends = np.cumsum(sizes)
+    return np.searchsorted(ends, evenly(int(ends[-1]), most), "right")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, Floats, Ints
-from cobweb.engine.arrays import evenly
+from cobweb.engine.arrays import owners_of_rows
 from cobweb.model import Model
 from cobweb.schema.features import Feature
 from cobweb.schema.shapes import Shape
@@ -47,8 +47,7 @@ def _fanned(leaves: Ints) -> Floats:
 
 def sample_of(model: Model, leaves: Ints) -> Ints:
     """The leaves of enough of these leaves' rows for their quartiles."""
-    ends = np.cumsum(model.hierarchy.sizes(leaves))
-    return leaves[np.searchsorted(ends, evenly(int(ends[-1]), QUARTILE_ROWS), "right")]
+    return leaves[owners_of_rows(model.hierarchy.sizes(leaves), QUARTILE_ROWS)]
 
 
 def quartiles_of(model: Model, leaves: Ints) -> Quartiles:
