@@ -9,6 +9,7 @@ from typing import Any
 
 from cobweb.errors import CellError, CobwebError
 from cobweb.learning.rows import fitted
+from cobweb.learning.strays import mask_strays
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
 from cobweb.schema.frames import frame_of
@@ -51,6 +52,7 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
     tree: ConceptTree = _pairwise(trees).compute()
     if tree.root.count == 0:
         raise CobwebError("the table has no rows")
+    mask_strays(tree._model)
     warn_of_masks(tree._model.schema.masked_columns(), stacklevel=2)
     return tree
 

@@ -32,6 +32,9 @@ class Model:
         self.queries = Queries(self.hierarchy, partial(_terms, schema))
         self.metadata: dict[str, Any] = {}
         self.screened_numbers = 0  # measured features with enough cells to have been judged
+        self.screened_slots = 1
+        # Features that may hold a stray name or number, and the cells needed before that can show.
+        self.suspects: dict[Feature, int] = {}
         self._stored = (1, 0)  # the slots and numbers that the hierarchy has
         self._derived: dict[str, tuple[Hashable, Any]] = {}
 

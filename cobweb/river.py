@@ -56,12 +56,12 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         self._rows_until_cut = 1
 
     def learn_one(self, x: Row) -> None:
-        left_out = self.tree._model.schema.left_out
+        schema = self.tree._model.schema
         self.tree.learn_one(x)
         self._recent.append(dict(x))
         self._rows_until_cut -= 1
-        # The latest cut would still hold the values of a column that has just been left out.
-        if self._rows_until_cut <= 0 or left_out != self.tree._model.schema.left_out:
+        # The latest cut would still hold the values that a new schema has been made to lose.
+        if self._rows_until_cut <= 0 or schema is not self.tree._model.schema:
             self.refresh()
 
     def __getstate__(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from cobweb.files.cells import BadRowError
 from cobweb.files.chunks import Chunk, joined
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
-from cobweb.learning.dropping import Watch, drop_columns
+from cobweb.learning.dropping import Watch, rebuild
 from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
@@ -56,7 +56,7 @@ def _remove_ignored(tree: ConceptTree, given: TreeOptions, path: str, force: boo
             raise CobwebError(
                 f"{path} holds column {name!r}; add --force to remove it from the model for good"
             )
-        drop_columns(model, [name])
+        rebuild(model, [name])
         model.schema.ignore([name])
         terminal.notice(f"column {name!r} is removed from the model")
 

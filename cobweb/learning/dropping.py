@@ -1,4 +1,4 @@
-"""Taking columns out of a model for good."""
+"""Taking columns and values out of a model for good."""
 
 import math
 from collections.abc import Callable, Collection, Hashable
@@ -6,23 +6,28 @@ from collections.abc import Callable, Collection, Hashable
 import numpy as np
 
 from cobweb.engine import HOLE, ROOT, Rows
-from cobweb.engine.arrays import renumbered
+from cobweb.engine.arrays import renumbered, without_repeats
 from cobweb.model import Model
 from cobweb.schema.features import Feature
 from cobweb.schema.identifiers import LEAST_ROWS, PERSONAL
 from cobweb.schema.survey import unless_all
+from cobweb.schema.values import Value
 from cobweb.views.profile import Profile
 
 
-def drop_columns(model: Model, names: Collection[Hashable]) -> Callable[[Rows], Rows]:
-    """Every concept keeps its id and its other columns.
+def rebuild(
+    model: Model,
+    dropped: Collection[Hashable],
+    replaced: Callable[[Feature, Value], Value] = lambda _, value: value,
+) -> Callable[[Rows], Rows]:
+    """Drop some columns and replace some values. Every concept keeps its id and all else.
 
     The schema is replaced. What is returned brings rows that the old one encoded up to date.
     """
     old, outline, schema = model.schema, model.outline(), model.schema.blank()
     features: dict[Feature, Feature] = {}
     for column in old.columns:
-        if column.name in names:
+        if column.name in dropped:
             del schema.expected[column.name]
         else:
             kept = schema.add_column(column.name, column.kind)
@@ -32,8 +37,11 @@ def drop_columns(model: Model, names: Collection[Hashable]) -> Callable[[Rows], 
                     schema.set_share(ours, theirs.share)
                 if theirs.twin and theirs.shape:
                     features[theirs.twin] = schema.reshape(ours, theirs.shape)
-    schema.waiting = {name: words for name, words in old.waiting.items() if name not in names}
-    listed = [schema.add_value(features[f], v) if f in features else HOLE for f, v in old.values()]
+    schema.waiting = {name: words for name, words in old.waiting.items() if name not in dropped}
+    listed = [
+        schema.add_value(features[f], replaced(f, v)) if f in features else HOLE
+        for f, v in old.values()
+    ]
     slots = np.array([HOLE, *listed], np.int32)
     by_position = {ours.position: theirs.position for theirs, ours in features.items()}
     positions = [by_position[feature.position] for feature in schema.measured]
@@ -46,7 +54,7 @@ def drop_columns(model: Model, names: Collection[Hashable]) -> Callable[[Rows], 
 
     def updated(rows: Rows) -> Rows:
         numbers = old.with_twins(rows.numbers).take(positions, axis=1)
-        return Rows(rows.starts, slots[rows.slots], numbers)
+        return without_repeats(Rows(rows.starts, slots[rows.slots], numbers))
 
     return updated
 
@@ -74,7 +82,7 @@ class Watch:
             if name not in self._kept and (name not in self._judged or why in PERSONAL)
         }
         if found := unless_all(model.schema, list(model.schema.by_name), reasons):
-            drop_columns(model, found)
+            rebuild(model, found)
             model.schema.leave_out(found)
         return found
 

@@ -13,6 +13,7 @@ from cobweb.errors import CellError, CobwebError
 from cobweb.learning.dropping import Watch
 from cobweb.learning.reviewing import review_before, shape_table
 from cobweb.learning.screening import carry_out, verdicts
+from cobweb.learning.strays import mask_strays
 from cobweb.model import Model
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
@@ -91,7 +92,7 @@ def learn_batch(model: Model, table: Table) -> None:
     kept = replace(frame, columns=[cells for cells in frame.columns if cells.name not in found])
     _learn_encoded(model, encode(schema, kept, learning=True))
     schema.leave_out(found)
-    warn_of_masks(schema.masked_columns(first_new), stacklevel=4)
+    warn_of_masks({*schema.masked_columns(first_new), *mask_strays(model)}, stacklevel=4)
     warn_of(found | watch.drop_identifiers(), stacklevel=4)
 
 
@@ -101,6 +102,7 @@ def learn_shuffled(model: Model, table: Table) -> None:
         rows = encode(model.schema, table, learning=True)
         rng = np.random.default_rng([model.schema.options.seed, model.hierarchy.rows])
         _learn_encoded(model, rows, rng.permutation(len(rows.numbers)))
+        mask_strays(model)
 
 
 def fit(model: Model, table: Table) -> None:
@@ -123,6 +125,7 @@ def fitted(schema: Schema, table: Table) -> Model:
     order = np.random.default_rng(schema.options.seed).permutation(len(rows.numbers))
     with model.hierarchy.holding_scales(variances_of(rows)):
         _learn_encoded(model, rows, order)
+    mask_strays(model)
     return model
 
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.engine import KNOWN, ROOT, Rows
-from cobweb.learning.dropping import drop_columns
+from cobweb.learning.dropping import rebuild
+from cobweb.learning.strays import mask_column, rows_that_show_strays
 from cobweb.model import Model
 from cobweb.schema import identifiers
 from cobweb.schema.features import Feature
@@ -20,9 +21,9 @@ from cobweb.views.profile import Profile
 
 
 class Verdict(NamedTuple):
-    row: int  # the first that is to be learned without the column
+    row: int  # the first that it applies to
     column: Hashable
-    reason: str
+    reason: str | None  # with none, the column stays and only its strays go
 
 
 def verdicts(model: Model, rows: Rows, first_new: int) -> list[Verdict]:
@@ -36,17 +37,24 @@ def verdicts(model: Model, rows: Rows, first_new: int) -> list[Verdict]:
         leaving = {verdict.column for verdict in found}
         masked = (name for name in schema.masked_columns(first_new) if name not in leaving)
         identifiers.warn_of_masks(masked, stacklevel=5)
+    strays = [Verdict(row, name, None) for row, name in rows_that_show_strays(model, rows)]
     if not found:
-        return found
+        return sorted(strays, key=lambda verdict: verdict.row)
     named = schema.options.named()
-    reasons = {verdict.column: verdict.reason for verdict in found if verdict.column not in named}
+    reasons = {v.column: v.reason for v in found if v.reason and v.column not in named}
     upheld = unless_all(schema, list(schema.by_name), reasons)
-    return sorted((v for v in found if v.column in upheld), key=lambda verdict: verdict.row)
+    return sorted(
+        strays + [v for v in found if v.column in upheld], key=lambda verdict: verdict.row
+    )
 
 
 def carry_out(model: Model, verdict: Verdict) -> Callable[[Rows], Rows]:
-    """Leave the column out, and return what brings encoded rows up to date."""
-    updated = drop_columns(model, [verdict.column])
+    """Return what brings encoded rows up to date."""
+    if verdict.reason is None:
+        if verdict.column in model.schema.by_name:
+            identifiers.warn_of_masks([verdict.column], stacklevel=5)
+        return mask_column(model, verdict.column)
+    updated = rebuild(model, [verdict.column])
     model.schema.leave_out({verdict.column: verdict.reason})
     identifiers.warn_of({verdict.column: verdict.reason}, stacklevel=5)
     return updated

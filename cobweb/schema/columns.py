@@ -237,7 +237,9 @@ class Schema(Versioned):
 
     def masked(self, feature: Feature, value: Any) -> Any:
         """A contact detail is learned only as being one, unless an option names its column."""
-        mask = mask_for(feature.column, value, feature.slots) if isinstance(value, str) else None
+        mask = (
+            mask_for(feature.column, value, feature.slots) if isinstance(value, str | int) else None
+        )
         return value if mask is None or feature.column in self.options.named() else mask
 
     def masked_columns(self, since: int = 0) -> list[Hashable]:

@@ -136,7 +136,10 @@ def _slots(
     for feature, (values, _), _ in counted:
         if learning and len(values) > MAX_VALUES and not feature.slots:
             schema.require_room(feature, len(set(values) - {None}))
-        slots = [HOLE if v is None else schema.slot_of(feature, v, learning) for v in values]
+        if learning and feature.kind.is_several:  # masking again could repeat a member
+            slots = [HOLE if v is None else schema.add_value(feature, v) for v in values]
+        else:
+            slots = [HOLE if v is None else schema.slot_of(feature, v, learning) for v in values]
         lookups.append([*slots, HOLE])
     # A lone row goes to the kernel as it is, and others through `take`.
     most = 2**31 - 1 if length == 1 else max(len(schema.features), len(schema.slot_value))

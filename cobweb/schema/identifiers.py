@@ -54,28 +54,31 @@ def nearly_unique(values: int, known: float, share: float = UNIQUE_SHARE) -> boo
     return known >= LEAST_ROWS and values > max(share * known, min(known - 1, 20))
 
 
-def mask_for(name: Hashable, text: str, earlier: Iterable[Hashable]) -> str | None:
+def mask_for(name: Hashable, value: Hashable, earlier: Iterable[Hashable]) -> str | None:
     """What to store in place of a value that gives away someone, or a way to reach them.
 
     `earlier` has the column's values so far.
     """
+    text = str(value)
     if _ONE_WORD.fullmatch(text):
         return None
     if personal.is_email(text):
         return _AN_EMAIL
     heading = heading_of(name)
-
-    def is_stray() -> bool:
-        return personal.are_words([str(v) for v in islice(earlier, 8) if v not in MASKS])
-
-    is_phone = personal.is_phone(text.strip()) or (personal.is_bare_phone(text) and is_stray())
-    if is_phone and heading.may_dial:
+    if heading.may_dial and personal.is_phone(text.strip()):
         return _A_PHONE
-    if heading.is_thing:
-        return None
-    if personal.is_full_name(text) and is_stray():
-        return _A_NAME
-    return _A_NOTE if personal.is_note(text) else None
+    mask = stray_mask(name, text)
+    if mask and personal.are_words(list(map(str, islice(earlier, 8)))):
+        return mask
+    return _A_NOTE if not heading.is_thing and personal.is_note(text) else None
+
+
+def stray_mask(name: Hashable, value: Hashable) -> str | None:
+    """The mask for a value that is private among plain words, but a category among its like."""
+    text, heading = str(value).strip(), heading_of(name)
+    if heading.may_dial and personal.is_bare_phone(text):
+        return _A_PHONE
+    return _A_NAME if not heading.is_thing and personal.is_full_name(text) else None
 
 
 def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:

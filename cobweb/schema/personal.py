@@ -186,9 +186,13 @@ def is_full_name(text: str) -> bool:
     return bool(_FULL_NAME.match(text)) and text.count(" ") < 3 and is_person(text)
 
 
+def is_word(text: str) -> bool:
+    return not _NAME_OR_CODE.search(text[:_LONGEST])
+
+
 def are_words(values: list[str]) -> bool:
     """Whether these first values of a column show that it holds neither names nor codes."""
-    return len(values) >= 2 and not mostly(_NAME_OR_CODE.search, values, 0.5)
+    return len(values) >= 2 and sum(map(is_word, values)) > len(values) / 2
 
 
 def is_note(text: str) -> bool:

@@ -217,6 +217,50 @@ def test_a_few_strays_of_any_form_cost_a_short_list_of_words_nothing(learn):
     assert not re.search(b"555|Miller|Jones", str(tree.root.distribution("channel")).encode())
 
 
+STRAYS = ["4155551234", "555.1234", "Sarah Miller", "Tom Baker", 2125550199]
+
+
+def learn_singly(tree, table):
+    for row in table.to_dict("records"):
+        tree.learn_one(row)
+
+
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many, learn_singly])
+@pytest.mark.parametrize("plain", [["web"], ["web", "post", "shop"]])
+@pytest.mark.parametrize("strays", [STRAYS[:1], STRAYS[2:3], STRAYS])
+def test_strays_that_open_a_column_are_masked_too(learn, plain, strays):
+    cells = [*strays, *(plain * 200)[:200], *strays]
+    tree = ConceptTree()
+    with pytest.warns(CobwebWarning, match="'channel' are masked"):
+        learn(tree, pd.DataFrame({"channel": pd.Series(cells, dtype=object)}))
+    held = tree.root.distribution("channel")
+    assert set(held) - {"(a name)", "(a phone number)"} == set(plain)
+    assert sum(held.count(value) for value in set(held) - set(plain)) == 2 * len(strays)
+    assert not re.search(b"555|Miller|Baker", pickle.dumps(tree))
+
+
+def test_opening_strays_go_at_the_same_row_in_any_chunks():
+    cells = [*STRAYS[:4], *np.array(["web", "post"])[WHO % 2].tolist()]
+    table = pd.DataFrame({"channel": cells, "x": np.arange(len(cells)) % 7})
+    whole, single, river = ConceptTree(), ConceptTree(), CobwebClusterer(2)
+    with pytest.warns(CobwebWarning, match="masked"):
+        whole.learn_many(table)
+    with warnings.catch_warnings(action="ignore"):
+        learn_singly(single, table)
+        learn_singly(river, table[:16])
+    assert pickle.dumps(whole) == pickle.dumps(single)
+    assert not re.search(b"555|Miller|Baker", pickle.dumps(river))
+
+
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
+def test_strays_in_one_set_become_one_member(learn):
+    cells = [["Sarah Miller", "Tom Baker"], *[["red", "blue"], ["green"]] * 50]
+    tree = ConceptTree()
+    with pytest.warns(CobwebWarning, match="masked"):
+        learn(tree, [{"tags": cell} for cell in [*cells, cells[0]]])
+    assert pickle.loads(pickle.dumps(tree)).root.distribution("tags").count("(a name)") == 2
+
+
 def test_a_stream_keeps_real_categories_and_leaves_out_unique_text():
     tree = ConceptTree()
     tree.learn_many(orders(**PUBLIC))
