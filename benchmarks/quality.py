@@ -84,6 +84,7 @@ def certainty(path: Path, seed: int) -> Scores:
     """With two cells of each row: the stated probability, and how often the group is the same."""
     table, labels = read(path, 1500, seed)
     clustering = ConceptTree(seed=seed).fit(table).cut(len(set(labels)))
+    table = table.iloc[np.arange(1500) % len(table)]  # so that a short table's luck evens out
     dice = np.random.default_rng(seed).random(table.shape) + table.isna().to_numpy()
     chances = clustering.predict_proba(table.where(dice.argsort().argsort() < 2))
     stated = chances.max(axis=1).mean()

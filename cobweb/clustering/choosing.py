@@ -4,6 +4,7 @@ import numpy as np
 
 from cobweb.clustering.estimating import by_chance
 from cobweb.clustering.fitting import Fit, Fitter
+from cobweb.clustering.latent import follows_one_trait
 from cobweb.clustering.noise import NoiseTest
 from cobweb.engine.groups import Totals
 
@@ -32,6 +33,9 @@ def scores_by_k(fitter: Fitter, fits: list[Fit]) -> dict[int, float]:
     for k in range(2, min(MOST_GROUPS, len(fits)) + 1):
         elbow = min(helps[k - 1] / (helps[k:].max() + small), PLAIN_ELBOW)
         scores[k] = round(float(elbow * (k / 2) ** 0.25 * real[k - 1]), 6)
+    best = max(scores, key=scores.__getitem__, default=0)
+    if scores.get(best) and follows_one_trait(fitter, fits[0], fits[best - 1], gains.max()):
+        scores = dict.fromkeys(scores, 0.0)
     return {1: float(not any(scores.values()))} | scores
 
 

@@ -10,6 +10,7 @@ from cobweb.engine.groups import Centres, Totals
 
 OWN_SPREAD = 0.7  # the part of a group's variance that is its own, and not that of all groups
 SPREAD_ROWS = 4  # rows' worth of the shared variance in a group's own
+WIDEST = 3  # times the size of a group's own variances, for those that it borrows
 MOST_CHANCE = 0.9
 
 
@@ -58,7 +59,10 @@ def _normals(terms: Terms, moments: Floats, factors: Factors) -> tuple[Floats, .
     means = moments[:, MEAN] + (terms.means - moments[:, MEAN]) * unseen
     shared = squares.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
     own = (squares + SPREAD_ROWS * shared) / (known + SPREAD_ROWS)
-    variances = shared + OWN_SPREAD * (own - shared) + terms.floors
+    # A group that is narrow in all its numbers borrows the others' proportions, not their size.
+    size = (own + terms.floors) / (shared + terms.floors) @ weights / max(weights.sum(), 1e-9)
+    borrowed = shared * np.minimum(WIDEST * size, 1)[:, None]
+    variances = borrowed + OWN_SPREAD * (own - borrowed) + terms.floors
     variances += np.maximum(terms.variances - shared, 0) * unseen
     # Measured in steps of √(2π · floor), a density becomes a chance.
     by_number = (weights * np.log(variances / terms.floors) + np.log(factors.rest)) / 2

@@ -6,11 +6,13 @@ import numpy as np
 
 from cobweb.clustering.pieces import Pieces
 from cobweb.clustering.terms import Terms
-from cobweb.engine import KNOWN, MEAN, Floats
+from cobweb.engine import KNOWN, M2, MEAN, Floats
 from cobweb.engine.groups import Totals
+from cobweb.support.locks import cached
 
 MOST_FACTORS = 12
 DOUBT = 8  # rows' worth of belief that there are no correlations
+_SLIGHT = 0.02  # of a piece; a group with less is passed over
 _SOLVED_EXACTLY = 40  # columns
 
 
@@ -25,15 +27,23 @@ class Spread:
     """The pieces' correlated numbers, in standard deviations from the overall mean."""
 
     def __init__(self, terms: Terms, pieces: Pieces) -> None:
-        self._terms, self._rows, self._columns = terms, pieces.rows, terms.correlated
+        self._terms, self._columns = terms, terms.correlated
+        self._summaries = pieces.summaries
         self._units = np.sqrt(terms.variances[self._columns])
-        self._known = known = pieces.known[:, self._columns]
+        self.known = known = pieces.known[:, self._columns]
         self._roots = np.sqrt(known * pieces.rows[:, None])
         self._pairs = np.maximum(self._roots.T @ self._roots, 1)
         self._has_holes = bool((known < 1).any())
         self.numbers = self.standardised(pieces.means) * (known > 0)
         weighted = self.numbers * self._roots
         self._scatter = weighted.T @ weighted
+
+    @cached
+    def pooled(self) -> Floats:
+        """[piece, number]: the spread among the rows of a leaf that a cap has pooled."""
+        summaries = self._summaries
+        squares = summaries.moments[:, M2, self._columns] / summaries.sizes[:, None]
+        return np.asarray(np.sqrt(squares) / self._units)
 
     def standardised(self, means: Floats) -> Floats:
         return (means[:, self._columns] - self._terms.means[self._columns]) / self._units
@@ -42,20 +52,18 @@ class Spread:
         """The covariance within groups, each pair's from the rows that have both numbers."""
         centres = self.standardised(totals.moments[:, MEAN])
         centres *= totals.moments[:, KNOWN, self._columns] > 0
-        between, rows = centres.T * totals.sizes @ centres, totals.sizes.sum()
         known, _, squares = totals.moments[:, :, self._columns].sum(axis=0)
         variances = squares / np.maximum(known, 1) / self._units**2
         if self._has_holes:
-            expected = shares @ centres
-            gaps = (self.numbers - expected) * self._roots
+            pieces, groups = np.nonzero(shares > _SLIGHT)
+            roots = self._roots[pieces] * np.sqrt(shares[pieces, groups])[:, None]
+            gaps = (self.numbers[pieces] - centres[groups]) * roots
             # A pair's correlation is much surer if both spreads come from those same rows.
-            squares = (gaps**2).T @ self._known + 1e-9
+            squares = (gaps**2).T @ self.known[pieces] + 1e-9
             spreads = np.sqrt(squares.diagonal() / self._pairs.diagonal())
             within = gaps.T @ gaps / np.sqrt(squares * squares.T) * spreads * spreads[:, None]
-            # A row that two groups share lies farther from each than from their blend.
-            within += (between - expected.T * self._rows @ expected) / rows
         else:
-            within = (self._scatter - between) / rows
+            within = (self._scatter - centres.T * totals.sizes @ centres) / totals.sizes.sum()
         np.fill_diagonal(within, variances)
         return np.asarray(within)
 

@@ -37,13 +37,18 @@ class Search:
         return self.fitter.improve(min(fits[0], self.fitter.improve(other, 3), key=_rank), 5)
 
     def ladder(self, most: int, concepts: Summaries) -> list[Fit]:
-        """A quick fit for each k from 1 to `most`. Each may start from the one above it."""
+        """A quick fit for each k from 1 to `most`. Each may start from one of its neighbours."""
         rng, fits = np.random.default_rng(self.seed), list[Fit]()
         for k in range(most, 0, -1):
             above = self.fitter.merged(fits[-1], 1) if fits else self._from_concepts(k, concepts)
             tries = [above, *self._drawn(k, 2 if k <= most // 2 else 1, rng)]
             fits.append(self.fitter.improve(min(tries, key=_loss), 3, keeps_groups=False))
-        return fits[::-1]
+        fits.reverse()
+        for fewer in range(most // 2):
+            other = self.fitter.step(self.fitter.with_misfits(fits[fewer]).shares)
+            if _loss(other) < _loss(fits[fewer + 1]):
+                fits[fewer + 1] = self.fitter.improve(other, 3, keeps_groups=False)
+        return fits
 
     def reweighted(self, rows: Floats, seed: int) -> "Search":
         pieces = self.fitter.pieces._replace(rows=rows)

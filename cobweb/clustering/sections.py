@@ -10,7 +10,7 @@ import numpy as np
 
 from cobweb.clustering.pieces import Pieces
 from cobweb.engine import KNOWN, ROOT, Floats, Ints, Summaries
-from cobweb.engine.arrays import owners_of, sums
+from cobweb.engine.arrays import owners_of, sums, tabulated
 from cobweb.model import Model
 from cobweb.schema.columns import Schema
 from cobweb.schema.features import Feature
@@ -78,13 +78,9 @@ class Sections(NamedTuple):
 
     def _known(self, summaries: Summaries, columns: Ints) -> Floats:
         """[summary, one of these columns]: the share of the rows that have a cell."""
-        length, width = len(summaries.sizes), len(columns) + 1
-        places = np.full(len(self.of_column) + 1, width - 1)
-        places[columns] = np.arange(len(columns))
-        cells = owners_of(summaries.starts) * width + places[self.slot_columns[summaries.slots]]
-        known = sums(cells, summaries.counts, length * width).reshape(length, width)
-        known[:, places[self.position_columns]] += summaries.moments[:, KNOWN]
-        return known[:, :-1] / summaries.sizes[:, None]
+        by_column = summaries._replace(slots=self.slot_columns[summaries.slots] + 1)
+        measured = summaries.moments[:, KNOWN] @ (self.position_columns[:, None] == columns)
+        return np.asarray(tabulated(by_column, columns + 1) + measured / summaries.sizes[:, None])
 
 
 def _witnesses(schema: Schema) -> list[Feature]:

@@ -9,7 +9,7 @@ from cobweb.clustering.factors import leading_axes
 from cobweb.clustering.pieces import Pieces
 from cobweb.clustering.terms import Terms
 from cobweb.engine import KNOWN, MEAN, ROOT, Floats, Hierarchy, Ints, Summaries
-from cobweb.engine.arrays import sums, tabulated
+from cobweb.engine.arrays import largest, sums, tabulated
 from cobweb.engine.groups import k_means, scattered
 
 AXES = 24
@@ -26,11 +26,11 @@ class Map:
     def __init__(self, terms: Terms, pieces: Pieces) -> None:
         self._terms, summaries = terms, pieces.summaries
         commonness = sums(summaries.slots, summaries.counts, len(terms.slot_weights))
-        self._slots = _largest(commonness * (terms.slot_weights > 0), MAPPED_VALUES)
+        self._slots = largest(commonness * (terms.slot_weights > 0), MAPPED_VALUES)
         weights = terms.weights / terms.variances
         for side in (0, 1):
             weights[terms.circles.across + side] = terms.circles.weights * 1.5
-        self._positions = _largest(pieces.rows @ pieces.known * (weights > 0), MAPPED_NUMBERS)
+        self._positions = largest(pieces.rows @ pieces.known * (weights > 0), MAPPED_NUMBERS)
         self._scales = np.sqrt(weights[self._positions])
 
         table, rows = self._table(summaries), pieces.rows / pieces.rows.sum()
@@ -84,12 +84,8 @@ def _clumpiest(terms: Terms, pieces: Pieces) -> Floats:
     entropies = -(counts * np.log(np.maximum(counts, 1e-9) / cells[:, None])).sum(axis=1) / cells
     by_chance = np.count_nonzero(counts, axis=1) / cells
     lacks = np.log(2 * np.pi * np.e) / 2 - np.log(widths) - entropies - by_chance
-    chosen = _largest(lacks * (lacks > CLUMPY), 3)
+    chosen = largest(lacks * (lacks > CLUMPY), 3)
     return np.ascontiguousarray((numbers[:, chosen] * np.exp(2 * lacks[chosen])).T)
-
-
-def _largest(amounts: Floats, most: int) -> Ints:
-    return np.sort(np.argsort(-amounts, kind="stable")[: min(most, np.count_nonzero(amounts))])
 
 
 def frontier(hierarchy: Hierarchy, size: int) -> Ints:

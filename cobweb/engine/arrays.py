@@ -22,6 +22,11 @@ def sums(labels: Ints, amounts: Floats | Ints, length: int) -> Floats:
     return np.bincount(labels, amounts, length).astype(np.float64, copy=False)
 
 
+def largest(amounts: Floats, most: int) -> Ints:
+    """The places of the largest amounts that are not 0, in their order."""
+    return np.sort(np.argsort(-amounts, kind="stable")[: min(most, np.count_nonzero(amounts))])
+
+
 def gathered(starts: Ints, selection: slice | Ints) -> tuple[Ints, slice | Ints]:
     """For some rows or summaries: their own starts, and where their slots are."""
     begins, ends = starts[:-1][selection], starts[1:][selection]

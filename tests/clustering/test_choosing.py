@@ -114,3 +114,56 @@ def test_a_small_group_is_found_however_far_off_and_leaves_the_rest_plainly_name
 def test_a_tight_cap_makes_no_groups_of_one_cloud():
     table = rng.normal(size=(8000, 1)) + rng.normal(0, 0.5, (8000, 5))
     assert ConceptTree(max_concepts=30).fit(table).cut().k == 1
+
+
+@pytest.mark.parametrize("shape", ["exponential", "lognormal", "t"])
+def test_the_tail_of_a_short_table_is_no_group(shape):
+    draws = [np.random.default_rng(seed) for seed in range(20)]
+    tables = [
+        d.standard_t(3, (100, 2)) if shape == "t" else getattr(d, shape)(size=(100, 2))
+        for d in draws
+    ]
+    assert sum(ConceptTree().fit(table).cut().k > 1 for table in tables) <= 1
+
+
+@pytest.mark.parametrize("numbers", [0, 4])
+@pytest.mark.parametrize("cuts", [[0.3], [-0.5, 0.5]])
+def test_answers_that_follow_one_trait_are_one_group(numbers, cuts):
+    draw = np.random.default_rng(numbers)
+    scores = draw.normal(size=(800, 1)) + draw.normal(0, 0.6, (800, 10))
+    answers = np.array(["red", "green", "blue"])[np.digitize(scores[:, numbers:], cuts)]
+    table = pd.DataFrame(answers).add_prefix("q").join(pd.DataFrame(scores[:, :numbers]))
+    assert ConceptTree().fit(table).cut().k == 1
+
+
+@pytest.mark.parametrize("columns", [3, 10])
+def test_two_camps_of_answers_are_not_taken_for_a_trait(columns):
+    draw = np.random.default_rng(columns)
+    answers = (draw.integers(2, size=(800, 1)) + (draw.random((800, columns)) < 0.08)) % 2
+    assert ConceptTree().fit(pd.DataFrame(np.where(answers, "yes", "no"))).cut().k == 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nine_wild_rows_in_six_hundred_are_a_group(seed):
+    table = np.random.default_rng(seed).normal(size=(600, 4))
+    table[:9, 0] += 500
+    assert ConceptTree().fit(table).cut().predict(table).tolist() == [1] * 9 + [0] * 591
+
+
+@pytest.mark.parametrize("k", [3, 5])
+def test_groups_along_one_line_are_found_through_many_holes(k):
+    draw = np.random.default_rng(k)
+    table = 5 * draw.integers(k, size=(800, 1)) + draw.normal(size=(800, 2))
+    assert ConceptTree().fit(np.where(draw.random((800, 2)) < 0.3, np.nan, table)).cut().k == k
+
+
+def test_a_cap_hides_no_groups_among_many_numbers():
+    draw = np.random.default_rng(0)
+    table = 1.6 * draw.integers(2, size=(6000, 1)) + draw.normal(size=(6000, 20))
+    assert ConceptTree(max_concepts=150).fit(table).cut().k == 2
+
+
+def test_a_narrow_group_is_told_from_a_wide_one_around_it():
+    draw, labels = np.random.default_rng(0), np.arange(2000) % 2
+    table = draw.normal(size=(2000, 4)) * np.where(labels, 8, 1)[:, None]
+    assert adjusted_rand_score(labels, ConceptTree().fit(table).cut(2).predict(table)) > 0.9

@@ -9,7 +9,9 @@ from support import frame, learned, planted
 from cobweb import ConceptTree
 from cobweb.clustering import estimating, factors
 from cobweb.clustering.fitting import Fitter
+from cobweb.clustering.latent import LatentTrait
 from cobweb.clustering.pieces import pieces_of
+from cobweb.clustering.separation import valley_depth
 from cobweb.clustering.terms import FLOOR, Terms
 from cobweb.engine.arrays import pooled
 
@@ -41,7 +43,9 @@ def plain_normals(numbers, labels):
     gaps = numbers - groups.transform("mean")
     shared, prior = (gaps**2).mean(), estimating.SPREAD_ROWS
     own = ((gaps**2).groupby(labels).sum() + prior * shared) / (groups.count() + prior)
-    variances = estimating.OWN_SPREAD * own + (1 - estimating.OWN_SPREAD) * shared + floors
+    sizes = ((own + floors) / (shared + floors)).mean(axis=1)
+    borrowed = np.outer((estimating.WIDEST * sizes).clip(upper=1), shared)
+    variances = estimating.OWN_SPREAD * own + (1 - estimating.OWN_SPREAD) * borrowed + floors
     scaled = (gaps / np.sqrt(shared + floors)).to_numpy()
     correlations = scaled.T @ scaled / (len(numbers) + factors.DOUBT)
     np.fill_diagonal(correlations, 1)
@@ -154,3 +158,26 @@ def test_every_leaf_of_a_capped_tree_can_be_a_group():
     tree = learned(frame("credit-g"), max_concepts=300)
     leaves = len(tree._model.hierarchy.leaves())
     assert tree.cut(leaves).k == leaves
+
+
+def test_a_latent_trait_gains_what_the_true_one_does():
+    draw = np.random.default_rng(0)
+    levels, slopes = draw.normal(size=8), draw.uniform(1, 3, 8)
+    is_yes = draw.logistic(size=(2000, 8)) < levels + slopes * draw.normal(size=(2000, 1))
+    chances = 1 / (1 + np.exp(-levels - slopes * draw.normal(size=(5000, 1))))
+    true = np.mean([np.log(np.where(r, chances, 1 - chances).prod(axis=1).mean()) for r in is_yes])
+    alone = np.log(np.where(is_yes, is_yes.mean(axis=0), 1 - is_yes.mean(axis=0))).sum(axis=1)
+    model = ConceptTree().fit(pd.DataFrame(np.where(is_yes, "yes", "no")))._model
+    pieces = pieces_of(model.hierarchy, model.hierarchy.leaves(), 1)
+    *_, gain = LatentTrait(Fitter(Terms.of(model, pieces), pieces)).gains()
+    assert gain == pytest.approx(true - alone.mean(), abs=0.01)
+
+
+def test_a_valley_is_as_deep_as_its_weaker_side_makes_it():
+    sharp = np.zeros(2)
+    # Five rows fill one bin, and the eight bins beside them are empty.
+    assert valley_depth(np.array([0.05, 0.95]), sharp, np.array([100.0, 5])) == pytest.approx(
+        5 * np.log(9)
+    )
+    tail = np.linspace(-0.25, 1.25, 16)
+    assert valley_depth(tail, 0 * tail, 100 * np.exp(-3 * tail)) == pytest.approx(0, abs=1e-6)
