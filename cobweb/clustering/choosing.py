@@ -34,7 +34,7 @@ def scores_by_k(fitter: Fitter, fits: list[Fit]) -> dict[int, float]:
         elbow = min(helps[k - 1] / (helps[k:].max() + small), PLAIN_ELBOW)
         scores[k] = round(float(elbow * (k / 2) ** 0.25 * real[k - 1]), 6)
     best = max(scores, key=scores.__getitem__, default=0)
-    if scores.get(best) and follows_one_trait(fitter, fits[0], fits[best - 1], gains.max()):
+    if scores.get(best) and follows_one_trait(fitter, fits, best, gains.max()):
         scores = dict.fromkeys(scores, 0.0)
     return {1: float(not any(scores.values()))} | scores
 

@@ -16,6 +16,10 @@ MISFITS = 0.015  # of the rows
 SETTLED = 1.5e-3  # nats a row
 
 
+def entropy(shares: Floats) -> Floats:
+    return np.asarray(-(shares * np.log(np.maximum(shares, 1e-300))).sum(axis=-1))
+
+
 class Fit(NamedTuple):
     mixture: Mixture
     factors: Factors
@@ -51,6 +55,10 @@ class Fitter:
 
     def answered(self, shares: Floats) -> Floats:
         return np.asarray(self.answers.given.T * self.pieces.rows @ shares)
+
+    def doubt(self, fit: Fit) -> float:
+        """The entropy of a row's group, given its cells."""
+        return float(self.pieces.rows @ entropy(fit.shares)) / self.rows
 
     def step(self, shares: Floats, before: float = np.inf) -> Fit:
         totals = self.totals(shares)

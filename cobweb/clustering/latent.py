@@ -22,17 +22,21 @@ RIDGE = 0.1  # on the slopes
 _GRID = np.linspace(-2.8, 2.8, 15)
 
 
-def follows_one_trait(fitter: Fitter, whole: Fit, chosen: Fit, best_gain: float) -> bool:
-    """Whether a trait does clearly better than the chosen groups, and about as well as any.
+def follows_one_trait(fitter: Fitter, fits: list[Fit], k: int, best_gain: float) -> bool:
+    """Whether a trait does clearly better than 2 or k groups, and about as well as any number.
 
     Gains are in nats a row, and the best has been charged for its parameters.
     """
     if not fitter.terms.slot_weights.any() or (trait := LatentTrait(fitter)).parameters < 3:
         return False
-    chosen_gain = whole.loss - chosen.loss + _lost_by_shrinking(fitter, chosen)
+    two, chosen = (
+        fits[0].loss - f.loss + _lost_by_shrinking(fitter, f) for f in (fits[1], fits[k - 1])
+    )
+    # Enough slices copy any trait, but then they blur into each other.
+    rival = max(two, chosen - fitter.doubt(fits[k - 1]))
     needed = max(
-        chosen_gain + max(LEAD, 3 / fitter.rows),
-        best_gain + trait.parameters / fitter.rows - max(best_gain - chosen_gain, 0) / 10,
+        rival + max(LEAD, 3 / fitter.rows),
+        best_gain + trait.parameters / fitter.rows - max(best_gain - rival, 0) / 10,
     )
     before = 0.0
     for gain in trait.gains():

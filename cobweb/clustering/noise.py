@@ -10,9 +10,8 @@ import numpy as np
 
 from cobweb.clustering.estimating import estimate
 from cobweb.clustering.factors import Factors, leading_axes
-from cobweb.clustering.fitting import Fit, Fitter
+from cobweb.clustering.fitting import Fit, Fitter, entropy
 from cobweb.clustering.separation import Separation
-from cobweb.engine import Floats
 from cobweb.engine.groups import Totals
 
 LEAST_ROWS = 4.5  # in a group, or a tenth of a tiny table
@@ -34,8 +33,8 @@ class NoiseTest:
     def is_passed(self, fit: Fit, totals: Totals, counted: float, gain: float) -> bool:
         """`counted` is the parameters that each group adds for counted features."""
         rows, charge = self._fitter.rows, 1.5 * (fit.mixture.k - 1) / self._fitter.rows
-        naming = float(_entropy(totals.sizes / rows))
-        doubt = float(self._fitter.pieces.rows @ _entropy(fit.shares)) / rows
+        naming = float(entropy(totals.sizes / rows))
+        doubt = self._fitter.doubt(fit)
         if totals.sizes.min() < min(LEAST_ROWS, rows / 10) or gain <= doubt + charge * counted / 3:
             return False
         numbers = Separation(self._fitter, self._axes, fit, totals)
@@ -58,7 +57,3 @@ class NoiseTest:
         mixture = estimate(self._unmeasured, totals, factors, fitter.answered(fit.shares))
         losses = mixture.limited_losses(fitter.pieces.summaries, fitter.answers)
         return float(fitter.pieces.rows @ (losses * fit.shares).sum(axis=1)) / fitter.rows
-
-
-def _entropy(shares: Floats) -> Floats:
-    return np.asarray(-(shares * np.log(np.maximum(shares, 1e-300))).sum(axis=-1))
