@@ -1,49 +1,21 @@
-"""Groups, predictions, filled cells and odd rows, beside the usual peers.
+"""Groups and their probabilities, beside the usual peers.
 
 python benchmarks/quality.py FOLDER [JOB ...], where FOLDER has CSV files with a `class` column.
 """
 
-import argparse
 import random
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from report import print_table
+from report import Scores, run_jobs
 from sklearn.cluster import KMeans
-from sklearn.ensemble import IsolationForest, RandomForestClassifier
-from sklearn.impute import KNNImputer
-from sklearn.metrics import adjusted_rand_score, roc_auc_score
+from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
-from sklearn.neighbors import KNeighborsClassifier
-from tables import LABEL, as_rows, is_numeric, read
+from tables import as_rows, is_numeric, matrix, read
 
 from cobweb import ConceptTree
-
-Scores = dict[str, float]
-
-
-def blocks(table: pd.DataFrame, basis: pd.DataFrame) -> list[np.ndarray]:
-    """Each column standardised or one-hot, as `basis` would have it, with NaN for holes."""
-    result = []
-    for name, column in table.items():
-        if is_numeric(basis[name]):
-            block = ((column - basis[name].mean()) / (basis[name].std(ddof=0) or 1)).to_numpy(float)
-            result.append(block[:, None])
-        else:
-            block = (column.to_numpy()[:, None] == values_of(basis[name])).astype(float)
-            result.append(np.where(column.isna().to_numpy()[:, None], np.nan, block))
-    return result
-
-
-def matrix(table: pd.DataFrame, basis: pd.DataFrame) -> np.ndarray:
-    return np.nan_to_num(np.hstack(blocks(table, basis)))
-
-
-def values_of(column: pd.Series) -> np.ndarray:
-    return np.array(sorted(column.dropna().unique()), object)
 
 
 def groups(path: Path, seed: int) -> Scores:
@@ -142,99 +114,13 @@ def concept_formation_groups(table: pd.DataFrame, k: int, seed: int) -> list[str
     return labels
 
 
-def prediction(path: Path, seed: int) -> Scores:
-    table, labels = read(path, 2000, seed)
-    classes = np.unique(labels)
-    chances = {name: np.zeros((len(table), len(classes))) for name in ("cobweb", "5-NN", "forest")}
-    for fold in range(4):
-        held = np.arange(len(table)) % 4 == fold
-        train, test = table[~held], table[held]
-        tree = ConceptTree(carry=[LABEL], seed=seed).fit(train.assign(**{LABEL: labels[~held]}))
-        answers = {"cobweb": tree.predict_column_proba(test, LABEL)}
-        peers = {"5-NN": KNeighborsClassifier(5), "forest": RandomForestClassifier(random_state=0)}
-        for name, peer in peers.items():
-            peer.fit(matrix(train, train), labels[~held])
-            answers[name] = peer.classes_, peer.predict_proba(matrix(test, train))
-        for name, (values, part) in answers.items():
-            chances[name][np.ix_(held, np.searchsorted(classes, values))] = part
-    truth, scores = np.searchsorted(classes, labels), {}
-    for name, part in chances.items():
-        scores[f"{name} accuracy"] = np.mean(part.argmax(axis=1) == truth)
-    for name, part in chances.items():
-        scores[f"{name} log loss"] = -np.log(part[np.arange(len(part)), truth].clip(1e-15)).mean()
-    return scores
-
-
-def filling(path: Path, seed: int) -> Scores:
-    """Numeric error is the root mean square, in standard deviations of each column."""
-    table, _ = read(path, 1000, seed)
-    table = table.astype({name: float if is_numeric(table[name]) else object for name in table})
-    hidden = (np.random.default_rng(seed).random(table.shape) < 0.1) & table.notna().to_numpy()
-    holed, truths = table.mask(hidden), blocks(table, table)
-    filled = KNNImputer(keep_empty_features=True).fit_transform(np.hstack(blocks(holed, table)))
-    guesses = {
-        "cobweb": blocks(ConceptTree(seed=seed).fit(holed).impute(holed), table),
-        "KNNImputer": np.split(filled, np.cumsum([b.shape[1] for b in truths])[:-1], axis=1),
-    }
-    hits, errors = {name: [] for name in guesses}, {name: [] for name in guesses}
-    for name, guessed in guesses.items():
-        for column, holes, truth, guess in zip(table, hidden.T, truths, guessed, strict=True):
-            if is_numeric(table[column]):
-                errors[name] += list((guess - truth)[holes, 0] ** 2)
-            else:
-                hits[name] += list((guess.argmax(axis=1) == truth.argmax(axis=1))[holes])
-    accuracies = {f"{name} accuracy": np.mean(found) for name, found in hits.items() if found}
-    return accuracies | {
-        f"{n} error": np.mean(found) ** 0.5 for n, found in errors.items() if found
-    }
-
-
-def odd_rows(path: Path, seed: int) -> Scores:
-    table, _ = read(path, 3000, seed)
-    rng = np.random.default_rng(seed)
-    train, test = table[: len(table) // 2], table[len(table) // 2 :].copy()
-    is_odd = np.arange(len(test)) < max(1, round(0.02 * len(test)))
-    for row in np.flatnonzero(is_odd):
-        for column in rng.choice(table.shape[1], max(1, round(table.shape[1] / 3)), replace=False):
-            test.iat[row, column] = table.iat[rng.integers(len(table)), column]
-    forest = IsolationForest(random_state=seed).fit(matrix(train, train))
-    return {
-        "cobweb": roc_auc_score(is_odd, ConceptTree(seed=seed).fit(train).surprise(test)),
-        "IsolationForest": roc_auc_score(is_odd, -forest.score_samples(matrix(test, train))),
-    }
-
-
 JOBS: dict[str, tuple[Callable[[Path, int], Scores], int]] = {
     "groups": (groups, 3),
     "mixed-groups": (mixed_groups, 3),
     "certainty": (certainty, 3),
     "slow-groups": (slow_groups, 1),
-    "prediction": (prediction, 3),
-    "filling": (filling, 5),
-    "odd-rows": (odd_rows, 10),
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("jobs", nargs="*", default=list(JOBS), help=", ".join(JOBS))
-    parser.add_argument("--shuffles", type=int, help="in place of each job's own number")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    for name in arguments.jobs:
-        job, shuffles = JOBS[name]
-        runs = pd.DataFrame(
-            {"table": path.stem, "seed": seed} | job(path, seed)
-            for path in sorted(arguments.folder.glob("*.csv"))
-            for seed in range(arguments.shuffles or shuffles)
-        ).set_index(["table", "seed"])
-        scores, means = runs.groupby("table").mean(), runs.groupby("seed").mean()
-        scores.loc["**mean**"] = means.mean()
-        if len(means) > 1:
-            scores.loc["standard error"] = means.sem()
-        print_table(name, scores.reset_index().to_dict("records"))
-
-
 if __name__ == "__main__":
-    main()
+    run_jobs(JOBS, __doc__)

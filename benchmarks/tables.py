@@ -40,3 +40,24 @@ def as_rows(table: pd.DataFrame) -> list[dict]:
     """Dicts without the holes."""
     rows = table.to_dict("records")
     return [{name: cell for name, cell in row.items() if not pd.isna(cell)} for row in rows]
+
+
+def blocks(table: pd.DataFrame, basis: pd.DataFrame) -> list[np.ndarray]:
+    """Each column standardised or one-hot, as `basis` would have it, with NaN for holes."""
+    result = []
+    for name, column in table.items():
+        if is_numeric(basis[name]):
+            block = ((column - basis[name].mean()) / (basis[name].std(ddof=0) or 1)).to_numpy(float)
+            result.append(block[:, None])
+        else:
+            block = (column.to_numpy()[:, None] == values_of(basis[name])).astype(float)
+            result.append(np.where(column.isna().to_numpy()[:, None], np.nan, block))
+    return result
+
+
+def matrix(table: pd.DataFrame, basis: pd.DataFrame) -> np.ndarray:
+    return np.nan_to_num(np.hstack(blocks(table, basis)))
+
+
+def values_of(column: pd.Series) -> np.ndarray:
+    return np.array(sorted(column.dropna().unique()), object)

@@ -31,10 +31,13 @@ class Model:
         )
         self.queries = Queries(self.hierarchy, partial(_terms, schema))
         self.metadata: dict[str, Any] = {}
+        self.lens: Any = None  # for predicting the target; learning keeps it up, and it is saved
+        self.recent_lenses: dict[Hashable, tuple[int, Any]] = {}  # with the rows at the time
         self.screened_numbers = 0  # measured features with enough cells to have been judged
         self.screened_slots = 1
         # Features that may hold a stray name or number, and the cells needed before that can show.
         self.suspects: dict[Feature, int] = {}
+        self.opened_by_contact: list[Feature] = []  # their first cell was masked
         self._stored = (1, 0)  # the slots and numbers that the hierarchy has
         self._derived: dict[str, tuple[Hashable, Any]] = {}
 
@@ -73,6 +76,21 @@ class Model:
                 self.schema.set_share(feature, share)
                 self.hierarchy.weigh_slots(list(feature.slots.values()), feature.weight)
                 self.queries.features_changed()
+
+    def set_relevance(self, relevance: dict[Hashable, float]) -> None:
+        """Multiply the columns' weights by these, in place of any earlier factors."""
+        schema = self.schema
+        with uninterrupted():
+            schema.relevance = relevance
+            for feature in schema.features:
+                schema.set_share(feature, feature.share)
+            self.hierarchy.weigh_numbers(list(map(_weight_in_tree, schema.measured)), [])
+            weights = [schema.features[owner].weight for owner in schema.slot_feature[1:]]
+            self.hierarchy.weigh_slots(list(range(1, len(weights) + 1)), weights)
+            self.queries.features_changed()
+
+    def drop_lenses(self) -> None:
+        self.lens, self.recent_lenses = None, {}
 
     def require_rows(self) -> None:
         if self.hierarchy.rows == 0:

@@ -4,7 +4,7 @@ import itertools
 import math
 import warnings
 from collections import Counter, deque
-from typing import Any
+from typing import Any, ClassVar
 
 from cobweb.clustering import Clustering, Group
 from cobweb.errors import CobwebError, CobwebWarning
@@ -20,7 +20,7 @@ from cobweb.tree import ConceptTree
 with importing("river"):
     from river import base
 
-__all__ = ["TARGET", "CobwebClassifier", "CobwebClusterer"]
+__all__ = ["TARGET", "CobwebClassifier", "CobwebClusterer", "CobwebRegressor"]
 
 DEFAULT_CAP = 20_000  # a stream has no end, so an uncapped tree would fill the memory
 RECENT_ROWS = 256  # on which one cut's groups are matched with the next's
@@ -109,28 +109,42 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         return [inherited[group] if group in inherited else next(unused) for group in range(new.k)]
 
 
-class CobwebClassifier(VersionedAttributes, base.Classifier):
-    """Predict a label from the concepts that a row resembles.
+class _Predictor(VersionedAttributes):
+    """The tree has y in its column `TARGET`. A row whose y is None is learned all the same."""
 
-    The tree carries the labels in its column `TARGET`, so they never shape it, and a row whose
-    label is None is learned all the same. `options` are those of `ConceptTree`.
-    """
+    _kind: ClassVar[str]
 
     def __init__(self, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -> None:
         self.max_concepts, self.options = max_concepts, options
         given = Options.checked(max_concepts=max_concepts, **options)
-        self.tree = ConceptTree(**vars(given.with_label(TARGET)))
+        self.tree = ConceptTree(**vars(given.with_target(TARGET, self._kind)))
         self._has_labels = False
-
-    @property
-    def _multiclass(self) -> bool:
-        return True
 
     def learn_one(self, x: Row, y: Any) -> None:
         if TARGET in x:
             raise CobwebError(f"the name {TARGET!r} is kept for the label; rename that feature")
         self.tree.learn_one({**x, TARGET: y})
         self._has_labels = self._has_labels or plain(y) is not None
+
+
+class CobwebRegressor(_Predictor, base.Regressor):
+    """Predict a number from the nearest rows. `options` are those of `ConceptTree`."""
+
+    _kind = "numeric"
+
+    def predict_one(self, x: Row) -> float:
+        """0 before any number is learned."""
+        return float(self.tree.predict_column([x])[0]) if self._has_labels else 0.0
+
+
+class CobwebClassifier(_Predictor, base.Classifier):
+    """Predict a label from the nearest rows. `options` are those of `ConceptTree`."""
+
+    _kind = "nominal"
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
 
     def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
         """Each label seen so far, with its probability."""

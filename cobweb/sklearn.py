@@ -1,8 +1,8 @@
 """scikit-learn estimators that take mixed frames with holes as they are."""
 
-import numbers
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, make_dataclass, replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -25,11 +25,15 @@ with importing("sklearn"):
     from sklearn.utils.multiclass import check_classification_targets, unique_labels
     from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-__all__ = ["CobwebClassifier", "CobwebClustering", "CobwebImputer"]
+__all__ = ["CobwebClassifier", "CobwebClustering", "CobwebImputer", "CobwebRegressor"]
 
 
-# The options of `ConceptTree` as parameters, with `random_state` for its seed.
-_PARAMETERS = {("random_state" if name == "seed" else name): d for name, d in DEFAULTS.items()}
+# The options of `ConceptTree` as parameters. Its seed is `random_state`, and its target is y.
+_PARAMETERS = {
+    ("random_state" if name == "seed" else name): d
+    for name, d in DEFAULTS.items()
+    if name != "target"
+}
 _Parameters: Any = make_dataclass(
     "_Parameters",
     [(name, Any, default) for name, default in _PARAMETERS.items()],
@@ -53,7 +57,7 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
     def _options(self) -> Options:
         chosen = {name: getattr(self, name) for name in _PARAMETERS}
         seed = chosen.pop("random_state")
-        if not isinstance(seed, numbers.Integral):
+        if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
         return Options.checked(**chosen, seed=seed).unmasked(self._columns)
 
@@ -75,6 +79,20 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
         if type(table) is list or is_bags or names_in(table) == self._columns:
             return table
         return [dict(zip(self._columns, row, strict=True)) for row in np.asarray(table, object)]
+
+    def _fit_to(
+        self, X: Any, y: Any, kind: str, check: Callable[[Table, Any], NDArray[Any]]
+    ) -> NDArray[Any]:
+        """Make y the target of a new tree, and return it as checked."""
+        table, options = self._first_table(X), self._options()
+        answers = check(table, y)
+        target = _name_for_target(self._columns, y)
+        if target in options.named():  # it would be taken for y
+            raise unknown_column(target, self._columns, "the table")
+        options = options.with_target(target, kind)
+        self.tree_ = ConceptTree(**vars(options)).fit(_beside(table, target, answers))
+        self.target_ = target
+        return answers
 
     def _learn_more(self, table: Table) -> None:
         with self.tree_._model.lock:
@@ -132,20 +150,13 @@ class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
 
 
 class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
-    """Predict a label from the concepts that a row resembles. Labels never shape the tree.
+    """Predict a label from the rows that are nearest in the columns that matter to it.
 
     Fitting sets `tree_`, `classes_` and `target_`, the name of the tree's column of labels.
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        table, options = self._first_table(X), self._options()
-        labels = _labels_for(table, y)
-        target = _name_for_target(self._columns, y)
-        if target in options.named():  # it would be taken for the label
-            raise unknown_column(target, self._columns, "the table")
-        options = options.with_label(target)
-        self.tree_ = ConceptTree(**vars(options)).fit(_beside(table, target, labels))
-        self.target_, self.classes_ = target, np.unique(labels)
+        self.classes_ = np.unique(self._fit_to(X, y, "nominal", _labels_for))
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
@@ -173,6 +184,33 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
         probabilities = np.zeros((len(chances), len(self.classes_)))
         probabilities[:, [places[value] for value in values]] = chances
         return probabilities
+
+
+class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc]
+    """Predict a number from the rows that are nearest in the columns that matter to it.
+
+    Fitting sets `tree_` and `target_`, the name of the tree's column of numbers.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._fit_to(X, y, "numeric", _numbers_for)
+        return self
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, y)
+        table = self._later_table(X)
+        self._learn_more(_beside(table, self.target_, _numbers_for(table, y)))
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        table = self._later_table(X)
+        return self.tree_.predict_column(table)
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
+        """The low and high ends between which this share of the true numbers lie."""
+        table = self._later_table(X)
+        return self.tree_.predict_interval(table, level=level)
 
 
 class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstimator):  # type: ignore[misc]
@@ -219,6 +257,13 @@ def _labels_for(table: Table, y: Any) -> NDArray[Any]:
     check_classification_targets(labels)
     # As Python objects, dates in nanoseconds would turn into integers.
     return labels.astype("datetime64[us]") if labels.dtype.kind == "M" else labels
+
+
+def _numbers_for(table: Table, y: Any) -> Floats:
+    numbers: Floats = column_or_1d(y, dtype=np.float64, warn=True)
+    assert_all_finite(numbers, input_name="y")
+    check_consistent_length(table, numbers)
+    return numbers
 
 
 def _name_for_target(taken: list[Hashable], y: Any) -> Hashable:

@@ -14,7 +14,9 @@ from cobweb.engine import ROOT, Floats, Ints
 from cobweb.errors import CobwebError
 from cobweb.learning import reshaping, rows
 from cobweb.model import Model
-from cobweb.prediction import guessing, oddness
+from cobweb.prediction import guessing, surprise
+from cobweb.prediction.odd_rows import OddRow, odd_rows
+from cobweb.prediction.similar import SimilarLeaf, similar
 from cobweb.saving import validation
 from cobweb.saving.model_file import bytes_of, copy_of, read_model, write_model
 from cobweb.schema.columns import Schema
@@ -108,30 +110,54 @@ class ConceptTree:
         with self._model.lock:
             return cut(self._model, k)
 
-    def predict_column(self, table: Table, column: Hashable) -> NDArray[Any]:
-        """Each row's likeliest value or expected number. The column itself is never read."""
+    def predict_column(self, table: Table, column: Hashable = None) -> NDArray[Any]:
+        """A guess for each row, by default of the target. The column itself is never read."""
         with self._model.lock:
             return guessing.predict_column(self._model, table, column)
 
-    def predict_column_proba(self, table: Table, column: Hashable) -> tuple[list[Value], Floats]:
+    def predict_column_proba(
+        self, table: Table, column: Hashable = None
+    ) -> tuple[list[Value], Floats]:
         """A nominal column's values, and [row, value]: their probabilities."""
         with self._model.lock:
             return guessing.predict_column_proba(self._model, table, column)
+
+    def predict_interval(
+        self, table: Table, column: Hashable = None, level: float = 0.9
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The low and high ends between which this share of the true numbers lie."""
+        with self._model.lock:
+            return guessing.predict_interval(self._model, table, column, level)
+
+    def relevance(self, column: Hashable = None) -> dict[Hashable, float]:
+        """Each other column's share in the guesses for this one, the largest first."""
+        with self._model.lock:
+            return guessing.relevance(self._model, column)
 
     def impute(self, table: Table) -> Table:
         """A copy of the table, of the same kind, with its holes filled."""
         with self._model.lock:
             return guessing.impute(self._model, table)
 
+    def similar(self, row: Row, n: int = 5, column: Hashable = None) -> list[SimilarLeaf]:
+        """The nearest leaves, by what matters to a column: by default the target, or else all."""
+        with self._model.lock:
+            return similar(self._model, row, n, column)
+
+    def odd_rows(self, table: Table, n: int = 20, carried: bool = False) -> list[OddRow]:
+        """The rows to check, oddest first. Each comes with its oddest cell."""
+        with self._model.lock:
+            return odd_rows(self._model, table, n, carried)
+
     def surprise(self, table: Table) -> Floats:
         """For each row, the mean of `surprise_by_cell`. High is unusual."""
         with self._model.lock:
-            return oddness.surprise(self._model, table)
+            return surprise.surprise(self._model, table)
 
     def surprise_by_cell(self, row: Row) -> dict[Hashable, float]:
         """How many bits of surprise each known cell is, given the others; the highest first."""
         with self._model.lock:
-            return oddness.surprise_by_cell(self._model, row)
+            return surprise.surprise_by_cell(self._model, row)
 
     # Looking
 

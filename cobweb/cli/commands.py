@@ -143,6 +143,40 @@ def impute(
 
 
 @command
+def predict(
+    file: File,
+    reading: ReadOptions,
+    given: TreeOptions,
+    out: Annotated[str, _path("Where to write the rows: .csv .xlsx .parquet .jsonl, or -.")],
+    column: Annotated[
+        str | None, Option(metavar="COL", help="The column to predict. By default, the target.")
+    ] = None,
+    model: Annotated[str | None, _path("Guess from this model, and not from the table.")] = None,
+    no_guard: NoGuard = False,
+) -> None:
+    """Guess a column for every row, with a probability or an interval."""
+    from cobweb.cli.predict import run
+
+    run(file, reading, given, column, out, model, not no_guard)
+
+
+@command
+def odd(
+    file: File,
+    reading: ReadOptions,
+    given: TreeOptions,
+    n: Annotated[int, Option("-n", min=1, metavar="N", help="How many rows to list.")] = 20,
+    model: Annotated[str | None, _path("Judge by this model, and not by the table.")] = None,
+    carried: Annotated[bool, Option("--carried", help="Judge carried columns too.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the rows as JSON.")] = False,
+) -> None:
+    """List the rows to check, each with the cell that looks wrong."""
+    from cobweb.cli.odd import run
+
+    run(file, reading, given, n, model, carried, as_json)
+
+
+@command
 def show(
     model: Model, depth: Annotated[int, Option(min=0, metavar="N", help="Levels to show.")] = 2
 ) -> None:

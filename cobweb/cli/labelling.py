@@ -56,7 +56,7 @@ class Census:
         return [[group[name] for name in self._seen] for group in self.classes]
 
 
-def count_few_numbers(tree: ConceptTree, head: Chunk, label: str) -> None:
+def count_few_numbers(tree: ConceptTree, head: Chunk, label: str, most: int) -> None:
     """A label such as 1, 2 and 3 names classes, so the model counts it unless told otherwise."""
     schema = tree._model.schema
     if label in schema.expected:
@@ -66,7 +66,7 @@ def count_few_numbers(tree: ConceptTree, head: Chunk, label: str) -> None:
         found = read_frame(schema, head.frame, learning=True, skip=set(others))
     for column in (column for column in found if isinstance(column.kind, Numeric)):
         numbers = column.as_arrow(len(head)).drop_null()
-        if len(numbers.unique()) <= min(MOST_NUMBERED_CLASSES, len(numbers) / 2):
+        if len(numbers.unique()) <= min(most, len(numbers) / 2):
             column.context.notes.kind = schema.expected[column.name] = Nominal()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from cobweb.cli.labelling import count_few_numbers
+from cobweb.cli.labelling import MOST_NUMBERED_CLASSES, count_few_numbers
 from cobweb.cli.reading import one_pass
 from cobweb.errors import CobwebError
 from cobweb.files.chunks import Chunk, joined
@@ -19,13 +19,18 @@ DEFAULT_CAP = 20_000
 _BULKY_ROW = 200  # bytes; rows of 40 cells or of long text pass it
 
 
-def learn_file(tree: ConceptTree, source: Source, label: str | None = None) -> None:
+def learn_file(
+    tree: ConceptTree,
+    source: Source,
+    label: str | None = None,
+    most_classes: int = MOST_NUMBERED_CLASSES,
+) -> None:
     model, is_new, watch = tree._model, not tree.root.count, Watch(tree._model)
     with one_pass(source, "Learning") as chunks:
         first = next(chunks)
         head, is_whole = _head(tree, first, chunks) if is_new else (first, False)
         if label is not None:
-            count_few_numbers(tree, head, label)
+            count_few_numbers(tree, head, label, most_classes)
         if is_whole:
             # These rows cannot reach this cap. It bounds the model when `learn` goes on with it.
             cap(tree, 2 * len(head) + 100)

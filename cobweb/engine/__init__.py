@@ -2,7 +2,7 @@
 
 hierarchy  changing a tree; `Hierarchy` also has all the methods of `reading`
 reading    what a tree holds
-queries    where rows go, and what they probably lack
+queries    where rows go, and what lies near them
 groups     scoring summaries against flat groups
 outline    a tree as flat arrays, for saving and checking
 arrays     whole-array work on `Rows` and `Summaries`
@@ -27,8 +27,10 @@ from cobweb.kernel.layout import (
     Rows,
     Summaries,
 )
+from cobweb.kernel.nearest import FARTHEST, Ruler
 
 __all__ = [
+    "FARTHEST",
     "FIRST_REVIEW",
     "HOLE",
     "KNOWN",
@@ -43,5 +45,6 @@ __all__ = [
     "Hierarchy",
     "Ints",
     "Rows",
+    "Ruler",
     "Summaries",
 ]

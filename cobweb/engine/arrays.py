@@ -22,7 +22,7 @@ def sums(labels: Ints, amounts: Floats | Ints, length: int) -> Floats:
     return np.bincount(labels, amounts, length).astype(np.float64, copy=False)
 
 
-def largest(amounts: Floats, most: int) -> Ints:
+def largest(amounts: Floats | Ints, most: int) -> Ints:
     """The places of the largest amounts that are not 0, in their order."""
     return np.sort(np.argsort(-amounts, kind="stable")[: min(most, np.count_nonzero(amounts))])
 
@@ -48,6 +48,12 @@ def after(rows: Rows, done: int) -> Rows:
     """All but the first rows, with no copy of their cells."""
     start = rows.starts[done]
     return Rows(rows.starts[done:] - start, rows.slots[start:], rows.numbers[done:])
+
+
+def stacked(parts: Sequence[Rows]) -> Rows:
+    lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+    _, slots, numbers = map(np.concatenate, zip(*parts, strict=True))
+    return Rows(np.cumsum(lengths), slots, numbers)
 
 
 def picked(summaries: Summaries, selection: slice | Ints) -> Summaries:

@@ -64,7 +64,7 @@ class Hierarchy(Readable):
         """Even if the numbers look ordinary."""
         self.store.scales[STEP, positions] = 0
 
-    def weigh_slots(self, slots: list[int], weight: float) -> None:
+    def weigh_slots(self, slots: list[int], weight: float | list[float]) -> None:
         self.store.slot_weight[slots] = weight
         if self.rows:
             summaries.measure_again(self.store, self.preorder())

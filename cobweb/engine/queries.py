@@ -1,4 +1,4 @@
-"""Where rows go in a tree, what they probably lack, and how surprising their cells are."""
+"""Where rows go in a tree, what lies near them, and how surprising their cells are."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,8 +8,19 @@ import numpy as np
 from cobweb.engine.arrays import longest
 from cobweb.engine.parallel import for_each_block
 from cobweb.engine.reading import Readable
-from cobweb.kernel import classify, mixture
-from cobweb.kernel.layout import HIGHEST, LOWEST, MEAN, NONE, ROOT, Floats, Ints, Records, Rows
+from cobweb.kernel import classify, nearest, surprise
+from cobweb.kernel.layout import (
+    HIGHEST,
+    HOLE,
+    LOWEST,
+    MEAN,
+    NONE,
+    ROOT,
+    Floats,
+    Ints,
+    Records,
+    Rows,
+)
 from cobweb.kernel.likelihood import (
     LEAST_APART,
     LEAST_CHANCE,
@@ -17,15 +28,10 @@ from cobweb.kernel.likelihood import (
     Evidence,
     new_beliefs,
 )
-from cobweb.kernel.probe import new_probe
 
 # Floors on a number's spread, as shares of acuity · scale.
 CLASSIFYING_FLOOR = 0.01
 MIXTURE_FLOOR = 0.3
-# For likelihoods and for counts. A nominal column that shapes the tree tends to be noisier than a
-# label, and is better filled by many rows than by the nearest.
-TEMPERING = (0.36, 0.36)
-STEADY_TEMPERING = (0.4, 0.15)
 CELLS_PER_BLOCK = 1 << 14
 
 SMOOTHING = {  # what the page needs in order to classify as the kernel does
@@ -130,51 +136,43 @@ class Queries:
         for_each_block(rows, CELLS_PER_BLOCK, task)
         return leaves
 
-    def means(self, rows: Rows, position: int) -> Floats:
-        """Each row's expected number for the numeric feature at this position."""
-        store, evidence = self._hierarchy.store, self._mixture_evidence()
-        means = np.zeros(len(rows.numbers))
+    def nearest(
+        self,
+        rows: Rows,
+        cell_weights: Floats,
+        ruler: nearest.Ruler,
+        feature: tuple[int, int],
+        most: int,
+        only_leaves: bool,
+    ) -> Ints:
+        """[row, rank]: the concepts that have a feature, given as its index and position; or NONE.
 
-        def task(part: Rows, block: slice) -> None:
-            workspace = mixture.new_mixture(store, longest(part), TEMPERING)
-            mixture.predict_numbers(store, evidence, workspace, part, position, means[block])
-
-        for_each_block(rows, CELLS_PER_BLOCK, task)
-        return np.asarray(means + self._hierarchy.origins[position])
-
-    def chances(self, rows: Rows, slots: Ints, receive: Callable[[slice, Floats], None]) -> None:
-        """Hand `receive` each block's [row, value] chances of one feature's slots."""
-        store, evidence, ascending = self._hierarchy.store, self._mixture_evidence(), np.sort(slots)
-        tempering = STEADY_TEMPERING if store.slot_weight[slots[0]] > 0 else TEMPERING
-
-        def task(part: Rows, block: slice) -> None:
-            target = new_probe(len(slots), len(store.slot_weight))
-            chances = np.zeros((len(part.numbers), len(slots)))
-            mixture.load_target(store, target, ascending)
-            workspace = mixture.new_mixture(store, longest(part), tempering)
-            mixture.predict_values(store, evidence, workspace, part, target, chances)
-            chances /= chances.sum(axis=1, keepdims=True)  # rounding must not take one past 1
-            receive(block, chances[:, np.searchsorted(ascending, slots)])
-
-        for_each_block(rows, CELLS_PER_BLOCK * 32 // (32 + len(slots)), task)
+        `rows.numbers` has the rows' places on the ruler.
+        """
+        store, found = self._hierarchy.store, np.full((len(rows.numbers), most), NONE)
+        common = np.flatnonzero(store.slot_feature[: store.dense.shape[1]] == feature[0])
+        search = nearest.new_search(store, longest(rows), most)
+        wanted = nearest.Wanted(*feature, common[common > HOLE], only_leaves)
+        nearest.find_nearest(store, ruler, wanted, search, rows, cell_weights, found)
+        return found
 
     def surprises(self, rows: Rows, receive: Callable[[slice, Rows, Floats, Floats], None]) -> None:
         """Hand `receive` each block's rows, and bits in the shapes of their slots and numbers."""
-        # At this weight a carried cell is judged by the others but has no say on them.
-        store, evidence = self._hierarchy.store, self._mixture_evidence(least_weight=1e-100)
+        store, evidence = self._hierarchy.store, self._mixture_evidence()
         evidence = evidence._replace(ranges=np.full_like(evidence.ranges, np.inf) * [[-1], [1]])
 
         def task(part: Rows, block: slice) -> None:
             by_slot, by_number = np.zeros(len(part.slots)), np.zeros(part.numbers.shape)
-            workspace = mixture.new_mixture(store, longest(part), TEMPERING)
-            mixture.surprise(store, evidence, workspace, part, by_slot, by_number)
+            workspace = surprise.new_mixture(store, longest(part))
+            surprise.surprise(store, evidence, workspace, part, by_slot, by_number)
             receive(block, part, by_slot, by_number)
 
         for_each_block(rows, CELLS_PER_BLOCK, task)
 
-    def _mixture_evidence(self, least_weight: float = 0.0) -> Evidence:
+    def _mixture_evidence(self) -> Evidence:
         """Weights that average 1, so that tempering goes by the number of values."""
         evidence = self.evidence()
+        least_weight = 1e-100  # a carried cell is judged by the others, but has no say on them
         weights = evidence.column_weight
         mean = weights[weights > 0].mean() if weights.any() else 1.0
         return Evidence(

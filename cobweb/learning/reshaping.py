@@ -7,6 +7,7 @@ import numpy as np
 from cobweb.engine import KNOWN, M2, MEAN, ROOT, Hierarchy, Ints, Summaries
 from cobweb.engine.arrays import pooled_moments, renumbered
 from cobweb.errors import CobwebError
+from cobweb.learning import aiming
 from cobweb.learning.reviewing import agree_on_shapes, weigh_again
 from cobweb.model import Model
 from cobweb.saving.model_file import copy_of
@@ -73,6 +74,8 @@ def absorb(model: Model, other: Model) -> None:
         for start in range(0, len(leaves), _BLOCK):
             hierarchy.learn_summaries(translated(leaves[start : start + _BLOCK]))
     weigh_again(model)
+    model.drop_lenses()
+    aiming.focus(model)
 
 
 def _match_columns(schema: Schema, other: Schema) -> tuple[Ints, dict[Feature, Feature]]:

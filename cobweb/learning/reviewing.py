@@ -199,4 +199,5 @@ def _reshape(model: Model, shapes: dict[Feature, Shape]) -> None:
     with uninterrupted():
         positions = [model.schema.reshape(*pair).position for pair in shapes.items()]
         model.widen(0)
+        model.drop_lenses()
         hierarchy.rewrite_numbers(positions, leaves, np.stack(moments, axis=2), np.array(ranges).T)

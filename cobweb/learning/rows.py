@@ -10,11 +10,13 @@ import pyarrow as pa
 from cobweb.engine import Ints, Rows
 from cobweb.engine.arrays import after, longest, take, variances_of
 from cobweb.errors import CellError, CobwebError
+from cobweb.learning import aiming
 from cobweb.learning.dropping import Watch
 from cobweb.learning.reviewing import review_before, shape_table
 from cobweb.learning.screening import carry_out, verdicts
 from cobweb.learning.strays import mask_strays
 from cobweb.model import Model
+from cobweb.prediction.tuning import SAMPLE
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
 from cobweb.schema.encoding import encode
@@ -49,6 +51,8 @@ def learn_one(model: Model, row: Row) -> Assignment:
         rows = _reviewed(model, rows)
         model.hierarchy.learn_rows(rows, len(rows.slots))
     leaf, operators = model.hierarchy.latest_step()
+    if model.schema.options.target is not None:
+        _aim_if_due(model, model.hierarchy.rows)
     return Assignment(model.queries.path(rows, leaf), operators)
 
 
@@ -123,10 +127,27 @@ def fitted(schema: Schema, table: Table) -> Model:
     model.widen(longest(rows))
     rows = shape_table(model, rows)
     order = np.random.default_rng(schema.options.seed).permutation(len(rows.numbers))
-    with model.hierarchy.holding_scales(variances_of(rows)):
-        _learn_encoded(model, rows, order)
-    mask_strays(model)
+    learn_table(model, rows, order)
+    if mask_strays(model):
+        aiming.focus(model)
     return model
+
+
+def learn_table(model: Model, rows: Rows, order: Ints) -> None:
+    """Teach an empty model these of a table's rows. With a target, a pilot weighs the columns."""
+    model.widen(longest(rows))
+    variances = variances_of(rows)
+    if model.schema.options.target is not None:
+        pilot = Model(model.schema)
+        pilot.widen(longest(rows))
+        with pilot.hierarchy.holding_scales(variances):
+            _learn_all(pilot, rows, order[:SAMPLE])
+        aiming.focus(pilot)
+        if pilot.lens:
+            model.set_relevance(aiming.relevance_in(pilot))
+    with model.hierarchy.holding_scales(variances):
+        _learn_all(model, rows, order)
+    aiming.focus(model)
 
 
 def whole_table(table: Table, options: Options) -> tuple[Schema, Frame]:
@@ -142,10 +163,30 @@ def whole_table(table: Table, options: Options) -> tuple[Schema, Frame]:
 
 
 def _learn_encoded(model: Model, rows: Rows, order: Ints | None = None) -> Ints:
-    length, cells = len(rows.numbers), longest(rows)
+    """With a target, stop at the same milestones however the rows are chunked."""
+    if model.schema.options.target is None:
+        return _learn_all(model, rows, order)
+    hierarchy, ids = model.hierarchy, [np.empty(0, np.int64)]
+    order = np.arange(len(rows.numbers)) if order is None else order
+    end = hierarchy.rows + len(order)
+    require_at_most(MAX_ROWS, end, "rows", "start another")
+    while len(order):
+        now, order = np.split(order, [aiming.next_milestone(hierarchy.rows) - hierarchy.rows])
+        ids.append(_learn_all(model, rows, now))
+        _aim_if_due(model, end)
+    return np.concatenate(ids)
+
+
+def _aim_if_due(model: Model, end: int) -> None:
+    if aiming.next_milestone(model.hierarchy.rows - 1) == model.hierarchy.rows:
+        aiming.reach_milestone(model, end)
+
+
+def _learn_all(model: Model, rows: Rows, order: Ints | None) -> Ints:
+    length, cells = len(rows.numbers if order is None else order), longest(rows)
     model.widen(cells)
     require_at_most(MAX_ROWS, model.hierarchy.rows + length, "rows", "start another")
-    model.hierarchy.expect(length, len(rows.slots))
+    model.hierarchy.expect(length, len(rows.slots) * length // max(len(rows.numbers), 1))
     ids = np.empty(length, np.int64)
     step = max(1, CELLS_PER_CALL // (cells + rows.numbers.shape[1] + 16))
     for start in range(0, length, step):

@@ -9,7 +9,7 @@ import numpy as np
 
 from cobweb.engine import KNOWN, ROOT, Rows
 from cobweb.learning.dropping import rebuild
-from cobweb.learning.strays import mask_column, rows_that_show_strays
+from cobweb.learning.strays import mask_column, rows_that_show_contacts, rows_that_show_strays
 from cobweb.model import Model
 from cobweb.schema import identifiers
 from cobweb.schema.features import Feature
@@ -37,6 +37,7 @@ def verdicts(model: Model, rows: Rows, first_new: int) -> list[Verdict]:
         leaving = {verdict.column for verdict in found}
         masked = (name for name in schema.masked_columns(first_new) if name not in leaving)
         identifiers.warn_of_masks(masked, stacklevel=5)
+    found += map(Verdict._make, rows_that_show_contacts(model, rows))
     strays = [Verdict(row, name, None) for row, name in rows_that_show_strays(model, rows)]
     if not found:
         return sorted(strays, key=lambda verdict: verdict.row)

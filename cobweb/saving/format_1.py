@@ -82,6 +82,7 @@ def upgraded_schema(schema: dict[str, Any], layout: dict[str, Any] | None = None
         ],
         "shapes": [],
         "shares": [],
+        "relevance": [],
         "waiting": [],
         "parents": [],
         "slot_features": schema["slot_columns"],

@@ -14,6 +14,7 @@ from cobweb.engine import Summaries
 from cobweb.engine.outline import Outline
 from cobweb.errors import CobwebError, ModelFileError
 from cobweb.model import Model
+from cobweb.prediction.lens import Lens
 from cobweb.saving import format_1
 from cobweb.saving.validation import check_outline
 from cobweb.schema.columns import Schema
@@ -38,6 +39,7 @@ def write_model(model: Model, file: BinaryIO) -> None:
     header = {
         "schema": model.schema._state(),
         "next_id": outline.next_id,
+        "lens": model.lens and model.lens.to_json(),
         "metadata": model.metadata,
         "arrays": {name: {"type": a.dtype.str, "shape": a.shape} for name, a in arrays.items()},
     }
@@ -140,4 +142,6 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
 
     model.widen(math.ceil(summaries.counts.sum() / max(summaries.sizes[0], 1)))
     model.hierarchy.restore(outline)
+    if header.get("lens") is not None:
+        model.lens = Lens.from_json(header["lens"], model.schema)
     return model

@@ -35,6 +35,7 @@ class Schema(Versioned):
         self.options = options
         self.left_out: dict[Hashable, str] = {}  # identifiers, with the reason
         self.ignored = frozenset(options.ignore)
+        self.relevance: dict[Hashable, float] = {}  # factors on weights, for the target's sake
         self.expected = _declared_by(options)  # the kinds of columns that may yet come
         # How files were read, which then holds for any table.
         self.made_from_file = self.keep_case = False
@@ -96,7 +97,7 @@ class Schema(Versioned):
 
     def _add_feature(self, column: Column, label: str, kind: Simple, share: float) -> Feature:
         position, values = -1 if kind.is_counted else len(self.measured), Vocabulary()
-        weight, index = column.weight * share, len(self.features)
+        weight, index = share * self._weight_of(column), len(self.features)
         feature = Feature(
             column.name, label, kind, share, weight, index, position, values, values.slots
         )
@@ -106,7 +107,10 @@ class Schema(Versioned):
         return feature
 
     def set_share(self, feature: Feature, share: float) -> None:
-        feature.share, feature.weight = share, share * self.by_name[feature.column].weight
+        feature.share, feature.weight = share, share * self._weight_of(self.by_name[feature.column])
+
+    def _weight_of(self, column: Column) -> float:
+        return column.weight * self.relevance.get(column.name, 1.0)
 
     @property
     def nesting(self) -> Nesting:
@@ -226,19 +230,23 @@ class Schema(Versioned):
 
     # Values
 
-    def slot_of(self, feature: Feature, value: Value, learning: bool) -> int:
+    def slot_of(
+        self, feature: Feature, value: Value, learning: bool, can_wait: bool = False
+    ) -> int:
         """A counted value's slot. One never seen gets a new slot only while learning."""
         if slot := feature.slots.get(key_of(value)):
             return slot
-        value = self.masked(feature, value)
+        value = self.masked(feature, value, can_wait)
         if learning:
             return self.add_value(feature, value)
         return feature.slots.get(key_of(value), -1 - feature.index)
 
-    def masked(self, feature: Feature, value: Any) -> Any:
+    def masked(self, feature: Feature, value: Any, can_wait: bool = False) -> Any:
         """A contact detail is learned only as being one, unless an option names its column."""
         mask = (
-            mask_for(feature.column, value, feature.slots) if isinstance(value, str | int) else None
+            mask_for(feature.column, value, feature.slots, can_wait)
+            if isinstance(value, str | int)
+            else None
         )
         return value if mask is None or feature.column in self.options.named() else mask
 
@@ -299,6 +307,7 @@ class Schema(Versioned):
         other.expected = self.expected | {column.name: column.kind for column in self.columns}
         other.made_from_file, other.keep_case = self.made_from_file, self.keep_case
         other.missing, other.parents = self.missing, dict(self.parents)
+        other.relevance = self.relevance
         other.leave_out(self.left_out)
         return other
 

@@ -32,6 +32,7 @@ MASKS = _AN_EMAIL, _A_PHONE, _A_NAME, _A_NOTE = (
     "(a name)",
     "(a personal note)",
 )
+CONTACTS = {_AN_EMAIL: EMAILS, _A_PHONE: PHONES}  # by mask
 FREE_TEXT = "it is free text"
 _RARELY_REPEATS = "it has {:,} different values in {:,} cells"
 
@@ -54,10 +55,13 @@ def nearly_unique(values: int, known: float, share: float = UNIQUE_SHARE) -> boo
     return known >= LEAST_ROWS and values > max(share * known, min(known - 1, 20))
 
 
-def mask_for(name: Hashable, value: Hashable, earlier: Iterable[Hashable]) -> str | None:
+def mask_for(
+    name: Hashable, value: Hashable, earlier: Collection[Hashable], can_wait: bool = False
+) -> str | None:
     """What to store in place of a value that gives away someone, or a way to reach them.
 
-    `earlier` has the column's values so far.
+    `earlier` has the column's values so far. With `can_wait`, a doubtful value is left to be judged
+    by how often it comes.
     """
     text = str(value)
     if _ONE_WORD.fullmatch(text):
@@ -67,18 +71,22 @@ def mask_for(name: Hashable, value: Hashable, earlier: Iterable[Hashable]) -> st
     heading = heading_of(name)
     if heading.may_dial and personal.is_phone(text.strip()):
         return _A_PHONE
-    mask = stray_mask(name, text)
-    if mask and personal.are_words(list(map(str, islice(earlier, 8)))):
-        return mask
+    if mask := stray_mask(name, text):
+        firsts = list(map(str, islice(earlier, 8)))
+        has_had_strays = mask in earlier and not any(stray_mask(name, each) for each in firsts)
+        if has_had_strays or (not can_wait and not heading.is_thing and personal.are_words(firsts)):
+            return mask
     return _A_NOTE if not heading.is_thing and personal.is_note(text) else None
 
 
 def stray_mask(name: Hashable, value: Hashable) -> str | None:
-    """The mask for a value that is private among plain words, but a category among its like."""
-    text, heading = str(value).strip(), heading_of(name)
-    if heading.may_dial and personal.is_bare_phone(text):
+    """The mask for a value that is private if it is rare, but a category among its like."""
+    text = str(value).strip()
+    if _ONE_WORD.fullmatch(text):
+        return None
+    if personal.is_bare_phone(text) or personal.is_phone(text):
         return _A_PHONE
-    return _A_NAME if not heading.is_thing and personal.is_full_name(text) else None
+    return _A_NAME if personal.is_full_name(text) else None
 
 
 def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
@@ -164,13 +172,17 @@ def why_values_are_private(name: Hashable, values: Collection[Hashable]) -> str 
 def _why_private(heading: Heading, texts: list[str], values: int) -> str | None:
     # A few contacts among other values are strays, which are masked.
     share = max(0.25, min(LEAST_DETAILS / max(len(texts), 1), 0.6))
-    if texts == [_AN_EMAIL] or personal.mostly(personal.is_email, texts, share):
+    if (texts == [_AN_EMAIL] and heading.is_person) or personal.mostly(
+        personal.is_email, texts, share
+    ):
         return EMAILS
     if heading.is_phone and personal.mostly(personal.has_digits_to_dial, texts, 0.5):
         return PHONES
     digits = [float(text) for text in texts if _DIGITS.fullmatch(text)]
     are_bare = len(digits) >= max(LEAST_ROWS, len(texts) / 2) and not heading.is_measure
-    look_dialled = (are_bare and personal.are_dialled(np.array(digits))) or texts == [_A_PHONE]
+    look_dialled = (are_bare and personal.are_dialled(np.array(digits))) or (
+        texts == [_A_PHONE] and (heading.is_phone or heading.is_person)
+    )
     look_dialled = look_dialled or personal.mostly(personal.is_phone, texts, share)
     if look_dialled and heading.may_dial:
         return PHONES

@@ -149,6 +149,13 @@ class Options(VersionedFields):
         typed=int,
         check=partial(whole, least=0, most=2**64),
     )
+    target: Hashable | None = _setting(
+        None,
+        "Learn the tree for predicting this column.",
+        "COL",
+        from_flag=clean_name,
+        check=lambda _, name: None if name is None else column_name(name),
+    )
     # A column that no option declares goes to the first of these kinds that recognises it.
     ordinal: Mapping[Hashable, tuple[Value, ...]] = _kind(
         "Give a column's levels, lowest first.",
@@ -173,6 +180,8 @@ class Options(VersionedFields):
         for one, other in (*combinations(KIND_NAMES, 2), ("ignore", "carry"), ("ignore", "keep")):
             for column in set(self._names_in(one)) & set(self._names_in(other)):
                 raise CobwebError(f"column {column!r} cannot be in both {one} and {other}")
+        if self.target is not None and self.target in self._names_in("ignore"):
+            raise CobwebError(f"column {self.target!r} cannot be both the target and ignored")
 
     @classmethod
     def checked(cls, **chosen: Any) -> Self:
@@ -196,7 +205,7 @@ class Options(VersionedFields):
         return dataclasses.replace(self, **picked)
 
     def without(self, names: Collection[Hashable]) -> Self:
-        changes: dict[str, Any] = {}
+        changes: dict[str, Any] = {"target": None} if self.target in names else {}
         for naming in _NAMING:
             given = getattr(self, naming)
             kept = [name for name in given if name not in names]
@@ -207,11 +216,12 @@ class Options(VersionedFields):
         given = getattr(self, option)
         return () if _is_mask(given) else given
 
-    def with_label(self, name: Hashable) -> Self:
-        """These options with one more column, nominal and carried."""
+    def with_target(self, name: Hashable, kind: str) -> Self:
+        """These options with one more column, which is the target and of this kind."""
         for masking in self.masks():
             raise CobwebError(f"{masking} must name its columns here, not mask them")
-        return dataclasses.replace(self, nominal=(*self.nominal, name), carry=(*self.carry, name))
+        declared: dict[str, Any] = {kind: (*getattr(self, kind), name)}
+        return dataclasses.replace(self, target=name, **declared)
 
     def declared(self) -> Iterator[tuple[Hashable, str, tuple[Any, ...]]]:
         """Each declared column, with the name of its kind and any arguments for that kind."""
@@ -221,11 +231,12 @@ class Options(VersionedFields):
                 yield name, kind, (given[name],) if isinstance(given, Mapping) else ()
 
     def weight_of(self, name: Hashable) -> float:
-        return 0.0 if name in self.carry else self.weights.get(name, 1.0)
+        return 0.0 if name in self.carry or name == self.target else self.weights.get(name, 1.0)
 
     def named(self) -> dict[Hashable, str]:
         """Every column that an option names, with one such option."""
-        return {name: option for option in _NAMING for name in self._names_in(option)}
+        named = {name: option for option in _NAMING for name in self._names_in(option)}
+        return named if self.target is None else named | {self.target: "target"}
 
     def require_named_in(self, present: Collection[Hashable]) -> None:
         for name, naming in self.named().items():

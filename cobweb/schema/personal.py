@@ -22,7 +22,7 @@ _ROLES = words_of(
     "technician tenant user visitor"
 )
 _DETAILS = words_of(
-    "addr address adresse email firstname fname forename fullname iban lastname lname login "
+    "addr address adresse email firstname fname forename fullname iban lastname lname login mail "
     "nachname name nom nombre passport ssn strasse street surname username vorname"
 )
 _OF_A_NAME = words_of(
@@ -89,6 +89,9 @@ _STREET = re.compile(
 _INITIALLED = re.compile(r"(?:[A-Z]\. ?){1,3}[A-Z][^\W\d]+(?:[-' ][A-Z][^\W\d]+)?")
 _LOWER_WORD = re.compile(r" [a-z]{2}")
 _FULL_NAME = re.compile(r"\b([A-Z][a-z]+)(?= [A-Z][a-z])")
+_WRITTEN_NAME = re.compile(r"[A-Z][a-z]+,? [A-Z][a-z]")
+_LOWER_NAME = re.compile(r"([a-z]+) [a-z]{3,}")
+_ALSO_WORDS = words_of("amy ana ann ben bob carol frank grace jack jan jean lee mark max sam tom")
 _LONG_NUMBER = re.compile(r"(?<![\w.,])\d{7}|(?<![\d.,])\d{10}")
 _BARE_PHONE = re.compile(r"\+?[0-9]{10,12}|[2-9][0-9]{2}\.[0-9]{4}")
 _ADDRESSED = re.compile(r"(?i:c/o|attn\b[:.]?|fao\b:?|mrs?\b\.?|ms\b\.?) +[A-Z][a-z]+ [A-Z][a-z]")
@@ -183,7 +186,9 @@ def is_bare_phone(text: str) -> bool:
 
 
 def is_full_name(text: str) -> bool:
-    return bool(_FULL_NAME.match(text)) and text.count(" ") < 3 and is_person(text)
+    if lower := _LOWER_NAME.fullmatch(text):
+        return lower[1] in GIVEN_NAMES - _ALSO_WORDS
+    return bool(_WRITTEN_NAME.match(text)) and text.count(" ") < 3 and is_person(text)
 
 
 def is_word(text: str) -> bool:

@@ -27,6 +27,7 @@ def state_of(schema: "Schema") -> dict[str, Any]:
         "expected": _kinds_to_json(awaited),
         "shapes": [[twin, at, shape.to_json()] for twin, (at, shape) in schema.shapes().items()],
         "shares": [[f.index, f.share] for f in schema.features if f.kind.is_several],
+        "relevance": to_json(tuple(schema.relevance.items())),
         "waiting": [
             [to_json(name), w.texts, list(w.uses.items())] for name, w in schema.waiting.items()
         ],
@@ -44,6 +45,8 @@ def restore(schema: "Schema", state: dict[str, Any]) -> None:
     if state["missing"] is not None:
         schema.missing = tuple(mark.encode().decode() for mark in state["missing"])
     schema.expected |= _kinds_from_json(state["expected"])
+    for name, factor in from_json(state["relevance"]):
+        schema.relevance[name] = real("a column's relevance", factor, 1e-9, 1e6)
     shapes = {twin: (at, Shape.from_json(shape)) for twin, at, shape in state["shapes"]}
     schema.add_all(_kinds_from_json(state["columns"]), shapes)
     for index, share in state["shares"]:

@@ -261,6 +261,43 @@ def test_strays_in_one_set_become_one_member(learn):
     assert pickle.loads(pickle.dumps(tree)).root.distribution("tags").count("(a name)") == 2
 
 
+CATEGORIES = {
+    "size": ["S", "M", "L", "XL"],
+    "age_band": ["18-24", "25-34", "55+"],
+    "payment": ["Credit Card", "Bank Transfer", "Gift Card"],
+    "city": ["New York", "Boston", "St Louis"],
+}
+
+
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
+@pytest.mark.parametrize("name", CATEGORIES)
+@pytest.mark.parametrize(
+    "stray", ["(415) 555-0132", "4155550199", "michael miller", "Miller, Robert", "miller@x.org"]
+)
+def test_one_stray_is_masked_among_any_categories_and_costs_them_nothing(learn, name, stray):
+    for place in (0, 150):
+        cells, tree = (CATEGORIES[name] * 100)[:300], ConceptTree()
+        cells[place] = stray
+        with pytest.warns(CobwebWarning, match="masked"):
+            learn(tree, pd.DataFrame({name: cells, "x": np.arange(300) % 7}))
+        assert set(CATEGORIES[name]) < set(tree.root.distribution(name))
+        assert not re.search(b"(?i)555-?01|miller", pickle.dumps(tree))
+
+
+def test_a_common_category_that_looks_like_a_name_stays_beside_a_stray():
+    cells = [*["Tesco", "Asda", "Aldi", "Boots", "John Lewis"] * 60, "Sarah Miller"]
+    with pytest.warns(CobwebWarning, match="masked"):
+        held = ConceptTree().fit(pd.DataFrame({"retailer": cells})).root.distribution("retailer")
+    assert (held.count("John Lewis"), held.count("(a name)")) == (60, 1)
+
+
+def test_a_stream_leaves_out_a_column_of_contacts_under_any_heading():
+    tree = ConceptTree()
+    with pytest.warns(CobwebWarning):
+        tree.learn_many({"x": n % 3, "reach": f"u{n}@example.org"} for n in range(30))
+    assert tree.left_out == {"reach": "it holds e-mail addresses"}
+
+
 def test_a_stream_keeps_real_categories_and_leaves_out_unique_text():
     tree = ConceptTree()
     tree.learn_many(orders(**PUBLIC))

@@ -167,3 +167,13 @@ def test_a_narrow_group_is_told_from_a_wide_one_around_it():
     draw, labels = np.random.default_rng(0), np.arange(2000) % 2
     table = draw.normal(size=(2000, 4)) * np.where(labels, 8, 1)[:, None]
     assert adjusted_rand_score(labels, ConceptTree().fit(table).cut(2).predict(table)) > 0.9
+
+
+def test_a_few_typos_leave_worded_answers_on_their_scale():
+    draw = np.random.default_rng(0)
+    steps = (draw.normal(size=(1000, 1)) + draw.normal(2, 0.7, (1000, 6))).round().clip(0, 4)
+    words = np.array(["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"])
+    tree = ConceptTree().fit(
+        pd.DataFrame(words[steps.astype(int)]).mask(draw.random((1000, 6)) < 0.01, "Agrex")
+    )
+    assert (set(tree.kinds.values()), tree.cut().k) == ({"ordinal"}, 1)

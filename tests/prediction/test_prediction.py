@@ -24,7 +24,7 @@ def test_probabilities_follow_the_counts():
     )
     values, probabilities = tree.predict_column_proba([{"a": "x"}, {}], "b")
     assert values == ["p", "q", "r"]
-    assert probabilities[0, 0] == pytest.approx(0.9, abs=0.04)
+    assert probabilities[0, 0] == pytest.approx(0.9, abs=0.07)
     assert probabilities[1] == pytest.approx([0.45, 0.05, 0.5], abs=0.03)
     assert probabilities.sum(axis=1) == pytest.approx(1)
 

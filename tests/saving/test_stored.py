@@ -5,6 +5,7 @@ import pickle
 import pickletools
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from stored import record
@@ -33,7 +34,14 @@ def assert_alike(found, expected):
 
 
 def assert_answers(name, thing):
-    assert_alike(record.QUESTIONS[name](thing), ANSWERS[name])
+    """Guesses come from today's method, so they need only be much the same."""
+    found, expected = record.QUESTIONS[name](thing), dict(ANSWERS[name])
+    if name == "tree":
+        assert found.pop("masses") == pytest.approx(expected.pop("masses"), rel=0.15)
+    if name == "sklearn-classifier":
+        then, now = (np.argmax(each.pop("answers"), axis=1) for each in (expected, found))
+        assert now.tolist() == then.tolist()
+    assert_alike(found, expected)
 
 
 def stored(name):

@@ -20,6 +20,7 @@ from cobweb.schema.vocabulary import Vocabulary
 from cobweb.support.text import percent
 
 _MOST_SPELLINGS = 40
+_TYPOS = 0.03  # of the cells, in the rarest values; they need not be on the scale
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,10 @@ class Ordinal(Measured):
             return None
         if len(cells.head(1000).coded.values) > _MOST_SPELLINGS:
             return None
-        values = [value for value, _ in sorted(context.known_values(cells), key=lambda p: p[1])]
-        if not (scale := scale_of(values)):
+        tally = sorted(context.known_values(cells), key=lambda pair: pair[1])
+        values, seen = [value for value, _ in tally], np.cumsum([count for _, count in tally])
+        typos = int(np.searchsorted(seen, _TYPOS * seen.max(initial=0), "right"))
+        if not (scale := scale_of(values) or scale_of(values[typos:])):
             return None
         ranked = {rank: v for v in values if (rank := rank_on(scale, v)) is not None}
         return cls(tuple(ranked[rank] for rank in sorted(ranked)), is_open=True, scale=scale)

@@ -20,7 +20,7 @@ def surprise(model: Model, table: Table) -> Floats:
             np.bincount(owners, minlength=length), 1
         )
 
-    _by_cell(model, rows, receive)
+    by_cell(model, rows, receive)
     return means
 
 
@@ -32,13 +32,11 @@ def surprise_by_cell(model: Model, row: Row) -> dict[Hashable, float]:
             zip((model.schema.columns[at].name for at in columns), bits.tolist(), strict=True)
         )
 
-    _by_cell(model, model.query([row]), receive)
+    by_cell(model, model.query([row]), receive)
     return dict(sorted(cells.items(), key=lambda cell: -cell[1]))
 
 
-def _by_cell(
-    model: Model, rows: Rows, receive: Callable[[slice, Ints, Ints, Floats], None]
-) -> None:
+def by_cell(model: Model, rows: Rows, receive: Callable[[slice, Ints, Ints, Floats], None]) -> None:
     """Hand `receive` each block's known cells: their rows in it, their columns, and their bits."""
     schema, width = model.schema, max(len(model.schema.columns), 1)
     places = {column.name: place for place, column in enumerate(schema.columns)}

@@ -1,0 +1,161 @@
+"""Predictions, filled cells and odd rows, beside the usual peers.
+
+python benchmarks/prediction.py FOLDER [JOB ...]. The job `numbers` needs CSV files with a `target`
+column, and the others a `class` column.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from report import Scores, run_jobs
+from sklearn.ensemble import IsolationForest, RandomForestClassifier, RandomForestRegressor
+from sklearn.impute import KNNImputer
+from sklearn.metrics import r2_score, roc_auc_score
+from tables import LABEL, blocks, is_numeric, matrix, read
+
+from cobweb import ConceptTree
+
+FOLDS = 4
+
+
+def classes(path: Path, seed: int) -> Scores:
+    table, labels = read(path, 1500, seed)
+    known = np.unique(labels)
+    chances = {name: np.zeros((len(table), len(known))) for name in ("cobweb", "forest")}
+    for fold in range(FOLDS):
+        held = np.arange(len(table)) % FOLDS == fold
+        train, test = table[~held], table[held]
+        tree = ConceptTree(target=LABEL, nominal=[LABEL], seed=seed)
+        forest = RandomForestClassifier(random_state=seed).fit(matrix(train, train), labels[~held])
+        answers = {
+            "cobweb": tree.fit(train.assign(**{LABEL: labels[~held]})).predict_column_proba(test),
+            "forest": (forest.classes_, forest.predict_proba(matrix(test, train))),
+        }
+        for name, (values, part) in answers.items():
+            chances[name][np.ix_(held, np.searchsorted(known, values))] = part
+    truth = np.searchsorted(known, labels)
+    measures = {"accuracy": accuracy, "log loss": log_loss, "calibration": calibration_error}
+    return {
+        f"{name} {what}": measure(part, truth)
+        for what, measure in measures.items()
+        for name, part in chances.items()
+    }
+
+
+def accuracy(chances: np.ndarray, truth: np.ndarray) -> float:
+    return np.mean(chances.argmax(axis=1) == truth)
+
+
+def log_loss(chances: np.ndarray, truth: np.ndarray) -> float:
+    return -np.log(chances[np.arange(len(chances)), truth].clip(1e-15)).mean()
+
+
+def calibration_error(chances: np.ndarray, truth: np.ndarray) -> float:
+    """The gap between the stated chance and the share that is right, over ten bins of chance."""
+    stated = chances.max(axis=1)
+    gaps = np.bincount((stated * 9.999).astype(int), stated - (chances.argmax(axis=1) == truth))
+    return np.abs(gaps).sum() / len(truth)
+
+
+def numbers(path: Path, seed: int) -> Scores:
+    table = pd.read_csv(path).sample(frac=1, random_state=seed, ignore_index=True)
+    truth, rest = table["target"].to_numpy(float), table.drop(columns="target")
+    ours, theirs, low, high = np.zeros((4, len(table)))
+    for fold in range(FOLDS):
+        held = np.arange(len(table)) % FOLDS == fold
+        tree = ConceptTree(target="target", seed=seed).fit(table[~held])
+        ours[held] = tree.predict_column(rest[held])
+        low[held], high[held] = tree.predict_interval(rest[held])
+        forest = RandomForestRegressor(random_state=seed)
+        forest.fit(matrix(rest[~held], rest[~held]), truth[~held])
+        theirs[held] = forest.predict(matrix(rest[held], rest[~held]))
+    return {
+        "cobweb R²": r2_score(truth, ours),
+        "forest R²": r2_score(truth, theirs),
+        "within the 90% interval": np.mean((low <= truth) & (truth <= high)),
+    }
+
+
+def filled_by_forests(columns: list[np.ndarray], seed: int) -> list[np.ndarray]:
+    """As missForest does: two rounds of a forest for each column, from a start at the means."""
+    filled = [np.where(np.isnan(c), np.nan_to_num(np.nanmean(c, axis=0)), c) for c in columns]
+    for place in [*range(len(columns))] * 2:
+        if (holes := np.isnan(columns[place]).any(axis=1)).any():
+            others = np.hstack(filled[:place] + filled[place + 1 :])
+            forest = RandomForestRegressor(30, max_features=0.33, random_state=seed)
+            guesses = forest.fit(others[~holes], columns[place][~holes].squeeze()).predict(
+                others[holes]
+            )
+            filled[place][holes] = guesses.reshape(holes.sum(), -1)
+    return filled
+
+
+def filling(path: Path, seed: int) -> Scores:
+    """Numeric error is the root mean square, in standard deviations of each column."""
+    table, _ = read(path, 1000, seed)
+    table = table.astype({name: float if is_numeric(table[name]) else object for name in table})
+    hidden = (np.random.default_rng(seed).random(table.shape) < 0.1) & table.notna().to_numpy()
+    holed, truths = table.mask(hidden), blocks(table, table)
+    filled = KNNImputer(keep_empty_features=True).fit_transform(np.hstack(blocks(holed, table)))
+    guesses = {
+        "cobweb": blocks(ConceptTree(seed=seed).fit(holed).impute(holed), table),
+        "KNNImputer": np.split(filled, np.cumsum([b.shape[1] for b in truths])[:-1], axis=1),
+        "forests": filled_by_forests(blocks(holed, table), seed),
+    }
+    hits, errors = {name: [] for name in guesses}, {name: [] for name in guesses}
+    for name, guessed in guesses.items():
+        for column, holes, truth, guess in zip(table, hidden.T, truths, guessed, strict=True):
+            if is_numeric(table[column]):
+                errors[name] += list((guess - truth)[holes, 0] ** 2)
+            else:
+                hits[name] += list((guess.argmax(axis=1) == truth.argmax(axis=1))[holes])
+    accuracies = {f"{name} accuracy": np.mean(found) for name, found in hits.items() if found}
+    return accuracies | {
+        f"{n} error": np.mean(found) ** 0.5 for n, found in errors.items() if found
+    }
+
+
+def swapped_cells(path: Path, seed: int) -> Scores:
+    table, _ = read(path, 3000, seed)
+    rng = np.random.default_rng(seed)
+    train, test = table[: len(table) // 2], table[len(table) // 2 :].copy()
+    is_odd = np.arange(len(test)) < max(1, round(0.02 * len(test)))
+    for row in np.flatnonzero(is_odd):
+        for column in rng.choice(table.shape[1], max(1, round(table.shape[1] / 3)), replace=False):
+            test.iat[row, column] = table.iat[rng.integers(len(table)), column]
+    forest = IsolationForest(random_state=seed).fit(matrix(train, train))
+    return {
+        "cobweb": roc_auc_score(is_odd, ConceptTree(seed=seed).fit(train).surprise(test)),
+        "IsolationForest": roc_auc_score(is_odd, -forest.score_samples(matrix(test, train))),
+    }
+
+
+def spoiled_rows(path: Path, seed: int) -> Scores:
+    """In each of 20 rows, one number goes to the 2nd or 98th percentile, whichever is farther."""
+    table, _ = read(path, 1000, seed)
+    names = [name for name in table if is_numeric(table[name]) and table[name].nunique() > 8]
+    if not names:
+        return {}
+    rng, table = np.random.default_rng(seed), table.astype(dict.fromkeys(names, float))
+    spoiled = rng.choice(len(table), 20, replace=False)
+    for row, name in zip(spoiled, rng.choice(names, 20), strict=True):
+        is_low = table.loc[row, name] < table[name].median()
+        table.loc[row, name] = table[name].quantile(0.98 if is_low else 0.02)
+    tree = ConceptTree(seed=seed).fit(table)
+    return {
+        "odd_rows": np.isin([odd.row for odd in tree.odd_rows(table)], spoiled).mean(),
+        "surprise": np.isin(np.argsort(-tree.surprise(table))[:20], spoiled).mean(),
+    }
+
+
+JOBS = {
+    "classes": (classes, 3),
+    "filling": (filling, 2),
+    "swapped-cells": (swapped_cells, 10),
+    "spoiled-rows": (spoiled_rows, 3),
+    "numbers": (numbers, 3),
+}
+
+if __name__ == "__main__":
+    run_jobs(JOBS, __doc__)

@@ -1,0 +1,46 @@
+"""Keeping a tree aimed at its target: weighing the columns by how much they matter to it."""
+
+import math
+from collections.abc import Hashable
+
+from cobweb.model import Model
+from cobweb.prediction.guessing import by_column, has_learned
+from cobweb.prediction.tuning import FEW_ROWS, tuned
+
+LEAST_RELEVANCE = 0.01  # no column goes for good, since it may matter once there are more rows
+LENSES_IN_A_DOUBLING = 4
+
+
+def next_milestone(rows: int) -> int:
+    """The rows, more than these, at which a stream's lens is made again."""
+    if rows < FEW_ROWS:
+        return FEW_ROWS
+    step = 2 ** int(math.log2(rows)) // LENSES_IN_A_DOUBLING
+    return int(rows // step + 1) * int(step)
+
+
+def reach_milestone(model: Model, end: int) -> None:
+    """Learning will go on to `end` rows. The tree is weighed again at each doubling."""
+    rows = model.hierarchy.rows
+    is_doubling = rows.bit_count() == 1
+    if is_doubling or next_milestone(rows) > end:
+        focus(model)
+    if is_doubling and model.lens:
+        model.set_relevance(relevance_in(model))
+
+
+def focus(model: Model) -> None:
+    """Make the target's lens, if there is a target and any row has it."""
+    column = model.schema.by_name.get(model.schema.options.target)
+    model.lens = tuned(model, column) if column and has_learned(model, column) else None
+
+
+def relevance_in(model: Model) -> dict[Hashable, float]:
+    """By the lens. Columns that matter alike get 1."""
+    shares = by_column(model, model.lens, model.lens.shares)
+    weights = {name: model.schema[name].weight for name in shares}
+    total = sum(weights.values())
+    return {
+        name: round(max(share * total / weights[name], LEAST_RELEVANCE), 4)
+        for name, share in shares.items()
+    }

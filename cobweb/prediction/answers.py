@@ -1,0 +1,142 @@
+"""What rows and concepts hold in the column that is asked for, as amounts in *channels*.
+
+A counted feature has a channel for each slot. Otherwise, channel 0 is the first number in its even
+shape and in standard deviations. The column's other numbers follow, or else the shares of the rows
+whose value stands apart.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cobweb.engine import KNOWN, ROOT, Floats, Ints, Summaries
+from cobweb.engine.arrays import gathered, owners_of, starts_of, sums
+from cobweb.model import Model
+from cobweb.schema.features import Column
+
+
+class Answers(NamedTuple):
+    rows: Floats  # by summary: those that have an answer
+    squares: Floats  # the same: of their deviations from the mean, over all channels
+    starts: Ints
+    channels: Ints
+    amounts: Floats  # means
+
+    def of(self, places: Ints) -> "Answers":
+        starts, cells = gathered(self.starts, places)
+        rows, squares, _, channels, amounts = self
+        return Answers(rows[places], squares[places], starts, channels[cells], amounts[cells])
+
+    def table(self, channels: Ints) -> Floats:
+        """[summary, one of these channels], which must ascend."""
+        table = np.zeros((len(self.rows), len(channels)))
+        is_listed = np.isin(self.channels, channels)
+        places = np.searchsorted(channels, self.channels[is_listed])
+        table[owners_of(self.starts)[is_listed], places] = self.amounts[is_listed]
+        return table
+
+
+class Values:
+    """A nominal column, or a set."""
+
+    def __init__(self, model: Model, column: Column) -> None:
+        self._hierarchy, self.feature = model.hierarchy, column.guessed[0]
+        self._size = column.features[1] if column.is_several else None
+        self.wanted = self._size or self.feature
+
+    def read(self, summaries: Summaries) -> Answers:
+        cells = self._hierarchy.slot_features(summaries.slots) == self.feature.index
+        owners, length = owners_of(summaries.starts)[cells], len(summaries.sizes)
+        counts = summaries.counts[cells]
+        rows = (
+            summaries.moments[:, KNOWN, self._size.position]
+            if self._size
+            else sums(owners, counts, length)
+        )
+        shares = counts / np.maximum(rows[owners], 1)
+        squares = sums(owners, counts * (1 - shares), length)
+        return Answers(rows, squares, starts_of(owners, length), summaries.slots[cells], shares)
+
+    def drawn(self, answers: Answers, rng: np.random.Generator) -> Answers:
+        """One row's answer from each of these."""
+        owners, length = owners_of(answers.starts), len(answers.rows)
+        if self._size:
+            cells = np.flatnonzero(rng.random(len(owners)) < answers.amounts)
+        else:
+            ends = np.cumsum(answers.amounts)
+            cells = np.searchsorted(ends, np.arange(length) + rng.uniform(1e-6, 1 - 1e-6, length))
+        starts, ones = starts_of(owners[cells], length), np.ones(length)
+        return Answers(ones, 0 * ones, starts, answers.channels[cells], np.ones(len(cells)))
+
+
+class Numbers:
+    """A column that is guessed by one or more numbers."""
+
+    def __init__(self, model: Model, column: Column) -> None:
+        hierarchy, self.wanted = model.hierarchy, column.guessed[0]
+        self._features, root = column.guessed, hierarchy.moments(ROOT)
+        twin = self.wanted.twin
+        self._shape = self.wanted.shape if twin and root[KNOWN, twin.position] else None
+        self.aparts = np.array(self._shape.apart if self._shape else ())
+        self._at = [feature.position for feature in self._features]
+        self._at[0] = twin.position if twin and self._shape else self._at[0]
+        known, self._centres, squares = root[:, self._at]
+        spreads = np.sqrt(squares / np.maximum(known, 1))
+        self._units = np.where(spreads > 0, spreads, 1e-100)
+        self._origins, self._rows = hierarchy.origins, root[KNOWN, self.wanted.position]
+        self._range = hierarchy.ranges[:, self.wanted.position]
+        self.channels = np.arange(len(self._at) + len(self.aparts))
+
+    def read(self, summaries: Summaries) -> Answers:
+        rows, plain, _ = summaries.moments[:, :, self.wanted.position].T
+        known, means, squares = summaries.moments[:, :, self._at].transpose(1, 0, 2)
+        shares = known / np.maximum(rows, 1)[:, None]
+        amounts = np.where(known > 0, means - self._centres, 0) / self._units
+        amounts, squares = amounts.clip(-1e6, 1e6) * shares, squares[:, 0] / self._units[0] ** 2
+        if len(self.aparts):
+            gaps = plain[:, None] + self._origins[self.wanted.position] - self.aparts
+            nearest = np.abs(gaps).argmin(axis=1)[:, None] == np.arange(len(self.aparts))
+            amounts = np.hstack([amounts, nearest * (1 - shares[:, :1])])
+        starts = np.arange(len(rows) + 1) * len(self.channels)
+        return Answers(rows, squares, starts, np.tile(self.channels, len(rows)), amounts.ravel())
+
+    def drawn(self, answers: Answers, rng: np.random.Generator) -> Answers:
+        spreads = np.sqrt(answers.squares / answers.rows)
+        amounts, ones = answers.amounts.copy(), np.ones(len(spreads))
+        amounts[answers.starts[:-1]] += spreads * rng.choice([-1, 1], len(spreads))
+        return answers._replace(rows=ones, squares=0 * ones, amounts=amounts)
+
+    def apart_shares(self, amounts: Floats) -> Floats:
+        """[row, value that stands apart], from [row, channel]."""
+        return amounts[:, len(self._at) :].clip(0, 1)
+
+    def usual(self, amounts: Floats) -> Floats:
+        """Channel 0, among the rows that do not stand apart."""
+        return np.asarray(
+            amounts[:, 0] / np.maximum(1 - self.apart_shares(amounts).sum(axis=1), 0.2)
+        )
+
+    def number(self, usual: Floats, may_exceed: bool = False) -> Floats:
+        """Channel 0 in the column's own units. A new row may lie a little beyond all others."""
+        numbers = self._plain(usual, 0)
+        low, high = self._range + np.array([-1, 1]) * may_exceed * np.ptp(self._range) / self._rows
+        numbers = self._shape.inverse(numbers) if self._shape else numbers
+        return numbers.clip(max(low, 0) if self._range[0] >= 0 else low, high)
+
+    def guesses(self, amounts: Floats) -> list[Floats]:
+        """For each of the column's guessed features."""
+        first, shares = self.number(self.usual(amounts)), self.apart_shares(amounts)
+        if len(self.aparts):
+            first = np.where(shares.sum(axis=1) > 0.5, self.aparts[shares.argmax(axis=1)], first)
+        return [first, *(self._plain(amounts[:, at], at) for at in range(1, len(self._at)))]
+
+    def _plain(self, amounts: Floats, channel: int) -> Floats:
+        origin = self._origins[self._at[channel]]
+        return np.asarray(amounts * self._units[channel] + self._centres[channel] + origin)
+
+
+Asked = Values | Numbers
+
+
+def asked(model: Model, column: Column) -> Asked:
+    return (Values if column.guessed[0].kind.is_counted else Numbers)(model, column)

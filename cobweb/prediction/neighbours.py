@@ -1,0 +1,137 @@
+"""The concepts near some rows, as a lens sees them, and what they say of a column."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobweb.engine import HOLE, NONE, Floats, Rows, Ruler
+from cobweb.engine.arrays import owners_of, summaries_of_rows, sums
+from cobweb.model import Model
+from cobweb.prediction.answers import Answers, Asked, Numbers
+from cobweb.prediction.kriging import krige, likeness
+from cobweb.prediction.lens import Lens
+from cobweb.schema.features import Feature
+
+NEIGHBOURS = 32
+_SAME = 1e-9  # a squared distance
+
+
+class Neighbours:
+    """Arrays are [row, neighbour], the nearest first. Only the cells that a row has count."""
+
+    def __init__(
+        self,
+        model: Model,
+        lens: Lens,
+        rows: Rows,
+        wanted: Feature | None,
+        most: int = NEIGHBOURS,
+        only_leaves: bool = False,
+    ) -> None:
+        hierarchy, space, numbers = model.hierarchy, lens.space, len(lens.space.positions)
+        points, holes = space.points(hierarchy, summaries_of_rows(rows, hierarchy.origins))
+        length, width = len(points), len(model.schema.features)
+        features = hierarchy.slot_features(rows.slots)
+        cells = (owners_of(rows.starts) * width + features) * (is_seen := rows.slots > HOLE)
+        members = sums(cells, is_seen.astype(float), length * width)
+        is_known = members.reshape(length, width)[:, space.features] > 0
+        is_known[:, :numbers] = holes == 0
+        self.unknown = ~is_known @ lens.shares  # by row
+
+        by_feature = np.zeros(width)
+        by_feature[space.features] = lens.weights
+        used = np.flatnonzero(lens.weights[:numbers])
+        ruler = Ruler(
+            space.positions[used],
+            space.sources[used],
+            space.from_origins(hierarchy)[used],
+            space.units[used],
+            space.aparts[used],
+            lens.weights[used],
+        )
+        placed = rows._replace(numbers=np.where(is_known, points, np.nan).take(used, axis=1))
+        cell_weights = by_feature[features] / np.maximum(members[cells], 1)
+        feature = (wanted.index, wanted.position) if wanted else (NONE, NONE)
+        found = model.queries.nearest(placed, cell_weights, ruler, feature, most, only_leaves)
+        found = found[:, : (found != NONE).sum(axis=1).max()]
+        self.is_there = found != NONE
+        self.indexes = np.where(self.is_there, found, found[:, :1])
+
+        distinct, places = np.unique(self.indexes, return_inverse=True)
+        self.places, self.summaries = places.reshape(found.shape), hierarchy.summaries(distinct)
+        theirs, their_holes = space.points(hierarchy, self.summaries)
+        self.gaps = theirs[self.places]  # [row, neighbour, axis]
+        self.gaps -= points[:, None]
+        self.gaps *= (stretch := is_known * np.sqrt(lens.weights))[:, None]
+        self.distances = np.einsum("rna,rna->rn", self.gaps, self.gaps)
+        if their_holes.any():  # a hole lies a standard deviation off, in a direction of its own
+            self.distances += (their_holes[self.places] @ stretch[:, :numbers, None] ** 2)[..., 0]
+
+
+class Poll:
+    """What the neighbours say, before their say is weighed.
+
+    Given the rows' `own` answers, any row that was learned is left out of its own poll.
+    """
+
+    def __init__(
+        self, model: Model, lens: Lens, rows: Rows, asked: Asked, own: Answers | None = None
+    ) -> None:
+        near = Neighbours(model, lens, rows, asked.wanted)
+        self._shape: tuple[int, ...] = near.places.shape
+        self.unknown = near.unknown
+        self._is_numeric = isinstance(asked, Numbers)
+        self._toward = likeness(near.distances)
+        lengths = near.distances[:, None] + near.distances[..., None]
+        self._among = likeness(lengths - 2 * near.gaps @ near.gaps.transpose(0, 2, 1))
+        stretch = np.sqrt(lens.weights)[:, None]
+        self._rises = -near.gaps @ (lens.slopes / np.where(stretch > 0, stretch, np.inf))
+
+        said = asked.read(near.summaries)
+        listed = [said.channels, lens.channels, *([own.channels] if own else [])]
+        self.channels = np.unique(np.concatenate(listed))  # those that the results have
+        self._trended = np.searchsorted(self.channels, lens.channels)
+        said = said.of(near.places.ravel())
+        self._owners, self._amounts = owners_of(said.starts), said.amounts
+        places = np.searchsorted(self.channels, said.channels)
+        self._cells = self._owners // len(near.places.T) * len(self.channels) + places
+        self._rows = said.rows.reshape(self._shape) * near.is_there
+        self._squares = said.squares.reshape(self._shape) * near.is_there
+        self._firsts = np.zeros(self._shape)
+        if self._is_numeric:
+            self._firsts = said.amounts[said.starts[:-1]].reshape(self._shape)
+        self._leaving = np.zeros(self._shape)
+        self.own = own.table(self.channels) if own else None
+        if own and self.own is not None:
+            self._leave_out(self.own, (near.distances < _SAME) & (own.rows[:, None] > 0))
+
+    def result(self, noise: float, trend_share: float = 1.0) -> tuple[Floats, Floats, Floats]:
+        """[row, channel]: the weighted answers, and what the trend adds. Then each error's size."""
+        firsts = (
+            self._firsts + trend_share * self._rises[..., 0] if self._is_numeric else self._firsts
+        )
+        # What the cells that a row lacks would have explained is noise too.
+        noises = noise + 1 - likeness(self.unknown)
+        weights, variances = krige(
+            self._among, self._toward, self._rows, noises, firsts, self._squares
+        )
+        length, leaving = self._shape[0], weights * self._leaving
+        shares = (weights + leaving).ravel()[self._owners] * self._amounts
+        amounts = sums(self._cells, shares, length * len(self.channels)).reshape(length, -1)
+        if self.own is not None:
+            amounts -= leaving.sum(axis=1, keepdims=True) * self.own
+        trend = np.zeros(amounts.shape)
+        trend[:, self._trended] = (weights[:, None] @ self._rises)[:, 0]
+        return amounts, trend, np.sqrt(variances)
+
+    def _leave_out(self, own: Floats, is_same: NDArray[np.bool_]) -> None:
+        """From the first neighbour that has the row's other cells, and could have its answer."""
+        terms = self._amounts * (self._amounts - 2 * own.ravel()[self._cells])
+        gaps = sums(self._owners, terms, is_same.size).reshape(self._shape)
+        gaps += (own**2).sum(axis=1, keepdims=True)
+        could_have = is_same & (self._rows * gaps <= self._squares * self._rows + 1e-9)
+        could_have &= (self._rows > 0) & (self._rows.sum(axis=1, keepdims=True) > 1)
+        rows = np.flatnonzero(could_have.any(axis=1))
+        at = rows, could_have[rows].argmax(axis=1)
+        self._rows[at] -= 1
+        self._leaving[at] = (self._rows[at] > 0) / np.maximum(self._rows[at], 1)
+        self._squares[at] = (self._squares[at] - gaps[at] * (1 + self._leaving[at])).clip(0)

@@ -1,0 +1,91 @@
+"""The rows to check: those with a cell that the rest of the row makes very unlikely."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cobweb.engine import Floats, Ints, Rows
+from cobweb.engine.arrays import take
+from cobweb.model import Model
+from cobweb.prediction.guesser import guesser_for
+from cobweb.prediction.guessing import has_learned
+from cobweb.prediction.surprise import by_cell
+from cobweb.schema.encoding import encode_read
+from cobweb.schema.features import Column
+from cobweb.schema.filling import holes_in
+from cobweb.schema.frames import Frame, Table, frame_of, in_memory
+from cobweb.schema.reading import names_for, read_frame
+from cobweb.support.checks import whole
+from cobweb.support.limits import MAX_ROWS
+from cobweb.views.concept import describer_of
+
+JUDGED = 2000  # cells of each column; of more, only the most surprising are
+
+
+class OddRow(NamedTuple):
+    row: int  # its position in the table, from 0
+    column: Hashable
+    value: Any
+    expected: Any
+    bits: float  # by which the value is less likely than the expected one
+
+
+def odd_rows(model: Model, table: Table, n: int, carried: bool) -> list[OddRow]:
+    model.require_rows()
+    table = in_memory(table)
+    frame = frame_of(table, model.schema.nesting)
+    if type(table) is not list:
+        model.schema.require_any_of(names_for(model.schema, frame, learning=False).values())
+    return odd_rows_in(model, frame, whole("n", n, 1, MAX_ROWS), carried)
+
+
+def odd_rows_in(model: Model, frame: Frame, n: int, carried: bool) -> list[OddRow]:
+    """At most n, each with its oddest cell, the oddest first."""
+    read = read_frame(model.schema, frame, learning=False)
+    rows, worst = encode_read(model.schema, frame, read), dict[int, OddRow]()
+    suspects = _suspects(model, rows, max(JUDGED, n))
+    for cells in read:
+        column = model.schema[cells.name]
+        if column.is_several or not (carried or column.weight) or not has_learned(model, column):
+            continue
+        places = np.setdiff1d(
+            suspects.get(column, np.arange(len(frame))), holes_in(cells, len(frame))
+        )
+        expected, bits = guesser_for(model, column, spares_own=True).judged(take(rows, places))
+        top = np.argsort(-bits, kind="stable")[:n]
+        values, overall = (
+            cells.as_arrow(len(frame)),
+            describer_of(model).overall.distribution(column),
+        )
+        for at, guess, odds in zip(
+            places[top].tolist(), expected[top].tolist(), bits[top].tolist(), strict=True
+        ):
+            if odds > (worst[at].bits if at in worst else 0):
+                value = _value_at(model, column, take(rows, np.array([at]))) or [values[at].as_py()]
+                worst[at] = OddRow(
+                    at, column.name, value[0], column.kind.as_fill(guess, overall), odds
+                )
+    return sorted(worst.values(), key=lambda odd: (-odd.bits, odd.row))[:n]
+
+
+def _value_at(model: Model, column: Column, row: Rows) -> list[Any]:
+    """A counted value as the tree holds it, in a list that is empty if it does not."""
+    slots = row.slots[model.hierarchy.slot_features(row.slots) == column.guessed[0].index]
+    return [model.schema.slot_value[slot] for slot in slots if slot > 0]
+
+
+def _suspects(model: Model, rows: Rows, most: int) -> dict[Column, Ints]:
+    """By column, if the rows are too many to judge them all."""
+    if len(rows.numbers) <= most:
+        return {}
+    bits = np.zeros((len(model.schema.columns), len(rows.numbers)), np.float32)
+
+    def receive(block: slice, owners: Ints, columns: Ints, found: Floats) -> None:
+        bits[columns, block.start + owners] = found
+
+    by_cell(model, rows, receive)
+    return {
+        column: np.argsort(-each, kind="stable")[:most]
+        for column, each in zip(model.schema.columns, bits, strict=True)
+    }

@@ -1,0 +1,47 @@
+"""The learned rows that are most like a row."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from cobweb.model import Model
+from cobweb.prediction.answers import asked
+from cobweb.prediction.guessing import learned_column
+from cobweb.prediction.neighbours import NEIGHBOURS, Neighbours
+from cobweb.prediction.tuning import lens_for
+from cobweb.schema.frames import Row
+from cobweb.schema.values import Value
+from cobweb.support.checks import whole
+from cobweb.views.profile import Profile
+
+MOST_SIMILAR = 1000
+
+
+class SimilarLeaf(NamedTuple):
+    leaf: int  # its id
+    rows: int
+    values: dict[Hashable, Value]  # of several rows, the mean or the commonest
+    distance: float  # over the cells that the row has; two random whole rows are about 1 apart
+
+
+def similar(model: Model, row: Row, n: int, name: Hashable) -> list[SimilarLeaf]:
+    n, hierarchy = whole("n", n, 1, MOST_SIMILAR), model.hierarchy
+    has_column = name is not None or model.schema.options.target is not None
+    column = learned_column(model, name) if has_column else None
+    rows = model.query([row], skip=(column.name,) if column else ())
+    wanted = asked(model, column).wanted if column else None
+    lens = lens_for(model, column)
+    near = Neighbours(model, lens, rows, wanted, max(n, NEIGHBOURS), only_leaves=True)
+    nearest = np.argsort(near.distances[0, near.is_there[0]].round(9), kind="stable")[:n]
+    return [
+        SimilarLeaf(
+            int(hierarchy.ids(index)),
+            int(hierarchy.sizes(index)),
+            Profile.of(model, index).usual_row(),
+            distance**0.5,
+        )
+        for index, distance in zip(
+            near.indexes[0, nearest].tolist(), near.distances[0, nearest].tolist(), strict=True
+        )
+    ]

@@ -1,0 +1,122 @@
+"""Rows and concepts as points, with an axis for each number and each value that is worth one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cobweb.engine import FARTHEST, KNOWN, MEAN, Floats, Hierarchy, Ints, Summaries
+from cobweb.engine.arrays import largest, owners_of, sums, tabulated
+from cobweb.model import Model
+from cobweb.schema.features import Column
+
+MOST_VALUES = 1000  # the commonest, among which a lens may then choose
+HASHED_AXES = 16  # shared by those of a feature's values that have no axis of their own
+MOST_HASHED = 8  # features
+_APART = 4.0  # standard deviations, for a value that stands apart; others stop at half of that
+
+
+@dataclass(frozen=True)
+class Space:
+    """The numbers' axes come first, then the values', and last the hashed ones."""
+
+    # By number:
+    positions: Ints
+    sources: Ints  # as in `Ruler`
+    centres: Floats  # not measured from any origin
+    units: Floats
+    aparts: Floats
+    slots: Ints
+    hashed: Ints  # features
+    features: Ints  # by axis
+
+    @classmethod
+    def of(cls, model: Model, sample: Summaries, without: Column | None) -> "Space":
+        """For the columns that shape the tree and that these rows have."""
+        schema, hierarchy = model.schema, model.hierarchy
+        used = [f for f in schema.features if f.weight > 0 and schema[f.column] is not without]
+        is_used = np.isin(np.arange(len(schema.features)), [f.index for f in used])
+        known, means = sample.moments[:, KNOWN] > 0, sample.moments[:, MEAN]
+        cells = np.maximum(known.sum(axis=0), 1)
+        centres = (means * known).sum(axis=0) / cells
+        spreads = np.sqrt((((means - centres) * known) ** 2).sum(axis=0) / cells)
+        varies = spreads > 1e-12 * np.abs(centres) + 1e-150
+        sources, aparts = np.arange(len(cells)), np.zeros(len(cells))
+        for feature in schema.reshaped:
+            if feature.twin and (shape := feature.shape) and shape.apart and not shape.sentinels:
+                is_low = shape.apart[0] < hierarchy.ranges[:, feature.position].mean()
+                sources[feature.twin.position] = feature.position
+                aparts[feature.twin.position] = -_APART if is_low else _APART
+        numbers = [f for f in used if f.position >= 0 and (varies | (aparts != 0))[f.position]]
+        at = np.array([f.position for f in numbers], np.int64)
+
+        listed, uses = np.unique(sample.slots, return_counts=True)
+        slots = listed[largest(uses * is_used[hierarchy.slot_features(listed)], MOST_VALUES)]
+        return cls(
+            at,
+            sources[at],
+            centres[at] + hierarchy.origins[at],
+            varies[at] / np.where(varies, spreads, 1)[at],
+            aparts[at],
+            slots.astype(np.int64),
+            np.empty(0, np.int64),
+            np.array([*(f.index for f in numbers), *hierarchy.slot_features(slots)], np.int64),
+        )
+
+    def narrowed(self, model: Model, axes: Ints) -> "Space":
+        """With only these axes, and hashed ones for the features that are left short of values."""
+        count, features = len(self.positions), model.schema.features
+        numbers, values = axes[axes < count], axes[axes >= count]
+        counted, kept = np.unique(self.features[values], return_counts=True)
+        lacking = np.array([len(features[index].slots) for index in counted], np.int64) - kept
+        hashed = counted[largest(lacking * (lacking > HASHED_AXES / 2), MOST_HASHED)]
+        by_number = ("positions", "sources", "centres", "units", "aparts")
+        return replace(
+            self,
+            **{name: getattr(self, name)[numbers] for name in by_number},
+            slots=self.slots[values - count],
+            hashed=hashed,
+            features=np.concatenate([self.features[axes], hashed.repeat(HASHED_AXES)]),
+        )
+
+    def points(self, hierarchy: Hierarchy, summaries: Summaries) -> tuple[Floats, Floats]:
+        """[summary, axis], with holes at 0; and [summary, number], the share that are holes."""
+        moments, sizes = summaries.moments, summaries.sizes[:, None]
+        usual, known = moments[:, KNOWN, self.positions], moments[:, KNOWN, self.sources]
+        gaps = moments[:, MEAN, self.positions] - self.from_origins(hierarchy)
+        low, high = (
+            np.where(side * self.aparts > 0, self.aparts / 2, side * FARTHEST) for side in (-1, 1)
+        )
+        numbers = usual * (gaps * self.units).clip(low, high)
+        numbers = (numbers + (known - usual) * self.aparts) / sizes
+        if not len(self.slots):
+            return numbers, 1 - known / sizes
+        values = tabulated(summaries, self.slots)
+        if len(self.hashed):
+            values = np.hstack([values, self._hashed(hierarchy, summaries)])
+        if len(summaries.slots):
+            # A set counts as one value, however many members it has.
+            features = self.features[len(self.positions) :]
+            _, places = np.unique(features, return_inverse=True)
+            squares = values**2 @ (places[:, None] == np.arange(places.max() + 1))
+            values /= np.sqrt(np.maximum(squares, 1))[:, places]
+        return np.hstack([numbers, values]), 1 - known / sizes
+
+    def from_origins(self, hierarchy: Hierarchy) -> Floats:
+        return np.asarray(self.centres - hierarchy.origins[self.positions])
+
+    def _hashed(self, hierarchy: Hierarchy, summaries: Summaries) -> Floats:
+        features, width = hierarchy.slot_features(summaries.slots), HASHED_AXES * len(self.hashed)
+        cells = np.flatnonzero(
+            np.isin(features, self.hashed) & ~np.isin(summaries.slots, self.slots)
+        )
+        owners = owners_of(summaries.starts)[cells]
+        axes, signs = hashed(summaries.slots[cells], HASHED_AXES)
+        axes += HASHED_AXES * np.searchsorted(self.hashed, features[cells])
+        shares = signs * summaries.counts[cells] / summaries.sizes[owners]
+        return sums(owners * width + axes, shares, len(summaries.sizes) * width).reshape(-1, width)
+
+
+def hashed(keys: Ints, axes: int) -> tuple[Ints, Ints]:
+    """An axis and a sign for each key."""
+    mixed = keys.astype(np.int64) * 2654435761 >> 16
+    return mixed % axes, 1 - 2 * (mixed // axes % 2)

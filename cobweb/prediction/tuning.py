@@ -1,0 +1,150 @@
+"""Making a lens for a column. Each setting is the one that best predicts rows left out."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from cobweb.engine import HOLE, KNOWN, MEAN, ROOT, Floats, Rows, Summaries
+from cobweb.engine.arrays import owners_of, picked, summaries_of_rows, sums, take
+from cobweb.model import Model
+from cobweb.prediction import relevance
+from cobweb.prediction.answers import Answers, Asked, Numbers, asked
+from cobweb.prediction.lens import Lens
+from cobweb.prediction.neighbours import Poll
+from cobweb.prediction.space import Space, hashed
+from cobweb.schema.features import Column
+
+SAMPLE = 2000  # rows, for the trend
+TRIED = 400  # of those, for the settings
+MOST_SIFTED = 100_000  # rows, in search of those that have the column
+MOST_TRENDS = 32  # channels
+MIXED_CHANNELS = 12  # more are hashed into so many, to see what matters
+NOISES = (0.1, 0.01, 1.0, 1e-4)  # in a tie, the first
+TRENDS = (0.0, 0.5, 1.0)
+FLOORS = 2.0 ** np.arange(-3, 9)  # rows' worth, spread over all the values
+POWERS = (1.0, 1.25, 1.6, 2.0, 2.5)
+LEAST_SIZE = 1e-3  # standard deviations, for an error
+FEW_ROWS = 64
+GROWTH = 1.125  # of the rows, beyond the few, before a lens is made again
+
+
+def lens_for(model: Model, column: Column | None) -> Lens:
+    """The one that the tree keeps for its target, or else a recent one."""
+    name, rows = column and (column.name,), model.hierarchy.rows
+    if model.lens is not None and name == (model.schema.options.target,):
+        kept: Lens = model.lens
+        return kept
+    made_at, lens = model.recent_lenses.get(name, (0, None))
+    if rows != made_at and not (made_at >= FEW_ROWS and rows < GROWTH * made_at):
+        lens = tuned(model, column) if column else _plain(model)
+        model.recent_lenses[name] = rows, lens
+    assert isinstance(lens, Lens)
+    return lens
+
+
+def tuned(model: Model, column: Column) -> Lens:
+    question, rng = asked(model, column), np.random.default_rng(0)
+    sample = _sample(model, question, rng)
+    rows, answers = _typical_rows(model, sample), question.drawn(question.read(sample), rng)
+    lens, pulls = _untried(model, column, rows, answers)
+    tried = np.arange(min(len(answers.rows), TRIED))
+    poll = Poll(model, lens, take(rows, tried), question, answers.of(tried))
+    assert poll.own is not None
+    # The trend has seen these rows, so their own pull on it is taken away.
+    unpulled = np.zeros(poll.own.shape)
+    unpulled[:, np.searchsorted(poll.channels, lens.channels)] = -pulls[tried]
+
+    tries: list[tuple[float, int, float, float, Floats]] = []
+    for noise in NOISES:
+        amounts, trend, _ = poll.result(noise)
+        for share in TRENDS if len(lens.channels) else TRENDS[:1]:
+            guesses = amounts + share * (trend + unpulled)
+            loss = float(((guesses - poll.own) ** 2).sum())
+            tries.append((round(loss, 7), len(tries), noise, share, guesses))
+        tries = [min(tries)]
+    _, _, noise, share, guesses = tries[0]
+    lens = replace(lens, noise=noise, slopes=share * lens.slopes)
+    if isinstance(question, Numbers):
+        sizes = poll.result(noise, share)[2]
+        errors = (question.usual(poll.own) - question.usual(guesses)) / (sizes + LEAST_SIZE)
+        return replace(
+            lens, errors=np.sort(errors[question.apart_shares(poll.own).sum(axis=1) < 0.5])
+        )
+    if column.is_several:
+        return lens
+    return _calibrated(lens, guesses, poll.own, len(question.feature.slots), len(answers.rows))
+
+
+def _plain(model: Model) -> Lens:
+    """With no column to ask for, all count as they do in the tree."""
+    hierarchy = model.hierarchy
+    sample = hierarchy.summaries(hierarchy.sample(SAMPLE))
+    space = Space.of(model, sample, None)
+    space = space.narrowed(model, np.arange(len(space.features)))
+    variances = space.points(hierarchy, sample)[0].var(axis=0)
+    weights = relevance.scaled(_given_weights(model, space), variances)
+    nothing = np.empty((len(weights), 0))
+    return Lens(space, weights, 2 * weights * variances, np.empty(0, np.int64), nothing)
+
+
+def _sample(model: Model, question: Asked, rng: np.random.Generator) -> Summaries:
+    """The leaves of some rows that have an answer, shuffled."""
+    hierarchy = model.hierarchy
+    known = question.read(hierarchy.summaries(np.array([ROOT]))).rows[0]
+    leaves = hierarchy.sample(min(int(SAMPLE * hierarchy.rows / known), MOST_SIFTED))
+    sample = hierarchy.summaries(leaves)
+    chances = question.read(sample).rows / sample.sizes
+    places = np.flatnonzero(rng.random(len(leaves)) < chances)
+    if len(places) == 0:  # the answers are so rare that the root must stand in
+        return hierarchy.summaries(np.array([ROOT]))
+    return picked(sample, rng.permutation(places)[:SAMPLE])
+
+
+def _typical_rows(model: Model, sample: Summaries) -> Rows:
+    is_usual = 2 * sample.counts > sample.sizes[owners_of(sample.starts)]
+    numbers = sample.moments[:, MEAN] + model.hierarchy.origins
+    numbers[2 * sample.moments[:, KNOWN] < sample.sizes[:, None]] = np.nan
+    return Rows(sample.starts, np.where(is_usual, sample.slots, HOLE), numbers)
+
+
+def _untried(model: Model, column: Column, rows: Rows, answers: Answers) -> tuple[Lens, Floats]:
+    """A lens with its weights and its trend, and [row, channel]: each row's pull on that trend."""
+    hierarchy, length = model.hierarchy, len(answers.rows)
+    channels, places = np.unique(answers.channels, return_inverse=True)
+    axes, signs = hashed(places, MIXED_CHANNELS) if len(channels) > MIXED_CHANNELS else (places, 1)
+    width = max(min(len(channels), MIXED_CHANNELS), 1)
+    cells = owners_of(answers.starts) * width + axes
+    mixed = sums(cells, signs * answers.amounts, length * width).reshape(length, width)
+
+    sample = summaries_of_rows(rows, hierarchy.origins)
+    space = Space.of(model, sample, column)
+    points, _ = space.points(hierarchy, sample)
+    space = space.narrowed(model, relevance.telling_axes(points, mixed))
+    if len(space.features) != points.shape[1] or len(space.hashed):
+        points, _ = space.points(hierarchy, sample)
+    weights = relevance.weights_of(points, mixed, space.features, _given_weights(model, space))
+    channels = channels[: len(channels) * (len(channels) <= MOST_TRENDS)].astype(np.int64)
+    slopes, pulls = relevance.trend_of(points, answers.table(channels), weights)
+    return Lens(space, weights, 2 * weights * points.var(axis=0), channels, slopes), pulls
+
+
+def _given_weights(model: Model, space: Space) -> Floats:
+    schema = model.schema
+    return np.array([schema[schema.features[index].column].weight for index in space.features])
+
+
+def _calibrated(lens: Lens, guesses: Floats, own: Floats, values: int, rows: int) -> Lens:
+    """With the floor and power of least log loss. Few rows cannot show that a guess is sure."""
+    shares = guesses.clip(0)
+    owners, listed = np.nonzero(shares)
+    right, others = (shares * own).sum(axis=1), values - np.bincount(owners, minlength=len(own))
+    shares, tries = shares[owners, listed], []
+    for worth, power in product(FLOORS, POWERS):
+        floor = (worth / rows) ** (1 / power) / values
+        totals = sums(owners, (shares + floor) ** power, len(own)) + others * floor**power
+        losses = np.log(totals) - power * np.log(right + floor)
+        one_miss = np.mean(np.log(totals)) - power * np.log(floor)
+        tries.append((round(float(losses.sum() + one_miss / 2 + 4 * (power - 1)), 7), floor, power))
+    _, floor, power = min(tries)
+    return replace(lens, floor=float(floor), power=power)
