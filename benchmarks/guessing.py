@@ -17,9 +17,9 @@ from cobweb import ConceptTree
 
 
 def after_few_rows(path: Path, rows: int) -> float:
-    """The accuracy on the other rows, over 50 shuffles."""
+    """The accuracy on the other rows, over 300 shuffles."""
     scores = []
-    for seed in range(50):
+    for seed in range(300):
         table, labels = read(path, seed=seed)
         tree = ConceptTree()
         tree.learn_many(table[:rows].astype(str).assign(**{LABEL: labels[:rows]}))

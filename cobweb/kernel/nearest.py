@@ -26,6 +26,7 @@ from cobweb.kernel.probe import SPARE, Probe, add_cell, clear_probe, look_up, ne
 from cobweb.kernel.warming import warm_children, warm_statistics
 
 EFFORT = 500  # concepts measured for a row, unless more are needed to find enough
+HOPE = 2.0  # a concept may have rows this many of its standard deviations nearer than its centre
 FARTHEST = 6.0  # standard deviations; a number beyond counts as this
 _STEP = 1e-8  # of distances, so that rounding does not decide between equal ones
 _ROOM = 8 * EFFORT
@@ -96,14 +97,14 @@ def _find(
     child, waiting, measured = ROOT, 0, 0
     while True:
         while child != NONE:
-            distance, is_even = _measure(store, ruler, search.probe, places, child)
+            distance, reach, is_even = _measure(store, ruler, search.probe, places, child)
             # Rows that are all equally far are one witness, so that a tie is never cut short.
             if is_leaf(store, child) or (is_even and not wanted.only_leaves):
                 distance += _STEP / 2 / store.concepts[child]["count"]
                 if distance < search.distances[len(found) - 1] and _has(store, wanted, child):
                     _keep(search.distances, found, distance, child)
             else:
-                _push(search, waiting, distance, child)
+                _push(search, waiting, _stepped(math.sqrt(distance) - HOPE * reach), child)
                 waiting += 1
             measured += 1
             child = NONE if child == ROOT else store.concepts[child]["next_sibling"]
@@ -124,13 +125,15 @@ def _find(
 @inline
 def _measure(
     store: Store, ruler: Ruler, probe: Probe, places: Floats, index: int
-) -> tuple[float, bool]:
-    """The squared distance to a concept's centre, and whether all its rows are that far."""
+) -> tuple[float, float, bool]:
+    """The squared distance to a concept's centre, its spread that way, and if all are that far."""
     count, seen, moments = store.concepts[index]["count"], probe.seen[SPARE], store.moments[index]
-    each, total, is_even = 1 / count, 0.0, True
+    each, total, spread, is_even = 1 / count, 0.0, 0.0, True
     look_up(store, probe, index, seen)
     for cell in range(1, probe.ends[1]):
-        total += 2 * probe.weights[cell] * (1 - seen[cell] * each) ** 2
+        share, weight = seen[cell] * each, 2 * probe.weights[cell]
+        total += weight * (1 - share) ** 2
+        spread += weight * weight * (1 - share) ** 3 * share
         is_even &= (seen[cell] == 0) | (seen[cell] == count)
     for number in range(len(places)):
         if math.isnan(places[number]):
@@ -142,10 +145,17 @@ def _measure(
         place = max(place, apart / 2 if apart < 0 else -FARTHEST)
         place = min(place, apart / 2 if apart > 0 else FARTHEST)
         place = (usual * place + (known - usual) * apart) * each
-        total += ruler.weights[number] * ((place - places[number]) ** 2 + 1 - known * each)
+        gap, weight = place - places[number], ruler.weights[number]
+        total += weight * (gap * gap + 1 - known * each)
+        spread += (weight * gap * ruler.units[number]) ** 2 * moments[M2, at] * each
         is_whole = (usual == count) | ((usual == 0) & ((known == 0) | (known == count)))
         is_even &= is_whole & (moments[M2, at] == 0)
-    return math.floor(total / _STEP + 0.37) * _STEP, is_even
+    return _stepped(total), math.sqrt(spread / (total + _STEP)), is_even
+
+
+@inline
+def _stepped(distance: float) -> float:
+    return float(np.floor(distance / _STEP + 0.37) * _STEP)
 
 
 @inline

@@ -16,7 +16,7 @@ from cobweb.learning.reviewing import review_before, shape_table
 from cobweb.learning.screening import carry_out, verdicts
 from cobweb.learning.strays import mask_strays
 from cobweb.model import Model
-from cobweb.prediction.tuning import SAMPLE
+from cobweb.prediction.tuning import THOROUGH
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
 from cobweb.schema.encoding import encode
@@ -141,7 +141,7 @@ def learn_table(model: Model, rows: Rows, order: Ints) -> None:
         pilot = Model(model.schema)
         pilot.widen(longest(rows))
         with pilot.hierarchy.holding_scales(variances):
-            _learn_all(pilot, rows, order[:SAMPLE])
+            _learn_all(pilot, rows, order[: THOROUGH.sample])
         aiming.focus(pilot)
         if pilot.lens:
             model.set_relevance(aiming.relevance_in(pilot))

@@ -9,7 +9,7 @@ from cobweb.engine import Floats, Ints
 from cobweb.prediction.space import HASHED_AXES, Space
 from cobweb.schema.columns import Schema
 
-_WHOLE = ("positions", "sources", "slots", "hashed", "features", "channels")
+_WHOLE = ("positions", "sources", "slots", "hashed", "features", "several", "channels")
 _LARGEST = 1e300
 
 

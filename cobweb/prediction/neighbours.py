@@ -59,9 +59,11 @@ class Neighbours:
         distinct, places = np.unique(self.indexes, return_inverse=True)
         self.places, self.summaries = places.reshape(found.shape), hierarchy.summaries(distinct)
         theirs, their_holes = space.points(hierarchy, self.summaries)
-        self.gaps = theirs[self.places]  # [row, neighbour, axis]
-        self.gaps -= points[:, None]
-        self.gaps *= (stretch := is_known * np.sqrt(lens.weights))[:, None]
+        self.axes = axes = np.flatnonzero(lens.weights)
+        stretch = is_known * np.sqrt(lens.weights)
+        self.gaps = theirs[:, axes][self.places]  # [row, neighbour, one of those axes]
+        self.gaps -= points[:, None, axes]
+        self.gaps *= stretch[:, None, axes]
         self.distances = np.einsum("rna,rna->rn", self.gaps, self.gaps)
         if their_holes.any():  # a hole lies a standard deviation off, in a direction of its own
             self.distances += (their_holes[self.places] @ stretch[:, :numbers, None] ** 2)[..., 0]
@@ -83,8 +85,7 @@ class Poll:
         self._toward = likeness(near.distances)
         lengths = near.distances[:, None] + near.distances[..., None]
         self._among = likeness(lengths - 2 * near.gaps @ near.gaps.transpose(0, 2, 1))
-        stretch = np.sqrt(lens.weights)[:, None]
-        self._rises = -near.gaps @ (lens.slopes / np.where(stretch > 0, stretch, np.inf))
+        self._rises = -near.gaps @ (lens.slopes[near.axes] / np.sqrt(lens.weights[near.axes, None]))
 
         said = asked.read(near.summaries)
         listed = [said.channels, lens.channels, *([own.channels] if own else [])]

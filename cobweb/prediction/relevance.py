@@ -1,28 +1,37 @@
 """What a sample of rows shows of a column: which features matter to it, and its straight trend."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cobweb.engine import Floats, Ints
 from cobweb.engine.arrays import largest, sums
 
-MOST_AXES = 256
-MOST_FEATURES = 64
-SMOOTHED_ROWS = 500
 ROUNDS = 2
 SMOOTHING = 0.3
 DOUBT = 20  # rows' worth of belief that all features matter alike
 PENALTIES = 10.0 ** np.array([-0.5, 0.5, 1.5, 2.5, 3.5, 9])
 
 
-def telling_axes(points: Floats, answers: Floats) -> Ints:
+class Effort(NamedTuple):
+    sample: int  # rows, for the trend
+    smoothed: int  # of those, for the weights
+    tried: int  # and for the settings
+    axes: int
+    features: int  # that keep a weight
+
+
+def telling_axes(points: Floats, answers: Floats, most: int) -> Ints:
     """Of too many, those that go most with the answers."""
-    if points.shape[1] <= MOST_AXES:
+    if points.shape[1] <= most:
         return np.arange(points.shape[1])
     links = ((points.T @ (answers - answers.mean(axis=0))) ** 2).sum(axis=1)
-    return largest(links / (points.var(axis=0) + 2 / len(points)) + 1e-300, MOST_AXES)
+    return largest(links / (points.var(axis=0) + 2 / len(points)) + 1e-300, most)
 
 
-def weights_of(points: Floats, answers: Floats, features: Ints, given: Floats) -> Floats:
+def weights_of(
+    points: Floats, answers: Floats, features: Ints, given: Floats, effort: Effort
+) -> Floats:
     """By axis: as steep as a smooth fit to the answers is along its feature.
 
     Each round fits in the last one's weights, as a recursive feature machine does (Radhakrishnan
@@ -35,14 +44,14 @@ def weights_of(points: Floats, answers: Floats, features: Ints, given: Floats) -
     if is_flag.any():
         # The smooth fit is flat at both ends of a yes-or-no axis, so the step between is added.
         steps = (trend_of(points, answers, scaled(given, variances))[0] ** 2).sum(axis=1) * is_flag
-    points, answers = points[:SMOOTHED_ROWS], answers[:SMOOTHED_ROWS] - answers.mean(axis=0)
+    points, answers = points[: effort.smoothed], answers[: effort.smoothed] - answers.mean(axis=0)
     for _ in range(ROUNDS * bool(points.size)):
         weights = scaled(weights, variances)
         squares = (_squared_slopes(points, answers, weights) + steps) * variances
         steepness = sums(features, squares, 0)[features] / sums(features, variances, 0)[features]
         if steepness.max() > 1e-20:
             weights = given * (steepness / steepness.max() + 1e-6) ** power
-    strongest = largest(sums(features, weights * variances, 0), MOST_FEATURES)
+    strongest = largest(sums(features, weights * variances, 0), effort.features)
     return scaled(weights * np.isin(features, strongest), variances)
 
 

@@ -28,6 +28,7 @@ class Space:
     slots: Ints
     hashed: Ints  # features
     features: Ints  # by axis
+    several: Ints  # the features that are sets
 
     @classmethod
     def of(cls, model: Model, sample: Summaries, without: Column | None) -> "Space":
@@ -60,6 +61,7 @@ class Space:
             slots.astype(np.int64),
             np.empty(0, np.int64),
             np.array([*(f.index for f in numbers), *hierarchy.slot_features(slots)], np.int64),
+            np.array([f.index for f in used if f.kind.is_several], np.int64),
         )
 
     def narrowed(self, model: Model, axes: Ints) -> "Space":
@@ -93,12 +95,11 @@ class Space:
         values = tabulated(summaries, self.slots)
         if len(self.hashed):
             values = np.hstack([values, self._hashed(hierarchy, summaries)])
-        if len(summaries.slots):
-            # A set counts as one value, however many members it has.
-            features = self.features[len(self.positions) :]
-            _, places = np.unique(features, return_inverse=True)
-            squares = values**2 @ (places[:, None] == np.arange(places.max() + 1))
-            values /= np.sqrt(np.maximum(squares, 1))[:, places]
+        # A set counts as one value, however many members it has.
+        features = self.features[len(self.positions) :]
+        for feature in np.intersect1d(self.several, features):
+            axes = features == feature
+            values[:, axes] /= np.sqrt((values[:, axes] ** 2).sum(axis=1).clip(1))[:, None]
         return np.hstack([numbers, values]), 1 - known / sizes
 
     def from_origins(self, hierarchy: Hierarchy) -> Floats:

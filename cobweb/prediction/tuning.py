@@ -15,8 +15,8 @@ from cobweb.prediction.neighbours import Poll
 from cobweb.prediction.space import Space, hashed
 from cobweb.schema.features import Column
 
-SAMPLE = 2000  # rows, for the trend
-TRIED = 400  # of those, for the settings
+THOROUGH = relevance.Effort(sample=2000, smoothed=500, tried=400, axes=256, features=64)
+QUICK = relevance.Effort(sample=1000, smoothed=300, tried=256, axes=64, features=20)
 MOST_SIFTED = 100_000  # rows, in search of those that have the column
 MOST_TRENDS = 32  # channels
 MIXED_CHANNELS = 12  # more are hashed into so many, to see what matters
@@ -45,10 +45,12 @@ def lens_for(model: Model, column: Column | None) -> Lens:
 
 def tuned(model: Model, column: Column) -> Lens:
     question, rng = asked(model, column), np.random.default_rng(0)
-    sample = _sample(model, question, rng)
+    # A column that only needs filling may be one of hundreds.
+    effort = QUICK if column.weight > 0 else THOROUGH
+    sample = _sample(model, question, effort.sample, rng)
     rows, answers = _typical_rows(model, sample), question.drawn(question.read(sample), rng)
-    lens, pulls = _untried(model, column, rows, answers)
-    tried = np.arange(min(len(answers.rows), TRIED))
+    lens, pulls = _untried(model, column, rows, answers, effort)
+    tried = np.arange(min(len(answers.rows), effort.tried))
     poll = Poll(model, lens, take(rows, tried), question, answers.of(tried))
     assert poll.own is not None
     # The trend has seen these rows, so their own pull on it is taken away.
@@ -79,7 +81,7 @@ def tuned(model: Model, column: Column) -> Lens:
 def _plain(model: Model) -> Lens:
     """With no column to ask for, all count as they do in the tree."""
     hierarchy = model.hierarchy
-    sample = hierarchy.summaries(hierarchy.sample(SAMPLE))
+    sample = hierarchy.summaries(hierarchy.sample(QUICK.sample))
     space = Space.of(model, sample, None)
     space = space.narrowed(model, np.arange(len(space.features)))
     variances = space.points(hierarchy, sample)[0].var(axis=0)
@@ -88,17 +90,17 @@ def _plain(model: Model) -> Lens:
     return Lens(space, weights, 2 * weights * variances, np.empty(0, np.int64), nothing)
 
 
-def _sample(model: Model, question: Asked, rng: np.random.Generator) -> Summaries:
+def _sample(model: Model, question: Asked, most: int, rng: np.random.Generator) -> Summaries:
     """The leaves of some rows that have an answer, shuffled."""
     hierarchy = model.hierarchy
     known = question.read(hierarchy.summaries(np.array([ROOT]))).rows[0]
-    leaves = hierarchy.sample(min(int(SAMPLE * hierarchy.rows / known), MOST_SIFTED))
+    leaves = hierarchy.sample(min(int(most * hierarchy.rows / known), MOST_SIFTED))
     sample = hierarchy.summaries(leaves)
     chances = question.read(sample).rows / sample.sizes
     places = np.flatnonzero(rng.random(len(leaves)) < chances)
     if len(places) == 0:  # the answers are so rare that the root must stand in
         return hierarchy.summaries(np.array([ROOT]))
-    return picked(sample, rng.permutation(places)[:SAMPLE])
+    return picked(sample, rng.permutation(places)[:most])
 
 
 def _typical_rows(model: Model, sample: Summaries) -> Rows:
@@ -108,7 +110,9 @@ def _typical_rows(model: Model, sample: Summaries) -> Rows:
     return Rows(sample.starts, np.where(is_usual, sample.slots, HOLE), numbers)
 
 
-def _untried(model: Model, column: Column, rows: Rows, answers: Answers) -> tuple[Lens, Floats]:
+def _untried(
+    model: Model, column: Column, rows: Rows, answers: Answers, effort: relevance.Effort
+) -> tuple[Lens, Floats]:
     """A lens with its weights and its trend, and [row, channel]: each row's pull on that trend."""
     hierarchy, length = model.hierarchy, len(answers.rows)
     channels, places = np.unique(answers.channels, return_inverse=True)
@@ -120,10 +124,11 @@ def _untried(model: Model, column: Column, rows: Rows, answers: Answers) -> tupl
     sample = summaries_of_rows(rows, hierarchy.origins)
     space = Space.of(model, sample, column)
     points, _ = space.points(hierarchy, sample)
-    space = space.narrowed(model, relevance.telling_axes(points, mixed))
-    if len(space.features) != points.shape[1] or len(space.hashed):
-        points, _ = space.points(hierarchy, sample)
-    weights = relevance.weights_of(points, mixed, space.features, _given_weights(model, space))
+    space = space.narrowed(model, axes := relevance.telling_axes(points, mixed, effort.axes))
+    points = space.points(hierarchy, sample)[0] if len(space.hashed) else points[:, axes]
+    weights = relevance.weights_of(
+        points, mixed, space.features, _given_weights(model, space), effort
+    )
     channels = channels[: len(channels) * (len(channels) <= MOST_TRENDS)].astype(np.int64)
     slopes, pulls = relevance.trend_of(points, answers.table(channels), weights)
     return Lens(space, weights, 2 * weights * points.var(axis=0), channels, slopes), pulls
