@@ -8,7 +8,7 @@ from river.checks import common
 from river.datasets import Phishing
 
 from cobweb import CobwebError, ConceptTree, datasets
-from cobweb.river import TARGET, CobwebClassifier, CobwebClusterer
+from cobweb.river import TARGET, CobwebClassifier, CobwebClusterer, CobwebRegressor
 
 
 def stream_of(name):
@@ -22,7 +22,9 @@ def blobs(labels):
     return [dict(enumerate((rng.normal(size=4) + 12 * np.eye(4)[y]).tolist())) for y in labels]
 
 
-@pytest.mark.parametrize("model", [CobwebClassifier(), CobwebClusterer()], ids=str)
+@pytest.mark.parametrize(
+    "model", [CobwebClassifier(), CobwebClusterer(), CobwebRegressor()], ids=str
+)
 def test_rivers_checks(model):
     checks.check_estimator(model)
 
@@ -135,3 +137,12 @@ def test_options_reach_the_tree_of_a_clone(kind):
 def test_bad_parameters_are_refused_at_once(bad):
     with pytest.raises(CobwebError, match=next(iter(bad))):
         CobwebClusterer(**bad)
+
+
+def test_the_regressor_learns_which_feature_matters():
+    rng, model, errors = np.random.default_rng(0), CobwebRegressor(), []
+    assert model.predict_one({0: 1.0}) == 0
+    for cells in rng.normal(size=(400, 6)).tolist():
+        errors.append(model.predict_one(x := dict(enumerate(cells))) - (y := abs(cells[0])))
+        model.learn_one(x, y)
+    assert np.std(errors[300:]) < 0.15

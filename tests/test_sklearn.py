@@ -16,9 +16,9 @@ from sklearn.utils import estimator_checks
 
 from cobweb import CobwebError, CobwebWarning, ConceptTree, datasets
 from cobweb.schema.options import DEFAULTS
-from cobweb.sklearn import CobwebClassifier, CobwebClustering, CobwebImputer
+from cobweb.sklearn import CobwebClassifier, CobwebClustering, CobwebImputer, CobwebRegressor
 
-ESTIMATORS = [CobwebClustering(), CobwebClassifier(), CobwebImputer()]
+ESTIMATORS = [CobwebClustering(), CobwebClassifier(), CobwebImputer(), CobwebRegressor()]
 TABLES = {
     "pandas": lambda frame: frame,
     "polars": pl.from_pandas,
@@ -196,3 +196,12 @@ def test_pipelines_grid_search_and_pickling(penguins):
     assert search.best_score_ > 0.95
     assert search.best_estimator_[-1].tree_.options.acuity in (0.5, 2.0)
     assert (pickle.loads(pickle.dumps(search)).predict(X) == search.predict(X)).all()
+
+
+def test_the_regressor_learns_a_mixed_frame_in_parts_and_gives_intervals(penguins):
+    table = penguins[0].dropna(subset="body_mass_g")
+    X, y = table.drop(columns="body_mass_g"), table["body_mass_g"]
+    model = CobwebRegressor().fit(X[:100], y[:100]).partial_fit(X[100:250], y[100:250])
+    low, high = model.predict_interval(X[250:])
+    assert model.score(X[250:], y[250:]) > 0.8
+    assert 0.8 < np.mean((low <= y[250:]) & (y[250:] <= high)) < 1

@@ -93,7 +93,9 @@ def tabulated(summaries: Summaries, slots: Ints) -> Floats:
     length, width = len(summaries.sizes), len(slots) + 1
     places = np.full(max(slots.max(initial=0), summaries.slots.max(initial=0)) + 1, width - 1)
     places[slots] = np.arange(len(slots))
-    cells = owners_of(summaries.starts) * width + places[summaries.slots]
+    cells = (
+        np.repeat(np.arange(length) * width, np.diff(summaries.starts)) + places[summaries.slots]
+    )
     counts = sums(cells, summaries.counts, length * width).reshape(length, width)
     return counts[:, :-1] / summaries.sizes[:, None]
 

@@ -60,10 +60,8 @@ def has_interval(column: Column) -> bool:
 
 
 def relevance(model: Model, name: Hashable | None) -> dict[Hashable, float]:
-    """A weight goes with the slope, so it takes one more to give the variance that is explained."""
     lens = lens_for(model, learned_column(model, name))
-    explained = lens.shares * lens.weights
-    shares = by_column(model, lens, explained / max(explained.sum(), 1e-300))
+    shares = by_column(model, lens, lens.explained / max(lens.explained.sum(), 1e-300))
     return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
 
 

@@ -18,6 +18,7 @@ class Lens:
     space: Space
     weights: Floats  # by axis
     shares: Floats  # by axis: its part of the distance between two random rows
+    explained: Floats  # by axis: about how much of the answers' variance it accounts for
     channels: Ints  # that have a trend
     slopes: Floats  # [axis, one of those channels]
     noise: float = 0.1  # in one row's answer, over the variance of its smooth part
@@ -50,7 +51,7 @@ class Lens:
         features = [schema.measured[position].index for position in space.positions]
         features += [schema.slot_feature[slot] for slot in space.slots]
         by_number = (space.positions, space.sources, space.centres, space.units, space.aparts)
-        by_axis = (space.features, self.weights, self.shares)
+        by_axis = (space.features, self.weights, self.shares, self.explained)
         return (
             [*features, *space.hashed.repeat(HASHED_AXES)] == space.features.tolist()
             and {part.shape for part in by_number} == {(len(space.positions),)}

@@ -31,28 +31,23 @@ def telling_axes(points: Floats, answers: Floats, most: int) -> Ints:
 
 def weights_of(
     points: Floats, answers: Floats, features: Ints, given: Floats, effort: Effort
-) -> Floats:
-    """By axis: as steep as a smooth fit to the answers is along its feature.
+) -> tuple[Floats, Floats]:
+    """By axis: a weight as steep as a smooth fit to the answers is, and the variance that gives.
 
     Each round fits in the last one's weights, as a recursive feature machine does (Radhakrishnan
     and others, 2024). So features that matter only together are found too.
     """
-    variances, weights = points.var(axis=0) + 1e-9, given
+    variances, weights, squares = points.var(axis=0) + 1e-9, given, np.zeros(len(given))
     power = len(points) / (len(points) + DOUBT) / 2
-    steps = np.zeros(len(given))
-    is_flag = ((points == points.min(axis=0)) | (points == points.max(axis=0))).mean(axis=0) > 0.9
-    if is_flag.any():
-        # The smooth fit is flat at both ends of a yes-or-no axis, so the step between is added.
-        steps = (trend_of(points, answers, scaled(given, variances))[0] ** 2).sum(axis=1) * is_flag
     points, answers = points[: effort.smoothed], answers[: effort.smoothed] - answers.mean(axis=0)
     for _ in range(ROUNDS * bool(points.size)):
         weights = scaled(weights, variances)
-        squares = (_squared_slopes(points, answers, weights) + steps) * variances
+        squares = _squared_slopes(points, answers, weights) * variances
         steepness = sums(features, squares, 0)[features] / sums(features, variances, 0)[features]
         if steepness.max() > 1e-20:
             weights = given * (steepness / steepness.max() + 1e-6) ** power
     strongest = largest(sums(features, weights * variances, 0), effort.features)
-    return scaled(weights * np.isin(features, strongest), variances)
+    return scaled(weights * np.isin(features, strongest), variances), squares
 
 
 def scaled(weights: Floats, variances: Floats) -> Floats:
@@ -74,11 +69,14 @@ def _squared_slopes(points: Floats, answers: Floats, weights: Floats) -> Floats:
     return np.asarray(squares * weights**2)
 
 
-def trend_of(points: Floats, answers: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Ridge regression's slopes, [axis, answer], and how far each row pulls its own fit.
+class Trend(NamedTuple):
+    slopes: Floats  # [axis, answer]
+    errors: Floats  # [row, answer], when the row is left out
+    pulls: Floats  # the same: how far the row draws its own fit toward it
 
-    The penalty is the one that does best on rows left out.
-    """
+
+def trend_of(points: Floats, answers: Floats, weights: Floats) -> Trend:
+    """Ridge regression, with the penalty that does best on rows left out."""
     stretch = np.sqrt(weights * 2 * points.shape[1])
     points, answers = (points - points.mean(axis=0)) * stretch, answers - answers.mean(axis=0)
     variances, turns = np.linalg.eigh(points.T @ points)
@@ -89,6 +87,6 @@ def trend_of(points: Floats, answers: Floats, weights: Floats) -> tuple[Floats, 
         errors = answers - turned @ slopes
         leverage = squares @ (1 / (variances + penalty)) + 1 / len(points)
         left_out = errors / np.maximum(1 - leverage, 1e-3)[:, None]
-        tries.append((float((left_out**2).sum()), slopes, left_out - errors))
-    _, slopes, pulls = min(tries, key=lambda each: each[0])
-    return stretch[:, None] * (turns @ slopes), pulls
+        tries.append((float((left_out**2).sum()), slopes, left_out, left_out - errors))
+    _, slopes, errors, pulls = min(tries, key=lambda each: each[0])
+    return Trend(stretch[:, None] * (turns @ slopes), errors, pulls)

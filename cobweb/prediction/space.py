@@ -70,7 +70,7 @@ class Space:
         numbers, values = axes[axes < count], axes[axes >= count]
         counted, kept = np.unique(self.features[values], return_counts=True)
         lacking = np.array([len(features[index].slots) for index in counted], np.int64) - kept
-        hashed = counted[largest(lacking * (lacking > HASHED_AXES / 2), MOST_HASHED)]
+        hashed = counted[largest(lacking * (lacking > HASHED_AXES), MOST_HASHED)]
         by_number = ("positions", "sources", "centres", "units", "aparts")
         return replace(
             self,

@@ -49,13 +49,13 @@ def tuned(model: Model, column: Column) -> Lens:
     effort = QUICK if column.weight > 0 else THOROUGH
     sample = _sample(model, question, effort.sample, rng)
     rows, answers = _typical_rows(model, sample), question.drawn(question.read(sample), rng)
-    lens, pulls = _untried(model, column, rows, answers, effort)
+    lens, line = _untried(model, column, rows, answers, effort)
     tried = np.arange(min(len(answers.rows), effort.tried))
     poll = Poll(model, lens, take(rows, tried), question, answers.of(tried))
     assert poll.own is not None
     # The trend has seen these rows, so their own pull on it is taken away.
     unpulled = np.zeros(poll.own.shape)
-    unpulled[:, np.searchsorted(poll.channels, lens.channels)] = -pulls[tried]
+    unpulled[:, np.searchsorted(poll.channels, lens.channels)] = -line.pulls[tried]
 
     tries: list[tuple[float, int, float, float, Floats]] = []
     for noise in NOISES:
@@ -65,8 +65,9 @@ def tuned(model: Model, column: Column) -> Lens:
             loss = float(((guesses - poll.own) ** 2).sum())
             tries.append((round(loss, 7), len(tries), noise, share, guesses))
         tries = [min(tries)]
-    _, _, noise, share, guesses = tries[0]
-    lens = replace(lens, noise=noise, slopes=share * lens.slopes)
+    loss, _, noise, share, guesses = tries[0]
+    explained = _explained(lens, line, loss, len(tried))
+    lens = replace(lens, noise=noise, slopes=share * lens.slopes, explained=explained)
     if isinstance(question, Numbers):
         sizes = poll.result(noise, share)[2]
         errors = (question.usual(poll.own) - question.usual(guesses)) / (sizes + LEAST_SIZE)
@@ -87,7 +88,9 @@ def _plain(model: Model) -> Lens:
     variances = space.points(hierarchy, sample)[0].var(axis=0)
     weights = relevance.scaled(_given_weights(model, space), variances)
     nothing = np.empty((len(weights), 0))
-    return Lens(space, weights, 2 * weights * variances, np.empty(0, np.int64), nothing)
+    return Lens(
+        space, weights, 2 * weights * variances, 0 * weights, np.empty(0, np.int64), nothing
+    )
 
 
 def _sample(model: Model, question: Asked, most: int, rng: np.random.Generator) -> Summaries:
@@ -112,8 +115,8 @@ def _typical_rows(model: Model, sample: Summaries) -> Rows:
 
 def _untried(
     model: Model, column: Column, rows: Rows, answers: Answers, effort: relevance.Effort
-) -> tuple[Lens, Floats]:
-    """A lens with its weights and its trend, and [row, channel]: each row's pull on that trend."""
+) -> tuple[Lens, relevance.Trend]:
+    """A lens with its weights and its trend. What it explains is as yet that of the smooth fit."""
     hierarchy, length = model.hierarchy, len(answers.rows)
     channels, places = np.unique(answers.channels, return_inverse=True)
     axes, signs = hashed(places, MIXED_CHANNELS) if len(channels) > MIXED_CHANNELS else (places, 1)
@@ -126,12 +129,22 @@ def _untried(
     points, _ = space.points(hierarchy, sample)
     space = space.narrowed(model, axes := relevance.telling_axes(points, mixed, effort.axes))
     points = space.points(hierarchy, sample)[0] if len(space.hashed) else points[:, axes]
-    weights = relevance.weights_of(
+    weights, smooth = relevance.weights_of(
         points, mixed, space.features, _given_weights(model, space), effort
     )
     channels = channels[: len(channels) * (len(channels) <= MOST_TRENDS)].astype(np.int64)
-    slopes, pulls = relevance.trend_of(points, answers.table(channels), weights)
-    return Lens(space, weights, 2 * weights * points.var(axis=0), channels, slopes), pulls
+    trend, variances = (
+        relevance.trend_of(points, answers.table(channels), weights),
+        points.var(axis=0),
+    )
+    return Lens(space, weights, 2 * weights * variances, smooth, channels, trend.slopes), trend
+
+
+def _explained(lens: Lens, trend: relevance.Trend, loss: float, tried: int) -> Floats:
+    """By axis: the trend's part, and a share of what the neighbours explain beyond it."""
+    straight = (trend.slopes**2).sum(axis=1) * lens.shares / np.maximum(2 * lens.weights, 1e-300)
+    beyond = max((trend.errors[:tried] ** 2).sum() - loss, 0) / tried if trend.errors.size else 1
+    return np.asarray(straight + beyond * lens.explained / max(lens.explained.sum(), 1e-300))
 
 
 def _given_weights(model: Model, space: Space) -> Floats:

@@ -1,0 +1,176 @@
+"""What guesses are worth, on tables whose right answers are known."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import frame, learned
+
+from cobweb import CobwebError, ConceptTree
+from cobweb.engine.arrays import summaries_of_rows
+from cobweb.prediction.kriging import krige, likeness
+from cobweb.prediction.neighbours import Neighbours
+from cobweb.prediction.tuning import lens_for
+
+
+def houses(rows, seed):
+    """The price follows two of twelve columns, and its noise grows with it."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.uniform(size=(rows, 10))).add_prefix("x")
+    table["area"], table["view"] = rng.uniform(30, 200, rows), rng.choice(["sea", "road"], rows)
+    return table.assign(
+        price=table.area * np.where(table.view == "sea", 3, 2) * rng.normal(1, 0.05, rows)
+    )
+
+
+def test_kriging_solves_the_textbook_system():
+    rng = np.random.default_rng(0)
+    points, rows, amounts = rng.normal(size=(6, 2)), rng.integers(1, 4, 6), rng.normal(size=6)
+    among, toward = (
+        likeness(((points[:, None] - points) ** 2).sum(axis=2)),
+        likeness((points**2).sum(axis=1)),
+    )
+    system = np.block([[among + np.diag(0.1 / rows), np.ones((6, 1))], [np.ones(6), 0]])
+    found = krige(
+        among[None], toward[None], rows[None], np.array([0.1]), amounts[None], np.zeros((1, 6))
+    )
+    assert found.weights[0] == pytest.approx(np.linalg.solve(system, [*toward, 1])[:6])
+
+
+def test_the_search_finds_what_comparing_every_row_does():
+    table, new = houses(3000, 0), houses(50, 1)
+    tree = ConceptTree(target="price").fit(table)
+    model, column = tree._model, tree._model.schema["price"]
+    lens, hierarchy = lens_for(model, column), model.hierarchy
+    rows = model.query(new)
+    found = Neighbours(model, lens, rows, column.features[0]).distances
+    every = lens.space.points(hierarchy, hierarchy.summaries(hierarchy.leaves()))[0]
+    own = lens.space.points(hierarchy, summaries_of_rows(rows, hierarchy.origins))[0]
+    plain = np.sort((own[:, None] - every) ** 2 @ lens.weights, axis=1)
+    assert np.isclose(np.sort(found, axis=1)[:, :5], plain[:, :5]).mean() > 0.95
+
+
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
+@pytest.mark.parametrize(
+    "options", [{"target": "price"}, {}, {"target": "price", "max_concepts": 300}]
+)
+def test_a_number_comes_with_an_honest_interval(learn, options):
+    tree, new = ConceptTree(**options), houses(1000, 1)
+    learn(tree, houses(1500, 0))
+    errors = tree.predict_column(new, "price") / new.price - 1
+    assert errors.std() < (0.09 if "max_concepts" in options else 0.07)  # the noise is 0.05
+    assert set(list(tree.relevance("price"))[:2]) == {"area", "view"}
+    for rows in (new, new.drop(columns="view")):
+        low, high = tree.predict_interval(rows, "price")
+        assert (
+            0.85
+            <= np.mean((low <= new.price) & (new.price <= high))
+            <= (0.95 if rows is new else 1)
+        )
+
+
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
+def test_a_target_shapes_the_tree_by_what_matters_to_it(learn):
+    def spread_in_leaves(**options):
+        learn(tree := ConceptTree(max_concepts=100, **options), houses(3000, 0))
+        leaves = [tree[id] for id in tree.graph if tree[id].is_leaf]
+        return sum(leaf.count * leaf.distribution("price").std for leaf in leaves)
+
+    assert spread_in_leaves(target="price") < 0.7 * spread_in_leaves(carry=["price"])
+
+
+def test_a_target_gives_the_same_answers_in_any_chunks_and_across_a_save():
+    table, new = houses(300, 0), houses(20, 1)
+    whole, parts = ConceptTree(target="price"), ConceptTree(target="price")
+    whole.learn_many(table)
+    for row in table[:150].to_dict("records"):
+        parts.learn_one(row)
+    parts.predict_column(new)
+    parts = pickle.loads(pickle.dumps(parts))
+    parts.learn_many(table[150:])
+    parts.check()
+    assert parts.predict_column(new) == pytest.approx(whole.predict_column(new))
+
+
+def test_columns_that_matter_only_together_are_found():
+    table = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (1500, 8)))
+    table["same"] = table[0] * table[1] > 0
+    tree = ConceptTree(target="same").fit(table[:1000])
+    assert np.mean(tree.predict_column(table[1000:]) == table.same[1000:]) > 0.9
+
+
+def test_a_curve_is_followed_without_a_target():
+    x = np.random.default_rng(0).uniform(0, 2 * np.pi, 2500)
+    table = pd.DataFrame({"x": x, "y": np.sin(4 * x)})
+    errors = ConceptTree().fit(table[:2000]).predict_column(table[2000:], "y") - table.y[2000:]
+    assert np.mean(errors**2) ** 0.5 < 0.02
+
+
+def test_one_row_of_each_class_is_enough():
+    rows = [dict(zip("abcdy", word, strict=True)) for word in ("ppppP", "pppqP", "ppqpP", "qqqqQ")]
+    assert learned(rows).predict_column([dict(zip("abcd", "qqqp", strict=True))], "y")[0] == "Q"
+
+
+def test_a_row_of_one_cell_gets_the_shares_among_its_like():
+    table = frame("penguins")
+    values, chances = (
+        ConceptTree(target="class").fit(table).predict_column_proba([{"island": "Dream"}, {}])
+    )
+    for rows, found in zip((table[table.island == "Dream"], table), chances, strict=True):
+        assert found == pytest.approx([np.mean(rows["class"] == v) for v in values], abs=0.07)
+
+
+def test_few_answers_among_many_rows_are_found():
+    table = houses(5000, 0)
+    tree = ConceptTree(target="price").fit(table.assign(price=table.price.where(table.index < 100)))
+    assert (tree.predict_column(table) / table.price).std() < 0.12
+
+
+def test_similar_leaves_are_alike_in_what_matters():
+    table = houses(1000, 0)
+    tree, row = ConceptTree(target="price").fit(table), table.iloc[7].to_dict()
+    first, *others = tree.similar(row)
+    assert (first.values, first.distance, len(others)) == (pytest.approx(row), pytest.approx(0), 4)
+    assert all(leaf.values["view"] == row["view"] and tree[leaf.leaf].is_leaf for leaf in others)
+    assert max(abs(leaf.values["area"] - row["area"]) for leaf in others) < 20
+    assert ConceptTree().fit(table).similar(row, 1)[0].values == pytest.approx(row)
+
+
+@pytest.mark.parametrize("rows", [600, 6000])
+def test_odd_rows_name_the_spoiled_cell_and_what_it_should_be(rows):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(50, 10, (rows, 1)) + rng.normal(0, 2, (rows, 12))).add_prefix(
+        "x"
+    )
+    spoiled, truths = {}, table.copy()
+    for row in np.flatnonzero(abs(table.x0 - 50) > 3)[:20].tolist():
+        spoiled[row] = name = f"x{row % 12}"
+        table.loc[row, name] = 70 if table.x0[row] < 50 else 30
+    found = ConceptTree().fit(table).odd_rows(table)
+    assert {odd.row: odd.column for odd in found} == spoiled
+    assert [odd.bits for odd in found] == sorted((odd.bits for odd in found), reverse=True)
+    for row, column, value, expected, _ in found:
+        assert (value, expected) == (
+            table.loc[row, column],
+            pytest.approx(truths.loc[row, column], abs=8),
+        )
+
+
+def test_a_carried_column_is_judged_only_when_asked():
+    table = frame("penguins")
+    table.loc[0, "class"] = "Gentoo"
+    tree = ConceptTree(carry=["class"]).fit(table)
+    assert "class" not in {odd.column for odd in tree.odd_rows(table)}
+    assert tree.odd_rows(table, 1, carried=True)[0][:4] == (0, "class", "Gentoo", "Adelie")
+
+
+def test_what_cannot_be_asked():
+    tree = learned([{"a": "x", "b": 1.0}, {"a": "y", "b": 2.0}])
+    with pytest.raises(CobwebError, match="no target"):
+        tree.predict_column([{}])
+    with pytest.raises(CobwebError, match="have intervals"):
+        tree.predict_interval([{}], "a")
+    with pytest.raises(CobwebError, match="both the target and ignored"):
+        ConceptTree(target="a", ignore=["a"])
+    assert (len(tree.predict_column([], "a")), tree.odd_rows([])) == (0, [])
