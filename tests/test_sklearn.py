@@ -103,7 +103,7 @@ def test_the_number_of_clusters_is_chosen_by_default(blobs):
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
 def test_partial_fit_goes_on_and_fit_starts_afresh(estimator, penguins):
-    X, y = penguins
+    X, y = penguins[0], penguins[1].factorize()[0]
     model = clone(estimator).partial_fit(X[:200], y[:200]).partial_fit(X[200:], y[200:])
     assert model.tree_.root.count == len(X)
     assert model.fit(X[:50], y[:50]).tree_.root.count == 50

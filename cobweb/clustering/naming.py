@@ -17,6 +17,7 @@ WEIGHED = 12  # of a group's strongest traits
 HIGHLIGHTS = 3
 SAME = 0.96  # the squared correlation at which two columns say the same thing
 FAINT = 0.08  # a strength
+BEYOND_CHANCE = 4.0  # a strength times the rows
 _COMPARED_GROUPS = 40  # the largest
 
 
@@ -130,7 +131,9 @@ class _Namer:
     def _add_one(self, group: int, traits: Found) -> None:
         used = self._used[group]
         for pair in traits:
-            if pair not in used and self._evidence.holds_for_most(group, [*used, pair]):
+            # A second part must be more than chance would give so few rows.
+            is_real = not used or pair[1].strength * self._profiles[group].rows >= BEYOND_CHANCE
+            if pair not in used and is_real and self._evidence.holds_for_most(group, [*used, pair]):
                 used.append(pair)
                 self._tags[group].append(pair[1].tag)
                 return

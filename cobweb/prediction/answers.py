@@ -120,7 +120,8 @@ class Numbers:
         """Channel 0 in the column's own units. A new row may lie a little beyond all others."""
         numbers = self._plain(usual, 0)
         low, high = self._range + np.array([-1, 1]) * may_exceed * np.ptp(self._range) / self._rows
-        numbers = self._shape.inverse(numbers) if self._shape else numbers
+        if self._shape:
+            numbers = self._shape.inverse(numbers.clip(*self._shape.over(np.array([low, high]))))
         return numbers.clip(max(low, 0) if self._range[0] >= 0 else low, high)
 
     def guesses(self, amounts: Floats) -> list[Floats]:

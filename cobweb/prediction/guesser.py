@@ -69,7 +69,7 @@ class Guesser(ABC):
             origins = self._model.hierarchy.origins
             own = self._asked.read(summaries_of_rows(part, origins)) if self._spares_own else None
             poll = Poll(self._model, self._lens, part, self._asked, own)
-            amounts, trend, sizes = poll.result(self._lens.noise)
+            amounts, trend, sizes = poll.result(self._lens.noise, stretch=self._lens.stretch)
             return read(
                 Result(poll.channels, amounts + trend, sizes + LEAST_SIZE, poll.unknown, poll.own)
             )
@@ -112,7 +112,7 @@ class NumberGuesser(Guesser):
 
     def _reach(self, level: float) -> float:
         """In sizes of error: the conformal quantile, or all the way if too few rows were tried."""
-        errors = np.sort(np.abs(self._lens.errors))
+        errors = self._lens.errors
         rank = int(np.ceil(level * (len(errors) + 1) - 1e-9))
         return float(errors[rank - 1]) if rank <= len(errors) else 1e9
 

@@ -25,7 +25,9 @@ class Lens:
     # For values, a chance goes with (share + floor) ** power.
     floor: float = 0.01
     power: float = 1.0
-    errors: Any = ()  # for numbers: those of rows left out, rising, in their own expected sizes
+    # For numbers:
+    stretch: float = 1.0  # on the size of error that kriging expects
+    errors: Any = ()  # those of rows left out, rising, each over its expected size
 
     def to_json(self) -> dict[str, Any]:
         parts = vars(self.space) | vars(self)
@@ -39,7 +41,7 @@ class Lens:
         }
         space = Space(*(parts.pop(field.name) for field in fields(Space)))
         parts["slopes"] = parts["slopes"].reshape(len(space.features), len(parts["channels"]))
-        amounts = {name: float(parts.pop(name)) for name in ("noise", "floor", "power")}
+        amounts = {name: float(parts.pop(name)) for name in ("noise", "floor", "power", "stretch")}
         parts.update(amounts)
         lens = cls(space, **parts)
         if not (lens._fits(schema) and all(1e-12 < amount < 1e3 for amount in amounts.values())):

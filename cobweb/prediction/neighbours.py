@@ -12,6 +12,7 @@ from cobweb.prediction.lens import Lens
 from cobweb.schema.features import Feature
 
 NEIGHBOURS = 32
+MUCH_UNKNOWN = 0.15  # of what matters; a row that lacks so much is as unsure as its neighbours vary
 _SAME = 1e-9  # a squared distance
 
 
@@ -105,8 +106,13 @@ class Poll:
         if own and self.own is not None:
             self._leave_out(self.own, (near.distances < _SAME) & (own.rows[:, None] > 0))
 
-    def result(self, noise: float, trend_share: float = 1.0) -> tuple[Floats, Floats, Floats]:
-        """[row, channel]: the weighted answers, and what the trend adds. Then each error's size."""
+    def result(
+        self, noise: float, trend_share: float = 1.0, stretch: float = 1.0
+    ) -> tuple[Floats, Floats, Floats]:
+        """[row, channel]: the weighted answers, and what the trend adds. Then each error's size.
+
+        Kriging's own sizes are multiplied by `stretch`.
+        """
         firsts = (
             self._firsts + trend_share * self._rises[..., 0] if self._is_numeric else self._firsts
         )
@@ -122,6 +128,13 @@ class Poll:
             amounts -= leaving.sum(axis=1, keepdims=True) * self.own
         trend = np.zeros(amounts.shape)
         trend[:, self._trended] = (weights[:, None] @ self._rises)[:, 0]
+        variances = variances * stretch**2
+        if self._is_numeric and self.unknown.any():
+            # A large leaf may be of one mind only because it has one value in a lacking column.
+            says = weights.clip(0) / weights.clip(0).sum(axis=1, keepdims=True)
+            gaps = firsts - (says * firsts).sum(axis=1, keepdims=True)
+            spreads = (says * (gaps**2 + self._squares / self._rows.clip(1))).sum(axis=1)
+            variances = np.maximum(variances, spreads * np.minimum(self.unknown / MUCH_UNKNOWN, 1))
         return amounts, trend, np.sqrt(variances)
 
     def _leave_out(self, own: Floats, is_same: NDArray[np.bool_]) -> None:

@@ -69,11 +69,16 @@ def tuned(model: Model, column: Column) -> Lens:
     explained = _explained(lens, line, loss, len(tried))
     lens = replace(lens, noise=noise, slopes=share * lens.slopes, explained=explained)
     if isinstance(question, Numbers):
-        sizes = poll.result(noise, share)[2]
-        errors = (question.usual(poll.own) - question.usual(guesses)) / (sizes + LEAST_SIZE)
-        return replace(
-            lens, errors=np.sort(errors[question.apart_shares(poll.own).sum(axis=1) < 0.5])
-        )
+        is_usual = question.apart_shares(poll.own).sum(axis=1) < 0.5
+        errors = (question.usual(poll.own) - question.usual(guesses))[is_usual]
+
+        def in_sizes(stretch: float) -> Floats:
+            return np.sort(
+                abs(errors) / (poll.result(noise, share, stretch)[2][is_usual] + LEAST_SIZE)
+            )
+
+        stretch = float(np.quantile([*in_sizes(1), 1], 0.9).clip(0.1, 10) / 1.645)  # as if normal
+        return replace(lens, stretch=stretch, errors=in_sizes(stretch))
     if column.is_several:
         return lens
     return _calibrated(lens, guesses, poll.own, len(question.feature.slots), len(answers.rows))

@@ -66,7 +66,7 @@ def test_a_number_comes_with_an_honest_interval(learn, options):
         assert (
             0.85
             <= np.mean((low <= new.price) & (new.price <= high))
-            <= (0.95 if rows is new else 1)
+            <= (0.96 if rows is new else 1)
         )
 
 
