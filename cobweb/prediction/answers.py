@@ -13,6 +13,9 @@ from cobweb.engine import KNOWN, ROOT, Floats, Ints, Summaries
 from cobweb.engine.arrays import gathered, owners_of, starts_of, sums
 from cobweb.model import Model
 from cobweb.schema.features import Column
+from cobweb.schema.kinds.simple import Measured
+
+ASIDE = 0.1  # how much a date's weekday and hour count beside the date itself
 
 
 class Answers(NamedTuple):
@@ -83,6 +86,8 @@ class Numbers:
         known, self._centres, squares = root[:, self._at]
         spreads = np.sqrt(squares / np.maximum(known, 1))
         self._units = np.where(spreads > 0, spreads, 1e-100)
+        if isinstance(column.kind, Measured):
+            self._units[1:] /= ASIDE
         self._origins, self._rows = hierarchy.origins, root[KNOWN, self.wanted.position]
         self._range = hierarchy.ranges[:, self.wanted.position]
         self.channels = np.arange(len(self._at) + len(self.aparts))

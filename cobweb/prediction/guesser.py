@@ -92,7 +92,7 @@ class NumberGuesser(Guesser):
     def intervals(self, rows: Rows, level: float) -> list[NDArray[Any]]:
         """The low ends, the guesses and the high ends."""
         low, high, *best = self.spans(rows, level)
-        return [self._as_cells(ends) for ends in ([low], best, [high])]
+        return [self._as_cells(ends) for ends in ([low, *best[1:]], best, [high, *best[1:]])]
 
     def spans(self, rows: Rows, level: float) -> list[Floats]:
         """As features hold them: the low ends, the high ends, and each feature's guesses."""

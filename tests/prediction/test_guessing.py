@@ -174,3 +174,13 @@ def test_what_cannot_be_asked():
     with pytest.raises(CobwebError, match="both the target and ignored"):
         ConceptTree(target="a", ignore=["a"])
     assert (len(tree.predict_column([], "a")), tree.odd_rows([])) == (0, [])
+
+
+def test_a_date_follows_another_and_its_interval_is_in_whole_days():
+    rng = np.random.default_rng(0)
+    listed = pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(900, size=600), "D")
+    sold = listed + pd.to_timedelta(rng.integers(20, 40, 600), "D")
+    table = pd.DataFrame({"listed": listed, "sold": sold, "x": rng.normal(size=600)})
+    tree = ConceptTree(target="sold").fit(table[:400])
+    assert (tree.predict_column(table[400:]) - table.sold[400:]).abs().mean().days < 7
+    assert all((end == end.astype("datetime64[D]")).all() for end in tree.predict_interval(table))
