@@ -8,7 +8,7 @@ from cobweb.prediction.guessing import by_column, has_learned
 from cobweb.prediction.tuning import FEW_ROWS, tuned
 
 LEAST_RELEVANCE = 0.01  # no column goes for good, since it may matter once there are more rows
-LENSES_IN_A_DOUBLING = 4
+LENSES_IN_A_DOUBLING = 2
 
 
 def next_milestone(rows: int) -> int:
