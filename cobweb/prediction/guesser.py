@@ -1,7 +1,9 @@
 """Guesses for one column, with how sure each is."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +20,7 @@ from cobweb.schema.features import Column
 from cobweb.schema.kinds.base import typed_array
 from cobweb.schema.values import Value
 
-FREEDOM = 4  # of the Student's t by which a number's error is turned into bits
+FREEDOMS = (1, 2, 3, 5, 10)  # for the Student's t by which a number's error is turned into bits
 UNNOTICED = 0.05  # standard deviations; an error within this is not odd, however exact the rest
 _BLOCK = 128  # rows
 
@@ -124,10 +126,10 @@ class NumberGuesser(Guesser):
         apart, is_apart = (
             numbers.apart_shares(a).sum(axis=1) for a in (result.amounts, result.own)
         )
-        # Four in five of Student's errors are within this many of its scale.
-        scales = result.sizes * min(self._reach(0.8), 1e3) / 1.533 + UNNOTICED
-        errors = (numbers.usual(result.own) - numbers.usual(result.amounts)) / scales
-        bits = (FREEDOM + 1) / 2 * np.log2(1 + errors**2 / FREEDOM) * (is_apart < 0.5)
+        freedom, scale = _student(self._lens.errors)
+        errors = numbers.usual(result.own) - numbers.usual(result.amounts)
+        errors /= result.sizes * scale + UNNOTICED
+        bits = (freedom + 1) / 2 * np.log2(1 + errors**2 / freedom) * (is_apart < 0.5)
         chances = np.where(is_apart < 0.5, 1 - apart, apart).clip(0.01, 0.5)
         return np.asarray(bits + np.log2((1 - chances) / chances))
 
@@ -209,6 +211,20 @@ class ValueGuesser(Guesser):
             )
 
         return np.array(sorted(slots.tolist(), key=order), np.int64)
+
+
+def _student(errors: Floats) -> tuple[float, float]:
+    """The likeliest degrees of freedom and scale. Where far-off cells are common, few are odd."""
+    tries = []
+    for freedom, scale in product(FREEDOMS, 2 ** np.arange(-2, 1.1, 0.25)):
+        peak = (
+            math.lgamma((freedom + 1) / 2)
+            - math.lgamma(freedom / 2)
+            - math.log(scale * freedom**0.5)
+        )
+        losses = (freedom + 1) / 2 * np.log1p((errors / scale) ** 2 / freedom) - peak
+        tries.append((float(losses.sum()), freedom, float(scale)))
+    return min(tries)[1:]
 
 
 def guesser_for(model: Model, column: Column, spares_own: bool = False) -> Guesser:
