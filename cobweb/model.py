@@ -35,8 +35,8 @@ class Model:
         self.recent_lenses: dict[Hashable, tuple[int, Any]] = {}  # with the rows at the time
         self.screened_numbers = 0  # measured features with enough cells to have been judged
         self.screened_slots = 1
-        # Features that may hold a stray name or number, and the cells needed before that can show.
-        self.suspects: dict[Feature, int] = {}
+        # Features that may hold strays of a mask, and the cells needed before that can show.
+        self.suspects: dict[tuple[Feature, str], int] = {}
         self.opened_by_contact: list[Feature] = []  # their first cell was masked
         self._stored = (1, 0)  # the slots and numbers that the hierarchy has
         self._derived: dict[str, tuple[Hashable, Any]] = {}

@@ -23,7 +23,7 @@ from cobweb.views.profile import Profile
 class Verdict(NamedTuple):
     row: int  # the first that it applies to
     column: Hashable
-    reason: str | None  # with none, the column stays and only its strays go
+    reason: str  # or a mask, if the column stays and only such strays go
 
 
 def verdicts(model: Model, rows: Rows, first_new: int) -> list[Verdict]:
@@ -38,11 +38,11 @@ def verdicts(model: Model, rows: Rows, first_new: int) -> list[Verdict]:
         masked = (name for name in schema.masked_columns(first_new) if name not in leaving)
         identifiers.warn_of_masks(masked, stacklevel=5)
     found += map(Verdict._make, rows_that_show_contacts(model, rows))
-    strays = [Verdict(row, name, None) for row, name in rows_that_show_strays(model, rows)]
+    strays = list(map(Verdict._make, rows_that_show_strays(model, rows)))
     if not found:
         return sorted(strays, key=lambda verdict: verdict.row)
     named = schema.options.named()
-    reasons = {v.column: v.reason for v in found if v.reason and v.column not in named}
+    reasons = {v.column: v.reason for v in found if v.column not in named}
     upheld = unless_all(schema, list(schema.by_name), reasons)
     return sorted(
         strays + [v for v in found if v.column in upheld], key=lambda verdict: verdict.row
@@ -51,10 +51,10 @@ def verdicts(model: Model, rows: Rows, first_new: int) -> list[Verdict]:
 
 def carry_out(model: Model, verdict: Verdict) -> Callable[[Rows], Rows]:
     """Return what brings encoded rows up to date."""
-    if verdict.reason is None:
+    if verdict.reason in identifiers.MASKS:
         if verdict.column in model.schema.by_name:
             identifiers.warn_of_masks([verdict.column], stacklevel=5)
-        return mask_column(model, verdict.column)
+        return mask_column(model, verdict.column, verdict.reason)
     updated = rebuild(model, [verdict.column])
     model.schema.leave_out({verdict.column: verdict.reason})
     identifiers.warn_of({verdict.column: verdict.reason}, stacklevel=5)

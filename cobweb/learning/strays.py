@@ -20,39 +20,39 @@ RARE_CELLS, RARE_SHARE = 2, 0.01  # a value with more of both is a category, suc
 
 def mask_strays(model: Model) -> list[Hashable]:
     """Judge by all the rows that have been learned, and return the columns that had strays."""
-    found = {}
-    for feature in _suspects(model):
+    found = []
+    for feature, mask in _suspects(model):
         counts, slots = _counts(model), np.array(list(feature.slots.values()))
-        cells, looks = counts[slots], _looks(model, feature)[slots]
+        cells, looks = counts[slots], _looks(model, feature, mask)[slots]
         most = max(RARE_CELLS, RARE_SHARE * cells.sum() * (not heading_of(feature.column).is_thing))
-        if (OTHERS_PER_STRAY + 1) * (cells @ looks) <= cells.sum():
-            rare = slots[(looks > 0) & (cells <= most)]
-            found[feature.column] = {model.schema.slot_value[slot] for slot in rare}
-    for name, values in found.items():
-        if values:
-            mask_column(model, name, values)
-    return [name for name, values in found.items() if values]
+        rare = {model.schema.slot_value[slot] for slot in slots[(looks > 0) & (cells <= most)]}
+        if rare and (OTHERS_PER_STRAY + 1) * (cells @ looks) <= cells.sum():
+            found.append((feature.column, mask, rare))
+    for name, mask, values in found:
+        mask_column(model, name, mask, values)
+    return [name for name, _, _ in found]
 
 
-def rows_that_show_strays(model: Model, rows: Rows) -> Iterator[tuple[int, Hashable]]:
+def rows_that_show_strays(model: Model, rows: Rows) -> Iterator[tuple[int, Hashable, str]]:
     """For a stream, which cannot wait to see what is rare: the row that shows a column has strays.
 
-    Among things such as towns, many values look like names, so they must be much fewer.
+    Each comes with its column and their mask. Among things such as towns, many values look like
+    names, so they must be much fewer.
     """
     suspects = _suspects(model)
-    for feature in suspects:
-        suspects[feature] -= len(rows.slots)
-        if suspects[feature] > 0:
+    for feature, mask in suspects:
+        suspects[feature, mask] -= len(rows.slots)
+        if suspects[feature, mask] > 0:
             continue
-        cells, looks = _cells(model, feature, rows), _looks(model, feature)
+        cells, looks = _cells(model, feature, rows), _looks(model, feature, mask)
         counts, ones = _counts(model), np.arange(1, len(cells) + 1)
         known = counts[list(feature.slots.values())].sum() + ones
         strays = counts @ looks + np.cumsum(looks[rows.slots[cells]])
         others = THINGS_PER_STRAY if heading_of(feature.column).is_thing else OTHERS_PER_STRAY
         lacking = (others + 1) * strays - known
-        suspects[feature] = int(lacking[-1]) if len(cells) else 0
+        suspects[feature, mask] = int(lacking[-1]) if len(cells) else 0
         for cell in cells[(lacking <= 0) & (known >= LEAST_ROWS) & (strays > 0)][:1]:
-            yield _row_of(rows, cell), feature.column
+            yield _row_of(rows, cell), feature.column, mask
 
 
 def rows_that_show_contacts(model: Model, rows: Rows) -> Iterator[tuple[int, Hashable, str]]:
@@ -72,25 +72,25 @@ def rows_that_show_contacts(model: Model, rows: Rows) -> Iterator[tuple[int, Has
 
 
 def mask_column(
-    model: Model, name: Hashable, only: Collection[Hashable] | None = None
+    model: Model, name: Hashable, mask: str, only: Collection[Hashable] | None = None
 ) -> Callable[[Rows], Rows]:
     """Mask its strays, and return what brings encoded rows up to date."""
 
     def replaced(feature: Feature, value: Value) -> Value:
         is_meant = feature.column == name and (only is None or value in only)
-        return (stray_mask(name, value) if is_meant else None) or value
+        return mask if is_meant and stray_mask(value) == mask else value
 
     return rebuild(model, (), replaced)
 
 
-def _suspects(model: Model) -> dict[Feature, int]:
+def _suspects(model: Model) -> dict[tuple[Feature, str], int]:
     schema = model.schema
     for slot in range(model.screened_slots, len(schema.slot_value)):
         feature, value = schema.features[schema.slot_feature[slot]], schema.slot_value[slot]
         if value in CONTACTS and next(iter(feature.slots)) == value:
             model.opened_by_contact.append(feature)
-        elif stray_mask(feature.column, value) and feature.column not in schema.options.named():
-            model.suspects[feature] = 0
+        elif (mask := stray_mask(value)) and feature.column not in schema.options.named():
+            model.suspects[feature, mask] = 0
     model.screened_slots = len(schema.slot_value)
     return model.suspects
 
@@ -101,10 +101,10 @@ def _counts(model: Model) -> Ints:
     return sums(root.slots, root.counts, len(model.schema.slot_value)).astype(np.int64)
 
 
-def _looks(model: Model, feature: Feature) -> Ints:
-    """By slot: 1 for those of a feature's values that look like strays."""
+def _looks(model: Model, feature: Feature, mask: str) -> Ints:
+    """By slot: 1 for those of a feature's values that look like strays of this mask."""
     looks, values = np.zeros(len(model.schema.slot_value), np.int64), model.schema.slot_value
-    looks[[slot for slot in feature.slots.values() if stray_mask(feature.column, values[slot])]] = 1
+    looks[[slot for slot in feature.slots.values() if stray_mask(values[slot]) == mask]] = 1
     return looks
 
 

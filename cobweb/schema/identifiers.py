@@ -71,15 +71,15 @@ def mask_for(
     heading = heading_of(name)
     if heading.may_dial and personal.is_phone(text.strip()):
         return _A_PHONE
-    if mask := stray_mask(name, text):
+    if mask := stray_mask(text):
         firsts = list(map(str, islice(earlier, 8)))
-        has_had_strays = mask in earlier and not any(stray_mask(name, each) for each in firsts)
+        has_had_strays = mask in earlier and mask not in map(stray_mask, firsts)
         if has_had_strays or (not can_wait and not heading.is_thing and personal.are_words(firsts)):
             return mask
     return _A_NOTE if not heading.is_thing and personal.is_note(text) else None
 
 
-def stray_mask(name: Hashable, value: Hashable) -> str | None:
+def stray_mask(value: Hashable) -> str | None:
     """The mask for a value that is private if it is rare, but a category among its like."""
     text = str(value).strip()
     if _ONE_WORD.fullmatch(text):

@@ -186,6 +186,8 @@ def is_bare_phone(text: str) -> bool:
 
 
 def is_full_name(text: str) -> bool:
+    if _ADDRESSED.match(text):
+        return True
     if lower := _LOWER_NAME.fullmatch(text):
         return lower[1] in GIVEN_NAMES - _ALSO_WORDS
     return bool(_WRITTEN_NAME.match(text)) and text.count(" ") < 3 and is_person(text)

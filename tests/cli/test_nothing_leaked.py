@@ -272,7 +272,15 @@ CATEGORIES = {
 @pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
 @pytest.mark.parametrize("name", CATEGORIES)
 @pytest.mark.parametrize(
-    "stray", ["(415) 555-0132", "4155550199", "michael miller", "Miller, Robert", "miller@x.org"]
+    "stray",
+    [
+        "(415) 555-0132",
+        "4155550199",
+        "michael miller",
+        "Miller, Robert",
+        "Mr. Al Miller",
+        "miller@x.org",
+    ],
 )
 def test_one_stray_is_masked_among_any_categories_and_costs_them_nothing(learn, name, stray):
     for place in (0, 150):
@@ -289,6 +297,13 @@ def test_a_common_category_that_looks_like_a_name_stays_beside_a_stray():
     with pytest.warns(CobwebWarning, match="masked"):
         held = ConceptTree().fit(pd.DataFrame({"retailer": cells})).root.distribution("retailer")
     assert (held.count("John Lewis"), held.count("(a name)")) == (60, 1)
+
+
+def test_a_stream_masks_a_number_among_towns_that_look_like_names():
+    tree = ConceptTree()
+    with pytest.warns(CobwebWarning, match="masked"):
+        tree.learn_many({"city": c} for c in ["4155550199", *["San Diego", "Austin"] * 100])
+    assert set(tree.root.distribution("city")) == {"San Diego", "Austin", "(a phone number)"}
 
 
 def test_a_stream_leaves_out_a_column_of_contacts_under_any_heading():
