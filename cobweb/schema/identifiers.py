@@ -47,6 +47,7 @@ _KEY = re.compile(
 )
 _CODE = re.compile(r"(?=.*[0-9])\S{4,}")
 _ONE_WORD = re.compile(r"[A-Za-z-]*|\w{,3}")  # as most categories are; they need no closer look
+_RANGE = re.compile(r"[0-9]+-[0-9]+")
 _DIGITS = re.compile(r"[0-9]{1,20}")
 _TEXTS_SAMPLED = 1000
 
@@ -84,7 +85,7 @@ def stray_mask(value: Hashable) -> str | None:
     text = str(value).strip()
     if _ONE_WORD.fullmatch(text):
         return None
-    if personal.is_bare_phone(text) or personal.is_phone(text):
+    if personal.is_bare_phone(text) or (personal.is_phone(text) and not _RANGE.fullmatch(text)):
         return _A_PHONE
     return _A_NAME if personal.is_full_name(text) else None
 

@@ -315,7 +315,8 @@ def test_a_stream_leaves_out_a_column_of_contacts_under_any_heading():
 
 def test_a_stream_keeps_real_categories_and_leaves_out_unique_text():
     tree = ConceptTree()
-    tree.learn_many(orders(**PUBLIC))
+    with warnings.catch_warnings(action="error"):
+        tree.learn_many(orders(**PUBLIC))
     assert tree.left_out == {}
     with pytest.warns(CobwebWarning, match="100 different values"):
         tree.learn_many({"tag": f"{n} t", "item": f"{n % 1200} i"} for n in range(3000))
