@@ -215,7 +215,7 @@ class ValueGuesser(Guesser):
 
 def _student(errors: Floats) -> tuple[float, float]:
     """The likeliest degrees of freedom and scale. Where far-off cells are common, few are odd."""
-    tries = []
+    tries, errors = [], errors[:-2]  # the worst may be the very slips that are sought
     for freedom, scale in product(FREEDOMS, 2 ** np.arange(-2, 1.1, 0.25)):
         peak = (
             math.lgamma((freedom + 1) / 2)
