@@ -14,6 +14,7 @@ from cobweb.schema.encoding import encode
 from cobweb.schema.features import Feature
 from cobweb.schema.frames import Table
 from cobweb.schema.kinds.several import Size
+from cobweb.schema.screened import Screened
 from cobweb.support.locks import new_lock, uninterrupted
 
 Result = TypeVar("Result")
@@ -33,11 +34,7 @@ class Model:
         self.metadata: dict[str, Any] = {}
         self.lens: Any = None  # for predicting the target; learning keeps it up, and it is saved
         self.recent_lenses: dict[Hashable, tuple[int, Any]] = {}  # with the rows at the time
-        self.screened_numbers = 0  # measured features with enough cells to have been judged
-        self.screened_slots = 1
-        # Features that may hold strays of a mask, and the cells needed before that can show.
-        self.suspects: dict[tuple[Feature, str], int] = {}
-        self.opened_by_contact: list[Feature] = []  # their first cell was masked
+        self.screened = Screened()
         self._stored = (1, 0)  # the slots and numbers that the hierarchy has
         self._derived: dict[str, tuple[Hashable, Any]] = {}
 

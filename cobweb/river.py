@@ -10,7 +10,7 @@ from cobweb.clustering import Clustering, Group
 from cobweb.errors import CobwebError, CobwebWarning
 from cobweb.schema.frames import Row, frame_of
 from cobweb.schema.options import Options
-from cobweb.schema.values import cell_value, plain
+from cobweb.schema.values import Value, cell_value, key_of, plain
 from cobweb.support.checks import whole
 from cobweb.support.extras import importing
 from cobweb.support.limits import MAX_CONCEPTS
@@ -57,12 +57,20 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
 
     def learn_one(self, x: Row) -> None:
         schema = self.tree._model.schema
+        withheld = len(schema.withheld)
         self.tree.learn_one(x)
         self._recent.append(dict(x))
         self._rows_until_cut -= 1
-        # The latest cut would still hold the values that a new schema has been made to lose.
-        if self._rows_until_cut <= 0 or schema is not self.tree._model.schema:
+        # The latest cut must not go on holding values that the tree has lost or masked.
+        has_lost = schema is not self.tree._model.schema or (
+            len(schema.withheld) > withheld and self._has_cut_values_of(schema.withheld)
+        )
+        if self._rows_until_cut <= 0 or has_lost:
             self.refresh()
+
+    def _has_cut_values_of(self, values: dict[int, Value]) -> bool:
+        held = self._clustering._predictor.schema.slot_value if self._clustering else []
+        return any(held[slot : slot + 1] == [value] for slot, value in values.items())
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no cell that the tree may not."""
@@ -72,9 +80,9 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
             column = schema.by_name.get(cells.name)
             if column and not column.is_several:
                 for place, row in enumerate(range(len(rows)) if cells.rows is None else cells.rows):
-                    rows[row][cells.name] = schema.masked(
-                        column.features[0], cell_value(cells[place])
-                    )
+                    feature, value = column.features[0], cell_value(cells[place])
+                    if value is None or key_of(value) not in feature.vocabulary.withheld:
+                        rows[row][cells.name] = schema.masked(feature, value)
         return super().__getstate__() | {"_recent": deque(rows, RECENT_ROWS)}
 
     def predict_one(self, x: Row) -> int:

@@ -63,29 +63,11 @@ def picked(summaries: Summaries, selection: slice | Ints) -> Summaries:
 
 
 def renumbered(summaries: Summaries, new_slots: Ints) -> Summaries:
-    """Summaries with other slots. Those that become HOLE are dropped, and equal ones joined."""
-    slots, owners = new_slots[summaries.slots], owners_of(summaries.starts)
-    firsts = _firsts(owners, slots)
-    # One row's set may have held both of two slots that are joined.
-    counts = np.minimum(sums(firsts, summaries.counts, len(slots)), summaries.sizes[owners])
-    kept = (slots != HOLE) & (firsts == np.arange(len(slots)))
+    """Summaries with other slots. Those that become HOLE are dropped."""
+    slots = new_slots[summaries.slots]
+    kept = slots != HOLE
     starts = np.concatenate([[0], np.cumsum(kept)])[summaries.starts]
-    return summaries._replace(
-        starts=starts, slots=slots[kept], counts=counts[kept].astype(summaries.counts.dtype)
-    )
-
-
-def without_repeats(rows: Rows) -> Rows:
-    """Rows that list no slot twice."""
-    is_first = _firsts(owners_of(rows.starts), rows.slots) == np.arange(len(rows.slots))
-    return rows._replace(slots=np.where(is_first, rows.slots, HOLE).astype(rows.slots.dtype))
-
-
-def _firsts(owners: Ints, slots: Ints) -> Ints:
-    """For each listed slot, where its owner first lists it."""
-    keys = owners * (int(slots.max(initial=0)) + 1) + slots
-    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts[places]
+    return summaries._replace(starts=starts, slots=slots[kept], counts=summaries.counts[kept])
 
 
 def tabulated(summaries: Summaries, slots: Ints) -> Floats:

@@ -1,4 +1,4 @@
-"""Taking columns and values out of a model for good."""
+"""Taking columns out of a model for good."""
 
 import math
 from collections.abc import Callable, Collection, Hashable
@@ -6,21 +6,16 @@ from collections.abc import Callable, Collection, Hashable
 import numpy as np
 
 from cobweb.engine import HOLE, ROOT, Rows
-from cobweb.engine.arrays import renumbered, without_repeats
+from cobweb.engine.arrays import renumbered
 from cobweb.model import Model
 from cobweb.schema.features import Feature
 from cobweb.schema.identifiers import LEAST_ROWS, PERSONAL
 from cobweb.schema.survey import unless_all
-from cobweb.schema.values import Value
 from cobweb.views.profile import Profile
 
 
-def rebuild(
-    model: Model,
-    dropped: Collection[Hashable],
-    replaced: Callable[[Feature, Value], Value] = lambda _, value: value,
-) -> Callable[[Rows], Rows]:
-    """Drop some columns and replace some values. Every concept keeps its id and all else.
+def rebuild(model: Model, dropped: Collection[Hashable]) -> Callable[[Rows], Rows]:
+    """Drop some columns. Every concept keeps its id and all else.
 
     The schema is replaced. What is returned brings rows that the old one encoded up to date.
     """
@@ -38,11 +33,12 @@ def rebuild(
                 if theirs.twin and theirs.shape:
                     features[theirs.twin] = schema.reshape(ours, theirs.shape)
     schema.waiting = {name: words for name, words in old.waiting.items() if name not in dropped}
-    listed = [
-        schema.add_value(features[f], replaced(f, v)) if f in features else HOLE
-        for f, v in old.values()
-    ]
+    listed = [schema.add_value(features[f], v) if f in features else HOLE for f, v in old.values()]
     slots = np.array([HOLE, *listed], np.int32)
+    for theirs, ours in features.items():
+        for key, slot in theirs.vocabulary.withheld.items():
+            ours.vocabulary.withheld[key] = int(slots[slot])
+            schema.withheld[int(slots[slot])] = old.withheld[slot]
     by_position = {ours.position: theirs.position for theirs, ours in features.items()}
     positions = [by_position[feature.position] for feature in schema.measured]
     outline = outline._replace(summaries=renumbered(outline.summaries, slots))
@@ -54,7 +50,7 @@ def rebuild(
 
     def updated(rows: Rows) -> Rows:
         numbers = old.with_twins(rows.numbers).take(positions, axis=1)
-        return without_repeats(Rows(rows.starts, slots[rows.slots], numbers))
+        return Rows(rows.starts, slots[rows.slots], numbers)
 
     return updated
 

@@ -13,7 +13,7 @@ from cobweb.errors import CellError, CobwebError
 from cobweb.learning import aiming
 from cobweb.learning.dropping import Watch
 from cobweb.learning.reviewing import review_before, shape_table
-from cobweb.learning.screening import carry_out, verdicts
+from cobweb.learning.screening import Verdict, carry_out, verdicts
 from cobweb.learning.strays import mask_strays
 from cobweb.model import Model
 from cobweb.prediction.tuning import THOROUGH
@@ -45,7 +45,7 @@ CELLS_PER_CALL = 1 << 17  # Ctrl-C is only noticed between calls to the kernel
 
 def learn_one(model: Model, row: Row) -> Assignment:
     rows, first_new = _encoded(model, [row])
-    for verdict in verdicts(model, rows, first_new):
+    for verdict in _screened(model, rows, first_new):
         rows = carry_out(model, verdict)(rows)
     if not len(model.hierarchy.learn_rows(rows, len(rows.slots))):
         rows = _reviewed(model, rows)
@@ -77,10 +77,19 @@ def _encoded(model: Model, table: Table) -> tuple[Rows, int]:
     return rows, first_new
 
 
+def _screened(model: Model, rows: Rows, first_new: int) -> list[Verdict]:
+    """Mask what is private in a stream's next rows, and say which columns must go."""
+    found, masked = verdicts(model, rows, first_new), model.schema.masked_columns(first_new)
+    if masked := masked + mask_strays(model, rows):
+        leaving = {verdict.column for verdict in found}
+        warn_of_masks([name for name in dict.fromkeys(masked) if name not in leaving], stacklevel=5)
+    return found
+
+
 def _learn_in_order(model: Model, rows: Rows, first_new: int) -> Ints:
     """A column goes at the very row that gives it away, so chunks make no difference."""
     ids, done = [], 0
-    for verdict in verdicts(model, rows, first_new):
+    for verdict in _screened(model, rows, first_new):
         ids.append(_learn_encoded(model, take(rows, slice(verdict.row - done))))
         rows, done = take(rows, slice(verdict.row - done, None)), verdict.row
         rows = carry_out(model, verdict)(rows)
@@ -94,9 +103,11 @@ def learn_batch(model: Model, table: Table) -> None:
     frame = frame_of(table, schema.nesting, Origin(types_text=True))
     found, first_new = find_identifiers(schema, frame), len(schema.slot_value)
     kept = replace(frame, columns=[cells for cells in frame.columns if cells.name not in found])
-    _learn_encoded(model, encode(schema, kept, learning=True))
+    rows = encode(schema, kept, learning=True)
+    masked = {*schema.masked_columns(first_new), *mask_strays(model, rows)}
+    _learn_encoded(model, rows)
     schema.leave_out(found)
-    warn_of_masks({*schema.masked_columns(first_new), *mask_strays(model)}, stacklevel=4)
+    warn_of_masks(masked, stacklevel=4)
     warn_of(found | watch.drop_identifiers(), stacklevel=4)
 
 
@@ -105,8 +116,8 @@ def learn_shuffled(model: Model, table: Table) -> None:
     with model.lock:
         rows = encode(model.schema, table, learning=True)
         rng = np.random.default_rng([model.schema.options.seed, model.hierarchy.rows])
+        mask_strays(model, rows)
         _learn_encoded(model, rows, rng.permutation(len(rows.numbers)))
-        mask_strays(model)
 
 
 def fit(model: Model, table: Table) -> None:
@@ -128,8 +139,7 @@ def fitted(schema: Schema, table: Table) -> Model:
     rows = shape_table(model, rows)
     order = np.random.default_rng(schema.options.seed).permutation(len(rows.numbers))
     learn_table(model, rows, order)
-    if mask_strays(model):
-        aiming.focus(model)
+    mask_strays(model)
     return model
 
 

@@ -7,15 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, ROOT, Rows
+from cobweb.engine import HOLE, KNOWN, ROOT, Ints, Rows
 from cobweb.learning.dropping import rebuild
-from cobweb.learning.strays import mask_column, rows_that_show_contacts, rows_that_show_strays
+from cobweb.learning.strays import slot_counts
 from cobweb.model import Model
 from cobweb.schema import identifiers
 from cobweb.schema.features import Feature
-from cobweb.schema.identifiers import LEAST_ROWS, MILESTONES, why_first_values_identify
+from cobweb.schema.identifiers import (
+    CONTACTS,
+    LEAST_DETAILS,
+    LEAST_ROWS,
+    MILESTONES,
+    stray_mask,
+    why_first_values_identify,
+)
 from cobweb.schema.personal import LEAST_PHONE, heading_of
 from cobweb.schema.survey import unless_all
+from cobweb.schema.values import Value
 from cobweb.views.numbers import leaf_numbers
 from cobweb.views.profile import Profile
 
@@ -23,73 +31,103 @@ from cobweb.views.profile import Profile
 class Verdict(NamedTuple):
     row: int  # the first that it applies to
     column: Hashable
-    reason: str  # or a mask, if the column stays and only such strays go
+    reason: str
 
 
 def verdicts(model: Model, rows: Rows, first_new: int) -> list[Verdict]:
     """In order, for rows that are about to be learned and have brought slots from this one on."""
     schema = model.schema
-    found = [] if model.screened_numbers == len(schema.measured) else _on_numbers(model, rows)
+    found = [] if model.screened.numbers == len(schema.measured) else _on_numbers(model, rows)
     if first_new < len(schema.slot_value):
         for index, added in Counter(schema.slot_feature[first_new:]).items():
             if (feature := schema.features[index]).kind.may_identify and not feature.label:
-                found += _on_values(model, feature, rows, first_new, added)
-        leaving = {verdict.column for verdict in found}
-        masked = (name for name in schema.masked_columns(first_new) if name not in leaving)
-        identifiers.warn_of_masks(masked, stacklevel=5)
-    found += map(Verdict._make, rows_that_show_contacts(model, rows))
-    strays = list(map(Verdict._make, rows_that_show_strays(model, rows)))
+                found += _on_values(model, feature, rows, added)
+    for feature in _opened_by_contact(model):
+        found += _on_contacts(model, feature, rows)
     if not found:
-        return sorted(strays, key=lambda verdict: verdict.row)
+        return []
     named = schema.options.named()
     reasons = {v.column: v.reason for v in found if v.column not in named}
     upheld = unless_all(schema, list(schema.by_name), reasons)
-    return sorted(
-        strays + [v for v in found if v.column in upheld], key=lambda verdict: verdict.row
-    )
+    return sorted((v for v in found if v.column in upheld), key=lambda verdict: verdict.row)
 
 
 def carry_out(model: Model, verdict: Verdict) -> Callable[[Rows], Rows]:
     """Return what brings encoded rows up to date."""
-    if verdict.reason in identifiers.MASKS:
-        if verdict.column in model.schema.by_name:
-            identifiers.warn_of_masks([verdict.column], stacklevel=5)
-        return mask_column(model, verdict.column, verdict.reason)
     updated = rebuild(model, [verdict.column])
     model.schema.leave_out({verdict.column: verdict.reason})
     identifiers.warn_of({verdict.column: verdict.reason}, stacklevel=5)
     return updated
 
 
-def _on_values(
-    model: Model, feature: Feature, rows: Rows, first_new: int, added: int
-) -> Iterator[Verdict]:
+def _on_values(model: Model, feature: Feature, rows: Rows, added: int) -> Iterator[Verdict]:
     """A column is judged as its different values reach each milestone."""
     name, had = feature.column, len(feature.slots) - added
     reached = [milestone for milestone in MILESTONES if milestone <= had + added]
     if reached[-1] <= had:
         return
     for milestone in reached:
-        values = list(islice(feature.slots, milestone))
-        worst = why_first_values_identify(name, values, known=milestone)
-        if not worst or (feature.kind.is_several and worst not in identifiers.PERSONAL):
-            continue
-        if milestone <= had:
-            return  # it has been judged on more than a stream can see, and kept
-        cells = np.flatnonzero(model.hierarchy.slot_features(rows.slots) == feature.index)
-        slots, firsts = np.unique(rows.slots[cells], return_index=True)
-        cell = int(np.sort(firsts[slots >= first_new])[milestone - had - 1])
-        known = Profile.of(model, ROOT).summary(feature).known + cell + 1
-        if reason := why_first_values_identify(name, values, known):
-            yield Verdict(int(np.searchsorted(rows.starts, cells[cell], "right")) - 1, name, reason)
-        return
+        slots = list(islice(feature.slots.values(), milestone))
+        values = list(map(model.schema.spelled, slots))
+        is_doubtful = _may_identify(feature, [value for value in values if not stray_mask(value)])
+        if milestone > had and (is_doubtful or _may_identify(feature, values)):
+            cells = _cells(model, feature, rows)
+            cells = cells[: np.argmax(rows.slots[cells] == slots[-1]) + 1]
+            counts = slot_counts(model, rows.slots[cells])[slots]
+            judged = identifiers.without_few_strays(values, counts)
+            known = Profile.of(model, ROOT).summary(feature).known + len(cells)
+            if reason := why_first_values_identify(name, judged, known):
+                yield Verdict(_row_of(rows, cells[-1]), name, reason)
+                return
+        if is_doubtful:
+            return  # it has been judged on all that a stream can see, or more, and kept
+
+
+def _may_identify(feature: Feature, values: list[Value]) -> bool:
+    """As they would, if none repeated."""
+    reason = why_first_values_identify(feature.column, values, known=len(values))
+    return reason in identifiers.PERSONAL if feature.kind.is_several else reason is not None
+
+
+def _opened_by_contact(model: Model) -> list[Feature]:
+    """The features whose first cell was masked, and which may have too few cells to tell why."""
+    schema, screened = model.schema, model.screened
+    for slot in range(screened.contact_slots, len(schema.slot_value)):
+        feature = schema.features[schema.slot_feature[slot]]
+        if schema.slot_value[slot] in CONTACTS and next(iter(feature.slots.values())) == slot:
+            screened.opened_by_contact.append(feature)
+    screened.contact_slots = len(schema.slot_value)
+    return list(screened.opened_by_contact)
+
+
+def _on_contacts(model: Model, feature: Feature, rows: Rows) -> Iterator[Verdict]:
+    """A column goes if its first few cells are all masked alike."""
+    slots, cells = list(feature.slots.values()), _cells(model, feature, rows)
+    lacking = LEAST_DETAILS - int(slot_counts(model)[slots].sum())
+    if lacking <= len(cells):
+        model.screened.opened_by_contact.remove(feature)
+        if (
+            lacking > 0
+            and slot_counts(model, rows.slots[cells[:lacking]])[slots[0]] == LEAST_DETAILS
+        ):
+            reason = CONTACTS[str(model.schema.slot_value[slots[0]])]
+            yield Verdict(_row_of(rows, cells[lacking - 1]), feature.column, reason)
+
+
+def _cells(model: Model, feature: Feature, rows: Rows) -> Ints:
+    is_own = model.hierarchy.slot_features(rows.slots) == feature.index
+    return np.flatnonzero(is_own & (rows.slots != HOLE))
+
+
+def _row_of(rows: Rows, cell: int) -> int:
+    return int(np.searchsorted(rows.starts, cell, "right")) - 1
 
 
 def _on_numbers(model: Model, rows: Rows) -> list[Verdict]:
     """A column is judged on its first cell, and again on its first dozen."""
     hierarchy, measured, found = model.hierarchy, model.schema.measured, []
     counts = hierarchy.moments(ROOT)[KNOWN, : len(measured)].astype(int)
-    model.screened_numbers = int((counts >= LEAST_ROWS).sum())
+    model.screened.numbers = int((counts >= LEAST_ROWS).sum())
     head = rows.numbers[:LEAST_ROWS]
     largest = np.fmax.reduce(
         rows.numbers if np.isnan(head).any() else head, axis=0, initial=-np.inf

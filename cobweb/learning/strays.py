@@ -1,117 +1,80 @@
-"""Masking the names and phone numbers that are few among a column's real categories."""
+"""Masking the names and phone numbers that are rare among a column's real categories.
 
-from collections.abc import Callable, Collection, Hashable, Iterator
+A stray is learned as any value is, under a label that tells nothing. So the tree is the same
+whenever it is judged, and one that proves common gets its spelling back with all its rows.
+"""
+
+from collections.abc import Hashable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cobweb.engine import HOLE, ROOT, Ints, Rows
+from cobweb.engine import ROOT, Ints, Rows
 from cobweb.engine.arrays import sums
-from cobweb.learning.dropping import rebuild
 from cobweb.model import Model
 from cobweb.schema.features import Feature
-from cobweb.schema.identifiers import CONTACTS, LEAST_DETAILS, LEAST_ROWS, stray_mask
+from cobweb.schema.identifiers import PERSONAL, stray_mask, why_values_identify
 from cobweb.schema.personal import heading_of
-from cobweb.schema.values import Value
+from cobweb.schema.screened import Suspects
 
-OTHERS_PER_STRAY = 3  # cells; with fewer, the column is one of names or codes
-THINGS_PER_STRAY = 100
 RARE_CELLS, RARE_SHARE = 2, 0.01  # a value with more of both is a category, such as a shop's name
+MOST_SHARE = 0.25  # of the cells; with more, the column is one of names or codes
+GROWTH = 1 / 8  # of a column's cells, before rows that come singly have it judged again
 
 
-def mask_strays(model: Model) -> list[Hashable]:
-    """Judge by all the rows that have been learned, and return the columns that had strays."""
-    found = []
-    for feature, mask in _suspects(model):
-        counts, slots = _counts(model), np.array(list(feature.slots.values()))
-        cells, looks = counts[slots], _looks(model, feature, mask)[slots]
-        most = max(RARE_CELLS, RARE_SHARE * cells.sum() * (not heading_of(feature.column).is_thing))
-        rare = {model.schema.slot_value[slot] for slot in slots[(looks > 0) & (cells <= most)]}
-        if rare and (OTHERS_PER_STRAY + 1) * (cells @ looks) <= cells.sum():
-            found.append((feature.column, mask, rare))
-    for name, mask, values in found:
-        mask_column(model, name, mask, values)
-    return [name for name, _, _ in found]
+def mask_strays(model: Model, rows: Rows | None = None) -> list[Hashable]:
+    """Judge by the rows so far and these, which are about to be learned.
 
-
-def rows_that_show_strays(model: Model, rows: Rows) -> Iterator[tuple[int, Hashable, str]]:
-    """For a stream, which cannot wait to see what is rare: the row that shows a column has strays.
-
-    Each comes with its column and their mask. Among things such as towns, many values look like
-    names, so they must be much fewer.
+    Return the columns that now have their first stray.
     """
-    suspects = _suspects(model)
-    for feature, mask in suspects:
-        suspects[feature, mask] -= len(rows.slots)
-        if suspects[feature, mask] > 0:
-            continue
-        cells, looks = _cells(model, feature, rows), _looks(model, feature, mask)
-        counts, ones = _counts(model), np.arange(1, len(cells) + 1)
-        known = counts[list(feature.slots.values())].sum() + ones
-        strays = counts @ looks + np.cumsum(looks[rows.slots[cells]])
-        others = THINGS_PER_STRAY if heading_of(feature.column).is_thing else OTHERS_PER_STRAY
-        lacking = (others + 1) * strays - known
-        suspects[feature, mask] = int(lacking[-1]) if len(cells) else 0
-        for cell in cells[(lacking <= 0) & (known >= LEAST_ROWS) & (strays > 0)][:1]:
-            yield _row_of(rows, cell), feature.column, mask
+    _note_new_suspects(model)
+    due = []
+    for (feature, mask), suspects in model.screened.suspects.items():
+        is_single = rows is not None and len(rows.numbers) == 1
+        suspects.wait = suspects.wait - len(rows.slots) if rows and is_single else 0
+        if suspects.wait <= 0:
+            due.append((feature, mask, suspects))
+    if not due:
+        return []
+    counts, opened = slot_counts(model, rows.slots if rows else ()), []
+    for feature, mask, suspects in due:
+        had_strays = bool(feature.vocabulary.withheld)
+        cells = int(counts[list(feature.slots.values())].sum())
+        strays = _strays(feature, suspects, counts[list(suspects.values)], cells)
+        suspects.wait = int(GROWTH * cells)
+        model.schema.withhold(feature, dict.fromkeys(strays - suspects.masked, mask))
+        model.schema.reveal(feature, suspects.masked - strays)
+        suspects.masked = strays
+        opened += [feature.column] * (bool(strays) and not had_strays)
+    return opened
 
 
-def rows_that_show_contacts(model: Model, rows: Rows) -> Iterator[tuple[int, Hashable, str]]:
-    """The same for a column whose first cells are all masked contacts, with why it must go."""
-    _suspects(model)
-    for feature in list(model.opened_by_contact):
-        cells, first = _cells(model, feature, rows), next(iter(feature.slots.values()))
-        counts = _counts(model)
-        had = int(counts[list(feature.slots.values())].sum())
-        if had + len(cells) >= LEAST_DETAILS:
-            model.opened_by_contact.remove(feature)
-        if had < LEAST_DETAILS <= had + len(cells):
-            cells = cells[: LEAST_DETAILS - had]
-            if counts[first] + (rows.slots[cells] == first).sum() == LEAST_DETAILS:
-                reason = CONTACTS[str(model.schema.slot_value[first])]
-                yield _row_of(rows, cells[-1]), feature.column, reason
-
-
-def mask_column(
-    model: Model, name: Hashable, mask: str, only: Collection[Hashable] | None = None
-) -> Callable[[Rows], Rows]:
-    """Mask its strays, and return what brings encoded rows up to date."""
-
-    def replaced(feature: Feature, value: Value) -> Value:
-        is_meant = feature.column == name and (only is None or value in only)
-        return mask if is_meant and stray_mask(value) == mask else value
-
-    return rebuild(model, (), replaced)
-
-
-def _suspects(model: Model) -> dict[tuple[Feature, str], int]:
-    schema = model.schema
-    for slot in range(model.screened_slots, len(schema.slot_value)):
-        feature, value = schema.features[schema.slot_feature[slot]], schema.slot_value[slot]
-        if value in CONTACTS and next(iter(feature.slots)) == value:
-            model.opened_by_contact.append(feature)
-        elif (mask := stray_mask(value)) and feature.column not in schema.options.named():
-            model.suspects[feature, mask] = 0
-    model.screened_slots = len(schema.slot_value)
-    return model.suspects
-
-
-def _counts(model: Model) -> Ints:
-    """By slot, over all the rows that have been learned."""
+def slot_counts(model: Model, coming: ArrayLike = ()) -> Ints:
+    """Over all the rows that have been learned, and cells that have these slots."""
+    slots = len(model.schema.slot_value)
     root = model.hierarchy.summaries(np.array([ROOT]))
-    return sums(root.slots, root.counts, len(model.schema.slot_value)).astype(np.int64)
+    learned = sums(root.slots, root.counts, slots).astype(np.int64)
+    return learned + np.bincount(np.asarray(coming, np.intp), minlength=slots)
 
 
-def _looks(model: Model, feature: Feature, mask: str) -> Ints:
-    """By slot: 1 for those of a feature's values that look like strays of this mask."""
-    looks, values = np.zeros(len(model.schema.slot_value), np.int64), model.schema.slot_value
-    looks[[slot for slot in feature.slots.values() if stray_mask(values[slot]) == mask]] = 1
-    return looks
+def _strays(feature: Feature, suspects: Suspects, counts: Ints, cells: int) -> set[int]:
+    most = max(RARE_CELLS, RARE_SHARE * cells * (not heading_of(feature.column).is_thing))
+    # One common category does not make the column one of names.
+    others = counts.sum() - counts.max() * (counts.max() > most)
+    suspects.are_usual = bool(others > MOST_SHARE * cells) and (
+        why_values_identify(feature.column, suspects.values.values(), cells) not in PERSONAL
+    )
+    rare = np.array(list(suspects.values))[counts <= most]
+    return set() if suspects.are_usual else set(rare.tolist())
 
 
-def _cells(model: Model, feature: Feature, rows: Rows) -> Ints:
-    is_own = model.hierarchy.slot_features(rows.slots) == feature.index
-    return np.flatnonzero(is_own & (rows.slots != HOLE))
-
-
-def _row_of(rows: Rows, cell: int) -> int:
-    return int(np.searchsorted(rows.starts, cell, "right")) - 1
+def _note_new_suspects(model: Model) -> None:
+    schema, screened = model.schema, model.screened
+    for slot in range(screened.stray_slots, len(schema.slot_value)):
+        feature, value = schema.features[schema.slot_feature[slot]], schema.spelled(slot)
+        if (mask := stray_mask(value)) and feature.column not in schema.options.named():
+            suspects = screened.suspects.setdefault((feature, mask), Suspects())
+            suspects.values[slot] = value
+            suspects.wait *= suspects.are_usual
+            suspects.masked |= schema.withheld.keys() & {slot}
+    screened.stray_slots = len(schema.slot_value)

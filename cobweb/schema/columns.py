@@ -1,8 +1,10 @@
 """The schema: the columns a tree has met, their kinds and features, and their values' slots."""
 
 import reprlib
+from bisect import bisect
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +14,7 @@ from cobweb.errors import CobwebError, unknown_column
 from cobweb.schema import saved
 from cobweb.schema.common_words import Waiting
 from cobweb.schema.features import Column, Feature
-from cobweb.schema.identifiers import MASKS, mask_for
+from cobweb.schema.identifiers import is_mask, mask_for, numbered
 from cobweb.schema.kinds import kinds
 from cobweb.schema.kinds.base import Kind
 from cobweb.schema.kinds.hidden import Hidden
@@ -25,11 +27,12 @@ from cobweb.schema.spelling.words import loose_names
 from cobweb.schema.values import Value, key_of
 from cobweb.schema.vocabulary import Vocabulary
 from cobweb.support.limits import MAX_COLUMNS, MAX_NUMERIC_COLUMNS, MAX_VALUES, require_at_most
+from cobweb.support.locks import uninterrupted
 from cobweb.support.pickling import Versioned
 
 
 class Schema(Versioned):
-    """Columns and values are only ever added, so their numbers stay valid."""
+    """Columns and slots are only ever added, so their numbers stay valid."""
 
     def __init__(self, options: Options) -> None:
         self.options = options
@@ -50,6 +53,7 @@ class Schema(Versioned):
         self.parents: dict[Hashable, Hashable] = {}  # for the columns that sum up a row's parts
         self.slot_feature: list[int] = [0]  # the first slot is HOLE
         self.slot_value: list[Value] = [""]
+        self.withheld: dict[int, Value] = {}  # the values of masked slots; never copied or saved
         self.sole_features: dict[Hashable, Feature] = {}  # of the columns of simple kinds
         self._index_names()
 
@@ -230,42 +234,66 @@ class Schema(Versioned):
 
     # Values
 
-    def slot_of(
-        self, feature: Feature, value: Value, learning: bool, can_wait: bool = False
-    ) -> int:
+    def slot_of(self, feature: Feature, value: Value, learning: bool) -> int:
         """A counted value's slot. One never seen gets a new slot only while learning."""
         if slot := feature.slots.get(key_of(value)):
             return slot
-        value = self.masked(feature, value, can_wait)
+        value = self.masked(feature, value)
         if learning:
             return self.add_value(feature, value)
         return feature.slots.get(key_of(value), -1 - feature.index)
 
-    def masked(self, feature: Feature, value: Any, can_wait: bool = False) -> Any:
+    def masked(self, feature: Feature, value: Any) -> Any:
         """A contact detail is learned only as being one, unless an option names its column."""
-        mask = (
-            mask_for(feature.column, value, feature.slots, can_wait)
-            if isinstance(value, str | int)
-            else None
-        )
+        mask = mask_for(feature.column, value) if isinstance(value, str | int) else None
         return value if mask is None or feature.column in self.options.named() else mask
 
     def masked_columns(self, since: int = 0) -> list[Hashable]:
         """The columns that have a mask among the slots from this one on."""
-        slots = (at for at, value in enumerate(self.slot_value[since:], since) if value in MASKS)
+        slots = (at for at, value in enumerate(self.slot_value[since:], since) if is_mask(value))
         return list({self.features[self.slot_feature[slot]].column: None for slot in slots})
 
     def add_value(self, feature: Feature, value: Value) -> int:
         """The slot of exactly this value, which is new if need be."""
-        if slot := feature.slots.get(key_of(value)):
+        key = key_of(value)
+        if slot := feature.slots.get(key) or feature.vocabulary.withheld.get(key):
             return slot
         slot = len(self.slot_value)
         if slot > MAX_VALUES:
             self.require_room(feature, 1)
         self.slot_feature.append(feature.index)
         self.slot_value.append(value)
-        feature.slots[key_of(value)] = slot
+        feature.slots[key] = slot
         return slot
+
+    def spelled(self, slot: int) -> Value:
+        """A slot's value as it came, if that is still known."""
+        return self.withheld.get(slot, self.slot_value[slot])
+
+    def withhold(self, feature: Feature, masks: dict[int, str]) -> None:
+        """Label these slots by their places in the column. Only learning finds them by value."""
+        labels: dict[int, Value] = {}
+        order = list(feature.slots.values()) if masks else []
+        for slot, mask in masks.items():
+            self.withheld[slot] = self.slot_value[slot]
+            feature.vocabulary.withheld[key_of(self.slot_value[slot])] = slot
+            numbers = count(bisect(order, slot), len(order))  # a merged tree may have the first
+            labels[slot] = next(
+                label for n in numbers if (label := numbered(mask, n)) not in feature.vocabulary
+            )
+        self._relabel(feature, labels)
+
+    def reveal(self, feature: Feature, slots: Collection[int]) -> None:
+        values = {slot: self.withheld.pop(slot) for slot in slots}
+        for value in values.values():
+            del feature.vocabulary.withheld[key_of(value)]
+        self._relabel(feature, values)
+
+    def _relabel(self, feature: Feature, values: dict[int, Value]) -> None:
+        with uninterrupted():
+            feature.vocabulary.relabel(values)
+            for slot, value in values.items():
+                self.slot_value[slot] = value
 
     def require_room(self, feature: Feature, new_values: int) -> None:
         found = len(self.slot_value) - 1 + new_values

@@ -83,8 +83,7 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
     for feature, numbers, rows in measured:
         matrix[slice(None) if rows is None else rows, feature.position] = numbers
     matrix = np.ascontiguousarray(matrix)
-    can_wait = learning and (frame.origin.types_text or frame.origin.is_file)
-    starts, slots = _slots(schema, frame.length, counted, learning, can_wait)
+    starts, slots = _slots(schema, frame.length, counted, learning)
     if learning:  # only now can nothing fail
         for name, _, context, kind, _ in read:
             schema[name].kind = kind
@@ -132,7 +131,6 @@ def _slots(
     length: int,
     counted: list[tuple[Feature, Coded, Ints | None]],
     learning: bool,
-    can_wait: bool,
 ) -> tuple[Ints, Ints]:
     """Each row's slots, in the narrowest type that holds them, and where each row's start."""
     # The earliest slots are the quickest, so features of few values go first.
@@ -141,13 +139,7 @@ def _slots(
     for feature, (values, _), _ in counted:
         if learning and len(values) > MAX_VALUES and not feature.slots:
             schema.require_room(feature, len(set(values) - {None}))
-        if learning and feature.kind.is_several:  # masking again could repeat a member
-            slots = [HOLE if v is None else schema.add_value(feature, v) for v in values]
-        else:
-            slots = [
-                HOLE if v is None else schema.slot_of(feature, v, learning, can_wait)
-                for v in values
-            ]
+        slots = [HOLE if v is None else schema.slot_of(feature, v, learning) for v in values]
         lookups.append([*slots, HOLE])
     # A lone row goes to the kernel as it is, and others through `take`.
     most = 2**31 - 1 if length == 1 else max(len(schema.features), len(schema.slot_value))

@@ -2,12 +2,12 @@
 
 import re
 import warnings
-from collections.abc import Collection, Hashable, Iterable
-from itertools import islice
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 
-from cobweb.engine import Floats
+from cobweb.engine import Floats, Ints
 from cobweb.errors import CobwebWarning
 from cobweb.schema import personal
 from cobweb.schema.personal import Heading, heading_of
@@ -49,6 +49,9 @@ _CODE = re.compile(r"(?=.*[0-9])\S{4,}")
 _ONE_WORD = re.compile(r"[A-Za-z-]*|\w{,3}")  # as most categories are; they need no closer look
 _RANGE = re.compile(r"[0-9]+-[0-9]+")
 _DIGITS = re.compile(r"[0-9]{1,20}")
+_NUMBER = re.compile(r" #[0-9]+\)$")
+_FEW_STRAYS = 0.05  # of a column's cells
+_MANY_VALUES = 5000  # too many to look at each; a sample of them is judged
 _TEXTS_SAMPLED = 1000
 
 
@@ -56,14 +59,8 @@ def nearly_unique(values: int, known: float, share: float = UNIQUE_SHARE) -> boo
     return known >= LEAST_ROWS and values > max(share * known, min(known - 1, 20))
 
 
-def mask_for(
-    name: Hashable, value: Hashable, earlier: Collection[Hashable], can_wait: bool = False
-) -> str | None:
-    """What to store in place of a value that gives away someone, or a way to reach them.
-
-    `earlier` has the column's values so far. With `can_wait`, a doubtful value is left to be judged
-    by how often it comes.
-    """
+def mask_for(name: Hashable, value: Hashable) -> str | None:
+    """What to store in place of a value that surely gives away someone, or a way to reach them."""
     text = str(value)
     if _ONE_WORD.fullmatch(text):
         return None
@@ -72,11 +69,6 @@ def mask_for(
     heading = heading_of(name)
     if heading.may_dial and personal.is_phone(text.strip()):
         return _A_PHONE
-    if mask := stray_mask(text):
-        firsts = list(map(str, islice(earlier, 8)))
-        has_had_strays = mask in earlier and mask not in map(stray_mask, firsts)
-        if has_had_strays or (not can_wait and not heading.is_thing and personal.are_words(firsts)):
-            return mask
     return _A_NOTE if not heading.is_thing and personal.is_note(text) else None
 
 
@@ -88,6 +80,23 @@ def stray_mask(value: Hashable) -> str | None:
     if personal.is_bare_phone(text) or (personal.is_phone(text) and not _RANGE.fullmatch(text)):
         return _A_PHONE
     return _A_NAME if personal.is_full_name(text) else None
+
+
+def numbered(mask: str, number: int) -> str:
+    return f"{mask[:-1]} #{number})"
+
+
+def is_mask(value: Hashable) -> bool:
+    return isinstance(value, str) and value.startswith("(a") and _NUMBER.sub(")", value) in MASKS
+
+
+def without_few_strays(values: Sequence[Hashable], counts: Ints) -> list[Hashable]:
+    """The values to judge a column by. A few strays will be masked, and it need not go for them."""
+    if len(values) > _MANY_VALUES:
+        return list(values)
+    is_stray = np.array([stray_mask(value) is not None for value in values], bool)
+    are_few = counts[is_stray].sum() <= _FEW_STRAYS * counts.sum()
+    return list(compress(values, ~is_stray) if are_few else values)
 
 
 def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:

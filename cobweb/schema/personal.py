@@ -95,7 +95,7 @@ _ALSO_WORDS = words_of("amy ana ann ben bob carol frank grace jack jan jean lee 
 _LONG_NUMBER = re.compile(r"(?<![\w.,])\d{7}|(?<![\d.,])\d{10}")
 _BARE_PHONE = re.compile(r"\+?[0-9]{10,12}|[2-9][0-9]{2}\.[0-9]{4}")
 _ADDRESSED = re.compile(r"(?i:c/o|attn\b[:.]?|fao\b:?|mrs?\b\.?|ms\b\.?) +[A-Z][a-z]+ [A-Z][a-z]")
-_NAME_OR_CODE = re.compile(r"[0-9]|^[A-Z][a-z]+,? [A-Z]")
+_PLACE = re.compile(r"(?i)(?:fort|lake|mount|new|port|saint|san|santa|santo|s[aã]o|st\.?) ")
 _LONGEST = 200
 LEAST_PHONE = 1e6
 
@@ -175,6 +175,8 @@ def is_address(text: str) -> bool:
 
 def is_person(text: str) -> bool:
     """Two to four words, of which one is a common given name; or initials and a surname."""
+    if _PLACE.match(text):
+        return False
     words = re.split(r"[\s,._]+", text.casefold())
     has_given_name = 2 <= len(words) <= 4 and not GIVEN_NAMES.isdisjoint(words)
     return has_given_name or bool(_INITIALLED.fullmatch(text))
@@ -191,15 +193,6 @@ def is_full_name(text: str) -> bool:
     if lower := _LOWER_NAME.fullmatch(text):
         return lower[1] in GIVEN_NAMES - _ALSO_WORDS
     return bool(_WRITTEN_NAME.match(text)) and text.count(" ") < 3 and is_person(text)
-
-
-def is_word(text: str) -> bool:
-    return not _NAME_OR_CODE.search(text[:_LONGEST])
-
-
-def are_words(values: list[str]) -> bool:
-    """Whether these first values of a column show that it holds neither names nor codes."""
-    return len(values) >= 2 and sum(map(is_word, values)) > len(values) / 2
 
 
 def is_note(text: str) -> bool:

@@ -1,5 +1,6 @@
 """The values of one counted feature, found exactly or by how they are spelled."""
 
+import math
 import re
 from collections.abc import Hashable, Iterable
 from itertools import islice
@@ -21,6 +22,7 @@ def number_in(text: str) -> int | float | None:
 class Vocabulary:
     def __init__(self, values: Iterable[Value] = ()) -> None:
         self.slots: dict[Hashable, int] = {key_of(v): place for place, v in enumerate(values)}
+        self.withheld: dict[Hashable, int] = {}  # the same for values whose slots are masked
         self.forget_spellings()
 
     def __contains__(self, value: Value) -> bool:
@@ -28,6 +30,16 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.slots)
+
+    def relabel(self, values: dict[int, Value]) -> None:
+        """Give these slots other values. The slots stay in rising order."""
+        first, later = min(values, default=math.inf), []
+        while self.slots and next(reversed(self.slots.values())) >= first:
+            later.append(self.slots.popitem())
+        for key, slot in reversed(later):
+            self.slots[key_of(values[slot]) if slot in values else key] = slot
+        if values:
+            self.forget_spellings()
 
     def forget_spellings(self) -> None:
         """To be called once a value has been removed."""

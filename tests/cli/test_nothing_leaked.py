@@ -234,12 +234,12 @@ def test_strays_that_open_a_column_are_masked_too(learn, plain, strays):
     with pytest.warns(CobwebWarning, match="'channel' are masked"):
         learn(tree, pd.DataFrame({"channel": pd.Series(cells, dtype=object)}))
     held = tree.root.distribution("channel")
-    assert set(held) - {"(a name)", "(a phone number)"} == set(plain)
+    assert {value for value in held if not str(value).startswith("(a ")} == set(plain)
     assert sum(held.count(value) for value in set(held) - set(plain)) == 2 * len(strays)
     assert not re.search(b"555|Miller|Baker", pickle.dumps(tree))
 
 
-def test_opening_strays_go_at_the_same_row_in_any_chunks():
+def test_opening_strays_are_masked_alike_in_any_chunks():
     cells = [*STRAYS[:4], *np.array(["web", "post"])[WHO % 2].tolist()]
     table = pd.DataFrame({"channel": cells, "x": np.arange(len(cells)) % 7})
     whole, single, river = ConceptTree(), ConceptTree(), CobwebClusterer(2)
@@ -247,18 +247,20 @@ def test_opening_strays_go_at_the_same_row_in_any_chunks():
         whole.learn_many(table)
     with warnings.catch_warnings(action="ignore"):
         learn_singly(single, table)
-        learn_singly(river, table[:16])
+        learn_singly(river, table[:40])
     assert pickle.dumps(whole) == pickle.dumps(single)
     assert not re.search(b"555|Miller|Baker", pickle.dumps(river))
 
 
 @pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
-def test_strays_in_one_set_become_one_member(learn):
+def test_strays_in_a_set_are_masked(learn):
     cells = [["Sarah Miller", "Tom Baker"], *[["red", "blue"], ["green"]] * 50]
     tree = ConceptTree()
     with pytest.warns(CobwebWarning, match="masked"):
         learn(tree, [{"tags": cell} for cell in [*cells, cells[0]]])
-    assert pickle.loads(pickle.dumps(tree)).root.distribution("tags").count("(a name)") == 2
+    held = pickle.loads(pickle.dumps(tree)).root.distribution("tags")
+    assert [held.count(value) for value in held if value.startswith("(a name")] == [2, 2]
+    assert not re.search(b"Miller|Baker", pickle.dumps(tree))
 
 
 CATEGORIES = {
@@ -292,18 +294,55 @@ def test_one_stray_is_masked_among_any_categories_and_costs_them_nothing(learn, 
         assert not re.search(b"(?i)555-?01|miller", pickle.dumps(tree))
 
 
-def test_a_common_category_that_looks_like_a_name_stays_beside_a_stray():
-    cells = [*["Tesco", "Asda", "Aldi", "Boots", "John Lewis"] * 60, "Sarah Miller"]
-    with pytest.warns(CobwebWarning, match="masked"):
-        held = ConceptTree().fit(pd.DataFrame({"retailer": cells})).root.distribution("retailer")
-    assert (held.count("John Lewis"), held.count("(a name)")) == (60, 1)
-
-
-def test_a_stream_masks_a_number_among_towns_that_look_like_names():
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many, learn_singly])
+@pytest.mark.parametrize("order", [sorted, list, lambda cells: cells[::-1]])
+@pytest.mark.parametrize(
+    ("name", "real"),
+    [
+        ("retailer", ["Tesco", "Asda", "Aldi", "Boots", "John Lewis"]),
+        ("retailer", ["Asda", "John Lewis"]),
+        ("city", ["Austin", "San Diego", "Boston"]),
+        ("city", ["Akron", "Ann Arbor"]),
+    ],
+)
+def test_a_common_category_that_looks_like_a_name_keeps_every_row_beside_a_stray(
+    learn, order, name, real
+):
     tree = ConceptTree()
     with pytest.warns(CobwebWarning, match="masked"):
-        tree.learn_many({"city": c} for c in ["4155550199", *["San Diego", "Austin"] * 100])
-    assert set(tree.root.distribution("city")) == {"San Diego", "Austin", "(a phone number)"}
+        learn(tree, pd.DataFrame({name: order([*real * 60, "Sarah Miller", "4155550199"])}))
+    held = tree.root.distribution(name)
+    assert [held.count(value) for value in real] == [60] * len(real)
+    assert not re.search(b"Miller|555", pickle.dumps(tree))
+
+
+def test_no_save_in_the_middle_of_a_stream_holds_a_stray():
+    tree, towns = ConceptTree(), ["San Diego", "Austin", "Ann Arbor"] * 10
+    with warnings.catch_warnings(action="ignore"):
+        for town in [*towns, "Sarah Johnson", *towns, "Sarah Johnson"]:
+            tree.learn_one({"city": town})
+            assert b"Johnson" not in pickle.dumps(tree)
+
+
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many, learn_singly])
+def test_many_different_strays_in_a_long_column_do_not_cost_it_its_place(learn):
+    cells = ["web", "post", "shop"] * 400
+    cells[40::40] = [f"{GIVEN[0]} {surname}" for surname in SURNAMES[:29]]
+    tree = ConceptTree()
+    with pytest.warns(CobwebWarning, match="masked"):
+        learn(tree, pd.DataFrame({"channel": cells, "x": np.arange(1200) % 7}))
+    assert tree.left_out == {}
+    assert b"Mary" not in pickle.dumps(tree)
+
+
+def test_a_masked_value_keeps_its_rows_when_another_column_goes():
+    shops = ["Asda"] * 20 + ["John Lewis"] + ["Asda"] * 20 + ["John Lewis"] * 20
+    tree = ConceptTree()
+    emails = [f"u{n}@example.org" if n > 22 else None for n in range(len(shops))]
+    with pytest.warns(CobwebWarning, match="masked|left out"):
+        learn_singly(tree, pd.DataFrame({"retailer": shops, "reach": emails}))
+    assert list(tree.left_out) == ["reach"]
+    assert tree.root.distribution("retailer").count("John Lewis") == 21
 
 
 def test_a_stream_leaves_out_a_column_of_contacts_under_any_heading():

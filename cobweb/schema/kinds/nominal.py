@@ -16,8 +16,8 @@ import pyarrow as pa
 from cobweb.engine import Ints
 from cobweb.schema.cells import Cells, Coded
 from cobweb.schema.context import Context
-from cobweb.schema.identifiers import nearly_unique, why_values_identify
-from cobweb.schema.kinds.base import Part, is_known
+from cobweb.schema.identifiers import nearly_unique, why_values_identify, without_few_strays
+from cobweb.schema.kinds.base import Part
 from cobweb.schema.kinds.simple import Simple, word
 from cobweb.schema.personal import heading_of
 from cobweb.schema.respelling import respelled
@@ -91,8 +91,15 @@ class Nominal(Simple):
         return context.cleaned(value) is None and not is_code
 
     def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> str | None:
-        values = {key_of(value): None for value in parts[0].values if value is not None}
-        return why_values_identify(name, values, int(is_known(parts[0]).sum()))
+        values, codes = parts[0]
+        counts: Counter[Hashable] = Counter()
+        for value, count in zip(
+            values, np.bincount(codes + 1, minlength=len(values) + 1)[1:], strict=True
+        ):
+            if value is not None:
+                counts[key_of(value)] += int(count)
+        judged = without_few_strays(list(counts), np.array(list(counts.values())))
+        return why_values_identify(name, judged, counts.total())
 
     def why_identified(self, name: Hashable, summaries: Sequence[Any]) -> str | None:
         return why_values_identify(name, summaries[0], summaries[0].known)
