@@ -3,9 +3,9 @@
 import numpy as np
 
 from cobweb.clustering.estimating import by_chance
-from cobweb.clustering.fitting import Fit, Fitter
-from cobweb.clustering.latent import follows_one_trait
+from cobweb.clustering.fitting import NUMBER_PARAMETERS, Fit, Fitter
 from cobweb.clustering.noise import NoiseTest
+from cobweb.clustering.rivalry import are_slices
 from cobweb.engine.groups import Totals
 
 MOST_GROUPS = 12
@@ -13,7 +13,6 @@ CONSIDERED = MOST_GROUPS + 2  # an elbow is judged by what comes after it
 SMALL_GAIN = 0.02  # nats a row
 PLAIN_ELBOW = 4.0  # beyond this, sharper is no better, so the finer of two plain elbows wins
 GOOD_SCORE = 1.5
-NUMBER_PARAMETERS = 1.3  # a mean and a shrunk variance, which partly stand in for a factor
 
 
 def scores_by_k(fitter: Fitter, fits: list[Fit]) -> dict[int, float]:
@@ -34,7 +33,7 @@ def scores_by_k(fitter: Fitter, fits: list[Fit]) -> dict[int, float]:
         elbow = min(helps[k - 1] / (helps[k:].max() + small), PLAIN_ELBOW)
         scores[k] = round(float(elbow * (k / 2) ** 0.25 * real[k - 1]), 6)
     best = max(scores, key=scores.__getitem__, default=0)
-    if scores.get(best) and follows_one_trait(fitter, fits, best, gains.max()):
+    if scores.get(best) and are_slices(fitter, fits, best):
         scores = dict.fromkeys(scores, 0.0)
     return {1: float(not any(scores.values()))} | scores
 

@@ -14,6 +14,7 @@ from cobweb.engine.groups import Totals, add_up, shares_of
 
 MISFITS = 0.015  # of the rows
 SETTLED = 1.5e-3  # nats a row
+NUMBER_PARAMETERS = 1.3  # a mean and a shrunk variance, which partly stand in for a factor
 
 
 def entropy(shares: Floats) -> Floats:

@@ -1,109 +1,111 @@
-"""A rival to groups: categories that all follow one hidden number, as answers follow a mood.
+"""A rival to groups: choices that follow a few hidden numbers, as answers follow moods.
 
-The number is normal, around what a row's own numbers predict. The log odds of each value are linear
-in it. This is Bock's nominal response model, fitted on a grid by expectation and maximisation.
+These *traits* are normal, around what a row's own numbers predict. The log odds of each value are
+linear in them. This is Bock's nominal response model, fitted on a lattice of points by expectation
+and maximisation.
 """
 
-from collections.abc import Iterator
+from statistics import NormalDist
 
 import numpy as np
 
+from cobweb.clustering.choices import Choices
 from cobweb.clustering.factors import leading_axes
-from cobweb.clustering.fitting import Fit, Fitter
 from cobweb.engine import Floats
-from cobweb.engine.arrays import largest, sums, tabulated
 from cobweb.engine.groups import shares_of
 
-MOST_VALUES = 300  # the commonest
+MOST_TRAITS = 6
 MOST_NUMBERS = 8  # principal axes
-ROUNDS = 25
-LEAD = 0.01  # nats a row over the groups, which a steep trait can all but copy
 RIDGE = 0.1  # on the slopes
-_GRID = np.linspace(-2.8, 2.8, 15)
+_POINTS, _STRIDE = 127, 28  # of Korobov's lattice; this stride fills up to six axes most evenly
+_QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / _POINTS) for i in range(_POINTS)])
+LATTICE = _QUANTILES[np.outer(np.arange(_POINTS), _STRIDE ** np.arange(MOST_TRAITS)) % _POINTS]
 
 
-def follows_one_trait(fitter: Fitter, fits: list[Fit], k: int, best_gain: float) -> bool:
-    """Whether a trait does clearly better than 2 or k groups, and about as well as any number.
-
-    Gains are in nats a row, and the best has been charged for its parameters.
-    """
-    if not fitter.terms.slot_weights.any() or (trait := LatentTrait(fitter)).parameters < 3:
-        return False
-    two, chosen = (
-        fits[0].loss - f.loss + _lost_by_shrinking(fitter, f) for f in (fits[1], fits[k - 1])
-    )
-    # Enough slices copy any trait, but then they blur into each other.
-    rival = max(two, chosen - fitter.doubt(fits[k - 1]))
-    needed = max(
-        rival + max(LEAD, 3 / fitter.rows),
-        best_gain + trait.parameters / fitter.rows - max(best_gain - rival, 0) / 10,
-    )
-    before = 0.0
-    for gain in trait.gains():
-        if gain >= needed or gain + ROUNDS * (gain - before) < needed:
-            break
-        before = gain
-    return gain >= needed
-
-
-def _lost_by_shrinking(fitter: Fitter, fit: Fit) -> float:
-    """The trait's shares are not shrunk, so the groups are given back what that costs theirs."""
-    terms, counts = fitter.terms, fitter.totals(fit.shares).counts
-    plain = -np.log((counts + 1e-12) / (terms.by_feature(counts) + 1e-12))
-    excess = fit.mixture.centres.by_slot - plain * terms.slot_weights[:, None]
-    return float((counts * excess).sum()) / fitter.rows
-
-
-class LatentTrait:
-    def __init__(self, fitter: Fitter) -> None:
-        terms, summaries, self._rows = fitter.terms, fitter.pieces.summaries, fitter.pieces.rows
-        varies = (terms.slot_weights > 0) & (terms.slot_shares < 1)
-        slots = largest(sums(summaries.slots, summaries.counts, len(varies)) * varies, MOST_VALUES)
-        self._values = tabulated(summaries, slots)  # [piece, value]
-        self._weights, features = terms.slot_weights[slots], terms.slot_feature[slots]
-        self._alike = (features[:, None] == features).astype(float)  # [value, value]
-        numbers = fitter.spread.numbers
-        scatter = numbers.T * self._rows @ numbers
-        self._numbers = numbers @ leading_axes(scatter, MOST_NUMBERS)[1]
-        self.parameters = len(slots) - len(np.unique(features)) + self._numbers.shape[1]
-
-    def gains(self) -> Iterator[float]:
-        """After each round: the log likelihood for each row, over that of independent columns."""
-        values, numbers, rows = self._values, self._numbers, self._rows
-        counts = rows @ values
-        overall = counts / (self._alike @ counts)
-        weighted = values.T * rows
-        predictor = np.linalg.solve(
-            numbers.T * rows @ numbers + np.eye(numbers.shape[1]), numbers.T * rows
+class Traits:
+    def __init__(self, choices: Choices) -> None:
+        self._choices, rows, numbers = choices, choices.rows, choices.rest.spread.numbers
+        self._numbers = numbers @ leading_axes(numbers.T * rows @ numbers, MOST_NUMBERS)[1]
+        self._predictor = np.linalg.solve(
+            self._numbers.T * rows @ self._numbers + np.eye(self._numbers.shape[1]),
+            self._numbers.T * rows,
         )
-        lines, shares = np.c_[np.log(overall), 0 * overall], self._first_shares(overall)
-        for _ in range(ROUNDS):
-            lines = self._improved(lines, weighted @ shares)
-            by_value = -np.log(self._chances(lines) / overall[:, None]) * self._weights[:, None]
-            expected = numbers @ (predictor @ (shares @ _GRID))
-            variance = max(1 - rows @ expected**2 / rows.sum(), 0.05)
-            prior = (_GRID - expected[:, None]) ** 2 / (2 * variance)
-            shares, losses = shares_of(values @ by_value + prior)
-            yield float(rows @ (shares_of(prior)[1] - losses) / rows.sum())
+        scores = _first_scores(choices, self._numbers)
+        self.points = LATTICE[:, : scores.shape[1]]
+        count = scores.shape[1]
+        self.parameters = (
+            choices.free + (count - 1) * choices.columns + count * self._numbers.shape[1]
+        )
+        # [piece, point]: each row starts near its scores.
+        self.shares = shares_of(
+            ((self.points**2).sum(axis=1) - 1.8 * scores @ self.points.T) / 0.4
+        )[0]
+        self._basis = np.c_[np.ones(_POINTS), self.points]
+        self._lines = np.outer(np.log(choices.overall), np.arange(self._basis.shape[1]) == 0)
 
-    def _first_shares(self, overall: Floats) -> Floats:
-        """[piece, grid point], from the values' first principal axis."""
-        gaps = (self._values - self._values @ self._alike * overall) / np.sqrt(overall)
-        variance, axis = leading_axes(gaps.T * self._rows @ gaps / self._rows.sum(), 1)
-        scores = gaps @ axis / np.sqrt(variance + 1e-9)
-        return shares_of((0.9 * scores - _GRID) ** 2 / 0.4)[0]
+    @property
+    def chances(self) -> Floats:
+        """[value, point]"""
+        return self._choices.chances(np.exp((self._lines @ self._basis.T).clip(-50, 50)))
 
-    def _chances(self, lines: Floats) -> Floats:
-        """[value, grid point]; `lines` is [value, intercept | slope]."""
-        odds = np.exp(lines[:, :1] + lines[:, 1:] * _GRID)
-        return np.asarray(odds / (self._alike @ odds))
+    def improve(self) -> float:
+        """Do one round, and return the gain."""
+        counts = self._choices.counts(self.shares)
+        self._fit_lines(counts)
+        self._align(counts)
+        self.shares, gain = self._choices.placed(self.chances, self._prior())
+        return gain
 
-    def _improved(self, lines: Floats, counts: Floats) -> Floats:
-        """A few of Newton's steps toward these counts, [value, grid point]."""
-        powers, ridge = _GRID[:, None] ** np.arange(3), np.array([1e-3, RIDGE])
-        for _ in range(4):
-            expected = self._chances(lines) * (self._alike @ counts)
-            curvature = (expected @ powers)[:, [[0, 1], [1, 2]]] + np.diag(ridge)
-            slope = (counts - expected) @ powers[:, :2] - lines * ridge
-            lines = lines + np.linalg.solve(curvature, slope[..., None])[..., 0].clip(-1, 1)
-        return lines
+    def add_groups(self, shares: Floats) -> None:
+        """Let the odds also jump from one of these groups, [piece, group], to the next."""
+        groups = (self.shares.T * self._choices.rows @ shares).argmax(axis=1)
+        self._basis = np.c_[self._basis, np.eye(shares.shape[1])[groups]]
+        self._lines = np.pad(self._lines, ((0, 0), (0, shares.shape[1])))
+
+    def _prior(self) -> Floats:
+        """[piece, point]: minus the log of its chance, given the piece's numbers."""
+        points, rows = self.points, self._choices.rows
+        if not self._numbers.size:
+            return np.full((1, _POINTS), np.log(_POINTS))
+        expected = self._numbers @ (self._predictor @ (self.shares @ points))
+        left = np.eye(points.shape[1]) - expected.T * rows @ expected / rows.sum()
+        variances, axes = np.linalg.eigh(left)
+        pulls = points @ (axes / variances.clip(0.05) @ axes.T)
+        losses = ((pulls - points) * points).sum(axis=1) / 2 - expected @ pulls.T
+        return np.asarray(losses - shares_of(losses)[1][:, None])
+
+    def _fit_lines(self, counts: Floats) -> None:
+        """A few of Newton's steps toward these counts, [value, point]."""
+        basis, width, totals = self._basis, self._basis.shape[1], self._choices.by_column(counts)
+        products = (basis[:, :, None] * basis[:, None]).reshape(_POINTS, -1)
+        ridge = np.r_[1e-3, np.full(width - 1, RIDGE)]
+        for _ in range(3):
+            expected = self.chances * totals
+            curvature = (expected @ products).reshape(-1, width, width) + np.diag(ridge)
+            slope = (counts - expected) @ basis - self._lines * ridge
+            self._lines += np.linalg.solve(curvature, slope[..., None])[..., 0].clip(-1, 1)
+
+    def _align(self, counts: Floats) -> None:
+        """Put a column's values on one line through the traits, as the steps of a scale are."""
+        choices, count = self._choices, self.points.shape[1]
+        slopes, overall = self._lines[:, 1 : 1 + count], choices.overall[:, None]
+        slopes -= choices.by_column(slopes * overall)
+        scatter = choices.by_column(
+            (slopes[:, :, None] * (slopes * overall)[:, None]).reshape(len(slopes), -1)
+        )
+        line = np.linalg.eigh(scatter.reshape(-1, count, count))[1][:, :, -1]
+        slopes[:] = line * (slopes * line).sum(axis=1, keepdims=True)
+        totals = choices.by_column(counts)
+        for _ in range(3):
+            self._lines[:, 0] += np.log(counts.sum(axis=1) / (self.chances * totals).sum(axis=1))
+
+
+def _first_scores(choices: Choices, numbers: Floats) -> Floats:
+    """[piece, trait]: the principal axes that are longer than chance makes them, or the first."""
+    rows, overall = choices.rows, choices.overall
+    gaps = (choices.values - choices.by_column(choices.values.T).T * overall) / np.sqrt(overall)
+    gaps = np.c_[gaps, numbers]
+    variances, axes = leading_axes(gaps.T * rows @ gaps / rows.sum(), MOST_TRAITS)
+    edge = (1 + np.sqrt(choices.free / rows.sum())) ** 2  # Marchenko and Pastur's
+    count = max(1, np.count_nonzero(variances > edge))
+    return np.asarray(gaps @ axes[:, :count] / np.sqrt(variances[:count] + 1e-9))

@@ -136,6 +136,28 @@ def test_answers_that_follow_one_trait_are_one_group(numbers, cuts):
     assert ConceptTree().fit(table).cut().k == 1
 
 
+@pytest.mark.parametrize("spelling", [("no", "yes"), (0, 1), ("red", "green", "blue"), (1, 2, 3)])
+@pytest.mark.parametrize(("traits", "each", "noise"), [(1, 25, 0.35), (2, 8, 0.6), (4, 6, 0.6)])
+def test_answers_that_follow_traits_are_one_group_however_written(spelling, traits, each, noise):
+    draw = np.random.default_rng(traits)
+    scores = draw.normal(size=(800, traits)).repeat(each, axis=1)
+    scores += draw.normal(0, noise, scores.shape)
+    steps = np.digitize(scores, [-0.5, 0.5] if len(spelling) == 3 else [0])
+    assert ConceptTree().fit(pd.DataFrame(np.array(spelling)[steps])).cut().k == 1
+
+
+@pytest.mark.parametrize("spelling", [("no", "yes"), (0, 1)])
+@pytest.mark.parametrize("k", [2, 3])
+def test_groups_with_traits_inside_them_are_found(spelling, k):
+    draw = np.random.default_rng(k)
+    labels, scores = draw.integers(k, size=1000), draw.normal(0, 0.7, (1000, 24))
+    scores += draw.normal(0, 1.5, (k, 24))[labels] + draw.normal(size=(1000, 2)) @ draw.normal(
+        0, 0.6, (2, 24)
+    )
+    table = pd.DataFrame(np.array(spelling)[(scores > scores.mean(axis=0)) * 1])
+    assert adjusted_rand_score(labels, ConceptTree().fit(table).cut().predict(table)) > 0.9
+
+
 @pytest.mark.parametrize("columns", [3, 10])
 def test_two_camps_of_answers_are_not_taken_for_a_trait(columns):
     draw = np.random.default_rng(columns)

@@ -8,8 +8,9 @@ from support import frame, learned, planted
 
 from cobweb import ConceptTree
 from cobweb.clustering import estimating, factors
+from cobweb.clustering.choices import Choices
 from cobweb.clustering.fitting import Fitter
-from cobweb.clustering.latent import LatentTrait
+from cobweb.clustering.latent import Traits
 from cobweb.clustering.pieces import pieces_of
 from cobweb.clustering.separation import valley_depth
 from cobweb.clustering.terms import FLOOR, Terms
@@ -160,16 +161,23 @@ def test_every_leaf_of_a_capped_tree_can_be_a_group():
     assert tree.cut(leaves).k == leaves
 
 
-def test_a_latent_trait_gains_what_the_true_one_does():
+@pytest.mark.parametrize("spelling", [("no", "yes"), (0, 1)])
+@pytest.mark.parametrize("count", [1, 2])
+def test_latent_traits_gain_what_the_true_ones_do(count, spelling):
     draw = np.random.default_rng(0)
-    levels, slopes = draw.normal(size=8), draw.uniform(1, 3, 8)
-    is_yes = draw.logistic(size=(2000, 8)) < levels + slopes * draw.normal(size=(2000, 1))
-    chances = 1 / (1 + np.exp(-levels - slopes * draw.normal(size=(5000, 1))))
+    levels, slopes = (
+        draw.normal(size=8),
+        draw.uniform(1, 3, 8) * np.eye(count)[:, np.arange(8) % count],
+    )
+    is_yes = draw.logistic(size=(2000, 8)) < levels + draw.normal(size=(2000, count)) @ slopes
+    chances = 1 / (1 + np.exp(-levels - draw.normal(size=(5000, count)) @ slopes))
     true = np.mean([np.log(np.where(r, chances, 1 - chances).prod(axis=1).mean()) for r in is_yes])
     alone = np.log(np.where(is_yes, is_yes.mean(axis=0), 1 - is_yes.mean(axis=0))).sum(axis=1)
-    model = ConceptTree().fit(pd.DataFrame(np.where(is_yes, "yes", "no")))._model
+    model = ConceptTree().fit(pd.DataFrame(np.array(spelling)[is_yes * 1]))._model
     pieces = pieces_of(model.hierarchy, model.hierarchy.leaves(), 1)
-    *_, gain = LatentTrait(Fitter(Terms.of(model, pieces), pieces)).gains()
+    traits = Traits(Choices(Fitter(Terms.of(model, pieces), pieces)))
+    *_, gain = (traits.improve() for _ in range(25))
+    assert traits.points.shape[1] == count
     assert gain == pytest.approx(true - alone.mean(), abs=0.01)
 
 
