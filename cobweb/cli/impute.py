@@ -27,6 +27,7 @@ def run(
     tree = ConceptTree(**given) if model is None else load_tree(model, given)
     filled: Counter[Hashable] = Counter()
     unfilled: Counter[Hashable] = Counter()
+    masked: Counter[Hashable] = Counter()
     with open_for(tree, file, reading, given) as source:
         if model is None:
             learn_file(tree, source)
@@ -39,17 +40,21 @@ def run(
             for chunk in chunks:
                 with chunk.naming_lines():
                     fills = fills_for(tree._model, chunk.frame, beyond.add)
-                writer.write(chunk, fills=fills)
+                writer.write(chunk, fills=[fill for fill in fills if fill.cells])
                 filled.update({fill.path[0]: len(fill.rows) for fill in fills})
+                masked.update({fill.path[0]: fill.masked for fill in fills})
                 unfilled.update(count_holes(tree._model.schema, chunk.frame))
         tell_how_read(tree, source, learned=model is None, can_keep=model is None)
     for column, holes in (+unfilled).items():
         is_key = model is None and column in tree.left_out
         why = f"--carry {column!r} fills an identifier too" if is_key else "none of it was learned"
         terminal.notice(f"column {column!r} keeps its {counted(holes, 'hole')}: {why}")
+    for column, holes in (+masked).items():
+        why = "similar rows hold personal details there"
+        terminal.notice(f"column {column!r} keeps {counted(holes, 'hole')}: {why}")
     _tell_of_words(source)
     beyond.tell()
-    where = ", ".join(f"{filled[name]:,} in {name}" for name in source.columns if name in filled)
+    where = ", ".join(f"{filled[name]:,} in {name}" for name in source.columns if filled[name])
     summary = f"Filled {counted(filled.total(), 'hole')}{': ' * bool(where)}{where}."
     terminal.say(summary, aside=out == "-")
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from cobweb.engine import HOLE, ROOT, Rows
 from cobweb.engine.arrays import renumbered
+from cobweb.learning.strays import why_not_strays
 from cobweb.model import Model
 from cobweb.schema.features import Feature
 from cobweb.schema.identifiers import LEAST_ROWS, PERSONAL
@@ -87,6 +88,7 @@ class Watch:
         named = schema.options.named()
         reasons = {
             c.name: c.kind.why_identified(c.name, list(map(overall.summary, c.features)))
+            or why_not_strays(self._model, c.features[0])
             for c in schema.columns
             if c.name not in named
         }

@@ -22,7 +22,7 @@ from cobweb.schema.identifiers import (
     why_first_values_identify,
 )
 from cobweb.schema.personal import LEAST_PHONE, heading_of
-from cobweb.schema.survey import unless_all
+from cobweb.schema.survey import results_among, unless_all
 from cobweb.schema.values import Value
 from cobweb.views.numbers import leaf_numbers
 from cobweb.views.profile import Profile
@@ -128,6 +128,10 @@ def _on_numbers(model: Model, rows: Rows) -> list[Verdict]:
     hierarchy, measured, found = model.hierarchy, model.schema.measured, []
     counts = hierarchy.moments(ROOT)[KNOWN, : len(measured)].astype(int)
     model.screened.numbers = int((counts >= LEAST_ROWS).sum())
+    if not model.schema.by_name.keys().isdisjoint(("probability", "leaf")):
+        results = results_among(list(model.schema.by_name))
+        new = {f.column for f in measured if not counts[f.position]}
+        found += [Verdict(0, name, results[name]) for name in results if name in new]
     head = rows.numbers[:LEAST_ROWS]
     largest = np.fmax.reduce(
         rows.numbers if np.isnan(head).any() else head, axis=0, initial=-np.inf

@@ -1,4 +1,4 @@
-"""Masking the names and phone numbers that are rare among a column's real categories.
+"""Masking the names, addresses and the like that are rare among a column's real categories.
 
 A stray is learned as any value is, under a label that tells nothing. So the tree is the same
 whenever it is judged, and one that proves common gets its spelling back with all its rows.
@@ -13,7 +13,13 @@ from cobweb.engine import ROOT, Ints, Rows
 from cobweb.engine.arrays import sums
 from cobweb.model import Model
 from cobweb.schema.features import Feature
-from cobweb.schema.identifiers import PERSONAL, stray_mask, why_values_identify
+from cobweb.schema.identifiers import (
+    AN_ADDRESS,
+    PERSONAL,
+    stray_mask,
+    why_values_identify,
+    without_few_strays,
+)
 from cobweb.schema.personal import heading_of
 from cobweb.schema.screened import Suspects
 
@@ -40,13 +46,25 @@ def mask_strays(model: Model, rows: Rows | None = None) -> list[Hashable]:
     for feature, mask, suspects in due:
         had_strays = bool(feature.vocabulary.withheld)
         cells = int(counts[list(feature.slots.values())].sum())
-        strays = _strays(feature, suspects, counts[list(suspects.values)], cells)
+        strays = _strays(feature, mask, suspects, counts[list(suspects.values)], cells)
         suspects.wait = int(GROWTH * cells)
         model.schema.withhold(feature, dict.fromkeys(strays - suspects.masked, mask))
         model.schema.reveal(feature, suspects.masked - strays)
         suspects.masked = strays
         opened += [feature.column] * (bool(strays) and not had_strays)
     return opened
+
+
+def why_not_strays(model: Model, feature: Feature) -> str | None:
+    """Why a column must go after all, if its masked values have become too many to be strays."""
+    if not feature.vocabulary.withheld:
+        return None
+    slots = list(feature.slots.values())
+    counts, values = slot_counts(model)[slots], list(map(model.schema.spelled, slots))
+    reason = why_values_identify(
+        feature.column, without_few_strays(values, counts), int(counts.sum())
+    )
+    return reason if reason in PERSONAL else None
 
 
 def slot_counts(model: Model, coming: ArrayLike = ()) -> Ints:
@@ -57,11 +75,13 @@ def slot_counts(model: Model, coming: ArrayLike = ()) -> Ints:
     return learned + np.bincount(np.asarray(coming, np.intp), minlength=slots)
 
 
-def _strays(feature: Feature, suspects: Suspects, counts: Ints, cells: int) -> set[int]:
-    most = max(RARE_CELLS, RARE_SHARE * cells * (not heading_of(feature.column).is_thing))
+def _strays(feature: Feature, mask: str, suspects: Suspects, counts: Ints, cells: int) -> set[int]:
+    is_thing = heading_of(feature.column).is_thing
+    most = max(RARE_CELLS, RARE_SHARE * cells * (not is_thing))
     # One common category does not make the column one of names.
     others = counts.sum() - counts.max() * (counts.max() > most)
-    suspects.are_usual = bool(others > MOST_SHARE * cells) and (
+    are_many = others > MOST_SHARE * cells and (is_thing or mask != AN_ADDRESS)
+    suspects.are_usual = bool(are_many) and (
         why_values_identify(feature.column, suspects.values.values(), cells) not in PERSONAL
     )
     rare = np.array(list(suspects.values))[counts <= most]

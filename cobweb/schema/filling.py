@@ -4,6 +4,7 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 from cobweb.engine import Ints
 from cobweb.schema.cells import Path
 from cobweb.schema.frames import Table, library_of
+from cobweb.schema.identifiers import is_mask
 from cobweb.schema.kinds.base import is_known
 from cobweb.schema.libraries import labels_of
 from cobweb.schema.reading import ReadColumn
@@ -25,6 +27,7 @@ class Fill(NamedTuple):
     path: Path  # the column's name in the table, then any keys within its cells
     rows: Ints  # ascending
     cells: list[Any]
+    masked: int = 0  # holes that stay, since their likeliest value is a mask
 
 
 def holes_in(column: ReadColumn, length: int) -> Ints:
@@ -65,9 +68,14 @@ def example_in(column: ReadColumn) -> Any:
 
 
 def fill_for(column: ReadColumn, rows: Ints, guesses: list[Value]) -> Fill:
-    example = example_in(column)
-    spelled = [column.kind.cell_for(guess, example, column.context) for guess in guesses]
-    return Fill(column.cells.path, rows, spelled)
+    """A mask stands for someone else's details, so it is no value for a cell."""
+    example, is_real = example_in(column), [not _holds_mask(guess) for guess in guesses]
+    spelled = [column.kind.cell_for(g, example, column.context) for g in compress(guesses, is_real)]
+    return Fill(column.cells.path, rows[is_real], spelled, len(rows) - len(spelled))
+
+
+def _holds_mask(guess: Any) -> bool:
+    return any(map(is_mask, guess if isinstance(guess, list | tuple | frozenset) else [guess]))
 
 
 def _known(column: ReadColumn) -> Any:
@@ -76,6 +84,7 @@ def _known(column: ReadColumn) -> Any:
 
 def with_fills(table: Table, fills: list[Fill]) -> Table:
     """A column keeps its type if that can hold the cells. A list of rows is filled in place."""
+    fills = [fill for fill in fills if fill.cells]
     match library_of(table):
         case "pandas":
             table = table.copy()

@@ -26,10 +26,11 @@ ADDRESSES, PEOPLE = "it holds street addresses", "it names people or their accou
 KEYS = "it is a key"
 PERSONAL = (EMAILS, PHONES, ADDRESSES, PEOPLE)
 
-MASKS = _AN_EMAIL, _A_PHONE, _A_NAME, _A_NOTE = (
+MASKS = _AN_EMAIL, _A_PHONE, _A_NAME, AN_ADDRESS, _A_NOTE = (
     "(an e-mail address)",
     "(a phone number)",
     "(a name)",
+    "(an address)",
     "(a personal note)",
 )
 CONTACTS = {_AN_EMAIL: EMAILS, _A_PHONE: PHONES}  # by mask
@@ -50,6 +51,7 @@ _ONE_WORD = re.compile(r"[A-Za-z-]*|\w{,3}")  # as most categories are; they nee
 _RANGE = re.compile(r"[0-9]+-[0-9]+")
 _DIGITS = re.compile(r"[0-9]{1,20}")
 _NUMBER = re.compile(r" #[0-9]+\)$")
+_LONGEST_STRAY = 2000  # characters that are searched
 _FEW_STRAYS = 0.05  # of a column's cells
 _MANY_VALUES = 5000  # too many to look at each; a sample of them is judged
 _TEXTS_SAMPLED = 1000
@@ -74,12 +76,16 @@ def mask_for(name: Hashable, value: Hashable) -> str | None:
 
 def stray_mask(value: Hashable) -> str | None:
     """The mask for a value that is private if it is rare, but a category among its like."""
-    text = str(value).strip()
+    text = str(value).strip()[:_LONGEST_STRAY]
     if _ONE_WORD.fullmatch(text):
         return None
+    if personal.has_mistyped_email(text) or personal.is_email(text):
+        return _AN_EMAIL
     if personal.is_bare_phone(text) or (personal.is_phone(text) and not _RANGE.fullmatch(text)):
         return _A_PHONE
-    return _A_NAME if personal.is_full_name(text) else None
+    if personal.has_home(text):
+        return AN_ADDRESS
+    return _A_NAME if personal.has_full_name(text) else None
 
 
 def numbered(mask: str, number: int) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cobweb.schema import personal
+from cobweb.schema.given_names import GIVEN_NAMES
 from cobweb.schema.values import UnusableError, Value, cell_value, is_number
 from cobweb.support.limits import require_shallow
 
@@ -86,7 +87,5 @@ def _fields(part: Mapping[Any, Any], path: tuple[Hashable, ...]) -> Iterator[tup
 
 def _is_word(name: str, value: Value) -> bool:
     """Whether this could be no identifier, which another column must not give away."""
-    is_plain = (
-        isinstance(value, str) and value.isalpha() and value.lower() not in personal.GIVEN_NAMES
-    )
+    is_plain = isinstance(value, str) and value.isalpha() and value.lower() not in GIVEN_NAMES
     return isinstance(value, bool) or (is_plain and not personal.heading_of(name).is_person)

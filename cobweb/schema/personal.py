@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from cobweb.engine import Floats
+from cobweb.schema.given_names import ALSO_WORDS, GIVEN_NAMES
 from cobweb.schema.spelling.dates import parse_date
 from cobweb.schema.spelling.numbers import parse_number
 
@@ -39,9 +40,10 @@ _CODED = words_of(  # things whose codes may well look like phone numbers
     "postcode procedure product sensor server sku version zip"
 )
 _THINGS = _CODED | words_of(
-    "airport branch brand campaign category city country county course department depot district "
-    "location office place plant province region resolution room route shop site size species "
-    "state station store title town village warehouse zone"
+    "airline airport branch brand campaign category chain city country county course department "
+    "depot district location make manufacturer merchant office place plant province publisher "
+    "region resolution retailer room route shop site size species state station stockist store "
+    "title town village warehouse zone"
 )
 _MEASURES = words_of(
     "age amount assets balance budget bytes cap cost count distance energy frequency gdp income "
@@ -52,18 +54,6 @@ _UNITS = words_of("bytes hz khz km kwh mhz miles ms ns seconds wh")
 _OF_DIGITS = words_of("band center centre code range size")  # also written much as phones are
 _POSTCODES = words_of("cep pincode plz postalcode postcode postleitzahl zip zipcode")
 _EVENTS = words_of("booking invoice mrn order ref reference session ticket tracking transaction")
-GIVEN_NAMES = words_of(
-    "aaron adam ahmed aisha alan alex alexander ali alice amanda amy ana andrea andrew angela ann "
-    "anna anne anthony antonio ashley barbara ben benjamin betty bob brian carlos carol charles "
-    "chen chloe chris christopher claire daniel david deborah diego donald donna elena elizabeth "
-    "ella emily emma eric eva fatima francesco frank george giulia grace hannah hans helen henry "
-    "ivan jack jacob james jan jane jason jean jeffrey jennifer jessica john jose joseph joshua "
-    "juan julia karen kate kenneth kevin kimberly laura lee leo liam linda lisa lucas lucy luis "
-    "marco margaret maria marie mark martin mary matthew max melissa mia michael michelle mohammed "
-    "muhammad nancy nicholas nicole nina noah olga oliver olivia omar pablo patricia paul pedro "
-    "peter pierre priya rachel rahul raj rebecca richard robert ryan sam samuel sandra sara sarah "
-    "sofia sophia sophie stephanie stephen steven susan thomas timothy tom wei william yuki zoe"
-)
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _KEY_NAME = re.compile(
@@ -81,19 +71,30 @@ _LOCAL_PHONE = re.compile(
     r"(?<![\w.,/#+-])(?<![0-9] )(?![0-9]{2}[019]-[0-9]{2}(?:00|50|49|99))[2-9][0-9]{2}[- ][0-9]{4}"
     r"(?![\w/-]|[.,][0-9])"
 )
-_STREET = re.compile(
-    r"(?i)\b[0-9]{1,5}\w?,? [^0-9]{0,40}\b(?:st|street|rd|road|ave|avenue|lane|ln|drive|dr|way|blvd"
-    r"|boulevard|court|ct|close|place|terrace|crescent|rue)\b"
-    r"|(?:straße|strasse|str\.|weg|platz|gasse|straat|gatan) [0-9]"
+_WAYS = (
+    "st|street|rd|road|ave|avenue|lane|ln|drive|dr|way|blvd|boulevard|court|ct|close|place|terrace"
+    "|crescent|rue"
 )
+_WAY_AND_NUMBER = r"(?:straße|strasse|str\.|weg|platz|gasse|straat|gatan) [0-9]"
+_STREET = re.compile(rf"(?i)\b[0-9]{{1,5}}\w?,? [^0-9]{{0,40}}\b(?:{_WAYS})\b|{_WAY_AND_NUMBER}")
 _INITIALLED = re.compile(r"(?:[A-Z]\. ?){1,3}[A-Z][^\W\d]+(?:[-' ][A-Z][^\W\d]+)?")
 _LOWER_WORD = re.compile(r" [a-z]{2}")
 _FULL_NAME = re.compile(r"\b([A-Z][a-z]+)(?= [A-Z][a-z])")
-_WRITTEN_NAME = re.compile(r"[A-Z][a-z]+,? [A-Z][a-z]")
+_PROPER = r"[A-Z]['\u2019]?[^\W\d_]+(?:-[^\W\d_]+)?"  # such as Ann, O'NEILL or Mary-Jane
+_PROPER_PAIR = re.compile(rf"\b(?=({_PROPER})(?:,| [A-Z]\.?)? ({_PROPER}))")
+_TITLED = re.compile(rf"\b(?:Mrs?|MRS?|Ms|Miss|Mx|Dr|Herr|Frau|Mme)\.? (?:[A-Z]\.? )?{_PROPER}")
+_MISTYPED_EMAIL = re.compile(r"\w@[A-Za-z]{2}|@ ?[a-z]+[.,][a-z]{2}")
+_HOME = re.compile(  # stricter than a street, so that a "2 way radio" is none
+    rf"\b[0-9]{{1,5}}[A-Za-z]?,? (?:(?:[A-Z]\.?|[0-9]+[a-z]{{2}}|{_PROPER}) ){{1,3}}"
+    rf"(?=[A-Z])(?i:{_WAYS})\b"
+    r"|(?i:\b[0-9]{1,5}[a-z]?,? (?:[a-z']+ ){1,3}(?:street|road|avenue|lane|crescent)\b"
+    rf"|\b[0-9]{{1,5}},? rue |{_WAY_AND_NUMBER})"
+)
 _LOWER_NAME = re.compile(r"([a-z]+) [a-z]{3,}")
-_ALSO_WORDS = words_of("amy ana ann ben bob carol frank grace jack jan jean lee mark max sam tom")
 _LONG_NUMBER = re.compile(r"(?<![\w.,])\d{7}|(?<![\d.,])\d{10}")
-_BARE_PHONE = re.compile(r"\+?[0-9]{10,12}|[2-9][0-9]{2}\.[0-9]{4}")
+_BARE_PHONE = re.compile(
+    r"(?:^|[ :;,(])\+?[0-9]{10,12}(?![\w-]|[.,][0-9])|^[2-9][0-9]{2}\.[0-9]{4}$"
+)
 _ADDRESSED = re.compile(r"(?i:c/o|attn\b[:.]?|fao\b:?|mrs?\b\.?|ms\b\.?) +[A-Z][a-z]+ [A-Z][a-z]")
 _PLACE = re.compile(r"(?i)(?:fort|lake|mount|new|port|saint|san|santa|santo|s[aã]o|st\.?) ")
 _LONGEST = 200
@@ -173,26 +174,40 @@ def is_address(text: str) -> bool:
     return bool(_STREET.search(text))
 
 
+def has_home(text: str) -> bool:
+    return bool(_HOME.search(text))
+
+
+def has_mistyped_email(text: str) -> bool:
+    return "@" in text and bool(_MISTYPED_EMAIL.search(text))
+
+
 def is_person(text: str) -> bool:
-    """Two to four words, of which one is a common given name; or initials and a surname."""
+    """Two to four words with a common given name; or a surname after a title or initials."""
     if _PLACE.match(text):
         return False
     words = re.split(r"[\s,._]+", text.casefold())
     has_given_name = 2 <= len(words) <= 4 and not GIVEN_NAMES.isdisjoint(words)
-    return has_given_name or bool(_INITIALLED.fullmatch(text))
+    return has_given_name or bool(_INITIALLED.fullmatch(text) or _TITLED.match(text))
 
 
 def is_bare_phone(text: str) -> bool:
     """Only among words is it one, for a code may look just the same."""
-    return bool(_BARE_PHONE.fullmatch(text))
+    return bool(_BARE_PHONE.search(text))
 
 
-def is_full_name(text: str) -> bool:
-    if _ADDRESSED.match(text):
+def has_full_name(text: str) -> bool:
+    if _ADDRESSED.match(text) or _TITLED.search(text):
         return True
     if lower := _LOWER_NAME.fullmatch(text):
-        return lower[1] in GIVEN_NAMES - _ALSO_WORDS
-    return bool(_WRITTEN_NAME.match(text)) and text.count(" ") < 3 and is_person(text)
+        return lower[1] in GIVEN_NAMES and lower[1] not in ALSO_WORDS
+    for pair in _PROPER_PAIR.finditer("" if _PLACE.match(text) else text):
+        # In a short text, the given name may come second, or be a word too.
+        is_short = pair.start() == 0 and text.count(" ") < 3
+        names = {name.partition("-")[0].lower() for name in pair.groups()[: 1 + is_short]}
+        if not GIVEN_NAMES.isdisjoint(names if is_short else names - ALSO_WORDS):
+            return True
+    return False
 
 
 def is_note(text: str) -> bool:

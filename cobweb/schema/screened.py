@@ -8,7 +8,7 @@ from cobweb.schema.values import Value
 
 @dataclass
 class Suspects:
-    """The values of one feature that look like names, or like phone numbers."""
+    """The values of one feature that look like one kind of personal detail."""
 
     values: dict[int, Value] = field(default_factory=dict)  # by slot
     masked: set[int] = field(default_factory=set)

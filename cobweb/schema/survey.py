@@ -39,7 +39,9 @@ def find_identifiers(schema: Schema, frame: Frame) -> dict[Hashable, str]:
     )
     new = [cells for cells in frame.columns if not schema.knows(names[cells.name])]
     new = [cells for cells in new if not isinstance(cells, SparseCells)]
-    found = {name: why for name, why in _results(list(frame.names)).items() if name not in settled}
+    found = {
+        name: why for name, why in results_among(list(frame.names)).items() if name not in settled
+    }
     read: list[ReadColumn] = []
     for cells in (cells for cells in new if names[cells.name] not in settled):
         try:
@@ -82,8 +84,8 @@ def _sample(schema: Schema, frame: Frame) -> list[ReadColumn]:
     return read
 
 
-def _results(names: list[Hashable]) -> dict[Hashable, str]:
-    """The columns that `--out` adds, known by standing together."""
+def results_among(names: list[Hashable]) -> dict[Hashable, str]:
+    """The columns that `--out` adds, known by standing together or by all three being there."""
     roles = [
         (name, found and found[1]) for name in names for found in [_RESULT.fullmatch(str(name))]
     ]
@@ -91,6 +93,10 @@ def _results(names: list[Hashable]) -> dict[Hashable, str]:
     for (name, role), (following, next_role) in pairwise(roles):
         if (role == "group" or name in found) and next_role in ("probability", "leaf"):
             found += [name, following]
+    # A table's own column keeps the plain name, so ours has the longest.
+    latest = {role: name for name, role in sorted(roles, key=lambda r: len(str(r[0]))) if role}
+    if not found and len(latest) == 3:
+        found = list(latest.values())
     return dict.fromkeys(found, "it is a result that cobweb wrote")
 
 

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cobweb import CobwebError, ConceptTree, export
+from cobweb import CobwebError, CobwebWarning, ConceptTree, export
 from cobweb.files.guard import needs_guard, unguarded
 
 
@@ -35,6 +35,7 @@ def test_a_word_that_may_be_a_value_is_not_overwritten(cobweb, rows_in, others):
     cobweb("learn t.csv --model m")
     frame = pd.read_csv("t.csv", keep_default_na=False)
     assert ConceptTree.load("m").impute(frame)["region"].tolist()[:-1] == regions
+    assert ConceptTree.load("m").root.distribution("region").count("NA") == 10
 
 
 def test_a_word_stays_in_text_though_it_marks_holes_in_numbers(cobweb, rows_in):
@@ -187,6 +188,10 @@ def test_an_earlier_runs_results_are_no_evidence(cobweb):
     again = cobweb("cluster again.csv -k 5 --json").json
     assert (again["groups"], len(again["left_out"])) == (first["groups"], 6)
     assert cobweb("cluster o.csv -k 5 --json --label group").json["agreement"]["purity"] == 1
+    moved, stream = pd.read_csv("o.csv").sort_index(axis=1), ConceptTree()
+    with pytest.warns(CobwebWarning, match="a result that cobweb wrote"):
+        whole, _ = ConceptTree().fit(moved), stream.learn_many(moved)
+    assert set(whole.left_out) == set(stream.left_out) == {"group", "probability", "leaf"}
     Path("own.csv").write_text("group,x\na,1\nb,2\n")
     assert cobweb("cluster own.csv -k 1 --json").json["left_out"] == {}
 

@@ -282,6 +282,16 @@ CATEGORIES = {
         "Miller, Robert",
         "Mr. Al Miller",
         "miller@x.org",
+        "miller@gmail,com",
+        "Tel:4155550199",
+        "James O'Miller",
+        "DAVID MILLER",
+        "John P. Miller",
+        "Mary-Jane Miller",
+        "Mrs Miller",
+        "Referral - Siobhan Miller",
+        "Flat 2, 9 Miller Street",
+        "I live at 14 miller road",
     ],
 )
 def test_one_stray_is_masked_among_any_categories_and_costs_them_nothing(learn, name, stray):
@@ -314,6 +324,44 @@ def test_a_common_category_that_looks_like_a_name_keeps_every_row_beside_a_stray
     held = tree.root.distribution(name)
     assert [held.count(value) for value in real] == [60] * len(real)
     assert not re.search(b"Miller|555", pickle.dumps(tree))
+
+
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
+@pytest.mark.parametrize("form", ["u{}.miller@x.org", "{} Miller Road", "415-555-01{}"])
+def test_a_few_dozen_contacts_in_a_long_column_do_not_cost_it_its_place(learn, form):
+    cells, tree = ["web", "post", "shop"] * 400, ConceptTree()
+    cells[40::40] = map(form.format, range(10, 39))
+    with pytest.warns(CobwebWarning, match="masked"):
+        learn(tree, pd.DataFrame({"channel": cells, "x": np.arange(1200) % 7}))
+    assert (tree.left_out, re.search(b"(?i)miller|555-01", pickle.dumps(tree))) == ({}, None)
+
+
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
+@pytest.mark.parametrize(
+    "cells", [["14 Miller Road", "2 Miller Lane"], [f"Mrs Miller{s}" for s in SURNAMES[:20]] * 9]
+)
+def test_a_column_of_a_few_homes_or_of_titled_names_is_not_stored(learn, cells):
+    tree = ConceptTree()
+    with pytest.warns(CobwebWarning, match="masked|left out"):
+        learn(tree, [{"x": n % 7, "for": cell} for n, cell in enumerate([None] * 50 + cells)])
+    assert b"Miller" not in pickle.dumps(tree)
+
+
+def test_rare_things_that_look_a_little_like_people_or_homes_are_kept():
+    rare = ["2 way radio", "500 GB hard drive", "Apple iPhone Max Pro", "MS Office", "3 @ 5.00"]
+    held = ConceptTree().fit(pd.DataFrame({"bought": ["rope", "tent"] * 99 + rare})).root
+    assert set(rare) < set(held.distribution("bought"))
+
+
+def test_no_hole_is_filled_with_a_mask(cobweb, rows_in):
+    lines = [f"{'pq'[n % 2]},{'web' if n % 2 else 'shop'}" for n in range(200)]
+    lines += [f"r,u{n}@example.org" for n in range(6)] + ["r,", "q,"]
+    Path("t.csv").write_text("\n".join(["x,channel", *lines]))
+    assert "keeps 1 hole: similar rows hold" in cobweb("impute t.csv --out o.csv").err
+    assert [row["channel"] for row in rows_in("o.csv")[-2:]] == ["", "web"]
+    with pytest.warns(CobwebWarning, match="masked"):
+        tree = ConceptTree().fit(table := pd.read_csv("t.csv"))
+    assert tree.impute(table[:-1])["channel"].isna().sum() == 1
 
 
 def test_no_save_in_the_middle_of_a_stream_holds_a_stray():

@@ -27,7 +27,10 @@ from cobweb.schema.values import Value, key_of
 from cobweb.schema.vocabulary import Vocabulary, number_in
 from cobweb.support.text import percent
 
-_CODE = re.compile("(?!YES$|TRUE$|FALSE$)[A-Z]{2,5}")
+_CODE = re.compile(  # or a part of the world, beside which NA is North America
+    "(?!YES$|TRUE$|FALSE$)[A-Z]{2,5}"
+    "|(?i:africa|asia(.pacific)?|australia|europe|(latin|south) america|middle east|oceania)"
+)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 import re
 from itertools import filterfalse
 
-from cobweb.schema.personal import GIVEN_NAMES, words_of
+from cobweb.schema.given_names import GIVEN_NAMES
+from cobweb.schema.personal import words_of
 
 _LINK = re.compile(r"@|://|\w\.\w")  # in a stretch with no space
 _WORD = re.compile(r"\b[^\W\d_]{2,30}(?=(?:['\u2019][^\W\d_]+)?\b)")
