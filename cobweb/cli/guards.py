@@ -11,6 +11,8 @@ from typing import TextIO
 
 from cobweb.cli import terminal
 from cobweb.errors import CobwebError
+from cobweb.files.source import Source
+from cobweb.files.writing import TableWriter, write_table
 from cobweb.support.atomic import spare_model
 
 Paths = Mapping[str, str | None]  # by the role that each has, such as "--out"
@@ -75,6 +77,12 @@ def locked(model: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def writing_rows(path: str, source: Source, guard: bool) -> Iterator[TableWriter]:
+    with writing(path), write_table(path, source, guard) as writer:
+        yield writer
 
 
 @contextmanager

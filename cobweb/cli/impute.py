@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable
 
 from cobweb.cli import terminal
-from cobweb.cli.guards import check_paths, writing
+from cobweb.cli.guards import check_paths, writing_rows
 from cobweb.cli.learning import learn_file
 from cobweb.cli.models import load_tree
 from cobweb.cli.options import TreeOptions
@@ -12,7 +12,7 @@ from cobweb.cli.ranges import Beyond
 from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
-from cobweb.files.writing import output_format, write_table
+from cobweb.files.writing import output_format
 from cobweb.prediction.guessing import fills_for
 from cobweb.schema.reading import count_holes
 from cobweb.support.text import counted
@@ -33,8 +33,7 @@ def run(
             learn_file(tree, source)
         beyond = Beyond(tree._model)
         with (
-            writing(out),
-            write_table(out, source, guard) as writer,
+            writing_rows(out, source, guard) as writer,
             one_pass(source, "Filling", prints=out == "-") as chunks,
         ):
             for chunk in chunks:

@@ -6,14 +6,14 @@ from contextlib import ExitStack
 import numpy as np
 import pyarrow as pa
 
-from cobweb.cli.guards import writing
+from cobweb.cli.guards import writing_rows
 from cobweb.cli.reading import one_pass
 from cobweb.clustering import Clustering
 from cobweb.engine import Ints
 from cobweb.files.cells import as_text
 from cobweb.files.chunks import Chunk
 from cobweb.files.source import Source
-from cobweb.files.writing import write_table
+from cobweb.schema.context import MOST_NUMBERED_CLASSES
 from cobweb.schema.encoding import encode_read
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.numeric import Numeric
@@ -21,7 +21,6 @@ from cobweb.schema.reading import read_frame
 from cobweb.tree import ConceptTree
 
 MOST_CLASSES = 1000
-MOST_NUMBERED_CLASSES = 30  # with more, a column of numbers or dates is a measure
 
 
 class Census:
@@ -81,8 +80,7 @@ def label_rows(
     census, schema = Census(clustering.k, label), tree._model.schema
     with ExitStack() as stack:
         if out is not None:
-            stack.enter_context(writing(out))
-            writer = stack.enter_context(write_table(out, source, guard))
+            writer = stack.enter_context(writing_rows(out, source, guard))
         for chunk in stack.enter_context(one_pass(source, "Labelling", prints=out == "-")):
             with chunk.naming_lines():
                 read = read_frame(schema, chunk.frame, learning=False)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from cobweb.cli.labelling import MOST_NUMBERED_CLASSES, count_few_numbers
+from cobweb.cli.labelling import count_few_numbers
 from cobweb.cli.reading import one_pass
 from cobweb.errors import CobwebError
 from cobweb.files.chunks import Chunk, joined
 from cobweb.files.source import Source
 from cobweb.learning import rows
 from cobweb.learning.dropping import Watch
+from cobweb.schema.context import MOST_NUMBERED_CLASSES
 from cobweb.schema.survey import find_identifiers
 from cobweb.tree import ConceptTree
 

@@ -1,6 +1,7 @@
 """`cobweb odd`."""
 
 import json
+import math
 
 import typer
 
@@ -13,6 +14,7 @@ from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.files.options import ReadOptions
 from cobweb.prediction.odd_rows import OddRow, odd_rows_in
 from cobweb.schema.spelling.words import spelling
+from cobweb.schema.summaries import Normal
 from cobweb.tree import ConceptTree
 
 
@@ -29,6 +31,7 @@ def run(
     tree = ConceptTree(**given) if model is None else load_tree(model, given)
     found, unit = list[OddRow](), "line"
     with open_for(tree, file, reading, given) as source:
+        source.origin.passes_unreadable = True
         if model is None:
             learn_file(tree, source)
         with one_pass(source, "Checking") as chunks:
@@ -39,23 +42,27 @@ def run(
                 found, unit = sorted(found, key=lambda odd: -odd.bits)[:n], chunk.unit
         tell_how_read(tree, source, learned=model is None, can_keep=model is None)
     if as_json:
-        typer.echo(json.dumps([odd._asdict() for odd in found], indent=2, default=str))
+        listed = [odd._asdict() | ({"bits": None} if math.isinf(odd.bits) else {}) for odd in found]
+        typer.echo(json.dumps(listed, indent=2, default=str))
         return
     for odd in found:
-        is_counted = tree._model.schema[odd.column].guessed[0].kind.is_counted
-        value, expected = spelling(odd.value), spelling(odd.expected)
-        if not is_counted and isinstance(odd.expected, int | float):
-            value, expected = (
-                f"{odd.value:,.12g}",
-                f"about {_rounded(odd.expected, odd.value):,.12g}",
-            )
-        line = f"{unit} {odd.row}: {odd.column} {value}, expected {expected} ({odd.bits:.1f} bits)"
-        terminal.say(line, whole=True)
+        overall = tree.root.distribution(odd.column)
+        terminal.say(f"{unit} {odd.row}: {_worded(odd, overall)}", whole=True)
     if not found:
         terminal.say("No cell is odd.")
 
 
-def _rounded(expected: float, value: float) -> float:
-    """To two digits, or as many more as it takes to show the gap."""
+def _worded(odd: OddRow, overall: object) -> str:
+    value, expected, is_read = spelling(odd.value), spelling(odd.expected), odd.bits < math.inf
+    if isinstance(overall, Normal) and isinstance(odd.expected, int | float):
+        value = f"{odd.value:,.12g}" if is_read else value
+        gap = abs(odd.value - odd.expected) if is_read else math.inf
+        expected = f"about {_rounded(odd.expected, min(gap / 50, overall.std / 10)):,.12g}"
+    why = f"{odd.bits:.1f} bits" if is_read else "unreadable"
+    return f"{odd.column} {value}, expected {expected} ({why})"
+
+
+def _rounded(expected: float, most_off: float) -> float:
+    """To two digits, or as many more as it takes."""
     figures = (float(f"{expected:.{digits}g}") for digits in range(2, 13))
-    return next((f for f in figures if abs(f - expected) <= abs(value - expected) / 50), expected)
+    return next((f for f in figures if abs(f - expected) <= most_off), expected)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from cobweb.cli import terminal
-from cobweb.cli.guards import check_paths, writing
+from cobweb.cli.guards import check_paths, writing_rows
 from cobweb.cli.learning import learn_file
 from cobweb.cli.models import load_tree
 from cobweb.cli.options import TreeOptions
@@ -18,7 +18,7 @@ from cobweb.engine.arrays import evenly, stacked, take
 from cobweb.errors import CobwebError
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
-from cobweb.files.writing import output_format, write_table
+from cobweb.files.writing import output_format
 from cobweb.learning.scoring import LEVEL, MOST_ROWS, Score, cross_validated
 from cobweb.model import Model
 from cobweb.prediction.guesser import NumberGuesser, ValueGuesser, guesser_for
@@ -72,18 +72,17 @@ def run(
         and not column.is_several
         and (has_interval(column) or len(column.guessed) == 1)
     )
-    if can_score and (score := cross_validated(tree._model, sample, column)):
+    if can_score and (score := cross_validated(tree._model, stacked(sample), column)):
         lines.append(_worded(score))
     for line in lines:
         terminal.say(line, aside=out == "-", whole=True)
 
 
-def _write(model: Model, column: Column, source: Source, out: str, guard: bool) -> Rows:
+def _write(model: Model, column: Column, source: Source, out: str, guard: bool) -> list[Rows]:
     """Return some of the rows that have the column."""
     beyond, kept = Beyond(model), []
     with (
-        writing(out),
-        write_table(out, source, guard) as writer,
+        writing_rows(out, source, guard) as writer,
         one_pass(source, "Predicting", prints=out == "-") as chunks,
     ):
         for chunk in chunks:
@@ -91,26 +90,27 @@ def _write(model: Model, column: Column, source: Source, out: str, guard: bool) 
                 read = read_frame(model.schema, chunk.frame, learning=False)
             beyond.add(rows := encode_read(model.schema, chunk.frame, read))
             writer.write(chunk, _added(model, column, rows))
-            holes = next((holes_in(c, len(chunk)) for c in read if c.name == column.name), None)
-            known = np.setdiff1d(
-                np.arange(len(chunk) * (holes is not None)), holes if holes is not None else []
-            )
             share = len(chunk) / max(source.rows or 0, len(chunk), 1)
-            kept.append(take(rows, known[evenly(len(known), 2 + int(2 * MOST_ROWS * share))]))
+            for cells in (cells for cells in read if cells.name == column.name):
+                known = np.setdiff1d(np.arange(len(chunk)), holes_in(cells, len(chunk)))
+                kept.append(take(rows, known[evenly(len(known), 2 + int(2 * MOST_ROWS * share))]))
     beyond.tell()
-    return stacked(kept)
+    return kept
 
 
 def _added(model: Model, column: Column, rows: Rows) -> dict[str, Any]:
     """A row that was learned is guessed from the others, or it would get its own value back."""
     name, overall = f"{column.name}_guess", describer_of(model).overall.distribution(column)
 
+    # Judged by all the values, so that every chunk gets the same type.
+    types = {type(model.schema.slot_value[slot]) for slot in column.guessed[0].slots.values()}
+    is_text = column.is_several or len(types) > 1
+
     def cells(guesses: Any) -> pa.Array:
         values = [column.kind.as_fill(guess, overall) for guess in guesses.tolist()]
-        is_mixed = column.is_several or len(set(map(type, values))) > 1
         return pa.array(
             [";".join(map(spelling, v)) if column.is_several else spelling(v) for v in values]
-            if is_mixed
+            if is_text
             else values
         )
 

@@ -51,9 +51,12 @@ def after(rows: Rows, done: int) -> Rows:
 
 
 def stacked(parts: Sequence[Rows]) -> Rows:
-    lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
     _, slots, numbers = map(np.concatenate, zip(*parts, strict=True))
-    return Rows(np.cumsum(lengths), slots, numbers)
+    return Rows(_joined_starts(parts), slots, numbers)
+
+
+def _joined_starts(parts: Sequence[Rows | Summaries]) -> Ints:
+    return np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)]))
 
 
 def picked(summaries: Summaries, selection: slice | Ints) -> Summaries:
@@ -136,8 +139,7 @@ def pooled_moments(moments: Floats, labels: Ints, groups: int) -> Floats:
 
 def concatenated(parts: Sequence[Summaries]) -> Summaries:
     sizes, _, slots, counts, moments = map(np.concatenate, zip(*parts, strict=True))
-    lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
-    return Summaries(sizes, np.cumsum(lengths), slots, counts, moments)
+    return Summaries(sizes, _joined_starts(parts), slots, counts, moments)
 
 
 def longest(rows: Rows) -> int:

@@ -9,6 +9,7 @@ from cobweb.engine.arrays import summaries_of_rows, take
 from cobweb.learning.rows import learn_table
 from cobweb.model import Model
 from cobweb.prediction.answers import Values
+from cobweb.prediction.copies import originals
 from cobweb.prediction.guesser import NumberGuesser, ValueGuesser
 from cobweb.schema.features import Column
 
@@ -37,8 +38,11 @@ def cross_validated(model: Model, rows: Rows, column: Column) -> Score | None:
     if len(order) < 2 * FOLDS or np.ptp(truths[order]) == 0:
         return None
     parts = []
-    for held in (folds := np.array_split(order, FOLDS)):
-        seen = np.concatenate([fold for fold in folds if fold is not held])
+    firsts = originals(take(rows, order))  # a row's copies go into its fold
+    folds = np.arange(len(order)) if firsts is None else np.unique(firsts, return_inverse=True)[1]
+    folds %= FOLDS
+    for number in range(FOLDS):
+        held, seen = order[folds == number], order[folds != number]
         fold = Model(model.schema.copy())
         learn_table(fold, rows, seen)
         judge = _judge_values if feature.kind.is_counted else _judge_numbers

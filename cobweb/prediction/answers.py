@@ -16,6 +16,7 @@ from cobweb.schema.features import Column
 from cobweb.schema.kinds.simple import Measured
 
 ASIDE = 0.1  # how much a date's weekday and hour count beside the date itself
+DOUBT = 0.1  # of the neighbours' say: belief that a usual number varies as it does over all rows
 
 
 class Answers(NamedTuple):
@@ -120,6 +121,20 @@ class Numbers:
         return np.asarray(
             amounts[:, 0] / np.maximum(1 - self.apart_shares(amounts).sum(axis=1), 0.2)
         )
+
+    def usual_sizes(self, amounts: Floats, sizes: Floats) -> Floats:
+        """The errors' sizes among those rows. The fewer such neighbours, the less sure."""
+        if not len(self.aparts):
+            return sizes
+        share = (1 - self.apart_shares(amounts).sum(axis=1)).clip(0)
+        return np.asarray(np.sqrt((sizes**2 + DOUBT * (1 - share)) / (share + DOUBT * (1 - share))))
+
+    def unreined(self, usual: Floats) -> Floats:
+        """Channel 0, with a wild value as far out as it really is."""
+        if not self._shape:
+            return usual
+        shaped = self._plain(usual, 0)
+        return np.asarray(usual + (self._shape.unreined(shaped) - shaped) / self._units[0])
 
     def number(self, usual: Floats, may_exceed: bool = False) -> Floats:
         """Channel 0 in the column's own units. A new row may lie a little beyond all others."""

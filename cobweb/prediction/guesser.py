@@ -72,9 +72,7 @@ class Guesser(ABC):
             own = self._asked.read(summaries_of_rows(part, origins)) if self._spares_own else None
             poll = Poll(self._model, self._lens, part, self._asked, own)
             amounts, trend, sizes = poll.result(self._lens.noise, stretch=self._lens.stretch)
-            return read(
-                Result(poll.channels, amounts + trend, sizes + LEAST_SIZE, poll.unknown, poll.own)
-            )
+            return read(Result(poll.channels, amounts + trend, sizes, poll.unknown, poll.own))
 
         if len(rows.numbers) == 0:
             one = Rows(
@@ -98,13 +96,16 @@ class NumberGuesser(Guesser):
 
     def spans(self, rows: Rows, level: float) -> list[Floats]:
         """As features hold them: the low ends, the high ends, and each feature's guesses."""
-        reach = self._reach(level)
 
         def read(result: Result) -> list[Any]:
             numbers, amounts = self._numbers, result.amounts
-            ends = numbers.usual(amounts) + np.outer([-reach, reach], result.sizes)
+            # A value apart that is likely is covered, which leaves less for the others to cover.
+            aparts = numbers.apart_shares(amounts)
+            others = 1 - (aparts * (aparts > (1 - level) / 2)).sum(axis=1)
+            reach = self._reach(1 - (1 - level) / others.clip(1e-9)) * self._sizes(result)
+            ends = numbers.usual(amounts) + np.outer([-1, 1], reach)
             (low, high), best = numbers.number(ends, may_exceed=True), numbers.guesses(amounts)
-            for value, shares in zip(numbers.aparts, numbers.apart_shares(amounts).T, strict=True):
+            for value, shares in zip(numbers.aparts, aparts.T, strict=True):
                 is_sure, is_likely = shares > (1 + level) / 2, shares > (1 - level) / 2
                 low = np.where(is_sure | (is_likely & (value < low)), value, low)
                 high = np.where(is_sure | (is_likely & (value > high)), value, high)
@@ -112,11 +113,13 @@ class NumberGuesser(Guesser):
 
         return self._joined(rows, read)
 
-    def _reach(self, level: float) -> float:
+    def _reach(self, levels: Floats) -> Floats:
         """In sizes of error: the conformal quantile, or all the way if too few rows were tried."""
-        errors = self._lens.errors
-        rank = int(np.ceil(level * (len(errors) + 1) - 1e-9))
-        return float(errors[rank - 1]) if rank <= len(errors) else 1e9
+        errors = np.r_[0, self._lens.errors, 1e9]
+        return np.asarray(errors[np.ceil(levels.clip(0) * (len(errors) - 1) - 1e-9).astype(int)])
+
+    def _sizes(self, result: Result) -> Floats:
+        return self._numbers.usual_sizes(result.amounts, result.sizes) + LEAST_SIZE
 
     def _best(self, result: Result) -> list[Any]:
         return self._numbers.guesses(result.amounts)
@@ -127,8 +130,8 @@ class NumberGuesser(Guesser):
             numbers.apart_shares(a).sum(axis=1) for a in (result.amounts, result.own)
         )
         freedom, scale = _student(self._lens.errors)
-        errors = numbers.usual(result.own) - numbers.usual(result.amounts)
-        errors /= result.sizes * scale + UNNOTICED
+        errors = numbers.unreined(numbers.usual(result.own)) - numbers.usual(result.amounts)
+        errors = errors.clip(-1e100, 1e100) / (self._sizes(result) * scale + UNNOTICED)
         bits = (freedom + 1) / 2 * np.log2(1 + errors**2 / freedom) * (is_apart < 0.5)
         chances = np.where(is_apart < 0.5, 1 - apart, apart).clip(0.01, 0.5)
         return np.asarray(bits + np.log2((1 - chances) / chances))

@@ -22,6 +22,7 @@ class Lens:
     channels: Ints  # that have a trend
     slopes: Floats  # [axis, one of those channels]
     noise: float = 0.1  # in one row's answer, over the variance of its smooth part
+    copies: int = 1  # up to so many equal rows are copies of one, and are left out together
     # For values, a chance goes with (share + floor) ** power.
     floor: float = 0.01
     power: float = 1.0
@@ -42,7 +43,7 @@ class Lens:
         space = Space(*(parts.pop(field.name) for field in fields(Space)))
         parts["slopes"] = parts["slopes"].reshape(len(space.features), len(parts["channels"]))
         amounts = {name: float(parts.pop(name)) for name in ("noise", "floor", "power", "stretch")}
-        parts.update(amounts)
+        parts.update(amounts, copies=int(np.nan_to_num(parts["copies"])))
         lens = cls(space, **parts)
         if not (lens._fits(schema) and all(1e-12 < amount < 1e3 for amount in amounts.values())):
             raise ValueError("what it has learned of its target does not fit its columns")

@@ -104,7 +104,8 @@ class Poll:
         self._leaving = np.zeros(self._shape)
         self.own = own.table(self.channels) if own else None
         if own and self.own is not None:
-            self._leave_out(self.own, (near.distances < _SAME) & (own.rows[:, None] > 0))
+            is_same = (near.distances < _SAME) & (own.rows[:, None] > 0)
+            self._leave_out(self.own, is_same, lens.copies)
 
     def result(
         self, noise: float, trend_share: float = 1.0, stretch: float = 1.0
@@ -137,12 +138,17 @@ class Poll:
             variances = np.maximum(variances, spreads * np.minimum(self.unknown / MUCH_UNKNOWN, 1))
         return amounts, trend, np.sqrt(variances)
 
-    def _leave_out(self, own: Floats, is_same: NDArray[np.bool_]) -> None:
+    def _leave_out(self, own: Floats, is_same: NDArray[np.bool_], copies: int) -> None:
         """From the first neighbour that has the row's other cells, and could have its answer."""
         terms = self._amounts * (self._amounts - 2 * own.ravel()[self._cells])
         gaps = sums(self._owners, terms, is_same.size).reshape(self._shape)
         gaps += (own**2).sum(axis=1, keepdims=True)
         could_have = is_same & (self._rows * gaps <= self._squares * self._rows + 1e-9)
+        if copies > 1:
+            is_copy = could_have & (gaps + self._squares < _SAME) & (self._rows <= copies)
+            is_copy &= (self._rows * ~is_copy).any(axis=1, keepdims=True)
+            self._rows[is_copy] = 0
+            could_have &= ~is_copy.any(axis=1, keepdims=True)
         could_have &= (self._rows > 0) & (self._rows.sum(axis=1, keepdims=True) > 1)
         rows = np.flatnonzero(could_have.any(axis=1))
         at = rows, could_have[rows].argmax(axis=1)

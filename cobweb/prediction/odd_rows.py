@@ -1,6 +1,8 @@
 """The rows to check: those with a cell that the rest of the row makes very unlikely."""
 
-from collections.abc import Hashable
+import math
+from collections.abc import Hashable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +13,12 @@ from cobweb.model import Model
 from cobweb.prediction.guesser import guesser_for
 from cobweb.prediction.guessing import has_learned
 from cobweb.prediction.surprise import by_cell
+from cobweb.schema.context import Origin
 from cobweb.schema.encoding import encode_read
 from cobweb.schema.features import Column
 from cobweb.schema.filling import holes_in
 from cobweb.schema.frames import Frame, Table, frame_of, in_memory
-from cobweb.schema.reading import names_for, read_frame
+from cobweb.schema.reading import ReadColumn, names_for, read_frame
 from cobweb.support.checks import whole
 from cobweb.support.limits import MAX_ROWS
 from cobweb.views.concept import describer_of
@@ -28,13 +31,13 @@ class OddRow(NamedTuple):
     column: Hashable
     value: Any
     expected: Any
-    bits: float  # by which the value is less likely than the expected one
+    bits: float  # by which the value is less likely than the expected one; inf if unreadable
 
 
 def odd_rows(model: Model, table: Table, n: int, carried: bool) -> list[OddRow]:
     model.require_rows()
     table = in_memory(table)
-    frame = frame_of(table, model.schema.nesting)
+    frame = frame_of(table, model.schema.nesting, Origin(passes_unreadable=True))
     if type(table) is not list:
         model.schema.require_any_of(names_for(model.schema, frame, learning=False).values())
     return odd_rows_in(model, frame, whole("n", n, 1, MAX_ROWS), carried)
@@ -49,24 +52,39 @@ def odd_rows_in(model: Model, frame: Frame, n: int, carried: bool) -> list[OddRo
         column = model.schema[cells.name]
         if column.is_several or not (carried or column.weight) or not has_learned(model, column):
             continue
-        places = np.setdiff1d(
-            suspects.get(column, np.arange(len(frame))), holes_in(cells, len(frame))
-        )
-        expected, bits = guesser_for(model, column, spares_own=True).judged(take(rows, places))
-        top = np.argsort(-bits, kind="stable")[:n]
-        values, overall = (
-            cells.as_arrow(len(frame)),
-            describer_of(model).overall.distribution(column),
-        )
-        for at, guess, odds in zip(
-            places[top].tolist(), expected[top].tolist(), bits[top].tolist(), strict=True
-        ):
-            if odds > (worst[at].bits if at in worst else 0):
-                value = _value_at(model, column, take(rows, np.array([at]))) or [values[at].as_py()]
-                worst[at] = OddRow(
-                    at, column.name, value[0], column.kind.as_fill(guess, overall), odds
-                )
+        places = suspects.get(column, np.arange(len(frame)))
+        overall = describer_of(model).overall.distribution(column)
+        for odd in _odd_cells(model, cells, rows, places, n):
+            if odd.bits > (worst[odd.row].bits if odd.row in worst else 0):
+                worst[odd.row] = odd._replace(expected=column.kind.as_fill(odd.expected, overall))
     return sorted(worst.values(), key=lambda odd: (-odd.bits, odd.row))[:n]
+
+
+def _odd_cells(
+    model: Model, read: ReadColumn, rows: Rows, places: Ints, n: int
+) -> Iterator[OddRow]:
+    """A column's first n unreadable cells, and the n oddest of those in these places."""
+    column, length = model.schema[read.name], len(rows.numbers)
+    guesser = guesser_for(model, column, spares_own=True)
+    if slips := dict(islice(_unreadable(read), n)):
+        guesses = guesser.guesses(take(rows, np.array(list(slips)))).tolist()
+        for (at, value), guess in zip(slips.items(), guesses, strict=True):
+            yield OddRow(at, column.name, value, guess, math.inf)
+    places, values = np.setdiff1d(places, holes_in(read, length)), read.as_arrow(length)
+    expected, bits = guesser.judged(take(rows, places))
+    top = np.argsort(-bits, kind="stable")[:n]
+    for at, guess, odds in zip(*(a[top].tolist() for a in (places, expected, bits)), strict=True):
+        value = _value_at(model, column, take(rows, np.array([at]))) or [values[at].as_py()]
+        yield OddRow(at, column.name, value[0], guess, odds)
+
+
+def _unreadable(read: ReadColumn) -> Iterator[tuple[int, Any]]:
+    """Each cell that its column's kind could not hold, with its row."""
+    cells, unreadable = read.cells, read.context.notes.unreadable
+    if unreadable:
+        codes = [c for c, v in enumerate(read.context.cleaned_values(cells)) if v in unreadable]
+        for place in np.flatnonzero(np.isin(cells.coded.codes, codes)).tolist():
+            yield place if cells.rows is None else int(cells.rows[place]), cells[place]
 
 
 def _value_at(model: Model, column: Column, row: Rows) -> list[Any]:

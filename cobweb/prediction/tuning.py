@@ -10,6 +10,7 @@ from cobweb.engine.arrays import owners_of, picked, summaries_of_rows, sums, tak
 from cobweb.model import Model
 from cobweb.prediction import relevance
 from cobweb.prediction.answers import Answers, Asked, Numbers, asked
+from cobweb.prediction.copies import without_copies
 from cobweb.prediction.lens import Lens
 from cobweb.prediction.neighbours import Poll
 from cobweb.prediction.space import Space, hashed
@@ -49,7 +50,10 @@ def tuned(model: Model, column: Column) -> Lens:
     effort = QUICK if column.weight > 0 else THOROUGH
     sample = _sample(model, question, effort.sample, rng)
     rows, answers = _typical_rows(model, sample), question.drawn(question.read(sample), rng)
+    kept, copies = without_copies(rows, sample)
+    rows, answers = take(rows, kept), answers.of(kept)
     lens, line = _untried(model, column, rows, answers, effort)
+    lens = replace(lens, copies=copies)
     tried = np.arange(min(len(answers.rows), effort.tried))
     poll = Poll(model, lens, take(rows, tried), question, answers.of(tried))
     assert poll.own is not None
@@ -73,9 +77,8 @@ def tuned(model: Model, column: Column) -> Lens:
         errors = (question.usual(poll.own) - question.usual(guesses))[is_usual]
 
         def in_sizes(stretch: float) -> Floats:
-            return np.sort(
-                abs(errors) / (poll.result(noise, share, stretch)[2][is_usual] + LEAST_SIZE)
-            )
+            sizes = question.usual_sizes(guesses, poll.result(noise, share, stretch)[2])
+            return np.sort(abs(errors) / (sizes[is_usual] + LEAST_SIZE))
 
         stretch = float(np.quantile([*in_sizes(1), 1], 0.9).clip(0.1, 10) / 1.645)  # as if normal
         return replace(lens, stretch=stretch, errors=in_sizes(stretch))

@@ -20,6 +20,8 @@ from cobweb.support.locks import cached
 
 Habit = TypeVar("Habit")
 
+MOST_NUMBERED_CLASSES = 30  # with more values, a column of numbers or dates is a measure
+
 
 @dataclass
 class Notes:
@@ -30,6 +32,7 @@ class Notes:
     habits: dict[str, Any] = field(default_factory=dict)
     passed_marks: set[Value] = field(default_factory=set)  # all it held before its first value
     kept_words: Counter[str] = field(default_factory=Counter)  # by `sure_holes`
+    unreadable: set[Value] = field(default_factory=set)  # passed over, as holes
     has_notified: bool = False
 
 
@@ -40,6 +43,7 @@ class Origin:
     dialect: str = ""  # of a file: its separator, or the name of its format
     types_text: bool = False  # whether text may show a new column to hold numbers or dates
     keeps_marks: bool = False  # whether ? and NA must stay, as the caller's own values
+    passes_unreadable: bool = False  # whether a cell such as 7o among numbers is only noted
     missing: tuple[str, ...] | None = None  # what marks a hole, in place of the usual marks
     keep_case: bool = False
     given: dict[str, Any] = field(default_factory=dict)  # habits that the user has stated
@@ -79,6 +83,7 @@ class Context:
     vocabularies: Sequence[Vocabulary]  # for each of its features; none if it is new
     learning: bool
     is_carried: bool
+    is_target: bool
     made_from_file: bool  # the schema was
     missing: tuple[str, ...] | None
     keep_case: bool
@@ -102,12 +107,17 @@ class Context:
     def types_text(self, cells: Cells) -> bool:
         """Whether this new column's text may show it to hold numbers or dates.
 
-        In Python only `fit` sees enough to tell, and a carried column stays as it was given.
+        In Python only `fit` sees enough to tell. A carried column stays as it was given, and so
+        does a target whose few values may be the names of classes.
         """
         if self.origin.is_file:
             return True
-        is_open = self.origin.types_text and not self.is_carried
-        return is_open and cells.numbers is None and isinstance(cells.first_value(), str)
+        if not self.origin.types_text or cells.numbers is not None:
+            return False
+        is_open = not self.is_carried or (
+            self.is_target and len(cells.coded.values) > MOST_NUMBERED_CLASSES
+        )
+        return is_open and isinstance(cells.first_value(), str)
 
     def cleaned(self, value: Value | None) -> Value | None:
         """Text without its padding, and None for a mark of a hole."""

@@ -240,9 +240,7 @@ def warn_of(identifiers: dict[Hashable, str], stacklevel: int) -> None:
         option = "text" if reason == FREE_TEXT else "keep"
         message = f"left out column {name!r} because {reason}; {option}=[{name!r}] brings it back"
         if "different values" in reason:
-            message += (
-                f", or numeric=[{name!r}] for whole numbers, or text=[{name!r}] for sentences"
-            )
+            message += f", or numeric=[{name!r}] for numbers, or text=[{name!r}] for sentences"
         warnings.warn(message, CobwebWarning, stacklevel=stacklevel + 1)
 
 

@@ -74,6 +74,7 @@ def context_for(schema: Schema, name: Hashable, origin: Origin, learning: bool) 
         vocabularies=[feature.vocabulary for feature in column.features] if column else (),
         learning=learning,
         is_carried=(column.weight if column else schema.options.weight_of(name)) == 0,
+        is_target=name == schema.options.target,
         made_from_file=schema.made_from_file,
         missing=schema.missing if origin.missing is None else origin.missing,
         keep_case=schema.keep_case or origin.keep_case,

@@ -58,10 +58,16 @@ class Shape:
         beyond = math.copysign(give * math.log1p(abs(even - inside) / give), even - inside)
         return float(on_grid(inside + beyond))
 
-    def inverse(self, shaped: Any) -> Floats:
+    def unreined(self, shaped: Any) -> Floats:
+        """Undo the fences, but not the logarithm."""
         inside, give = np.clip(shaped, self.low, self.high), self.give
         with np.errstate(over="ignore"):
-            even = inside + np.sign(shaped - inside) * give * np.expm1(abs(shaped - inside) / give)
+            beyond = give * np.expm1(abs(shaped - inside) / give)
+        return np.asarray(inside + np.sign(shaped - inside) * beyond)
+
+    def inverse(self, shaped: Any) -> Floats:
+        even = self.unreined(shaped)
+        with np.errstate(over="ignore"):
             even = np.where(_in_tail(even, self.skew), np.sign(even) * np.expm1(abs(even)), even)
             return np.asarray(self.edge + self.unit * even)
 

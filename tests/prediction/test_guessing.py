@@ -185,3 +185,30 @@ def test_a_date_follows_another_and_its_interval_is_in_whole_days():
     tree = ConceptTree(target="sold").fit(table[:400])
     assert (tree.predict_column(table[400:]) - table.sold[400:]).abs().mean().days < 7
     assert all((end == end.astype("datetime64[D]")).all() for end in tree.predict_interval(table))
+
+
+@pytest.mark.parametrize("length", [800, 3000])
+def test_copies_of_rows_leave_intervals_honest(length):
+    table, new = houses(length, 0), houses(1000, 1)
+    low, high = ConceptTree(target="price").fit(pd.concat([table, table])).predict_interval(new)
+    assert 0.85 <= new.price.between(low, high).mean() <= 0.95
+
+
+def test_a_target_of_amounts_in_words_is_a_number_and_one_of_few_digits_is_not():
+    table = houses(300, 0)
+    tree = ConceptTree(target="price").fit(table.assign(price=table.price.map("${:,.0f}".format)))
+    assert tree.predict_column(table) == pytest.approx(table.price, rel=0.2)
+    classes = table.assign(price=np.where(table.price > table.price.median(), "1", "0"))
+    assert set(ConceptTree(target="price").fit(classes).predict_column(table)) == {"0", "1"}
+
+
+def test_a_wild_cell_is_very_odd_and_real_claims_among_zeros_are_not():
+    table, draw = houses(1500, 0), np.random.default_rng(0)
+    table["built"] = draw.integers(1920, 2021, 1500)
+    table["claim"] = np.where(draw.random(1500) < 0.1, draw.lognormal(4, 1, 1500).round(2), 0)
+    table.loc[7, "built"] = 193
+    tree = ConceptTree().fit(table)
+    first, *others = tree.odd_rows(table)
+    assert (first.row, first.column, first.bits > 20) == (7, "built", True)
+    assert all(odd.bits < 15 for odd in others if odd.column == "claim")
+    assert np.median(tree.predict_interval(table, "claim")[1]) < table.claim.quantile(0.98)

@@ -75,7 +75,10 @@ class Kind(ABC):
             try:
                 parsed.append(holes if value is None else parse(value))
             except UnusableError as reason:
-                cells.refuse_value(code, f"{reason}; {context.advice(self.name)}")
+                if not context.origin.passes_unreadable:
+                    cells.refuse_value(code, f"{reason}; {context.advice(self.name)}")
+                context.notes.unreadable.add(value)
+                parsed.append(holes)
         return [
             part.gathered([each[place] for each in parsed], cells.coded.codes)
             for place, part in enumerate(self.parts.values())
