@@ -1,6 +1,7 @@
 """From a tree to a `Clustering`."""
 
 import warnings
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -12,6 +13,7 @@ from cobweb.clustering.gathering import groups_of
 from cobweb.clustering.mixture import likeliest
 from cobweb.clustering.pieces import pieces_of
 from cobweb.clustering.placing import Placer
+from cobweb.clustering.restating import restating_slots
 from cobweb.clustering.result import Clustering, Predictor
 from cobweb.clustering.search import Search, concepts_for
 from cobweb.clustering.stability import stability_of
@@ -42,6 +44,8 @@ def cut(model: Model, k: int | None) -> Clustering:
     terms = Terms.of(model, pieces)
     narrow, narrowed = terms.narrowed(pieces)
     searched = pieces._replace(summaries=narrowed(pieces.summaries))
+    restates = restating_slots(narrow, searched)
+    narrow = replace(narrow, slot_weights=narrow.slot_weights * ~restates)
     search = Search(Fitter(narrow, searched), Map(narrow, searched), model.schema.options.seed)
 
     def concepts(groups: int) -> Summaries:

@@ -8,10 +8,13 @@ from cobweb.clustering.estimating import estimate
 from cobweb.clustering.factors import Factors, Spread
 from cobweb.clustering.mixture import Mixture
 from cobweb.clustering.pieces import Pieces
+from cobweb.clustering.sections import skipping_losses
 from cobweb.clustering.terms import Terms
 from cobweb.engine import Floats, Ints
 from cobweb.engine.groups import Totals, add_up, shares_of
 
+# Without this extra weight, rows that skip a section fit any other group as well as their own.
+SKIP_BONUS = 0.35
 MISFITS = 0.015  # of the rows
 SETTLED = 1.5e-3  # nats a row
 NUMBER_PARAMETERS = 1.3  # a mean and a shrunk variance, which partly stand in for a factor
@@ -66,6 +69,8 @@ class Fitter:
         factors = self.spread.factors(shares, totals)
         mixture = estimate(self.terms, totals, factors, self.answered(shares))
         by_group = mixture.limited_losses(self.pieces.summaries, self.answers)
+        if len(mixture.rates):
+            by_group += SKIP_BONUS * skipping_losses(self.answers, mixture.rates)
         shares, losses = shares_of(by_group)
         loss = float(self.pieces.rows @ losses) / self.rows
         return Fit(mixture, factors, by_group, shares, losses, loss, abs(before - loss) < SETTLED)

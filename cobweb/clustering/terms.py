@@ -185,11 +185,15 @@ def _grains(pieces: Pieces) -> Floats:
         exact = is_exact[:, position]
         values, places = np.unique(pieces.means[exact, position], return_inverse=True)
         rows = sums(places, (pieces.rows * known[:, position])[exact], 0)
-        gaps = np.diff(values)
+        gaps, beside = np.diff(values), rows[:-1] + rows[1:]
         if rows.max() > NEARLY_ALWAYS * cells[position]:
             gaps = np.abs(pieces.means[known[:, position] > 0, position] - values[rows.argmax()])
-        if len(gaps := np.sort(gaps[gaps > 0])):
-            steps[position] = gaps[(len(gaps) - 1) // 2]
+            beside = 1.0 * (gaps > 0)
+        if beside.any():  # the median, by the rows on either side
+            order = np.argsort(gaps, kind="stable")
+            steps[position] = gaps[
+                order[np.searchsorted(np.cumsum(beside[order]), beside.sum() / 2 - 1e-9)]
+            ]
     return steps**2 / (2 * np.pi)
 
 

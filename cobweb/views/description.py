@@ -14,6 +14,7 @@ from cobweb.views.profile import Profile
 from cobweb.views.titles import shortened
 
 LEAST_STRENGTH = 0.005
+WELL_FILLED = 0.75
 
 Found = list[tuple[Feature, Trait]]
 
@@ -92,6 +93,10 @@ class Describer:
         if trait and feature.index in middles and isinstance(kind, Measured):
             ours, theirs = cast(Normal, inside), cast(Normal, overall)
             trait = kind.among_groups(trait, title, ours, theirs, middles[feature.index])
+        # A figure that few of the rows stand behind must not pass for that of all.
+        filled = profile.known(self.overall.schema[feature.column]) / max(profile.rows, 1)
+        if trait and isinstance(kind, Measured) and filled < WELL_FILLED:
+            trait = replace(trait, text=f"{trait.text} ({percent(1 - filled)} blank)")
         weight = self.overall.schema[feature.column].weight
         return replace(trait, strength=trait.strength * weight) if trait and weight != 1 else trait
 

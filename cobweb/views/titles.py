@@ -8,6 +8,7 @@ LONG = 30  # characters in a name
 SHARED = 15  # characters at its start
 
 _PIECE = re.compile(r"[^\W_]+|[\W_]")
+_NUMBER = re.compile(r"^[A-Za-z]{0,2}[0-9]+(?:[._][0-9]+)*[a-z]?[.):]?[ -]+")  # such as Q5_2
 _MARKS = " \t\n-–—_:;,.?!/|…"  # noqa: RUF001
 
 
@@ -15,13 +16,17 @@ def shortened(names: list[str]) -> dict[str, str]:
     """For each such name, the words that set it apart from the others that begin as it does."""
     families = defaultdict(list)
     for name in names:
-        families[name[:SHARED]].append(name)
+        families[_unnumbered(name)[:SHARED]].append(name)
     found: dict[str, str] = {}
     for family in families.values():
         if len(family) > 1 and max(map(len, family)) >= LONG:
-            found |= _differing({name: _PIECE.findall(name) for name in family})
+            found |= _differing({name: _PIECE.findall(_unnumbered(name)) for name in family})
     uses = Counter([*found.values(), *names])
     return {name: short for name, short in found.items() if uses[short] == 1}
+
+
+def _unnumbered(name: str) -> str:
+    return _NUMBER.sub("", name)
 
 
 def _differing(family: dict[str, list[str]]) -> dict[str, str]:

@@ -199,3 +199,48 @@ def test_a_few_typos_leave_worded_answers_on_their_scale():
         pd.DataFrame(words[steps.astype(int)]).mask(draw.random((1000, 6)) < 0.01, "Agrex")
     )
     assert (set(tree.kinds.values()), tree.cut().k) == ({"ordinal"}, 1)
+
+
+def test_columns_that_restate_another_make_no_groups():
+    draw, (table, labels) = np.random.default_rng(0), planted(2000, 4, nominal=3, numeric=3)
+    city, age = draw.integers(9, size=2000), draw.integers(18, 80, 2000)
+    places = {
+        "city": list("abcdefghi"),
+        "country": list("pppqqqrrr"),
+        "currency": list("sssttttttt"),
+    }
+    table = table.assign(**{name: np.array(values)[city] for name, values in places.items()})
+    assert adjusted_rand_score(labels, ConceptTree().fit(table).cut().predict(table)) > 0.99
+    bands = pd.DataFrame({"age": age, "band": np.array(list("wxyz"))[age // 20]})
+    assert ConceptTree().fit(bands.assign(n=draw.poisson(4, 2000), sex=table.currency)).cut().k == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_count_is_not_split_by_its_values_beside_a_few_bulk_orders(seed):
+    draw, is_bulk = np.random.default_rng(seed), np.arange(2000) < 32
+    table = pd.DataFrame({"items": draw.poisson(3 + 60 * is_bulk), "age": draw.normal(size=2000)})
+    table["amount"] = np.exp(draw.normal(4 + 3 * is_bulk, 0.5))
+    table["pay"] = np.where(is_bulk, "invoice", draw.choice(["card", "cash"], 2000))
+    clustering = ConceptTree().fit(table).cut()
+    assert max([clustering.k, *clustering.other_choices]) <= 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_those_who_skip_the_telling_section_are_a_group_of_their_own(seed):
+    draw = np.random.default_rng(seed)
+    labels = draw.choice(3, 1500, p=[0.45, 0.3, 0.25])
+    table = draw.normal(
+        np.c_[np.full((1500, 5), 3.5), np.outer(np.array([0, 4.5, 1.6])[labels], [1] * 5)], 0.7
+    )
+    table = table.round().clip(1, 5)
+    table[labels == 0, 5:] = np.nan
+    tree = ConceptTree().fit(table)
+    assert adjusted_rand_score(labels, tree.cut().predict(table)) > 0.99
+    assert "% blank)" in tree.cut(2).groups[0].description
+    assert (
+        ConceptTree()
+        .fit(np.c_[table[:, :5], table[:, 5:] * 0 + draw.normal(size=(1500, 5))])
+        .cut()
+        .k
+        == 1
+    )

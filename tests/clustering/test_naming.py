@@ -96,3 +96,10 @@ def test_names_stay_whole_if_they_are_short_or_too_little_would_be_left(names):
 def test_a_short_name_is_never_that_of_another_column():
     names = ["Please rate the following things: " + thing for thing in ("price", "speed")]
     assert shortened([*names, "price"]) == {names[1]: "speed"}
+
+
+@pytest.mark.parametrize("number", ["Q{}. ", "{}) ", "Q5_{} "])
+def test_a_number_before_a_question_does_not_hide_what_it_shares(number):
+    things = ["price", "delivery speed"]
+    names = [f"{number.format(n)}How satisfied are you with the {t}?" for n, t in enumerate(things)]
+    assert list(shortened(names).values()) == things

@@ -158,7 +158,9 @@ class Ordinal(Measured):
         ours, theirs = (
             np.cumsum([some.get(level, 0) for level in order]) for some in (inside, overall)
         )
-        end = int(np.argmax((ours - theirs).round(9)))
+        gaps = (ours - theirs).round(9)
+        # Fewer levels say more, if they still set the rows nearly as far apart.
+        end = int(np.argmax((gaps == gaps.max()) | ((gaps >= 0.8 * gaps.max()) & (ours > 0.55))))
         held = [level for level in order[: end + 1] if level in inside]
         if trait.tag.startswith("medium") or not held:
             held = [max(order, key=lambda level: inside.get(level, 0))]
