@@ -19,6 +19,18 @@ class CellError(CobwebError):
         return f"column {self.column!r}, row {self.row}: {self.value} {self.reason}"
 
 
+class NotLearnedError(CobwebError):
+    """A row to forget that the tree does not hold as such. `row` counts from 0."""
+
+    def __init__(self, row: int, may_be_pooled: bool) -> None:
+        super().__init__(row, may_be_pooled)
+        pooled = ", or max_concepts has pooled it with others" * may_be_pooled
+        self.row, self.reason = row, f"is not in the tree{pooled}; nothing was forgotten"
+
+    def __str__(self) -> str:
+        return f"row {self.row} {self.reason}"
+
+
 class LimitError(CobwebError):
     """Input past one of the limits in docs/performance.md or docs/files.md."""
 

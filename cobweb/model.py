@@ -28,12 +28,15 @@ class Model:
         self.lock = new_lock()
         self.schema = schema
         self.hierarchy = Hierarchy(
-            options.objective == "information", options.acuity, options.max_concepts
+            options.objective == "information", options.acuity, options.max_concepts, options.window
         )
         self.queries = Queries(self.hierarchy, partial(_terms, schema))
         self.metadata: dict[str, Any] = {}
         self.lens: Any = None  # for predicting the target; learning keeps it up, and it is saved
-        self.recent_lenses: dict[Hashable, tuple[int, Any]] = {}  # with the rows at the time
+        self.recent_lenses: dict[Hashable, tuple[int, Any]] = {}  # with the rows learned by then
+        self.groups: Any = None  # a Clustering that is saved with the model
+        self.groups_revision: Hashable = None
+        self.slots_in_use = 0  # when unused values were last dropped
         self.screened = Screened()
         self._stored = (1, 0)  # the slots and numbers that the hierarchy has
         self._derived: dict[str, tuple[Hashable, Any]] = {}
@@ -86,6 +89,14 @@ class Model:
             self.hierarchy.weigh_slots(list(range(1, len(weights) + 1)), weights)
             self.queries.features_changed()
 
+    @property
+    def revision(self) -> Hashable:
+        """It changes whenever the rows, the concepts or the columns do."""
+        return self.hierarchy.revision, self.hierarchy.next_id, self.schema.extent
+
+    def keep_groups(self, groups: Any) -> None:
+        self.groups, self.groups_revision = groups, self.revision
+
     def drop_lenses(self) -> None:
         self.lens, self.recent_lenses = None, {}
 
@@ -99,8 +110,8 @@ class Model:
         return outline_of(self.hierarchy, len(self.schema.measured))
 
     def remembered(self, name: str, compute: Callable[[], Result]) -> Result:
-        """Something derived from all rows, computed again only once more have been learned."""
-        key = (self.hierarchy.rows, self.schema.extent)
+        """Something derived from all rows, computed again only once those have changed."""
+        key = self.revision
         if name not in self._derived or self._derived[name][0] != key:
             self._derived[name] = key, compute()
         return cast(Result, self._derived[name][1])

@@ -3,14 +3,14 @@
 import itertools
 import math
 import warnings
-from collections import Counter, deque
+from collections.abc import Hashable
 from typing import Any, ClassVar
 
-from cobweb.clustering import Clustering, Group
+from cobweb.clustering import Clustering, Group, cut
 from cobweb.errors import CobwebError, CobwebWarning
-from cobweb.schema.frames import Row, frame_of
+from cobweb.schema.frames import Row
 from cobweb.schema.options import Options
-from cobweb.schema.values import Value, cell_value, key_of, plain
+from cobweb.schema.values import Value, plain
 from cobweb.support.checks import whole
 from cobweb.support.extras import importing
 from cobweb.support.limits import MAX_CONCEPTS
@@ -22,16 +22,26 @@ with importing("river"):
 
 __all__ = ["TARGET", "CobwebClassifier", "CobwebClusterer", "CobwebRegressor"]
 
-DEFAULT_CAP = 20_000  # a stream has no end, so an uncapped tree would fill the memory
-RECENT_ROWS = 256  # on which one cut's groups are matched with the next's
+DEFAULT_CAP = 20_000  # without a window, an endless stream would fill the memory
+WINDOW = 2000  # rows; a stream may drift, so older ones are forgotten
 TARGET = ("target",)  # not text or a number, since a feature of any such name may yet arrive
+
+
+def _options(max_concepts: int | None, given: dict[str, Any]) -> Options:
+    """There is a window unless it is None, or a tight cap would pool its rows."""
+    options = Options.checked(max_concepts=max_concepts)
+    window = given.get(
+        "window", WINDOW if (options.max_concepts or math.inf) > 2 * WINDOW else None
+    )
+    cap = None if window and max_concepts == DEFAULT_CAP else max_concepts
+    return Options.checked(max_concepts=cap, **given | {"window": window})
 
 
 class CobwebClusterer(VersionedAttributes, base.Clusterer):
     """Divide a stream into `n_clusters` groups or, given None, the clearest number.
 
-    The tree is cut again whenever the rows have grown by the factor `growth`, and each new group
-    takes the number of the old one that it overlaps most. `options` are those of `ConceptTree`.
+    The tree is cut again whenever the rows have grown by the factor `growth`, and the groups
+    keep their numbers. `options` are those of `ConceptTree`.
     """
 
     def __init__(
@@ -48,18 +58,16 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
             raise CobwebError(f"growth must be above 1 and at most 1000; found {growth!r}")
         self.n_clusters, self.growth = n_clusters, growth
         self.max_concepts, self.options = max_concepts, options
-        self.tree = ConceptTree(max_concepts=max_concepts, **options)
+        self.tree = ConceptTree(**vars(_options(max_concepts, options)))
         self.groups: dict[int, Group] = {}  # by the number that `predict_one` gives
         self._clustering: Clustering | None = None
         self._numbers: list[int] = []  # for each of the clustering's groups
-        self._recent: deque[Row] = deque(maxlen=RECENT_ROWS)
         self._rows_until_cut = 1
 
     def learn_one(self, x: Row) -> None:
         schema = self.tree._model.schema
         withheld = len(schema.withheld)
         self.tree.learn_one(x)
-        self._recent.append(dict(x))
         self._rows_until_cut -= 1
         # The latest cut must not go on holding values that the tree has lost or masked.
         has_lost = schema is not self.tree._model.schema or (
@@ -72,18 +80,14 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         held = self._clustering._predictor.schema.slot_value if self._clustering else []
         return any(held[slot : slot + 1] == [value] for slot, value in values.items())
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds no cell that the tree may not."""
-        schema = self.tree._model.schema
-        rows: list[dict[Any, Any]] = [{} for _ in self._recent]
-        for cells in frame_of(list(self._recent), schema.nesting).columns:
-            column = schema.by_name.get(cells.name)
-            if column and not column.is_several:
-                for place, row in enumerate(range(len(rows)) if cells.rows is None else cells.rows):
-                    feature, value = column.features[0], cell_value(cells[place])
-                    if value is None or key_of(value) not in feature.vocabulary.withheld:
-                        rows[row][cells.name] = schema.masked(feature, value)
-        return super().__getstate__() | {"_recent": deque(rows, RECENT_ROWS)}
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of format 1 also has recent rows, which must not be passed on."""
+        super().__setstate__({name: each for name, each in state.items() if name != "_recent"})
+
+    @property
+    def centers(self) -> dict[int, dict[Hashable, Value]]:
+        """By cluster: each column's mean, or its commonest value."""
+        return {number: group.centre for number, group in self.groups.items()}
 
     def predict_one(self, x: Row) -> int:
         """The row's cluster in the latest cut; 0 before any row is learned."""
@@ -91,10 +95,10 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
 
     def refresh(self) -> None:
         """Cut the tree now, without waiting for the schedule."""
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), self.tree._model.lock:
             # Early in a stream, there are bound to be fewer groups than were asked for.
             warnings.simplefilter("ignore", CobwebWarning)
-            new = self.tree.cut(self.n_clusters)
+            new = cut(self.tree._model, self.n_clusters, self._clustering)
         self._numbers, self._clustering = self._numbers_for(new), new
         self.groups = dict(sorted(zip(self._numbers, new.groups, strict=True)))
         for number, group in self.groups.items():
@@ -102,19 +106,10 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         self._rows_until_cut = math.ceil(self.tree.root.count * (self.growth - 1))
 
     def _numbers_for(self, new: Clustering) -> list[int]:
-        """Pass old numbers on, the largest overlap first. Other groups get the lowest unused."""
-        inherited: dict[int, int] = {}
-        if (old := self._clustering) is not None:
-            # Typical rows speak for the groups that have not been seen lately.
-            typical = [group.typical_row for group in (*old.groups, *new.groups)]
-            overlaps: Counter[tuple[int, int]] = Counter()
-            for rows in (list(self._recent), typical):  # apart, since only the first are nested
-                overlaps.update(zip(new.predict(rows).tolist(), old.predict(rows), strict=True))
-            for (group, earlier), _ in overlaps.most_common():
-                if self._numbers[earlier] not in inherited.values():
-                    inherited.setdefault(group, self._numbers[earlier])
-        unused = (number for number in itertools.count() if number not in inherited.values())
-        return [inherited[group] if group in inherited else next(unused) for group in range(new.k)]
+        """Groups that join leave a gap in the numbers, until a new group fills it."""
+        kept = [None if g.forerunner is None else self._numbers[g.forerunner] for g in new.groups]
+        unused = (number for number in itertools.count() if number not in kept)
+        return [next(unused) if number is None else number for number in kept]
 
 
 class _Predictor(VersionedAttributes):
@@ -124,7 +119,7 @@ class _Predictor(VersionedAttributes):
 
     def __init__(self, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -> None:
         self.max_concepts, self.options = max_concepts, options
-        given = Options.checked(max_concepts=max_concepts, **options)
+        given = _options(max_concepts, options)
         self.tree = ConceptTree(**vars(given.with_target(TARGET, self._kind)))
         self._has_labels = False
 

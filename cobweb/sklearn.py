@@ -8,12 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cobweb.clustering import Clustering, Group, cut
 from cobweb.engine import Floats, Ints
 from cobweb.errors import unknown_column
 from cobweb.learning import rows
 from cobweb.schema.cells import ObjectCells
 from cobweb.schema.frames import SPARSE, Table, in_memory, is_arrow_stream, library_of, names_in
 from cobweb.schema.options import DEFAULTS, Options
+from cobweb.schema.summaries import Uneven
 from cobweb.schema.values import is_number, plain
 from cobweb.support.extras import importing
 from cobweb.support.pickling import VersionedAttributes
@@ -117,22 +119,23 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
 class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
     """Divide rows into `n_clusters` groups or, given None, the clearest number.
 
-    Fitting sets `tree_`, `clustering_` (the groups, described), `n_clusters_` and `labels_`.
+    Fitting sets `tree_`, `clustering_` (the groups, described), `n_clusters_`, `labels_` and
+    `cluster_centers_`.
     """
 
     n_clusters: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         table = self._first_table(X)
-        return self._cut(ConceptTree(**vars(self._options())).fit(table), table)
+        return self._cut(ConceptTree(**vars(self._options())).fit(table), table, None)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Learn more rows and cut again. `labels_` is for these rows alone."""
+        """Learn more rows. The groups keep their numbers, and `labels_` is for these rows."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
         table = self._later_table(X)
         self._learn_more(table)
-        return self._cut(self.tree_, table)
+        return self._cut(self.tree_, table, self.clustering_)
 
     def predict(self, X: Any) -> Ints:
         table = self._later_table(X)
@@ -142,8 +145,20 @@ class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
         table = self._later_table(X)
         return self.clustering_.predict_proba(table)
 
-    def _cut(self, tree: ConceptTree, table: Table) -> Self:
-        self.clustering_ = tree.cut(self.n_clusters)
+    @property
+    def cluster_centers_(self) -> NDArray[Any]:
+        """[cluster, feature]: means, and commonest values. Of floats, if all are numbers."""
+        centres = [
+            [_centre(group, name) for name in self._columns] for group in self.clustering_.groups
+        ]
+        cells = np.fromiter((cell for row in centres for cell in row), object)
+        return (cells.astype(float) if all(map(is_number, cells)) else cells).reshape(
+            len(centres), -1
+        )
+
+    def _cut(self, tree: ConceptTree, table: Table, like: Clustering | None) -> Self:
+        with tree._model.lock:
+            self.clustering_ = cut(tree._model, self.n_clusters, like)
         self.tree_ = tree
         self.n_clusters_, self.labels_ = self.clustering_.k, self.clustering_.predict(table)
         return self
@@ -244,6 +259,13 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _centre(group: Group, name: Hashable) -> Any:
+    """A number's is its mean, as in k-means, even if it is skewed."""
+    centre = group.centre.get(name, np.nan)
+    summary = group.distribution(name) if is_number(centre) and centre == centre else None
+    return summary.mean if isinstance(summary, Uneven) else centre
 
 
 def _is_rows(X: Any) -> bool:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cobweb.clustering import Clustering, cut
 from cobweb.engine import ROOT, Floats, Ints
 from cobweb.errors import CobwebError
-from cobweb.learning import reshaping, rows
+from cobweb.learning import forgetting, reshaping, rows
 from cobweb.model import Model
 from cobweb.prediction import guessing, surprise
 from cobweb.prediction.odd_rows import OddRow, odd_rows
@@ -71,6 +71,12 @@ class ConceptTree:
             rows.fit(self._model, table)
         return self
 
+    def forget(self, table: Table) -> Self:
+        """Take learned rows out, as if they had never been counted: all of them, or none."""
+        with self._model.lock:
+            forgetting.forget(self._model, table)
+        return self
+
     def refine(self) -> Self:
         """Move misplaced subtrees to where they fit best, undoing the effects of arrival order."""
         with self._model.lock:
@@ -105,10 +111,15 @@ class ConceptTree:
             leaf = (row if isinstance(row, Assignment) else self.classify(row)).leaf
             return self[most_informative(self._model, self[leaf].path)]
 
-    def cut(self, k: int | None = None) -> Clustering:
-        """Divide the rows into k flat groups or, by default, the clearest number up to 12."""
+    def cut(self, k: int | None = None, *, like: Clustering | None = None) -> Clustering:
+        """Divide the rows into k flat groups or, by default, the clearest number up to 12.
+
+        Groups that are `like` earlier ones go on from those, and keep their numbers and names.
+        """
+        if like is not None and not isinstance(like, Clustering):
+            raise CobwebError(f"like must be a Clustering; found {type(like).__name__}")
         with self._model.lock:
-            return cut(self._model, k)
+            return cut(self._model, like.k if like and k is None else k, like)
 
     def predict_column(self, table: Table, column: Hashable = None) -> NDArray[Any]:
         """A guess for each row, by default of the target. The column itself is never read."""
@@ -224,7 +235,7 @@ class ConceptTree:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file. If that fails, an earlier file stays whole."""
         with self._model.lock, replacing(path, may_be_model=True) as file:
-            write_model(self._model, file)
+            write_model(self._to_keep(), file)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -232,7 +243,13 @@ class ConceptTree:
             return cls._around(read_model(file, os.fspath(path)))
 
     def __getstate__(self) -> bytes:
-        return bytes_of(self._model)
+        with self._model.lock:
+            return bytes_of(self._to_keep())
+
+    def _to_keep(self) -> Model:
+        if self.options.window:
+            forgetting.drop_unused_values(self._model)
+        return self._model
 
     def __setstate__(self, state: bytes) -> None:
         self._wrap(read_model(io.BytesIO(state), "the pickled tree"))

@@ -195,3 +195,37 @@ def test_8_nothing_recurses_by_depth(growth):
     assert height_of(deep) >= 20
     deepest_call(deep)  # compiling and importing do recurse
     assert deepest_call(deep) < 20
+
+
+def totals_of(tree, names):
+    """For each column that has cells: its counts, or its count, mean and spread."""
+    found = {name: tree.root.distribution(name) for name in names if name in tree.kinds}
+    return {
+        name: pytest.approx((d.count, d.mean, d.std), abs=1e-6) if hasattr(d, "mean") else dict(d)
+        for name, d in found.items()
+        if d.known
+    }
+
+
+def assert_holds(tree, rows):
+    tree.check()
+    assert tree.root.count == len(rows)
+    if rows:
+        other, names = learned(rows), {name for row in rows for name in row}
+        ours = {
+            name: getattr(each, "expected", each)
+            for name, each in totals_of(tree, tree.kinds).items()
+        }
+        assert ours == totals_of(other, names)
+
+
+@given(tables, options, st.randoms())
+def test_9_forgotten_rows_are_as_if_never_counted(rows, options, random):
+    tree, shuffled = learned(rows, **options), random.sample(rows, len(rows))
+    gone = random.randint(0, len(rows))
+    assert_holds(tree.forget(shuffled[:gone]), shuffled[gone:])
+
+
+@given(tables, options, st.integers(1, 12))
+def test_10_a_window_holds_just_the_last_rows(rows, options, window):
+    assert_holds(learned(rows, window=window, **options), rows[-window:])

@@ -7,7 +7,8 @@ from river import checks, compose, evaluate, metrics, preprocessing
 from river.checks import common
 from river.datasets import Phishing
 
-from cobweb import CobwebError, ConceptTree, datasets
+from cobweb import CobwebError, datasets
+from cobweb.clustering import cut
 from cobweb.river import TARGET, CobwebClassifier, CobwebClusterer, CobwebRegressor
 
 
@@ -90,9 +91,10 @@ def test_a_number_is_a_label_and_no_feature_is_mistaken_for_it():
 
 
 def test_cuts_follow_a_geometric_schedule(monkeypatch):
-    cuts, cut = [], ConceptTree.cut
+    cuts = []
     monkeypatch.setattr(
-        ConceptTree, "cut", lambda tree, k: cuts.append(tree.root.count) or cut(tree, k)
+        "cobweb.river.cut",
+        lambda model, *rest: cuts.append(model.hierarchy.rows) or cut(model, *rest),
     )
     model = CobwebClusterer(3, growth=2)
     for x in blobs([0, 1, 2] * 100):
@@ -113,6 +115,7 @@ def test_numbers_stay_when_groups_overtake_each_other(n_clusters):
         assert [model.predict_one(probe) for probe in probes] == numbers
     model.refresh()
     assert [model.groups[number].size for number in numbers] == [90, 190, 290]
+    assert [round(model.centers[number][at]) for at, number in enumerate(numbers)] == [12] * 3
 
 
 def test_a_pickled_clusterer_goes_on_as_the_original_does():
@@ -130,7 +133,9 @@ def test_a_pickled_clusterer_goes_on_as_the_original_does():
 def test_options_reach_the_tree_of_a_clone(kind):
     options = kind(acuity=2.0, ignore=["name"]).clone().tree.options
     assert (options.acuity, options.ignore) == (2.0, ("name",))
-    assert options.max_concepts is not None
+    assert options.window == 2000
+    assert kind(max_concepts=500).tree.options.window is None
+    assert kind(window=None).tree.options.max_concepts == 20_000
 
 
 @pytest.mark.parametrize("bad", [{"growth": 1}, {"growth": "fast"}, {"n_clusters": 0}])
@@ -146,3 +151,10 @@ def test_the_regressor_learns_which_feature_matters():
         errors.append(model.predict_one(x := dict(enumerate(cells))) - (y := abs(cells[0])))
         model.learn_one(x, y)
     assert np.std(errors[300:]) < 0.15
+
+
+def test_the_classifier_follows_a_swap_of_labels_by_default():
+    labels, model = np.arange(5000) % 3, CobwebClassifier()
+    for turn, x in enumerate(rows := blobs(labels)):
+        model.learn_one(x, labels[turn] if turn < 2600 else (labels[turn] + 1) % 3)
+    assert [model.predict_one(x) for x in rows[:30]] == ((labels[:30] + 1) % 3).tolist()

@@ -205,3 +205,13 @@ def test_the_regressor_learns_a_mixed_frame_in_parts_and_gives_intervals(penguin
     low, high = model.predict_interval(X[250:])
     assert model.score(X[250:], y[250:]) > 0.8
     assert 0.8 < np.mean((low <= y[250:]) & (y[250:] <= high)) < 1
+
+
+def test_clusters_have_centres_and_keep_their_numbers_through_partial_fit():
+    draw, centres = np.random.default_rng(0), 10 * np.eye(3)
+    first, later = (centres.repeat(n, axis=0) for n in ([90, 60, 30], [0, 100, 200]))
+    model = CobwebClustering(n_clusters=3).partial_fit(draw.normal(first))
+    assert model.cluster_centers_ == pytest.approx(centres, abs=0.5)
+    model.partial_fit(draw.normal(later))
+    assert model.cluster_centers_ == pytest.approx(centres, abs=0.5)
+    assert model.predict(centres).tolist() == [0, 1, 2]

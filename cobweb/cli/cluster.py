@@ -8,7 +8,6 @@ from pathlib import Path
 import typer
 
 from cobweb.cli import terminal
-from cobweb.cli.groups import note_groups
 from cobweb.cli.guards import check_paths, locked, writing
 from cobweb.cli.labelling import label_rows
 from cobweb.cli.learning import learn_file
@@ -18,8 +17,9 @@ from cobweb.cli.reading import open_for, tell_how_read, tell_notices
 from cobweb.cli.report import Report
 from cobweb.errors import CobwebError
 from cobweb.files.options import ReadOptions
-from cobweb.files.writing import output_format
+from cobweb.files.writing import output_format, write_own_table
 from cobweb.schema.spelling.words import clean_name
+from cobweb.support.atomic import replacing
 from cobweb.tree import ConceptTree
 
 
@@ -28,16 +28,26 @@ class Outputs:
     out: str | None
     model: str | None
     html: str | None
+    profile: str | None
+    sql: str | None
     as_json: bool
     force: bool
     guard: bool
 
     def check(self, file: str) -> None:
         """Refuse now what would otherwise fail only after all the learning."""
-        paths = {"--out": self.out, "--model": self.model, "--html": self.html}
+        paths = {
+            "--out": self.out,
+            "--model": self.model,
+            "--html": self.html,
+            "--profile": self.profile,
+            "--sql": self.sql,
+        }
         check_paths({"the input": file}, paths)
-        if self.out is not None:
-            output_format(self.out)
+        for path in filter(None, (self.out, self.profile)):
+            output_format(path)
+        if "-" in (self.profile, self.sql):
+            raise CobwebError("give --profile and --sql a file")
         if self.out == "-" and self.as_json:
             raise CobwebError("--out - and --json cannot share standard output; give --out a file")
         if self.html is not None and Path(self.html).suffix.lower() != ".html":
@@ -71,16 +81,24 @@ def run(
             learn_file(tree, source, label)
             tell_how_read(tree, source, can_keep=True)
             clustering, told = tree.cut(k), len(source.notices)
+            sql = clustering.to_sql() if to.sql else None  # first, since it may be refused
             census = label_rows(tree, clustering, source, label, to.out, to.guard)
             tell_notices(source, told)
         if to.model is not None:
-            note_groups(tree, clustering, k)
+            tree._model.keep_groups(clustering)
             save_tree(tree, to.model)
     if to.html is not None:
         from cobweb import export
 
         with writing(to.html):
             export.save(tree, to.html, clustering=clustering, title=Path(source.name).name)
+    if to.profile is not None:
+        with writing(to.profile):
+            write_own_table(to.profile, clustering.profile(), to.guard)
+    if to.sql is not None and sql is not None:
+        with writing(to.sql), replacing(to.sql) as written:
+            written.write(f"{sql}\n".encode())
+        terminal.notice(f"the SQL agrees with these groups on about {sql.agreement:.1%} of rows")
     report = Report(tree, source, clustering, census)
     if label is not None and not census.counts():
         terminal.notice(

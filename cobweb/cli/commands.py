@@ -82,8 +82,12 @@ def cluster(
     out: Annotated[
         str | None, _path("Write each row with its group: .csv .xlsx .parquet .jsonl, or -.")
     ] = None,
-    model: Annotated[str | None, _path("Save the tree, for the other commands.")] = None,
+    model: Annotated[
+        str | None, _path("Save the tree and its groups, for the other commands.")
+    ] = None,
     html: Annotated[str | None, _path("Write a page for exploring the groups.")] = None,
+    profile: Annotated[str | None, _path("Write a table of every group by every column.")] = None,
+    sql: Annotated[str | None, _path("Write SQL that gives a row's group in a database.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the groups as JSON.")] = False,
     force: Annotated[bool, Option("--force", help="Let --model replace a file.")] = False,
     no_guard: NoGuard = False,
@@ -91,7 +95,14 @@ def cluster(
     """Divide a table's rows into groups, and describe each."""
     from cobweb.cli.cluster import Outputs, run
 
-    run(file, reading, given, k, label, Outputs(out, model, html, as_json, force, not no_guard))
+    run(
+        file,
+        reading,
+        given,
+        k,
+        label,
+        Outputs(out, model, html, profile, sql, as_json, force, not no_guard),
+    )
 
 
 @command
@@ -114,17 +125,59 @@ def learn(
 
 
 @command
+def forget(
+    file: File,
+    reading: ReadOptions,
+    given: FileOptions,
+    model: Annotated[str, _path("The model to take the rows out of.")],
+) -> None:
+    """Take a table's rows out of a model, as if they had never been learned."""
+    from cobweb.cli.forget import run
+
+    run(file, reading, given, model)
+
+
+@command
 def classify(
     file: File,
     reading: ReadOptions,
     given: FileOptions,
     model: Annotated[str, _path("The model to classify with.")],
     k: SavedGroups = None,
+    out: Annotated[
+        str | None, _path("Write each row with its group: .csv .xlsx .parquet .jsonl, or -.")
+    ] = None,
+    no_guard: NoGuard = False,
 ) -> None:
-    """Print each row's group and its path through a model's tree, as a line of JSON."""
+    """Put a table's rows into a model's groups. Without --out, print a line of JSON for each."""
     from cobweb.cli.classify import run
 
-    run(file, reading, given, model, k)
+    run(file, reading, given, model, k, out, not no_guard)
+
+
+@command
+def compare(
+    file: File,
+    reading: ReadOptions,
+    given: FileOptions,
+    model: Annotated[str, _path("The model whose groups to compare with.")],
+    as_json: Annotated[bool, Option("--json", help="Print the changes as JSON.")] = False,
+) -> None:
+    """Show what has changed between a model's groups and a later table."""
+    from cobweb.cli.compare import run
+
+    run(file, reading, given, model, as_json)
+
+
+@command
+def rename(
+    model: Model,
+    names: Annotated[list[str], Argument(metavar="N=NAME...", help="As in 0=Regulars.")],
+) -> None:
+    """Give a model's groups names of your own."""
+    from cobweb.cli.rename import run
+
+    run(model, names)
 
 
 @command

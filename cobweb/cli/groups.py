@@ -1,32 +1,51 @@
-"""Remembering how `cluster` cut a tree, so that other commands number the groups alike."""
+"""The groups that a model file holds, with its tree or by themselves."""
 
 from cobweb.cli import terminal
 from cobweb.clustering import Clustering
-from cobweb.errors import ModelFileError
+from cobweb.clustering.keeping import holds_tree
+from cobweb.errors import CobwebError, ModelFileError
+from cobweb.model import Model
 from cobweb.tree import ConceptTree
 
-_GROUPS = "cobweb.groups"
-
-
-def note_groups(tree: ConceptTree, clustering: Clustering, k: int | None) -> None:
-    tree.metadata[_GROUPS] = {"k": k or clustering.k, "rows": tree.root.count}
+_OLD_GROUPS = "cobweb.groups"  # in the metadata of format 1
 
 
 def groups_of(tree: ConceptTree, k: int | None) -> Clustering | None:
     """The k groups or, by default, those that `cluster` made, if it saved this model."""
-    match tree.metadata.get(_GROUPS):
+    saved: Clustering | None = tree._model.groups
+    if saved is not None:
+        return saved if k in (None, saved.k) else tree.cut(k)
+    match tree.metadata.get(_OLD_GROUPS):
         case None:
             return None if k is None else tree.cut(k)
-        case {"k": int(saved), "rows": int(rows), **rest}:
-            if "format" in rest:
-                terminal.notice(
-                    "this model was saved in format 1, which holds only the number of groups; "
-                    "they are found afresh, so they and their numbers may differ from that run's"
-                )
-            elif k in (None, saved) and rows != tree.root.count:
-                terminal.notice(
-                    "the model has learned since cluster ran, so its groups and their numbers "
-                    "may differ from that run's"
-                )
-            return tree.cut(k or saved)
+        case {"k": int(count)}:
+            terminal.notice(
+                "this model was saved in format 1, which holds only the number of groups; "
+                "they are found afresh, so they and their numbers may differ from that run's"
+            )
+            return tree.cut(k or count)
     raise ModelFileError("the saved number of groups is damaged")
+
+
+def load_groups(path: str, k: int | None = None) -> tuple[ConceptTree | None, Clustering | None]:
+    """The tree and the groups. A file has at least one of them."""
+    if holds_tree(path):
+        return (tree := ConceptTree.load(path)), groups_of(tree, k)
+    clustering = Clustering.load(path)
+    if k not in (None, clustering.k):
+        raise CobwebError(f"{path} holds only its {clustering.k} groups, so it cannot give {k}")
+    return None, clustering
+
+
+def require_groups(clustering: Clustering | None, path: str) -> Clustering:
+    if clustering is None:
+        raise CobwebError(f"{path} holds no groups; make it with cobweb cluster --model")
+    return clustering
+
+
+def tree_for_reading(tree: ConceptTree | None, clustering: Clustering | None) -> ConceptTree:
+    """A tree that reads files as the groups' did, though it may have no rows."""
+    if tree is None and clustering is not None:
+        return ConceptTree._around(Model(clustering._predictor.schema))
+    assert tree is not None
+    return tree

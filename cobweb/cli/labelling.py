@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow as pa
 from cobweb.cli.guards import writing_rows
 from cobweb.cli.reading import one_pass
 from cobweb.clustering import Clustering
-from cobweb.engine import Ints
+from cobweb.engine import Ints, Rows
 from cobweb.files.cells import as_text
 from cobweb.files.chunks import Chunk
 from cobweb.files.source import Source
@@ -69,6 +70,12 @@ def count_few_numbers(tree: ConceptTree, head: Chunk, label: str, most: int) -> 
             column.context.notes.kind = schema.expected[column.name] = Nominal()
 
 
+def group_columns(clustering: Clustering, rows: Rows) -> dict[str, Any]:
+    groups, probabilities = clustering._best(rows)
+    names = np.array([group.name for group in clustering.groups], object)
+    return {"group": groups, "group_name": names[groups], "probability": probabilities.round(4)}
+
+
 def label_rows(
     tree: ConceptTree,
     clustering: Clustering,
@@ -85,12 +92,11 @@ def label_rows(
             with chunk.naming_lines():
                 read = read_frame(schema, chunk.frame, learning=False)
             rows = encode_read(schema, chunk.frame, read)
-            groups, probabilities = clustering._best(rows)
+            added = group_columns(clustering, rows)
             census.add(
-                groups, next((c.as_arrow(len(chunk)) for c in read if c.name == census.label), None)
+                added["group"],
+                next((c.as_arrow(len(chunk)) for c in read if c.name == census.label), None),
             )
             if out is not None:
-                leaves = tree._model.queries.leaves(rows)
-                added = {"group": groups, "probability": probabilities.round(4), "leaf": leaves}
-                writer.write(chunk, added)
+                writer.write(chunk, added | {"leaf": tree._model.queries.leaves(rows)})
     return census

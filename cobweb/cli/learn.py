@@ -30,7 +30,7 @@ def run(
     stop = threading.Event()
     with locked(model):
         tree = load_tree(model, given) if Path(model).exists() else ConceptTree(**given)
-        before = tree.root.count
+        before = tree._model.hierarchy.learned
         _remove_ignored(tree, given, model, force)
         with open_for(tree, file, reading, given, follow_until=stop) as source:
             if source.is_live:
@@ -42,9 +42,10 @@ def run(
                 tell_how_read(tree, source, can_keep=not before)
     if not tree.root.count and not stop.is_set():
         raise CobwebError(f"{source.name} has no rows of data")
+    rows = tree._model.hierarchy.learned - before if source.is_live else source.rows or 0
     size = f"{counted(tree.root.count, 'row')} in {counted(len(tree.graph), 'concept')}"
     outcome = f"{model} holds {size}" if tree.root.count else "nothing was saved"
-    terminal.say(f"Learned {counted(tree.root.count - before, 'row')}; {outcome}.", whole=True)
+    terminal.say(f"Learned {counted(rows, 'row')}; {outcome}.", whole=True)
 
 
 def _remove_ignored(tree: ConceptTree, given: TreeOptions, path: str, force: bool) -> None:
@@ -68,7 +69,7 @@ class _Follower:
         self._tree, self._source, self._model = tree, source, model
         self._watch = Watch(tree._model)
         self._waiting: list[Chunk] = []
-        self._saved_rows = tree.root.count
+        self._saved_rows = tree._model.hierarchy.learned
         self._last_learned = ""
         self._notices_told = 0
         self._told_left_out = set(tree.left_out)
@@ -125,8 +126,8 @@ class _Follower:
         self._last_learned = chunk.where(-1)
 
     def _save(self) -> None:
-        if self._tree.root.count > self._saved_rows:
+        if (learned := self._tree._model.hierarchy.learned) > self._saved_rows:
             self._watch.drop_identifiers()
             self._tell_left_out()
             save_tree(self._tree, self._model)
-            self._saved_rows = self._tree.root.count
+            self._saved_rows = learned

@@ -58,7 +58,7 @@ def set_identifiers_aside(tree: ConceptTree, chunk: Chunk) -> None:
 
 def cap(tree: ConceptTree, least: int = 0) -> None:
     """An empty tree gets the default cap, or this one if it is higher, unless it has its own."""
-    if not tree.root.count and not tree.options.max_concepts:
+    if not tree.root.count and not (tree.options.max_concepts or tree.options.window):
         tree._model.cap_at(max(least, DEFAULT_CAP))
 
 

@@ -1,6 +1,7 @@
 """Cutting a tree into a few flat groups, described in words."""
 
 from cobweb.clustering.cutting import cut
-from cobweb.clustering.result import Clustering, Group
+from cobweb.clustering.group import Group
+from cobweb.clustering.result import Clustering
 
 __all__ = ["Clustering", "Group", "cut"]

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from cobweb.clustering.evidence import Evidence
+from cobweb.clustering.following import Heirs
+from cobweb.clustering.group import Group
 from cobweb.clustering.naming import words_for
 from cobweb.clustering.placing import Placing
-from cobweb.clustering.result import Group
 from cobweb.engine import ROOT, Floats, Hierarchy, Ints, Summaries
 from cobweb.engine.arrays import starts_of
 from cobweb.engine.groups import Totals
@@ -19,9 +20,9 @@ from cobweb.views.profile import Profile
 
 
 def groups_of(
-    model: Model, leaves: Ints, placing: Placing, stability: Callable[[], Floats]
+    model: Model, leaves: Ints, placing: Placing, stability: Callable[[], Floats], heirs: Heirs
 ) -> tuple[list[Group], Ints]:
-    """The groups, largest first, and the label of each."""
+    """The groups in the order of their numbers, and the label of each."""
     hierarchy, schema = model.hierarchy, model.schema.copy()
     origins, sizes = hierarchy.origins, placing.totals.sizes
 
@@ -29,13 +30,19 @@ def groups_of(
         quartiles = quartiles_of(model, sample_of(model, members)) if schema.reshaped else None
         return Profile.among(schema, origins, summaries, place, quartiles)
 
-    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    order = heirs.numbered(sizes)
     places = _by_label(placing.labels, len(sizes))
     members = [leaves[places[label]] for label in order]
     overall = profile(hierarchy.summaries(np.array([ROOT])), 0, leaves)
     profiles = list(map(partial(profile, _as_summaries(placing.totals)), order, members))
     skipped = placing.mixture.sections.features(schema)
-    words = words_for(Describer(overall), profiles, Evidence(model, members), skipped)
+    words = words_for(
+        Describer(overall),
+        profiles,
+        Evidence(model, members),
+        skipped,
+        [heirs.name(label) for label in order],
+    )
     concepts, concept_labels = _whole_concepts(hierarchy, leaves, placing.labels)
     concept_places, groups = _by_label(concept_labels, len(sizes)), []
     for number, label in enumerate(order):
@@ -47,7 +54,7 @@ def groups_of(
             concepts[concept_places[label]],
             partial(lambda label: float(stability()[label]), label),
         )
-        groups.append(group)
+        groups.append(heirs.endowed(group, label))
     return groups, order
 
 

@@ -29,15 +29,25 @@ class Words(NamedTuple):
 
 
 def words_for(
-    describer: Describer, profiles: list[Profile], evidence: Evidence, skipped: list[Feature]
+    describer: Describer,
+    profiles: list[Profile],
+    evidence: Evidence,
+    skipped: list[Feature],
+    earlier: list[str],
 ) -> list[Words]:
-    """For each group. `skipped` has the features whose holes may set a group apart."""
+    """For each group. `skipped` has the features whose holes may set a group apart.
+
+    A group keeps its `earlier` name if that is still true of it.
+    """
     middles = _middles(describer.features, profiles, describer.overall)
     found = [describer.found(p, middles[group], skipped) for group, p in enumerate(profiles)]
     varied = [_varied(traits[:WEIGHED], evidence) for traits in found]
     highlights = list(map(_highlights, varied, found))
     texts = list(map(describer.description, profiles, highlights))
-    names = _Namer(describer, profiles, evidence, varied, texts).names()
+    namer = _Namer(describer, profiles, evidence, varied, texts)
+    for group, name in enumerate(earlier):
+        namer.keep(group, name, found[group])
+    names = namer.names()
     return list(map(Words, names, texts, ([t for _, t in each] for each in found), highlights))
 
 
@@ -108,10 +118,17 @@ class _Namer:
         self._used: list[Found] = [[] for _ in profiles]
         self._tags: list[list[str]] = [[] for _ in profiles]
 
+    def keep(self, group: int, name: str, traits: Found) -> None:
+        cited = [pair for pair in traits if f", {pair[1].tag}, " in f", {name}, "]
+        cited.sort(key=lambda pair: name.index(pair[1].tag))
+        tags = [trait.tag for _, trait in cited]
+        if tags and ", ".join(tags) == name and self._evidence.holds_for_most(group, cited):
+            self._used[group], self._tags[group] = cited, tags
+
     def names(self) -> list[str]:
         """Two tags each. Groups that clash get a third, then figures, and at last numbers."""
         for group, traits in enumerate(self._traits):
-            if not self._is_the_rest(group):
+            if not (self._used[group] or self._is_the_rest(group)):
                 self._add_one(group, traits)
                 self._add_one(group, traits)
         for clashing in self._clashes():

@@ -1,139 +1,55 @@
-"""Groups, and the snapshot that holds them."""
+"""The snapshot that holds some groups, and all that can be done with it."""
 
-import math
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+import os
+from collections import Counter
+from collections.abc import Mapping
+from copy import copy
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from cobweb.clustering import keeping
 from cobweb.clustering.choosing import GOOD_SCORE
-from cobweb.clustering.mixture import Mixture, likeliest
-from cobweb.clustering.naming import Words
+from cobweb.clustering.comparing import Comparer, Comparison
+from cobweb.clustering.digest import Digest
+from cobweb.clustering.group import Group
+from cobweb.clustering.mixture import Mixture
+from cobweb.clustering.predictor import Predictor
+from cobweb.clustering.profiling import profile_rows
+from cobweb.clustering.rules import Rule
+from cobweb.clustering.sql import Sql
 from cobweb.engine import Floats, Ints, Rows
-from cobweb.engine.arrays import summaries_of_rows
 from cobweb.engine.parallel import for_each_block
+from cobweb.errors import CobwebError, ModelFileError
 from cobweb.joint import JointClassification
-from cobweb.schema.columns import Schema
-from cobweb.schema.encoding import encode
-from cobweb.schema.frames import Row, Table
-from cobweb.schema.values import Value
+from cobweb.schema.frames import Row, Table, frame_of, in_memory
+from cobweb.support.atomic import replacing
+from cobweb.support.checks import whole
 from cobweb.support.display import Bar, html_table
-from cobweb.support.locks import cached
 from cobweb.support.pickling import Versioned
-from cobweb.support.text import counted, percent
-from cobweb.views.profile import Distribution, Profile
+from cobweb.support.sealed import unsealed, write_sealed
+from cobweb.support.text import counted, percent, printable
 
 _CELLS_PER_BLOCK = 1 << 18
 SHAKY = 0.6  # a stability below which a group may be an accident of the sample
-
-
-class Group(Versioned):
-    """Some of the tree's leaves, as they were when it was cut."""
-
-    def __init__(
-        self,
-        number: int,
-        words: Words,
-        profiles: Sequence[Profile],  # of all rows, of the group, and of its typical leaf
-        concepts: Ints,
-        stability: Callable[[], float | None],
-    ) -> None:
-        self._overall, self._profile, self._typical = profiles
-        self.number = number  # its place in `Clustering.groups`, and what `predict` gives
-        self.size = self._profile.rows
-        self.share = self.size / self._overall.rows
-        self.name = words.name  # "high body_mass_g, island Biscoe"
-        self.description = words.description
-        self.features = words.traits  # what sets the group apart, the strongest first
-        self.highlights = words.highlights  # the few that the description cites
-        self._concepts, self._stability = concepts, stability
-
-    def _state(self) -> dict[str, Any]:
-        return {
-            "number": self.number,
-            "words": [self.name, self.description, self.features, self.highlights],
-            "profiles": [each.state() for each in (self._overall, self._profile, self._typical)],
-            "concepts": self._concepts,
-            "stability": self.stability,
-        }
-
-    @classmethod
-    def _from_state(cls, state: dict[str, Any]) -> Self:
-        words, profiles = Words(*state["words"]), [Profile(**each) for each in state["profiles"]]
-        stability = state["stability"]
-        return cls(state["number"], words, profiles, state["concepts"], lambda: stability)
-
-    @property
-    def stability(self) -> float | None:
-        """From 0 to 1: how well the group is found again when the rows are resampled.
-
-        It is worked out when first asked for. A group from a pickle of format 1 has None.
-        """
-        return self._stability()
-
-    @property
-    def typical_row(self) -> dict[Hashable, Value]:
-        """The learned row that fits the group best; in a capped tree, its leaf's usual values."""
-        return self._typical.usual_row()
-
-    @cached
-    def concepts(self) -> tuple[int, ...]:
-        """The ids of the highest concepts that lie wholly in the group, largest first."""
-        return tuple(self._concepts.tolist())
-
-    def distribution(self, column: Hashable) -> Distribution:
-        """The group's make-up by any column, carried or not."""
-        return self._profile.distribution(self._profile.schema[column])
-
-    @property
-    def makeup(self) -> dict[Hashable, Distribution]:
-        """The group's make-up by each carried column."""
-        carried = (column for column in self._profile.schema.columns if column.weight == 0)
-        return {column.name: self._profile.distribution(column) for column in carried}
-
-    def __repr__(self) -> str:
-        return f"<Group {self.number}, {counted(self.size, 'row')}: {self.description}>"
-
-
-@dataclass(frozen=True)
-class Predictor:
-    schema: Schema
-    origins: Floats
-    mixture: Mixture
-    order: Ints  # each group's place in the mixture
-
-    def encode(self, table: Table) -> Rows:
-        carried = [column.name for column in self.schema.columns if column.weight == 0]
-        return encode(self.schema, table, learning=False, skip=carried)
-
-    def judge(self, rows: Rows) -> tuple[Ints, Floats]:
-        """Each row's best group, and [row, group]: log2 of their joint probability."""
-        losses = self.mixture.losses(summaries_of_rows(rows, self.origins))
-        used = np.sort(self.order)
-        numbers = np.argsort(self.order)[likeliest(losses[:, used])]
-        losses = np.minimum(losses[:, self.order], 1e290)
-        least = np.minimum(losses.min(axis=1, keepdims=True), 0)  # a density may pass 1
-        return numbers, (least - losses) / math.log(2)
-
-    def probabilities(self, rows: Rows) -> Floats:
-        best, joints = self.judge(rows)
-        odds = np.exp2(joints - joints.max(axis=1, keepdims=True))
-        # The group that `predict` gives stays ahead in a tie.
-        odds[np.arange(len(odds)), best] = 1 + 1e-14
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
 class Clustering(Versioned):
     """Flat groups cut from a tree. Later learning leaves them alone."""
 
     def __init__(
-        self, groups: list[Group], predictor: Predictor, scores: dict[int, float], others: list[int]
+        self,
+        groups: list[Group],
+        predictor: Predictor,
+        scores: dict[int, float],
+        others: list[int],
+        digest: Digest,
     ) -> None:
-        self.groups = tuple(groups)  # largest first
+        self.groups = tuple(groups)  # largest first, unless they keep earlier numbers
         self.scores = scores  # for each k that `cut()` considered; empty if k was given
         self.other_choices = others  # of k that also did well, the best first
-        self._predictor = predictor
+        self._predictor, self._digest = predictor, digest
 
     def _state(self) -> dict[str, Any]:
         return {
@@ -141,13 +57,69 @@ class Clustering(Versioned):
             "predictor": vars(self._predictor) | {"mixture": self._predictor.mixture.state()},
             "scores": self.scores,
             "other_choices": self.other_choices,
+            "digest": self._digest.state(),
         }
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
         mixture = Mixture.from_state(state["predictor"]["mixture"])
         predictor = Predictor(**state["predictor"] | {"mixture": mixture})
-        return cls(state["groups"], predictor, state["scores"], state["other_choices"])
+        digest = Digest(predictor, None, state["digest"])
+        return cls(state["groups"], predictor, state["scores"], state["other_choices"], digest)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the groups to a file that holds no single row, and so can be shared."""
+        if lone := [group.number for group in self.groups if group.size == 1]:
+            raise CobwebError(f"group {lone[0]} is a single row, which its file would show")
+        self._digest.complete()
+        header = {"groups": keeping.to_json(self._state())}
+        with replacing(path, may_be_model=not keeping.holds_tree(path)) as file:
+            write_sealed(file, header)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open the groups that `save` or `cobweb cluster --model` wrote."""
+        with Path(path).open("rb") as file, unsealed(file, os.fspath(path)) as (_, header, _):
+            if header.get("groups") is None:
+                raise ModelFileError(f"{path} holds a tree but no groups; cut it to get some")
+            return cls._from_state(keeping.from_json(header["groups"]))
+
+    def rename(self, names: Mapping[int, str]) -> Self:
+        """A copy in which the groups of these numbers have these names."""
+        if not isinstance(names, Mapping):
+            raise CobwebError(f"give names as in {{0: 'Regulars'}}; found {names!r}")
+        groups = list(map(copy, self.groups))
+        renamed = type(self)(groups, self._predictor, self.scores, self.other_choices, self._digest)
+        for number, name in names.items():
+            group = renamed.groups[whole("a group's number", number, 0, self.k - 1)]
+            if not isinstance(name, str) or not name.strip() or name != printable(name):
+                raise CobwebError(f"a group's name must be a line of text; found {name!r}")
+            group.name, group.is_renamed = name.strip(), True
+        for name, uses in Counter(group.name for group in renamed.groups).items():
+            if uses > 1 and name in map(str.strip, names.values()):
+                raise CobwebError(f"two groups would be named {name!r}")
+        return renamed
+
+    def compare(self, table: Table) -> Comparison:
+        """What has changed between the rows that the groups were cut from, and these."""
+        comparer = self._comparer()
+        comparer.add(frame_of(in_memory(table), self._predictor.schema.nesting))
+        return comparer.result()
+
+    def _comparer(self) -> Comparer:
+        return Comparer(self.groups, self._predictor, self._digest.usual_fit)
+
+    def profile(self) -> list[dict[str, Any]]:
+        """A tidy table of every group by every column, beside the figure for all rows."""
+        return list(profile_rows(self.groups))
+
+    def rules(self) -> list[Rule]:
+        """A few short rules for each group, each with its precision and coverage."""
+        return self._digest.rules([group.name for group in self.groups])
+
+    def to_sql(self) -> Sql:
+        """A CASE expression that gives a row's group in a database. It has an `agreement`."""
+        return self._digest.sql()
 
     @property
     def k(self) -> int:
@@ -204,7 +176,8 @@ class Clustering(Versioned):
 
     def __str__(self) -> str:
         lines = [
-            f"{g.number}: {counted(g.size, 'row')} ({percent(g.share)}), {g.description}"
+            f"{g.number}: {counted(g.size, 'row')} ({percent(g.share)}), "
+            f"{f'{g.name}: ' * g.is_renamed}{g.description}"
             for g in self.groups
         ]
         return "\n".join(filter(None, [*lines, self.explain_stability(), self.explain_k()]))

@@ -1,5 +1,6 @@
 """Driving the kernel: giving it memory, and tidying the tree when it stops for that."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -10,7 +11,7 @@ from cobweb.engine import storage
 from cobweb.engine.arrays import pooled_moments
 from cobweb.engine.outline import Outline
 from cobweb.engine.reading import Readable
-from cobweb.kernel import balance, concepts, fold, learn, refine, room, summaries
+from cobweb.kernel import balance, concepts, fold, forget, learn, refine, room, summaries
 from cobweb.kernel.layout import (
     DUE,
     FIRST_REVIEW,
@@ -43,8 +44,11 @@ FIRST_ROWS = 1 << 15  # room is made for this many at once; their tree tells wha
 class Hierarchy(Readable):
     """One tree in the kernel's arrays. Between calls it is valid, balanced and under its cap."""
 
-    def __init__(self, information: bool, acuity: float, max_concepts: int | None) -> None:
+    def __init__(
+        self, information: bool, acuity: float, max_concepts: int | None, window: int | None
+    ) -> None:
         self.store = storage.new_store(information, acuity, max_concepts)
+        self.store.state["window"], self.recent = window or 0, np.zeros(window or 0, np.int64)
         self.cap = int(self.store.state["max_concepts"][0])
         self._expected_rows = 0  # when the rows in hand have been learned
         self.work = new_work(0, len(self.store.slot_weight))
@@ -84,7 +88,7 @@ class Hierarchy(Readable):
             FIRST_REVIEW * np.power(factor, np.ceil(powers))
         )
         self.store.scales[SETTLED, positions] = variances
-        self.store.state["reviewed_at"] = self.rows
+        self.store.state["reviewed_at"] = self.learned
 
     def stretch_ranges(self, positions: Ints, ranges: Floats, steps: Floats) -> None:
         """Before summaries with these [lowest | highest, position] and least steps come."""
@@ -143,7 +147,7 @@ class Hierarchy(Readable):
 
     def expect(self, rows: int, slots: int) -> None:
         """Prepare for some rows that have this many slots in all."""
-        self._expected_rows = self.rows + rows
+        self._expected_rows = min(self.rows + rows, len(self.recent) or self.rows + rows)
         if self.rows == 0 and rows > 0:
             first = min(rows, FIRST_ROWS, self.cap)
             self._reserve(first, first // 3, first * slots // rows)
@@ -157,7 +161,10 @@ class Hierarchy(Readable):
 
         def step(start: int) -> int:
             nonlocal ids
-            done = learn.learn_rows(self.store, self.work, rows, ids, start)
+            if len(self.recent):
+                done = forget.learn_in_window(self.store, self.work, rows, ids, start, self.recent)
+            else:
+                done = learn.learn_rows(self.store, self.work, rows, ids, start)
             if (
                 done < len(ids)
                 and len(self) <= self.cap
@@ -186,6 +193,26 @@ class Hierarchy(Readable):
             lambda start: summaries.learn_summaries(self.store, self.work, given, start),
         )
 
+    def forget(self, leaf_ids: Ints, rows: Summaries) -> None:
+        """Take out rows that these leaves are known to hold."""
+        cells = int(self.store.concepts["size"][ROOT]) + self.store.dense.shape[1]
+        ring = np.roll(np.arange(len(self.recent)), -self.learned)  # the oldest first
+        self._drive(
+            len(leaf_ids),
+            cells,
+            lambda start: forget.forget_rows(self.store, self.work, leaf_ids, rows, start),
+        )
+        wanted = Counter(leaf_ids.tolist())
+        for turn in ring[np.isin(self.recent[ring], leaf_ids)].tolist():
+            wanted[leaf_id := int(self.recent[turn])] -= 1
+            self.recent[turn] = leaf_id if wanted[leaf_id] < 0 else ROOT
+
+    def rescale(self, ranges: Floats) -> None:
+        """Have these ranges, no origins, and the variances of the rows that there now are."""
+        self.align_origins(np.arange(ranges.shape[1]), np.zeros(ranges.shape[1]))
+        self.store.scales[[LOWEST, HIGHEST]], overall = ranges, self.store.moments[ROOT]
+        self.set_variances(overall[M2] / np.maximum(overall[KNOWN], 1))
+
     def redistribute(self, ids: Ints) -> None:
         self._drive(
             len(ids),
@@ -196,7 +223,7 @@ class Hierarchy(Readable):
 
     def restore(self, outline: Outline) -> None:
         """Build an empty hierarchy from a valid outline."""
-        ids, parents, saved, origins, variances, ranges, reviews, next_id = outline
+        ids, parents, saved, origins, variances, ranges, reviews, next_id, *_ = outline
         self.store.scales[[ORIGIN, LOWEST, HIGHEST, STEP, SETTLED, DUE], : len(origins)] = (
             origins,
             *ranges,
@@ -211,7 +238,10 @@ class Hierarchy(Readable):
         while built < len(ids):
             built = summaries.restore(self.store, ids, parents, indexes, saved, built)
             self._reserve(0, 0, spare)
-        self.store.state["next_id"] = next_id
+        self.store.state["next_id"], self.store.state["forgotten"] = next_id, outline.forgotten
+        self.recent[: len(outline.recent)] = outline.recent
+        if len(self.recent):  # any of these rows may be the next to be forgotten
+            self.work = new_work(int(np.diff(saved.starts).max()), len(self.store.slot_weight))
 
     def _reserve(self, new_concepts: int, dense_rows: int, entries: int) -> None:
         # Growing early to the expected size spares copying a large tree, and holding it twice.

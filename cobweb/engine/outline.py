@@ -11,6 +11,7 @@ from cobweb.errors import InvariantError
 from cobweb.kernel.layout import NONE, ROOT, Floats, Ints, Summaries
 
 _BLOCK = 1 << 16
+_NO_WINDOW = np.zeros(0, np.int64)
 
 
 class Outline(NamedTuple):
@@ -22,6 +23,8 @@ class Outline(NamedTuple):
     ranges: Floats  # [lowest | highest, numeric feature]
     reviews: Floats  # [STEP | SETTLED | DUE, numeric feature]
     next_id: int
+    forgotten: int = 0  # rows
+    recent: Ints = _NO_WINDOW  # as in the hierarchy, as far as it has been filled
 
     def with_numbers(self, positions: list[int]) -> "Outline":
         """With only these numeric features."""
@@ -52,6 +55,8 @@ def outline_of(hierarchy: Readable, numbers: int) -> Outline:
         ranges=hierarchy.ranges[:, :numbers],
         reviews=hierarchy.reviews[:, :numbers],
         next_id=hierarchy.next_id,
+        forgotten=hierarchy.learned - hierarchy.rows,
+        recent=hierarchy.recent[: hierarchy.learned],
     )
 
 

@@ -35,6 +35,7 @@ Indexes = int | list[int] | Ints
 
 class Readable:
     store: Store  # for the engine alone
+    recent: Ints  # a ring of the leaves of a window's rows; ROOT where there is no row
 
     def __len__(self) -> int:
         return int(self.store.state["concepts"][0])
@@ -42,6 +43,16 @@ class Readable:
     @property
     def rows(self) -> int:
         return int(self.store.concepts["count"][ROOT])
+
+    @property
+    def learned(self) -> int:
+        """All the rows that ever were, the forgotten ones too."""
+        return self.rows + int(self.store.state["forgotten"][0])
+
+    @property
+    def revision(self) -> int:
+        """It rises with every row that is learned or forgotten."""
+        return 2 * self.learned - self.rows
 
     @property
     def height(self) -> int:

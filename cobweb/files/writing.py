@@ -3,18 +3,21 @@
 import gzip
 import os
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from cobweb.errors import CobwebError
 from cobweb.files.chunks import Chunk
 from cobweb.files.csv_sink import CsvSink
 from cobweb.files.json_text import rewritten
 from cobweb.files.sinks import Sink, json_lines_sink, parquet_sink, write_lines
-from cobweb.files.source import Source
+from cobweb.files.source import Source, open_table
 from cobweb.schema.filling import Fill, with_fills
 from cobweb.support.atomic import replacing
 
@@ -113,3 +116,12 @@ def write_table(
         writer = TableWriter(sink, source, file, is_alike)
         yield writer
         writer.write_footnotes()
+
+
+def write_own_table(path: str, rows: list[dict[str, Any]], guard: bool) -> None:
+    """Write rows that came from no file. A draft stands in for one, so all formats work alike."""
+    with tempfile.TemporaryDirectory() as folder:
+        pq.write_table(pa.Table.from_pylist(rows), draft := Path(folder, "draft.parquet"))
+        with open_table(draft) as source, write_table(path, source, guard) as writer:
+            for chunk in source.chunks():
+                writer.write(chunk)

@@ -80,7 +80,12 @@ STATE = np.dtype(
         ("rescaled_at", "i8"),  # terms stamped up to here are stale
         ("too_tall", "i8"),  # a concept waiting to be rebalanced, or NONE
         ("last_leaf", "i8"),  # where the latest row ended
-        ("reviewed_at", "i8"),  # the rows at the latest review, or NONE while one is awaited
+        (
+            "reviewed_at",
+            "i8",
+        ),  # the rows learned by the latest review, or NONE while one is awaited
+        ("forgotten", "i8"),  # rows
+        ("window", "i8"),  # rows, or 0
         ("max_concepts", "i8"),
         ("acuity", "f8"),
         ("information", "?"),  # which form of category utility

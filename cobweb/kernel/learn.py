@@ -12,7 +12,7 @@ from cobweb.kernel.concepts import (
     release,
     settle_heights,
 )
-from cobweb.kernel.counts import add_to_table, reserve, shaping_values
+from cobweb.kernel.counts import add_to_table, count_of, reserve, shaping_values, table_of
 from cobweb.kernel.layout import (
     EMPTY,
     HOLE,
@@ -24,6 +24,7 @@ from cobweb.kernel.layout import (
     ROOT,
     SCRATCH,
     SLOT_BITS,
+    SLOT_MASK,
     WEIGHT,
     Ints,
     Rows,
@@ -61,13 +62,13 @@ def learn_rows(store: Store, work: Work, rows: Rows, leaf_ids: Ints, start: int)
     for row in range(start, len(leaf_ids)):
         if needs_care(store, work) or wants_review(store, rows.numbers[row]):
             return row
-        leaf = place(store, work, _loose_row(store, rows, row), False)
+        leaf = place(store, work, loose_row(store, rows, row), False)
         leaf_ids[row] = store.concepts[leaf]["id"]
     return len(leaf_ids)
 
 
 @inline
-def _loose_row(store: Store, rows: Rows, row: int) -> int:
+def loose_row(store: Store, rows: Rows, row: int) -> int:
     index = blank(store)
     concept, slots = store.concepts[index], rows.slots[rows.starts[row] : rows.starts[row + 1]]
     present = 0
@@ -164,9 +165,18 @@ def _record(work: Work, operator: int) -> None:
 
 @routine
 def _same_rows(store: Store, work: Work, child: int, item: int) -> bool:
-    """Whether a leaf and the item hold copies of one row, in the columns that shape the tree."""
-    leaf, probe = work.children[child], work.probe
+    """Whether a leaf and the item hold copies of one row, in the columns that shape the tree.
+
+    In a window the carried columns count too, so that its oldest row is known by its leaf.
+    """
+    leaf, probe, in_window = work.children[child], work.probe, store.state[0]["window"] > 0
     leaf_rows, item_rows = store.concepts[leaf]["count"], store.concepts[item]["count"]
+    if in_window:
+        if store.concepts[leaf]["size"] != store.concepts[item]["size"]:
+            return False
+        for at in table_of(store, item):
+            if store.entries[at] and not count_of(store, leaf, store.entries[at] & SLOT_MASK):
+                return False
     look_up(store, probe, leaf, probe.seen[child])
     for cell in range(1, probe.ends[1]):
         if probe.seen[child, cell] != leaf_rows or probe.counts[cell] != item_rows:
@@ -176,6 +186,6 @@ def _same_rows(store: Store, work: Work, child: int, item: int) -> bool:
         unknown = ours[KNOWN] + theirs[KNOWN] == 0
         known = ours[KNOWN] + theirs[KNOWN] == leaf_rows + item_rows
         equal = known and ours[MEAN] == theirs[MEAN] and ours[M2] + theirs[M2] == 0
-        if store.scales[WEIGHT, column] > 0 and not (unknown or equal):
+        if (in_window or store.scales[WEIGHT, column] > 0) and not (unknown or equal):
             return False
     return shaping_values(store, leaf) == shaping_values(store, item) == probe.ends[1] - 1

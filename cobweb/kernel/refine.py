@@ -1,7 +1,7 @@
 """Hierarchical redistribution: taking subtrees out and placing them again."""
 
-from cobweb.kernel.compiler.decorators import entry, inline
-from cobweb.kernel.concepts import dissolve, list_children, locate, settle_heights, unlink
+from cobweb.kernel.compiler.decorators import entry, inline, routine
+from cobweb.kernel.concepts import dissolve, is_leaf, list_children, locate, settle_heights, unlink
 from cobweb.kernel.counts import pour_counts
 from cobweb.kernel.layout import NONE, ROOT, Ints, Store
 from cobweb.kernel.learn import place
@@ -20,17 +20,28 @@ def redistribute(store: Store, work: Work, ids: Ints, start: int) -> int:
             return turn
         index = locate(store, ids[turn])
         if index != NONE and store.concepts[index]["count"] < store.concepts[ROOT]["count"]:
-            _withdraw(store, work, index)
+            withdraw(store, work, index)
             place(store, work, index, True)
     return len(ids)
 
 
 @inline
-def _withdraw(store: Store, work: Work, index: int) -> None:
+def withdraw(store: Store, work: Work, index: int) -> None:
     """Take a subtree out of the tree and out of its ancestors' statistics."""
-    item, seen = store.concepts[index], work.probe.seen[SPARE]
-    parent = ancestor = item["parent"]
+    parent = store.concepts[index]["parent"]
     unlink(store, index)
+    discount(store, work, index, parent)
+    if parent != ROOT and list_children(store, parent, work.children) == 1:
+        only_child = work.children[0]
+        dissolve(store, parent)
+        parent = store.concepts[only_child]["parent"]
+    settle_heights(store, parent, NONE)
+
+
+@routine
+def discount(store: Store, work: Work, index: int, ancestor: int) -> None:
+    """Take a loose concept's rows out of another and those above it. A leaf keeps its moments."""
+    item, seen = store.concepts[index], work.probe.seen[SPARE]
     load_concept(store, work.probe, index)
     while ancestor != NONE:
         concept = store.concepts[ancestor]
@@ -40,12 +51,8 @@ def _withdraw(store: Store, work: Work, index: int) -> None:
         concept["cells"] -= item["cells"]
         concept["stamp"] = 0
         # Subtracting moments would lose precision when the subtree holds an outlier.
-        clear_moments(store.moments[ancestor])
+        if ancestor == ROOT or not is_leaf(store, ancestor):
+            clear_moments(store.moments[ancestor])
         for child in work.children[: list_children(store, ancestor, work.children)]:
             add_moments(store.moments[ancestor], store.moments[child])
         ancestor = concept["parent"]
-    if parent != ROOT and list_children(store, parent, work.children) == 1:
-        only_child = work.children[0]
-        dissolve(store, parent)
-        parent = store.concepts[only_child]["parent"]
-    settle_heights(store, parent, NONE)

@@ -36,12 +36,17 @@ def learn_summaries(store: Store, work: Work, summaries: Summaries, start: int) 
     for turn in range(start, len(summaries.sizes)):
         if needs_care(store, work):
             return turn
-        index = blank(store)
-        _fill_leaf(store, index, summaries, turn)
-        _copy_moments(store, index, summaries, turn)
-        measure(store, index)
-        place(store, work, index, False)
+        place(store, work, loose_summary(store, summaries, turn), False)
     return len(summaries.sizes)
+
+
+@inline
+def loose_summary(store: Store, summaries: Summaries, turn: int) -> int:
+    index = blank(store)
+    _fill_leaf(store, index, summaries, turn)
+    _copy_moments(store, index, summaries, turn)
+    measure(store, index)
+    return index
 
 
 @entry

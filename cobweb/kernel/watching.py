@@ -42,7 +42,7 @@ def wants_review(store: Store, numbers: Floats) -> bool:
 @routine
 def _mark_columns(store: Store, numbers: Floats) -> bool:
     state, scales, overall = store.state[0], store.scales, store.moments[ROOT]
-    rows, wanted = int(store.concepts[ROOT]["count"]), False
+    rows, wanted = int(store.concepts[ROOT]["count"]) + state["forgotten"], False
     if state["hold_scales"] or state["reviewed_at"] == rows:
         return False
     for column in range(len(numbers)):

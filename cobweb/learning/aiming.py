@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from cobweb.model import Model
 from cobweb.prediction.guessing import by_column, has_learned
-from cobweb.prediction.tuning import FEW_ROWS, tuned
+from cobweb.prediction.tuning import FEW_ROWS, slides, tuned
 
 LEAST_RELEVANCE = 0.01  # no column goes for good, since it may matter once there are more rows
 LENSES_IN_A_DOUBLING = 2
@@ -21,7 +21,10 @@ def next_milestone(rows: int) -> int:
 
 def reach_milestone(model: Model, end: int) -> None:
     """Learning will go on to `end` rows. The tree is weighed again at each doubling."""
-    rows = model.hierarchy.rows
+    if slides(model):
+        model.lens = None
+        return
+    rows = model.hierarchy.learned
     is_doubling = rows.bit_count() == 1
     if is_doubling or next_milestone(rows) > end:
         focus(model)

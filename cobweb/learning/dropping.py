@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Hashable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.engine import HOLE, ROOT, Rows
 from cobweb.engine.arrays import renumbered
@@ -15,8 +16,10 @@ from cobweb.schema.survey import unless_all
 from cobweb.views.profile import Profile
 
 
-def rebuild(model: Model, dropped: Collection[Hashable]) -> Callable[[Rows], Rows]:
-    """Drop some columns. Every concept keeps its id and all else.
+def rebuild(
+    model: Model, dropped: Collection[Hashable], is_unused: NDArray[np.bool_] | None = None
+) -> Callable[[Rows], Rows]:
+    """Drop some columns, and the slots that are unused. Every concept keeps its id and all else.
 
     The schema is replaced. What is returned brings rows that the old one encoded up to date.
     """
@@ -34,19 +37,25 @@ def rebuild(model: Model, dropped: Collection[Hashable]) -> Callable[[Rows], Row
                 if theirs.twin and theirs.shape:
                     features[theirs.twin] = schema.reshape(ours, theirs.shape)
     schema.waiting = {name: words for name, words in old.waiting.items() if name not in dropped}
-    listed = [schema.add_value(features[f], v) if f in features else HOLE for f, v in old.values()]
+    unused = set() if is_unused is None else set(np.flatnonzero(is_unused).tolist())
+    listed = [
+        schema.add_value(features[f], v) if f in features and slot not in unused else HOLE
+        for slot, (f, v) in enumerate(old.values(), 1)
+    ]
     slots = np.array([HOLE, *listed], np.int32)
     for theirs, ours in features.items():
         for key, slot in theirs.vocabulary.withheld.items():
-            ours.vocabulary.withheld[key] = int(slots[slot])
-            schema.withheld[int(slots[slot])] = old.withheld[slot]
+            if slots[slot] != HOLE:
+                ours.vocabulary.withheld[key] = int(slots[slot])
+                schema.withheld[int(slots[slot])] = old.withheld[slot]
     by_position = {ours.position: theirs.position for theirs, ours in features.items()}
     positions = [by_position[feature.position] for feature in schema.measured]
     outline = outline._replace(summaries=renumbered(outline.summaries, slots))
     fresh = Model(schema)
     fresh.widen(math.ceil(outline.summaries.counts.sum() / max(model.hierarchy.rows, 1)))
-    if model.hierarchy.rows:
+    if model.hierarchy.learned:
         fresh.hierarchy.restore(outline.with_numbers(positions))
+    fresh.groups = model.groups  # which are now out of date
     model.become(fresh)
 
     def updated(rows: Rows) -> Rows:

@@ -47,6 +47,8 @@ def _root_utility(hierarchy: Hierarchy) -> float:
 
 def absorb(model: Model, other: Model) -> None:
     """Learn each leaf of `other`, which must be a private copy, as one weighted item."""
+    if model.schema.options.window:
+        raise CobwebError("a tree that has a window cannot absorb rows, whose order it needs")
     if other.hierarchy.rows == 0:
         return
     require_at_most(MAX_ROWS, model.hierarchy.rows + other.hierarchy.rows, "rows", "keep two trees")

@@ -12,6 +12,7 @@ from cobweb.engine.arrays import after, longest, take, variances_of
 from cobweb.errors import CellError, CobwebError
 from cobweb.learning import aiming
 from cobweb.learning.dropping import Watch
+from cobweb.learning.forgetting import tidy_window
 from cobweb.learning.reviewing import review_before, shape_table
 from cobweb.learning.screening import Verdict, carry_out, verdicts
 from cobweb.learning.strays import mask_strays
@@ -52,7 +53,7 @@ def learn_one(model: Model, row: Row) -> Assignment:
         model.hierarchy.learn_rows(rows, len(rows.slots))
     leaf, operators = model.hierarchy.latest_step()
     if model.schema.options.target is not None:
-        _aim_if_due(model, model.hierarchy.rows)
+        _aim_if_due(model, model.hierarchy.learned)
     return Assignment(model.queries.path(rows, leaf), operators)
 
 
@@ -68,6 +69,8 @@ def learn_many(model: Model, table: Table) -> Ints:
 
 def _encoded(model: Model, table: Table) -> tuple[Rows, int]:
     """Rows of a stream, and the first slot that is new with them."""
+    if model.schema.options.window:
+        tidy_window(model)
     schema = model.schema
     if not schema.columns and schema.options.masks() and len(table):
         model.become(Model(schema := Schema(schema.options.unmasked(names_in(table)))))
@@ -112,12 +115,14 @@ def learn_batch(model: Model, table: Table) -> None:
 
 
 def learn_shuffled(model: Model, table: Table) -> None:
-    """Go on learning, in an order that the seed and the rows so far decide."""
+    """Go on learning, in an order that the seed and the rows so far decide, unless in a window."""
     with model.lock:
+        if window := model.schema.options.window:
+            tidy_window(model)
         rows = encode(model.schema, table, learning=True)
         rng = np.random.default_rng([model.schema.options.seed, model.hierarchy.rows])
         mask_strays(model, rows)
-        _learn_encoded(model, rows, rng.permutation(len(rows.numbers)))
+        _learn_encoded(model, rows, None if window else rng.permutation(len(rows.numbers)))
 
 
 def fit(model: Model, table: Table) -> None:
@@ -136,9 +141,11 @@ def fitted(schema: Schema, table: Table) -> Model:
     """A model of the shuffled table, in a schema that has no columns yet."""
     model, rows = Model(schema), encode(schema, table, learning=True)
     model.widen(longest(rows))
+    if window := schema.options.window:
+        rows = take(rows, slice(max(len(rows.numbers) - window, 0), None))
     rows = shape_table(model, rows)
     order = np.random.default_rng(schema.options.seed).permutation(len(rows.numbers))
-    learn_table(model, rows, order)
+    learn_table(model, rows, np.sort(order) if window else order)
     mask_strays(model)
     return model
 
@@ -178,17 +185,17 @@ def _learn_encoded(model: Model, rows: Rows, order: Ints | None = None) -> Ints:
         return _learn_all(model, rows, order)
     hierarchy, ids = model.hierarchy, [np.empty(0, np.int64)]
     order = np.arange(len(rows.numbers)) if order is None else order
-    end = hierarchy.rows + len(order)
-    require_at_most(MAX_ROWS, end, "rows", "start another")
+    end = hierarchy.learned + len(order)
+    require_at_most(MAX_ROWS, hierarchy.rows + len(order), "rows", "start another")
     while len(order):
-        now, order = np.split(order, [aiming.next_milestone(hierarchy.rows) - hierarchy.rows])
+        now, order = np.split(order, [aiming.next_milestone(hierarchy.learned) - hierarchy.learned])
         ids.append(_learn_all(model, rows, now))
         _aim_if_due(model, end)
     return np.concatenate(ids)
 
 
 def _aim_if_due(model: Model, end: int) -> None:
-    if aiming.next_milestone(model.hierarchy.rows - 1) == model.hierarchy.rows:
+    if aiming.next_milestone(model.hierarchy.learned - 1) == model.hierarchy.learned:
         aiming.reach_milestone(model, end)
 
 

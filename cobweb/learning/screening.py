@@ -131,7 +131,7 @@ def _on_numbers(model: Model, rows: Rows) -> list[Verdict]:
     if not model.schema.by_name.keys().isdisjoint(("probability", "leaf")):
         results = results_among(list(model.schema.by_name))
         new = {f.column for f in measured if not counts[f.position]}
-        found += [Verdict(0, name, results[name]) for name in results if name in new]
+        found += [Verdict(0, name, results[name]) for name in results if new & results.keys()]
     head = rows.numbers[:LEAST_ROWS]
     largest = np.fmax.reduce(
         rows.numbers if np.isnan(head).any() else head, axis=0, initial=-np.inf

@@ -129,12 +129,12 @@ class Numbers:
         share = (1 - self.apart_shares(amounts).sum(axis=1)).clip(0)
         return np.asarray(np.sqrt((sizes**2 + DOUBT * (1 - share)) / (share + DOUBT * (1 - share))))
 
-    def unreined(self, usual: Floats) -> Floats:
-        """Channel 0, with a wild value as far out as it really is."""
+    def reined_in(self, usual: Floats) -> Floats:
+        """How much further out than channel 0 a wild value really lies."""
         if not self._shape:
-            return usual
+            return 0 * usual
         shaped = self._plain(usual, 0)
-        return np.asarray(usual + (self._shape.unreined(shaped) - shaped) / self._units[0])
+        return np.asarray((self._shape.unreined(shaped) - shaped) / self._units[0])
 
     def number(self, usual: Floats, may_exceed: bool = False) -> Floats:
         """Channel 0 in the column's own units. A new row may lie a little beyond all others."""

@@ -22,6 +22,7 @@ from cobweb.schema.values import Value
 
 FREEDOMS = (1, 2, 3, 5, 10)  # for the Student's t by which a number's error is turned into bits
 UNNOTICED = 0.05  # standard deviations; an error within this is not odd, however exact the rest
+WILD = 5.0  # standard deviations past a fence, from which a cell's bits grow as Student's do
 _BLOCK = 128  # rows
 
 
@@ -130,9 +131,11 @@ class NumberGuesser(Guesser):
             numbers.apart_shares(a).sum(axis=1) for a in (result.amounts, result.own)
         )
         freedom, scale = _student(self._lens.errors)
-        errors = numbers.unreined(numbers.usual(result.own)) - numbers.usual(result.amounts)
-        errors = errors.clip(-1e100, 1e100) / (self._sizes(result) * scale + UNNOTICED)
-        bits = (freedom + 1) / 2 * np.log2(1 + errors**2 / freedom) * (is_apart < 0.5)
+        own = numbers.usual(result.own)
+        errors = (own - numbers.usual(result.amounts)) / (self._sizes(result) * scale + UNNOTICED)
+        bits = (freedom + 1) / 2 * np.log2(1 + errors**2 / freedom)
+        bits += 3 * np.log2(np.hypot(1, numbers.reined_in(own) / WILD).clip(max=1e30))
+        bits *= is_apart < 0.5
         chances = np.where(is_apart < 0.5, 1 - apart, apart).clip(0.01, 0.5)
         return np.asarray(bits + np.log2((1 - chances) / chances))
 

@@ -27,21 +27,27 @@ FLOORS = 2.0 ** np.arange(-3, 9)  # rows' worth, spread over all the values
 POWERS = (1.0, 1.25, 1.6, 2.0, 2.5)
 LEAST_SIZE = 1e-3  # standard deviations, for an error
 FEW_ROWS = 64
-GROWTH = 1.125  # of the rows, beyond the few, before a lens is made again
+RENEWAL = 0.125  # of the rows, beyond the few: so many new ones have a lens made again
 
 
 def lens_for(model: Model, column: Column | None) -> Lens:
     """The one that the tree keeps for its target, or else a recent one."""
-    name, rows = column and (column.name,), model.hierarchy.rows
-    if model.lens is not None and name == (model.schema.options.target,):
+    name, learned = column and (column.name,), model.hierarchy.learned
+    if model.lens is not None and name == (model.schema.options.target,) and not slides(model):
         kept: Lens = model.lens
         return kept
     made_at, lens = model.recent_lenses.get(name, (0, None))
-    if rows != made_at and not (made_at >= FEW_ROWS and rows < GROWTH * made_at):
+    rows = min(made_at, model.hierarchy.rows)
+    if learned != made_at and not (rows >= FEW_ROWS and learned - made_at < RENEWAL * rows):
         lens = tuned(model, column) if column else _plain(model)
-        model.recent_lenses[name] = rows, lens
+        model.recent_lenses[name] = learned, lens
     assert isinstance(lens, Lens)
     return lens
+
+
+def slides(model: Model) -> bool:
+    """Whether a window has begun to forget, so that no lens lasts."""
+    return model.hierarchy.learned > (model.schema.options.window or model.hierarchy.learned)
 
 
 def tuned(model: Model, column: Column) -> Lens:

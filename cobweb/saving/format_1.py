@@ -20,9 +20,7 @@ def upgraded_header(header: dict[str, Any]) -> dict[str, Any]:
     schema = upgraded_schema(header["schema"], layout)
     unlearned = reasons.keys() - {str(name) for name, _ in schema["columns"] + schema["left_out"]}
     schema["left_out"] += [[name, why] for name, why in reasons.items() if name in unlearned]
-    if isinstance(groups := metadata.get("cobweb.groups"), dict):
-        metadata["cobweb.groups"] = groups | {"format": 1}  # so that the user can be told
-    return header | {"schema": schema, "metadata": metadata}
+    return header | {"schema": schema, "metadata": metadata, "forgotten": 0}
 
 
 def upgraded_arrays(arrays: dict[str, Any]) -> dict[str, Any]:

@@ -1,92 +1,68 @@
 """The model file. docs/model-format.md is its specification."""
 
-import hashlib
 import io
 import json
 import math
-import struct
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cobweb.clustering import Clustering, cut, keeping
 from cobweb.engine import Summaries
 from cobweb.engine.outline import Outline
-from cobweb.errors import CobwebError, ModelFileError
+from cobweb.errors import ModelFileError
 from cobweb.model import Model
 from cobweb.prediction.lens import Lens
 from cobweb.saving import format_1
 from cobweb.saving.validation import check_outline
 from cobweb.schema.columns import Schema
 from cobweb.schema.values import UnusableError
-from cobweb.support.atomic import MAGIC
-from cobweb.support.pickling import FORMAT, require_readable
+from cobweb.support.sealed import unsealed, write_sealed
 
-_PREAMBLE = struct.Struct("<8sIQ")  # magic, version, length of the header
-_DIGEST_SIZE = hashlib.sha256().digest_size
 _INTEGER_TYPES = ("|u1", "<u2", "<u4", "<u8")
 _ARRAY_TYPES = {
     **dict.fromkeys(("ids", "parents", "sizes", "starts", "slots", "counts"), _INTEGER_TYPES),
     **dict.fromkeys(("moments", "origins", "variances", "ranges", "reviews"), ("<f8",)),
+    "recent": _INTEGER_TYPES,
 }
 _DIMENSIONS = {"moments": 3, "ranges": 2, "reviews": 2}
 
 
 def write_model(model: Model, file: BinaryIO) -> None:
-    outline = model.outline()
+    groups, outline = current_groups(model), model.outline()
     fields = outline._asdict() | outline.summaries._asdict()
     arrays = {name: _narrowed(fields[name], types) for name, types in _ARRAY_TYPES.items()}
     header = {
         "schema": model.schema._state(),
         "next_id": outline.next_id,
+        "forgotten": outline.forgotten,
         "lens": model.lens and model.lens.to_json(),
+        "groups": groups and keeping.to_json(groups._state()),
         "metadata": model.metadata,
         "arrays": {name: {"type": a.dtype.str, "shape": a.shape} for name, a in arrays.items()},
     }
-    try:
-        text = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
-    except (TypeError, ValueError) as error:
-        raise CobwebError(f"the tree's metadata must be plain JSON: {error}") from None
-    digest = hashlib.sha256()
-    bodies = (array.ravel().view(np.uint8).data for array in arrays.values())
-    parts: list[bytes | memoryview] = [_PREAMBLE.pack(MAGIC, FORMAT, len(text)), text, *bodies]
-    for part in parts:
-        digest.update(part)
-        file.write(part)
-    file.write(digest.digest())
+    write_sealed(file, header, (array.ravel().view(np.uint8).data for array in arrays.values()))
 
 
 def read_model(file: BinaryIO, name: str) -> Model:
-    preamble = file.read(_PREAMBLE.size)
-    if not preamble or not MAGIC.startswith(preamble[: len(MAGIC)]):
-        hint = "; cobweb.load_pickle opens a pickle" if preamble.startswith(b"\x80") else ""
-        raise ModelFileError(f"{name} is not a cobweb model{hint}")
-    damaged = f"{name} is damaged: it has been truncated or altered"
-    if len(preamble) < _PREAMBLE.size:
-        raise ModelFileError(damaged)
-    _, version, header_length = _PREAMBLE.unpack(preamble)
-    require_readable(version, name)
-    rest = memoryview(file.read())
-    body, digest = rest[:-_DIGEST_SIZE], hashlib.sha256(preamble)
-    digest.update(body)
-    if version < 1 or digest.digest() != rest[-_DIGEST_SIZE:]:
-        raise ModelFileError(damaged)
-    try:
-        header = json.loads(bytes(body[:header_length]))
-        arrays = _arrays_in(body[header_length:], header["arrays"])
+    with unsealed(file, name, UnusableError) as (version, header, body):
+        if "schema" not in header and "groups" in header:
+            raise ModelFileError(f"{name} holds only groups, and no tree")
+        arrays = _arrays_in(body, header["arrays"])
         if version == 1:
             header, arrays = format_1.upgraded_header(header), format_1.upgraded_arrays(arrays)
+            arrays["recent"] = arrays["ids"][:0]
         return _model_from(header, arrays)
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-        UnusableError,
-    ) as error:
-        raise ModelFileError(f"{name} is not a valid cobweb model: {error}") from error
+
+
+def current_groups(model: Model) -> Clustering | None:
+    """The groups that a model keeps, brought up to date with whatever it has learned or lost."""
+    if model.groups is not None and model.groups_revision != model.revision:
+        earlier = model.groups
+        model.keep_groups(cut(model, earlier.k, earlier) if model.hierarchy.rows else None)
+    groups: Clustering | None = model.groups
+    return groups
 
 
 def bytes_of(model: Model) -> bytes:
@@ -135,7 +111,8 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
     )
     ids, parents = arrays["ids"].astype(np.int64), arrays["parents"].astype(np.int64)
     scales = arrays["origins"], arrays["variances"], arrays["ranges"], arrays["reviews"]
-    outline = Outline(ids, parents, summaries, *scales, int(header["next_id"]))
+    window = int(header["forgotten"]), arrays["recent"].astype(np.int64)
+    outline = Outline(ids, parents, summaries, *scales, int(header["next_id"]), *window)
     check_outline(outline, model.schema)
     if len(outline.ids) > model.hierarchy.cap:
         raise ValueError("it has more concepts than its max_concepts")
@@ -144,4 +121,6 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
     model.hierarchy.restore(outline)
     if header.get("lens") is not None:
         model.lens = Lens.from_json(header["lens"], model.schema)
+    if header.get("groups") is not None:
+        model.keep_groups(Clustering._from_state(keeping.from_json(header["groups"])))
     return model

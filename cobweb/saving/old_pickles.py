@@ -135,6 +135,7 @@ def _group(old: State) -> State:
         "profiles": profiles,
         "concepts": old["_concepts"],
         "stability": None,
+        "is_renamed": False,
     }
 
 
@@ -165,6 +166,7 @@ def _clustering(old: State) -> State:
         "predictor": kept | {"mixture": mixture},
         "scores": old["scores"],
         "other_choices": [],
+        "digest": {},
     }
 
 

@@ -23,7 +23,7 @@ def check(model: Model) -> None:
 
 def check_outline(outline: Outline, schema: Schema) -> None:
     """Raise InvariantError unless the kernel can safely be given this tree."""
-    ids, parents, summaries, *_, next_id = outline
+    ids, parents, summaries, next_id = *outline[:3], outline.next_id
     length, sizes = len(ids), summaries.sizes
     require(length == len(parents) == len(sizes) == len(summaries.starts) - 1 > 0, "lengths agree")
     require(ids[0] == ROOT and ids.min() >= 0 and ids.max() < next_id < 2**62, "ids are in range")
@@ -46,6 +46,22 @@ def check_outline(outline: Outline, schema: Schema) -> None:
     _check_counts(summaries, is_leaf, schema)
     _check_moments(summaries, parents, is_leaf, schema)
     _check_scales(outline, schema)
+    _check_window(outline, is_leaf, schema.options.window or 0)
+
+
+def _check_window(outline: Outline, is_leaf: NDArray[np.bool], window: int) -> None:
+    (sizes, starts, _, counts, moments), recent = outline.summaries, outline.recent
+    require(0 <= outline.forgotten < 2**62, "the forgotten rows are in range")
+    require(len(recent) == min(window, sizes[0] + outline.forgotten), "the window is whole")
+    if window:
+        require(sizes[0] <= window, "the window has every row")
+        rows = np.repeat(outline.ids[is_leaf], sizes[is_leaf].astype(int))
+        require(
+            np.array_equal(np.sort(rows), np.sort(recent[recent != ROOT])),
+            "the window has every row",
+        )
+        are_equal = (counts == sizes[owners_of(starts)]).all() and not moments[is_leaf, M2].any()
+        require(are_equal, "a leaf in a window holds copies of one row")
 
 
 def _check_scales(outline: Outline, schema: Schema) -> None:

@@ -142,6 +142,15 @@ class Options(VersionedFields):
     max_concepts: int | None = _setting(
         None, "Bounds the tree, and so the memory.", "N", typed=int, check=_cap
     )
+    window: int | None = _setting(
+        None,
+        "Keep only the last N rows, and so follow changes.",
+        "N",
+        typed=int,
+        check=lambda what, given: (
+            given if given is None else whole(what, given, 1, MAX_CONCEPTS // 2)
+        ),
+    )
     seed: int = _setting(
         0,
         "Seeds the shuffling of rows; 0 by default.",
@@ -180,6 +189,11 @@ class Options(VersionedFields):
         for one, other in (*combinations(KIND_NAMES, 2), ("ignore", "carry"), ("ignore", "keep")):
             for column in set(self._names_in(one)) & set(self._names_in(other)):
                 raise CobwebError(f"column {column!r} cannot be in both {one} and {other}")
+        if self.window and self.max_concepts and self.max_concepts <= 2 * self.window:
+            raise CobwebError(
+                f"a window of {self.window:,} rows needs max_concepts above {2 * self.window:,}, "
+                "since pooled rows cannot be forgotten; the window bounds the memory by itself"
+            )
         if self.target is not None and self.target in self._names_in("ignore"):
             raise CobwebError(f"column {self.target!r} cannot be both the target and ignored")
 

@@ -23,7 +23,7 @@ from cobweb.schema.sparse import SparseCells
 
 SAMPLE_ROWS = 100_000
 _ENOUGH_VALUES = 1000  # with fewer in the first rows, all of a column is looked at
-_RESULT = re.compile(r"(group|probability|leaf)(?:_[0-9]+)?")
+_RESULT = re.compile(r"(group|group_name|probability|leaf)(?:_[0-9]+)?")
 _ONE_TO_ONE = 0.9
 
 
@@ -85,17 +85,23 @@ def _sample(schema: Schema, frame: Frame) -> list[ReadColumn]:
 
 
 def results_among(names: list[Hashable]) -> dict[Hashable, str]:
-    """The columns that `--out` adds, known by standing together or by all three being there."""
+    """The columns that `--out` adds, known by standing together or by three being there."""
     roles = [
         (name, found and found[1]) for name in names for found in [_RESULT.fullmatch(str(name))]
     ]
     found: list[Hashable] = []
     for (name, role), (following, next_role) in pairwise(roles):
-        if (role == "group" or name in found) and next_role in ("probability", "leaf"):
+        if (role == "group" or name in found) and next_role in (
+            "group_name",
+            "probability",
+            "leaf",
+        ):
             found += [name, following]
     # A table's own column keeps the plain name, so ours has the longest.
     latest = {role: name for name, role in sorted(roles, key=lambda r: len(str(r[0]))) if role}
-    if not found and len(latest) == 3:
+    if "probability" not in latest and "leaf" not in latest:
+        return {}  # a table may well have a group and its name
+    if len(latest) >= 3 and len(set(found)) < 3:
         found = list(latest.values())
     return dict.fromkeys(found, "it is a result that cobweb wrote")
 

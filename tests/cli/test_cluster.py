@@ -47,10 +47,10 @@ def test_what_is_printed_is_what_is_written(cobweb, people, rows_in, request, is
     Path("people.csv").write_text(people(1200, noise=0.6))
     printed = cobweb("cluster people.csv -k 5 --label kind --json --out o.csv --model m").json
     written, tree = rows_in("o.csv"), ConceptTree.load("m")
-    assert [list(row.values())[:-3] for row in written] == [
+    assert [list(row.values())[:-4] for row in written] == [
         list(row.values()) for row in rows_in("people.csv")
     ]
-    assert list(written[0])[-3:] == ["group", "probability", "leaf"]
+    assert list(written[0])[-4:] == ["group", "group_name", "probability", "leaf"]
     counts = Counter((int(row["group"]), row["kind"]) for row in written)
     table = [[counts[group, f"k{kind}"] for kind in range(4)] for group in range(5)]
     assert [group["size"] for group in printed["groups"]] == list(map(sum, table))

@@ -81,7 +81,7 @@ def test_a_value_that_arff_declares_is_never_a_hole(cobweb, rows_in):
 
 def test_guarded_cells_are_counted_and_read_back_as_they_were(cobweb, rows_in):
     Path("t.csv").write_text("=sign,x\n" + "+ve,1\n-ve,1\n" * 20)
-    assert "41 cells got a leading" in cobweb("cluster t.csv -k 2 --model m --out o.csv").err
+    assert "81 cells got a leading" in cobweb("cluster t.csv -k 2 --model m --out o.csv").err
     written = rows_in("o.csv")
     assert column(written, "'=sign")[:2] == ["'+ve", "'-ve"]
     groups = list(map(int, column(written, "group")))
@@ -107,7 +107,7 @@ def test_csv_comes_back_in_its_own_dialect(cobweb, encoding, opening):
     assert Path("o.csv").read_bytes() == Path("t.csv").read_bytes()
     cobweb("cluster t.csv -k 2 --out o.csv")
     written = Path("o.csv").read_bytes().decode(encoding).removeprefix(opening).split("\r\n")[:-1]
-    assert [line.rsplit(";", 3)[0] for line in written] == lines
+    assert [line.rsplit(";", 4)[0] for line in written] == lines
     assert {line.split(";")[-2][:2] for line in written[1:]} <= {"0,", "1"}
 
 
@@ -123,7 +123,7 @@ def test_json_records_come_back_as_they_were(cobweb, name):
     Path(name).write_text("\n".join(RECORDS) if "l" in name else f"[{','.join(RECORDS)}]", "utf-8")
     cobweb(f"cluster {name} -k 2 --out o.jsonl")
     for before, line in zip(RECORDS, Path("o.jsonl").read_text("utf-8").splitlines(), strict=True):
-        *own, group, _, _ = json.loads(line).items()
+        *own, group, _, _, _ = json.loads(line).items()
         assert (json.dumps(dict(own)), group[0]) == (json.dumps(json.loads(before)), "group")
         assert name == "t.json" or line.startswith(before[:-1])
 
@@ -186,12 +186,16 @@ def test_an_earlier_runs_results_are_no_evidence(cobweb):
     first = cobweb("cluster penguins.csv -k 5 --json --out o.csv").json
     cobweb("cluster o.csv -k 2 --out again.csv")
     again = cobweb("cluster again.csv -k 5 --json").json
-    assert (again["groups"], len(again["left_out"])) == (first["groups"], 6)
+    assert (again["groups"], len(again["left_out"])) == (first["groups"], 8)
     assert cobweb("cluster o.csv -k 5 --json --label group").json["agreement"]["purity"] == 1
     moved, stream = pd.read_csv("o.csv").sort_index(axis=1), ConceptTree()
     with pytest.warns(CobwebWarning, match="a result that cobweb wrote"):
         whole, _ = ConceptTree().fit(moved), stream.learn_many(moved)
-    assert set(whole.left_out) == set(stream.left_out) == {"group", "probability", "leaf"}
+    assert (
+        set(whole.left_out)
+        == set(stream.left_out)
+        == {"group", "group_name", "probability", "leaf"}
+    )
     Path("own.csv").write_text("group,x\na,1\nb,2\n")
     assert cobweb("cluster own.csv -k 1 --json").json["left_out"] == {}
 

@@ -1,0 +1,27 @@
+"""`cobweb rename`."""
+
+from cobweb.cli import terminal
+from cobweb.cli.groups import load_groups, require_groups
+from cobweb.cli.guards import locked, writing
+from cobweb.cli.models import save_tree
+from cobweb.errors import CobwebError
+
+
+def run(model: str, pairs: list[str]) -> None:
+    names = {}
+    for pair in pairs:
+        number, sign, name = pair.partition("=")
+        if not (sign and number.strip().isdecimal()):
+            raise CobwebError(f"a name is given as in 0=Regulars, not {pair!r}")
+        names[int(number)] = name
+    with locked(model):
+        tree, clustering = load_groups(model)
+        clustering = require_groups(clustering, model).rename(names)
+        if tree is None:
+            with writing(model):
+                clustering.save(model)
+        else:
+            tree._model.keep_groups(clustering)
+            save_tree(tree, model)
+    for group in clustering.groups:
+        terminal.say(f"{group.number}: {group.name}", whole=True)

@@ -1,0 +1,199 @@
+"""The groups as one SQL expression.
+
+For each pair of groups, a sum with a term for each column says which of the two a row prefers. The
+terms are fitted by least squares to the mixture's own log odds, mostly near the pair's border.
+"""
+
+from collections.abc import Callable, Hashable
+from itertools import combinations, pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cobweb.clustering.cells import Categories, Numbers, cuts_of
+from cobweb.engine import Floats, Ints
+from cobweb.errors import LimitError
+from cobweb.schema.values import Value, date_of
+
+MOST_GROUPS = 30
+MOST_TERMS = 1500  # numbers to fit for each pair; the columns that tell least are dropped
+KNOTS = 5
+BORDER = 3.0  # nats from a tie, within which rows count most
+STRANGERS = 0.003  # what rows of neither group count
+RIDGE = 0.03
+SLIGHT = 0.03  # nats; a column that sways a pair less is left out of its sum
+HELD_OUT = 4  # one row in so many tests the agreement
+
+
+class Sql(str):
+    """The expression. Its `agreement` is the share of rows that it puts where `predict` does."""
+
+    __slots__ = ("agreement",)
+    agreement: float
+
+    @classmethod
+    def of(cls, text: str, agreement: float) -> Self:
+        sql = cls(text)
+        sql.agreement = agreement
+        return sql
+
+
+class Term(NamedTuple):
+    basis: Floats  # [row, part]; all 0 for a hole
+    written: Callable[[Floats], str]  # given a number for each part
+
+
+def sql_for(
+    cells: list[Categories | Numbers],
+    losses: Floats,
+    rows: Floats,
+    copied: float,
+    ignores_case: bool,
+) -> Sql:
+    """`losses` is [row, group], and `rows` has how many each stands for.
+
+    The cells and losses go on with a copy of those rows, each of which counts as `copied`.
+    """
+    k, labels = losses.shape[1], losses.argmin(axis=1)
+    if k > MOST_GROUPS:
+        raise LimitError(f"SQL can be written for at most {MOST_GROUPS} groups; there are {k}")
+    terms = [
+        _by_value(each, ignores_case) if isinstance(each, Categories) else _by_number(each)
+        for each in cells
+        if not (isinstance(each, Categories) and each.is_several)
+    ]
+    sums = _Sums(_most_telling(terms, labels, k), losses)
+    is_held = np.random.default_rng(0).integers(HELD_OUT, size=len(rows)) == 0
+    weights = np.r_[rows, copied * rows]
+    is_held |= not is_held.any()
+    agrees = (sums.groups(sums.fitted(weights * ~np.tile(is_held, 2))) == labels)[: len(rows)]
+    agreement, fitted = (
+        float(np.average(agrees[is_held], weights=rows[is_held])),
+        sums.fitted(weights),
+    )
+    lines = [f"CASE /* agrees with cobweb on about {agreement:.1%} of rows */"]
+    for group in range(k - 1):
+        wins = (f"{sums.written(fitted[group, other])} >= 0" for other in range(group + 1, k))
+        lines.append("  WHEN " + "\n  AND ".join(wins) + f"\n  THEN {group}")
+    lines += ["  WHEN 1 = 0 THEN 0"] * (k == 1) + [f"  ELSE {k - 1}", "END"]
+    return Sql.of("\n".join(lines), agreement)
+
+
+Fitted = dict[tuple[int, int], Floats]  # by pair: a constant, then each term's parts
+
+
+class _Sums:
+    def __init__(self, terms: list[Term], losses: Floats) -> None:
+        self._terms, self._losses = terms, losses
+        self._basis = np.hstack([np.ones((len(losses), 1)), *(term.basis for term in terms)])
+        ends = np.cumsum([1, *(term.basis.shape[1] for term in terms)])
+        self._spans = [slice(*pair) for pair in pairwise(ends)]
+
+    def fitted(self, rows: Floats) -> Fitted:
+        labels, found = self._losses.argmin(axis=1), Fitted()
+        for pair in combinations(range(self._losses.shape[1]), 2):
+            odds = (self._losses[:, pair[1]] - self._losses[:, pair[0]]).clip(-300, 300)
+            weights = (
+                rows
+                * np.where(np.isin(labels, pair), 1, STRANGERS)
+                / np.hypot(1, odds / BORDER) ** 1.5
+            )
+            weighted = self._basis.T * (weights * len(rows) / max(weights.sum(), 1e-9))
+            ridge = RIDGE * np.eye(len(weighted))
+            found[pair] = parts = np.linalg.solve(weighted @ self._basis + ridge, weighted @ odds)
+            for span in self._spans:
+                sway = self._basis[:, span] @ parts[span]
+                if sway.std() < SLIGHT:
+                    parts[0], parts[span] = parts[0] + sway.mean(), 0
+        return found
+
+    def groups(self, fitted: Fitted) -> Ints:
+        """What the expression gives each row: the first group that beats all later ones."""
+        wins = np.ones(self._losses.shape, bool)
+        for (group, _), parts in fitted.items():
+            wins[:, group] &= self._basis @ parts >= 0
+        return np.asarray(wins.argmax(axis=1))
+
+    def written(self, parts: Floats) -> str:
+        spans = zip(self._terms, self._spans, strict=True)
+        used = [term.written(parts[span]) for term, span in spans if parts[span].any()]
+        return "\n    + ".join([_number(parts[0]), *used])
+
+
+def _most_telling(terms: list[Term], labels: Ints, k: int) -> list[Term]:
+    def told(term: Term) -> float:
+        by_group = np.eye(k)[labels].T @ (term.basis - term.basis.mean(axis=0))
+        return float((by_group**2 / np.bincount(labels, minlength=k).clip(1)[:, None]).sum())
+
+    terms = sorted(terms, key=told, reverse=True)
+    fitting = np.cumsum([term.basis.shape[1] for term in terms]) <= MOST_TERMS
+    return terms[: np.count_nonzero(fitting)]
+
+
+def _by_value(cells: Categories, ignores_case: bool) -> Term:
+    """Text, and a mix of types, is compared as text. Databases fold only ASCII letters alike."""
+    subject, values = _quoted(cells.name), cells.values
+    if len({type(value) for value in values}) > 1 or isinstance(values[0], str):
+        subject, texts = f"CAST({subject} AS VARCHAR)", list(map(str, values))
+        lowered = [text.lower() for text in texts]
+        if ignores_case and "".join(texts).isascii() and len(set(lowered)) == len(texts):
+            subject, texts = f"LOWER(TRIM({subject}))", lowered
+        values = list(texts)
+
+    def written(parts: Floats) -> str:
+        cases = (
+            f"WHEN {_literal(v)} THEN {_number(p)}" for v, p in zip(values, parts, strict=True)
+        )
+        return f"CASE {subject} {' '.join(cases)} ELSE 0 END"
+
+    return Term(cells.held, written)
+
+
+def _by_number(cells: Numbers) -> Term:
+    """Straight lines from knot to knot, and level beyond. A date goes by steps."""
+    name, numbers, is_known = _quoted(cells.name), cells.numbers, ~np.isnan(cells.numbers)
+    if cells.is_date:
+        knots = np.unique(cuts_of(numbers, 3 * KNOTS) // 86_400 * 86_400)
+        basis = np.eye(len(knots) + 1)[np.searchsorted(knots, numbers, "right")]
+    else:
+        ends = np.r_[np.nanquantile(numbers, [0.002, 0.03, 0.97, 0.998]), cuts_of(numbers, KNOTS)]
+        knots = np.unique(
+            np.r_[ends, np.nanmin(numbers), np.nanmax(numbers)]
+            if np.ptp(ends) == 0 or len(np.unique(numbers)) <= KNOTS
+            else ends
+        )
+        basis = np.array([np.interp(numbers, knots, peak) for peak in np.eye(len(knots))]).T
+
+    def written(parts: Floats) -> str:
+        if cells.is_date:
+            days = (_literal(date_of(knot).date().isoformat()) for knot in knots)
+            cases = [
+                f"WHEN {name} < {day} THEN {_number(p)}"
+                for day, p in zip(days, parts, strict=False)
+            ]
+        else:
+            slopes = np.diff(parts) / np.diff(knots)
+            cases = [f"WHEN {name} < {_number(knots[0], 15)} THEN {_number(parts[0])}"] + [
+                f"WHEN {name} < {_number(high, 15)} THEN {_number(part)} "
+                f"+ {_number(slope)} * ({name} - {_number(low, 15)})"
+                for (low, high), part, slope in zip(pairwise(knots), parts, slopes, strict=False)
+            ]
+        return f"CASE WHEN {name} IS NULL THEN 0 {' '.join(cases)} ELSE {_number(parts[-1])} END"
+
+    return Term(np.where(is_known[:, None], basis, 0), written)
+
+
+def _number(number: float, digits: int = 5) -> str:
+    """With an exponent, since a database may take any other for a decimal of few digits."""
+    text = f"{number:.{digits}g}"
+    return text if "e" in text else f"{text}e0"
+
+
+def _quoted(name: Hashable) -> str:
+    return '"' + str(name).replace('"', '""').replace("\0", "") + '"'
+
+
+def _literal(value: Value) -> str:
+    if isinstance(value, bool | int | float):
+        return str(value).upper()
+    return "'" + str(value).replace("'", "''").replace("\0", "") + "'"

@@ -1,0 +1,96 @@
+"""Taking rows out of the tree: those that are named, or the oldest of a window."""
+
+from cobweb.kernel.compiler.decorators import entry, inline, routine
+from cobweb.kernel.concepts import blank, locate, release
+from cobweb.kernel.counts import add_to_table, reserve, table_of
+from cobweb.kernel.layout import (
+    KNOWN,
+    M2,
+    MEAN,
+    ROOT,
+    SLOT_MASK,
+    Floats,
+    Ints,
+    Rows,
+    Store,
+    Summaries,
+)
+from cobweb.kernel.learn import loose_row, place
+from cobweb.kernel.operators import Work
+from cobweb.kernel.refine import discount, withdraw
+from cobweb.kernel.room import needs_care
+from cobweb.kernel.summaries import loose_summary
+from cobweb.kernel.utility import measure
+from cobweb.kernel.watching import wants_review
+
+
+@entry
+def forget_rows(store: Store, work: Work, leaf_ids: Ints, rows: Summaries, start: int) -> int:
+    """Take each row out of its leaf, from `start` until the tree needs care; return the next."""
+    for turn in range(start, len(leaf_ids)):
+        if needs_care(store, work):
+            return turn
+        _take_out(store, work, locate(store, leaf_ids[turn]), loose_summary(store, rows, turn))
+    return len(leaf_ids)
+
+
+@entry
+def learn_in_window(
+    store: Store, work: Work, rows: Rows, leaf_ids: Ints, start: int, recent: Ints
+) -> int:
+    """Like `learn_rows`. `recent` is a ring of the rows' leaves, with ROOT where there is none."""
+    for row in range(start, len(leaf_ids)):
+        if needs_care(store, work) or wants_review(store, rows.numbers[row]):
+            return row
+        turn = (int(store.concepts[ROOT]["count"]) + store.state[0]["forgotten"]) % len(recent)
+        if recent[turn] != ROOT:
+            oldest = locate(store, recent[turn])
+            _take_out(store, work, oldest, _one_row_of(store, oldest))
+        leaf = place(store, work, loose_row(store, rows, row), False)
+        leaf_ids[row] = recent[turn] = store.concepts[leaf]["id"]
+    return len(leaf_ids)
+
+
+@inline
+def _one_row_of(store: Store, leaf: int) -> int:
+    """A loose concept, or the leaf itself. In a window, a leaf's rows are equal in every column."""
+    rows = store.concepts[leaf]["count"]
+    if rows == 1:
+        return leaf
+    index = blank(store)
+    reserve(store, index, store.concepts[leaf]["size"] + 1)
+    for at in table_of(store, leaf):
+        if store.entries[at] > SLOT_MASK:
+            add_to_table(store, index, store.entries[at] & SLOT_MASK, 1)
+    for column in range(store.moments.shape[2]):
+        store.moments[index, KNOWN, column] = store.moments[leaf, KNOWN, column] > 0
+        store.moments[index, MEAN, column] = store.moments[leaf, MEAN, column]
+    store.concepts[index]["count"] = 1.0
+    measure(store, index)
+    return index
+
+
+@routine
+def _take_out(store: Store, work: Work, leaf: int, row: int) -> None:
+    store.state[0]["forgotten"] += 1
+    if store.concepts[leaf]["count"] > 1:
+        _subtract_numbers(store.moments[leaf], store.moments[row])
+        discount(store, work, row, leaf)
+    else:
+        withdraw(store, work, leaf)
+        if row != leaf:
+            release(store, leaf)
+    release(store, row)
+
+
+@inline
+def _subtract_numbers(moments: Floats, row: Floats) -> None:
+    for column in range(moments.shape[1]):
+        if row[KNOWN, column] > 0 and moments[KNOWN, column] > 0:
+            left, mean = moments[KNOWN, column] - 1, moments[MEAN, column]
+            gap = (row[MEAN, column] - mean) * (moments[M2, column] > 0)
+            moments[KNOWN, column] = left
+            moments[MEAN, column] = mean - gap / left if left > 0 else 0.0
+            squares = moments[M2, column] - gap * gap * (left + 1) / max(left, 1.0)
+            is_spread = left > 1 and squares > 1e-12 * moments[M2, column]
+            moments[M2, column] = squares if is_spread else 0.0

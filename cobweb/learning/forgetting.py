@@ -1,0 +1,57 @@
+"""Taking learned rows out of a model, and with them any trace of their values."""
+
+import numpy as np
+
+from cobweb.engine import KNOWN, M2, MEAN
+from cobweb.learning import aiming
+from cobweb.learning.dropping import rebuild
+from cobweb.learning.finding import find
+from cobweb.learning.strays import slot_counts
+from cobweb.model import Model
+from cobweb.schema.frames import Table
+from cobweb.support.locks import uninterrupted
+
+SPARE_VALUES = 1000  # that a window may hold unused, beyond as many as it uses
+
+
+def forget(model: Model, table: Table) -> None:
+    """All of the rows, or none if this raises."""
+    rows = model.query(table)
+    if len(rows.numbers):
+        ids, found = find(model, rows)
+        with uninterrupted():
+            model.hierarchy.forget(ids, found)
+            _measure_again(model)
+            drop_unused_values(model)
+            model.drop_lenses()
+        aiming.focus(model)
+
+
+def drop_unused_values(model: Model) -> None:
+    is_unused = slot_counts(model) == 0
+    if is_unused[1:].any():
+        rebuild(model, (), is_unused)
+    model.slots_in_use = len(model.schema.slot_value)
+
+
+def tidy_window(model: Model) -> None:
+    """Keep the memory flat while ever-new values pass through a window."""
+    if len(model.schema.slot_value) > 2 * model.slots_in_use + SPARE_VALUES:
+        drop_unused_values(model)
+
+
+def _measure_again(model: Model) -> None:
+    """The ends of a number's range, and its origin, were some rows' own numbers."""
+    hierarchy = model.hierarchy
+    known, means, squares = hierarchy.moments(hierarchy.leaves()).transpose(1, 0, 2)[
+        [KNOWN, MEAN, M2]
+    ]
+    # No number of a pooled leaf lies further from its mean than this.
+    numbers, reach = (
+        means + hierarchy.origins,
+        np.sqrt(squares * (known - 1) / np.maximum(known, 1)),
+    )
+    lowest = np.where(known > 0, numbers - reach, np.inf).min(axis=0, initial=np.inf)
+    highest = np.where(known > 0, numbers + reach, -np.inf).max(axis=0, initial=-np.inf)
+    ranges = np.where(known.any(axis=0), np.clip([lowest, highest], *hierarchy.ranges), 0)
+    hierarchy.rescale(ranges)

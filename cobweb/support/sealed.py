@@ -1,0 +1,57 @@
+"""The wrapping of a model file: a JSON header, some bytes, and a checksum of both."""
+
+import hashlib
+import json
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from cobweb.errors import CobwebError, ModelFileError
+from cobweb.support.atomic import MAGIC
+from cobweb.support.pickling import FORMAT, require_readable
+
+_PREAMBLE = struct.Struct("<8sIQ")  # magic, version, length of the header
+_DIGEST_SIZE = hashlib.sha256().digest_size
+_INVALID = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+
+
+def write_sealed(file: BinaryIO, header: dict[str, Any], bodies: Iterable[memoryview] = ()) -> None:
+    try:
+        text = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
+    except (TypeError, ValueError) as error:
+        raise CobwebError(f"the tree's metadata must be plain JSON: {error}") from None
+    digest = hashlib.sha256()
+    parts: list[bytes | memoryview] = [_PREAMBLE.pack(MAGIC, FORMAT, len(text)), text, *bodies]
+    for part in parts:
+        digest.update(part)
+        file.write(part)
+    file.write(digest.digest())
+
+
+@contextmanager
+def unsealed(
+    file: BinaryIO, name: str, *invalid: type[Exception]
+) -> Iterator[tuple[int, Any, memoryview]]:
+    """Yield the version, header and bytes. What goes wrong in using them is blamed on the file."""
+    preamble = file.read(_PREAMBLE.size)
+    if not preamble or not MAGIC.startswith(preamble[: len(MAGIC)]):
+        hint = "; cobweb.load_pickle opens a pickle" if preamble.startswith(b"\x80") else ""
+        raise ModelFileError(f"{name} is not a cobweb model{hint}")
+    damaged = f"{name} is damaged: it has been truncated or altered"
+    if len(preamble) < _PREAMBLE.size:
+        raise ModelFileError(damaged)
+    _, version, header_length = _PREAMBLE.unpack(preamble)
+    require_readable(version, name)
+    rest = memoryview(file.read())
+    body, digest = rest[:-_DIGEST_SIZE], hashlib.sha256(preamble)
+    digest.update(body)
+    if version < 1 or digest.digest() != rest[-_DIGEST_SIZE:]:
+        raise ModelFileError(damaged)
+    blamed: tuple[type[Exception], ...] = (*_INVALID, *invalid)
+    try:
+        yield version, json.loads(bytes(body[:header_length])), body[header_length:]
+    except ModelFileError:
+        raise
+    except blamed as error:
+        raise ModelFileError(f"{name} is not a valid cobweb model: {error}") from error
