@@ -12,7 +12,7 @@ import numpy as np
 from cobweb.clustering.group import Group
 from cobweb.clustering.pieces import Pieces
 from cobweb.clustering.predictor import Predictor
-from cobweb.engine import KNOWN, M2, Floats, Summaries
+from cobweb.engine import HOLE, KNOWN, M2, Floats, Summaries
 from cobweb.engine.arrays import owners_of, summaries_of_rows, sums
 from cobweb.engine.groups import Totals, add_up
 from cobweb.errors import CobwebError
@@ -124,6 +124,7 @@ class Comparer:
         moments = np.zeros((len(groups), 3, len(predictor.origins)))
         self._totals, self._misfits = Totals(np.zeros(len(groups)), counts, moments), 0
         self._new: dict[Hashable, Counter[Value]] = defaultdict(Counter)
+        self._unseen = np.zeros((len(predictor.schema.features), len(groups)), int)  # cells
         self._present: set[Hashable] = set()
 
     def add(self, frame: Frame) -> None:
@@ -132,7 +133,11 @@ class Comparer:
         read = read_frame(schema, frame, learning=False)
         rows = encode_read(schema, frame, read)
         summaries = summaries_of_rows(rows, predictor.origins)
-        add_up(summaries, np.eye(len(self._groups))[predictor.judge(rows)[0]], self._totals)
+        groups, is_unseen = predictor.judge(rows)[0], rows.slots < HOLE
+        add_up(summaries, 1.0 * (groups[:, None] == np.arange(len(self._groups))), self._totals)
+        np.add.at(
+            self._unseen, (-1 - rows.slots[is_unseen], groups[owners_of(rows.starts)[is_unseen]]), 1
+        )
         self._misfits += int((_misfits(predictor, summaries) > self._usual.bar).sum())
         self._present.update(column.name for column in read)
         for column in read:
@@ -178,25 +183,34 @@ class Comparer:
         now = Profile(schema, self._predictor.origins, int(sizes[place]), *tallies, moments[place])
         for column in (c for c in schema.columns if c.name in self._present and now.rows):
             for feature in column.stated * (not isinstance(column.kind, Date)):
-                for text, sureness in _differences(feature, group._profile, now):
+                unseen = int(self._unseen[[f.index for f in column.features], place].max())
+                for text, sureness in _differences(feature, group._profile, now, unseen):
                     yield Move(column.name, f"{word(feature.name)} {text}", sureness)
 
 
-def _differences(feature: Feature, then: Profile, now: Profile) -> Iterator[tuple[str, float]]:
+def _differences(
+    feature: Feature, then: Profile, now: Profile, unseen: int
+) -> Iterator[tuple[str, float]]:
+    """`unseen` is the later cells whose values were never learned, and so are not counted."""
     before, after = then.summary(feature), now.summary(feature)
+    blanks = then.rows - before.known, now.rows - after.known - unseen
+    yield _swing("blank", blanks[0], then.rows, blanks[1], now.rows)
     if isinstance(before, Levels) and isinstance(after, Levels):
         before, after = before.shares, after.shares
     if isinstance(before, Shares) and isinstance(after, Shares):
         for value in dict.fromkeys([*before, *after]):
             yield _swing(
-                word(value), before.count(value), before.known, after.count(value), after.known
+                word(value),
+                before.count(value),
+                before.known,
+                after.count(value),
+                after.known + unseen,
             )
     elif (
         isinstance(before, Normal)
         and isinstance(after, Normal)
         and isinstance(feature.kind, Measured)
     ):
-        yield _swing("blank", then.rows - before.count, then.rows, now.rows - after.count, now.rows)
         if (
             isinstance(before, Uneven)
             and isinstance(after, Uneven)

@@ -86,7 +86,7 @@ def test_guarded_cells_are_counted_and_read_back_as_they_were(cobweb, rows_in):
     assert column(written, "'=sign")[:2] == ["'+ve", "'-ve"]
     groups = list(map(int, column(written, "group")))
     assert column(cobweb("classify o.csv --model m").json_lines, "group") == groups
-    frame = pd.read_csv("o.csv").set_axis(["=sign", "x", "g", "p", "l"], axis=1)
+    frame = pd.read_csv("o.csv").set_axis(["=sign", "x", "g", "n", "p", "l"], axis=1)
     assert ConceptTree.load("m").cut(2).predict(frame).tolist() == groups
     assert "apostrophe" not in cobweb("impute o.csv --out bare.csv --no-guard").err
     assert column(rows_in("bare.csv"), "=sign")[:2] == ["+ve", "-ve"]
