@@ -27,5 +27,10 @@ def run(file: str, reading: ReadOptions, given: FileOptions, model: str) -> None
                         raise CobwebError(f"{where}: the row {error.reason}") from None
             tell_how_read(tree, source, learned=False)
         save_tree(tree, model)
+    if tree.left_out:
+        terminal.notice(
+            "the model holds no identifiers, so a row is known only by its other cells; "
+            "where rows are alike in all of those, any one of them is taken out"
+        )
     gone, left = counted(before - tree.root.count, "row"), counted(tree.root.count, "row")
     terminal.say(f"Forgot {gone}; {model} holds {left}.", whole=True)

@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,12 @@ from cobweb.engine import HOLE, KNOWN, M2, Floats, Summaries
 from cobweb.engine.arrays import owners_of, summaries_of_rows, sums
 from cobweb.engine.groups import Totals, add_up
 from cobweb.errors import CobwebError
-from cobweb.schema.cells import Coded
+from cobweb.schema.cells import Coded, Listed
 from cobweb.schema.encoding import encode_read
 from cobweb.schema.features import Feature
 from cobweb.schema.frames import Frame
 from cobweb.schema.identifiers import stray_mask
+from cobweb.schema.kinds.base import Part
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.simple import Measured, word
 from cobweb.schema.reading import ReadColumn, names_for, read_frame
@@ -33,6 +34,7 @@ FALSE_ALARMS = 0.01  # the chance of any, among the shares, and again among the 
 LEAST_SHIFT, LEAST_SWING = 0.1, 0.02  # in standard deviations, and in shares
 MISFITS = 0.01  # of the learned rows
 LEEWAY = 0.25  # nats a cell, by which new rows may fit worse than those that were fitted
+COMMON_WORD = 0.03  # of the rows
 LISTED = 5  # moves for a group, and new values for a column
 
 
@@ -62,6 +64,7 @@ class Comparison:
     rows: int
     groups: list[Change]
     new_values: dict[Hashable, dict[Value, int]]  # by column, with their cells
+    absent: list[Hashable]  # the learned columns that the table lacks
     misfit_share: float  # of the rows: those that fit no group
     has_more_misfits: bool  # than chance allows
 
@@ -79,6 +82,8 @@ class Comparison:
             listed = [f"{word(value)} ({cells:,})" for value, cells in list(found.items())[:LISTED]]
             listed += [f"and {len(found) - LISTED:,} more"] * (len(found) > LISTED)
             lines.append(f"New values of {word(name)}: {', '.join(listed)}")
+        if self.absent:
+            lines.append(f"Not in the table, so not compared: {', '.join(map(word, self.absent))}")
         verdict = "more than before" if self.has_more_misfits else "no more than usual"
         return "\n".join(
             [*lines, f"{self.misfit_share:.1%} of the rows fit no group, which is {verdict}."]
@@ -164,16 +169,16 @@ class Comparer:
             and _gap(then * measured, measured, self._misfits, rows) > for_shares
         )
         new = {name: dict(found.most_common()) for name, found in self._new.items()}
-        return Comparison(rows, changes, new, self._misfits / rows, has_more)
+        absent = [name for name in self._predictor.schema.by_name if name not in self._present]
+        return Comparison(rows, changes, new, absent, self._misfits / rows, has_more)
 
     def _note_new_values(self, column: ReadColumn) -> None:
         schema = self._predictor.schema
         for feature, part in zip(schema[column.name].features, column.parts, strict=False):
-            if isinstance(part, Coded) and feature.kind.may_identify:
-                for value, cells in zip(part.values, part.counts().tolist(), strict=True):
-                    if cells and value is not None and value not in feature.vocabulary:
-                        shown = (cells <= 2 and stray_mask(value)) or schema.masked(feature, value)
-                        self._new[column.name][shown] += cells
+            for value, cells in _tallies(part) if feature.kind.may_identify else ():
+                if cells and value is not None and value not in feature.vocabulary:
+                    shown = (cells <= 2 and stray_mask(value)) or schema.masked(feature, value)
+                    self._new[column.name][shown] += cells
 
     def _moves(self, group: Group, place: int) -> Iterator[Move]:
         """Every comparison that is made. One that is too small to matter has no sureness."""
@@ -186,6 +191,17 @@ class Comparer:
                 unseen = int(self._unseen[[f.index for f in column.features], place].max())
                 for text, sureness in _differences(feature, group._profile, now, unseen):
                     yield Move(column.name, f"{word(feature.name)} {text}", sureness)
+
+
+def _tallies(part: Part) -> Iterable[tuple[Any, int]]:
+    """Each value's cells. Of a text's words, only the common ones, since others are always new."""
+    if isinstance(part, Coded):
+        return zip(part.values, part.counts().tolist(), strict=True)
+    if not isinstance(part, Listed):
+        return ()
+    counts = np.bincount(part.codes, part.vouches, len(part.values)).astype(int)
+    least = 1 if part.vouches is None else max(10, COMMON_WORD * len(part.is_known))
+    return zip(part.values, (counts * (counts >= least)).tolist(), strict=True)
 
 
 def _differences(

@@ -67,12 +67,15 @@ class Clustering(Versioned):
         digest = Digest(predictor, None, state["digest"])
         return cls(state["groups"], predictor, state["scores"], state["other_choices"], digest)
 
+    def _to_json(self) -> dict[str, Any]:
+        self._digest.complete()
+        return keeping.to_json(self._state())
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the groups to a file that holds no single row, and so can be shared."""
         if lone := [group.number for group in self.groups if group.size == 1]:
             raise CobwebError(f"group {lone[0]} is a single row, which its file would show")
-        self._digest.complete()
-        header = {"groups": keeping.to_json(self._state())}
+        header = {"groups": self._to_json()}
         with replacing(path, may_be_model=not keeping.holds_tree(path)) as file:
             write_sealed(file, header)
 

@@ -16,10 +16,10 @@ from cobweb.errors import LimitError
 from cobweb.schema.values import Value, date_of
 
 MOST_GROUPS = 30
-MOST_TERMS = 1500  # numbers to fit for each pair; the columns that tell least are dropped
+MOST_TERMS = 700  # numbers to fit for each pair; the columns that tell least are dropped
 KNOTS = 5
 BORDER = 3.0  # nats from a tie, within which rows count most
-STRANGERS = 0.003  # what rows of neither group count
+STRANGERS, EVERY_STRANGER = 0.03, 11  # of the rows of neither group, one in so many counts so much
 RIDGE = 0.03
 SLIGHT = 0.03  # nats; a column that sways a pair less is left out of its sum
 HELD_OUT = 4  # one row in so many tests the agreement
@@ -57,8 +57,9 @@ def sql_for(
     k, labels = losses.shape[1], losses.argmin(axis=1)
     if k > MOST_GROUPS:
         raise LimitError(f"SQL can be written for at most {MOST_GROUPS} groups; there are {k}")
+    is_wide = sum(isinstance(each, Numbers) for each in cells) * (KNOTS + 4) > MOST_TERMS
     terms = [
-        _by_value(each, ignores_case) if isinstance(each, Categories) else _by_number(each)
+        _by_value(each, ignores_case) if isinstance(each, Categories) else _by_number(each, is_wide)
         for each in cells
         if not (isinstance(each, Categories) and each.is_several)
     ]
@@ -91,16 +92,15 @@ class _Sums:
 
     def fitted(self, rows: Floats) -> Fitted:
         labels, found = self._losses.argmin(axis=1), Fitted()
+        is_sampled = np.arange(len(rows)) % EVERY_STRANGER == 0
         for pair in combinations(range(self._losses.shape[1]), 2):
-            odds = (self._losses[:, pair[1]] - self._losses[:, pair[0]]).clip(-300, 300)
-            weights = (
-                rows
-                * np.where(np.isin(labels, pair), 1, STRANGERS)
-                / np.hypot(1, odds / BORDER) ** 1.5
-            )
-            weighted = self._basis.T * (weights * len(rows) / max(weights.sum(), 1e-9))
+            counts = rows * np.where(np.isin(labels, pair), 1, STRANGERS * is_sampled)
+            basis, losses = self._basis[counts > 0], self._losses[counts > 0]
+            odds = (losses[:, pair[1]] - losses[:, pair[0]]).clip(-300, 300)
+            weights = counts[counts > 0] / np.hypot(1, odds / BORDER) ** 1.5
+            weighted = basis.T * (weights * len(rows) / max(weights.sum(), 1e-9))
             ridge = RIDGE * np.eye(len(weighted))
-            found[pair] = parts = np.linalg.solve(weighted @ self._basis + ridge, weighted @ odds)
+            found[pair] = parts = np.linalg.solve(weighted @ basis + ridge, weighted @ odds)
             for span in self._spans:
                 sway = self._basis[:, span] @ parts[span]
                 if sway.std() < SLIGHT:
@@ -149,19 +149,21 @@ def _by_value(cells: Categories, ignores_case: bool) -> Term:
     return Term(cells.held, written)
 
 
-def _by_number(cells: Numbers) -> Term:
+def _by_number(cells: Numbers, is_straight: bool) -> Term:
     """Straight lines from knot to knot, and level beyond. A date goes by steps."""
     name, numbers, is_known = _quoted(cells.name), cells.numbers, ~np.isnan(cells.numbers)
     if cells.is_date:
         knots = np.unique(cuts_of(numbers, 3 * KNOTS) // 86_400 * 86_400)
         basis = np.eye(len(knots) + 1)[np.searchsorted(knots, numbers, "right")]
     else:
-        ends = np.r_[np.nanquantile(numbers, [0.002, 0.03, 0.97, 0.998]), cuts_of(numbers, KNOTS)]
+        distinct = np.unique(numbers[is_known])
         knots = np.unique(
-            np.r_[ends, np.nanmin(numbers), np.nanmax(numbers)]
-            if np.ptp(ends) == 0 or len(np.unique(numbers)) <= KNOTS
-            else ends
+            np.r_[np.nanquantile(numbers, [0.002, 0.03, 0.97, 0.998]), cuts_of(numbers, KNOTS)]
         )
+        knots = (
+            distinct if len(distinct) <= KNOTS else knots if len(knots) > 1 else distinct[[0, -1]]
+        )
+        knots = knots[[0, -1]] if is_straight else knots
         basis = np.array([np.interp(numbers, knots, peak) for peak in np.eye(len(knots))]).T
 
     def written(parts: Floats) -> str:

@@ -3,9 +3,11 @@
 import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN
+from cobweb.errors import CobwebError
 from cobweb.learning import aiming
 from cobweb.learning.dropping import rebuild
 from cobweb.learning.finding import find
+from cobweb.learning.reviewing import shape_afresh
 from cobweb.learning.strays import slot_counts
 from cobweb.model import Model
 from cobweb.schema.frames import Table
@@ -19,9 +21,21 @@ def forget(model: Model, table: Table) -> None:
     rows = model.query(table)
     if len(rows.numbers):
         ids, found = find(model, rows)
+        if model.groups is not None and len(ids) == model.hierarchy.rows:
+            raise CobwebError(
+                "that would leave no rows, and so lose the model's groups; "
+                "learn the new rows first, or delete the model"
+            )
+        # A shape starts from an edge, which is some row's own number.
+        edged = [
+            f
+            for f in model.schema.reshaped
+            if f.shape and f.shape.edge in rows.numbers[:, f.position]
+        ]
         with uninterrupted():
             model.hierarchy.forget(ids, found)
             _measure_again(model)
+            shape_afresh(model, edged)
             drop_unused_values(model)
             model.drop_lenses()
         aiming.focus(model)

@@ -78,6 +78,21 @@ def review(model: Model, features: Sequence[Feature], arriving: Floats, moments:
     return bool(changed)
 
 
+def shape_afresh(model: Model, features: Sequence[Feature]) -> None:
+    """From the rows that there now are, however little the shapes change."""
+    hierarchy, shapes = model.hierarchy, {}
+    for feature in features:
+        at = [feature.position]
+        known, ranges = hierarchy.moments(ROOT)[KNOWN, at], hierarchy.ranges[:, at]
+        found = {}
+        if known[0] >= LEAST_ROWS:
+            samples = _learned_samples(model, [feature], known)
+            found = shapes_for(samples, ranges, hierarchy.variances[at])
+        shapes[feature] = found.get(0) or plain_shape(*ranges[:, 0].tolist())
+    if shapes:
+        _reshape(model, shapes)
+
+
 def review_before(model: Model, numbers: Floats) -> bool:
     """Review the columns that the kernel has asked about, at the row that has these numbers."""
     schema, hierarchy = model.schema, model.hierarchy

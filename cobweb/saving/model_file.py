@@ -38,7 +38,7 @@ def write_model(model: Model, file: BinaryIO) -> None:
         "next_id": outline.next_id,
         "forgotten": outline.forgotten,
         "lens": model.lens and model.lens.to_json(),
-        "groups": groups and keeping.to_json(groups._state()),
+        "groups": groups and groups._to_json(),
         "metadata": model.metadata,
         "arrays": {name: {"type": a.dtype.str, "shape": a.shape} for name, a in arrays.items()},
     }

@@ -75,6 +75,7 @@ def test_a_row_that_was_not_learned_is_named_and_nothing_is_forgotten(refusal):
         "gone.csv", index=False
     )
     assert "line 5: the row is not in the tree" in refusal("forget gone.csv --model m")
+    assert "lose the model's groups" in refusal("forget jan.csv --model m")
     assert Path("m").read_bytes() == before
 
 

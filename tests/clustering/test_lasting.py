@@ -171,3 +171,12 @@ def test_a_pickle_holds_no_sample_of_rows():
     clustering = pickle.loads(pickle.dumps(ConceptTree().fit(planted(200, 2)[0]).cut(2)))
     with pytest.raises(CobwebError, match="no longer have their rows"):
         clustering.rules()
+
+
+def test_new_tags_and_a_missing_column_are_reported():
+    table, labels = planted(600, 3)
+    table["tags"] = np.array(["tent;rope", "rope;map", "map;stove;tent"])[labels]
+    clustering, later = ConceptTree().fit(table).cut(3), table.drop(columns="x0")
+    later.loc[:199, "tags"] += ";voucher"
+    found = clustering.compare(later)
+    assert (found.new_values, found.absent) == ({"tags": {"voucher": 200}}, ["x0"])

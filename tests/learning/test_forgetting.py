@@ -128,3 +128,12 @@ def test_a_window_cannot_have_pooled_or_unordered_rows():
         ConceptTree(window=100, max_concepts=150)
     with pytest.raises(CobwebError, match="cannot absorb"):
         ConceptTree(window=100).absorb(learned([{"a": 1}]))
+
+
+def test_a_skewed_column_keeps_no_forgotten_number_as_its_edge():
+    rows = [{"total": n} for n in np.random.default_rng(0).lognormal(3, 1.5, 400).round(4).tolist()]
+    tree = ConceptTree().fit(rows)
+    edge = tree._model.schema.reshaped[0].shape.edge
+    assert repr(edge).encode() not in pickle.dumps(tree.forget([{"total": edge}]))
+    tree.forget([row for row in rows if row["total"] != edge]).check()
+    assert not any(repr(row["total"]).encode() in pickle.dumps(tree) for row in rows)
