@@ -1,14 +1,13 @@
 """What has changed between the rows that some groups were cut from, and later ones."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from cobweb.clustering.differences import bar_for, differences, sureness_of
 from cobweb.clustering.group import Group
 from cobweb.clustering.pieces import Pieces
 from cobweb.clustering.predictor import Predictor
@@ -18,20 +17,16 @@ from cobweb.engine.groups import Totals, add_up
 from cobweb.errors import CobwebError
 from cobweb.schema.cells import Coded, Listed
 from cobweb.schema.encoding import encode_read
-from cobweb.schema.features import Feature
 from cobweb.schema.frames import Frame
 from cobweb.schema.identifiers import stray_mask
 from cobweb.schema.kinds.base import Part
 from cobweb.schema.kinds.date import Date
-from cobweb.schema.kinds.simple import Measured, word
+from cobweb.schema.kinds.simple import word
 from cobweb.schema.reading import ReadColumn, names_for, read_frame
-from cobweb.schema.summaries import Levels, Normal, Shares, Uneven
 from cobweb.schema.values import Value
 from cobweb.support.text import counted, percent
 from cobweb.views.profile import Profile
 
-FALSE_ALARMS = 0.01  # the chance of any, among the shares, and again among the moves
-LEAST_SHIFT, LEAST_SWING = 0.1, 0.02  # in standard deviations, and in shares
 MISFITS = 0.01  # of the learned rows
 LEEWAY = 0.25  # nats a cell, by which new rows may fit worse than those that were fitted
 COMMON_WORD = 0.03  # of the rows
@@ -152,12 +147,12 @@ class Comparer:
         if not (rows := int(self._totals.sizes.sum())):
             raise CobwebError("the table has no rows")
         moves = [list(self._moves(group, place)) for place, group in enumerate(self._groups)]
-        for_moves, for_shares = _bar(sum(map(len, moves))), _bar(len(self._groups) + 1)
+        for_moves, for_shares = bar_for(sum(map(len, moves))), bar_for(len(self._groups) + 1)
         changes = []
         for group, size, found in zip(
             self._groups, self._totals.sizes.tolist(), moves, strict=True
         ):
-            has_changed = _gap(group.size, group._overall.rows, size, rows) > for_shares
+            has_changed = sureness_of(group.size, group._overall.rows, size, rows) > for_shares
             moved = sorted((m for m in found if m.sureness > for_moves), key=lambda m: -m.sureness)
             changes.append(
                 Change(group.number, group.name, group.share, size / rows, has_changed, moved)
@@ -166,7 +161,7 @@ class Comparer:
         then, measured = max(share or 0, MISFITS), max(measured, 1)
         has_more = (
             self._misfits > then * rows
-            and _gap(then * measured, measured, self._misfits, rows) > for_shares
+            and sureness_of(then * measured, measured, self._misfits, rows) > for_shares
         )
         new = {name: dict(found.most_common()) for name, found in self._new.items()}
         absent = [name for name in self._predictor.schema.by_name if name not in self._present]
@@ -189,7 +184,7 @@ class Comparer:
         for column in (c for c in schema.columns if c.name in self._present and now.rows):
             for feature in column.stated * (not isinstance(column.kind, Date)):
                 unseen = int(self._unseen[[f.index for f in column.features], place].max())
-                for text, sureness in _differences(feature, group._profile, now, unseen):
+                for text, sureness in differences(feature, group._profile, now, unseen):
                     yield Move(column.name, f"{word(feature.name)} {text}", sureness)
 
 
@@ -202,77 +197,3 @@ def _tallies(part: Part) -> Iterable[tuple[Any, int]]:
     counts = np.bincount(part.codes, part.vouches, len(part.values)).astype(int)
     least = 1 if part.vouches is None else max(10, COMMON_WORD * len(part.is_known))
     return zip(part.values, (counts * (counts >= least)).tolist(), strict=True)
-
-
-def _differences(
-    feature: Feature, then: Profile, now: Profile, unseen: int
-) -> Iterator[tuple[str, float]]:
-    """`unseen` is the later cells whose values were never learned, and so are not counted."""
-    before, after = then.summary(feature), now.summary(feature)
-    blanks = then.rows - before.known, now.rows - after.known - unseen
-    yield _swing("blank", blanks[0], then.rows, blanks[1], now.rows)
-    if isinstance(before, Levels) and isinstance(after, Levels):
-        before, after = before.shares, after.shares
-    if isinstance(before, Shares) and isinstance(after, Shares):
-        for value in dict.fromkeys([*before, *after]):
-            yield _swing(
-                word(value),
-                before.count(value),
-                before.known,
-                after.count(value),
-                after.known + unseen,
-            )
-    elif (
-        isinstance(before, Normal)
-        and isinstance(after, Normal)
-        and isinstance(feature.kind, Measured)
-    ):
-        if (
-            isinstance(before, Uneven)
-            and isinstance(after, Uneven)
-            and feature.shape
-            and feature.shape.apart
-        ):
-            aparts = [n for s in (before, after) for n in (s.count - s.reshaped.count, s.count)]
-            yield _swing(
-                f"{feature.shape.apart[0]:g} in", aparts[0], aparts[1], aparts[2], aparts[3]
-            )
-        yield _shift(feature, feature.kind, before, after)
-
-
-def _shift(feature: Feature, kind: Measured, before: Normal, after: Normal) -> tuple[str, float]:
-    """Of the mean in the column's even shape, which is shown in its own units."""
-    one, other = before.evened, after.evened
-    if min(one.count, other.count) < 5:
-        return "", 0.0
-    gap, spread = abs(other.mean - one.mean), max(one.std, other.std)
-    ends, lead = np.array([one.mean, other.mean]), ""
-    if isinstance(before, Uneven) and feature.shape:
-        ends, lead = feature.shape.inverse(ends), "typically "
-    first, second = (kind.mean_text(end, float(np.ptp(ends))) for end in ends.tolist())
-    error = spread * math.sqrt(1 / (one.count - 3) + 1 / (other.count - 3)) + 1e-9 * abs(one.mean)
-    return f"{lead}{first} then, {second} now", gap / (error or 1e-300) * (
-        gap > LEAST_SHIFT * spread
-    )
-
-
-def _swing(
-    what: str, hits: float, tries: float, later_hits: float, later_tries: float
-) -> tuple[str, float]:
-    if not (tries and later_tries):
-        return "", 0.0
-    then, now = hits / tries, later_hits / later_tries
-    sureness = _gap(hits, tries, later_hits, later_tries) * (abs(now - then) > LEAST_SWING)
-    return f"{what} {percent(then)} then, {percent(now)} now", sureness
-
-
-def _gap(hits: float, tries: float, later_hits: float, later_tries: float) -> float:
-    """Between two shares, in standard errors: the root of the likelihood ratio test's G."""
-    table = np.array([[hits, tries - hits], [later_hits, later_tries - later_hits]], float)
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    return math.sqrt(max(2 * (table * np.log((table + 1e-12) / (expected + 1e-12))).sum(), 0))
-
-
-def _bar(tests: int) -> float:
-    """The standard errors that chance seldom passes in any of so many tests."""
-    return -NormalDist().inv_cdf(FALSE_ALARMS / 2 / max(tests, 1))

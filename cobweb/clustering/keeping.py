@@ -13,6 +13,8 @@ from cobweb.errors import ModelFileError
 from cobweb.schema import values
 from cobweb.schema.columns import Schema
 from cobweb.schema.summaries import Trait
+from cobweb.support.checks import real, whole
+from cobweb.support.limits import MAX_ROWS
 from cobweb.support.sealed import unsealed
 from cobweb.views.profile import Profile
 
@@ -64,7 +66,7 @@ def from_json(data: State) -> State:
         "predictor": {"schema": schema, "origins": origins, "order": order, "mixture": mixture},
         "scores": {int(k): float(score) for k, score in data["scores"]},
         "other_choices": list(map(int, data["other_choices"])),
-        "digest": dict(data["digest"]),
+        "digest": _checked_digest(data["digest"], len(order)),
     }
 
 
@@ -95,8 +97,33 @@ def _check(mixture: State, schema: Schema, positions: int) -> None:
         (positions,),
         set(range(lengths["n"])),
     )
-    if positions < len(schema.measured) or (mixture["of_column"].max(initial=-1) >= 0 and not fits):
+    if positions < len(schema.measured) or ((lengths["n"] or lengths["c"]) and not fits):
         raise ValueError("the groups do not fit their columns")
+
+
+def _checked_digest(data: State, k: int) -> State:
+    digest: State = {}
+    if "fit" in data:
+        bar, share, rows = data["fit"]
+        digest["fit"] = [
+            float(bar),
+            share and real("a share", share, 0, 1),
+            real("rows", rows, 0, MAX_ROWS),
+        ]
+    if "sql" in data:
+        digest["sql"] = [str(data["sql"][0]), float(data["sql"][1])]
+    if "rules" in data:
+        digest["rules"] = [
+            [
+                whole("a rule's group", group, 0, k - 1),
+                "",
+                str(text),
+                float(precision),
+                float(coverage),
+            ]
+            for group, _, text, precision, coverage in data["rules"]
+        ]
+    return digest
 
 
 def _group_to_json(group: Group) -> State:

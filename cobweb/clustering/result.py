@@ -24,6 +24,7 @@ from cobweb.engine.parallel import for_each_block
 from cobweb.errors import CobwebError, ModelFileError
 from cobweb.joint import JointClassification
 from cobweb.schema.frames import Row, Table, frame_of, in_memory
+from cobweb.schema.values import UnusableError
 from cobweb.support.atomic import replacing
 from cobweb.support.checks import whole
 from cobweb.support.display import Bar, html_table
@@ -82,7 +83,10 @@ class Clustering(Versioned):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open the groups that `save` or `cobweb cluster --model` wrote."""
-        with Path(path).open("rb") as file, unsealed(file, os.fspath(path)) as (_, header, _):
+        with (
+            Path(path).open("rb") as file,
+            unsealed(file, os.fspath(path), UnusableError) as (_, header, _),
+        ):
             if header.get("groups") is None:
                 raise ModelFileError(f"{path} holds a tree but no groups; cut it to get some")
             return cls._from_state(keeping.from_json(header["groups"]))

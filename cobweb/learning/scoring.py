@@ -38,9 +38,8 @@ def cross_validated(model: Model, rows: Rows, column: Column) -> Score | None:
     if len(order) < 2 * FOLDS or np.ptp(truths[order]) == 0:
         return None
     parts = []
-    firsts = originals(take(rows, order))  # a row's copies go into its fold
-    folds = np.arange(len(order)) if firsts is None else np.unique(firsts, return_inverse=True)[1]
-    folds %= FOLDS
+    # A row's copies go into its fold.
+    folds = np.unique(originals(take(rows, order)), return_inverse=True)[1] % FOLDS
     for number in range(FOLDS):
         held, seen = order[folds == number], order[folds != number]
         fold = Model(model.schema.copy())

@@ -1,5 +1,6 @@
 """Groups that are saved, named, carried forward, compared and taken elsewhere."""
 
+import json
 import pickle
 import sqlite3
 
@@ -10,6 +11,7 @@ import pytest
 from support import frame, learned, planted
 
 from cobweb import Clustering, CobwebError, ConceptTree, ModelFileError
+from cobweb.support.sealed import write_sealed
 
 
 @pytest.fixture(scope="module")
@@ -180,3 +182,23 @@ def test_new_tags_and_a_missing_column_are_reported():
     later.loc[:199, "tags"] += ";voucher"
     found = clustering.compare(later)
     assert (found.new_values, found.absent) == ({"tags": {"voucher": 200}}, ["x0"])
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda data: data["mixture"].update(by_slot=data["mixture"]["means"]),
+        lambda data: data["mixture"].update(rates=data["mixture"]["by_slot"]),
+        lambda data: data["mixture"].pop("loadings"),
+        lambda data: data["schema"]["slot_values"].pop(),
+        lambda data: data["groups"].pop(),
+        lambda data: data["groups"][0].update(highlights=[99]),
+        lambda data: data["digest"]["rules"][0].__setitem__(0, 7),
+    ],
+)
+def test_groups_that_were_edited_under_a_valid_checksum_are_refused(penguins, tmp_path, spoil):
+    spoil(data := json.loads(json.dumps(penguins[1]._to_json())))
+    with (tmp_path / "g").open("wb") as file:
+        write_sealed(file, {"groups": data})
+    with pytest.raises(ModelFileError, match="not a valid cobweb model"):
+        Clustering.load(tmp_path / "g")
