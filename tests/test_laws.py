@@ -229,3 +229,16 @@ def test_9_forgotten_rows_are_as_if_never_counted(rows, options, random):
 @given(tables, options, st.integers(1, 12))
 def test_10_a_window_holds_just_the_last_rows(rows, options, window):
     assert_holds(learned(rows, window=window, **options), rows[-window:])
+
+
+@given(tables, tables, st.integers(1, 4))
+@settings(max_examples=40)
+def test_any_groups_can_be_kept_compared_and_carried_forward(rows, more, k):
+    tree = learned(rows)
+    tree._model.keep_groups(earlier := tree.cut(min(k, len(leaves_of(tree)))))
+    kept = pickle.loads(pickle.dumps(tree))._model.groups
+    assert kept.predict(more).tolist() == earlier.predict(more).tolist()
+    assert (kept.to_sql(), kept.profile()) == (earlier.to_sql(), earlier.profile())
+    assert not any(group.has_changed or group.moved for group in kept.compare(rows).groups)
+    tree.learn_many(more)
+    assert tree.cut(like=kept).k == earlier.k

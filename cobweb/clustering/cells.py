@@ -8,7 +8,7 @@ import numpy as np
 from cobweb.engine import KNOWN, MEAN, Floats, Summaries
 from cobweb.engine.arrays import largest, tabulated
 from cobweb.schema.columns import Schema
-from cobweb.schema.features import Feature
+from cobweb.schema.features import Column
 from cobweb.schema.identifiers import is_mask
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.ordinal import Ordinal
@@ -28,15 +28,16 @@ class Categories(NamedTuple):
 class Numbers(NamedTuple):
     name: Hashable
     numbers: Floats  # NaN for a hole
-    feature: Feature
     is_date: bool
 
 
-def cells_of(schema: Schema, origins: Floats, rows: Summaries) -> list[Categories | Numbers]:
-    """For the columns that shape the groups. A pooled leaf stands as its usual row."""
+def cells_of(
+    schema: Schema, origins: Floats, rows: Summaries, columns: list[Column]
+) -> list[Categories | Numbers]:
+    """A pooled leaf stands as its usual row."""
     found: list[Categories | Numbers] = []
     counts = np.bincount(rows.slots, rows.counts, len(schema.slot_value))
-    for column in (column for column in schema.columns if column.weight > 0):
+    for column in columns:
         feature = column.features[-1 if isinstance(column.kind, Ordinal) else 0]
         if feature.kind.is_counted and not (feature.label and feature is column.features[0]):
             slots = np.array(list(feature.slots.values()), int)
@@ -47,7 +48,7 @@ def cells_of(schema: Schema, origins: Floats, rows: Summaries) -> list[Categorie
         elif feature.kind.takes_numbers or isinstance(column.kind, Date):
             known, means = rows.moments[:, [KNOWN, MEAN], feature.position].T
             numbers = np.where(2 * known > rows.sizes, means + origins[feature.position], np.nan)
-            found.append(Numbers(column.name, numbers, feature, isinstance(column.kind, Date)))
+            found.append(Numbers(column.name, numbers, isinstance(column.kind, Date)))
     return [each for each in found if _varies(each)]
 
 
@@ -62,6 +63,11 @@ def cuts_of(numbers: Floats, most: int) -> Floats:
         else above.clip(1)
     )
     return np.array([_roundest(distinct[at - 1], distinct[at]) for at in above])
+
+
+def days_of(seconds: Floats) -> Floats:
+    """The midnights before these moments, each once."""
+    return np.unique(seconds - seconds % 86_400)
 
 
 def _roundest(low: float, high: float) -> float:

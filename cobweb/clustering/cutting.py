@@ -86,5 +86,5 @@ def cut(model: Model, k: int | None, like: Clustering | None = None) -> Clusteri
         predictor,
         scores,
         other_choices(scores) if scores else [],
-        Digest(predictor, pieces),
+        Digest(predictor, groups, pieces),
     )

@@ -3,12 +3,15 @@
 A clustering holds the sample only in memory. What is saved is what has been worked out.
 """
 
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from cobweb.clustering.cells import cells_of
 from cobweb.clustering.comparing import UsualFit, usual_fit
+from cobweb.clustering.group import Group
 from cobweb.clustering.pieces import Pieces
 from cobweb.clustering.predictor import Predictor
 from cobweb.clustering.rules import Rule, rules_for
@@ -16,16 +19,23 @@ from cobweb.clustering.sql import MOST_GROUPS, Sql, sql_for
 from cobweb.engine import HOLE, KNOWN, Summaries
 from cobweb.engine.arrays import concatenated, owners_of, starts_of
 from cobweb.errors import CobwebError
+from cobweb.schema.features import Column
 
+MOST_COLUMNS = 200
 HOLES = 0.15  # of the cells of a copy of the sample, which shows SQL what to do with NULL
 HOLED_ROWS = 0.05  # what each row of that copy counts
 
 
 class Digest:
     def __init__(
-        self, predictor: Predictor, sample: Pieces | None, found: dict[str, Any] | None = None
+        self,
+        predictor: Predictor,
+        groups: Sequence[Group],
+        sample: Pieces | None,
+        found: dict[str, Any] | None = None,
     ) -> None:
         self._predictor, self._sample, self._found = predictor, sample, found or {}
+        self._groups = groups
 
     def state(self) -> dict[str, Any]:
         if self._sample and "fit" not in self._found:
@@ -45,7 +55,7 @@ class Digest:
     def rules(self, names: list[str]) -> list[Rule]:
         if "rules" not in self._found:
             predictor, (summaries, rows) = self._predictor, self._require_sample()
-            cells = cells_of(predictor.schema, predictor.origins, summaries)
+            cells = cells_of(predictor.schema, predictor.origins, summaries, self._columns())
             labels = predictor.losses(summaries).argmin(axis=1)
             self._found["rules"] = list(map(list, rules_for(cells, labels, rows, names)))
         return [Rule(group, names[group], *rest) for group, _, *rest in self._found["rules"]]
@@ -54,12 +64,24 @@ class Digest:
         if "sql" not in self._found:
             predictor, (summaries, rows) = self._predictor, self._require_sample()
             schema, both = predictor.schema, concatenated([summaries, self._holed(summaries)])
-            cells, folds = cells_of(schema, predictor.origins, both), schema.made_from_file
+            cells, folds = (
+                cells_of(schema, predictor.origins, both, self._columns()),
+                schema.made_from_file,
+            )
             sql = sql_for(
                 cells, predictor.losses(both), rows, HOLED_ROWS, folds and not schema.keep_case
             )
             self._found["sql"] = [str(sql), sql.agreement]
         return Sql.of(*self._found["sql"])
+
+    def _columns(self) -> list[Column]:
+        """Those that shape the groups or, of very many, those that most set some group apart."""
+        strengths: dict[Hashable, float] = defaultdict(float)
+        for group in self._groups:
+            for trait in group.features:
+                strengths[trait.column] += trait.strength
+        shaping = [column for column in self._predictor.schema.columns if column.weight > 0]
+        return sorted(shaping, key=lambda column: -strengths[column.name])[:MOST_COLUMNS]
 
     def _holed(self, summaries: Summaries) -> Summaries:
         schema, owners = self._predictor.schema, owners_of(summaries.starts)

@@ -65,7 +65,7 @@ class Clustering(Versioned):
     def _from_state(cls, state: dict[str, Any]) -> Self:
         mixture = Mixture.from_state(state["predictor"]["mixture"])
         predictor = Predictor(**state["predictor"] | {"mixture": mixture})
-        digest = Digest(predictor, None, state["digest"])
+        digest = Digest(predictor, state["groups"], None, state["digest"])
         return cls(state["groups"], predictor, state["scores"], state["other_choices"], digest)
 
     def _to_json(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from cobweb.clustering.fitting import NUMBER_PARAMETERS, Fit, Fitter, entropy
 from cobweb.clustering.latent import Traits
 
 LEAD = 0.01  # nats a row over the groups, which steep traits can all but copy
+CHANCE = 2.5  # nats in all, times the root of the parameters: the lead that few rows need
 ROUNDS, JUMP_ROUNDS = 25, 4
 SETTLED = 0.002  # nats a row
 TO_COME = 6  # times what a round has gained: the most that all later ones add
@@ -27,11 +28,8 @@ def are_slices(fitter: Fitter, fits: list[Fit], k: int) -> bool:
 
     traits = Traits(choices)
     # Enough slices copy any trait, but then they blur into each other.
-    to_beat = (
-        gain
-        - float(choices.rows @ entropy(shares)) / rows
-        + max(LEAD, 2.5 * choices.free**0.5 / rows)
-    )
+    doubt = float(choices.rows @ entropy(shares)) / rows
+    to_beat = gain - doubt + max(LEAD, CHANCE * choices.free**0.5 / rows)
     needed = max(to_beat, best - (best - chosen) / 10 + traits.parameters / rows)
     if (smooth := _gain(traits, needed)) < needed:
         return False

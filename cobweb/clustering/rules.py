@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.clustering.cells import Categories, Numbers, cuts_of
+from cobweb.clustering.cells import Categories, Numbers, cuts_of, days_of
 from cobweb.engine import Floats, Ints
 from cobweb.schema.kinds.simple import word
 from cobweb.schema.values import date_of
@@ -92,7 +92,7 @@ def _tests(cells: Categories | Numbers) -> Iterator[tuple[str, Floats]]:
                 yield f"{name} {'lacks' if cells.is_several else 'is not'} {value}", has_any - held
         return
     cuts = cuts_of(cells.numbers, CUTS)
-    for cut in np.unique(cuts // 86_400 * 86_400) if cells.is_date else cuts:
+    for cut in days_of(cuts) if cells.is_date else cuts:
         figure = date_of(cut).date().isoformat() if cells.is_date else f"{cut:.15g}"
         yield f"{name} < {figure}", 1.0 * (cells.numbers < cut)
         yield f"{name} >= {figure}", 1.0 * (cells.numbers >= cut)

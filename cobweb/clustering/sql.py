@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cobweb.clustering.cells import Categories, Numbers, cuts_of
+from cobweb.clustering.cells import Categories, Numbers, cuts_of, days_of
 from cobweb.engine import Floats, Ints
 from cobweb.errors import LimitError
 from cobweb.schema.values import Value, date_of
@@ -22,7 +22,7 @@ BORDER = 3.0  # nats from a tie, within which rows count most
 STRANGERS, EVERY_STRANGER = 0.03, 11  # of the rows of neither group, one in so many counts so much
 RIDGE = 0.03
 SLIGHT = 0.03  # nats; a column that sways a pair less is left out of its sum
-HELD_OUT = 4  # one row in so many tests the agreement
+HELD_OUT = 0.25  # of the rows, to test the agreement
 
 
 class Sql(str):
@@ -57,21 +57,17 @@ def sql_for(
     k, labels = losses.shape[1], losses.argmin(axis=1)
     if k > MOST_GROUPS:
         raise LimitError(f"SQL can be written for at most {MOST_GROUPS} groups; there are {k}")
-    is_wide = sum(isinstance(each, Numbers) for each in cells) * (KNOTS + 4) > MOST_TERMS
-    terms = [
-        _by_value(each, ignores_case) if isinstance(each, Categories) else _by_number(each, is_wide)
-        for each in cells
-        if not (isinstance(each, Categories) and each.is_several)
-    ]
+    numbers = [each for each in cells if isinstance(each, Numbers)]
+    is_wide = len(numbers) * (KNOTS + 4) > MOST_TERMS
+    terms = [_by_date(each) if each.is_date else _by_number(each, is_wide) for each in numbers]
+    categories = (each for each in cells if isinstance(each, Categories) and not each.is_several)
+    terms += [_by_value(each, ignores_case) for each in categories]
     sums = _Sums(_most_telling(terms, labels, k), losses)
-    is_held = np.random.default_rng(0).integers(HELD_OUT, size=len(rows)) == 0
-    weights = np.r_[rows, copied * rows]
-    is_held |= not is_held.any()
-    agrees = (sums.groups(sums.fitted(weights * ~np.tile(is_held, 2))) == labels)[: len(rows)]
-    agreement, fitted = (
-        float(np.average(agrees[is_held], weights=rows[is_held])),
-        sums.fitted(weights),
-    )
+    whole = np.ceil(rows).astype(int)
+    held = np.random.default_rng(0).binomial(whole, HELD_OUT) * rows / whole
+    agrees = sums.groups(sums.fitted(np.r_[rows - held, copied * (rows - held)])) == labels
+    agreement = float(np.average(agrees[: len(rows)], weights=held if held.any() else rows))
+    fitted = sums.fitted(np.r_[rows, copied * rows])
     lines = [f"CASE /* agrees with cobweb on about {agreement:.1%} of rows */"]
     for group in range(k - 1):
         wins = (f"{sums.written(fitted[group, other])} >= 0" for other in range(group + 1, k))
@@ -150,39 +146,42 @@ def _by_value(cells: Categories, ignores_case: bool) -> Term:
 
 
 def _by_number(cells: Numbers, is_straight: bool) -> Term:
-    """Straight lines from knot to knot, and level beyond. A date goes by steps."""
-    name, numbers, is_known = _quoted(cells.name), cells.numbers, ~np.isnan(cells.numbers)
-    if cells.is_date:
-        knots = np.unique(cuts_of(numbers, 3 * KNOTS) // 86_400 * 86_400)
-        basis = np.eye(len(knots) + 1)[np.searchsorted(knots, numbers, "right")]
-    else:
-        distinct = np.unique(numbers[is_known])
-        knots = np.unique(
-            np.r_[np.nanquantile(numbers, [0.002, 0.03, 0.97, 0.998]), cuts_of(numbers, KNOTS)]
-        )
-        knots = (
-            distinct if len(distinct) <= KNOTS else knots if len(knots) > 1 else distinct[[0, -1]]
-        )
-        knots = knots[[0, -1]] if is_straight else knots
-        basis = np.array([np.interp(numbers, knots, peak) for peak in np.eye(len(knots))]).T
+    """Straight lines from knot to knot, and level beyond."""
+    name, numbers = _quoted(cells.name), cells.numbers
+    knots = np.unique(numbers[~np.isnan(numbers)])
+    if len(knots) > KNOTS:
+        ends = np.nanquantile(numbers, [0.002, 0.03, 0.97, 0.998])
+        knots = np.unique(np.r_[ends, cuts_of(numbers, KNOTS)]) if np.ptp(ends) else knots[[0, -1]]
+    knots = knots[[0, -1]] if is_straight else knots
 
     def written(parts: Floats) -> str:
-        if cells.is_date:
-            days = (_literal(date_of(knot).date().isoformat()) for knot in knots)
-            cases = [
-                f"WHEN {name} < {day} THEN {_number(p)}"
-                for day, p in zip(days, parts, strict=False)
-            ]
-        else:
-            slopes = np.diff(parts) / np.diff(knots)
-            cases = [f"WHEN {name} < {_number(knots[0], 15)} THEN {_number(parts[0])}"] + [
-                f"WHEN {name} < {_number(high, 15)} THEN {_number(part)} "
-                f"+ {_number(slope)} * ({name} - {_number(low, 15)})"
-                for (low, high), part, slope in zip(pairwise(knots), parts, slopes, strict=False)
-            ]
-        return f"CASE WHEN {name} IS NULL THEN 0 {' '.join(cases)} ELSE {_number(parts[-1])} END"
+        slopes = np.diff(parts) / np.diff(knots)
+        lines = [
+            f"{_number(part)} + {_number(slope)} * ({name} - {_number(knot, 15)})"
+            for knot, part, slope in zip(knots, parts, slopes, strict=False)
+        ]
+        limits = [_number(knot, 15) for knot in knots]
+        return _stepped(name, limits, [_number(parts[0]), *lines, _number(parts[-1])])
 
-    return Term(np.where(is_known[:, None], basis, 0), written)
+    basis = np.array([np.interp(numbers, knots, peak) for peak in np.eye(len(knots))]).T
+    return Term(np.nan_to_num(basis), written)
+
+
+def _by_date(cells: Numbers) -> Term:
+    """By steps, since databases share no arithmetic on dates."""
+    knots = days_of(cuts_of(cells.numbers, 3 * KNOTS))
+    days = [_literal(date_of(knot).date().isoformat()) for knot in knots]
+    basis = np.eye(len(knots) + 1)[np.searchsorted(knots, cells.numbers, "right")]
+    basis[np.isnan(cells.numbers)] = 0
+    return Term(basis, lambda parts: _stepped(_quoted(cells.name), days, list(map(_number, parts))))
+
+
+def _stepped(name: str, limits: list[str], results: list[str]) -> str:
+    """The result for the first limit that a cell is below, or else the last."""
+    cases = (
+        f"WHEN {name} < {at} THEN {result}" for at, result in zip(limits, results, strict=False)
+    )
+    return f"CASE WHEN {name} IS NULL THEN 0 {' '.join(cases)} ELSE {results[-1]} END"
 
 
 def _number(number: float, digits: int = 5) -> str:

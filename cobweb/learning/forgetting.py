@@ -57,14 +57,10 @@ def tidy_window(model: Model) -> None:
 def _measure_again(model: Model) -> None:
     """The ends of a number's range, and its origin, were some rows' own numbers."""
     hierarchy = model.hierarchy
-    known, means, squares = hierarchy.moments(hierarchy.leaves()).transpose(1, 0, 2)[
-        [KNOWN, MEAN, M2]
-    ]
+    moments = hierarchy.moments(hierarchy.leaves())
+    known, numbers = moments[:, KNOWN], moments[:, MEAN] + hierarchy.origins
     # No number of a pooled leaf lies further from its mean than this.
-    numbers, reach = (
-        means + hierarchy.origins,
-        np.sqrt(squares * (known - 1) / np.maximum(known, 1)),
-    )
+    reach = np.sqrt(moments[:, M2] * (known - 1) / np.maximum(known, 1))
     lowest = np.where(known > 0, numbers - reach, np.inf).min(axis=0, initial=np.inf)
     highest = np.where(known > 0, numbers + reach, -np.inf).max(axis=0, initial=-np.inf)
     ranges = np.where(known.any(axis=0), np.clip([lowest, highest], *hierarchy.ranges), 0)

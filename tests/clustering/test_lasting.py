@@ -202,3 +202,7 @@ def test_groups_that_were_edited_under_a_valid_checksum_are_refused(penguins, tm
         write_sealed(file, {"groups": data})
     with pytest.raises(ModelFileError, match="not a valid cobweb model"):
         Clustering.load(tmp_path / "g")
+
+
+def test_sql_for_a_few_rows_that_repeat_states_its_full_agreement():
+    assert learned([{"a": v, "b": v} for v in "pqr"] * 50).cut(3).to_sql().agreement == 1
