@@ -21,7 +21,6 @@ class Categories(NamedTuple):
     name: Hashable
     values: list[Value]
     held: Floats  # [row, value]: 1 or 0
-
     is_several: bool
 
 
@@ -34,7 +33,6 @@ class Numbers(NamedTuple):
 def cells_of(
     schema: Schema, origins: Floats, rows: Summaries, columns: list[Column]
 ) -> list[Categories | Numbers]:
-    """A pooled leaf stands as its usual row."""
     found: list[Categories | Numbers] = []
     counts = np.bincount(rows.slots, rows.counts, len(schema.slot_value))
     for column in columns:

@@ -16,6 +16,7 @@ from cobweb.clustering.pieces import Pieces
 from cobweb.clustering.predictor import Predictor
 from cobweb.clustering.rules import Rule, rules_for
 from cobweb.clustering.sql import MOST_GROUPS, Sql, sql_for
+from cobweb.clustering.unpooling import unpooled
 from cobweb.engine import HOLE, KNOWN, Summaries
 from cobweb.engine.arrays import concatenated, owners_of, starts_of
 from cobweb.errors import CobwebError
@@ -99,4 +100,4 @@ class Digest:
     def _require_sample(self) -> Pieces:
         if self._sample is None:
             raise CobwebError("these groups no longer have their rows; use tree.cut(like=these)")
-        return self._sample
+        return unpooled(self._predictor.schema, self._predictor.origins, self._sample)

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import sqlite3
 
 import duckdb
@@ -206,3 +207,18 @@ def test_groups_that_were_edited_under_a_valid_checksum_are_refused(penguins, tm
 
 def test_sql_for_a_few_rows_that_repeat_states_its_full_agreement():
     assert learned([{"a": v, "b": v} for v in "pqr"] * 50).cut(3).to_sql().agreement == 1
+
+
+def test_rules_from_a_capped_tree_have_about_the_figures_that_they_state():
+    draw = np.random.default_rng(0)
+    table = pd.DataFrame(
+        draw.normal(1.2 * draw.integers(2, size=(6000, 1)), 1, (6000, 8))
+    ).add_prefix("x")
+    table["tint"] = np.where(table.x0 + draw.normal(size=6000) > 0.6, "dark", "light")
+    clustering = ConceptTree(max_concepts=200).fit(table).cut(2)
+    for rule in clustering.rules():
+        met = table.eval(re.sub(r" is (\w+)", r" == '\1'", rule.text)).to_numpy()
+        own = clustering.predict(table) == rule.group
+        assert (rule.precision, rule.coverage) == pytest.approx(
+            (own[met].mean(), met[own].mean()), abs=0.04
+        )
