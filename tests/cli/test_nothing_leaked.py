@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from customers import GIVEN, PHONES, SURNAMES, WHO, orders, rng, words
 from support import shape_of
 
 from cobweb import CobwebWarning, ConceptTree
@@ -18,21 +19,6 @@ from cobweb.river import CobwebClusterer
 from cobweb.schema import survey
 from cobweb.sklearn import CobwebClustering
 
-rng = np.random.default_rng(0)
-WHO = rng.permutation(np.arange(600) % 188)
-
-
-def words(count, seed):
-    letters = np.random.default_rng(seed).choice(list("bdgklmnrst"), (count, 3))
-    return np.array([f"{a}a{b}o{c}".title() for a, b, c in letters])
-
-
-def orders(**columns):
-    return pd.DataFrame({"pay": np.array(["card", "cash"])[WHO % 2], **columns})
-
-
-SURNAMES, PHONES = words(188, 1), rng.integers(2 * 10**9, 10**10, 600)
-GIVEN = np.array(["Mary", "James", "Priya", "Zbigniew", "Ngozi"])[np.arange(188) % 5]
 PRIVATE = {
     "Customer Name": [f"{a} {b}" for a, b in zip(words(188, 2)[WHO], SURNAMES[WHO], strict=True)],
     "c1": [f"{GIVEN[who]} {SURNAMES[who]}" for who in WHO],
@@ -69,6 +55,8 @@ PRIVATE = {
     "order_id": WHO % 80,
     "basket id": np.arange(600) // 3 + 5000,
 }
+
+
 PUBLIC = {
     "town": words(188, 3)[WHO],
     "c1": words(150, 4)[rng.integers(150, size=600)],
@@ -173,21 +161,6 @@ def test_a_later_file_brings_no_contacts_into_a_stored_column_unasked(cobweb):
     assert b"example.org" in Path("m").read_bytes()
 
 
-@pytest.mark.parametrize("learn", ["fit", "learn_many"])
-@pytest.mark.parametrize("name", ["note", "category"])
-def test_stray_contacts_among_categories_are_masked_and_never_overwritten(learn, name):
-    notes = words(20, 7)[WHO % 20].tolist()
-    notes[300:303] = ["ask jo@example.org", "al@example.org", "+44 7700 900123"]
-    notes[400:402] = ["555-0142", "call 555-0142."]
-    table, tree = orders(**{name: notes}), ConceptTree()
-    with pytest.warns(CobwebWarning, match=f"'{name}' are masked"):
-        getattr(tree, learn)(table)
-    held = tree.root.distribution(name)
-    assert (held.count("(an e-mail address)"), held.count("(a phone number)")) == (2, 3)
-    assert not re.search(b"example|7700|555-", pickle.dumps(tree))
-    assert tree.impute(table)[name].tolist() == notes
-
-
 @pytest.mark.parametrize("name", PRIVATE)
 def test_a_stream_leaves_people_out_at_the_same_row_in_any_chunks(name):
     table = orders(x=WHO % 7, **{name: PRIVATE[name]})
@@ -203,194 +176,6 @@ def test_a_stream_leaves_people_out_at_the_same_row_in_any_chunks(name):
     assert name in whole.left_out
     secrets = {str(cell).encode() for cell in PRIVATE[name] if len(str(cell)) > 5}
     assert not any(secret in pickle.dumps((whole, river)) for secret in secrets)
-
-
-@pytest.mark.parametrize("learn", ["fit", "learn_many"])
-def test_a_few_strays_of_any_form_cost_a_short_list_of_words_nothing(learn):
-    channels = np.array(["Web", "Phone", "In Store", "Post"])[WHO % 4].tolist()
-    channels[300:305] = ["4155551234", "555.1234", "415-555-0100", "Sarah Miller", "c/o Li Jones"]
-    tree = ConceptTree()
-    with pytest.warns(CobwebWarning, match="'channel' are masked"):
-        getattr(tree, learn)(orders(channel=channels, staff=[f"{GIVEN[w % 5]} Lo" for w in WHO]))
-    assert tree.root.distribution("channel").count("Web") > 140
-    assert len(tree.root.distribution("staff")) == 5
-    assert not re.search(b"555|Miller|Jones", str(tree.root.distribution("channel")).encode())
-
-
-STRAYS = ["4155551234", "555.1234", "Sarah Miller", "Tom Baker", 2125550199]
-
-
-def learn_singly(tree, table):
-    for row in table.to_dict("records"):
-        tree.learn_one(row)
-
-
-@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many, learn_singly])
-@pytest.mark.parametrize("plain", [["web"], ["web", "post", "shop"]])
-@pytest.mark.parametrize("strays", [STRAYS[:1], STRAYS[2:3], STRAYS])
-def test_strays_that_open_a_column_are_masked_too(learn, plain, strays):
-    cells = [*strays, *(plain * 200)[:200], *strays]
-    tree = ConceptTree()
-    with pytest.warns(CobwebWarning, match="'channel' are masked"):
-        learn(tree, pd.DataFrame({"channel": pd.Series(cells, dtype=object)}))
-    held = tree.root.distribution("channel")
-    assert {value for value in held if not str(value).startswith("(a ")} == set(plain)
-    assert sum(held.count(value) for value in set(held) - set(plain)) == 2 * len(strays)
-    assert not re.search(b"555|Miller|Baker", pickle.dumps(tree))
-
-
-def test_opening_strays_are_masked_alike_in_any_chunks():
-    cells = [*STRAYS[:4], *np.array(["web", "post"])[WHO % 2].tolist()]
-    table = pd.DataFrame({"channel": cells, "x": np.arange(len(cells)) % 7})
-    whole, single, river = ConceptTree(), ConceptTree(), CobwebClusterer(2)
-    with pytest.warns(CobwebWarning, match="masked"):
-        whole.learn_many(table)
-    with warnings.catch_warnings(action="ignore"):
-        learn_singly(single, table)
-        learn_singly(river, table[:40])
-    assert pickle.dumps(whole) == pickle.dumps(single)
-    assert not re.search(b"555|Miller|Baker", pickle.dumps(river))
-
-
-@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
-def test_strays_in_a_set_are_masked(learn):
-    cells = [["Sarah Miller", "Tom Baker"], *[["red", "blue"], ["green"]] * 50]
-    tree = ConceptTree()
-    with pytest.warns(CobwebWarning, match="masked"):
-        learn(tree, [{"tags": cell} for cell in [*cells, cells[0]]])
-    held = pickle.loads(pickle.dumps(tree)).root.distribution("tags")
-    assert [held.count(value) for value in held if value.startswith("(a name")] == [2, 2]
-    assert not re.search(b"Miller|Baker", pickle.dumps(tree))
-
-
-CATEGORIES = {
-    "size": ["S", "M", "L", "XL"],
-    "age_band": ["18-24", "25-34", "55+"],
-    "payment": ["Credit Card", "Bank Transfer", "Gift Card"],
-    "city": ["New York", "Boston", "St Louis"],
-}
-
-
-@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
-@pytest.mark.parametrize("name", CATEGORIES)
-@pytest.mark.parametrize(
-    "stray",
-    [
-        "(415) 555-0132",
-        "4155550199",
-        "michael miller",
-        "Miller, Robert",
-        "Mr. Al Miller",
-        "miller@x.org",
-        "miller@gmail,com",
-        "Tel:4155550199",
-        "James O'Miller",
-        "DAVID MILLER",
-        "John P. Miller",
-        "Mary-Jane Miller",
-        "Mrs Miller",
-        "Referral - Siobhan Miller",
-        "Flat 2, 9 Miller Street",
-        "I live at 14 miller road",
-    ],
-)
-def test_one_stray_is_masked_among_any_categories_and_costs_them_nothing(learn, name, stray):
-    for place in (0, 150):
-        cells, tree = (CATEGORIES[name] * 100)[:300], ConceptTree()
-        cells[place] = stray
-        with pytest.warns(CobwebWarning, match="masked"):
-            learn(tree, pd.DataFrame({name: cells, "x": np.arange(300) % 7}))
-        assert set(CATEGORIES[name]) < set(tree.root.distribution(name))
-        assert not re.search(b"(?i)555-?01|miller", pickle.dumps(tree))
-
-
-@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many, learn_singly])
-@pytest.mark.parametrize("order", [sorted, list, lambda cells: cells[::-1]])
-@pytest.mark.parametrize(
-    ("name", "real"),
-    [
-        ("retailer", ["Tesco", "Asda", "Aldi", "Boots", "John Lewis"]),
-        ("retailer", ["Asda", "John Lewis"]),
-        ("city", ["Austin", "San Diego", "Boston"]),
-        ("city", ["Akron", "Ann Arbor"]),
-    ],
-)
-def test_a_common_category_that_looks_like_a_name_keeps_every_row_beside_a_stray(
-    learn, order, name, real
-):
-    tree = ConceptTree()
-    with pytest.warns(CobwebWarning, match="masked"):
-        learn(tree, pd.DataFrame({name: order([*real * 60, "Sarah Miller", "4155550199"])}))
-    held = tree.root.distribution(name)
-    assert [held.count(value) for value in real] == [60] * len(real)
-    assert not re.search(b"Miller|555", pickle.dumps(tree))
-
-
-@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
-@pytest.mark.parametrize("form", ["u{}.miller@x.org", "{} Miller Road", "415-555-01{}"])
-def test_a_few_dozen_contacts_in_a_long_column_do_not_cost_it_its_place(learn, form):
-    cells, tree = ["web", "post", "shop"] * 400, ConceptTree()
-    cells[40::40] = map(form.format, range(10, 39))
-    with pytest.warns(CobwebWarning, match="masked"):
-        learn(tree, pd.DataFrame({"channel": cells, "x": np.arange(1200) % 7}))
-    assert (tree.left_out, re.search(b"(?i)miller|555-01", pickle.dumps(tree))) == ({}, None)
-
-
-@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
-@pytest.mark.parametrize(
-    "cells", [["14 Miller Road", "2 Miller Lane"], [f"Mrs Miller{s}" for s in SURNAMES[:20]] * 9]
-)
-def test_a_column_of_a_few_homes_or_of_titled_names_is_not_stored(learn, cells):
-    tree = ConceptTree()
-    with pytest.warns(CobwebWarning, match="masked|left out"):
-        learn(tree, [{"x": n % 7, "for": cell} for n, cell in enumerate([None] * 50 + cells)])
-    assert b"Miller" not in pickle.dumps(tree)
-
-
-def test_rare_things_that_look_a_little_like_people_or_homes_are_kept():
-    rare = ["2 way radio", "500 GB hard drive", "Apple iPhone Max Pro", "MS Office", "3 @ 5.00"]
-    held = ConceptTree().fit(pd.DataFrame({"bought": ["rope", "tent"] * 99 + rare})).root
-    assert set(rare) < set(held.distribution("bought"))
-
-
-def test_no_hole_is_filled_with_a_mask(cobweb, rows_in):
-    lines = [f"{'pq'[n % 2]},{'web' if n % 2 else 'shop'}" for n in range(200)]
-    lines += [f"r,u{n}@example.org" for n in range(6)] + ["r,", "q,"]
-    Path("t.csv").write_text("\n".join(["x,channel", *lines]))
-    assert "keeps 1 hole: similar rows hold" in cobweb("impute t.csv --out o.csv").err
-    assert [row["channel"] for row in rows_in("o.csv")[-2:]] == ["", "web"]
-    with pytest.warns(CobwebWarning, match="masked"):
-        tree = ConceptTree().fit(table := pd.read_csv("t.csv"))
-    assert tree.impute(table[:-1])["channel"].isna().sum() == 1
-
-
-def test_no_save_in_the_middle_of_a_stream_holds_a_stray():
-    tree, towns = ConceptTree(), ["San Diego", "Austin", "Ann Arbor"] * 10
-    with warnings.catch_warnings(action="ignore"):
-        for town in [*towns, "Sarah Johnson", *towns, "Sarah Johnson"]:
-            tree.learn_one({"city": town})
-            assert b"Johnson" not in pickle.dumps(tree)
-
-
-@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many, learn_singly])
-def test_many_different_strays_in_a_long_column_do_not_cost_it_its_place(learn):
-    cells = ["web", "post", "shop"] * 400
-    cells[40::40] = [f"{GIVEN[0]} {surname}" for surname in SURNAMES[:29]]
-    tree = ConceptTree()
-    with pytest.warns(CobwebWarning, match="masked"):
-        learn(tree, pd.DataFrame({"channel": cells, "x": np.arange(1200) % 7}))
-    assert tree.left_out == {}
-    assert b"Mary" not in pickle.dumps(tree)
-
-
-def test_a_masked_value_keeps_its_rows_when_another_column_goes():
-    shops = ["Asda"] * 20 + ["John Lewis"] + ["Asda"] * 20 + ["John Lewis"] * 20
-    tree = ConceptTree()
-    emails = [f"u{n}@example.org" if n > 22 else None for n in range(len(shops))]
-    with pytest.warns(CobwebWarning, match="masked|left out"):
-        learn_singly(tree, pd.DataFrame({"retailer": shops, "reach": emails}))
-    assert list(tree.left_out) == ["reach"]
-    assert tree.root.distribution("retailer").count("John Lewis") == 21
 
 
 def test_a_stream_leaves_out_a_column_of_contacts_under_any_heading():
