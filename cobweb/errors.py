@@ -43,6 +43,10 @@ class ModelFileError(CobwebError):
     """A model file that is damaged, foreign or too new."""
 
 
+class OnlyGroupsError(ModelFileError):
+    """A file of groups alone, where a tree was asked for."""
+
+
 class InvariantError(CobwebError):
     """A tree that breaks one of its own rules."""
 

@@ -215,3 +215,10 @@ def test_clusters_have_centres_and_keep_their_numbers_through_partial_fit():
     model.partial_fit(draw.normal(later))
     assert model.cluster_centers_ == pytest.approx(centres, abs=0.5)
     assert model.predict(centres).tolist() == [0, 1, 2]
+
+
+def test_partial_fit_in_a_window_drops_the_values_that_have_passed_through():
+    model = CobwebImputer(window=50, keep=["key"])
+    for batch in range(12):
+        model.partial_fit([{"key": f"k{batch}-{n}", "x": n % 7} for n in range(500)])
+    assert len(model.tree_._model.schema.slot_value) < 2500

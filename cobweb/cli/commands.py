@@ -40,6 +40,11 @@ def _path(help: str) -> Any:
     return Option(metavar="F", help=help)
 
 
+GroupedRows = Annotated[
+    str | None, _path("Write each row with its group: .csv .xlsx .parquet .jsonl, or -.")
+]
+
+
 def command(function: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(function)
     def ending_quietly(**given: Any) -> None:
@@ -79,9 +84,7 @@ def cluster(
     label: Annotated[
         str | None, Option(metavar="COL", help="Hide a column, then compare the groups with it.")
     ] = None,
-    out: Annotated[
-        str | None, _path("Write each row with its group: .csv .xlsx .parquet .jsonl, or -.")
-    ] = None,
+    out: GroupedRows = None,
     model: Annotated[
         str | None, _path("Save the tree and its groups, for the other commands.")
     ] = None,
@@ -144,9 +147,7 @@ def classify(
     given: FileOptions,
     model: Annotated[str, _path("The model to classify with.")],
     k: SavedGroups = None,
-    out: Annotated[
-        str | None, _path("Write each row with its group: .csv .xlsx .parquet .jsonl, or -.")
-    ] = None,
+    out: GroupedRows = None,
     no_guard: NoGuard = False,
 ) -> None:
     """Put a table's rows into a model's groups. Without --out, print a line of JSON for each."""

@@ -1,9 +1,10 @@
 """The groups that a model file holds, with its tree or by themselves."""
 
+from contextlib import suppress
+
 from cobweb.cli import terminal
 from cobweb.clustering import Clustering
-from cobweb.clustering.keeping import holds_tree
-from cobweb.errors import CobwebError, ModelFileError
+from cobweb.errors import CobwebError, ModelFileError, OnlyGroupsError
 from cobweb.model import Model
 from cobweb.tree import ConceptTree
 
@@ -29,7 +30,7 @@ def groups_of(tree: ConceptTree, k: int | None) -> Clustering | None:
 
 def load_groups(path: str, k: int | None = None) -> tuple[ConceptTree | None, Clustering | None]:
     """The tree and the groups. A file has at least one of them."""
-    if holds_tree(path):
+    with suppress(OnlyGroupsError):
         return (tree := ConceptTree.load(path)), groups_of(tree, k)
     clustering = Clustering.load(path)
     if k not in (None, clustering.k):

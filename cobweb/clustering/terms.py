@@ -11,7 +11,7 @@ from cobweb.clustering.limits import Limits
 from cobweb.clustering.pieces import Pieces
 from cobweb.clustering.sections import Sections
 from cobweb.engine import KNOWN, M2, ROOT, Floats, Ints, Summaries
-from cobweb.engine.arrays import owners_of, sums
+from cobweb.engine.arrays import are_mixed, sums
 from cobweb.engine.groups import Totals
 from cobweb.model import Model
 from cobweb.schema.cycles import Wave
@@ -128,11 +128,7 @@ class Terms:
 
     def is_mixed(self, summaries: Summaries) -> NDArray[np.bool_]:
         """By summary: whether its rows differ in a column that counts."""
-        owners, sizes = owners_of(summaries.starts), summaries.sizes
-        is_partial = (summaries.counts != sizes[owners]) & (self.slot_weights[summaries.slots] > 0)
-        known, squares = summaries.moments[:, KNOWN], summaries.moments[:, M2]
-        differ = ((squares > 0) | (known % sizes[:, None] > 0)) & self.is_shaping
-        return np.asarray((sums(owners, is_partial * 1.0, len(sizes)) > 0) | differ.any(axis=1))
+        return are_mixed(summaries, self.slot_weights > 0, self.is_shaping)
 
     def no_totals(self, groups: int) -> Totals:
         counts = np.zeros((len(self.slot_feature), groups))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.kernel.layout import HOLE, KNOWN, M2, MEAN, Floats, Ints, Rows, Summaries
 
@@ -172,3 +173,14 @@ def owners_of_rows(sizes: Floats, most: int) -> Ints:
     """For at most this many rows, evenly spread: which of the concepts of these sizes has each."""
     ends = np.cumsum(sizes)
     return np.searchsorted(ends, evenly(int(ends[-1]), most), "right")
+
+
+def are_mixed(
+    summaries: Summaries, by_slot: NDArray[np.bool_], by_position: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """By summary: whether its rows differ in any of these slots or numbers."""
+    owners, sizes = owners_of(summaries.starts), summaries.sizes
+    is_partial = (summaries.counts != sizes[owners]) & by_slot[summaries.slots]
+    known, squares = summaries.moments[:, KNOWN], summaries.moments[:, M2]
+    differ = ((squares > 0) | (known % sizes[:, None] > 0)) & by_position
+    return np.asarray((sums(owners, is_partial * 1.0, len(sizes)) > 0) | differ.any(axis=1))

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.engine import HOLE, KNOWN, M2, MEAN, Floats, Ints, Rows, Summaries
-from cobweb.engine.arrays import owners_of, summaries_of_rows
+from cobweb.engine import HOLE, KNOWN, MEAN, Floats, Ints, Rows, Summaries
+from cobweb.engine.arrays import are_mixed, owners_of, summaries_of_rows
 from cobweb.errors import NotLearnedError
 from cobweb.model import Model
 from cobweb.schema.identifiers import is_mask
@@ -24,7 +24,8 @@ def find(model: Model, rows: Rows) -> tuple[Ints, Summaries]:
     keys = roles.keys(rows.starts, rows.slots, numbers)
     known, means = held.moments[:, KNOWN], held.moments[:, MEAN] + hierarchy.origins
     held_keys = roles.keys(held.starts, held.slots, np.where(known > 0, means, np.nan))
-    is_exact, candidates = roles.are_exact(held), defaultdict(list)
+    is_exact = ~are_mixed(held, roles.shapes[roles.owners], roles.shared)  # not pooled by a cap
+    candidates = defaultdict(list)
     for place in np.flatnonzero(is_exact & np.isin(held_keys, keys)).tolist():
         candidates[held_keys[place]].append(_Leaf(hierarchy.ids(leaves[place]), held, place, roles))
     for listed in candidates.values():
@@ -75,15 +76,6 @@ class _Roles:
         for column in np.where(np.isnan(numbers), np.inf, numbers + 0.0).T[self.keyed]:
             keys = _mixed(keys) + _mixed(column)
         return keys
-
-    def are_exact(self, leaves: Summaries) -> NDArray[np.bool_]:
-        """Whether each holds copies of one row, and not rows that a cap has pooled."""
-        owners, sizes = owners_of(leaves.starts), leaves.sizes
-        known, squares = leaves.moments[:, KNOWN], leaves.moments[:, M2]
-        differences = ((squares > 0) | (known % sizes[:, None] > 0)) @ (1 * self.shared)
-        is_partial = (leaves.counts != sizes[owners]) & self.shapes[self.owners[leaves.slots]]
-        differences[owners[is_partial]] = 1
-        return np.asarray(differences == 0)
 
 
 class _Leaf:

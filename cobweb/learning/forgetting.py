@@ -50,7 +50,8 @@ def drop_unused_values(model: Model) -> None:
 
 def tidy_window(model: Model) -> None:
     """Keep the memory flat while ever-new values pass through a window."""
-    if len(model.schema.slot_value) > 2 * model.slots_in_use + SPARE_VALUES:
+    schema = model.schema
+    if schema.options.window and len(schema.slot_value) > 2 * model.slots_in_use + SPARE_VALUES:
         drop_unused_values(model)
 
 

@@ -69,8 +69,7 @@ def learn_many(model: Model, table: Table) -> Ints:
 
 def _encoded(model: Model, table: Table) -> tuple[Rows, int]:
     """Rows of a stream, and the first slot that is new with them."""
-    if model.schema.options.window:
-        tidy_window(model)
+    tidy_window(model)
     schema = model.schema
     if not schema.columns and schema.options.masks() and len(table):
         model.become(Model(schema := Schema(schema.options.unmasked(names_in(table)))))
@@ -101,6 +100,7 @@ def _learn_in_order(model: Model, rows: Rows, first_new: int) -> Ints:
 
 def learn_batch(model: Model, table: Table) -> None:
     """Go on from `fit`, judging any column that has its first values here as `fit` would."""
+    tidy_window(model)
     schema, watch = model.schema, Watch(model)
     table = as_learned(in_memory(table), schema.by_name)
     frame = frame_of(table, schema.nesting, Origin(types_text=True))
@@ -117,12 +117,12 @@ def learn_batch(model: Model, table: Table) -> None:
 def learn_shuffled(model: Model, table: Table) -> None:
     """Go on learning, in an order that the seed and the rows so far decide, unless in a window."""
     with model.lock:
-        if window := model.schema.options.window:
-            tidy_window(model)
+        tidy_window(model)
         rows = encode(model.schema, table, learning=True)
         rng = np.random.default_rng([model.schema.options.seed, model.hierarchy.rows])
         mask_strays(model, rows)
-        _learn_encoded(model, rows, None if window else rng.permutation(len(rows.numbers)))
+        order = None if model.schema.options.window else rng.permutation(len(rows.numbers))
+        _learn_encoded(model, rows, order)
 
 
 def fit(model: Model, table: Table) -> None:

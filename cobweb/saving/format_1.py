@@ -33,7 +33,11 @@ def upgraded_arrays(arrays: dict[str, Any]) -> dict[str, Any]:
         np.fmax.reduce(means + reach, initial=np.nan),
     )
     ranges = np.nan_to_num(ends).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
-    return arrays | {"ranges": ranges, "reviews": np.full((3, ranges.shape[1]), np.inf)}
+    return arrays | {
+        "recent": arrays["ids"][:0],
+        "ranges": ranges,
+        "reviews": np.full((3, ranges.shape[1]), np.inf),
+    }
 
 
 def upgraded_schema(schema: dict[str, Any], layout: dict[str, Any] | None = None) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cobweb.clustering import Clustering, cut, keeping
 from cobweb.engine import Summaries
 from cobweb.engine.outline import Outline
-from cobweb.errors import ModelFileError
+from cobweb.errors import OnlyGroupsError
 from cobweb.model import Model
 from cobweb.prediction.lens import Lens
 from cobweb.saving import format_1
@@ -48,11 +48,10 @@ def write_model(model: Model, file: BinaryIO) -> None:
 def read_model(file: BinaryIO, name: str) -> Model:
     with unsealed(file, name, UnusableError) as (version, header, body):
         if "schema" not in header and "groups" in header:
-            raise ModelFileError(f"{name} holds only groups, and no tree")
+            raise OnlyGroupsError(f"{name} holds only groups, and no tree")
         arrays = _arrays_in(body, header["arrays"])
         if version == 1:
             header, arrays = format_1.upgraded_header(header), format_1.upgraded_arrays(arrays)
-            arrays["recent"] = arrays["ids"][:0]
         return _model_from(header, arrays)
 
 
