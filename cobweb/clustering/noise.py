@@ -16,6 +16,7 @@ from cobweb.engine.groups import Totals
 
 LEAST_ROWS = 4.5  # in a group, or a tenth of a tiny table
 DEEP_VALLEY = 5.0  # nats
+DOUBT_CHARGE = 2.0  # nats that further groups must gain for each nat of doubt that they add
 _AXES = 24
 
 
@@ -29,9 +30,23 @@ class NoiseTest:
         self._unmeasured_loss = self._loss_without_numbers(whole, totals)
         self._axes = leading_axes(fitter.spread.within(whole.shares, totals), most)[1]
         self._has_seen_valley = False
+        self._last_passed: Fit | None = None
 
     def is_passed(self, fit: Fit, totals: Totals, counted: float, gain: float) -> bool:
         """`counted` is the parameters that each group adds for counted features."""
+        if self._only_slices(fit) or not self._beats_one_group(fit, totals, counted, gain):
+            return False
+        self._last_passed = fit
+        return True
+
+    def _only_slices(self, fit: Fit) -> bool:
+        """Beside one real group, any slices of the rest would beat one group too."""
+        if (last := self._last_passed) is None:
+            return False
+        doubt = self._fitter.doubt(fit) - self._fitter.doubt(last)
+        return last.loss - fit.loss < DOUBT_CHARGE * doubt
+
+    def _beats_one_group(self, fit: Fit, totals: Totals, counted: float, gain: float) -> bool:
         rows, charge = self._fitter.rows, 1.5 * (fit.mixture.k - 1) / self._fitter.rows
         naming = float(entropy(totals.sizes / rows))
         doubt = self._fitter.doubt(fit)

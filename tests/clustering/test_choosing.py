@@ -244,3 +244,18 @@ def test_those_who_skip_the_telling_section_are_a_group_of_their_own(seed):
         .k
         == 1
     )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_small_real_group_lets_no_slice_of_the_other_rows_pass(seed):
+    rng, is_bulk = np.random.default_rng(seed), np.arange(2000) < 32
+    table = pd.DataFrame(
+        {
+            "amount": np.exp(rng.normal(4 + 3 * is_bulk, 0.5)).round(2),
+            "items": rng.poisson(3 + 25 * is_bulk),
+            "age": rng.normal(45, 12, 2000).round(),
+            "pay": np.where(is_bulk, "invoice", rng.choice(["card", "cash"], 2000)),
+            "region": rng.choice(list("NSEW"), 2000),
+        }
+    )
+    assert ConceptTree().fit(table.mask(rng.random(table.shape) < 0.06)).cut().k == 2
