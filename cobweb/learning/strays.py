@@ -14,8 +14,12 @@ from cobweb.engine.arrays import sums
 from cobweb.model import Model
 from cobweb.schema.features import Feature
 from cobweb.schema.identifiers import (
+    A_NAME,
     AN_ADDRESS,
+    LEAST_DETAILS,
+    PEOPLE,
     PERSONAL,
+    is_mask,
     stray_mask,
     why_values_identify,
     without_few_strays,
@@ -47,6 +51,8 @@ def mask_strays(model: Model, rows: Rows | None = None) -> list[Hashable]:
         had_strays = bool(feature.vocabulary.withheld)
         cells = int(counts[list(feature.slots.values())].sum())
         strays = _strays(feature, mask, suspects, counts[list(suspects.values)], cells)
+        if mask == A_NAME:
+            strays |= _possible_people(model, feature, cells)
         suspects.wait = int(GROWTH * cells)
         model.schema.withhold(feature, dict.fromkeys(strays - suspects.masked, mask))
         model.schema.reveal(feature, suspects.masked - strays)
@@ -88,6 +94,16 @@ def _strays(feature: Feature, mask: str, suspects: Suspects, counts: Ints, cells
     return set() if suspects.are_usual else set(rare.tolist())
 
 
+def _possible_people(model: Model, feature: Feature, cells: int) -> set[int]:
+    """All of a column that looks like people, while it has too few values to be left out."""
+    if len(feature.slots) >= LEAST_DETAILS:
+        return set()
+    values = {slot: model.schema.spelled(slot) for slot in feature.slots.values()}
+    if why_values_identify(feature.column, values.values(), cells) != PEOPLE:
+        return set()
+    return {s for s, v in values.items() if stray_mask(v) in (None, A_NAME) and not is_mask(v)}
+
+
 def _note_new_suspects(model: Model) -> None:
     schema, screened = model.schema, model.screened
     for slot in range(screened.stray_slots, len(schema.slot_value)):
@@ -97,4 +113,6 @@ def _note_new_suspects(model: Model) -> None:
             suspects.values[slot] = value
             suspects.wait *= suspects.are_usual
             suspects.masked |= schema.withheld.keys() & {slot}
+        if len(feature.slots) <= LEAST_DETAILS and (feature, A_NAME) in screened.suspects:
+            screened.suspects[feature, A_NAME].wait = 0
     screened.stray_slots = len(schema.slot_value)

@@ -26,12 +26,13 @@ ADDRESSES, PEOPLE = "it holds street addresses", "it names people or their accou
 KEYS = "it is a key"
 PERSONAL = (EMAILS, PHONES, ADDRESSES, PEOPLE)
 
-MASKS = _AN_EMAIL, _A_PHONE, _A_NAME, AN_ADDRESS, _A_NOTE = (
+MASKS = _AN_EMAIL, _A_PHONE, A_NAME, AN_ADDRESS, _A_NOTE, _A_KEY = (
     "(an e-mail address)",
     "(a phone number)",
     "(a name)",
     "(an address)",
     "(a personal note)",
+    "(a key)",
 )
 CONTACTS = {_AN_EMAIL: EMAILS, _A_PHONE: PHONES}  # by mask
 FREE_TEXT = "it is free text"
@@ -52,6 +53,7 @@ _RANGE = re.compile(r"[0-9]+-[0-9]+")
 _DIGITS = re.compile(r"[0-9]{1,20}")
 _NUMBER = re.compile(r" #[0-9]+\)$")
 _LONGEST_STRAY = 2000  # characters that are searched
+_KEY_DIGITS = 5  # in a stray; with fewer it may be a model or a year, as in A320 and FY2024
 _FEW_STRAYS = 0.05  # of a column's cells
 _MANY_VALUES = 5000  # too many to look at each; a sample of them is judged
 _TEXTS_SAMPLED = 1000
@@ -85,7 +87,9 @@ def stray_mask(value: Hashable) -> str | None:
         return _A_PHONE
     if personal.has_home(text):
         return AN_ADDRESS
-    return _A_NAME if personal.has_full_name(text) else None
+    if _KEY.fullmatch(text) and sum(map(str.isdigit, text)) >= _KEY_DIGITS:
+        return _A_KEY
+    return A_NAME if personal.has_full_name(text) else None
 
 
 def numbered(mask: str, number: int) -> str:
@@ -163,7 +167,8 @@ def why_first_values_identify(
     if may_be_early and is_plain and _ONE_WORD.fullmatch("".join(texts)):
         return None
     reason = _why_private(heading, texts, len(values))
-    reason = reason or _why_naming(heading, texts, len(values), known)
+    if not reason and len(values) >= LEAST_DETAILS:  # one shop with a person's name proves nothing
+        reason = _why_naming(heading, texts, len(values), known)
     if reason or may_be_early or heading.is_thing:
         return reason
     if nearly_unique(len(values), known, _UNIQUE_AT_A_START):

@@ -173,7 +173,10 @@ def test_a_stream_leaves_people_out_at_the_same_row_in_any_chunks(name):
             river.learn_one(row)
     whole.check()
     assert (whole.left_out, shape_of(whole)) == (single.left_out, shape_of(single))
-    assert name in whole.left_out
+    if len(set(PRIVATE[name])) < 6 and name not in whole.left_out:
+        assert all(value.startswith("(a name") for value in whole.root.distribution(name))
+    else:
+        assert name in whole.left_out
     secrets = {str(cell).encode() for cell in PRIVATE[name] if len(str(cell)) > 5}
     assert not any(secret in pickle.dumps((whole, river)) for secret in secrets)
 

@@ -3,6 +3,7 @@
 import pickle
 import re
 import warnings
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -116,6 +117,9 @@ CATEGORIES = {
         "Referral - Siobhan Miller",
         "Flat 2, 9 Miller Street",
         "I live at 14 miller road",
+        "ORD-55501",
+        "C555012",
+        "PO/24/555-01",
     ],
 )
 def test_one_stray_is_masked_among_any_categories_and_costs_them_nothing(learn, name, stray):
@@ -173,6 +177,7 @@ def test_a_column_of_a_few_homes_or_of_titled_names_is_not_stored(learn, cells):
 
 def test_rare_things_that_look_a_little_like_people_or_homes_are_kept():
     rare = ["2 way radio", "500 GB hard drive", "Apple iPhone Max Pro", "MS Office", "3 @ 5.00"]
+    rare += ["A320", "Office 2019", "RTX4090"]
     held = ConceptTree().fit(pd.DataFrame({"bought": ["rope", "tent"] * 99 + rare})).root
     assert set(rare) < set(held.distribution("bought"))
 
@@ -215,3 +220,34 @@ def test_a_masked_value_keeps_its_rows_when_another_column_goes():
         learn_singly(tree, pd.DataFrame({"retailer": shops, "reach": emails}))
     assert list(tree.left_out) == ["reach"]
     assert tree.root.distribution("retailer").count("John Lewis") == 21
+
+
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many, learn_singly])
+@pytest.mark.parametrize("name", ["Account", "Customer"])
+@pytest.mark.parametrize("opening", [1, 60])
+def test_a_list_of_shops_stays_though_it_opens_with_a_persons_name(learn, name, opening):
+    cells = ["John Lewis"] * opening + ["Tesco", "Asda", "Aldi", "Boots", "John Lewis"] * 40
+    tree = ConceptTree()
+    with warnings.catch_warnings(action="ignore"):
+        learn(tree, pd.DataFrame({name: cells, "x": np.arange(len(cells)) % 7}))
+    held = pickle.loads(pickle.dumps(tree)).root.distribution(name)
+    assert {value: held.count(value) for value in held} == Counter(cells)
+
+
+def test_a_stream_stores_none_of_a_few_customers_and_drops_them_at_the_sixth():
+    people = ["Sarah Miller", "Xavi Okonkwo", "Tom Baker", "Mary Jones", "David Lo", "John Wu"]
+    tree = ConceptTree()
+    with warnings.catch_warnings(action="ignore"):
+        for person in np.repeat(people, 30).tolist():
+            assert tree.left_out == {} or person == people[-1]
+            tree.learn_one({"customer": person, "x": 1.0})
+            assert not re.search(b"Miller|Okonkwo|Baker|Jones", pickle.dumps(tree))
+    assert list(tree.left_out) == ["customer"]
+
+
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many, learn_singly])
+def test_a_rare_code_among_codes_is_no_stray(learn):
+    tree, cells = ConceptTree(), ["P10001", "P10002", "P10003"] * 50 + ["P20417"]
+    with warnings.catch_warnings(action="ignore"):
+        learn(tree, pd.DataFrame({"line": cells}))
+    assert set(tree.root.distribution("line")) == set(cells)
