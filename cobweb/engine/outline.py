@@ -92,7 +92,7 @@ def _digest(hierarchy: Readable, indexes: Ints) -> tuple[NDArray[np.uint64], Flo
     fingerprints = np.zeros(len(indexes), np.uint64)
     np.add.at(fingerprints, owners, salts[summaries.slots] * summaries.counts.astype(np.uint64))
     cells = store.slot_weight[summaries.slots] * counts
-    purities = cells * (np.log2(counts) if store.state[0]["information"] else counts)
+    purities = cells * (np.log2(counts) if store.information else counts)
     return (
         fingerprints,
         sums(owners, purities, len(indexes)),

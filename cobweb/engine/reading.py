@@ -207,7 +207,7 @@ class Readable:
 
     def mixedness(self, indexes: Ints) -> Floats:
         """How much each concept's term would gain if its rows were all alike."""
-        perfect = self.cells(indexes) * (not self.store.state[0]["information"])
+        perfect = self.cells(indexes) * (not self.store.information)
         return np.asarray(perfect - self.terms(indexes))
 
     def root_gain(self) -> float:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cobweb.kernel.layout import (
     CONCEPT,
     DUE,
+    LINE,
     NONE,
     OVERLAP,
     ROOT,
@@ -17,6 +18,7 @@ from cobweb.kernel.layout import (
     STATE,
     WEIGHT,
     Store,
+    aligned,
 )
 from cobweb.support.limits import MAX_CONCEPTS, require_at_most
 
@@ -28,7 +30,7 @@ _XLOGX = _COUNTS * np.log2(np.maximum(_COUNTS, 1))
 def new_store(information: bool, acuity: float, max_concepts: int | None) -> Store:
     """A tree that is only its root."""
     state = np.zeros(1, STATE)
-    state["information"], state["acuity"] = information, acuity
+    state["acuity"] = acuity
     state["max_concepts"] = max_concepts or np.iinfo(np.int64).max
     state["concepts"] = state["next_id"] = state["dense_used"] = 1
     state["concepts_used"] = SCRATCH + 1
@@ -49,6 +51,7 @@ def new_store(information: bool, acuity: float, max_concepts: int | None) -> Sto
         scales=np.zeros((DUE + 1, 0)),
         overlaps=np.zeros(1, OVERLAP),
         xlogx=_XLOGX,
+        information=(True,) * information,
     )
 
 
@@ -120,17 +123,13 @@ def _longer(array: NDArray[Any], used: int, more: int, growth: float) -> NDArray
 def _empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     """A large array starts on a huge page, which spares the system hundreds of page faults."""
     size = math.prod(shape) * dtype.itemsize
-    if size < _HUGE_PAGE // 4:
-        return np.empty(shape, dtype)
-    block = np.empty(size + 2 * _HUGE_PAGE, np.uint8)  # numpy asks for huge pages from 4 MB on
-    start = -block.ctypes.data % _HUGE_PAGE
-    return block[start : start + size].view(dtype).reshape(shape)
+    # The padding takes it to 4 MB, from which numpy asks for huge pages.
+    return aligned(shape, dtype, LINE if size < _HUGE_PAGE // 4 else _HUGE_PAGE)
 
 
 def _wider(array: NDArray[Any], used: int, width: int) -> NDArray[Any]:
-    wider = np.zeros((*array.shape[:-1], width), array.dtype)
-    if array.ndim == 1:
-        wider[: len(array)] = array
-    else:
-        wider[:used, ..., : array.shape[-1]] = array[:used]
+    wider = _empty((*array.shape[:-1], width), array.dtype)
+    used = len(wider) if array.ndim == 1 else used
+    wider[:used] = 0
+    wider[:used][..., : array.shape[-1]] = array[:used]
     return wider

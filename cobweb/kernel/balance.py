@@ -50,7 +50,7 @@ def rebalance(store: Store, tally: Floats, top: int) -> None:
         partner = pieces[place]
         pieces[place] = adopt(store, shortest, partner, overlap(store, tally, shortest, partner))
         bulk += _bulk(store, partner) - _bulk(store, shortest)
-    settle_heights(store, top, store.concepts[top]["parent"])
+    settle_heights(store, top, store.concepts[top]["parent"], top)
 
 
 @inline

@@ -151,23 +151,41 @@ def list_children(store: Store, index: int, children: Ints) -> int:
 
 
 @inline
-def settle_heights(store: Store, index: int, judged_from: int) -> None:
-    """Recompute heights up to the root, and note the first too tall from `judged_from` on."""
-    concepts, too_tall, judging = store.concepts, NONE, False
+def settle_heights(store: Store, index: int, judged_from: int, highest: int) -> None:
+    """Recompute heights up to the root, and note the first too tall from `judged_from` on.
+
+    No concept above `highest` has had its children changed.
+    """
+    concepts, too_tall, judging, is_past, has_changed = store.concepts, NONE, False, False, True
     while index != NONE:
-        height, place, child = 0, 0, concepts[index]["first_child"]
-        while child != NONE:
-            height = max(height, concepts[child]["height"] + 1)
-            child = concepts[child]["next_sibling"]
-            if place < HINTS:
-                concepts[index]["hints"][place] = max(child, ROOT)
-                place += 1
-        concepts[index]["height"] = height
+        concept = concepts[index]
+        if has_changed or not is_past:
+            has_changed = _settle_height(store, index)
+        is_past |= index == highest
         judging |= index == judged_from
-        if judging and height > FREE_HEIGHT and _too_tall(height, concepts[index]["count"]):
+        if (
+            judging
+            and concept["height"] > FREE_HEIGHT
+            and _too_tall(concept["height"], concept["count"])
+        ):
             too_tall, judging = index, False
-        index = concepts[index]["parent"]
+        index = concept["parent"]
     store.state[0]["too_tall"] = too_tall
+
+
+@inline
+def _settle_height(store: Store, index: int) -> bool:
+    """Also renew the hints. Say if the height has changed."""
+    concept, height, place = store.concepts[index], 0, 0
+    child, earlier = concept["first_child"], concept["height"]
+    while child != NONE:
+        height = max(height, store.concepts[child]["height"] + 1)
+        child = store.concepts[child]["next_sibling"]
+        if place < HINTS:
+            concept["hints"][place] = max(child, ROOT)
+            place += 1
+    concept["height"] = height
+    return bool(height != earlier)
 
 
 @inline

@@ -1,6 +1,7 @@
 """A concept's counts of nominal values: a dense row for common slots, a table for the rest."""
 
 from cobweb.kernel.compiler.decorators import inline, routine
+from cobweb.kernel.compiler.intrinsics import one_at_a_time
 from cobweb.kernel.layout import LIST_ROOM, NONE, SLOT_BITS, SLOT_MASK, Ints, Store
 
 
@@ -12,6 +13,7 @@ def find(store: Store, index: int, slot: int) -> int:
     room = int(concept["room"])
     if room <= LIST_ROOM:
         for place in range(table, table + room):
+            one_at_a_time()
             entry = entries[place]
             if entry & SLOT_MASK == slot or entry == 0:
                 return place
@@ -54,6 +56,7 @@ def list_counts(store: Store, index: int, slots: Ints, counts: Ints) -> int:
                 slots[listed], counts[listed] = slot, store.dense[row, slot]
                 listed += 1
     for place in table_of(store, index):
+        one_at_a_time()
         entry = store.entries[place]
         if entry > SLOT_MASK:
             slots[listed], counts[listed] = entry & SLOT_MASK, entry >> SLOT_BITS
@@ -69,6 +72,7 @@ def shaping_values(store: Store, index: int) -> int:
         for slot in range(store.dense.shape[1]):
             values += store.dense[row, slot] > 0 and store.slot_weight[slot] > 0
     for place in table_of(store, index):
+        one_at_a_time()
         entry = store.entries[place]
         values += entry > SLOT_MASK and store.slot_weight[entry & SLOT_MASK] > 0
     return values
@@ -97,12 +101,19 @@ def pour_counts(store: Store, source: int, target: int, sign: int) -> None:
             _clone_table(store, source, target)
             return
     common, dense = store.dense.shape[1] * (row != NONE), store.dense[max(row, 0)]
+    taker = store.concepts[target]
     for place in table_of(store, source):
+        one_at_a_time()
         slot, count = store.entries[place] & SLOT_MASK, store.entries[place] >> SLOT_BITS
         if slot < common:
             dense[slot] += sign * count
         elif count > 0:
-            add_to_table(store, target, slot, sign * count)
+            # Copies of a row list their values in one order, which spares a search.
+            same = taker["table"] + place - giver["table"]
+            if place - giver["table"] < taker["room"] and store.entries[same] & SLOT_MASK == slot:
+                store.entries[same] += sign * count << SLOT_BITS
+            else:
+                add_to_table(store, target, slot, sign * count)
 
 
 @routine

@@ -101,5 +101,5 @@ def _fuse(store: Store, work: Work, first: int, second: int) -> int:
     strike_off(store, leaf)
     enrol(store, leaf, kept_id)
     concepts[leaf]["first_child"] = NONE
-    settle_heights(store, leaf, NONE)
+    settle_heights(store, leaf, NONE, ROOT)
     return int(np.int64(concepts[leaf]["parent"]))

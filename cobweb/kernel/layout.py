@@ -7,10 +7,11 @@ An *index* is a concept's place in the arrays,
 and is reused; its *id* is what users see, and is not.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
@@ -23,6 +24,7 @@ SCRATCH = 2  # the index of a concept outside the tree, for trying a merge
 HOLE = 0  # the slot of no value, which is never counted
 MAX_CHILDREN = 32
 HINTS = 3
+LINE = 64  # bytes in a cache line
 
 SLOT_BITS = 24  # a table entry is count << SLOT_BITS | slot, and 0 when unused
 SLOT_MASK = (1 << SLOT_BITS) - 1
@@ -88,13 +90,25 @@ STATE = np.dtype(
         ("window", "i8"),  # rows, or 0
         ("max_concepts", "i8"),
         ("acuity", "f8"),
-        ("information", "?"),  # which form of category utility
         ("hold_scales", "?"),  # set while the scales come from a whole table
     ],
     align=True,
 )
 
 OVERLAP = np.dtype([("first_stamp", "i8"), ("second_stamp", "i8"), ("value", "f8")])
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = float, step: int = LINE) -> NDArray[Any]:
+    """An empty array that starts on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    block = np.empty(size + 2 * step, np.uint8)
+    start = -block.ctypes.data % step
+    return block[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = float) -> NDArray[Any]:
+    (array := aligned(shape, dtype)).fill(0)
+    return array
 
 
 class Store(NamedTuple):
@@ -112,6 +126,7 @@ class Store(NamedTuple):
     scales: Floats  # [WEIGHT | ORIGIN | ... | DUE, numeric column]
     overlaps: Records  # remembered OVERLAP of sibling pairs with large tables
     xlogx: Floats  # c · log2(c) for small counts
+    information: tuple[bool, ...]  # which form of category utility; empty for guesses
 
 
 class Rows(NamedTuple):

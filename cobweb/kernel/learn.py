@@ -1,6 +1,7 @@
 """Walking an item down from the root to its place."""
 
 from cobweb.kernel.compiler.decorators import entry, inline, routine
+from cobweb.kernel.compiler.intrinsics import one_at_a_time
 from cobweb.kernel.concepts import (
     adopt,
     blank,
@@ -73,6 +74,7 @@ def loose_row(store: Store, rows: Rows, row: int) -> int:
     concept, slots = store.concepts[index], rows.slots[rows.starts[row] : rows.starts[row + 1]]
     present = 0
     for cell in range(len(slots)):
+        one_at_a_time()
         present += slots[cell] != HOLE
     if present > 0:
         reserve(store, index, present)
@@ -95,12 +97,14 @@ def place(store: Store, work: Work, item: int, moving: bool) -> int:
     An item that is `moving` within the tree keeps its id, and cannot split a child of the root,
     because split is scored without it and so might lower the root's utility.
     """
-    parent, before = ROOT, _enter_root(store, work, item)
-    merges, work.steps[0], reached_leaf = 0, 0, False
+    last, parent, before = ROOT, ROOT, _enter_root(store, work, item)
+    merges, work.steps[0], reached_leaf, regrouped = 0, 0, False, NONE
     while not reached_leaf:
         may_split = parent != ROOT or not moving
         choice = choose(store, work, parent, item, before, merges < MAX_MERGES, may_split)
         _record(work, choice.operator)
+        if choice.operator != INSERT and regrouped == NONE:
+            regrouped = parent
         if choice.operator == CREATE:
             break
         trial, child = choice.best, work.children[choice.best]
@@ -115,7 +119,7 @@ def place(store: Store, work: Work, item: int, moving: bool) -> int:
             child = adopt(store, child, EMPTY, 0.0)
         elif store.concepts[child]["size"] > LARGE_TABLE:
             carry_overlaps(store, work.probe, work.children[: choice.width], trial)
-        parent = child
+        last, parent = parent, child
         before = _receive(
             store, work, child, item, work.trials[SHARED, trial], work.trials[JOINED, trial]
         )
@@ -128,7 +132,7 @@ def place(store: Store, work: Work, item: int, moving: bool) -> int:
         link(store, parent, item)
         if not moving:
             enrol(store, item, NONE)
-    settle_heights(store, parent, parent)
+    settle_heights(store, parent, parent, last if regrouped == NONE else regrouped)
     store.state[0]["last_leaf"] = holder
     return holder
 

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.kernel.compiler.decorators import inline
-from cobweb.kernel.concepts import is_leaf, list_children
+from cobweb.kernel.compiler.decorators import inline, routine
+from cobweb.kernel.compiler.intrinsics import either, one_at_a_time
+from cobweb.kernel.concepts import is_leaf
 from cobweb.kernel.layout import MAX_CHILDREN, NONE, SCRATCH, Floats, Ints, Store
 from cobweb.kernel.moments import join_moments
 from cobweb.kernel.probe import SPARE, Probe, new_probe
 from cobweb.kernel.utility import (
+    by_information,
     joined_term,
     overlap_with,
     probe_overlap,
@@ -69,12 +71,10 @@ def choose(
     may_split: bool,
 ) -> Choice:
     """Pick the operator at a concept that already counts the item, and whose term was `before`."""
-    width = list_children(store, parent, work.children)
-    if width == 0:
-        return Choice(CREATE, width, NONE, NONE, 0.0)
+    if is_leaf(store, parent):
+        return Choice(CREATE, 0, NONE, NONE, 0.0)
     rows, tied = store.concepts[parent]["count"], tolerance(store, parent)
-    total = _try_children(store, work, width, item)
-    best = _best_child(store, work, width, NONE, tied)
+    width, total, best, second = _try_children(store, work, parent, item, tied)
     cold = is_cold(store, work.children[best])
     if cold:
         warm_children(store, work.children[best])
@@ -82,13 +82,12 @@ def choose(
     others = -store.concepts[work.children[best]]["term"]
 
     operator, top = INSERT, (lead + work.trials[GAIN, best]) / width
-    second, pair_overlap = NONE, 0.0
+    pair_overlap = 0.0
     if width < MAX_CHILDREN:
         score = (lead + term_of(store, item)) / (width + 1)
         if score > top + tied:
             operator, top = CREATE, score
     if width > 2 and may_merge:
-        second = _best_child(store, work, width, best, tied)
         pair_overlap = _try_merge(store, work, best, second, item)
         rest = lead + others - store.concepts[work.children[second]]["term"]
         score = (rest + work.trials[JOINED, SPARE]) / (width - 1)
@@ -104,29 +103,45 @@ def choose(
 
 
 @inline
-def _try_children(store: Store, work: Work, width: int, item: int) -> float:
-    """Score the item in each child, and return the sum of the children's terms without it."""
-    total = 0.0
-    for place in range(width):
-        child = work.children[place]
-        shared = overlap_with(store, work.probe, child, work.probe.seen[place])
+def _try_children(
+    store: Store, work: Work, parent: int, item: int, tied: float
+) -> tuple[int, float, int, int]:
+    """Score the item in each child.
+
+    Return their number, the sum of their terms without it, and the places of the best two.
+    """
+    width, total, child = 0, 0.0, store.concepts[parent]["first_child"]
+    best = second = NONE
+    most = next_most = third_most = -np.inf
+    while child != NONE:
+        shared = overlap_with(store, work.probe, child, work.probe.seen[width])
         own, joined = term_of(store, child), joined_term(store, child, item, shared)
-        work.trials[SHARED, place] = shared
-        work.trials[JOINED, place] = joined
-        work.trials[GAIN, place] = joined - own
-        total += own
-    return total
+        gain = joined - own
+        work.children[width], work.trials[SHARED, width] = child, shared
+        work.trials[JOINED, width], work.trials[GAIN, width] = joined, gain
+        # Which child leads cannot be foreseen, so the leaders are kept with no branch.
+        second = either(gain > most, best, either(gain > next_most, width, second))
+        best = either(gain > most, width, best)
+        third_most = max(third_most, min(next_most, gain))
+        next_most, most = max(next_most, min(most, gain)), max(most, gain)
+        width, total, child = width + 1, total + own, store.concepts[child]["next_sibling"]
+    if (next_most >= most - tied) | ((third_most >= next_most - tied) & (width > 2)):
+        best = _best_child(store, work, width, NONE, tied)
+        second = _best_child(store, work, width, best, tied)
+    return width, total, best, second
 
 
-@inline
+@routine
 def _best_child(store: Store, work: Work, width: int, excluded: int, tied: float) -> int:
     """The child that gains most; among equals the smaller, and then the lower id."""
     most = -np.inf
     for place in range(width):
+        one_at_a_time()
         if place != excluded:
             most = max(most, work.trials[GAIN, place])
     best, best_rank = NONE, (np.inf, 0)
     for place in range(width):
+        one_at_a_time()
         if place != excluded and work.trials[GAIN, place] >= most - tied:
             child = store.concepts[work.children[place]]
             if (child["count"], child["id"]) < best_rank:
@@ -140,7 +155,7 @@ def _try_merge(store: Store, work: Work, best: int, second: int, item: int) -> f
     first_index, second_index = work.children[best], work.children[second]
     one, other, seen = store.concepts[first_index], store.concepts[second_index], work.probe.seen
     shared = work.trials[SHARED, best] + work.trials[SHARED, second]
-    if store.state[0]["information"]:
+    if by_information(store):
         for cell in range(work.probe.ends[1]):
             seen[SPARE, cell] = seen[best, cell] + seen[second, cell]
         shared = probe_overlap(store, work.probe, seen[SPARE])

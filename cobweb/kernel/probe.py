@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.kernel.compiler.decorators import inline, routine
+from cobweb.kernel.compiler.intrinsics import one_at_a_time
 from cobweb.kernel.counts import count_of, find, table_of
 from cobweb.kernel.layout import (
     LIST_ROOM,
@@ -15,6 +16,7 @@ from cobweb.kernel.layout import (
     Floats,
     Ints,
     Store,
+    aligned_zeros,
 )
 
 SPARE = MAX_CHILDREN  # a row of Probe.seen that belongs to no child
@@ -39,7 +41,7 @@ def new_probe(cells: int, slots: int) -> Probe:
         counts=np.zeros(cells + 1),
         weights=np.zeros(cells + 1),
         cell_of=np.zeros(slots, np.int32),
-        pulls=np.zeros(slots),
+        pulls=aligned_zeros((slots,)),
         seen=np.zeros((SPARE + 1, cells + 1)),
     )
 
@@ -47,6 +49,7 @@ def new_probe(cells: int, slots: int) -> Probe:
 @inline
 def clear_probe(probe: Probe) -> None:
     for cell in range(probe.ends[1]):
+        one_at_a_time()
         probe.cell_of[probe.slots[cell]] = probe.pulls[probe.slots[cell]] = 0
     probe.ends[0] = probe.ends[1] = 1
 
@@ -70,10 +73,12 @@ def load_concept(store: Store, probe: Probe, index: int) -> None:
     row, common = store.concepts[index]["dense"], store.dense.shape[1]
     if row != NONE:
         for slot in range(common):
+            one_at_a_time()
             if store.dense[row, slot] > 0 and store.slot_weight[slot] > 0:
                 add_cell(store, probe, slot, float(store.dense[row, slot]), store.slot_weight[slot])
     for rare in range(2):
         for place in table_of(store, index):
+            one_at_a_time()
             entry = store.entries[place]
             slot = entry & SLOT_MASK
             if (slot >= common) == rare and entry > SLOT_MASK and store.slot_weight[slot] > 0:
@@ -100,6 +105,7 @@ def look_up(store: Store, probe: Probe, index: int, seen: Floats) -> None:
     if concept["dense"] != NONE:
         dense, start = store.dense[concept["dense"]], probe.ends[0]
         for cell in range(start):
+            one_at_a_time()
             seen[cell] = dense[probe.slots[cell]]
         if start == end:
             return
@@ -107,6 +113,7 @@ def look_up(store: Store, probe: Probe, index: int, seen: Floats) -> None:
         for cell in range(start, end):
             seen[cell] = 0.0
         for place in table_of(store, index):
+            one_at_a_time()
             entry = store.entries[place]
             seen[probe.cell_of[entry & SLOT_MASK]] = entry >> SLOT_BITS
     else:

@@ -35,7 +35,7 @@ def withdraw(store: Store, work: Work, index: int) -> None:
         only_child = work.children[0]
         dissolve(store, parent)
         parent = store.concepts[only_child]["parent"]
-    settle_heights(store, parent, NONE)
+    settle_heights(store, parent, NONE, parent)
 
 
 @routine

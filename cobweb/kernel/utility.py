@@ -9,7 +9,7 @@ a term follows from the *purity*, Σ weight · f(count), where f(c) is c² or c 
 import math
 
 from cobweb.kernel.compiler.decorators import inline, routine
-from cobweb.kernel.compiler.intrinsics import log2
+from cobweb.kernel.compiler.intrinsics import dot, log2, one_at_a_time
 from cobweb.kernel.counts import count_of, table_of
 from cobweb.kernel.layout import (
     EMPTY,
@@ -33,6 +33,12 @@ TOLERANCE = 1e-12  # scores this close, per weighted cell, are tied
 
 
 @inline
+def by_information(store: Store) -> bool:
+    """A tuple's length is part of its type, so each form is compiled without the other's code."""
+    return len(store.information) > 0
+
+
+@inline
 def _xlogx(store: Store, count: float) -> float:
     if count < len(store.xlogx):
         return float(store.xlogx[int(count)])
@@ -41,12 +47,12 @@ def _xlogx(store: Store, count: float) -> float:
 
 @inline
 def _purity_of_count(store: Store, count: float) -> float:
-    return _xlogx(store, count) if store.state[0]["information"] else count * count
+    return _xlogx(store, count) if by_information(store) else count * count
 
 
 @inline
 def _overlap_of_counts(store: Store, first: float, second: float) -> float:
-    if store.state[0]["information"]:
+    if by_information(store):
         return _xlogx(store, first + second) - _xlogx(store, first) - _xlogx(store, second)
     return 2.0 * first * second
 
@@ -55,7 +61,7 @@ def _overlap_of_counts(store: Store, first: float, second: float) -> float:
 def probe_overlap(store: Store, probe: Probe, seen: Floats) -> float:
     """The overlap of the probe with a concept whose counts have been looked up."""
     total = 0.0
-    if store.state[0]["information"]:
+    if by_information(store):
         for cell in range(1, probe.ends[1]):
             total += probe.weights[cell] * _overlap_of_counts(store, seen[cell], probe.counts[cell])
         return total
@@ -68,21 +74,22 @@ def probe_overlap(store: Store, probe: Probe, seen: Floats) -> float:
 def overlap_with(store: Store, probe: Probe, index: int, seen: Floats) -> float:
     """The probe's overlap with a concept. Only the information form is sure to fill `seen`."""
     concept, total = store.concepts[index], 0.0
-    if not store.state[0]["information"]:
+    if not by_information(store):
         # Guesses are linear in the concept's counts, so in the usual cases one pass will do.
         if concept["dense"] == NONE and concept["room"] <= LIST_ROOM:
             for place in table_of(store, index):
+                one_at_a_time()
                 entry = store.entries[place]
                 total += probe.pulls[entry & SLOT_MASK] * float(entry >> SLOT_BITS)
             return total
         if concept["dense"] != NONE and probe.ends[0] == probe.ends[1]:
-            if store.dense.shape[1] <= 8 * probe.ends[0]:  # a straight pass beats hopping about
-                for slot in range(store.dense.shape[1]):
-                    total += probe.pulls[slot] * float(store.dense[concept["dense"], slot])
-                return total
+            row = store.dense[concept["dense"]]
+            if len(row) <= 8 * probe.ends[0]:  # a straight pass beats hopping about
+                return float(dot((row, probe.pulls)))
             for cell in range(1, probe.ends[0]):
+                one_at_a_time()
                 slot = probe.slots[cell]
-                total += probe.pulls[slot] * float(store.dense[concept["dense"], slot])
+                total += probe.pulls[slot] * float(row[slot])
             return total
     look_up(store, probe, index, seen)
     return probe_overlap(store, probe, seen)
@@ -91,14 +98,12 @@ def overlap_with(store: Store, probe: Probe, index: int, seen: Floats) -> float:
 @inline
 def dense_overlap(store: Store, first: Ints, second: Ints) -> float:
     total = 0.0
-    if store.state[0]["information"]:
+    if by_information(store):
         for slot in range(len(first)):
             shared = _overlap_of_counts(store, float(first[slot]), float(second[slot]))
             total += store.slot_weight[slot] * shared
         return total
-    for slot in range(len(first)):
-        total += store.slot_weight[slot] * float(first[slot]) * float(second[slot])
-    return 2.0 * total
+    return 2.0 * float(dot((first, second, store.slot_weight)))
 
 
 @inline
@@ -116,9 +121,11 @@ def overlap(store: Store, tally: Floats, first: int, second: int) -> float:
     tallied = alike and other["room"] <= LIST_ROOM
     if tallied:
         for place in table_of(store, second):
+            one_at_a_time()
             entry = store.entries[place]
             tally[entry & SLOT_MASK] = entry >> SLOT_BITS
     for place in table_of(store, first):
+        one_at_a_time()
         entry = store.entries[place]
         if entry > SLOT_MASK:
             slot = entry & SLOT_MASK
@@ -127,6 +134,7 @@ def overlap(store: Store, tally: Floats, first: int, second: int) -> float:
             total += store.slot_weight[slot] * shared
     if tallied:
         for place in table_of(store, second):
+            one_at_a_time()
             entry = store.entries[place]
             tally[entry & SLOT_MASK] = 0.0
     return total
@@ -191,6 +199,7 @@ def measure(store: Store, index: int) -> None:
             purity += store.slot_weight[slot] * _purity_of_count(store, count)
             cells += store.slot_weight[slot] * count
     for place in table_of(store, index):
+        one_at_a_time()
         slot, count = store.entries[place] & SLOT_MASK, float(store.entries[place] >> SLOT_BITS)
         purity += store.slot_weight[slot] * _purity_of_count(store, count)
         cells += store.slot_weight[slot] * count
@@ -234,7 +243,7 @@ def term(
 ) -> float:
     """The term of some rows, whose moments come in two parts."""
     count = max(count, 1.0)
-    if store.state[0]["information"]:
+    if by_information(store):
         return purity - cells * log2(count) - numeric_entropy(store.scales, first, second)
     return (purity + numeric_guesses(store.scales, first, second)) / count
 

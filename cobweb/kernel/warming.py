@@ -2,9 +2,8 @@
 
 from cobweb.kernel.compiler.decorators import inline
 from cobweb.kernel.compiler.intrinsics import prefetch
-from cobweb.kernel.layout import CONCEPT, HINTS, NONE, ROOT, Store
+from cobweb.kernel.layout import CONCEPT, HINTS, LINE, NONE, ROOT, Store
 
-LINE = 64  # bytes in a cache line
 _CONCEPT_END = CONCEPT.itemsize - 1
 
 
