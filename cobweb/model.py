@@ -1,20 +1,24 @@
 """Everything a tree knows: its schema and its hierarchy, kept in step under one lock."""
 
+import weakref
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, cast
 
 from cobweb.engine import TRACE, Hierarchy, Rows
+from cobweb.engine.lone import LoneRow
 from cobweb.engine.outline import Outline, outline_of
 from cobweb.engine.queries import FeatureTerms, Queries
 from cobweb.errors import EmptyTreeError
 from cobweb.schema.columns import Schema
 from cobweb.schema.encoding import encode
 from cobweb.schema.features import Feature
-from cobweb.schema.frames import Table
+from cobweb.schema.frames import Row, Table
 from cobweb.schema.kinds.several import Size
+from cobweb.schema.plain_rows import encode_plain_row
 from cobweb.schema.screened import Screened
+from cobweb.schema.usual_rows import UsualRows
 from cobweb.support.locks import new_lock, uninterrupted
 
 Result = TypeVar("Result")
@@ -31,6 +35,9 @@ class Model:
             options.objective == "information", options.acuity, options.max_concepts, options.window
         )
         self.queries = Queries(self.hierarchy, partial(_terms, schema))
+        self.lone = LoneRow()
+        self.usual = UsualRows(schema)
+        self.unread: weakref.ref[Any] | None = None  # the latest row's Assignment
         self.metadata: dict[str, Any] = {}
         self.lens: Any = None  # for predicting the target; learning keeps it up, and it is saved
         self.recent_lenses: dict[Hashable, tuple[int, Any]] = {}  # with the rows learned by then
@@ -38,12 +45,19 @@ class Model:
         self.groups_revision: Hashable = None
         self.slots_in_use = 0  # when unused values were last dropped
         self.screened = Screened()
-        self._stored = (1, 0)  # the slots and numbers that the hierarchy has
+        self.stored = (1, 0)  # the slots and numbers that the hierarchy has
         self._derived: dict[str, tuple[Hashable, Any]] = {}
 
     def become(self, other: "Model") -> None:
         """Take another model's knowledge, so that views of this one stay live."""
+        self.before_change()
         vars(self).update(vars(other) | {"lock": self.lock, "metadata": self.metadata})
+
+    def before_change(self) -> None:
+        """Let the latest row's Assignment see the tree as it is, if anyone still holds it."""
+        if self.unread and (assignment := self.unread()):
+            assignment._settled()
+        self.unread = None
 
     def cap_at(self, max_concepts: int) -> None:
         """Give a cap to a model that has no rows."""
@@ -52,8 +66,8 @@ class Model:
 
     def widen(self, cells: int) -> None:
         """Give the hierarchy the schema's new features and values, for rows of this many cells."""
-        schema, (slots, numbers) = self.schema, self._stored
-        if (len(schema.slot_value), len(schema.measured)) == self._stored:
+        schema, (slots, numbers) = self.schema, self.stored
+        if (len(schema.slot_value), len(schema.measured)) == self.stored:
             return
         owners = schema.slot_feature[slots:]
         weights = [schema.features[owner].weight for owner in owners]
@@ -67,7 +81,8 @@ class Model:
             sizes = [feature for feature in new if isinstance(feature.kind, Size)]
             self.hierarchy.review_always([feature.position for feature in twins + sizes])
         self.queries.features_changed()
-        self._stored = len(schema.slot_value), len(schema.measured)
+        self.usual.follow()
+        self.stored = len(schema.slot_value), len(schema.measured)
 
     def set_share(self, feature: Feature, share: float) -> None:
         """Give the values of a counted feature another weight."""
@@ -120,6 +135,14 @@ class Model:
         """Encode rows that will not be learned."""
         self.require_rows()
         return encode(self.schema, table, learning=False, skip=skip)
+
+    def query_one(self, row: Row, skip: tuple[Hashable, ...] = ()) -> LoneRow:
+        """The same for one row. It lasts until the next."""
+        self.require_rows()
+        self.before_change()
+        if encoded := encode_plain_row(self.schema, row, False, skip):
+            return self.lone.put(*encoded)
+        return self.lone.take(self.query([row], skip))
 
 
 def _weight_in_tree(feature: Feature) -> float:

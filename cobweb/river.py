@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from cobweb.clustering import Clustering, Group, cut
 from cobweb.errors import CobwebError, CobwebWarning
+from cobweb.learning.one_row import add_one
 from cobweb.schema.frames import Row
 from cobweb.schema.options import Options
 from cobweb.schema.values import Value, plain
@@ -40,8 +41,8 @@ def _options(max_concepts: int | None, given: dict[str, Any]) -> Options:
 class CobwebClusterer(VersionedAttributes, base.Clusterer):
     """Divide a stream into `n_clusters` groups or, given None, the clearest number.
 
-    The tree is cut again whenever the rows have grown by the factor `growth`, and the groups
-    keep their numbers. `options` are those of `ConceptTree`.
+    The tree is cut when it is asked about, if the rows have grown by the factor `growth` since the
+    last cut. The groups keep their numbers. `options` are those of `ConceptTree`.
     """
 
     def __init__(
@@ -59,30 +60,47 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         self.n_clusters, self.growth = n_clusters, growth
         self.max_concepts, self.options = max_concepts, options
         self.tree = ConceptTree(**vars(_options(max_concepts, options)))
-        self.groups: dict[int, Group] = {}  # by the number that `predict_one` gives
+        self._groups: dict[int, Group] = {}
         self._clustering: Clustering | None = None
         self._numbers: list[int] = []  # for each of the clustering's groups
         self._rows_until_cut = 1
 
     def learn_one(self, x: Row) -> None:
-        schema = self.tree._model.schema
-        withheld = len(schema.withheld)
-        self.tree.learn_one(x)
+        model = self.tree._model
+        with model.lock:
+            withheld = len((schema := model.schema).withheld)
+            add_one(model, x)
         self._rows_until_cut -= 1
         # The latest cut must not go on holding values that the tree has lost or masked.
-        has_lost = schema is not self.tree._model.schema or (
+        has_lost = schema is not model.schema or (
             len(schema.withheld) > withheld and self._has_cut_values_of(schema.withheld)
         )
-        if self._rows_until_cut <= 0 or has_lost:
+        if has_lost and self._clustering:
+            self.refresh()
+
+    def _cut_if_due(self) -> None:
+        if self._rows_until_cut <= 0:
             self.refresh()
 
     def _has_cut_values_of(self, values: dict[int, Value]) -> bool:
         held = self._clustering._predictor.schema.slot_value if self._clustering else []
         return any(held[slot : slot + 1] == [value] for slot, value in values.items())
 
+    def __getstate__(self) -> dict[str, Any]:
+        if self._clustering and self.tree.options.window:  # or it might hold long-forgotten rows
+            self._cut_if_due()
+        return super().__getstate__()
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle of format 1 also has recent rows, which must not be passed on."""
-        super().__setstate__({name: each for name, each in state.items() if name != "_recent"})
+        state = {"_groups" if n == "groups" else n: v for n, v in state.items() if n != "_recent"}
+        super().__setstate__(state)
+
+    @property
+    def groups(self) -> dict[int, Group]:
+        """By the number that `predict_one` gives."""
+        self._cut_if_due()
+        return self._groups
 
     @property
     def centers(self) -> dict[int, dict[Hashable, Value]]:
@@ -91,6 +109,7 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
 
     def predict_one(self, x: Row) -> int:
         """The row's cluster in the latest cut; 0 before any row is learned."""
+        self._cut_if_due()
         return self._numbers[self._clustering.predict([x])[0]] if self._clustering else 0
 
     def refresh(self) -> None:
@@ -100,8 +119,8 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
             warnings.simplefilter("ignore", CobwebWarning)
             new = cut(self.tree._model, self.n_clusters, self._clustering)
         self._numbers, self._clustering = self._numbers_for(new), new
-        self.groups = dict(sorted(zip(self._numbers, new.groups, strict=True)))
-        for number, group in self.groups.items():
+        self._groups = dict(sorted(zip(self._numbers, new.groups, strict=True)))
+        for number, group in self._groups.items():
             group.number = number
         self._rows_until_cut = math.ceil(self.tree.root.count * (self.growth - 1))
 
@@ -126,7 +145,8 @@ class _Predictor(VersionedAttributes):
     def learn_one(self, x: Row, y: Any) -> None:
         if TARGET in x:
             raise CobwebError(f"the name {TARGET!r} is kept for the label; rename that feature")
-        self.tree.learn_one({**x, TARGET: y})
+        with self.tree._model.lock:
+            add_one(self.tree._model, {**x, TARGET: y})
         self._has_labels = self._has_labels or plain(y) is not None
 
 

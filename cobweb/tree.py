@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cobweb.clustering import Clustering, cut
 from cobweb.engine import ROOT, Floats, Ints
 from cobweb.errors import CobwebError
-from cobweb.learning import forgetting, reshaping, rows
+from cobweb.learning import forgetting, one_row, reshaping, rows
 from cobweb.model import Model
 from cobweb.prediction import guessing, surprise
 from cobweb.prediction.odd_rows import OddRow, odd_rows
@@ -59,7 +59,7 @@ class ConceptTree:
     def learn_one(self, row: Row) -> Assignment:
         """Learn a row, and report its path in the tree as it is afterwards."""
         with self._model.lock:
-            return rows.learn_one(self._model, row)
+            return one_row.learn_one(self._model, row)
 
     def learn_many(self, table: Table) -> Ints:
         """Learn rows in order, going on from what is known, and return their leaves' ids."""
@@ -98,7 +98,7 @@ class ConceptTree:
     def classify(self, row: Row) -> Assignment:
         """Follow the likeliest child at each level, without learning."""
         with self._model.lock:
-            return Assignment(self._model.queries.path(self._model.query([row])))
+            return Assignment(self._model.queries.path(self._model.query_one(row)))
 
     def classify_many(self, table: Table) -> Ints:
         """The id of the leaf that `classify` would reach for each row."""

@@ -155,6 +155,29 @@ def test_6_asking_changes_nothing(rows, query):
     assert twin == assignment
 
 
+CHANGES = {
+    "learn_one": lambda tree, rows: tree.learn_one(rows[0]),
+    "learn_many": lambda tree, rows: tree.learn_many(rows),
+    "fit": lambda tree, rows: tree.fit(rows),
+    "forget": lambda tree, rows: tree.forget(rows[:1]),
+    "refine": lambda tree, rows: tree.refine(),
+    "absorb": lambda tree, rows: tree.absorb(tree),
+    "classify": lambda tree, rows: tree.classify(rows[0]),
+    "predict": lambda tree, rows: tree.impute(rows),
+    "save": lambda tree, rows: pickle.dumps(tree),
+}
+
+
+@given(tables, st.sampled_from(list(CHANGES)), st.sampled_from([None, 5]))
+def test_6_an_assignment_that_is_read_late_is_as_it_was_at_first(rows, change, window):
+    window = window if change in ("learn_one", "learn_many", "save") else None
+    prompt, late = learned(rows, window=window), learned(rows, window=window)
+    expected, unread = prompt.learn_one(rows[-1]), late.learn_one(rows[-1])
+    text = str(expected)
+    CHANGES[change](late, rows)
+    assert (unread.leaf, str(unread), unread) == (expected.leaf, text, expected)
+
+
 @given(tables, tables, st.sampled_from([np.inf, 1e200, [1], "text"]))
 def test_7_bad_input_leaves_the_tree_as_it_was(rows, more, bad):
     tree = learned([*rows, {"x": 1.0}])

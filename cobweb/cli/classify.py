@@ -68,7 +68,8 @@ def _print(tree: ConceptTree | None, rows: Rows, added: dict[str, Any]) -> None:
     for row in range(len(rows.numbers)):
         line = {name: cells[row] for name, cells in columns.items()}
         if tree is not None:
-            line |= _as_json(Assignment(tree._model.queries.path(take(rows, slice(row, row + 1)))))
+            lone = tree._model.lone.take(take(rows, slice(row, row + 1)))
+            line |= _as_json(Assignment(tree._model.queries.path(lone)))
         sys.stdout.write(json.dumps(line) + "\n")
     sys.stdout.flush()
 

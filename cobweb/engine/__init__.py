@@ -3,6 +3,8 @@
 hierarchy  changing a tree; `Hierarchy` also has all the methods of `reading`
 reading    what a tree holds
 queries    where rows go, and what lies near them
+lone       one row, in buffers that are used again
+paths      its way down
 groups     scoring summaries against flat groups
 outline    a tree as flat arrays, for saving and checking
 arrays     whole-array work on `Rows` and `Summaries`

@@ -1,5 +1,6 @@
 """Driving the kernel: giving it memory, and tidying the tree when it stops for that."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from cobweb.engine import storage
 from cobweb.engine.arrays import pooled_moments
+from cobweb.engine.lone import LoneRow
 from cobweb.engine.outline import Outline
 from cobweb.engine.reading import Readable
 from cobweb.kernel import balance, concepts, fold, forget, learn, refine, room, summaries
+from cobweb.kernel.compiler.pinning import Pinned
 from cobweb.kernel.layout import (
     DUE,
     FIRST_REVIEW,
@@ -30,6 +33,7 @@ from cobweb.kernel.layout import (
     Floats,
     Ints,
     Rows,
+    Store,
     Summaries,
 )
 from cobweb.kernel.moments import LEAST_VARIANCE
@@ -48,18 +52,22 @@ class Hierarchy(Readable):
         self, information: bool, acuity: float, max_concepts: int | None, window: int | None
     ) -> None:
         self.store = storage.new_store(information, acuity, max_concepts)
+        self.state = self.store.state[0]
         self.store.state["window"], self.recent = window or 0, np.zeros(window or 0, np.int64)
         self.cap = int(self.store.state["max_concepts"][0])
         self._expected_rows = 0  # when the rows in hand have been learned
         self.work = new_work(0, len(self.store.slot_weight))
+        self._pinned: learn.Learner | None = None
+        self._pinned_cells = 0
+        self._learn = forget.learn_in_window if window else learn.learn_rows
 
     def add_slots(self, known: int, features: list[int], weights: list[float], cells: int) -> None:
         """Add slots after the `known` ones, for rows of about this many cells."""
-        self.store = storage.with_slots(self.store, known, features, weights, cells)
+        self._use(storage.with_slots(self.store, known, features, weights, cells))
 
     def weigh_numbers(self, weights: list[float], are_reviewed: list[bool]) -> None:
         """Have a numeric feature for each of these weights. The flags are for the new ones."""
-        self.store = storage.with_numbers(self.store, weights)
+        self._use(storage.with_numbers(self.store, weights))
         new = slice(len(weights) - len(are_reviewed), len(weights))
         self.store.scales[DUE, new] = np.where(are_reviewed, FIRST_REVIEW, np.inf)
         self.store.scales[[STEP, SETTLED], new] = np.inf
@@ -158,13 +166,11 @@ class Hierarchy(Readable):
         This stops short if some columns are `awaiting_review`.
         """
         ids = np.empty(len(rows.numbers), np.int64)
+        batch = Pinned((rows, ids))
 
         def step(start: int) -> int:
             nonlocal ids
-            if len(self.recent):
-                done = forget.learn_in_window(self.store, self.work, rows, ids, start, self.recent)
-            else:
-                done = learn.learn_rows(self.store, self.work, rows, ids, start)
+            done = self._learn(self._learner(cells), batch, start)
             if (
                 done < len(ids)
                 and len(self) <= self.cap
@@ -180,11 +186,20 @@ class Hierarchy(Readable):
         self._drive(len(ids), cells, step)
         return ids
 
-    def latest_step(self) -> tuple[int, tuple[str, ...]]:
-        """The index of the leaf that the latest row reached, and the operators that it took."""
-        steps = self.work.steps
-        operators = tuple([OPERATOR_NAMES[step] for step in steps[1 : steps[0] + 1].tolist()])
-        return int(self.store.state["last_leaf"][0]), operators
+    def learn_lone(self, row: LoneRow) -> bool:
+        """Learn a row, unless the tree must first have more memory or a review."""
+        try:
+            return self._learn(self._learner(row.cells), row.batch, 0) > 0
+        finally:  # also after Ctrl-C
+            if self.state["too_tall"] != NONE or self.state["concepts"] > self.cap:
+                self._tidy(keep_top=False)
+
+    def latest_leaf(self) -> int:
+        return int(self.ids(self.state["last_leaf"]))
+
+    def latest_operators(self) -> tuple[str, ...]:
+        steps = self.work.steps.data
+        return _named(steps[1 : steps[0] + 1].tobytes())
 
     def learn_summaries(self, given: Summaries) -> None:
         self._drive(
@@ -241,14 +256,14 @@ class Hierarchy(Readable):
         self.store.state["next_id"], self.store.state["forgotten"] = next_id, outline.forgotten
         self.recent[: len(outline.recent)] = outline.recent
         if len(self.recent):  # any of these rows may be the next to be forgotten
-            self.work = new_work(int(np.diff(saved.starts).max()), len(self.store.slot_weight))
+            self._fit_work(int(np.diff(saved.starts).max()))
 
     def _reserve(self, new_concepts: int, dense_rows: int, entries: int) -> None:
         # Growing early to the expected size spares copying a large tree, and holding it twice.
         growth = min(max(1.1 * self._expected_rows / max(self.rows, 1), 1.5), 16)
         if self.cap < growth * len(self):
             growth = 1.5
-        self.store = storage.with_room(self.store, new_concepts, dense_rows, entries, growth)
+        self._use(storage.with_room(self.store, new_concepts, dense_rows, entries, growth))
         if len(self.store.by_id) < len(self.store.concepts) // 2:
             self._shorten_chains()
 
@@ -258,15 +273,13 @@ class Hierarchy(Readable):
             concepts.rechain(self.store._replace(by_id=chains))
         finally:  # Ctrl-C may come before the kernel has run, or after
             if chains[0] != NONE:
-                self.store = self.store._replace(by_id=chains)
+                self._use(self.store._replace(by_id=chains))
 
     def _drive(
         self, items: int, cells: int, step: Callable[[int], int], keep_top: bool = False
     ) -> None:
         """Call `step` with the number of items done until it has done them all."""
-        probe, slots = self.work.probe, len(self.store.slot_weight)
-        if cells >= len(probe.slots) or slots > len(probe.cell_of):
-            self.work = new_work(max(cells, len(probe.slots) - 1), slots)
+        self._fit_work(cells)
         done = 0
         while done < items:
             try:
@@ -275,6 +288,22 @@ class Hierarchy(Readable):
                 self._tidy(keep_top)
             if done < items:
                 self._make_headroom()
+
+    def _fit_work(self, cells: int) -> None:
+        probe, slots = self.work.probe, len(self.store.slot_weight)
+        if cells >= len(probe.slots) or slots > len(probe.cell_of):
+            self.work, self._pinned = new_work(max(cells, len(probe.slots) - 1), slots), None
+
+    def _learner(self, cells: int) -> learn.Learner:
+        if self._pinned is None or cells > self._pinned_cells:
+            self._fit_work(cells)
+            self._pinned, self._pinned_cells = Pinned((self.store, self.work, self.recent)), cells
+        return self._pinned
+
+    def _use(self, store: Store) -> None:
+        """Let go of all that holds the old arrays."""
+        if store is not self.store:
+            self.store, self._pinned, self.tracer = store, None, None
 
     def _make_headroom(self) -> None:
         new_concepts, entries = room.headroom(self.store, self.work)
@@ -310,3 +339,8 @@ class Hierarchy(Readable):
         while len(self) > target:
             self._make_headroom()
             fold.fold(self.store, self.work, costs, far, target)
+
+
+@functools.lru_cache(maxsize=4096)
+def _named(steps: bytes) -> tuple[str, ...]:
+    return tuple(OPERATOR_NAMES[step] for step in memoryview(steps).cast("h"))

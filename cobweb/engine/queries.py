@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.engine.arrays import longest
+from cobweb.engine.lone import LoneRow
 from cobweb.engine.parallel import for_each_block
+from cobweb.engine.paths import Path, Tracer
 from cobweb.engine.reading import Readable
 from cobweb.kernel import classify, nearest, surprise
 from cobweb.kernel.layout import (
@@ -18,7 +20,6 @@ from cobweb.kernel.layout import (
     ROOT,
     Floats,
     Ints,
-    Records,
     Rows,
 )
 from cobweb.kernel.likelihood import (
@@ -43,21 +44,6 @@ SMOOTHING = {  # what the page needs in order to classify as the kernel does
 }
 
 
-class Path(NamedTuple):
-    """One row's way down. Most are never looked at, so the levels are unpacked on demand."""
-
-    ids: tuple[int, ...]
-    ends: list[int]
-    ranked: bytes
-    values_used: int
-
-    def levels(self) -> list[tuple[list[int], list[float]]]:
-        """For each id but the last: its children, the likeliest first, and their log2 joints."""
-        ranked: Records = np.frombuffer(self.ranked, classify.RANKED)
-        levels = np.split(ranked, self.ends[1:-1])
-        return [(level["id"].tolist(), level["joint"].tolist()) for level in levels]
-
-
 class FeatureTerms(NamedTuple):
     weight: float
     values: int
@@ -71,57 +57,52 @@ class Queries:
 
     def __init__(self, hierarchy: Readable, features: Callable[[], list[FeatureTerms]]) -> None:
         self._hierarchy, self._features = hierarchy, features
-        self._evidence: tuple[int, Evidence] | None = None
-        self._beliefs = new_beliefs(hierarchy.store, 0, classify.CLASSIFYING_BELIEFS)
-        self._report = classify.new_report(0)
+        self._evidence: Evidence | None = None
+        self._scaled_at = NONE
 
     def features_changed(self) -> None:
         self._evidence = None
 
     def evidence(self) -> Evidence:
         """How each feature counts when classifying."""
-        hierarchy = self._hierarchy
-        rescaled_at = int(hierarchy.store.state["rescaled_at"][0])
-        if self._evidence is None or self._evidence[0] != rescaled_at:
-            weights, values, sizes, positions, twins = np.array(
-                self._features() or [FeatureTerms(0, 0, -1, -1, -1)], float
-            ).T
-            source = np.arange(len(hierarchy.origins))
-            source[twins[twins >= 0].astype(int)] = positions[twins >= 0]
-            absence = np.zeros(len(hierarchy.origins))
-            absence[sizes[sizes >= 0].astype(int)] = weights[sizes >= 0]
-            # A constant has no spread to measure by, so its own size stands in.
-            size = np.abs(hierarchy.origins + hierarchy.moments(ROOT)[MEAN])
-            unit = np.sqrt(hierarchy.precisions)
-            unit = np.where(unit > 0, unit, 1 / np.where(size > 1e-100, size, 1))
-            evidence = Evidence(
-                column_weight=weights.copy(),
-                column_base=1 / (values + 1),
-                number_weight=hierarchy.number_weights,
-                absence_weight=absence,
-                source=source,
-                number_unit=unit / CLASSIFYING_FLOOR,
-                ranges=hierarchy.store.scales[LOWEST : HIGHEST + 1],  # a view, which stays current
-            )
-            self._evidence = rescaled_at, evidence
-        return self._evidence[1]
+        rescaled_at = self._hierarchy.state["rescaled_at"]
+        if self._evidence is None:
+            self._evidence, self._scaled_at = self._unscaled_evidence(), NONE
+        if rescaled_at == self._scaled_at:
+            return self._evidence
+        # A constant has no spread to measure by, so its own size stands in.
+        size = np.abs(self._hierarchy.origins + self._hierarchy.moments(ROOT)[MEAN])
+        unit = np.sqrt(self._hierarchy.precisions)
+        unit = np.where(unit > 0, unit, 1 / np.where(size > 1e-100, size, 1))
+        self._evidence = self._evidence._replace(number_unit=unit / CLASSIFYING_FLOOR)
+        self._scaled_at = rescaled_at
+        return self._evidence
 
-    def path(self, row: Rows, leaf: int = NONE) -> Path:
-        """One row's path to the leaf at this index or else through the likeliest children."""
-        store, beliefs, cells = self._hierarchy.store, self._beliefs, longest(row)
-        if (
-            cells >= len(beliefs.probe.slots)
-            or len(store.slot_weight) > len(beliefs.probe.cell_of)
-            or store.scales.shape[1] != len(beliefs.numbers)
-        ):
-            cells = max(cells, len(beliefs.probe.slots) - 1)
-            self._beliefs = beliefs = new_beliefs(store, cells, classify.CLASSIFYING_BELIEFS)
-        if self._hierarchy.height >= len(self._report.path):
-            self._report = classify.new_report(self._hierarchy.height)
-        report = self._report
-        levels, used = classify.classify_row(store, self.evidence(), beliefs, report, row, leaf)
-        ids, ends = report.path[: levels + 1].tolist(), report.ends[: levels + 1].tolist()
-        return Path(tuple(ids), ends, report.ranked[: ends[-1]].tobytes(), used)
+    def _unscaled_evidence(self) -> Evidence:
+        hierarchy = self._hierarchy
+        weights, values, sizes, positions, twins = np.array(
+            self._features() or [FeatureTerms(0, 0, -1, -1, -1)], float
+        ).T
+        source = np.arange(len(hierarchy.origins))
+        source[twins[twins >= 0].astype(int)] = positions[twins >= 0]
+        absence = np.zeros(len(hierarchy.origins))
+        absence[sizes[sizes >= 0].astype(int)] = weights[sizes >= 0]
+        return Evidence(
+            column_weight=weights.copy(),
+            column_base=1 / (values + 1),
+            number_weight=hierarchy.number_weights,
+            absence_weight=absence,
+            source=source,
+            number_unit=np.ones(len(source)),
+            ranges=hierarchy.store.scales[LOWEST : HIGHEST + 1],  # a view, which stays current
+        )
+
+    def path(self, row: LoneRow, is_latest: bool = False) -> Path:
+        """Through the likeliest children or, for the row that was learned last, to its leaf."""
+        hierarchy, evidence = self._hierarchy, self.evidence()
+        if hierarchy.tracer is None or not hierarchy.tracer.suits(row):
+            hierarchy.tracer = Tracer(hierarchy.store, evidence, row)
+        return hierarchy.tracer.path(row, evidence, is_latest)
 
     def leaves(self, rows: Rows) -> Ints:
         """The id at the end of each row's `path`."""

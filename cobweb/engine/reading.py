@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cobweb.engine.arrays import evenly
+from cobweb.engine.paths import Tracer
 from cobweb.kernel import concepts, likelihood, summaries
 from cobweb.kernel.layout import (
     DUE,
@@ -35,10 +36,12 @@ Indexes = int | list[int] | Ints
 
 class Readable:
     store: Store  # for the engine alone
+    state: Any  # the store's one record of STATE, likewise
+    tracer: Tracer | None = None  # lasts as long as the store
     recent: Ints  # a ring of the leaves of a window's rows; ROOT where there is no row
 
     def __len__(self) -> int:
-        return int(self.store.state["concepts"][0])
+        return int(self.state["concepts"])
 
     @property
     def rows(self) -> int:
@@ -47,7 +50,7 @@ class Readable:
     @property
     def learned(self) -> int:
         """All the rows that ever were, the forgotten ones too."""
-        return self.rows + int(self.store.state["forgotten"][0])
+        return self.rows + int(self.state["forgotten"])
 
     @property
     def revision(self) -> int:
@@ -60,12 +63,12 @@ class Readable:
 
     @property
     def next_id(self) -> int:
-        return int(self.store.state["next_id"][0])
+        return int(self.state["next_id"])
 
     @property
     def index_limit(self) -> int:
         """Every index is below this."""
-        return int(self.store.state["concepts_used"][0])
+        return int(self.state["concepts_used"])
 
     # By numeric feature. There may be more of them than the schema has, of weight 0.
 

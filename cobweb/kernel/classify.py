@@ -6,6 +6,7 @@ import numpy as np
 
 from cobweb.kernel.compiler.decorators import entry, inline
 from cobweb.kernel.compiler.intrinsics import log2
+from cobweb.kernel.compiler.pinning import Pinned, contents_of
 from cobweb.kernel.concepts import is_leaf
 from cobweb.kernel.layout import MAX_CHILDREN, NONE, ROOT, Ints, Records, Rows, Store
 from cobweb.kernel.likelihood import Beliefs, Evidence, Smoothing, believe, load_row
@@ -26,7 +27,7 @@ class Report(NamedTuple):
 
 def new_report(height: int) -> Report:
     path, ends = np.zeros((2, height + 1), np.int64)
-    return Report(path, ends, np.zeros(height * MAX_CHILDREN, RANKED))
+    return Report(path, ends, np.empty(height * MAX_CHILDREN, RANKED))
 
 
 @entry
@@ -41,8 +42,13 @@ def classify_rows(
 
 @entry
 def classify_row(
-    store: Store, evidence: Evidence, beliefs: Beliefs, report: Report, rows: Rows, leaf: int
+    classifier: Pinned[tuple[Store, Evidence, Beliefs, Report]],
+    batch: Pinned[tuple[Rows, Ints]],
+    is_latest: bool,
 ) -> tuple[int, int]:
+    """The row that `is_latest` has just been learned, and is followed to its own leaf."""
+    (store, evidence, beliefs, report), (rows, _) = contents_of(classifier), contents_of(batch)
+    leaf = store.state[0]["last_leaf"] if is_latest else NONE
     return _follow(store, evidence, beliefs, report, rows, 0, leaf)
 
 

@@ -1,6 +1,7 @@
 """Taking rows out of the tree: those that are named, or the oldest of a window."""
 
 from cobweb.kernel.compiler.decorators import entry, inline, routine
+from cobweb.kernel.compiler.pinning import contents_of
 from cobweb.kernel.concepts import blank, locate, release
 from cobweb.kernel.counts import add_to_table, reserve, table_of
 from cobweb.kernel.layout import (
@@ -11,11 +12,10 @@ from cobweb.kernel.layout import (
     SLOT_MASK,
     Floats,
     Ints,
-    Rows,
     Store,
     Summaries,
 )
-from cobweb.kernel.learn import loose_row, place
+from cobweb.kernel.learn import Batch, Learner, loose_row, place
 from cobweb.kernel.operators import Work
 from cobweb.kernel.refine import discount, withdraw
 from cobweb.kernel.room import needs_care
@@ -35,10 +35,9 @@ def forget_rows(store: Store, work: Work, leaf_ids: Ints, rows: Summaries, start
 
 
 @entry
-def learn_in_window(
-    store: Store, work: Work, rows: Rows, leaf_ids: Ints, start: int, recent: Ints
-) -> int:
+def learn_in_window(learner: Learner, batch: Batch, start: int) -> int:
     """Like `learn_rows`. `recent` is a ring of the rows' leaves, with ROOT where there is none."""
+    (store, work, recent), (rows, leaf_ids) = contents_of(learner), contents_of(batch)
     for row in range(start, len(leaf_ids)):
         if needs_care(store, work) or wants_review(store, rows.numbers[row]):
             return row

@@ -2,6 +2,7 @@
 
 from cobweb.kernel.compiler.decorators import entry, inline, routine
 from cobweb.kernel.compiler.intrinsics import one_at_a_time
+from cobweb.kernel.compiler.pinning import Pinned, contents_of
 from cobweb.kernel.concepts import (
     adopt,
     blank,
@@ -56,10 +57,14 @@ from cobweb.kernel.utility import (
 )
 from cobweb.kernel.watching import wants_review
 
+Learner = Pinned[tuple[Store, Work, Ints]]  # and a window's ring of leaves
+Batch = Pinned[tuple[Rows, Ints]]  # and a place for each one's leaf id
+
 
 @entry
-def learn_rows(store: Store, work: Work, rows: Rows, leaf_ids: Ints, start: int) -> int:
+def learn_rows(learner: Learner, batch: Batch, start: int) -> int:
     """Learn rows from `start` until they end or the tree needs care; return the next to learn."""
+    (store, work, _), (rows, leaf_ids) = contents_of(learner), contents_of(batch)
     for row in range(start, len(leaf_ids)):
         if needs_care(store, work) or wants_review(store, rows.numbers[row]):
             return row

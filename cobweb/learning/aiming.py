@@ -19,12 +19,14 @@ def next_milestone(rows: int) -> int:
     return int(rows // step + 1) * int(step)
 
 
-def reach_milestone(model: Model, end: int) -> None:
+def keep_up(model: Model, end: int) -> None:
     """Learning will go on to `end` rows. The tree is weighed again at each doubling."""
+    rows = model.hierarchy.learned
+    if next_milestone(rows - 1) != rows:
+        return
     if slides(model):
         model.lens = None
         return
-    rows = model.hierarchy.learned
     is_doubling = rows.bit_count() == 1
     if is_doubling or next_milestone(rows) > end:
         focus(model)

@@ -18,6 +18,7 @@ SPARE_VALUES = 1000  # that a window may hold unused, beyond as many as it uses
 
 def forget(model: Model, table: Table) -> None:
     """All of the rows, or none if this raises."""
+    model.before_change()
     rows = model.query(table)
     if len(rows.numbers):
         ids, found = find(model, rows)

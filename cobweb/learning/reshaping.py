@@ -26,6 +26,7 @@ def refine(model: Model) -> None:
     """Place every subtree again, largest first, until the root's partition stops improving."""
     if model.hierarchy.rows == 0:
         return
+    model.before_change()
     for _ in range(MAX_PASSES):
         hierarchy = model.hierarchy
         before = _root_utility(hierarchy)
@@ -52,6 +53,7 @@ def absorb(model: Model, other: Model) -> None:
     if other.hierarchy.rows == 0:
         return
     require_at_most(MAX_ROWS, model.hierarchy.rows + other.hierarchy.rows, "rows", "keep two trees")
+    model.before_change()
     slots, features = _match_columns(model.schema, other.schema)
     source = other.hierarchy
     model.widen(int(source.summaries(np.array([ROOT])).counts.sum()) // source.rows + 1)

@@ -38,23 +38,25 @@ from cobweb.schema.identifiers import warn_of, warn_of_masks
 from cobweb.schema.options import Options
 from cobweb.schema.survey import SAMPLE_ROWS, find_identifiers
 from cobweb.support.limits import MAX_ROWS, require_at_most
-from cobweb.views.assignment import Assignment
 
 STREAM_CHUNK = 2048
 CELLS_PER_CALL = 1 << 17  # Ctrl-C is only noticed between calls to the kernel
 
 
-def learn_one(model: Model, row: Row) -> Assignment:
+def learn_with_care(model: Model, row: Row) -> Rows:
+    """One row, whatever it brings."""
     rows, first_new = _encoded(model, [row])
     for verdict in _screened(model, rows, first_new):
         rows = carry_out(model, verdict)(rows)
-    if not len(model.hierarchy.learn_rows(rows, len(rows.slots))):
-        rows = _reviewed(model, rows)
-        model.hierarchy.learn_rows(rows, len(rows.slots))
-    leaf, operators = model.hierarchy.latest_step()
-    if model.schema.options.target is not None:
-        _aim_if_due(model, model.hierarchy.learned)
-    return Assignment(model.queries.path(rows, leaf), operators)
+    return learn_screened(model, rows)
+
+
+def learn_screened(model: Model, row: Rows) -> Rows:
+    """Return the row as it was learned, after any review."""
+    if not len(model.hierarchy.learn_rows(row, len(row.slots))):
+        row = _reviewed(model, row)
+        model.hierarchy.learn_rows(row, len(row.slots))
+    return row
 
 
 def learn_many(model: Model, table: Table) -> Ints:
@@ -69,6 +71,7 @@ def learn_many(model: Model, table: Table) -> Ints:
 
 def _encoded(model: Model, table: Table) -> tuple[Rows, int]:
     """Rows of a stream, and the first slot that is new with them."""
+    model.before_change()
     tidy_window(model)
     schema = model.schema
     if not schema.columns and schema.options.masks() and len(table):
@@ -100,6 +103,7 @@ def _learn_in_order(model: Model, rows: Rows, first_new: int) -> Ints:
 
 def learn_batch(model: Model, table: Table) -> None:
     """Go on from `fit`, judging any column that has its first values here as `fit` would."""
+    model.before_change()
     tidy_window(model)
     schema, watch = model.schema, Watch(model)
     table = as_learned(in_memory(table), schema.by_name)
@@ -117,6 +121,7 @@ def learn_batch(model: Model, table: Table) -> None:
 def learn_shuffled(model: Model, table: Table) -> None:
     """Go on learning, in an order that the seed and the rows so far decide, unless in a window."""
     with model.lock:
+        model.before_change()
         tidy_window(model)
         rows = encode(model.schema, table, learning=True)
         rng = np.random.default_rng([model.schema.options.seed, model.hierarchy.rows])
@@ -190,13 +195,8 @@ def _learn_encoded(model: Model, rows: Rows, order: Ints | None = None) -> Ints:
     while len(order):
         now, order = np.split(order, [aiming.next_milestone(hierarchy.learned) - hierarchy.learned])
         ids.append(_learn_all(model, rows, now))
-        _aim_if_due(model, end)
+        aiming.keep_up(model, end)
     return np.concatenate(ids)
-
-
-def _aim_if_due(model: Model, end: int) -> None:
-    if aiming.next_milestone(model.hierarchy.learned - 1) == model.hierarchy.learned:
-        aiming.reach_milestone(model, end)
 
 
 def _learn_all(model: Model, rows: Rows, order: Ints | None) -> Ints:

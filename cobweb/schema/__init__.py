@@ -4,7 +4,7 @@ A table passes through these in order:
 
 frames    any table as named columns of raw `cells`, by `libraries`, `sparse` and `opening`
 reading   each column's kind, and its cells as that kind reads them in their `context`
-encoding  the engine's arrays; `plain_rows` is a short cut to them
+encoding  the engine's arrays; `plain_rows` and `usual_rows` are short cuts to them
 
 They rest on `options`, `columns` (the Schema, with its `features`, and `saved`),
 `kinds/`, `spelling/` and `values`.

@@ -143,14 +143,15 @@ class Schema(Versioned):
         if lacking := len(self.measured) - numbers.shape[1]:
             numbers = np.hstack([numbers, np.full((len(numbers), lacking), np.nan)])
         for feature in self.reshaped:
-            assert feature.twin
-            assert feature.shape
-            if len(numbers) == 1:
-                numbers[0, feature.twin.position] = feature.shape.of_one(
-                    numbers.item(0, feature.position)
-                )
-            else:
+            if feature.twin and feature.shape:
                 numbers[:, feature.twin.position] = feature.shape(numbers[:, feature.position])
+        return numbers
+
+    def add_twins(self, numbers: list[float]) -> list[float]:
+        """The same for one row, which has room."""
+        for feature in self.reshaped:
+            if feature.twin and feature.shape:
+                numbers[feature.twin.position] = feature.shape.of_one(numbers[feature.position])
         return numbers
 
     def leave_out(self, identifiers: dict[Hashable, str]) -> None:

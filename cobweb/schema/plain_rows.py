@@ -1,13 +1,13 @@
 """The quick way to encode rows whose cells need no context, as `learn_one` usually gets them."""
 
+import math
 from array import array
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from cobweb.engine import Rows
-from cobweb.engine.arrays import owners_of
 from cobweb.schema.cells import ObjectCells
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin, hole_marks
@@ -20,70 +20,78 @@ from cobweb.schema.spelling.words import spelling
 from cobweb.schema.values import UnusableError, Value, key_of, plain
 from cobweb.support.limits import MAX_MAGNITUDE
 
+Encoded = tuple[list[int], list[float]]  # a row's slots, and its numbers by position
+
 
 def encode_plain_rows(
     schema: Schema, rows: list[Row], learning: bool, skip: Collection[Hashable]
 ) -> Rows | None:
     """None if any cell needs more care. The schema may have grown even so."""
+    starts, slots, widths, numbers = array("q", [0]), array("i"), array("i"), array("d")
+    skip = schema.ignored.union(skip)
     try:
-        return _encode(
-            schema, rows, learning, schema.ignored.union(skip) if skip else schema.ignored
-        )
+        for number, row in enumerate(rows):
+            its_slots, its_numbers = _encode(schema, cells_of(row, number), learning, skip)
+            slots.fromlist(its_slots)
+            numbers.fromlist(its_numbers)
+            starts.append(len(slots))
+            widths.append(len(its_numbers))
     except UnusableError:
         return None
+    matrix = np.full((len(rows), len(schema.measured)), np.nan)
+    matrix[np.arange(len(schema.measured)) < np.asarray(widths)[:, None]] = numbers
+    return Rows(
+        np.frombuffer(starts, np.int64), np.frombuffer(slots, np.int32), schema.with_twins(matrix)
+    )
 
 
-def _encode(schema: Schema, rows: list[Row], learning: bool, skip: Collection[Hashable]) -> Rows:
-    starts, slots = array("q", [0]), array("i")
-    number_ends, positions, numbers = array("q", [0]), array("i"), array("d")
-    features = schema.sole_features
+def encode_plain_row(
+    schema: Schema, row: Row, learning: bool, skip: Collection[Hashable] = ()
+) -> Encoded | None:
+    """None if any cell needs more care, or would add to the schema."""
+    extent, skip = schema.extent, schema.ignored.union(skip) if skip else schema.ignored
+    try:
+        slots, numbers = _encode(schema, cells_of(row, 0), learning, skip)
+    except UnusableError:
+        return None
+    finally:
+        if has_grown := schema.extent != extent:
+            schema.shrink_to(extent)
+    return None if has_grown else (slots, schema.add_twins(numbers))
+
+
+def _encode(
+    schema: Schema, cells: Iterable[tuple[Any, Any]], learning: bool, skip: Collection[Hashable]
+) -> Encoded:
+    features, slots, numbers = schema.sole_features, [], [math.nan] * len(schema.measured)
     marks = hole_marks(schema.missing) if schema.missing is not None else ()
-    for number, row in enumerate(rows):
-        for name, cell in cells_of(row, number):
-            if (skip and name in skip) or cell is None:
-                continue
-            if marks and _is_marked(cell, marks):
-                continue
-            if (feature := features.get(name)) is None:
-                for feature, part in _parts(schema, name, cell, learning):
-                    if feature.position >= 0:
-                        positions.append(feature.position)
-                        numbers.append(part)
-                    else:
-                        slots.append(
-                            feature.slots.get(key_of(part))
-                            or _new_slot(schema, feature, part, learning)
-                        )
-                continue
-            if type(cell) is str and (slot := feature.slots.get(cell)):  # the two usual cases
-                slots.append(slot)
-                continue
-            is_usual = (type(cell) is float or type(cell) is int) and abs(cell) <= MAX_MAGNITUDE
-            if not is_usual or not feature.kind.takes_numbers:
-                if (value := plain(cell)) is None:
+    if skip or marks:
+        cells = [(n, c) for n, c in cells if n not in skip and not (marks and _is_marked(c, marks))]
+    for name, cell in cells:
+        if feature := features.get(name):  # the two usual cases come first
+            if (held := type(cell)) is str:
+                if slot := feature.slots.get(cell):
+                    slots.append(slot)
                     continue
-                (cell,) = feature.kind.parse(value)
-            if feature.position >= 0:
-                positions.append(feature.position)
-                numbers.append(cell)
+            elif (
+                (held is float or held is int)
+                and feature.kind.takes_numbers
+                and not abs(cell) > MAX_MAGNITUDE
+            ):
+                numbers[feature.position] = cell
+                continue
+        for feature, part in _parts(schema, name, cell, learning) if cell is not None else ():
+            if feature.position < 0:
+                slot = feature.slots.get(key_of(part))
+                slots.append(slot or _new_slot(schema, feature, part, learning))
             else:
-                slots.append(
-                    feature.slots.get(key_of(cell)) or _new_slot(schema, feature, cell, learning)
-                )
-        starts.append(len(slots))
-        number_ends.append(len(numbers))
-
-    matrix = np.empty((len(rows), len(schema.measured)))
-    if matrix.size:
-        matrix.fill(np.nan)
-        matrix[0 if len(rows) == 1 else owners_of(np.asarray(number_ends)), positions] = numbers
-        if schema.reshaped:
-            schema.with_twins(matrix)
-    return Rows(np.frombuffer(starts, np.int64), np.frombuffer(slots, np.int32), matrix)
+                numbers += [math.nan] * (len(schema.measured) - len(numbers))
+                numbers[feature.position] = part
+    return slots, numbers
 
 
 def _parts(schema: Schema, name: Hashable, cell: Any, learning: bool) -> list[tuple[Feature, Any]]:
-    """For a cell of a column that is new or has several features: what each of them holds."""
+    """What each of a column's features holds for a cell. The column may be new."""
     if (column := schema.by_name.get(name)) is None:
         is_loose = schema.made_from_file or not learning
         if isinstance(cell, Mapping | list) or (is_loose and schema.alias(name) is not None):

@@ -23,3 +23,8 @@ class Screened:
     stray_slots: int = 1
     opened_by_contact: list[Feature] = field(default_factory=list)  # their first cell was masked
     suspects: dict[tuple[Feature, str], Suspects] = field(default_factory=dict)  # and their mask
+
+    def is_current(self, slots: int, numbers: int) -> bool:
+        """Whether only a new value or column could call for a verdict, in a schema of so many."""
+        is_searched = self.contact_slots == self.stray_slots == slots
+        return is_searched and self.numbers == numbers and not self.opened_by_contact

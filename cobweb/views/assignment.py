@@ -1,10 +1,12 @@
 """Where one row went, and how likely each turn was."""
 
+import weakref
 from collections.abc import Iterator
 from typing import Any, Self
 
-from cobweb.engine.queries import Path
+from cobweb.engine.paths import Path
 from cobweb.joint import JointClassification
+from cobweb.model import Model
 from cobweb.support.display import Bar, html_table
 from cobweb.support.locks import cached
 from cobweb.support.pickling import Versioned
@@ -14,11 +16,28 @@ from cobweb.support.text import percent
 class Assignment(Versioned):
     """A row's path through the tree at one moment. Later learning does not change it."""
 
+    _model: Model | None = None  # until it is worked out
+
     def __init__(self, path: Path, operators: tuple[str, ...] = ()) -> None:
         self._path, self._operators = path, operators
 
+    @classmethod
+    def _of_latest(cls, model: Model) -> Self:
+        """Most are never read. So it is worked out when read, or else before the tree changes."""
+        assignment = cls.__new__(cls)
+        assignment._model, model.unread = model, weakref.ref(assignment)
+        return assignment
+
+    def _settled(self) -> Self:
+        if model := self._model:
+            with model.lock:
+                if self._model:
+                    self._path = model.queries.path(model.lone, is_latest=True)
+                    self._operators, self._model = model.hierarchy.latest_operators(), None
+        return self
+
     def _state(self) -> dict[str, Any]:
-        return {"path": tuple(self._path), "operators": self._operators}
+        return {"path": tuple(self._settled()._path), "operators": self._operators}
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
@@ -27,16 +46,20 @@ class Assignment(Versioned):
     @property
     def path(self) -> tuple[int, ...]:
         """Concept ids, from the root to the leaf."""
-        return self._path.ids
+        return self._settled()._path.ids
 
     @property
     def leaf(self) -> int:
+        if model := self._model:
+            with model.lock:
+                if self._model:
+                    return model.hierarchy.latest_leaf()
         return self.path[-1]
 
     @property
     def operators(self) -> tuple[str, ...]:
         """The operators that learning took, in order; none from `classify`."""
-        return self._operators
+        return self._settled()._operators
 
     @property
     def levels(self) -> tuple[JointClassification[int], ...]:
@@ -50,7 +73,7 @@ class Assignment(Versioned):
 
     @cached
     def _levels(self) -> tuple[JointClassification[int], ...]:
-        values = self._path.values_used + 1
+        values = self._settled()._path.values_used + 1
         return tuple(
             JointClassification(ids, joints, [joint / values for joint in joints])
             for ids, joints in self._path.levels()

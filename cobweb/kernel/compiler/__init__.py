@@ -3,5 +3,6 @@
 decorators  how kernel functions are compiled
 cache       where compiled code is kept
 shortcut    a quicker compile, and the only use of numba's internals
-intrinsics  a logarithm that vectorises, and a prefetch
+intrinsics  instructions that numba lacks
+pinning     passing many arrays at the cost of one
 """

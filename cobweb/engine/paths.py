@@ -1,0 +1,52 @@
+"""One row's way down a tree, with the joint classification at each level."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cobweb.engine.lone import LoneRow
+from cobweb.kernel.classify import CLASSIFYING_BELIEFS, RANKED, classify_row, new_report
+from cobweb.kernel.compiler.pinning import Pinned
+from cobweb.kernel.layout import ROOT, Records, Store
+from cobweb.kernel.likelihood import Evidence, new_beliefs
+
+_SPARE_LEVELS = 8
+
+
+class Path(NamedTuple):
+    """Most are never looked at, so the levels are unpacked on demand."""
+
+    ids: tuple[int, ...]
+    ends: list[int]
+    ranked: bytes
+    values_used: int
+
+    def levels(self) -> list[tuple[list[int], list[float]]]:
+        """For each id but the last: its children, the likeliest first, and their log2 joints."""
+        ranked: Records = np.frombuffer(self.ranked, RANKED)
+        levels = np.split(ranked, self.ends[1:-1])
+        return [(level["id"].tolist(), level["joint"].tolist()) for level in levels]
+
+
+class Tracer:
+    """The buffers for following rows through one store, which serve row after row."""
+
+    def __init__(self, store: Store, evidence: Evidence, row: LoneRow) -> None:
+        self._root, self._cells = store.concepts[ROOT], row.cells
+        self._height = self._root["height"] + _SPARE_LEVELS
+        beliefs = new_beliefs(store, row.cells, CLASSIFYING_BELIEFS)
+        report = new_report(int(self._height))
+        self._pinned = Pinned((store, evidence, beliefs, report))
+        self._ids, self._ends = report.path.data, report.ends.data
+        self._ranked = report.ranked.view(np.uint8).data
+
+    def suits(self, row: LoneRow) -> bool:
+        return row.cells <= self._cells and self._root["height"] <= self._height
+
+    def path(self, row: LoneRow, evidence: Evidence, is_latest: bool) -> Path:
+        store, earlier, beliefs, report = self._pinned.contents
+        if evidence is not earlier:
+            self._pinned = Pinned((store, evidence, beliefs, report))
+        levels, used = classify_row(self._pinned, row.batch, is_latest)
+        ids, ends = tuple(self._ids[: levels + 1]), self._ends[: levels + 1].tolist()
+        return Path(ids, ends, self._ranked[: ends[-1] * RANKED.itemsize].tobytes(), used)

@@ -1,0 +1,106 @@
+"""Handing the kernel many arrays at the cost of one.
+
+numba takes about 0.15 µs to check and unpack each array of a call. A `Pinned` tuple is unpacked
+once, and each call then gets only its address.
+"""
+
+import hashlib
+from typing import Any, Generic, TypeVar
+
+import numba
+import numpy as np
+from numba.core import cgutils, types
+from numba.extending import (
+    NativeValue,
+    intrinsic,
+    models,
+    register_model,
+    unbox,
+)
+
+from cobweb.kernel.compiler.decorators import entry
+
+Contents = TypeVar("Contents")
+
+_ROOM = 4096  # bytes, for an unpacked tuple
+_classes: dict[int, type] = {}  # by a digest of the contents' type, since `numba.typeof` is slow
+
+
+class Pinned(Generic[Contents]):
+    """The kernel reads it with `contents_of`. Its arrays may be changed, but not replaced."""
+
+    __slots__ = ("_unpacked", "address", "contents")
+
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        if numba.config.DISABLE_JIT:
+            return
+        self._unpacked = np.empty(_ROOM // 8, np.int64)
+        self.address, digest = _unpack(contents, self._unpacked)
+        if digest not in _classes:
+            typed = {"__slots__": (), "_numba_type_": _PinnedType(numba.typeof(contents))}
+            _classes[digest] = type("Pinned", (Pinned,), typed)
+        self.__class__ = _classes[digest]
+
+
+class _PinnedType(types.Type):  # type: ignore[misc]
+    def __init__(self, contents: Any) -> None:
+        self.contents = contents
+        super().__init__(f"Pinned({contents})")
+
+    @property
+    def key(self) -> Any:
+        return self.contents
+
+    @property
+    def mangling_args(self) -> tuple[str, tuple[int]]:
+        return "Pinned", (_digest(self.contents),)
+
+
+register_model(_PinnedType)(models.OpaqueModel)
+
+
+def _digest(contents: Any) -> int:
+    return int.from_bytes(hashlib.sha256(str(contents).encode()).digest()[:7])
+
+
+@unbox(_PinnedType)  # type: ignore[untyped-decorator]
+def _address_of(kind: Any, pinned: Any, unboxing: Any) -> Any:
+    address = unboxing.pyapi.object_getattr_string(pinned, "address")
+    pointer = unboxing.pyapi.long_as_voidptr(address)
+    unboxing.pyapi.decref(address)
+    return NativeValue(pointer)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _write(typing_context: Any, contents: Any, room: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        assert context.get_abi_sizeof(args[0].type) <= _ROOM
+        data = context.make_array(room)(context, builder, args[1]).data
+        builder.store(args[0], builder.bitcast(data, args[0].type.as_pointer()))
+        words = [builder.ptrtoint(data, cgutils.intp_t), cgutils.intp_t(_digest(contents))]
+        return context.make_tuple(builder, signature.return_type, words)
+
+    return types.UniTuple(types.intp, 2)(contents, room), emit
+
+
+@entry
+def _unpack(contents: Any, room: Any) -> tuple[int, int]:
+    address_and_digest: tuple[int, int] = _write(contents, room)
+    return address_and_digest
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _read(typing_context: Any, pinned: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        held = context.get_value_type(pinned.contents)
+        return builder.load(builder.bitcast(args[0], held.as_pointer()))
+
+    return pinned.contents(pinned), emit
+
+
+def _plain_contents(pinned: Pinned[Any]) -> Any:
+    return pinned.contents
+
+
+contents_of: Any = _plain_contents if numba.config.DISABLE_JIT else _read

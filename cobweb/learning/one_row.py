@@ -1,0 +1,40 @@
+"""Learning one row. Most bring nothing new, and need few of the checks that a table gets."""
+
+from cobweb.learning import aiming
+from cobweb.learning.rows import learn_screened, learn_with_care
+from cobweb.learning.strays import mask_strays
+from cobweb.model import Model
+from cobweb.schema.frames import Row
+from cobweb.schema.identifiers import warn_of_masks
+from cobweb.schema.plain_rows import encode_plain_row
+from cobweb.views.assignment import Assignment
+
+
+def learn_one(model: Model, row: Row) -> Assignment:
+    add_one(model, row)
+    return Assignment._of_latest(model)
+
+
+def _is_settled(model: Model) -> bool:
+    sizes = len(model.schema.slot_value), len(model.schema.measured)
+    return sizes == model.stored != (1, 0) and model.screened.is_current(*sizes)
+
+
+def add_one(model: Model, row: Row) -> None:
+    """With no report. The row is left in `model.lone`."""
+    if model.unread:
+        model.before_change()
+    schema, screened = model.schema, model.screened
+    if _is_settled(model) and (
+        encoded := model.usual.encode(row) or encode_plain_row(schema, row, True)
+    ):
+        lone = model.lone.put(*encoded)
+        if screened.suspects:
+            warn_of_masks(mask_strays(model, lone.rows), stacklevel=4)
+        if not model.hierarchy.learn_lone(lone):
+            lone.take(learn_screened(model, lone.rows))
+    else:
+        learned = learn_with_care(model, row)  # which may replace all the model's parts
+        model.lone.take(learned)
+    if schema.options.target is not None:
+        aiming.keep_up(model, model.hierarchy.learned)
