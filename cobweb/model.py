@@ -16,7 +16,7 @@ from cobweb.schema.encoding import encode
 from cobweb.schema.features import Feature
 from cobweb.schema.frames import Row, Table
 from cobweb.schema.kinds.several import Size
-from cobweb.schema.plain_rows import encode_plain_row
+from cobweb.schema.plain_rows import Use, encode_plain_row
 from cobweb.schema.screened import Screened
 from cobweb.schema.usual_rows import UsualRows
 from cobweb.support.locks import new_lock, uninterrupted
@@ -40,7 +40,9 @@ class Model:
         self.unread: weakref.ref[Any] | None = None  # the latest row's Assignment
         self.metadata: dict[str, Any] = {}
         self.lens: Any = None  # for predicting the target; learning keeps it up, and it is saved
-        self.recent_lenses: dict[Hashable, tuple[int, Any]] = {}  # with the rows learned by then
+        self.recent_lenses: dict[
+            Hashable, tuple[float, Any]
+        ] = {}  # after the rows by which each is old
         self.groups: Any = None  # a Clustering that is saved with the model
         self.groups_revision: Hashable = None
         self.slots_in_use = 0  # when unused values were last dropped
@@ -81,7 +83,6 @@ class Model:
             sizes = [feature for feature in new if isinstance(feature.kind, Size)]
             self.hierarchy.review_always([feature.position for feature in twins + sizes])
         self.queries.features_changed()
-        self.usual.follow()
         self.stored = len(schema.slot_value), len(schema.measured)
 
     def set_share(self, feature: Feature, share: float) -> None:
@@ -140,7 +141,7 @@ class Model:
         """The same for one row. It lasts until the next."""
         self.require_rows()
         self.before_change()
-        if encoded := encode_plain_row(self.schema, row, False, skip):
+        if encoded := encode_plain_row(self.schema, row, Use.QUERY, skip):
             return self.lone.put(*encoded)
         return self.lone.take(self.query([row], skip))
 

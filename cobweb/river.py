@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from cobweb.clustering import Clustering, Group, cut
 from cobweb.errors import CobwebError, CobwebWarning
 from cobweb.learning.one_row import add_one
+from cobweb.prediction.one_row import chances_for
 from cobweb.schema.frames import Row
 from cobweb.schema.options import Options
 from cobweb.schema.values import Value, plain
@@ -138,7 +139,7 @@ class _Predictor(VersionedAttributes):
 
     def __init__(self, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -> None:
         self.max_concepts, self.options = max_concepts, options
-        given = _options(max_concepts, options)
+        given = _options(max_concepts, {"effort": "quick"} | options)
         self.tree = ConceptTree(**vars(given.with_target(TARGET, self._kind)))
         self._has_labels = False
 
@@ -173,5 +174,5 @@ class CobwebClassifier(_Predictor, base.Classifier):
         """Each label seen so far, with its probability."""
         if not self._has_labels:
             return {}
-        labels, chances = self.tree.predict_column_proba([x], TARGET)
-        return dict(zip(labels, chances[0].tolist(), strict=True))
+        with self.tree._model.lock:
+            return chances_for(self.tree._model, x, TARGET)

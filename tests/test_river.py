@@ -158,3 +158,27 @@ def test_the_classifier_follows_a_swap_of_labels_by_default():
     for turn, x in enumerate(rows := blobs(labels)):
         model.learn_one(x, labels[turn] if turn < 2600 else (labels[turn] + 1) % 3)
     assert [model.predict_one(x) for x in rows[:30]] == ((labels[:30] + 1) % 3).tolist()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"effort": "thorough"}, {"window": 40}, {"max_concepts": 30}]
+)
+def test_one_rows_chances_are_those_of_a_table(options):
+    model = CobwebClassifier(**options)
+    for turn, (x, y) in enumerate(stream_of("penguins")[:150]):
+        x = x | {"late": "yes"} if turn > 100 else x
+        if turn:
+            labels, chances = model.tree.predict_column_proba([x], TARGET)
+            assert model.predict_proba_one(x) == pytest.approx(
+                dict(zip(labels, chances[0], strict=True))
+            )
+        model.learn_one(x, y if turn < 120 else "new")
+
+
+def test_learning_never_cuts(monkeypatch):
+    monkeypatch.setattr("cobweb.river.cut", None)
+    model = CobwebClusterer(3)
+    for x, _ in stream_of("penguins"):
+        model.learn_one(x)
+    monkeypatch.undo()
+    assert sum(group.size for group in model.groups.values()) == 344

@@ -5,6 +5,7 @@ reading    what a tree holds
 queries    where rows go, and what lies near them
 lone       one row, in buffers that are used again
 paths      its way down
+nearby     the concepts near rows
 groups     scoring summaries against flat groups
 outline    a tree as flat arrays, for saving and checking
 arrays     whole-array work on `Rows` and `Summaries`
@@ -13,6 +14,8 @@ parallel   using every core
 """
 
 from cobweb.engine.hierarchy import Hierarchy
+from cobweb.kernel.compiler.intrinsics import LANES
+from cobweb.kernel.kriging import Witnesses
 from cobweb.kernel.layout import (
     FIRST_REVIEW,
     HOLE,
@@ -29,18 +32,22 @@ from cobweb.kernel.layout import (
     Rows,
     Summaries,
 )
-from cobweb.kernel.nearest import FARTHEST, Ruler
+from cobweb.kernel.ruler import COUNTED, FARTHEST, HASHED_AXES, NUMBER, Ruler, hashed
 
 __all__ = [
+    "COUNTED",
     "FARTHEST",
     "FIRST_REVIEW",
+    "HASHED_AXES",
     "HOLE",
     "KNOWN",
+    "LANES",
     "LEAST_STEPS",
     "M2",
     "MAX_CHILDREN",
     "MEAN",
     "NONE",
+    "NUMBER",
     "ROOT",
     "TRACE",
     "Floats",
@@ -49,4 +56,6 @@ __all__ = [
     "Rows",
     "Ruler",
     "Summaries",
+    "Witnesses",
+    "hashed",
 ]

@@ -28,6 +28,7 @@ from cobweb.kernel.layout import (
     PRECISION,
     ROOT,
     SETTLED,
+    STATE,
     STEP,
     VARIANCE,
     Floats,
@@ -52,14 +53,15 @@ class Hierarchy(Readable):
         self, information: bool, acuity: float, max_concepts: int | None, window: int | None
     ) -> None:
         self.store = storage.new_store(information, acuity, max_concepts)
-        self.state = self.store.state[0]
+        self.state = {name: self.store.state[name].data for name in STATE.names or ()}
+        self._counts = self.store.concepts["count"]
         self.store.state["window"], self.recent = window or 0, np.zeros(window or 0, np.int64)
         self.cap = int(self.store.state["max_concepts"][0])
         self._expected_rows = 0  # when the rows in hand have been learned
         self.work = new_work(0, len(self.store.slot_weight))
         self._pinned: learn.Learner | None = None
         self._pinned_cells = 0
-        self._learn = forget.learn_in_window if window else learn.learn_rows
+        self.bound = {}
 
     def add_slots(self, known: int, features: list[int], weights: list[float], cells: int) -> None:
         """Add slots after the `known` ones, for rows of about this many cells."""
@@ -170,7 +172,7 @@ class Hierarchy(Readable):
 
         def step(start: int) -> int:
             nonlocal ids
-            done = self._learn(self._learner(cells), batch, start)
+            done = self._learn(batch, cells, start)
             if (
                 done < len(ids)
                 and len(self) <= self.cap
@@ -189,13 +191,13 @@ class Hierarchy(Readable):
     def learn_lone(self, row: LoneRow) -> bool:
         """Learn a row, unless the tree must first have more memory or a review."""
         try:
-            return self._learn(self._learner(row.cells), row.batch, 0) > 0
+            return self._learn(row.batch, row.cells, 0) > 0
         finally:  # also after Ctrl-C
-            if self.state["too_tall"] != NONE or self.state["concepts"] > self.cap:
+            if self.state["too_tall"][0] != NONE or self.state["concepts"][0] > self.cap:
                 self._tidy(keep_top=False)
 
     def latest_leaf(self) -> int:
-        return int(self.ids(self.state["last_leaf"]))
+        return int(self.ids(self.state["last_leaf"][0]))
 
     def latest_operators(self) -> tuple[str, ...]:
         steps = self.work.steps.data
@@ -294,16 +296,18 @@ class Hierarchy(Readable):
         if cells >= len(probe.slots) or slots > len(probe.cell_of):
             self.work, self._pinned = new_work(max(cells, len(probe.slots) - 1), slots), None
 
-    def _learner(self, cells: int) -> learn.Learner:
+    def _learn(self, batch: learn.Batch, cells: int, start: int) -> int:
         if self._pinned is None or cells > self._pinned_cells:
             self._fit_work(cells)
             self._pinned, self._pinned_cells = Pinned((self.store, self.work, self.recent)), cells
-        return self._pinned
+        kernel = forget.learn_in_window if len(self.recent) else learn.learn_rows
+        return kernel(self._pinned, batch, start)
 
     def _use(self, store: Store) -> None:
         """Let go of all that holds the old arrays."""
         if store is not self.store:
-            self.store, self._pinned, self.tracer = store, None, None
+            self.store, self._pinned, self.bound = store, None, {}
+            self._counts = store.concepts["count"]
 
     def _make_headroom(self) -> None:
         new_concepts, entries = room.headroom(self.store, self.work)

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.engine import nearby
 from cobweb.engine.arrays import longest
 from cobweb.engine.lone import LoneRow
 from cobweb.engine.parallel import for_each_block
 from cobweb.engine.paths import Path, Tracer
 from cobweb.engine.reading import Readable
-from cobweb.kernel import classify, nearest, surprise
+from cobweb.kernel import classify, surprise
 from cobweb.kernel.layout import (
     HIGHEST,
-    HOLE,
     LOWEST,
     MEAN,
     NONE,
@@ -29,6 +29,7 @@ from cobweb.kernel.likelihood import (
     Evidence,
     new_beliefs,
 )
+from cobweb.kernel.polling import Near
 
 # Floors on a number's spread, as shares of acuity · scale.
 CLASSIFYING_FLOOR = 0.01
@@ -65,7 +66,7 @@ class Queries:
 
     def evidence(self) -> Evidence:
         """How each feature counts when classifying."""
-        rescaled_at = self._hierarchy.state["rescaled_at"]
+        rescaled_at = self._hierarchy.state["rescaled_at"][0]
         if self._evidence is None:
             self._evidence, self._scaled_at = self._unscaled_evidence(), NONE
         if rescaled_at == self._scaled_at:
@@ -100,9 +101,10 @@ class Queries:
     def path(self, row: LoneRow, is_latest: bool = False) -> Path:
         """Through the likeliest children or, for the row that was learned last, to its leaf."""
         hierarchy, evidence = self._hierarchy, self.evidence()
-        if hierarchy.tracer is None or not hierarchy.tracer.suits(row):
-            hierarchy.tracer = Tracer(hierarchy.store, evidence, row)
-        return hierarchy.tracer.path(row, evidence, is_latest)
+        tracer: Tracer | None = hierarchy.bound.get(Tracer)
+        if tracer is None or not tracer.suits(row):
+            tracer = hierarchy.bound[Tracer] = Tracer(hierarchy.store, evidence, row)
+        return tracer.path(row, evidence, is_latest)
 
     def leaves(self, rows: Rows) -> Ints:
         """The id at the end of each row's `path`."""
@@ -117,25 +119,14 @@ class Queries:
         for_each_block(rows, CELLS_PER_BLOCK, task)
         return leaves
 
-    def nearest(
-        self,
-        rows: Rows,
-        cell_weights: Floats,
-        ruler: nearest.Ruler,
-        feature: tuple[int, int],
-        most: int,
-        only_leaves: bool,
-    ) -> Ints:
-        """[row, rank]: the concepts that have a feature, given as its index and position; or NONE.
+    def near(self, quest: nearby.Quest, rows: Rows) -> Near:
+        return nearby.near(self._hierarchy.store, quest, rows)
 
-        `rows.numbers` has the rows' places on the ruler.
-        """
-        store, found = self._hierarchy.store, np.full((len(rows.numbers), most), NONE)
-        common = np.flatnonzero(store.slot_feature[: store.dense.shape[1]] == feature[0])
-        search = nearest.new_search(store, longest(rows), most)
-        wanted = nearest.Wanted(*feature, common[common > HOLE], only_leaves)
-        nearest.find_nearest(store, ruler, wanted, search, rows, cell_weights, found)
-        return found
+    def value_poll(
+        self, quest: nearby.Quest, slots: Ints, trended: Ints, cells: int
+    ) -> nearby.ValuePoll:
+        """It is good only while the hierarchy's `bound` things are."""
+        return nearby.ValuePoll(self._hierarchy.store, quest, slots, trended, cells)
 
     def surprises(self, rows: Rows, receive: Callable[[slice, Rows, Floats, Floats], None]) -> None:
         """Hand `receive` each block's rows, and bits in the shapes of their slots and numbers."""

@@ -4,12 +4,12 @@ An *index* is a concept's place in the arrays, and lasts only until the tree cha
 what users see.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from cobweb.engine.arrays import evenly
-from cobweb.engine.paths import Tracer
 from cobweb.kernel import concepts, likelihood, summaries
 from cobweb.kernel.layout import (
     DUE,
@@ -36,21 +36,22 @@ Indexes = int | list[int] | Ints
 
 class Readable:
     store: Store  # for the engine alone
-    state: Any  # the store's one record of STATE, likewise
-    tracer: Tracer | None = None  # lasts as long as the store
+    state: dict[str, Sequence[int]]  # views of its fields, which are quicker to read than records
+    _counts: Floats  # likewise, the concepts' rows
+    bound: dict[type, Any]  # things that hold the store's arrays; emptied when those are replaced
     recent: Ints  # a ring of the leaves of a window's rows; ROOT where there is no row
 
     def __len__(self) -> int:
-        return int(self.state["concepts"])
+        return self.state["concepts"][0]
 
     @property
     def rows(self) -> int:
-        return int(self.store.concepts["count"][ROOT])
+        return int(self._counts.item(ROOT))
 
     @property
     def learned(self) -> int:
         """All the rows that ever were, the forgotten ones too."""
-        return self.rows + int(self.state["forgotten"])
+        return self.rows + self.state["forgotten"][0]
 
     @property
     def revision(self) -> int:
@@ -63,12 +64,12 @@ class Readable:
 
     @property
     def next_id(self) -> int:
-        return int(self.state["next_id"])
+        return self.state["next_id"][0]
 
     @property
     def index_limit(self) -> int:
         """Every index is below this."""
-        return int(self.state["concepts_used"])
+        return self.state["concepts_used"][0]
 
     # By numeric feature. There may be more of them than the schema has, of weight 0.
 

@@ -2,7 +2,8 @@
 
 storage    layout, counts, moments, concepts, summaries, room, warming
 scoring    probe, utility, likelihood
-search     operators, learn, balance, fold, refine, classify, mixture, groups
+learning   operators, learn, balance, fold, refine, forget, watching
+asking     classify, surprise, groups, centroids; ruler, nearest, polling, kriging
 compiling  compiler/
 
 With NUMBA_DISABLE_JIT=1 it runs as Python, where numpy keeps narrow integers narrow. That is what

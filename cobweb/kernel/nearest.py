@@ -5,42 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.kernel.compiler.decorators import entry, inline, routine
+from cobweb.kernel.compiler.decorators import inline, routine
+from cobweb.kernel.compiler.intrinsics import one_at_a_time
 from cobweb.kernel.concepts import is_leaf
 from cobweb.kernel.counts import table_of
-from cobweb.kernel.layout import (
-    HOLE,
-    KNOWN,
-    M2,
-    MAX_CHILDREN,
-    MEAN,
-    NONE,
-    ROOT,
-    SLOT_MASK,
-    Floats,
-    Ints,
-    Rows,
-    Store,
-)
-from cobweb.kernel.probe import SPARE, Probe, add_cell, clear_probe, look_up, new_probe
+from cobweb.kernel.layout import KNOWN, M2, MAX_CHILDREN, NONE, ROOT, SLOT_MASK, Floats, Ints, Store
+from cobweb.kernel.probe import SPARE, look_up, new_probe
+from cobweb.kernel.ruler import Point, Ruler, number_gap
 from cobweb.kernel.warming import warm_children, warm_statistics
 
-EFFORT = 500  # concepts measured for a row, unless more are needed to find enough
 HOPE = 2.0  # a concept may have rows this many of its standard deviations nearer than its centre
-FARTHEST = 6.0  # standard deviations; a number beyond counts as this
 _STEP = 1e-8  # of distances, so that rounding does not decide between equal ones
-_ROOM = 8 * EFFORT
-
-
-class Ruler(NamedTuple):
-    """By number that counts. A concept's place on it is (mean - centre) · unit."""
-
-    positions: Ints
-    sources: Ints  # for a twin with values that stand apart, its plain number; else itself
-    centres: Floats
-    units: Floats
-    aparts: Floats  # the place of a value that stands apart
-    weights: Floats
+_ROOM = 4000
+_CACHED = 20_000  # concepts; in a larger tree, it pays to load them early
 
 
 class Wanted(NamedTuple):
@@ -53,51 +30,38 @@ class Wanted(NamedTuple):
 
 
 class Search(NamedTuple):
-    probe: Probe
+    ruler: Ruler
+    wanted: Wanted
+    effort: int  # concepts measured for a row, unless more are needed to find enough
+    point: Point
     waiting: Ints  # a heap of concepts to open
     priorities: Floats
     distances: Floats  # of those found, the nearest first
 
 
-def new_search(store: Store, cells: int, most: int) -> Search:
-    probe = new_probe(cells, len(store.slot_weight))
-    return Search(probe, np.empty(_ROOM, np.int64), np.empty(_ROOM), np.empty(most))
-
-
-@entry
-def find_nearest(
-    store: Store,
-    ruler: Ruler,
-    wanted: Wanted,
-    search: Search,
-    rows: Rows,
-    cell_weights: Floats,
-    found: Ints,
-) -> None:
-    """Write [row, rank] over NONE. `rows.numbers` has the places on the ruler."""
-    for row in range(len(found)):
-        clear_probe(search.probe)
-        for rare in range(2):
-            for cell in range(rows.starts[row], rows.starts[row + 1]):
-                slot = rows.slots[cell]
-                if (
-                    slot > HOLE
-                    and cell_weights[cell] > 0
-                    and (slot >= store.dense.shape[1]) == rare
-                ):
-                    add_cell(store, search.probe, slot, 1.0, cell_weights[cell])
-        _find(store, ruler, wanted, search, rows.numbers[row], found[row])
+def new_search(
+    store: Store, ruler: Ruler, wanted: Wanted, cells: int, most: int, effort: int
+) -> Search:
+    axes, counted = len(ruler.roots), len(ruler.counted)
+    point = Point(
+        probe=new_probe(cells, len(store.slot_weight)),
+        places=np.empty(axes),
+        stretches=np.empty(axes),
+        members=np.empty(counted),
+        lengths=np.empty(counted * ruler.counted["is_several"].any()),
+    )
+    heap = np.empty(_ROOM, np.int64), np.empty(_ROOM)
+    return Search(ruler, wanted, effort, point, *heap, np.empty(most))
 
 
 @routine
-def _find(
-    store: Store, ruler: Ruler, wanted: Wanted, search: Search, places: Floats, found: Ints
-) -> None:
-    search.distances[:] = np.inf
-    child, waiting, measured = ROOT, 0, 0
+def find(store: Store, search: Search, found: Ints) -> None:
+    """Write the concepts nearest to the row in hand, and NONE if there are too few."""
+    search.distances[:], found[:] = np.inf, NONE
+    wanted, child, waiting, measured = search.wanted, ROOT, 0, 0
     while True:
         while child != NONE:
-            distance, reach, is_even = _measure(store, ruler, search.probe, places, child)
+            distance, reach, is_even = _measure(store, search.ruler, search.point, child)
             # Rows that are all equally far are one witness, so that a tie is never cut short.
             if is_leaf(store, child) or (is_even and not wanted.only_leaves):
                 distance += _STEP / 2 / store.concepts[child]["count"]
@@ -108,48 +72,43 @@ def _find(
                 waiting += 1
             measured += 1
             child = NONE if child == ROOT else store.concepts[child]["next_sibling"]
-        has_enough = measured >= EFFORT and found[len(found) - 1] != NONE
+        has_enough = measured >= search.effort and found[len(found) - 1] != NONE
         if waiting == 0 or has_enough or waiting + MAX_CHILDREN + 1 >= _ROOM:
             return
         parent = search.waiting[0]
         waiting -= 1
         _pop(search, waiting)
         if _has(store, wanted, parent):
-            warm_children(store, parent)
             child = sibling = store.concepts[parent]["first_child"]
-            while sibling != NONE:
-                warm_statistics(store, sibling)
-                sibling = store.concepts[sibling]["next_sibling"]
+            if store.state[0]["concepts"] > _CACHED:
+                warm_children(store, parent)
+                while sibling != NONE:
+                    warm_statistics(store, sibling)
+                    sibling = store.concepts[sibling]["next_sibling"]
 
 
 @inline
-def _measure(
-    store: Store, ruler: Ruler, probe: Probe, places: Floats, index: int
-) -> tuple[float, float, bool]:
+def _measure(store: Store, ruler: Ruler, point: Point, index: int) -> tuple[float, float, bool]:
     """The squared distance to a concept's centre, its spread that way, and if all are that far."""
-    count, seen, moments = store.concepts[index]["count"], probe.seen[SPARE], store.moments[index]
-    each, total, spread, is_even = 1 / count, 0.0, 0.0, True
+    count, probe, moments = store.concepts[index]["count"], point.probe, store.moments[index]
+    each, seen, total, spread, is_even = 1 / count, probe.seen[SPARE], 0.0, 0.0, True
     look_up(store, probe, index, seen)
     for cell in range(1, probe.ends[1]):
+        one_at_a_time()
         share, weight = seen[cell] * each, 2 * probe.weights[cell]
         total += weight * (1 - share) ** 2
         spread += weight * weight * (1 - share) ** 3 * share
         is_even &= (seen[cell] == 0) | (seen[cell] == count)
-    for number in range(len(places)):
-        if math.isnan(places[number]):
-            continue
-        at = ruler.positions[number]
-        usual, known = moments[KNOWN, at], moments[KNOWN, ruler.sources[number]]
-        place = (moments[MEAN, at] - ruler.centres[number]) * ruler.units[number]
-        apart = ruler.aparts[number]
-        place = max(place, apart / 2 if apart < 0 else -FARTHEST)
-        place = min(place, apart / 2 if apart > 0 else FARTHEST)
-        place = (usual * place + (known - usual) * apart) * each
-        gap, weight = place - places[number], ruler.weights[number]
-        total += weight * (gap * gap + 1 - known * each)
-        spread += (weight * gap * ruler.units[number]) ** 2 * moments[M2, at] * each
-        is_whole = (usual == count) | ((usual == 0) & ((known == 0) | (known == count)))
-        is_even &= is_whole & (moments[M2, at] == 0)
+    for axis in range(len(ruler.numbers)):
+        one_at_a_time()
+        if point.stretches[axis] > 0:
+            number, (gap, holes) = ruler.numbers[axis], number_gap(store, ruler, point, index, axis)
+            usual, known = moments[KNOWN, number["position"]], moments[KNOWN, number["source"]]
+            squares = moments[M2, number["position"]]
+            total += number["weight"] * (gap * gap + holes)
+            spread += (number["weight"] * gap * number["unit"]) ** 2 * squares * each
+            is_whole = (usual == count) | ((usual == 0) & ((known == 0) | (known == count)))
+            is_even &= is_whole & (squares == 0)
     return _stepped(total), math.sqrt(spread / (total + _STEP)), is_even
 
 

@@ -1,34 +1,34 @@
 """Keeping a tree aimed at its target: weighing the columns by how much they matter to it."""
 
-import math
 from collections.abc import Hashable
 
 from cobweb.model import Model
+from cobweb.prediction.effort import effort_of
 from cobweb.prediction.guessing import by_column, has_learned
-from cobweb.prediction.tuning import FEW_ROWS, slides, tuned
+from cobweb.prediction.tuning import slides, tuned
 
 LEAST_RELEVANCE = 0.01  # no column goes for good, since it may matter once there are more rows
-LENSES_IN_A_DOUBLING = 2
+FIRST_LENS = 64  # rows
 
 
-def next_milestone(rows: int) -> int:
+def next_milestone(model: Model, rows: int) -> int:
     """The rows, more than these, at which a stream's lens is made again."""
-    if rows < FEW_ROWS:
-        return FEW_ROWS
-    step = 2 ** int(math.log2(rows)) // LENSES_IN_A_DOUBLING
-    return int(rows // step + 1) * int(step)
+    if rows < FIRST_LENS:
+        return FIRST_LENS
+    step = (1 << rows.bit_length() - 1) // effort_of(model).in_a_doubling
+    return (rows // step + 1) * step
 
 
 def keep_up(model: Model, end: int) -> None:
     """Learning will go on to `end` rows. The tree is weighed again at each doubling."""
     rows = model.hierarchy.learned
-    if next_milestone(rows - 1) != rows:
+    if rows % (FIRST_LENS // 2) or next_milestone(model, rows - 1) != rows:
         return
     if slides(model):
         model.lens = None
         return
     is_doubling = rows.bit_count() == 1
-    if is_doubling or next_milestone(rows) > end:
+    if is_doubling or next_milestone(model, rows) > end:
         focus(model)
     if is_doubling and model.lens:
         model.set_relevance(relevance_in(model))

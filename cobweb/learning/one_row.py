@@ -6,7 +6,7 @@ from cobweb.learning.strays import mask_strays
 from cobweb.model import Model
 from cobweb.schema.frames import Row
 from cobweb.schema.identifiers import warn_of_masks
-from cobweb.schema.plain_rows import encode_plain_row
+from cobweb.schema.plain_rows import Use, encode_plain_row
 from cobweb.views.assignment import Assignment
 
 
@@ -26,7 +26,7 @@ def add_one(model: Model, row: Row) -> None:
         model.before_change()
     schema, screened = model.schema, model.screened
     if _is_settled(model) and (
-        encoded := model.usual.encode(row) or encode_plain_row(schema, row, True)
+        encoded := model.usual.encode(row) or encode_plain_row(schema, row, Use.LEARN_KNOWN)
     ):
         lone = model.lone.put(*encoded)
         if screened.suspects:

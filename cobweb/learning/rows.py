@@ -17,7 +17,7 @@ from cobweb.learning.reviewing import review_before, shape_table
 from cobweb.learning.screening import Verdict, carry_out, verdicts
 from cobweb.learning.strays import mask_strays
 from cobweb.model import Model
-from cobweb.prediction.tuning import THOROUGH
+from cobweb.prediction.effort import THOROUGH
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
 from cobweb.schema.encoding import encode
@@ -193,7 +193,9 @@ def _learn_encoded(model: Model, rows: Rows, order: Ints | None = None) -> Ints:
     end = hierarchy.learned + len(order)
     require_at_most(MAX_ROWS, hierarchy.rows + len(order), "rows", "start another")
     while len(order):
-        now, order = np.split(order, [aiming.next_milestone(hierarchy.learned) - hierarchy.learned])
+        now, order = np.split(
+            order, [aiming.next_milestone(model, hierarchy.learned) - hierarchy.learned]
+        )
         ids.append(_learn_all(model, rows, now))
         aiming.keep_up(model, end)
     return np.concatenate(ids)

@@ -155,7 +155,7 @@ class ValueGuesser(Guesser):
 
     def chances(self, rows: Rows) -> tuple[list[Value], Floats]:
         """All the values, in order, and [row, value]. Those of a set add up to its size."""
-        slots = self._in_order(np.array(list(self._slots.values())))
+        slots = in_order(self._model, np.array(list(self._slots.values())))
         ascending = np.argsort(slots)
 
         def read(result: Result) -> list[Any]:
@@ -170,12 +170,7 @@ class ValueGuesser(Guesser):
         """[row, channel], and [row, 1] for each value that no neighbour has."""
         if self._column.is_several:
             return result.amounts.clip(0, 1), np.zeros((len(result.amounts), 1))
-        # The power was fitted on whole rows. With nothing known, the shares are exact.
-        known = 1 - result.unknown.clip(0, 1)[:, None]
-        power = self._lens.power**known
-        floor = (self._lens.floor * len(self._slots)) ** (self._lens.power / power) / len(
-            self._slots
-        )
+        floor, power = self._lens.smoothing(len(self._slots), result.unknown.clip(0, 1)[:, None])
         odds, other = (result.amounts.clip(0) + floor) ** power, floor**power
         total = odds.sum(axis=1, keepdims=True) + other * (len(self._slots) - len(result.channels))
         return odds / total, other / total
@@ -190,7 +185,7 @@ class ValueGuesser(Guesser):
 
     def _ranked(self, result: Result) -> Floats:
         """Ties go by value, so that they do not depend on the order of learning."""
-        ranks = np.argsort(np.searchsorted(result.channels, self._in_order(result.channels)))
+        ranks = np.argsort(np.searchsorted(result.channels, in_order(self._model, result.channels)))
         return np.asarray(result.amounts.round(7) - 1e-8 * ranks / max(len(ranks), 1))
 
     def _bits(self, result: Result) -> Floats:
@@ -209,14 +204,15 @@ class ValueGuesser(Guesser):
             [np.array([values[slot] for slot in best[0].tolist()], like.dtype)]
         )
 
-    def _in_order(self, slots: Ints) -> Ints:
-        def order(slot: int) -> tuple[str, Value]:
-            value = self._model.schema.slot_value[slot]
-            return (
-                ("", value) if type(value) in (int, float) else (type(value).__name__, str(value))
-            )
 
-        return np.array(sorted(slots.tolist(), key=order), np.int64)
+def in_order(model: Model, slots: Ints) -> Ints:
+    """By their values."""
+
+    def order(slot: int) -> tuple[str, Value]:
+        value = model.schema.slot_value[slot]
+        return ("", value) if type(value) in (int, float) else (type(value).__name__, str(value))
+
+    return np.array(sorted(slots.tolist(), key=order), np.int64)
 
 
 def _student(errors: Floats) -> tuple[float, float]:

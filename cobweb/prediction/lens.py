@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from cobweb.engine import Floats, Ints
-from cobweb.prediction.space import HASHED_AXES, Space
+from cobweb.engine import COUNTED, HASHED_AXES, LANES, NONE, NUMBER, Floats, Ints, Ruler
+from cobweb.engine.arrays import sums
+from cobweb.prediction.space import Space
 from cobweb.schema.columns import Schema
+from cobweb.support.locks import cached
 
 _WHOLE = ("positions", "sources", "slots", "hashed", "features", "several", "channels")
 _LARGEST = 1e300
@@ -30,8 +32,50 @@ class Lens:
     stretch: float = 1.0  # on the size of error that kriging expects
     errors: Any = ()  # those of rows left out, rising, each over its expected size
 
+    def smoothing(self, values: int, unknown: Any) -> tuple[Any, Any]:
+        """The floor and power suit whole rows. With nothing known, the shares are exact."""
+        power = self.power ** (1 - unknown)
+        return (self.floor * values) ** (self.power / power) / values, power
+
+    @cached
+    def ruler(self) -> Ruler:
+        """For the kernel, which needs only the axes that have a weight."""
+        space, axes = self.space, np.flatnonzero(self.weights)
+        first_value = len(space.positions)
+        first_hashed = first_value + len(space.slots)
+        at, values = axes[axes < first_value], axes[axes >= first_value]
+        parts = space.positions, space.sources, space.centres, space.units, space.aparts
+        numbers = np.empty(len(at), NUMBER)
+        for name, part in zip(
+            NUMBER.names or (), (*parts, *space.bounds(), self.weights, self.shares), strict=True
+        ):
+            numbers[name] = part[at]
+
+        features, firsts, owners = np.unique(space.features[values], True, True)
+        counted = np.empty(len(features), COUNTED)
+        counted["weight"], counted["share"] = (
+            self.weights[values[firsts]],
+            sums(owners, self.shares[values], 0),
+        )
+        counted["first_hashed"], counted["is_several"] = NONE, np.isin(features, space.several)
+        starts = np.flatnonzero(values >= first_hashed)[::HASHED_AXES]
+        counted["first_hashed"][owners[starts]] = len(at) + starts
+        padding = -len(axes) % LANES
+        roots = np.sqrt(self.weights[axes])
+        return Ruler(
+            numbers,
+            counted,
+            counted_of=_places(features, 0),
+            axis_of=_places(space.slots[values[values < first_hashed] - first_value], len(at)),
+            owners=np.concatenate([np.full(len(at), NONE), owners, np.full(padding, NONE)]),
+            roots=np.append(roots, np.zeros(padding)),
+            slopes=np.hstack(
+                [self.slopes[axes].T / roots, np.zeros((len(self.channels), padding))]
+            ).copy(),
+        )
+
     def to_json(self) -> dict[str, Any]:
-        parts = vars(self.space) | vars(self)
+        parts = vars(self.space) | {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: np.asarray(part).tolist() for name, part in parts.items() if name != "space"}
 
     @classmethod
@@ -68,6 +112,20 @@ class Lens:
                 (part >= 0).all()
                 for part in (space.positions, space.sources, space.slots, *by_axis)
             )
+            and np.array_equal(self.weights, _by_feature(self.weights, space.features))
             and bool((space.sources < len(schema.measured)).all())
             and bool((space.features < len(schema.features)).all())
         )
+
+
+def _places(keys: Ints, first: int) -> Ints:
+    """By key: its place among these, counted from `first`; or NONE."""
+    places = np.full(keys.max(initial=0) + 1, NONE, np.int32)
+    places[keys] = first + np.arange(len(keys))
+    return places
+
+
+def _by_feature(weights: Floats, features: Ints) -> Floats:
+    """All of a feature's axes have one weight."""
+    _, firsts, owners = np.unique(features, True, True)
+    return weights[firsts[owners]]

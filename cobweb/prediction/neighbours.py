@@ -3,71 +3,22 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.engine import HOLE, NONE, Floats, Rows, Ruler
-from cobweb.engine.arrays import owners_of, summaries_of_rows, sums
+from cobweb.engine import NONE, Floats, Rows, Witnesses
+from cobweb.engine.arrays import owners_of, sums
+from cobweb.engine.nearby import Quest, kriged
 from cobweb.model import Model
 from cobweb.prediction.answers import Answers, Asked, Numbers
-from cobweb.prediction.kriging import krige, likeness
+from cobweb.prediction.effort import effort_of
 from cobweb.prediction.lens import Lens
 from cobweb.schema.features import Feature
 
-NEIGHBOURS = 32
 MUCH_UNKNOWN = 0.15  # of what matters; a row that lacks so much is as unsure as its neighbours vary
 _SAME = 1e-9  # a squared distance
 
 
-class Neighbours:
-    """Arrays are [row, neighbour], the nearest first. Only the cells that a row has count."""
-
-    def __init__(
-        self,
-        model: Model,
-        lens: Lens,
-        rows: Rows,
-        wanted: Feature | None,
-        most: int = NEIGHBOURS,
-        only_leaves: bool = False,
-    ) -> None:
-        hierarchy, space, numbers = model.hierarchy, lens.space, len(lens.space.positions)
-        points, holes = space.points(hierarchy, summaries_of_rows(rows, hierarchy.origins))
-        length, width = len(points), len(model.schema.features)
-        features = hierarchy.slot_features(rows.slots)
-        cells = (owners_of(rows.starts) * width + features) * (is_seen := rows.slots > HOLE)
-        members = sums(cells, is_seen.astype(float), length * width)
-        is_known = members.reshape(length, width)[:, space.features] > 0
-        is_known[:, :numbers] = holes == 0
-        self.unknown = ~is_known @ lens.shares  # by row
-
-        by_feature = np.zeros(width)
-        by_feature[space.features] = lens.weights
-        used = np.flatnonzero(lens.weights[:numbers])
-        ruler = Ruler(
-            space.positions[used],
-            space.sources[used],
-            space.from_origins(hierarchy)[used],
-            space.units[used],
-            space.aparts[used],
-            lens.weights[used],
-        )
-        placed = rows._replace(numbers=np.where(is_known, points, np.nan).take(used, axis=1))
-        cell_weights = by_feature[features] / np.maximum(members[cells], 1)
-        feature = (wanted.index, wanted.position) if wanted else (NONE, NONE)
-        found = model.queries.nearest(placed, cell_weights, ruler, feature, most, only_leaves)
-        found = found[:, : (found != NONE).sum(axis=1).max()]
-        self.is_there = found != NONE
-        self.indexes = np.where(self.is_there, found, found[:, :1])
-
-        distinct, places = np.unique(self.indexes, return_inverse=True)
-        self.places, self.summaries = places.reshape(found.shape), hierarchy.summaries(distinct)
-        theirs, their_holes = space.points(hierarchy, self.summaries)
-        self.axes = axes = np.flatnonzero(lens.weights)
-        stretch = is_known * np.sqrt(lens.weights)
-        self.gaps = theirs[:, axes][self.places]  # [row, neighbour, one of those axes]
-        self.gaps -= points[:, None, axes]
-        self.gaps *= stretch[:, None, axes]
-        self.distances = np.einsum("rna,rna->rn", self.gaps, self.gaps)
-        if their_holes.any():  # a hole lies a standard deviation off, in a direction of its own
-            self.distances += (their_holes[self.places] @ stretch[:, :numbers, None] ** 2)[..., 0]
+def quest_for(model: Model, lens: Lens, wanted: Feature | None) -> Quest:
+    effort, feature = effort_of(model), (wanted.index, wanted.position) if wanted else (NONE, NONE)
+    return Quest(lens.ruler, *feature, effort.neighbours, effort.measured)
 
 
 class Poll:
@@ -79,25 +30,24 @@ class Poll:
     def __init__(
         self, model: Model, lens: Lens, rows: Rows, asked: Asked, own: Answers | None = None
     ) -> None:
-        near = Neighbours(model, lens, rows, asked.wanted)
-        self._shape: tuple[int, ...] = near.places.shape
-        self.unknown = near.unknown
+        self._near = near = model.queries.near(quest_for(model, lens, asked.wanted), rows)
+        is_there, self._shape = near.found != NONE, near.found.shape
+        self.unknown, self._rises = near.unknown, near.rises
         self._is_numeric = isinstance(asked, Numbers)
-        self._toward = likeness(near.distances)
-        lengths = near.distances[:, None] + near.distances[..., None]
-        self._among = likeness(lengths - 2 * near.gaps @ near.gaps.transpose(0, 2, 1))
-        self._rises = -near.gaps @ (lens.slopes[near.axes] / np.sqrt(lens.weights[near.axes, None]))
 
-        said = asked.read(near.summaries)
+        distinct, which = np.unique(
+            np.where(is_there, near.found, near.found[:, :1]), return_inverse=True
+        )
+        said = asked.read(model.hierarchy.summaries(distinct))
         listed = [said.channels, lens.channels, *([own.channels] if own else [])]
         self.channels = np.unique(np.concatenate(listed))  # those that the results have
         self._trended = np.searchsorted(self.channels, lens.channels)
-        said = said.of(near.places.ravel())
+        said = said.of(which.ravel())
         self._owners, self._amounts = owners_of(said.starts), said.amounts
         places = np.searchsorted(self.channels, said.channels)
-        self._cells = self._owners // len(near.places.T) * len(self.channels) + places
-        self._rows = said.rows.reshape(self._shape) * near.is_there
-        self._squares = said.squares.reshape(self._shape) * near.is_there
+        self._cells = self._owners // self._shape[1] * len(self.channels) + places
+        self._rows = said.rows.reshape(self._shape) * is_there
+        self._squares = said.squares.reshape(self._shape) * is_there
         self._firsts = np.zeros(self._shape)
         if self._is_numeric:
             self._firsts = said.amounts[said.starts[:-1]].reshape(self._shape)
@@ -117,10 +67,8 @@ class Poll:
         firsts = (
             self._firsts + trend_share * self._rises[..., 0] if self._is_numeric else self._firsts
         )
-        # What the cells that a row lacks would have explained is noise too.
-        noises = noise + 1 - likeness(self.unknown)
-        weights, variances = krige(
-            self._among, self._toward, self._rows, noises, firsts, self._squares
+        weights, variances, _ = kriged(
+            self._near, noise, Witnesses(self._rows, firsts, self._squares)
         )
         length, leaving = self._shape[0], weights * self._leaving
         shares = (weights + leaving).ravel()[self._owners] * self._amounts

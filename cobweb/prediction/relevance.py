@@ -6,19 +6,12 @@ import numpy as np
 
 from cobweb.engine import Floats, Ints
 from cobweb.engine.arrays import largest, sums
+from cobweb.prediction.effort import Effort
 
 ROUNDS = 2
 SMOOTHING = 0.3
 DOUBT = 20  # rows' worth of belief that all features matter alike
 PENALTIES = 10.0 ** np.array([-0.5, 0.5, 1.5, 2.5, 3.5, 9])
-
-
-class Effort(NamedTuple):
-    sample: int  # rows, for the trend
-    smoothed: int  # of those, for the weights
-    tried: int  # and for the settings
-    axes: int
-    features: int  # that keep a weight
 
 
 def telling_axes(points: Floats, answers: Floats, most: int) -> Ints:

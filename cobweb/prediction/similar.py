@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.engine import NONE
 from cobweb.model import Model
 from cobweb.prediction.answers import asked
 from cobweb.prediction.guessing import learned_column
-from cobweb.prediction.neighbours import NEIGHBOURS, Neighbours
+from cobweb.prediction.neighbours import quest_for
 from cobweb.prediction.tuning import lens_for
 from cobweb.schema.frames import Row
 from cobweb.schema.values import Value
@@ -31,9 +32,11 @@ def similar(model: Model, row: Row, n: int, name: Hashable) -> list[SimilarLeaf]
     column = learned_column(model, name) if has_column else None
     rows = model.query([row], skip=(column.name,) if column else ())
     wanted = asked(model, column).wanted if column else None
-    lens = lens_for(model, column)
-    near = Neighbours(model, lens, rows, wanted, max(n, NEIGHBOURS), only_leaves=True)
-    nearest = np.argsort(near.distances[0, near.is_there[0]].round(9), kind="stable")[:n]
+    quest = quest_for(model, lens_for(model, column), wanted)
+    near = model.queries.near(
+        quest._replace(neighbours=max(n, quest.neighbours), only_leaves=True), rows
+    )
+    nearest = np.argsort(near.distances[0, near.found[0] != NONE].round(9), kind="stable")[:n]
     return [
         SimilarLeaf(
             int(hierarchy.ids(index)),
@@ -42,6 +45,6 @@ def similar(model: Model, row: Row, n: int, name: Hashable) -> list[SimilarLeaf]
             distance**0.5,
         )
         for index, distance in zip(
-            near.indexes[0, nearest].tolist(), near.distances[0, nearest].tolist(), strict=True
+            near.found[0, nearest].tolist(), near.distances[0, nearest].tolist(), strict=True
         )
     ]

@@ -4,13 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cobweb.engine import FARTHEST, KNOWN, MEAN, Floats, Hierarchy, Ints, Summaries
+from cobweb.engine import (
+    FARTHEST,
+    HASHED_AXES,
+    KNOWN,
+    MEAN,
+    Floats,
+    Hierarchy,
+    Ints,
+    Summaries,
+    hashed,
+)
 from cobweb.engine.arrays import largest, owners_of, sums, tabulated
 from cobweb.model import Model
 from cobweb.schema.features import Column
 
 MOST_VALUES = 1000  # the commonest, among which a lens may then choose
-HASHED_AXES = 16  # shared by those of a feature's values that have no axis of their own
 MOST_HASHED = 8  # features
 _APART = 4.0  # standard deviations, for a value that stands apart; others stop at half of that
 
@@ -21,7 +30,7 @@ class Space:
 
     # By number:
     positions: Ints
-    sources: Ints  # as in `Ruler`
+    sources: Ints  # for a twin with values that stand apart, its plain number; else itself
     centres: Floats  # not measured from any origin
     units: Floats
     aparts: Floats
@@ -70,25 +79,22 @@ class Space:
         numbers, values = axes[axes < count], axes[axes >= count]
         counted, kept = np.unique(self.features[values], return_counts=True)
         lacking = np.array([len(features[index].slots) for index in counted], np.int64) - kept
-        hashed = counted[largest(lacking * (lacking > HASHED_AXES), MOST_HASHED)]
+        crowded = counted[largest(lacking * (lacking > HASHED_AXES), MOST_HASHED)]
         by_number = ("positions", "sources", "centres", "units", "aparts")
         return replace(
             self,
             **{name: getattr(self, name)[numbers] for name in by_number},
             slots=self.slots[values - count],
-            hashed=hashed,
-            features=np.concatenate([self.features[axes], hashed.repeat(HASHED_AXES)]),
+            hashed=crowded,
+            features=np.concatenate([self.features[axes], crowded.repeat(HASHED_AXES)]),
         )
 
     def points(self, hierarchy: Hierarchy, summaries: Summaries) -> tuple[Floats, Floats]:
         """[summary, axis], with holes at 0; and [summary, number], the share that are holes."""
         moments, sizes = summaries.moments, summaries.sizes[:, None]
         usual, known = moments[:, KNOWN, self.positions], moments[:, KNOWN, self.sources]
-        gaps = moments[:, MEAN, self.positions] - self.from_origins(hierarchy)
-        low, high = (
-            np.where(side * self.aparts > 0, self.aparts / 2, side * FARTHEST) for side in (-1, 1)
-        )
-        numbers = usual * (gaps * self.units).clip(low, high)
+        gaps = moments[:, MEAN, self.positions] - (self.centres - hierarchy.origins[self.positions])
+        numbers = usual * (gaps * self.units).clip(*self.bounds())
         numbers = (numbers + (known - usual) * self.aparts) / sizes
         if not len(self.slots):
             return numbers, 1 - known / sizes
@@ -102,8 +108,11 @@ class Space:
             values[:, axes] /= np.sqrt((values[:, axes] ** 2).sum(axis=1).clip(1))[:, None]
         return np.hstack([numbers, values]), 1 - known / sizes
 
-    def from_origins(self, hierarchy: Hierarchy) -> Floats:
-        return np.asarray(self.centres - hierarchy.origins[self.positions])
+    def bounds(self) -> list[Floats]:
+        """By number: the lowest and highest places of the values that do not stand apart."""
+        return [
+            np.where(side * self.aparts > 0, self.aparts / 2, side * FARTHEST) for side in (-1, 1)
+        ]
 
     def _hashed(self, hierarchy: Hierarchy, summaries: Summaries) -> Floats:
         features, width = hierarchy.slot_features(summaries.slots), HASHED_AXES * len(self.hashed)
@@ -111,13 +120,7 @@ class Space:
             np.isin(features, self.hashed) & ~np.isin(summaries.slots, self.slots)
         )
         owners = owners_of(summaries.starts)[cells]
-        axes, signs = hashed(summaries.slots[cells], HASHED_AXES)
+        axes, signs = hashed(summaries.slots[cells].astype(np.int64), HASHED_AXES)
         axes += HASHED_AXES * np.searchsorted(self.hashed, features[cells])
         shares = signs * summaries.counts[cells] / summaries.sizes[owners]
         return sums(owners * width + axes, shares, len(summaries.sizes) * width).reshape(-1, width)
-
-
-def hashed(keys: Ints, axes: int) -> tuple[Ints, Ints]:
-    """An axis and a sign for each key."""
-    mixed = keys.astype(np.int64) * 2654435761 >> 16
-    return mixed % axes, 1 - 2 * (mixed // axes % 2)

@@ -1,23 +1,22 @@
 """Making a lens for a column. Each setting is the one that best predicts rows left out."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import repeat
 
 import numpy as np
 
-from cobweb.engine import HOLE, KNOWN, MEAN, ROOT, Floats, Rows, Summaries
+from cobweb.engine import HOLE, KNOWN, MEAN, ROOT, Floats, Rows, Summaries, hashed
 from cobweb.engine.arrays import owners_of, picked, summaries_of_rows, sums, take
 from cobweb.model import Model
 from cobweb.prediction import relevance
 from cobweb.prediction.answers import Answers, Asked, Numbers, asked
 from cobweb.prediction.copies import without_copies
+from cobweb.prediction.effort import FILLING, Effort, effort_of
 from cobweb.prediction.lens import Lens
 from cobweb.prediction.neighbours import Poll
-from cobweb.prediction.space import Space, hashed
+from cobweb.prediction.space import Space
 from cobweb.schema.features import Column
 
-THOROUGH = relevance.Effort(sample=2000, smoothed=500, tried=400, axes=256, features=64)
-QUICK = relevance.Effort(sample=1000, smoothed=300, tried=256, axes=64, features=20)
 MOST_SIFTED = 100_000  # rows, in search of those that have the column
 MOST_TRENDS = 32  # channels
 MIXED_CHANNELS = 12  # more are hashed into so many, to see what matters
@@ -26,8 +25,6 @@ TRENDS = (0.0, 0.5, 1.0)
 FLOORS = 2.0 ** np.arange(-3, 9)  # rows' worth, spread over all the values
 POWERS = (1.0, 1.25, 1.6, 2.0, 2.5)
 LEAST_SIZE = 1e-3  # standard deviations, for an error
-FEW_ROWS = 64
-RENEWAL = 0.125  # of the rows, beyond the few: so many new ones have a lens made again
 
 
 def lens_for(model: Model, column: Column | None) -> Lens:
@@ -36,11 +33,12 @@ def lens_for(model: Model, column: Column | None) -> Lens:
     if model.lens is not None and name == (model.schema.options.target,) and not slides(model):
         kept: Lens = model.lens
         return kept
-    made_at, lens = model.recent_lenses.get(name, (0, None))
-    rows = min(made_at, model.hierarchy.rows)
-    if learned != made_at and not (rows >= FEW_ROWS and learned - made_at < RENEWAL * rows):
+    due, lens = model.recent_lenses.get(name, (0, None))
+    if learned >= due:
+        rows, effort = model.hierarchy.rows, effort_of(model)
         lens = tuned(model, column) if column else _plain(model)
-        model.recent_lenses[name] = learned, lens
+        lasts = effort.renewal * rows if rows >= effort.few_rows else 1
+        model.recent_lenses[name] = learned + lasts, lens
     assert isinstance(lens, Lens)
     return lens
 
@@ -52,8 +50,7 @@ def slides(model: Model) -> bool:
 
 def tuned(model: Model, column: Column) -> Lens:
     question, rng = asked(model, column), np.random.default_rng(0)
-    # A column that only needs filling may be one of hundreds.
-    effort = QUICK if column.weight > 0 else THOROUGH
+    effort = effort_of(model, column)
     sample = _sample(model, question, effort.sample, rng)
     rows, answers = _typical_rows(model, sample), question.drawn(question.read(sample), rng)
     kept, copies = without_copies(rows, sample)
@@ -96,7 +93,7 @@ def tuned(model: Model, column: Column) -> Lens:
 def _plain(model: Model) -> Lens:
     """With no column to ask for, all count as they do in the tree."""
     hierarchy = model.hierarchy
-    sample = hierarchy.summaries(hierarchy.sample(QUICK.sample))
+    sample = hierarchy.summaries(hierarchy.sample(FILLING.sample))
     space = Space.of(model, sample, None)
     space = space.narrowed(model, np.arange(len(space.features)))
     variances = space.points(hierarchy, sample)[0].var(axis=0)
@@ -128,7 +125,7 @@ def _typical_rows(model: Model, sample: Summaries) -> Rows:
 
 
 def _untried(
-    model: Model, column: Column, rows: Rows, answers: Answers, effort: relevance.Effort
+    model: Model, column: Column, rows: Rows, answers: Answers, effort: Effort
 ) -> tuple[Lens, relevance.Trend]:
     """A lens with its weights and its trend. What it explains is as yet that of the smooth fit."""
     hierarchy, length = model.hierarchy, len(answers.rows)
@@ -171,12 +168,15 @@ def _calibrated(lens: Lens, guesses: Floats, own: Floats, values: int, rows: int
     shares = guesses.clip(0)
     owners, listed = np.nonzero(shares)
     right, others = (shares * own).sum(axis=1), values - np.bincount(owners, minlength=len(own))
-    shares, tries = shares[owners, listed], []
-    for worth, power in product(FLOORS, POWERS):
-        floor = (worth / rows) ** (1 / power) / values
-        totals = sums(owners, (shares + floor) ** power, len(own)) + others * floor**power
-        losses = np.log(totals) - power * np.log(right + floor)
-        one_miss = np.mean(np.log(totals)) - power * np.log(floor)
-        tries.append((round(float(losses.sum() + one_miss / 2 + 4 * (power - 1)), 7), floor, power))
+    shares, tries = shares[owners, listed], list[tuple[float, float, float]]()
+    by_row = np.arange(len(FLOORS))[:, None] * len(own) + owners
+    for power in POWERS:
+        floors = (FLOORS[:, None] / rows) ** (1 / power) / values
+        totals = sums(by_row.ravel(), ((shares + floors) ** power).ravel(), len(FLOORS) * len(own))
+        totals = np.log(totals.reshape(len(FLOORS), -1) + others * floors**power)
+        losses = (totals - power * np.log(right + floors)).sum(axis=1)
+        one_miss = totals.mean(axis=1) - power * np.log(floors[:, 0])
+        losses = (losses + one_miss / 2 + 4 * (power - 1)).round(7)
+        tries += zip(losses.tolist(), floors[:, 0].tolist(), repeat(power))
     _, floor, power = min(tries)
     return replace(lens, floor=float(floor), power=power)

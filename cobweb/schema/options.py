@@ -67,9 +67,9 @@ def _levels(name: Hashable, given: Any) -> tuple[Value, ...]:
     return levels
 
 
-def _objective(_: str, given: Any) -> Any:
-    if given not in ("guesses", "information"):
-        raise CobwebError(f"objective must be 'guesses' or 'information'; found {given!r}")
+def _either(first: str, second: str, what: str, given: Any) -> Any:
+    if given not in (first, second):
+        raise CobwebError(f"{what} must be {first!r} or {second!r}; found {given!r}")
     return given
 
 
@@ -123,7 +123,10 @@ class Options(VersionedFields):
     """Checked when made. The types are those that the values have afterwards."""
 
     objective: str = _setting(
-        "guesses", "guesses (the default) or information.", "NAME", check=_objective
+        "guesses",
+        "guesses (the default) or information.",
+        "NAME",
+        check=partial(_either, "guesses", "information"),
     )
     acuity: float = _setting(
         1.0,
@@ -164,6 +167,12 @@ class Options(VersionedFields):
         "COL",
         from_flag=clean_name,
         check=lambda _, name: None if name is None else column_name(name),
+    )
+    effort: str = _setting(
+        "thorough",
+        "For guesses: thorough (the default) or quick.",
+        "NAME",
+        check=partial(_either, "thorough", "quick"),
     )
     # A column that no option declares goes to the first of these kinds that recognises it.
     ordinal: Mapping[Hashable, tuple[Value, ...]] = _kind(

@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Collection, Hashable, Iterable, Mapping
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -23,15 +24,21 @@ from cobweb.support.limits import MAX_MAGNITUDE
 Encoded = tuple[list[int], list[float]]  # a row's slots, and its numbers by position
 
 
+class Use(Enum):
+    QUERY = auto()
+    LEARN = auto()
+    LEARN_KNOWN = auto()  # and give up at any new value or column
+
+
 def encode_plain_rows(
     schema: Schema, rows: list[Row], learning: bool, skip: Collection[Hashable]
 ) -> Rows | None:
     """None if any cell needs more care. The schema may have grown even so."""
     starts, slots, widths, numbers = array("q", [0]), array("i"), array("i"), array("d")
-    skip = schema.ignored.union(skip)
+    skip, use = schema.ignored.union(skip), Use.LEARN if learning else Use.QUERY
     try:
         for number, row in enumerate(rows):
-            its_slots, its_numbers = _encode(schema, cells_of(row, number), learning, skip)
+            its_slots, its_numbers = _encode(schema, cells_of(row, number), use, skip)
             slots.fromlist(its_slots)
             numbers.fromlist(its_numbers)
             starts.append(len(slots))
@@ -46,22 +53,19 @@ def encode_plain_rows(
 
 
 def encode_plain_row(
-    schema: Schema, row: Row, learning: bool, skip: Collection[Hashable] = ()
+    schema: Schema, row: Row, use: Use, skip: Collection[Hashable] = ()
 ) -> Encoded | None:
-    """None if any cell needs more care, or would add to the schema."""
-    extent, skip = schema.extent, schema.ignored.union(skip) if skip else schema.ignored
+    """None if any cell needs more care."""
+    skip = schema.ignored.union(skip) if skip else schema.ignored
     try:
-        slots, numbers = _encode(schema, cells_of(row, 0), learning, skip)
+        slots, numbers = _encode(schema, cells_of(row, 0), use, skip)
     except UnusableError:
         return None
-    finally:
-        if has_grown := schema.extent != extent:
-            schema.shrink_to(extent)
-    return None if has_grown else (slots, schema.add_twins(numbers))
+    return slots, schema.add_twins(numbers)
 
 
 def _encode(
-    schema: Schema, cells: Iterable[tuple[Any, Any]], learning: bool, skip: Collection[Hashable]
+    schema: Schema, cells: Iterable[tuple[Any, Any]], use: Use, skip: Collection[Hashable]
 ) -> Encoded:
     features, slots, numbers = schema.sole_features, [], [math.nan] * len(schema.measured)
     marks = hole_marks(schema.missing) if schema.missing is not None else ()
@@ -80,25 +84,25 @@ def _encode(
             ):
                 numbers[feature.position] = cell
                 continue
-        for feature, part in _parts(schema, name, cell, learning) if cell is not None else ():
+        for feature, part in _parts(schema, name, cell, use) if cell is not None else ():
             if feature.position < 0:
                 slot = feature.slots.get(key_of(part))
-                slots.append(slot or _new_slot(schema, feature, part, learning))
+                slots.append(slot or _new_slot(schema, feature, part, use))
             else:
                 numbers += [math.nan] * (len(schema.measured) - len(numbers))
                 numbers[feature.position] = part
     return slots, numbers
 
 
-def _parts(schema: Schema, name: Hashable, cell: Any, learning: bool) -> list[tuple[Feature, Any]]:
+def _parts(schema: Schema, name: Hashable, cell: Any, use: Use) -> list[tuple[Feature, Any]]:
     """What each of a column's features holds for a cell. The column may be new."""
     if (column := schema.by_name.get(name)) is None:
-        is_loose = schema.made_from_file or not learning
+        is_loose = schema.made_from_file or use is Use.QUERY
         if isinstance(cell, Mapping | list) or (is_loose and schema.alias(name) is not None):
             raise UnusableError
-        if not learning or plain(cell) is None:
+        if use is Use.QUERY or plain(cell) is None:
             return []
-        if is_loose:
+        if is_loose or use is Use.LEARN_KNOWN:
             raise UnusableError
         column = schema.add_column(name, _kind_begun_by(schema, name, cell))
     if (value := plain(cell)) is None:
@@ -114,13 +118,15 @@ def _kind_begun_by(schema: Schema, name: Hashable, cell: Any) -> Kind:
     return kind_for(schema, ObjectCells((name,), [cell]), context)
 
 
-def _new_slot(schema: Schema, feature: Feature, value: Value, learning: bool) -> int:
-    if learning and not schema.made_from_file:
-        return schema.slot_of(feature, value, learning)
-    could_be_known = feature.vocabulary.spellings().find(value, any_case=True) is not None
-    if learning or could_be_known or spelling(value) in hole_marks(schema.missing):
+def _new_slot(schema: Schema, feature: Feature, value: Value, use: Use) -> int:
+    if use is Use.LEARN and not schema.made_from_file:
+        return schema.slot_of(feature, value, learning=True)
+    if use is not Use.QUERY:
         raise UnusableError
-    return schema.slot_of(feature, value, learning)
+    could_be_known = feature.vocabulary.spellings().find(value, any_case=True) is not None
+    if could_be_known or spelling(value) in hole_marks(schema.missing):
+        raise UnusableError
+    return schema.slot_of(feature, value, learning=False)
 
 
 def _is_marked(cell: Any, marks: Collection[Any]) -> bool:

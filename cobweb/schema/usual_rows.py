@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 from cobweb.schema.columns import Schema
+from cobweb.schema.features import Column
 from cobweb.schema.frames import Row
 from cobweb.schema.plain_rows import Encoded
 from cobweb.support.limits import MAX_MAGNITUDE
@@ -16,34 +17,43 @@ _NUMBERS = frozenset((int, float))
 class UsualRows:
     """A usual row is a dict that has every column, with only numbers and texts that are known."""
 
-    def __init__(self, schema: Schema) -> None:
-        self._schema, self._features, self._is_possible = schema, 0, False
+    def __init__(self, schema: Schema, without: Column | None = None) -> None:
+        self._schema, self._without = schema, without
+        self._features, self._is_possible = 0, False
 
-    def follow(self) -> None:
-        """Take in any new features."""
+    def _take_in_features(self) -> None:
         schema = self._schema
-        if len(schema.features) == self._features:
-            return
-        counted = [f for f in schema.sole_features.values() if f.position < 0]
-        measured = [f for f in schema.sole_features.values() if f.kind.takes_numbers]
+        columns = [column for column in schema.columns if column is not self._without]
+        sole = [c.features[0] for c in columns if c.name in schema.sole_features]
+        counted = [feature for feature in sole if feature.position < 0]
+        measured = [feature for feature in sole if feature.kind.takes_numbers]
         self._lookups = [feature.slots for feature in counted]
         self._positions = [feature.position for feature in measured]
         self._texts, self._numbers = (_getter([f.column for f in fs]) for fs in (counted, measured))
-        self._is_possible = len(counted) + len(measured) == len(schema.columns)
+        self._columns = len(counted) + len(measured)
+        self._is_possible = self._columns == len(columns)
         self._features = len(schema.features)
 
     def encode(self, row: Row) -> Encoded | None:
         schema = self._schema
-        if type(row) is not dict or not self._is_possible or schema.missing is not None:
+        if (
+            type(row) is not dict
+            or len(row) + 1 < len(schema.columns)
+            or schema.missing is not None
+        ):
             return None
-        extra = len(row) - len(schema.columns)
+        if len(schema.features) != self._features:
+            self._take_in_features()
+        if not self._is_possible:
+            return None
+        extra = len(row) - self._columns
         if extra and extra != len(schema.ignored.intersection(row)):
             return None
         try:
             texts, numbers = self._texts(row), self._numbers(row)
             "".join(texts)  # or True would be taken for 1
             slots = list(map(dict.__getitem__, self._lookups, texts))
-            if not numbers:
+            if not schema.measured:
                 return slots, []
             if not (
                 _NUMBERS.issuperset(map(type, numbers)) and math.hypot(*numbers) <= MAX_MAGNITUDE
@@ -51,7 +61,7 @@ class UsualRows:
                 return None
         except (KeyError, TypeError, OverflowError):
             return None
-        if not schema.reshaped:
+        if len(numbers) == len(schema.measured):
             return slots, list(numbers)
         placed = [math.nan] * len(schema.measured)
         for position, number in zip(self._positions, numbers, strict=True):

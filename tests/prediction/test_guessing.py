@@ -8,9 +8,10 @@ import pytest
 from support import frame, learned
 
 from cobweb import CobwebError, ConceptTree
+from cobweb.engine import Witnesses
 from cobweb.engine.arrays import summaries_of_rows
-from cobweb.prediction.kriging import krige, likeness
-from cobweb.prediction.neighbours import Neighbours
+from cobweb.engine.nearby import kriged
+from cobweb.prediction.neighbours import quest_for
 from cobweb.prediction.tuning import lens_for
 
 
@@ -24,31 +25,43 @@ def houses(rows, seed):
     )
 
 
-def test_kriging_solves_the_textbook_system():
-    rng = np.random.default_rng(0)
-    points, rows, amounts = rng.normal(size=(6, 2)), rng.integers(1, 4, 6), rng.normal(size=6)
-    among, toward = (
-        likeness(((points[:, None] - points) ** 2).sum(axis=2)),
-        likeness((points**2).sum(axis=1)),
-    )
-    system = np.block([[among + np.diag(0.1 / rows), np.ones((6, 1))], [np.ones(6), 0]])
-    found = krige(
-        among[None], toward[None], rows[None], np.array([0.1]), amounts[None], np.zeros((1, 6))
-    )
-    assert found.weights[0] == pytest.approx(np.linalg.solve(system, [*toward, 1])[:6])
+def likeness(distances):
+    return (1 + np.sqrt(3 * distances)) * np.exp(-np.sqrt(3 * distances))
+
+
+def near(tree, column, table):
+    model, column = tree._model, tree._model.schema[column]
+    lens, rows = lens_for(model, column), model.query(table)
+    own = lens.space.points(model.hierarchy, summaries_of_rows(rows, model.hierarchy.origins))[0]
+    return lens, own, model.queries.near(quest_for(model, lens, column.features[0]), rows)
+
+
+def test_distances_and_kriging_agree_with_the_textbook():
+    rng, table = np.random.default_rng(0), houses(1500, 0)
+    table["town"] = [f"t{n}" for n in rng.integers(300, size=1500)]
+    table["extras"] = [list(rng.choice(list("abcdefgh"), 3, replace=False)) for _ in range(1500)]
+    table["price"] += 30 * table.extras.map(lambda extras: "a" in extras)
+    tree = ConceptTree(target="price", keep="town", max_concepts=600).fit(table)
+    lens, own, found = near(tree, "price", table[:1])
+    assert (len(lens.space.hashed), len(lens.space.several)) == (1, 1)
+    hierarchy = tree._model.hierarchy
+    gaps = lens.space.points(hierarchy, hierarchy.summaries(found.found[0]))[0] - own
+    assert found.distances[0] == pytest.approx(gaps**2 @ lens.weights)
+    assert found.rises[0] == pytest.approx(-gaps @ lens.slopes)
+
+    rows, count = hierarchy.sizes(found.found), len(gaps)
+    among = likeness((gaps[:, None] - gaps) ** 2 @ lens.weights) + np.diag(0.1 / rows[0])
+    system = np.block([[among, np.ones((count, 1))], [np.ones(count), 0]])
+    expected = np.linalg.solve(system, [*likeness(found.distances[0]), 1])[:count]
+    assert kriged(found, 0.1, Witnesses(rows, rows, rows)).weights[0] == pytest.approx(expected)
 
 
 def test_the_search_finds_what_comparing_every_row_does():
-    table, new = houses(3000, 0), houses(50, 1)
-    tree = ConceptTree(target="price").fit(table)
-    model, column = tree._model, tree._model.schema["price"]
-    lens, hierarchy = lens_for(model, column), model.hierarchy
-    rows = model.query(new)
-    found = Neighbours(model, lens, rows, column.features[0]).distances
+    tree = ConceptTree(target="price").fit(houses(3000, 0))
+    (lens, own, found), hierarchy = near(tree, "price", houses(50, 1)), tree._model.hierarchy
     every = lens.space.points(hierarchy, hierarchy.summaries(hierarchy.leaves()))[0]
-    own = lens.space.points(hierarchy, summaries_of_rows(rows, hierarchy.origins))[0]
     plain = np.sort((own[:, None] - every) ** 2 @ lens.weights, axis=1)
-    assert np.isclose(np.sort(found, axis=1)[:, :5], plain[:, :5]).mean() > 0.95
+    assert np.isclose(np.sort(found.distances, axis=1)[:, :5], plain[:, :5]).mean() > 0.95
 
 
 @pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])

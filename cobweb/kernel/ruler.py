@@ -1,0 +1,189 @@
+"""Rows and concepts as points, as a lens sees them. `prediction/space.py` defines the axes."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cobweb.kernel.compiler.decorators import inline, routine
+from cobweb.kernel.compiler.intrinsics import one_at_a_time
+from cobweb.kernel.counts import table_of
+from cobweb.kernel.layout import (
+    HOLE,
+    KNOWN,
+    MEAN,
+    NONE,
+    ORIGIN,
+    SLOT_BITS,
+    SLOT_MASK,
+    Floats,
+    Ints,
+    Records,
+    Rows,
+    Store,
+)
+from cobweb.kernel.probe import Probe, add_cell, clear_probe
+
+FARTHEST = 6.0  # standard deviations; a number beyond counts as this
+HASHED_AXES = 16  # shared by those of a feature's values that have no axis of their own
+
+NUMBER = np.dtype(
+    [
+        ("position", "i8"),
+        ("source", "i8"),  # for a twin with values that stand apart, its plain number; else itself
+        ("centre", "f8"),  # not measured from any origin
+        ("unit", "f8"),
+        ("apart", "f8"),  # the place of a value that stands apart
+        ("low", "f8"),  # the other places are within these
+        ("high", "f8"),
+        ("weight", "f8"),
+        ("share", "f8"),  # of the distance between two random rows
+    ]
+)
+COUNTED = np.dtype(
+    [("weight", "f8"), ("share", "f8"), ("first_hashed", "i8"), ("is_several", "i8")]
+)
+
+
+class Ruler(NamedTuple):
+    """Only what has a weight. The numbers' axes come first, and unused ones pad the end."""
+
+    numbers: Records  # NUMBER
+    counted: Records  # COUNTED
+    counted_of: Ints  # by feature: its place among those, or NONE
+    axis_of: Ints  # by slot, or NONE
+    owners: Ints  # by axis: a place among the counted features, or NONE
+    roots: Floats  # by axis: of its weight
+    slopes: Floats  # [channel, axis], over those roots
+
+
+class Point(NamedTuple):
+    """The row in hand."""
+
+    probe: Probe
+    places: Floats  # by axis
+    stretches: Floats  # by axis: the root of its weight, or 0 if the row lacks the feature
+    members: Floats  # by counted feature: how many values the row has
+    lengths: Floats  # the same shape, for scratch
+
+
+@inline
+def hashed(keys: Any, axes: int) -> tuple[Any, Any]:
+    """An axis and a sign for a key, or for each of an array of them."""
+    mixed = keys * 2654435761 >> 16
+    return mixed % axes, 1 - 2 * (mixed // axes % 2)
+
+
+@routine
+def load_point(store: Store, ruler: Ruler, point: Point, rows: Rows, row: int) -> float:
+    """Take a row in hand, and return the share of what matters that it lacks."""
+    slots, unknown = rows.slots[rows.starts[row] : rows.starts[row + 1]], 0.0
+    point.places[:], point.members[:] = 0.0, 0.0
+    for slot in slots:
+        owner = _owner(store, ruler, slot)
+        if owner != NONE:
+            point.members[owner] += 1
+            _add_value(store, ruler, slot, 1.0, point.places)
+    _shrink_sets(ruler, point.lengths, point.places)
+    clear_probe(point.probe)
+    for rare in range(2):
+        for slot in slots:
+            owner = _owner(store, ruler, slot)
+            if owner != NONE and (slot >= store.dense.shape[1]) == rare:
+                weight = ruler.counted[owner]["weight"] / point.members[owner]
+                add_cell(store, point.probe, slot, 1.0, weight)
+    for owner in range(len(ruler.counted)):
+        unknown += ruler.counted[owner]["share"] * (point.members[owner] == 0)
+    for axis in range(len(ruler.numbers), len(ruler.roots)):
+        owner = ruler.owners[axis]
+        point.stretches[axis] = ruler.roots[axis] * (owner != NONE and point.members[owner] > 0)
+
+    for axis in range(len(ruler.numbers)):
+        number = ruler.numbers[axis]
+        cell = rows.numbers[row, number["position"]] - store.scales[ORIGIN, number["position"]]
+        is_known = not math.isnan(rows.numbers[row, number["source"]])
+        point.places[axis] = number["apart"] if math.isnan(cell) else _place(store, number, cell)
+        point.stretches[axis] = ruler.roots[axis] * is_known
+        unknown += number["share"] * (not is_known)
+    return unknown
+
+
+@inline
+def number_gap(
+    store: Store, ruler: Ruler, point: Point, index: int, axis: int
+) -> tuple[float, float]:
+    """How far a concept's mean lies from the row, and the share of its rows that have holes."""
+    number, moments, each = (
+        ruler.numbers[axis],
+        store.moments[index],
+        1 / store.concepts[index]["count"],
+    )
+    usual, known = moments[KNOWN, number["position"]], moments[KNOWN, number["source"]]
+    place = _place(store, number, moments[MEAN, number["position"]])
+    place = (usual * place + (known - usual) * number["apart"]) * each
+    return place - point.places[axis], 1 - known * each
+
+
+@routine
+def write_gaps(store: Store, ruler: Ruler, point: Point, index: int, gaps: Floats) -> float:
+    """The weighted way from the row to a concept. Return what its holes add to the square.
+
+    A hole lies a standard deviation off, in a direction of its own.
+    """
+    concept, holes = store.concepts[index], 0.0
+    each, gaps[:] = 1 / concept["count"], 0.0
+    if concept["dense"] != NONE:
+        for slot in range(store.dense.shape[1]):
+            count = store.dense[concept["dense"], slot]
+            if count > 0:
+                _add_value(store, ruler, slot, count * each, gaps)
+    for place in table_of(store, index):
+        entry = store.entries[place]
+        _add_value(store, ruler, entry & SLOT_MASK, (entry >> SLOT_BITS) * each, gaps)
+    _shrink_sets(ruler, point.lengths, gaps)
+    for axis in range(len(gaps)):
+        gaps[axis] = (gaps[axis] - point.places[axis]) * point.stretches[axis]
+    for axis in range(len(ruler.numbers)):
+        one_at_a_time()
+        gap, lacking = number_gap(store, ruler, point, index, axis)
+        gaps[axis] = gap * point.stretches[axis]
+        holes += lacking * point.stretches[axis] ** 2
+    return holes
+
+
+@inline
+def _place(store: Store, number: Any, mean: float) -> float:
+    centre = number["centre"] - store.scales[ORIGIN, number["position"]]
+    return float(min(max((mean - centre) * number["unit"], number["low"]), number["high"]))
+
+
+@inline
+def _owner(store: Store, ruler: Ruler, slot: int) -> int:
+    if slot <= HOLE or store.slot_feature[slot] >= len(ruler.counted_of):
+        return NONE
+    return int(np.int64(ruler.counted_of[store.slot_feature[slot]]))
+
+
+@inline
+def _add_value(store: Store, ruler: Ruler, slot: int, share: float, places: Floats) -> None:
+    if slot < len(ruler.axis_of) and ruler.axis_of[slot] != NONE:
+        places[ruler.axis_of[slot]] += share
+        return
+    owner = _owner(store, ruler, slot)
+    if owner != NONE and ruler.counted[owner]["first_hashed"] != NONE:
+        axis, sign = hashed(np.int64(slot), HASHED_AXES)
+        places[ruler.counted[owner]["first_hashed"] + axis] += sign * share
+
+
+@routine
+def _shrink_sets(ruler: Ruler, lengths: Floats, places: Floats) -> None:
+    """A set counts as one value, however many members it has. With no sets, `lengths` is empty."""
+    if len(lengths):
+        lengths[:] = 0.0
+        for axis in range(len(places)):
+            if ruler.owners[axis] != NONE:
+                lengths[ruler.owners[axis]] += places[axis] ** 2
+        for axis in range(len(places)):
+            owner = ruler.owners[axis]
+            if owner != NONE and ruler.counted[owner]["is_several"]:
+                places[axis] /= math.sqrt(max(lengths[owner], 1.0))
