@@ -31,7 +31,7 @@ class Model:
         options = schema.options
         self.lock = new_lock()
         self.schema = schema
-        self.hierarchy = Hierarchy(
+        self.hierarchy = Hierarchy.new(
             options.objective == "information", options.acuity, options.max_concepts, options.window
         )
         self.queries = Queries(self.hierarchy, partial(_terms, schema))

@@ -7,6 +7,8 @@ lone       one row, in buffers that are used again
 paths      its way down
 nearby     the concepts near rows
 groups     scoring summaries against flat groups
+routing    dividing rows among the parts of a tree
+branches   grafting those parts
 outline    a tree as flat arrays, for saving and checking
 arrays     whole-array work on `Rows` and `Summaries`
 storage    allocating and growing the kernel's arrays
@@ -30,6 +32,7 @@ from cobweb.kernel.layout import (
     Floats,
     Ints,
     Rows,
+    Store,
     Summaries,
 )
 from cobweb.kernel.ruler import COUNTED, FARTHEST, HASHED_AXES, NUMBER, Ruler, hashed
@@ -55,6 +58,7 @@ __all__ = [
     "Ints",
     "Rows",
     "Ruler",
+    "Store",
     "Summaries",
     "Witnesses",
     "hashed",

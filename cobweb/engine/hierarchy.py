@@ -4,6 +4,7 @@ import functools
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,19 +50,31 @@ FIRST_ROWS = 1 << 15  # room is made for this many at once; their tree tells wha
 class Hierarchy(Readable):
     """One tree in the kernel's arrays. Between calls it is valid, balanced and under its cap."""
 
-    def __init__(
-        self, information: bool, acuity: float, max_concepts: int | None, window: int | None
-    ) -> None:
-        self.store = storage.new_store(information, acuity, max_concepts)
-        self.state = {name: self.store.state[name].data for name in STATE.names or ()}
-        self._counts = self.store.concepts["count"]
-        self.store.state["window"], self.recent = window or 0, np.zeros(window or 0, np.int64)
-        self.cap = int(self.store.state["max_concepts"][0])
+    def __init__(self, store: Store) -> None:
+        self.state = {name: store.state[name].data for name in STATE.names or ()}
+        self.cap, self.recent = (
+            self.state["max_concepts"][0],
+            np.zeros(self.state["window"][0], np.int64),
+        )
+        self.work = new_work(0, len(store.slot_weight))
         self._expected_rows = 0  # when the rows in hand have been learned
-        self.work = new_work(0, len(self.store.slot_weight))
         self._pinned: learn.Learner | None = None
         self._pinned_cells = 0
-        self.bound = {}
+        self._use(store)
+
+    @classmethod
+    def new(cls, information: bool, acuity: float, cap: int | None, window: int | None) -> Self:
+        return cls(storage.new_store(information, acuity, cap, window))
+
+    @classmethod
+    def like(cls, blank: Store, cap: int | None) -> Self:
+        """With the slots, weights and scales of an empty store."""
+        store = storage.copied(blank)
+        store.state["max_concepts"] = cap or storage.NO_CAP
+        return cls(store)
+
+    def copy_of_store(self) -> Store:
+        return storage.copied(self.store)
 
     def add_slots(self, known: int, features: list[int], weights: list[float], cells: int) -> None:
         """Add slots after the `known` ones, for rows of about this many cells."""
@@ -160,7 +173,7 @@ class Hierarchy(Readable):
         self._expected_rows = min(self.rows + rows, len(self.recent) or self.rows + rows)
         if self.rows == 0 and rows > 0:
             first = min(rows, FIRST_ROWS, self.cap)
-            self._reserve(first, first // 3, first * slots // rows)
+            self.reserve(first, first // 3, first * slots // rows)
 
     def learn_rows(self, rows: Rows, cells: int) -> Ints:
         """Learn rows of at most this many slots, and return their leaves' ids.
@@ -181,7 +194,7 @@ class Hierarchy(Readable):
                 ids = ids[:done]
                 return len(rows.numbers)
             if done > start and len(self) > self.cap:
-                self._tidy(keep_top=False)  # which may fold away the latest row's leaf
+                self.tidy(keep_top=False)  # which may fold away the latest row's leaf
                 ids[done - 1] = self.store.concepts["id"][self.store.state[0]["last_leaf"]]
             return done
 
@@ -194,7 +207,7 @@ class Hierarchy(Readable):
             return self._learn(row.batch, row.cells, 0) > 0
         finally:  # also after Ctrl-C
             if self.state["too_tall"][0] != NONE or self.state["concepts"][0] > self.cap:
-                self._tidy(keep_top=False)
+                self.tidy(keep_top=False)
 
     def latest_leaf(self) -> int:
         return int(self.ids(self.state["last_leaf"][0]))
@@ -251,25 +264,25 @@ class Hierarchy(Readable):
         spare = 2 * room.table_cost(len(self.store.slot_weight))
         indexes = np.full(len(ids), NONE, np.int64)
         indexes[0], built = ROOT, 0
-        self._reserve(len(ids), inner, len(saved.slots) * 5 // 4 + spare)
+        self.reserve(len(ids), inner, len(saved.slots) * 5 // 4 + spare)
         while built < len(ids):
             built = summaries.restore(self.store, ids, parents, indexes, saved, built)
-            self._reserve(0, 0, spare)
+            self.reserve(0, 0, spare)
         self.store.state["next_id"], self.store.state["forgotten"] = next_id, outline.forgotten
         self.recent[: len(outline.recent)] = outline.recent
         if len(self.recent):  # any of these rows may be the next to be forgotten
             self._fit_work(int(np.diff(saved.starts).max()))
 
-    def _reserve(self, new_concepts: int, dense_rows: int, entries: int) -> None:
+    def reserve(self, new_concepts: int, dense_rows: int, entries: int) -> None:
         # Growing early to the expected size spares copying a large tree, and holding it twice.
         growth = min(max(1.1 * self._expected_rows / max(self.rows, 1), 1.5), 16)
         if self.cap < growth * len(self):
             growth = 1.5
         self._use(storage.with_room(self.store, new_concepts, dense_rows, entries, growth))
         if len(self.store.by_id) < len(self.store.concepts) // 2:
-            self._shorten_chains()
+            self.rechain()
 
-    def _shorten_chains(self) -> None:
+    def rechain(self) -> None:
         chains = np.full(1 << len(self.store.concepts).bit_length() - 1, NONE, np.int32)
         try:
             concepts.rechain(self.store._replace(by_id=chains))
@@ -287,7 +300,7 @@ class Hierarchy(Readable):
             try:
                 done = step(done)
             finally:  # also after Ctrl-C
-                self._tidy(keep_top)
+                self.tidy(keep_top)
             if done < items:
                 self._make_headroom()
 
@@ -305,15 +318,15 @@ class Hierarchy(Readable):
 
     def _use(self, store: Store) -> None:
         """Let go of all that holds the old arrays."""
-        if store is not self.store:
+        if store is not vars(self).get("store"):
             self.store, self._pinned, self.bound = store, None, {}
             self._counts = store.concepts["count"]
 
     def _make_headroom(self) -> None:
         new_concepts, entries = room.headroom(self.store, self.work)
-        self._reserve(new_concepts, new_concepts, entries)
+        self.reserve(new_concepts, new_concepts, entries)
 
-    def _tidy(self, keep_top: bool) -> None:
+    def tidy(self, keep_top: bool) -> None:
         state = self.store.state
         try:
             while state["too_tall"][0] != NONE:
@@ -321,14 +334,14 @@ class Hierarchy(Readable):
             if len(self) > self.cap:
                 self._fold()
         except KeyboardInterrupt:
-            self._tidy(keep_top)
+            self.tidy(keep_top)
             raise
 
     def _rebalance(self, top: int, keep_top: bool) -> None:
         if top == ROOT and keep_top:
             top = max(self.children(ROOT), key=self.store.concepts["height"].__getitem__)
         pieces, entries = balance.rebalancing_room(self.store, top)
-        self._reserve(pieces, pieces, entries)
+        self.reserve(pieces, pieces, entries)
         balance.rebalance(self.store, self.work.tally, top)
         if keep_top and self.store.state[0]["too_tall"] == ROOT:
             self.store.state[0]["too_tall"] = NONE

@@ -37,18 +37,20 @@ class Outline(NamedTuple):
         )
 
 
-def outline_of(hierarchy: Readable, numbers: int) -> Outline:
-    """The outline of a tree that has this many numeric features."""
+def outline_of(hierarchy: Readable, numbers: int, top: Ints | None = None) -> Outline:
+    """That of a tree that has this many numeric features, or of some concepts at its top."""
     nodes, order = hierarchy.store.concepts, hierarchy.preorder()
+    order = order if top is None else order[np.isin(order, top)]
     places = np.zeros(hierarchy.index_limit, np.int64)
     places[order] = np.arange(len(order))
-    is_leaf = (nodes["first_child"][order] == NONE) & (order != ROOT)
+    parents = places[np.maximum(nodes["parent"][order], ROOT)]
+    is_leaf = np.bincount(parents, minlength=len(order)) == 0
     leaves = hierarchy.summaries(order[is_leaf])
     starts = leaves.starts[np.concatenate([[0], np.cumsum(is_leaf)])]
     moments = hierarchy.store.moments[order, :, :numbers]
     return Outline(
         ids=nodes["id"][order],
-        parents=places[np.maximum(nodes["parent"][order], ROOT)],
+        parents=parents,
         summaries=Summaries(nodes["count"][order], starts, leaves.slots, leaves.counts, moments),
         origins=hierarchy.origins[:numbers],
         variances=hierarchy.variances[:numbers],

@@ -1,13 +1,15 @@
-"""Answering a query over many rows on every core."""
+"""Working on every core."""
 
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from cobweb.engine.arrays import take
 from cobweb.kernel.layout import Rows
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -23,13 +25,23 @@ def in_blocks(rows: Rows, length: int, task: Callable[[Rows], Result]) -> list[R
 
 
 def _run(length: int, step: int, task: Callable[[slice], Result]) -> list[Result]:
-    """The threads last only as long as the call, so a forked process is safe."""
-    blocks = [slice(start, start + step) for start in range(0, length, step)]
-    if len(blocks) <= 1 or (workers := min(len(blocks), core_count())) == 1:
-        return list(map(task, blocks))
+    return list(each(task, [slice(start, start + step) for start in range(0, length, step)]))
+
+
+def each(task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """In order. The threads last only as long as this does, so a forked process is safe."""
+    if len(items) <= 1 or (workers := min(len(items), core_count())) == 1:
+        yield from map(task, items)
+        return
     pool = ThreadPoolExecutor(workers)
     try:
-        return list(pool.map(task, blocks))
+        # Only a few results wait at a time, since they may be large.
+        waiting = deque(pool.submit(task, item) for item in items[: 2 * workers])
+        for item in items[2 * workers :]:
+            yield waiting.popleft().result()
+            waiting.append(pool.submit(task, item))
+        while waiting:
+            yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -22,16 +22,19 @@ from cobweb.kernel.layout import (
 )
 from cobweb.support.limits import MAX_CONCEPTS, require_at_most
 
+NO_CAP = np.iinfo(np.int64).max
 _HUGE_PAGE = 1 << 21
 _COUNTS = np.arange(2.0**16)
 _XLOGX = _COUNTS * np.log2(np.maximum(_COUNTS, 1))
 
 
-def new_store(information: bool, acuity: float, max_concepts: int | None) -> Store:
+def new_store(
+    information: bool, acuity: float, max_concepts: int | None, window: int | None
+) -> Store:
     """A tree that is only its root."""
     state = np.zeros(1, STATE)
-    state["acuity"] = acuity
-    state["max_concepts"] = max_concepts or np.iinfo(np.int64).max
+    state["acuity"], state["window"] = acuity, window or 0
+    state["max_concepts"] = max_concepts or NO_CAP
     state["concepts"] = state["next_id"] = state["dense_used"] = 1
     state["concepts_used"] = SCRATCH + 1
     state["free_concept"] = state["free_dense"] = state["too_tall"] = NONE
@@ -53,6 +56,16 @@ def new_store(information: bool, acuity: float, max_concepts: int | None) -> Sto
         xlogx=_XLOGX,
         information=(True,) * information,
     )
+
+
+def copied(store: Store) -> Store:
+    """It shares only what never changes."""
+    copies: dict[str, Any] = {"xlogx": _XLOGX}
+    for name, held in store._asdict().items():
+        if isinstance(held, np.ndarray) and name not in copies:
+            copies[name] = aligned(held.shape, held.dtype)
+            copies[name].view(np.uint8)[...] = held.view(np.uint8)
+    return store._replace(**copies)
 
 
 def with_room(store: Store, concepts: int, dense_rows: int, entries: int, growth: float) -> Store:

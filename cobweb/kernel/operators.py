@@ -74,7 +74,7 @@ def choose(
     if is_leaf(store, parent):
         return Choice(CREATE, 0, NONE, NONE, 0.0)
     rows, tied = store.concepts[parent]["count"], tolerance(store, parent)
-    width, total, best, second = _try_children(store, work, parent, item, tied)
+    width, total, best, second = try_children(store, work, parent, item, tied)
     cold = is_cold(store, work.children[best])
     if cold:
         warm_children(store, work.children[best])
@@ -103,7 +103,7 @@ def choose(
 
 
 @inline
-def _try_children(
+def try_children(
     store: Store, work: Work, parent: int, item: int, tied: float
 ) -> tuple[int, float, int, int]:
     """Score the item in each child.

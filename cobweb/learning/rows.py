@@ -1,6 +1,7 @@
 """The ways rows get into a model."""
 
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 from cobweb.engine import Ints, Rows
 from cobweb.engine.arrays import after, longest, take, variances_of
 from cobweb.errors import CellError, CobwebError
-from cobweb.learning import aiming
+from cobweb.learning import aiming, dividing
 from cobweb.learning.dropping import Watch
 from cobweb.learning.forgetting import tidy_window
 from cobweb.learning.reviewing import review_before, shape_table
@@ -98,7 +99,8 @@ def _learn_in_order(model: Model, rows: Rows, first_new: int) -> Ints:
         ids.append(_learn_encoded(model, take(rows, slice(verdict.row - done))))
         rows, done = take(rows, slice(verdict.row - done, None)), verdict.row
         rows = carry_out(model, verdict)(rows)
-    return np.concatenate([*ids, _learn_encoded(model, rows)])
+    last = _learn_encoded(model, rows)
+    return np.concatenate([*ids, last]) if ids else last
 
 
 def learn_batch(model: Model, table: Table) -> None:
@@ -156,7 +158,17 @@ def fitted(schema: Schema, table: Table) -> Model:
 
 
 def learn_table(model: Model, rows: Rows, order: Ints) -> None:
-    """Teach an empty model these of a table's rows. With a target, a pilot weighs the columns."""
+    """Teach an empty model these of a table's rows."""
+    with preparing(model, rows, order):
+        if len(order) >= dividing.LEAST_ROWS and not model.schema.options.window:
+            dividing.learn_in_parts(model.hierarchy, rows, order)
+        else:
+            _learn_all(model, rows, order)
+
+
+@contextmanager
+def preparing(model: Model, rows: Rows, order: Ints) -> Iterator[None]:
+    """Learn by these rows' scales. With a target, a pilot first weighs the columns."""
     model.widen(longest(rows))
     variances = variances_of(rows)
     if model.schema.options.target is not None:
@@ -168,7 +180,7 @@ def learn_table(model: Model, rows: Rows, order: Ints) -> None:
         if pilot.lens:
             model.set_relevance(aiming.relevance_in(pilot))
     with model.hierarchy.holding_scales(variances):
-        _learn_all(model, rows, order)
+        yield
     aiming.focus(model)
 
 

@@ -1,0 +1,111 @@
+"""Subtrees that are learned apart, and grafted into one store."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from cobweb.engine.hierarchy import Hierarchy
+from cobweb.engine.routing import Layout
+from cobweb.kernel import grafting, room
+from cobweb.kernel.layout import (
+    HIGHEST,
+    KNOWN,
+    LOWEST,
+    MEAN,
+    NONE,
+    ORIGIN,
+    ROOT,
+    STEP,
+    Floats,
+    Ints,
+    Records,
+)
+
+Extent = tuple[int, int, int]  # concepts, dense rows and table entries
+_MARKS = ("concepts_used", "dense_used", "entries_used", "next_id")
+
+
+class Branch(NamedTuple):
+    """The arrays of a hierarchy, as far as they are used."""
+
+    concepts: Records
+    moments: Floats
+    dense: Ints
+    entries: Ints
+    scales: Floats
+    next_id: int
+    stem: int  # the index of its root or, if that has one child, of the child
+
+    @classmethod
+    def of(cls, hierarchy: Hierarchy) -> "Branch":
+        store, state, children = hierarchy.store, hierarchy.state, hierarchy.children(ROOT)
+        return cls(
+            store.concepts[: hierarchy.index_limit],
+            store.moments[: hierarchy.index_limit],
+            store.dense[: state["dense_used"][0]],
+            store.entries[: state["entries_used"][0]],
+            store.scales,
+            hierarchy.next_id,
+            children[0] if len(children) == 1 else ROOT,
+        )
+
+
+def extent_of(sample: Hierarchy, times: float) -> Extent:
+    concepts, dense_rows, entries = (int(times * sample.state[name][0]) for name in _MARKS[:3])
+    return concepts, dense_rows, entries
+
+
+def graft(
+    whole: Hierarchy, layout: Layout, branches: Iterable[Branch | None], expected: Extent
+) -> None:
+    """Build an empty hierarchy from the branch of each part. Each is copied in as it comes."""
+    whole.reserve(*expected)
+    stems = [_copy_in(whole, branch) if branch else NONE for branch in branches]
+    whole.store.moments[ROOT] = 0
+    whole.rechain()
+
+    def joined(part: Layout, is_top: bool = False) -> int:
+        below = [stems[part]] if isinstance(part, int) else list(map(joined, part))
+        children = np.array([index for index in below if index != NONE], np.int64)
+        if len(children) < 2 and not is_top:
+            return int(children.max(initial=NONE))
+        values = whole.store.concepts["size"][children].sum() + whole.store.dense.shape[1]
+        whole.reserve(1, 1, room.table_cost(int(values)))
+        index = grafting.join(whole.store, children, is_top)
+        whole.tidy(keep_top=False)
+        return index
+
+    joined(layout, is_top=True)
+
+
+def _copy_in(whole: Hierarchy, branch: Branch) -> int:
+    """Return the index of its stem. Meanwhile, the root only counts which numbers are known."""
+    whole.reserve(len(branch.concepts), len(branch.dense), len(branch.entries))
+    known = np.flatnonzero(branch.moments[ROOT, KNOWN])
+    shifts = np.zeros(branch.scales.shape[1])
+    shifts[known] = whole.align_origins(known, branch.scales[ORIGIN, known])
+    whole.stretch_ranges(
+        known, branch.scales[LOWEST : HIGHEST + 1, known], branch.scales[STEP, known]
+    )
+    store, state = whole.store, whole.store.state[0]
+    store.moments[ROOT, KNOWN] += branch.moments[ROOT, KNOWN]
+
+    first, row, entry, first_id = (int(state[name]) for name in _MARKS)
+    nodes = store.concepts[first : first + len(branch.concepts)]
+    moments = store.moments[first : first + len(branch.concepts)]
+    nodes.view(np.uint8)[:], moments[:] = branch.concepts.view(np.uint8), branch.moments
+    store.dense[row : row + len(branch.dense)] = branch.dense
+    store.entries[entry : entry + len(branch.entries)] = branch.entries
+    for position in np.flatnonzero(shifts):
+        moments[:, MEAN, position] += shifts[position] * (moments[:, KNOWN, position] > 0)
+    if branch.stem != ROOT:
+        nodes["id"][ROOT] = NONE
+    links = dict.fromkeys(("next_sibling", "first_child", "parent", "hints"), first)
+    for name, offset in (links | {"dense": row, "table": entry, "id": first_id}).items():
+        np.add(nodes[name], offset, out=nodes[name], where=nodes[name] != NONE)
+    nodes["stamp"], nodes["parent"][branch.stem] = 0, NONE
+    sizes = len(nodes), len(branch.dense), len(branch.entries), branch.next_id
+    for name, size in zip(_MARKS, sizes, strict=True):
+        state[name] += size
+    return first + branch.stem
