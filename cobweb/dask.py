@@ -1,17 +1,26 @@
-"""Learning a Dask frame: a capped tree for each partition, combined pairwise on the workers."""
+"""Learning a Dask frame as `fit` learns a large table: a top from a sample, and then its parts."""
 
-import copy
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from cobweb.engine import Rows
+from cobweb.engine.branches import graft
 from cobweb.errors import CellError, CobwebError
-from cobweb.learning.rows import fitted
+from cobweb.learning import sharding
+from cobweb.learning.dividing import TOP_ROWS, Plan
+from cobweb.learning.forgetting import tidy
+from cobweb.learning.rows import preparing
 from cobweb.learning.strays import mask_strays
+from cobweb.learning.thinning import thin
+from cobweb.model import Model
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin
+from cobweb.schema.encoding import encode
 from cobweb.schema.frames import frame_of
 from cobweb.schema.identifiers import warn_of, warn_of_masks
 from cobweb.schema.options import Options
@@ -28,6 +37,8 @@ with importing("dask"):
 __all__ = ["fit"]
 
 DEFAULT_CAP = 5_000
+Read = Callable[[pd.DataFrame, int], tuple[Schema, Rows]]
+FAN_IN = 8  # shards that one task combines
 
 
 def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -> ConceptTree:
@@ -41,39 +52,63 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
             "ConceptTree.fit takes a table in memory"
         )
     given = Options.checked(max_concepts=max_concepts, **options).unmasked(list(frame.columns))
+    if given.window:
+        raise CobwebError("a window needs the rows in order; use ConceptTree.learn_many")
     given.require_named_in(list(frame.columns))
     partitions = frame.to_delayed()
     schema = _survey(partitions, list(frame.columns), given)
     warn_of(schema.left_out, stacklevel=2)
 
     # Inside a partial, column names cannot be taken for the keys of tasks.
-    learn = dask.delayed(partial(_learn, schema))
-    trees = [learn(partition, number) for number, partition in enumerate(partitions)]
-    tree: ConceptTree = _pairwise(trees).compute()
-    if tree.root.count == 0:
+    read = partial(_encoded, schema)
+    most = math.ceil(4 * TOP_ROWS / len(partitions))
+    glimpse = dask.delayed(partial(_glimpse, read, most))
+    glimpses = dask.compute(*(glimpse(part, number) for number, part in enumerate(partitions)))
+    if not (rows := sum(each.rows for each in glimpses)):
         raise CobwebError("the table has no rows")
-    mask_strays(tree._model)
-    warn_of_masks(tree._model.schema.masked_columns(), stacklevel=2)
-    return tree
+
+    model = Model(schema.blank())
+    numberings, sample = sharding.unite(model, glimpses)
+    with preparing(model, sample, np.arange(len(sample.numbers))):
+        plan = Plan.of(model.hierarchy, sample, rows)
+        shared = dask.delayed(plan, traverse=False)
+        divide = dask.delayed(partial(_divide, read))
+        shards = [
+            divide(part, number, dask.delayed(numberings[number], traverse=False), shared)
+            for number, part in enumerate(partitions)
+        ]
+        while len(shards) > FAN_IN:  # by their places, never by which is ready first
+            starts = range(0, len(shards), FAN_IN)
+            shards = [
+                dask.delayed(sharding.combine)(shared, *shards[at : at + FAN_IN]) for at in starts
+            ]
+        grow = dask.delayed(sharding.grow_branch)
+        branches = dask.compute(
+            *(grow(shared, part, *shards) for part in range(len(plan.top.sizes)))
+        )
+        graft(model.hierarchy, plan.top.layout, branches, plan.expected)
+    thin(model)
+    tidy(model)
+    mask_strays(model)
+    warn_of_masks(model.schema.masked_columns(), stacklevel=2)
+    return ConceptTree._around(model)
 
 
-def _learn(surveyed: Schema, partition: pd.DataFrame, number: int) -> ConceptTree:
+def _encoded(surveyed: Schema, partition: pd.DataFrame, number: int) -> tuple[Schema, Rows]:
+    """In a schema of the partition's own."""
     with _locating_errors(number, range(len(partition))):
         frame = frame_of(partition, surveyed.nesting, Origin(types_text=True))
-        return ConceptTree._around(fitted(surveyed.blank(), frame))
+        return (schema := surveyed.blank()), encode(schema, frame, learning=True)
 
 
-def _pairwise(trees: list[Any]) -> Any:
-    """Pair trees by their places, never by which is ready first."""
-    if len(trees) == 1:
-        return trees[0]
-    half = len(trees) // 2
-    return dask.delayed(_combine)(_pairwise(trees[:half]), _pairwise(trees[half:]))
+def _glimpse(read: Read, most: int, partition: pd.DataFrame, number: int) -> sharding.Glimpse:
+    return sharding.Glimpse.of(*read(partition, number), most)
 
 
-def _combine(one: ConceptTree, other: ConceptTree) -> ConceptTree:
-    # A task may run again on the same inputs, so it must not change them.
-    return copy.deepcopy(one).absorb(other)
+def _divide(
+    read: Read, partition: pd.DataFrame, number: int, numbering: sharding.Numbering, plan: Plan
+) -> sharding.Shard:
+    return sharding.divide(plan, numbering.apply(read(partition, number)[1]))
 
 
 def _survey(partitions: list[Any], names: list[Hashable], options: Options) -> Schema:

@@ -46,6 +46,7 @@ class Model:
         self.groups: Any = None  # a Clustering that is saved with the model
         self.groups_revision: Hashable = None
         self.slots_in_use = 0  # when unused values were last dropped
+        self.has_unused = False  # values or columns, which a cap has let go
         self.screened = Screened()
         self.stored = (1, 0)  # the slots and numbers that the hierarchy has
         self._derived: dict[str, tuple[Hashable, Any]] = {}
@@ -72,7 +73,7 @@ class Model:
         if (len(schema.slot_value), len(schema.measured)) == self.stored:
             return
         owners = schema.slot_feature[slots:]
-        weights = [schema.features[owner].weight for owner in owners]
+        weights = schema.slot_weights(range(slots, len(schema.slot_value)))
         self.hierarchy.add_slots(slots, owners, weights, cells)
         if new := schema.measured[numbers:]:
             weights = list(map(_weight_in_tree, schema.measured))
@@ -90,7 +91,8 @@ class Model:
         if share != feature.share:
             with uninterrupted():
                 self.schema.set_share(feature, share)
-                self.hierarchy.weigh_slots(list(feature.slots.values()), feature.weight)
+                slots = list(feature.slots.values())
+                self.hierarchy.weigh_slots(slots, self.schema.slot_weights(slots))
                 self.queries.features_changed()
 
     def set_relevance(self, relevance: dict[Hashable, float]) -> None:
@@ -101,8 +103,8 @@ class Model:
             for feature in schema.features:
                 schema.set_share(feature, feature.share)
             self.hierarchy.weigh_numbers(list(map(_weight_in_tree, schema.measured)), [])
-            weights = [schema.features[owner].weight for owner in schema.slot_feature[1:]]
-            self.hierarchy.weigh_slots(list(range(1, len(weights) + 1)), weights)
+            slots = list(range(1, len(schema.slot_value)))
+            self.hierarchy.weigh_slots(slots, schema.slot_weights(slots))
             self.queries.features_changed()
 
     @property

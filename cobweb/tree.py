@@ -247,7 +247,7 @@ class ConceptTree:
             return bytes_of(self._to_keep())
 
     def _to_keep(self) -> Model:
-        if self.options.window:
+        if self.options.window or self._model.has_unused:
             forgetting.drop_unused_values(self._model)
         return self._model
 

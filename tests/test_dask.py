@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 from sklearn.metrics import adjusted_rand_score
 
 import cobweb.dask
-from cobweb import CellError, CobwebError, CobwebWarning, ConceptTree
+from cobweb import CellError, CobwebError, CobwebWarning
 
 ROWS, GROUPS = 4000, 4
 
@@ -122,11 +122,16 @@ def test_bad_arguments(table):
         cobweb.dask.fit(dd.from_pandas(table), ignore=["color"])
 
 
-def test_combining_leaves_its_inputs_alone(table):
-    trees = [ConceptTree().fit(part) for part in (table[:50], table[-50:])]
-    before = pickle.dumps(trees)
-    assert cobweb.dask._combine(*trees).root.count == 100
-    assert pickle.dumps(trees) == before
+@pytest.mark.parametrize("cap", [None, 50, 1500])
+def test_many_sorted_partitions_with_a_late_wild_cell(table, cap, monkeypatch):
+    monkeypatch.setattr(cobweb.dask, "FAN_IN", 3)
+    monkeypatch.setattr("cobweb.learning.sharding.TOP_ROWS", 500)
+    table = table.assign(t=1.7e9 + np.random.default_rng(0).normal(0, 0.01, ROWS))
+    table.loc[3333, "w"] = 1e9
+    tree = cobweb.dask.fit(dd.from_pandas(table, npartitions=11), max_concepts=cap, carry="group")
+    assert_counts_each_row_once(tree, table)
+    assert tree.root.distribution("t").std == pytest.approx(table.t.std(ddof=0), rel=1e-4)
+    assert adjusted_rand_score(table.group, tree.cut(GROUPS).predict(table)) > 0.99
 
 
 def test_every_scheduler_gives_the_same_tree(table, client):
@@ -162,11 +167,11 @@ def test_parquet_files_are_learned_and_labelled_on_the_workers(table, client, tm
 def test_a_worker_killed_midway_changes_nothing(table, client, tmp_path):
     victim = tmp_path / "victim"
 
-    class DieAfterCombining(WorkerPlugin):
-        """The first worker to combine two trees dies, and takes the trees it holds with it."""
+    class DieAfterDividing(WorkerPlugin):
+        """The first worker to divide a partition dies, and takes what it holds with it."""
 
         def transition(self, key, start, finish, **kwargs):
-            if "combine" in str(key) and (start, finish) == ("executing", "memory"):
+            if "divide" in str(key) and (start, finish) == ("executing", "memory"):
                 try:
                     with victim.open("x") as file:
                         file.write(str(os.getpid()))
@@ -176,7 +181,7 @@ def test_a_worker_killed_midway_changes_nothing(table, client, tmp_path):
 
     frame = dd.from_pandas(table, npartitions=8)
     undisturbed, workers = learn(frame), client.run(os.getpid).values()
-    client.register_plugin(DieAfterCombining())
+    client.register_plugin(DieAfterDividing())
     tree = learn(frame)
     client.wait_for_workers(2)
     assert set(workers) - set(client.run(os.getpid).values()) == {int(victim.read_text())}

@@ -84,9 +84,9 @@ def _copy_in(whole: Hierarchy, branch: Branch) -> int:
     whole.reserve(len(branch.concepts), len(branch.dense), len(branch.entries))
     known = np.flatnonzero(branch.moments[ROOT, KNOWN])
     shifts = np.zeros(branch.scales.shape[1])
-    shifts[known] = whole.align_origins(known, branch.scales[ORIGIN, known])
-    whole.stretch_ranges(
-        known, branch.scales[LOWEST : HIGHEST + 1, known], branch.scales[STEP, known]
+    scales = branch.scales[:, known]
+    shifts[known] = whole.admit_numbers(
+        known, scales[ORIGIN], scales[LOWEST : HIGHEST + 1], scales[STEP]
     )
     store, state = whole.store, whole.store.state[0]
     store.moments[ROOT, KNOWN] += branch.moments[ROOT, KNOWN]

@@ -91,8 +91,8 @@ class Hierarchy(Readable):
         """Even if the numbers look ordinary."""
         self.store.scales[STEP, positions] = 0
 
-    def weigh_slots(self, slots: list[int], weight: float | list[float]) -> None:
-        self.store.slot_weight[slots] = weight
+    def weigh_slots(self, slots: list[int], weights: list[float]) -> None:
+        self.store.slot_weight[slots] = weights
         if self.rows:
             summaries.measure_again(self.store, self.preorder())
 
@@ -112,13 +112,6 @@ class Hierarchy(Readable):
         )
         self.store.scales[SETTLED, positions] = variances
         self.store.state["reviewed_at"] = self.learned
-
-    def stretch_ranges(self, positions: Ints, ranges: Floats, steps: Floats) -> None:
-        """Before summaries with these [lowest | highest, position] and least steps come."""
-        self.store.scales[STEP, positions] = np.minimum(self.store.scales[STEP, positions], steps)
-        scales, is_new = self.store.scales, self.store.moments[ROOT, KNOWN, positions] == 0
-        for row, pick, theirs in zip((LOWEST, HIGHEST), (np.fmin, np.fmax), ranges, strict=True):
-            scales[row, positions] = np.where(is_new, theirs, pick(scales[row, positions], theirs))
 
     def rewrite_numbers(
         self, positions: list[int], leaves: Ints, moments: Floats, ranges: Floats
@@ -140,16 +133,28 @@ class Hierarchy(Readable):
         variances[positions] = overall[M2] / np.maximum(overall[KNOWN], 1)
         self.set_variances(variances)
 
-    def align_origins(self, positions: Ints, their_origins: Floats) -> Floats:
-        """Settle these numbers' origins, and return what to add to means measured from theirs."""
+    def admit_numbers(
+        self, positions: Ints, origins: Floats, ranges: Floats, steps: Floats
+    ) -> Floats:
+        """Before summaries come that have these origins, [lowest | highest, position] and steps.
+
+        Return what to add to their means.
+        """
+        scales, is_new = self.store.scales, self.store.moments[ROOT, KNOWN, positions] == 0
+        ours = scales[ORIGIN, positions] = np.where(is_new, origins, scales[ORIGIN, positions])
+        ratios = np.array([origins, *ranges]) / np.where(ours, ours, 1)
+        self._drop_origins(positions[~((ratios >= 0.5) & (ratios <= 2)).all(axis=0)])
+        scales[STEP, positions] = np.minimum(scales[STEP, positions], steps)
+        for row, pick, theirs in zip((LOWEST, HIGHEST), (np.fmin, np.fmax), ranges, strict=True):
+            scales[row, positions] = np.where(is_new, theirs, pick(scales[row, positions], theirs))
+        return np.asarray(origins - scales[ORIGIN, positions])
+
+    def _drop_origins(self, positions: Ints) -> None:
+        """Only within a factor of two is a subtraction exact. Beyond it, no origin is needed."""
         origins, moments = self.store.scales[ORIGIN], self.store.moments[: self.index_limit]
-        for position, theirs in zip(positions, their_origins, strict=True):
-            if moments[ROOT, KNOWN, position] == 0:
-                origins[position] = theirs
-            elif origins[position] != 0 and not 0.5 <= theirs / origins[position] <= 2:
-                moments[:, MEAN, position] += origins[position] * (moments[:, KNOWN, position] > 0)
-                origins[position] = 0
-        return np.asarray(their_origins - origins[positions])
+        for position in positions[origins[positions] != 0]:
+            moments[:, MEAN, position] += origins[position] * (moments[:, KNOWN, position] > 0)
+            origins[position] = 0
 
     def set_variances(self, variances: Floats) -> None:
         scales, state = self.store.scales, self.store.state[0]
@@ -239,7 +244,7 @@ class Hierarchy(Readable):
 
     def rescale(self, ranges: Floats) -> None:
         """Have these ranges, no origins, and the variances of the rows that there now are."""
-        self.align_origins(np.arange(ranges.shape[1]), np.zeros(ranges.shape[1]))
+        self._drop_origins(np.arange(ranges.shape[1]))
         self.store.scales[[LOWEST, HIGHEST]], overall = ranges, self.store.moments[ROOT]
         self.set_variances(overall[M2] / np.maximum(overall[KNOWN], 1))
 
@@ -272,6 +277,11 @@ class Hierarchy(Readable):
         self.recent[: len(outline.recent)] = outline.recent
         if len(self.recent):  # any of these rows may be the next to be forgotten
             self._fit_work(int(np.diff(saved.starts).max()))
+
+    def start_over(self, outline: Outline) -> None:
+        """Replace all the concepts by those of an outline."""
+        self._use(storage.emptied(self.store))
+        self.restore(outline)
 
     def reserve(self, new_concepts: int, dense_rows: int, entries: int) -> None:
         # Growing early to the expected size spares copying a large tree, and holding it twice.

@@ -35,26 +35,41 @@ def new_store(
     state = np.zeros(1, STATE)
     state["acuity"], state["window"] = acuity, window or 0
     state["max_concepts"] = max_concepts or NO_CAP
-    state["concepts"] = state["next_id"] = state["dense_used"] = 1
-    state["concepts_used"] = SCRATCH + 1
-    state["free_concept"] = state["free_dense"] = state["too_tall"] = NONE
-    concepts = np.zeros(SCRATCH + 1, CONCEPT)
-    concepts[["next_sibling", "first_child", "parent", "dense", "id", "next_by_id"]] = NONE
-    concepts[["dense", "id"]][ROOT] = 0
-    return Store(
+    nothing: Any = np.zeros(0)
+    bare = Store(
         state=state,
-        concepts=concepts,
-        moments=np.zeros((len(concepts), 3, 0)),
-        dense=np.zeros((1, 8), np.int32),
-        entries=np.zeros(0, np.int64),
-        free_tables=np.full(64, NONE, np.int64),
-        by_id=np.full(1, ROOT, np.int32),
+        concepts=nothing,
+        moments=np.zeros((0, 3, 0)),
+        dense=np.zeros((0, 8), np.int32),
+        entries=nothing,
+        free_tables=nothing,
+        by_id=nothing,
         slot_feature=np.zeros(8, np.int32),
         slot_weight=np.zeros(8),
         scales=np.zeros((DUE + 1, 0)),
         overlaps=np.zeros(1, OVERLAP),
         xlogx=_XLOGX,
         information=(True,) * information,
+    )
+    return emptied(bare)
+
+
+def emptied(store: Store) -> Store:
+    """With the same slots and scales, but only a root. The two share their state."""
+    state = store.state
+    state["concepts"] = state["next_id"] = state["dense_used"] = 1
+    state["concepts_used"], state["entries_used"] = SCRATCH + 1, 0
+    state["free_concept"] = state["free_dense"] = state["too_tall"] = NONE
+    concepts = np.zeros(SCRATCH + 1, CONCEPT)
+    concepts[["next_sibling", "first_child", "parent", "dense", "id", "next_by_id"]] = NONE
+    concepts[["dense", "id"]][ROOT] = 0
+    return store._replace(
+        concepts=concepts,
+        moments=np.zeros((len(concepts), *store.moments.shape[1:])),
+        dense=np.zeros((1, store.dense.shape[1]), np.int32),
+        entries=np.zeros(0, np.int64),
+        free_tables=np.full(64, NONE, np.int64),
+        by_id=np.full(1, ROOT, np.int32),
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import Hierarchy, Ints, Rows, Store
+from cobweb.engine import Floats, Hierarchy, Ints, Rows, Store
 from cobweb.engine.arrays import longest, take
 from cobweb.engine.branches import Branch, Extent, extent_of, graft
 from cobweb.engine.parallel import each, in_blocks
@@ -39,7 +39,7 @@ class Plan(NamedTuple):
         # An array is made twice as long as is asked for, and what is never used takes no memory.
         return cls(top, blank, cap, extent_of(learned, 0 if cap else 0.7 * rows / learned.rows))
 
-    def caps(self, sizes: Ints) -> list[int | None]:
+    def caps(self, sizes: Floats | Ints) -> list[int | None]:
         """For parts of these sizes. Each gets an even share of a quarter of the cap, at least."""
         if self.cap is None:
             return [None] * len(sizes)

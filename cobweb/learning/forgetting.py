@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cobweb.engine import KNOWN, M2, MEAN
+from cobweb.engine import KNOWN, M2, MEAN, ROOT
+from cobweb.engine.arrays import sums
 from cobweb.errors import CobwebError
 from cobweb.learning import aiming
 from cobweb.learning.dropping import rebuild
@@ -43,16 +44,24 @@ def forget(model: Model, table: Table) -> None:
 
 
 def drop_unused_values(model: Model) -> None:
-    is_unused = slot_counts(model) == 0
-    if is_unused[1:].any():
-        rebuild(model, (), is_unused)
-    model.slots_in_use = len(model.schema.slot_value)
+    counts, schema = slot_counts(model), model.schema
+    emptied = []
+    if model.has_unused:
+        known = model.hierarchy.moments(ROOT)[KNOWN]
+        cells = sums(np.array(schema.slot_feature), counts, len(schema.features))
+        cells[[feature.index for feature in schema.measured]] = known[: len(schema.measured)]
+        emptied = [c.name for c in schema.columns if not any(cells[f.index] for f in c.features)]
+    if emptied or not counts[1:].all():
+        rebuild(model, set(emptied) - schema.options.named().keys(), counts == 0)
+    model.slots_in_use, model.has_unused = len(model.schema.slot_value), False
 
 
-def tidy_window(model: Model) -> None:
-    """Keep the memory flat while ever-new values pass through a window."""
+def tidy(model: Model) -> None:
+    """Keep the memory flat while ever-new values pass through a window or a cap."""
+    model.before_change()
     schema = model.schema
-    if schema.options.window and len(schema.slot_value) > 2 * model.slots_in_use + SPARE_VALUES:
+    is_stale = len(schema.slot_value) > 2 * model.slots_in_use + SPARE_VALUES
+    if model.has_unused or (schema.options.window and is_stale):
         drop_unused_values(model)
 
 

@@ -3,6 +3,7 @@
 from cobweb.learning import aiming
 from cobweb.learning.rows import learn_screened, learn_with_care
 from cobweb.learning.strays import mask_strays
+from cobweb.learning.thinning import STEP
 from cobweb.model import Model
 from cobweb.schema.frames import Row
 from cobweb.schema.identifiers import warn_of_masks
@@ -17,6 +18,8 @@ def learn_one(model: Model, row: Row) -> Assignment:
 
 def _is_settled(model: Model) -> bool:
     sizes = len(model.schema.slot_value), len(model.schema.measured)
+    if model.hierarchy.learned % STEP == 0 or model.has_unused:
+        return False
     return sizes == model.stored != (1, 0) and model.screened.is_current(*sizes)
 
 

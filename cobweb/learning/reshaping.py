@@ -54,7 +54,7 @@ def absorb(model: Model, other: Model) -> None:
         return
     require_at_most(MAX_ROWS, model.hierarchy.rows + other.hierarchy.rows, "rows", "keep two trees")
     model.before_change()
-    slots, features = _match_columns(model.schema, other.schema)
+    slots, features = match_columns(model.schema, other.schema)
     source = other.hierarchy
     model.widen(int(source.summaries(np.array([ROOT])).counts.sum()) // source.rows + 1)
     numbers = {theirs: ours for theirs, ours in features.items() if theirs.position >= 0}
@@ -69,8 +69,11 @@ def absorb(model: Model, other: Model) -> None:
         return given._replace(moments=moments)
 
     theirs, ours = np.array(list(positions.items()), np.int64).reshape(-1, 2).T
-    shifts = hierarchy.align_origins(ours, source.origins[theirs])
-    hierarchy.stretch_ranges(ours, source.ranges[:, theirs], source.reviews[0, theirs])
+    at = source.moments(ROOT)[KNOWN, theirs] > 0
+    theirs, ours = theirs[at], ours[at]
+    shifts = hierarchy.admit_numbers(
+        ours, source.origins[theirs], source.ranges[:, theirs], source.reviews[0, theirs]
+    )
     roots = np.concatenate([hierarchy.moments([ROOT]), translated(np.array([ROOT])).moments])
     overall = pooled_moments(roots, np.zeros(2, np.int64), 1)[0]
     leaves = np.random.default_rng(model.schema.options.seed).permutation(source.leaves())
@@ -82,7 +85,7 @@ def absorb(model: Model, other: Model) -> None:
     aiming.focus(model)
 
 
-def _match_columns(schema: Schema, other: Schema) -> tuple[Ints, dict[Feature, Feature]]:
+def match_columns(schema: Schema, other: Schema) -> tuple[Ints, dict[Feature, Feature]]:
     """Extend a schema by another. Return its slot for each of theirs, and likewise features."""
     extent, is_loose = schema.extent, schema.made_from_file or other.made_from_file
     names = schema.match(other.by_name) if is_loose else {name: name for name in other.by_name}

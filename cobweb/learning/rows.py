@@ -13,10 +13,11 @@ from cobweb.engine.arrays import after, longest, take, variances_of
 from cobweb.errors import CellError, CobwebError
 from cobweb.learning import aiming, dividing
 from cobweb.learning.dropping import Watch
-from cobweb.learning.forgetting import tidy_window
+from cobweb.learning.forgetting import tidy
 from cobweb.learning.reviewing import review_before, shape_table
 from cobweb.learning.screening import Verdict, carry_out, verdicts
 from cobweb.learning.strays import mask_strays
+from cobweb.learning.thinning import STEP, thin_if_due, thinned_table
 from cobweb.model import Model
 from cobweb.prediction.effort import THOROUGH
 from cobweb.schema.columns import Schema
@@ -54,6 +55,7 @@ def learn_with_care(model: Model, row: Row) -> Rows:
 
 def learn_screened(model: Model, row: Rows) -> Rows:
     """Return the row as it was learned, after any review."""
+    thin_if_due(model)
     if not len(model.hierarchy.learn_rows(row, len(row.slots))):
         row = _reviewed(model, row)
         model.hierarchy.learn_rows(row, len(row.slots))
@@ -72,8 +74,7 @@ def learn_many(model: Model, table: Table) -> Ints:
 
 def _encoded(model: Model, table: Table) -> tuple[Rows, int]:
     """Rows of a stream, and the first slot that is new with them."""
-    model.before_change()
-    tidy_window(model)
+    tidy(model)
     schema = model.schema
     if not schema.columns and schema.options.masks() and len(table):
         model.become(Model(schema := Schema(schema.options.unmasked(names_in(table)))))
@@ -105,8 +106,7 @@ def _learn_in_order(model: Model, rows: Rows, first_new: int) -> Ints:
 
 def learn_batch(model: Model, table: Table) -> None:
     """Go on from `fit`, judging any column that has its first values here as `fit` would."""
-    model.before_change()
-    tidy_window(model)
+    tidy(model)
     schema, watch = model.schema, Watch(model)
     table = as_learned(in_memory(table), schema.by_name)
     frame = frame_of(table, schema.nesting, Origin(types_text=True))
@@ -123,8 +123,7 @@ def learn_batch(model: Model, table: Table) -> None:
 def learn_shuffled(model: Model, table: Table) -> None:
     """Go on learning, in an order that the seed and the rows so far decide, unless in a window."""
     with model.lock:
-        model.before_change()
-        tidy_window(model)
+        tidy(model)
         rows = encode(model.schema, table, learning=True)
         rng = np.random.default_rng([model.schema.options.seed, model.hierarchy.rows])
         mask_strays(model, rows)
@@ -150,9 +149,10 @@ def fitted(schema: Schema, table: Table) -> Model:
     model.widen(longest(rows))
     if window := schema.options.window:
         rows = take(rows, slice(max(len(rows.numbers) - window, 0), None))
-    rows = shape_table(model, rows)
+    rows = shape_table(model, thinned_table(model, rows))
     order = np.random.default_rng(schema.options.seed).permutation(len(rows.numbers))
     learn_table(model, rows, np.sort(order) if window else order)
+    tidy(model)
     mask_strays(model)
     return model
 
@@ -220,8 +220,11 @@ def _learn_all(model: Model, rows: Rows, order: Ints | None) -> Ints:
     model.hierarchy.expect(length, len(rows.slots) * length // max(len(rows.numbers), 1))
     ids = np.empty(length, np.int64)
     step = max(1, CELLS_PER_CALL // (cells + rows.numbers.shape[1] + 16))
-    for start in range(0, length, step):
-        block = slice(start, start + step)
+    start = 0
+    while start < length:
+        thin_if_due(model)
+        due = STEP - model.hierarchy.learned % STEP if model.schema.options.max_concepts else step
+        block = slice(start, start + min(step, due))
         part = take(rows, block if order is None else order[block])
         part = part._replace(numbers=model.schema.with_twins(part.numbers))  # shapes may be new
         while True:

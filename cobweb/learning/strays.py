@@ -106,9 +106,11 @@ def _possible_people(model: Model, feature: Feature, cells: int) -> set[int]:
 
 def _note_new_suspects(model: Model) -> None:
     schema, screened = model.schema, model.screened
-    for slot in range(screened.stray_slots, len(schema.slot_value)):
+    new = range(screened.stray_slots, len(schema.slot_value))
+    named = schema.options.named() if new else {}
+    for slot in new:
         feature, value = schema.features[schema.slot_feature[slot]], schema.spelled(slot)
-        if (mask := stray_mask(value)) and feature.column not in schema.options.named():
+        if feature.column not in named and (mask := stray_mask(value)):
             suspects = screened.suspects.setdefault((feature, mask), Suspects())
             suspects.values[slot] = value
             suspects.wait *= suspects.are_usual

@@ -2,7 +2,7 @@
 
 import reprlib
 from bisect import bisect
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import count
 from typing import Any, Self
@@ -14,7 +14,7 @@ from cobweb.errors import CobwebError, unknown_column
 from cobweb.schema import saved
 from cobweb.schema.common_words import Waiting
 from cobweb.schema.features import Column, Feature
-from cobweb.schema.identifiers import is_mask, mask_for, numbered
+from cobweb.schema.identifiers import RARE, is_mask, mask_for, numbered
 from cobweb.schema.kinds import kinds
 from cobweb.schema.kinds.base import Kind
 from cobweb.schema.kinds.hidden import Hidden
@@ -40,6 +40,7 @@ class Schema(Versioned):
         self.ignored = frozenset(options.ignore)
         self.relevance: dict[Hashable, float] = {}  # factors on weights, for the target's sake
         self.expected = _declared_by(options)  # the kinds of columns that may yet come
+        self.is_thinned = False  # and the user has been told; not saved
         # How files were read, which then holds for any table.
         self.made_from_file = self.keep_case = False
         self.missing: tuple[str, ...] | None = None
@@ -251,7 +252,11 @@ class Schema(Versioned):
 
     def masked_columns(self, since: int = 0) -> list[Hashable]:
         """The columns that have a mask among the slots from this one on."""
-        slots = (at for at, value in enumerate(self.slot_value[since:], since) if is_mask(value))
+        slots = (
+            at
+            for at, value in enumerate(self.slot_value[since:], since)
+            if is_mask(value) and value != RARE
+        )
         return list({self.features[self.slot_feature[slot]].column: None for slot in slots})
 
     def add_value(self, feature: Feature, value: Value) -> int:
@@ -266,6 +271,11 @@ class Schema(Versioned):
         self.slot_value.append(value)
         feature.slots[key] = slot
         return slot
+
+    def slot_weights(self, slots: Iterable[int]) -> list[float]:
+        """Rows do not resemble each other by having values that were pooled."""
+        features, owners, values = self.features, self.slot_feature, self.slot_value
+        return [features[owners[slot]].weight * (values[slot] != RARE) for slot in slots]
 
     def spelled(self, slot: int) -> Value:
         """A slot's value as it came, if that is still known."""
@@ -336,7 +346,7 @@ class Schema(Versioned):
         other.expected = self.expected | {column.name: column.kind for column in self.columns}
         other.made_from_file, other.keep_case = self.made_from_file, self.keep_case
         other.missing, other.parents = self.missing, dict(self.parents)
-        other.relevance = self.relevance
+        other.relevance, other.is_thinned = self.relevance, self.is_thinned
         other.leave_out(self.left_out)
         return other
 

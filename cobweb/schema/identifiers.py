@@ -34,6 +34,7 @@ MASKS = _AN_EMAIL, _A_PHONE, A_NAME, AN_ADDRESS, _A_NOTE, _A_KEY = (
     "(a personal note)",
     "(a key)",
 )
+RARE = "(a rare value)"  # for all that a cap has pooled
 CONTACTS = {_AN_EMAIL: EMAILS, _A_PHONE: PHONES}  # by mask
 FREE_TEXT = "it is free text"
 _RARELY_REPEATS = "it has {:,} different values in {:,} cells"
@@ -97,7 +98,9 @@ def numbered(mask: str, number: int) -> str:
 
 
 def is_mask(value: Hashable) -> bool:
-    return isinstance(value, str) and value.startswith("(a") and _NUMBER.sub(")", value) in MASKS
+    """Whether it stands for other values, and so is no value that a cell could be given."""
+    is_label = isinstance(value, str) and value.startswith("(a")
+    return is_label and _NUMBER.sub(")", str(value)) in (*MASKS, RARE)
 
 
 def without_few_strays(values: Sequence[Hashable], counts: Ints) -> list[Hashable]:

@@ -137,3 +137,12 @@ def test_a_skewed_column_keeps_no_forgotten_number_as_its_edge():
     assert repr(edge).encode() not in pickle.dumps(tree.forget([{"total": edge}]))
     tree.forget([row for row in rows if row["total"] != edge]).check()
     assert not any(repr(row["total"]).encode() in pickle.dumps(tree) for row in rows)
+
+
+def test_absorbed_numbers_are_exact_enough_to_be_forgotten():
+    rng = np.random.default_rng(0)
+    near, far = (
+        [{"x": x} for x in [first, *rng.uniform(first, 2 * first, 50)]] for first in (1.1, 2.1)
+    )
+    tree = learned(near, plain="x").absorb(learned(far, plain="x"))
+    assert tree.forget(far).root.count == 51
