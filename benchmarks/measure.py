@@ -16,6 +16,12 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
+def in_turns(works: dict[str, Callable[[], object]], turns: int) -> dict[str, float]:
+    """The least time of each. They take turns, so that a busy spell slows all alike."""
+    times = [{name: seconds(work) for name, work in works.items()} for _ in range(turns)]
+    return {name: min(turn[name] for turn in times) for name in works}
+
+
 def megabytes(field: str = "VmRSS") -> float:
     """This process's resident memory now or, given "VmHWM", at its peak."""
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000

@@ -45,5 +45,5 @@ def _cell(value: object) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.{1 if abs(value) >= 10 else 3}f}"
+        return f"{value:,.{3 if abs(value) < 1 else 1 if abs(value) < 100 else 0}f}"
     return f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,18 +1,21 @@
-"""Large and awkward streams. Each case gives (what, measured, target) and runs in a new process."""
+"""Large and awkward streams. Each case gives what it measured, and runs in a new process."""
 
+import os
+import pickle
 import tempfile
+import warnings
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pandas as pd
-from measure import added_megabytes, megabytes, seconds
+from measure import added_megabytes, in_turns, megabytes, seconds
 from sklearn.metrics import adjusted_rand_score
 from tables import planted, read
 
 from cobweb import ConceptTree
 
-Figures = list[tuple[str, float, str]]
+Figures = list[tuple[str, float]]
 
 
 def learning_time(table: object, repeats: int = 3, **options: object) -> float:
@@ -32,6 +35,7 @@ def warm_up() -> None:
     tree.absorb(tree).predict_column(table, "n0")
     tree.cut(3).predict(table)
     tree.learn_one({})
+    ConceptTree().fit(planted(110_000)[0])
     ConceptTree().learn_many(np.arange(3000.0)[:, None])
 
 
@@ -47,15 +51,64 @@ def million(folder: Path) -> Figures:
     agreement = adjusted_rand_score(labels, tree.cut(20).predict(table))
     predicting = 10 * seconds(lambda: tree.predict_column(table[:100_000], "n0"))
     return [
-        ("a million rows: seconds", whole, ""),
-        ("… over the time of 100,000", whole / tenth, "≤ 16"),
-        ("… peak MB beyond the input", memory, "≤ 700"),
-        ("… seconds to save", saving, "seconds"),
-        ("… seconds to load", loading, "seconds"),
-        ("… MB to read `graph`", added_megabytes(lambda: tree.graph.succ[0]), "0"),
-        ("… `cut(20)` over the learning time", cutting / whole, "< 1"),
-        ("… its adjusted Rand index", agreement, "≥ 0.95"),
-        ("… `predict_column` rate over the learning rate", whole / predicting, "≥ 0.1"),
+        ("a million rows: seconds", whole),
+        ("… over the time of 100,000", whole / tenth),
+        ("… peak MB beyond the input", memory),
+        ("… seconds to save", saving),
+        ("… seconds to load", loading),
+        ("… MB to read `graph`", added_megabytes(lambda: tree.graph.succ[0])),
+        ("… `cut(20)` over the learning time", cutting / whole),
+        ("… its adjusted Rand index", agreement),
+        ("… `predict_column` rate over the learning rate", whole / predicting),
+    ]
+
+
+def cores(folder: Path) -> Figures:
+    table, labels = planted(1_000_000)
+    every_core, fitted = os.sched_getaffinity(0), ConceptTree()
+    memory = added_megabytes(lambda: fitted.fit(table))
+    agreement = adjusted_rand_score(labels, fitted.cut(20).predict(table))
+    del fitted
+
+    def fit_on(cores: set[int], **options: object) -> None:
+        os.sched_setaffinity(0, cores)
+        ConceptTree(**options).fit(table)
+        os.sched_setaffinity(0, every_core)
+
+    works = {
+        "many": lambda: ConceptTree().learn_many(table),
+        "one": lambda: fit_on({min(every_core)}),
+        "all": lambda: fit_on(every_core),
+        "tenth": lambda: ConceptTree().fit(table[:100_000]),
+        "capped": lambda: fit_on(every_core, max_concepts=10_000),
+        "capped many": lambda: ConceptTree(max_concepts=10_000).learn_many(table),
+    }
+    times = in_turns(works, 3)
+    return [
+        (f"`fit`, a million rows on {len(every_core)} cores: seconds", times["all"]),
+        ("… speed over `learn_many`", times["many"] / times["all"]),
+        ("… the same on one core", times["many"] / times["one"]),
+        ("… the same with `max_concepts=10_000`", times["capped many"] / times["capped"]),
+        ("… time over that of 100,000", times["all"] / times["tenth"]),
+        ("… peak MB beyond the input", memory),
+        ("… adjusted Rand index of `cut(20)`", agreement),
+    ]
+
+
+def keyed(folder: Path) -> Figures:
+    tree, times, sizes = ConceptTree(max_concepts=1000, keep="order"), [], []
+    warnings.simplefilter("ignore")
+    for seed in range(6):
+        orders = [f"o{row // 3}" for row in range(seed * 100_000, (seed + 1) * 100_000)]
+        chunk = planted(100_000, seed)[0].assign(order=orders)
+        times.append(seconds(lambda chunk=chunk: tree.learn_many(chunk)))
+        sizes.append(len(pickle.dumps(tree)))
+    return [
+        (
+            "`max_concepts=1000`, with a key: the sixth 100,000 rows' time over the second's",
+            times[5] / times[1],
+        ),
+        ("… the model's size, likewise", sizes[5] / sizes[1]),
     ]
 
 
@@ -66,9 +119,9 @@ def capped(folder: Path) -> Figures:
         times.append(seconds(lambda chunk=chunk: tree.learn_many(chunk)))
         memory.append(megabytes())
     return [
-        ("ten million rows, `max_concepts=10_000`: rows/s", 1e7 / sum(times), ""),
-        ("… last million's time over the first's", sum(times[-10:]) / sum(times[:10]), "steady"),
-        ("… MB gained after the first million", memory[-1] - memory[9], "flat"),
+        ("ten million rows, `max_concepts=10_000`: rows/s", 1e7 / sum(times)),
+        ("… last million's time over the first's", sum(times[-10:]) / sum(times[:10])),
+        ("… MB gained after the first million", memory[-1] - memory[9]),
     ]
 
 
@@ -82,8 +135,8 @@ def rising(folder: Path) -> Figures:
         table, shuffled = pd.DataFrame({"x": column}), pd.DataFrame({"x": rng.permutation(column)})
         ratio = learning_time(table) / learning_time(shuffled)
         depth = max(nx.shortest_path_length(learned(table)[0].graph, 0).values())
-        figures += [(f"100,000 rising {name}: time over shuffled", ratio, "≤ 20")]
-        figures += [("… depth", depth, "≤ 64")]
+        figures += [(f"100,000 rising {name}: time over shuffled", ratio)]
+        figures += [("… depth", depth)]
     return figures
 
 
@@ -94,13 +147,13 @@ def many_values(folder: Path) -> Figures:
     memory = learned(coded, keep="code")[1]
     ratio = learning_time(coded, 7, keep="code") / learning_time(adult, 7)
     unique = pd.DataFrame({"label": [f"n{i}" for i in range(100_000)]})
-    width = max(degree for _, degree in learned(unique)[0].graph.out_degree)
-    growth = learning_time(unique) / learning_time(unique[:50_000])
+    width = max(degree for _, degree in learned(unique, keep="label")[0].graph.out_degree)
+    growth = learning_time(unique, keep="label") / learning_time(unique[:10_000], keep="label")
     return [
-        ("adult with 20,000 more values: time over adult's", ratio, "≤ 3"),
-        ("… peak MB", memory, "< 500"),
-        ("100,000 unique texts: time over 50,000's", growth, "about 2"),
-        ("… most children", width, "a few dozen"),
+        ("adult with 20,000 more values: time over adult's", ratio),
+        ("… peak MB", memory),
+        ("100,000 unique texts: time over 10,000's", growth),
+        ("… most children", width),
     ]
 
 
@@ -117,12 +170,12 @@ def wide(folder: Path) -> Figures:
     for name, (table, cells) in tables.items():
         memory, time = learned(table)[1], learning_time(table)
         figures += [
-            (f"5,000 rows of {name}: µs a value", time / 5000 / cells * 1e6, ""),
-            ("… time over 2,500 rows'", time / learning_time(table[:2500]), "about 2"),
-            ("… peak MB", memory, ""),
+            (f"5,000 rows of {name}: µs a value", time / 5000 / cells * 1e6),
+            ("… time over 2,500 rows'", time / learning_time(table[:2500])),
+            ("… peak MB", memory),
         ]
     same = learned(pd.DataFrame({"a": ["x"] * 1_000_000, "b": 0.1}))[0]
-    return [*figures, ("a million identical rows: leaves", len(same.graph) - 1, "1")]
+    return [*figures, ("a million identical rows: leaves", len(same.graph) - 1)]
 
 
-CASES = [million, capped, rising, many_values, wide]
+CASES = [million, cores, capped, keyed, rising, many_values, wide]

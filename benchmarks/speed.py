@@ -7,7 +7,6 @@ import argparse
 import multiprocessing
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -15,50 +14,87 @@ import numpy as np
 import pandas as pd
 import peers
 import scale
-from measure import seconds
+from measure import in_turns, seconds
 from report import print_table
-from tables import as_rows, read
+from river.tree import HoeffdingTreeClassifier
+from streams import progressive
+from tables import as_rows, is_numeric, read
 
 from cobweb import ConceptTree
+from cobweb.river import CobwebClassifier, CobwebClusterer
 
 PEER_ROWS = 1000
-TURNS = 40
-TARGETS = {"mushroom": 1000, "adult": 1000, "digits": 5000}
+TURNS = 5
+
+
+def tables_in(folder: Path) -> dict[str, pd.DataFrame]:
+    """The C++ peer takes no mixed rows."""
+    mushroom, adult, digits = (
+        read(folder / f"{n}.csv")[0] for n in ("mushroom", "adult", "digits")
+    )
+    nominal = adult[[name for name in adult if not is_numeric(adult[name])]]
+    return {"mushroom": mushroom, "adult, nominal": nominal, "digits": digits}
+
+
+def one_by_one(learn: Callable[[dict], object], rows: list[dict]) -> None:
+    for row in rows:
+        learn(row)
 
 
 def rates(table: pd.DataFrame) -> dict[str, float | None]:
-    """Each learner's rows per second. They take turns, so that a busy spell slows all alike."""
-    head, tree = table[:PEER_ROWS], ConceptTree()
-    peer = peers.concept_formation(head)
-    times = dict.fromkeys(["learn_many", "information", "learn_one", "concept_formation"], 0.0)
-
-    def one_by_one(learn: Callable[[dict], object], part: pd.DataFrame) -> float:
-        rows = as_rows(part)
-        return seconds(lambda: [learn(row) for row in rows])
-
-    def turn_of(whole: pd.DataFrame, turn: int) -> pd.DataFrame:
-        return whole[len(whole) * turn // TURNS : len(whole) * (turn + 1) // TURNS]
-
-    for turn in range(TURNS):
-        times["concept_formation"] += one_by_one(peer.ifit, turn_of(head, turn)) / len(head)
-        times["learn_one"] += one_by_one(tree.learn_one, turn_of(table, turn)) / len(table)
-        for name, objective in (("learn_many", "guesses"), ("information", "information")):
-            learn = partial(ConceptTree(objective=objective).learn_many, table)
-            times[name] += seconds(learn) / len(table) / TURNS
+    """Each learner's rows per second."""
+    rows, head = as_rows(table), table[:PEER_ROWS]
+    works = {
+        "learn_many": lambda: ConceptTree().learn_many(table),
+        "information": lambda: ConceptTree(objective="information").learn_many(table),
+        "learn_one": lambda: one_by_one(ConceptTree().learn_one, rows),
+        "kept": lambda: list(map(ConceptTree().learn_one, rows)),
+    }
+    works |= {"C++": cpp} if (cpp := peers.cpp(table)) else {}
+    found = {name: len(table) / time for name, time in in_turns(works, TURNS).items()}
+    slow = seconds(lambda: one_by_one(peers.concept_formation(head).ifit, rows[:PEER_ROWS]))
     weka, birch = peers.weka(head), peers.birch(table)
     others = {"Weka": weka and len(head) / weka, "Birch": birch and len(table) / birch}
-    return {name: 1 / time for name, time in times.items()} | others
+    return found | {"C++": found.get("C++"), "concept_formation": len(head) / slow} | others
+
+
+def river_rates(folder: Path) -> list[dict]:
+    table, labels = read(folder / "adult.csv", 10_000)
+    stream = list(zip(rows := as_rows(table), labels.tolist(), strict=True))
+    text = [name for name in table if not is_numeric(table[name])]
+    works = {
+        "CobwebClusterer": lambda: one_by_one(CobwebClusterer().learn_one, rows),
+        "learn_many": lambda: ConceptTree().learn_many(table),
+        "CobwebClassifier": lambda: progressive(CobwebClassifier(), stream),
+        "thorough": lambda: progressive(CobwebClassifier(effort="thorough"), stream),
+        "Hoeffding tree": lambda: progressive(
+            HoeffdingTreeClassifier(nominal_attributes=text), stream
+        ),
+    }
+    times = in_turns(works, TURNS)
+    pairs = {"CobwebClusterer": "learn_many"} | dict.fromkeys(
+        ("CobwebClassifier", "thorough"), "Hoeffding tree"
+    )
+    return [
+        {
+            "model": ours,
+            "rows a second": len(rows) / times[ours],
+            "beside": peer,
+            "ratio": times[peer] / times[ours],
+        }
+        for ours, peer in pairs.items()
+    ]
 
 
 def plot(results: dict[str, dict], path: Path) -> None:
-    names = ["learn_many", "learn_one", "Birch", "Weka", "concept_formation"]
+    names = ["learn_many", "learn_one", "C++", "Birch", "Weka", "concept_formation"]
     figure, panels = plt.subplots(
-        1, len(results), figsize=(10, 2.6), sharey=True, layout="constrained"
+        1, len(results), figsize=(10, 2.9), sharey=True, layout="constrained"
     )
     for panel, (table, found) in zip(panels, results.items(), strict=True):
         labels = [f"cobweb {name}" if name.startswith("learn") else name for name in names]
         values = [found[name] or np.nan for name in names]
-        bars = panel.barh(labels, values, color=["#0072b2"] * 2 + ["#9aa5b1"] * 3, log=True)
+        bars = panel.barh(labels, values, color=["#0072b2"] * 2 + ["#9aa5b1"] * 4, log=True)
         panel.bar_label(bars, [f"{v:,.0f}" if v > 0 else "" for v in values], padding=3)
         panel.set(
             title=table, xlim=(5, 2e7), ylim=(len(names) - 0.4, -0.6), xlabel="rows per second"
@@ -80,19 +116,19 @@ def main() -> None:
     arguments = parser.parse_args()
     scale.warm_up()
     if "peers" in (arguments.only or ["peers"]):
-        results = {name: rates(read(arguments.folder / f"{name}.csv")[0]) for name in TARGETS}
+        results = {name: rates(table) for name, table in tables_in(arguments.folder).items()}
         print_table("Rows per second", [{"table": name} | found for name, found in results.items()])
         ratios = [
-            {
-                "table": name,
-                "`learn_many` over concept_formation": r["learn_many"] / r["concept_formation"],
-                "target": TARGETS[name],
-                "`learn_one` over concept_formation": r["learn_one"] / r["concept_formation"],
-                "information's time over the default's": r["learn_many"] / r["information"],
+            {"table": name}
+            | {
+                f"{ours} over C++": r["C++"] and r[ours] / r["C++"]
+                for ours in ("learn_many", "learn_one", "kept")
             }
+            | {"learn_many over concept_formation": r["learn_many"] / r["concept_formation"]}
             for name, r in results.items()
         ]
         print_table("Ratios", ratios)
+        print_table("river", river_rates(arguments.folder))
         if arguments.plot:
             plot(results, arguments.plot)
 
@@ -102,9 +138,7 @@ def main() -> None:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 figures += process.submit(run_case, case, arguments.folder).result()
     if figures:
-        print_table(
-            "Scale", [dict(zip(("", "measured", "target"), f, strict=True)) for f in figures]
-        )
+        print_table("Scale", [dict(zip(("", "measured"), f, strict=True)) for f in figures])
 
 
 if __name__ == "__main__":

@@ -5,10 +5,8 @@ It needs Linux, for the workers' peak memory.
 
 import argparse
 import math
-import pickle
 import tempfile
 import time
-import tracemalloc
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +42,7 @@ def warm_up() -> None:
     """Load the compiled kernel, so that it is not timed."""
     tree = ConceptTree(max_concepts=100).fit(planted(2000)[0])
     tree.absorb(tree)
+    ConceptTree().fit(planted(110_000)[0])
 
 
 def on_workers(folder: Path, workers: int) -> Run:
@@ -57,52 +56,19 @@ def on_workers(folder: Path, workers: int) -> Run:
         return Run(tree, time.perf_counter() - start, max(client.run(megabytes, "VmHWM").values()))
 
 
-def in_one_tree(table: pd.DataFrame) -> Run:
+def in_memory(table: pd.DataFrame) -> Run:
     start = time.perf_counter()
     tree = ConceptTree(max_concepts=cobweb.dask.DEFAULT_CAP).fit(table)
     return Run(tree, time.perf_counter() - start, math.nan)
 
 
-def cost_of_a_tree(tree: ConceptTree) -> tuple[float, float, float]:
-    """Seconds to combine two like it, and its megabytes in memory and in transit."""
-    sent = pickle.dumps(tree)
-    tracemalloc.start()
-    twin = pickle.loads(sent)
-    held = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    start = time.perf_counter()
-    pickle.loads(sent).absorb(twin)
-    return time.perf_counter() - start, held / 1e6, len(sent) / 1e6
-
-
 def print_estimate(rows: int, one: Run, two: Run) -> None:
-    combining, held, sent = cost_of_a_tree(two.tree)
-    partitions = math.ceil(BILLION / rows * PARTITIONS)
-    rounds, work = math.ceil(math.log2(partitions)), one.seconds * BILLION / rows
     efficiency = min(one.seconds / two.seconds / 2, 1)
-    peak = max(one.peak_megabytes, two.peak_megabytes)
+    minutes = one.seconds * BILLION / rows / efficiency / 60
     estimates = [
-        {
-            "workers": workers,
-            "arithmetic, in seconds": (
-                f"{work:,.0f} / ({workers} * {efficiency:.2f}) + {rounds} * {combining:.2f}"
-            ),
-            "minutes": (work / (workers * efficiency) + rounds * combining) / 60,
-        }
-        for workers in (2, 16, 64)
+        {"workers": workers, "minutes": round(minutes / workers)} for workers in (2, 16, 64)
     ]
     print_table("A billion rows: an estimate, not a measurement", estimates)
-    print(f"""
-- Work: a billion such rows are {partitions:,} partitions of {rows // PARTITIONS:,}.
-  Trees are capped, so each partition costs the same, and one worker takes
-  {one.seconds:.1f} s * {BILLION / rows:,.0f} = {work:,.0f} s.
-- Time: the work is shared at the efficiency measured for two workers, {efficiency:.2f}.
-  Then come at most {rounds} rounds of combining, of {combining:.2f} s each.
-- Memory: a worker peaked at {peak:,.0f} MB. With one more tree waiting for each round,
-  it needs {peak:,.0f} + {rounds} * {held:.1f} = {peak + rounds * held:,.0f} MB.
-- Network: about one tree moves for each partition, which makes
-  {partitions:,} * {sent:.2f} MB = {partitions * sent / 1000:.1f} GB in all.
-- This assumes a core for each worker, and storage and a scheduler that keep up.""")
 
 
 def main() -> None:
@@ -116,7 +82,7 @@ def main() -> None:
         apart = write_partitions(table, np.argsort(labels, kind="stable"), Path(scratch, "apart"))
         one, two = on_workers(mixed, 1), on_workers(mixed, 2)
         runs = {
-            "a single tree": in_one_tree(table),
+            "`fit`, in memory": in_memory(table),
             "1 worker": one,
             "2 workers": two,
             "2 workers, different groups in each partition": on_workers(apart, 2),

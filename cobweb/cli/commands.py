@@ -251,3 +251,11 @@ def export(
     from cobweb.cli.export import run
 
     run(model, out, k, depth)
+
+
+@command
+def compile() -> None:
+    """Compile the whole kernel now, so that no later run waits for it."""
+    from cobweb.cli.compile import run
+
+    run()

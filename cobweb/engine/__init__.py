@@ -16,6 +16,7 @@ parallel   using every core
 """
 
 from cobweb.engine.hierarchy import Hierarchy
+from cobweb.kernel.compiler.cache import folder as cache_folder
 from cobweb.kernel.compiler.intrinsics import LANES
 from cobweb.kernel.kriging import Witnesses
 from cobweb.kernel.layout import (
@@ -61,5 +62,6 @@ __all__ = [
     "Store",
     "Summaries",
     "Witnesses",
+    "cache_folder",
     "hashed",
 ]

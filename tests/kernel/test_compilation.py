@@ -135,3 +135,17 @@ hierarchy = cobweb.ConceptTree()._model.hierarchy
 with pytest.raises(IndexError):
     hierarchy.terms(np.array([3]))"""
     run_python(code, env=environment(NUMBA_BOUNDSCHECK=1))
+
+
+UNUSED_ENTRIES = """
+import importlib, pkgutil, cobweb.kernel
+from cobweb.cli.compile import run
+run()
+names = [found.name for found in pkgutil.walk_packages(cobweb.kernel.__path__, "cobweb.kernel.")]
+entries = [item for name in names for item in vars(importlib.import_module(name)).items()]
+print([name for name, entry in entries if getattr(entry, "signatures", None) == []])"""
+
+
+def test_one_command_compiles_every_entry():
+    kept, unused = run_python(UNUSED_ENTRIES).stdout.rsplit("\n", 2)[:2]
+    assert (kept.startswith("The kernel is compiled"), unused) == (True, "[]")

@@ -1,0 +1,44 @@
+"""`cobweb compile`: small jobs that between them use every part of the kernel."""
+
+import copy
+import warnings
+
+import numpy as np
+
+from cobweb.cli import terminal
+from cobweb.engine import cache_folder
+from cobweb.errors import CobwebError
+from cobweb.export import to_html
+from cobweb.learning import dividing
+from cobweb.prediction.one_row import chances_for
+from cobweb.tree import ConceptTree
+
+
+def run() -> None:
+    if (folder := cache_folder()) is None:
+        raise CobwebError(
+            "the kernel cannot be kept; set NUMBA_CACHE_DIR to a folder that can be written"
+        )
+    with warnings.catch_warnings(action="ignore"):
+        for objective in ("guesses", "information"):
+            _use_everything(objective)
+    terminal.say(f"The kernel is compiled, and kept in {folder}")
+
+
+def _use_everything(objective: str) -> None:
+    rng = np.random.default_rng(0)
+    rows = [
+        {"kind": "abc"[n % 3], "x": n % 3 + rng.normal(), "y": rng.normal()} for n in range(300)
+    ]
+    tree = ConceptTree(objective=objective, target="kind").fit(rows)
+    tree.learn_one(rows[0]).path  # noqa: B018 (the report is made when it is read)
+    tree.cut().predict(rows)
+    chances_for(tree._model, rows[0], "kind")
+    for ask in (tree.classify_many, tree.predict_column, tree.surprise, tree.odd_rows, tree.forget):
+        ask(rows[:5])
+    copy.deepcopy(tree).absorb(tree).refine()
+    ConceptTree(objective=objective, window=99, target="kind").learn_many(rows)
+    ConceptTree(objective=objective, max_concepts=9).learn_many(rows)
+    ConceptTree(objective=objective).learn_many(np.arange(3000.0)[:, None])  # too deep a chain
+    to_html(tree)
+    ConceptTree(objective=objective).fit(rng.normal(size=(dividing.LEAST_ROWS, 1)))
