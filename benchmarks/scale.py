@@ -68,7 +68,6 @@ def cores(folder: Path) -> Figures:
     every_core, fitted = os.sched_getaffinity(0), ConceptTree()
     memory = added_megabytes(lambda: fitted.fit(table))
     agreement = adjusted_rand_score(labels, fitted.cut(20).predict(table))
-    del fitted
 
     def fit_on(cores: set[int], **options: object) -> None:
         os.sched_setaffinity(0, cores)
