@@ -4,7 +4,8 @@
 // if it was never seen; any other is a number. A belief is one column's smoothed distribution.
 
 /** Level by level, the children with their probabilities, likeliest first. */
-function classify(row) {
+function classify(cells) {
+  const row = cells.filter(({ column }) => column.weight || column.absence);
   const levels = [];
   let parent = believe(root, row, row.map(priorBelief));
   while (parent.concept.children.length) {

@@ -1,101 +1,52 @@
 // Colouring concepts by group or by a column. A colouring gives `bands(concept)`, a list of
 // { paint, share, label }, and `legend()`.
 
-const HUES = 7;
-const OTHER = { colour: "var(--hue-other)" };
-const BLANK = { colour: "var(--hue-blank)" };
-const MARK = { colour: "var(--ink)" };
-
-/** More hues could not be told apart, so a second round is striped, and the rest are grey. */
-function paintOf(place) {
-  return place < 2 * HUES
-    ? { colour: `var(--hue-${place % HUES})`, striped: place >= HUES }
-    : OTHER;
-}
-
-function painted(kind, paint, style = {}) {
-  return element(`${kind}.paint${paint.striped ? ".striped" : ""}`, {
-    style: { "--paint": paint.colour, ...style },
-  });
-}
-
-const swatch = (paint) => painted("span.swatch", paint);
-const legendEntry = ({ paint, label }) => element("span", {}, swatch(paint), isolated(label));
-
 /** `countsIn(concept)` gives the rows for each place in `labels`, and `knownRows` all that have any. */
-function categoryColouring(labels, otherLabel, countsIn, knownRows) {
+function categoryColouring(labels, paintFor, countsIn, knownRows) {
   function bands(concept) {
-    const named = [...countsIn(concept)].filter(([place]) => paintOf(place) !== OTHER);
+    const counts = ranked([...countsIn(concept)], ([place]) => -place);
+    const named = counts.filter(([place, rows]) => place < PAINTS || rows >= concept.count / 20);
     const known = knownRows(concept);
     return [
-      ...named.map(([place, rows]) => [paintOf(place), labels[place], rows]),
-      [OTHER, otherLabel, known - sum(named.map(([, rows]) => rows))],
+      ...named.map(([place, rows]) => [paintFor(place), labels[place], rows]),
+      [OTHER, "others", known - sum(named.map(([, rows]) => rows))],
       [BLANK, "(blank)", concept.count - known],
     ]
-      .filter(([, , rows]) => rows > 0)
+      .filter(([, , rows]) => rows > 1e-9)
       .map(([paint, label, rows]) => ({ paint, label, share: rows / concept.count }));
   }
   return { bands, legend: () => bands(root).map(legendEntry) };
 }
 
 function numberColouring(column) {
-  const { centre, low: lower, high: upper } = normalOf(root, column);
-  const means = concepts
-    .map((concept) => normalOf(concept, column))
-    .filter((normal) => normal.known);
-  const centres = means.map((normal) => normal.centre);
-  const low = Math.max(centre - 1.5 * (centre - lower), Math.min(...centres));
-  const high = Math.min(centre + 1.5 * (upper - centre), Math.max(...centres));
-  const middle = normalOf(root, column).isUneven ? "median" : "average";
+  const [[low, lowText], [high, highText]] = column.ramp;
   const blank = { paint: BLANK, label: "(blank)", share: 1 };
   function bands(concept) {
-    const normal = normalOf(concept, column);
-    if (!normal.known) return [blank];
-    const along = high > low ? clamp((normal.centre - low) / (high - low), 0, 1) : 0.5;
-    const colour = `color-mix(in oklch, var(--high) ${cssPercent(along)}, var(--low))`;
-    return [
-      { paint: { colour }, label: `${middle} ${numberText(column, normal.centre)}`, share: 1 },
-    ];
+    const { known, centre, words } = normalOf(concept, column);
+    const along = high > low ? clamp((centre - low) / (high - low), 0, 1) : 0.5;
+    return [known ? { paint: rampPaint(along), label: words, share: 1 } : blank];
   }
-  const end = (number) => isolated(numberText(column, number));
+  const middle = normalOf(root, column).isUneven ? "Median: " : "Average: ";
   const legend = () => [
-    element(
-      "span",
-      {},
-      middle === "median" ? "Median: " : "Average: ",
-      end(low),
-      element("span.ramp"),
-      end(high),
-    ),
-    means.length < concepts.length && legendEntry(blank),
+    element("span", {}, middle, phrase(lowText), element("span.ramp"), phrase(highText)),
+    concepts.some((concept) => !knownIn(concept, column)) && legendEntry(blank),
   ];
   return { bands, legend };
 }
 
-const groupLabel = (group) => `Group ${group.number}`;
-
 function colouringBy(column) {
   if (!column) {
-    return categoryColouring(
-      groups.map(groupLabel),
-      "other groups",
-      (c) => c.groups,
-      (c) => c.count,
-    );
+    const [rowsByGroup, allRows] = [(concept) => concept.groups, (concept) => concept.count];
+    return categoryColouring(groups.map(groupLabel), paintOf, rowsByGroup, allRows);
   }
   if (column.kind !== "nominal") return numberColouring(column);
-  if (column.isSeveral) {
-    const entries = (c) => sum([...countsOf(c, column).values()]) || 1;
-    const scaled = (c) =>
-      [...countsOf(c, column)].map(([at, n]) => [at, (n * knownIn(c, column)) / entries(c)]);
-    return categoryColouring(column.values, "other values", scaled, (c) => knownIn(c, column));
+  const known = (concept) => knownIn(concept, column);
+  function counts(concept) {
+    const entries = [...countsOf(concept, column)];
+    const each = column.isSeveral ? known(concept) / (sum(entries.map(([, n]) => n)) || 1) : 1;
+    return entries.map(([place, rows]) => [place, rows * each]);
   }
-  return categoryColouring(
-    column.values,
-    "other values",
-    (c) => countsOf(c, column),
-    (c) => knownIn(c, column),
-  );
+  return categoryColouring(column.values, valuePaint, counts, known);
 }
 
 /** The groups that a concept's rows lie in. */
@@ -108,9 +59,7 @@ function groupShares(concept) {
   return element("p.shares", {}, entries);
 }
 
-/** The chosen group, if the colours are taken by a column and so cannot show where it is. */
-const markedGroup = () =>
-  state.colourBy && !state.levels && groups.includes(state.chosen) ? state.chosen : null;
+const markedGroup = () => (state.trial ? null : state.group);
 
 function startColours() {
   const select = byId("colour-by");
@@ -125,7 +74,7 @@ function startColours() {
     const subject = state.colourBy ? isolated(state.colourBy.name) : "the groups in each box";
     fill(byId("colour-meaning"), "Colour shows ", subject, ".");
   });
-  watch(["colourBy", "chosen", "levels"], () => {
+  watch(["colourBy", "group", "trial"], () => {
     const group = markedGroup();
     fill(
       byId("legend"),

@@ -6,8 +6,7 @@ const { columns, groups, concepts } = data;
 const root = concepts[0];
 const shownColumns = columns.filter((column) => column.isShown);
 
-const clamp = (number, least, most) => Math.min(Math.max(number, least), most);
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+const conceptWithId = new Map(concepts.map((concept) => [concept.id, concept]));
 
 /** The items in descending order of a score; ties keep their order. */
 function ranked(items, score) {
@@ -19,7 +18,7 @@ function ranked(items, score) {
 
 function linkData() {
   columns.forEach((column, index) => (column.index = index));
-  const conceptWithId = new Map(concepts.map((concept) => [concept.id, concept]));
+  knowNames(columns.map((column) => column.name));
   for (const concept of concepts) {
     concept.children = [];
     concept.parent = conceptWithId.get(concept.parent);
@@ -36,6 +35,14 @@ function pathTo(concept) {
   for (; concept; concept = concept.parent) path.unshift(concept);
   return path;
 }
+
+/** "124 rows (36%)", for a concept or a group. */
+function sizeText(rows) {
+  const count = rows.size ?? rows.count;
+  return counted(count, "row") + (rows === root ? "" : ` (${percent(count / root.count)})`);
+}
+
+const groupLabel = (group) => `Group ${group.number}`;
 
 const shareInGroup = (concept, group) =>
   (concept.groups.find(([number]) => number === group.number)?.[1] ?? 0) / concept.count;
@@ -61,7 +68,7 @@ const blankShare = (rows, column) => 1 - knownIn(rows, column) / rows.count;
 
 /** `centre`, `low` and `high` are the quartiles of an uneven column, and else the mean ± std. */
 function normalOf(rows, column) {
-  const [known, mean, squares, ...quartiles] = rows.cells[column.index];
+  const [known, mean, squares, words, ...quartiles] = rows.cells[column.index];
   const std = Math.sqrt(squares / Math.max(known, 1));
   const [low, centre, high] = quartiles.length
     ? quartiles
@@ -74,6 +81,7 @@ function normalOf(rows, column) {
     centre,
     high,
     isUneven: quartiles.length > 0,
+    words: known ? words : "always blank",
   };
 }
 

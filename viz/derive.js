@@ -18,7 +18,7 @@ function onWave({ period, step, start }, seconds) {
 }
 
 /**
- * The cells that a field's reading gives to `classify`. A reading has a `value`, which for a set is
+ * The cells that a field's reading gives to `classify` and `judge`. A reading has a `value`, which for a set is
  * a list, and for a time also the seconds on its own clock, `local`.
  */
 function cellsFor(column, { value, local }) {
@@ -32,7 +32,5 @@ function cellsFor(column, { value, local }) {
     });
   const counts = (cell) =>
     cell.column.shape ? Number.isFinite(value) : Number.isFinite(cell.value);
-  return [...own, ...derived].filter(
-    (cell) => counts(cell) && (cell.column.weight || cell.column.absence),
-  );
+  return [...own, ...derived].filter(counts);
 }

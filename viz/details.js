@@ -87,7 +87,7 @@ function rangeRows(rows, reference, column) {
     return element(
       "div.range-row",
       {},
-      element(at ? "span.note" : "span", {}, isolated(spreadText(column, normal))),
+      element(at ? "span.note" : "span", {}, phrase(normal.words)),
       reference && element("span.track", {}, marks),
     );
   });
@@ -133,7 +133,6 @@ function drawDistributions(most = SHOWN_COLUMNS) {
   const order = reference
     ? ranked(shownColumns, (column) => distinctiveness(rows, reference, column))
     : shownColumns;
-  const more = () => drawDistributions(Infinity);
   byId("comparing").hidden = !reference;
   byId("compare-with").disabled = !rows.parent;
   byId("compare-with").value = rows.parent ? state.compareWith : "all";
@@ -141,13 +140,14 @@ function drawDistributions(most = SHOWN_COLUMNS) {
     byId("distributions"),
     colourKey(reference),
     order.slice(0, most).map((column) => distribution(rows, reference, column)),
-    order.length > most &&
-      element(
-        "p.actions",
-        {},
-        element("button.plain", { onclick: more }, `Show all ${counted(order.length, "column")}`),
-      ),
   );
+  const [more, isCut] = [byId("more-columns"), order.length > most];
+  more.hidden = order.length <= SHOWN_COLUMNS;
+  more.textContent = isCut ? `Show all ${counted(order.length, "column")}` : "Show fewer";
+  more.onclick = () => {
+    drawDistributions(isCut ? Infinity : SHOWN_COLUMNS);
+    more.scrollIntoView({ block: "nearest" });
+  };
 }
 
 /** What lies inside a concept. As a list it also reaches boxes too thin to click. */
@@ -170,7 +170,7 @@ function drawSubject() {
   const isGroup = groups.includes(rows);
   fill(
     byId("subject"),
-    element("h2", {}, isolated(rows.name)),
+    element("h2", {}, phrase(rows.name)),
     note(
       isGroup ? [swatch(paintOf(rows.number)), groupLabel(rows)] : `Box ${rows.id}`,
       ` · ${sizeText(rows)}`,
@@ -179,8 +179,9 @@ function drawSubject() {
     element(
       "ul.facts",
       {},
-      rows.facts.map((fact) => element("li", {}, isolated(fact))),
+      rows.facts.map((fact) => element("li", {}, phrase(fact))),
     ),
+    isGroup && stabilityNote(rows),
     !isGroup && [rows !== root && groupShares(rows), parts(rows)],
   );
   byId("details").scrollTop = 0;

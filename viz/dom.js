@@ -20,7 +20,37 @@ function fill(parent, ...children) {
 /** The table's own words, kept from reordering their neighbours if they run right to left. */
 const isolated = (text) => element("bdi", {}, text);
 
+const RIGHT_TO_LEFT = "[\\u0590-\\u08ff\\ufb1d-\\ufdff\\ufe70-\\ufefc]";
+let namesPattern = new RegExp(`(${RIGHT_TO_LEFT}+(?:[ _-]+${RIGHT_TO_LEFT}+)*)`);
+
+/** Make `phrase` keep each of these names whole, and apart from the value beside it. */
+function knowNames(names) {
+  const escaped = names
+    .filter((name) => new RegExp(RIGHT_TO_LEFT).test(name))
+    .sort((a, b) => b.length - a.length)
+    .map((name) => `${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(?!${RIGHT_TO_LEFT})|`);
+  namesPattern = new RegExp(`(${escaped.join("")}${namesPattern.source.slice(1)}`);
+}
+
+/** Our own words, which run left to right, around any of the table's that do not. */
+const phrase = (text) =>
+  element(
+    "bdi",
+    { dir: "ltr" },
+    text.split(namesPattern).map((part, at) => (at % 2 ? isolated(part) : part)),
+  );
+
+/** The same for a tooltip, which cannot hold elements. */
+const plainPhrase = (text) =>
+  text
+    .split(namesPattern)
+    .map((part, at) => (at % 2 ? `\u2068${part}\u2069` : part))
+    .join("");
+
 const note = (...children) => element("p.note", {}, children);
+
+const clamp = (number, least, most) => Math.min(Math.max(number, least), most);
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
 const cssPercent = (share) => `${100 * share}%`;
 

@@ -1,35 +1,46 @@
 // The cards that the page opens on: one for each group, in words.
 
-const MOST_FULL_CARDS = 4; // more would push the tree off the screen, so they give only their names
+const MOST_FULL_CARDS = 6; // more would push all else off the screen, so they give only their names
+
+/** Pick a group out, or let it go if it is already all that is chosen. */
+function pick(group) {
+  const isPicked = state.group === group && state.chosen === group;
+  update({
+    group: isPicked ? null : group,
+    chosen: isPicked ? root : group,
+    zoom: root,
+    tab: "details",
+  });
+  if (!isPicked) showDetails();
+}
+
+function stabilityNote({ stability, isShaky }) {
+  const title = "How well the group is found again when the rows are resampled; 1 at best";
+  const words = `Stability ${stability}${isShaky ? ": it may be chance" : ""}`;
+  return stability && groups.length > 1 && element("span.note.stability", { title }, words);
+}
 
 function groupCard(group) {
-  function onclick() {
-    update({
-      chosen: state.chosen === group ? root : group,
-      zoom: root,
-      tab: "details",
-    });
-    byId("overview").scrollIntoView({ block: "nearest" });
-  }
   return element(
     "button.group.card",
-    { onclick, title: group.facts.join("\n") },
+    { onclick: () => pick(group), title: plainPhrase(group.facts.join("\n")) },
     element(
       "span.size.note",
       {},
       element("span", {}, swatch(paintOf(group.number)), groupLabel(group)),
       element("span", {}, sizeText(group)),
     ),
-    element("strong", {}, isolated(group.name)),
+    element("strong", {}, phrase(group.name)),
     groups.length <= MOST_FULL_CARDS &&
-      group.facts.map((fact) => element("span.note", {}, isolated(fact))),
+      group.facts.map((fact) => element("span.note", {}, phrase(fact))),
+    stabilityNote(group),
   );
 }
 
 function startGroups() {
   const cards = groups.map(groupCard);
   fill(byId("groups"), cards).classList.toggle("brief", groups.length > MOST_FULL_CARDS);
-  watch(["chosen"], () =>
-    cards.forEach((card, at) => (card.ariaPressed = groups[at] === state.chosen)),
+  watch(["group"], () =>
+    cards.forEach((card, at) => (card.ariaPressed = groups[at] === state.group)),
   );
 }

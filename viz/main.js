@@ -4,7 +4,7 @@ function startTabs() {
   const tabs = [...document.querySelectorAll("[role=tab]")];
   const panelId = (tab) => tab.getAttribute("aria-controls");
   tabs.forEach((tab, at) => {
-    tab.onclick = () => update({ tab: panelId(tab) });
+    tab.onclick = () => update({ tab: panelId(tab) }, true);
     tab.onkeydown = (event) => {
       const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
       if (!step) return;
@@ -49,8 +49,11 @@ if (root) {
   byId("footer").textContent = footerText();
   document.querySelector("main").hidden = false;
   for (const start of [
+    startAddress,
     startTabs,
     startGroups,
+    startCharts,
+    startOdd,
     startColours,
     startOverview,
     startDetails,

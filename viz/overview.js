@@ -51,7 +51,7 @@ function caption({ concept, tall }, chance) {
     chance !== undefined &&
     concept !== state.zoom &&
     element("span.chance", {}, chanceText(chance));
-  const name = element(lines > 1 ? "span.name" : "span.name.one-line", {}, badge, isolated(words));
+  const name = element(lines > 1 ? "span.name" : "span.name.one-line", {}, badge, phrase(words));
   const size = element("span.size", {}, sizeText(concept));
   return element(
     "span.caption",
@@ -75,7 +75,8 @@ function box(place, colouring, tried) {
   const colours = bands.map(({ label, share }) =>
     share < 1 ? `${label}: ${percent(share)}` : label,
   );
-  const title = [concept.name, sizeText(concept), ...concept.facts, colours.join(", ")].join("\n");
+  const lines = [concept.name, sizeText(concept), ...concept.facts, colours.join(", ")];
+  const title = plainPhrase(lines.join("\n"));
   const entry = tried.get(concept);
   const made = element(
     "button.box",
@@ -88,18 +89,21 @@ function box(place, colouring, tried) {
   );
   made.dataset.id = concept.id;
   made.classList.toggle("lit", Boolean(entry?.taken));
-  made.classList.toggle("dim", state.levels ? !entry?.taken : outsideChosenGroup(concept));
+  made.classList.toggle("dim", state.trial ? !entry?.taken : !leadsToPickedGroup(concept));
   made.classList.toggle(
     "chosen",
-    !state.levels && concept === state.chosen && concept !== state.zoom,
+    !state.trial && concept === state.chosen && concept !== state.zoom,
   );
-  made.onclick = () => openBox(concept);
+  made.onclick = (event) => openBox(concept, event.detail > 0);
   made.onkeydown = (event) => steer(event, concept);
   return made;
 }
 
-function outsideChosenGroup(concept) {
-  return groups.includes(state.chosen) && !shareInGroup(concept, state.chosen);
+/** A box stands out if it is mostly of the group, or holds most of it. */
+function leadsToPickedGroup(concept) {
+  if (!state.group) return true;
+  const share = shareInGroup(concept, state.group);
+  return share >= 0.5 || share * concept.count > state.group.count / 2;
 }
 
 function groupMark(concept) {
@@ -118,8 +122,8 @@ function foldMark(place, width) {
 
 /** The concepts that the tried row chose among, and whether it took them. */
 function triedConcepts() {
-  if (!state.levels) return new Map();
-  const entries = state.levels.flatMap((level) =>
+  if (!state.trial) return new Map();
+  const entries = state.trial.levels.flatMap((level) =>
     level.map(({ concept, chance }, rank) => [concept, { chance, taken: rank === 0 }]),
   );
   return new Map([[root, { taken: true }], ...entries]);
@@ -149,11 +153,14 @@ function focusBox(concept) {
 }
 
 /** The first box zooms out, one with children zooms in, and any other is only chosen. */
-function openBox(concept) {
+function openBox(concept, isTap) {
   const tab = state.tab === "trial" ? {} : { tab: "details" };
   if (concept === state.zoom) visit(concept.parent ?? root, tab);
   else if (concept.children.length) visit(concept, tab);
-  else update({ chosen: concept, ...tab });
+  else {
+    update({ chosen: concept, ...tab });
+    if (isTap && tab.tab) showDetails();
+  }
 }
 
 function steer(event, concept) {
@@ -171,18 +178,23 @@ function steer(event, concept) {
   const next = moves[event.key];
   if (!next) return;
   const edge = event.key === "ArrowRight" ? concept : next;
-  update({ chosen: next, zoom: boxOf.has(next) ? state.zoom : edge });
+  update({ chosen: next, zoom: boxOf.has(next) ? state.zoom : edge }, true);
   focusBox(next);
+  document.activeElement.scrollIntoView({ block: "nearest" });
 }
 
 function drawBreadcrumb() {
-  const links = pathTo(state.zoom).map(conceptLink);
+  const path = pathTo(state.zoom);
+  const most = byId("boxes").clientWidth < 2 * LEAST_COLUMN ? 2 : 5;
+  const skipped = path.splice(1, path.length - most).at(-1);
+  const links = path.map((concept) => conceptLink(concept));
+  if (skipped) links.splice(1, 0, conceptLink(skipped, "…"));
   links.at(-1).ariaCurrent = "location";
   fill(byId("breadcrumb"), links);
 }
 
 function startOverview() {
   watch(["zoom"], drawBreadcrumb);
-  watch(["zoom", "chosen", "colourBy", "levels"], drawBoxes);
+  watch(["zoom", "chosen", "group", "colourBy", "trial"], drawBoxes);
   new ResizeObserver(drawBoxes).observe(byId("boxes"));
 }

@@ -28,48 +28,61 @@ function levelStep(level, at) {
   );
 }
 
-const routeEnd = () => state.levels.at(-1)?.[0].concept ?? root;
+const routeEnd = () => state.trial.levels.at(-1)?.[0].concept ?? root;
+
+function groupChance({ group, chance }) {
+  const label = `${groupLabel(group)}: ${chanceText(chance)}`;
+  const entry = legendEntry({ paint: paintOf(group.number), label });
+  Object.assign(entry.dataset, { group: group.number, chance });
+  return entry;
+}
 
 function drawAnswer() {
-  if (!state.levels)
-    return fill(byId("answer"), note("Fill in any of the columns to see where the row goes."));
-  const end = routeEnd();
-  const group = end.groups.length === 1 && groups[end.groups[0][0]];
+  const names = state.unread.map((column, at) => [at > 0 && ", ", isolated(column.name)]);
+  const unread =
+    names.length > 0 && element("p.remark", {}, "Left out, as it cannot be read: ", names);
+  if (!state.trial)
+    return fill(byId("answer"), note("Fill in any of the columns to see the row's group."), unread);
+  const [{ group }, ...others] = state.trial.groups;
+  const rivals = others.slice(0, 2).filter(({ chance }) => chance >= 0.005);
   const onclick = () => byId("route").scrollIntoView();
   fill(
     byId("answer"),
-    group
-      ? [
-          element("h3", {}, "This row's path ends in ", swatch(paintOf(group.number)), groupLabel(group)),
-          element("p.name", { title: group.name }, isolated(group.name)),
-        ]
-      : [element("h3", {}, "This row enters a folded box of several groups"), groupShares(end)],
+    element("h3", {}, "This row belongs to ", groupLabel(group)),
+    element("p.name", { title: plainPhrase(group.name) }, phrase(group.name)),
+    element("p.shares", {}, [state.trial.groups[0], ...rivals].map(groupChance)),
+    unread,
     note(
-      "The path is outlined in the tree. A box's badge is the chance that the row goes there, once it is in the box on the left. ",
+      routeEnd().folded
+        ? "Its path is outlined in the tree, and ends in a folded box, whose parts are not in this page. "
+        : "Its path is outlined in the tree. ",
       element("button.link", { onclick }, "See every step"),
     ),
   );
 }
 
 function drawRoute() {
-  byId("route").hidden = !state.levels;
-  if (!state.levels) return fill(byId("route"));
+  byId("route").hidden = !state.trial;
+  if (!state.trial) return fill(byId("route"));
   const end = routeEnd();
   fill(
     byId("route"),
     element("h2", {}, "Where this row goes"),
     note(
-      "At each step it takes the likeliest box. ",
+      "At each step it takes the likeliest box. A box's badge is the chance that the row goes there, once it is in the box on the left. ",
       end.folded
-        ? `After ${counted(state.levels.length, "step")} it enters a folded part of ${counted(end.count, "row")}, whose steps are not in this page.`
+        ? `After ${counted(state.trial.levels.length, "step")} it enters a folded part of ${counted(end.count, "row")}, whose steps are not in this page.`
         : `It ends in a box of ${counted(end.count, "row")}.`,
     ),
+    note(
+      "The group is chosen by comparing the row with whole groups, so it can differ from that of this box:",
+    ),
     groupShares(end),
-    element("ol", {}, state.levels.map(levelStep)),
+    element("ol", {}, state.trial.levels.map(levelStep)),
   );
 }
 
 function startRoute() {
-  watch(["levels"], drawAnswer);
-  watch(["levels"], drawRoute);
+  watch(["trial"], drawAnswer);
+  watch(["trial"], drawRoute);
 }

@@ -28,23 +28,37 @@ function valueMatches(words, column) {
   );
 }
 
-/** A column's name alone asks for its extremes; with a number or date, for the rows near that. */
-function numberMatches(words, column) {
-  const name = searchable(column.name);
+const EXTREMES = { highest: 1, latest: 1, max: 1, lowest: -1, earliest: -1, min: -1 };
+
+/**
+ * A column's name asks for its extremes, or for one of them. A number or a date asks for the rows
+ * nearest it: in the column that is named, or else in any whose range has it.
+ */
+function numberMatches(query, column) {
+  const [words, name] = [wordsOf(query), searchable(column.name)];
   const named = (some) => some.every((word) => name.includes(word));
-  const level = (word) => column.searchable.indexOf(word);
-  const parse = { numeric: parseNumber, date: parseDate }[column.kind];
-  const read = (word) => (parse ? parse(word.toUpperCase()) : level(word) < 0 ? NaN : level(word));
-  if (words.length > 1 && closeness(words, name) < 3) {
-    for (const [at, word] of [...words.entries()].reverse()) {
-      if (Number.isNaN(read(word)) || !named(words.toSpliced(at, 1))) continue;
-      const draw = () => nearMatch(column, read(word), word);
-      return { draw, closeness: closeness(words, name, word) };
+  const typed = query.split(/[\s=]+/).filter(Boolean);
+  for (let length = typed.length; length > 0 && closeness(words, name) < 3; length--) {
+    for (const start of [typed.length - length, 0]) {
+      const text = typed.slice(start, start + length).join(" ");
+      const [{ value }, rest] = [readMeasure(column, text), words.toSpliced(start, length)];
+      const fits = rest.length ? named(rest) : value === clamp(value, ...column.range);
+      if (!Number.isNaN(value) && fits)
+        return {
+          draw: () => nearMatch(column, value, text),
+          closeness: closeness(words, name, text),
+        };
     }
   }
-  const fits = (value) => words.every((word) => name.includes(word) || value.includes(word));
-  return named(words) || column.searchable.some(fits)
-    ? { draw: () => extremesMatch(column), closeness: closeness(words, name) }
+  const asked = words.filter((word) => Object.hasOwn(EXTREMES, word) && !name.includes(word));
+  const rest = words.filter((word) => !asked.includes(word));
+  const signs = asked.length ? [EXTREMES[asked[0]]] : [1, -1];
+  const fits = (value) => rest.every((word) => name.includes(word) || value.includes(word));
+  return named(rest) || column.searchable.some(fits)
+    ? {
+        draw: () => signs.map((sign) => extremeMatch(column, sign)),
+        closeness: closeness(rest, name),
+      }
     : [];
 }
 
@@ -53,7 +67,7 @@ function matchesFor(query) {
   const words = wordsOf(query);
   const found = shownColumns.flatMap((column) => {
     column.searchable ??= (column.values ?? column.levels).map(searchable);
-    return (column.kind === "nominal" ? valueMatches : numberMatches)(words, column);
+    return column.kind === "nominal" ? valueMatches(words, column) : numberMatches(query, column);
   });
   return ranked(found, (match) => match.closeness);
 }
@@ -77,7 +91,7 @@ function placeLabel(concept) {
     "span",
     {},
     conceptLink(concept),
-    note(counted(concept.count, "row"), branch !== concept && [" within ", isolated(branch.name)]),
+    note(counted(concept.count, "row"), branch !== concept && [" within ", phrase(branch.name)]),
   );
 }
 
@@ -105,68 +119,49 @@ function valueMatch(column, place) {
   );
 }
 
-function nearMatch(column, target, typed) {
-  // The root mean square distance from the target, which counts both a far mean and a wide spread.
-  function distance(concept) {
-    const { mean, std } = normalOf(concept, column);
-    return Math.hypot(mean - target, std);
-  }
-  const lead = (concept) => (distance(root) - distance(concept)) * trust(knownIn(concept, column));
-  const nearer = concepts.filter((concept) => lead(concept) > 0);
+/** The box with the very best `merit`, however small, and then large boxes that do well. */
+function numberMatch(column, heading, merit) {
+  const lead = (concept) => merit(normalOf(concept, column)) - merit(normalOf(root, column));
+  const better = concepts.filter((concept) => knownIn(concept, column) && lead(concept) > 0);
+  const [best] = ranked(better, (concept) => Number(lead(concept).toPrecision(9)));
+  const trusted = (concept) => lead(concept) * trust(knownIn(concept, column));
+  const found = [...new Set([best, ...bestApart(better, trusted, SHOWN_PLACES - 1)])].filter(
+    Boolean,
+  );
   return element(
     "section.match",
     {},
-    element("h4", {}, isolated(column.name), " near ", isolated(typed)),
-    bestApart(nearer, lead, SHOWN_PLACES).map((concept) =>
-      element(
-        "div.bar-row.bare",
-        {},
-        placeLabel(concept),
-        isolated(spreadText(column, normalOf(concept, column))),
-      ),
+    element(
+      "h4",
+      {},
+      heading,
+      element("span.note", {}, " · overall ", phrase(normalOf(root, column).words)),
     ),
-    !nearer.length && note("No box is nearer than all rows are."),
+    ranked(found, lead).map((concept) =>
+      element("div.bar-row.bare", {}, placeLabel(concept), phrase(normalOf(concept, column).words)),
+    ),
+    !best && note("No box stands out from all rows."),
   );
 }
 
-function extremesMatch(column) {
-  const overall = normalOf(root, column).centre;
-  const mean = (concept) => normalOf(concept, column).centre;
-  return [
-    [1, "highest"],
-    [-1, "lowest"],
-  ].map(([sign, word]) => {
-    const lead = (concept) => sign * (mean(concept) - overall) * trust(knownIn(concept, column));
-    const best = bestApart(
-      concepts.filter((concept) => lead(concept) > 0),
-      lead,
-      SHOWN_PLACES / 2,
-    );
-    return element(
-      "section.match",
-      {},
-      element(
-        "h4",
-        {},
-        `${word} `,
-        isolated(column.name),
-        element("span.note", {}, " · overall ", isolated(numberText(column, overall))),
-      ),
-      ranked(best, (concept) => sign * mean(concept)).map((concept) =>
-        element(
-          "div.bar-row.bare",
-          {},
-          placeLabel(concept),
-          isolated(numberText(column, mean(concept))),
-        ),
-      ),
-      !best.length && note("It is the same everywhere."),
-    );
-  });
-}
+/** By the root mean square distance, which counts both a far mean and a wide spread. */
+const nearMatch = (column, target, typed) =>
+  numberMatch(
+    column,
+    [isolated(column.name), " near ", isolated(typed)],
+    ({ mean, std }) => -Math.hypot(mean - target, std),
+  );
+
+const extremeMatch = (column, sign) =>
+  numberMatch(
+    column,
+    [sign > 0 ? "highest " : "lowest ", isolated(column.name)],
+    ({ centre }) => sign * centre,
+  );
 
 function drawMatches() {
-  const query = byId("query").value.trim();
+  if (byId("query").value !== state.query) byId("query").value = state.query;
+  const query = state.query.trim();
   const matches = query ? matchesFor(query) : [];
   const unlisted = sum(columns.map((column) => column.unlisted ?? 0));
   fill(
@@ -188,5 +183,6 @@ function startSearch() {
   byId("query").placeholder = example
     ? `A column or a value, such as ${example}`
     : "A column's name";
-  byId("query").oninput = drawMatches;
+  byId("query").oninput = (event) => update({ query: event.target.value }, Boolean(state.query));
+  watch(["query"], drawMatches);
 }

@@ -3,10 +3,13 @@
 const state = {
   zoom: root, // the concept that fills the overview's first column
   chosen: root, // the concept or group in the details panel
+  group: null, // the group that is picked out in the tree, whatever is chosen afterwards
+  query: "",
   colourBy: null, // a column, or null for the groups
   compareWith: "all",
   tab: "details",
-  levels: null, // from `classify`, while a row is being tried
+  trial: null, // while a row is being tried: its `levels` and its `groups`
+  unread: [], // the columns whose typed text is left out of that row
 };
 
 const watchers = [];
@@ -16,9 +19,17 @@ function watch(keys, draw) {
   draw();
 }
 
-function update(changes) {
+/** A `passing` change, such as one more letter typed, gets no step of its own in the history. */
+function update(changes, passing = false) {
   Object.assign(state, changes);
   for (const { keys, draw } of watchers) if (keys.some((key) => key in changes)) draw();
+  writeAddress(passing);
+}
+
+/** Beside the tree, the details are in view with it. On a narrow screen they lie below. */
+function showDetails() {
+  const isBelow = byId("side").offsetTop > byId("boxes").offsetTop;
+  byId(isBelow ? "side" : "overview").scrollIntoView({ block: isBelow ? "start" : "nearest" });
 }
 
 /** Zoom to a concept or, if there is nothing to see inside it, to where it lies among its siblings. */
@@ -30,13 +41,13 @@ function visit(concept, changes = {}) {
   });
 }
 
-function conceptLink(concept) {
+function conceptLink(concept, words = concept.name) {
   const onclick = () => {
     visit(concept);
     byId("overview").scrollIntoView({ block: "nearest" });
     // A link that was drawn away would take the keyboard's place on the page with it.
     if (!link.isConnected) focusBox(concept);
   };
-  const link = element("button.link", { onclick }, isolated(concept.name));
+  const link = element("button.link", { onclick }, phrase(words));
   return link;
 }

@@ -8,17 +8,18 @@ from pathlib import Path
 import typer
 
 from cobweb.cli import terminal
-from cobweb.cli.guards import check_paths, locked, writing
+from cobweb.cli.guards import check_paths, locked, require_html, writing
 from cobweb.cli.labelling import label_rows
 from cobweb.cli.learning import learn_file
 from cobweb.cli.models import save_tree
-from cobweb.cli.options import TreeOptions
+from cobweb.cli.options import TreeOptions, with_label
 from cobweb.cli.reading import open_for, tell_how_read, tell_notices
 from cobweb.cli.report import Report
+from cobweb.clustering import Clustering
 from cobweb.errors import CobwebError
 from cobweb.files.options import ReadOptions
+from cobweb.files.source import Source
 from cobweb.files.writing import output_format, write_own_table
-from cobweb.schema.spelling.words import clean_name
 from cobweb.support.atomic import replacing
 from cobweb.tree import ConceptTree
 
@@ -50,8 +51,8 @@ class Outputs:
             raise CobwebError("give --profile and --sql a file")
         if self.out == "-" and self.as_json:
             raise CobwebError("--out - and --json cannot share standard output; give --out a file")
-        if self.html is not None and Path(self.html).suffix.lower() != ".html":
-            raise CobwebError(f"cannot write {self.html}: end it in .html")
+        if self.html is not None:
+            require_html(self.html)
         self.protect_model()
 
     def protect_model(self) -> None:
@@ -71,9 +72,7 @@ def run(
     to: Outputs,
 ) -> None:
     to.check(file)
-    if label is not None:
-        label = clean_name(label)
-        given = TreeOptions(given | {"carry": [label, *given.get("carry", ())]})
+    given, label = with_label(given, label)
     tree = ConceptTree(**given)
     with nullcontext() if to.model is None else locked(to.model):
         to.protect_model()  # the run that held the lock may have made it
@@ -83,15 +82,15 @@ def run(
             clustering, told = tree.cut(k), len(source.notices)
             sql = clustering.to_sql() if to.sql else None  # first, since it may be refused
             census = label_rows(tree, clustering, source, label, to.out, to.guard)
+            clustering._recount(census.sizes)
+            page = None if to.html is None else _page(tree, clustering, source)
             tell_notices(source, told)
         if to.model is not None:
             tree._model.keep_groups(clustering)
             save_tree(tree, to.model)
-    if to.html is not None:
-        from cobweb import export
-
-        with writing(to.html):
-            export.save(tree, to.html, clustering=clustering, title=Path(source.name).name)
+    if to.html is not None and page is not None:
+        with writing(to.html), replacing(to.html) as written:
+            written.write(page.encode())
     if to.profile is not None:
         with writing(to.profile):
             write_own_table(to.profile, clustering.profile(), to.guard)
@@ -109,3 +108,12 @@ def run(
     else:
         terminal.say(aside=True)
         report.print(aside=to.out == "-")
+
+
+def _page(tree: ConceptTree, clustering: Clustering, source: Source) -> str:
+    from cobweb.cli.odd import check_file
+    from cobweb.export import page, page_odd
+
+    names = page_odd.judged_columns(clustering.groups)
+    checked = check_file(tree, source, page_odd.LISTED, names, page_odd.MOST_ROWS)
+    return page.page_of(tree, clustering, Path(source.name).name, None, checked)

@@ -254,6 +254,25 @@ def export(
 
 
 @command
+def replay(
+    file: File,
+    out: Annotated[str, Argument(metavar="OUT", help="The page to write: .html")],
+    reading: ReadOptions,
+    given: TreeOptions,
+    rows: Annotated[
+        int, Option(metavar="N", help="How many of the first rows, up to 1,000.")
+    ] = 200,
+    label: Annotated[
+        str | None, Option(metavar="COL", help="Hide a column, and colour the leaves by it.")
+    ] = None,
+) -> None:
+    """Write a page that shows, step by step, how the first rows are learned."""
+    from cobweb.cli.replay import run
+
+    run(file, out, reading, given, rows, label)
+
+
+@command
 def compile() -> None:
     """Compile the whole kernel now, so that no later run waits for it."""
     from cobweb.cli.compile import run

@@ -49,7 +49,7 @@ def run(
         why = f"--carry {column!r} fills an identifier too" if is_key else "none of it was learned"
         terminal.notice(f"column {column!r} keeps its {counted(holes, 'hole')}: {why}")
     for column, holes in (+masked).items():
-        why = "similar rows hold personal details there"
+        why = "similar rows hold masked or pooled values there"
         terminal.notice(f"column {column!r} keeps {counted(holes, 'hole')}: {why}")
     _tell_of_words(source)
     beyond.tell()

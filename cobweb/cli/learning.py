@@ -29,7 +29,7 @@ def learn_file(
     model, is_new, watch = tree._model, not tree.root.count, Watch(tree._model)
     with one_pass(source, "Learning") as chunks:
         first = next(chunks)
-        head, is_whole = _head(tree, first, chunks) if is_new else (first, False)
+        head, is_whole = head_of(tree, first, chunks) if is_new else (first, False)
         if label is not None:
             count_few_numbers(tree, head, label, most_classes)
         if is_whole:
@@ -68,7 +68,7 @@ def learn_chunk(tree: ConceptTree, chunk: Chunk) -> None:
         rows.learn_shuffled(tree._model, chunk.frame)
 
 
-def _head(tree: ConceptTree, first: Chunk, chunks: Iterator[Chunk]) -> tuple[Chunk, bool]:
+def head_of(tree: ConceptTree, first: Chunk, chunks: Iterator[Chunk]) -> tuple[Chunk, bool]:
     """The first chunks, and whether they are the whole of a table small enough for `fit`."""
     head, length, schema = [first], len(first), tree._model.schema
     is_bulky = first.raw.nbytes > _BULKY_ROW * length

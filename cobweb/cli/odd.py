@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Collection, Hashable
 
 import typer
 
@@ -12,9 +13,8 @@ from cobweb.cli.models import load_tree
 from cobweb.cli.options import TreeOptions
 from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.files.options import ReadOptions
-from cobweb.prediction.odd_rows import OddRow, odd_rows_in
-from cobweb.schema.spelling.words import spelling
-from cobweb.schema.summaries import Normal
+from cobweb.files.source import Source
+from cobweb.prediction.odd_rows import Checked, OddRow, checkable, odd_rows_in, worded
 from cobweb.tree import ConceptTree
 
 
@@ -29,40 +29,37 @@ def run(
 ) -> None:
     check_paths({"the input": file, "the model": model}, {})
     tree = ConceptTree(**given) if model is None else load_tree(model, given)
-    found, unit = list[OddRow](), "line"
     with open_for(tree, file, reading, given) as source:
         source.origin.passes_unreadable = True
         if model is None:
             learn_file(tree, source)
-        with one_pass(source, "Checking") as chunks:
-            for chunk in chunks:
-                with chunk.naming_lines():
-                    new = odd_rows_in(tree._model, chunk.frame, n, carried)
-                found += [odd._replace(row=int(chunk.lines[odd.row])) for odd in new]
-                found, unit = sorted(found, key=lambda odd: -odd.bits)[:n], chunk.unit
+        found, unit, _ = check_file(tree, source, n, checkable(tree._model, carried))
         tell_how_read(tree, source, learned=model is None, can_keep=model is None)
     if as_json:
         listed = [odd._asdict() | ({"bits": None} if math.isinf(odd.bits) else {}) for odd in found]
         typer.echo(json.dumps(listed, indent=2, default=str))
         return
     for odd in found:
-        overall = tree.root.distribution(odd.column)
-        terminal.say(f"{unit} {odd.row}: {_worded(odd, overall)}", whole=True)
+        value, expected = worded(tree._model, odd)
+        why = f"{odd.bits:.1f} bits" if odd.bits < math.inf else "unreadable"
+        terminal.say(
+            f"{unit} {odd.row}: {odd.column} {value}, expected {expected} ({why})", whole=True
+        )
     if not found:
         terminal.say("No cell is odd.")
 
 
-def _worded(odd: OddRow, overall: object) -> str:
-    value, expected, is_read = spelling(odd.value), spelling(odd.expected), odd.bits < math.inf
-    if isinstance(overall, Normal) and isinstance(odd.expected, int | float):
-        value = f"{odd.value:,.12g}" if is_read else value
-        gap = abs(odd.value - odd.expected) if is_read else math.inf
-        expected = f"about {_rounded(odd.expected, min(gap / 50, overall.std / 10)):,.12g}"
-    why = f"{odd.bits:.1f} bits" if is_read else "unreadable"
-    return f"{odd.column} {value}, expected {expected} ({why})"
-
-
-def _rounded(expected: float, most_off: float) -> float:
-    """To two digits, or as many more as it takes."""
-    figures = (float(f"{expected:.{digits}g}") for digits in range(2, 13))
-    return next((f for f in figures if abs(f - expected) <= most_off), expected)
+def check_file(
+    tree: ConceptTree, source: Source, n: int, names: Collection[Hashable], most: float = math.inf
+) -> Checked:
+    """Stop after the chunk that has the `most`-th row."""
+    found, unit, rows = list[OddRow](), "line", 0
+    with one_pass(source, "Checking") as chunks:
+        for chunk in chunks:
+            with chunk.naming_lines():
+                new = odd_rows_in(tree._model, chunk.frame, n, names)
+            found += [odd._replace(row=int(chunk.lines[odd.row])) for odd in new]
+            found, unit = sorted(found, key=lambda odd: -odd.bits)[:n], chunk.unit
+            if (rows := rows + len(chunk)) >= most:
+                break
+    return Checked(found, unit, rows)

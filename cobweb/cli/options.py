@@ -9,6 +9,7 @@ import typer
 
 from cobweb.files.options import ReadOptions
 from cobweb.schema.options import DECLARATIONS
+from cobweb.schema.spelling.words import clean_name
 from cobweb.support.options import Declaration, declarations, flag_of
 
 # The options of `ConceptTree` that were given: any of them, or those that are about one file.
@@ -54,3 +55,11 @@ def _parameter(name: str, declaration: Declaration) -> inspect.Parameter:
     )
     typed: Any = Annotated[declaration.typed | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=typed)
+
+
+def with_label(given: TreeOptions, label: str | None) -> tuple[TreeOptions, str | None]:
+    """A label is carried. Its name is cleaned as a file's headings are."""
+    if label is None:
+        return given, None
+    label = clean_name(label)
+    return TreeOptions(given | {"carry": [label, *given.get("carry", ())]}), label

@@ -18,7 +18,7 @@ from cobweb.errors import CobwebError
 from cobweb.schema.cells import Coded, Listed
 from cobweb.schema.encoding import encode_read
 from cobweb.schema.frames import Frame
-from cobweb.schema.identifiers import stray_mask
+from cobweb.schema.identifiers import RARE, stray_mask
 from cobweb.schema.kinds.base import Part
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.simple import word
@@ -170,7 +170,8 @@ class Comparer:
     def _note_new_values(self, column: ReadColumn) -> None:
         schema = self._predictor.schema
         for feature, part in zip(schema[column.name].features, column.parts, strict=False):
-            for value, cells in _tallies(part) if feature.kind.may_identify else ():
+            is_listed = feature.kind.may_identify and RARE not in feature.vocabulary
+            for value, cells in _tallies(part) if is_listed else ():
                 if cells and value is not None and value not in feature.vocabulary:
                     shown = (cells <= 2 and stray_mask(value)) or schema.masked(feature, value)
                     self._new[column.name][shown] += cells

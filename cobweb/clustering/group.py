@@ -26,7 +26,6 @@ class Group(Versioned):
         self._overall, self._profile, self._typical = profiles
         self.number = number  # its place in `Clustering.groups`, and what `predict` gives
         self.size = self._profile.rows
-        self.share = self.size / self._overall.rows
         self.name = words.name  # "high body_mass_g, island Biscoe"
         self.is_renamed = False  # by a user, whose name then lasts
         self.forerunner: int | None = None  # its place in the clustering that this one is like
@@ -43,6 +42,7 @@ class Group(Versioned):
             "concepts": self._concepts,
             "stability": self.stability,
             "is_renamed": self.is_renamed,
+            "size": self.size,
         }
 
     @classmethod
@@ -50,8 +50,12 @@ class Group(Versioned):
         words, profiles = Words(*state["words"]), [Profile(**each) for each in state["profiles"]]
         stability = state["stability"]
         group = cls(state["number"], words, profiles, state["concepts"], lambda: stability)
-        group.is_renamed = state["is_renamed"]
+        group.is_renamed, group.size = state["is_renamed"], state.get("size", group.size)
         return group
+
+    @property
+    def share(self) -> float:
+        return self.size / self._overall.rows
 
     @property
     def stability(self) -> float | None:

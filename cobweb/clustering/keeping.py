@@ -131,6 +131,7 @@ def _group_to_json(group: Group) -> State:
         "name": group.name,
         "is_renamed": group.is_renamed,
         "description": group.description,
+        "size": group.size,
         "traits": [values.to_json(tuple(trait._state().values())) for trait in group.features],
         "highlights": list(map(group.features.index, group.highlights)),
         "profile": _profile_to_json(group._profile),
@@ -155,6 +156,7 @@ def _group_from_json(data: State, number: int, overall: Profile) -> Group:
         "concepts": _unpacked(data["concepts"], "i"),
         "stability": data["stability"] and float(data["stability"]),
         "is_renamed": bool(data["is_renamed"]),
+        "size": whole("a group's size", data["size"], 0, overall.rows),
     }
     return Group._from_state(state)
 

@@ -113,6 +113,12 @@ class Clustering(Versioned):
         comparer.add(frame_of(in_memory(table), self._predictor.schema.nesting))
         return comparer.result()
 
+    def _recount(self, sizes: Ints) -> None:
+        """Take the sizes that `predict` gives for the tree's own rows, which a cap has pooled."""
+        if sizes.sum() == self.groups[0]._overall.rows:
+            for group, size in zip(self.groups, sizes.tolist(), strict=True):
+                group.size = size
+
     def _comparer(self) -> Comparer:
         return Comparer(self.groups, self._predictor, self._digest.usual_fit)
 

@@ -5,6 +5,7 @@ reading    what a tree holds
 queries    where rows go, and what lies near them
 lone       one row, in buffers that are used again
 paths      its way down
+decisions  what was weighed on that way
 nearby     the concepts near rows
 groups     scoring summaries against flat groups
 routing    dividing rows among the parts of a tree

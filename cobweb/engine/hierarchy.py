@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from cobweb.engine import storage
 from cobweb.engine.arrays import pooled_moments
+from cobweb.engine.decisions import Decision, decisions_in
 from cobweb.engine.lone import LoneRow
 from cobweb.engine.outline import Outline
 from cobweb.engine.reading import Readable
@@ -39,7 +40,7 @@ from cobweb.kernel.layout import (
     Summaries,
 )
 from cobweb.kernel.moments import LEAST_VARIANCE
-from cobweb.kernel.operators import OPERATOR_NAMES, new_work
+from cobweb.kernel.operators import MAX_STEPS, OPERATOR_NAMES, new_work
 
 # A new population starts as a few rows, which lose little by being folded away but lie far from
 # their neighbours. So this share of the fringe, the most distant, is folded last.
@@ -214,6 +215,13 @@ class Hierarchy(Readable):
             if self.state["too_tall"][0] != NONE or self.state["concepts"][0] > self.cap:
                 self.tidy(keep_top=False)
 
+    def keep_decisions(self) -> None:
+        """From now on, for `latest_decisions`."""
+        self.work, self._pinned = new_work(0, len(self.store.slot_weight), MAX_STEPS), None
+
+    def latest_decisions(self) -> list[Decision]:
+        return decisions_in(self.work.decisions[: self.work.steps[0]])
+
     def latest_leaf(self) -> int:
         return int(self.ids(self.state["last_leaf"][0]))
 
@@ -317,7 +325,10 @@ class Hierarchy(Readable):
     def _fit_work(self, cells: int) -> None:
         probe, slots = self.work.probe, len(self.store.slot_weight)
         if cells >= len(probe.slots) or slots > len(probe.cell_of):
-            self.work, self._pinned = new_work(max(cells, len(probe.slots) - 1), slots), None
+            self.work, self._pinned = (
+                new_work(max(cells, len(probe.slots) - 1), slots, len(self.work.decisions)),
+                None,
+            )
 
     def _learn(self, batch: learn.Batch, cells: int, start: int) -> int:
         if self._pinned is None or cells > self._pinned_cells:

@@ -9,13 +9,24 @@ if TYPE_CHECKING:
     from cobweb.export.graphs import to_graphml, to_json, to_networkx
     from cobweb.export.page import to_html
     from cobweb.export.picture import to_dot
+    from cobweb.export.replay import to_replay
 
-__all__ = ["SUFFIXES", "save", "to_dot", "to_graphml", "to_html", "to_json", "to_networkx"]
+__all__ = [
+    "SUFFIXES",
+    "save",
+    "to_dot",
+    "to_graphml",
+    "to_html",
+    "to_json",
+    "to_networkx",
+    "to_replay",
+]
 
 # These load on first use, so that reading SUFFIXES does not wait for numba.
 _HOMES = {
     "to_dot": "picture",
     "to_html": "page",
+    "to_replay": "replay",
     **dict.fromkeys(("to_graphml", "to_json", "to_networkx"), "graphs"),
 }
 

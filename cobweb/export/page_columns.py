@@ -1,37 +1,45 @@
 """The features, which the page shows as its columns, and any rows' statistics in those terms."""
 
-import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, ROOT
+from cobweb.export.codes import Codes
+from cobweb.export.document import byte_size
+from cobweb.export.membership import Membership
 from cobweb.model import Model
 from cobweb.schema.features import Feature
+from cobweb.schema.identifiers import RARE
 from cobweb.schema.kinds.ordinal import Ordinal
-from cobweb.support.text import printable
+from cobweb.schema.kinds.simple import Measured
+from cobweb.schema.summaries import Normal, Times
+from cobweb.support.text import percent, printable
 from cobweb.views.profile import Profile
 
-VALUE_BYTES = 1_600_000  # for nominal values, and their counts in the top two levels
+VALUE_BYTES = 1_600_000  # for nominal values, their counts in the top two levels, and their losses
 BYTES_PER_COUNT = 6
+BYTES_PER_LOSS = 12
 LONGEST_LABEL = 200
 
 
 class PageColumns:
     """Each nominal column lists its values, commonest first, as far as there is room."""
 
-    def __init__(self, model: Model) -> None:
-        self._model, self._overall = model, Profile.of(model, ROOT)
+    def __init__(self, model: Model, membership: Membership, groups: int) -> None:
+        self._model, self._overall, self._groups = model, Profile.of(model, ROOT), groups
+        found = {feature: Codes.of(model, feature, membership) for feature in model.schema.measured}
+        self.codes = {feature: codes for feature, codes in found.items() if codes}
         # The engine measures from the first row's numbers, which the page must not give away.
-        self._origins = self._overall.origins + self._overall.moments[MEAN]
-        self._shifts = self._origins - self._overall.origins
+        self.origins = self._overall.origins + self._overall.moments[MEAN]
+        self._shifts = self.origins - self._overall.origins
         self._bounds = model.hierarchy.bounds
-        self._listed = self._commonest_slots()
+        self.listed = self._commonest_slots()
         self._places = {
-            slot: place for slots in self._listed.values() for place, slot in enumerate(slots)
+            slot: place for slots in self.listed.values() for place, slot in enumerate(slots)
         }
 
     def headers(self) -> list[dict[str, Any]]:
@@ -46,6 +54,8 @@ class PageColumns:
         """Whether it is shown, whether it is typed in, and what it is worked out from."""
         column, kind = self._model.schema[feature.column], feature.kind
         is_stated = feature in column.stated
+        if feature in self.codes:
+            return {"kind": "nominal", "isShown": True, "isTyped": False, "isCarried": True}
         tells = is_stated or len(self._overall.tallies.get(feature.index, ())) > 1
         role = {
             "kind": "nominal" if kind.is_counted else kind.name,
@@ -63,57 +73,113 @@ class PageColumns:
                 return role | {"source": plain.index, "shape": shape}
         return role if is_stated else role | {"source": column.features[0].index}
 
-    def cells(self, profile: Profile, most: int | None = None) -> list[Any]:
+    def cells(
+        self, profile: Profile, coded: Callable[[Codes], list[int]], most: int | None = None
+    ) -> list[Any]:
         """For each column, how many rows have a value, and then what those values are.
 
-        Numbers give their mean from the origin and their sum of squared deviations, and then
-        their quartiles if they are uneven. Nominal
-        columns give, for their `most` commonest values, a step along the list and a count.
+        Numbers give their mean from the origin, their sum of squared deviations, their words, and
+        their quartiles if they are uneven. Nominal columns give, for their `most` commonest
+        values, a step along the list and a count.
         """
-        return [
-            self._counts(profile, feature, most)
-            if feature.kind.is_counted
-            else self._numbers(profile, feature)
-            for feature in self._model.schema.features
-        ]
+        cells: list[Any] = []
+        for feature in self._model.schema.features:
+            if codes := self.codes.get(feature):
+                pairs = [(place, n) for place, n in enumerate(coded(codes)) if n]
+                cells.append(_stepped(profile.summary(feature).known, pairs))
+            elif feature.kind.is_counted:
+                cells.append(self._counts(profile, feature, most))
+            else:
+                cells.append(self._numbers(profile, feature))
+        return cells
 
-    def _numbers(self, profile: Profile, feature: Feature) -> list[float]:
+    def _numbers(self, profile: Profile, feature: Feature) -> list[Any]:
         position, is_uneven = feature.position, feature.shape and feature.shape.is_needed
         known, mean, squares = profile.moments[[KNOWN, MEAN, M2], position].tolist()
         quartiles = profile.quartiles.get(position, []) if is_uneven else []
         mean = float(mean - self._shifts[position]) if known else 0
-        return [int(known), mean, squares or 0, *quartiles]
+        return [
+            int(known),
+            mean,
+            squares or 0,
+            self._words(profile, feature) if known else "",
+            *quartiles,
+        ]
+
+    def _words(self, profile: Profile, feature: Feature) -> str:
+        kind, column = feature.kind, self._model.schema[feature.column]
+        if feature not in column.stated or not isinstance(kind, Measured):
+            return ""
+        inside, overall = (_line(some.summary(feature)) for some in (profile, self._overall))
+        return (
+            percent(round(inside.mean, 9))
+            if kind.is_flag(overall)
+            else kind.figures(inside, overall)
+        )
+
+    def _ramp(self, feature: Feature) -> dict[str, Any]:
+        """The numbers at the ends of a colour scale, which leaves out the extremes."""
+        kind, overall = feature.kind, _line(self._overall.summary(feature))
+        if not isinstance(kind, Measured) or not overall.count or feature.label:
+            return {}
+        centre, (least, most) = overall.centre, self._bounds[:, feature.position]
+        low, _, high = getattr(
+            overall, "quartiles", (centre - overall.std, 0, centre + overall.std)
+        )
+        if kind.is_flag(overall):
+            return {"ramp": [[0, "0%"], [1, "100%"]]}
+        if low == high:  # most rows have one value
+            low, high = centre - overall.std, centre + overall.std
+        low, high = (
+            max(centre - 1.5 * (centre - low), least),
+            min(centre + 1.5 * (high - centre), most),
+        )
+        lowest, highest = self._model.hierarchy.ranges[:, feature.position]
+        earlier, later = kind.comparatives
+        ends = (
+            (low, f" or {earlier}" * bool(low > lowest)),
+            (high, f" or {later}" * bool(high < highest)),
+        )
+        return {"ramp": [[float(end), kind.mean_text(end, high - low) + cut] for end, cut in ends]}
 
     def _counts(self, profile: Profile, feature: Feature, most: int | None) -> list[int]:
         tally = profile.tallies.get(feature.index, {})
         listed = [(self._places[slot], n) for slot, n in tally.items() if slot in self._places]
         listed.sort(key=lambda pair: (-pair[1], pair[0]))
         known = profile.summary(feature).known if feature.kind.is_several else sum(tally.values())
-        written, previous = [known], 0
-        for place, count in sorted(listed[:most]):
-            written += [place - previous, count]
-            previous = place
-        return written
+        return _stepped(known, sorted(listed[:most]))
 
     def _terms(self, feature: Feature) -> dict[str, Any]:
         model, evidence = self._model, self._model.queries.evidence()
+        if codes := self.codes.get(feature):
+            return {"values": labels_of(codes.values), "unlisted": 0}
         terms: dict[str, Any] = {
             name: labels_of(term) if type(term) is tuple else term
             for name, term in feature.kind.page_terms(self._overall.summary(feature)).items()
         }
         if feature.kind.is_counted:
-            slots = self._listed.get(feature.index, [])
+            slots = self.listed.get(feature.index, [])
             return terms | {
                 "values": labels_of([model.schema.slot_value[slot] for slot in slots]),
                 "unlisted": len(self._overall.tallies.get(feature.index, {})) - len(slots),
+                "pooled": self._places.get(
+                    feature.slots.get(RARE, 0), -1
+                ),  # for a value never seen
+                "anyCase": not (
+                    model.schema.keep_case or feature.vocabulary.spellings().case_matters
+                ),
                 "base": float(evidence.column_base[feature.index]),
             }
-        return terms | {
-            "origin": float(self._origins[feature.position]),
-            "unit": float(evidence.number_unit[feature.position]),
-            "range": self._bounds[:, feature.position].tolist(),
-            "absence": float(evidence.absence_weight[feature.position]),
-        }
+        return (
+            terms
+            | self._ramp(feature)
+            | {
+                "origin": float(self.origins[feature.position]),
+                "unit": float(evidence.number_unit[feature.position]),
+                "range": self._bounds[:, feature.position].tolist(),
+                "absence": float(evidence.absence_weight[feature.position]),
+            }
+        )
 
     def _commonest_slots(self) -> dict[int, list[int]]:
         """Columns take turns, so that one with many values cannot crowd out another."""
@@ -125,7 +191,11 @@ class PageColumns:
         for turn in zip_longest(*map(self._ranked, self._overall.tallies.values())):
             for slot in filter(None, turn):
                 label = printable(schema.slot_value[slot], LONGEST_LABEL)
-                room -= byte_size(label) + BYTES_PER_COUNT * int(uses[slot])
+                room -= (
+                    byte_size(label)
+                    + BYTES_PER_COUNT * int(uses[slot])
+                    + BYTES_PER_LOSS * self._groups
+                )
                 if room < 0:
                     return listed
                 listed.setdefault(schema.slot_feature[slot], []).append(slot)
@@ -135,6 +205,20 @@ class PageColumns:
         # Ties left in order of arrival would line up one row's rare values across columns.
         values = self._model.schema.slot_value
         return sorted(tally, key=lambda slot: (-tally[slot], str(values[slot])))
+
+
+def _stepped(known: int, counts: list[tuple[int, int]]) -> list[int]:
+    written, previous = [known], 0
+    for place, count in counts:
+        written += [place - previous, count]
+        previous = place
+    return written
+
+
+def _line(summary: Any) -> Normal:
+    """A date's summary without its hours and weekdays."""
+    line: Normal = summary.line if isinstance(summary, Times) else summary
+    return line
 
 
 def labels_of(values: Sequence[object]) -> list[str]:
@@ -149,14 +233,3 @@ def labels_of(values: Sequence[object]) -> list[str]:
         labels[place] = label
         taken.add(label)
     return labels
-
-
-def embedded(data: Any) -> str:
-    """JSON that cannot end the script element around it."""
-    text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return text.replace("<", "\\u003c")
-
-
-def byte_size(data: Any) -> int:
-    """What something adds to a list in the page."""
-    return len(embedded(data).encode()) + 1

@@ -1,17 +1,24 @@
 """What the page is told: the columns, the groups and the largest concepts. viz/data.js reads it."""
 
 import heapq
-from collections.abc import Sequence
 from typing import Any
 
-from cobweb.clustering import Group
+from cobweb.clustering import Clustering, Group
+from cobweb.clustering.result import SHAKY
 from cobweb.engine import ROOT
 from cobweb.engine.queries import SMOOTHING
 from cobweb.errors import LimitError
 from cobweb.export.captions import contrast
+from cobweb.export.document import byte_size
 from cobweb.export.membership import Membership
-from cobweb.export.page_columns import PageColumns, byte_size
+from cobweb.export.page_charts import charts_of
+from cobweb.export.page_columns import PageColumns
+from cobweb.export.page_mixture import mixture_terms
+from cobweb.export.page_odd import check_boxes, odd_terms
 from cobweb.model import Model
+from cobweb.prediction.odd_rows import Checked
+from cobweb.schema.spelling.dates import DATE_SPELLINGS
+from cobweb.schema.spelling.numbers import NUMBER_SPELLINGS
 from cobweb.views.concept import describer_of
 from cobweb.views.description import Describer
 from cobweb.views.profile import Profile
@@ -21,28 +28,41 @@ MOST_CONCEPTS = 2_500
 GROUP_VALUES = 12  # in each column; groups play no part in classifying, so these are enough
 
 
-def page_data(model: Model, groups: Sequence[Group], depth: int) -> dict[str, Any]:
-    if model.hierarchy.rows == 0:
+def page_data(
+    model: Model, clustering: Clustering | None, depth: int, checked: Checked | None
+) -> dict[str, Any]:
+    if model.hierarchy.rows == 0 or clustering is None:
         return {"columns": [], "groups": [], "concepts": []}
     model.require_rows()
-    columns, membership = PageColumns(model), Membership(model, groups)
+    groups = clustering.groups
+    columns = PageColumns(model, membership := Membership(model, groups), len(groups))
     data: dict[str, Any] = {
         "allConcepts": len(model.hierarchy),
         "smoothing": SMOOTHING,
+        "spellings": NUMBER_SPELLINGS | DATE_SPELLINGS,
         "columns": columns.headers(),
         "groups": [_group(group, columns) for group in groups],
+        "charts": charts_of(groups, columns),
+        "mixture": mixture_terms(clustering, columns),
     }
     writer = _ConceptWriter(model, columns, membership)
-    return data | {"concepts": writer.largest(depth, DATA_BYTES - byte_size(data))}
+    concepts = writer.largest(depth, DATA_BYTES - byte_size(data))
+    odd = odd_terms(model, groups, checked or check_boxes(model, groups, concepts))
+    return data | {"concepts": concepts, "odd": odd}
 
 
 def _group(group: Group, columns: PageColumns) -> dict[str, Any]:
     return {
         "number": group.number,
-        "count": group.size,
+        "count": group._profile.rows,
+        "size": group.size,
         "name": group.name,
         "facts": [feature.text for feature in group.highlights],
-        "cells": columns.cells(group._profile, GROUP_VALUES),
+        "stability": None if (found := group.stability) is None else f"{found:.2f}",
+        "isShaky": found is not None and found < SHAKY,
+        "cells": columns.cells(
+            group._profile, lambda codes: codes.group_counts(group.number), GROUP_VALUES
+        ),
     }
 
 
@@ -85,5 +105,5 @@ class _ConceptWriter:
             "name": contrast(parent, profile) if parent else "All rows",
             "facts": [trait.text for trait in describer_of(model).traits(profile)[:3]],
             "groups": self._membership.of(index),
-            "cells": self._columns.cells(profile),
+            "cells": self._columns.cells(profile, lambda codes: codes.counts(index)),
         }

@@ -41,6 +41,7 @@ from cobweb.kernel.operators import (
     MERGE,
     SHARED,
     SPLIT,
+    Choice,
     Work,
     choose,
 )
@@ -107,7 +108,7 @@ def place(store: Store, work: Work, item: int, moving: bool) -> int:
     while not reached_leaf:
         may_split = parent != ROOT or not moving
         choice = choose(store, work, parent, item, before, merges < MAX_MERGES, may_split)
-        _record(work, choice.operator)
+        _record(store, work, parent, choice)
         if choice.operator != INSERT and regrouped == NONE:
             regrouped = parent
         if choice.operator == CREATE:
@@ -166,10 +167,17 @@ def _receive(
 
 
 @inline
-def _record(work: Work, operator: int) -> None:
-    if work.steps[0] < MAX_STEPS:
-        work.steps[0] += 1
-        work.steps[work.steps[0]] = operator
+def _record(store: Store, work: Work, parent: int, choice: Choice) -> None:
+    step = work.steps[0]
+    if step < MAX_STEPS:
+        work.steps[0], work.steps[step + 1] = step + 1, choice.operator
+    if step < len(work.decisions):
+        decision, concepts = work.decisions[step], store.concepts
+        decision[0], decision[3] = concepts[parent]["id"], choice.operator
+        decision[1] = concepts[work.children[choice.best]]["id"] if choice.width > 0 else NONE
+        decision[2] = concepts[work.children[choice.second]]["id"] if choice.width > 1 else NONE
+        for operator in range(4):
+            decision[4 + operator] = choice.scores[operator] / concepts[parent]["count"]
 
 
 @routine

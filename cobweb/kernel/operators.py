@@ -40,6 +40,9 @@ class Work(NamedTuple):
     trials: Floats  # [SHARED | JOINED | GAIN, child]; column SPARE is for the merged pair
     tally: Floats  # zeros, by slot
     steps: Ints  # how many operators the latest item took, then which
+    # If it has any rows, by step: the ids of the concept and its best two children, the operator
+    # taken, and the utility of each.
+    decisions: Floats
 
 
 class Choice(NamedTuple):
@@ -48,15 +51,17 @@ class Choice(NamedTuple):
     best: int  # places in Work.children
     second: int
     pair_overlap: float
+    scores: tuple[float, float, float, float]  # by operator, times the rows; NaN if not allowed
 
 
-def new_work(cells: int, slots: int) -> Work:
+def new_work(cells: int, slots: int, decisions: int = 0) -> Work:
     return Work(
         probe=new_probe(cells, slots),
         children=np.zeros(MAX_CHILDREN, np.int64),
         trials=np.zeros((3, SPARE + 1)),
         tally=np.zeros(slots),
         steps=np.zeros(MAX_STEPS + 1, np.int16),
+        decisions=np.empty((decisions, 8)),
     )
 
 
@@ -72,7 +77,7 @@ def choose(
 ) -> Choice:
     """Pick the operator at a concept that already counts the item, and whose term was `before`."""
     if is_leaf(store, parent):
-        return Choice(CREATE, 0, NONE, NONE, 0.0)
+        return Choice(CREATE, 0, NONE, NONE, 0.0, (np.nan, 0.0, np.nan, np.nan))
     rows, tied = store.concepts[parent]["count"], tolerance(store, parent)
     width, total, best, second = try_children(store, work, parent, item, tied)
     cold = is_cold(store, work.children[best])
@@ -81,25 +86,27 @@ def choose(
     lead = total - store.concepts[parent]["term"]
     others = -store.concepts[work.children[best]]["term"]
 
-    operator, top = INSERT, (lead + work.trials[GAIN, best]) / width
-    pair_overlap = 0.0
+    insert = (lead + work.trials[GAIN, best]) / width
+    operator, top, pair_overlap = INSERT, insert, 0.0
+    create = merge = split = np.nan
     if width < MAX_CHILDREN:
-        score = (lead + term_of(store, item)) / (width + 1)
-        if score > top + tied:
-            operator, top = CREATE, score
+        create = (lead + term_of(store, item)) / (width + 1)
+        if create > top + tied:
+            operator, top = CREATE, create
     if width > 2 and may_merge:
         pair_overlap = _try_merge(store, work, best, second, item)
         rest = lead + others - store.concepts[work.children[second]]["term"]
-        score = (rest + work.trials[JOINED, SPARE]) / (width - 1)
-        if score > top + tied:
-            operator, top = MERGE, score
+        merge = (rest + work.trials[JOINED, SPARE]) / (width - 1)
+        if merge > top + tied:
+            operator, top = MERGE, merge
     if may_split and not is_leaf(store, work.children[best]):
         split_width, split_total = _try_split(store, work.children[best], cold)
-        earlier_rows = rows - store.concepts[item]["count"]
-        score = (total + others + split_total - before) / (width - 1 + split_width)
-        if width - 1 + split_width <= MAX_CHILDREN and score * rows / earlier_rows > top + tied:
-            operator = SPLIT
-    return Choice(operator, width, best, second, pair_overlap)
+        if width - 1 + split_width <= MAX_CHILDREN:
+            score = (total + others + split_total - before) / (width - 1 + split_width)
+            split = score * rows / (rows - store.concepts[item]["count"])
+            if split > top + tied:
+                operator = SPLIT
+    return Choice(operator, width, best, second, pair_overlap, (insert, create, merge, split))
 
 
 @inline

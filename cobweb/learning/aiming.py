@@ -42,7 +42,11 @@ def focus(model: Model) -> None:
 
 def relevance_in(model: Model) -> dict[Hashable, float]:
     """By the lens. Columns that matter alike get 1."""
+    # The schema may already have columns that only later rows of this chunk bring.
     shares = by_column(model, model.lens, model.lens.shares)
+    shares = {
+        name: share for name, share in shares.items() if has_learned(model, model.schema[name])
+    }
     weights = {name: model.schema[name].weight for name in shares}
     total = sum(weights.values())
     return {

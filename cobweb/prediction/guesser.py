@@ -17,6 +17,7 @@ from cobweb.prediction.answers import Asked, Numbers, Values
 from cobweb.prediction.neighbours import Poll
 from cobweb.prediction.tuning import LEAST_SIZE, lens_for
 from cobweb.schema.features import Column
+from cobweb.schema.identifiers import RARE
 from cobweb.schema.kinds.base import typed_array
 from cobweb.schema.values import Value
 
@@ -186,7 +187,8 @@ class ValueGuesser(Guesser):
     def _ranked(self, result: Result) -> Floats:
         """Ties go by value, so that they do not depend on the order of learning."""
         ranks = np.argsort(np.searchsorted(result.channels, in_order(self._model, result.channels)))
-        return np.asarray(result.amounts.round(7) - 1e-8 * ranks / max(len(ranks), 1))
+        is_pool = result.channels == self._slots.get(RARE)  # of many values, each unlikely
+        return np.asarray(result.amounts.round(7) - 9 * is_pool - 1e-8 * ranks / max(len(ranks), 1))
 
     def _bits(self, result: Result) -> Floats:
         chances, other = self._chances(result)

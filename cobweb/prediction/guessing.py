@@ -23,6 +23,8 @@ from cobweb.schema.values import Value
 from cobweb.support.checks import real
 from cobweb.views.concept import describer_of
 
+LEAST_FILLED = 0.01
+
 
 def predict_column(model: Model, table: Table, name: Hashable | None) -> NDArray[Any]:
     column = learned_column(model, name)
@@ -83,10 +85,16 @@ def impute(model: Model, table: Table) -> Table:
     if not is_rows:
         schema.require_any_of(present)
         return with_fills(table, fills_for(model, frame))
-    absent = (
-        schema.by_name.keys() - present - schema.parents.keys()
-    )  # rows gain the keys that they lack
-    lacking = [column.name for column in schema.columns if column.name in absent]
+    # Rows gain the keys that they lack, unless nearly all learned rows lack them too.
+    absent, overall = (
+        schema.by_name.keys() - present - schema.parents.keys(),
+        describer_of(model).overall,
+    )
+    lacking = [
+        c.name
+        for c in schema.columns
+        if c.name in absent and overall.known(c) >= LEAST_FILLED * overall.rows
+    ]
     return with_fills(table, fills_for(model, frame.with_empty(lacking)))
 
 

@@ -1,7 +1,7 @@
 """The rows to check: those with a cell that the rest of the row makes very unlikely."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -19,6 +19,8 @@ from cobweb.schema.features import Column
 from cobweb.schema.filling import holes_in
 from cobweb.schema.frames import Frame, Table, frame_of, in_memory
 from cobweb.schema.reading import ReadColumn, names_for, read_frame
+from cobweb.schema.spelling.words import spelling
+from cobweb.schema.summaries import Normal
 from cobweb.support.checks import whole
 from cobweb.support.limits import MAX_ROWS
 from cobweb.views.concept import describer_of
@@ -34,23 +36,33 @@ class OddRow(NamedTuple):
     bits: float  # by which the value is less likely than the expected one; inf if unreadable
 
 
+class Checked(NamedTuple):
+    found: list[OddRow]  # the oddest first
+    unit: str  # what their `row` counts, such as "line"
+    rows: int  # that were looked at
+
+
 def odd_rows(model: Model, table: Table, n: int, carried: bool) -> list[OddRow]:
     model.require_rows()
     table = in_memory(table)
     frame = frame_of(table, model.schema.nesting, Origin(passes_unreadable=True))
     if type(table) is not list:
         model.schema.require_any_of(names_for(model.schema, frame, learning=False).values())
-    return odd_rows_in(model, frame, whole("n", n, 1, MAX_ROWS), carried)
+    return odd_rows_in(model, frame, whole("n", n, 1, MAX_ROWS), checkable(model, carried))
 
 
-def odd_rows_in(model: Model, frame: Frame, n: int, carried: bool) -> list[OddRow]:
-    """At most n, each with its oddest cell, the oddest first."""
+def checkable(model: Model, carried: bool) -> list[Hashable]:
+    return [c.name for c in model.schema.columns if not c.is_several and (carried or c.weight)]
+
+
+def odd_rows_in(model: Model, frame: Frame, n: int, names: Collection[Hashable]) -> list[OddRow]:
+    """At most n, each with its oddest cell in these columns, the oddest first."""
     read = read_frame(model.schema, frame, learning=False)
     rows, worst = encode_read(model.schema, frame, read), dict[int, OddRow]()
     suspects = _suspects(model, rows, max(JUDGED, n))
     for cells in read:
         column = model.schema[cells.name]
-        if column.is_several or not (carried or column.weight) or not has_learned(model, column):
+        if column.name not in names or not has_learned(model, column):
             continue
         places = suspects.get(column, np.arange(len(frame)))
         overall = describer_of(model).overall.distribution(column)
@@ -58,6 +70,23 @@ def odd_rows_in(model: Model, frame: Frame, n: int, carried: bool) -> list[OddRo
             if odd.bits > (worst[odd.row].bits if odd.row in worst else 0):
                 worst[odd.row] = odd._replace(expected=column.kind.as_fill(odd.expected, overall))
     return sorted(worst.values(), key=lambda odd: (-odd.bits, odd.row))[:n]
+
+
+def worded(model: Model, odd: OddRow) -> tuple[str, str]:
+    """The cell, and what was expected."""
+    value, expected, is_read = spelling(odd.value), spelling(odd.expected), odd.bits < math.inf
+    overall = describer_of(model).overall.distribution(model.schema[odd.column])
+    if isinstance(overall, Normal) and isinstance(odd.expected, int | float):
+        value = f"{odd.value:,.12g}" if is_read else value
+        gap = abs(odd.value - odd.expected) if is_read else math.inf
+        expected = f"about {_rounded(odd.expected, min(gap / 50, overall.std / 10)):,.12g}"
+    return value, expected
+
+
+def _rounded(expected: float, most_off: float) -> float:
+    """To 0 or to two digits, or as many more as it takes."""
+    figures = (float(f"{expected:.{digits}g}") for digits in range(2, 13))
+    return next((f for f in (0.0, *figures) if abs(f - expected) <= most_off), expected)
 
 
 def _odd_cells(

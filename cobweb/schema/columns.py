@@ -237,13 +237,16 @@ class Schema(Versioned):
     # Values
 
     def slot_of(self, feature: Feature, value: Value, learning: bool) -> int:
-        """A counted value's slot. One never seen gets a new slot only while learning."""
+        """A counted value's slot. One never seen gets a new slot only while learning.
+
+        Otherwise it may be among any that a cap has pooled.
+        """
         if slot := feature.slots.get(key_of(value)):
             return slot
         value = self.masked(feature, value)
         if learning:
             return self.add_value(feature, value)
-        return feature.slots.get(key_of(value), -1 - feature.index)
+        return feature.slots.get(key_of(value)) or feature.slots.get(RARE, -1 - feature.index)
 
     def masked(self, feature: Feature, value: Any) -> Any:
         """A contact detail is learned only as being one, unless an option names its column."""

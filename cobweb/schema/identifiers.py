@@ -222,7 +222,9 @@ def _why_wordy(texts: list[str], values: int, known: int) -> str | None:
 def _why_naming(heading: Heading, texts: list[str], values: int, known: int) -> str | None:
     if heading.is_thing:
         return None
-    are_people = personal.mostly(personal.is_person, texts, 0.25)
+    # Among a few single words, one name is a shop among shops.
+    are_words = values < LEAST_DETAILS and sum(" " in text for text in texts) == 1 < values - 1
+    are_people = personal.mostly(personal.is_person, texts, 0.25) and not are_words
     if are_people and (heading.is_role or values >= LEAST_ROWS):
         return PEOPLE
     if heading.is_detail and values >= LEAST_DETAILS:

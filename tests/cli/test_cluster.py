@@ -1,9 +1,12 @@
 import io
+import json
 import re
+import shutil
 import sys
 from collections import Counter
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from cobweb import ConceptTree, datasets
@@ -181,3 +184,28 @@ def test_a_label_of_a_few_numbers_is_a_category_unless_declared(cobweb):
     assert dict(ConceptTree.load("m").root.distribution("kind")) == dict.fromkeys(range(3), 1 / 3)
     cobweb("cluster t.csv -k 3 --label kind --numeric kind --model m --force")
     assert ConceptTree.load("m").root.distribution("kind").mean == pytest.approx(1)
+
+
+def test_the_page_has_the_printed_sizes_of_a_capped_tree_and_the_lines_to_check(cobweb):
+    table = pd.read_csv(Path(__file__).parents[2] / "datasets" / "penguins.csv")
+    table.loc[7, "flipper_length_mm"] = 19.5
+    table.to_csv("t.csv", index=False)
+    printed = json.loads(
+        cobweb("cluster t.csv -k 7 --max-concepts 12 --json --html a.html --model m").out
+    )
+    cobweb("export m b.html")
+    first, second = (
+        json.loads(re.search(r'"application/json">(.*?)</script>', Path(name).read_text())[1])
+        for name in ("a.html", "b.html")
+    )
+    sizes = [group["rows"] for group in printed["groups"]]
+    assert [g["size"] for g in first["groups"]] == [g["size"] for g in second["groups"]] == sizes
+    assert [group["count"] for group in first["groups"]] != sizes
+    assert first["odd"]["rows"][0][:3] == [9, "flipper_length_mm", "19.5"]
+
+
+def test_replay_writes_a_page_of_the_first_rows(cobweb, refusal):
+    shutil.copy(Path(__file__).parents[2] / "datasets" / "iris.csv", "t.csv")
+    assert "the first 30 rows" in cobweb("replay t.csv r.html --rows 30 --label class").out
+    assert "setosa" in Path("r.html").read_text()
+    assert "end it in .html" in refusal("replay t.csv r.txt")

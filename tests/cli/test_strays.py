@@ -225,8 +225,9 @@ def test_a_masked_value_keeps_its_rows_when_another_column_goes():
 @pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many, learn_singly])
 @pytest.mark.parametrize("name", ["Account", "Customer"])
 @pytest.mark.parametrize("opening", [1, 60])
-def test_a_list_of_shops_stays_though_it_opens_with_a_persons_name(learn, name, opening):
-    cells = ["John Lewis"] * opening + ["Tesco", "Asda", "Aldi", "Boots", "John Lewis"] * 40
+@pytest.mark.parametrize("shops", [["Tesco", "Asda"], ["Tesco", "Asda", "Aldi", "Boots"]])
+def test_a_list_of_shops_stays_though_it_opens_with_a_persons_name(learn, name, opening, shops):
+    cells = ["John Lewis"] * opening + [*shops, "John Lewis"] * 40
     tree = ConceptTree()
     with warnings.catch_warnings(action="ignore"):
         learn(tree, pd.DataFrame({name: cells, "x": np.arange(len(cells)) % 7}))

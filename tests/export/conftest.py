@@ -47,13 +47,16 @@ def needs_dot():
         pytest.skip("Graphviz's dot is not on PATH")
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
+def browser(request):
     playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
+    if not (program := shutil.which(request.param)):
+        pytest.skip(f"{request.param} is not on PATH")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
+        if request.param == "chromium":
+            yield driver.chromium.launch(executable_path=program)
+        else:
+            yield driver.firefox.launch(channel="moz-firefox", executable_path=program)
 
 
 @pytest.fixture(scope="module")
@@ -69,17 +72,22 @@ def browser_tab(browser):
 
 
 @pytest.fixture
-def explore(browser_tab, tmp_path):
-    """Open a tree's page. The test fails if the page does anything but load itself."""
-    page, events = browser_tab
-    path = tmp_path / "tree.html"
+def visit(browser_tab, tmp_path):
+    """Open a page. The test fails if the page does anything but load itself."""
+    (page, events), paths = browser_tab, []
     events.clear()
 
-    def explore(tree, width=1300, **options):
-        export.to_html(tree, path, **options)
+    def visit(html, width=1300, address=""):
+        paths.append(tmp_path / f"{len(paths)}.html")
+        paths[-1].write_text(html, encoding="utf-8")
         page.set_viewport_size({"width": width, "height": 850})
-        page.goto(path.as_uri())
+        page.goto(paths[-1].as_uri() + address)
         return page
 
-    yield explore
-    assert set(events) == {path.as_uri()}
+    yield visit
+    assert {event.partition("#")[0] for event in events} <= {"data:,", *(p.as_uri() for p in paths)}
+
+
+@pytest.fixture
+def explore(visit):
+    return lambda tree, width=1300, **options: visit(export.to_html(tree, **options), width)

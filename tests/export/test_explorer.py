@@ -1,4 +1,4 @@
-"""The page in Chromium, used as a reader would use it."""
+"""The page in Chromium and Firefox, used as a reader would use it."""
 
 import pytest
 
@@ -66,7 +66,7 @@ def test_colouring_by_a_column_changes_the_legend_and_the_boxes(explore, penguin
     assert page.inner_text("#legend").split() == ["Adelie", "Gentoo", "Chinstrap"]
     assert "Adelie: 44%, Gentoo: 36%" in box(page, penguins.root).get_attribute("title")
     page.select_option("#colour-by", "body_mass_g")
-    assert "average 4202" in box(page, penguins.root).get_attribute("title")
+    assert "4202 ± 801" in box(page, penguins.root).get_attribute("title")
 
 
 def test_search_leads_to_where_a_value_is_most_common(explore, penguins):
@@ -138,7 +138,12 @@ def test_a_chosen_group_is_marked_while_colouring_by_a_column(explore, penguins)
 def test_search_finds_the_rows_nearest_a_number(explore):
     page = explore(ConceptTree().fit([{"deck": deck + 0.5} for deck in (1, 2, 3)] * 10))
     page.click("[aria-controls=search]")
-    for query, nearest in [("deck 1.5", "1.50"), ("deck=2.4", "2.50"), ("9 Deck", "3.50")]:
+    for query, nearest in [
+        ("deck 1.5", "1.5"),
+        ("deck=2.4", "2.5"),
+        ("9 Deck", "3.5"),
+        ("2.6", "2.5"),
+    ]:
         page.fill("#query", query)
         assert page.locator("#matches .bar-row > bdi").first.inner_text() == nearest
 

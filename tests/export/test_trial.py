@@ -1,4 +1,4 @@
-"""Trying a row in the page gives what `classify` gives."""
+"""Trying a row in the page gives what the tree and the groups give in Python."""
 
 import datetime as dt
 import random
@@ -97,17 +97,19 @@ def test_a_path_lights_up_until_it_enters_a_folded_part(explore, penguins):
     lit = [int(box.get_attribute("data-id")) for box in page.locator(".box.lit").all()]
     assert tuple(lit) == penguins.classify(row).path[:3]
     assert "After 2 steps it enters a folded part" in page.inner_text("#route")
+    assert "ends in a folded box" in page.inner_text("#answer")
     assert page.locator(".folded").count() == sum(len(c.children) for c in penguins.root.children)
     assert_same_levels(page, penguins, row, depth=2)
     page.click("#clear")
     assert page.locator(".box.lit").count() == 0
 
 
-@pytest.mark.parametrize(("column", "text"), [("kg", "1,5"), ("day", "2021-02-30")])
+@pytest.mark.parametrize(("column", "text"), [("kg", "1,5,0"), ("day", "2021-02-30")])
 def test_text_that_cannot_be_read_is_pointed_out(explore, column, text):
     page = explore(ConceptTree().fit([{"kg": 2, "day": dt.date(2021, 1, 1)}]))
     assert page.evaluate(FILL_IN, {column: text}) == []
-    assert f"“{text}” is left out" in page.text_content("#remarks")
+    assert f"“{text}” is left out" in page.text_content("#fields")
+    assert f"cannot be read: {column}" in page.text_content("#answer")
 
 
 def test_listed_values_stay_exact_when_rare_ones_are_left_out(explore, monkeypatch):
@@ -116,9 +118,9 @@ def test_listed_values_stay_exact_when_rare_ones_are_left_out(explore, monkeypat
     tree.learn_many([{"town": f"t{n}", "kg": n % 3} for n in [*range(30), 7, 7, 7]])
     page = explore(tree)
     assert_same_levels(page, tree, {"town": "t7", "kg": 2})
-    assert page.text_content("#remarks") == ""
+    assert page.locator("#fields .remark").all_text_contents() == ["", ""]
     page.evaluate(FILL_IN, {"town": "t29"})
-    assert "approximate" in page.text_content("#remarks")
+    assert "approximate" in page.text_content("#fields")
 
 
 def test_the_answer_stays_in_view_down_a_long_form(explore):
@@ -127,8 +129,7 @@ def test_the_answer_stays_in_view_down_a_long_form(explore):
     page.click("[aria-controls=trial]")
     page.locator("#fields select").last.scroll_into_view_if_needed()
     page.locator("#fields select").last.select_option("b")
-    assert page.inner_text("#answer h3") == "This row's path ends in Group 1"
-    assert "badge is the chance" in page.inner_text("#answer")
+    assert page.inner_text("#answer h3") == "This row belongs to Group 1"
     panel, answer = (page.locator(part).bounding_box() for part in ("#trial", "#answer"))
     assert max(0, panel["y"] - 1) <= answer["y"] <= 850 - answer["height"]
 
@@ -163,3 +164,68 @@ def test_skewed_numbers_times_sets_and_text(explore):
         rows[20],
     ]:
         assert_same_levels(page, tree, row)
+
+
+GROUPS_OF = f"""rows => rows.map(row => {{
+  ({FILL_IN})(row);
+  return state.trial.groups.map(({{ group, chance }}) => [group.number, chance]);
+}})"""
+
+
+def assert_same_groups(page, clustering, rows, typed=None):
+    typed = typed or [{k: str(v) for k, v in row.items() if v is not None} for row in rows]
+    found = page.evaluate(GROUPS_OF, typed)
+    assert [ranking[0][0] for ranking in found] == clustering.predict(rows).tolist()
+    chances = [[chance for _, chance in sorted(ranking)] for ranking in found]
+    assert chances == pytest.approx(clustering.predict_proba(rows), abs=1e-6)
+    assert page.inner_text("#answer h3") == f"This row belongs to Group {found[-1][0][0]}"
+
+
+def survey(rng):
+    """Correlated, skewed and wild numbers, zeros, and a section that some rows skip."""
+    kind, size = rng.randrange(3), rng.gauss(0, 1)
+    row = mixed_row(rng) | {
+        "a": round(4 * kind + size + rng.gauss(0, 0.3), 3),
+        "b": round(2 * size + rng.gauss(0, 0.3), 3) if rng.random() > 0.02 else 9e5,
+        "spend": round(3 ** rng.gauss(kind, 1), 2) * (rng.random() < 0.6),
+    }
+    return row | ({f"q{n}": rng.choice("yn") for n in range(3)} if kind else {})
+
+
+@pytest.mark.parametrize("cap", [None, 60])
+def test_the_group_is_the_one_that_predict_gives_for_any_cells(explore, cap):
+    rng = random.Random(0)
+    rows = [survey(rng) for _ in range(500)]
+    tree = ConceptTree(carry=["label", "score"], max_concepts=cap).fit(rows)
+    clustering = tree.cut(5)
+    assert len(clustering._predictor.mixture.rates) == 1
+    assert len(clustering._predictor.mixture.centres.loadings) > 0
+    page = explore(tree, clustering=clustering)
+    page.click("[aria-controls=trial]")
+    pairs = [{"a": row["a"]} | dict([rng.choice(list(row.items()))]) for row in rows[:60]]
+    unusual = [rows[0] | change for change in ({"a": 1e6}, {"b": -4e7}, {"town": "nowhere"})]
+    assert_same_groups(page, clustering, [*rows[:60], *pairs, *unusual])
+
+
+def test_cells_are_read_as_the_file_spells_them(explore):
+    rng = random.Random(0)
+    rows = [
+        {
+            "paid": f"${rng.uniform(900, 2000) * (1 + n % 2):,.2f}",
+            "kg": f"{rng.uniform(1, 9):.1f} kg".replace(".", ","),
+            "off": f"{rng.randrange(40)}%",
+            "day": f"{rng.randrange(1, 29):02}/{1 + n % 2 * 6:02}/2024 {rng.randrange(1, 12)}:30 pm",
+            "opens": f"{8 + n % 2 * 3}:15 am",
+            "wait": f"{n % 30}:{rng.randrange(60):02}:00",
+            "town": f"Town {'abcdefgh'[rng.randrange(8)]}{'ijklmnop'[rng.randrange(8)]}",
+        }
+        for n in range(300)
+    ]
+    tree = ConceptTree().fit(rows)
+    assert list(tree.kinds.values()) == [*["numeric"] * 3, "date", "clock", "numeric", "nominal"]
+    page = explore(tree, clustering=(clustering := tree.cut(3)))
+    page.click("[aria-controls=trial]")
+    typed = [row | {"town": f" {row['town'].upper()}"} for row in rows[:30]]
+    assert_same_groups(page, clustering, rows[:30], typed)
+    page.click("#example")
+    assert set(page.locator("#fields .remark").all_text_contents()) == {""}

@@ -87,3 +87,24 @@ def test_ever_new_columns_are_let_go(cell):
     tree.check()
     assert len(tree.columns) < 260
     assert (tree.root.distribution("x").count, tree.root.distribution("y").known) == (3000, 3000)
+
+
+def test_pooled_values_are_neither_news_nor_a_guess():
+    turns = np.arange(3000)
+    table = pd.DataFrame(
+        {
+            "product": [f"p{n}" if n % 10 > 2 else "tea" for n in turns],
+            "x": turns % 2 * 9.0 + turns % 7 / 7,
+        }
+    )
+    tree = ConceptTree(max_concepts=40, keep="product").fit(table)
+    changes = (groups := tree.cut(2)).compare(table)
+    assert (changes.new_values, [change.moved for change in changes.groups]) == ({}, [[], []])
+    assert set(tree.predict_column(table[:20], "product")) == {"tea"}
+    assert groups.groups[0].centre["product"] == "tea"
+
+
+def test_a_row_gains_no_key_that_nearly_all_rows_lack():
+    tree = ConceptTree()
+    tree.learn_many([{"x": n % 5, "y": "ab"[n % 2], f"k{n // 2}": "yes"} for n in range(400)])
+    assert set(tree.impute([{"x": 1}])[0]) == {"x", "y"}

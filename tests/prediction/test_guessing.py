@@ -225,3 +225,14 @@ def test_a_wild_cell_is_very_odd_and_real_claims_among_zeros_are_not():
     assert (first.row, first.column, first.bits > 15) == (7, "built", True)
     assert all(odd.bits < 15 for odd in others if odd.column == "claim")
     assert np.median(tree.predict_interval(table, "claim")[1]) < table.claim.quantile(0.98)
+
+
+def test_a_late_column_is_weighed_alike_in_any_chunks():
+    rows = houses(700, 0).to_dict("records")
+    rows[300:] = [
+        row | {"late": "ab"[row["price"] > 300], "age": row["area"] % 7} for row in rows[300:]
+    ]
+    single = ConceptTree(target="price")
+    assert ConceptTree(target="price").learn_many(rows).tolist() == [
+        single.learn_one(row).leaf for row in rows
+    ]

@@ -271,9 +271,17 @@ class Date(Measured):
         return replace(dated, strength=strength, text=tag, tag=tag, comparative=tag, claims=claims)
 
     def mean_text(self, mean: float, scale: float) -> str:
+        """On the column's own clock. A moment belongs to the day in which it lies."""
+        moment = date_of(round(mean + self.offset, 3))
         if scale >= 3 * _DAY:
-            return date_of(mean + _DAY / 2).date().isoformat()
-        return date_of(mean).isoformat(" ", "minutes" if scale >= 600 else "seconds")
+            return moment.date().isoformat()
+        return moment.isoformat(" ", "minutes" if scale >= 600 else "seconds")
+
+    def exact_text(self, number: float) -> str:
+        return self.mean_text(number, 0).removesuffix(":00").removesuffix(" 00:00")
+
+    def page_terms(self, overall: Normal) -> dict[str, Any]:
+        return super().page_terms(overall) | {"dayFirst": self.day_first, "offset": self.offset}
 
     def spread_text(self, std: float, scale: float) -> str:
         span, unit = next((pair for pair in _SPANS if std >= 2 * pair[0]), _SPANS[-1])

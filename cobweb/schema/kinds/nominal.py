@@ -16,7 +16,7 @@ import pyarrow as pa
 from cobweb.engine import Ints
 from cobweb.schema.cells import Cells, Coded
 from cobweb.schema.context import Context
-from cobweb.schema.identifiers import nearly_unique, why_values_identify, without_few_strays
+from cobweb.schema.identifiers import RARE, nearly_unique, why_values_identify, without_few_strays
 from cobweb.schema.kinds.base import Part
 from cobweb.schema.kinds.simple import Simple, word
 from cobweb.schema.personal import heading_of
@@ -150,7 +150,7 @@ class Nominal(Simple):
         return nearly_unique(len(overall), overall.known)
 
     def usual(self, summary: Shares) -> Value:
-        return next(iter(summary))
+        return next((value for value in summary if value != RARE), RARE)
 
     def trait(
         self, name: Hashable, title: str, inside: Shares, overall: Shares, rows: int

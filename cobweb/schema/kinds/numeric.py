@@ -22,6 +22,7 @@ from cobweb.schema.spelling.dates import parse_clock, parse_duration, spell_dura
 from cobweb.schema.spelling.numbers import (
     NumberStyle,
     Written,
+    number_pattern,
     parse_number,
     shared_unit,
     shown_decimal,
@@ -238,7 +239,7 @@ class Numeric(Measured, NumberStyle):
         return Decimal(repr(value)) if isinstance(example, Decimal) else value
 
     def as_fill(self, guess: Any, overall: Any) -> Any:
-        return float(round(guess)) if _is_flag(overall) else guess
+        return float(round(guess)) if self.is_flag(overall) else guess
 
     def array_of(self, guesses: Sequence[Any]) -> Any:
         return guesses[0]
@@ -278,35 +279,50 @@ class Numeric(Measured, NumberStyle):
         # Two fields may as well be hours and minutes, so they are given no unit.
         return span_text(mean) if self.span == _SPAN else spell_duration(mean, self.span)
 
+    def exact_text(self, number: float) -> str:
+        """A long fraction is cut short, but no amount of money is."""
+        return (
+            self.mean_text(number, 0)
+            if self.span
+            else f"{number:z.{7 if abs(number) < 1e5 else 12}g}"
+        )
+
+    def is_flag(self, overall: Normal) -> bool:
+        """Noughts and ones have just this variance."""
+        variance = overall.mean * (1 - overall.mean)
+        return variance > 0 and math.isclose(overall.std**2, variance, rel_tol=1e-9)
+
     def spread_text(self, std: float, scale: float) -> str:
         return self.mean_text(std, scale)
 
     def makeup(self, summary: Normal) -> str:
-        return percent(summary.mean) if _is_flag(summary) else self.figures(summary, summary)
+        return percent(summary.mean) if self.is_flag(summary) else self.figures(summary, summary)
 
     def trait(
         self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
     ) -> Trait | None:
         trait = super().trait(name, title, inside, overall, rows)
-        if trait is None or not _is_flag(overall):
+        if trait is None or not self.is_flag(overall):
             return trait
         is_raised, share = inside.mean > overall.mean, min(max(round(inside.mean, 9), 0), 1)
         words = ("often ", "") if is_raised else ("not ", "less often ")
         tag = words[share >= 0.5] + title
         text = f"{title} {percent(share)}, overall {percent(overall.mean)}"
-        return replace(trait, text=text, tag=tag, comparative=tag)
+        # Among a parent's rows, any count may happen to be 0 or 1.
+        often = "often " * ((share if is_raised else 1 - share) < 0.5)
+        return replace(trait, text=text, tag=tag, comparative=f"{often}{title} {int(is_raised)}")
 
     def page_terms(self, overall: Normal) -> dict[str, Any]:
-        return super().page_terms(overall) | {
-            "isFlag": _is_flag(overall),
-            "isSpan": self.span == _SPAN,
+        spellings = {
+            "pattern": number_pattern(self.unit).pattern,
+            "decimal": self.decimal,
+            "unit": self.unit,
         }
-
-
-def _is_flag(overall: Normal) -> bool:
-    """Whether the cells are noughts and ones, which gives them just this variance."""
-    variance = overall.mean * (1 - overall.mean)
-    return variance > 0 and math.isclose(overall.std**2, variance, rel_tol=1e-9)
+        return super().page_terms(overall) | {
+            "isFlag": self.is_flag(overall),
+            "isSpan": bool(self.span),
+            "number": spellings,
+        }
 
 
 def _are_spans(sample: list[tuple[str, int]], name: Hashable) -> bool:

@@ -84,6 +84,14 @@ class Measured(Simple):
     @abstractmethod
     def spread_text(self, std: float, scale: float) -> str: ...
 
+    def exact_text(self, number: float) -> str:
+        """A value that rows really have."""
+        return self.mean_text(number, 0)
+
+    def is_flag(self, overall: Normal) -> bool:
+        """Whether the cells are noughts and ones, so that a mean is a share."""
+        return False
+
     def gathered(self, parsed: list[Any], codes: Ints) -> Floats:
         return np.array([*parsed, None], float)[codes]
 
@@ -139,7 +147,8 @@ class Measured(Simple):
         widening = max(1.0, ours.std / theirs.std)
         strength, tag = (shift / widening) ** 2 / 2 * (1 + narrowing), self.extremes[shift > 0]
         comparative = self.comparatives[shift > 0]
-        if abs(shift) < 0.5 and narrowing > 0.75 and ours.count >= LEAST_ROWS:
+        is_tight = narrowing > 0.75 and ours.count >= LEAST_ROWS and inside.centre != 0
+        if abs(shift) < 0.5 and is_tight:
             strength, tag, comparative = max(strength, _MENTIONED), "medium", "medium"
         return Trait(
             column=name,
@@ -172,15 +181,19 @@ class Measured(Simple):
 
     def figures(self, inside: Normal, overall: Normal) -> str:
         """Where some rows lie, as finely as all rows call for."""
+        if inside.std == 0:
+            return self.centre_text(inside, overall)
         if isinstance(inside, Uneven) and isinstance(overall, Uneven):
             low, median, high = (self.mean_text(n, overall.grain(n)) for n in inside.quartiles)
             if low == high:
-                return f"usually {median}" if inside.std else median
+                return f"usually {median}"
             return f"median {median}, usually {low} to {high}"
         figures = self.mean_text(inside.mean, overall.std)
-        return f"{figures} ± {self.spread_text(inside.std, overall.std)}" if inside.std else figures
+        return f"{figures} ± {self.spread_text(inside.std, overall.std)}"
 
     def centre_text(self, some: Normal, overall: Normal) -> str:
+        if some.std == 0:
+            return self.exact_text(some.mean)
         scale = overall.grain(some.centre) if isinstance(overall, Uneven) else overall.std
         return self.mean_text(some.centre, scale)
 

@@ -59,6 +59,15 @@ _LENGTHS = range(len("1/2/24"), 80)
 _CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969 and 68 is 2068
 _EPOCH_DAY = dt.date(1970, 1, 1).toordinal()
 
+DATE_SPELLINGS = {  # for the page, which reads dates as `parse_date` does
+    "dates": [each.pattern.replace("(?P<", "(?<") for each in _SPELLINGS + _TERSE_SPELLINGS],
+    "clock": _CLOCK.pattern.replace("(?P<", "(?<"),
+    "durations": [each.pattern for each in _DURATIONS],
+    "shortSpan": _SHORT_SPAN.pattern,
+    "months": _MONTHS,
+    "centuryPivot": _CENTURY_PIVOT,
+}
+
 
 class Readings(NamedTuple):
     """Seconds since 1970 under each order of day and month; None where it gives no date."""

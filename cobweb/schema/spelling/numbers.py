@@ -41,6 +41,11 @@ def _digits_pattern(decimal: str) -> re.Pattern[str]:
 
 _WITH_POINT, _WITH_COMMA = map(_digits_pattern, ".,")
 
+NUMBER_SPELLINGS = {  # for the page, which reads numbers as `parse_number` does
+    "digits": {".": _WITH_POINT.pattern, ",": _WITH_COMMA.pattern},
+    "isNegative": _IS_NEGATIVE,
+}
+
 
 class Written(NamedTuple):
     """A number's text, taken apart."""
@@ -124,7 +129,7 @@ class NumberStyle:
 
 
 @functools.lru_cache(maxsize=64)
-def _pattern(unit: str) -> re.Pattern[str]:
+def number_pattern(unit: str) -> re.Pattern[str]:
     own_unit = f"|{re.escape(unit)}" if unit else ""
     return re.compile(
         rf"(\(?[{_MINUS}+]?)((?:(?:{_CURRENCY}){_GAP}?)?)([{_MINUS}(]?)"
@@ -138,7 +143,7 @@ def parse_number(text: str, unit: str = "") -> Written | None:
     """None if the text is no number. A word may follow the digits only if it is `unit`."""
     if len(text) > _LONGEST:
         return None
-    if not (found := _pattern(unit).fullmatch(text)):
+    if not (found := number_pattern(unit).fullmatch(text)):
         zero = _ACCOUNTING_ZERO.fullmatch(text)
         return zero and Written("0", False, zero[1] or "", zero[2] or "", ".,")
     opening, prefix, inner, digits, suffix, closing = found.groups()

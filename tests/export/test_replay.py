@@ -1,0 +1,91 @@
+"""The replay shows what the kernel did."""
+
+import numpy as np
+import pytest
+from reference import Reference
+from support import learned
+
+from cobweb import CobwebError, CobwebWarning, datasets, export
+
+OPERATORS = ["insert", "create", "merge", "split"]
+VOTES = [{k: v for k, v in row.items() if k != "class"} for row in datasets.load("vote")[:60]]
+
+
+@pytest.mark.parametrize("objective", ["guesses", "information"])
+def test_the_decisions_and_utilities_are_those_of_the_definition(data_in, objective):
+    rows = data_in(export.to_replay(VOTES, objective=objective))["rows"]
+    reference = Reference(objective)
+    for given, told in zip(VOTES, rows, strict=True):
+        tops = [list(child.rows) for child in reference.root.children]
+        if tops:
+            alone = reference.utility([*tops, [given]])
+            assert told["steps"][0]["utilities"][1] == pytest.approx(alone)
+        assert (told["path"][-1], tuple(s["operator"] for s in told["steps"])) == reference.learn(
+            given
+        )
+        for step in told["steps"]:
+            allowed = [utility for utility in step["utilities"] if utility is not None]
+            assert step["utilities"][OPERATORS.index(step["operator"])] == pytest.approx(
+                max(allowed)
+            )
+        assert told["tidying"] == []
+    assert {step["operator"] for row in rows for step in row["steps"]} == set(OPERATORS)
+
+
+EVERY_MOMENT = """() => {
+  moments.forEach((_, at) => show(at, false));
+  return [...document.querySelectorAll(".node")].map(n => [n.dataset.parent, n.dataset.id]);
+}"""
+
+
+@pytest.mark.parametrize("rows", [VOTES, [{"x": 1.5**n} for n in range(80)], [{"a": "x"}] * 3])
+def test_every_moment_can_be_shown_and_the_last_has_the_real_tree(visit, rows):
+    edges = visit(export.to_replay(rows, plain=list(rows[0]))).evaluate(EVERY_MOMENT)
+    tree = learned(rows, plain=list(rows[0]))
+    assert {(int(parent), int(child)) for parent, child in edges if parent} == set(tree.graph.edges)
+
+
+def test_the_controls_step_seek_and_play(visit):
+    page = visit(html := export.to_replay(VOTES), 390)
+    page.click("#next-split")
+    assert page.inner_text("#step .taken b") == "split ✓"
+    assert page.locator(".node.A").count() == page.locator(".node.here").count() == 1
+    concepts, words = page.locator(".node").count(), page.inner_text("#step")
+    address = page.evaluate("location.hash")
+    page.keyboard.press("ArrowRight")
+    assert (page.inner_text("#step h2"), page.locator(".node").count()) == ("A split", concepts - 1)
+    page.click("#next-row")
+    page.click("#previous")
+    assert "joint classification" in page.inner_text("#step")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page = visit(html, address=address)
+    assert page.inner_text("#step") == words
+    page.select_option("#speed", "fast")
+    page.click("#play")
+    page.wait_for_selector("#step >> text=joint classification")
+
+
+def test_text_stays_text(visit, awkward_text):
+    page = visit(export.to_replay([{awkward_text: awkward_text}], title=awkward_text))
+    assert page.inner_text("#cells dt") == page.inner_text("#cells dd") == awkward_text
+    assert page.locator("script, img").count() == 2
+
+
+def test_no_identifier_or_later_row_is_shown(data_in):
+    rows = [
+        {"email": f"u{n}@example.org", "shop": "web" if n < 30 else "post", "x": n % 7}
+        for n in range(90)
+    ]
+    rows[3]["shop"] = "Sarah Miller"
+    with pytest.warns(CobwebWarning, match="email|masked"):
+        page = export.to_replay(rows, rows=20)
+    assert len(data_in(page)["rows"]) == 20
+    assert not [word for word in ("example.org", "Miller", '"post"') if word in page]
+
+
+@pytest.mark.parametrize(
+    "options", [{"rows": 0}, {"rows": 1001}, {"max_concepts": 9}, {"window": 5}]
+)
+def test_what_cannot_be_replayed_is_refused(options):
+    with pytest.raises(CobwebError):
+        export.to_replay(np.eye(3), **options)

@@ -1,0 +1,120 @@
+// The tree as circles and lines. From one moment to the next, each circle glides to its new place.
+
+const MARGIN = 26;
+const TALLEST_LEVEL = 90;
+const GLIDE = 350; // milliseconds
+
+let drawnAt = new Map();
+let gliding = 0;
+
+function shape(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  return fill(made, children);
+}
+
+/** Leaves stand evenly from left to right, the branches with older rows first. */
+function layOut(nodes, width, height) {
+  const oldest = (node) =>
+    (node.oldest ??= Math.min(node.id || Infinity, ...node.children.map(oldest)));
+  const places = new Map();
+  let [leaves, deepest] = [0, 1];
+  function place(node, depth) {
+    node.children.sort((a, b) => oldest(a) - oldest(b)).forEach((child) => place(child, depth + 1));
+    const below = node.children.map((child) => places.get(child.id).x);
+    places.set(node.id, { x: below.length ? (below[0] + below.at(-1)) / 2 : leaves++, y: depth });
+    deepest = Math.max(deepest, depth);
+  }
+  place(nodes.get(ROOT), 0);
+  const across = Math.min((width - 2 * MARGIN) / leaves, 90);
+  const down = Math.min((height - 2 * MARGIN) / deepest, TALLEST_LEVEL);
+  for (const each of places.values()) {
+    each.x = width / 2 + (each.x - (leaves - 1) / 2) * across;
+    each.y = MARGIN + each.y * down;
+  }
+  return { places, radius: clamp(across * 0.45, 1.5, 12) };
+}
+
+/** What each concept is to the moment: the ones that the panel speaks of get a letter. */
+function rolesAt(moment) {
+  const { kind, step, edits } = moment;
+  const roles = new Map(edits.map(([id]) => [id, "moved"]));
+  if ((step && step.operator !== "create") || kind === "weigh") {
+    if (kind === "weigh" ? step.utilities[2] !== null : step.operator === "merge")
+      roles.set(step.second, "B");
+    roles.set(step.best, "A");
+  }
+  return roles.set(whereabouts(moment), "here");
+}
+
+function circleOf(node, role, leastRadius) {
+  const isNamed = role && role !== "moved";
+  const radius = isNamed ? 12 : Math.min(leastRadius * (1 + Math.log2(node.count || 1) / 2), 12);
+  const circle = shape("circle", { r: radius });
+  const labels = new Set(node.rows.map((row) => row.label));
+  if (labels.size === 1 && !labels.has(null) && !isNamed)
+    circle.style.fill = valuePaint([...labels][0]).colour;
+  const text =
+    role === "A" || role === "B"
+      ? role
+      : radius >= 10 && node.children.length
+        ? String(node.count)
+        : "";
+  const classes = ["node", role, node.children.length ? "inner" : "leaf"].filter(Boolean).join(" ");
+  const title = shape("title", {}, `Concept ${node.id}: ${counted(node.count, "row")}`);
+  return shape(
+    "g",
+    { class: classes, "data-id": node.id, "data-parent": node.parent?.id ?? "" },
+    circle,
+    shape("text", {}, text),
+    title,
+  );
+}
+
+function drawTree(moment, nodes, glides) {
+  const picture = byId("tree");
+  const { width, height } = picture.getBoundingClientRect();
+  const [{ places, radius }, roles] = [layOut(nodes, width, height), rolesAt(moment)];
+  const way = new Set(lineage(nodes.get(whereabouts(moment))));
+  const parts = [...nodes.values()].map((node) => ({
+    node,
+    from:
+      lineage(node)
+        .map(({ id }) => drawnAt.get(id))
+        .find(Boolean) ?? places.get(node.id),
+    line: node.parent && shape("line", { class: way.has(node) ? "way" : "" }),
+    circle: circleOf(node, roles.get(node.id), radius),
+  }));
+  parts.sort((a, b) => roles.has(a.node.id) - roles.has(b.node.id));
+  fill(
+    picture,
+    parts.map(({ line }) => line),
+    parts.map(({ circle }) => circle),
+  );
+  picture.ariaLabel = `The tree, with ${counted(nodes.size, "concept")}`;
+
+  function move(done) {
+    const between = (from, to) => from + (to - from) * done;
+    drawnAt = new Map(
+      parts.map(({ node, from }) => {
+        const to = places.get(node.id);
+        return [node.id, { x: between(from.x, to.x), y: between(from.y, to.y) }];
+      }),
+    );
+    for (const { node, line, circle } of parts) {
+      const [{ x, y }, above] = [drawnAt.get(node.id), drawnAt.get(node.parent?.id)];
+      circle.setAttribute("transform", `translate(${x} ${y})`);
+      if (line)
+        for (const [name, value] of Object.entries({ x1: x, y1: y, x2: above.x, y2: above.y }))
+          line.setAttribute(name, value);
+    }
+  }
+  const start = performance.now();
+  function glide() {
+    const done = glides ? Math.min((performance.now() - start) / GLIDE, 1) : 1;
+    move(done * (2 - done));
+    if (done < 1) gliding = requestAnimationFrame(glide);
+  }
+  cancelAnimationFrame(gliding);
+  glide();
+}
