@@ -36,7 +36,7 @@ class ConceptTree:
     >>> tree = ConceptTree()
     >>> _ = tree.learn_many([{"colour": "red", "kg": 1.0}, {"colour": "blue", "kg": 9.0}])
     >>> tree[tree.classify({"kg": 8.5}).leaf].describe(1)
-    'kg 9.0, overall 5.0'
+    'kg 9, overall 5.0'
 
     docs/api.md explains each option.
     """

@@ -93,7 +93,7 @@ def _shares(
 def _telling_members(summaries: list[Members]) -> list[Value]:
     *groups, overall = summaries
     gaps = {
-        value: max(abs(own[value] - overall[value]) for own in groups)
+        value: max(abs(own.get(value, 0) - overall[value]) for own in groups)
         for value in list(overall)[:500]
     }
     return sorted(gaps, key=lambda v: (-round(gaps[v], 9), -overall[v], str(v)))[:COMPARED_MEMBERS]
@@ -101,7 +101,6 @@ def _telling_members(summaries: list[Members]) -> list[Value]:
 
 def _ranges(kind: Measured, summaries: list[Normal], rows: list[int]) -> Chart:
     """A line's low end, centre and high end lie from 0 to 1, along an axis that all share."""
-    summaries = [each.line if isinstance(each, Times) else each for each in summaries]
     spans = [_span(each) if each.count else None for each in summaries]
     low, high = min(s[0] for s in spans if s), max(s[2] for s in spans if s)
     lines = []
@@ -115,6 +114,7 @@ def _ranges(kind: Measured, summaries: list[Normal], rows: list[int]) -> Chart:
 
 
 def _span(summary: Normal) -> Sequence[float]:
+    summary = summary.line if isinstance(summary, Times) else summary
     if isinstance(summary, Uneven):
         return summary.quartiles
     return summary.mean - summary.std, summary.mean, summary.mean + summary.std

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -110,7 +110,7 @@ class PageColumns:
         kind, column = feature.kind, self._model.schema[feature.column]
         if feature not in column.stated or not isinstance(kind, Measured):
             return ""
-        inside, overall = (_line(some.summary(feature)) for some in (profile, self._overall))
+        inside, overall = (cast(Normal, some.summary(feature)) for some in (profile, self._overall))
         return (
             percent(round(inside.mean, 9))
             if kind.is_flag(overall)

@@ -198,10 +198,11 @@ def test_the_page_has_the_printed_sizes_of_a_capped_tree_and_the_lines_to_check(
         json.loads(re.search(r'"application/json">(.*?)</script>', Path(name).read_text())[1])
         for name in ("a.html", "b.html")
     )
-    sizes = [group["rows"] for group in printed["groups"]]
+    sizes = [group["size"] for group in printed["groups"]]
     assert [g["size"] for g in first["groups"]] == [g["size"] for g in second["groups"]] == sizes
     assert [group["count"] for group in first["groups"]] != sizes
-    assert first["odd"]["rows"][0][:3] == [9, "flipper_length_mm", "19.5"]
+    cobweb("cluster t.csv --html a.html")
+    assert '"rows":[[9,"flipper_length_mm","19.5","about 1' in Path("a.html").read_text()
 
 
 def test_replay_writes_a_page_of_the_first_rows(cobweb, refusal):

@@ -89,14 +89,14 @@ def test_the_address_keeps_the_choices_through_reload_and_back(visit, soybean):
     assert visit(soybean[1], address="#zoom=x&group=99&colour=?").locator(".box").count() > 3
 
 
-def test_a_picked_group_lights_only_its_own_boxes(explore, penguins):
-    page = explore(penguins, clustering=penguins.cut(6))
-    page.locator(".group").nth(4).click()
+def test_a_picked_group_lights_only_its_own_boxes(visit, soybean):
+    page = visit(soybean[1])
+    page.locator(".group").nth(0).click()
     shares = page.evaluate(
         """[...boxOf].map(([concept, box]) =>
-          [shareInGroup(concept, groups[4]), concept.count, box.classList.contains("dim")])"""
+          [shareInGroup(concept, groups[0]), concept.count, box.classList.contains("dim")])"""
     )
-    size = page.evaluate("groups[4].count")
+    size = page.evaluate("groups[0].count")
     assert all(
         is_dim == (share < 0.5 and share * rows <= size / 2) for share, rows, is_dim in shares
     )
@@ -104,7 +104,8 @@ def test_a_picked_group_lights_only_its_own_boxes(explore, penguins):
 
 
 def test_every_class_has_a_paint_of_its_own_and_none_is_a_groups(visit, soybean):
-    paints = """[...document.querySelectorAll("#legend .swatch")].map(each => getComputedStyle(each).background)"""
+    paints = """[...document.querySelectorAll("#legend .swatch")]
+      .map(each => getComputedStyle(each).background)"""
     page = visit(soybean[1])
     of_groups = page.evaluate(paints)
     page.select_option("#colour-by", "class")

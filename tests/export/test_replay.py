@@ -8,7 +8,7 @@ from support import learned
 from cobweb import CobwebError, CobwebWarning, datasets, export
 
 OPERATORS = ["insert", "create", "merge", "split"]
-VOTES = [{k: v for k, v in row.items() if k != "class"} for row in datasets.load("vote")[:60]]
+VOTES = [{k: v for k, v in row.items() if k != "class" and v} for row in datasets.load("vote")[:60]]
 
 
 @pytest.mark.parametrize("objective", ["guesses", "information"])

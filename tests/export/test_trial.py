@@ -214,8 +214,8 @@ def test_cells_are_read_as_the_file_spells_them(explore):
             "paid": f"${rng.uniform(900, 2000) * (1 + n % 2):,.2f}",
             "kg": f"{rng.uniform(1, 9):.1f} kg".replace(".", ","),
             "off": f"{rng.randrange(40)}%",
-            "day": f"{rng.randrange(1, 29):02}/{1 + n % 2 * 6:02}/2024 {rng.randrange(1, 12)}:30 pm",
-            "opens": f"{8 + n % 2 * 3}:15 am",
+            "day": f"{1 + n % 28:02}/{1 + n % 2 * 6:02}/2024 {rng.randrange(1, 12)}:30 pm",
+            "opens": f"{8 + n % 2 * 3}:{rng.randrange(60):02} am",
             "wait": f"{n % 30}:{rng.randrange(60):02}:00",
             "town": f"Town {'abcdefgh'[rng.randrange(8)]}{'ijklmnop'[rng.randrange(8)]}",
         }

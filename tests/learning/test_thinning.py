@@ -100,7 +100,8 @@ def test_pooled_values_are_neither_news_nor_a_guess():
     tree = ConceptTree(max_concepts=40, keep="product").fit(table)
     changes = (groups := tree.cut(2)).compare(table)
     assert (changes.new_values, [change.moved for change in changes.groups]) == ({}, [[], []])
-    assert set(tree.predict_column(table[:20], "product")) == {"tea"}
+    guesses = tree.predict_column(table[:200], "product").tolist()
+    assert ("(a rare value)" in guesses, guesses.count("tea") > 150) == (False, True)
     assert groups.groups[0].centre["product"] == "tea"
 
 

@@ -246,8 +246,8 @@ class Date(Measured):
     ) -> Trait | None:
         """Such as "ordered_at: weekends, around 14:00", with the dates if those tell as much."""
         if not isinstance(inside, Times) or not isinstance(overall, Times):
-            return super().trait(name, title, inside, overall, rows)
-        dated = super().trait(name, title, inside.line, overall.line, rows)
+            return Measured.trait(self._telling(overall), name, title, inside, overall, rows)
+        dated = Measured.trait(self._telling(overall), name, title, inside.line, overall.line, rows)
         days = cycles.usual_days(inside.weekdays, overall.weekdays)
         hours = cycles.usual_hours(inside.hours, overall.hours, inside.hours.middle)
         # Within a week or a day, the dates say it all.
@@ -270,6 +270,16 @@ class Date(Measured):
         claims = tuple(Claim(phrase.values, part=part) for part, phrase in phrases.items())
         return replace(dated, strength=strength, text=tag, tag=tag, comparative=tag, claims=claims)
 
+    def figures(self, inside: Normal, overall: Normal) -> str:
+        lines = (each.line if isinstance(each, Times) else each for each in (inside, overall))
+        return Measured.figures(self._telling(overall), *lines)
+
+    def _telling(self, overall: Normal) -> "Date":
+        """The kind whose words suit a column with this summary."""
+        has_times = isinstance(overall, Times) and set(overall.hours) != {cycles.HOURS[0]}
+        is_days = not has_times and (isinstance(overall, Times) or not self.has_cycles)
+        return _Days(**vars(self)) if is_days else self
+
     def mean_text(self, mean: float, scale: float) -> str:
         """On the column's own clock. A moment belongs to the day in which it lies."""
         moment = date_of(round(mean + self.offset, 3))
@@ -286,6 +296,13 @@ class Date(Measured):
     def spread_text(self, std: float, scale: float) -> str:
         span, unit = next((pair for pair in _SPANS if std >= 2 * pair[0]), _SPANS[-1])
         return counted(round(std / span), unit)
+
+
+class _Days(Date):
+    """Dates with no time are held as their first moment, but stand for the whole day."""
+
+    def mean_text(self, mean: float, scale: float) -> str:
+        return super().mean_text(mean + _DAY / 2 * (scale >= 3 * _DAY), scale)
 
 
 def _is_seconds(text: str) -> bool:
