@@ -20,10 +20,12 @@ from cobweb.schema.features import Column
 from cobweb.schema.identifiers import RARE
 from cobweb.schema.kinds.base import typed_array
 from cobweb.schema.values import Value
+from cobweb.views.concept import describer_of
 
 FREEDOMS = (1, 2, 3, 5, 10)  # for the Student's t by which a number's error is turned into bits
 UNNOTICED = 0.05  # standard deviations; an error within this is not odd, however exact the rest
 WILD = 5.0  # standard deviations past a fence, from which a cell's bits grow as Student's do
+POOL_DOUBT = 30  # rows of a value, at which it gets half its say in a column that a cap has pooled
 _BLOCK = 128  # rows
 
 
@@ -145,6 +147,10 @@ class ValueGuesser(Guesser):
     def __init__(self, model: Model, column: Column, spares_own: bool = False) -> None:
         super().__init__(model, column, values := Values(model, column), spares_own)
         self._slots = values.feature.slots
+        is_pooled = RARE in self._slots
+        self._counts = (
+            describer_of(model).overall.tallies[values.feature.index] if is_pooled else {}
+        )
 
     def likeliest(self, rows: Rows) -> tuple[NDArray[Any], Floats]:
         """The guesses, and the chance of each."""
@@ -187,8 +193,14 @@ class ValueGuesser(Guesser):
     def _ranked(self, result: Result) -> Floats:
         """Ties go by value, so that they do not depend on the order of learning."""
         ranks = np.argsort(np.searchsorted(result.channels, in_order(self._model, result.channels)))
-        is_pool = result.channels == self._slots.get(RARE)  # of many values, each unlikely
-        return np.asarray(result.amounts.round(7) - 9 * is_pool - 1e-8 * ranks / max(len(ranks), 1))
+        amounts = result.amounts
+        if pool := self._slots.get(RARE):
+            # The pool is many unlikely values, and so are those that only just escaped it.
+            counts = np.array([self._counts.get(slot, 0) for slot in result.channels.tolist()])
+            amounts = np.where(
+                result.channels == pool, -9, amounts * counts / (counts + POOL_DOUBT)
+            )
+        return np.asarray(amounts.round(7) - 1e-8 * ranks / max(len(ranks), 1))
 
     def _bits(self, result: Result) -> Floats:
         chances, other = self._chances(result)
