@@ -51,7 +51,7 @@ def main() -> None:
             "rows": rows,
             "concepts": len(tree.graph),
             "in the page": shown,
-            "MB": path.stat().st_size / 1e6,
+            "MB": round(path.stat().st_size / 1e6, 1),
             "seconds to write": writing,
             "seconds to open": opening,
         }

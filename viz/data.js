@@ -63,7 +63,11 @@ function countsOf(rows, column) {
 }
 
 const countOf = (rows, column, place) => countsOf(rows, column).get(place) ?? 0;
-const shareOf = (rows, column, place) => countOf(rows, column, place) / rows.count;
+
+/** As in descriptions, a share of sets or texts is of the cells that are filled in. */
+const shareOf = (rows, column, place) =>
+  countOf(rows, column, place) / (column.isSeveral ? knownIn(rows, column) || 1 : rows.count);
+
 const blankShare = (rows, column) => 1 - knownIn(rows, column) / rows.count;
 
 /** `centre`, `low` and `high` are the quartiles of an uneven column, and else the mean ± std. */

@@ -67,6 +67,7 @@ function circleOf(node, role, leastRadius) {
     { class: classes, "data-id": node.id, "data-parent": node.parent?.id ?? "" },
     circle,
     shape("text", {}, text),
+    role && shape("text", { class: "id", y: -radius - 7 }, `#${node.id}`),
     title,
   );
 }

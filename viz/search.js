@@ -2,6 +2,7 @@
 
 const SHOWN_MATCHES = 8;
 const SHOWN_PLACES = 4;
+const LEAST_LEAD = 0.7; // of the best large box's, for another to be listed
 
 const searchable = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
@@ -21,8 +22,10 @@ function closeness(words, name, value = "") {
 function valueMatches(words, column) {
   const name = searchable(column.name);
   const unmet = words.filter((word) => !name.includes(word));
+  // Times of day are counted by the hour.
+  const hour = column.isClock ? Math.floor(readClock(unmet.join(" ")) / 3600) : NaN;
   return column.searchable.flatMap((value, place) =>
-    unmet.every((word) => value.includes(word))
+    (Number.isNaN(hour) ? unmet.every((word) => value.includes(word)) : parseInt(value) === hour)
       ? { draw: () => valueMatch(column, place), closeness: closeness(words, name, value) }
       : [],
   );
@@ -125,9 +128,13 @@ function numberMatch(column, heading, merit) {
   const better = concepts.filter((concept) => knownIn(concept, column) && lead(concept) > 0);
   const [best] = ranked(better, (concept) => Number(lead(concept).toPrecision(9)));
   const trusted = (concept) => lead(concept) * trust(knownIn(concept, column));
-  const found = [...new Set([best, ...bestApart(better, trusted, SHOWN_PLACES - 1)])].filter(
-    Boolean,
-  );
+  const large = bestApart(better, trusted, SHOWN_PLACES - 1);
+  const close = large.filter((concept) => lead(concept) >= LEAST_LEAD * lead(large[0]));
+  const found = [...new Set([best, ...close])].filter(Boolean);
+  const words = (concept) => {
+    const blank = blankShare(concept, column);
+    return normalOf(concept, column).words + (blank > 0.25 ? ` (${percent(blank)} blank)` : "");
+  };
   return element(
     "section.match",
     {},
@@ -138,7 +145,7 @@ function numberMatch(column, heading, merit) {
       element("span.note", {}, " · overall ", phrase(normalOf(root, column).words)),
     ),
     ranked(found, lead).map((concept) =>
-      element("div.bar-row.bare", {}, placeLabel(concept), phrase(normalOf(concept, column).words)),
+      element("div.bar-row.bare", {}, placeLabel(concept), phrase(words(concept))),
     ),
     !best && note("No box stands out from all rows."),
   );

@@ -18,12 +18,15 @@ from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.schema.kinds.simple import Measured
 from cobweb.schema.summaries import Normal, Times
 from cobweb.support.text import percent, printable
+from cobweb.views.numbers import leaf_numbers
 from cobweb.views.profile import Profile
 
 VALUE_BYTES = 1_600_000  # for nominal values, their counts in the top two levels, and their losses
 BYTES_PER_COUNT = 6
 BYTES_PER_LOSS = 12
 LONGEST_LABEL = 200
+RAMP_TAIL = 0.05  # the share of rows beyond each end of a colour scale
+RAMP_ROWS = 400
 
 
 class PageColumns:
@@ -37,6 +40,7 @@ class PageColumns:
         self.origins = self._overall.origins + self._overall.moments[MEAN]
         self._shifts = self.origins - self._overall.origins
         self._bounds = model.hierarchy.bounds
+        self._sample = model.hierarchy.sample(RAMP_ROWS)
         self.listed = self._commonest_slots()
         self._places = {
             slot: place for slots in self.listed.values() for place, slot in enumerate(slots)
@@ -111,29 +115,23 @@ class PageColumns:
         if feature not in column.stated or not isinstance(kind, Measured):
             return ""
         inside, overall = (cast(Normal, some.summary(feature)) for some in (profile, self._overall))
-        return (
-            percent(round(inside.mean, 9))
-            if kind.is_flag(overall)
-            else kind.figures(inside, overall)
-        )
+        if kind.is_flag(overall):
+            return percent(round(inside.mean, 9))
+        return kind.figures(inside, overall)
 
     def _ramp(self, feature: Feature) -> dict[str, Any]:
         """The numbers at the ends of a colour scale, which leaves out the extremes."""
         kind, overall = feature.kind, _line(self._overall.summary(feature))
         if not isinstance(kind, Measured) or not overall.count or feature.label:
             return {}
-        centre, (least, most) = overall.centre, self._bounds[:, feature.position]
-        low, _, high = getattr(
-            overall, "quartiles", (centre - overall.std, 0, centre + overall.std)
-        )
         if kind.is_flag(overall):
             return {"ramp": [[0, "0%"], [1, "100%"]]}
-        if low == high:  # most rows have one value
-            low, high = centre - overall.std, centre + overall.std
-        low, high = (
-            max(centre - 1.5 * (centre - low), least),
-            min(centre + 1.5 * (high - centre), most),
-        )
+        numbers = leaf_numbers(self._model, self._sample, [feature])
+        numbers = numbers[~np.isnan(numbers)]
+        low, high = np.quantile(numbers, [RAMP_TAIL, 1 - RAMP_TAIL]) if len(numbers) else (0, 0)
+        if low == high:  # nearly all rows are blank or have one value
+            around = overall.centre + np.array([-1.5, 1.5]) * overall.std
+            low, high = around.clip(*self._bounds[:, feature.position])
         lowest, highest = self._model.hierarchy.ranges[:, feature.position]
         earlier, later = kind.comparatives
         ends = (

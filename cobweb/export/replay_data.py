@@ -12,11 +12,12 @@ from cobweb.export.page_columns import labels_of
 from cobweb.learning.rows import learn_screened
 from cobweb.learning.strays import mask_strays
 from cobweb.model import Model
+from cobweb.schema.cycles import clock_text
 from cobweb.schema.encoding import encode
 from cobweb.schema.features import Feature
 from cobweb.schema.frames import Frame
 from cobweb.schema.kinds.simple import Measured, word
-from cobweb.schema.summaries import Normal, Shares
+from cobweb.schema.summaries import Hours, Normal, Shares
 from cobweb.views.assignment import Assignment
 from cobweb.views.concept import describer_of
 from cobweb.views.profile import Profile
@@ -155,4 +156,6 @@ def _cell_text(row: Profile, feature: Feature) -> str:
     summary = row.summary(feature)
     if isinstance(feature.kind, Measured) and isinstance(summary, Normal):
         return feature.kind.exact_text(summary.mean)
+    if isinstance(summary, Hours) and summary.known:
+        return clock_text(summary.middle).removesuffix(":00")
     return ", ".join(map(word, list(summary)[:12])) if isinstance(summary, Shares) else ""

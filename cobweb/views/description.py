@@ -95,7 +95,7 @@ class Describer:
             trait = kind.among_groups(trait, title, ours, theirs, middles[feature.index])
         # A figure that few of the rows stand behind must not pass for that of all.
         filled = profile.known(self.overall.schema[feature.column]) / max(profile.rows, 1)
-        if trait and isinstance(kind, Measured) and filled < WELL_FILLED:
+        if trait and (isinstance(kind, Measured) or kind.is_several) and filled < WELL_FILLED:
             trait = replace(trait, text=f"{trait.text} ({percent(1 - filled)} blank)")
         weight = self.overall.schema[feature.column].weight
         return replace(trait, strength=trait.strength * weight) if trait and weight != 1 else trait

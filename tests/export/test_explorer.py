@@ -1,8 +1,9 @@
 """The page in Chromium and Firefox, used as a reader would use it."""
 
+import numpy as np
 import pytest
 
-from cobweb import ConceptTree
+from cobweb import ConceptTree, export
 
 
 def box(page, concept):
@@ -155,3 +156,28 @@ def test_search_puts_exact_matches_first(explore):
     for query, first in [("y", "y no"), ("y yes", "y yes"), ("yes y", "y yes")]:
         page.fill("#query", query)
         assert page.locator("#matches h4").first.inner_text().startswith(f"{first} ·")
+
+
+def test_search_reads_a_time_of_day(explore):
+    rows = [{"at": f"{hour:02}:{minute:02}"} for hour in (8, 18) for minute in range(60)]
+    page = explore(ConceptTree().fit(rows))
+    page.click("[aria-controls=search]")
+    for query, first in [("08:30", "at 08:00"), ("at 6:30 pm", "at 18:00")]:
+        page.fill("#query", query)
+        assert page.locator("#matches h4").first.inner_text().startswith(f"{first} ·")
+
+
+def test_a_share_of_sets_is_of_the_filled_cells(explore):
+    tags = [["red", "big"], ["blue", "small"], None, None]
+    tree = ConceptTree().fit([{"tags": each, "n": n} for n, each in enumerate(tags)] * 20)
+    page = explore(tree)
+    page.click("[aria-controls=search]")
+    page.fill("#query", "tags red")
+    assert "50%" in page.locator("#matches h4").first.inner_text()
+
+
+def test_a_colour_scale_spans_most_of_a_skewed_column(data_in):
+    amounts = np.random.default_rng(0).lognormal(3, 1.2, 1000)
+    tree = ConceptTree().fit([{"amount": amount} for amount in amounts])
+    (low, _), (high, _) = data_in(export.to_html(tree))["columns"][0]["ramp"]
+    assert np.mean([amounts < low, amounts > high], axis=1) == pytest.approx(0.05, abs=0.025)

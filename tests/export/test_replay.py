@@ -89,3 +89,8 @@ def test_no_identifier_or_later_row_is_shown(data_in):
 def test_what_cannot_be_replayed_is_refused(options):
     with pytest.raises(CobwebError):
         export.to_replay(np.eye(3), **options)
+
+
+def test_a_time_of_day_keeps_its_minutes(visit):
+    page = visit(export.to_replay([{"at": f"{8 + n % 12:02}:{37 - n:02}"} for n in range(36)]))
+    assert page.inner_text("#cells dd") == "08:37"

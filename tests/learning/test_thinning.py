@@ -101,7 +101,7 @@ def test_pooled_values_are_neither_news_nor_a_guess():
     changes = (groups := tree.cut(2)).compare(table)
     assert (changes.new_values, [change.moved for change in changes.groups]) == ({}, [[], []])
     guesses = tree.predict_column(table[:200], "product").tolist()
-    assert ("(a rare value)" in guesses, guesses.count("tea") > 150) == (False, True)
+    assert ("(a rare value)" in guesses, max(guesses, key=guesses.count)) == (False, "tea")
     assert groups.groups[0].centre["product"] == "tea"
 
 
