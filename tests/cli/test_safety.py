@@ -124,6 +124,7 @@ cobweb.cli.main()"""
 
 
 def test_a_signal_during_a_write_leaves_no_draft(cobweb, monkeypatch):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     Path("o.csv").write_text("earlier")
     monkeypatch.setattr(TableWriter, "write", lambda *_: signal.raise_signal(signal.SIGINT))
     cobweb(WRITES["o.csv"], status=130)
