@@ -71,7 +71,6 @@ def reading_and_learning(path: Path) -> dict:
     from cobweb import ConceptTree
     from cobweb.cli.learning import cap, learn_chunk
     from cobweb.files import open_table
-    from cobweb.learning.dropping import Watch
 
     tree, start = ConceptTree(carry="class"), time.perf_counter()
     with open_table(path) as source:
@@ -79,10 +78,9 @@ def reading_and_learning(path: Path) -> dict:
             assert len(chunk.values) == len(chunk)
     reading = time.perf_counter() - start
     cap(tree)
-    watch = Watch(tree._model)
     with open_table(path) as source:
         for chunk in source.chunks():
-            learn_chunk(tree, chunk, watch)
+            learn_chunk(tree, chunk)
     learning = time.perf_counter() - start - 2 * reading
     return {"reading, s": reading, "learning, s": learning, "ratio": reading / learning}
 
