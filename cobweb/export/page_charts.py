@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from cobweb.clustering import Group
-from cobweb.export.page_columns import LONGEST_LABEL, PageColumns, labels_of
+from cobweb.export.page_columns import LONGEST_LABEL, PageColumns, labels_of, line_of
 from cobweb.schema.cycles import HOURS, WEEKDAYS
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds.ordinal import Ordinal
@@ -13,6 +13,7 @@ from cobweb.schema.kinds.simple import Measured
 from cobweb.schema.summaries import Hours, Levels, Members, Normal, Shares, Times, Uneven
 from cobweb.schema.values import Value
 from cobweb.support.text import percent, printable
+from cobweb.views.description import with_blanks
 from cobweb.views.profile import Profile
 
 MOST_COLUMNS = 60
@@ -106,15 +107,15 @@ def _ranges(kind: Measured, summaries: list[Normal], rows: list[int]) -> Chart:
     lines = []
     for summary, span, length in zip(summaries, spans, rows, strict=True):
         words = kind.figures(summary, summaries[-1]) if span else "always blank"
-        if span and summary.count < 0.75 * length:
-            words += f" ({percent(1 - summary.count / length)} blank)"
+        if span:
+            words = with_blanks(words, summary.count / length)
         places = span and [(end - low) / (high - low) if high > low else 0.5 for end in span]
         lines.append({"span": places, "words": words})
     return {"picture": "range", "lines": lines}
 
 
 def _span(summary: Normal) -> Sequence[float]:
-    summary = summary.line if isinstance(summary, Times) else summary
+    summary = line_of(summary)
     if isinstance(summary, Uneven):
         return summary.quartiles
     return summary.mean - summary.std, summary.mean, summary.mean + summary.std

@@ -121,7 +121,7 @@ class PageColumns:
 
     def _ramp(self, feature: Feature) -> dict[str, Any]:
         """The numbers at the ends of a colour scale, which leaves out the extremes."""
-        kind, overall = feature.kind, _line(self._overall.summary(feature))
+        kind, overall = feature.kind, line_of(self._overall.summary(feature))
         if not isinstance(kind, Measured) or not overall.count or feature.label:
             return {}
         if kind.is_flag(overall):
@@ -213,7 +213,7 @@ def _stepped(known: int, counts: list[tuple[int, int]]) -> list[int]:
     return written
 
 
-def _line(summary: Any) -> Normal:
+def line_of(summary: Any) -> Normal:
     """A date's summary without its hours and weekdays."""
     line: Normal = summary.line if isinstance(summary, Times) else summary
     return line

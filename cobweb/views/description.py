@@ -19,6 +19,11 @@ WELL_FILLED = 0.75
 Found = list[tuple[Feature, Trait]]
 
 
+def with_blanks(words: str, filled: float) -> str:
+    """A figure that few of the rows stand behind must not pass for that of all."""
+    return f"{words} ({percent(1 - filled)} blank)" if filled < WELL_FILLED else words
+
+
 class Describer:
     """Compares profiles with that of all rows."""
 
@@ -93,10 +98,9 @@ class Describer:
         if trait and feature.index in middles and isinstance(kind, Measured):
             ours, theirs = cast(Normal, inside), cast(Normal, overall)
             trait = kind.among_groups(trait, title, ours, theirs, middles[feature.index])
-        # A figure that few of the rows stand behind must not pass for that of all.
         filled = profile.known(self.overall.schema[feature.column]) / max(profile.rows, 1)
-        if trait and (isinstance(kind, Measured) or kind.is_several) and filled < WELL_FILLED:
-            trait = replace(trait, text=f"{trait.text} ({percent(1 - filled)} blank)")
+        if trait and (isinstance(kind, Measured) or kind.is_several):
+            trait = replace(trait, text=with_blanks(trait.text, filled))
         weight = self.overall.schema[feature.column].weight
         return replace(trait, strength=trait.strength * weight) if trait and weight != 1 else trait
 
