@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import entry, inline
 from cobweb.kernel.compiler.intrinsics import log2
 from cobweb.kernel.compiler.pinning import Pinned, contents_of
@@ -17,6 +18,7 @@ CLASSIFYING_BELIEFS = 2 * MAX_CHILDREN + 1
 RANKED = np.dtype([("id", "i8"), ("joint", "f8"), ("index", "i4"), ("belief", "i4")])
 
 
+@by_address
 class Report(NamedTuple):
     """Level i ranks the children of path[i], which are ranked[ends[i]:ends[i + 1]]."""
 

@@ -7,6 +7,7 @@ scaled so that two random rows are 1 apart on average.
 import math
 from typing import NamedTuple
 
+from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import entry, inline, routine
 from cobweb.kernel.compiler.intrinsics import one_at_a_time
 from cobweb.kernel.layout import Floats
@@ -15,6 +16,7 @@ _ABSENT = 1e-12  # rows, for a place that no neighbour fills
 _LEAST_PIVOT = 1e-15
 
 
+@by_address
 class Witnesses(NamedTuple):
     """Each is [row, neighbour]."""
 
@@ -23,6 +25,7 @@ class Witnesses(NamedTuple):
     squares: Floats  # of their deviations from that
 
 
+@by_address
 class Kriged(NamedTuple):
     weights: Floats  # [row, neighbour]; each row's add up to 1
     variances: Floats  # by row: of the error, in the squared units of the amounts

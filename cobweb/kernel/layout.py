@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from cobweb.kernel.compiler.addresses import by_address
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
 Records = NDArray[Any]
@@ -111,6 +113,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = float) -> NDArray[A
     return array
 
 
+@by_address
 class Store(NamedTuple):
     """A whole tree. The first slots are *common*: inner concepts count them in a dense row."""
 
@@ -129,6 +132,7 @@ class Store(NamedTuple):
     information: tuple[bool, ...]  # which form of category utility; empty for guesses
 
 
+@by_address
 class Rows(NamedTuple):
     """Encoded rows. A query's value that nominal column c has never held has slot -1 - c."""
 
@@ -137,6 +141,7 @@ class Rows(NamedTuple):
     numbers: Floats  # [row, numeric column], NaN where unknown
 
 
+@by_address
 class Summaries(NamedTuple):
     """The statistics of some concepts, outside any store."""
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import entry, inline, routine
 from cobweb.kernel.compiler.intrinsics import log2
 from cobweb.kernel.layout import HOLE, KNOWN, M2, MEAN, ORIGIN, ROOT, Floats, Ints, Rows, Store
@@ -19,6 +20,7 @@ BOUND_STEP = math.sqrt(0.02)  # standard deviations; irrational, so that no end 
 CENTRE, SPREAD, PRESENCE = range(3)  # SPREAD is a variance, in floors, without the floor itself
 
 
+@by_address
 class Evidence(NamedTuple):
     """How each column counts in a likelihood. A weight of 0 leaves it out."""
 
@@ -31,12 +33,14 @@ class Evidence(NamedTuple):
     ranges: Floats  # [lowest | highest, numeric column]; see `bound`
 
 
+@by_address
 class Smoothing(NamedTuple):
     value_rows: float  # a parent's shares of values count as this many rows
     number_rows: float  # and its spread of numbers as this many
     heavy_tails: bool  # Student's t with 4 degrees of freedom in place of a normal
 
 
+@by_address
 class Beliefs(NamedTuple):
     """One row, and several concepts' smoothed distributions where they touch it."""
 

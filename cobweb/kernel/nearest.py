@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.compiler.intrinsics import one_at_a_time
 from cobweb.kernel.concepts import is_leaf
@@ -20,6 +21,7 @@ _ROOM = 4000
 _CACHED = 20_000  # concepts; in a larger tree, it pays to load them early
 
 
+@by_address
 class Wanted(NamedTuple):
     """Only concepts that have this feature are found. With NONE, any is."""
 
@@ -29,6 +31,7 @@ class Wanted(NamedTuple):
     only_leaves: bool
 
 
+@by_address
 class Search(NamedTuple):
     ruler: Ruler
     wanted: Wanted

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.compiler.intrinsics import either, one_at_a_time
 from cobweb.kernel.concepts import is_leaf
@@ -32,6 +33,7 @@ JOINED = 1  # its term with the item in it
 GAIN = 2  # how far that is above its term now
 
 
+@by_address
 class Work(NamedTuple):
     """Scratch memory for placing an *item*: a row or a subtree, held as a loose concept."""
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import entry, inline, routine
 from cobweb.kernel.compiler.intrinsics import dot
 from cobweb.kernel.compiler.pinning import Pinned, contents_of
@@ -12,6 +13,7 @@ from cobweb.kernel.nearest import Search, find
 from cobweb.kernel.ruler import load_point, write_gaps
 
 
+@by_address
 class Near(NamedTuple):
     """By row, and then by neighbour, the nearest first."""
 
@@ -23,6 +25,7 @@ class Near(NamedTuple):
     gaps: Floats  # [neighbour, axis], for scratch
 
 
+@by_address
 class Ballot(NamedTuple):
     """For one row and one counted feature."""
 

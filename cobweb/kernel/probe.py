@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.compiler.intrinsics import one_at_a_time
 from cobweb.kernel.counts import count_of, find, table_of
@@ -22,6 +23,7 @@ from cobweb.kernel.layout import (
 SPARE = MAX_CHILDREN  # a row of Probe.seen that belongs to no child
 
 
+@by_address
 class Probe(NamedTuple):
     """Cell 0 is a bin for counts nobody asked about. Common slots come next, then the rest."""
 

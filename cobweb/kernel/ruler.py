@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.compiler.intrinsics import one_at_a_time
 from cobweb.kernel.counts import table_of
@@ -45,6 +46,7 @@ COUNTED = np.dtype(
 )
 
 
+@by_address
 class Ruler(NamedTuple):
     """Only what has a weight. The numbers' axes come first, and unused ones pad the end."""
 
@@ -57,6 +59,7 @@ class Ruler(NamedTuple):
     slopes: Floats  # [channel, axis], over those roots
 
 
+@by_address
 class Point(NamedTuple):
     """The row in hand."""
 

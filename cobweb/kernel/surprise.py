@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import entry, inline, routine
 from cobweb.kernel.compiler.intrinsics import log2
 from cobweb.kernel.concepts import is_leaf
@@ -47,6 +48,7 @@ MET = np.dtype(
 )
 
 
+@by_address
 class Mixture(NamedTuple):
     """Concept i of those met has belief i. Place 0 is the root's prior, and place 1 the root."""
 

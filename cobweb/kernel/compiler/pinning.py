@@ -18,6 +18,7 @@ from numba.extending import (
     unbox,
 )
 
+from cobweb.kernel.compiler.addresses import Address, layout_of, read_part, seen_as
 from cobweb.kernel.compiler.decorators import entry
 
 Contents = TypeVar("Contents")
@@ -38,7 +39,7 @@ class Pinned(Generic[Contents]):
         self._unpacked = np.empty(_ROOM // 8, np.int64)
         self.address, digest = _unpack(contents, self._unpacked)
         if digest not in _classes:
-            typed = {"__slots__": (), "_numba_type_": _PinnedType(numba.typeof(contents))}
+            typed = {"__slots__": (), "_numba_type_": _PinnedType(layout_of(contents))}
             _classes[digest] = type("Pinned", (Pinned,), typed)
         self.__class__ = _classes[digest]
 
@@ -75,9 +76,16 @@ def _address_of(kind: Any, pinned: Any, unboxing: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def _write(typing_context: Any, contents: Any, room: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        assert context.get_abi_sizeof(args[0].type) <= _ROOM
+        parts = cgutils.unpack_tuple(builder, args[0])
+        for place, kind in enumerate(contents):
+            if isinstance(kind, Address):
+                pointer = context.get_value_type(kind.contents).as_pointer()
+                parts[place] = builder.load(builder.bitcast(parts[place], pointer))
+        layout = types.Tuple([getattr(kind, "contents", kind) for kind in contents])
+        whole = context.make_tuple(builder, layout, parts)
+        assert context.get_abi_sizeof(whole.type) <= _ROOM
         data = context.make_array(room)(context, builder, args[1]).data
-        builder.store(args[0], builder.bitcast(data, args[0].type.as_pointer()))
+        builder.store(whole, builder.bitcast(data, whole.type.as_pointer()))
         words = [builder.ptrtoint(data, cgutils.intp_t), cgutils.intp_t(_digest(contents))]
         return context.make_tuple(builder, signature.return_type, words)
 
@@ -92,11 +100,13 @@ def _unpack(contents: Any, room: Any) -> tuple[int, int]:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _read(typing_context: Any, pinned: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        held = context.get_value_type(pinned.contents)
-        return builder.load(builder.bitcast(args[0], held.as_pointer()))
+    layout = pinned.contents
 
-    return pinned.contents(pinned), emit
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        parts = [read_part(context, builder, layout, args[0], n) for n in range(len(layout))]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.Tuple(list(map(seen_as, layout)))(pinned), emit
 
 
 def _plain_contents(pinned: Pinned[Any]) -> Any:
