@@ -18,7 +18,7 @@ parallel   using every core
 
 from cobweb.engine.hierarchy import Hierarchy
 from cobweb.kernel.compiler.cache import folder as cache_folder
-from cobweb.kernel.compiler.intrinsics import LANES
+from cobweb.kernel.compiler.lanes import LANES
 from cobweb.kernel.kriging import Witnesses
 from cobweb.kernel.layout import (
     FIRST_REVIEW,
@@ -31,6 +31,7 @@ from cobweb.kernel.layout import (
     NONE,
     ROOT,
     TRACE,
+    Extent,
     Floats,
     Ints,
     Rows,
@@ -55,6 +56,7 @@ __all__ = [
     "NUMBER",
     "ROOT",
     "TRACE",
+    "Extent",
     "Floats",
     "Hierarchy",
     "Ints",

@@ -1,9 +1,10 @@
 """Subtrees that are learned apart, and grafted into one store."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.engine.hierarchy import Hierarchy
 from cobweb.engine.routing import Layout
@@ -17,13 +18,13 @@ from cobweb.kernel.layout import (
     ORIGIN,
     ROOT,
     STEP,
+    Extent,
     Floats,
     Ints,
     Records,
 )
 
-Extent = tuple[int, int, int]  # concepts, dense rows and table entries
-_MARKS = ("concepts_used", "dense_used", "entries_used", "next_id")
+_MARKS = ("concepts_used", "dense_used", "wide_used", "entries_used", "next_id")
 
 
 class Branch(NamedTuple):
@@ -31,7 +32,8 @@ class Branch(NamedTuple):
 
     concepts: Records
     moments: Floats
-    dense: Ints
+    dense: NDArray[np.uint8]
+    wide: Floats
     entries: Ints
     scales: Floats
     next_id: int
@@ -44,6 +46,7 @@ class Branch(NamedTuple):
             store.concepts[: hierarchy.index_limit],
             store.moments[: hierarchy.index_limit],
             store.dense[: state["dense_used"][0]],
+            store.wide[: state["wide_used"][0]],
             store.entries[: state["entries_used"][0]],
             store.scales,
             hierarchy.next_id,
@@ -52,15 +55,15 @@ class Branch(NamedTuple):
 
 
 def extent_of(sample: Hierarchy, times: float) -> Extent:
-    concepts, dense_rows, entries = (int(times * sample.state[name][0]) for name in _MARKS[:3])
-    return concepts, dense_rows, entries
+    concepts, dense, wide, entries = (int(times * sample.state[name][0]) for name in _MARKS[:-1])
+    return concepts, dense, wide, entries
 
 
 def graft(
     whole: Hierarchy, layout: Layout, branches: Iterable[Branch | None], expected: Extent
 ) -> None:
     """Build an empty hierarchy from the branch of each part. Each is copied in as it comes."""
-    whole.reserve(*expected)
+    whole.reserve(expected)
     stems = [_copy_in(whole, branch) if branch else NONE for branch in branches]
     whole.store.moments[ROOT] = 0
     whole.rechain()
@@ -71,7 +74,7 @@ def graft(
         if len(children) < 2 and not is_top:
             return int(children.max(initial=NONE))
         values = whole.store.concepts["size"][children].sum() + whole.store.dense.shape[1]
-        whole.reserve(1, 1, room.table_cost(int(values)))
+        whole.reserve((1, 1, 1, room.table_cost(int(values))))
         index = grafting.join(whole.store, children, is_top)
         whole.tidy(keep_top=False)
         return index
@@ -81,7 +84,8 @@ def graft(
 
 def _copy_in(whole: Hierarchy, branch: Branch) -> int:
     """Return the index of its stem. Meanwhile, the root only counts which numbers are known."""
-    whole.reserve(len(branch.concepts), len(branch.dense), len(branch.entries))
+    extent = len(branch.concepts), len(branch.dense), len(branch.wide), len(branch.entries)
+    whole.reserve(extent)
     known = np.flatnonzero(branch.moments[ROOT, KNOWN])
     shifts = np.zeros(branch.scales.shape[1])
     scales = branch.scales[:, known]
@@ -91,21 +95,23 @@ def _copy_in(whole: Hierarchy, branch: Branch) -> int:
     store, state = whole.store, whole.store.state[0]
     store.moments[ROOT, KNOWN] += branch.moments[ROOT, KNOWN]
 
-    first, row, entry, first_id = (int(state[name]) for name in _MARKS)
+    first, row, wide_row, entry, first_id = (int(state[name]) for name in _MARKS)
     nodes = store.concepts[first : first + len(branch.concepts)]
     moments = store.moments[first : first + len(branch.concepts)]
     nodes.view(np.uint8)[:], moments[:] = branch.concepts.view(np.uint8), branch.moments
     store.dense[row : row + len(branch.dense)] = branch.dense
+    store.wide[wide_row : wide_row + len(branch.wide)] = branch.wide
     store.entries[entry : entry + len(branch.entries)] = branch.entries
     for position in np.flatnonzero(shifts):
         moments[:, MEAN, position] += shifts[position] * (moments[:, KNOWN, position] > 0)
     if branch.stem != ROOT:
         nodes["id"][ROOT] = NONE
     links = dict.fromkeys(("next_sibling", "first_child", "parent", "hints"), first)
-    for name, offset in (links | {"dense": row, "table": entry, "id": first_id}).items():
+    rows = np.where(nodes["is_wide"], wide_row, row)
+    offsets: dict[str, Any] = links | {"dense": rows, "table": entry, "id": first_id}
+    for name, offset in offsets.items():
         np.add(nodes[name], offset, out=nodes[name], where=nodes[name] != NONE)
     nodes["stamp"], nodes["parent"][branch.stem] = 0, NONE
-    sizes = len(nodes), len(branch.dense), len(branch.entries), branch.next_id
-    for name, size in zip(_MARKS, sizes, strict=True):
+    for name, size in zip(_MARKS, (*extent, branch.next_id), strict=True):
         state[name] += size
     return first + branch.stem

@@ -33,6 +33,7 @@ from cobweb.kernel.layout import (
     STATE,
     STEP,
     VARIANCE,
+    Extent,
     Floats,
     Ints,
     Rows,
@@ -179,7 +180,7 @@ class Hierarchy(Readable):
         self._expected_rows = min(self.rows + rows, len(self.recent) or self.rows + rows)
         if self.rows == 0 and rows > 0:
             first = min(rows, FIRST_ROWS, self.cap)
-            self.reserve(first, first // 3, first * slots // rows)
+            self.reserve((first, first // 3, first // 256, first * slots // rows))
 
     def learn_rows(self, rows: Rows, cells: int) -> Ints:
         """Learn rows of at most this many slots, and return their leaves' ids.
@@ -277,10 +278,10 @@ class Hierarchy(Readable):
         spare = 2 * room.table_cost(len(self.store.slot_weight))
         indexes = np.full(len(ids), NONE, np.int64)
         indexes[0], built = ROOT, 0
-        self.reserve(len(ids), inner, len(saved.slots) * 5 // 4 + spare)
+        self.reserve((len(ids), inner, 1, len(saved.slots) * 5 // 4 + spare))
         while built < len(ids):
             built = summaries.restore(self.store, ids, parents, indexes, saved, built)
-            self.reserve(0, 0, spare)
+            self.reserve((0, 0, 1, spare))
         self.store.state["next_id"], self.store.state["forgotten"] = next_id, outline.forgotten
         self.recent[: len(outline.recent)] = outline.recent
         if len(self.recent):  # any of these rows may be the next to be forgotten
@@ -291,12 +292,12 @@ class Hierarchy(Readable):
         self._use(storage.emptied(self.store))
         self.restore(outline)
 
-    def reserve(self, new_concepts: int, dense_rows: int, entries: int) -> None:
+    def reserve(self, more: Extent) -> None:
         # Growing early to the expected size spares copying a large tree, and holding it twice.
         growth = min(max(1.1 * self._expected_rows / max(self.rows, 1), 1.5), 16)
         if self.cap < growth * len(self):
             growth = 1.5
-        self._use(storage.with_room(self.store, new_concepts, dense_rows, entries, growth))
+        self._use(storage.with_room(self.store, more, growth))
         if len(self.store.by_id) < len(self.store.concepts) // 2:
             self.rechain()
 
@@ -344,8 +345,7 @@ class Hierarchy(Readable):
             self._counts = store.concepts["count"]
 
     def _make_headroom(self) -> None:
-        new_concepts, entries = room.headroom(self.store, self.work)
-        self.reserve(new_concepts, new_concepts, entries)
+        self.reserve(room.headroom(self.store, self.work))
 
     def tidy(self, keep_top: bool) -> None:
         state = self.store.state
@@ -361,8 +361,7 @@ class Hierarchy(Readable):
     def _rebalance(self, top: int, keep_top: bool) -> None:
         if top == ROOT and keep_top:
             top = max(self.children(ROOT), key=self.store.concepts["height"].__getitem__)
-        pieces, entries = balance.rebalancing_room(self.store, top)
-        self.reserve(pieces, pieces, entries)
+        self.reserve(balance.rebalancing_room(self.store, top))
         balance.rebalance(self.store, self.work.tally, top)
         if keep_top and self.store.state[0]["too_tall"] == ROOT:
             self.store.state[0]["too_tall"] = NONE

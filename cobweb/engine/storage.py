@@ -17,6 +17,7 @@ from cobweb.kernel.layout import (
     SETTLED,
     STATE,
     WEIGHT,
+    Extent,
     Store,
     aligned,
 )
@@ -40,7 +41,8 @@ def new_store(
         state=state,
         concepts=nothing,
         moments=np.zeros((0, 3, 0)),
-        dense=np.zeros((0, 8), np.int32),
+        dense=np.zeros((0, 8), np.uint8),
+        wide=nothing,
         entries=nothing,
         free_tables=nothing,
         by_id=nothing,
@@ -58,15 +60,16 @@ def emptied(store: Store) -> Store:
     """With the same slots and scales, but only a root. The two share their state."""
     state = store.state
     state["concepts"] = state["next_id"] = state["dense_used"] = 1
-    state["concepts_used"], state["entries_used"] = SCRATCH + 1, 0
-    state["free_concept"] = state["free_dense"] = state["too_tall"] = NONE
+    state["concepts_used"], state["wide_used"], state["entries_used"] = SCRATCH + 1, 0, 0
+    state["free_concept"] = state["free_dense"] = state["free_wide"] = state["too_tall"] = NONE
     concepts = np.zeros(SCRATCH + 1, CONCEPT)
     concepts[["next_sibling", "first_child", "parent", "dense", "id", "next_by_id"]] = NONE
     concepts[["dense", "id"]][ROOT] = 0
     return store._replace(
         concepts=concepts,
         moments=np.zeros((len(concepts), *store.moments.shape[1:])),
-        dense=np.zeros((1, store.dense.shape[1]), np.int32),
+        dense=np.zeros((1, store.dense.shape[1]), np.uint8),
+        wide=np.zeros((0, store.dense.shape[1])),
         entries=np.zeros(0, np.int64),
         free_tables=np.full(64, NONE, np.int64),
         by_id=np.full(1, ROOT, np.int32),
@@ -83,18 +86,19 @@ def copied(store: Store) -> Store:
     return store._replace(**copies)
 
 
-def with_room(store: Store, concepts: int, dense_rows: int, entries: int, growth: float) -> Store:
+def with_room(store: Store, more: Extent, growth: float) -> Store:
     """A store in which this much more can be used. Memory not yet used is left untouched.
 
     An array that must be replaced also gets room for `growth` times what it holds.
     """
-    state = store.state[0]
+    state, (concepts, dense_rows, wide_rows, entries) = store.state[0], more
     used = int(state["concepts_used"])
     require_at_most(MAX_CONCEPTS, used + concepts, "concepts", "set max_concepts")
     return store._replace(
         concepts=_longer(store.concepts, used, concepts, growth),
         moments=_longer(store.moments, used, concepts, growth),
         dense=_longer(store.dense, int(state["dense_used"]), dense_rows, growth),
+        wide=_longer(store.wide, int(state["wide_used"]), wide_rows, growth),
         entries=_longer(store.entries, int(state["entries_used"]), entries, growth),
     )
 
@@ -108,7 +112,8 @@ def with_slots(
     # Once a slot has been counted in tables, it can no longer become common.
     if known <= common < wanted:
         dense = _wider(store.dense, int(store.state[0]["dense_used"]), wanted)
-        store = store._replace(dense=dense)
+        wide = _wider(store.wide, int(store.state[0]["wide_used"]), wanted)
+        store = store._replace(dense=dense, wide=wide)
     if max(total, wanted) > len(store.slot_weight):
         length = max(total, wanted) + len(store.slot_weight)
         store = store._replace(

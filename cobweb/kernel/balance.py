@@ -6,21 +6,22 @@ import numpy as np
 
 from cobweb.kernel.compiler.decorators import allocating_entry, entry, inline
 from cobweb.kernel.concepts import adopt, dissolve, is_leaf, list_children, settle_heights
-from cobweb.kernel.layout import MAX_CHILDREN, NONE, Floats, Ints, Store
+from cobweb.kernel.layout import MAX_CHILDREN, NONE, Extent, Floats, Ints, Store
 from cobweb.kernel.room import table_cost
 from cobweb.kernel.utility import joining_loss, overlap, tolerance
 
 
 @entry
-def rebalancing_room(store: Store, top: int) -> tuple[int, int]:
-    """The most concepts and table entries that `rebalance` can take."""
+def rebalancing_room(store: Store, top: int) -> Extent:
+    """The most that `rebalance` can take."""
     pieces, index = 0, top
     while index != NONE:
         child = store.concepts[index]["first_child"]
         while child != NONE:
             pieces, child = pieces + 1, store.concepts[child]["next_sibling"]
         index = _tallest_child(store, index)
-    return pieces, pieces * table_cost(store.concepts[top]["size"] + store.dense.shape[1])
+    values = store.concepts[top]["size"] + store.dense.shape[1]
+    return pieces, pieces, pieces, pieces * table_cost(values)
 
 
 @allocating_entry

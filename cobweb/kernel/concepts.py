@@ -1,9 +1,10 @@
 """Making, naming, linking and freeing concepts."""
 
 from cobweb.kernel.compiler.decorators import entry, inline, routine
-from cobweb.kernel.counts import free_counts, give_dense_row, outgrow_dense_row, pour_counts
-from cobweb.kernel.layout import EMPTY, HINTS, MAX_DENSE_COUNT, NONE, ROOT, Ints, Store
-from cobweb.kernel.moments import add_moments, clear_moments
+from cobweb.kernel.counts import free_counts, pour_counts
+from cobweb.kernel.dense import give_dense_row, widen
+from cobweb.kernel.layout import EMPTY, HINTS, MAX_NARROW, NONE, ROOT, Ints, Store
+from cobweb.kernel.moments import clear_moments, pool_moments
 
 FREE_HEIGHT = 12  # a concept of n rows may be FREE_HEIGHT + 2·log2(n) tall...
 MAX_HEIGHT = 56  # ...up to this
@@ -24,6 +25,7 @@ def blank(store: Store) -> int:
     concept["stamp"] = concept["table"] = concept["room"] = concept["size"] = concept["height"] = 0
     concept["parent"] = concept["first_child"] = concept["next_sibling"] = NONE
     concept["dense"] = concept["id"] = NONE
+    concept["is_wide"] = False
     for place in range(HINTS):
         concept["hints"][place] = ROOT
     clear_moments(store.moments[index])
@@ -129,10 +131,10 @@ def pour(store: Store, source: int, target: int) -> None:
     giver, taker = store.concepts[source], store.concepts[target]
     taker["count"] += giver["count"]
     taker["cells"] += giver["cells"]
-    if taker["count"] > MAX_DENSE_COUNT and taker["dense"] != NONE:
-        outgrow_dense_row(store, target)
+    if taker["count"] > MAX_NARROW and not taker["is_wide"] and taker["dense"] != NONE:
+        widen(store, target)
     pour_counts(store, source, target, 1)
-    add_moments(store.moments[target], store.moments[source])
+    pool_moments(store, target, source, target)
 
 
 @inline
@@ -161,13 +163,11 @@ def settle_heights(store: Store, index: int, judged_from: int, highest: int) -> 
         concept = concepts[index]
         if has_changed or not is_past:
             has_changed = _settle_height(store, index)
+        elif not _too_tall(concepts[ROOT]["height"], concept["count"]):
+            break  # so neither is any concept between
         is_past |= index == highest
         judging |= index == judged_from
-        if (
-            judging
-            and concept["height"] > FREE_HEIGHT
-            and _too_tall(concept["height"], concept["count"])
-        ):
+        if judging and _too_tall(concept["height"], concept["count"]):
             too_tall, judging = index, False
         index = concept["parent"]
     store.state[0]["too_tall"] = too_tall
@@ -190,7 +190,8 @@ def _settle_height(store: Store, index: int) -> bool:
 
 @inline
 def _too_tall(height: int, count: float) -> bool:
-    return height > MAX_HEIGHT or 1 << int(height - FREE_HEIGHT) > count * count
+    excess = int(height - FREE_HEIGHT)
+    return excess > 0 and (height > MAX_HEIGHT or 1 << excess > count * count)
 
 
 @inline

@@ -1,7 +1,10 @@
 """A concept's counts of nominal values: a dense row for common slots, a table for the rest."""
 
+from typing import Any
+
 from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.compiler.intrinsics import one_at_a_time
+from cobweb.kernel.dense import dense_count, dense_slots, free_dense_row, pour_dense_row
 from cobweb.kernel.layout import LIST_ROOM, NONE, SLOT_BITS, SLOT_MASK, Ints, Store
 
 
@@ -32,7 +35,7 @@ def find(store: Store, index: int, slot: int) -> int:
 def count_of(store: Store, index: int, slot: int) -> float:
     concept = store.concepts[index]
     if concept["dense"] != NONE and slot < store.dense.shape[1]:
-        return float(store.dense[concept["dense"], slot])
+        return dense_count(store, concept, slot)
     place = find(store, index, slot)
     return 0.0 if place == NONE else float(store.entries[place] >> SLOT_BITS)
 
@@ -48,13 +51,12 @@ def table_of(store: Store, index: int) -> range:
 @inline
 def list_counts(store: Store, index: int, slots: Ints, counts: Ints) -> int:
     """Write out a concept's slots and their counts, and return how many there are."""
-    listed = 0
-    row = store.concepts[index]["dense"]
-    if row != NONE:
-        for slot in range(store.dense.shape[1]):
-            if store.dense[row, slot] > 0:
-                slots[listed], counts[listed] = slot, store.dense[row, slot]
-                listed += 1
+    listed, concept = 0, store.concepts[index]
+    for slot in dense_slots(store, concept):
+        count = dense_count(store, concept, slot)
+        if count > 0:
+            slots[listed], counts[listed] = slot, count
+            listed += 1
     for place in table_of(store, index):
         one_at_a_time()
         entry = store.entries[place]
@@ -67,10 +69,10 @@ def list_counts(store: Store, index: int, slots: Ints, counts: Ints) -> int:
 @inline
 def shaping_values(store: Store, index: int) -> int:
     """How many different values a concept has counted in the columns that shape the tree."""
-    values, row = 0, store.concepts[index]["dense"]
-    if row != NONE:
-        for slot in range(store.dense.shape[1]):
-            values += store.dense[row, slot] > 0 and store.slot_weight[slot] > 0
+    values, concept = 0, store.concepts[index]
+    for slot in dense_slots(store, concept):
+        one_at_a_time()
+        values += dense_count(store, concept, slot) > 0 and store.slot_weight[slot] > 0
     for place in table_of(store, index):
         one_at_a_time()
         entry = store.entries[place]
@@ -94,67 +96,58 @@ def add_to_table(store: Store, index: int, slot: int, count: int) -> None:
 @inline
 def pour_counts(store: Store, source: int, target: int, sign: int) -> None:
     """Add one concept's counts to another's, or with a sign of -1 take them away."""
-    giver, row = store.concepts[source], store.concepts[target]["dense"]
-    if giver["dense"] != NONE:
-        _pour_dense(store, giver["dense"], target, sign)
-        if giver["room"] > store.concepts[target]["room"] == 0 and row != NONE:
-            _clone_table(store, source, target)
-            return
-    common, dense = store.dense.shape[1] * (row != NONE), store.dense[max(row, 0)]
-    taker = store.concepts[target]
-    for place in table_of(store, source):
-        one_at_a_time()
-        slot, count = store.entries[place] & SLOT_MASK, store.entries[place] >> SLOT_BITS
-        if slot < common:
-            dense[slot] += sign * count
-        elif count > 0:
-            # Copies of a row list their values in one order, which spares a search.
-            same = taker["table"] + place - giver["table"]
-            if place - giver["table"] < taker["room"] and store.entries[same] & SLOT_MASK == slot:
-                store.entries[same] += sign * count << SLOT_BITS
-            else:
-                add_to_table(store, target, slot, sign * count)
-
-
-@routine
-def _pour_dense(store: Store, row: int, target: int, sign: int) -> None:
-    target_row = store.concepts[target]["dense"]
-    for slot in range(store.dense.shape[1]):
-        if target_row != NONE:
-            store.dense[target_row, slot] += sign * store.dense[row, slot]
-        elif store.dense[row, slot] > 0:
-            add_to_table(store, target, slot, sign * store.dense[row, slot])
+    giver, taker = store.concepts[source], store.concepts[target]
+    if (giver["dense"] != NONE) | (taker["dense"] == NONE):
+        _pour_unusual(store, source, target, sign)
+    elif taker["is_wide"]:
+        _pour_table(store, source, target, sign, store.wide[taker["dense"]])
+    else:
+        _pour_table(store, source, target, sign, store.dense[taker["dense"]])
 
 
 @inline
-def give_dense_row(store: Store, index: int) -> None:
-    """Give a dense row to a concept that has no counts yet."""
-    state = store.state[0]
-    row = state["free_dense"]
-    if row == NONE:
-        row = state["dense_used"]
-        state["dense_used"] += 1
-    else:
-        state["free_dense"] = store.dense[row, 0]
-    for slot in range(store.dense.shape[1]):
-        store.dense[row, slot] = 0
-    store.concepts[index]["dense"] = row
+def _pour_table(store: Store, source: int, target: int, sign: int, row: Any) -> None:
+    entries = store.entries
+    for place in table_of(store, source):
+        one_at_a_time()
+        slot, count = entries[place] & SLOT_MASK, entries[place] >> SLOT_BITS
+        if slot < len(row):
+            row[slot] = row[slot] + sign * count
+        elif count > 0:
+            add_to_table(store, target, slot, sign * count)
 
 
 @routine
-def outgrow_dense_row(store: Store, index: int) -> None:
-    """Move counts that are about to overflow a dense row into the table."""
-    row = store.concepts[index]["dense"]
-    store.concepts[index]["dense"] = NONE
-    _pour_dense(store, row, index, 1)
-    _free_dense_row(store, row)
+def _pour_unusual(store: Store, source: int, target: int, sign: int) -> None:
+    """From an inner concept, or into a leaf."""
+    giver, taker, common = store.concepts[source], store.concepts[target], 0
+    if taker["dense"] != NONE:
+        pour_dense_row(store, giver, taker, sign)
+        if giver["room"] > taker["room"] == 0:
+            _clone_table(store, source, target)
+            return
+    elif giver["dense"] != NONE:
+        common = store.dense.shape[1]
+    for slot in range(common):
+        count = int(dense_count(store, giver, slot))
+        if count > 0:
+            add_to_table(store, target, slot, sign * count)
+    for place in table_of(store, source):
+        one_at_a_time()
+        slot, count = store.entries[place] & SLOT_MASK, store.entries[place] >> SLOT_BITS
+        # Copies of a row list their values in one order, which spares a search.
+        same = taker["table"] + place - giver["table"]
+        if place - giver["table"] < taker["room"] and store.entries[same] & SLOT_MASK == slot:
+            store.entries[same] += sign * count << SLOT_BITS
+        elif count > 0:
+            add_to_table(store, target, slot, sign * count)
 
 
 @inline
 def free_counts(store: Store, index: int) -> None:
     concept = store.concepts[index]
     if concept["dense"] != NONE:
-        _free_dense_row(store, concept["dense"])
+        free_dense_row(store, concept)
     _free_table(store, concept["table"], concept["room"])
 
 
@@ -216,9 +209,3 @@ def _free_table(store: Store, table: int, room: int) -> None:
     if room > 0:
         store.entries[table] = store.free_tables[_size_class(room)]
         store.free_tables[_size_class(room)] = table
-
-
-@inline
-def _free_dense_row(store: Store, row: int) -> None:
-    store.dense[row, 0] = store.state[0]["free_dense"]
-    store.state[0]["free_dense"] = row

@@ -11,7 +11,7 @@ from cobweb.kernel.concepts import (
     release,
     settle_heights,
 )
-from cobweb.kernel.counts import give_dense_row
+from cobweb.kernel.dense import give_dense_row
 from cobweb.kernel.layout import NONE, ROOT, Ints, Rows, Store
 from cobweb.kernel.learn import loose_row
 from cobweb.kernel.operators import Work, try_children

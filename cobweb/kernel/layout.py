@@ -18,6 +18,7 @@ from cobweb.kernel.compiler.addresses import by_address
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
 Records = NDArray[Any]
+Extent = tuple[int, int, int, int]  # concepts, dense rows, wide rows and table entries
 
 NONE = -1
 ROOT = 0
@@ -30,7 +31,7 @@ LINE = 64  # bytes in a cache line
 
 SLOT_BITS = 24  # a table entry is count << SLOT_BITS | slot, and 0 when unused
 SLOT_MASK = (1 << SLOT_BITS) - 1
-MAX_DENSE_COUNT = np.iinfo(np.int32).max
+MAX_NARROW = 255  # rows; a larger concept's dense row is wide
 LIST_ROOM = 64  # a table up to this size is a plain list; a larger one is hashed
 
 KNOWN, MEAN, M2 = range(3)  # the rows of a concept's moments
@@ -58,28 +59,32 @@ CONCEPT = np.dtype(
         ("stamp", "i8"),  # the clock when `term` was set
         ("next_sibling", "i4"),  # for a freed index, the next free one
         ("first_child", "i4"),
-        ("parent", "i4"),
-        ("dense", "i4"),  # its row of Store.dense, or NONE
-        ("hints", "i4", HINTS),  # children it had lately, after the first, to be loaded early
-        ("table", "i8"),  # where its table starts in Store.entries
-        ("room", "i4"),  # entries the table has room for
-        ("size", "i4"),  # entries in use
-        ("id", "i8"),  # NONE while it is not part of the tree
+        ("dense", "i4"),  # its row of Store.dense or Store.wide, or NONE
+        ("is_wide", "?"),
         ("height", "i2"),  # steps down to its deepest leaf
-        ("salt", "i2"),  # mixed into the hash of its table
+        ("room", "i4"),  # entries its table has room for
+        ("size", "i4"),  # entries in use
+        ("table", "i8"),  # where the table starts in Store.entries
+        ("hints", "i4", HINTS),  # children it had lately, after the first, to be loaded early
+        ("parent", "i4"),
+        ("id", "i8"),  # NONE while it is not part of the tree
         ("next_by_id", "i4"),  # the next concept in its chain of Store.by_id
-    ]
+        ("salt", "i2"),  # mixed into the hash of its table
+    ],
+    align=True,
 )
 
 STATE = np.dtype(
     [
         ("concepts", "i8"),  # concepts in the tree
         ("next_id", "i8"),
-        ("concepts_used", "i8"),  # the three high-water marks
+        ("concepts_used", "i8"),  # the four high-water marks
         ("dense_used", "i8"),
+        ("wide_used", "i8"),
         ("entries_used", "i8"),
-        ("free_concept", "i8"),  # the heads of two free lists
+        ("free_concept", "i8"),  # the heads of three free lists
         ("free_dense", "i8"),
+        ("free_wide", "i8"),
         ("clock", "i8"),  # ticks whenever a term is set
         ("rescaled_at", "i8"),  # terms stamped up to here are stale
         ("too_tall", "i8"),  # a concept waiting to be rebalanced, or NONE
@@ -120,7 +125,8 @@ class Store(NamedTuple):
     state: Records  # one STATE
     concepts: Records  # CONCEPT by index
     moments: Floats  # [index, KNOWN | MEAN | M2, numeric column]
-    dense: Ints  # [dense row, common slot]
+    dense: NDArray[np.uint8]  # [dense row, common slot]
+    wide: Floats  # the same, for concepts that have had more than MAX_NARROW rows
     entries: Ints  # the tables, which hold every count that is not in a dense row
     free_tables: Ints  # the head of a free list for each size of table
     by_id: Ints  # the heads of hash chains from id to index

@@ -32,7 +32,7 @@ from cobweb.kernel.layout import (
     Rows,
     Store,
 )
-from cobweb.kernel.moments import follow_scales, join_moments, set_numbers
+from cobweb.kernel.moments import follow_scales, pool_moments, set_numbers
 from cobweb.kernel.operators import (
     CREATE,
     INSERT,
@@ -51,8 +51,8 @@ from cobweb.kernel.utility import (
     LARGE_TABLE,
     carry_overlaps,
     joined_term,
-    measure,
     overlap_with,
+    purity_of_count,
     set_term,
     term_of,
 )
@@ -84,15 +84,18 @@ def loose_row(store: Store, rows: Rows, row: int) -> int:
         present += slots[cell] != HOLE
     if present > 0:
         reserve(store, index, present)
+    table, weights, listed, cells = store.entries[concept["table"] :], store.slot_weight, 0, 0.0
     for slot in slots:
-        if slot != HOLE and present <= LIST_ROOM:
-            store.entries[concept["table"] + concept["size"]] = 1 << SLOT_BITS | slot
-            concept["size"] += 1
-        elif slot != HOLE:
-            add_to_table(store, index, slot, 1)
-    concept["count"] = 1.0
+        one_at_a_time()
+        if slot != HOLE:
+            cells += weights[slot]
+            if present <= LIST_ROOM:
+                table[listed], listed = 1 << SLOT_BITS | slot, listed + 1
+            else:
+                add_to_table(store, index, slot, 1)
+    concept["count"], concept["size"] = 1.0, concept["size"] + listed
+    concept["cells"], concept["purity"] = cells, cells * purity_of_count(store, 1.0)
     set_numbers(store, index, rows.numbers[row])
-    measure(store, index)
     return index
 
 
@@ -146,7 +149,7 @@ def place(store: Store, work: Work, item: int, moving: bool) -> int:
 @inline
 def _enter_root(store: Store, work: Work, item: int) -> float:
     load_concept(store, work.probe, item)
-    join_moments(store.moments[ROOT], store.moments[item], store.moments[SCRATCH])
+    pool_moments(store, ROOT, item, SCRATCH)
     follow_scales(store, store.moments[SCRATCH])
     shared = overlap_with(store, work.probe, ROOT, work.probe.seen[SPARE])
     return _receive(store, work, ROOT, item, shared, joined_term(store, ROOT, item, shared))

@@ -1,8 +1,10 @@
 """The statistics of numeric columns, and the scales that make their units irrelevant."""
 
 import math
+from typing import Any
 
 from cobweb.kernel.compiler.decorators import inline, routine
+from cobweb.kernel.compiler.lanes import at_least
 from cobweb.kernel.layout import (
     HIGHEST,
     KNOWN,
@@ -19,6 +21,7 @@ from cobweb.kernel.layout import (
     Floats,
     Store,
 )
+from cobweb.kernel.vectors import over_columns
 
 # Irrational, so that no table of round numbers lands exactly on the threshold.
 DRIFT = 2**0.25
@@ -26,24 +29,26 @@ LEAST_VARIANCE = 1e-280
 
 
 @inline
-def join_moments(first: Floats, second: Floats, joined: Floats) -> None:
-    """Set `joined` to the moments of two sets of rows together."""
-    for column in range(first.shape[1]):
-        joined[KNOWN, column] = first[KNOWN, column]
-        joined[MEAN, column] = first[MEAN, column]
-        joined[M2, column] = first[M2, column]
-    add_moments(joined, second)
+def pool_moments(store: Store, first: int, second: int, joined: int) -> None:
+    """Give `joined`, which may be the first, the moments of two concepts' rows together."""
+    if store.scales.shape[1] > 0:
+        _pool_moments(store, first, second, joined)
+
+
+@routine
+def _pool_moments(store: Store, first: int, second: int, joined: int) -> None:
+    over_columns(_join, store.moments[first], store.moments[second], store.moments[joined])
 
 
 @inline
-def add_moments(target: Floats, source: Floats) -> None:
-    for column in range(target.shape[1]):
-        known = target[KNOWN, column] + source[KNOWN, column]
-        gap = source[MEAN, column] - target[MEAN, column]
-        share = source[KNOWN, column] / max(known, 1.0)
-        target[M2, column] += source[M2, column] + gap * gap * target[KNOWN, column] * share
-        target[MEAN, column] += gap * share
-        target[KNOWN, column] = known
+def _join(first: Floats, second: Floats, joined: Floats, span: Any) -> Any:
+    known, gap = first[KNOWN][span] + second[KNOWN][span], second[MEAN][span] - first[MEAN][span]
+    share = second[KNOWN][span] / at_least(known, 1.0)
+    between = gap * gap * first[KNOWN][span] * share
+    joined[M2][span] = first[M2][span] + second[M2][span] + between
+    joined[MEAN][span] = first[MEAN][span] + gap * share
+    joined[KNOWN][span] = known
+    return known
 
 
 @inline

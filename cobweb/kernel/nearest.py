@@ -10,10 +10,11 @@ from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.compiler.intrinsics import one_at_a_time
 from cobweb.kernel.concepts import is_leaf
 from cobweb.kernel.counts import table_of
+from cobweb.kernel.dense import dense_count
 from cobweb.kernel.layout import KNOWN, M2, MAX_CHILDREN, NONE, ROOT, SLOT_MASK, Floats, Ints, Store
 from cobweb.kernel.probe import SPARE, look_up, new_probe
 from cobweb.kernel.ruler import Point, Ruler, number_gap
-from cobweb.kernel.warming import warm_children, warm_statistics
+from cobweb.kernel.warming import warm_children, warm_statistics_below
 
 HOPE = 2.0  # a concept may have rows this many of its standard deviations nearer than its centre
 _STEP = 1e-8  # of distances, so that rounding does not decide between equal ones
@@ -82,12 +83,10 @@ def find(store: Store, search: Search, found: Ints) -> None:
         waiting -= 1
         _pop(search, waiting)
         if _has(store, wanted, parent):
-            child = sibling = store.concepts[parent]["first_child"]
+            child = store.concepts[parent]["first_child"]
             if store.state[0]["concepts"] > _CACHED:
                 warm_children(store, parent)
-                while sibling != NONE:
-                    warm_statistics(store, sibling)
-                    sibling = store.concepts[sibling]["next_sibling"]
+                warm_statistics_below(store, parent)
 
 
 @inline
@@ -126,10 +125,10 @@ def _has(store: Store, wanted: Wanted, index: int) -> bool:
         return True
     if wanted.position != NONE:
         return bool(store.moments[index, KNOWN, wanted.position] > 0)
-    row = store.concepts[index]["dense"]
-    if row != NONE:
+    concept = store.concepts[index]
+    if concept["dense"] != NONE:
         for slot in wanted.common_slots:
-            if store.dense[row, slot] > 0:
+            if dense_count(store, concept, slot) > 0:
                 return True
     for place in table_of(store, index):
         entry = store.entries[place]

@@ -6,10 +6,10 @@ import numpy as np
 
 from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import inline, routine
-from cobweb.kernel.compiler.intrinsics import either, one_at_a_time
+from cobweb.kernel.compiler.intrinsics import either, inverse, one_at_a_time
 from cobweb.kernel.concepts import is_leaf
 from cobweb.kernel.layout import MAX_CHILDREN, NONE, SCRATCH, Floats, Ints, Store
-from cobweb.kernel.moments import join_moments
+from cobweb.kernel.moments import pool_moments
 from cobweb.kernel.probe import SPARE, Probe, new_probe
 from cobweb.kernel.utility import (
     by_information,
@@ -88,24 +88,24 @@ def choose(
     lead = total - store.concepts[parent]["term"]
     others = -store.concepts[work.children[best]]["term"]
 
-    insert = (lead + work.trials[GAIN, best]) / width
+    insert = (lead + work.trials[GAIN, best]) * inverse(width)
     operator, top, pair_overlap = INSERT, insert, 0.0
     create = merge = split = np.nan
     if width < MAX_CHILDREN:
-        create = (lead + term_of(store, item)) / (width + 1)
+        create = (lead + term_of(store, item)) * inverse(width + 1)
         if create > top + tied:
             operator, top = CREATE, create
     if width > 2 and may_merge:
         pair_overlap = _try_merge(store, work, best, second, item)
         rest = lead + others - store.concepts[work.children[second]]["term"]
-        merge = (rest + work.trials[JOINED, SPARE]) / (width - 1)
+        merge = (rest + work.trials[JOINED, SPARE]) * inverse(width - 1)
         if merge > top + tied:
             operator, top = MERGE, merge
     if may_split and not is_leaf(store, work.children[best]):
         split_width, split_total = _try_split(store, work.children[best], cold)
         if width - 1 + split_width <= MAX_CHILDREN:
-            score = (total + others + split_total - before) / (width - 1 + split_width)
-            split = score * rows / (rows - store.concepts[item]["count"])
+            shares = (width - 1 + split_width) * (rows - store.concepts[item]["count"])
+            split = (total + others + split_total - before) * rows * inverse(shares)
             if split > top + tied:
                 operator = SPLIT
     return Choice(operator, width, best, second, pair_overlap, (insert, create, merge, split))
@@ -169,7 +169,7 @@ def _try_merge(store: Store, work: Work, best: int, second: int, item: int) -> f
             seen[SPARE, cell] = seen[best, cell] + seen[second, cell]
         shared = probe_overlap(store, work.probe, seen[SPARE])
     pair_overlap = sibling_overlap(store, work.tally, first_index, second_index)
-    join_moments(store.moments[first_index], store.moments[second_index], store.moments[SCRATCH])
+    pool_moments(store, first_index, second_index, SCRATCH)
     newcomer = store.concepts[item]
     work.trials[SHARED, SPARE] = shared
     work.trials[JOINED, SPARE] = term(
@@ -177,8 +177,8 @@ def _try_merge(store: Store, work: Work, best: int, second: int, item: int) -> f
         one["count"] + other["count"] + newcomer["count"],
         one["purity"] + other["purity"] + newcomer["purity"] + pair_overlap + shared,
         one["cells"] + other["cells"] + newcomer["cells"],
-        store.moments[SCRATCH],
-        store.moments[item],
+        SCRATCH,
+        item,
     )
     return pair_overlap
 

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import entry, inline, routine
-from cobweb.kernel.compiler.intrinsics import dot
 from cobweb.kernel.compiler.pinning import Pinned, contents_of
 from cobweb.kernel.counts import table_of
+from cobweb.kernel.dense import dense_count, dense_slots
 from cobweb.kernel.kriging import Kriged, Witnesses, krige, likeness
 from cobweb.kernel.layout import NONE, SLOT_BITS, SLOT_MASK, Floats, Ints, Rows, Store
 from cobweb.kernel.nearest import Search, find
 from cobweb.kernel.ruler import load_point, write_gaps
+from cobweb.kernel.vectors import dot
 
 
 @by_address
@@ -54,13 +55,13 @@ def _survey(store: Store, search: Search, near: Near, rows: Rows, row: int) -> N
     for one in range(len(found)):
         index = found[one] if found[one] != NONE else found[0]
         distances[one] = write_gaps(store, ruler, search.point, index, gaps[one])
-        distances[one] += dot((gaps[one], gaps[one]))
+        distances[one] += dot(gaps[one], gaps[one])
         for channel in range(len(ruler.slopes)):
-            near.rises[row, one, channel] = -dot((gaps[one], ruler.slopes[channel]))
+            near.rises[row, one, channel] = -dot(gaps[one], ruler.slopes[channel])
     for one in range(near.alike.shape[1]):
         near.alike[row, one, one] = likeness(distances[one])
         for other in range(one):
-            between = distances[one] + distances[other] - 2 * dot((gaps[one], gaps[other]))
+            between = distances[one] + distances[other] - 2 * dot(gaps[one], gaps[other])
             near.alike[row, one, other] = likeness(between)
 
 
@@ -92,11 +93,11 @@ def poll_row(
 @inline
 def _count(store: Store, ballot: Ballot, index: int, counts: Floats) -> float:
     """Write a concept's counts of the feature's values, and return their sum."""
-    total, row = 0.0, store.concepts[index]["dense"]
-    for slot in range(min(store.dense.shape[1], len(ballot.place_of)) * (row != NONE)):
-        if ballot.place_of[slot] != NONE:
-            counts[ballot.place_of[slot]] += store.dense[row, slot]
-            total += store.dense[row, slot]
+    total, concept = 0.0, store.concepts[index]
+    for slot in dense_slots(store, concept):
+        if slot < len(ballot.place_of) and ballot.place_of[slot] != NONE:
+            counts[ballot.place_of[slot]] += dense_count(store, concept, slot)
+            total += dense_count(store, concept, slot)
     for place in table_of(store, index):
         slot, count = store.entries[place] & SLOT_MASK, store.entries[place] >> SLOT_BITS
         if slot < len(ballot.place_of) and ballot.place_of[slot] != NONE:

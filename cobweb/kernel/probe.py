@@ -1,6 +1,6 @@
 """The row or summary in hand, laid out for comparison with many concepts."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.compiler.intrinsics import one_at_a_time
 from cobweb.kernel.counts import count_of, find, table_of
+from cobweb.kernel.dense import dense_count, dense_slots
 from cobweb.kernel.layout import (
     LIST_ROOM,
     MAX_CHILDREN,
@@ -50,9 +51,10 @@ def new_probe(cells: int, slots: int) -> Probe:
 
 @inline
 def clear_probe(probe: Probe) -> None:
-    for cell in range(probe.ends[1]):
+    cell_of, pulls = probe.cell_of, probe.pulls
+    for slot in probe.slots[: probe.ends[1]]:
         one_at_a_time()
-        probe.cell_of[probe.slots[cell]] = probe.pulls[probe.slots[cell]] = 0
+        cell_of[slot] = pulls[slot] = 0
     probe.ends[0] = probe.ends[1] = 1
 
 
@@ -72,19 +74,21 @@ def add_cell(store: Store, probe: Probe, slot: int, count: float, weight: float)
 def load_concept(store: Store, probe: Probe, index: int) -> None:
     """Make the probe hold those of a concept's values that shape the tree."""
     clear_probe(probe)
-    row, common = store.concepts[index]["dense"], store.dense.shape[1]
-    if row != NONE:
-        for slot in range(common):
-            one_at_a_time()
-            if store.dense[row, slot] > 0 and store.slot_weight[slot] > 0:
-                add_cell(store, probe, slot, float(store.dense[row, slot]), store.slot_weight[slot])
+    concept, weights, has_rare = store.concepts[index], store.slot_weight, False
+    for slot in dense_slots(store, concept):
+        one_at_a_time()
+        if dense_count(store, concept, slot) > 0 and weights[slot] > 0:
+            add_cell(store, probe, slot, dense_count(store, concept, slot), weights[slot])
     for rare in range(2):
         for place in table_of(store, index):
             one_at_a_time()
-            entry = store.entries[place]
-            slot = entry & SLOT_MASK
-            if (slot >= common) == rare and entry > SLOT_MASK and store.slot_weight[slot] > 0:
-                add_cell(store, probe, slot, float(entry >> SLOT_BITS), store.slot_weight[slot])
+            slot, count = store.entries[place] & SLOT_MASK, store.entries[place] >> SLOT_BITS
+            if (slot >= store.dense.shape[1]) != rare:
+                has_rare = True
+            elif count > 0 and weights[slot] > 0:
+                add_cell(store, probe, slot, float(count), weights[slot])
+        if not has_rare:
+            return
 
 
 @routine
@@ -105,10 +109,11 @@ def look_up(store: Store, probe: Probe, index: int, seen: Floats) -> None:
     concept, end = store.concepts[index], probe.ends[1]
     start = 0
     if concept["dense"] != NONE:
-        dense, start = store.dense[concept["dense"]], probe.ends[0]
-        for cell in range(start):
-            one_at_a_time()
-            seen[cell] = dense[probe.slots[cell]]
+        start = probe.ends[0]
+        if concept["is_wide"]:
+            _pick(store.wide[concept["dense"]], probe.slots, seen[:start])
+        else:
+            _pick(store.dense[concept["dense"]], probe.slots, seen[:start])
         if start == end:
             return
     if concept["room"] <= LIST_ROOM:
@@ -122,3 +127,10 @@ def look_up(store: Store, probe: Probe, index: int, seen: Floats) -> None:
         for cell in range(start, end):
             place = find(store, index, probe.slots[cell])
             seen[cell] = store.entries[place] >> SLOT_BITS
+
+
+@inline
+def _pick(row: Any, slots: Ints, seen: Floats) -> None:
+    for cell in range(len(seen)):
+        one_at_a_time()
+        seen[cell] = row[slots[cell]]

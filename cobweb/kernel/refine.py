@@ -5,7 +5,7 @@ from cobweb.kernel.concepts import dissolve, is_leaf, list_children, locate, set
 from cobweb.kernel.counts import pour_counts
 from cobweb.kernel.layout import NONE, ROOT, Ints, Store
 from cobweb.kernel.learn import place
-from cobweb.kernel.moments import add_moments, clear_moments
+from cobweb.kernel.moments import clear_moments, pool_moments
 from cobweb.kernel.operators import Work
 from cobweb.kernel.probe import SPARE, load_concept
 from cobweb.kernel.room import needs_care
@@ -54,5 +54,5 @@ def discount(store: Store, work: Work, index: int, ancestor: int) -> None:
         if ancestor == ROOT or not is_leaf(store, ancestor):
             clear_moments(store.moments[ancestor])
         for child in work.children[: list_children(store, ancestor, work.children)]:
-            add_moments(store.moments[ancestor], store.moments[child])
+            pool_moments(store, ancestor, child, ancestor)
         ancestor = concept["parent"]

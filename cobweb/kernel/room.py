@@ -1,7 +1,7 @@
 """The kernel cannot allocate, so it stops between items when the next might not fit."""
 
 from cobweb.kernel.compiler.decorators import entry, inline
-from cobweb.kernel.layout import LIST_ROOM, NONE, ROOT, Store
+from cobweb.kernel.layout import LIST_ROOM, NONE, ROOT, Extent, Store
 from cobweb.kernel.operators import Work
 
 MAX_MERGES = 8  # for one item; this bounds the memory that placing it can take
@@ -14,24 +14,26 @@ def table_cost(size: int) -> int:
 
 
 @inline
-def _headroom(store: Store, work: Work) -> tuple[int, int]:
+def _headroom(store: Store, work: Work) -> Extent:
     root = store.concepts[ROOT]
     largest_table = root["size"] + store.dense.shape[1] + len(work.probe.slots)
-    return MAX_MERGES + 2, (root["height"] + MAX_MERGES + 4) * table_cost(largest_table)
+    passed = int(root["height"]) + MAX_MERGES + 4
+    return MAX_MERGES + 2, MAX_MERGES + 2, passed, passed * table_cost(largest_table)
 
 
 @entry
-def headroom(store: Store, work: Work) -> tuple[int, int]:
-    """The most concepts and table entries that placing one item can take."""
+def headroom(store: Store, work: Work) -> Extent:
+    """The most that placing one item can take."""
     return _headroom(store, work)
 
 
 @inline
 def needs_memory(store: Store, work: Work) -> bool:
-    state, (concepts, entries) = store.state[0], _headroom(store, work)
+    state, (concepts, dense, wide, entries) = store.state[0], _headroom(store, work)
     return bool(
         state["concepts_used"] + concepts > len(store.concepts)
-        or state["dense_used"] + concepts > len(store.dense)
+        or state["dense_used"] + dense > len(store.dense)
+        or state["wide_used"] + wide > len(store.wide)
         or state["entries_used"] + entries > len(store.entries)
     )
 

@@ -9,6 +9,7 @@ from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.compiler.intrinsics import one_at_a_time
 from cobweb.kernel.counts import table_of
+from cobweb.kernel.dense import dense_count, dense_slots
 from cobweb.kernel.layout import (
     HOLE,
     KNOWN,
@@ -135,11 +136,10 @@ def write_gaps(store: Store, ruler: Ruler, point: Point, index: int, gaps: Float
     """
     concept, holes = store.concepts[index], 0.0
     each, gaps[:] = 1 / concept["count"], 0.0
-    if concept["dense"] != NONE:
-        for slot in range(store.dense.shape[1]):
-            count = store.dense[concept["dense"], slot]
-            if count > 0:
-                _add_value(store, ruler, slot, count * each, gaps)
+    for slot in dense_slots(store, concept):
+        count = dense_count(store, concept, slot)
+        if count > 0:
+            _add_value(store, ruler, slot, count * each, gaps)
     for place in table_of(store, index):
         entry = store.entries[place]
         _add_value(store, ruler, entry & SLOT_MASK, (entry >> SLOT_BITS) * each, gaps)

@@ -2,7 +2,8 @@
 
 from cobweb.kernel.compiler.decorators import entry, inline
 from cobweb.kernel.concepts import blank, enrol, link, pour
-from cobweb.kernel.counts import add_to_table, give_dense_row, list_counts, reserve
+from cobweb.kernel.counts import add_to_table, list_counts, reserve
+from cobweb.kernel.dense import give_dense_row
 from cobweb.kernel.layout import EMPTY, KNOWN, M2, MEAN, NONE, ROOT, Floats, Ints, Store, Summaries
 from cobweb.kernel.learn import place
 from cobweb.kernel.operators import Work
@@ -56,13 +57,13 @@ def restore(
     """Build a tree given in preorder, from its last concept back; return how many are built.
 
     `saved` has counts for leaves only. `indexes` starts as NONE, with ROOT first. This stops
-    early when table entries might run out.
+    early when table entries or wide rows might run out.
     """
     for built in range(start, len(ids)):
         turn = len(ids) - 1 - built
         leaf = turn > 0 and indexes[turn] == NONE
-        largest_table = len(store.slot_weight)
-        if store.state[0]["entries_used"] + 2 * table_cost(largest_table) > len(store.entries):
+        entries = store.state[0]["entries_used"] + 2 * table_cost(len(store.slot_weight))
+        if entries > len(store.entries) or store.state[0]["wide_used"] == len(store.wide):
             return built
         if leaf:
             indexes[turn] = blank(store)

@@ -30,7 +30,7 @@ from cobweb.kernel.likelihood import (
     new_beliefs,
     number_bits,
 )
-from cobweb.kernel.warming import warm_children, warm_statistics
+from cobweb.kernel.warming import warm_children, warm_statistics_below
 
 EXPANSIONS = 30
 TEMPERING = 0.36  # a row of v values counts as v ** (1 - this) independent ones
@@ -94,10 +94,8 @@ def _search(store: Store, evidence: Evidence, mixture: Mixture, values: int) -> 
             break
         met[parent]["priority"] = -np.inf
         warm_children(store, met[parent]["index"])
-        child = sibling = store.concepts[met[parent]["index"]]["first_child"]
-        while sibling != NONE:
-            warm_statistics(store, sibling)
-            sibling = store.concepts[sibling]["next_sibling"]
+        warm_statistics_below(store, met[parent]["index"])
+        child = store.concepts[met[parent]["index"]]["first_child"]
     return end
 
 

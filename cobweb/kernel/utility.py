@@ -6,11 +6,13 @@ a term follows from the *purity*, Σ weight · f(count), where f(c) is c² or c 
 *overlap* of two sets of rows is what their joint purity has beyond the sum of their own.
 """
 
-import math
+from typing import Any
 
 from cobweb.kernel.compiler.decorators import inline, routine
-from cobweb.kernel.compiler.intrinsics import dot, log2, one_at_a_time
+from cobweb.kernel.compiler.intrinsics import inverse, log2, one_at_a_time
+from cobweb.kernel.compiler.lanes import at_least, over_root
 from cobweb.kernel.counts import count_of, table_of
+from cobweb.kernel.dense import dense_count, dense_slots
 from cobweb.kernel.layout import (
     EMPTY,
     KNOWN,
@@ -27,6 +29,7 @@ from cobweb.kernel.layout import (
     Store,
 )
 from cobweb.kernel.probe import Probe, look_up
+from cobweb.kernel.vectors import dot, over_columns, weighted_dot
 
 LARGE_TABLE = 32  # between tables larger than this, overlaps are remembered
 TOLERANCE = 1e-12  # scores this close, per weighted cell, are tied
@@ -46,7 +49,7 @@ def _xlogx(store: Store, count: float) -> float:
 
 
 @inline
-def _purity_of_count(store: Store, count: float) -> float:
+def purity_of_count(store: Store, count: float) -> float:
     return _xlogx(store, count) if by_information(store) else count * count
 
 
@@ -73,40 +76,70 @@ def probe_overlap(store: Store, probe: Probe, seen: Floats) -> float:
 @inline
 def overlap_with(store: Store, probe: Probe, index: int, seen: Floats) -> float:
     """The probe's overlap with a concept. Only the information form is sure to fill `seen`."""
-    concept, total = store.concepts[index], 0.0
+    concept = store.concepts[index]
     if not by_information(store):
         # Guesses are linear in the concept's counts, so in the usual cases one pass will do.
-        if concept["dense"] == NONE and concept["room"] <= LIST_ROOM:
-            for place in table_of(store, index):
-                one_at_a_time()
-                entry = store.entries[place]
-                total += probe.pulls[entry & SLOT_MASK] * float(entry >> SLOT_BITS)
-            return total
-        if concept["dense"] != NONE and probe.ends[0] == probe.ends[1]:
-            row = store.dense[concept["dense"]]
-            if len(row) <= 8 * probe.ends[0]:  # a straight pass beats hopping about
-                return float(dot((row, probe.pulls)))
-            for cell in range(1, probe.ends[0]):
-                one_at_a_time()
-                slot = probe.slots[cell]
-                total += probe.pulls[slot] * float(row[slot])
-            return total
+        if concept["dense"] == NONE:
+            if concept["room"] <= LIST_ROOM:
+                return _pull_of_table(store, probe, index)
+        elif probe.ends[0] == probe.ends[1]:
+            if concept["is_wide"]:
+                return _pull_of_row(probe, store.wide[concept["dense"]])
+            return _pull_of_row(probe, store.dense[concept["dense"]])
+    return _looked_up_overlap(store, probe, index, seen)
+
+
+@routine
+def _looked_up_overlap(store: Store, probe: Probe, index: int, seen: Floats) -> float:
     look_up(store, probe, index, seen)
     return probe_overlap(store, probe, seen)
 
 
 @inline
-def dense_overlap(store: Store, first: Ints, second: Ints) -> float:
-    total = 0.0
-    if by_information(store):
-        for slot in range(len(first)):
-            shared = _overlap_of_counts(store, float(first[slot]), float(second[slot]))
-            total += store.slot_weight[slot] * shared
-        return total
-    return 2.0 * float(dot((first, second, store.slot_weight)))
+def _pull_of_table(store: Store, probe: Probe, index: int) -> float:
+    entries, pulls, total, other = store.entries, probe.pulls, 0.0, 0.0
+    for place in table_of(store, index):
+        one_at_a_time()
+        pull = pulls[entries[place] & SLOT_MASK] * float(entries[place] >> SLOT_BITS)
+        total, other = other, total + pull
+    return float(total + other)
 
 
 @inline
+def _pull_of_row(probe: Probe, row: Any) -> float:
+    slots, pulls, total, other = probe.slots, probe.pulls, 0.0, 0.0
+    if len(row) <= 8 * probe.ends[0]:  # a straight pass beats hopping about
+        return dot(row, pulls)
+    for cell in range(1, probe.ends[0]):
+        one_at_a_time()
+        total, other = other, total + pulls[slots[cell]] * float(row[slots[cell]])
+    return float(total + other)
+
+
+@inline
+def dense_overlap(store: Store, one: Any, other: Any) -> float:
+    """Of two concepts' dense rows."""
+    if other["is_wide"]:
+        one, other = other, one
+    if other["is_wide"]:
+        return _overlap_of_rows(store, store.wide[one["dense"]], store.wide[other["dense"]])
+    if one["is_wide"]:
+        return _overlap_of_rows(store, store.wide[one["dense"]], store.dense[other["dense"]])
+    return _overlap_of_rows(store, store.dense[one["dense"]], store.dense[other["dense"]])
+
+
+@inline
+def _overlap_of_rows(store: Store, first: Any, second: Any) -> float:
+    if not by_information(store):
+        return 2.0 * weighted_dot(first, second, store.slot_weight)
+    total = 0.0
+    for slot in range(len(first)):
+        shared = _overlap_of_counts(store, float(first[slot]), float(second[slot]))
+        total += store.slot_weight[slot] * shared
+    return total
+
+
+@routine
 def overlap(store: Store, tally: Floats, first: int, second: int) -> float:
     """The overlap of two concepts. `tally` is all zeros, by slot, and is left so."""
     one, other = store.concepts[first], store.concepts[second]
@@ -116,7 +149,7 @@ def overlap(store: Store, tally: Floats, first: int, second: int) -> float:
         first, second, one, other = second, first, other, one
     total = 0.0
     if both_dense:
-        total = dense_overlap(store, store.dense[one["dense"]], store.dense[other["dense"]])
+        total = dense_overlap(store, one, other)
     # Searching one list for each entry of another would be quadratic.
     tallied = alike and other["room"] <= LIST_ROOM
     if tallied:
@@ -158,6 +191,9 @@ def _stamps(store: Store, first: int, second: int) -> tuple[int, int]:
 @inline
 def sibling_overlap(store: Store, tally: Floats, first: int, second: int) -> float:
     """`overlap` for two concepts with current terms, from memory if neither has changed."""
+    one, other = store.concepts[first], store.concepts[second]
+    if one["size"] | other["size"] == 0 and min(one["dense"], other["dense"]) != NONE:
+        return dense_overlap(store, one, other)
     place = _memory_of(store, first, second)
     if place == NONE:
         return overlap(store, tally, first, second)
@@ -193,37 +229,38 @@ def measure(store: Store, index: int) -> None:
     """Compute a concept's purity and cells from its counts, and leave its term stale."""
     concept = store.concepts[index]
     purity = cells = 0.0
-    if concept["dense"] != NONE:
-        for slot in range(store.dense.shape[1]):
-            count = float(store.dense[concept["dense"], slot])
-            purity += store.slot_weight[slot] * _purity_of_count(store, count)
-            cells += store.slot_weight[slot] * count
+    for slot in dense_slots(store, concept):
+        one_at_a_time()
+        count = dense_count(store, concept, slot)
+        purity += store.slot_weight[slot] * purity_of_count(store, count)
+        cells += store.slot_weight[slot] * count
     for place in table_of(store, index):
         one_at_a_time()
         slot, count = store.entries[place] & SLOT_MASK, float(store.entries[place] >> SLOT_BITS)
-        purity += store.slot_weight[slot] * _purity_of_count(store, count)
+        purity += store.slot_weight[slot] * purity_of_count(store, count)
         cells += store.slot_weight[slot] * count
     concept["purity"], concept["cells"], concept["stamp"] = purity, cells, 0
 
 
 @inline
-def _joined_spread(first: Floats, second: Floats, column: int) -> tuple[float, float]:
+def _joined_spread(first: Floats, second: Floats, span: Any) -> tuple[Any, Any]:
     """The known cells m of two sets of rows together, and m² times their variance."""
-    known = first[KNOWN, column] + second[KNOWN, column]
-    gap = first[MEAN, column] - second[MEAN, column]
-    between = gap * gap * first[KNOWN, column] * second[KNOWN, column]
-    return known, (first[M2, column] + second[M2, column]) * known + between
+    known, gap = first[KNOWN][span] + second[KNOWN][span], first[MEAN][span] - second[MEAN][span]
+    between = gap * first[KNOWN][span] * (gap * second[KNOWN][span])
+    return known, (first[M2][span] + second[M2][span]) * known + between
+
+
+@inline
+def _guesses(scales: Floats, first: Floats, second: Floats, span: Any) -> Any:
+    """weight · m² / √(1 + r), arranged to need no other division."""
+    known, spread = _joined_spread(first, second, span)
+    square = at_least(known * known, 1.0) + spread * scales[PRECISION][span]
+    return over_root(scales[WEIGHT][span] * known * (known * known), square)
 
 
 @inline
 def numeric_guesses(scales: Floats, first: Floats, second: Floats) -> float:
-    """Σ weight · m² / √(1 + r), arranged to need one root and one division."""
-    total = 0.0
-    for column in range(scales.shape[1]):
-        known, spread = _joined_spread(first, second, column)
-        width = math.sqrt(max(known * known, 1.0) + spread * scales[PRECISION, column])
-        total += scales[WEIGHT, column] * known * known * known / width
-    return total
+    return over_columns(_guesses, scales, first, second)
 
 
 @inline
@@ -238,14 +275,19 @@ def numeric_entropy(scales: Floats, first: Floats, second: Floats) -> float:
 
 
 @inline
-def term(
-    store: Store, count: float, purity: float, cells: float, first: Floats, second: Floats
-) -> float:
-    """The term of some rows, whose moments come in two parts."""
+def term(store: Store, count: float, purity: float, cells: float, first: int, second: int) -> float:
+    """The term of some rows, whose moments are those of two concepts together."""
     count = max(count, 1.0)
+    if store.scales.shape[1] > 0:
+        purity += _numeric_part(store, first, second)
+    return purity - cells * log2(count) if by_information(store) else purity * inverse(count)
+
+
+@routine
+def _numeric_part(store: Store, first: int, second: int) -> float:
     if by_information(store):
-        return purity - cells * log2(count) - numeric_entropy(store.scales, first, second)
-    return (purity + numeric_guesses(store.scales, first, second)) / count
+        return -numeric_entropy(store.scales, store.moments[first], store.moments[second])
+    return numeric_guesses(store.scales, store.moments[first], store.moments[second])
 
 
 @inline
@@ -257,8 +299,8 @@ def joined_term(store: Store, first: int, second: int, shared: float) -> float:
         one["count"] + other["count"],
         one["purity"] + other["purity"] + shared,
         one["cells"] + other["cells"],
-        store.moments[first],
-        store.moments[second],
+        first,
+        second,
     )
 
 

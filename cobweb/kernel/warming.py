@@ -1,6 +1,6 @@
 """Loading concepts early. In a large tree, most time goes to waiting for memory."""
 
-from cobweb.kernel.compiler.decorators import inline
+from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.compiler.intrinsics import prefetch
 from cobweb.kernel.layout import CONCEPT, HINTS, LINE, NONE, ROOT, Store
 
@@ -24,16 +24,24 @@ def warm_children(store: Store, index: int) -> None:
             prefetch(store.concepts, child, _CONCEPT_END)
 
 
+@routine
+def warm_statistics_below(store: Store, index: int) -> None:
+    child = store.concepts[index]["first_child"]
+    while child != NONE:
+        warm_statistics(store, child)
+        child = store.concepts[child]["next_sibling"]
+
+
 @inline
 def warm_statistics(store: Store, index: int) -> None:
     concept = store.concepts[index]
     if concept["dense"] == NONE:
         for extra in range(0, 3 * LINE, LINE):
             prefetch(store.entries, concept["table"], extra)
-    else:
-        common = store.dense.shape[1]
-        for extra in range(0, min(common * 4 + LINE // 2, 8 * LINE), LINE):
-            prefetch(store.dense, concept["dense"] * common, extra)
-    width = store.moments.shape[1] * store.moments.shape[2]
-    for extra in range(0, min(width * 12, 3 * LINE), LINE):
-        prefetch(store.moments, index * width, extra)
+    elif not concept["is_wide"]:
+        for extra in range(0, 3 * LINE, LINE):
+            prefetch(store.dense, concept["dense"] * store.dense.shape[1], extra)
+    width = 3 * store.moments.shape[2]
+    if width > 0:
+        for extra in range(0, 3 * LINE, LINE):
+            prefetch(store.moments, index * width, min(extra, 8 * width - 1))

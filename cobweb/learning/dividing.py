@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import Floats, Hierarchy, Ints, Rows, Store
+from cobweb.engine import Extent, Floats, Hierarchy, Ints, Rows, Store
 from cobweb.engine.arrays import longest, take
-from cobweb.engine.branches import Branch, Extent, extent_of, graft
+from cobweb.engine.branches import Branch, extent_of, graft
 from cobweb.engine.parallel import each, in_blocks
 from cobweb.engine.routing import Top, top_of
 

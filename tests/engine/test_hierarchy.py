@@ -18,7 +18,7 @@ def bytes_used(tree):
     store = tree._model.hierarchy.store
     state = store.state[0]
     per_concept = store.concepts.itemsize + store.moments[0].nbytes
-    dense = state["dense_used"] * store.dense[0].nbytes
+    dense = state["dense_used"] * store.dense[0].nbytes + state["wide_used"] * store.wide[0].nbytes
     return state["concepts_used"] * per_concept + dense + state["entries_used"] * 8
 
 
@@ -80,6 +80,19 @@ def test_identical_rows_make_one_leaf(objective):
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
+def test_counts_cross_the_limit_of_a_byte_both_ways(objective):
+    rows = [{"all": "same", "half": "ab"[n % 2], "x": n % 2 + n / 1e4} for n in range(520)]
+    tree = ConceptTree(objective=objective)
+    for count, row in enumerate(rows, start=1):
+        tree.learn_one(row)
+        assert tree.root.distribution("all").count("same") == count
+    assert [child.distribution("all").count("same") for child in tree.root.children] == [260] * 2
+    tree.forget(rows[20:])
+    tree.refine().check()
+    assert tree.root.distribution("half").count("a") == 10
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
 def test_counts_past_two_to_the_31st(objective):
     rows = [{"a": a, "b": b, "x": float(a == "p")} for a in "pq" for b in "rs"]
     tree = learned(rows, objective=objective)
@@ -106,9 +119,10 @@ def test_the_cap_holds_after_every_row(cap):
 def test_memory_stays_flat_under_a_cap():
     table, labels = planted(60_000, 6)
     tree = learned(table[:10_000], max_concepts=500)
-    early = bytes_used(tree)
+    early, store = bytes_used(tree), tree._model.hierarchy.store
     tree.learn_many(table[10_000:])
-    assert bytes_used(tree) < 1.25 * early
+    widened = 500 // 2 * store.wide[0].nbytes  # at most half of the concepts are inner ones
+    assert bytes_used(tree) < early + widened
     assert adjusted_rand_score(labels, tree.cut(6).predict(table)) > 0.99
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
-from support import learned, run_python
+from support import run_python
 
 from cobweb.kernel import utility
 from cobweb.kernel.compiler import decorators, intrinsics, shortcut
@@ -28,17 +28,9 @@ def vector_arithmetic_in(function, *arguments):
     return set(re.findall(r"= (fmul|fdiv)[a-z ]* <(?:vscale x )?\d+ x double>", code))
 
 
-@pytest.mark.parametrize("function", [utility.numeric_guesses, utility.numeric_entropy])
-def test_the_numeric_loops_use_vector_instructions(function):
-    moments = np.ones((3, 64))
-    assert vector_arithmetic_in(function, np.ones((4, 64)), moments, moments) == {"fmul", "fdiv"}
-
-
-def test_the_merge_loop_uses_vector_instructions():
-    store = learned([{"a": "x"}])._model.hierarchy.store
-    assert "fmul" in vector_arithmetic_in(
-        utility.dense_overlap, store, store.dense[0], store.dense[0]
-    )
+def test_the_loop_of_entropies_uses_vector_instructions():
+    arguments = np.ones((4, 64)), np.ones((3, 64)), np.ones((3, 64))
+    assert vector_arithmetic_in(utility.numeric_entropy, *arguments) == {"fmul", "fdiv"}
 
 
 def test_log2_is_accurate():

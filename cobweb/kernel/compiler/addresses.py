@@ -66,23 +66,10 @@ def read_part(context: Any, builder: Any, layout: Any, address: Any, place: int)
     part = cgutils.gep_inbounds(builder, whole, 0, place)
     if isinstance(seen_as(layout[place]), Address):
         return builder.bitcast(part, cgutils.voidptr_t)
-    value = _read_constant(builder, part)
+    value = builder.load(part)
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))  # so loops read it once
     if context.enable_nrt:
         context.nrt.incref(builder, layout[place], value)
-    return value
-
-
-def _read_constant(builder: Any, address: Any) -> Any:
-    """Word by word, each marked as never changing, so that loops need not read it again."""
-    kind = address.type.pointee
-    if not isinstance(kind, ir.Aggregate):
-        word = builder.load(address)
-        word.set_metadata("invariant.load", builder.module.add_metadata([]))
-        return word
-    value = kind(ir.Undefined)
-    for place in range(len(kind)):
-        word = _read_constant(builder, cgutils.gep_inbounds(builder, address, 0, place))
-        value = builder.insert_value(value, word, place)
     return value
 
 

@@ -1,6 +1,5 @@
-"""What numba lacks: a logarithm that vectorises, a short dot product, and hints for speed."""
+"""What numba lacks: a logarithm that vectorises and hints for speed."""
 
-import functools
 import math
 from typing import Any
 
@@ -12,8 +11,6 @@ from numba.extending import intrinsic
 
 from cobweb.kernel.compiler.decorators import inline
 
-LANES = 8
-_FUSED = ("contract",)
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
@@ -53,46 +50,16 @@ def either(condition: bool, first: int, second: int) -> int:
     return int(second ^ (first ^ second) & -np.int64(condition))
 
 
-def _dot(typing_context: Any, arrays: Any) -> Any:
-    """The sum of the products of some arrays, whose length is the first's: a multiple of LANES."""
-    doubles = ir.VectorType(ir.DoubleType(), LANES)
-
-    def lanes_of(builder: Any, data: Any, at: Any) -> Any:
-        cell = data.type.pointee
-        place = builder.bitcast(builder.gep(data, [at]), ir.VectorType(cell, LANES).as_pointer())
-        cells = builder.load(place, align=1)
-        return builder.sitofp(cells, doubles) if isinstance(cell, ir.IntType) else cells
+def _inverse(typing_context: Any, number: Any) -> Any:
+    """1 / number. Multiplying by it is not folded back into a division, which would come later."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = cgutils.unpack_tuple(builder, args[0])
-        held = [
-            context.make_array(k)(context, builder, v) for k, v in zip(arrays, values, strict=True)
-        ]
-        total, length = cgutils.alloca_once_value(builder, doubles(0.0)), held[0].nitems
-        with cgutils.for_range_slice(builder, length.type(0), length, length.type(LANES)) as (
-            at,
-            _,
-        ):
-            _hold_back(builder)
-            factors = [lanes_of(builder, array.data, at) for array in held]
-            product = functools.reduce(functools.partial(builder.fmul, flags=_FUSED), factors)
-            builder.store(builder.fadd(builder.load(total), product, flags=_FUSED), total)
-        shape = ir.FunctionType(doubles.element, [doubles.element, doubles])
-        add_up = cgutils.get_or_insert_function(
-            builder.module, shape, f"llvm.vector.reduce.fadd.v{LANES}f64"
-        )
-        return builder.call(
-            add_up, [doubles.element(-0.0), builder.load(total)], fastmath=("reassoc",)
-        )
+        return builder.fdiv(args[0].type(1.0), args[0], flags=("nsz",))
 
-    return types.float64(arrays), emit
+    return types.float64(types.float64), emit
 
 
-def _plain_dot(arrays: Any) -> float:
-    return float(np.prod([array[: len(arrays[0])] for array in arrays], axis=0).sum())
-
-
-dot: Any = _plain_dot if numba.config.DISABLE_JIT else intrinsic(_dot)
+inverse: Any = (lambda number: 1 / number) if numba.config.DISABLE_JIT else intrinsic(_inverse)
 
 
 def _hold_back(builder: Any) -> None:

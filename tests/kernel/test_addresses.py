@@ -1,0 +1,43 @@
+import sys
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import pytest
+
+from cobweb.kernel.compiler.addresses import by_address
+from cobweb.kernel.compiler.pinning import Pinned, contents_of
+
+
+@by_address
+class Inner(NamedTuple):
+    cells: np.ndarray
+    step: int
+
+
+@by_address
+class Outer(NamedTuple):
+    flag: bool
+    inner: Inner
+
+
+def advance(outer):
+    outer.inner.cells[0] += outer.inner.step * outer.flag
+
+
+@pytest.mark.parametrize("allocates", [False, True])
+def test_each_call_sees_its_own_tuple_and_keeps_no_hold_on_it(allocates):
+    compiled, cells = numba.njit(_nrt=allocates)(advance), np.zeros(1)
+    holders = sys.getrefcount(cells)
+    for flag, step in [(True, 2), (False, 30), (True, 400)]:
+        compiled(Outer(flag, Inner(cells, step)))
+    assert (cells[0], sys.getrefcount(cells)) == (402, holders)
+
+
+def test_a_pinned_tuple_outlives_the_call_that_unpacked_it():
+    def total(pinned):
+        outer, more = contents_of(pinned)
+        return outer.inner.cells[0] * outer.inner.step + more[0]
+
+    pinned = [Pinned((Outer(True, Inner(np.full(1, n), 10)), np.ones(1))) for n in (2.0, 3.0)]
+    assert list(map(numba.njit(_nrt=False)(total), pinned)) == [21, 31]
