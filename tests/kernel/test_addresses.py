@@ -7,6 +7,7 @@ import pytest
 
 from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.pinning import Pinned, contents_of
+from cobweb.kernel.layout import Rows
 
 
 @by_address
@@ -35,9 +36,12 @@ def test_each_call_sees_its_own_tuple_and_keeps_no_hold_on_it(allocates):
 
 
 def test_a_pinned_tuple_outlives_the_call_that_unpacked_it():
-    def total(pinned):
-        outer, more = contents_of(pinned)
-        return outer.inner.cells[0] * outer.inner.step + more[0]
+    """Only the package's own tuples may be pinned: the user's cache keeps their classes' names."""
 
-    pinned = [Pinned((Outer(True, Inner(np.full(1, n), 10)), np.ones(1))) for n in (2.0, 3.0)]
-    assert list(map(numba.njit(_nrt=False)(total), pinned)) == [21, 31]
+    def total(pinned):
+        rows, leaf_ids = contents_of(pinned)
+        return rows.numbers[0, 0] + leaf_ids[0]
+
+    empty = np.zeros(2, np.int64), np.zeros(0, np.int32)
+    pinned = [Pinned((Rows(*empty, np.full((1, 1), n)), np.ones(1, np.int64))) for n in (2.0, 3.0)]
+    assert list(map(numba.njit(_nrt=False)(total), pinned)) == [3, 4]
