@@ -7,19 +7,34 @@ import numpy as np
 
 from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import inline, routine
-from cobweb.kernel.compiler.intrinsics import one_at_a_time
+from cobweb.kernel.compiler.intrinsics import inverse, one_at_a_time
 from cobweb.kernel.concepts import is_leaf
 from cobweb.kernel.counts import table_of
 from cobweb.kernel.dense import dense_count
-from cobweb.kernel.layout import KNOWN, M2, MAX_CHILDREN, NONE, ROOT, SLOT_MASK, Floats, Ints, Store
+from cobweb.kernel.layout import (
+    KNOWN,
+    LIST_ROOM,
+    M2,
+    MAX_CHILDREN,
+    NONE,
+    ROOT,
+    SLOT_MASK,
+    Floats,
+    Ints,
+    Records,
+    Store,
+)
 from cobweb.kernel.probe import SPARE, look_up, new_probe
 from cobweb.kernel.ruler import Point, Ruler, number_gap
+from cobweb.kernel.utility import pull_of_table
 from cobweb.kernel.warming import warm_children, warm_statistics_below
 
 HOPE = 2.0  # a concept may have rows this many of its standard deviations nearer than its centre
 _STEP = 1e-8  # of distances, so that rounding does not decide between equal ones
 _ROOM = 4000
-_CACHED = 20_000  # concepts; in a larger tree, it pays to load them early
+
+# The distance is to a concept's centre, and squared. The spread is its rows' variance that way.
+MET = np.dtype([("index", "i8"), ("distance", "f8"), ("spread", "f8"), ("priority", "f8")])
 
 
 @by_address
@@ -38,6 +53,7 @@ class Search(NamedTuple):
     wanted: Wanted
     effort: int  # concepts measured for a row, unless more are needed to find enough
     point: Point
+    met: Records  # MET, for the children in hand
     waiting: Ints  # a heap of concepts to open
     priorities: Floats
     distances: Floats  # of those found, the nearest first
@@ -52,71 +68,106 @@ def new_search(
         places=np.empty(axes),
         stretches=np.empty(axes),
         members=np.empty(counted),
+        pull=np.zeros(1),
         lengths=np.empty(counted * ruler.counted["is_several"].any()),
     )
     heap = np.empty(_ROOM, np.int64), np.empty(_ROOM)
-    return Search(ruler, wanted, effort, point, *heap, np.empty(most))
+    return Search(ruler, wanted, effort, point, np.empty(MAX_CHILDREN, MET), *heap, np.empty(most))
 
 
 @routine
 def find(store: Store, search: Search, found: Ints) -> None:
     """Write the concepts nearest to the row in hand, and NONE if there are too few."""
     search.distances[:], found[:] = np.inf, NONE
-    wanted, child, waiting, measured = search.wanted, ROOT, 0, 0
+    wanted, first, waiting, measured = search.wanted, ROOT, 0, 0
     while True:
-        while child != NONE:
-            distance, reach, is_even = _measure(store, search.ruler, search.point, child)
+        # Siblings are measured before any is filed, so that the processor can overlap them.
+        for met in search.met[: _measure_siblings(store, search, first)]:
+            index, distance = met["index"], met["distance"]
             # Rows that are all equally far are one witness, so that a tie is never cut short.
-            if is_leaf(store, child) or (is_even and not wanted.only_leaves):
-                distance += _STEP / 2 / store.concepts[child]["count"]
-                if distance < search.distances[len(found) - 1] and _has(store, wanted, child):
-                    _keep(search.distances, found, distance, child)
+            may_be_even = met["spread"] == 0 and not wanted.only_leaves
+            if is_leaf(store, index) or (may_be_even and _is_even(store, search, index)):
+                distance += _STEP / 2 / store.concepts[index]["count"]
+                if distance < search.distances[len(found) - 1] and _has(store, wanted, index):
+                    _keep(search.distances, found, distance, index)
             else:
-                _push(search, waiting, _stepped(math.sqrt(distance) - HOPE * reach), child)
+                _push(search, waiting, met["priority"], index)
+                warm_children(store, index)
                 waiting += 1
             measured += 1
-            child = NONE if child == ROOT else store.concepts[child]["next_sibling"]
         has_enough = measured >= search.effort and found[len(found) - 1] != NONE
         if waiting == 0 or has_enough or waiting + MAX_CHILDREN + 1 >= _ROOM:
             return
         parent = search.waiting[0]
         waiting -= 1
         _pop(search, waiting)
-        if _has(store, wanted, parent):
-            child = store.concepts[parent]["first_child"]
-            if store.state[0]["concepts"] > _CACHED:
-                warm_children(store, parent)
-                warm_statistics_below(store, parent)
+        first = store.concepts[parent]["first_child"] if _has(store, wanted, parent) else NONE
+        warm_statistics_below(store, parent)
 
 
 @inline
-def _measure(store: Store, ruler: Ruler, point: Point, index: int) -> tuple[float, float, bool]:
-    """The squared distance to a concept's centre, its spread that way, and if all are that far."""
-    count, probe, moments = store.concepts[index]["count"], point.probe, store.moments[index]
-    each, seen, total, spread, is_even = 1 / count, probe.seen[SPARE], 0.0, 0.0, True
+def _measure_siblings(store: Store, search: Search, index: int) -> int:
+    """Fill `search.met` from this concept on, and return how many there are."""
+    siblings = 0
+    while index != NONE:
+        met = search.met[siblings]
+        distance, spread = _measure_values(store, search.point, index)
+        for axis in range(len(search.ruler.numbers)):
+            one_at_a_time()
+            if search.point.stretches[axis] > 0:
+                number = search.ruler.numbers[axis]
+                gap, holes = number_gap(store, search.ruler, search.point, index, axis)
+                variance = store.moments[index, M2, number["position"]] * inverse(
+                    store.concepts[index]["count"]
+                )
+                distance += number["weight"] * (gap * gap + holes)
+                spread += (number["weight"] * gap * number["unit"]) ** 2 * variance
+        reach = math.sqrt(spread / (distance + _STEP))
+        met["index"], met["distance"], met["spread"] = index, _stepped(distance), spread
+        met["priority"] = _stepped(math.sqrt(met["distance"]) - HOPE * reach)
+        siblings, index = siblings + 1, store.concepts[index]["next_sibling"]
+    return siblings
+
+
+@inline
+def _measure_values(store: Store, point: Point, index: int) -> tuple[float, float]:
+    """What the counted features add to a concept's squared distance, and to its spread that way."""
+    concept, probe = store.concepts[index], point.probe
+    each, distance, spread = inverse(concept["count"]), 0.0, 0.0
+    if concept["count"] == 1 and concept["dense"] == NONE and concept["room"] <= LIST_ROOM:
+        return max(point.pull[0] - pull_of_table(store, probe, index), 0.0), 0.0
+    seen, weights = probe.seen[SPARE], probe.weights
     look_up(store, probe, index, seen)
     for cell in range(1, probe.ends[1]):
         one_at_a_time()
-        share, weight = seen[cell] * each, 2 * probe.weights[cell]
-        total += weight * (1 - share) ** 2
-        spread += weight * weight * (1 - share) ** 3 * share
-        is_even &= (seen[cell] == 0) | (seen[cell] == count)
-    for axis in range(len(ruler.numbers)):
-        one_at_a_time()
-        if point.stretches[axis] > 0:
-            number, (gap, holes) = ruler.numbers[axis], number_gap(store, ruler, point, index, axis)
-            usual, known = moments[KNOWN, number["position"]], moments[KNOWN, number["source"]]
-            squares = moments[M2, number["position"]]
-            total += number["weight"] * (gap * gap + holes)
-            spread += (number["weight"] * gap * number["unit"]) ** 2 * squares * each
-            is_whole = (usual == count) | ((usual == 0) & ((known == 0) | (known == count)))
-            is_even &= is_whole & (squares == 0)
-    return _stepped(total), math.sqrt(spread / (total + _STEP)), is_even
+        miss = (concept["count"] - seen[cell]) * each
+        pull = 2 * weights[cell] * miss
+        distance += pull * miss
+        spread += pull * pull * (miss * seen[cell])
+    return distance, spread * each
+
+
+@routine
+def _is_even(store: Store, search: Search, index: int) -> bool:
+    """Whether all of a concept's rows are equally far."""
+    count, probe, moments = store.concepts[index]["count"], search.point.probe, store.moments[index]
+    look_up(store, probe, index, probe.seen[SPARE])
+    for seen in probe.seen[SPARE, 1 : probe.ends[1]]:
+        if 0 < seen < count:
+            return False
+    for axis, number in enumerate(search.ruler.numbers):
+        usual, known = moments[KNOWN, number["position"]], moments[KNOWN, number["source"]]
+        is_whole = usual == count or (usual == 0 and (known == 0 or known == count))
+        if search.point.stretches[axis] > 0 and not (
+            is_whole and moments[M2, number["position"]] == 0
+        ):
+            return False
+    return True
 
 
 @inline
 def _stepped(distance: float) -> float:
-    return float(np.floor(distance / _STEP + 0.37) * _STEP)
+    return float(np.floor(distance * (1 / _STEP) + 0.37) * _STEP)
 
 
 @inline

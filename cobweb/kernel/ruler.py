@@ -7,7 +7,7 @@ import numpy as np
 
 from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import inline, routine
-from cobweb.kernel.compiler.intrinsics import one_at_a_time
+from cobweb.kernel.compiler.intrinsics import inverse, one_at_a_time
 from cobweb.kernel.counts import table_of
 from cobweb.kernel.dense import dense_count, dense_slots
 from cobweb.kernel.layout import (
@@ -68,7 +68,8 @@ class Point(NamedTuple):
     places: Floats  # by axis
     stretches: Floats  # by axis: the root of its weight, or 0 if the row lacks the feature
     members: Floats  # by counted feature: how many values the row has
-    lengths: Floats  # the same shape, for scratch
+    pull: Floats  # one number: the sum of the probe's pulls
+    lengths: Floats  # by counted feature, for scratch
 
 
 @inline
@@ -90,12 +91,14 @@ def load_point(store: Store, ruler: Ruler, point: Point, rows: Rows, row: int) -
             _add_value(store, ruler, slot, 1.0, point.places)
     _shrink_sets(ruler, point.lengths, point.places)
     clear_probe(point.probe)
+    point.pull[0] = 0.0
     for rare in range(2):
         for slot in slots:
             owner = _owner(store, ruler, slot)
             if owner != NONE and (slot >= store.dense.shape[1]) == rare:
                 weight = ruler.counted[owner]["weight"] / point.members[owner]
                 add_cell(store, point.probe, slot, 1.0, weight)
+                point.pull[0] += 2 * weight
     for owner in range(len(ruler.counted)):
         unknown += ruler.counted[owner]["share"] * (point.members[owner] == 0)
     for axis in range(len(ruler.numbers), len(ruler.roots)):
@@ -120,7 +123,7 @@ def number_gap(
     number, moments, each = (
         ruler.numbers[axis],
         store.moments[index],
-        1 / store.concepts[index]["count"],
+        inverse(store.concepts[index]["count"]),
     )
     usual, known = moments[KNOWN, number["position"]], moments[KNOWN, number["source"]]
     place = _place(store, number, moments[MEAN, number["position"]])

@@ -81,7 +81,7 @@ def overlap_with(store: Store, probe: Probe, index: int, seen: Floats) -> float:
         # Guesses are linear in the concept's counts, so in the usual cases one pass will do.
         if concept["dense"] == NONE:
             if concept["room"] <= LIST_ROOM:
-                return _pull_of_table(store, probe, index)
+                return pull_of_table(store, probe, index)
         elif probe.ends[0] == probe.ends[1]:
             if concept["is_wide"]:
                 return _pull_of_row(probe, store.wide[concept["dense"]])
@@ -96,7 +96,7 @@ def _looked_up_overlap(store: Store, probe: Probe, index: int, seen: Floats) -> 
 
 
 @inline
-def _pull_of_table(store: Store, probe: Probe, index: int) -> float:
+def pull_of_table(store: Store, probe: Probe, index: int) -> float:
     entries, pulls, total, other = store.entries, probe.pulls, 0.0, 0.0
     for place in table_of(store, index):
         one_at_a_time()
