@@ -61,3 +61,7 @@ def unknown_column(name: Hashable, known: Iterable[Hashable], where: str) -> Cob
     nearest = difflib.get_close_matches(str(name).casefold(), names, n=1, cutoff=0)
     hint = f"; the nearest is {names[nearest[0]]!r}" if nearest else ""
     return CobwebError(f"there is no column {name!r} in {where}{hint}")
+
+
+def no_values(name: Hashable) -> CobwebError:
+    return CobwebError(f"no value of column {name!r} has been learned")

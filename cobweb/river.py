@@ -3,16 +3,18 @@
 import itertools
 import math
 import warnings
-from collections.abc import Hashable
-from typing import Any, ClassVar
+from collections.abc import Callable, Hashable
+from typing import Any, ClassVar, TypeVar
 
 from cobweb.clustering import Clustering, Group, cut
 from cobweb.errors import CobwebError, CobwebWarning
 from cobweb.learning.one_row import add_one
-from cobweb.prediction.one_row import chances_for
+from cobweb.model import Model
+from cobweb.prediction.guessing import has_learned
+from cobweb.prediction.one_row import chances_for, number_for
 from cobweb.schema.frames import Row
 from cobweb.schema.options import Options
-from cobweb.schema.values import Value, plain
+from cobweb.schema.values import Value
 from cobweb.support.checks import whole
 from cobweb.support.extras import importing
 from cobweb.support.limits import MAX_CONCEPTS
@@ -23,6 +25,8 @@ with importing("river"):
     from river import base
 
 __all__ = ["TARGET", "CobwebClassifier", "CobwebClusterer", "CobwebRegressor"]
+
+Guess = TypeVar("Guess")
 
 DEFAULT_CAP = 20_000  # without a window, an endless stream would fill the memory
 WINDOW = 2000  # rows; a stream may drift, so older ones are forgotten
@@ -141,14 +145,23 @@ class _Predictor(VersionedAttributes):
         self.max_concepts, self.options = max_concepts, options
         given = _options(max_concepts, {"effort": "quick"} | options)
         self.tree = ConceptTree(**vars(given.with_target(TARGET, self._kind)))
-        self._has_labels = False
 
     def learn_one(self, x: Row, y: Any) -> None:
         if TARGET in x:
             raise CobwebError(f"the name {TARGET!r} is kept for the label; rename that feature")
         with self.tree._model.lock:
             add_one(self.tree._model, {**x, TARGET: y})
-        self._has_labels = self._has_labels or plain(y) is not None
+
+    def _guess(self, guess: Callable[[Model, Row, Hashable], Guess], x: Row, blank: Guess) -> Guess:
+        """`blank` while the tree has no row with a label."""
+        with (model := self.tree._model).lock:
+            try:
+                return guess(model, x, TARGET)
+            except CobwebError:
+                model.widen(0)
+                if TARGET in model.schema.by_name and has_learned(model, model.schema[TARGET]):
+                    raise
+                return blank
 
 
 class CobwebRegressor(_Predictor, base.Regressor):
@@ -157,8 +170,8 @@ class CobwebRegressor(_Predictor, base.Regressor):
     _kind = "numeric"
 
     def predict_one(self, x: Row) -> float:
-        """0 before any number is learned."""
-        return float(self.tree.predict_column([x])[0]) if self._has_labels else 0.0
+        """0 while the tree has no row with a number."""
+        return self._guess(number_for, x, 0.0)
 
 
 class CobwebClassifier(_Predictor, base.Classifier):
@@ -172,7 +185,4 @@ class CobwebClassifier(_Predictor, base.Classifier):
 
     def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
         """Each label seen so far, with its probability."""
-        if not self._has_labels:
-            return {}
-        with self.tree._model.lock:
-            return chances_for(self.tree._model, x, TARGET)
+        return self._guess(chances_for, x, {})

@@ -175,6 +175,35 @@ def test_one_rows_chances_are_those_of_a_table(options):
         model.learn_one(x, y if turn < 120 else "new")
 
 
+@pytest.mark.parametrize("options", [{}, {"window": 40}, {"max_concepts": 30}])
+@pytest.mark.parametrize(
+    "shaped",
+    [float, lambda mass: 1.003**mass, lambda mass: max(mass - 4000, 0) ** 2],
+    ids=["plain", "skewed", "mostly zero"],
+)
+def test_one_rows_number_is_that_of_a_table(options, shaped):
+    model = CobwebRegressor(**options)
+    for x, _ in stream_of("penguins")[:130]:
+        x = dict(x)
+        mass = x.pop("body_mass_g", None)
+        if model.tree.root.count:
+            expected = model.tree.predict_column([x])[0]
+            assert model.predict_one(x) == pytest.approx(expected, rel=1e-6, abs=1e-6)
+        model.learn_one(x, mass and shaped(mass))
+
+
+@pytest.mark.parametrize(
+    ("kind", "label", "blank"), [(CobwebClassifier, "a", None), (CobwebRegressor, 2.5, 0.0)]
+)
+def test_a_window_that_has_lost_every_label_guesses_as_a_new_model_does(kind, label, blank):
+    model, guesses = kind(window=40), []
+    for turn in range(200):
+        x = {"u": turn % 7, "v": "pq"[turn % 2]}
+        guesses.append(model.predict_one(x))
+        model.learn_one(x, label if turn < 30 or turn >= 180 else None)
+    assert guesses == [blank] + [label] * 69 + [blank] * 111 + [label] * 19
+
+
 def test_learning_never_cuts(monkeypatch):
     monkeypatch.setattr("cobweb.river.cut", None)
     model = CobwebClusterer(3)

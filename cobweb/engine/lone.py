@@ -15,15 +15,12 @@ class LoneRow:
 
     def __init__(self) -> None:
         self.cells = 0  # no row so far has had more slots
-        self._width = -1
+        self._length = self._width = -1  # the latest row's slots and numbers
 
     def put(self, slots: list[int], numbers: list[float]) -> "LoneRow":
-        if len(slots) > self.cells or len(numbers) != self._width:
-            self._make_room(max(len(slots), self.cells), len(numbers))
-        self._starts[1] = len(slots)
-        _packer(len(slots), "i")(self._slots, 0, *slots)
-        if numbers:
-            _packer(len(numbers), "d")(self._numbers, 0, *numbers)
+        if len(slots) != self._length or len(numbers) != self._width:
+            self._resize(len(slots), len(numbers))
+        self._pack(*numbers, *slots)
         return self
 
     def take(self, rows: Rows) -> "LoneRow":
@@ -35,14 +32,23 @@ class LoneRow:
         starts, slots, numbers = self.batch.contents[0]
         return Rows(starts, slots[: self._starts[1]], numbers)
 
+    def _resize(self, length: int, width: int) -> None:
+        if length > self.cells or width != self._width:
+            self._make_room(max(length, self.cells), width)
+        self._length = -1  # in case Ctrl-C comes now
+        self._pack = functools.partial(_packer(width, length), self._bytes, 0)
+        self._starts[1] = self._length = length
+
     def _make_room(self, cells: int, width: int) -> None:
-        rows = Rows(np.zeros(2, np.int64), np.zeros(cells, np.int32), np.zeros((1, width)))
-        batch = Pinned((rows, np.zeros(1, np.int64)))
-        views = rows.starts.data, rows.slots.data, rows.numbers[0].data
-        self.batch, (self._starts, self._slots, self._numbers) = batch, views
+        """The numbers and the slots lie in one block, so that one call fills both."""
+        block = np.zeros(8 * width + 4 * cells, np.uint8)
+        numbers, slots = block[: 8 * width].view(float), block[8 * width :].view(np.int32)
+        rows = Rows(np.zeros(2, np.int64), slots, numbers[None])
+        self.batch = Pinned((rows, np.zeros(1, np.int64)))
+        self._starts, self._bytes = rows.starts.data, block.data
         self.cells, self._width = cells, width
 
 
 @functools.lru_cache(maxsize=1024)
-def _packer(length: int, code: str) -> Callable[..., None]:
-    return struct.Struct(f"{length}{code}").pack_into
+def _packer(numbers: int, slots: int) -> Callable[..., None]:
+    return struct.Struct(f"{numbers}d{slots}i").pack_into

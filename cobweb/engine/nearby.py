@@ -40,27 +40,34 @@ def kriged(found: Near, noise: float, said: Witnesses) -> Kriged:
     return result
 
 
-class ValuePoll:
-    """Asks the neighbours of one row after another about these slots, in buffers that it keeps."""
+class LonePoll:
+    """Asks the neighbours of one row after another, in buffers that it keeps.
 
-    def __init__(self, store: Store, quest: Quest, slots: Ints, trended: Ints, cells: int) -> None:
-        place_of = np.full(slots.max() + 1, NONE)
+    For a counted feature, `amounts` has each of these slots' weighted share and trend. For a
+    number there are no slots, and it has the trend of each channel that has one.
+    """
+
+    def __init__(
+        self, store: Store, quest: Quest, slots: list[int], trended: Ints, cells: int
+    ) -> None:
+        place_of = np.full(max(slots, default=HOLE) + 1, NONE)
         place_of[slots] = np.arange(len(slots))
+        self.amounts = np.empty(len(slots) or len(trended))
         ballot = Ballot(
             said=Witnesses(*np.zeros((3, 1, quest.neighbours))),
             kriged=_new_kriged(1, quest.neighbours),
             place_of=place_of,
-            trended=place_of[trended],
-            counts=np.empty((quest.neighbours, len(slots))),
-            amounts=np.empty(len(slots)),
+            trended=place_of[trended] if slots else np.arange(len(trended)),
+            counts=np.empty((quest.neighbours, len(self.amounts))),
+            amounts=self.amounts,
         )
-        self._pinned = Pinned((store, _search(store, quest, cells), _new_near(quest, 1), ballot))
-        self._amounts, self.cells = ballot.amounts, cells
+        near = _new_near(quest, 1)
+        self.found, self.weights = near.found[0], ballot.kriged.weights[0]  # by neighbour
+        self._pinned = Pinned((store, _search(store, quest, cells), near, ballot))
 
-    def ask(self, row: LoneRow, noise: float) -> tuple[list[float], float]:
-        """Each slot's amount, and the share of what matters that the row lacks."""
-        unknown = poll_row(self._pinned, row.batch, noise)
-        return self._amounts.tolist(), unknown
+    def ask(self, row: LoneRow, noise: float) -> float:
+        """Return the share of what matters that the row lacks."""
+        return poll_row(self._pinned, row.batch, noise)
 
 
 def _search(store: Store, quest: Quest, cells: int) -> Search:

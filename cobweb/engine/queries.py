@@ -122,11 +122,11 @@ class Queries:
     def near(self, quest: nearby.Quest, rows: Rows) -> Near:
         return nearby.near(self._hierarchy.store, quest, rows)
 
-    def value_poll(
-        self, quest: nearby.Quest, slots: Ints, trended: Ints, cells: int
-    ) -> nearby.ValuePoll:
+    def lone_poll(
+        self, quest: nearby.Quest, slots: list[int], trended: Ints, cells: int
+    ) -> nearby.LonePoll:
         """It is good only while the hierarchy's `bound` things are."""
-        return nearby.ValuePoll(self._hierarchy.store, quest, slots, trended, cells)
+        return nearby.LonePoll(self._hierarchy.store, quest, slots, trended, cells)
 
     def surprises(self, rows: Rows, receive: Callable[[slice, Rows, Floats, Floats], None]) -> None:
         """Hand `receive` each block's rows, and bits in the shapes of their slots and numbers."""

@@ -1,4 +1,4 @@
-"""How a row's neighbours lie toward it and each other, and what they say of a nominal column."""
+"""How a row's neighbours lie toward it and each other, and what they say of a column."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from cobweb.kernel.compiler.pinning import Pinned, contents_of
 from cobweb.kernel.counts import table_of
 from cobweb.kernel.dense import dense_count, dense_slots
 from cobweb.kernel.kriging import Kriged, Witnesses, krige, likeness
-from cobweb.kernel.layout import NONE, SLOT_BITS, SLOT_MASK, Floats, Ints, Rows, Store
+from cobweb.kernel.layout import KNOWN, NONE, ROOT, SLOT_BITS, SLOT_MASK, Floats, Ints, Rows, Store
 from cobweb.kernel.nearest import Search, find
 from cobweb.kernel.ruler import load_point, write_gaps
 from cobweb.kernel.vectors import dot
@@ -28,7 +28,7 @@ class Near(NamedTuple):
 
 @by_address
 class Ballot(NamedTuple):
-    """For one row and one counted feature."""
+    """For one row and one feature."""
 
     said: Witnesses
     kriged: Kriged
@@ -53,7 +53,7 @@ def _survey(store: Store, search: Search, near: Near, rows: Rows, row: int) -> N
     near.unknown[row] = load_point(store, ruler, search.point, rows, row)
     find(store, search, found)
     for one in range(len(found)):
-        index = found[one] if found[one] != NONE else found[0]
+        index = found[one] if found[one] != NONE else max(found[0], ROOT)
         distances[one] = write_gaps(store, ruler, search.point, index, gaps[one])
         distances[one] += dot(gaps[one], gaps[one])
         for channel in range(len(ruler.slopes)):
@@ -74,10 +74,13 @@ def poll_row(
     _survey(store, search, near, rows, 0)
     for one in range(near.found.shape[1]):
         ballot.counts[one][:] = 0.0
-        index = near.found[0, one]
-        ballot.said.rows[0, one] = (
-            _count(store, ballot, index, ballot.counts[one]) if index != NONE else 0.0
-        )
+        index, position = near.found[0, one], search.wanted.position
+        if index == NONE:  # it gets no weight, but its place is read
+            near.found[0, one], ballot.said.rows[0, one] = near.found[0, 0], 0.0
+        elif position != NONE:
+            ballot.said.rows[0, one] = store.moments[index, KNOWN, position]
+        else:
+            ballot.said.rows[0, one] = _count(store, ballot, index, ballot.counts[one])
     krige(near.alike[0], near.unknown[0], noise, ballot.said, ballot.kriged, 0)
     ballot.amounts[:] = 0.0
     for one in range(near.found.shape[1]):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, ROOT, Floats, Ints, Summaries
+from cobweb.engine import KNOWN, M2, ROOT, Floats, Ints, Summaries
 from cobweb.engine.arrays import gathered, owners_of, starts_of, sums
 from cobweb.model import Model
 from cobweb.schema.features import Column
@@ -94,17 +94,23 @@ class Numbers:
         self.channels = np.arange(len(self._at) + len(self.aparts))
 
     def read(self, summaries: Summaries) -> Answers:
-        rows, plain, _ = summaries.moments[:, :, self.wanted.position].T
-        known, means, squares = summaries.moments[:, :, self._at].transpose(1, 0, 2)
-        shares = known / np.maximum(rows, 1)[:, None]
-        amounts = np.where(known > 0, means - self._centres, 0) / self._units
-        amounts, squares = amounts.clip(-1e6, 1e6) * shares, squares[:, 0] / self._units[0] ** 2
-        if len(self.aparts):
-            gaps = plain[:, None] + self._origins[self.wanted.position] - self.aparts
-            nearest = np.abs(gaps).argmin(axis=1)[:, None] == np.arange(len(self.aparts))
-            amounts = np.hstack([amounts, nearest * (1 - shares[:, :1])])
+        moments = summaries.moments
+        rows, amounts = moments[:, KNOWN, self.wanted.position], self.amounts_in(moments)
+        squares = moments[:, M2, self._at[0]] / self._units[0] ** 2
         starts = np.arange(len(rows) + 1) * len(self.channels)
         return Answers(rows, squares, starts, np.tile(self.channels, len(rows)), amounts.ravel())
+
+    def amounts_in(self, moments: Floats) -> Floats:
+        """[concept, channel], from the concepts' moments."""
+        rows, plain, _ = moments[:, :, self.wanted.position].T
+        known, means, _ = moments[:, :, self._at].transpose(1, 0, 2)
+        shares = known / np.maximum(rows, 1)[:, None]
+        amounts = (np.where(known > 0, means - self._centres, 0) / self._units).clip(-1e6, 1e6)
+        if not len(self.aparts):
+            return np.asarray(amounts * shares)
+        gaps = plain[:, None] + self._origins[self.wanted.position] - self.aparts
+        nearest = np.abs(gaps).argmin(axis=1)[:, None] == np.arange(len(self.aparts))
+        return np.hstack([amounts * shares, nearest * (1 - shares[:, :1])])
 
     def drawn(self, answers: Answers, rng: np.random.Generator) -> Answers:
         spreads = np.sqrt(answers.squares / answers.rows)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Rows
 from cobweb.engine.arrays import take
-from cobweb.errors import CobwebError
+from cobweb.errors import CobwebError, no_values
 from cobweb.model import Model
 from cobweb.prediction.guesser import NumberGuesser, ValueGuesser, guesser_for
 from cobweb.prediction.lens import Lens
@@ -125,10 +125,10 @@ def learned_column(model: Model, name: Hashable | None) -> Column:
         raise CobwebError(f"column {name!r} was not stored; carry it to make it predictable")
     column = model.schema[name]
     if not has_learned(model, column):
-        raise CobwebError(f"no value of column {name!r} has been learned")
+        raise no_values(name)
     return column
 
 
 def has_learned(model: Model, column: Column) -> bool:
-    """False only where Ctrl-C came between meeting a column and learning a row that has it."""
+    """False if its rows have been forgotten, or if Ctrl-C came before the first was learned."""
     return all(model.hierarchy.has_learned(f.index, f.position) for f in column.guessed)

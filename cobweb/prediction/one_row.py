@@ -1,14 +1,19 @@
-"""The chances of a nominal target's values for one row after another, as a stream asks for them."""
+"""Guesses of a target for one row after another, as a stream asks for them.
+
+The name of the column must be the same each time.
+"""
 
 from collections.abc import Hashable
 
 import numpy as np
 
-from cobweb.engine.nearby import ValuePoll
+from cobweb.engine import NONE
+from cobweb.engine.nearby import LonePoll
+from cobweb.errors import no_values
 from cobweb.model import Model
+from cobweb.prediction.answers import Numbers
 from cobweb.prediction.guesser import in_order
 from cobweb.prediction.guessing import learned_column
-from cobweb.prediction.lens import Lens
 from cobweb.prediction.neighbours import quest_for
 from cobweb.prediction.tuning import lens_for
 from cobweb.schema.frames import Row
@@ -17,37 +22,58 @@ from cobweb.schema.values import Value
 
 
 def chances_for(model: Model, row: Row, name: Hashable) -> dict[Value, float]:
-    """What `predict_column_proba` gives. The name must be the same each time."""
-    model.before_change()  # of the row in hand
-    voter: _Voter | None = model.hierarchy.bound.get(_Voter)
-    if voter is None or voter.stored != model.stored:
-        voter = model.hierarchy.bound[_Voter] = _Voter(model, name)
-    encoded = voter.usual.encode(row)
-    lone = model.lone.put(*encoded) if encoded else model.query_one(row, skip=(voter.column.name,))
-    lens = lens_for(model, voter.column)
-    amounts, unknown = voter.poll_for(model, lens, lone.cells).ask(lone, lens.noise)
-    floor, power = lens.smoothing(len(amounts), min(unknown, 1))
+    """What `predict_column_proba` gives."""
+    asker = _asker_of(model, name)
+    unknown, amounts = asker.ask(model, row), asker.poll.amounts.tolist()
+    floor, power = asker.lens.smoothing(len(amounts), min(unknown, 1))
     odds = [(amount + floor if amount > 0 else floor) ** power for amount in amounts]
     total, spelled = sum(odds), model.schema.slot_value
-    return {spelled[slot]: own / total for slot, own in zip(voter.slots, odds, strict=True)}
+    return {spelled[slot]: own / total for slot, own in zip(asker.slots, odds, strict=True)}
 
 
-class _Voter:
+def number_for(model: Model, row: Row, name: Hashable) -> float:
+    """What `predict_column` gives for a column of plain numbers."""
+    asker = _asker_of(model, name)
+    asker.ask(model, row)
+    numbers, poll = Numbers(model, asker.column), asker.poll
+    amounts = poll.weights @ numbers.amounts_in(model.hierarchy.moments(poll.found))
+    amounts[asker.lens.channels] += poll.amounts
+    return float(numbers.guesses(amounts[None])[0][0])
+
+
+class _Asker:
     """What stays the same from row to row."""
 
-    def __init__(self, model: Model, name: Hashable) -> None:
-        self.column, self.stored = learned_column(model, name), model.stored
-        self.usual = UsualRows(model.schema, without=self.column)
-        self.slots: list[int] = in_order(
-            model, np.array([*self.column.guessed[0].slots.values()])
-        ).tolist()
-        self._lens: Lens | None = None
+    poll: LonePoll
 
-    def poll_for(self, model: Model, lens: Lens, cells: int) -> ValuePoll:
-        if lens is not self._lens or cells > self._poll.cells:
-            quest = quest_for(model, lens, self.column.guessed[0])
-            self._poll: ValuePoll = model.queries.value_poll(
-                quest, np.array(self.slots), lens.channels, cells
-            )
-            self._lens = lens
-        return self._poll
+    def __init__(self, model: Model, name: Hashable) -> None:
+        self.column = learned_column(model, name)
+        self.lens = lens_for(model, self.column)
+        self.slots: list[int] = []  # the column's values, in order
+        self._usual, self._stored = UsualRows(model.schema, without=self.column), (0, 0)
+        self._cells = -1  # that the poll has room for
+
+    def ask(self, model: Model, row: Row) -> float:
+        """Fill `poll`, and return the share of what matters that the row lacks."""
+        encoded = self._usual.encode(row)
+        lone = model.lone.put(*encoded) if encoded else model.query_one(row, (self.column.name,))
+        lens, wanted, slots = lens_for(model, self.column), self.column.guessed[0], self.slots
+        if model.stored != self._stored:
+            slots = in_order(model, np.array([*wanted.slots.values()])).tolist()
+        if lens is not self.lens or slots != self.slots or lone.cells > self._cells:
+            quest = quest_for(model, lens, wanted)
+            self.poll = model.queries.lone_poll(quest, slots, lens.channels, lone.cells)
+            self.lens, self.slots, self._cells = lens, slots, lone.cells
+        self._stored = model.stored
+        unknown = self.poll.ask(lone, lens.noise)
+        if self.poll.found[0] == NONE:  # a window has lost the last row that had the column
+            raise no_values(self.column.name)
+        return unknown
+
+
+def _asker_of(model: Model, name: Hashable) -> _Asker:
+    model.before_change()  # of the row in hand
+    asker: _Asker | None = model.hierarchy.bound.get(_Asker)
+    if asker is None:
+        asker = model.hierarchy.bound[_Asker] = _Asker(model, name)
+    return asker

@@ -7,6 +7,7 @@ import numpy as np
 
 from cobweb.engine import HOLE, KNOWN, MEAN, ROOT, Floats, Rows, Summaries, hashed
 from cobweb.engine.arrays import owners_of, picked, summaries_of_rows, sums, take
+from cobweb.errors import no_values
 from cobweb.model import Model
 from cobweb.prediction import relevance
 from cobweb.prediction.answers import Answers, Asked, Numbers, asked
@@ -108,6 +109,8 @@ def _sample(model: Model, question: Asked, most: int, rng: np.random.Generator) 
     """The leaves of some rows that have an answer, shuffled."""
     hierarchy = model.hierarchy
     known = question.read(hierarchy.summaries(np.array([ROOT]))).rows[0]
+    if known == 0:
+        raise no_values(question.wanted.column)
     leaves = hierarchy.sample(min(int(most * hierarchy.rows / known), MOST_SIFTED))
     sample = hierarchy.summaries(leaves)
     chances = question.read(sample).rows / sample.sizes

@@ -54,6 +54,8 @@ class Shape:
         even = min(max((number - self.edge) / self.unit, -1e300), 1e300)
         if _in_tail(even, self.skew):
             even = math.copysign(math.log1p(abs(even)), even)
+        if self.low <= even <= self.high:
+            return float(on_grid(even))
         inside, give = min(max(even, self.low), self.high), self.give
         beyond = math.copysign(give * math.log1p(abs(even - inside) / give), even - inside)
         return float(on_grid(inside + beyond))

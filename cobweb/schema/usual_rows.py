@@ -28,7 +28,9 @@ class UsualRows:
         counted = [feature for feature in sole if feature.position < 0]
         measured = [feature for feature in sole if feature.kind.takes_numbers]
         self._lookups = [feature.slots for feature in counted]
-        self._positions = [feature.position for feature in measured]
+        # Any other place, such as a twin's, is filled from a NaN after the row's own numbers.
+        places = {feature.position: place for place, feature in enumerate(measured)}
+        self._placed = _getter([places.get(at, -1) for at in range(len(schema.measured))])
         self._texts, self._numbers = (_getter([f.column for f in fs]) for fs in (counted, measured))
         self._columns = len(counted) + len(measured)
         self._is_possible = self._columns == len(columns)
@@ -63,10 +65,7 @@ class UsualRows:
             return None
         if len(numbers) == len(schema.measured):
             return slots, list(numbers)
-        placed = [math.nan] * len(schema.measured)
-        for position, number in zip(self._positions, numbers, strict=True):
-            placed[position] = number
-        return slots, schema.add_twins(placed)
+        return slots, schema.add_twins(list(self._placed((*numbers, math.nan))))
 
 
 def _getter(names: list[Hashable]) -> Callable[[Any], Sequence[Any]]:
