@@ -16,7 +16,7 @@ from cobweb.engine.lone import LoneRow
 from cobweb.engine.outline import Outline
 from cobweb.engine.reading import Readable
 from cobweb.kernel import balance, concepts, fold, forget, learn, refine, room, summaries
-from cobweb.kernel.compiler.pinning import Pinned
+from cobweb.kernel.compiler.pinning import Pinned, directly
 from cobweb.kernel.layout import (
     DUE,
     FIRST_REVIEW,
@@ -336,7 +336,7 @@ class Hierarchy(Readable):
             self._fit_work(cells)
             self._pinned, self._pinned_cells = Pinned((self.store, self.work, self.recent)), cells
         kernel = forget.learn_in_window if len(self.recent) else learn.learn_rows
-        return kernel(self._pinned, batch, start)
+        return directly(kernel, type(self._pinned), type(batch), int)(self._pinned, batch, start)
 
     def _use(self, store: Store) -> None:
         """Let go of all that holds the old arrays."""

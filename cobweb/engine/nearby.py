@@ -6,7 +6,7 @@ import numpy as np
 
 from cobweb.engine.arrays import longest, take
 from cobweb.engine.lone import LoneRow
-from cobweb.kernel.compiler.pinning import Pinned
+from cobweb.kernel.compiler.pinning import Pinned, directly
 from cobweb.kernel.kriging import Kriged, Witnesses, krige_rows
 from cobweb.kernel.layout import HOLE, NONE, Floats, Ints, Rows, Store
 from cobweb.kernel.nearest import Search, Wanted, new_search
@@ -67,7 +67,8 @@ class LonePoll:
 
     def ask(self, row: LoneRow, noise: float) -> float:
         """Return the share of what matters that the row lacks."""
-        return poll_row(self._pinned, row.batch, noise)
+        poll = directly(poll_row, type(self._pinned), type(row.batch), float)
+        return poll(self._pinned, row.batch, noise)
 
 
 def _search(store: Store, quest: Quest, cells: int) -> Search:

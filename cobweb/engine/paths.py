@@ -6,7 +6,7 @@ import numpy as np
 
 from cobweb.engine.lone import LoneRow
 from cobweb.kernel.classify import CLASSIFYING_BELIEFS, RANKED, classify_row, new_report
-from cobweb.kernel.compiler.pinning import Pinned
+from cobweb.kernel.compiler.pinning import Pinned, directly
 from cobweb.kernel.layout import ROOT, Records, Store
 from cobweb.kernel.likelihood import Evidence, new_beliefs
 
@@ -47,6 +47,7 @@ class Tracer:
         store, earlier, beliefs, report = self._pinned.contents
         if evidence is not earlier:
             self._pinned = Pinned((store, evidence, beliefs, report))
-        levels, used = classify_row(self._pinned, row.batch, is_latest)
+        classify = directly(classify_row, type(self._pinned), type(row.batch), bool)
+        levels, used = classify(self._pinned, row.batch, is_latest)
         ids, ends = tuple(self._ids[: levels + 1]), self._ends[: levels + 1].tolist()
         return Path(ids, ends, self._ranked[: ends[-1] * RANKED.itemsize].tobytes(), used)

@@ -8,6 +8,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from cobweb.engine import NONE
+from cobweb.engine.lone import LoneRow
 from cobweb.engine.nearby import LonePoll
 from cobweb.errors import no_values
 from cobweb.model import Model
@@ -51,12 +52,12 @@ class _Asker:
         self.lens = lens_for(model, self.column)
         self.slots: list[int] = []  # the column's values, in order
         self._usual, self._stored = UsualRows(model.schema, without=self.column), (0, 0)
-        self._cells = -1  # that the poll has room for
+        self._lone, self._cells = LoneRow(), -1  # the cells that the poll has room for
 
     def ask(self, model: Model, row: Row) -> float:
         """Fill `poll`, and return the share of what matters that the row lacks."""
         encoded = self._usual.encode(row)
-        lone = model.lone.put(*encoded) if encoded else model.query_one(row, (self.column.name,))
+        lone = self._lone.put(*encoded) if encoded else model.query_one(row, (self.column.name,))
         lens, wanted, slots = lens_for(model, self.column), self.column.guessed[0], self.slots
         if model.stored != self._stored:
             slots = in_order(model, np.array([*wanted.slots.values()])).tolist()
@@ -72,7 +73,6 @@ class _Asker:
 
 
 def _asker_of(model: Model, name: Hashable) -> _Asker:
-    model.before_change()  # of the row in hand
     asker: _Asker | None = model.hierarchy.bound.get(_Asker)
     if asker is None:
         asker = model.hierarchy.bound[_Asker] = _Asker(model, name)

@@ -4,8 +4,10 @@ numba takes about 0.15 µs to check and unpack each array of a call. A `Pinned` 
 once, and each call then gets only its address.
 """
 
+import functools
 import hashlib
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numba
 import numpy as np
@@ -22,6 +24,7 @@ from cobweb.kernel.compiler.addresses import Address, layout_of, read_part, seen
 from cobweb.kernel.compiler.decorators import entry
 
 Contents = TypeVar("Contents")
+Entry = TypeVar("Entry", bound=Callable[..., Any])
 
 _ROOM = 4096  # bytes, for an unpacked tuple
 _classes: dict[int, type] = {}  # by a digest of the contents' type, since `numba.typeof` is slow
@@ -42,6 +45,18 @@ class Pinned(Generic[Contents]):
             typed = {"__slots__": (), "_numba_type_": _PinnedType(layout_of(contents))}
             _classes[digest] = type("Pinned", (Pinned,), typed)
         self.__class__ = _classes[digest]
+
+
+def directly(function: Entry, *classes: type) -> Entry:
+    """An entry for arguments of just these classes, which spares it looking up their types."""
+    if numba.config.DISABLE_JIT:
+        return function
+    held = (getattr(each, "_numba_type_", None) or numba.typeof(each()) for each in classes)
+    return cast(Entry, cast(Any, function).compile(tuple(held)))
+
+
+if not TYPE_CHECKING:  # a cache would hide the entry's own signature
+    directly = functools.cache(directly)
 
 
 class _PinnedType(types.Type):  # type: ignore[misc]
