@@ -86,11 +86,6 @@ def overlap_with(store: Store, probe: Probe, index: int, seen: Floats) -> float:
             if concept["is_wide"]:
                 return _pull_of_row(probe, store.wide[concept["dense"]])
             return _pull_of_row(probe, store.dense[concept["dense"]])
-    return _looked_up_overlap(store, probe, index, seen)
-
-
-@routine
-def _looked_up_overlap(store: Store, probe: Probe, index: int, seen: Floats) -> float:
     look_up(store, probe, index, seen)
     return probe_overlap(store, probe, seen)
 
