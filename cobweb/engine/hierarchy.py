@@ -294,7 +294,7 @@ class Hierarchy(Readable):
 
     def reserve(self, more: Extent) -> None:
         # Growing early to the expected size spares copying a large tree, and holding it twice.
-        growth = min(max(1.1 * self._expected_rows / max(self.rows, 1), 1.5), 16)
+        growth = min(max(1.1 * self._expected_rows / max(self.rows, 1), 1.5), 64)
         if self.cap < growth * len(self):
             growth = 1.5
         self._use(storage.with_room(self.store, more, growth))

@@ -66,6 +66,7 @@ def probe_overlap(store: Store, probe: Probe, seen: Floats) -> float:
     total = 0.0
     if by_information(store):
         for cell in range(1, probe.ends[1]):
+            one_at_a_time()
             total += probe.weights[cell] * _overlap_of_counts(store, seen[cell], probe.counts[cell])
         return total
     for cell in range(1, probe.ends[1]):
@@ -117,10 +118,23 @@ def dense_overlap(store: Store, one: Any, other: Any) -> float:
     if other["is_wide"]:
         one, other = other, one
     if other["is_wide"]:
-        return _overlap_of_rows(store, store.wide[one["dense"]], store.wide[other["dense"]])
+        return _overlap_of_wide_rows(store, store.wide[one["dense"]], store.wide[other["dense"]])
     if one["is_wide"]:
         return _overlap_of_rows(store, store.wide[one["dense"]], store.dense[other["dense"]])
     return _overlap_of_rows(store, store.dense[one["dense"]], store.dense[other["dense"]])
+
+
+@inline
+def _overlap_of_wide_rows(store: Store, first: Floats, second: Floats) -> float:
+    """Their counts may be past the table of logarithms, so eight are worked out at a time."""
+    if not by_information(store):
+        return 2.0 * weighted_dot(first, second, store.slot_weight)
+    total = 0.0
+    for slot in range(len(first)):
+        one, other = first[slot], second[slot]
+        both, apart = log2(max(one + other, 1.0)), (log2(max(one, 1.0)), log2(max(other, 1.0)))
+        total += store.slot_weight[slot] * (one * (both - apart[0]) + other * (both - apart[1]))
+    return total
 
 
 @inline
@@ -129,6 +143,7 @@ def _overlap_of_rows(store: Store, first: Any, second: Any) -> float:
         return 2.0 * weighted_dot(first, second, store.slot_weight)
     total = 0.0
     for slot in range(len(first)):
+        one_at_a_time()
         shared = _overlap_of_counts(store, float(first[slot]), float(second[slot]))
         total += store.slot_weight[slot] * shared
     return total
