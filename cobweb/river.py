@@ -184,5 +184,5 @@ class CobwebClassifier(_Predictor, base.Classifier):
         return True
 
     def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
-        """Each label seen so far, with its probability."""
+        """Each label seen so far, with its probability; or none, if no row in the tree has one."""
         return self._guess(chances_for, x, {})

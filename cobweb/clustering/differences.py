@@ -46,9 +46,7 @@ def differences(
             and feature.shape.apart
         ):
             aparts = [n for s in (before, after) for n in (s.count - s.reshaped.count, s.count)]
-            yield _swing(
-                f"{feature.shape.apart[0]:g} in", aparts[0], aparts[1], aparts[2], aparts[3]
-            )
+            yield _swing(f"{feature.shape.apart[0]:g} in", *aparts)
         yield _shift(feature, feature.kind, before, after)
 
 

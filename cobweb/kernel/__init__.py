@@ -1,7 +1,7 @@
 """The compiled engine. It sees only arrays and integers, and trusts them.
 
-storage    layout, counts, moments, concepts, summaries, room, warming
-scoring    probe, utility, likelihood
+storage    layout, dense, counts, moments, concepts, summaries, room, warming
+scoring    vectors, probe, purity, utility, likelihood
 learning   operators, learn, balance, fold, refine, forget, watching
 asking     classify, surprise, groups, centroids; ruler, nearest, polling, kriging
 compiling  compiler/

@@ -7,8 +7,9 @@ import numpy as np
 from cobweb.kernel.compiler.decorators import allocating_entry, entry, inline
 from cobweb.kernel.concepts import adopt, dissolve, is_leaf, list_children, settle_heights
 from cobweb.kernel.layout import MAX_CHILDREN, NONE, Extent, Floats, Ints, Store
+from cobweb.kernel.purity import overlap
 from cobweb.kernel.room import table_cost
-from cobweb.kernel.utility import joining_loss, overlap, tolerance
+from cobweb.kernel.utility import joining_loss, tolerance
 
 
 @entry

@@ -17,8 +17,9 @@ from cobweb.kernel.concepts import (
 )
 from cobweb.kernel.layout import NONE, ROOT, Floats, Store
 from cobweb.kernel.operators import Work
+from cobweb.kernel.purity import overlap
 from cobweb.kernel.room import needs_memory
-from cobweb.kernel.utility import joining_loss, overlap
+from cobweb.kernel.utility import joining_loss
 
 ROUNDING = 2.0**-28 * math.pi  # losses are rounded to this step, so that ties go by id
 LOSS, DISTANCE = range(2)

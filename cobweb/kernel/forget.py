@@ -17,10 +17,10 @@ from cobweb.kernel.layout import (
 )
 from cobweb.kernel.learn import Batch, Learner, loose_row, place
 from cobweb.kernel.operators import Work
+from cobweb.kernel.purity import measure
 from cobweb.kernel.refine import discount, withdraw
 from cobweb.kernel.room import needs_care
 from cobweb.kernel.summaries import loose_summary
-from cobweb.kernel.utility import measure
 from cobweb.kernel.watching import wants_review
 
 

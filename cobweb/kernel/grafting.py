@@ -16,7 +16,8 @@ from cobweb.kernel.layout import NONE, ROOT, Ints, Rows, Store
 from cobweb.kernel.learn import loose_row
 from cobweb.kernel.operators import Work, try_children
 from cobweb.kernel.probe import load_concept
-from cobweb.kernel.utility import measure, tolerance
+from cobweb.kernel.purity import measure
+from cobweb.kernel.utility import tolerance
 
 
 @entry

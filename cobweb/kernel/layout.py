@@ -53,7 +53,7 @@ LEAST_STEPS = 700**0.5  # numbers that span fewer of their smallest steps are le
 CONCEPT = np.dtype(
     [
         ("count", "f8"),  # rows at or below the concept
-        ("purity", "f8"),  # Σ weight · f(count) over nominal values; see utility.py
+        ("purity", "f8"),  # Σ weight · f(count) over nominal values; see purity.py
         ("cells", "f8"),  # Σ weight · count over nominal values
         ("term", "f8"),  # its cached share of category utility
         ("stamp", "i8"),  # the clock when `term` was set

@@ -46,16 +46,9 @@ from cobweb.kernel.operators import (
     choose,
 )
 from cobweb.kernel.probe import SPARE, drop_unseen, load_concept, look_up
+from cobweb.kernel.purity import LARGE_TABLE, carry_overlaps, overlap_with, purity_of_count
 from cobweb.kernel.room import MAX_MERGES, needs_care
-from cobweb.kernel.utility import (
-    LARGE_TABLE,
-    carry_overlaps,
-    joined_term,
-    overlap_with,
-    purity_of_count,
-    set_term,
-    term_of,
-)
+from cobweb.kernel.utility import joined_term, set_term, term_of
 from cobweb.kernel.watching import wants_review
 
 Learner = Pinned[tuple[Store, Work, Ints]]  # and a window's ring of leaves

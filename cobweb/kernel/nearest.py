@@ -25,8 +25,8 @@ from cobweb.kernel.layout import (
     Store,
 )
 from cobweb.kernel.probe import SPARE, look_up, new_probe
+from cobweb.kernel.purity import pull_of_table
 from cobweb.kernel.ruler import Point, Ruler, number_gap
-from cobweb.kernel.utility import pull_of_table
 from cobweb.kernel.warming import warm_children, warm_statistics_below
 
 HOPE = 2.0  # a concept may have rows this many of its standard deviations nearer than its centre
@@ -110,16 +110,14 @@ def _measure_siblings(store: Store, search: Search, index: int) -> int:
     """Fill `search.met` from this concept on, and return how many there are."""
     siblings = 0
     while index != NONE:
-        met = search.met[siblings]
+        met, each = search.met[siblings], inverse(store.concepts[index]["count"])
         distance, spread = _measure_values(store, search.point, index)
         for axis in range(len(search.ruler.numbers)):
             one_at_a_time()
             if search.point.stretches[axis] > 0:
                 number = search.ruler.numbers[axis]
                 gap, holes = number_gap(store, search.ruler, search.point, index, axis)
-                variance = store.moments[index, M2, number["position"]] * inverse(
-                    store.concepts[index]["count"]
-                )
+                variance = store.moments[index, M2, number["position"]] * each
                 distance += number["weight"] * (gap * gap + holes)
                 spread += (number["weight"] * gap * number["unit"]) ** 2 * variance
         reach = math.sqrt(spread / (distance + _STEP))
@@ -158,9 +156,8 @@ def _is_even(store: Store, search: Search, index: int) -> bool:
     for axis, number in enumerate(search.ruler.numbers):
         usual, known = moments[KNOWN, number["position"]], moments[KNOWN, number["source"]]
         is_whole = usual == count or (usual == 0 and (known == 0 or known == count))
-        if search.point.stretches[axis] > 0 and not (
-            is_whole and moments[M2, number["position"]] == 0
-        ):
+        varies = not is_whole or moments[M2, number["position"]] > 0
+        if varies and search.point.stretches[axis] > 0:
             return False
     return True
 

@@ -11,16 +11,8 @@ from cobweb.kernel.concepts import is_leaf
 from cobweb.kernel.layout import MAX_CHILDREN, NONE, SCRATCH, Floats, Ints, Store
 from cobweb.kernel.moments import pool_moments
 from cobweb.kernel.probe import SPARE, Probe, new_probe
-from cobweb.kernel.utility import (
-    by_information,
-    joined_term,
-    overlap_with,
-    probe_overlap,
-    sibling_overlap,
-    term,
-    term_of,
-    tolerance,
-)
+from cobweb.kernel.purity import by_information, overlap_with, probe_overlap, sibling_overlap
+from cobweb.kernel.utility import joined_term, term, term_of, tolerance
 from cobweb.kernel.warming import is_cold, warm_children, warm_statistics
 
 INSERT, CREATE, MERGE, SPLIT = range(4)

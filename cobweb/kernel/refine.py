@@ -8,8 +8,8 @@ from cobweb.kernel.learn import place
 from cobweb.kernel.moments import clear_moments, pool_moments
 from cobweb.kernel.operators import Work
 from cobweb.kernel.probe import SPARE, load_concept
+from cobweb.kernel.purity import overlap_with
 from cobweb.kernel.room import needs_care
-from cobweb.kernel.utility import overlap_with
 
 
 @entry

@@ -7,8 +7,9 @@ from cobweb.kernel.dense import give_dense_row
 from cobweb.kernel.layout import EMPTY, KNOWN, M2, MEAN, NONE, ROOT, Floats, Ints, Store, Summaries
 from cobweb.kernel.learn import place
 from cobweb.kernel.operators import Work
+from cobweb.kernel.purity import measure
 from cobweb.kernel.room import needs_care, table_cost
-from cobweb.kernel.utility import joined_term, measure
+from cobweb.kernel.utility import joined_term
 
 
 @entry
