@@ -24,7 +24,7 @@ from cobweb import ConceptTree
 from cobweb.river import CobwebClassifier, CobwebClusterer
 
 PEER_ROWS = 1000
-TURNS = 5
+TURNS = 9
 
 
 def tables_in(folder: Path) -> dict[str, pd.DataFrame]:

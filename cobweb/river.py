@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import reprlib
 import warnings
 from collections.abc import Callable, Hashable
 from typing import Any, ClassVar, TypeVar
@@ -12,9 +13,9 @@ from cobweb.learning.one_row import add_one
 from cobweb.model import Model
 from cobweb.prediction.guessing import has_learned
 from cobweb.prediction.one_row import chances_for, number_for
-from cobweb.schema.frames import Row
+from cobweb.schema.frames import Row, cells_of
 from cobweb.schema.options import Options
-from cobweb.schema.values import Value
+from cobweb.schema.values import UnusableError, Value, plain
 from cobweb.support.checks import whole
 from cobweb.support.extras import importing
 from cobweb.support.limits import MAX_CONCEPTS
@@ -147,10 +148,15 @@ class _Predictor(VersionedAttributes):
         self.tree = ConceptTree(**vars(given.with_target(TARGET, self._kind)))
 
     def learn_one(self, x: Row, y: Any) -> None:
-        if TARGET in x:
+        row = dict(x if type(x) is dict else cells_of(x, 0))
+        if TARGET in row:
             raise CobwebError(f"the name {TARGET!r} is kept for the label; rename that feature")
+        try:
+            row[TARGET] = y if type(y) is str else plain(y)
+        except UnusableError as reason:
+            raise CobwebError(f"the label {reprlib.repr(y)} {str(reason).split(';')[0]}") from None
         with self.tree._model.lock:
-            add_one(self.tree._model, {**x, TARGET: y})
+            add_one(self.tree._model, row)
 
     def _guess(self, guess: Callable[[Model, Row, Hashable], Guess], x: Row, blank: Guess) -> Guess:
         """`blank` while the tree has no row with a label."""

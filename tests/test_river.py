@@ -204,6 +204,31 @@ def test_a_window_that_has_lost_every_label_guesses_as_a_new_model_does(kind, la
     assert guesses == [blank] + [label] * 69 + [blank] * 111 + [label] * 19
 
 
+def test_a_window_that_has_only_zeros_left_guesses_zero():
+    model, rng = CobwebRegressor(window=200), np.random.default_rng(0)
+    for turn in range(600):
+        x = {"a": rng.random()}
+        guess = model.predict_one(x)
+        assert guess == 0 or turn <= 330
+        model.learn_one(x, 0.0 if turn >= 130 or rng.random() < 0.6 else rng.lognormal(3, 2))
+
+
+@pytest.mark.parametrize("kind", [CobwebClassifier, CobwebRegressor])
+@pytest.mark.parametrize(
+    ("x", "y", "message"),
+    [
+        ({"a": 1}, (1, 2), r"the label \(1, 2\) is a tuple, not text, a number"),
+        ({"a": 1}, b"x", "the label b'x' is a bytes"),
+        (None, 1, "a row is a mapping"),
+    ],
+)
+def test_a_label_that_would_not_come_back_as_itself_is_refused(kind, x, y, message):
+    model = kind()
+    with pytest.raises(CobwebError, match=message):
+        model.learn_one(x, y)
+    assert model.tree.root.count == 0
+
+
 def test_learning_never_cuts(monkeypatch):
     monkeypatch.setattr("cobweb.river.cut", None)
     model = CobwebClusterer(3)

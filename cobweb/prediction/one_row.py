@@ -8,6 +8,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from cobweb.engine import NONE
+from cobweb.engine.arrays import sums
 from cobweb.engine.lone import LoneRow
 from cobweb.engine.nearby import LonePoll
 from cobweb.errors import no_values
@@ -37,8 +38,10 @@ def number_for(model: Model, row: Row, name: Hashable) -> float:
     asker = _asker_of(model, name)
     asker.ask(model, row)
     numbers, poll = Numbers(model, asker.column), asker.poll
-    amounts = poll.weights @ numbers.amounts_in(model.hierarchy.moments(poll.found))
-    amounts[asker.lens.channels] += poll.amounts
+    said = poll.weights @ numbers.amounts_in(model.hierarchy.moments(poll.found))
+    # A window's rows may have changed so much that the lens has other channels.
+    channels = np.concatenate([numbers.channels, asker.lens.channels])
+    amounts = sums(channels, np.concatenate([said, poll.amounts]), 0)
     return float(numbers.guesses(amounts[None])[0][0])
 
 

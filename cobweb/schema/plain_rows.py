@@ -12,10 +12,11 @@ from cobweb.engine import Rows
 from cobweb.schema.cells import ObjectCells
 from cobweb.schema.columns import Schema
 from cobweb.schema.context import Origin, hole_marks
-from cobweb.schema.features import Feature
+from cobweb.schema.features import Column, Feature
 from cobweb.schema.frames import Row, cells_of
 from cobweb.schema.kinds.base import Kind
 from cobweb.schema.kinds.nominal import Nominal
+from cobweb.schema.kinds.several import Several
 from cobweb.schema.reading import context_for, kind_for
 from cobweb.schema.spelling.words import spelling
 from cobweb.schema.values import UnusableError, Value, key_of, plain
@@ -105,10 +106,22 @@ def _parts(schema: Schema, name: Hashable, cell: Any, use: Use) -> list[tuple[Fe
         if is_loose or use is Use.LEARN_KNOWN:
             raise UnusableError
         column = schema.add_column(name, _kind_begun_by(schema, name, cell))
+    if isinstance(column.kind, Several) and not isinstance(cell, float):
+        if name in schema.parents.values():  # an empty list may stand for no parts
+            raise UnusableError
+        return _known_members(column, column.kind.members_in(cell))
     if (value := plain(cell)) is None:
         return []
     pairs = zip(column.features, column.kind.parse(value), strict=True)
     return [(feature, part) for feature, part in pairs if part is not None]
+
+
+def _known_members(column: Column, members: Iterable[Value]) -> list[tuple[Feature, Any]]:
+    """A new member may be a known one in another spelling, which only its column can tell."""
+    (feature, size), distinct = column.features, dict.fromkeys(members)
+    if not distinct.keys() <= feature.slots.keys():
+        raise UnusableError
+    return [*((feature, member) for member in distinct), (size, len(distinct))]
 
 
 def _kind_begun_by(schema: Schema, name: Hashable, cell: Any) -> Kind:

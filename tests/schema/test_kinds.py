@@ -232,3 +232,32 @@ def test_counts_under_a_few_keys_are_a_bag_if_each_row_has_only_some():
     tree = ConceptTree().fit(rows)
     assert tree.columns == {"v": "sets"}
     assert score(tree.cut(3), rows) > 0.95
+
+
+TAGS = [
+    *(["a", "b"], ("b", "c", "b"), {"c"}, frozenset("ad"), [], None, float("nan"), ["A", "b"]),
+    *("a;c", " b | d ", "a", ";", "NA", '["a", "d"]', {"a": 9, "b": 1}, [1, True], ["a", None]),
+]
+
+
+@pytest.mark.parametrize("window", [None, 90])
+def test_sets_one_row_at_a_time_are_read_as_their_column_is(window):
+    rng = np.random.default_rng(0)
+    rows = [{"x": rng.normal(), "tags": TAGS[at]} for at in rng.integers(len(TAGS), size=400)]
+    options = {"sets": ["tags"], "window": window}
+    whole, stream = ConceptTree(**options), ConceptTree(**options)
+    whole.learn_many(rows)
+    for row in rows:
+        stream.learn_one(row)
+    assert shape_of(stream) == shape_of(whole)
+    assert stream.root.distribution("tags") == whole.root.distribution("tags")
+    assert [stream.classify(row).leaf for row in rows[:60]] == list(whole.classify_many(rows)[:60])
+
+
+def test_a_set_of_known_members_needs_no_frame(monkeypatch):
+    tree = learned([{"tags": ["a", "b"]}, {"tags": []}, {"tags": ["c"]}])
+    tree.learn_one({"tags": ["a"]})
+    monkeypatch.setattr("cobweb.schema.encoding.frame_of", None)
+    for cell in (["c", "a"], "a;b", set()):
+        tree.learn_one({"tags": cell})
+    assert tree.root.distribution("tags").count("a") == 4

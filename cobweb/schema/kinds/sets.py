@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,14 +11,14 @@ import numpy as np
 from cobweb.engine import Floats
 from cobweb.engine.arrays import sums
 from cobweb.schema.cells import Cells, Listed, ObjectCells
-from cobweb.schema.context import Context
+from cobweb.schema.context import Context, hole_marks
 from cobweb.schema.identifiers import why_members_identify
 from cobweb.schema.kinds.base import Part, sample_of
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.several import Several
 from cobweb.schema.sparse import SparseCells
 from cobweb.schema.spelling.lists import SEPARATORS, amounts_in, decoded, separator_of
-from cobweb.schema.spelling.words import spelling
+from cobweb.schema.spelling.words import clean_value, spelling
 from cobweb.schema.values import UnusableError, Value
 
 NOTHING = "(nothing)"  # the one member of an empty set, so that empty sets are alike
@@ -42,6 +42,15 @@ class Sets(Several):
         return value != NOTHING and not str(value).endswith((*GRADES, NEGATIVE))
 
     # Reading
+
+    def members_in(self, cell: Any) -> Iterable[Value]:
+        """Only texts with no amounts."""
+        if type(cell) is str and decoded(text := clean_value(cell)) is None:
+            if text not in hole_marks(None):
+                return [member for member, _ in amounts_in(text, self.separator)] or [NOTHING]
+        elif type(cell) in (list, tuple, set, frozenset) and {*map(type, cell)} <= {str}:
+            return cell or [NOTHING]
+        return super().members_in(cell)
 
     @classmethod
     def recognise(cls, cells: Cells, context: Context) -> Self | None:

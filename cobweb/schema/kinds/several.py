@@ -1,6 +1,6 @@
 """What sets and text have in common: a cell has several values, and lacks all the others."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -41,6 +41,10 @@ class Several(Simple):
         return 0.5, 0  # for each value, until `learning/weighing.py` has seen enough
 
     def parse(self, value: Value) -> tuple[Any, ...]:
+        raise UnusableError("must be read with its column")
+
+    def members_in(self, cell: Any) -> Iterable[Value]:
+        """A cell's values if it needs no context, or else UnusableError. They may repeat."""
         raise UnusableError("must be read with its column")
 
     def gathered(self, parsed: list[Any], codes: Ints) -> Listed:
