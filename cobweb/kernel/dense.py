@@ -27,23 +27,23 @@ def dense_count(store: Store, concept: Any, slot: int) -> float:
 
 
 @inline
-def add_to_dense_row(store: Store, concept: Any, slot: int, count: int) -> None:
-    if concept["is_wide"]:
-        store.wide[concept["dense"], slot] += count
+def pour_dense_row(store: Store, giver: Any, taker: Any, sign: int) -> None:
+    """Both have dense rows. One that has lost rows may be wide though it is the smaller."""
+    source, target = giver["dense"], taker["dense"]
+    if giver["is_wide"] and taker["is_wide"]:
+        _add(store.wide[source], store.wide[target], sign)
+    elif giver["is_wide"]:
+        _add(store.wide[source], store.dense[target], sign)
+    elif taker["is_wide"]:
+        _add(store.dense[source], store.wide[target], sign)
     else:
-        store.dense[concept["dense"], slot] = np.int64(store.dense[concept["dense"], slot]) + count
+        _add(store.dense[source], store.dense[target], sign)
 
 
 @inline
-def pour_dense_row(store: Store, giver: Any, taker: Any, sign: int) -> None:
-    """Both have dense rows."""
-    if not (giver["is_wide"] or taker["is_wide"]):
-        source, target = store.dense[giver["dense"]], store.dense[taker["dense"]]
-        for slot in range(len(source)):
-            target[slot] = np.int64(target[slot]) + sign * np.int64(source[slot])
-    else:
-        for slot in range(store.dense.shape[1]):
-            add_to_dense_row(store, taker, slot, sign * int(dense_count(store, giver, slot)))
+def _add(source: Any, target: Any, sign: int) -> None:
+    for slot in range(len(source)):
+        target[slot] = target[slot] + np.int64(sign) * source[slot]
 
 
 @inline

@@ -38,7 +38,10 @@ def warm_statistics(store: Store, index: int) -> None:
     if concept["dense"] == NONE:
         for extra in range(0, 3 * LINE, LINE):
             prefetch(store.entries, concept["table"], extra)
-    elif not concept["is_wide"]:
+    elif concept["is_wide"]:
+        for extra in range(0, min(8 * store.wide.shape[1], 16 * LINE), LINE):
+            prefetch(store.wide, concept["dense"] * store.wide.shape[1], extra)
+    else:
         for extra in range(0, 3 * LINE, LINE):
             prefetch(store.dense, concept["dense"] * store.dense.shape[1], extra)
     width = 3 * store.moments.shape[2]
