@@ -3,7 +3,9 @@
 This is the only use of numba's internals, and it is taken only once `try_out` has passed.
 """
 
+import copy
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +16,13 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
+
+# Passes for what the kernel never does, such as closures and `with`.
+_UNNEEDED = {
+    *("DeadBranchPrune", "FindLiterallyCalls", "InlineClosureLikes", "InlineInlinables"),
+    *("LiteralUnroll", "LiteralPropagationSubPipelinePass", "MakeFunctionToJitFunction"),
+    *("NopythonRewrites", "RewriteDynamicRaises", "RewriteSemanticConstants", "WithLifting"),
+}
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -45,6 +54,7 @@ class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_UnsignedIndexes, typed_passes.NoPythonSupportedFeatureValidation)
+        passes.passes = [each for each in passes.passes if each[0].__name__ not in _UNNEEDED]
         passes.finalize()
         return [passes]
 
@@ -63,6 +73,22 @@ class _Unfinished(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
+@functools.cache
+def _typer() -> Any:
+    """numba's own, but that it remembers the types of indexing, which are slow to find."""
+    typer = copy.copy(cpu_target.typing_context)
+    resolve = typer.resolve_function_type
+    indexed = functools.cache(lambda function, args: resolve(function, args, {}))
+
+    def remembering(function: Any, args: Any, keywords: Any) -> Any:
+        if getattr(function, "typing_key", None) is operator.getitem:
+            return indexed(function, tuple(args))
+        return resolve(function, args, keywords)
+
+    typer.resolve_function_type = remembering
+    return typer
+
+
 def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
     """Let compiled code call a function, which stays plain Python for everyone else."""
 
@@ -72,7 +98,7 @@ def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
         for name, value in (options | {"nrt": False}).items():
             setattr(flags, name, value)
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        typer, target = cpu_target.typing_context, cpu_target.target_context
+        typer, target = _typer(), cpu_target.target_context
         library = _Unfinished(target.codegen(), function.__name__)
         return compiler.compile_extra(
             typer, target, function, args, None, flags, {}, library, _Pipeline
