@@ -66,6 +66,18 @@ def test_2_every_operator_is_the_one_the_definition_takes(rows, options):
     assert shape_of(tree) == reference.shape()
 
 
+def test_2_also_with_many_numbers_before_and_after_their_first_hole():
+    rng = np.random.default_rng(1)
+    cells = rng.integers(4, size=(70, 9)) + 4.0 * rng.integers(2, size=(70, 1))
+    rows = [dict(zip("abcdefghi", row, strict=True)) for row in cells[np.r_[:70, :5]].tolist()]
+    rows[55]["c"] = None
+    tree, reference = ConceptTree(), Reference()
+    for row in rows:
+        assignment = tree.learn_one(row)
+        assert (assignment.leaf, assignment.operators) == reference.learn(row)
+    assert shape_of(tree) == reference.shape()
+
+
 @pytest.mark.parametrize("objective", ["guesses", "information"])
 def test_2_also_with_hashed_tables_and_remembered_overlaps(objective):
     rng = np.random.default_rng(1)

@@ -55,8 +55,7 @@ class Branch(NamedTuple):
 
 
 def extent_of(sample: Hierarchy, times: float) -> Extent:
-    concepts, dense, wide, entries = (int(times * sample.state[name][0]) for name in _MARKS[:-1])
-    return concepts, dense, wide, entries
+    return Extent(*(int(times * sample.state[name][0]) for name in _MARKS[:-1]))
 
 
 def graft(
@@ -74,7 +73,7 @@ def graft(
         if len(children) < 2 and not is_top:
             return int(children.max(initial=NONE))
         values = whole.store.concepts["size"][children].sum() + whole.store.dense.shape[1]
-        whole.reserve((1, 1, 1, room.table_cost(int(values))))
+        whole.reserve(Extent(1, 1, 1, room.table_cost(int(values))))
         index = grafting.join(whole.store, children, is_top)
         whole.tidy(keep_top=False)
         return index
@@ -84,7 +83,7 @@ def graft(
 
 def _copy_in(whole: Hierarchy, branch: Branch) -> int:
     """Return the index of its stem. Meanwhile, the root only counts which numbers are known."""
-    extent = len(branch.concepts), len(branch.dense), len(branch.wide), len(branch.entries)
+    extent = Extent(len(branch.concepts), len(branch.dense), len(branch.wide), len(branch.entries))
     whole.reserve(extent)
     known = np.flatnonzero(branch.moments[ROOT, KNOWN])
     shifts = np.zeros(branch.scales.shape[1])

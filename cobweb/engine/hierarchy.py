@@ -24,6 +24,7 @@ from cobweb.kernel.layout import (
     KNOWN,
     LOWEST,
     M2,
+    MAX_NARROW,
     MEAN,
     NONE,
     ORIGIN,
@@ -180,7 +181,7 @@ class Hierarchy(Readable):
         self._expected_rows = min(self.rows + rows, len(self.recent) or self.rows + rows)
         if self.rows == 0 and rows > 0:
             first = min(rows, FIRST_ROWS, self.cap)
-            self.reserve((first, first // 3, first // 256, first * slots // rows))
+            self.reserve(Extent(first, first // 3, first // MAX_NARROW, first * slots // rows))
 
     def learn_rows(self, rows: Rows, cells: int) -> Ints:
         """Learn rows of at most this many slots, and return their leaves' ids.
@@ -278,10 +279,10 @@ class Hierarchy(Readable):
         spare = 2 * room.table_cost(len(self.store.slot_weight))
         indexes = np.full(len(ids), NONE, np.int64)
         indexes[0], built = ROOT, 0
-        self.reserve((len(ids), inner, 1, len(saved.slots) * 5 // 4 + spare))
+        self.reserve(Extent(len(ids), inner, 1, len(saved.slots) * 5 // 4 + spare))
         while built < len(ids):
             built = summaries.restore(self.store, ids, parents, indexes, saved, built)
-            self.reserve((0, 0, 1, spare))
+            self.reserve(Extent(0, 0, wide_rows=1, entries=spare))
         self.store.state["next_id"], self.store.state["forgotten"] = next_id, outline.forgotten
         self.recent[: len(outline.recent)] = outline.recent
         if len(self.recent):  # any of these rows may be the next to be forgotten
@@ -294,7 +295,7 @@ class Hierarchy(Readable):
 
     def reserve(self, more: Extent) -> None:
         # Growing early to the expected size spares copying a large tree, and holding it twice.
-        growth = min(max(1.1 * self._expected_rows / max(self.rows, 1), 1.5), 64)
+        growth = min(max(1.2 * self._expected_rows / max(self.rows, 1), 1.5), 64)
         if self.cap < growth * len(self):
             growth = 1.5
         self._use(storage.with_room(self.store, more, growth))
@@ -342,7 +343,7 @@ class Hierarchy(Readable):
         """Let go of all that holds the old arrays."""
         if store is not vars(self).get("store"):
             self.store, self._pinned, self.bound = store, None, {}
-            self._counts = store.concepts["count"]
+            self._counts = store.concepts["count"].data
 
     def _make_headroom(self) -> None:
         self.reserve(room.headroom(self.store, self.work))

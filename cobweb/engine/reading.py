@@ -37,7 +37,7 @@ Indexes = int | list[int] | Ints
 class Readable:
     store: Store  # for the engine alone
     state: dict[str, Sequence[int]]  # views of its fields, which are quicker to read than records
-    _counts: Floats  # likewise, the concepts' rows
+    _counts: Sequence[float]  # likewise, the concepts' rows
     bound: dict[type, Any]  # things that hold the store's arrays; emptied when those are replaced
     recent: Ints  # a ring of the leaves of a window's rows; ROOT where there is no row
 
@@ -46,12 +46,12 @@ class Readable:
 
     @property
     def rows(self) -> int:
-        return int(self._counts.item(ROOT))
+        return int(self._counts[ROOT])
 
     @property
     def learned(self) -> int:
         """All the rows that ever were, the forgotten ones too."""
-        return self.rows + self.state["forgotten"][0]
+        return int(self._counts[ROOT]) + self.state["forgotten"][0]
 
     @property
     def revision(self) -> int:
@@ -184,6 +184,12 @@ class Readable:
         places = evenly(int(self.sizes(top)), most)
         concepts.find_rows(self.store, int(top), places)
         return places
+
+    def sample_by_age(self, most: int) -> Ints:
+        """The same for a window's rows, evenly spread in time and the oldest first."""
+        ring, ids = np.roll(self.recent, -self.learned), self.ids(np.arange(self.index_limit))
+        ring, by_id = ring[ring != ROOT], np.argsort(ids)
+        return np.asarray(by_id[np.searchsorted(ids, ring[evenly(len(ring), most)], sorter=by_id)])
 
     def summaries(self, indexes: Ints) -> Summaries:
         nodes = self.store.concepts[indexes]

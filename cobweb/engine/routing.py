@@ -9,7 +9,7 @@ from cobweb.engine.arrays import longest
 from cobweb.engine.hierarchy import Hierarchy
 from cobweb.engine.outline import outline_of
 from cobweb.kernel.grafting import route_rows
-from cobweb.kernel.layout import LIST_ROOM, NONE, ROOT, Floats, Ints, Rows, Store
+from cobweb.kernel.layout import LIST_ROOM, NONE, ROOT, Extent, Floats, Ints, Rows, Store
 from cobweb.kernel.operators import new_work
 from cobweb.kernel.room import table_cost
 
@@ -26,7 +26,7 @@ class Top(NamedTuple):
         """Each row's part. Scoring writes to a store, so each call has a copy."""
         cells, parts = longest(rows), np.empty(len(rows.numbers), np.int16)
         store = storage.with_room(
-            storage.copied(self.store), (1, 0, 0, table_cost(cells) + LIST_ROOM**2), 1
+            storage.copied(self.store), Extent(1, 0, 0, table_cost(cells) + LIST_ROOM**2), 1
         )
         work = new_work(cells, len(store.slot_weight))
         route_rows(store, work, np.array(self.part_of), rows, parts)

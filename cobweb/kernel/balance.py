@@ -22,7 +22,7 @@ def rebalancing_room(store: Store, top: int) -> Extent:
             pieces, child = pieces + 1, store.concepts[child]["next_sibling"]
         index = _tallest_child(store, index)
     values = store.concepts[top]["size"] + store.dense.shape[1]
-    return pieces, pieces, pieces, pieces * table_cost(values)
+    return Extent(pieces, pieces, pieces, pieces * table_cost(values))
 
 
 @allocating_entry

@@ -120,18 +120,17 @@ def _pour_table(store: Store, source: int, target: int, sign: int, row: Any) -> 
 @routine
 def _pour_unusual(store: Store, source: int, target: int, sign: int) -> None:
     """From an inner concept, or into a leaf."""
-    giver, taker, common = store.concepts[source], store.concepts[target], 0
+    giver, taker = store.concepts[source], store.concepts[target]
     if taker["dense"] != NONE:
         pour_dense_row(store, giver, taker, sign)
         if giver["room"] > taker["room"] == 0:
             _clone_table(store, source, target)
             return
-    elif giver["dense"] != NONE:
-        common = store.dense.shape[1]
-    for slot in range(common):
-        count = int(dense_count(store, giver, slot))
-        if count > 0:
-            add_to_table(store, target, slot, sign * count)
+    else:
+        for slot in dense_slots(store, giver):
+            count = int(dense_count(store, giver, slot))
+            if count > 0:
+                add_to_table(store, target, slot, sign * count)
     for place in table_of(store, source):
         one_at_a_time()
         slot, count = store.entries[place] & SLOT_MASK, store.entries[place] >> SLOT_BITS

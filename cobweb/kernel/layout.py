@@ -3,8 +3,8 @@
 The kernel's *columns* are the schema's features: a nominal one is counted, and a numeric one has
 moments. A *slot* numbers one value of one nominal column.
 
-An *index* is a concept's place in the arrays,
-and is reused; its *id* is what users see, and is not.
+An *index* is a concept's place in the arrays, and is reused; its *id* is what users see, and is
+not.
 """
 
 import math
@@ -18,7 +18,6 @@ from cobweb.kernel.compiler.addresses import by_address
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
 Records = NDArray[Any]
-Extent = tuple[int, int, int, int]  # concepts, dense rows, wide rows and table entries
 
 NONE = -1
 ROOT = 0
@@ -89,14 +88,13 @@ STATE = np.dtype(
         ("rescaled_at", "i8"),  # terms stamped up to here are stale
         ("too_tall", "i8"),  # a concept waiting to be rebalanced, or NONE
         ("last_leaf", "i8"),  # where the latest row ended
-        (
-            "reviewed_at",
-            "i8",
-        ),  # the rows learned by the latest review, or NONE while one is awaited
+        ("reviewed_at", "i8"),  # the rows learned by the latest review; NONE while one is awaited
         ("forgotten", "i8"),  # rows
         ("window", "i8"),  # rows, or 0
         ("max_concepts", "i8"),
         ("acuity", "f8"),
+        # While an item is placed among numbers that have no holes, their total weight; else 0.
+        ("full_weight", "f8"),
         ("hold_scales", "?"),  # set while the scales come from a whole table
     ],
     align=True,
@@ -136,6 +134,15 @@ class Store(NamedTuple):
     overlaps: Records  # remembered OVERLAP of sibling pairs with large tables
     xlogx: Floats  # c · log2(c) for small counts
     information: tuple[bool, ...]  # which form of category utility; empty for guesses
+
+
+class Extent(NamedTuple):
+    """An amount of room in a store."""
+
+    concepts: int
+    dense_rows: int
+    wide_rows: int
+    entries: int
 
 
 @by_address

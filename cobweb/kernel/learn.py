@@ -2,6 +2,7 @@
 
 from cobweb.kernel.compiler.decorators import entry, inline, routine
 from cobweb.kernel.compiler.intrinsics import one_at_a_time
+from cobweb.kernel.compiler.lanes import LANES
 from cobweb.kernel.compiler.pinning import Pinned, contents_of
 from cobweb.kernel.concepts import (
     adopt,
@@ -32,7 +33,7 @@ from cobweb.kernel.layout import (
     Rows,
     Store,
 )
-from cobweb.kernel.moments import follow_scales, pool_moments, set_numbers
+from cobweb.kernel.moments import follow_scales, full_weight, pool_moments, set_numbers
 from cobweb.kernel.operators import (
     CREATE,
     INSERT,
@@ -46,7 +47,13 @@ from cobweb.kernel.operators import (
     choose,
 )
 from cobweb.kernel.probe import SPARE, drop_unseen, load_concept, look_up
-from cobweb.kernel.purity import LARGE_TABLE, carry_overlaps, overlap_with, purity_of_count
+from cobweb.kernel.purity import (
+    LARGE_TABLE,
+    by_information,
+    carry_overlaps,
+    overlap_with,
+    purity_of_count,
+)
 from cobweb.kernel.room import MAX_MERGES, needs_care
 from cobweb.kernel.utility import joined_term, set_term, term_of
 from cobweb.kernel.watching import wants_review
@@ -135,7 +142,7 @@ def place(store: Store, work: Work, item: int, moving: bool) -> int:
         if not moving:
             enrol(store, item, NONE)
     settle_heights(store, parent, parent, last if regrouped == NONE else regrouped)
-    store.state[0]["last_leaf"] = holder
+    store.state[0]["last_leaf"], store.state[0]["full_weight"] = holder, 0.0
     return holder
 
 
@@ -144,6 +151,9 @@ def _enter_root(store: Store, work: Work, item: int) -> float:
     load_concept(store, work.probe, item)
     pool_moments(store, ROOT, item, SCRATCH)
     follow_scales(store, store.moments[SCRATCH])
+    if store.scales.shape[1] >= LANES and not by_information(store):  # or there is no gain
+        rows = store.concepts[ROOT]["count"] + store.concepts[item]["count"]
+        store.state[0]["full_weight"] = full_weight(store.scales, store.moments[SCRATCH], rows)
     shared = overlap_with(store, work.probe, ROOT, work.probe.seen[SPARE])
     return _receive(store, work, ROOT, item, shared, joined_term(store, ROOT, item, shared))
 

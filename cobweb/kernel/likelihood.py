@@ -33,7 +33,6 @@ class Evidence(NamedTuple):
     ranges: Floats  # [lowest | highest, numeric column]; see `bound`
 
 
-@by_address
 class Smoothing(NamedTuple):
     value_rows: float  # a parent's shares of values count as this many rows
     number_rows: float  # and its spread of numbers as this many

@@ -37,11 +37,13 @@ def pool_moments(store: Store, first: int, second: int, joined: int) -> None:
 
 @routine
 def _pool_moments(store: Store, first: int, second: int, joined: int) -> None:
-    over_columns(_join, store.moments[first], store.moments[second], store.moments[joined])
+    moments = store.moments
+    over_columns(_join, moments.shape[2], (moments[first], moments[second], moments[joined]))
 
 
 @inline
-def _join(first: Floats, second: Floats, joined: Floats, span: Any) -> Any:
+def _join(moments: tuple[Floats, Floats, Floats], span: Any) -> Any:
+    first, second, joined = moments
     known, gap = first[KNOWN][span] + second[KNOWN][span], second[MEAN][span] - first[MEAN][span]
     share = second[KNOWN][span] / at_least(known, 1.0)
     between = gap * gap * first[KNOWN][span] * share
@@ -60,22 +62,60 @@ def clear_moments(moments: Floats) -> None:
 @inline
 def set_numbers(store: Store, index: int, numbers: Floats) -> None:
     """Give a blank concept the numbers of one row."""
-    moments, scales, origins = store.moments[index], store.scales, store.scales[ORIGIN]
+    if _stretches_ranges(store, numbers):
+        _follow_ranges(store, numbers)
+    moments, origins = store.moments[index], store.scales[ORIGIN]
+    for column in range(len(numbers)):
+        is_known = not math.isnan(numbers[column])
+        moments[KNOWN, column] = is_known
+        moments[MEAN, column] = numbers[column] - origins[column] if is_known else 0.0
+
+
+@inline
+def _stretches_ranges(store: Store, numbers: Floats) -> bool:
+    """Whether `_follow_ranges` has work to do. With no branch, this loop takes eight at a time."""
+    scales, found = store.scales, False
+    for column in range(len(numbers)):
+        number, step = numbers[column], scales[STEP, column]
+        above, below = number - scales[LOWEST, column], scales[HIGHEST, column] - number
+        found |= ((above < step) & (above != 0)) | ((below < step) & (below != 0))
+        found |= (store.moments[ROOT, KNOWN, column] == 0) & (number == number)
+        found |= _is_far(number, scales[ORIGIN, column])
+    return found
+
+
+@inline
+def _is_far(number: float, origin: float) -> bool:
+    """Within a factor of two the subtraction is exact. Beyond it, no origin is needed."""
+    gap = abs(number - origin)
+    return (origin != 0) & ((gap > abs(number)) | (gap > abs(origin)))
+
+
+@routine
+def _follow_ranges(store: Store, numbers: Floats) -> None:
+    scales, origins = store.scales, store.scales[ORIGIN]
     for column in range(len(numbers)):
         number, origin = numbers[column], origins[column]
         if not math.isnan(number):
-            # Within a factor of two the subtraction is exact. Beyond it, no origin is needed.
             if store.moments[ROOT, KNOWN, column] == 0:
                 origins[column] = scales[LOWEST, column] = scales[HIGHEST, column] = number
-            elif origin != 0 and not 0.5 <= number / origin <= 2:
+            elif _is_far(number, origin):
                 _drop_origin(store, column)
             for end in (LOWEST, HIGHEST):
                 step = abs(number - scales[end, column])
                 scales[STEP, column] = min(scales[STEP, column], step if step > 0 else math.inf)
             scales[LOWEST, column] = min(scales[LOWEST, column], number)
             scales[HIGHEST, column] = max(scales[HIGHEST, column], number)
-            moments[KNOWN, column] = 1.0
-            moments[MEAN, column] = number - origins[column]
+
+
+@inline
+def full_weight(scales: Floats, overall: Floats, rows: float) -> float:
+    """The weight of the numeric columns, or 0 if any that has weight lacks one of these rows."""
+    total, has_holes = 0.0, False
+    for column in range(scales.shape[1]):
+        total += scales[WEIGHT, column]
+        has_holes |= (overall[KNOWN, column] != rows) & (scales[WEIGHT, column] > 0)
+    return 0.0 if has_holes else total
 
 
 @routine

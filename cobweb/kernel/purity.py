@@ -95,7 +95,7 @@ def pull_of_table(store: Store, probe: Probe, index: int) -> float:
 @inline
 def _pull_of_row(probe: Probe, row: Any) -> float:
     slots, pulls, total, other = probe.slots, probe.pulls, 0.0, 0.0
-    if len(row) <= 8 * probe.ends[0]:  # a straight pass beats hopping about
+    if len(row) < 8 * probe.ends[0]:  # a straight pass beats hopping about
         return dot(row, pulls)
     for cell in range(1, probe.ends[0]):
         one_at_a_time()
@@ -109,34 +109,25 @@ def dense_overlap(store: Store, one: Any, other: Any) -> float:
     if other["is_wide"]:
         one, other = other, one
     if other["is_wide"]:
-        return _overlap_of_wide_rows(store, store.wide[one["dense"]], store.wide[other["dense"]])
+        return _overlap_of_rows(store, store.wide[one["dense"]], store.wide[other["dense"]], True)
     if one["is_wide"]:
-        return _overlap_of_rows(store, store.wide[one["dense"]], store.dense[other["dense"]])
-    return _overlap_of_rows(store, store.dense[one["dense"]], store.dense[other["dense"]])
+        return _overlap_of_rows(store, store.wide[one["dense"]], store.dense[other["dense"]], False)
+    return _overlap_of_rows(store, store.dense[one["dense"]], store.dense[other["dense"]], False)
 
 
 @inline
-def _overlap_of_wide_rows(store: Store, first: Floats, second: Floats) -> float:
-    """Their counts may be past the table of logarithms, so those are worked out, as vectors."""
+def _overlap_of_rows(store: Store, first: Any, second: Any, are_wide: bool) -> float:
     if not by_information(store):
         return 2.0 * weighted_dot(first, second, store.slot_weight)
     total = 0.0
     for slot in range(len(first)):
-        one, other = first[slot], second[slot]
-        both = log2(max(one + other, 1.0))
-        shared = one * (both - log2(max(one, 1.0))) + other * (both - log2(max(other, 1.0)))
-        total += store.slot_weight[slot] * shared
-    return total
-
-
-@inline
-def _overlap_of_rows(store: Store, first: Any, second: Any) -> float:
-    if not by_information(store):
-        return 2.0 * weighted_dot(first, second, store.slot_weight)
-    total = 0.0
-    for slot in range(len(first)):
-        one_at_a_time()
-        shared = _overlap_of_counts(store, float(first[slot]), float(second[slot]))
+        one, other = float(first[slot]), float(second[slot])
+        if are_wide:  # and so maybe past the table of logarithms; these are worked out as vectors
+            both = log2(max(one + other, 1.0))
+            shared = one * (both - log2(max(one, 1.0))) + other * (both - log2(max(other, 1.0)))
+        else:
+            one_at_a_time()
+            shared = _overlap_of_counts(store, one, other)
         total += store.slot_weight[slot] * shared
     return total
 

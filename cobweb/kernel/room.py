@@ -18,7 +18,7 @@ def _headroom(store: Store, work: Work) -> Extent:
     root = store.concepts[ROOT]
     largest_table = root["size"] + store.dense.shape[1] + len(work.probe.slots)
     passed = int(root["height"]) + MAX_MERGES + 4
-    return MAX_MERGES + 2, MAX_MERGES + 2, passed, passed * table_cost(largest_table)
+    return Extent(MAX_MERGES + 2, MAX_MERGES + 2, passed, passed * table_cost(largest_table))
 
 
 @entry

@@ -5,6 +5,7 @@ partition's utility is then (Σ child terms - parent term) / (children · rows).
 a term follows from the concept's purity, and the numeric part from its moments.
 """
 
+import math
 from typing import Any
 
 from cobweb.kernel.compiler.decorators import inline, routine
@@ -35,8 +36,9 @@ def _joined_spread(first: Floats, second: Floats, span: Any) -> tuple[Any, Any]:
 
 
 @inline
-def _guesses(scales: Floats, first: Floats, second: Floats, span: Any) -> Any:
+def _guesses(given: tuple[Floats, Floats, Floats], span: Any) -> Any:
     """weight · m² / √(1 + r), arranged to need no other division."""
+    scales, first, second = given
     known, spread = _joined_spread(first, second, span)
     square = at_least(known * known, 1.0) + spread * scales[PRECISION][span]
     return over_root(scales[WEIGHT][span] * known * (known * known), square)
@@ -44,7 +46,22 @@ def _guesses(scales: Floats, first: Floats, second: Floats, span: Any) -> Any:
 
 @inline
 def numeric_guesses(scales: Floats, first: Floats, second: Floats) -> float:
-    return over_columns(_guesses, scales, first, second)
+    return over_columns(_guesses, scales.shape[1], (scales, first, second))
+
+
+@inline
+def _full_guesses(given: tuple[Floats, Floats, Floats, float, float], span: Any) -> Any:
+    scales, first, second, rows, pairs = given
+    gap = first[MEAN][span] - second[MEAN][span]
+    m2 = first[M2][span] + second[M2][span] + gap * pairs * gap
+    return over_root(scales[WEIGHT][span], rows + m2 * scales[PRECISION][span])
+
+
+@inline
+def full_guesses(scales: Floats, first: Floats, second: Floats, rows: float, added: float) -> float:
+    """`numeric_guesses` in fewer steps, for rows with no holes. The second has `added` of them."""
+    given = scales, first, second, rows, (rows - added) * added / rows
+    return rows * rows * math.sqrt(rows) * over_columns(_full_guesses, scales.shape[1], given)
 
 
 @inline
@@ -61,17 +78,22 @@ def numeric_entropy(scales: Floats, first: Floats, second: Floats) -> float:
 @inline
 def term(store: Store, count: float, purity: float, cells: float, first: int, second: int) -> float:
     """The term of some rows, whose moments are those of two concepts together."""
-    count = max(count, 1.0)
     if store.scales.shape[1] > 0:
-        purity += _numeric_part(store, first, second)
+        purity += _numeric_part(store, count, first, second)
+    count = max(count, 1.0)
     return purity - cells * log2(count) if by_information(store) else purity * inverse(count)
 
 
 @routine
-def _numeric_part(store: Store, first: int, second: int) -> float:
+def _numeric_part(store: Store, count: float, first: int, second: int) -> float:
+    scales, one, other = store.scales, store.moments[first], store.moments[second]
     if by_information(store):
-        return -numeric_entropy(store.scales, store.moments[first], store.moments[second])
-    return numeric_guesses(store.scales, store.moments[first], store.moments[second])
+        return -numeric_entropy(scales, one, other)
+    if store.state[0]["full_weight"] == 0:
+        return numeric_guesses(scales, one, other)
+    if count <= 1:
+        return float(count * store.state[0]["full_weight"])
+    return full_guesses(scales, one, other, count, store.concepts[second]["count"])
 
 
 @inline
@@ -117,7 +139,9 @@ def joining_loss(store: Store, tally: Floats, first: int, second: int) -> float:
 @inline
 def tolerance(store: Store, index: int) -> float:
     """The difference below which sums of terms within a concept count as equal."""
-    cells = store.concepts[index]["cells"]
+    cells, full_weight = store.concepts[index]["cells"], store.state[0]["full_weight"]
+    if full_weight > 0:
+        return float(TOLERANCE * (cells + full_weight * store.concepts[index]["count"]))
     for column in range(store.scales.shape[1]):
         cells += store.scales[WEIGHT, column] * store.moments[index, KNOWN, column]
     return float(TOLERANCE * cells)

@@ -30,18 +30,18 @@ def weighted_dot(first: Any, second: Any, weights: Floats) -> float:
 
 
 @inline
-def over_columns(step: Any, first: Floats, second: Floats, third: Floats) -> float:
-    """Call `step(first, second, third, span)` for all the first's columns. Add up its results."""
-    at, width, total = 0, first.shape[1], 0.0
+def over_columns(step: Any, width: int, given: Any) -> float:
+    """Call `step(given, span)` for spans that cover so many columns, and add up its results."""
+    at, total = 0, 0.0
     if width >= LANES:
         totals = zeros()
         while at + LANES <= width:
             one_at_a_time()
-            totals, at = totals + step(first, second, third, eight(at)), at + LANES
+            totals, at = totals + step(given, eight(at)), at + LANES
         total = add_up(totals)
     if at + 4 <= width:
-        total, at = total + add_up(step(first, second, third, four(at))), at + 4
+        total, at = total + add_up(step(given, four(at))), at + 4
     while at < width:
         one_at_a_time()
-        total, at = total + add_up(step(first, second, third, one(at))), at + 1
+        total, at = total + add_up(step(given, one(at))), at + 1
     return total

@@ -20,8 +20,8 @@ def warm_children(store: Store, index: int) -> None:
     if concept["first_child"] != NONE:
         for place in range(HINTS + 1):
             child = concept["first_child"] if place == HINTS else concept["hints"][place]
-            prefetch(store.concepts, child, 0)
-            prefetch(store.concepts, child, _CONCEPT_END)
+            for extra in (0, LINE, _CONCEPT_END):  # a concept may lie across three lines
+                prefetch(store.concepts, child, extra)
 
 
 @routine

@@ -20,6 +20,11 @@ def guesses(compiled):
     return compiled(lambda scales, first, second: utility.numeric_guesses(scales, first, second))
 
 
+@pytest.fixture(scope="module")
+def full_guesses(compiled):
+    return compiled(lambda s, a, b, rows, added: utility.full_guesses(s, a, b, rows, added))
+
+
 def moments_of(cells):
     known = np.sum(~np.isnan(cells), axis=0)
     means = np.nansum(cells, axis=0) / np.maximum(known, 1)
@@ -36,6 +41,16 @@ def test_guesses_are_the_documented_sum_at_every_width(guesses, width):
     expected = np.sum(scales[WEIGHT] * known**2 / np.sqrt(1 + ratios))
     found = guesses(scales, moments_of(cells[:4]), moments_of(cells[4:]))
     assert found == pytest.approx(expected, rel=1e-14, abs=0)
+
+
+@pytest.mark.parametrize("width", [8, 13, 64])
+@pytest.mark.parametrize("added", [0, 1, 4])
+def test_the_shorter_sum_for_rows_with_no_holes_is_the_same(guesses, full_guesses, width, added):
+    rng, scales = np.random.default_rng(width), np.zeros((DUE + 1, width))
+    scales[WEIGHT], scales[PRECISION] = rng.random(width), 10 ** rng.uniform(-6, 6, width)
+    first, second = (moments_of(rng.normal(size=(rows, width))) for rows in (3, added))
+    found = full_guesses(scales, first, second, 3.0 + added, float(added))
+    assert found == pytest.approx(guesses(scales, first, second), rel=1e-14, abs=0)
 
 
 def test_a_spread_that_overflows_guesses_nothing(guesses):

@@ -39,15 +39,19 @@ def layout_of(held: Any) -> Any:
     return numba.typeof(held)
 
 
-class Address(types.Type):  # type: ignore[misc]
+class Pointer(types.Type):  # type: ignore[misc]
+    """The type of one word that leads to a tuple."""
+
     def __init__(self, layout: Any) -> None:
         self.contents = layout
-        super().__init__(f"Address({layout})")
+        super().__init__(f"{type(self).__name__}({layout})")
 
     @property
     def key(self) -> Any:
         return self.contents
 
+
+class Address(Pointer):
     @property
     def mangling_args(self) -> tuple[str, tuple[Any]]:
         return "Address", (self.contents,)

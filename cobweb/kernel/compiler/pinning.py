@@ -20,7 +20,7 @@ from numba.extending import (
     unbox,
 )
 
-from cobweb.kernel.compiler.addresses import Address, layout_of, read_part, seen_as
+from cobweb.kernel.compiler.addresses import Address, Pointer, layout_of, read_part, seen_as
 from cobweb.kernel.compiler.decorators import entry
 
 Contents = TypeVar("Contents")
@@ -59,15 +59,7 @@ if not TYPE_CHECKING:  # a cache would hide the entry's own signature
     directly = functools.cache(directly)
 
 
-class _PinnedType(types.Type):  # type: ignore[misc]
-    def __init__(self, contents: Any) -> None:
-        self.contents = contents
-        super().__init__(f"Pinned({contents})")
-
-    @property
-    def key(self) -> Any:
-        return self.contents
-
+class _PinnedType(Pointer):
     @property
     def mangling_args(self) -> tuple[str, tuple[int]]:
         return "Pinned", (_digest(self.contents),)
@@ -91,13 +83,13 @@ def _address_of(kind: Any, pinned: Any, unboxing: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def _write(typing_context: Any, contents: Any, room: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        parts = cgutils.unpack_tuple(builder, args[0])
+        parts, kinds = cgutils.unpack_tuple(builder, args[0]), list(contents)
         for place, kind in enumerate(contents):
             if isinstance(kind, Address):
                 pointer = context.get_value_type(kind.contents).as_pointer()
                 parts[place] = builder.load(builder.bitcast(parts[place], pointer))
-        layout = types.Tuple([getattr(kind, "contents", kind) for kind in contents])
-        whole = context.make_tuple(builder, layout, parts)
+                kinds[place] = kind.contents
+        whole = context.make_tuple(builder, types.Tuple(kinds), parts)
         assert context.get_abi_sizeof(whole.type) <= _ROOM
         data = context.make_array(room)(context, builder, args[1]).data
         builder.store(whole, builder.bitcast(data, whole.type.as_pointer()))
