@@ -16,9 +16,12 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
-def in_turns(works: dict[str, Callable[[], object]], turns: int) -> dict[str, float]:
-    """The least time of each. They take turns, so that a busy spell slows all alike."""
-    times = [{name: seconds(work) for name, work in works.items()} for _ in range(turns)]
+def in_turns(works: dict[str, Callable[[], object]], turns: int, runs: int = 1) -> dict[str, float]:
+    """The least time of each. They take turns, so that a busy spell slows all alike.
+
+    A turn's first run pays to tidy the memory that the last work freed, so short works need two.
+    """
+    times = [{name: seconds(work, runs) for name, work in works.items()} for _ in range(turns)]
     return {name: min(turn[name] for turn in times) for name in works}
 
 

@@ -24,7 +24,7 @@ from cobweb import ConceptTree
 from cobweb.river import CobwebClassifier, CobwebClusterer
 
 PEER_ROWS = 1000
-TURNS = 9
+TURNS, RUNS = 7, 2
 
 
 def tables_in(folder: Path) -> dict[str, pd.DataFrame]:
@@ -51,7 +51,7 @@ def rates(table: pd.DataFrame) -> dict[str, float | None]:
         "kept": lambda: list(map(ConceptTree().learn_one, rows)),
     }
     works |= {"C++": cpp} if (cpp := peers.cpp(table)) else {}
-    found = {name: len(table) / time for name, time in in_turns(works, TURNS).items()}
+    found = {name: len(table) / time for name, time in in_turns(works, TURNS, RUNS).items()}
     slow = seconds(lambda: one_by_one(peers.concept_formation(head).ifit, rows[:PEER_ROWS]))
     weka, birch = peers.weka(head), peers.birch(table)
     others = {"Weka": weka and len(head) / weka, "Birch": birch and len(table) / birch}
@@ -71,7 +71,7 @@ def river_rates(folder: Path) -> list[dict]:
             HoeffdingTreeClassifier(nominal_attributes=text), stream
         ),
     }
-    times = in_turns(works, TURNS)
+    times = in_turns(works, TURNS, RUNS)
     pairs = {"CobwebClusterer": "learn_many"} | dict.fromkeys(
         ("CobwebClassifier", "thorough"), "Hoeffding tree"
     )
