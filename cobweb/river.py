@@ -8,11 +8,11 @@ from collections.abc import Callable, Hashable
 from typing import Any, ClassVar, TypeVar
 
 from cobweb.clustering import Clustering, Group, cut
-from cobweb.errors import CobwebError, CobwebWarning
+from cobweb.errors import CellError, CobwebError, CobwebWarning
 from cobweb.learning.one_row import add_one
 from cobweb.model import Model
 from cobweb.prediction.guessing import has_learned
-from cobweb.prediction.one_row import chances_for, number_for
+from cobweb.prediction.one_row import chances_for, number_for, value_for
 from cobweb.schema.frames import Row, cells_of
 from cobweb.schema.options import Options
 from cobweb.schema.values import UnusableError, Value, plain
@@ -155,8 +155,13 @@ class _Predictor(VersionedAttributes):
             row[TARGET] = y if type(y) is str else plain(y)
         except UnusableError as reason:
             raise CobwebError(f"the label {reprlib.repr(y)} {str(reason).split(';')[0]}") from None
-        with self.tree._model.lock:
-            add_one(self.tree._model, row)
+        try:
+            with self.tree._model.lock:
+                add_one(self.tree._model, row)
+        except CellError as error:
+            if error.column != TARGET:
+                raise
+            raise CobwebError(f"the label {error.value} {error.reason}") from None
 
     def _guess(self, guess: Callable[[Model, Row, Hashable], Guess], x: Row, blank: Guess) -> Guess:
         """`blank` while the tree has no row with a label."""
@@ -188,6 +193,10 @@ class CobwebClassifier(_Predictor, base.Classifier):
     @property
     def _multiclass(self) -> bool:
         return True
+
+    def predict_one(self, x: Row, **kwargs: Any) -> Any:
+        """The likeliest label; or None, if no row in the tree has one."""
+        return self._guess(value_for, x, None)
 
     def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
         """Each label seen so far, with its probability; or none, if no row in the tree has one."""

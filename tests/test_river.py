@@ -9,6 +9,8 @@ from river.datasets import Phishing
 
 from cobweb import CobwebError, datasets
 from cobweb.clustering import cut
+from cobweb.prediction.guessing import by_column
+from cobweb.prediction.tuning import lens_for
 from cobweb.river import TARGET, CobwebClassifier, CobwebClusterer, CobwebRegressor
 
 
@@ -172,7 +174,34 @@ def test_one_rows_chances_are_those_of_a_table(options):
             assert model.predict_proba_one(x) == pytest.approx(
                 dict(zip(labels, chances[0], strict=True))
             )
+            assert model.predict_one(x) == model.tree.predict_column([x])[0]
         model.learn_one(x, y if turn < 120 else "new")
+
+
+@pytest.mark.parametrize("labels", ["ab", "ba", "cab"])
+def test_a_tie_goes_to_the_same_label_as_in_a_table(labels):
+    model = CobwebClassifier()
+    for place, label in enumerate(labels):
+        model.learn_one({"u": f"u{place}", "v": "same"}, label)
+    x = {"u": "other", "v": "same"}
+    assert model.predict_one(x) == model.tree.predict_column([x])[0] == "a"
+
+
+@pytest.mark.parametrize(
+    ("newer_label", "telling"), [(lambda x: x["new"], "new"), (lambda x: None, "old")]
+)
+def test_a_full_window_is_seen_as_its_newest_labelled_rows_show(newer_label, telling):
+    model, rng = CobwebClassifier(), random.Random(0)
+    for turn in range(2500):
+        x = {name: rng.choice("pq") for name in ("old", "new", "idle")} | {"size": rng.random()}
+        model.learn_one(x, x["old"] if turn < 1500 else newer_label(x))
+    lens = lens_for(model.tree._model, model.tree._model.schema[TARGET])
+    assert by_column(model.tree._model, lens, lens.shares)[telling] > 0.5
+
+
+def test_a_label_of_the_wrong_kind_is_called_a_label():
+    with pytest.raises(CobwebError, match="the label 'tall' is not a number"):
+        CobwebRegressor().learn_one({"a": 1}, "tall")
 
 
 @pytest.mark.parametrize("options", [{}, {"window": 40}, {"max_concepts": 30}])

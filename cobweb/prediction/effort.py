@@ -30,7 +30,7 @@ QUICK = Effort(
     neighbours=10,
     measured=100,
     few_rows=4,
-    renewal=0.5,
+    renewal=1.0,
     in_a_doubling=1,
 )
 

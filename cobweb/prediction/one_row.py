@@ -16,11 +16,14 @@ from cobweb.model import Model
 from cobweb.prediction.answers import Numbers
 from cobweb.prediction.guesser import in_order
 from cobweb.prediction.guessing import learned_column
+from cobweb.prediction.lens import Lens
 from cobweb.prediction.neighbours import quest_for
 from cobweb.prediction.tuning import lens_for
 from cobweb.schema.frames import Row
 from cobweb.schema.usual_rows import UsualRows
 from cobweb.schema.values import Value
+
+_TIED = 1e-9  # of the neighbours' say
 
 
 def chances_for(model: Model, row: Row, name: Hashable) -> dict[Value, float]:
@@ -31,6 +34,17 @@ def chances_for(model: Model, row: Row, name: Hashable) -> dict[Value, float]:
     odds = [(amount + floor if amount > 0 else floor) ** power for amount in amounts]
     total, spelled = sum(odds), model.schema.slot_value
     return {spelled[slot]: own / total for slot, own in zip(asker.slots, odds, strict=True)}
+
+
+def value_for(model: Model, row: Row, name: Hashable) -> Value:
+    """What `predict_column` gives for a column of categories. Ties go by value there too."""
+    asker = _asker_of(model, name)
+    asker.ask(model, row)
+    amounts = asker.poll.amounts.tolist()
+    place, enough = 0, max(amounts) - _TIED
+    while amounts[place] < enough:
+        place += 1
+    return model.schema.slot_value[asker.slots[place]]
 
 
 def number_for(model: Model, row: Row, name: Hashable) -> float:
@@ -48,11 +62,12 @@ def number_for(model: Model, row: Row, name: Hashable) -> float:
 class _Asker:
     """What stays the same from row to row."""
 
+    lens: Lens
     poll: LonePoll
 
     def __init__(self, model: Model, name: Hashable) -> None:
         self.column = learned_column(model, name)
-        self.lens = lens_for(model, self.column)
+        self._wanted = self.column.guessed[0]
         self.slots: list[int] = []  # the column's values, in order
         self._usual, self._stored = UsualRows(model.schema, without=self.column), (0, 0)
         self._lone, self._cells = LoneRow(), -1  # the cells that the poll has room for
@@ -61,11 +76,11 @@ class _Asker:
         """Fill `poll`, and return the share of what matters that the row lacks."""
         encoded = self._usual.encode(row)
         lone = self._lone.put(*encoded) if encoded else model.query_one(row, (self.column.name,))
-        lens, wanted, slots = lens_for(model, self.column), self.column.guessed[0], self.slots
+        lens, slots = lens_for(model, self.column), self.slots
         if model.stored != self._stored:
-            slots = in_order(model, np.array([*wanted.slots.values()])).tolist()
-        if lens is not self.lens or slots != self.slots or lone.cells > self._cells:
-            quest = quest_for(model, lens, wanted)
+            slots = in_order(model, np.array([*self._wanted.slots.values()])).tolist()
+        if lone.cells > self._cells or lens is not self.lens or slots != self.slots:
+            quest = quest_for(model, lens, self._wanted)
             self.poll = model.queries.lone_poll(quest, slots, lens.channels, lone.cells)
             self.lens, self.slots, self._cells = lens, slots, lone.cells
         self._stored = model.stored

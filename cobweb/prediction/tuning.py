@@ -106,18 +106,23 @@ def _plain(model: Model) -> Lens:
 
 
 def _sample(model: Model, question: Asked, most: int, rng: np.random.Generator) -> Summaries:
-    """The leaves of some rows that have an answer, shuffled."""
+    """The leaves of some rows that have an answer, shuffled.
+
+    A full window gives them from its newer half, which is more like the rows to come.
+    """
     hierarchy = model.hierarchy
     known = question.read(hierarchy.summaries(np.array([ROOT]))).rows[0]
     if known == 0:
         raise no_values(question.wanted.column)
-    leaves = hierarchy.sample(min(int(most * hierarchy.rows / known), MOST_SIFTED))
+    sifted = min(int(most * hierarchy.rows / known), MOST_SIFTED)
+    by_age = slides(model)
+    leaves = hierarchy.sample_by_age(2 * sifted) if by_age else hierarchy.sample(sifted)
     sample = hierarchy.summaries(leaves)
     chances = question.read(sample).rows / sample.sizes
     places = np.flatnonzero(rng.random(len(leaves)) < chances)
     if len(places) == 0:  # the answers are so rare that the root must stand in
         return hierarchy.summaries(np.array([ROOT]))
-    return picked(sample, rng.permutation(places)[:most])
+    return picked(sample, rng.permutation(places[-most:] if by_age else places)[:most])
 
 
 def _typical_rows(model: Model, sample: Summaries) -> Rows:

@@ -51,7 +51,9 @@ class Shape:
         """The same for one number, in a tenth of the time."""
         if number in self.apart:
             return math.nan
-        even = min(max((number - self.edge) / self.unit, -1e300), 1e300)
+        even = (number - self.edge) / self.unit
+        if abs(even) > 1e300:
+            even = math.copysign(1e300, even)
         if _in_tail(even, self.skew):
             even = math.copysign(math.log1p(abs(even)), even)
         if self.low <= even <= self.high:
