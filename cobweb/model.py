@@ -40,8 +40,7 @@ class Model:
         self.unread: weakref.ref[Any] | None = None  # the latest row's Assignment
         self.metadata: dict[str, Any] = {}
         self.lens: Any = None  # for predicting the target; learning keeps it up, and it is saved
-        # Each comes after the number of learned rows at which it is too old.
-        self.recent_lenses: dict[Hashable, tuple[float, Any]] = {}
+        self.recent_lenses: dict[Hashable, Any] = {}  # those in use, by column; not saved
         self.groups: Any = None  # a Clustering that is saved with the model
         self.groups_revision: Hashable = None
         self.slots_in_use = 0  # when unused values were last dropped

@@ -9,8 +9,7 @@ from river.datasets import Phishing
 
 from cobweb import CobwebError, datasets
 from cobweb.clustering import cut
-from cobweb.prediction.guessing import by_column
-from cobweb.prediction.tuning import lens_for
+from cobweb.prediction.renewing import lens_for
 from cobweb.river import TARGET, CobwebClassifier, CobwebClusterer, CobwebRegressor
 
 
@@ -187,16 +186,52 @@ def test_a_tie_goes_to_the_same_label_as_in_a_table(labels):
     assert model.predict_one(x) == model.tree.predict_column([x])[0] == "a"
 
 
-@pytest.mark.parametrize(
-    ("newer_label", "telling"), [(lambda x: x["new"], "new"), (lambda x: None, "old")]
-)
-def test_a_full_window_is_seen_as_its_newest_labelled_rows_show(newer_label, telling):
-    model, rng = CobwebClassifier(), random.Random(0)
-    for turn in range(2500):
-        x = {name: rng.choice("pq") for name in ("old", "new", "idle")} | {"size": rng.random()}
-        model.learn_one(x, x["old"] if turn < 1500 else newer_label(x))
-    lens = lens_for(model.tree._model, model.tree._model.schema[TARGET])
-    assert by_column(model.tree._model, lens, lens.shares)[telling] > 0.5
+def accuracy_after(model, stream, start):
+    """Each item is a row, its label, and whether the model is told that."""
+    right = []
+    for x, y, is_told in stream:
+        right.append(model.predict_one(x) == y)
+        model.learn_one(x, y if is_told else None)
+    return np.mean(right[start:])
+
+
+@pytest.mark.parametrize("window", [2000, None])
+@pytest.mark.parametrize("first_labels", [0, 1, 1000])
+def test_labels_that_start_or_resume_late_are_soon_used(window, first_labels):
+    cells = np.random.default_rng(0).normal(size=(4600, 4)).tolist()
+    stream = [
+        (dict(enumerate(x)), x[0] > 0, not first_labels <= turn < 4200)
+        for turn, x in enumerate(cells)
+    ]
+    assert accuracy_after(CobwebClassifier(window=window), stream, 4300) > 0.9
+
+
+@pytest.mark.parametrize("window", [2000, None])
+@pytest.mark.parametrize("written", [str, float])
+def test_a_telling_column_that_comes_late_is_soon_used(window, written):
+    rng, stream = random.Random(0), []
+    for turn in range(3000):
+        y = rng.randrange(2)
+        late = {"late": written(y)} if turn >= 2100 else {}
+        stream.append(({name: rng.random() for name in "abcd"} | late, y, True))
+    assert accuracy_after(model := CobwebClassifier(window=window), stream, 2600) > 0.95
+    assert accuracy_after(pickle.loads(pickle.dumps(model)), stream[-100:], 0) > 0.95
+
+
+def test_labels_that_come_in_long_runs_are_still_told_apart():
+    labels = np.arange(6000) // 1000 % 3
+    stream = [(x, y, True) for x, y in zip(blobs(labels), labels, strict=True)]
+    assert accuracy_after(CobwebClassifier(), stream, 2000) > 0.95
+
+
+def test_a_steady_stream_makes_one_lens_for_each_window_of_rows():
+    model, lenses = CobwebClassifier(window=200), {}
+    for turn, (x, y) in enumerate(stream_of("penguins") * 3):
+        model.learn_one(x, y)
+        if turn >= 200:
+            lens = lens_for(model.tree._model, model.tree._model.schema[TARGET])
+            lenses.setdefault(id(lens), (turn, lens))
+    assert [turn for turn, _ in lenses.values()] == [200, 400, 600, 800, 1000]
 
 
 def test_a_label_of_the_wrong_kind_is_called_a_label():

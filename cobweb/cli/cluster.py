@@ -17,6 +17,7 @@ from cobweb.cli.reading import open_for, tell_how_read, tell_notices
 from cobweb.cli.report import Report
 from cobweb.clustering import Clustering
 from cobweb.errors import CobwebError
+from cobweb.export.document import written
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
 from cobweb.files.writing import output_format, write_own_table
@@ -89,14 +90,14 @@ def run(
             tree._model.keep_groups(clustering)
             save_tree(tree, to.model)
     if to.html is not None and page is not None:
-        with writing(to.html), replacing(to.html) as written:
-            written.write(page.encode())
+        with writing(to.html):
+            written(page, to.html)
     if to.profile is not None:
         with writing(to.profile):
             write_own_table(to.profile, clustering.profile(), to.guard)
     if to.sql is not None and sql is not None:
-        with writing(to.sql), replacing(to.sql) as written:
-            written.write(f"{sql}\n".encode())
+        with writing(to.sql), replacing(to.sql) as sql_file:
+            sql_file.write(f"{sql}\n".encode())
         terminal.notice(f"the SQL agrees with these groups on about {sql.agreement:.1%} of rows")
     report = Report(tree, source, clustering, census)
     if label is not None and not census.counts():

@@ -38,7 +38,7 @@ from cobweb.kernel.layout import (
     Store,
     Summaries,
 )
-from cobweb.kernel.ruler import COUNTED, FARTHEST, HASHED_AXES, NUMBER, Ruler, hashed
+from cobweb.kernel.ruler import COUNTED, FARTHEST, HASHED_AXES, Ruler, hashed
 
 __all__ = [
     "COUNTED",
@@ -53,7 +53,6 @@ __all__ = [
     "MAX_CHILDREN",
     "MEAN",
     "NONE",
-    "NUMBER",
     "ROOT",
     "TRACE",
     "Extent",

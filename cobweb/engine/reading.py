@@ -185,12 +185,6 @@ class Readable:
         concepts.find_rows(self.store, int(top), places)
         return places
 
-    def sample_by_age(self, most: int) -> Ints:
-        """The same for a window's rows, evenly spread in time and the oldest first."""
-        ring, ids = np.roll(self.recent, -self.learned), self.ids(np.arange(self.index_limit))
-        ring, by_id = ring[ring != ROOT], np.argsort(ids)
-        return np.asarray(by_id[np.searchsorted(ids, ring[evenly(len(ring), most)], sorter=by_id)])
-
     def summaries(self, indexes: Ints) -> Summaries:
         nodes = self.store.concepts[indexes]
         most = (

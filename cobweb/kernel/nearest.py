@@ -8,6 +8,7 @@ import numpy as np
 from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.compiler.intrinsics import inverse, one_at_a_time
+from cobweb.kernel.compiler.lanes import LANES, add_up, eight, picked, zeros
 from cobweb.kernel.concepts import is_leaf
 from cobweb.kernel.counts import table_of
 from cobweb.kernel.dense import dense_count
@@ -26,7 +27,7 @@ from cobweb.kernel.layout import (
 )
 from cobweb.kernel.probe import SPARE, look_up, new_probe
 from cobweb.kernel.purity import pull_of_table
-from cobweb.kernel.ruler import Point, Ruler, number_gap
+from cobweb.kernel.ruler import UNIT, Point, Ruler, number_gaps
 from cobweb.kernel.warming import warm_children, warm_statistics_below
 
 HOPE = 2.0  # a concept may have rows this many of its standard deviations nearer than its centre
@@ -67,6 +68,8 @@ def new_search(
         probe=new_probe(cells, len(store.slot_weight)),
         places=np.empty(axes),
         stretches=np.empty(axes),
+        centres=np.zeros(len(ruler.positions)),
+        weights=np.zeros(len(ruler.positions)),
         members=np.empty(counted),
         pull=np.zeros(1),
         lengths=np.empty(counted * ruler.counted["is_several"].any()),
@@ -110,16 +113,11 @@ def _measure_siblings(store: Store, search: Search, index: int) -> int:
     """Fill `search.met` from this concept on, and return how many there are."""
     siblings = 0
     while index != NONE:
-        met, each = search.met[siblings], inverse(store.concepts[index]["count"])
+        met = search.met[siblings]
         distance, spread = _measure_values(store, search.point, index)
-        for axis in range(len(search.ruler.numbers)):
-            one_at_a_time()
-            if search.point.stretches[axis] > 0:
-                number = search.ruler.numbers[axis]
-                gap, holes = number_gap(store, search.ruler, search.point, index, axis)
-                variance = store.moments[index, M2, number["position"]] * each
-                distance += number["weight"] * (gap * gap + holes)
-                spread += (number["weight"] * gap * number["unit"]) ** 2 * variance
+        if search.ruler.measured > 0:
+            farther, wider = _measure_numbers(store, search.ruler, search.point, index)
+            distance, spread = distance + farther, spread + wider
         reach = math.sqrt(spread / (distance + _STEP))
         met["index"], met["distance"], met["spread"] = index, _stepped(distance), spread
         met["priority"] = _stepped(math.sqrt(met["distance"]) - HOPE * reach)
@@ -128,8 +126,22 @@ def _measure_siblings(store: Store, search: Search, index: int) -> int:
 
 
 @inline
+def _measure_numbers(store: Store, ruler: Ruler, point: Point, index: int) -> tuple[float, float]:
+    """What the numbers add to a concept's squared distance, and to its spread that way."""
+    distances = spreads = zeros()
+    for at in range(0, ruler.measured, LANES):
+        one_at_a_time()
+        span = eight(at)
+        gaps, holes = number_gaps(store, ruler, point, index, span)
+        pulls = point.weights[span] * gaps * ruler.numbers[UNIT][span]
+        distances = distances + point.weights[span] * (gaps * gaps + holes)
+        spreads = spreads + pulls * pulls * picked(store.moments[index, M2], ruler.positions, span)
+    return add_up(distances), add_up(spreads) * inverse(store.concepts[index]["count"])
+
+
+@inline
 def _measure_values(store: Store, point: Point, index: int) -> tuple[float, float]:
-    """What the counted features add to a concept's squared distance, and to its spread that way."""
+    """The same for the counted features."""
     concept, probe = store.concepts[index], point.probe
     each, distance, spread = inverse(concept["count"]), 0.0, 0.0
     if concept["count"] == 1 and concept["dense"] == NONE and concept["room"] <= LIST_ROOM:
@@ -153,10 +165,10 @@ def _is_even(store: Store, search: Search, index: int) -> bool:
     for seen in probe.seen[SPARE, 1 : probe.ends[1]]:
         if 0 < seen < count:
             return False
-    for axis, number in enumerate(search.ruler.numbers):
-        usual, known = moments[KNOWN, number["position"]], moments[KNOWN, number["source"]]
+    for axis, position in enumerate(search.ruler.positions[: search.ruler.measured]):
+        usual, known = moments[KNOWN, position], moments[KNOWN, search.ruler.sources[axis]]
         is_whole = usual == count or (usual == 0 and (known == 0 or known == count))
-        varies = not is_whole or moments[M2, number["position"]] > 0
+        varies = not is_whole or moments[M2, position] > 0
         if varies and search.point.stretches[axis] > 0:
             return False
     return True

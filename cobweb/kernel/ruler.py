@@ -8,6 +8,7 @@ import numpy as np
 from cobweb.kernel.compiler.addresses import by_address
 from cobweb.kernel.compiler.decorators import inline, routine
 from cobweb.kernel.compiler.intrinsics import inverse, one_at_a_time
+from cobweb.kernel.compiler.lanes import add_up, at_least, at_most, one, picked
 from cobweb.kernel.counts import table_of
 from cobweb.kernel.dense import dense_count, dense_slots
 from cobweb.kernel.layout import (
@@ -29,19 +30,13 @@ from cobweb.kernel.probe import Probe, add_cell, clear_probe
 FARTHEST = 6.0  # standard deviations; a number beyond counts as this
 HASHED_AXES = 16  # shared by those of a feature's values that have no axis of their own
 
-NUMBER = np.dtype(
-    [
-        ("position", "i8"),
-        ("source", "i8"),  # for a twin with values that stand apart, its plain number; else itself
-        ("centre", "f8"),  # not measured from any origin
-        ("unit", "f8"),
-        ("apart", "f8"),  # the place of a value that stands apart
-        ("low", "f8"),  # the other places are within these
-        ("high", "f8"),
-        ("weight", "f8"),
-        ("share", "f8"),  # of the distance between two random rows
-    ]
-)
+# The rows of Ruler.numbers.
+CENTRE = 0  # not measured from any origin
+UNIT = 1
+APART = 2  # the place of a value that stands apart
+LOW, HIGH = 3, 4  # the other places are within these
+SHARE = 5  # of the distance between two random rows
+
 COUNTED = np.dtype(
     [("weight", "f8"), ("share", "f8"), ("first_hashed", "i8"), ("is_several", "i8")]
 )
@@ -51,7 +46,10 @@ COUNTED = np.dtype(
 class Ruler(NamedTuple):
     """Only what has a weight. The numbers' axes come first, and unused ones pad the end."""
 
-    numbers: Records  # NUMBER
+    measured: int  # how many numbers; the next three are padded with zeros to a multiple of LANES
+    numbers: Floats  # [CENTRE | UNIT | ... | SHARE, axis]
+    positions: Ints
+    sources: Ints  # for a twin with values that stand apart, its plain number; else its position
     counted: Records  # COUNTED
     counted_of: Ints  # by feature: its place among those, or NONE
     axis_of: Ints  # by slot, or NONE
@@ -67,6 +65,8 @@ class Point(NamedTuple):
     probe: Probe
     places: Floats  # by axis
     stretches: Floats  # by axis: the root of its weight, or 0 if the row lacks the feature
+    centres: Floats  # by number, padded: measured from its origin
+    weights: Floats  # the same; 0 if the row lacks it
     members: Floats  # by counted feature: how many values the row has
     pull: Floats  # one number: the sum of the probe's pulls
     lengths: Floats  # by counted feature, for scratch
@@ -101,34 +101,34 @@ def load_point(store: Store, ruler: Ruler, point: Point, rows: Rows, row: int) -
                 point.pull[0] += 2 * weight
     for owner in range(len(ruler.counted)):
         unknown += ruler.counted[owner]["share"] * (point.members[owner] == 0)
-    for axis in range(len(ruler.numbers), len(ruler.roots)):
+    for axis in range(ruler.measured, len(ruler.roots)):
         owner = ruler.owners[axis]
         point.stretches[axis] = ruler.roots[axis] * (owner != NONE and point.members[owner] > 0)
 
-    for axis in range(len(ruler.numbers)):
-        number = ruler.numbers[axis]
-        cell = rows.numbers[row, number["position"]] - store.scales[ORIGIN, number["position"]]
-        is_known = not math.isnan(rows.numbers[row, number["source"]])
-        point.places[axis] = number["apart"] if math.isnan(cell) else _place(store, number, cell)
+    for axis in range(ruler.measured):
+        number, position = ruler.numbers[:, axis], ruler.positions[axis]
+        point.centres[axis] = number[CENTRE] - store.scales[ORIGIN, position]
+        cell = rows.numbers[row, position] - store.scales[ORIGIN, position]
+        place = min(max((cell - point.centres[axis]) * number[UNIT], number[LOW]), number[HIGH])
+        point.places[axis] = number[APART] if math.isnan(cell) else place
+        is_known = not math.isnan(rows.numbers[row, ruler.sources[axis]])
         point.stretches[axis] = ruler.roots[axis] * is_known
-        unknown += number["share"] * (not is_known)
+        point.weights[axis] = point.stretches[axis] ** 2
+        unknown += number[SHARE] * (not is_known)
     return unknown
 
 
 @inline
-def number_gap(
-    store: Store, ruler: Ruler, point: Point, index: int, axis: int
-) -> tuple[float, float]:
-    """How far a concept's mean lies from the row, and the share of its rows that have holes."""
-    number, moments, each = (
-        ruler.numbers[axis],
-        store.moments[index],
-        inverse(store.concepts[index]["count"]),
-    )
-    usual, known = moments[KNOWN, number["position"]], moments[KNOWN, number["source"]]
-    place = _place(store, number, moments[MEAN, number["position"]])
-    place = (usual * place + (known - usual) * number["apart"]) * each
-    return place - point.places[axis], 1 - known * each
+def number_gaps(store: Store, ruler: Ruler, point: Point, index: int, span: Any) -> tuple[Any, Any]:
+    """How far a concept's means lie from the row, and the shares of its rows that have holes."""
+    numbers, moments = ruler.numbers, store.moments[index]
+    usual = picked(moments[KNOWN], ruler.positions, span)
+    known = picked(moments[KNOWN], ruler.sources, span)
+    gaps = picked(moments[MEAN], ruler.positions, span) - point.centres[span]
+    places = at_most(at_least(gaps * numbers[UNIT][span], numbers[LOW][span]), numbers[HIGH][span])
+    each = inverse(store.concepts[index]["count"])
+    places = (usual * places + (known - usual) * numbers[APART][span]) * each
+    return places - point.places[span], 1.0 - known * each
 
 
 @routine
@@ -149,18 +149,12 @@ def write_gaps(store: Store, ruler: Ruler, point: Point, index: int, gaps: Float
     _shrink_sets(ruler, point.lengths, gaps)
     for axis in range(len(gaps)):
         gaps[axis] = (gaps[axis] - point.places[axis]) * point.stretches[axis]
-    for axis in range(len(ruler.numbers)):
+    for axis in range(ruler.measured):
         one_at_a_time()
-        gap, lacking = number_gap(store, ruler, point, index, axis)
-        gaps[axis] = gap * point.stretches[axis]
-        holes += lacking * point.stretches[axis] ** 2
+        gap, lacking = number_gaps(store, ruler, point, index, one(axis))
+        gaps[axis] = add_up(gap) * point.stretches[axis]
+        holes += add_up(lacking) * point.weights[axis]
     return holes
-
-
-@inline
-def _place(store: Store, number: Any, mean: float) -> float:
-    centre = number["centre"] - store.scales[ORIGIN, number["position"]]
-    return float(min(max((mean - centre) * number["unit"], number["low"]), number["high"]))
 
 
 @inline

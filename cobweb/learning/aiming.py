@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from cobweb.model import Model
 from cobweb.prediction.effort import effort_of
 from cobweb.prediction.guessing import by_column, has_learned
-from cobweb.prediction.tuning import slides, tuned
+from cobweb.prediction.tuning import tuned
 
 LEAST_RELEVANCE = 0.01  # no column goes for good, since it may matter once there are more rows
 FIRST_LENS = 64  # rows
@@ -24,7 +24,7 @@ def keep_up(model: Model, end: int) -> None:
     rows = model.hierarchy.learned
     if rows % (FIRST_LENS // 2) or next_milestone(model, rows - 1) != rows:
         return
-    if slides(model):
+    if rows > (model.schema.options.window or rows):  # once a window forgets, no lens lasts
         model.lens = None
         return
     is_doubling = rows.bit_count() == 1

@@ -15,7 +15,8 @@ from cobweb.engine.parallel import in_blocks
 from cobweb.model import Model
 from cobweb.prediction.answers import Asked, Numbers, Values
 from cobweb.prediction.neighbours import Poll
-from cobweb.prediction.tuning import LEAST_SIZE, lens_for
+from cobweb.prediction.renewing import lens_for
+from cobweb.prediction.tuning import LEAST_SIZE
 from cobweb.schema.features import Column
 from cobweb.schema.identifiers import RARE
 from cobweb.schema.kinds.base import typed_array

@@ -11,7 +11,7 @@ from cobweb.errors import CobwebError, no_values
 from cobweb.model import Model
 from cobweb.prediction.guesser import NumberGuesser, ValueGuesser, guesser_for
 from cobweb.prediction.lens import Lens
-from cobweb.prediction.tuning import lens_for
+from cobweb.prediction.renewing import lens_for
 from cobweb.schema.context import Origin
 from cobweb.schema.encoding import encode_read
 from cobweb.schema.features import Column

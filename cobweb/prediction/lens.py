@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from cobweb.engine import COUNTED, HASHED_AXES, LANES, NONE, NUMBER, Floats, Ints, Ruler
+from cobweb.engine import COUNTED, HASHED_AXES, LANES, NONE, Floats, Ints, Ruler
 from cobweb.engine.arrays import sums
 from cobweb.prediction.space import Space
 from cobweb.schema.columns import Schema
 from cobweb.support.locks import cached
 
-_WHOLE = ("positions", "sources", "slots", "hashed", "features", "several", "channels")
+_WHOLE = ("positions", "sources", "slots", "hashed", "features", "several", "channels", "watched")
 _LARGEST = 1e300
 
 
@@ -25,6 +25,8 @@ class Lens:
     slopes: Floats  # [axis, one of those channels]
     noise: float = 0.1  # in one row's answer, over the variance of its smooth part
     copies: int = 1  # up to so many equal rows are copies of one, and are left out together
+    watched: Any = ()  # keys, ascending; see outgrowing.py
+    limits: Any = ()  # the cells of each past which the lens is outgrown, then those of any other
     # For values, a chance goes with (share + floor) ** power.
     floor: float = 0.01
     power: float = 1.0
@@ -44,12 +46,7 @@ class Lens:
         first_value = len(space.positions)
         first_hashed = first_value + len(space.slots)
         at, values = axes[axes < first_value], axes[axes >= first_value]
-        parts = space.positions, space.sources, space.centres, space.units, space.aparts
-        numbers = np.empty(len(at), NUMBER)
-        for name, part in zip(
-            NUMBER.names or (), (*parts, *space.bounds(), self.weights, self.shares), strict=True
-        ):
-            numbers[name] = part[at]
+        by_number = space.centres, space.units, space.aparts, *space.bounds(), self.shares
 
         features, firsts, owners = np.unique(space.features[values], True, True)
         counted = np.empty(len(features), COUNTED)
@@ -63,12 +60,15 @@ class Lens:
         padding = -len(axes) % LANES
         roots = np.sqrt(self.weights[axes])
         return Ruler(
-            numbers,
-            counted,
+            measured=len(at),
+            numbers=np.array([_padded(part[at]) for part in by_number]),
+            positions=_padded(space.positions[at]),
+            sources=_padded(space.sources[at]),
+            counted=counted,
             counted_of=_places(features, 0),
             axis_of=_places(space.slots[values[values < first_hashed] - first_value], len(at)),
             owners=np.concatenate([np.full(len(at), NONE), owners, np.full(padding, NONE)]),
-            roots=np.append(roots, np.zeros(padding)),
+            roots=_padded(roots),
             slopes=np.hstack(
                 [self.slopes[axes].T / roots, np.zeros((len(self.channels), padding))]
             ).copy(),
@@ -103,10 +103,11 @@ class Lens:
             [*features, *space.hashed.repeat(HASHED_AXES)] == space.features.tolist()
             and {part.shape for part in by_number} == {(len(space.positions),)}
             and {part.shape for part in by_axis} == {(len(space.features),)}
-            and self.errors.ndim == self.channels.ndim == 1
+            and self.errors.ndim == self.channels.ndim == self.watched.ndim == 1
+            and self.limits.shape == (len(self.watched) + 1,)
             and all(
                 (abs(part) < _LARGEST).all()
-                for part in (*by_number, *by_axis, self.slopes, self.errors)
+                for part in (*by_number, *by_axis, self.slopes, self.errors, self.limits)
             )
             and all(
                 (part >= 0).all()
@@ -116,6 +117,10 @@ class Lens:
             and bool((space.sources < len(schema.measured)).all())
             and bool((space.features < len(schema.features)).all())
         )
+
+
+def _padded(cells: Any) -> Any:
+    return np.concatenate([cells, np.zeros(-len(cells) % LANES, cells.dtype)])
 
 
 def _places(keys: Ints, first: int) -> Ints:

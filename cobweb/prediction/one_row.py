@@ -18,7 +18,7 @@ from cobweb.prediction.guesser import in_order
 from cobweb.prediction.guessing import learned_column
 from cobweb.prediction.lens import Lens
 from cobweb.prediction.neighbours import quest_for
-from cobweb.prediction.tuning import lens_for
+from cobweb.prediction.renewing import lens_for
 from cobweb.schema.frames import Row
 from cobweb.schema.usual_rows import UsualRows
 from cobweb.schema.values import Value

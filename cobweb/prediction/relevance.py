@@ -33,6 +33,7 @@ def weights_of(
     variances, weights, squares = points.var(axis=0) + 1e-9, given, np.zeros(len(given))
     power = len(points) / (len(points) + DOUBT) / 2
     points, answers = points[: effort.smoothed], answers[: effort.smoothed] - answers.mean(axis=0)
+    answers = _independent(answers)
     for _ in range(ROUNDS * bool(points.size)):
         weights = scaled(weights, variances)
         squares = _squared_slopes(points, answers, weights) * variances
@@ -46,6 +47,12 @@ def weights_of(
 def scaled(weights: Floats, variances: Floats) -> Floats:
     """So that two random rows are 1 apart on average."""
     return weights / max(2 * float(weights @ variances), 1e-9)
+
+
+def _independent(answers: Floats) -> Floats:
+    """Turned so as to need the fewest channels. Two classes need only one."""
+    squares, turns = np.linalg.eigh(answers.T @ answers)
+    return np.asarray(answers @ turns[:, squares > 1e-12 * squares.max()])
 
 
 def _squared_slopes(points: Floats, answers: Floats, weights: Floats) -> Floats:

@@ -10,7 +10,7 @@ from cobweb.model import Model
 from cobweb.prediction.answers import asked
 from cobweb.prediction.guessing import learned_column
 from cobweb.prediction.neighbours import quest_for
-from cobweb.prediction.tuning import lens_for
+from cobweb.prediction.renewing import lens_for
 from cobweb.schema.frames import Row
 from cobweb.schema.values import Value
 from cobweb.support.checks import whole

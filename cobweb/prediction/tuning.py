@@ -15,6 +15,7 @@ from cobweb.prediction.copies import without_copies
 from cobweb.prediction.effort import FILLING, Effort, effort_of
 from cobweb.prediction.lens import Lens
 from cobweb.prediction.neighbours import Poll
+from cobweb.prediction.outgrowing import limits_for
 from cobweb.prediction.space import Space
 from cobweb.schema.features import Column
 
@@ -28,27 +29,6 @@ POWERS = (1.0, 1.25, 1.6, 2.0, 2.5)
 LEAST_SIZE = 1e-3  # standard deviations, for an error
 
 
-def lens_for(model: Model, column: Column | None) -> Lens:
-    """The one that the tree keeps for its target, or else a recent one."""
-    name, learned = column and (column.name,), model.hierarchy.learned
-    if model.lens is not None and name == (model.schema.options.target,) and not slides(model):
-        kept: Lens = model.lens
-        return kept
-    due, lens = model.recent_lenses.get(name, (0, None))
-    if learned >= due:
-        rows, effort = model.hierarchy.rows, effort_of(model)
-        lens = tuned(model, column) if column else _plain(model)
-        lasts = effort.renewal * rows if rows >= effort.few_rows else 1
-        model.recent_lenses[name] = learned + lasts, lens
-    assert isinstance(lens, Lens)
-    return lens
-
-
-def slides(model: Model) -> bool:
-    """Whether a window has begun to forget, so that no lens lasts."""
-    return model.hierarchy.learned > (model.schema.options.window or model.hierarchy.learned)
-
-
 def tuned(model: Model, column: Column) -> Lens:
     question, rng = asked(model, column), np.random.default_rng(0)
     effort = effort_of(model, column)
@@ -57,7 +37,7 @@ def tuned(model: Model, column: Column) -> Lens:
     kept, copies = without_copies(rows, sample)
     rows, answers = take(rows, kept), answers.of(kept)
     lens, line = _untried(model, column, rows, answers, effort)
-    lens = replace(lens, copies=copies)
+    lens = replace(lens, copies=copies, **limits_for(model, column))
     tried = np.arange(min(len(answers.rows), effort.tried))
     poll = Poll(model, lens, take(rows, tried), question, answers.of(tried))
     assert poll.own is not None
@@ -91,7 +71,7 @@ def tuned(model: Model, column: Column) -> Lens:
     return _calibrated(lens, guesses, poll.own, len(question.feature.slots), len(answers.rows))
 
 
-def _plain(model: Model) -> Lens:
+def plain(model: Model) -> Lens:
     """With no column to ask for, all count as they do in the tree."""
     hierarchy = model.hierarchy
     sample = hierarchy.summaries(hierarchy.sample(FILLING.sample))
@@ -100,29 +80,23 @@ def _plain(model: Model) -> Lens:
     variances = space.points(hierarchy, sample)[0].var(axis=0)
     weights = relevance.scaled(_given_weights(model, space), variances)
     nothing = np.empty((len(weights), 0))
-    return Lens(
-        space, weights, 2 * weights * variances, 0 * weights, np.empty(0, np.int64), nothing
-    )
+    shares, channels = 2 * weights * variances, np.empty(0, np.int64)
+    return Lens(space, weights, shares, 0 * weights, channels, nothing, **limits_for(model, None))
 
 
 def _sample(model: Model, question: Asked, most: int, rng: np.random.Generator) -> Summaries:
-    """The leaves of some rows that have an answer, shuffled.
-
-    A full window gives them from its newer half, which is more like the rows to come.
-    """
+    """The leaves of some rows that have an answer, shuffled."""
     hierarchy = model.hierarchy
     known = question.read(hierarchy.summaries(np.array([ROOT]))).rows[0]
     if known == 0:
         raise no_values(question.wanted.column)
-    sifted = min(int(most * hierarchy.rows / known), MOST_SIFTED)
-    by_age = slides(model)
-    leaves = hierarchy.sample_by_age(2 * sifted) if by_age else hierarchy.sample(sifted)
+    leaves = hierarchy.sample(min(int(most * hierarchy.rows / known), MOST_SIFTED))
     sample = hierarchy.summaries(leaves)
     chances = question.read(sample).rows / sample.sizes
     places = np.flatnonzero(rng.random(len(leaves)) < chances)
     if len(places) == 0:  # the answers are so rare that the root must stand in
         return hierarchy.summaries(np.array([ROOT]))
-    return picked(sample, rng.permutation(places[-most:] if by_age else places)[:most])
+    return picked(sample, rng.permutation(places)[:most])
 
 
 def _typical_rows(model: Model, sample: Summaries) -> Rows:

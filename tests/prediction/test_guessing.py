@@ -12,7 +12,7 @@ from cobweb.engine import Witnesses
 from cobweb.engine.arrays import summaries_of_rows
 from cobweb.engine.nearby import kriged
 from cobweb.prediction.neighbours import quest_for
-from cobweb.prediction.tuning import lens_for
+from cobweb.prediction.renewing import lens_for
 
 
 def houses(rows, seed):

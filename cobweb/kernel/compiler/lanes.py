@@ -67,12 +67,20 @@ def floats(cells: Any, span: Any) -> Any:
     return cells[span].astype(float)
 
 
+def picked(cells: Any, places: Any, span: Any) -> Any:
+    return cells[places[span]]
+
+
 def add_up(lanes: Any) -> float:
     return float(lanes.sum())
 
 
-def at_least(lanes: Any, least: float) -> Any:
+def at_least(lanes: Any, least: Any) -> Any:
     return np.maximum(lanes, least)
+
+
+def at_most(lanes: Any, most: Any) -> Any:
+    return np.minimum(lanes, most)
 
 
 def over_root(lanes: Any, square: Any) -> Any:
@@ -160,6 +168,20 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return cells if cells.type == doubles else builder.uitofp(cells, doubles)
 
 
+@_teach(picked, lambda _, places, span: _Lanes(span.count), (types.Array, types.Array, _Span))
+def _pick(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """One by one, which is quicker than a gather instruction on many processors."""
+    cells, places = (
+        context.make_array(signature.args[n])(context, builder, args[n]).data for n in (0, 1)
+    )
+    lanes = context.get_value_type(signature.return_type)(ir.Undefined)
+    for lane in range(signature.return_type.count):
+        place = builder.load(builder.gep(places, [builder.add(args[2], args[2].type(lane))]))
+        cell = builder.load(builder.gep(cells, [place]))
+        lanes = builder.insert_element(lanes, cell, _INDEX(lane))
+    return lanes
+
+
 @_teach(operator.setitem, lambda *_: types.none, (types.Array, _Span, _Lanes))
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     builder.store(args[2], _place(context, builder, signature, args), align=1)
@@ -177,10 +199,15 @@ def _add_up(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return _call(builder, name, _DOUBLE, _DOUBLE(-0.0), args[0], fastmath=("reassoc",))
 
 
-@_teach(at_least, lambda lanes, _: lanes, _LANES_FIRST)
-def _at_least(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    least = _spread(builder, args[1], args[0].type.count)
-    return builder.select(builder.fcmp_ordered(">", args[0], least), args[0], least)
+def _teach_bound(function: Any, comparison: str) -> None:
+    @_teach(function, lambda lanes, _: lanes, _LANES_FIRST, (_Lanes, _Lanes))
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bound = _spread(builder, args[1], args[0].type.count)
+        return builder.select(builder.fcmp_ordered(comparison, args[0], bound), args[0], bound)
+
+
+_teach_bound(at_least, ">")
+_teach_bound(at_most, "<")
 
 
 @_teach(over_root, lambda lanes, _: lanes, (_Lanes, _Lanes))
