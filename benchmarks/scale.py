@@ -42,7 +42,7 @@ def warm_up() -> None:
 def million(folder: Path) -> Figures:
     table, labels = planted(1_000_000)
     tree, memory = learned(table)
-    runs = [(learning_time(table[:100_000], 1), learning_time(table, 1)) for _ in range(3)]
+    runs = [(learning_time(table[:100_000], 1), learning_time(table, 1)) for _ in range(7)]
     tenth, whole = np.median(runs, axis=0)
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "model"
