@@ -20,6 +20,8 @@ from cobweb.support import pickling
 FOLDER = Path(record.__file__).parent / "format-1"
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
 del ANSWERS["parts"]["layout"]["spare"]  # a column with no value has no kind, so is not listed
+FOLDER_2 = FOLDER.with_name("format-2")
+ANSWERS_2 = json.loads((FOLDER_2 / "answers.json").read_text())
 
 
 def assert_alike(found, expected):
@@ -33,9 +35,9 @@ def assert_alike(found, expected):
         assert found == (pytest.approx(expected) if isinstance(expected, float) else expected)
 
 
-def assert_answers(name, thing):
+def assert_answers(name, thing, answers=ANSWERS):
     """Guesses come from today's method, so they need only be much the same."""
-    found, expected = record.QUESTIONS[name](thing), dict(ANSWERS[name])
+    found, expected = record.QUESTIONS[name](thing), dict(answers[name])
     if name == "tree":
         assert found.pop("masses") == pytest.approx(expected.pop("masses"), rel=0.15)
     if name == "sklearn-classifier":
@@ -56,6 +58,19 @@ def test_an_old_pickle_opens_and_can_be_pickled_again(name, has_joblib, monkeypa
     thing = stored(name)
     assert_answers(name, thing)
     assert_answers(name, pickle.loads(pickle.dumps(thing)))
+
+
+@pytest.mark.parametrize("name", record.QUESTIONS)
+def test_a_pickle_of_format_2_opens_with_pickle_itself(name):
+    assert_answers(name, pickle.loads((FOLDER_2 / f"{name}.pickle").read_bytes()), ANSWERS_2)
+
+
+def test_model_files_of_format_2_open(capsys):
+    assert_answers("tree", ConceptTree.load(FOLDER_2 / "tree.cobweb"), ANSWERS_2)
+    file, model = FOLDER_2 / "orders.csv", FOLDER_2 / "orders.cobweb"
+    assert main(["classify", str(file), "--model", str(model)]) == 0
+    lines = capsys.readouterr().out.splitlines()[:8]
+    assert_alike(list(map(json.loads, lines)), ANSWERS_2["orders"])
 
 
 def test_a_compressed_joblib_file_opens():
