@@ -57,21 +57,18 @@ class Lens:
         counted["first_hashed"], counted["is_several"] = NONE, np.isin(features, space.several)
         starts = np.flatnonzero(values >= first_hashed)[::HASHED_AXES]
         counted["first_hashed"][owners[starts]] = len(at) + starts
-        padding = -len(axes) % LANES
         roots = np.sqrt(self.weights[axes])
         return Ruler(
             measured=len(at),
-            numbers=np.array([_padded(part[at]) for part in by_number]),
+            numbers=_padded(np.array([part[at] for part in by_number])),
             positions=_padded(space.positions[at]),
             sources=_padded(space.sources[at]),
             counted=counted,
             counted_of=_places(features, 0),
             axis_of=_places(space.slots[values[values < first_hashed] - first_value], len(at)),
-            owners=np.concatenate([np.full(len(at), NONE), owners, np.full(padding, NONE)]),
+            owners=_padded(np.concatenate([np.full(len(at), NONE), owners]), NONE),
             roots=_padded(roots),
-            slopes=np.hstack(
-                [self.slopes[axes].T / roots, np.zeros((len(self.channels), padding))]
-            ).copy(),
+            slopes=_padded(self.slopes[axes].T / roots),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -119,8 +116,12 @@ class Lens:
         )
 
 
-def _padded(cells: Any) -> Any:
-    return np.concatenate([cells, np.zeros(-len(cells) % LANES, cells.dtype)])
+def _padded(cells: Any, blank: int = 0) -> Any:
+    """With the last axis lengthened to a multiple of LANES."""
+    *rows, width = cells.shape
+    padded = np.full((*rows, width + -width % LANES), blank, cells.dtype)
+    padded[..., :width] = cells
+    return padded
 
 
 def _places(keys: Ints, first: int) -> Ints:

@@ -18,21 +18,22 @@ class _InUse:
     """Its times are numbers of rows learned."""
 
     lens: Lens
-    kept: Lens | None  # the tree's own lens at the latest look
     since: int
     until: float
     next_look: float = 0
+    kept: Lens | None = None  # the tree's own lens at the latest look
 
 
 def lens_for(model: Model, column: Column | None) -> Lens:
     """The one that the tree keeps for its target while that fits, or else a recent one."""
     name, learned = column and (column.name,), model.hierarchy.learned
     used: _InUse | None = model.recent_lenses.get(name)
-    if used and learned < used.next_look and used.kept is model.lens:
+    if used is None or used.kept is not model.lens:
+        options = model.schema.options
+        if model.lens and name == (options.target,):
+            used = _InUse(model.lens, learned, until=(options.window or math.inf) + 1)
+    elif learned < used.next_look:
         return used.lens
-    options = model.schema.options
-    if name == (options.target,) and model.lens and not (used and used.kept is model.lens):
-        used = _InUse(model.lens, model.lens, learned, (options.window or math.inf) + 1)
     if used is None or learned >= used.until or is_outgrown(model, used.lens):
         used = _made(model, column)
     # A new lens is looked at sooner, since the change that called for it may go on.
@@ -46,4 +47,4 @@ def _made(model: Model, column: Column | None) -> _InUse:
     learned, rows, effort = model.hierarchy.learned, model.hierarchy.rows, effort_of(model)
     lens = tuned(model, column) if column else plain(model)
     lasts = effort.renewal * rows if rows >= effort.few_rows else 1
-    return _InUse(lens, model.lens, learned, learned + lasts)
+    return _InUse(lens, learned, until=learned + lasts)

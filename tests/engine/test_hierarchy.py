@@ -121,7 +121,7 @@ def test_memory_stays_flat_under_a_cap():
     tree = learned(table[:10_000], max_concepts=500)
     early, store = bytes_used(tree), tree._model.hierarchy.store
     tree.learn_many(table[10_000:])
-    widened = 500 * store.wide[0].nbytes  # the concepts grow, though their number does not
+    widened = 500 // 2 * store.wide[0].nbytes  # at most half of the concepts are inner ones
     assert bytes_used(tree) < early + widened
     assert adjusted_rand_score(labels, tree.cut(6).predict(table)) > 0.99
 
