@@ -1,12 +1,13 @@
 """The odd rows that a page lists."""
 
+import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 from cobweb.clustering import Group
 from cobweb.export.page_charts import by_mattering
 from cobweb.model import Model
-from cobweb.prediction.odd_rows import Checked, odd_rows_in, worded
+from cobweb.prediction.odd_rows import Checked, OddRow, odd_rows_in, worded
 from cobweb.schema.context import Origin
 from cobweb.schema.frames import Table, frame_of, in_memory
 from cobweb.support.text import counted, printable
@@ -16,6 +17,7 @@ LISTED = 10
 MOST_COLUMNS = 24  # each takes a tenth of a second or more
 MOST_ROWS = 100_000
 LEAST_BITS = 4.0
+NOT_SHOWN = "(not shown)"
 
 
 def judged_columns(groups: Sequence[Group]) -> list[Hashable]:
@@ -47,8 +49,17 @@ def odd_terms(model: Model, groups: Sequence[Group], checked: Checked) -> dict[s
     if judged == MOST_COLUMNS:
         scope += f", in the {judged} columns that matter most"
     listed = [
-        [odd.row, *(printable(text, 80) for text in (odd.column, *worded(model, odd)))]
+        [odd.row, *(printable(text, 80) for text in (odd.column, *_worded(model, odd)))]
         for odd in checked.found[:LISTED]
         if odd.bits >= LEAST_BITS
     ]
     return {"unit": checked.unit, "scope": scope, "rows": listed}
+
+
+def _worded(model: Model, odd: OddRow) -> tuple[str, str]:
+    """The cell comes from the table, so it may be one that the model has masked."""
+    value, expected = worded(model, odd)
+    features = model.schema[odd.column].features
+    is_measured = math.isfinite(odd.bits) and any(f.position >= 0 for f in features)
+    is_held = any(odd.value in feature.vocabulary for feature in features)
+    return (value if is_measured or is_held else NOT_SHOWN), expected

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from customers import GIVEN, SURNAMES, WHO, orders, words
 
-from cobweb import CobwebWarning, ConceptTree
+from cobweb import CobwebWarning, ConceptTree, export
 from cobweb.river import CobwebClusterer
 
 
@@ -252,3 +252,23 @@ def test_a_rare_code_among_codes_is_no_stray(learn):
     with warnings.catch_warnings(action="ignore"):
         learn(tree, pd.DataFrame({"line": cells}))
     assert set(tree.root.distribution("line")) == set(cells)
+
+
+@pytest.mark.parametrize("stray", ["John Brown", "12 High Street", "jo@example.org", "555-0142"])
+def test_a_masked_stray_is_not_printed_among_the_rows_to_check(cobweb, stray):
+    channels = np.array(["Web", "Phone", "Post"])[WHO % 3].tolist()
+    channels[300] = stray
+    pd.DataFrame({"channel": channels, "x": WHO % 3, "y": WHO % 3 * 2}).to_csv("t.csv", index=False)
+    assert "are masked" in cobweb("cluster t.csv --html t.html").err
+    page = Path("t.html").read_text()
+    assert '[302,"channel","(' in page
+    assert stray not in page
+
+
+def test_a_page_prints_no_unreadable_cell_of_the_table_that_it_checks():
+    table = pd.DataFrame({"x": WHO % 3 * 1.5, "y": WHO % 3 * 2})
+    tree = ConceptTree().fit(table)
+    table["x"] = ["John Brown", *table["x"][1:].astype(str)]
+    page = export.to_html(tree, table=table)
+    assert '[0,"x","(not shown)"' in page
+    assert "Brown" not in page
