@@ -47,7 +47,10 @@ class Group(Versioned):
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        words, profiles = Words(*state["words"]), [Profile(**each) for each in state["profiles"]]
+        words, profiles = (
+            Words(*state["words"]),
+            [Profile.from_state(each) for each in state["profiles"]],
+        )
         stability = state["stability"]
         group = cls(state["number"], words, profiles, state["concepts"], lambda: stability)
         group.is_renamed, group.size = state["is_renamed"], state.get("size", group.size)

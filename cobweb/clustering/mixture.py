@@ -8,8 +8,13 @@ from cobweb.clustering.limits import Limits
 from cobweb.clustering.sections import Answers, Sections, skipping_losses
 from cobweb.engine import Floats, Ints, Summaries
 from cobweb.engine.groups import Centres, losses_of
+from cobweb.support.pickling import arguments_in, keys, stored_fields
 
 TIE = 1e-8  # nats; rounding must not decide between groups
+
+_COMPONENT_KEYS = keys("base", "by_slot", "by_number", "means", "steepness", "scales", "loadings")
+_BOUND_KEYS = keys("low", "high", "give", "is_fenced")
+_SECTION_KEYS = keys("slot_columns", "position_columns", "of_column")
 
 
 class Mixture(NamedTuple):
@@ -34,18 +39,22 @@ class Mixture(NamedTuple):
         return losses
 
     def state(self) -> dict[str, Any]:
-        parts = self.centres._asdict() | self.limits._asdict() | self.sections._asdict()
-        return parts | {"rates": self.rates}
+        return {
+            **stored_fields(self.centres, _COMPONENT_KEYS),
+            **stored_fields(self.limits, _BOUND_KEYS),
+            **stored_fields(self.sections, _SECTION_KEYS),
+            "rates": self.rates,
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Mixture":
         # Arrays that come from a read-only buffer would make the kernel compile again.
-        array = {name: np.array(each, order="C") for name, each in state.items()}.__getitem__
+        arrays = {key: np.array(array, order="C") for key, array in state.items()}
         return cls(
-            Centres(*map(array, Centres._fields)),
-            Limits(*map(array, Limits._fields)),
-            Sections(*map(array, Sections._fields)),
-            array("rates"),
+            Centres(**arguments_in(arrays, _COMPONENT_KEYS)),
+            Limits(**arguments_in(arrays, _BOUND_KEYS)),
+            Sections(**arguments_in(arrays, _SECTION_KEYS)),
+            arrays["rates"],
         )
 
 

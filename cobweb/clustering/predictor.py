@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,6 +20,19 @@ class Predictor:
     origins: Floats
     mixture: Mixture
     order: Ints  # each group's place in the mixture
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "schema": self.schema,
+            "origins": self.origins,
+            "mixture": self.mixture.state(),
+            "order": self.order,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        mixture = Mixture.from_state(state["mixture"])
+        return cls(state["schema"], state["origins"], mixture, state["order"])
 
     def encode(self, table: Table) -> Rows:
         carried = [column.name for column in self.schema.columns if column.weight == 0]

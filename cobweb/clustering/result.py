@@ -14,7 +14,6 @@ from cobweb.clustering.choosing import GOOD_SCORE
 from cobweb.clustering.comparing import Comparer, Comparison
 from cobweb.clustering.digest import Digest
 from cobweb.clustering.group import Group
-from cobweb.clustering.mixture import Mixture
 from cobweb.clustering.predictor import Predictor
 from cobweb.clustering.profiling import profile_rows
 from cobweb.clustering.rules import Rule
@@ -55,7 +54,7 @@ class Clustering(Versioned):
     def _state(self) -> dict[str, Any]:
         return {
             "groups": list(self.groups),
-            "predictor": vars(self._predictor) | {"mixture": self._predictor.mixture.state()},
+            "predictor": self._predictor.state(),
             "scores": self.scores,
             "other_choices": self.other_choices,
             "digest": self._digest.state(),
@@ -63,8 +62,7 @@ class Clustering(Versioned):
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        mixture = Mixture.from_state(state["predictor"]["mixture"])
-        predictor = Predictor(**state["predictor"] | {"mixture": mixture})
+        predictor = Predictor.from_state(state["predictor"])
         digest = Digest(predictor, state["groups"], None, state["digest"])
         return cls(state["groups"], predictor, state["scores"], state["other_choices"], digest)
 

@@ -1,6 +1,6 @@
 """How the rows are seen when one column is asked for. docs/prediction.md has the method."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,16 @@ from cobweb.engine.arrays import sums
 from cobweb.prediction.space import Space
 from cobweb.schema.columns import Schema
 from cobweb.support.locks import cached
+from cobweb.support.pickling import arguments_in, keys, stored_fields
 
+_SPACE_KEYS = keys(
+    *("positions", "sources", "centres", "units", "aparts"),
+    *("slots", "hashed", "features", "several"),
+)
+_KEYS = keys(
+    *("weights", "shares", "explained", "channels", "slopes", "noise", "copies"),
+    *("watched", "limits", "floor", "power", "stretch", "errors"),
+)
 _WHOLE = ("positions", "sources", "slots", "hashed", "features", "several", "channels", "watched")
 _LARGEST = 1e300
 
@@ -72,8 +81,8 @@ class Lens:
         )
 
     def to_json(self) -> dict[str, Any]:
-        parts = vars(self.space) | {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: np.asarray(part).tolist() for name, part in parts.items() if name != "space"}
+        stored = stored_fields(self.space, _SPACE_KEYS) | stored_fields(self, _KEYS)
+        return {key: np.asarray(part).tolist() for key, part in stored.items()}
 
     @classmethod
     def from_json(cls, data: dict[str, Any], schema: Schema) -> "Lens":
@@ -81,11 +90,11 @@ class Lens:
         parts: dict[str, Any] = {
             name: np.array(part, int if name in _WHOLE else float) for name, part in data.items()
         }
-        space = Space(*(parts.pop(field.name) for field in fields(Space)))
+        space = Space(**arguments_in(parts, _SPACE_KEYS))
         parts["slopes"] = parts["slopes"].reshape(len(space.features), len(parts["channels"]))
         amounts = {name: float(parts.pop(name)) for name in ("noise", "floor", "power", "stretch")}
         parts.update(amounts, copies=int(np.nan_to_num(parts["copies"])))
-        lens = cls(space, **parts)
+        lens = cls(space, **{name: parts[key] for key, name in _KEYS.items()})
         if not (lens._fits(schema) and all(1e-12 < amount < 1e3 for amount in amounts.values())):
             raise ValueError("what it has learned of its target does not fit its columns")
         return lens

@@ -127,7 +127,7 @@ def _group(old: State) -> State:
         }
         for profile in (old["_describer"].overall, old["_profile"], old["_typical"])
     ]
-    describer, own = Describer(Profile(**profiles[0])), Profile(**profiles[1])
+    describer, own = Describer(Profile.from_state(profiles[0])), Profile.from_state(profiles[1])
     traits = describer.traits(own)
     return {
         "number": old["number"],

@@ -13,7 +13,7 @@ from cobweb.schema.values import UnusableError, Value, from_json, key_of, plain,
 from cobweb.support.checks import real, whole
 from cobweb.support.limits import MAX_CONCEPTS
 from cobweb.support.options import Declaration, check_fields, declarations, defaults, option
-from cobweb.support.pickling import VersionedFields
+from cobweb.support.pickling import VersionedFields, keys
 
 Names = tuple[Hashable, ...]
 
@@ -288,6 +288,7 @@ class Options(VersionedFields):
 
 
 DECLARATIONS, DEFAULTS = declarations(Options), defaults(Options)
+Options.KEYS = keys(*DEFAULTS)  # the names are public, and so never change
 KIND_NAMES = [name for name, declaration in DECLARATIONS.items() if declaration.declares_kind]
 _NAMING = [name for name, declaration in DECLARATIONS.items() if declaration.names_columns]
 _BY_NAME = [name for name, value in vars(Options()).items() if isinstance(value, Mapping)]

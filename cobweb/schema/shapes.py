@@ -1,7 +1,7 @@
 """Evening out a number, so that neither a long tail nor a wild cell sets its column's scale."""
 
 import math
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -90,7 +90,7 @@ class Shape:
         return np.where(np.isin(ends, self.apart), [self.low, self.high], shaped)
 
     def to_json(self) -> list[Any]:
-        return list(astuple(self))
+        return [self.edge, self.unit, self.skew, self.low, self.high, self.has_wild, self.apart]
 
     @classmethod
     def from_json(cls, data: list[Any]) -> Self:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from cobweb.schema.values import Value, key_of, value_under
-from cobweb.support.pickling import Versioned, VersionedFields
+from cobweb.support.pickling import Versioned, VersionedFields, keys
 
 
 @dataclass(frozen=True)
 class Normal(VersionedFields):
     """A measured feature's known cells. Dates are seconds since 1970, and levels their ranks."""
+
+    KEYS = keys("count", "mean", "std")
 
     count: int
     mean: float
@@ -34,6 +36,8 @@ class Normal(VersionedFields):
 @dataclass(frozen=True)
 class Uneven(Normal):
     """Those of a column that is skewed or has wild values, of which the mean says little."""
+
+    KEYS = keys(*Normal.KEYS, "quartiles", "reshaped")
 
     quartiles: tuple[float, ...]
     reshaped: Normal = field(repr=False)
@@ -121,6 +125,8 @@ class Hours(Shares):
 class Levels(Normal, Mapping[Value, float]):
     """The ranks of ordered values. As a mapping, it has each level's share of all rows."""
 
+    KEYS = keys(*Normal.KEYS, "shares")
+
     shares: Shares
 
     def __eq__(self, other: object) -> bool:
@@ -143,6 +149,8 @@ class Levels(Normal, Mapping[Value, float]):
 @dataclass(frozen=True)
 class Times(Normal):
     """Dates, as seconds since 1970 and by their local days of the week and hours."""
+
+    KEYS = keys(*Normal.KEYS, "weekdays", "hours", "line")
 
     weekdays: Shares
     hours: Hours
@@ -185,6 +193,9 @@ class Claim(NamedTuple):
 class Trait(VersionedFields):
     """One way in which some rows differ from all rows."""
 
+    # Claims are needed only while groups are named.
+    KEYS = keys("column", "value", "inside", "overall", "strength", "text", "tag", "comparative")
+
     column: Hashable
     value: Value  # the nominal value, or the mean in the column's own terms
     inside: float  # the value's share of these rows, or their mean or median
@@ -196,7 +207,3 @@ class Trait(VersionedFields):
     claims: tuple[Claim, ...] = field(
         default=(), repr=False, compare=False
     )  # all that the tag says
-
-    def _state(self) -> dict[str, Any]:
-        """Claims are needed only while groups are named."""
-        return {name: value for name, value in vars(self).items() if name != "claims"}

@@ -1,12 +1,30 @@
 """Pickles that hold a format version and plain state, so that the code behind them may move."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 
 import cobweb
 from cobweb.errors import ModelFileError
 
 FORMAT = 2  # of model files and of pickles
+
+# What users have stored fixes the keys. The attributes behind them may be renamed.
+Keys = Mapping[str, str]  # stored key -> attribute
+
+
+def keys(*same: str, **renamed: str) -> Keys:
+    """A table of the keys that are their attributes' names, and of those that are not."""
+    return {key: key for key in same} | renamed
+
+
+def stored_fields(owner: object, table: Keys) -> dict[str, Any]:
+    return {key: getattr(owner, attribute) for key, attribute in table.items()}
+
+
+def arguments_in(stored: Mapping[str, Any], table: Keys) -> dict[str, Any]:
+    """The inverse of `stored_fields`. Keys that are not in the table are passed over."""
+    return {attribute: stored[key] for key, attribute in table.items() if key in stored}
 
 
 def require_readable(version: int, what: str) -> None:
@@ -43,16 +61,18 @@ class Versioned(ABC):
 class VersionedFields(Versioned):
     """For a dataclass whose fields are its state."""
 
+    KEYS: ClassVar[Keys]
+
     def _state(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return stored_fields(self, self.KEYS)
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(**state)
+        return cls(**arguments_in(state, cls.KEYS))
 
 
 class VersionedAttributes:
-    """For a public class that users may extend. Each of its attributes must be plain state."""
+    """For a public class that users may extend. Its attributes are its keys."""
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_format": FORMAT}

@@ -14,9 +14,12 @@ from cobweb.schema.features import Column, Feature
 from cobweb.schema.summaries import Normal, Shares, Summary, Uneven
 from cobweb.schema.values import Value
 from cobweb.support.locks import cached
+from cobweb.support.pickling import arguments_in, keys, stored_fields
 from cobweb.views.numbers import QUARTILE_ROWS, Quartiles, quartiles_of
 
 Distribution = Summary | dict[str, Summary]  # by label, for a column of several features
+
+_KEYS = keys("schema", "origins", "rows", "slots", "counts", "moments", "quartiles")
 
 
 class Profile:
@@ -68,9 +71,11 @@ class Profile:
         return cls.among(schema, hierarchy.origins, summaries, 0, quartiles)
 
     def state(self) -> dict[str, Any]:
-        """The arguments that make this profile again."""
-        names = ("schema", "origins", "rows", "slots", "counts", "moments", "quartiles")
-        return {name: getattr(self, name) for name in names}
+        return stored_fields(self, _KEYS)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Profile":
+        return cls(**arguments_in(state, _KEYS))
 
     @cached
     def tallies(self) -> dict[int, dict[int, int]]:

@@ -7,6 +7,7 @@ from typing import Any
 from cobweb.schema.kinds.base import Kind
 from cobweb.schema.options import KIND_NAMES
 from cobweb.schema.values import from_json, to_json
+from cobweb.support.pickling import stored_fields
 
 
 @functools.cache
@@ -16,11 +17,13 @@ def kinds() -> dict[str, type[Kind]]:
 
 
 def kind_to_json(kind: Kind) -> dict[str, Any]:
-    return {"kind": kind.name} | {name: to_json(value) for name, value in vars(kind).items()}
+    settings = stored_fields(kind, kind.KEYS)
+    return {"kind": kind.name} | {key: to_json(value) for key, value in settings.items()}
 
 
 def kind_from_json(data: dict[str, Any]) -> Kind:
-    settings = {name: from_json(value) for name, value in data.items()}
-    kind = kinds()[settings.pop("kind")](**settings)
+    settings = {key: from_json(value) for key, value in data.items()}
+    kind_class = kinds()[settings.pop("kind")]
+    kind = kind_class(**{kind_class.KEYS[key]: value for key, value in settings.items()})
     kind.check_settings()
     return kind

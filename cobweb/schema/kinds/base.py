@@ -14,6 +14,7 @@ from cobweb.engine import Floats
 from cobweb.schema.cells import Cells, Coded, Listed
 from cobweb.schema.context import Context
 from cobweb.schema.values import UnusableError, Value
+from cobweb.support.pickling import Keys, keys
 
 if TYPE_CHECKING:
     from cobweb.schema.kinds.simple import Simple
@@ -30,6 +31,7 @@ _setting_types = functools.cache(typing.get_type_hints)
 class Kind(ABC):
     """A column's kind. Its fields are its settings, which are saved with the model."""
 
+    KEYS: ClassVar[Keys] = keys()  # of the settings
     heading: ClassVar[str]  # under which the command line lists such columns
     guessed: ClassVar[Sequence[int]] = ()  # the parts that make a value, unless they all do
 

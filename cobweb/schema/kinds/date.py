@@ -31,6 +31,7 @@ from cobweb.schema.spelling.dates import (
 from cobweb.schema.summaries import Claim, Normal, Times, Trait
 from cobweb.schema.values import UnusableError, Value, date_of, is_number, seconds_of
 from cobweb.schema.vocabulary import number_in
+from cobweb.support.pickling import keys
 from cobweb.support.text import counted
 
 EARLIEST, LATEST = seconds_of(dt.date.min), seconds_of(dt.datetime.max)
@@ -54,6 +55,8 @@ class Date(Measured):
     extremes, comparatives = ("early", "late"), ("earlier", "later")
     largest = LATEST
     may_reshape = True
+
+    KEYS = keys("day_first", "spelling", "has_cycles", "offset")
 
     day_first: bool | None = None  # None until it has mattered
     spelling: str = ""  # for strftime; empty until a cell has been text

@@ -25,6 +25,7 @@ from cobweb.schema.spelling.words import BOOLEANS, clean_value, spelling
 from cobweb.schema.summaries import Claim, Shares, Trait, divergence
 from cobweb.schema.values import Value, key_of
 from cobweb.schema.vocabulary import Vocabulary, number_in
+from cobweb.support.pickling import keys
 from cobweb.support.text import percent
 
 _CODE = re.compile(  # or a part of the world, beside which NA is North America
@@ -37,6 +38,8 @@ _CODE = re.compile(  # or a part of the world, beside which NA is North America
 class Nominal(Simple):
     heading = "categories"
     is_counted = may_identify = True
+
+    KEYS = keys("na_is_value")
 
     na_is_value: bool = False  # as it is among codes such as US or EMEA
 

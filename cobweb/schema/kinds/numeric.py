@@ -31,6 +31,7 @@ from cobweb.schema.spelling.words import BOOLEANS, spelling
 from cobweb.schema.summaries import Normal, Trait
 from cobweb.schema.values import UnusableError, Value, is_number
 from cobweb.support.limits import MAX_MAGNITUDE
+from cobweb.support.pickling import keys
 from cobweb.support.text import percent, rounded, span_text
 
 _STYLE_SAMPLE = 1000
@@ -45,6 +46,8 @@ _TOO_LONG_FOR_A_FLOAT = re.compile(r"[0-9]{16,}")
 class Numeric(Measured, NumberStyle):
     heading = "numbers"
     takes_numbers = may_reshape = True
+
+    KEYS = keys("decimal", "thousands", "prefix", "suffix", "places", "padded", "dialect", "span")
 
     padded: bool = True  # False where 007 would have made the column one of codes
     dialect: str = ""  # that of the file in which the decimal mark was seen

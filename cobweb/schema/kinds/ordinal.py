@@ -17,6 +17,7 @@ from cobweb.schema.spelling.scales import SCALES, rank_on, scale_of
 from cobweb.schema.summaries import Claim, Levels, Normal, Trait
 from cobweb.schema.values import UnusableError, Value, key_of, plain
 from cobweb.schema.vocabulary import Vocabulary
+from cobweb.support.pickling import keys
 from cobweb.support.text import percent
 
 _MOST_SPELLINGS = 40
@@ -26,6 +27,8 @@ _TYPOS = 0.03  # of the cells, in the rarest values; they need not be on the sca
 @dataclass(frozen=True)
 class Ordinal(Measured):
     heading = "levels"
+
+    KEYS = keys("levels", "is_open", "scale", "counts_levels")
 
     levels: tuple[Value, ...]  # lowest first
     is_open: bool = False  # no option listed the levels, so other values are counted, with no rank

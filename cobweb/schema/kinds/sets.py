@@ -20,6 +20,7 @@ from cobweb.schema.sparse import SparseCells
 from cobweb.schema.spelling.lists import SEPARATORS, amounts_in, decoded, separator_of
 from cobweb.schema.spelling.words import clean_value, spelling
 from cobweb.schema.values import UnusableError, Value
+from cobweb.support.pickling import keys
 
 NOTHING = "(nothing)"  # the one member of an empty set, so that empty sets are alike
 # A member counts once more for each of these multiples of its bag's mean amount that it reaches.
@@ -32,6 +33,8 @@ NEGATIVE = " (negative)"
 class Sets(Several):
     heading = "sets"
     may_identify = True
+
+    KEYS = keys("separator")
 
     separator: str = ""  # in text; if there is none, each cell shows its own
 
