@@ -31,11 +31,13 @@ def write_planted(rows: int, shuffled: Path, ordered: Path) -> None:
 
 def run(*arguments: object, **environment: str) -> tuple[str, float, float]:
     """A command's output, its seconds, and its peak memory in MB."""
-    command, start = [sys.executable, "-m", "cobweb", *map(str, arguments)], time.perf_counter()
+    command = [sys.executable, "-m", "cobweb", *map(str, arguments)]
+    start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
         process = subprocess.Popen(command, stdout=out, stderr=errors, env=os.environ | environment)
         _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, status
+        seconds = time.perf_counter() - start
+        process.returncode = status
         out.seek(0)
         errors.seek(0)
         if status:
@@ -69,10 +71,11 @@ def clustered(path: Path, *options: object) -> dict:
 def reading_and_learning(path: Path) -> dict:
     """One pass that only reads and encodes, and one that learns as well, as the commands do."""
     from cobweb import ConceptTree
-    from cobweb.cli.learning import cap, learn_chunk
+    from cobweb.cli.ingest import cap, learn_chunk
     from cobweb.files import open_table
 
-    tree, start = ConceptTree(carry="class"), time.perf_counter()
+    tree = ConceptTree(carry="class")
+    start = time.perf_counter()
     with open_table(path) as source:
         for chunk in source.chunks():
             assert len(chunk.values) == len(chunk)
@@ -91,7 +94,8 @@ def main() -> None:
     rows = parser.parse_args().rows
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        shuffled, ordered = folder / "shuffled.csv", folder / "sorted.csv"
+        shuffled = folder / "shuffled.csv"
+        ordered = folder / "sorted.csv"
         print_table("cobweb cluster datasets/penguins.csv", penguins(folder))
         # A child's peak starts from its parent's, so this process must stay small.
         with multiprocessing.Pool(1) as pool:

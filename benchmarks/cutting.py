@@ -21,7 +21,8 @@ K = 5
 
 
 def timings(name: str, table: pd.DataFrame) -> dict:
-    tree, prepared = ConceptTree().fit(table), matrix(table, table)
+    tree = ConceptTree().fit(table)
+    prepared = matrix(table, table)
     jobs = {
         f"`cut({K})`": lambda: tree.cut(K),
         "`cut()`": tree.cut,

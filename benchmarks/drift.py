@@ -56,9 +56,11 @@ def clusterers() -> None:
     rows = []
     for speed in (0.0, 0.0001, 0.001):
         source = datasets.synth.RandomRBFDrift(0, 0, 1000, 10, 5, speed, 5)
-        stream, scores = list(source.take(3 * PHASE)), []
+        stream = list(source.take(3 * PHASE))
+        scores = []
         for make in models.values():
-            model, blocks = make(), [metrics.AdjustedRand() for _ in range(len(stream) // 1000)]
+            model = make()
+            blocks = [metrics.AdjustedRand() for _ in range(len(stream) // 1000)]
             for turn, (x, y) in enumerate(stream):
                 blocks[turn // 1000].update(y, model.predict_one(x))
                 model.learn_one(x)
@@ -68,7 +70,8 @@ def clusterers() -> None:
 
 
 def cost() -> None:
-    table, rows = planted(300_000)[0], []
+    table = planted(300_000)[0]
+    rows = []
     for window in (None, 1000, 10_000, 100_000):
         ConceptTree(window=window and 10).learn_many(table[:100])
         seconds = []

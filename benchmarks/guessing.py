@@ -58,7 +58,8 @@ def seconds_to_fill(rows: int, columns: int, words: int = 0) -> float:
 
 
 def growth(what: str, small: tuple[int, ...], large: tuple[int, ...]) -> dict:
-    before, after = seconds_to_fill(*small), seconds_to_fill(*large)
+    before = seconds_to_fill(*small)
+    after = seconds_to_fill(*large)
     return {"table": what, "seconds": before, "ten times as large": after, "ratio": after / before}
 
 

@@ -25,7 +25,8 @@ def classes(path: Path, seed: int) -> Scores:
     chances = {name: np.zeros((len(table), len(known))) for name in ("cobweb", "forest")}
     for fold in range(FOLDS):
         held = np.arange(len(table)) % FOLDS == fold
-        train, test = table[~held], table[held]
+        train = table[~held]
+        test = table[held]
         tree = ConceptTree(target=LABEL, nominal=[LABEL], seed=seed)
         forest = RandomForestClassifier(random_state=seed).fit(matrix(train, train), labels[~held])
         answers = {
@@ -60,7 +61,8 @@ def calibration_error(chances: np.ndarray, truth: np.ndarray) -> float:
 
 def numbers(path: Path, seed: int) -> Scores:
     table = pd.read_csv(path).sample(frac=1, random_state=seed, ignore_index=True)
-    truth, rest = table["target"].to_numpy(float), table.drop(columns="target")
+    truth = table["target"].to_numpy(float)
+    rest = table.drop(columns="target")
     ours, theirs, low, high = np.zeros((4, len(table)))
     for fold in range(FOLDS):
         held = np.arange(len(table)) % FOLDS == fold
@@ -96,14 +98,16 @@ def filling(path: Path, seed: int) -> Scores:
     table, _ = read(path, 1000, seed)
     table = table.astype({name: float if is_numeric(table[name]) else object for name in table})
     hidden = (np.random.default_rng(seed).random(table.shape) < 0.1) & table.notna().to_numpy()
-    holed, truths = table.mask(hidden), blocks(table, table)
+    holed = table.mask(hidden)
+    truths = blocks(table, table)
     filled = KNNImputer(keep_empty_features=True).fit_transform(np.hstack(blocks(holed, table)))
     guesses = {
         "cobweb": blocks(ConceptTree(seed=seed).fit(holed).impute(holed), table),
         "KNNImputer": np.split(filled, np.cumsum([b.shape[1] for b in truths])[:-1], axis=1),
         "forests": filled_by_forests(blocks(holed, table), seed),
     }
-    hits, errors = {name: [] for name in guesses}, {name: [] for name in guesses}
+    hits = {name: [] for name in guesses}
+    errors = {name: [] for name in guesses}
     for name, guessed in guesses.items():
         for column, holes, truth, guess in zip(table, hidden.T, truths, guessed, strict=True):
             if is_numeric(table[column]):
@@ -119,7 +123,8 @@ def filling(path: Path, seed: int) -> Scores:
 def swapped_cells(path: Path, seed: int) -> Scores:
     table, _ = read(path, 3000, seed)
     rng = np.random.default_rng(seed)
-    train, test = table[: len(table) // 2], table[len(table) // 2 :].copy()
+    train = table[: len(table) // 2]
+    test = table[len(table) // 2 :].copy()
     is_odd = np.arange(len(test)) < max(1, round(0.02 * len(test)))
     for row in np.flatnonzero(is_odd):
         for column in rng.choice(table.shape[1], max(1, round(table.shape[1] / 3)), replace=False):
@@ -137,7 +142,8 @@ def spoiled_rows(path: Path, seed: int) -> Scores:
     names = [name for name in table if is_numeric(table[name]) and table[name].nunique() > 8]
     if not names:
         return {}
-    rng, table = np.random.default_rng(seed), table.astype(dict.fromkeys(names, float))
+    rng = np.random.default_rng(seed)
+    table = table.astype(dict.fromkeys(names, float))
     spoiled = rng.choice(len(table), 20, replace=False)
     for row, name in zip(spoiled, rng.choice(names, 20), strict=True):
         is_low = table.loc[row, name] < table[name].median()

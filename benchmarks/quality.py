@@ -20,7 +20,9 @@ from cobweb import ConceptTree
 
 def groups(path: Path, seed: int) -> Scores:
     table, labels = read(path, 1500, seed)
-    k, in_order, prepared = len(set(labels)), ConceptTree(), matrix(table, table)
+    k = len(set(labels))
+    in_order = ConceptTree()
+    prepared = matrix(table, table)
     in_order.learn_many(table.iloc[np.argsort(labels, kind="stable")])
     tree = ConceptTree(seed=seed).fit(table)
     mixture = GaussianMixture(k, n_init=3, reg_covar=1e-3, random_state=seed)

@@ -26,7 +26,8 @@ def run_jobs(jobs: dict[str, tuple[Callable[[Path, int], Scores], int]], about: 
             for path in sorted(arguments.folder.glob("*.csv"))
             for seed in range(arguments.shuffles or shuffles)
         ).set_index(["table", "seed"])
-        scores, means = runs.groupby("table").mean(), runs.groupby("seed").mean()
+        scores = runs.groupby("table").mean()
+        means = runs.groupby("seed").mean()
         scores.loc["**mean**"] = means.mean()
         if len(means) > 1:
             scores.loc["standard error"] = means.sem()

@@ -46,7 +46,8 @@ def million(folder: Path) -> Figures:
     tenth, whole = np.median(runs, axis=0)
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "model"
-        saving, loading = seconds(lambda: tree.save(path)), seconds(lambda: ConceptTree.load(path))
+        saving = seconds(lambda: tree.save(path))
+        loading = seconds(lambda: ConceptTree.load(path))
     cutting = seconds(lambda: tree.cut(20))
     agreement = adjusted_rand_score(labels, tree.cut(20).predict(table))
     predicting = 10 * seconds(lambda: tree.predict_column(table[:100_000], "n0"))
@@ -65,7 +66,8 @@ def million(folder: Path) -> Figures:
 
 def cores(folder: Path) -> Figures:
     table, labels = planted(1_000_000)
-    every_core, fitted = os.sched_getaffinity(0), ConceptTree()
+    every_core = os.sched_getaffinity(0)
+    fitted = ConceptTree()
     memory = added_megabytes(lambda: fitted.fit(table))
     agreement = adjusted_rand_score(labels, fitted.cut(20).predict(table))
 
@@ -95,7 +97,9 @@ def cores(folder: Path) -> Figures:
 
 
 def keyed(folder: Path) -> Figures:
-    tree, times, sizes = ConceptTree(max_concepts=1000, keep="order"), [], []
+    tree = ConceptTree(max_concepts=1000, keep="order")
+    times = []
+    sizes = []
     warnings.simplefilter("ignore")
     for seed in range(6):
         orders = [f"o{row // 3}" for row in range(seed * 100_000, (seed + 1) * 100_000)]
@@ -112,7 +116,9 @@ def keyed(folder: Path) -> Figures:
 
 
 def capped(folder: Path) -> Figures:
-    tree, times, memory = ConceptTree(max_concepts=10_000), [], []
+    tree = ConceptTree(max_concepts=10_000)
+    times = []
+    memory = []
     for seed in range(100):
         chunk = planted(100_000, seed)[0]
         times.append(seconds(lambda chunk=chunk: tree.learn_many(chunk)))
@@ -125,13 +131,15 @@ def capped(folder: Path) -> Figures:
 
 
 def rising(folder: Path) -> Figures:
-    figures, rng = [], np.random.default_rng(0)
+    figures = []
+    rng = np.random.default_rng(0)
     columns = {
         "numbers": np.arange(100_000.0),
         "timestamps": np.datetime64("2024-01-01", "s") + rng.integers(1, 60, 100_000).cumsum(),
     }
     for name, column in columns.items():
-        table, shuffled = pd.DataFrame({"x": column}), pd.DataFrame({"x": rng.permutation(column)})
+        table = pd.DataFrame({"x": column})
+        shuffled = pd.DataFrame({"x": rng.permutation(column)})
         ratio = learning_time(table) / learning_time(shuffled)
         depth = max(nx.shortest_path_length(learned(table)[0].graph, 0).values())
         figures += [(f"100,000 rising {name}: time over shuffled", ratio)]
@@ -157,7 +165,8 @@ def many_values(folder: Path) -> Figures:
 
 
 def wide(folder: Path) -> Figures:
-    rng, figures = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    figures = []
     sparse = [
         {f"c{column}": f"v{rng.integers(2)}" for column in rng.choice(5000, 10, replace=False)}
         for _ in range(5000)
@@ -167,7 +176,8 @@ def wide(folder: Path) -> Figures:
         "768 numbers": (rng.normal(size=(5000, 768)), 768),
     }
     for name, (table, cells) in tables.items():
-        memory, time = learned(table)[1], learning_time(table)
+        memory = learned(table)[1]
+        time = learning_time(table)
         figures += [
             (f"5,000 rows of {name}: µs a value", time / 5000 / cells * 1e6),
             ("… time over 2,500 rows'", time / learning_time(table[:2500])),

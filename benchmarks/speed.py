@@ -24,7 +24,8 @@ from cobweb import ConceptTree
 from cobweb.river import CobwebClassifier, CobwebClusterer
 
 PEER_ROWS = 1000
-TURNS, RUNS = 7, 2
+TURNS = 7
+RUNS = 2
 
 
 def tables_in(folder: Path) -> dict[str, pd.DataFrame]:
@@ -43,7 +44,8 @@ def one_by_one(learn: Callable[[dict], object], rows: list[dict]) -> None:
 
 def rates(table: pd.DataFrame) -> dict[str, float | None]:
     """Each learner's rows per second."""
-    rows, head = as_rows(table), table[:PEER_ROWS]
+    rows = as_rows(table)
+    head = table[:PEER_ROWS]
     works = {
         "learn_many": lambda: ConceptTree().learn_many(table),
         "information": lambda: ConceptTree(objective="information").learn_many(table),
@@ -53,7 +55,8 @@ def rates(table: pd.DataFrame) -> dict[str, float | None]:
     works |= {"C++": cpp} if (cpp := peers.cpp(table)) else {}
     found = {name: len(table) / time for name, time in in_turns(works, TURNS, RUNS).items()}
     slow = seconds(lambda: one_by_one(peers.concept_formation(head).ifit, rows[:PEER_ROWS]))
-    weka, birch = peers.weka(head), peers.birch(table)
+    weka = peers.weka(head)
+    birch = peers.birch(table)
     others = {"Weka": weka and len(head) / weka, "Birch": birch and len(table) / birch}
     return found | {"C++": found.get("C++"), "concept_formation": len(head) / slow} | others
 

@@ -44,7 +44,8 @@ def models(stream: Stream) -> dict:
 
 def progressive(model, stream: Stream) -> tuple[float, float]:
     """Accuracy, with no answer counted as wrong, and rows a second."""
-    right, start = 0, time.perf_counter()
+    right = 0
+    start = time.perf_counter()
     for x, y in stream:
         right += model.predict_one(x) == y
         model.learn_one(x, y)
@@ -54,7 +55,8 @@ def progressive(model, stream: Stream) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000, help="the most taken from any stream")
-    accuracies, speeds = [], []
+    accuracies = []
+    speeds = []
     for name, stream in streams(parser.parse_args().rows):
         progressive(CobwebClassifier(), stream[:200])  # so that compiling is not timed
         results = {label: progressive(model, stream) for label, model in models(stream).items()}

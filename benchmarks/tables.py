@@ -21,8 +21,10 @@ def planted(rows: int, seed: int = 0, groups: int = 20) -> tuple[pd.DataFrame, n
 
     A quarter of the nominal cells are redrawn at random.
     """
-    prototypes, rng = np.random.default_rng(2**32), np.random.default_rng(seed)
-    labels, columns = rng.integers(groups, size=rows), {}
+    prototypes = np.random.default_rng(2**32)
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(groups, size=rows)
+    columns = {}
     for column in range(16):
         codes = prototypes.integers(5, size=groups)[labels]
         codes = np.where(rng.random(rows) < 0.25, rng.integers(5, size=rows), codes)

@@ -76,7 +76,8 @@ def sparse_matrix(size: int = 20_000, cells: int = 50) -> dict:
         rng.random(topical.shape) < 0.5, topical, rng.integers(size, size=topical.shape)
     )
     places = np.repeat(np.arange(size), cells), columns.ravel()
-    matrix, tree = sparse.csr_array((rng.random(size * cells), places), (size, size)), ConceptTree()
+    matrix = sparse.csr_array((rng.random(size * cells), places), (size, size))
+    tree = ConceptTree()
     return {
         "peak MB beyond the input": added_megabytes(lambda: tree.fit(matrix)),
         "seconds to fit": seconds(lambda: tree.fit(matrix)),

@@ -22,7 +22,9 @@ from tables import planted
 import cobweb.dask
 from cobweb import ConceptTree
 
-GROUPS, PARTITIONS, BILLION = 20, 16, 10**9
+GROUPS = 20
+PARTITIONS = 16
+BILLION = 10**9
 
 
 class Run(NamedTuple):
@@ -80,7 +82,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         mixed = write_partitions(table, np.arange(rows), Path(scratch, "mixed"))
         apart = write_partitions(table, np.argsort(labels, kind="stable"), Path(scratch, "apart"))
-        one, two = on_workers(mixed, 1), on_workers(mixed, 2)
+        one = on_workers(mixed, 1)
+        two = on_workers(mixed, 2)
         runs = {
             "`fit`, in memory": in_memory(table),
             "1 worker": one,

@@ -12,12 +12,12 @@ from cobweb.errors import (
     ModelFileError,
 )
 from cobweb.joint import JointClassification
-from cobweb.support.pickling import require_readable
+from cobweb.support.versions import require_readable
 
 if TYPE_CHECKING:
     from cobweb.clustering import Clustering, Group
-    from cobweb.learning.utility import category_utility
-    from cobweb.saving.old_pickles import load_pickle
+    from cobweb.metrics import category_utility
+    from cobweb.migrations.pickles import load_pickle
     from cobweb.tree import ConceptTree
     from cobweb.views.assignment import Assignment
     from cobweb.views.concept import Concept
@@ -46,16 +46,16 @@ _HOMES = {
     "Concept": "views.concept",
     "ConceptTree": "tree",
     "Group": "clustering",
-    "category_utility": "learning.utility",
-    "load_pickle": "saving.old_pickles",
+    "category_utility": "metrics",
+    "load_pickle": "migrations.pickles",
 }
 # Pickles know classes by these names alone, so a class may move but its name must stay.
 _PICKLED = _HOMES | {
     "Options": "schema.options",
-    "Schema": "schema.columns",
+    "Schema": "schema.schema",
     **dict.fromkeys(
         ("Hours", "Levels", "Members", "Normal", "Shares", "Times", "Trait", "Uneven"),
-        "schema.summaries",
+        "schema.distributions",
     ),
 }
 

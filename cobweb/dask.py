@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 
 from cobweb.engine import Rows
-from cobweb.engine.branches import graft
+from cobweb.engine.partition import graft
 from cobweb.errors import CellError, CobwebError
-from cobweb.learning import sharding
-from cobweb.learning.dividing import TOP_ROWS, Plan
-from cobweb.learning.forgetting import tidy
-from cobweb.learning.rows import preparing
-from cobweb.learning.strays import mask_strays
-from cobweb.learning.thinning import thin
+from cobweb.learning import distributed
+from cobweb.learning.forget import drop_unused_if_stale
+from cobweb.learning.ingest import preparing
+from cobweb.learning.masks import mask_rare_personal_values
+from cobweb.learning.parallel import TOP_ROWS, Plan
+from cobweb.learning.prune import prune
 from cobweb.model import Model
-from cobweb.schema.columns import Schema
-from cobweb.schema.context import Origin
-from cobweb.schema.encoding import encode
-from cobweb.schema.frames import frame_of
-from cobweb.schema.identifiers import warn_of, warn_of_masks
+from cobweb.privacy.identifiers import warn_of, warn_of_masks
+from cobweb.schema.encode import encode
+from cobweb.schema.inference import read_frame
 from cobweb.schema.options import Options
-from cobweb.schema.reading import read_frame
+from cobweb.schema.schema import Schema
 from cobweb.schema.survey import SAMPLE_ROWS, find_identifiers
-from cobweb.support.extras import importing
+from cobweb.support.validation import importing
+from cobweb.tables.frames import frame_of
+from cobweb.tables.read_context import ReadContext
 from cobweb.tree import ConceptTree
 
 with importing("dask"):
@@ -68,7 +68,7 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
         raise CobwebError("the table has no rows")
 
     model = Model(schema.blank())
-    numberings, sample = sharding.unite(model, glimpses)
+    numberings, sample = distributed.unite(model, glimpses)
     with preparing(model, sample, np.arange(len(sample.numbers))):
         plan = Plan.of(model.hierarchy, sample, rows)
         shared = dask.delayed(plan, traverse=False)
@@ -80,16 +80,17 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
         while len(shards) > FAN_IN:  # by their places, never by which is ready first
             starts = range(0, len(shards), FAN_IN)
             shards = [
-                dask.delayed(sharding.combine)(shared, *shards[at : at + FAN_IN]) for at in starts
+                dask.delayed(distributed.combine)(shared, *shards[at : at + FAN_IN])
+                for at in starts
             ]
-        grow = dask.delayed(sharding.grow_branch)
+        grow = dask.delayed(distributed.grow_branch)
         branches = dask.compute(
             *(grow(shared, part, *shards) for part in range(len(plan.top.sizes)))
         )
         graft(model.hierarchy, plan.top.layout, branches, plan.expected)
-    thin(model)
-    tidy(model)
-    mask_strays(model)
+    prune(model)
+    drop_unused_if_stale(model)
+    mask_rare_personal_values(model)
     warn_of_masks(model.schema.masked_columns(), stacklevel=2)
     return ConceptTree._around(model)
 
@@ -97,18 +98,20 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
 def _encoded(surveyed: Schema, partition: pd.DataFrame, number: int) -> tuple[Schema, Rows]:
     """In a schema of the partition's own."""
     with _locating_errors(number, range(len(partition))):
-        frame = frame_of(partition, surveyed.nesting, Origin(types_text=True))
+        frame = frame_of(partition, surveyed.nesting, ReadContext(types_text=True))
         return (schema := surveyed.blank()), encode(schema, frame, learning=True)
 
 
-def _glimpse(read: Read, most: int, partition: pd.DataFrame, number: int) -> sharding.Glimpse:
-    return sharding.Glimpse.of(*read(partition, number), most)
+def _glimpse(
+    read: Read, most: int, partition: pd.DataFrame, number: int
+) -> distributed.PartitionSample:
+    return distributed.PartitionSample.of(*read(partition, number), most)
 
 
 def _divide(
-    read: Read, partition: pd.DataFrame, number: int, numbering: sharding.Numbering, plan: Plan
-) -> sharding.Shard:
-    return sharding.divide(plan, numbering.apply(read(partition, number)[1]))
+    read: Read, partition: pd.DataFrame, number: int, numbering: distributed.Numbering, plan: Plan
+) -> distributed.Shard:
+    return distributed.divide(plan, numbering.apply(read(partition, number)[1]))
 
 
 def _survey(partitions: list[Any], names: list[Hashable], options: Options) -> Schema:
@@ -116,10 +119,13 @@ def _survey(partitions: list[Any], names: list[Hashable], options: Options) -> S
 
     Each column's kind, and whether it is an identifier, is judged from the first rows that have it.
     """
-    schema, origin = Schema(options), Origin(types_text=True)
+    schema = Schema(options)
+    origin = ReadContext(types_text=True)
     unseen = [name for name in names if name not in options.ignore]
     while unseen and (sample := _sample(partitions, unseen)):
-        together = frame_of(pd.concat(sample.values()), schema.nesting, Origin(types_text=True))
+        together = frame_of(
+            pd.concat(sample.values()), schema.nesting, ReadContext(types_text=True)
+        )
         schema.leave_out(find_identifiers(schema, together))
         bags = {cells.name for cells in together.columns}  # any that it has left unopened
         nesting = schema.nesting._replace(bags=bags)
@@ -138,7 +144,9 @@ def _survey(partitions: list[Any], names: list[Hashable], options: Options) -> S
 
 def _sample(partitions: list[Any], names: list[Hashable]) -> dict[int, pd.DataFrame]:
     """Early rows with a value in any of these columns, by partition, reading few partitions."""
-    sample, start, wanted = {}, 0, SAMPLE_ROWS
+    sample = {}
+    start = 0
+    wanted = SAMPLE_ROWS
     while wanted > 0 and (batch := partitions[start : 2 * start + 1]):
         head = dask.delayed(partial(_head, names, math.ceil(wanted / len(batch))))
         for number, rows in enumerate(dask.compute(*map(head, batch)), start):

@@ -13,7 +13,10 @@ class CellError(CobwebError):
 
     def __init__(self, column: Hashable, row: int, value: str, reason: str) -> None:
         super().__init__(column, row, value, reason)
-        self.column, self.row, self.value, self.reason = column, row, value, reason
+        self.column = column
+        self.row = row
+        self.value = value
+        self.reason = reason
 
     def __str__(self) -> str:
         return f"column {self.column!r}, row {self.row}: {self.value} {self.reason}"
@@ -25,7 +28,8 @@ class NotLearnedError(CobwebError):
     def __init__(self, row: int, may_be_pooled: bool) -> None:
         super().__init__(row, may_be_pooled)
         pooled = ", or max_concepts has pooled it with others" * may_be_pooled
-        self.row, self.reason = row, f"is not in the tree{pooled}; nothing was forgotten"
+        self.row = row
+        self.reason = f"is not in the tree{pooled}; nothing was forgotten"
 
     def __str__(self) -> str:
         return f"row {self.row} {self.reason}"

@@ -7,19 +7,18 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 from cobweb.engine import TRACE, Hierarchy, Rows
-from cobweb.engine.lone import LoneRow
-from cobweb.engine.outline import Outline, outline_of
+from cobweb.engine.flat_tree import FlatTree, flatten
 from cobweb.engine.queries import FeatureTerms, Queries
+from cobweb.engine.row_buffer import RowBuffer
 from cobweb.errors import EmptyTreeError
-from cobweb.schema.columns import Schema
-from cobweb.schema.encoding import encode
+from cobweb.schema.encode import encode
+from cobweb.schema.encode_row import RowEncoder, Use, encode_plain_row
 from cobweb.schema.features import Feature
-from cobweb.schema.frames import Row, Table
-from cobweb.schema.kinds.several import Size
-from cobweb.schema.plain_rows import Use, encode_plain_row
+from cobweb.schema.kinds.multivalued import Size
+from cobweb.schema.schema import Schema
 from cobweb.schema.screened import Screened
-from cobweb.schema.usual_rows import UsualRows
 from cobweb.support.locks import new_lock, uninterrupted
+from cobweb.tables.frames import Row, Table
 
 Result = TypeVar("Result")
 
@@ -35,12 +34,12 @@ class Model:
             options.objective == "information", options.acuity, options.max_concepts, options.window
         )
         self.queries = Queries(self.hierarchy, partial(_terms, schema))
-        self.lone = LoneRow()
-        self.usual = UsualRows(schema)
+        self.lone = RowBuffer()
+        self.usual = RowEncoder(schema)
         self.unread: weakref.ref[Any] | None = None  # the latest row's Assignment
         self.metadata: dict[str, Any] = {}
-        self.lens: Any = None  # for predicting the target; learning keeps it up, and it is saved
-        self.recent_lenses: dict[Hashable, Any] = {}  # those in use, by column; not saved
+        self.params: Any = None  # for predicting the target; learning keeps it up, and it is saved
+        self.recent_params: dict[Hashable, Any] = {}  # those in use, by column; not saved
         self.groups: Any = None  # a Clustering that is saved with the model
         self.groups_revision: Hashable = None
         self.slots_in_use = 0  # when unused values were last dropped
@@ -49,7 +48,7 @@ class Model:
         self.stored = (1, 0)  # the slots and numbers that the hierarchy has
         self._derived: dict[str, tuple[Hashable, Any]] = {}
 
-    def become(self, other: "Model") -> None:
+    def replace_state(self, other: "Model") -> None:
         """Take another model's knowledge, so that views of this one stay live."""
         self.before_change()
         vars(self).update(vars(other) | {"lock": self.lock, "metadata": self.metadata})
@@ -63,11 +62,12 @@ class Model:
     def cap_at(self, max_concepts: int) -> None:
         """Give a cap to a model that has no rows."""
         self.schema.options = replace(self.schema.options, max_concepts=max_concepts)
-        self.become(Model(self.schema))
+        self.replace_state(Model(self.schema))
 
     def widen(self, cells: int) -> None:
         """Give the hierarchy the schema's new features and values, for rows of this many cells."""
-        schema, (slots, numbers) = self.schema, self.stored
+        schema = self.schema
+        (slots, numbers) = self.stored
         if (len(schema.slot_value), len(schema.measured)) == self.stored:
             return
         owners = schema.slot_feature[slots:]
@@ -76,11 +76,16 @@ class Model:
         if new := schema.measured[numbers:]:
             weights = list(map(_weight_in_tree, schema.measured))
             self.hierarchy.weigh_numbers(weights, list(map(schema.is_reviewed, new)))
-            twins = [
-                each for feature in schema.reshaped for each in (feature, feature.twin) if each
+            transformed_features = [
+                each
+                for feature in schema.with_transform
+                for each in (feature, feature.transformed)
+                if each
             ]
             sizes = [feature for feature in new if isinstance(feature.kind, Size)]
-            self.hierarchy.review_always([feature.position for feature in twins + sizes])
+            self.hierarchy.review_always(
+                [feature.position for feature in transformed_features + sizes]
+            )
         self.queries.features_changed()
         self.stored = len(schema.slot_value), len(schema.measured)
 
@@ -111,19 +116,21 @@ class Model:
         return self.hierarchy.revision, self.hierarchy.next_id, self.schema.extent
 
     def keep_groups(self, groups: Any) -> None:
-        self.groups, self.groups_revision = groups, self.revision
+        self.groups = groups
+        self.groups_revision = self.revision
 
-    def drop_lenses(self) -> None:
-        self.lens, self.recent_lenses = None, {}
+    def drop_params(self) -> None:
+        self.params = None
+        self.recent_params = {}
 
     def require_rows(self) -> None:
         if self.hierarchy.rows == 0:
             raise EmptyTreeError("the tree is empty: it must learn at least one row first")
         self.widen(0)  # in case Ctrl-C came between encoding and widening
 
-    def outline(self) -> Outline:
+    def flat(self) -> FlatTree:
         self.widen(0)
-        return outline_of(self.hierarchy, len(self.schema.measured))
+        return flatten(self.hierarchy, len(self.schema.measured))
 
     def remembered(self, name: str, compute: Callable[[], Result]) -> Result:
         """Something derived from all rows, computed again only once those have changed."""
@@ -137,7 +144,7 @@ class Model:
         self.require_rows()
         return encode(self.schema, table, learning=False, skip=skip)
 
-    def query_one(self, row: Row, skip: tuple[Hashable, ...] = ()) -> LoneRow:
+    def query_one(self, row: Row, skip: tuple[Hashable, ...] = ()) -> RowBuffer:
         """The same for one row. It lasts until the next."""
         self.require_rows()
         self.before_change()
@@ -150,14 +157,18 @@ def _weight_in_tree(feature: Feature) -> float:
     """A twin has a hole for a zero that stands apart. A trace of weight on the number itself keeps
     such a row out of the leaf of one that has a real hole.
     """
-    return TRACE * (feature.twin.weight > 0) if feature.twin else feature.weight
+    return TRACE * (feature.transformed.weight > 0) if feature.transformed else feature.weight
 
 
 def _terms(schema: Schema) -> list[FeatureTerms]:
-    sizes = {c.features[0]: c.features[1].position for c in schema.columns if c.is_several}
+    sizes = {c.features[0]: c.features[1].position for c in schema.columns if c.is_multivalued}
     return [
         FeatureTerms(
-            f.weight, len(f.slots), sizes.get(f, -1), f.position, f.twin.position if f.twin else -1
+            f.weight,
+            len(f.slots),
+            sizes.get(f, -1),
+            f.position,
+            f.transformed.position if f.transformed else -1,
         )
         for f in schema.features
     ]

@@ -9,18 +9,16 @@ from typing import Any, ClassVar, TypeVar
 
 from cobweb.clustering import Clustering, Group, cut
 from cobweb.errors import CellError, CobwebError, CobwebWarning
-from cobweb.learning.one_row import add_one
+from cobweb.learning.ingest import add_one
 from cobweb.model import Model
-from cobweb.prediction.guessing import has_learned
+from cobweb.prediction.api import has_learned
 from cobweb.prediction.one_row import chances_for, number_for, value_for
-from cobweb.schema.frames import Row, cells_of
 from cobweb.schema.options import Options
-from cobweb.schema.values import UnusableError, Value, plain
-from cobweb.support.checks import whole
-from cobweb.support.extras import importing
-from cobweb.support.limits import MAX_CONCEPTS
-from cobweb.support.pickling import VersionedAttributes
+from cobweb.support.validation import MAX_CONCEPTS, importing, whole
+from cobweb.support.versions import VersionedAttributes
+from cobweb.tables.frames import Row, cells_of
 from cobweb.tree import ConceptTree
+from cobweb.values import UnusableError, Value, plain
 
 with importing("river"):
     from river import base
@@ -63,8 +61,10 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
             whole("n_clusters", n_clusters, 1, MAX_CONCEPTS)
         if not isinstance(growth, int | float) or not 1 < growth <= 1000:
             raise CobwebError(f"growth must be above 1 and at most 1000; found {growth!r}")
-        self.n_clusters, self.growth = n_clusters, growth
-        self.max_concepts, self.options = max_concepts, options
+        self.n_clusters = n_clusters
+        self.growth = growth
+        self.max_concepts = max_concepts
+        self.options = options
         self.tree = ConceptTree(**vars(_options(max_concepts, options)))
         self._groups: dict[int, Group] = {}
         self._clustering: Clustering | None = None
@@ -124,7 +124,8 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
             # Early in a stream, there are bound to be fewer groups than were asked for.
             warnings.simplefilter("ignore", CobwebWarning)
             new = cut(self.tree._model, self.n_clusters, self._clustering)
-        self._numbers, self._clustering = self._numbers_for(new), new
+        self._numbers = self._numbers_for(new)
+        self._clustering = new
         self._groups = dict(sorted(zip(self._numbers, new.groups, strict=True)))
         for number, group in self._groups.items():
             group.number = number
@@ -143,7 +144,8 @@ class _Predictor(VersionedAttributes):
     _kind: ClassVar[str]
 
     def __init__(self, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -> None:
-        self.max_concepts, self.options = max_concepts, options
+        self.max_concepts = max_concepts
+        self.options = options
         given = _options(max_concepts, {"effort": "quick"} | options)
         self.tree = ConceptTree(**vars(given.with_target(TARGET, self._kind)))
 

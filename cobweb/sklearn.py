@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from cobweb.clustering import Clustering, Group, cut
 from cobweb.engine import Floats, Ints
 from cobweb.errors import unknown_column
-from cobweb.learning import rows
-from cobweb.schema.cells import ObjectCells
-from cobweb.schema.frames import SPARSE, Table, in_memory, is_arrow_stream, library_of, names_in
+from cobweb.learning import ingest
+from cobweb.schema.distributions import Uneven
 from cobweb.schema.options import DEFAULTS, Options
-from cobweb.schema.summaries import Uneven
-from cobweb.schema.values import is_number, plain
-from cobweb.support.extras import importing
-from cobweb.support.pickling import VersionedAttributes
+from cobweb.support.validation import importing
+from cobweb.support.versions import VersionedAttributes
+from cobweb.tables.cells import ObjectCells
+from cobweb.tables.frames import SPARSE, Table, in_memory, is_arrow_stream, library_of, names_in
 from cobweb.tree import ConceptTree
+from cobweb.values import is_number, plain
 
 with importing("sklearn"):
     from sklearn import base
@@ -86,7 +86,8 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
         self, X: Any, y: Any, kind: str, check: Callable[[Table, Any], NDArray[Any]]
     ) -> NDArray[Any]:
         """Make y the target of a new tree, and return it as checked."""
-        table, options = self._first_table(X), self._options()
+        table = self._first_table(X)
+        options = self._options()
         answers = check(table, y)
         target = _name_for_target(self._columns, y)
         if target in options.named():  # it would be taken for y
@@ -98,7 +99,7 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
 
     def _learn_more(self, table: Table) -> None:
         with self.tree_._model.lock:
-            rows.learn_batch(self.tree_._model, table)
+            ingest.learn_batch(self.tree_._model, table)
 
     def _validated(self, X: Any, reset: bool) -> Table:
         X = in_memory(X) if is_arrow_stream(X) else X
@@ -160,7 +161,8 @@ class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
         with tree._model.lock:
             self.clustering_ = cut(tree._model, self.n_clusters, like)
         self.tree_ = tree
-        self.n_clusters_, self.labels_ = self.clustering_.k, self.clustering_.predict(table)
+        self.n_clusters_ = self.clustering_.k
+        self.labels_ = self.clustering_.predict(table)
         return self
 
 

@@ -12,19 +12,19 @@ from numpy.typing import NDArray
 from cobweb.clustering import Clustering, cut
 from cobweb.engine import ROOT, Floats, Ints
 from cobweb.errors import CobwebError
-from cobweb.learning import forgetting, one_row, reshaping, rows
+from cobweb.learning import forget, ingest, refine
 from cobweb.model import Model
-from cobweb.prediction import guessing, surprise
-from cobweb.prediction.odd_rows import OddRow, odd_rows
+from cobweb.persistence import validation
+from cobweb.persistence.model_file import bytes_of, copy_of, read_model, write_model
+from cobweb.prediction import api, surprise
+from cobweb.prediction.anomalies import OddRow, odd_rows
 from cobweb.prediction.similar import SimilarLeaf, similar
-from cobweb.saving import validation
-from cobweb.saving.model_file import bytes_of, copy_of, read_model, write_model
-from cobweb.schema.columns import Schema
-from cobweb.schema.frames import Row, Table
 from cobweb.schema.options import Options, show_options
-from cobweb.schema.values import Value
-from cobweb.support.atomic import replacing
+from cobweb.schema.schema import Schema
+from cobweb.support.files import replacing
 from cobweb.support.text import counted
+from cobweb.tables.frames import Row, Table
+from cobweb.values import Value
 from cobweb.views.assignment import Assignment
 from cobweb.views.concept import Concept, most_informative, overview_html
 from cobweb.views.graph import ConceptGraph
@@ -51,7 +51,8 @@ class ConceptTree:
         return cls.__new__(cls)._wrap(model)
 
     def _wrap(self, model: Model) -> Self:
-        self._model, self._graph = model, ConceptGraph.over(model)
+        self._model = model
+        self._graph = ConceptGraph.over(model)
         return self
 
     # Learning
@@ -59,28 +60,28 @@ class ConceptTree:
     def learn_one(self, row: Row) -> Assignment:
         """Learn a row, and report its path in the tree as it is afterwards."""
         with self._model.lock:
-            return one_row.learn_one(self._model, row)
+            return ingest.learn_one(self._model, row)
 
     def learn_many(self, table: Table) -> Ints:
         """Learn rows in order, going on from what is known, and return their leaves' ids."""
-        return rows.learn_many(self._model, table)
+        return ingest.learn_many(self._model, table)
 
     def fit(self, table: Table) -> Self:
         """Start afresh and learn the whole table in a seeded shuffle, leaving out identifiers."""
         with self._model.lock:
-            rows.fit(self._model, table)
+            ingest.fit(self._model, table)
         return self
 
     def forget(self, table: Table) -> Self:
         """Take learned rows out, as if they had never been counted: all of them, or none."""
         with self._model.lock:
-            forgetting.forget(self._model, table)
+            forget.forget(self._model, table)
         return self
 
     def refine(self) -> Self:
         """Move misplaced subtrees to where they fit best, undoing the effects of arrival order."""
         with self._model.lock:
-            reshaping.refine(self._model)
+            refine.refine(self._model)
         return self
 
     def absorb(self, other: "ConceptTree") -> Self:
@@ -90,7 +91,7 @@ class ConceptTree:
         # With a copy, two trees that absorb each other never wait for each other's lock.
         copy = copy_of(other._model)
         with self._model.lock:
-            reshaping.absorb(self._model, copy)
+            refine.absorb(self._model, copy)
         return self
 
     # Asking
@@ -124,31 +125,31 @@ class ConceptTree:
     def predict_column(self, table: Table, column: Hashable = None) -> NDArray[Any]:
         """A guess for each row, by default of the target. The column itself is never read."""
         with self._model.lock:
-            return guessing.predict_column(self._model, table, column)
+            return api.predict_column(self._model, table, column)
 
     def predict_column_proba(
         self, table: Table, column: Hashable = None
     ) -> tuple[list[Value], Floats]:
         """A nominal column's values, and [row, value]: their probabilities."""
         with self._model.lock:
-            return guessing.predict_column_proba(self._model, table, column)
+            return api.predict_column_proba(self._model, table, column)
 
     def predict_interval(
         self, table: Table, column: Hashable = None, level: float = 0.9
     ) -> tuple[NDArray[Any], NDArray[Any]]:
         """The low and high ends between which this share of the true numbers lie."""
         with self._model.lock:
-            return guessing.predict_interval(self._model, table, column, level)
+            return api.predict_interval(self._model, table, column, level)
 
     def relevance(self, column: Hashable = None) -> dict[Hashable, float]:
         """Each other column's share in the guesses for this one, the largest first."""
         with self._model.lock:
-            return guessing.relevance(self._model, column)
+            return api.relevance(self._model, column)
 
     def impute(self, table: Table) -> Table:
         """A copy of the table, of the same kind, with its holes filled."""
         with self._model.lock:
-            return guessing.impute(self._model, table)
+            return api.impute(self._model, table)
 
     def similar(self, row: Row, n: int = 5, column: Hashable = None) -> list[SimilarLeaf]:
         """The nearest leaves, by what matters to a column: by default the target, or else all."""
@@ -223,7 +224,8 @@ class ConceptTree:
             validation.check(self._model)
 
     def __repr__(self) -> str:
-        size, concepts = counted(self.root.count, "row"), counted(len(self._graph), "concept")
+        size = counted(self.root.count, "row")
+        concepts = counted(len(self._graph), "concept")
         return f"<ConceptTree of {size} in {concepts}>"
 
     def _repr_html_(self) -> str:
@@ -248,7 +250,7 @@ class ConceptTree:
 
     def _to_keep(self) -> Model:
         if self.options.window or self._model.has_unused:
-            forgetting.drop_unused_values(self._model)
+            forget.drop_unused_values(self._model)
         return self._model
 
     def __setstate__(self, state: bytes) -> None:

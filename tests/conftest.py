@@ -24,5 +24,6 @@ def pytest_addoption(parser):
 def pytest_runtest_makereport(item):
     report = yield
     if report.skipped and item.config.getoption("--no-skips") and not hasattr(report, "wasxfail"):
-        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr[2]}"
+        report.outcome = "failed"
+        report.longrepr = f"skipped: {report.longrepr[2]}"
     return report

@@ -18,7 +18,8 @@ def orders(**columns):
     return pd.DataFrame({"pay": np.array(["card", "cash"])[WHO % 2], **columns})
 
 
-SURNAMES, PHONES = words(188, 1), rng.integers(2 * 10**9, 10**10, 600)
+SURNAMES = words(188, 1)
+PHONES = rng.integers(2 * 10**9, 10**10, 600)
 
 
 GIVEN = np.array(["Mary", "James", "Priya", "Zbigniew", "Ngozi"])[np.arange(188) % 5]

@@ -40,7 +40,8 @@ def frame(name, seed=None):
 def planted(rows, groups, seed=0, nominal=8, numeric=3):
     """Well-separated groups, and each row's group."""
     rng = np.random.default_rng(seed)
-    labels, columns = rng.integers(groups, size=rows), {}
+    labels = rng.integers(groups, size=rows)
+    columns = {}
     for column in range(nominal):
         codes = rng.permutation(max(groups, 4))[labels]
         noisy = np.where(rng.random(rows) < 0.15, rng.integers(max(groups, 4), size=rows), codes)

@@ -15,13 +15,15 @@ from support import learned
 @contextmanager
 def busy_tree():
     table = np.random.default_rng(0).normal(size=(300, 3))
-    tree, stop = learned(table, max_concepts=200), threading.Event()
+    tree = learned(table, max_concepts=200)
+    stop = threading.Event()
 
     def learn():
         while not stop.wait(0.0005):
             tree.learn_many(table)
 
-    interval, thread = sys.getswitchinterval(), threading.Thread(target=learn)
+    interval = sys.getswitchinterval()
+    thread = threading.Thread(target=learn)
     sys.setswitchinterval(1e-5)
     thread.start()
     try:

@@ -13,13 +13,15 @@ from sklearn.metrics import adjusted_rand_score
 import cobweb.dask
 from cobweb import CellError, CobwebError, CobwebWarning
 
-ROWS, GROUPS = 4000, 4
+ROWS = 4000
+GROUPS = 4
 
 
 @pytest.fixture(scope="module")
 def table():
     """Sorted by group, so that partitions hold different groups."""
-    rng, group = np.random.default_rng(0), np.repeat(np.arange(GROUPS), ROWS // GROUPS)
+    rng = np.random.default_rng(0)
+    group = np.repeat(np.arange(GROUPS), ROWS // GROUPS)
     noisy = np.where(rng.random(ROWS) < 0.1, rng.integers(GROUPS, size=ROWS), group)
     numbers = rng.normal(size=(ROWS, GROUPS)) + 8 * np.eye(GROUPS)[group]
     frame = pd.DataFrame(numbers, columns=list("wxyz"))
@@ -125,7 +127,7 @@ def test_bad_arguments(table):
 @pytest.mark.parametrize("cap", [None, 50, 1500])
 def test_many_sorted_partitions_with_a_late_wild_cell(table, cap, monkeypatch):
     monkeypatch.setattr(cobweb.dask, "FAN_IN", 3)
-    monkeypatch.setattr("cobweb.learning.sharding.TOP_ROWS", 500)
+    monkeypatch.setattr("cobweb.learning.distributed.TOP_ROWS", 500)
     table = table.assign(t=1.7e9 + np.random.default_rng(0).normal(0, 0.01, ROWS))
     table.loc[3333, "w"] = 1e9
     tree = cobweb.dask.fit(dd.from_pandas(table, npartitions=11), max_concepts=cap, carry="group")
@@ -180,7 +182,8 @@ def test_a_worker_killed_midway_changes_nothing(table, client, tmp_path):
                 os.kill(os.getpid(), signal.SIGKILL)
 
     frame = dd.from_pandas(table, npartitions=8)
-    undisturbed, workers = learn(frame), client.run(os.getpid).values()
+    undisturbed = learn(frame)
+    workers = client.run(os.getpid).values()
     client.register_plugin(DieAfterDividing())
     tree = learn(frame)
     client.wait_for_workers(2)

@@ -13,12 +13,13 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reference import Reference
+from cobweb.reference import Reference
 from support import height_of, learned, leaves_of, shape_of
 
 from cobweb import CellError, ConceptTree
 
-NOMINAL, NUMERIC = "abc", "xy"
+NOMINAL = "abc"
+NUMERIC = "xy"
 a_row = st.fixed_dictionaries(
     {name: st.sampled_from([*"pqr"[: 2 + (name != "a")], None]) for name in NOMINAL}
     | {name: st.none() | st.integers(-20, 20).map(float) for name in NUMERIC}
@@ -59,7 +60,8 @@ def test_1_a_concept_is_the_sum_of_its_children(rows, options, cap):
 
 @given(tables, options)
 def test_2_every_operator_is_the_one_the_definition_takes(rows, options):
-    tree, reference = ConceptTree(**options), Reference(**options)
+    tree = ConceptTree(**options)
+    reference = Reference(**options)
     for row in rows:
         assignment = tree.learn_one(row)
         assert (assignment.leaf, assignment.operators) == reference.learn(row)
@@ -71,7 +73,8 @@ def test_2_also_with_many_numbers_before_and_after_their_first_hole():
     cells = rng.integers(4, size=(70, 9)) + 4.0 * rng.integers(2, size=(70, 1))
     rows = [dict(zip("abcdefghi", row, strict=True)) for row in cells[np.r_[:70, :5]].tolist()]
     rows[55]["c"] = None
-    tree, reference = ConceptTree(), Reference()
+    tree = ConceptTree()
+    reference = Reference()
     for row in rows:
         assignment = tree.learn_one(row)
         assert (assignment.leaf, assignment.operators) == reference.learn(row)
@@ -87,7 +90,8 @@ def test_2_also_with_hashed_tables_and_remembered_overlaps(objective):
         | {f"c{column}": f"v{kind * 15 + rng.integers(60)}" for column in range(8)}
         for kind in kinds
     ]
-    tree, reference = ConceptTree(objective=objective), Reference(objective)
+    tree = ConceptTree(objective=objective)
+    reference = Reference(objective)
     for row in rows:
         assignment = tree.learn_one(row)
         assert (assignment.leaf, assignment.operators) == reference.learn(row)
@@ -135,7 +139,9 @@ def test_4_names_and_units_do_not_matter(rows, options, factor, shift):
 
 @given(tables, tables, caps)
 def test_5_ids_are_never_reused(rows, more, cap):
-    tree, gone, leaves = ConceptTree(max_concepts=cap), set(), set()
+    tree = ConceptTree(max_concepts=cap)
+    gone = set()
+    leaves = set()
     steps = [lambda row=row: tree.learn_one(row) for row in rows]
     for step in [*steps, tree.refine, lambda: tree.absorb(learned(more)), *steps[:5]]:
         before = set(tree.graph)
@@ -155,7 +161,8 @@ def test_6_asking_changes_nothing(rows, query):
     saved = pickle.dumps(tree)
     query |= {"c": "never seen", "new column": 1}
     assignment = tree.classify(query)
-    text, twin = str(assignment), tree.classify(query)
+    text = str(assignment)
+    transformed = tree.classify(query)
     tree.cut(1).predict([query])
     tree.impute([query])
     tree.surprise([query])
@@ -163,8 +170,8 @@ def test_6_asking_changes_nothing(rows, query):
     assert pickle.dumps(tree) == saved
     tree.learn_many(rows)
     tree.learn_one(query)
-    assert str(twin) == text
-    assert twin == assignment
+    assert str(transformed) == text
+    assert transformed == assignment
 
 
 CHANGES = {
@@ -183,8 +190,10 @@ CHANGES = {
 @given(tables, st.sampled_from(list(CHANGES)), st.sampled_from([None, 5]))
 def test_6_an_assignment_that_is_read_late_is_as_it_was_at_first(rows, change, window):
     window = window if change in ("learn_one", "learn_many", "save") else None
-    prompt, late = learned(rows, window=window), learned(rows, window=window)
-    expected, unread = prompt.learn_one(rows[-1]), late.learn_one(rows[-1])
+    prompt = learned(rows, window=window)
+    late = learned(rows, window=window)
+    expected = prompt.learn_one(rows[-1])
+    unread = late.learn_one(rows[-1])
     text = str(expected)
     CHANGES[change](late, rows)
     assert (unread.leaf, str(unread), unread) == (expected.leaf, text, expected)
@@ -193,7 +202,8 @@ def test_6_an_assignment_that_is_read_late_is_as_it_was_at_first(rows, change, w
 @given(tables, tables, st.sampled_from([np.inf, 1e200, [1], "text"]))
 def test_7_bad_input_leaves_the_tree_as_it_was(rows, more, bad):
     tree = learned([*rows, {"x": 1.0}])
-    saved, batch = pickle.dumps(tree), [*more, {"new": "value"}, {"also": 1, "x": bad}]
+    saved = pickle.dumps(tree)
+    batch = [*more, {"new": "value"}, {"also": 1, "x": bad}]
     calls = [(tree.learn_one, batch[-1]), (tree.learn_many, batch), (tree.fit, [{"x": 0}, *batch])]
     for call, argument in [*calls, (tree.learn_many, pd.DataFrame(batch))]:
         with pytest.raises(CellError):
@@ -246,7 +256,8 @@ def assert_holds(tree, rows):
     tree.check()
     assert tree.root.count == len(rows)
     if rows:
-        other, names = learned(rows), {name for row in rows for name in row}
+        other = learned(rows)
+        names = {name for row in rows for name in row}
         ours = {
             name: getattr(each, "expected", each)
             for name, each in totals_of(tree, tree.kinds).items()
@@ -256,7 +267,8 @@ def assert_holds(tree, rows):
 
 @given(tables, options, st.randoms())
 def test_9_forgotten_rows_are_as_if_never_counted(rows, options, random):
-    tree, shuffled = learned(rows, **options), random.sample(rows, len(rows))
+    tree = learned(rows, **options)
+    shuffled = random.sample(rows, len(rows))
     gone = random.randint(0, len(rows))
     assert_holds(tree.forget(shuffled[:gone]), shuffled[gone:])
 

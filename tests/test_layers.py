@@ -37,9 +37,9 @@ def test_only_the_engine_reaches_the_kernel_and_its_arrays():
     ] == []
 
 
-def test_only_the_compiler_folder_imports_numba():
+def test_only_the_jit_folder_imports_numba():
     importing = re.compile(r"^\s*(from|import) (numba|llvmlite)", re.MULTILINE)
-    assert [p for p, text in sources_outside("compiler").items() if importing.search(text)] == []
+    assert [p for p, text in sources_outside("jit").items() if importing.search(text)] == []
 
 
 def test_nothing_branches_on_the_name_of_a_kind():

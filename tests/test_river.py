@@ -9,7 +9,7 @@ from river.datasets import Phishing
 
 from cobweb import CobwebError, datasets
 from cobweb.clustering import cut
-from cobweb.prediction.renewing import lens_for
+from cobweb.prediction.cache import params_for
 from cobweb.river import TARGET, CobwebClassifier, CobwebClusterer, CobwebRegressor
 
 
@@ -59,7 +59,8 @@ def test_answers_before_any_row():
 
 
 def test_a_stream_may_start_with_empty_or_unlabelled_rows():
-    clusterer, classifier = CobwebClusterer(2), CobwebClassifier()
+    clusterer = CobwebClusterer(2)
+    classifier = CobwebClassifier()
     for x in ({}, {"a": None}, {"a": 1}):
         clusterer.learn_one(x)
         classifier.learn_one(x, None)
@@ -106,7 +107,8 @@ def test_cuts_follow_a_geometric_schedule(monkeypatch):
 
 @pytest.mark.parametrize("n_clusters", [3, None])
 def test_numbers_stay_when_groups_overtake_each_other(n_clusters):
-    model, probes = CobwebClusterer(n_clusters), blobs([0, 1, 2])
+    model = CobwebClusterer(n_clusters)
+    probes = blobs([0, 1, 2])
     for x in blobs([0, 0, 0, 1, 1, 2] * 30):
         model.learn_one(x)
     numbers = [model.predict_one(x) for x in probes]
@@ -120,14 +122,15 @@ def test_numbers_stay_when_groups_overtake_each_other(n_clusters):
 
 
 def test_a_pickled_clusterer_goes_on_as_the_original_does():
-    model, rows = CobwebClusterer(3), [x for x, _ in stream_of("penguins")]
+    model = CobwebClusterer(3)
+    rows = [x for x, _ in stream_of("penguins")]
     for x in rows[:100]:
         model.learn_one(x)
-    twin = pickle.loads(pickle.dumps(model))
+    transformed = pickle.loads(pickle.dumps(model))
     for x in rows[100:200]:
         model.learn_one(x)
-        twin.learn_one(x)
-        assert twin.predict_one(x) == model.predict_one(x)
+        transformed.learn_one(x)
+        assert transformed.predict_one(x) == model.predict_one(x)
 
 
 @pytest.mark.parametrize("kind", [CobwebClassifier, CobwebClusterer])
@@ -146,7 +149,9 @@ def test_bad_parameters_are_refused_at_once(bad):
 
 
 def test_the_regressor_learns_which_feature_matters():
-    rng, model, errors = np.random.default_rng(0), CobwebRegressor(), []
+    rng = np.random.default_rng(0)
+    model = CobwebRegressor()
+    errors = []
     assert model.predict_one({0: 1.0}) == 0
     for cells in rng.normal(size=(400, 6)).tolist():
         errors.append(model.predict_one(x := dict(enumerate(cells))) - (y := abs(cells[0])))
@@ -155,7 +160,8 @@ def test_the_regressor_learns_which_feature_matters():
 
 
 def test_the_classifier_follows_a_swap_of_labels_by_default():
-    labels, model = np.arange(5000) % 3, CobwebClassifier()
+    labels = np.arange(5000) % 3
+    model = CobwebClassifier()
     for turn, x in enumerate(rows := blobs(labels)):
         model.learn_one(x, labels[turn] if turn < 2600 else (labels[turn] + 1) % 3)
     assert [model.predict_one(x) for x in rows[:30]] == ((labels[:30] + 1) % 3).tolist()
@@ -209,7 +215,8 @@ def test_labels_that_start_or_resume_late_are_soon_used(window, first_labels):
 @pytest.mark.parametrize("window", [2000, None])
 @pytest.mark.parametrize("written", [str, float])
 def test_a_telling_column_that_comes_late_is_soon_used(window, written):
-    rng, stream = random.Random(0), []
+    rng = random.Random(0)
+    stream = []
     for turn in range(3000):
         y = rng.randrange(2)
         late = {"late": written(y)} if turn >= 2100 else {}
@@ -225,12 +232,13 @@ def test_labels_that_come_in_long_runs_are_still_told_apart():
 
 
 def test_a_steady_stream_makes_one_lens_for_each_window_of_rows():
-    model, lenses = CobwebClassifier(window=200), {}
+    model = CobwebClassifier(window=200)
+    lenses = {}
     for turn, (x, y) in enumerate(stream_of("penguins") * 3):
         model.learn_one(x, y)
         if turn >= 200:
-            lens = lens_for(model.tree._model, model.tree._model.schema[TARGET])
-            lenses.setdefault(id(lens), (turn, lens))
+            params = params_for(model.tree._model, model.tree._model.schema[TARGET])
+            lenses.setdefault(id(params), (turn, params))
     assert [turn for turn, _ in lenses.values()] == [200, 400, 600, 800, 1000]
 
 
@@ -260,7 +268,8 @@ def test_one_rows_number_is_that_of_a_table(options, shaped):
     ("kind", "label", "blank"), [(CobwebClassifier, "a", None), (CobwebRegressor, 2.5, 0.0)]
 )
 def test_a_window_that_has_lost_every_label_guesses_as_a_new_model_does(kind, label, blank):
-    model, guesses = kind(window=40), []
+    model = kind(window=40)
+    guesses = []
     for turn in range(200):
         x = {"u": turn % 7, "v": "pq"[turn % 2]}
         guesses.append(model.predict_one(x))
@@ -269,7 +278,8 @@ def test_a_window_that_has_lost_every_label_guesses_as_a_new_model_does(kind, la
 
 
 def test_a_window_that_has_only_zeros_left_guesses_zero():
-    model, rng = CobwebRegressor(window=200), np.random.default_rng(0)
+    model = CobwebRegressor(window=200)
+    rng = np.random.default_rng(0)
     for turn in range(600):
         x = {"a": rng.random()}
         guess = model.predict_one(x)

@@ -103,7 +103,8 @@ def test_the_number_of_clusters_is_chosen_by_default(blobs):
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
 def test_partial_fit_goes_on_and_fit_starts_afresh(estimator, penguins):
-    X, y = penguins[0], penguins[1].factorize()[0]
+    X = penguins[0]
+    y = penguins[1].factorize()[0]
     model = clone(estimator).partial_fit(X[:200], y[:200]).partial_fit(X[200:], y[200:])
     assert model.tree_.root.count == len(X)
     assert model.fit(X[:50], y[:50]).tree_.root.count == 50
@@ -123,7 +124,8 @@ def test_classes_may_be_listed_early_or_arrive_late(blobs):
     "classes", [[7, -1, 3], [2.0, 1.0, 0.0], [True, False, True], ["b", "10", "9"], [2**60, 1, 0]]
 )
 def test_any_target_is_a_carried_nominal_column(classes, wrap, blobs):
-    X, y = wrap(blobs[0]), np.array(classes)[blobs[1]]
+    X = wrap(blobs[0])
+    y = np.array(classes)[blobs[1]]
     model = CobwebClassifier().fit(X, y)
     assert model.tree_.columns[model.target_] == "carried"
     assert set(model.tree_.root.distribution(model.target_)) == set(classes)
@@ -200,7 +202,8 @@ def test_pipelines_grid_search_and_pickling(penguins):
 
 def test_the_regressor_learns_a_mixed_frame_in_parts_and_gives_intervals(penguins):
     table = penguins[0].dropna(subset="body_mass_g")
-    X, y = table.drop(columns="body_mass_g"), table["body_mass_g"]
+    X = table.drop(columns="body_mass_g")
+    y = table["body_mass_g"]
     model = CobwebRegressor().fit(X[:100], y[:100]).partial_fit(X[100:250], y[100:250])
     low, high = model.predict_interval(X[250:])
     assert model.score(X[250:], y[250:]) > 0.8
@@ -208,7 +211,8 @@ def test_the_regressor_learns_a_mixed_frame_in_parts_and_gives_intervals(penguin
 
 
 def test_clusters_have_centres_and_keep_their_numbers_through_partial_fit():
-    draw, centres = np.random.default_rng(0), 10 * np.eye(3)
+    draw = np.random.default_rng(0)
+    centres = 10 * np.eye(3)
     first, later = (centres.repeat(n, axis=0) for n in ([90, 60, 30], [0, 100, 200]))
     model = CobwebClustering(n_clusters=3).partial_fit(draw.normal(first))
     assert model.cluster_centers_ == pytest.approx(centres, abs=0.5)

@@ -76,7 +76,8 @@ def test_an_assignment_follows_the_best_categories(penguins):
 
 
 def test_most_learned_rows_classify_to_their_own_leaf():
-    rows, tree = datasets.load("wine"), ConceptTree()
+    rows = datasets.load("wine")
+    tree = ConceptTree()
     leaves = tree.learn_many(rows)
     assert np.mean(tree.classify_many(rows) == leaves) > 0.7
     assert tree.classify_many(frame("wine")).tolist() == [tree.classify(row).leaf for row in rows]
@@ -96,7 +97,8 @@ def test_separate_nan_objects_make_one_leaf():
 @pytest.mark.parametrize("factor", [0.01, 1e12])
 def test_iris_in_any_unit(factor):
     iris = frame("iris").drop(columns="class")
-    plain, scaled = ConceptTree().fit(iris), ConceptTree().fit(iris * factor)
+    plain = ConceptTree().fit(iris)
+    scaled = ConceptTree().fit(iris * factor)
     assert shape_of(scaled) == shape_of(plain)
     expected = plain.classify(iris.iloc[0].to_dict()).levels[0].log2_joint_probabilities
     found = scaled.classify((iris.iloc[0] * factor).to_dict()).levels[0].log2_joint_probabilities
@@ -131,7 +133,9 @@ def test_carried_columns_are_counted_and_never_shape_the_tree():
 
 
 def test_an_iterator_is_read_in_chunks_and_may_reuse_its_dict():
-    tree, row, learned_when_pulled = ConceptTree(), {}, []
+    tree = ConceptTree()
+    row = {}
+    learned_when_pulled = []
 
     def stream():
         for number in range(5000):
@@ -167,7 +171,8 @@ def test_a_frame_of_no_known_column_is_refused(penguins):
 
 def test_threads_cannot_corrupt_a_shared_tree():
     table, _ = planted(6000, 4)
-    rows, tree = table[:300].to_dict("records"), learned(table[:10])
+    rows = table[:300].to_dict("records")
+    tree = learned(table[:10])
 
     def one_by_one():
         for row in rows:

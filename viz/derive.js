@@ -4,7 +4,7 @@
 const BOTH_TAILS = 2;
 
 /** A number in its column's even shape. NaN if it stands apart. */
-function reshaped({ edge, unit, skew, low, high, apart, give }, number) {
+function reshaped({ edge, unit, skew, low, high, point_masses: apart, give }, number) {
   if (apart.includes(number)) return NaN;
   let even = (number - edge) / unit;
   if (skew === BOTH_TAILS || even * skew > 0) even = Math.sign(even) * Math.log1p(Math.abs(even));

@@ -6,18 +6,18 @@ from contextlib import ExitStack
 from typing import Any
 
 from cobweb.cli import terminal
-from cobweb.cli.groups import load_groups, tree_for_reading
+from cobweb.cli.assign import group_columns
 from cobweb.cli.guards import check_paths, writing_rows
-from cobweb.cli.labelling import group_columns
+from cobweb.cli.inputs import one_pass, open_for, tell_how_read
+from cobweb.cli.model_files import load_groups, tree_for_reading
 from cobweb.cli.options import FileOptions
 from cobweb.cli.ranges import Beyond
-from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.engine import Rows
 from cobweb.engine.arrays import take
 from cobweb.errors import CobwebError
 from cobweb.files.options import ReadOptions
-from cobweb.files.writing import output_format
-from cobweb.schema.encoding import encode
+from cobweb.files.write import output_format
+from cobweb.schema.encode import encode
 from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 from cobweb.views.assignment import Assignment

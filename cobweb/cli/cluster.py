@@ -8,20 +8,20 @@ from pathlib import Path
 import typer
 
 from cobweb.cli import terminal
+from cobweb.cli.assign import label_rows
 from cobweb.cli.guards import check_paths, locked, require_html, writing
-from cobweb.cli.labelling import label_rows
-from cobweb.cli.learning import learn_file
-from cobweb.cli.models import save_tree
+from cobweb.cli.ingest import learn_file
+from cobweb.cli.inputs import open_for, tell_how_read, tell_notices
+from cobweb.cli.model_files import save_tree
 from cobweb.cli.options import TreeOptions, with_label
-from cobweb.cli.reading import open_for, tell_how_read, tell_notices
-from cobweb.cli.report import Report
+from cobweb.cli.report import ClusterReport
 from cobweb.clustering import Clustering
 from cobweb.errors import CobwebError
 from cobweb.export.document import written
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
-from cobweb.files.writing import output_format, write_own_table
-from cobweb.support.atomic import replacing
+from cobweb.files.write import output_format, write_own_table
+from cobweb.support.files import replacing
 from cobweb.tree import ConceptTree
 
 
@@ -80,7 +80,8 @@ def run(
         with open_for(tree, file, reading, given) as source:
             learn_file(tree, source, label)
             tell_how_read(tree, source, can_keep=True)
-            clustering, told = tree.cut(k), len(source.notices)
+            clustering = tree.cut(k)
+            told = len(source.notices)
             sql = clustering.to_sql() if to.sql else None  # first, since it may be refused
             census = label_rows(tree, clustering, source, label, to.out, to.guard)
             clustering._recount(census.sizes)
@@ -99,7 +100,7 @@ def run(
         with writing(to.sql), replacing(to.sql) as sql_file:
             sql_file.write(f"{sql}\n".encode())
         terminal.notice(f"the SQL agrees with these groups on about {sql.agreement:.1%} of rows")
-    report = Report(tree, source, clustering, census)
+    report = ClusterReport(tree, source, clustering, census)
     if label is not None and not census.counts():
         terminal.notice(
             f"agreement is not measured: {label!r} has too many values to be classes, or none"

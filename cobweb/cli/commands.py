@@ -8,13 +8,13 @@ import typer
 from typer import Argument, Option
 
 from cobweb.cli import terminal
-from cobweb.cli.help import Command, Group
+from cobweb.cli.help import Command, CommandGroup
 from cobweb.cli.options import FileOptions, TreeOptions, with_shared_options
 from cobweb.files.options import ReadOptions
 
 CLOSED_PIPE = 141  # as a shell reports a program that SIGPIPE ended
 
-app = typer.Typer(cls=Group, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(cls=CommandGroup, add_completion=False, pretty_exceptions_enable=False)
 
 File = Annotated[
     str,

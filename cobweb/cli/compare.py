@@ -5,12 +5,12 @@ import json
 import typer
 
 from cobweb.cli import terminal
-from cobweb.cli.groups import load_groups, require_groups, tree_for_reading
 from cobweb.cli.guards import check_paths
+from cobweb.cli.inputs import one_pass, open_for, tell_how_read
+from cobweb.cli.model_files import load_groups, require_groups, tree_for_reading
 from cobweb.cli.options import FileOptions
-from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.files.options import ReadOptions
-from cobweb.schema.spelling.words import spelling
+from cobweb.parse.words import spelling
 
 
 def run(file: str, reading: ReadOptions, given: FileOptions, model: str, as_json: bool) -> None:

@@ -9,7 +9,7 @@ from cobweb.cli import terminal
 from cobweb.engine import cache_folder
 from cobweb.errors import CobwebError
 from cobweb.export import to_html
-from cobweb.learning import dividing
+from cobweb.learning import parallel
 from cobweb.prediction.one_row import chances_for
 from cobweb.tree import ConceptTree
 
@@ -41,4 +41,4 @@ def _use_everything(objective: str) -> None:
     ConceptTree(objective=objective, max_concepts=9).learn_many(rows)
     ConceptTree(objective=objective).learn_many(np.arange(3000.0)[:, None])  # too deep a chain
     to_html(tree)
-    ConceptTree(objective=objective).fit(rng.normal(size=(dividing.LEAST_ROWS, 1)))
+    ConceptTree(objective=objective).fit(rng.normal(size=(parallel.LEAST_ROWS, 1)))

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from cobweb import export
-from cobweb.cli.groups import groups_of
 from cobweb.cli.guards import check_paths, writing
+from cobweb.cli.model_files import groups_of
 from cobweb.tree import ConceptTree
 
 

@@ -2,9 +2,9 @@
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, locked
-from cobweb.cli.models import save_tree
+from cobweb.cli.inputs import one_pass, open_for, tell_how_read
+from cobweb.cli.model_files import save_tree
 from cobweb.cli.options import FileOptions
-from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.errors import CobwebError, NotLearnedError
 from cobweb.files.options import ReadOptions
 from cobweb.support.text import counted
@@ -32,5 +32,6 @@ def run(file: str, reading: ReadOptions, given: FileOptions, model: str) -> None
             "the model holds no identifiers, so a row is known only by its other cells; "
             "where rows are alike in all of those, any one of them is taken out"
         )
-    gone, left = counted(before - tree.root.count, "row"), counted(tree.root.count, "row")
+    gone = counted(before - tree.root.count, "row")
+    left = counted(tree.root.count, "row")
     terminal.say(f"Forgot {gone}; {model} holds {left}.", whole=True)

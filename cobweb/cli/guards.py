@@ -12,8 +12,8 @@ from typing import TextIO
 from cobweb.cli import terminal
 from cobweb.errors import CobwebError
 from cobweb.files.source import Source
-from cobweb.files.writing import TableWriter, write_table
-from cobweb.support.atomic import spare_model
+from cobweb.files.write import TableWriter, write_table
+from cobweb.support.files import spare_model
 
 Paths = Mapping[str, str | None]  # by the role that each has, such as "--out"
 

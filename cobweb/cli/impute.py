@@ -5,16 +5,16 @@ from collections.abc import Hashable
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, writing_rows
-from cobweb.cli.learning import learn_file
-from cobweb.cli.models import load_tree
+from cobweb.cli.ingest import learn_file
+from cobweb.cli.inputs import one_pass, open_for, tell_how_read
+from cobweb.cli.model_files import load_tree
 from cobweb.cli.options import TreeOptions
 from cobweb.cli.ranges import Beyond
-from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
-from cobweb.files.writing import output_format
-from cobweb.prediction.guessing import fills_for
-from cobweb.schema.reading import count_holes
+from cobweb.files.write import output_format
+from cobweb.prediction.api import fills_for
+from cobweb.schema.inference import count_missing
 from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
@@ -42,7 +42,7 @@ def run(
                 writer.write(chunk, fills=[fill for fill in fills if fill.cells])
                 filled.update({fill.path[0]: len(fill.rows) for fill in fills})
                 masked.update({fill.path[0]: fill.masked for fill in fills})
-                unfilled.update(count_holes(tree._model.schema, chunk.frame))
+                unfilled.update(count_missing(tree._model.schema, chunk.frame))
         tell_how_read(tree, source, learned=model is None, can_keep=model is None)
     for column, holes in (+unfilled).items():
         is_key = model is None and column in tree.left_out

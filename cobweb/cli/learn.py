@@ -7,16 +7,16 @@ from pathlib import Path
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, locked
-from cobweb.cli.learning import cap, learn_chunk, learn_file
-from cobweb.cli.models import load_tree, save_tree
+from cobweb.cli.ingest import cap, learn_chunk, learn_file
+from cobweb.cli.inputs import open_for, tell_how_read, tell_notices
+from cobweb.cli.model_files import load_tree, save_tree
 from cobweb.cli.options import TreeOptions
-from cobweb.cli.reading import open_for, tell_how_read, tell_notices
 from cobweb.errors import CobwebError
-from cobweb.files.cells import BadRowError
+from cobweb.files.batch import BadRowError
 from cobweb.files.chunks import Chunk, joined
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
-from cobweb.learning.dropping import Watch, rebuild
+from cobweb.learning.rebuild import IdentifierMonitor, rebuild
 from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
@@ -66,8 +66,10 @@ class _Follower:
     """Learns a stream that cannot be read again, so what is learned is saved come what may."""
 
     def __init__(self, tree: ConceptTree, source: Source, model: str) -> None:
-        self._tree, self._source, self._model = tree, source, model
-        self._watch = Watch(tree._model)
+        self._tree = tree
+        self._source = source
+        self._model = model
+        self._watch = IdentifierMonitor(tree._model)
         self._waiting: list[Chunk] = []
         self._saved_rows = tree._model.hierarchy.learned
         self._last_learned = ""
@@ -98,8 +100,11 @@ class _Follower:
     def _learn_waiting(self) -> None:
         if not self._waiting:
             return
-        chunk, self._waiting = joined(self._waiting), []
-        source, is_new, is_opening = self._source, not self._tree.root.count, not self._last_learned
+        chunk = joined(self._waiting)
+        self._waiting = []
+        source = self._source
+        is_new = not self._tree.root.count
+        is_opening = not self._last_learned
         self._learn_up_to_a_bad_row(chunk)
         if is_opening:
             tell_how_read(self._tree, source, can_keep=is_new)

@@ -8,13 +8,13 @@ import typer
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths
-from cobweb.cli.learning import learn_file
-from cobweb.cli.models import load_tree
+from cobweb.cli.ingest import learn_file
+from cobweb.cli.inputs import one_pass, open_for, tell_how_read
+from cobweb.cli.model_files import load_tree
 from cobweb.cli.options import TreeOptions
-from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
-from cobweb.prediction.odd_rows import Checked, OddRow, checkable, odd_rows_in, worded
+from cobweb.prediction.anomalies import Checked, OddRow, checkable, odd_rows_in, worded
 from cobweb.tree import ConceptTree
 
 
@@ -53,13 +53,16 @@ def check_file(
     tree: ConceptTree, source: Source, n: int, names: Collection[Hashable], most: float = math.inf
 ) -> Checked:
     """Stop after the chunk that has the `most`-th row."""
-    found, unit, rows = list[OddRow](), "line", 0
+    found = list[OddRow]()
+    unit = "line"
+    rows = 0
     with one_pass(source, "Checking") as chunks:
         for chunk in chunks:
             with chunk.naming_lines():
                 new = odd_rows_in(tree._model, chunk.frame, n, names)
             found += [odd._replace(row=int(chunk.lines[odd.row])) for odd in new]
-            found, unit = sorted(found, key=lambda odd: -odd.bits)[:n], chunk.unit
+            found = sorted(found, key=lambda odd: -odd.bits)[:n]
+            unit = chunk.unit
             if (rows := rows + len(chunk)) >= most:
                 break
     return Checked(found, unit, rows)

@@ -8,8 +8,8 @@ from typing import Annotated, Any, NewType
 import typer
 
 from cobweb.files.options import ReadOptions
+from cobweb.parse.words import clean_name
 from cobweb.schema.options import DECLARATIONS
-from cobweb.schema.spelling.words import clean_name
 from cobweb.support.options import Declaration, declarations, flag_of
 
 # The options of `ConceptTree` that were given: any of them, or those that are about one file.

@@ -8,27 +8,27 @@ import pyarrow as pa
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, writing_rows
-from cobweb.cli.learning import learn_file
-from cobweb.cli.models import load_tree
+from cobweb.cli.ingest import learn_file
+from cobweb.cli.inputs import one_pass, open_for, tell_how_read
+from cobweb.cli.model_files import load_tree
 from cobweb.cli.options import TreeOptions
 from cobweb.cli.ranges import Beyond
-from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.engine import Rows
 from cobweb.engine.arrays import evenly, stacked, take
 from cobweb.errors import CobwebError
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
-from cobweb.files.writing import output_format
-from cobweb.learning.scoring import LEVEL, MOST_ROWS, Score, cross_validated
+from cobweb.files.write import output_format
+from cobweb.learning.cross_validation import LEVEL, MOST_ROWS, Score, cross_validated
 from cobweb.model import Model
-from cobweb.prediction.guesser import NumberGuesser, ValueGuesser, guesser_for
-from cobweb.prediction.guessing import has_interval, learned_column, relevance
-from cobweb.schema.encoding import encode_read
+from cobweb.parse.words import clean_name, spelling
+from cobweb.prediction.api import has_interval, learned_column, relevance
+from cobweb.prediction.estimators import NumberPredictor, ValuePredictor, predictor_for
+from cobweb.schema.distributions import Normal
+from cobweb.schema.encode import encode_read
 from cobweb.schema.features import Column
-from cobweb.schema.filling import holes_in
-from cobweb.schema.reading import read_frame
-from cobweb.schema.spelling.words import clean_name, spelling
-from cobweb.schema.summaries import Normal
+from cobweb.schema.inference import read_frame
+from cobweb.schema.write_back import missing_in
 from cobweb.support.text import counted, percent
 from cobweb.tree import ConceptTree
 from cobweb.views.concept import describer_of
@@ -69,7 +69,7 @@ def run(
         lines.append(f"What matters most: {', '.join(cited)}.")
     can_score = (
         model is None
-        and not column.is_several
+        and not column.is_multivalued
         and (has_interval(column) or len(column.guessed) == 1)
     )
     if can_score and (score := cross_validated(tree._model, stacked(sample), column)):
@@ -80,7 +80,8 @@ def run(
 
 def _write(model: Model, column: Column, source: Source, out: str, guard: bool) -> list[Rows]:
     """Return some of the rows that have the column."""
-    beyond, kept = Beyond(model), []
+    beyond = Beyond(model)
+    kept = []
     with (
         writing_rows(out, source, guard) as writer,
         one_pass(source, "Predicting", prints=out == "-") as chunks,
@@ -92,7 +93,7 @@ def _write(model: Model, column: Column, source: Source, out: str, guard: bool) 
             writer.write(chunk, _added(model, column, rows))
             share = len(chunk) / max(source.rows or 0, len(chunk), 1)
             for cells in (cells for cells in read if cells.name == column.name):
-                known = np.setdiff1d(np.arange(len(chunk)), holes_in(cells, len(chunk)))
+                known = np.setdiff1d(np.arange(len(chunk)), missing_in(cells, len(chunk)))
                 kept.append(take(rows, known[evenly(len(known), 2 + int(2 * MOST_ROWS * share))]))
     beyond.tell()
     return kept
@@ -100,22 +101,23 @@ def _write(model: Model, column: Column, source: Source, out: str, guard: bool) 
 
 def _added(model: Model, column: Column, rows: Rows) -> dict[str, Any]:
     """A row that was learned is guessed from the others, or it would get its own value back."""
-    name, overall = f"{column.name}_guess", describer_of(model).overall.distribution(column)
+    name = f"{column.name}_guess"
+    overall = describer_of(model).overall.distribution(column)
 
     # Judged by all the values, so that every chunk gets the same type.
     types = {type(model.schema.slot_value[slot]) for slot in column.guessed[0].slots.values()}
-    is_text = column.is_several or len(types) > 1
+    is_text = column.is_multivalued or len(types) > 1
 
     def cells(guesses: Any) -> pa.Array:
         values = [column.kind.as_fill(guess, overall) for guess in guesses.tolist()]
         return pa.array(
-            [";".join(map(spelling, v)) if column.is_several else spelling(v) for v in values]
+            [";".join(map(spelling, v)) if column.is_multivalued else spelling(v) for v in values]
             if is_text
             else values
         )
 
     if has_interval(column):
-        ends = NumberGuesser(model, column, spares_own=True).intervals(rows, LEVEL)
+        ends = NumberPredictor(model, column, spares_own=True).intervals(rows, LEVEL)
         if ends[0].dtype == float and (spread := cast(Normal, overall).std) > 0:
             ends = [end.round(_DIGITS - math.floor(math.log10(spread))) for end in ends]
         low, best, high = ends
@@ -124,10 +126,10 @@ def _added(model: Model, column: Column, rows: Rows) -> dict[str, Any]:
             f"{column.name}_low": cells(low),
             f"{column.name}_high": cells(high),
         }
-    if column.guessed[0].kind.is_counted and not column.is_several:
-        best, chances = ValueGuesser(model, column, spares_own=True).likeliest(rows)
+    if column.guessed[0].kind.is_counted and not column.is_multivalued:
+        best, chances = ValuePredictor(model, column, spares_own=True).likeliest(rows)
         return {name: cells(best), f"{column.name}_probability": chances.round(4)}
-    return {name: cells(guesser_for(model, column, spares_own=True).guesses(rows))}
+    return {name: cells(predictor_for(model, column, spares_own=True).guesses(rows))}
 
 
 def _worded(score: Score) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 from cobweb.cli import terminal
 from cobweb.engine import ROOT, Rows
 from cobweb.model import Model
-from cobweb.schema.kinds.simple import Measured
+from cobweb.schema.kinds.base import Measured
 from cobweb.support.text import counted
 from cobweb.views.profile import Profile
 
@@ -26,9 +26,11 @@ class Beyond:
         self._far += np.count_nonzero(gaps > FAR * (highest - lowest), axis=0)
 
     def tell(self) -> None:
-        schema, ranges = self._model.schema, self._model.hierarchy.ranges
+        schema = self._model.schema
+        ranges = self._model.hierarchy.ranges
         for at in np.flatnonzero((self._far > 0) | (self._outside > MANY * self._known)).tolist():
-            feature, kind = schema.measured[at], schema.measured[at].kind
+            feature = schema.measured[at]
+            kind = schema.measured[at].kind
             column = schema[feature.column]
             if column.weight and feature in column.stated and isinstance(kind, Measured):
                 scale = Profile.of(self._model, ROOT).summary(feature).std  # type: ignore[union-attr]

@@ -1,9 +1,8 @@
 """`cobweb rename`."""
 
 from cobweb.cli import terminal
-from cobweb.cli.groups import load_groups, require_groups
 from cobweb.cli.guards import locked, writing
-from cobweb.cli.models import save_tree
+from cobweb.cli.model_files import load_groups, require_groups, save_tree
 from cobweb.errors import CobwebError
 
 

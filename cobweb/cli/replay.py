@@ -3,18 +3,18 @@
 from pathlib import Path
 
 from cobweb.cli import terminal
+from cobweb.cli.assign import count_few_numbers
 from cobweb.cli.guards import check_paths, require_html, writing
-from cobweb.cli.labelling import count_few_numbers
-from cobweb.cli.learning import head_of, set_identifiers_aside
+from cobweb.cli.ingest import head_of, set_identifiers_aside
+from cobweb.cli.inputs import one_pass, open_for, tell_how_read
 from cobweb.cli.options import TreeOptions, with_label
-from cobweb.cli.reading import one_pass, open_for, tell_how_read
 from cobweb.export.document import written
 from cobweb.export.replay import replay_of
 from cobweb.export.replay_data import MOST_ROWS
 from cobweb.files.options import ReadOptions
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
-from cobweb.support.checks import whole
 from cobweb.support.text import counted
+from cobweb.support.validation import whole
 from cobweb.tree import ConceptTree
 
 

@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from cobweb.cli import terminal
-from cobweb.cli.agreement import adjusted_rand_index, baseline_purity, purity
-from cobweb.cli.labelling import Census
-from cobweb.cli.reading import roles
+from cobweb.cli.assign import Census
+from cobweb.cli.inputs import roles
 from cobweb.clustering import Clustering, Group
 from cobweb.files.source import Source
+from cobweb.metrics import adjusted_rand_index, baseline_purity, purity
 from cobweb.support.text import counted, percent, printable
 from cobweb.tree import ConceptTree
 
@@ -19,7 +19,7 @@ _CLASSES = 3
 
 
 @dataclass(frozen=True)
-class Report:
+class ClusterReport:
     tree: ConceptTree
     source: Source
     clustering: Clustering
@@ -107,7 +107,8 @@ class Report:
         """For each carried column, the counts of its values or else its mean in words."""
         schema = self.tree._model.schema
         for feature in (feature for column in schema.columns for feature in column.stated):
-            name, summary = str(feature.name), group._profile.summary(feature)
+            name = str(feature.name)
+            summary = group._profile.summary(feature)
             if feature.column == self.census.label and not feature.label:
                 yield name, dict(self.census.classes[group.number].most_common())
             elif schema[feature.column].weight == 0:

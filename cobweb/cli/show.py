@@ -10,7 +10,8 @@ def run(model: str, depth: int) -> None:
     rows = tree.root.count
     size = f"{counted(rows, 'row')} in {counted(len(tree.graph), 'concept')}"
     terminal.say(f"{model}: {size}", bold=True, whole=True)
-    waiting, has_more = [(tree.root, 0, "", "")], False
+    waiting = [(tree.root, 0, "", "")]
+    has_more = False
     while waiting:
         concept, level, trunk, branch = waiting.pop()
         if level:

@@ -43,13 +43,15 @@ def rule(aside: bool) -> None:
 
 def list_aside(items: list[str], lead: str) -> None:
     """Print a list on standard error, breaking lines only between its items."""
-    room, line = _room(lead, sys.stderr.isatty()), items[0]
+    room = _room(lead, sys.stderr.isatty())
+    line = items[0]
     for item in items[1:]:
         if len(f"{line}, {item},") <= room:
             line += f", {item}"
         else:
             say(f"{line},", lead, aside=True)
-            lead, line = " " * len(lead), item
+            lead = " " * len(lead)
+            line = item
     say(line, lead, aside=True)
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
-from cobweb.clustering.naming import Words
+from cobweb.clustering.names import Words
 from cobweb.engine import Ints
-from cobweb.schema.values import Value
 from cobweb.support.locks import cached
-from cobweb.support.pickling import Versioned
 from cobweb.support.text import counted
+from cobweb.support.versions import Versioned
+from cobweb.values import Value
 from cobweb.views.profile import Distribution, Profile
 
 
@@ -32,7 +32,8 @@ class Group(Versioned):
         self.description = words.description
         self.features = words.traits  # what sets the group apart, the strongest first
         self.highlights = words.highlights  # the few that the description cites
-        self._concepts, self._stability = concepts, stability
+        self._concepts = concepts
+        self._stability = stability
 
     def _state(self) -> dict[str, Any]:
         return {
@@ -47,13 +48,12 @@ class Group(Versioned):
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        words, profiles = (
-            Words(*state["words"]),
-            [Profile.from_state(each) for each in state["profiles"]],
-        )
+        words = Words(*state["words"])
+        profiles = [Profile.from_state(each) for each in state["profiles"]]
         stability = state["stability"]
         group = cls(state["number"], words, profiles, state["concepts"], lambda: stability)
-        group.is_renamed, group.size = state["is_renamed"], state.get("size", group.size)
+        group.is_renamed = state["is_renamed"]
+        group.size = state.get("size", group.size)
         return group
 
     @property

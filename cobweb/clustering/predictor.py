@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from cobweb.clustering.mixture import Mixture, likeliest
 from cobweb.engine import Floats, Ints, Rows, Summaries
 from cobweb.engine.arrays import summaries_of_rows
-from cobweb.schema.columns import Schema
-from cobweb.schema.encoding import encode
-from cobweb.schema.frames import Table
+from cobweb.mixture.model import Mixture, likeliest
+from cobweb.schema.encode import encode
+from cobweb.schema.schema import Schema
+from cobweb.tables.frames import Table
 
 
 @dataclass(frozen=True)
-class Predictor:
+class GroupPredictor:
     schema: Schema
     origins: Floats
     mixture: Mixture

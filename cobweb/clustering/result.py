@@ -9,27 +9,25 @@ from typing import Any, Self
 
 import numpy as np
 
-from cobweb.clustering import keeping
-from cobweb.clustering.choosing import GOOD_SCORE
-from cobweb.clustering.comparing import Comparer, Comparison
-from cobweb.clustering.digest import Digest
+from cobweb.clustering import serialise
+from cobweb.clustering.drift import Comparer, Comparison
 from cobweb.clustering.group import Group
-from cobweb.clustering.predictor import Predictor
-from cobweb.clustering.profiling import profile_rows
+from cobweb.clustering.predictor import GroupPredictor
+from cobweb.clustering.profile_table import profile_rows
 from cobweb.clustering.rules import Rule
 from cobweb.clustering.sql import Sql
+from cobweb.clustering.surrogates import Surrogates
 from cobweb.engine import Floats, Ints, Rows
 from cobweb.engine.parallel import for_each_block
 from cobweb.errors import CobwebError, ModelFileError
 from cobweb.joint import JointClassification
-from cobweb.schema.frames import Row, Table, frame_of, in_memory
-from cobweb.schema.values import UnusableError
-from cobweb.support.atomic import replacing
-from cobweb.support.checks import whole
-from cobweb.support.display import Bar, html_table
-from cobweb.support.pickling import Versioned
-from cobweb.support.sealed import unsealed, write_sealed
-from cobweb.support.text import counted, percent, printable
+from cobweb.mixture.selection import GOOD_SCORE
+from cobweb.support.files import replacing, unsealed, write_sealed
+from cobweb.support.text import Bar, counted, html_table, percent, printable
+from cobweb.support.validation import whole
+from cobweb.support.versions import Versioned
+from cobweb.tables.frames import Row, Table, frame_of, in_memory
+from cobweb.values import UnusableError
 
 _CELLS_PER_BLOCK = 1 << 18
 SHAKY = 0.6  # a stability below which a group may be an accident of the sample
@@ -41,15 +39,16 @@ class Clustering(Versioned):
     def __init__(
         self,
         groups: list[Group],
-        predictor: Predictor,
+        predictor: GroupPredictor,
         scores: dict[int, float],
         others: list[int],
-        digest: Digest,
+        digest: Surrogates,
     ) -> None:
         self.groups = tuple(groups)  # largest first, unless they keep earlier numbers
         self.scores = scores  # for each k that `cut()` considered; empty if k was given
         self.other_choices = others  # of k that also did well, the best first
-        self._predictor, self._digest = predictor, digest
+        self._predictor = predictor
+        self._surrogates = digest
 
     def _state(self) -> dict[str, Any]:
         return {
@@ -57,25 +56,25 @@ class Clustering(Versioned):
             "predictor": self._predictor.state(),
             "scores": self.scores,
             "other_choices": self.other_choices,
-            "digest": self._digest.state(),
+            "digest": self._surrogates.state(),
         }
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        predictor = Predictor.from_state(state["predictor"])
-        digest = Digest(predictor, state["groups"], None, state["digest"])
+        predictor = GroupPredictor.from_state(state["predictor"])
+        digest = Surrogates(predictor, state["groups"], None, state["digest"])
         return cls(state["groups"], predictor, state["scores"], state["other_choices"], digest)
 
     def _to_json(self) -> dict[str, Any]:
-        self._digest.complete()
-        return keeping.to_json(self._state())
+        self._surrogates.complete()
+        return serialise.to_json(self._state())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the groups to a file that holds no single row, and so can be shared."""
         if lone := [group.number for group in self.groups if group.size == 1]:
             raise CobwebError(f"group {lone[0]} is a single row, which its file would show")
         header = {"groups": self._to_json()}
-        with replacing(path, may_be_model=not keeping.holds_tree(path)) as file:
+        with replacing(path, may_be_model=not serialise.holds_tree(path)) as file:
             write_sealed(file, header)
 
     @classmethod
@@ -87,19 +86,22 @@ class Clustering(Versioned):
         ):
             if header.get("groups") is None:
                 raise ModelFileError(f"{path} holds a tree but no groups; cut it to get some")
-            return cls._from_state(keeping.from_json(header["groups"]))
+            return cls._from_state(serialise.from_json(header["groups"]))
 
     def rename(self, names: Mapping[int, str]) -> Self:
         """A copy in which the groups of these numbers have these names."""
         if not isinstance(names, Mapping):
             raise CobwebError(f"give names as in {{0: 'Regulars'}}; found {names!r}")
         groups = list(map(copy, self.groups))
-        renamed = type(self)(groups, self._predictor, self.scores, self.other_choices, self._digest)
+        renamed = type(self)(
+            groups, self._predictor, self.scores, self.other_choices, self._surrogates
+        )
         for number, name in names.items():
             group = renamed.groups[whole("a group's number", number, 0, self.k - 1)]
             if not isinstance(name, str) or not name.strip() or name != printable(name):
                 raise CobwebError(f"a group's name must be a line of text; found {name!r}")
-            group.name, group.is_renamed = name.strip(), True
+            group.name = name.strip()
+            group.is_renamed = True
         for name, uses in Counter(group.name for group in renamed.groups).items():
             if uses > 1 and name in map(str.strip, names.values()):
                 raise CobwebError(f"two groups would be named {name!r}")
@@ -118,7 +120,7 @@ class Clustering(Versioned):
                 group.size = size
 
     def _comparer(self) -> Comparer:
-        return Comparer(self.groups, self._predictor, self._digest.usual_fit)
+        return Comparer(self.groups, self._predictor, self._surrogates.usual_fit)
 
     def profile(self) -> list[dict[str, Any]]:
         """A tidy table of every group by every column, beside the figure for all rows."""
@@ -126,11 +128,11 @@ class Clustering(Versioned):
 
     def rules(self) -> list[Rule]:
         """A few short rules for each group, each with its precision and coverage."""
-        return self._digest.rules([group.name for group in self.groups])
+        return self._surrogates.rules([group.name for group in self.groups])
 
     def to_sql(self) -> Sql:
         """A CASE expression that gives a row's group in a database. It has an `agreement`."""
-        return self._digest.sql()
+        return self._surrogates.sql()
 
     @property
     def k(self) -> int:
@@ -166,11 +168,13 @@ class Clustering(Versioned):
 
         The rows are those of the tree as it was when it was cut.
         """
-        groups, best = np.empty(len(rows.numbers), np.int64), np.empty(len(rows.numbers))
+        groups = np.empty(len(rows.numbers), np.int64)
+        best = np.empty(len(rows.numbers))
 
         def task(part: Rows, block: slice) -> None:
             probabilities = self._predictor.probabilities(part)
-            groups[block], best[block] = probabilities.argmax(axis=1), probabilities.max(axis=1)
+            groups[block] = probabilities.argmax(axis=1)
+            best[block] = probabilities.max(axis=1)
 
         for_each_block(rows, _CELLS_PER_BLOCK * 32 // (32 + self.k), task)
         return groups, best

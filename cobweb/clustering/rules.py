@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.clustering.cells import Categories, Numbers, cuts_of, days_of
+from cobweb.clustering.plain_cells import CategoryCells, NumberCells, cuts_of, days_of
 from cobweb.engine import Floats, Ints
-from cobweb.schema.kinds.simple import word
-from cobweb.schema.values import date_of
+from cobweb.schema.kinds.base import word
+from cobweb.values import date_of
 
 MOST_RULES = MOST_TESTS = 3  # for a group, and in a rule
 CUTS = 32
@@ -32,19 +32,21 @@ class Rule(NamedTuple):
 
 
 def rules_for(
-    cells: list[Categories | Numbers], labels: Ints, rows: Floats, names: list[str]
+    cells: list[CategoryCells | NumberCells], labels: Ints, rows: Floats, names: list[str]
 ) -> Iterator[Rule]:
     """`labels` has each row's group, and `rows` how many it stands for."""
     tests = dict(test for column in cells for test in _tests(column))
     texts = list(tests)
     passes = np.array(list(tests.values()), np.float32).reshape(len(texts), len(rows))
     for group, name in enumerate(names):
-        own, others = rows * (labels == group), rows * (labels != group)
+        own = rows * (labels == group)
+        others = rows * (labels != group)
         left = own.copy()
         for made in range(MOST_RULES):
             chosen = _best_tests(passes, left, others)
             met = passes[chosen].prod(axis=0)
-            hits, misses = float(met @ own), float(met @ others)
+            hits = float(met @ own)
+            misses = float(met @ others)
             precision = hits / max(hits + misses, 1e-9)
             if made and (
                 met @ left < WORTH_A_RULE * own.sum()
@@ -70,7 +72,8 @@ def _best_tests(passes: NDArray[np.float32], wanted: Floats, others: Floats) -> 
         scores = score(*(counted * passes[tests].prod(axis=0)) @ passes.T).round(6)
         return int(scores.argmax()), float(scores.max())
 
-    chosen, best = list[int](), float(score(*counted.sum(axis=1)))
+    chosen = list[int]()
+    best = float(score(*counted.sum(axis=1)))
     while len(passes) and len(chosen) < MOST_TESTS:
         test, found = best_beside(chosen)
         tests = [*chosen, test]
@@ -78,18 +81,22 @@ def _best_tests(passes: NDArray[np.float32], wanted: Floats, others: Floats) -> 
             tests[place], found = best_beside(tests[:place] + tests[place + 1 :])
         if found < best + WORTH_A_TEST:
             break
-        chosen, best = tests, found
+        chosen = tests
+        best = found
     return chosen
 
 
-def _tests(cells: Categories | Numbers) -> Iterator[tuple[str, Floats]]:
+def _tests(cells: CategoryCells | NumberCells) -> Iterator[tuple[str, Floats]]:
     name = word(cells.name)
-    if isinstance(cells, Categories):
+    if isinstance(cells, CategoryCells):
         has_any = cells.held.any(axis=1)
         for value, held in zip(map(word, cells.values), cells.held.T, strict=True):
-            yield f"{name} {'has' if cells.is_several else 'is'} {value}", held
-            if cells.is_several or len(cells.values) > 2:
-                yield f"{name} {'lacks' if cells.is_several else 'is not'} {value}", has_any - held
+            yield f"{name} {'has' if cells.is_multivalued else 'is'} {value}", held
+            if cells.is_multivalued or len(cells.values) > 2:
+                yield (
+                    f"{name} {'lacks' if cells.is_multivalued else 'is not'} {value}",
+                    has_any - held,
+                )
         return
     cuts = cuts_of(cells.numbers, CUTS)
     for cut in days_of(cuts) if cells.is_date else cuts:

@@ -10,10 +10,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cobweb.clustering.cells import Categories, Numbers, cuts_of, days_of
+from cobweb.clustering.plain_cells import CategoryCells, NumberCells, cuts_of, days_of
 from cobweb.engine import Floats, Ints
 from cobweb.errors import LimitError
-from cobweb.schema.values import Value, date_of
+from cobweb.values import Value, date_of
 
 MOST_GROUPS = 30
 MOST_TERMS = 700  # numbers to fit for each pair; the columns that tell least are dropped
@@ -44,7 +44,7 @@ class Term(NamedTuple):
 
 
 def sql_for(
-    cells: list[Categories | Numbers],
+    cells: list[CategoryCells | NumberCells],
     losses: Floats,
     rows: Floats,
     copied: float,
@@ -54,13 +54,16 @@ def sql_for(
 
     The cells and losses go on with a copy of those rows, each of which counts as `copied`.
     """
-    k, labels = losses.shape[1], losses.argmin(axis=1)
+    k = losses.shape[1]
+    labels = losses.argmin(axis=1)
     if k > MOST_GROUPS:
         raise LimitError(f"SQL can be written for at most {MOST_GROUPS} groups; there are {k}")
-    numbers = [each for each in cells if isinstance(each, Numbers)]
+    numbers = [each for each in cells if isinstance(each, NumberCells)]
     is_wide = len(numbers) * (KNOTS + 4) > MOST_TERMS
     terms = [_by_date(each) if each.is_date else _by_number(each, is_wide) for each in numbers]
-    categories = (each for each in cells if isinstance(each, Categories) and not each.is_several)
+    categories = (
+        each for each in cells if isinstance(each, CategoryCells) and not each.is_multivalued
+    )
     terms += [_by_value(each, ignores_case) for each in categories]
     sums = _Sums(_most_telling(terms, labels, k), losses)
     whole = np.ceil(rows).astype(int)
@@ -81,17 +84,20 @@ Fitted = dict[tuple[int, int], Floats]  # by pair: a constant, then each term's 
 
 class _Sums:
     def __init__(self, terms: list[Term], losses: Floats) -> None:
-        self._terms, self._losses = terms, losses
+        self._terms = terms
+        self._losses = losses
         self._basis = np.hstack([np.ones((len(losses), 1)), *(term.basis for term in terms)])
         ends = np.cumsum([1, *(term.basis.shape[1] for term in terms)])
         self._spans = [slice(*pair) for pair in pairwise(ends)]
 
     def fitted(self, rows: Floats) -> Fitted:
-        labels, found = self._losses.argmin(axis=1), Fitted()
+        labels = self._losses.argmin(axis=1)
+        found = Fitted()
         is_sampled = np.arange(len(rows)) % EVERY_STRANGER == 0
         for pair in combinations(range(self._losses.shape[1]), 2):
             counts = rows * np.where(np.isin(labels, pair), 1, STRANGERS * is_sampled)
-            basis, losses = self._basis[counts > 0], self._losses[counts > 0]
+            basis = self._basis[counts > 0]
+            losses = self._losses[counts > 0]
             odds = (losses[:, pair[1]] - losses[:, pair[0]]).clip(-300, 300)
             weights = counts[counts > 0] / np.hypot(1, odds / BORDER) ** 1.5
             weighted = basis.T * (weights * len(rows) / max(weights.sum(), 1e-9))
@@ -100,7 +106,8 @@ class _Sums:
             for span in self._spans:
                 sway = self._basis[:, span] @ parts[span]
                 if sway.std() < SLIGHT:
-                    parts[0], parts[span] = parts[0] + sway.mean(), 0
+                    parts[0] = parts[0] + sway.mean()
+                    parts[span] = 0
         return found
 
     def groups(self, fitted: Fitted) -> Ints:
@@ -126,14 +133,17 @@ def _most_telling(terms: list[Term], labels: Ints, k: int) -> list[Term]:
     return terms[: np.count_nonzero(fitting)]
 
 
-def _by_value(cells: Categories, ignores_case: bool) -> Term:
+def _by_value(cells: CategoryCells, ignores_case: bool) -> Term:
     """Text, and a mix of types, is compared as text. Databases fold only ASCII letters alike."""
-    subject, values = _quoted(cells.name), cells.values
+    subject = _quoted(cells.name)
+    values = cells.values
     if len({type(value) for value in values}) > 1 or isinstance(values[0], str):
-        subject, texts = f"CAST({subject} AS VARCHAR)", list(map(str, values))
+        subject = f"CAST({subject} AS VARCHAR)"
+        texts = list(map(str, values))
         lowered = [text.lower() for text in texts]
         if ignores_case and "".join(texts).isascii() and len(set(lowered)) == len(texts):
-            subject, texts = f"LOWER(TRIM({subject}))", lowered
+            subject = f"LOWER(TRIM({subject}))"
+            texts = lowered
         values = list(texts)
 
     def written(parts: Floats) -> str:
@@ -145,9 +155,10 @@ def _by_value(cells: Categories, ignores_case: bool) -> Term:
     return Term(cells.held, written)
 
 
-def _by_number(cells: Numbers, is_straight: bool) -> Term:
+def _by_number(cells: NumberCells, is_straight: bool) -> Term:
     """Straight lines from knot to knot, and level beyond."""
-    name, numbers = _quoted(cells.name), cells.numbers
+    name = _quoted(cells.name)
+    numbers = cells.numbers
     knots = np.unique(numbers[~np.isnan(numbers)])
     if len(knots) > KNOTS:
         ends = np.nanquantile(numbers, [0.002, 0.03, 0.97, 0.998])
@@ -167,7 +178,7 @@ def _by_number(cells: Numbers, is_straight: bool) -> Term:
     return Term(np.nan_to_num(basis), written)
 
 
-def _by_date(cells: Numbers) -> Term:
+def _by_date(cells: NumberCells) -> Term:
     """By steps, since databases share no arithmetic on dates."""
     knots = days_of(cuts_of(cells.numbers, 3 * KNOTS))
     days = [_literal(date_of(knot).date().isoformat()) for knot in knots]

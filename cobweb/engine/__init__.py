@@ -17,17 +17,17 @@ parallel   using every core
 """
 
 from cobweb.engine.hierarchy import Hierarchy
-from cobweb.kernel.compiler.cache import folder as cache_folder
-from cobweb.kernel.compiler.lanes import LANES
-from cobweb.kernel.kriging import Witnesses
+from cobweb.kernel.jit.cache import folder as cache_folder
+from cobweb.kernel.jit.simd import LANES
+from cobweb.kernel.kriging import NeighbourTargets
 from cobweb.kernel.layout import (
-    FIRST_REVIEW,
-    HOLE,
+    FIRST_REFIT,
     KNOWN,
     LEAST_STEPS,
     M2,
     MAX_CHILDREN,
     MEAN,
+    MISSING,
     NONE,
     ROOT,
     TRACE,
@@ -38,20 +38,20 @@ from cobweb.kernel.layout import (
     Store,
     Summaries,
 )
-from cobweb.kernel.ruler import COUNTED, FARTHEST, HASHED_AXES, Ruler, hashed
+from cobweb.kernel.metric import COUNTED, FARTHEST, HASHED_AXES, PackedMetric, hashed
 
 __all__ = [
     "COUNTED",
     "FARTHEST",
-    "FIRST_REVIEW",
+    "FIRST_REFIT",
     "HASHED_AXES",
-    "HOLE",
     "KNOWN",
     "LANES",
     "LEAST_STEPS",
     "M2",
     "MAX_CHILDREN",
     "MEAN",
+    "MISSING",
     "NONE",
     "ROOT",
     "TRACE",
@@ -59,11 +59,11 @@ __all__ = [
     "Floats",
     "Hierarchy",
     "Ints",
+    "NeighbourTargets",
+    "PackedMetric",
     "Rows",
-    "Ruler",
     "Store",
     "Summaries",
-    "Witnesses",
     "cache_folder",
     "hashed",
 ]

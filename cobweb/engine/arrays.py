@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.kernel.layout import HOLE, KNOWN, M2, MEAN, Floats, Ints, Rows, Summaries
+from cobweb.kernel.layout import KNOWN, M2, MEAN, MISSING, Floats, Ints, Rows, Summaries
 
 
 def owners_of(starts: Ints) -> Ints:
@@ -30,7 +30,8 @@ def largest(amounts: Floats | Ints, most: int) -> Ints:
 
 def gathered(starts: Ints, selection: slice | Ints) -> tuple[Ints, slice | Ints]:
     """For some rows or summaries: their own starts, and where their slots are."""
-    begins, ends = starts[:-1][selection], starts[1:][selection]
+    begins = starts[:-1][selection]
+    ends = starts[1:][selection]
     new_starts = np.concatenate([[0], np.cumsum(ends - begins)])
     if isinstance(selection, slice):
         return new_starts, slice(begins[0], ends[-1]) if len(begins) else slice(0)
@@ -69,14 +70,15 @@ def picked(summaries: Summaries, selection: slice | Ints) -> Summaries:
 def renumbered(summaries: Summaries, new_slots: Ints) -> Summaries:
     """Summaries with other slots. Those that become HOLE are dropped."""
     slots = new_slots[summaries.slots]
-    kept = slots != HOLE
+    kept = slots != MISSING
     starts = np.concatenate([[0], np.cumsum(kept)])[summaries.starts]
     return summaries._replace(starts=starts, slots=slots[kept], counts=summaries.counts[kept])
 
 
 def tabulated(summaries: Summaries, slots: Ints) -> Floats:
     """[summary, one of these slots]: the share of its rows that have the value."""
-    length, width = len(summaries.sizes), len(slots) + 1
+    length = len(summaries.sizes)
+    width = len(slots) + 1
     places = np.full(max(slots.max(initial=0), summaries.slots.max(initial=0)) + 1, width - 1)
     places[slots] = np.arange(len(slots))
     cells = (
@@ -89,7 +91,8 @@ def tabulated(summaries: Summaries, slots: Ints) -> Floats:
 def summaries_of_rows(rows: Rows, origins: Floats) -> Summaries:
     """Each row as a summary of itself. Holes and values never seen are left out."""
     length, width = rows.numbers.shape
-    seen, known = rows.slots > HOLE, ~np.isnan(rows.numbers)
+    seen = rows.slots > MISSING
+    known = ~np.isnan(rows.numbers)
     moments = np.zeros((length, 3, len(origins)))
     moments[:, KNOWN, :width] = known
     moments[:, MEAN, :width] = np.where(known, rows.numbers - origins[:width], 0)
@@ -125,7 +128,8 @@ def pooled_moments(moments: Floats, labels: Ints, groups: int) -> Floats:
     def total(values: Floats) -> Floats:
         return sums(cells, values.ravel(), groups * width).reshape(groups, width)
 
-    known, means = moments[:, KNOWN], moments[:, MEAN]
+    known = moments[:, KNOWN]
+    means = moments[:, MEAN]
     # Measured from one member's own mean, equal numbers give exactly that mean and no spread.
     pivots = np.zeros(groups * width)
     pivots[cells[known.ravel() > 0]] = means[known > 0]
@@ -179,8 +183,10 @@ def are_mixed(
     summaries: Summaries, by_slot: NDArray[np.bool_], by_position: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
     """By summary: whether its rows differ in any of these slots or numbers."""
-    owners, sizes = owners_of(summaries.starts), summaries.sizes
+    owners = owners_of(summaries.starts)
+    sizes = summaries.sizes
     is_partial = (summaries.counts != sizes[owners]) & by_slot[summaries.slots]
-    known, squares = summaries.moments[:, KNOWN], summaries.moments[:, M2]
+    known = summaries.moments[:, KNOWN]
+    squares = summaries.moments[:, M2]
     differ = ((squares > 0) | (known % sizes[:, None] > 0)) & by_position
     return np.asarray((sums(owners, is_partial * 1.0, len(sizes)) > 0) | differ.any(axis=1))

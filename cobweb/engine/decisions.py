@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
+from cobweb.kernel.cobweb import OPERATOR_NAMES
 from cobweb.kernel.layout import Floats
-from cobweb.kernel.operators import OPERATOR_NAMES
 
 
 class Decision(NamedTuple):

@@ -10,16 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cobweb.engine import storage
+from cobweb.engine.accessors import Accessors
 from cobweb.engine.arrays import pooled_moments
 from cobweb.engine.decisions import Decision, decisions_in
-from cobweb.engine.lone import LoneRow
-from cobweb.engine.outline import Outline
-from cobweb.engine.reading import Readable
-from cobweb.kernel import balance, concepts, fold, forget, learn, refine, room, summaries
-from cobweb.kernel.compiler.pinning import Pinned, directly
+from cobweb.engine.flat_tree import FlatTree
+from cobweb.engine.row_buffer import RowBuffer
+from cobweb.kernel import balance, cobweb, compress, concepts, forget, refine, summaries, workspace
+from cobweb.kernel.cobweb import OPERATOR_NAMES
+from cobweb.kernel.jit.structs import Pinned, directly
 from cobweb.kernel.layout import (
     DUE,
-    FIRST_REVIEW,
+    FIRST_REFIT,
     HIGHEST,
     KNOWN,
     LOWEST,
@@ -42,7 +43,7 @@ from cobweb.kernel.layout import (
     Summaries,
 )
 from cobweb.kernel.moments import LEAST_VARIANCE
-from cobweb.kernel.operators import MAX_STEPS, OPERATOR_NAMES, new_work
+from cobweb.kernel.workspace import MAX_STEPS, new_workspace
 
 # A new population starts as a few rows, which lose little by being folded away but lie far from
 # their neighbours. So this share of the fringe, the most distant, is folded last.
@@ -50,18 +51,16 @@ SPARED_SHARE = 0.1
 FIRST_ROWS = 1 << 15  # room is made for this many at once; their tree tells what the rest need
 
 
-class Hierarchy(Readable):
+class Hierarchy(Accessors):
     """One tree in the kernel's arrays. Between calls it is valid, balanced and under its cap."""
 
     def __init__(self, store: Store) -> None:
         self.state = {name: store.state[name].data for name in STATE.names or ()}
-        self.cap, self.recent = (
-            self.state["max_concepts"][0],
-            np.zeros(self.state["window"][0], np.int64),
-        )
-        self.work = new_work(0, len(store.slot_weight))
+        self.cap = self.state["max_concepts"][0]
+        self.recent = np.zeros(self.state["window"][0], np.int64)
+        self.work = new_workspace(0, len(store.slot_weight))
         self._expected_rows = 0  # when the rows in hand have been learned
-        self._pinned: learn.Learner | None = None
+        self._pinned: cobweb.Learner | None = None
         self._pinned_cells = 0
         self._use(store)
 
@@ -87,7 +86,7 @@ class Hierarchy(Readable):
         """Have a numeric feature for each of these weights. The flags are for the new ones."""
         self._use(storage.with_numbers(self.store, weights))
         new = slice(len(weights) - len(are_reviewed), len(weights))
-        self.store.scales[DUE, new] = np.where(are_reviewed, FIRST_REVIEW, np.inf)
+        self.store.scales[DUE, new] = np.where(are_reviewed, FIRST_REFIT, np.inf)
         self.store.scales[[STEP, SETTLED], new] = np.inf
 
     def review_always(self, positions: list[int]) -> None:
@@ -107,11 +106,9 @@ class Hierarchy(Readable):
         self, positions: list[int], known: ArrayLike, variances: ArrayLike, factor: ArrayLike
     ) -> None:
         """Until these variances have grown, or the known cells reach the next power of `factor`."""
-        powers = np.log2(np.maximum(np.add(known, 1), FIRST_REVIEW) / FIRST_REVIEW) / np.log2(
-            factor
-        )
+        powers = np.log2(np.maximum(np.add(known, 1), FIRST_REFIT) / FIRST_REFIT) / np.log2(factor)
         self.store.scales[DUE, positions] = np.round(
-            FIRST_REVIEW * np.power(factor, np.ceil(powers))
+            FIRST_REFIT * np.power(factor, np.ceil(powers))
         )
         self.store.scales[SETTLED, positions] = variances
         self.store.state["reviewed_at"] = self.learned
@@ -120,7 +117,8 @@ class Hierarchy(Readable):
         self, positions: list[int], leaves: Ints, moments: Floats, ranges: Floats
     ) -> None:
         """Give the leaves other moments at these positions, and every other concept their sums."""
-        held, order = self.store.moments, self.preorder()[1:]
+        held = self.store.moments
+        order = self.preorder()[1:]
         places = (np.arange(3)[:, None], positions)
         held[leaves[:, None, None], *places] = moments
         parents = self.parents(order)
@@ -132,7 +130,8 @@ class Hierarchy(Readable):
             below = held[order[level, None, None], *places]
             held[inner[:, None, None], *places] = pooled_moments(below, labels, len(inner))
         self.store.scales[np.ix_([ORIGIN, LOWEST, HIGHEST], positions)] = 0 * ranges[0], *ranges
-        variances, overall = self.variances, held[ROOT][:, positions]
+        variances = self.variances
+        overall = held[ROOT][:, positions]
         variances[positions] = overall[M2] / np.maximum(overall[KNOWN], 1)
         self.set_variances(variances)
 
@@ -143,7 +142,8 @@ class Hierarchy(Readable):
 
         Return what to add to their means.
         """
-        scales, is_new = self.store.scales, self.store.moments[ROOT, KNOWN, positions] == 0
+        scales = self.store.scales
+        is_new = self.store.moments[ROOT, KNOWN, positions] == 0
         ours = scales[ORIGIN, positions] = np.where(is_new, origins, scales[ORIGIN, positions])
         ratios = np.array([origins, *ranges]) / np.where(ours, ours, 1)
         self._drop_origins(positions[~((ratios >= 0.5) & (ratios <= 2)).all(axis=0)])
@@ -154,13 +154,15 @@ class Hierarchy(Readable):
 
     def _drop_origins(self, positions: Ints) -> None:
         """Only within a factor of two is a subtraction exact. Beyond it, no origin is needed."""
-        origins, moments = self.store.scales[ORIGIN], self.store.moments[: self.index_limit]
+        origins = self.store.scales[ORIGIN]
+        moments = self.store.moments[: self.index_limit]
         for position in positions[origins[positions] != 0]:
             moments[:, MEAN, position] += origins[position] * (moments[:, KNOWN, position] > 0)
             origins[position] = 0
 
     def set_variances(self, variances: Floats) -> None:
-        scales, state = self.store.scales, self.store.state[0]
+        scales = self.store.scales
+        state = self.store.state[0]
         floors = variances * state["acuity"] ** 2
         precisions = (floors > LEAST_VARIANCE) / np.maximum(floors, LEAST_VARIANCE)
         scales[[VARIANCE, PRECISION], : len(floors)] = variances, precisions
@@ -209,7 +211,7 @@ class Hierarchy(Readable):
         self._drive(len(ids), cells, step)
         return ids
 
-    def learn_lone(self, row: LoneRow) -> bool:
+    def learn_buffered(self, row: RowBuffer) -> bool:
         """Learn a row, unless the tree must first have more memory or a review."""
         try:
             return self._learn(row.batch, row.cells, 0) > 0
@@ -219,7 +221,8 @@ class Hierarchy(Readable):
 
     def keep_decisions(self) -> None:
         """From now on, for `latest_decisions`."""
-        self.work, self._pinned = new_work(0, len(self.store.slot_weight), MAX_STEPS), None
+        self.work = new_workspace(0, len(self.store.slot_weight), MAX_STEPS)
+        self._pinned = None
 
     def latest_decisions(self) -> list[Decision]:
         return decisions_in(self.work.decisions[: self.work.steps[0]])
@@ -255,7 +258,8 @@ class Hierarchy(Readable):
     def rescale(self, ranges: Floats) -> None:
         """Have these ranges, no origins, and the variances of the rows that there now are."""
         self._drop_origins(np.arange(ranges.shape[1]))
-        self.store.scales[[LOWEST, HIGHEST]], overall = ranges, self.store.moments[ROOT]
+        self.store.scales[[LOWEST, HIGHEST]] = ranges
+        overall = self.store.moments[ROOT]
         self.set_variances(overall[M2] / np.maximum(overall[KNOWN], 1))
 
     def redistribute(self, ids: Ints) -> None:
@@ -266,9 +270,9 @@ class Hierarchy(Readable):
             keep_top=True,
         )
 
-    def restore(self, outline: Outline) -> None:
+    def restore(self, flat: FlatTree) -> None:
         """Build an empty hierarchy from a valid outline."""
-        ids, parents, saved, origins, variances, ranges, reviews, next_id, *_ = outline
+        ids, parents, saved, origins, variances, ranges, reviews, next_id, *_ = flat
         self.store.scales[[ORIGIN, LOWEST, HIGHEST, STEP, SETTLED, DUE], : len(origins)] = (
             origins,
             *ranges,
@@ -276,22 +280,24 @@ class Hierarchy(Readable):
         )
         self.set_variances(variances)
         inner = len(np.unique(parents[1:]))
-        spare = 2 * room.table_cost(len(self.store.slot_weight))
+        spare = 2 * workspace.table_cost(len(self.store.slot_weight))
         indexes = np.full(len(ids), NONE, np.int64)
-        indexes[0], built = ROOT, 0
+        indexes[0] = ROOT
+        built = 0
         self.reserve(Extent(len(ids), inner, 1, len(saved.slots) * 5 // 4 + spare))
         while built < len(ids):
             built = summaries.restore(self.store, ids, parents, indexes, saved, built)
             self.reserve(Extent(0, 0, wide_rows=1, entries=spare))
-        self.store.state["next_id"], self.store.state["forgotten"] = next_id, outline.forgotten
-        self.recent[: len(outline.recent)] = outline.recent
+        self.store.state["next_id"] = next_id
+        self.store.state["forgotten"] = flat.forgotten
+        self.recent[: len(flat.recent)] = flat.recent
         if len(self.recent):  # any of these rows may be the next to be forgotten
             self._fit_work(int(np.diff(saved.starts).max()))
 
-    def start_over(self, outline: Outline) -> None:
+    def start_over(self, flat: FlatTree) -> None:
         """Replace all the concepts by those of an outline."""
         self._use(storage.emptied(self.store))
-        self.restore(outline)
+        self.restore(flat)
 
     def reserve(self, more: Extent) -> None:
         # Growing early to the expected size spares copying a large tree, and holding it twice.
@@ -305,7 +311,7 @@ class Hierarchy(Readable):
     def rechain(self) -> None:
         chains = np.full(1 << len(self.store.concepts).bit_length() - 1, NONE, np.int32)
         try:
-            concepts.rechain(self.store._replace(by_id=chains))
+            concepts.rebuild_id_index(self.store._replace(by_id=chains))
         finally:  # Ctrl-C may come before the kernel has run, or after
             if chains[0] != NONE:
                 self._use(self.store._replace(by_id=chains))
@@ -325,28 +331,32 @@ class Hierarchy(Readable):
                 self._make_headroom()
 
     def _fit_work(self, cells: int) -> None:
-        probe, slots = self.work.probe, len(self.store.slot_weight)
+        probe = self.work.probe
+        slots = len(self.store.slot_weight)
         if cells >= len(probe.slots) or slots > len(probe.cell_of):
-            self.work, self._pinned = (
-                new_work(max(cells, len(probe.slots) - 1), slots, len(self.work.decisions)),
-                None,
+            self.work = new_workspace(
+                max(cells, len(probe.slots) - 1), slots, len(self.work.decisions)
             )
+            self._pinned = None
 
-    def _learn(self, batch: learn.Batch, cells: int, start: int) -> int:
+    def _learn(self, batch: cobweb.Batch, cells: int, start: int) -> int:
         if self._pinned is None or cells > self._pinned_cells:
             self._fit_work(cells)
-            self._pinned, self._pinned_cells = Pinned((self.store, self.work, self.recent)), cells
-        kernel = forget.learn_in_window if len(self.recent) else learn.learn_rows
+            self._pinned = Pinned((self.store, self.work, self.recent))
+            self._pinned_cells = cells
+        kernel = forget.learn_in_window if len(self.recent) else cobweb.learn_rows
         return directly(kernel, type(self._pinned), type(batch), int)(self._pinned, batch, start)
 
     def _use(self, store: Store) -> None:
         """Let go of all that holds the old arrays."""
         if store is not vars(self).get("store"):
-            self.store, self._pinned, self.bound = store, None, {}
+            self.store = store
+            self._pinned = None
+            self.bound = {}
             self._counts = store.concepts["count"].data
 
     def _make_headroom(self) -> None:
-        self.reserve(room.headroom(self.store, self.work))
+        self.reserve(workspace.headroom(self.store, self.work))
 
     def tidy(self, keep_top: bool) -> None:
         state = self.store.state
@@ -371,12 +381,12 @@ class Hierarchy(Readable):
         # Folding well below the cap spreads the cost of surveying the fringe over many rows.
         target = self.cap - self.cap // 4
         costs = np.full((self.index_limit, 2), np.inf)
-        fold.survey_fringe(self.store, self.work, costs)
-        distances = np.sort(costs[costs[:, fold.LOSS] < np.inf, fold.DISTANCE])
+        compress.score_leaf_pairs(self.store, self.work, costs)
+        distances = np.sort(costs[costs[:, compress.LOSS] < np.inf, compress.DISTANCE])
         far = distances[int(len(distances) * (1 - SPARED_SHARE))]
         while len(self) > target:
             self._make_headroom()
-            fold.fold(self.store, self.work, costs, far, target)
+            compress.compress(self.store, self.work, costs, far, target)
 
 
 @functools.lru_cache(maxsize=4096)

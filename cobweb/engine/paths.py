@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine.lone import LoneRow
-from cobweb.kernel.classify import CLASSIFYING_BELIEFS, RANKED, classify_row, new_report
-from cobweb.kernel.compiler.pinning import Pinned, directly
+from cobweb.engine.row_buffer import RowBuffer
+from cobweb.kernel.classify import CLASSIFYING_BELIEFS, RANKED, classify_row, new_path_report
+from cobweb.kernel.jit.structs import Pinned, directly
 from cobweb.kernel.layout import ROOT, Records, Store
-from cobweb.kernel.likelihood import Evidence, new_beliefs
+from cobweb.kernel.likelihood import LikelihoodTerms, new_beliefs
 
 _SPARE_LEVELS = 8
 
@@ -31,23 +31,26 @@ class Path(NamedTuple):
 class Tracer:
     """The buffers for following rows through one store, which serve row after row."""
 
-    def __init__(self, store: Store, evidence: Evidence, row: LoneRow) -> None:
-        self._root, self._cells = store.concepts[ROOT], row.cells
+    def __init__(self, store: Store, evidence: LikelihoodTerms, row: RowBuffer) -> None:
+        self._root = store.concepts[ROOT]
+        self._cells = row.cells
         self._height = self._root["height"] + _SPARE_LEVELS
         beliefs = new_beliefs(store, row.cells, CLASSIFYING_BELIEFS)
-        report = new_report(int(self._height))
+        report = new_path_report(int(self._height))
         self._pinned = Pinned((store, evidence, beliefs, report))
-        self._ids, self._ends = report.path.data, report.ends.data
+        self._ids = report.path.data
+        self._ends = report.ends.data
         self._ranked = report.ranked.view(np.uint8).data
 
-    def suits(self, row: LoneRow) -> bool:
+    def suits(self, row: RowBuffer) -> bool:
         return row.cells <= self._cells and self._root["height"] <= self._height
 
-    def path(self, row: LoneRow, evidence: Evidence, is_latest: bool) -> Path:
+    def path(self, row: RowBuffer, evidence: LikelihoodTerms, is_latest: bool) -> Path:
         store, earlier, beliefs, report = self._pinned.contents
         if evidence is not earlier:
             self._pinned = Pinned((store, evidence, beliefs, report))
         classify = directly(classify_row, type(self._pinned), type(row.batch), bool)
         levels, used = classify(self._pinned, row.batch, is_latest)
-        ids, ends = tuple(self._ids[: levels + 1]), self._ends[: levels + 1].tolist()
+        ids = tuple(self._ids[: levels + 1])
+        ends = self._ends[: levels + 1].tolist()
         return Path(ids, ends, self._ranked[: ends[-1] * RANKED.itemsize].tobytes(), used)

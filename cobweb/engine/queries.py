@@ -5,31 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import nearby
+from cobweb.engine import neighbours
+from cobweb.engine.accessors import Accessors
 from cobweb.engine.arrays import longest
-from cobweb.engine.lone import LoneRow
 from cobweb.engine.parallel import for_each_block
 from cobweb.engine.paths import Path, Tracer
-from cobweb.engine.reading import Readable
+from cobweb.engine.row_buffer import RowBuffer
 from cobweb.kernel import classify, surprise
-from cobweb.kernel.layout import (
-    HIGHEST,
-    LOWEST,
-    MEAN,
-    NONE,
-    ROOT,
-    Floats,
-    Ints,
-    Rows,
-)
+from cobweb.kernel.kriging import Neighbours
+from cobweb.kernel.layout import HIGHEST, LOWEST, MEAN, NONE, ROOT, Floats, Ints, Rows
 from cobweb.kernel.likelihood import (
     LEAST_APART,
     LEAST_CHANCE,
     MAX_SQUARED_DEVIATION,
-    Evidence,
+    LikelihoodTerms,
     new_beliefs,
 )
-from cobweb.kernel.polling import Near
 
 # Floors on a number's spread, as shares of acuity · scale.
 CLASSIFYING_FLOOR = 0.01
@@ -56,19 +47,21 @@ class FeatureTerms(NamedTuple):
 class Queries:
     """Asks one tree."""
 
-    def __init__(self, hierarchy: Readable, features: Callable[[], list[FeatureTerms]]) -> None:
-        self._hierarchy, self._features = hierarchy, features
-        self._evidence: Evidence | None = None
+    def __init__(self, hierarchy: Accessors, features: Callable[[], list[FeatureTerms]]) -> None:
+        self._hierarchy = hierarchy
+        self._features = features
+        self._evidence: LikelihoodTerms | None = None
         self._scaled_at = NONE
 
     def features_changed(self) -> None:
         self._evidence = None
 
-    def evidence(self) -> Evidence:
+    def evidence(self) -> LikelihoodTerms:
         """How each feature counts when classifying."""
         rescaled_at = self._hierarchy.state["rescaled_at"][0]
         if self._evidence is None:
-            self._evidence, self._scaled_at = self._unscaled_evidence(), NONE
+            self._evidence = self._unscaled_evidence()
+            self._scaled_at = NONE
         if rescaled_at == self._scaled_at:
             return self._evidence
         # A constant has no spread to measure by, so its own size stands in.
@@ -79,16 +72,18 @@ class Queries:
         self._scaled_at = rescaled_at
         return self._evidence
 
-    def _unscaled_evidence(self) -> Evidence:
+    def _unscaled_evidence(self) -> LikelihoodTerms:
         hierarchy = self._hierarchy
-        weights, values, sizes, positions, twins = np.array(
+        weights, values, sizes, positions, transformed_features = np.array(
             self._features() or [FeatureTerms(0, 0, -1, -1, -1)], float
         ).T
         source = np.arange(len(hierarchy.origins))
-        source[twins[twins >= 0].astype(int)] = positions[twins >= 0]
+        source[transformed_features[transformed_features >= 0].astype(int)] = positions[
+            transformed_features >= 0
+        ]
         absence = np.zeros(len(hierarchy.origins))
         absence[sizes[sizes >= 0].astype(int)] = weights[sizes >= 0]
-        return Evidence(
+        return LikelihoodTerms(
             column_weight=weights.copy(),
             column_base=1 / (values + 1),
             number_weight=hierarchy.number_weights,
@@ -98,9 +93,10 @@ class Queries:
             ranges=hierarchy.store.scales[LOWEST : HIGHEST + 1],  # a view, which stays current
         )
 
-    def path(self, row: LoneRow, is_latest: bool = False) -> Path:
+    def path(self, row: RowBuffer, is_latest: bool = False) -> Path:
         """Through the likeliest children or, for the row that was learned last, to its leaf."""
-        hierarchy, evidence = self._hierarchy, self.evidence()
+        hierarchy = self._hierarchy
+        evidence = self.evidence()
         tracer: Tracer | None = hierarchy.bound.get(Tracer)
         if tracer is None or not tracer.suits(row):
             tracer = hierarchy.bound[Tracer] = Tracer(hierarchy.store, evidence, row)
@@ -108,46 +104,49 @@ class Queries:
 
     def leaves(self, rows: Rows) -> Ints:
         """The id at the end of each row's `path`."""
-        store, evidence = self._hierarchy.store, self.evidence()
+        store = self._hierarchy.store
+        evidence = self.evidence()
         leaves = np.empty(len(rows.numbers), np.int64)
 
         def task(part: Rows, block: slice) -> None:
             beliefs = new_beliefs(store, longest(part), classify.CLASSIFYING_BELIEFS)
-            report = classify.new_report(self._hierarchy.height)
+            report = classify.new_path_report(self._hierarchy.height)
             classify.classify_rows(store, evidence, beliefs, report, part, leaves[block])
 
         for_each_block(rows, CELLS_PER_BLOCK, task)
         return leaves
 
-    def near(self, quest: nearby.Quest, rows: Rows) -> Near:
-        return nearby.near(self._hierarchy.store, quest, rows)
+    def near(self, knn: neighbours.KNNQuery, rows: Rows) -> Neighbours:
+        return neighbours.near(self._hierarchy.store, knn, rows)
 
     def lone_poll(
-        self, quest: nearby.Quest, slots: list[int], trended: Ints, cells: int
-    ) -> nearby.LonePoll:
+        self, knn: neighbours.KNNQuery, slots: list[int], trended: Ints, cells: int
+    ) -> neighbours.OneRowKriging:
         """It is good only while the hierarchy's `bound` things are."""
-        return nearby.LonePoll(self._hierarchy.store, quest, slots, trended, cells)
+        return neighbours.OneRowKriging(self._hierarchy.store, knn, slots, trended, cells)
 
     def surprises(self, rows: Rows, receive: Callable[[slice, Rows, Floats, Floats], None]) -> None:
         """Hand `receive` each block's rows, and bits in the shapes of their slots and numbers."""
-        store, evidence = self._hierarchy.store, self._mixture_evidence()
+        store = self._hierarchy.store
+        evidence = self._mixture_evidence()
         evidence = evidence._replace(ranges=np.full_like(evidence.ranges, np.inf) * [[-1], [1]])
 
         def task(part: Rows, block: slice) -> None:
-            by_slot, by_number = np.zeros(len(part.slots)), np.zeros(part.numbers.shape)
-            workspace = surprise.new_mixture(store, longest(part))
+            by_slot = np.zeros(len(part.slots))
+            by_number = np.zeros(part.numbers.shape)
+            workspace = surprise.new_surprise_scratch(store, longest(part))
             surprise.surprise(store, evidence, workspace, part, by_slot, by_number)
             receive(block, part, by_slot, by_number)
 
         for_each_block(rows, CELLS_PER_BLOCK, task)
 
-    def _mixture_evidence(self) -> Evidence:
+    def _mixture_evidence(self) -> LikelihoodTerms:
         """Weights that average 1, so that tempering goes by the number of values."""
         evidence = self.evidence()
         least_weight = 1e-100  # a carried cell is judged by the others, but has no say on them
         weights = evidence.column_weight
         mean = weights[weights > 0].mean() if weights.any() else 1.0
-        return Evidence(
+        return LikelihoodTerms(
             column_weight=np.maximum(weights / mean, least_weight),
             column_base=evidence.column_base,
             number_weight=np.maximum(evidence.number_weight / mean, least_weight),

@@ -21,7 +21,7 @@ from cobweb.kernel.layout import (
     Store,
     aligned,
 )
-from cobweb.support.limits import MAX_CONCEPTS, require_at_most
+from cobweb.support.validation import MAX_CONCEPTS, require_at_most
 
 NO_CAP = np.iinfo(np.int64).max
 _HUGE_PAGE = 1 << 21
@@ -34,7 +34,8 @@ def new_store(
 ) -> Store:
     """A tree that is only its root."""
     state = np.zeros(1, STATE)
-    state["acuity"], state["window"] = acuity, window or 0
+    state["acuity"] = acuity
+    state["window"] = window or 0
     state["max_concepts"] = max_concepts or NO_CAP
     nothing: Any = np.zeros(0)
     bare = Store(
@@ -60,7 +61,9 @@ def emptied(store: Store) -> Store:
     """With the same slots and scales, but only a root. The two share their state."""
     state = store.state
     state["concepts"] = state["next_id"] = state["dense_used"] = 1
-    state["concepts_used"], state["wide_used"], state["entries_used"] = SCRATCH + 1, 0, 0
+    state["concepts_used"] = SCRATCH + 1
+    state["wide_used"] = 0
+    state["entries_used"] = 0
     state["free_concept"] = state["free_dense"] = state["free_wide"] = state["too_tall"] = NONE
     concepts = np.zeros(SCRATCH + 1, CONCEPT)
     concepts[["next_sibling", "first_child", "parent", "dense", "id", "next_by_id"]] = NONE
@@ -91,7 +94,8 @@ def with_room(store: Store, more: Extent, growth: float) -> Store:
 
     An array that must be replaced also gets room for `growth` times what it holds.
     """
-    state, (concepts, dense_rows, wide_rows, entries) = store.state[0], more
+    state = store.state[0]
+    (concepts, dense_rows, wide_rows, entries) = more
     used = int(state["concepts_used"])
     require_at_most(MAX_CONCEPTS, used + concepts, "concepts", "set max_concepts")
     return store._replace(
@@ -107,7 +111,8 @@ def with_slots(
     store: Store, known: int, features: list[int], weights: list[float], cells: int
 ) -> Store:
     """A store with more slots after the `known` ones, for rows of about this many cells."""
-    total, common = known + len(features), store.dense.shape[1]
+    total = known + len(features)
+    common = store.dense.shape[1]
     wanted = -(-min(total, 128 + 8 * cells) // 8) * 8
     # Once a slot has been counted in tables, it can no longer become common.
     if known <= common < wanted:
@@ -122,7 +127,8 @@ def with_slots(
         )
     if total > 32 and len(store.overlaps) == 1:
         store = store._replace(overlaps=np.zeros(1 << 15, OVERLAP))
-    store.slot_feature[known:total], store.slot_weight[known:total] = features, weights
+    store.slot_feature[known:total] = features
+    store.slot_weight[known:total] = weights
     return store
 
 

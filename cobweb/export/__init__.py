@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cobweb.export.saving import SUFFIXES, save
+from cobweb.export.formats import SUFFIXES, save
 
 if TYPE_CHECKING:
     from cobweb.export.graphs import to_graphml, to_json, to_networkx

@@ -1,8 +1,7 @@
 """Checking what every export is given."""
 
 from cobweb.errors import CobwebError
-from cobweb.support.checks import whole
-from cobweb.support.limits import MAX_CONCEPTS
+from cobweb.support.validation import MAX_CONCEPTS, whole
 
 
 def deepest(max_depth: int | None) -> int:

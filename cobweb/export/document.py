@@ -10,7 +10,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from cobweb.support.atomic import replacing
+from cobweb.support.files import replacing
 from cobweb.support.text import printable
 
 

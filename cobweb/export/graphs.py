@@ -17,14 +17,19 @@ DESCRIBED = 5_000  # putting every concept of a large tree into words would take
 def to_networkx(tree: ConceptTree, *, max_depth: int | None = None) -> nx.DiGraph:
     """A copy whose nodes have `count`, `depth`, `leaf` and, on the largest, `description`."""
     require("tree", tree, ConceptTree)
-    model, last, graph = tree._model, deepest(max_depth), nx.DiGraph()
+    model = tree._model
+    last = deepest(max_depth)
+    graph = nx.DiGraph()
     with model.lock:
-        hierarchy, order = model.hierarchy, model.hierarchy.preorder()
-        depths, above = np.zeros(hierarchy.index_limit, np.int64), hierarchy.parents(order[1:])
+        hierarchy = model.hierarchy
+        order = model.hierarchy.preorder()
+        depths = np.zeros(hierarchy.index_limit, np.int64)
+        above = hierarchy.parents(order[1:])
         for _ in range(hierarchy.height):
             depths[order[1:]] = depths[above] + 1
         kept = order[depths[order] <= last]
-        ids, counts = hierarchy.ids(kept).tolist(), hierarchy.sizes(kept).astype(np.int64)
+        ids = hierarchy.ids(kept).tolist()
+        counts = hierarchy.sizes(kept).astype(np.int64)
         leaves = np.isin(kept, hierarchy.leaves())
         facts = zip(ids, counts.tolist(), depths[kept].tolist(), leaves.tolist(), strict=True)
         for concept_id, count, depth, leaf in facts:

@@ -7,8 +7,8 @@ from cobweb.export.arguments import deepest, require
 from cobweb.export.document import document, written
 from cobweb.export.page_data import page_data
 from cobweb.export.page_odd import check_table
-from cobweb.prediction.odd_rows import Checked
-from cobweb.schema.frames import Table
+from cobweb.prediction.anomalies import Checked
+from cobweb.tables.frames import Table
 from cobweb.tree import ConceptTree
 
 STYLES = ("theme", "parts", "charts", "overview", "panels", "page")

@@ -6,13 +6,13 @@ from typing import Any
 
 from cobweb.clustering import Group
 from cobweb.export.page_columns import LONGEST_LABEL, PageColumns, labels_of, line_of
-from cobweb.schema.cycles import HOURS, WEEKDAYS
+from cobweb.schema.distributions import Hours, Levels, Members, Normal, Shares, Times, Uneven
 from cobweb.schema.features import Column, Feature
+from cobweb.schema.kinds.base import Measured
+from cobweb.schema.kinds.cycles import HOURS, WEEKDAYS
 from cobweb.schema.kinds.ordinal import Ordinal
-from cobweb.schema.kinds.simple import Measured
-from cobweb.schema.summaries import Hours, Levels, Members, Normal, Shares, Times, Uneven
-from cobweb.schema.values import Value
 from cobweb.support.text import percent, printable
+from cobweb.values import Value
 from cobweb.views.description import with_blanks
 from cobweb.views.profile import Profile
 
@@ -50,7 +50,8 @@ def charts_of(groups: Sequence[Group], page: PageColumns) -> list[Chart]:
 
 def _charts(feature: Feature, profiles: list[Profile], page: PageColumns) -> Iterator[Chart]:
     summaries: list[Any] = [profile.summary(feature) for profile in profiles]
-    overall, kind = summaries[-1], feature.kind
+    overall = summaries[-1]
+    kind = feature.kind
     if codes := page.codes.get(feature):
         yield _shares("stack", codes.by_group(len(profiles) - 1), codes.values[:STACKED_VALUES])
     elif isinstance(overall, Levels) and isinstance(kind, Ordinal):
@@ -79,7 +80,8 @@ def _shares(
     picture: str, summaries: Sequence[Mapping[Any, float]], values: Sequence[Value]
 ) -> Chart:
     """What the values leave of a line is other values, and then holes."""
-    labels, lines = labels_of(values), []
+    labels = labels_of(values)
+    lines = []
     for summary in summaries:
         shares = [summary.get(value, 0.0) for value in values]
         other = max(sum(summary.values()) - sum(shares), 0) * (picture == "stack")
@@ -103,7 +105,8 @@ def _telling_members(summaries: list[Members]) -> list[Value]:
 def _ranges(kind: Measured, summaries: list[Normal], rows: list[int]) -> Chart:
     """A line's low end, centre and high end lie from 0 to 1, along an axis that all share."""
     spans = [_span(each) if each.count else None for each in summaries]
-    low, high = min(s[0] for s in spans if s), max(s[2] for s in spans if s)
+    low = min(s[0] for s in spans if s)
+    high = max(s[2] for s in spans if s)
     lines = []
     for summary, span, length in zip(summaries, spans, rows, strict=True):
         words = kind.figures(summary, summaries[-1]) if span else "always blank"

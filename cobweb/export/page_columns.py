@@ -8,17 +8,16 @@ from typing import Any, cast
 import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, ROOT
-from cobweb.export.codes import Codes
 from cobweb.export.document import byte_size
-from cobweb.export.membership import Membership
+from cobweb.export.labels import Codes, Membership
 from cobweb.model import Model
+from cobweb.privacy.identifiers import RARE
+from cobweb.schema.distributions import Normal, Times
 from cobweb.schema.features import Feature
-from cobweb.schema.identifiers import RARE
+from cobweb.schema.kinds.base import Measured
 from cobweb.schema.kinds.ordinal import Ordinal
-from cobweb.schema.kinds.simple import Measured
-from cobweb.schema.summaries import Normal, Times
 from cobweb.support.text import percent, printable
-from cobweb.views.numbers import leaf_numbers
+from cobweb.views.leaf_samples import leaf_numbers
 from cobweb.views.profile import Profile
 
 VALUE_BYTES = 1_600_000  # for nominal values, their counts in the top two levels, and their losses
@@ -33,7 +32,9 @@ class PageColumns:
     """Each nominal column lists its values, commonest first, as far as there is room."""
 
     def __init__(self, model: Model, membership: Membership, groups: int) -> None:
-        self._model, self._overall, self._groups = model, Profile.of(model, ROOT), groups
+        self._model = model
+        self._overall = Profile.of(model, ROOT)
+        self._groups = groups
         found = {feature: Codes.of(model, feature, membership) for feature in model.schema.measured}
         self.codes = {feature: codes for feature, codes in found.items() if codes}
         # The engine measures from the first row's numbers, which the page must not give away.
@@ -56,7 +57,8 @@ class PageColumns:
 
     def _role(self, feature: Feature) -> dict[str, Any]:
         """Whether it is shown, whether it is typed in, and what it is worked out from."""
-        column, kind = self._model.schema[feature.column], feature.kind
+        column = self._model.schema[feature.column]
+        kind = feature.kind
         is_stated = feature in column.stated
         if feature in self.codes:
             return {"kind": "nominal", "isShown": True, "isTyped": False, "isCarried": True}
@@ -72,8 +74,8 @@ class PageColumns:
             name = printable(column.name, LONGEST_LABEL)
             return role | {"isShown": not is_stated, "name": name}
         for plain in column.features:
-            if plain.twin is feature and plain.shape:
-                shape = vars(plain.shape) | {"give": plain.shape.give}
+            if plain.transformed is feature and plain.transform:
+                shape = vars(plain.transform) | {"give": plain.transform.give}
                 return role | {"source": plain.index, "shape": shape}
         return role if is_stated else role | {"source": column.features[0].index}
 
@@ -98,7 +100,8 @@ class PageColumns:
         return cells
 
     def _numbers(self, profile: Profile, feature: Feature) -> list[Any]:
-        position, is_uneven = feature.position, feature.shape and feature.shape.is_needed
+        position = feature.position
+        is_uneven = feature.transform and feature.transform.is_needed
         known, mean, squares = profile.moments[[KNOWN, MEAN, M2], position].tolist()
         quartiles = profile.quartiles.get(position, []) if is_uneven else []
         mean = float(mean - self._shifts[position]) if known else 0
@@ -111,7 +114,8 @@ class PageColumns:
         ]
 
     def _words(self, profile: Profile, feature: Feature) -> str:
-        kind, column = feature.kind, self._model.schema[feature.column]
+        kind = feature.kind
+        column = self._model.schema[feature.column]
         if feature not in column.stated or not isinstance(kind, Measured):
             return ""
         inside, overall = (cast(Normal, some.summary(feature)) for some in (profile, self._overall))
@@ -121,7 +125,8 @@ class PageColumns:
 
     def _ramp(self, feature: Feature) -> dict[str, Any]:
         """The numbers at the ends of a colour scale, which leaves out the extremes."""
-        kind, overall = feature.kind, line_of(self._overall.summary(feature))
+        kind = feature.kind
+        overall = line_of(self._overall.summary(feature))
         if not isinstance(kind, Measured) or not overall.count or feature.label:
             return {}
         if kind.is_flag(overall):
@@ -144,11 +149,14 @@ class PageColumns:
         tally = profile.tallies.get(feature.index, {})
         listed = [(self._places[slot], n) for slot, n in tally.items() if slot in self._places]
         listed.sort(key=lambda pair: (-pair[1], pair[0]))
-        known = profile.summary(feature).known if feature.kind.is_several else sum(tally.values())
+        known = (
+            profile.summary(feature).known if feature.kind.is_multivalued else sum(tally.values())
+        )
         return _stepped(known, sorted(listed[:most]))
 
     def _terms(self, feature: Feature) -> dict[str, Any]:
-        model, evidence = self._model, self._model.queries.evidence()
+        model = self._model
+        evidence = self._model.queries.evidence()
         if codes := self.codes.get(feature):
             return {"values": labels_of(codes.values), "unlisted": 0}
         terms: dict[str, Any] = {
@@ -181,7 +189,8 @@ class PageColumns:
 
     def _commonest_slots(self) -> dict[int, list[int]]:
         """Columns take turns, so that one with many values cannot crowd out another."""
-        hierarchy, schema = self._model.hierarchy, self._model.schema
+        hierarchy = self._model.hierarchy
+        schema = self._model.schema
         top = hierarchy.summaries(np.array([ROOT, *hierarchy.children(ROOT)]))
         uses = np.bincount(top.slots, minlength=len(schema.slot_value))
         listed: dict[int, list[int]] = {}
@@ -206,7 +215,8 @@ class PageColumns:
 
 
 def _stepped(known: int, counts: list[tuple[int, int]]) -> list[int]:
-    written, previous = [known], 0
+    written = [known]
+    previous = 0
     for place, count in counts:
         written += [place - previous, count]
         previous = place
@@ -222,7 +232,8 @@ def line_of(summary: Any) -> Normal:
 def labels_of(values: Sequence[object]) -> list[str]:
     """A different text for each value, even for 1 and "1"."""
     labels = [printable(value, LONGEST_LABEL) for value in values]
-    uses, taken = Counter(labels), set()
+    uses = Counter(labels)
+    taken = set()
     for place, (value, label) in enumerate(zip(values, labels, strict=True)):
         if isinstance(value, str) and (uses[label] > 1 or not label.strip()):
             label = f'"{label}"'

@@ -8,17 +8,16 @@ from cobweb.clustering.result import SHAKY
 from cobweb.engine import ROOT
 from cobweb.engine.queries import SMOOTHING
 from cobweb.errors import LimitError
-from cobweb.export.captions import contrast
 from cobweb.export.document import byte_size
-from cobweb.export.membership import Membership
+from cobweb.export.labels import Membership, contrast
 from cobweb.export.page_charts import charts_of
 from cobweb.export.page_columns import PageColumns
 from cobweb.export.page_mixture import mixture_terms
 from cobweb.export.page_odd import check_boxes, odd_terms
 from cobweb.model import Model
-from cobweb.prediction.odd_rows import Checked
-from cobweb.schema.spelling.dates import DATE_SPELLINGS
-from cobweb.schema.spelling.numbers import NUMBER_SPELLINGS
+from cobweb.parse.dates import DATE_SPELLINGS
+from cobweb.parse.numbers import NUMBER_SPELLINGS
+from cobweb.prediction.anomalies import Checked
 from cobweb.views.concept import describer_of
 from cobweb.views.description import Describer
 from cobweb.views.profile import Profile
@@ -68,7 +67,9 @@ def _group(group: Group, columns: PageColumns) -> dict[str, Any]:
 
 class _ConceptWriter:
     def __init__(self, model: Model, columns: PageColumns, membership: Membership) -> None:
-        self._model, self._columns, self._membership = model, columns, membership
+        self._model = model
+        self._columns = columns
+        self._membership = membership
 
     def largest(self, depth: int, room: int) -> list[dict[str, Any]]:
         """Parents before children, and all of a concept's children or none."""
@@ -95,7 +96,8 @@ class _ConceptWriter:
         return written
 
     def _concept(self, index: int, parent: Describer | None) -> dict[str, Any]:
-        model, hierarchy = self._model, self._model.hierarchy
+        model = self._model
+        hierarchy = self._model.hierarchy
         profile = Profile.of(model, index)
         return {
             "id": int(hierarchy.ids(index)),

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from cobweb.clustering import Clustering
-from cobweb.clustering.mixture import TIE
 from cobweb.export.page_columns import PageColumns
+from cobweb.mixture.model import TIE
 
 
 def mixture_terms(clustering: Clustering, page: PageColumns) -> dict[str, Any] | None:
@@ -14,7 +14,8 @@ def mixture_terms(clustering: Clustering, page: PageColumns) -> dict[str, Any] |
     if clustering.k == 1:
         return None
     predictor = clustering._predictor
-    (centres, limits, sections, rates), order = predictor.mixture, predictor.order
+    (centres, limits, sections, rates) = predictor.mixture
+    order = predictor.order
     shaping = [column for column in predictor.schema.columns if column.weight > 0]
     section_of = dict(zip(shaping, sections.of_column.tolist(), strict=False))
     terms: list[Any] = []
@@ -28,7 +29,12 @@ def mixture_terms(clustering: Clustering, page: PageColumns) -> dict[str, Any] |
         else:
             shift = predictor.origins[at] - page.origins[at]
             ends = np.clip([limits.low[at] + shift, limits.high[at] + shift], -1e300, 1e300)
-            parts = (centres.by_number, centres.means + shift, centres.steepness, centres.scales)
+            parts = (
+                centres.by_number,
+                centres.means + shift,
+                centres.half_precision,
+                centres.scales,
+            )
             names = ("known", "means", "steepness", "scales")
             terms.append(
                 {name: part[order, at].tolist() for name, part in zip(names, parts, strict=True)}

@@ -7,10 +7,10 @@ from typing import Any
 from cobweb.clustering import Group
 from cobweb.export.page_charts import by_mattering
 from cobweb.model import Model
-from cobweb.prediction.odd_rows import Checked, OddRow, odd_rows_in, worded
-from cobweb.schema.context import Origin
-from cobweb.schema.frames import Table, frame_of, in_memory
+from cobweb.prediction.anomalies import Checked, OddRow, odd_rows_in, worded
 from cobweb.support.text import counted, printable
+from cobweb.tables.frames import Table, frame_of, in_memory
+from cobweb.tables.read_context import ReadContext
 from cobweb.views.profile import Profile
 
 LISTED = 10
@@ -21,13 +21,13 @@ NOT_SHOWN = "(not shown)"
 
 
 def judged_columns(groups: Sequence[Group]) -> list[Hashable]:
-    return [c.name for c in by_mattering(groups) if c.weight > 0 and not c.is_several][
+    return [c.name for c in by_mattering(groups) if c.weight > 0 and not c.is_multivalued][
         :MOST_COLUMNS
     ]
 
 
 def check_table(model: Model, groups: Sequence[Group], table: Table) -> Checked:
-    frame = frame_of(in_memory(table), model.schema.nesting, Origin(passes_unreadable=True))
+    frame = frame_of(in_memory(table), model.schema.nesting, ReadContext(passes_unreadable=True))
     return Checked(odd_rows_in(model, frame, LISTED, judged_columns(groups)), "row", len(frame))
 
 

@@ -9,10 +9,9 @@ import graphviz
 
 from cobweb.errors import CobwebError
 from cobweb.export.arguments import deepest, require
-from cobweb.export.captions import contrast
-from cobweb.support.checks import whole
-from cobweb.support.limits import MAX_CONCEPTS
+from cobweb.export.labels import contrast
 from cobweb.support.text import counted, percent, printable
+from cobweb.support.validation import MAX_CONCEPTS, whole
 from cobweb.tree import ConceptTree
 from cobweb.views.assignment import Assignment
 from cobweb.views.concept import Concept
@@ -21,7 +20,10 @@ from cobweb.views.description import Describer
 DEPTH = 3
 CONCEPTS = 14
 LINE_LENGTH = 56
-_INK, _FAINT, _LINE, _ACCENT = "#1c2530", "#566270", "#9aa7b5", "#c24e00"
+_INK = "#1c2530"
+_FAINT = "#566270"
+_LINE = "#9aa7b5"
+_ACCENT = "#c24e00"
 _BOX = {"shape": "box", "style": "rounded,filled", "fillcolor": "#f1f6fb", "color": _LINE}
 _LIT_BOX = {"fillcolor": "#fff1e3", "color": _ACCENT, "penwidth": "2"}
 _LIT_EDGE = {"color": _ACCENT, "penwidth": "2.5"}
@@ -39,7 +41,8 @@ def to_dot(
     """DOT source for the largest concepts, and for the whole of an assignment's path."""
     require("tree", tree, ConceptTree)
     require("assignment", assignment, Assignment, optional=True)
-    depth, most = deepest(max_depth), whole("max_concepts", max_concepts, 1, MAX_CONCEPTS)
+    depth = deepest(max_depth)
+    most = whole("max_concepts", max_concepts, 1, MAX_CONCEPTS)
     font = {"fontname": "Helvetica", "fontsize": "11", "fontcolor": _INK}
     dot = graphviz.Digraph(
         graph_attr=font | {"rankdir": "LR", "nodesep": "0.12", "ranksep": "0.55", "pad": "0.15"},
@@ -53,10 +56,12 @@ def to_dot(
         shown = _largest(tree, depth, most, path)
         left_out = {}
         for concept, level in shown.items():
-            lit, hidden = concept.id in path, [c for c in concept.children if c not in shown]
+            lit = concept.id in path
+            hidden = [c for c in concept.children if c not in shown]
             # At the picture's edge a box says itself what it hides, which saves a column.
             if hidden and level < depth and len(hidden) < len(concept.children):
-                left_out[concept], hidden = hidden, []
+                left_out[concept] = hidden
+                hidden = []
             chance = chances.get(concept.id)
             label = _label(concept, tree.root.count, len(hidden), chance, brief=level > depth)
             dot.node(f"c{concept.id}", label, **(_LIT_BOX if lit else {}))
@@ -119,7 +124,8 @@ def _largest(tree: ConceptTree, depth: int, most: int, path: Collection[int]) ->
 
 
 def _label(concept: Concept, all_rows: int, folded: int, chance: float | None, brief: bool) -> str:
-    size, facts = counted(concept.count, "row"), []
+    size = counted(concept.count, "row")
+    facts = []
     if concept.parent is None:
         name = concept.describe()
     else:

@@ -5,13 +5,13 @@ from typing import Any
 
 from cobweb.export.document import document, written
 from cobweb.export.replay_data import MOST_ROWS, replay_data
-from cobweb.learning.rows import whole_table
+from cobweb.learning.ingest import whole_table
 from cobweb.model import Model
-from cobweb.schema.frames import Frame, Table
-from cobweb.schema.identifiers import warn_of, warn_of_masks
+from cobweb.privacy.identifiers import warn_of, warn_of_masks
 from cobweb.schema.options import Options
 from cobweb.schema.survey import find_identifiers
-from cobweb.support.checks import whole
+from cobweb.support.validation import whole
+from cobweb.tables.frames import Frame, Table
 
 STYLES = ("theme", "parts", "replay")
 SCRIPTS = ("dom", "words", "paints", "replay-steps", "replay-tree", "replay-panel", "replay")

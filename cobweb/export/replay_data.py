@@ -9,15 +9,15 @@ from cobweb.engine.arrays import longest, summaries_of_rows, take
 from cobweb.engine.decisions import Decision
 from cobweb.errors import CobwebError
 from cobweb.export.page_columns import labels_of
-from cobweb.learning.rows import learn_screened
-from cobweb.learning.strays import mask_strays
+from cobweb.learning.ingest import learn_screened
+from cobweb.learning.masks import mask_rare_personal_values
 from cobweb.model import Model
-from cobweb.schema.cycles import clock_text
-from cobweb.schema.encoding import encode
+from cobweb.schema.distributions import Hours, Normal, Shares
+from cobweb.schema.encode import encode
 from cobweb.schema.features import Feature
-from cobweb.schema.frames import Frame
-from cobweb.schema.kinds.simple import Measured, word
-from cobweb.schema.summaries import Hours, Normal, Shares
+from cobweb.schema.kinds.base import Measured, word
+from cobweb.schema.kinds.cycles import clock_text
+from cobweb.tables.frames import Frame
 from cobweb.views.assignment import Assignment
 from cobweb.views.concept import describer_of
 from cobweb.views.profile import Profile
@@ -40,7 +40,7 @@ def replay_data(model: Model, frame: Frame, most: int) -> dict[str, Any]:
             "there is no column left to learn from: each is empty, ignored or carried"
         )
     model.widen(longest(rows))
-    mask_strays(model, rows)
+    mask_rare_personal_values(model, rows)
     model.hierarchy.keep_decisions()
     recorder = _Recorder(model)
     told = [recorder.learn(take(rows, slice(at, at + 1))) for at in range(min(most, len(frame)))]
@@ -53,16 +53,18 @@ def replay_data(model: Model, frame: Frame, most: int) -> dict[str, Any]:
 
 class _Recorder:
     def __init__(self, model: Model) -> None:
-        self._model, self._parents = model, Parents()
+        self._model = model
+        self._parents = Parents()
         carried = (
-            c.features[0] for c in model.schema.columns if c.weight == 0 and not c.is_several
+            c.features[0] for c in model.schema.columns if c.weight == 0 and not c.is_multivalued
         )
         self.label = next((f for f in carried if 0 < len(f.slots) <= MOST_LABELS), None)
         self.seen: list[Any] = []  # the label's values
 
     def learn(self, row: Rows) -> dict[str, Any]:
-        model, hierarchy = self._model, self._model.hierarchy
-        row = row._replace(numbers=model.schema.with_twins(row.numbers))
+        model = self._model
+        hierarchy = self._model.hierarchy
+        row = row._replace(numbers=model.schema.with_transformed(row.numbers))
         cells = Profile.among(
             model.schema,
             np.zeros(len(hierarchy.origins)),
@@ -70,7 +72,8 @@ class _Recorder:
             0,
         )
         model.lone.take(learn_screened(model, row))
-        assignment, decisions = Assignment._of_latest(model), hierarchy.latest_decisions()
+        assignment = Assignment._of_latest(model)
+        decisions = hierarchy.latest_decisions()
         now = self._tree()
         steps = [
             decision._asdict() | {"edits": self._follow(decision, following, assignment.leaf, now)}
@@ -109,7 +112,8 @@ class _Recorder:
     def _tree(self) -> Parents:
         hierarchy = self._model.hierarchy
         below = hierarchy.preorder()[1:]
-        ids, parents = hierarchy.ids(below), hierarchy.ids(hierarchy.parents(below))
+        ids = hierarchy.ids(below)
+        parents = hierarchy.ids(hierarchy.parents(below))
         return dict(zip(ids.tolist(), parents.tolist(), strict=True))
 
     def _follow(self, step: Decision, following: Decision | None, leaf: int, now: Parents) -> Edits:

@@ -10,15 +10,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cobweb.errors import CellError
-from cobweb.files.cells import BadRowError
-from cobweb.schema.cells import ArrowCells, Cells
-from cobweb.schema.columns import Schema
-from cobweb.schema.context import Origin
-from cobweb.schema.encoding import typed_table
-from cobweb.schema.frames import Frame
-from cobweb.schema.opening import Opener
-from cobweb.support.arrow import mixed_array
+from cobweb.files.batch import BadRowError
+from cobweb.schema.encode import typed_table
+from cobweb.schema.schema import Schema
 from cobweb.support.locks import cached
+from cobweb.tables.arrow import mixed_array
+from cobweb.tables.cells import ArrowCells, Cells
+from cobweb.tables.frames import Frame
+from cobweb.tables.nested import Opener
+from cobweb.tables.read_context import ReadContext
 
 _WIDE = 100  # columns; in a narrower table, holes cost little
 _MOST_SPARSE = 1000  # columns, for their numbers to be read as numbers
@@ -29,7 +29,7 @@ class Chunk:
     raw: pa.Table  # every column and cell as it came
     lines: NDArray[np.int64]  # where each row starts in the file
     unit: str  # what `lines` counts: line, row or record
-    origin: Origin
+    origin: ReadContext
     unread: Collection[Hashable]
     layout: Callable[[], Schema]
     original: Any = None  # as in `Batch`

@@ -13,8 +13,8 @@ from itertools import chain
 from pathlib import Path
 
 from cobweb.errors import CobwebError
-from cobweb.files import limits
-from cobweb.files.cells import Batch, Request, idle_batch
+from cobweb.files import options
+from cobweb.files.batch import Batch, Request, idle_batch
 from cobweb.files.streams import follow, read_pieces, text_blocks
 
 _EXTENSIONS = {
@@ -72,7 +72,7 @@ class Input:
         if self._stop is not None:
             pieces = follow(_text_only(read_pieces(self._file)), self._stop)
             yield from _read_text(
-                text_blocks(pieces, limits.MAX_LINE, request.form), format, request
+                text_blocks(pieces, options.MAX_LINE, request.form), format, request
             )
             return
         self._file.seek(0)
@@ -83,14 +83,14 @@ class Input:
 
             yield from read_parquet(self._file, request, self._report)
         elif format == "excel":
-            from cobweb.files.workbook import read_workbook
+            from cobweb.files.excel_read import read_workbook
 
             self._report(1)
             yield from read_workbook(self._file, request)
         else:
             # A JSON document is often one long line.
             is_document = format == "json" or (not format and head.lstrip()[:1] == b"[")
-            max_line = limits.MAX_DOCUMENT if is_document else limits.MAX_LINE
+            max_line = options.MAX_DOCUMENT if is_document else options.MAX_LINE
             blocks = text_blocks(_text_only(read_pieces(self._file)), max_line, request.form)
             for batch in _read_text(blocks, format, request):
                 self._report(self._file.tell() / max(self._size, 1))
@@ -124,28 +124,28 @@ def _read_text(blocks: Iterator[str], format: str | None, request: Request) -> I
         if first.strip():
             break
         blank_lines += first
-        limits.check_limit(len(blank_lines), limits.MAX_LINE, "the blank opening", "characters")
+        options.check_limit(len(blank_lines), options.MAX_LINE, "the blank opening", "characters")
         yield idle_batch()
     else:
         return
     blocks = chain([blank_lines + first], blocks)
     if format == "arff" or (not format and _OPENS_ARFF.match(first)):
-        from cobweb.files.weka import read_arff
+        from cobweb.files.arff import read_arff
 
         yield from read_arff(blocks, request)
     elif format in ("json", "jsonl") or (not format and _OPENS_JSON.match(first)):
-        from cobweb.files import records
+        from cobweb.files import json_read
 
         opening = first.strip()
         is_one_line = opening[0] + opening[-1] == "{}" and "\n" not in opening
         by_line = (
-            format == "jsonl" or records.starts_json_lines(first) or (is_one_line and not format)
+            format == "jsonl" or json_read.starts_json_lines(first) or (is_one_line and not format)
         )
         if by_line and opening[0] != "[":
-            yield from records.read_json_lines(blocks, request)
+            yield from json_read.read_json_lines(blocks, request)
         else:
-            yield from records.read_json_document(blocks, request)
+            yield from json_read.read_json_document(blocks, request)
     else:
-        from cobweb.files.delimited import read_delimited
+        from cobweb.files.csv_read import read_delimited
 
         yield from read_delimited(blocks, request, "\t" if format == "tsv" else ",")

@@ -10,16 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cobweb.errors import CobwebError
-from cobweb.files.cells import Batch, Request, as_text, clean_names, first_true
-from cobweb.files.limits import check_width
-from cobweb.schema.spelling.dates import parse_date
-from cobweb.schema.spelling.numbers import parse_number
-from cobweb.schema.spelling.words import ERROR_CELLS, HOLES, clean_name, name_at
+from cobweb.files.batch import Batch, Request, as_text, clean_names, first_true
+from cobweb.files.options import check_width
+from cobweb.parse.dates import parse_date
+from cobweb.parse.numbers import parse_number
+from cobweb.parse.words import ERROR_CELLS, MISSING_MARKS, clean_name, name_at
 
 SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 30
 _VOTING_COLUMNS = 200
-_MARKS = {*HOLES, *ERROR_CELLS}
+_MARKS = {*MISSING_MARKS, *ERROR_CELLS}
 _FEWEST_TO_COMPARE = 5  # rows, to tell a second row of names from them
 
 
@@ -39,11 +39,13 @@ def find_header(sample: Sequence[tuple[int, Sequence[str]]], request: Request, u
     options = request.options
     known = {name.casefold() for name in [*request.known, *request.named]}
     named = [_known_names(row, known) for row in rows[:_MAX_TITLE_ROWS]]
-    has_header, at = options.header, _table_start(rows)
+    has_header = options.header
+    at = _table_start(rows)
     if has_header is False:
         at = next((above for above in range(at) if len(rows[above]) > 1), at)
     elif max(named) > 1 or named[at]:
-        has_header, at = True, named.index(max(named)) if max(named) > 1 else at
+        has_header = True
+        at = named.index(max(named)) if max(named) > 1 else at
     elif len(rows[at]) > 1 and sorted(filter(None, rows[at])) == sorted(request.known):
         has_header = True
     line = sample[at][0]
@@ -191,7 +193,8 @@ class _Votes:
 
     def __init__(self, row: list[str], below: list[list[str]]) -> None:
         self.words_over_numbers = self.unseen = self.numbers = self.repeats = 0
-        row, below = row[:_VOTING_COLUMNS], [r[:_VOTING_COLUMNS] for r in below if r != row]
+        below = [r[:_VOTING_COLUMNS] for r in below if r != row]
+        row = row[:_VOTING_COLUMNS]
         typed = set(filter(_is_number_or_date, {cell for cells in [row, *below] for cell in cells}))
         series = _is_series([cell for cell in row if cell in typed])
         self.columns = sum(map(bool, row))
@@ -244,10 +247,12 @@ def table_rows(grid: Batch, header: Header, request: Request) -> Batch:
             )
         if blank.true_count:
             blank = pc.and_(blank, _is_blank(column))
-    raw, lines = grid.raw.select(header.positions).rename_columns(header.names), grid.lines
+    raw = grid.raw.select(header.positions).rename_columns(header.names)
+    lines = grid.lines
     if blank.true_count:
         request.notify("blank rows are skipped")
-        raw, lines = raw.filter(pc.invert(blank)), lines[~np.asarray(blank)]
+        raw = raw.filter(pc.invert(blank))
+        lines = lines[~np.asarray(blank)]
     return Batch(raw, lines, grid.dialect, grid.unit)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from cobweb.schema.filling import Fill, holding
+from cobweb.schema.write_back import Fill, holding
 
 _ENCODER = json.JSONEncoder(
     ensure_ascii=False, default=lambda c: c.isoformat() if isinstance(c, date | time) else str(c)

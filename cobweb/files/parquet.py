@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from cobweb.errors import CobwebError
-from cobweb.files import limits
-from cobweb.files.cells import CELLS_PER_BATCH, Batch, Request
-from cobweb.files.records import flatten
-from cobweb.support.arrow import ordinary, period_starts, single
+from cobweb.files import options
+from cobweb.files.batch import CELLS_PER_BATCH, Batch, Request
+from cobweb.files.json_read import flatten
+from cobweb.tables.arrow import ordinary, period_starts, single
 
 
 def read_parquet(
@@ -57,10 +57,10 @@ def _naming_damage() -> Iterator[None]:
 
 
 def _rows_per_batch(about: Any) -> int:
-    limits.check_width(about.num_columns)
+    options.check_width(about.num_columns)
     for group in range(about.num_row_groups):
         size = about.row_group(group).total_byte_size
-        limits.check_limit(size, limits.MAX_ROW_GROUP, "a Parquet row group", "bytes unpacked")
+        options.check_limit(size, options.MAX_ROW_GROUP, "a Parquet row group", "bytes unpacked")
     return int(CELLS_PER_BATCH // max(about.num_columns, 10))
 
 

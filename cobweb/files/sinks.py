@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cobweb.errors import CobwebError
-from cobweb.files.cells import as_text
+from cobweb.files.batch import as_text
 from cobweb.files.json_text import json_text
-from cobweb.support.arrow import decoded, is_text
+from cobweb.tables.arrow import decoded, is_text
 
 Sink = Callable[[pa.Table], None]
 
@@ -23,7 +23,8 @@ def same_columns(names: list[str], table: pa.Table) -> None:
 
 def json_lines_sink(file: BinaryIO) -> Sink:
     def members(name: str, column: pa.ChunkedArray) -> pa.Array:
-        cells, key = decoded(column), json.dumps(name, ensure_ascii=False) + ": "
+        cells = decoded(column)
+        key = json.dumps(name, ensure_ascii=False) + ": "
         if is_text(cells.type) or pa.types.is_integer(cells.type):
             coded = pc.dictionary_encode(cells, null_encoding="encode")
             return pa.array([key + json_text(c) for c in coded.dictionary.to_pylist()]).take(

@@ -9,19 +9,22 @@ from itertools import chain
 import pyarrow as pa
 
 from cobweb.errors import CobwebError
-from cobweb.files.cells import BadRowError, Batch, Form, Request, no_such_column
+from cobweb.files.batch import BadRowError, Batch, Form, Request, no_such_column
 from cobweb.files.chunks import Chunk
+from cobweb.files.footer import (
+    refuse_repeated_header,
+    tell_of_errors,
+    without_footnotes,
+    without_totals,
+)
 from cobweb.files.formats import Input
-from cobweb.files.furniture import refuse_repeated_header, tell_of_errors, without_footnotes
-from cobweb.files.limits import check_width
-from cobweb.files.options import ReadOptions
+from cobweb.files.options import ReadOptions, check_width
 from cobweb.files.streams import StoppedError
-from cobweb.files.totals import without_totals
-from cobweb.schema.columns import Schema
-from cobweb.schema.context import Origin
+from cobweb.parse.words import PANDAS_INDEX, clean_name, clean_value, name_at
 from cobweb.schema.options import Options
-from cobweb.schema.spelling.words import PANDAS_INDEX, clean_name, clean_value, name_at
+from cobweb.schema.schema import Schema
 from cobweb.support.locks import cached
+from cobweb.tables.read_context import ReadContext
 
 
 @contextmanager
@@ -57,23 +60,27 @@ class Source:
         named: Collection[Hashable],
         bags: Collection[Hashable],
     ) -> None:
-        self.name, self.is_live = stream.name, stream.is_live
-        self.format, self.form = stream.format, Form()
+        self.name = stream.name
+        self.is_live = stream.is_live
+        self.format = stream.format
+        self.form = Form()
         self.notices: list[str] = []  # grows while reading; each appears once
         self.rows: int | None = None  # known after a whole pass
         self.unread: set[Hashable] = set()  # columns that the chunks' frames leave out
-        self.origin = Origin(
+        self.origin = ReadContext(
             missing=None if options.missing is None else tuple(map(clean_value, options.missing)),
             keep_case=bool(options.keep_case),
             given={"decimal": options.decimal, "day_first": options.day_first},
             nesting=lambda: saved.nesting._replace(whole={*named, *saved.options.named()}),
             notify=self.notify,
         )
-        self._input, self._saved, self._named = stream, saved, named
+        self._input = stream
+        self._saved = saved
+        self._named = named
         self._known = {*saved.roles(), *saved.options.named()} if saved.columns else set()
         known = [_heading(name, options.header) for name in self._known]
         self._request = Request(options, known, list(map(str, named)), self.notify, self.form)
-        several = (c.name for c in saved.columns if c.is_several)
+        several = (c.name for c in saved.columns if c.is_multivalued)
         self.form.bags = set(map(str, (*several, *saved.options.sets, *bags)))
         self.form.opened = {str(name).partition(".")[0] for name in (*saved.by_name, *named)}
         self._types: dict[str, pa.DataType] = {}
@@ -125,7 +132,8 @@ class Source:
                 for batch in self._rest:
                     yield from self._up_to_a_bad_row(batch)
             return
-        batches, rows = self._batches(), 0
+        batches = self._batches()
+        rows = 0
         for batch in batches if self.rows else without_totals(batches, self._batches):
             rows += len(batch.lines)
             yield self._chunk(batch)

@@ -11,8 +11,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 
 from cobweb.errors import CobwebError
-from cobweb.files import limits
-from cobweb.files.cells import Form
+from cobweb.files import options
+from cobweb.files.batch import Form
 
 BLOCK_SIZE = 4_000_000  # characters of text that make a chunk
 _PIECE_SIZE = 1 << 18
@@ -30,10 +30,10 @@ def read_pieces(stream: io.BufferedReader) -> Iterator[bytes]:
     try:
         with gzip.GzipFile(fileobj=stream) as unpacked:
             while piece := unpacked.read1(_PIECE_SIZE):
-                if unpacked.tell() > limits.GZIP_ALLOWANCE and stream.seekable():
+                if unpacked.tell() > options.GZIP_ALLOWANCE and stream.seekable():
                     ratio = unpacked.tell() // stream.tell()
                     subject = "the unpacked input"
-                    limits.check_limit(ratio, limits.MAX_GZIP_RATIO, subject, "times its size")
+                    options.check_limit(ratio, options.MAX_GZIP_RATIO, subject, "times its size")
                 yield piece
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise CobwebError(f"the gzipped input is damaged or cut short: {error}") from error
@@ -100,7 +100,7 @@ def text_blocks(pieces: Iterable[bytes], max_line: int, form: Form) -> Iterator[
             end = _LINE_END.search(text)
             if open_line + (end.start() if end else len(text)) > max_line:
                 line = lines_before + count_lines("".join(parts)) + 1
-                limits.check_limit(max_line + 1, max_line, f"line {line}", "characters")
+                options.check_limit(max_line + 1, max_line, f"line {line}", "characters")
             last_end = max(text.rfind("\n"), text.rfind("\r"))
             open_line = len(text) - last_end - 1 if end else open_line + len(text)
             parts.append(text)
@@ -109,7 +109,8 @@ def text_blocks(pieces: Iterable[bytes], max_line: int, form: Form) -> Iterator[
                 held = "".join(parts)
                 # A final carriage return may be the first half of a Windows line end.
                 cut = max(held.rfind("\n"), held.rfind("\r", 0, -1)) + 1
-                parts, size = [held[cut:]], len(held) - cut
+                parts = [held[cut:]]
+                size = len(held) - cut
                 lines_before += count_lines(held[:cut])
                 yield held[:cut]
     except UnicodeDecodeError as error:

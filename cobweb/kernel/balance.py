@@ -4,22 +4,29 @@ import math
 
 import numpy as np
 
-from cobweb.kernel.compiler.decorators import allocating_entry, entry, inline
-from cobweb.kernel.concepts import adopt, dissolve, is_leaf, list_children, settle_heights
+from cobweb.kernel.category_utility import joining_loss, overlap, tolerance
+from cobweb.kernel.concepts import (
+    is_leaf,
+    list_children,
+    new_parent,
+    promote_children,
+    update_heights,
+)
+from cobweb.kernel.jit.decorators import allocating_entry, entry, inline
 from cobweb.kernel.layout import MAX_CHILDREN, NONE, Extent, Floats, Ints, Store
-from cobweb.kernel.purity import overlap
-from cobweb.kernel.room import table_cost
-from cobweb.kernel.utility import joining_loss, tolerance
+from cobweb.kernel.workspace import table_cost
 
 
 @entry
 def rebalancing_room(store: Store, top: int) -> Extent:
     """The most that `rebalance` can take."""
-    pieces, index = 0, top
+    pieces = 0
+    index = top
     while index != NONE:
         child = store.concepts[index]["first_child"]
         while child != NONE:
-            pieces, child = pieces + 1, store.concepts[child]["next_sibling"]
+            pieces = pieces + 1
+            child = store.concepts[child]["next_sibling"]
         index = _tallest_child(store, index)
     values = store.concepts[top]["size"] + store.dense.shape[1]
     return Extent(pieces, pieces, pieces, pieces * table_cost(values))
@@ -36,7 +43,7 @@ def rebalance(store: Store, tally: Floats, top: int) -> None:
     chain = _tallest_child(store, top)
     while not is_leaf(store, chain):
         following = _tallest_child(store, chain)
-        dissolve(store, chain)
+        promote_children(store, chain)
         chain = following
     count = list_children(store, top, pieces)
     bulk = 0.0
@@ -50,9 +57,11 @@ def rebalance(store: Store, tally: Floats, top: int) -> None:
         spare = allowed - bulk + _bulk(store, shortest)
         place = _partner(store, tally, shortest, pieces[:count], spare, tolerance(store, top))
         partner = pieces[place]
-        pieces[place] = adopt(store, shortest, partner, overlap(store, tally, shortest, partner))
+        pieces[place] = new_parent(
+            store, shortest, partner, overlap(store, tally, shortest, partner)
+        )
         bulk += _bulk(store, partner) - _bulk(store, shortest)
-    settle_heights(store, top, store.concepts[top]["parent"], top)
+    update_heights(store, top, store.concepts[top]["parent"], top)
 
 
 @inline
@@ -88,10 +97,12 @@ def _take(pieces: Ints, count: int, place: int) -> int:
 def _partner(
     store: Store, tally: Floats, piece: int, others: Ints, spare: float, tied: float
 ) -> int:
-    partner, least = _shortest(store, others), np.inf
+    partner = _shortest(store, others)
+    least = np.inf
     for place in range(len(others)):
         if _bulk(store, others[place]) <= spare:
             loss = joining_loss(store, tally, piece, others[place])
             if loss < least - tied:
-                partner, least = place, loss
+                partner = place
+                least = loss
     return partner

@@ -1,8 +1,7 @@
 """Making, naming, linking and freeing concepts."""
 
-from cobweb.kernel.compiler.decorators import entry, inline, routine
-from cobweb.kernel.counts import free_counts, pour_counts
-from cobweb.kernel.dense import give_dense_row, widen
+from cobweb.kernel.counts import add_counts, free_counts, give_dense_row, widen_dense_row
+from cobweb.kernel.jit.decorators import entry, inline, routine
 from cobweb.kernel.layout import EMPTY, HINTS, MAX_NARROW, NONE, ROOT, Ints, Store
 from cobweb.kernel.moments import clear_moments, pool_moments
 
@@ -11,7 +10,7 @@ MAX_HEIGHT = 56  # ...up to this
 
 
 @inline
-def blank(store: Store) -> int:
+def new_concept(store: Store) -> int:
     """The index of a concept with no rows, no id and no place in the tree."""
     state = store.state[0]
     index: int = state["free_concept"]
@@ -33,21 +32,23 @@ def blank(store: Store) -> int:
 
 
 @inline
-def enrol(store: Store, index: int, concept_id: int) -> None:
+def assign_id(store: Store, index: int, concept_id: int) -> None:
     """Count a concept as part of the tree, under `concept_id` or, given NONE, a new id."""
-    state, concept = store.state[0], store.concepts[index]
+    state = store.state[0]
+    concept = store.concepts[index]
     if concept_id == NONE:
         concept_id = state["next_id"]
         state["next_id"] += 1
     chain = concept_id & (len(store.by_id) - 1)
-    concept["id"], concept["next_by_id"] = concept_id, store.by_id[chain]
+    concept["id"] = concept_id
+    concept["next_by_id"] = store.by_id[chain]
     store.by_id[chain] = index
     state["concepts"] += 1
 
 
 @inline
-def strike_off(store: Store, index: int) -> None:
-    """Undo `enrol`."""
+def retire_id(store: Store, index: int) -> None:
+    """Undo `assign_id`."""
     concept = store.concepts[index]
     chain = concept["id"] & (len(store.by_id) - 1)
     earlier = store.by_id[chain]
@@ -62,10 +63,10 @@ def strike_off(store: Store, index: int) -> None:
 
 
 @routine
-def release(store: Store, index: int) -> None:
+def free_concept(store: Store, index: int) -> None:
     """Free a concept that nothing links to."""
     if store.concepts[index]["id"] != NONE:
-        strike_off(store, index)
+        retire_id(store, index)
     free_counts(store, index)
     store.concepts[index]["next_sibling"] = store.state[0]["free_concept"]
     store.state[0]["free_concept"] = index
@@ -81,7 +82,8 @@ def link(store: Store, parent: int, child: int) -> None:
 @inline
 def unlink(store: Store, child: int) -> None:
     concepts = store.concepts
-    parent, following = concepts[concepts[child]["parent"]], concepts[child]["next_sibling"]
+    parent = concepts[concepts[child]["parent"]]
+    following = concepts[child]["next_sibling"]
     earlier = parent["first_child"]
     if earlier == child:
         parent["first_child"] = following
@@ -92,7 +94,7 @@ def unlink(store: Store, child: int) -> None:
 
 
 @routine
-def dissolve(store: Store, index: int) -> None:
+def promote_children(store: Store, index: int) -> None:
     """Replace a concept by its children."""
     concept = store.concepts[index]
     unlink(store, index)
@@ -101,16 +103,16 @@ def dissolve(store: Store, index: int) -> None:
         following = store.concepts[child]["next_sibling"]
         link(store, concept["parent"], child)
         child = following
-    release(store, index)
+    free_concept(store, index)
 
 
 @routine
-def adopt(store: Store, first: int, second: int, shared: float) -> int:
+def new_parent(store: Store, first: int, second: int, shared: float) -> int:
     """Put two siblings whose overlap is `shared` under a new concept. The second may be EMPTY."""
-    index = blank(store)
+    index = new_concept(store)
     concept = store.concepts[index]
     give_dense_row(store, index)
-    enrol(store, index, NONE)
+    assign_id(store, index, NONE)
     link(store, store.concepts[first]["parent"], index)
     concept["purity"] = shared
     # The first table to be poured is copied whole, so the larger concept goes first.
@@ -119,21 +121,22 @@ def adopt(store: Store, first: int, second: int, shared: float) -> int:
         if child != EMPTY:
             unlink(store, child)
             link(store, index, child)
-            pour(store, child, index)
+            add_stats(store, child, index)
             concept["purity"] += store.concepts[child]["purity"]
             concept["height"] = max(concept["height"], store.concepts[child]["height"] + 1)
     return index
 
 
 @inline
-def pour(store: Store, source: int, target: int) -> None:
+def add_stats(store: Store, source: int, target: int) -> None:
     """Add one concept's rows to another's statistics, all but its purity and term."""
-    giver, taker = store.concepts[source], store.concepts[target]
+    giver = store.concepts[source]
+    taker = store.concepts[target]
     taker["count"] += giver["count"]
     taker["cells"] += giver["cells"]
     if taker["count"] > MAX_NARROW and not taker["is_wide"] and taker["dense"] != NONE:
-        widen(store, target)
-    pour_counts(store, source, target, 1)
+        widen_dense_row(store, target)
+    add_counts(store, source, target, 1)
     pool_moments(store, target, source, target)
 
 
@@ -145,20 +148,26 @@ def is_leaf(store: Store, index: int) -> bool:
 @inline
 def list_children(store: Store, index: int, children: Ints) -> int:
     """Write out a concept's children, and return how many there are."""
-    width, child = 0, store.concepts[index]["first_child"]
+    width = 0
+    child = store.concepts[index]["first_child"]
     while child != NONE:
         children[width] = child
-        width, child = width + 1, store.concepts[child]["next_sibling"]
+        width = width + 1
+        child = store.concepts[child]["next_sibling"]
     return width
 
 
 @inline
-def settle_heights(store: Store, index: int, judged_from: int, highest: int) -> None:
+def update_heights(store: Store, index: int, judged_from: int, highest: int) -> None:
     """Recompute heights up to the root, and note the first too tall from `judged_from` on.
 
     No concept above `highest` has had its children changed.
     """
-    concepts, too_tall, judging, is_past, has_changed = store.concepts, NONE, False, False, True
+    concepts = store.concepts
+    too_tall = NONE
+    judging = False
+    is_past = False
+    has_changed = True
     while index != NONE:
         concept = concepts[index]
         if has_changed or not is_past:
@@ -168,7 +177,8 @@ def settle_heights(store: Store, index: int, judged_from: int, highest: int) -> 
         is_past |= index == highest
         judging |= index == judged_from
         if judging and _too_tall(concept["height"], concept["count"]):
-            too_tall, judging = index, False
+            too_tall = index
+            judging = False
         index = concept["parent"]
     store.state[0]["too_tall"] = too_tall
 
@@ -176,8 +186,11 @@ def settle_heights(store: Store, index: int, judged_from: int, highest: int) -> 
 @inline
 def _settle_height(store: Store, index: int) -> bool:
     """Also renew the hints. Say if the height has changed."""
-    concept, height, place = store.concepts[index], 0, 0
-    child, earlier = concept["first_child"], concept["height"]
+    concept = store.concepts[index]
+    height = 0
+    place = 0
+    child = concept["first_child"]
+    earlier = concept["height"]
     while child != NONE:
         height = max(height, store.concepts[child]["height"] + 1)
         child = store.concepts[child]["next_sibling"]
@@ -204,18 +217,19 @@ def locate(store: Store, concept_id: int) -> int:
 
 
 @entry
-def rechain(store: Store) -> None:
+def rebuild_id_index(store: Store) -> None:
     """Fill a new, empty `by_id`."""
     store.state[0]["concepts"] = 0
     for index in range(store.state[0]["concepts_used"]):
         if store.concepts[index]["id"] != NONE:
-            enrol(store, index, store.concepts[index]["id"])
+            assign_id(store, index, store.concepts[index]["id"])
 
 
 @entry
 def preorder(store: Store, order: Ints) -> None:
     """Write out the tree's indexes, each before its children and those in their linked order."""
-    concepts, index = store.concepts, ROOT
+    concepts = store.concepts
+    index = ROOT
     for place in range(len(order)):
         order[place] = index
         if not is_leaf(store, index):
@@ -230,7 +244,8 @@ def preorder(store: Store, order: Ints) -> None:
 def find_rows(store: Store, top: int, places: Ints) -> None:
     """Replace each place among a subtree's rows, laid out in preorder, by the leaf that has it."""
     for turn in range(len(places)):
-        index, place = top, float(places[turn])
+        index = top
+        place = float(places[turn])
         while not is_leaf(store, index):
             index = store.concepts[index]["first_child"]
             while place >= store.concepts[index]["count"]:

@@ -2,16 +2,18 @@
 
 from typing import Any
 
-from cobweb.kernel.compiler.decorators import inline, routine
-from cobweb.kernel.compiler.intrinsics import one_at_a_time
-from cobweb.kernel.dense import dense_count, dense_slots, free_dense_row, pour_dense_row
+import numpy as np
+
+from cobweb.kernel.jit.decorators import inline, routine
+from cobweb.kernel.jit.intrinsics import one_at_a_time
 from cobweb.kernel.layout import LIST_ROOM, NONE, SLOT_BITS, SLOT_MASK, Ints, Store
 
 
 @inline
-def find(store: Store, index: int, slot: int) -> int:
+def find_entry(store: Store, index: int, slot: int) -> int:
     """Where a slot is in a concept's table, or else where it would go; NONE if a list is full."""
-    concept, entries = store.concepts[index], store.entries
+    concept = store.concepts[index]
+    entries = store.entries
     table: int = concept["table"]
     room = int(concept["room"])
     if room <= LIST_ROOM:
@@ -36,7 +38,7 @@ def count_of(store: Store, index: int, slot: int) -> float:
     concept = store.concepts[index]
     if concept["dense"] != NONE and slot < store.dense.shape[1]:
         return dense_count(store, concept, slot)
-    place = find(store, index, slot)
+    place = find_entry(store, index, slot)
     return 0.0 if place == NONE else float(store.entries[place] >> SLOT_BITS)
 
 
@@ -51,17 +53,20 @@ def table_of(store: Store, index: int) -> range:
 @inline
 def list_counts(store: Store, index: int, slots: Ints, counts: Ints) -> int:
     """Write out a concept's slots and their counts, and return how many there are."""
-    listed, concept = 0, store.concepts[index]
+    listed = 0
+    concept = store.concepts[index]
     for slot in dense_slots(store, concept):
         count = dense_count(store, concept, slot)
         if count > 0:
-            slots[listed], counts[listed] = slot, count
+            slots[listed] = slot
+            counts[listed] = count
             listed += 1
     for place in table_of(store, index):
         one_at_a_time()
         entry = store.entries[place]
         if entry > SLOT_MASK:
-            slots[listed], counts[listed] = entry & SLOT_MASK, entry >> SLOT_BITS
+            slots[listed] = entry & SLOT_MASK
+            counts[listed] = entry >> SLOT_BITS
             listed += 1
     return listed
 
@@ -69,7 +74,8 @@ def list_counts(store: Store, index: int, slots: Ints, counts: Ints) -> int:
 @inline
 def shaping_values(store: Store, index: int) -> int:
     """How many different values a concept has counted in the columns that shape the tree."""
-    values, concept = 0, store.concepts[index]
+    values = 0
+    concept = store.concepts[index]
     for slot in dense_slots(store, concept):
         one_at_a_time()
         values += dense_count(store, concept, slot) > 0 and store.slot_weight[slot] > 0
@@ -83,20 +89,21 @@ def shaping_values(store: Store, index: int) -> int:
 @routine
 def add_to_table(store: Store, index: int, slot: int, count: int) -> None:
     concept = store.concepts[index]
-    place = find(store, index, slot)
+    place = find_entry(store, index, slot)
     if place == NONE or store.entries[place] == 0:
         if concept["size"] >= _capacity(concept["room"]):
             reserve(store, index, concept["size"] * 3 // 2 + 1)
-            place = find(store, index, slot)
+            place = find_entry(store, index, slot)
         store.entries[place] = slot
         concept["size"] += 1
     store.entries[place] += int(count) << SLOT_BITS
 
 
 @inline
-def pour_counts(store: Store, source: int, target: int, sign: int) -> None:
+def add_counts(store: Store, source: int, target: int, sign: int) -> None:
     """Add one concept's counts to another's, or with a sign of -1 take them away."""
-    giver, taker = store.concepts[source], store.concepts[target]
+    giver = store.concepts[source]
+    taker = store.concepts[target]
     if (giver["dense"] != NONE) | (taker["dense"] == NONE):
         _pour_unusual(store, source, target, sign)
     elif taker["is_wide"]:
@@ -110,7 +117,8 @@ def _pour_table(store: Store, source: int, target: int, sign: int, row: Any) -> 
     entries = store.entries
     for place in table_of(store, source):
         one_at_a_time()
-        slot, count = entries[place] & SLOT_MASK, entries[place] >> SLOT_BITS
+        slot = entries[place] & SLOT_MASK
+        count = entries[place] >> SLOT_BITS
         if slot < len(row):
             row[slot] = row[slot] + sign * count
         elif count > 0:
@@ -120,9 +128,10 @@ def _pour_table(store: Store, source: int, target: int, sign: int, row: Any) -> 
 @routine
 def _pour_unusual(store: Store, source: int, target: int, sign: int) -> None:
     """From an inner concept, or into a leaf."""
-    giver, taker = store.concepts[source], store.concepts[target]
+    giver = store.concepts[source]
+    taker = store.concepts[target]
     if taker["dense"] != NONE:
-        pour_dense_row(store, giver, taker, sign)
+        add_dense_row(store, giver, taker, sign)
         if giver["room"] > taker["room"] == 0:
             _clone_table(store, source, target)
             return
@@ -133,7 +142,8 @@ def _pour_unusual(store: Store, source: int, target: int, sign: int) -> None:
                 add_to_table(store, target, slot, sign * count)
     for place in table_of(store, source):
         one_at_a_time()
-        slot, count = store.entries[place] & SLOT_MASK, store.entries[place] >> SLOT_BITS
+        slot = store.entries[place] & SLOT_MASK
+        count = store.entries[place] >> SLOT_BITS
         # Copies of a row list their values in one order, which spares a search.
         same = taker["table"] + place - giver["table"]
         if place - giver["table"] < taker["room"] and store.entries[same] & SLOT_MASK == slot:
@@ -153,28 +163,35 @@ def free_counts(store: Store, index: int) -> None:
 @routine
 def reserve(store: Store, index: int, size: int) -> None:
     """Move a concept's entries to a table that can hold `size` of them."""
-    concept, entries = store.concepts[index], store.entries
-    old_places, old_room = table_of(store, index), concept["room"]
+    concept = store.concepts[index]
+    entries = store.entries
+    old_places = table_of(store, index)
+    old_room = concept["room"]
     room = (size + 3) // 4 * 4 if size <= LIST_ROOM else 2 * LIST_ROOM
     while _capacity(room) < size:
         room *= 2
-    concept["table"], concept["room"] = _new_table(store, room), room
+    concept["table"] = _new_table(store, room)
+    concept["room"] = room
     # If tables hashed alike, pouring one into another would pile its entries up.
     concept["salt"] = concept["table"] % 32749
     for place in range(concept["table"], concept["table"] + room):
         entries[place] = 0
     for place in old_places:
         if entries[place] != 0:
-            entries[find(store, index, entries[place] & SLOT_MASK)] = entries[place]
+            entries[find_entry(store, index, entries[place] & SLOT_MASK)] = entries[place]
     _free_table(store, old_places.start, old_room)
 
 
 @routine
 def _clone_table(store: Store, source: int, target: int) -> None:
-    original, clone = store.concepts[source], store.concepts[target]
-    start, original_start = _new_table(store, original["room"]), original["table"]
-    clone["table"], clone["salt"] = start, original["salt"]
-    clone["room"], clone["size"] = original["room"], original["size"]
+    original = store.concepts[source]
+    clone = store.concepts[target]
+    start = _new_table(store, original["room"])
+    original_start = original["table"]
+    clone["table"] = start
+    clone["salt"] = original["salt"]
+    clone["room"] = original["room"]
+    clone["size"] = original["size"]
     for place in range(original["room"]):
         store.entries[start + place] = store.entries[original_start + place]
 
@@ -199,7 +216,8 @@ def _capacity(room: int) -> int:
 def _size_class(room: int) -> int:
     size_class = min(room, LIST_ROOM) // 4
     while room > LIST_ROOM:
-        size_class, room = size_class + 1, room // 2
+        size_class = size_class + 1
+        room = room // 2
     return size_class
 
 
@@ -208,3 +226,101 @@ def _free_table(store: Store, table: int, room: int) -> None:
     if room > 0:
         store.entries[table] = store.free_tables[_size_class(room)]
         store.free_tables[_size_class(room)] = table
+
+
+# Dense rows, in which inner concepts count the common slots.
+#
+# Most concepts are small, and a byte holds each of their counts. The others have *wide* rows.
+
+_LINK_CELLS = 4  # a free row starts with the number of the next, a byte to a cell
+
+
+@inline
+def dense_slots(store: Store, concept: Any) -> range:
+    """The common slots, or none if the concept has no dense row."""
+    return range(store.dense.shape[1] if concept["dense"] != NONE else 0)
+
+
+@inline
+def dense_count(store: Store, concept: Any, slot: int) -> float:
+    if concept["is_wide"]:
+        return float(store.wide[concept["dense"], slot])
+    return float(store.dense[concept["dense"], slot])
+
+
+@inline
+def add_dense_row(store: Store, giver: Any, taker: Any, sign: int) -> None:
+    """Both have dense rows. One that has lost rows may be wide though it is the smaller."""
+    source = giver["dense"]
+    target = taker["dense"]
+    if giver["is_wide"] and taker["is_wide"]:
+        _add(store.wide[source], store.wide[target], sign)
+    elif giver["is_wide"]:
+        _add(store.wide[source], store.dense[target], sign)
+    elif taker["is_wide"]:
+        _add(store.dense[source], store.wide[target], sign)
+    else:
+        _add(store.dense[source], store.dense[target], sign)
+
+
+@inline
+def _add(source: Any, target: Any, sign: int) -> None:
+    for slot in range(len(source)):
+        target[slot] = target[slot] + np.int64(sign) * source[slot]
+
+
+@inline
+def give_dense_row(store: Store, index: int) -> None:
+    """To a concept that has no counts yet."""
+    state = store.state[0]
+    row, state["free_dense"] = _unused_row(store.dense, state["free_dense"], state["dense_used"])
+    state["dense_used"] = max(state["dense_used"], row + 1)
+    store.concepts[index]["dense"] = row
+    cells = store.dense[row]
+    for slot in range(len(cells)):
+        cells[slot] = 0
+
+
+@routine
+def widen_dense_row(store: Store, index: int) -> None:
+    """Move counts that are about to overflow their bytes."""
+    state = store.state[0]
+    concept = store.concepts[index]
+    row, state["free_wide"] = _unused_row(store.wide, state["free_wide"], state["wide_used"])
+    state["wide_used"] = max(state["wide_used"], row + 1)
+    source = store.dense[concept["dense"]]
+    target = store.wide[row]
+    for slot in range(len(source)):
+        target[slot] = source[slot]
+    free_dense_row(store, concept)
+    concept["dense"] = row
+    concept["is_wide"] = True
+
+
+@inline
+def free_dense_row(store: Store, concept: Any) -> None:
+    state = store.state[0]
+    row = concept["dense"]
+    if concept["is_wide"]:
+        _write_link(store.wide[row], state["free_wide"])
+        state["free_wide"] = row
+    else:
+        _write_link(store.dense[row], state["free_dense"])
+        state["free_dense"] = row
+
+
+@inline
+def _write_link(cells: Any, following: int) -> None:
+    for cell in range(_LINK_CELLS):
+        cells[cell] = (following - NONE) >> 8 * cell & 255
+
+
+@inline
+def _unused_row(rows: Any, free: int, used: int) -> tuple[int, int]:
+    """A row to use, and the head of the free list without it."""
+    if free == NONE:
+        return used, NONE
+    following = NONE
+    for cell in range(_LINK_CELLS):
+        following += int(np.int64(rows[free, cell])) << 8 * cell
+    return free, following

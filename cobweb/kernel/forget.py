@@ -1,31 +1,20 @@
 """Taking rows out of the tree: those that are named, or the oldest of a window."""
 
-from cobweb.kernel.compiler.decorators import entry, inline, routine
-from cobweb.kernel.compiler.pinning import contents_of
-from cobweb.kernel.concepts import blank, locate, release
+from cobweb.kernel.category_utility import measure
+from cobweb.kernel.cobweb import Batch, Learner, loose_row, place
+from cobweb.kernel.concepts import free_concept, locate, new_concept
 from cobweb.kernel.counts import add_to_table, reserve, table_of
-from cobweb.kernel.layout import (
-    KNOWN,
-    M2,
-    MEAN,
-    ROOT,
-    SLOT_MASK,
-    Floats,
-    Ints,
-    Store,
-    Summaries,
-)
-from cobweb.kernel.learn import Batch, Learner, loose_row, place
-from cobweb.kernel.operators import Work
-from cobweb.kernel.purity import measure
+from cobweb.kernel.jit.decorators import entry, inline, routine
+from cobweb.kernel.jit.structs import contents_of
+from cobweb.kernel.layout import KNOWN, M2, MEAN, ROOT, SLOT_MASK, Floats, Ints, Store, Summaries
 from cobweb.kernel.refine import discount, withdraw
-from cobweb.kernel.room import needs_care
+from cobweb.kernel.staleness import needs_refit
 from cobweb.kernel.summaries import loose_summary
-from cobweb.kernel.watching import wants_review
+from cobweb.kernel.workspace import Workspace, needs_care
 
 
 @entry
-def forget_rows(store: Store, work: Work, leaf_ids: Ints, rows: Summaries, start: int) -> int:
+def forget_rows(store: Store, work: Workspace, leaf_ids: Ints, rows: Summaries, start: int) -> int:
     """Take each row out of its leaf, from `start` until the tree needs care; return the next."""
     for turn in range(start, len(leaf_ids)):
         if needs_care(store, work):
@@ -37,9 +26,10 @@ def forget_rows(store: Store, work: Work, leaf_ids: Ints, rows: Summaries, start
 @entry
 def learn_in_window(learner: Learner, batch: Batch, start: int) -> int:
     """Like `learn_rows`. `recent` is a ring of the rows' leaves, with ROOT where there is none."""
-    (store, work, recent), (rows, leaf_ids) = contents_of(learner), contents_of(batch)
+    (store, work, recent) = contents_of(learner)
+    (rows, leaf_ids) = contents_of(batch)
     for row in range(start, len(leaf_ids)):
-        if needs_care(store, work) or wants_review(store, rows.numbers[row]):
+        if needs_care(store, work) or needs_refit(store, rows.numbers[row]):
             return row
         turn = (int(store.concepts[ROOT]["count"]) + store.state[0]["forgotten"]) % len(recent)
         if recent[turn] != ROOT:
@@ -56,7 +46,7 @@ def _one_row_of(store: Store, leaf: int) -> int:
     rows = store.concepts[leaf]["count"]
     if rows == 1:
         return leaf
-    index = blank(store)
+    index = new_concept(store)
     reserve(store, index, store.concepts[leaf]["size"] + 1)
     for at in table_of(store, leaf):
         if store.entries[at] > SLOT_MASK:
@@ -70,7 +60,7 @@ def _one_row_of(store: Store, leaf: int) -> int:
 
 
 @routine
-def _take_out(store: Store, work: Work, leaf: int, row: int) -> None:
+def _take_out(store: Store, work: Workspace, leaf: int, row: int) -> None:
     store.state[0]["forgotten"] += 1
     if store.concepts[leaf]["count"] > 1:
         _subtract_numbers(store.moments[leaf], store.moments[row])
@@ -78,15 +68,16 @@ def _take_out(store: Store, work: Work, leaf: int, row: int) -> None:
     else:
         withdraw(store, work, leaf)
         if row != leaf:
-            release(store, leaf)
-    release(store, row)
+            free_concept(store, leaf)
+    free_concept(store, row)
 
 
 @inline
 def _subtract_numbers(moments: Floats, row: Floats) -> None:
     for column in range(moments.shape[1]):
         if row[KNOWN, column] > 0 and moments[KNOWN, column] > 0:
-            left, mean = moments[KNOWN, column] - 1, moments[MEAN, column]
+            left = moments[KNOWN, column] - 1
+            mean = moments[MEAN, column]
             gap = (row[MEAN, column] - mean) * (moments[M2, column] > 0)
             moments[KNOWN, column] = left
             moments[MEAN, column] = mean - gap / left if left > 0 else 0.0

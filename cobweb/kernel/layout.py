@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from cobweb.kernel.compiler.addresses import by_address
+from cobweb.kernel.jit.structs import by_address
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
@@ -23,7 +23,7 @@ NONE = -1
 ROOT = 0
 EMPTY = 1  # the index of a concept of no rows, outside the tree
 SCRATCH = 2  # the index of a concept outside the tree, for trying a merge
-HOLE = 0  # the slot of no value, which is never counted
+MISSING = 0  # the slot of no value, which is never counted
 MAX_CHILDREN = 32
 HINTS = 3
 LINE = 64  # bytes in a cache line
@@ -46,7 +46,7 @@ SETTLED = 7  # the variance at the last look; infinity before the first
 DUE = 8  # the known cells at which to review the column's shape; 0 for now, infinity for never
 
 TRACE = 1e-200  # a weight that only keeps rows that differ in the column out of one leaf
-FIRST_REVIEW = 40  # cells
+FIRST_REFIT = 40  # cells
 LEAST_STEPS = 700**0.5  # numbers that span fewer of their smallest steps are left as they are
 
 CONCEPT = np.dtype(

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.kernel.compiler.addresses import by_address
-from cobweb.kernel.compiler.decorators import entry, inline, routine
-from cobweb.kernel.compiler.intrinsics import log2
-from cobweb.kernel.layout import HOLE, KNOWN, M2, MEAN, ORIGIN, ROOT, Floats, Ints, Rows, Store
+from cobweb.kernel.jit.decorators import entry, inline, routine
+from cobweb.kernel.jit.intrinsics import log2
+from cobweb.kernel.jit.structs import by_address
+from cobweb.kernel.layout import KNOWN, M2, MEAN, MISSING, ORIGIN, ROOT, Floats, Ints, Rows, Store
 from cobweb.kernel.probe import SPARE, Probe, add_cell, clear_probe, look_up, new_probe
 
 LEAST_CHANCE = 1e-300
@@ -21,7 +21,7 @@ CENTRE, SPREAD, PRESENCE = range(3)  # SPREAD is a variance, in floors, without 
 
 
 @by_address
-class Evidence(NamedTuple):
+class LikelihoodTerms(NamedTuple):
     """How each column counts in a likelihood. A weight of 0 leaves it out."""
 
     column_weight: Floats  # by column
@@ -89,22 +89,26 @@ def bound(store: Store, column: int, end: float) -> float:
 
 
 @routine
-def load_row(store: Store, evidence: Evidence, beliefs: Beliefs, rows: Rows, row: int) -> int:
+def load_row(
+    store: Store, evidence: LikelihoodTerms, beliefs: Beliefs, rows: Rows, row: int
+) -> int:
     """Take a row in hand, make belief 0 the root's prior, and return how many values count."""
-    probe, common = beliefs.probe, store.dense.shape[1]
+    probe = beliefs.probe
+    common = store.dense.shape[1]
     clear_probe(probe)
     for rare in range(2):
         for source in range(rows.starts[row], rows.starts[row + 1]):
             slot = rows.slots[source]
             column = -1 - slot if slot < 0 else store.slot_feature[slot]
-            if slot != HOLE and (slot >= common) == rare and evidence.column_weight[column] > 0:
-                cell = add_cell(store, probe, max(slot, HOLE), 1.0, evidence.column_weight[column])
-                beliefs.sources[cell], beliefs.chances[0, cell] = (
-                    source,
-                    evidence.column_base[column],
+            if slot != MISSING and (slot >= common) == rare and evidence.column_weight[column] > 0:
+                cell = add_cell(
+                    store, probe, max(slot, MISSING), 1.0, evidence.column_weight[column]
                 )
+                beliefs.sources[cell] = source
+                beliefs.chances[0, cell] = evidence.column_base[column]
     used: int = probe.ends[1] - 1
-    overall, prior = store.moments[ROOT], beliefs.normals[0]
+    overall = store.moments[ROOT]
+    prior = beliefs.normals[0]
     for column in range(len(beliefs.numbers)):
         number = rows.numbers[row, column] if column < rows.numbers.shape[1] else math.nan
         unit = evidence.number_unit[column]
@@ -115,9 +119,11 @@ def load_row(store: Store, evidence: Evidence, beliefs: Beliefs, rows: Rows, row
         source = evidence.source[column]
         is_apart = source != column and not known and not math.isnan(rows.numbers[row, source])
         beliefs.apart_weights[column] = evidence.number_weight[column] * is_apart
-        lowest, highest = evidence.ranges[0, column], evidence.ranges[1, column]
+        lowest = evidence.ranges[0, column]
+        highest = evidence.ranges[1, column]
         if number < lowest or number > highest:
-            lowest, highest = bound(store, column, lowest), bound(store, column, highest)
+            lowest = bound(store, column, lowest)
+            highest = bound(store, column, highest)
             number = min(max(number, lowest), highest)
         beliefs.numbers[column] = number - store.scales[ORIGIN, column] if known else 0.0
         beliefs.number_weights[column] = evidence.number_weight[column] if known else 0.0
@@ -131,7 +137,7 @@ def load_row(store: Store, evidence: Evidence, beliefs: Beliefs, rows: Rows, row
 @inline
 def believe(
     store: Store,
-    evidence: Evidence,
+    evidence: LikelihoodTerms,
     smoothing: Smoothing,
     beliefs: Beliefs,
     index: int,
@@ -139,19 +145,25 @@ def believe(
     belief: int,
 ) -> float:
     """Make `belief` a concept's, smoothed toward belief `parent`; return log2 P(row | concept)."""
-    probe, seen = beliefs.probe, beliefs.probe.seen[SPARE]
+    probe = beliefs.probe
+    seen = beliefs.probe.seen[SPARE]
     look_up(store, probe, index, seen)
     borrowed = smoothing.value_rows
     per_row = 1.0 / (store.concepts[index]["count"] + borrowed)
-    inherited, chances, total = beliefs.chances[parent], beliefs.chances[belief], 0.0
+    inherited = beliefs.chances[parent]
+    chances = beliefs.chances[belief]
+    total = 0.0
     for cell in range(1, probe.ends[1]):
         chances[cell] = max((seen[cell] + borrowed * inherited[cell]) * per_row, LEAST_CHANCE)
     for cell in range(1, probe.ends[1]):
         total += probe.weights[cell] * log2(chances[cell])
 
-    moments, above, normal = store.moments[index], beliefs.normals[parent], beliefs.normals[belief]
+    moments = store.moments[index]
+    above = beliefs.normals[parent]
+    normal = beliefs.normals[belief]
     for column in range(len(beliefs.numbers)):
-        known, unit = moments[KNOWN, column], evidence.number_unit[column]
+        known = moments[KNOWN, column]
+        unit = evidence.number_unit[column]
         m2 = moments[M2, column] * unit * unit + smoothing.number_rows * above[SPREAD, column]
         normal[CENTRE, column] = moments[MEAN, column] if known > 0 else above[CENTRE, column]
         normal[SPREAD, column] = m2 / (known + smoothing.number_rows)
@@ -178,11 +190,12 @@ def apart_bits(beliefs: Beliefs, belief: int, column: int) -> float:
 
 @inline
 def number_bits(
-    evidence: Evidence, smoothing: Smoothing, beliefs: Beliefs, belief: int, column: int
+    evidence: LikelihoodTerms, smoothing: Smoothing, beliefs: Beliefs, belief: int, column: int
 ) -> float:
     """log2 of the chance that a number is known, times its density times the floor."""
     normal = beliefs.normals[belief]
-    precision, presence = 1.0 / (normal[SPREAD, column] + 1.0), normal[PRESENCE, column]
+    precision = 1.0 / (normal[SPREAD, column] + 1.0)
+    presence = normal[PRESENCE, column]
     gap = (beliefs.numbers[column] - normal[CENTRE, column]) * evidence.number_unit[column]
     deviation = min(gap * gap * precision, MAX_SQUARED_DEVIATION)
     peak = presence * presence * precision

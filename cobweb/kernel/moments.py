@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from cobweb.kernel.compiler.decorators import inline, routine
-from cobweb.kernel.compiler.lanes import at_least
+from cobweb.kernel.jit.decorators import inline, routine
+from cobweb.kernel.jit.simd import at_least
 from cobweb.kernel.layout import (
     HIGHEST,
     KNOWN,
@@ -21,7 +21,7 @@ from cobweb.kernel.layout import (
     Floats,
     Store,
 )
-from cobweb.kernel.vectors import over_columns
+from cobweb.kernel.simd_loops import over_columns
 
 # Irrational, so that no table of round numbers lands exactly on the threshold.
 DRIFT = 2**0.25
@@ -44,7 +44,8 @@ def _pool_moments(store: Store, first: int, second: int, joined: int) -> None:
 @inline
 def _join(moments: tuple[Floats, Floats, Floats], span: Any) -> Any:
     first, second, joined = moments
-    known, gap = first[KNOWN][span] + second[KNOWN][span], second[MEAN][span] - first[MEAN][span]
+    known = first[KNOWN][span] + second[KNOWN][span]
+    gap = second[MEAN][span] - first[MEAN][span]
     share = second[KNOWN][span] / at_least(known, 1.0)
     between = gap * gap * first[KNOWN][span] * share
     joined[M2][span] = first[M2][span] + second[M2][span] + between
@@ -64,7 +65,8 @@ def set_numbers(store: Store, index: int, numbers: Floats) -> None:
     """Give a blank concept the numbers of one row."""
     if _stretches_ranges(store, numbers):
         _follow_ranges(store, numbers)
-    moments, origins = store.moments[index], store.scales[ORIGIN]
+    moments = store.moments[index]
+    origins = store.scales[ORIGIN]
     for column in range(len(numbers)):
         is_known = not math.isnan(numbers[column])
         moments[KNOWN, column] = is_known
@@ -74,10 +76,13 @@ def set_numbers(store: Store, index: int, numbers: Floats) -> None:
 @inline
 def _stretches_ranges(store: Store, numbers: Floats) -> bool:
     """Whether `_follow_ranges` has work to do. With no branch, this loop takes eight at a time."""
-    scales, found = store.scales, False
+    scales = store.scales
+    found = False
     for column in range(len(numbers)):
-        number, step = numbers[column], scales[STEP, column]
-        above, below = number - scales[LOWEST, column], scales[HIGHEST, column] - number
+        number = numbers[column]
+        step = scales[STEP, column]
+        above = number - scales[LOWEST, column]
+        below = scales[HIGHEST, column] - number
         found |= ((above < step) & (above != 0)) | ((below < step) & (below != 0))
         found |= (store.moments[ROOT, KNOWN, column] == 0) & (number == number)
         found |= _is_far(number, scales[ORIGIN, column])
@@ -93,9 +98,11 @@ def _is_far(number: float, origin: float) -> bool:
 
 @routine
 def _follow_ranges(store: Store, numbers: Floats) -> None:
-    scales, origins = store.scales, store.scales[ORIGIN]
+    scales = store.scales
+    origins = store.scales[ORIGIN]
     for column in range(len(numbers)):
-        number, origin = numbers[column], origins[column]
+        number = numbers[column]
+        origin = origins[column]
         if not math.isnan(number):
             if store.moments[ROOT, KNOWN, column] == 0:
                 origins[column] = scales[LOWEST, column] = scales[HIGHEST, column] = number
@@ -111,7 +118,8 @@ def _follow_ranges(store: Store, numbers: Floats) -> None:
 @inline
 def full_weight(scales: Floats, overall: Floats, rows: float) -> float:
     """The weight of the numeric columns, or 0 if any that has weight lacks one of these rows."""
-    total, has_holes = 0.0, False
+    total = 0.0
+    has_holes = False
     for column in range(scales.shape[1]):
         total += scales[WEIGHT, column]
         has_holes |= (overall[KNOWN, column] != rows) & (scales[WEIGHT, column] > 0)
@@ -129,10 +137,12 @@ def _drop_origin(store: Store, column: int) -> None:
 @inline
 def follow_scales(store: Store, overall: Floats) -> None:
     """Refresh the scales, and so every cached term, once any column's spread has drifted."""
-    state, scales = store.state[0], store.scales
+    state = store.state[0]
+    scales = store.scales
     drifted = shaping_drifted = False
     for column in range(overall.shape[1]):
-        m2, expected = overall[M2, column], scales[VARIANCE, column] * overall[KNOWN, column]
+        m2 = overall[M2, column]
+        expected = scales[VARIANCE, column] * overall[KNOWN, column]
         moved = (m2 > expected * DRIFT) | (m2 * DRIFT < expected)
         drifted |= moved
         shaping_drifted |= moved & (scales[WEIGHT, column] > TRACE)

@@ -4,11 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cobweb.kernel.compiler.addresses import by_address
-from cobweb.kernel.compiler.decorators import inline, routine
-from cobweb.kernel.compiler.intrinsics import one_at_a_time
-from cobweb.kernel.counts import count_of, find, table_of
-from cobweb.kernel.dense import dense_count, dense_slots
+from cobweb.kernel.counts import count_of, dense_count, dense_slots, find_entry, table_of
+from cobweb.kernel.jit.decorators import inline, routine
+from cobweb.kernel.jit.intrinsics import one_at_a_time
+from cobweb.kernel.jit.structs import by_address
 from cobweb.kernel.layout import (
     LIST_ROOM,
     MAX_CHILDREN,
@@ -51,7 +50,8 @@ def new_probe(cells: int, slots: int) -> Probe:
 
 @inline
 def clear_probe(probe: Probe) -> None:
-    cell_of, pulls = probe.cell_of, probe.pulls
+    cell_of = probe.cell_of
+    pulls = probe.pulls
     for slot in probe.slots[: probe.ends[1]]:
         one_at_a_time()
         cell_of[slot] = pulls[slot] = 0
@@ -62,8 +62,11 @@ def clear_probe(probe: Probe) -> None:
 def add_cell(store: Store, probe: Probe, slot: int, count: float, weight: float) -> int:
     """Add a cell and return its place. Every common slot must be added before any other."""
     cell: int = probe.ends[1]
-    probe.slots[cell], probe.counts[cell], probe.weights[cell] = slot, count, weight
-    probe.cell_of[slot], probe.pulls[slot] = cell, 2 * weight * count
+    probe.slots[cell] = slot
+    probe.counts[cell] = count
+    probe.weights[cell] = weight
+    probe.cell_of[slot] = cell
+    probe.pulls[slot] = 2 * weight * count
     probe.ends[1] = cell + 1
     if slot < store.dense.shape[1]:
         probe.ends[0] = cell + 1
@@ -74,7 +77,9 @@ def add_cell(store: Store, probe: Probe, slot: int, count: float, weight: float)
 def load_concept(store: Store, probe: Probe, index: int) -> None:
     """Make the probe hold those of a concept's values that shape the tree."""
     clear_probe(probe)
-    concept, weights, has_rare = store.concepts[index], store.slot_weight, False
+    concept = store.concepts[index]
+    weights = store.slot_weight
+    has_rare = False
     for slot in dense_slots(store, concept):
         one_at_a_time()
         if dense_count(store, concept, slot) > 0 and weights[slot] > 0:
@@ -82,7 +87,8 @@ def load_concept(store: Store, probe: Probe, index: int) -> None:
     for rare in range(2):
         for place in table_of(store, index):
             one_at_a_time()
-            slot, count = store.entries[place] & SLOT_MASK, store.entries[place] >> SLOT_BITS
+            slot = store.entries[place] & SLOT_MASK
+            count = store.entries[place] >> SLOT_BITS
             if (slot >= store.dense.shape[1]) != rare:
                 has_rare = True
             elif count > 0 and weights[slot] > 0:
@@ -95,10 +101,13 @@ def load_concept(store: Store, probe: Probe, index: int) -> None:
 def drop_unseen(store: Store, probe: Probe, index: int) -> None:
     """Drop the rare values that a concept lacks, since nothing below it can have them either."""
     for cell in range(probe.ends[1] - 1, probe.ends[0] - 1, -1):
-        slot, last = probe.slots[cell], probe.ends[1] - 1
+        slot = probe.slots[cell]
+        last = probe.ends[1] - 1
         if count_of(store, index, slot) == 0:
-            probe.slots[cell], probe.counts[cell] = probe.slots[last], probe.counts[last]
-            probe.weights[cell], probe.cell_of[probe.slots[last]] = probe.weights[last], cell
+            probe.slots[cell] = probe.slots[last]
+            probe.counts[cell] = probe.counts[last]
+            probe.weights[cell] = probe.weights[last]
+            probe.cell_of[probe.slots[last]] = cell
             probe.cell_of[slot] = probe.pulls[slot] = 0
             probe.ends[1] = last
 
@@ -106,7 +115,8 @@ def drop_unseen(store: Store, probe: Probe, index: int) -> None:
 @inline
 def look_up(store: Store, probe: Probe, index: int, seen: Floats) -> None:
     """Write a concept's count of each of the probe's slots into `seen`."""
-    concept, end = store.concepts[index], probe.ends[1]
+    concept = store.concepts[index]
+    end = probe.ends[1]
     start = 0
     if concept["dense"] != NONE:
         start = probe.ends[0]
@@ -125,7 +135,7 @@ def look_up(store: Store, probe: Probe, index: int, seen: Floats) -> None:
             seen[probe.cell_of[entry & SLOT_MASK]] = entry >> SLOT_BITS
     else:
         for cell in range(start, end):
-            place = find(store, index, probe.slots[cell])
+            place = find_entry(store, index, probe.slots[cell])
             seen[cell] = store.entries[place] >> SLOT_BITS
 
 

@@ -1,19 +1,25 @@
 """Hierarchical redistribution: taking subtrees out and placing them again."""
 
-from cobweb.kernel.compiler.decorators import entry, inline, routine
-from cobweb.kernel.concepts import dissolve, is_leaf, list_children, locate, settle_heights, unlink
-from cobweb.kernel.counts import pour_counts
+from cobweb.kernel.category_utility import overlap_with
+from cobweb.kernel.cobweb import place
+from cobweb.kernel.concepts import (
+    is_leaf,
+    list_children,
+    locate,
+    promote_children,
+    unlink,
+    update_heights,
+)
+from cobweb.kernel.counts import add_counts
+from cobweb.kernel.jit.decorators import entry, inline, routine
 from cobweb.kernel.layout import NONE, ROOT, Ints, Store
-from cobweb.kernel.learn import place
 from cobweb.kernel.moments import clear_moments, pool_moments
-from cobweb.kernel.operators import Work
 from cobweb.kernel.probe import SPARE, load_concept
-from cobweb.kernel.purity import overlap_with
-from cobweb.kernel.room import needs_care
+from cobweb.kernel.workspace import Workspace, needs_care
 
 
 @entry
-def redistribute(store: Store, work: Work, ids: Ints, start: int) -> int:
+def redistribute(store: Store, work: Workspace, ids: Ints, start: int) -> int:
     """Move the concepts from `start` on until the tree needs care; return the next to move."""
     for turn in range(start, len(ids)):
         if needs_care(store, work):
@@ -26,26 +32,27 @@ def redistribute(store: Store, work: Work, ids: Ints, start: int) -> int:
 
 
 @inline
-def withdraw(store: Store, work: Work, index: int) -> None:
+def withdraw(store: Store, work: Workspace, index: int) -> None:
     """Take a subtree out of the tree and out of its ancestors' statistics."""
     parent = store.concepts[index]["parent"]
     unlink(store, index)
     discount(store, work, index, parent)
     if parent != ROOT and list_children(store, parent, work.children) == 1:
         only_child = work.children[0]
-        dissolve(store, parent)
+        promote_children(store, parent)
         parent = store.concepts[only_child]["parent"]
-    settle_heights(store, parent, NONE, parent)
+    update_heights(store, parent, NONE, parent)
 
 
 @routine
-def discount(store: Store, work: Work, index: int, ancestor: int) -> None:
+def discount(store: Store, work: Workspace, index: int, ancestor: int) -> None:
     """Take a loose concept's rows out of another and those above it. A leaf keeps its moments."""
-    item, seen = store.concepts[index], work.probe.seen[SPARE]
+    item = store.concepts[index]
+    seen = work.probe.seen[SPARE]
     load_concept(store, work.probe, index)
     while ancestor != NONE:
         concept = store.concepts[ancestor]
-        pour_counts(store, index, ancestor, -1)
+        add_counts(store, index, ancestor, -1)
         concept["purity"] -= item["purity"] + overlap_with(store, work.probe, ancestor, seen)
         concept["count"] -= item["count"]
         concept["cells"] -= item["cells"]

@@ -1,15 +1,12 @@
 """Moving statistics out of a store and into one."""
 
-from cobweb.kernel.compiler.decorators import entry, inline
-from cobweb.kernel.concepts import blank, enrol, link, pour
-from cobweb.kernel.counts import add_to_table, list_counts, reserve
-from cobweb.kernel.dense import give_dense_row
+from cobweb.kernel.category_utility import joined_term, measure
+from cobweb.kernel.cobweb import place
+from cobweb.kernel.concepts import add_stats, assign_id, link, new_concept
+from cobweb.kernel.counts import add_to_table, give_dense_row, list_counts, reserve
+from cobweb.kernel.jit.decorators import entry, inline
 from cobweb.kernel.layout import EMPTY, KNOWN, M2, MEAN, NONE, ROOT, Floats, Ints, Store, Summaries
-from cobweb.kernel.learn import place
-from cobweb.kernel.operators import Work
-from cobweb.kernel.purity import measure
-from cobweb.kernel.room import needs_care, table_cost
-from cobweb.kernel.utility import joined_term
+from cobweb.kernel.workspace import Workspace, needs_care, table_cost
 
 
 @entry
@@ -33,7 +30,7 @@ def measure_again(store: Store, indexes: Ints) -> None:
 
 
 @entry
-def learn_summaries(store: Store, work: Work, summaries: Summaries, start: int) -> int:
+def learn_summaries(store: Store, work: Workspace, summaries: Summaries, start: int) -> int:
     """Learn summaries from `start` until the tree needs care; return the next to learn."""
     for turn in range(start, len(summaries.sizes)):
         if needs_care(store, work):
@@ -44,7 +41,7 @@ def learn_summaries(store: Store, work: Work, summaries: Summaries, start: int) 
 
 @inline
 def loose_summary(store: Store, summaries: Summaries, turn: int) -> int:
-    index = blank(store)
+    index = new_concept(store)
     _fill_leaf(store, index, summaries, turn)
     _copy_moments(store, index, summaries, turn)
     measure(store, index)
@@ -67,13 +64,13 @@ def restore(
         if entries > len(store.entries) or store.state[0]["wide_used"] == len(store.wide):
             return built
         if leaf:
-            indexes[turn] = blank(store)
+            indexes[turn] = new_concept(store)
             _fill_leaf(store, indexes[turn], saved, turn)
         index = indexes[turn]
         _copy_moments(store, index, saved, turn)
         measure(store, index)
         if index != ROOT:
-            enrol(store, index, ids[turn])
+            assign_id(store, index, ids[turn])
             _hang(store, index, indexes, parents[turn])
     return len(ids)
 
@@ -81,17 +78,18 @@ def restore(
 @inline
 def _hang(store: Store, index: int, indexes: Ints, parent_turn: int) -> None:
     if indexes[parent_turn] == NONE:
-        indexes[parent_turn] = blank(store)
+        indexes[parent_turn] = new_concept(store)
         give_dense_row(store, indexes[parent_turn])
     parent = store.concepts[indexes[parent_turn]]
     parent["height"] = max(parent["height"], store.concepts[index]["height"] + 1)
     link(store, indexes[parent_turn], index)
-    pour(store, index, indexes[parent_turn])
+    add_stats(store, index, indexes[parent_turn])
 
 
 @inline
 def _fill_leaf(store: Store, index: int, summaries: Summaries, turn: int) -> None:
-    start, end = summaries.starts[turn], summaries.starts[turn + 1]
+    start = summaries.starts[turn]
+    end = summaries.starts[turn + 1]
     store.concepts[index]["count"] = summaries.sizes[turn]
     if end > start:
         reserve(store, index, end - start)

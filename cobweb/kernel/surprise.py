@@ -5,24 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.kernel.compiler.addresses import by_address
-from cobweb.kernel.compiler.decorators import entry, inline, routine
-from cobweb.kernel.compiler.intrinsics import log2
 from cobweb.kernel.concepts import is_leaf
-from cobweb.kernel.layout import (
-    KNOWN,
-    M2,
-    MAX_CHILDREN,
-    NONE,
-    ROOT,
-    Floats,
-    Records,
-    Rows,
-    Store,
-)
+from cobweb.kernel.jit.decorators import entry, inline, routine
+from cobweb.kernel.jit.intrinsics import log2
+from cobweb.kernel.jit.structs import by_address
+from cobweb.kernel.layout import KNOWN, M2, MAX_CHILDREN, NONE, ROOT, Floats, Records, Rows, Store
 from cobweb.kernel.likelihood import (
     Beliefs,
-    Evidence,
+    LikelihoodTerms,
     Smoothing,
     apart_bits,
     believe,
@@ -30,7 +20,7 @@ from cobweb.kernel.likelihood import (
     new_beliefs,
     number_bits,
 )
-from cobweb.kernel.warming import warm_children, warm_statistics_below
+from cobweb.kernel.prefetch import prefetch_children, prefetch_statistics_below
 
 EXPANSIONS = 30
 TEMPERING = 0.36  # a row of v values counts as v ** (1 - this) independent ones
@@ -49,15 +39,15 @@ MET = np.dtype(
 
 
 @by_address
-class Mixture(NamedTuple):
+class SurpriseScratch(NamedTuple):
     """Concept i of those met has belief i. Place 0 is the root's prior, and place 1 the root."""
 
     beliefs: Beliefs
     met: Records
 
 
-def new_mixture(store: Store, cells: int) -> Mixture:
-    return Mixture(new_beliefs(store, cells, MOST_MET), np.empty(MOST_MET, MET))
+def new_surprise_scratch(store: Store, cells: int) -> SurpriseScratch:
+    return SurpriseScratch(new_beliefs(store, cells, MOST_MET), np.empty(MOST_MET, MET))
 
 
 @inline
@@ -72,17 +62,22 @@ def _power(values: int) -> float:
 
 
 @routine
-def _search(store: Store, evidence: Evidence, mixture: Mixture, values: int) -> int:
+def _search(store: Store, evidence: LikelihoodTerms, mixture: SurpriseScratch, values: int) -> int:
     """Meet concepts, and return where those met end."""
-    met, end, parent, child = mixture.met, 1, 0, ROOT
-    smoothing, power = _smoothing(values), _power(values)
+    met = mixture.met
+    end = 1
+    parent = 0
+    child = ROOT
+    smoothing = _smoothing(values)
+    power = _power(values)
     for expansion in range(EXPANSIONS + 1):
         while child != NONE:
             count = store.concepts[child]["count"]
             if count >= LEAST_WITNESS or child == ROOT:
                 bits = believe(store, evidence, smoothing, mixture.beliefs, child, parent, end)
                 new = met[end]
-                new["index"], new["bits"] = child, bits
+                new["index"] = child
+                new["bits"] = bits
                 new["priority"] = -np.inf if is_leaf(store, child) else log2(count) + power * bits
                 end += 1
             child = store.concepts[child]["next_sibling"]
@@ -93,8 +88,8 @@ def _search(store: Store, evidence: Evidence, mixture: Mixture, values: int) -> 
         if met[parent]["priority"] == -np.inf or expansion == EXPANSIONS:
             break
         met[parent]["priority"] = -np.inf
-        warm_children(store, met[parent]["index"])
-        warm_statistics_below(store, met[parent]["index"])
+        prefetch_children(store, met[parent]["index"])
+        prefetch_statistics_below(store, met[parent]["index"])
         child = store.concepts[met[parent]["index"]]["first_child"]
     return end
 
@@ -102,14 +97,15 @@ def _search(store: Store, evidence: Evidence, mixture: Mixture, values: int) -> 
 @entry
 def surprise(
     store: Store,
-    evidence: Evidence,
-    mixture: Mixture,
+    evidence: LikelihoodTerms,
+    mixture: SurpriseScratch,
     rows: Rows,
     by_slot: Floats,
     by_number: Floats,
 ) -> None:
     """Write -log2 P(cell | the row's other cells) in the shapes of Rows.slots and Rows.numbers."""
-    beliefs, met = mixture.beliefs, mixture.met
+    beliefs = mixture.beliefs
+    met = mixture.met
     for row in range(len(by_number)):
         values = load_row(store, evidence, beliefs, rows, row)
         end = _search(store, evidence, mixture, values)
@@ -131,15 +127,20 @@ def surprise(
                     )
                 bits = _given_the_rest(store, mixture, end, beliefs.number_weights[column], values)
                 # Numbers are told apart to one standard deviation, which makes them comparable.
-                overall, unit = store.moments[ROOT], evidence.number_unit[column]
+                overall = store.moments[ROOT]
+                unit = evidence.number_unit[column]
                 floors = overall[M2, column] * unit * unit / overall[KNOWN, column]
                 by_number[row, column] = max(-bits - 0.5 * log2(max(floors, 1.0)), 0.0)
 
 
 @routine
-def _given_the_rest(store: Store, mixture: Mixture, end: int, weight: float, values: int) -> float:
+def _given_the_rest(
+    store: Store, mixture: SurpriseScratch, end: int, weight: float, values: int
+) -> float:
     """log2 of the mean chance of one cell, weighing concepts by the row's other cells."""
-    met, top, power = mixture.met, -np.inf, _power(values)
+    met = mixture.met
+    top = -np.inf
+    power = _power(values)
     for place in range(1, end):
         others = met[place]["bits"] - weight * met[place]["own_bits"]
         met[place]["weight"] = log2(store.concepts[met[place]["index"]]["count"]) + power * others

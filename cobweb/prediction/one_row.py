@@ -9,19 +9,19 @@ import numpy as np
 
 from cobweb.engine import NONE
 from cobweb.engine.arrays import sums
-from cobweb.engine.lone import LoneRow
-from cobweb.engine.nearby import LonePoll
+from cobweb.engine.neighbours import OneRowKriging
+from cobweb.engine.row_buffer import RowBuffer
 from cobweb.errors import no_values
 from cobweb.model import Model
-from cobweb.prediction.answers import Numbers
-from cobweb.prediction.guesser import in_order
-from cobweb.prediction.guessing import learned_column
-from cobweb.prediction.lens import Lens
-from cobweb.prediction.neighbours import quest_for
-from cobweb.prediction.renewing import lens_for
-from cobweb.schema.frames import Row
-from cobweb.schema.usual_rows import UsualRows
-from cobweb.schema.values import Value
+from cobweb.prediction.api import learned_column
+from cobweb.prediction.cache import params_for
+from cobweb.prediction.estimators import in_order
+from cobweb.prediction.neighbourhood import knn_query
+from cobweb.prediction.params import LocalGPParams
+from cobweb.prediction.targets import NumberEncoding
+from cobweb.schema.encode_row import RowEncoder
+from cobweb.tables.frames import Row
+from cobweb.values import Value
 
 _TIED = 1e-9  # of the neighbours' say
 
@@ -29,10 +29,12 @@ _TIED = 1e-9  # of the neighbours' say
 def chances_for(model: Model, row: Row, name: Hashable) -> dict[Value, float]:
     """What `predict_column_proba` gives."""
     asker = _asker_of(model, name)
-    unknown, amounts = asker.ask(model, row), asker.poll.amounts.tolist()
-    floor, power = asker.lens.smoothing(len(amounts), min(unknown, 1))
+    unknown = asker.ask(model, row)
+    amounts = asker.poll.amounts.tolist()
+    floor, power = asker.params.smoothing(len(amounts), min(unknown, 1))
     odds = [(amount + floor if amount > 0 else floor) ** power for amount in amounts]
-    total, spelled = sum(odds), model.schema.slot_value
+    total = sum(odds)
+    spelled = model.schema.slot_value
     return {spelled[slot]: own / total for slot, own in zip(asker.slots, odds, strict=True)}
 
 
@@ -41,7 +43,8 @@ def value_for(model: Model, row: Row, name: Hashable) -> Value:
     asker = _asker_of(model, name)
     asker.ask(model, row)
     amounts = asker.poll.amounts.tolist()
-    place, enough = 0, max(amounts) - _TIED
+    place = 0
+    enough = max(amounts) - _TIED
     while amounts[place] < enough:
         place += 1
     return model.schema.slot_value[asker.slots[place]]
@@ -51,10 +54,11 @@ def number_for(model: Model, row: Row, name: Hashable) -> float:
     """What `predict_column` gives for a column of plain numbers."""
     asker = _asker_of(model, name)
     asker.ask(model, row)
-    numbers, poll = Numbers(model, asker.column), asker.poll
+    numbers = NumberEncoding(model, asker.column)
+    poll = asker.poll
     said = poll.weights @ numbers.amounts_in(model.hierarchy.moments(poll.found))
     # A window's rows may have changed so much that the lens has other channels.
-    channels = np.concatenate([numbers.channels, asker.lens.channels])
+    channels = np.concatenate([numbers.channels, asker.params.channels])
     amounts = sums(channels, np.concatenate([said, poll.amounts]), 0)
     return float(numbers.guesses(amounts[None])[0][0])
 
@@ -62,29 +66,33 @@ def number_for(model: Model, row: Row, name: Hashable) -> float:
 class _Asker:
     """What stays the same from row to row."""
 
-    lens: Lens
-    poll: LonePoll
+    params: LocalGPParams
+    poll: OneRowKriging
 
     def __init__(self, model: Model, name: Hashable) -> None:
         self.column = learned_column(model, name)
         self._wanted = self.column.guessed[0]
         self.slots: list[int] = []  # the column's values, in order
-        self._usual, self._stored = UsualRows(model.schema, without=self.column), (0, 0)
-        self._lone, self._cells = LoneRow(), -1  # the cells that the poll has room for
+        self._usual = RowEncoder(model.schema, without=self.column)
+        self._stored = (0, 0)
+        self._lone, self._cells = RowBuffer(), -1  # the cells that the poll has room for
 
     def ask(self, model: Model, row: Row) -> float:
         """Fill `poll`, and return the share of what matters that the row lacks."""
         encoded = self._usual.encode(row)
         lone = self._lone.put(*encoded) if encoded else model.query_one(row, (self.column.name,))
-        lens, slots = lens_for(model, self.column), self.slots
+        params = params_for(model, self.column)
+        slots = self.slots
         if model.stored != self._stored:
             slots = in_order(model, np.array([*self._wanted.slots.values()])).tolist()
-        if lone.cells > self._cells or lens is not self.lens or slots != self.slots:
-            quest = quest_for(model, lens, self._wanted)
-            self.poll = model.queries.lone_poll(quest, slots, lens.channels, lone.cells)
-            self.lens, self.slots, self._cells = lens, slots, lone.cells
+        if lone.cells > self._cells or params is not self.params or slots != self.slots:
+            knn = knn_query(model, params, self._wanted)
+            self.poll = model.queries.lone_poll(knn, slots, params.channels, lone.cells)
+            self.params = params
+            self.slots = slots
+            self._cells = lone.cells
         self._stored = model.stored
-        unknown = self.poll.ask(lone, lens.noise)
+        unknown = self.poll.ask(lone, params.noise)
         if self.poll.found[0] == NONE:  # a window has lost the last row that had the column
             raise no_values(self.column.name)
         return unknown

@@ -30,16 +30,21 @@ def weights_of(
     Each round fits in the last one's weights, as a recursive feature machine does (Radhakrishnan
     and others, 2024). So features that matter only together are found too.
     """
-    variances, weights, squares = points.var(axis=0) + 1e-9, given, np.zeros(len(given))
+    variances = points.var(axis=0) + 1e-9
+    weights = given
+    squares = np.zeros(len(given))
     power = len(points) / (len(points) + DOUBT) / 2
-    points, answers = points[: effort.smoothed], answers[: effort.smoothed] - answers.mean(axis=0)
+    points = points[: effort.smoothed]
+    answers = answers[: effort.smoothed] - answers.mean(axis=0)
     answers = _independent(answers)
     for _ in range(ROUNDS * bool(points.size)):
         weights = scaled(weights, variances)
         squares = _squared_slopes(points, answers, weights) * variances
-        steepness = sums(features, squares, 0)[features] / sums(features, variances, 0)[features]
-        if steepness.max() > 1e-20:
-            weights = given * (steepness / steepness.max() + 1e-6) ** power
+        half_precision = (
+            sums(features, squares, 0)[features] / sums(features, variances, 0)[features]
+        )
+        if half_precision.max() > 1e-20:
+            weights = given * (half_precision / half_precision.max() + 1e-6) ** power
     strongest = largest(sums(features, weights * variances, 0), effort.features)
     return scaled(weights * np.isin(features, strongest), variances), squares
 
@@ -78,10 +83,13 @@ class Trend(NamedTuple):
 def trend_of(points: Floats, answers: Floats, weights: Floats) -> Trend:
     """Ridge regression, with the penalty that does best on rows left out."""
     stretch = np.sqrt(weights * 2 * points.shape[1])
-    points, answers = (points - points.mean(axis=0)) * stretch, answers - answers.mean(axis=0)
+    points = (points - points.mean(axis=0)) * stretch
+    answers = answers - answers.mean(axis=0)
     variances, turns = np.linalg.eigh(points.T @ points)
-    turned, tries = points @ turns, []
-    squares, links = turned**2, turned.T @ answers
+    turned = points @ turns
+    tries = []
+    squares = turned**2
+    links = turned.T @ answers
     for penalty in PENALTIES:
         slopes = links / (variances + penalty)[:, None]
         errors = answers - turned @ slopes

@@ -7,13 +7,13 @@ import numpy as np
 
 from cobweb.engine import NONE
 from cobweb.model import Model
-from cobweb.prediction.answers import asked
-from cobweb.prediction.guessing import learned_column
-from cobweb.prediction.neighbours import quest_for
-from cobweb.prediction.renewing import lens_for
-from cobweb.schema.frames import Row
-from cobweb.schema.values import Value
-from cobweb.support.checks import whole
+from cobweb.prediction.api import learned_column
+from cobweb.prediction.cache import params_for
+from cobweb.prediction.neighbourhood import knn_query
+from cobweb.prediction.targets import target_encoding
+from cobweb.support.validation import whole
+from cobweb.tables.frames import Row
+from cobweb.values import Value
 from cobweb.views.profile import Profile
 
 MOST_SIMILAR = 1000
@@ -27,14 +27,15 @@ class SimilarLeaf(NamedTuple):
 
 
 def similar(model: Model, row: Row, n: int, name: Hashable) -> list[SimilarLeaf]:
-    n, hierarchy = whole("n", n, 1, MOST_SIMILAR), model.hierarchy
+    n = whole("n", n, 1, MOST_SIMILAR)
+    hierarchy = model.hierarchy
     has_column = name is not None or model.schema.options.target is not None
     column = learned_column(model, name) if has_column else None
     rows = model.query([row], skip=(column.name,) if column else ())
-    wanted = asked(model, column).wanted if column else None
-    quest = quest_for(model, lens_for(model, column), wanted)
+    wanted = target_encoding(model, column).wanted if column else None
+    knn = knn_query(model, params_for(model, column), wanted)
     near = model.queries.near(
-        quest._replace(neighbours=max(n, quest.neighbours), only_leaves=True), rows
+        knn._replace(neighbours=max(n, knn.neighbours), only_leaves=True), rows
     )
     nearest = np.argsort(near.distances[0, near.found[0] != NONE].round(9), kind="stable")[:n]
     return [

@@ -33,7 +33,7 @@ class Space:
     sources: Ints  # for a twin with values that stand apart, its plain number; else itself
     centres: Floats  # not measured from any origin
     units: Floats
-    aparts: Floats
+    point_masses: Floats
     slots: Ints
     hashed: Ints  # features
     features: Ints  # by axis
@@ -42,21 +42,31 @@ class Space:
     @classmethod
     def of(cls, model: Model, sample: Summaries, without: Column | None) -> "Space":
         """For the columns that shape the tree and that these rows have."""
-        schema, hierarchy = model.schema, model.hierarchy
+        schema = model.schema
+        hierarchy = model.hierarchy
         used = [f for f in schema.features if f.weight > 0 and schema[f.column] is not without]
         is_used = np.isin(np.arange(len(schema.features)), [f.index for f in used])
-        known, means = sample.moments[:, KNOWN] > 0, sample.moments[:, MEAN]
+        known = sample.moments[:, KNOWN] > 0
+        means = sample.moments[:, MEAN]
         cells = np.maximum(known.sum(axis=0), 1)
         centres = (means * known).sum(axis=0) / cells
         spreads = np.sqrt((((means - centres) * known) ** 2).sum(axis=0) / cells)
         varies = spreads > 1e-12 * np.abs(centres) + 1e-150
-        sources, aparts = np.arange(len(cells)), np.zeros(len(cells))
-        for feature in schema.reshaped:
-            if feature.twin and (shape := feature.shape) and shape.apart and not shape.sentinels:
-                is_low = shape.apart[0] < hierarchy.ranges[:, feature.position].mean()
-                sources[feature.twin.position] = feature.position
-                aparts[feature.twin.position] = -_APART if is_low else _APART
-        numbers = [f for f in used if f.position >= 0 and (varies | (aparts != 0))[f.position]]
+        sources = np.arange(len(cells))
+        point_masses = np.zeros(len(cells))
+        for feature in schema.with_transform:
+            if (
+                feature.transformed
+                and (shape := feature.transform)
+                and shape.point_masses
+                and not shape.sentinels
+            ):
+                is_low = shape.point_masses[0] < hierarchy.ranges[:, feature.position].mean()
+                sources[feature.transformed.position] = feature.position
+                point_masses[feature.transformed.position] = -_APART if is_low else _APART
+        numbers = [
+            f for f in used if f.position >= 0 and (varies | (point_masses != 0))[f.position]
+        ]
         at = np.array([f.position for f in numbers], np.int64)
 
         listed, uses = np.unique(sample.slots, return_counts=True)
@@ -66,21 +76,23 @@ class Space:
             sources[at],
             centres[at] + hierarchy.origins[at],
             varies[at] / np.where(varies, spreads, 1)[at],
-            aparts[at],
+            point_masses[at],
             slots.astype(np.int64),
             np.empty(0, np.int64),
             np.array([*(f.index for f in numbers), *hierarchy.slot_features(slots)], np.int64),
-            np.array([f.index for f in used if f.kind.is_several], np.int64),
+            np.array([f.index for f in used if f.kind.is_multivalued], np.int64),
         )
 
     def narrowed(self, model: Model, axes: Ints) -> "Space":
         """With only these axes, and hashed ones for the features that are left short of values."""
-        count, features = len(self.positions), model.schema.features
-        numbers, values = axes[axes < count], axes[axes >= count]
+        count = len(self.positions)
+        features = model.schema.features
+        numbers = axes[axes < count]
+        values = axes[axes >= count]
         counted, kept = np.unique(self.features[values], return_counts=True)
         lacking = np.array([len(features[index].slots) for index in counted], np.int64) - kept
         crowded = counted[largest(lacking * (lacking > HASHED_AXES), MOST_HASHED)]
-        by_number = ("positions", "sources", "centres", "units", "aparts")
+        by_number = ("positions", "sources", "centres", "units", "point_masses")
         return replace(
             self,
             **{name: getattr(self, name)[numbers] for name in by_number},
@@ -91,11 +103,13 @@ class Space:
 
     def points(self, hierarchy: Hierarchy, summaries: Summaries) -> tuple[Floats, Floats]:
         """[summary, axis], with holes at 0; and [summary, number], the share that are holes."""
-        moments, sizes = summaries.moments, summaries.sizes[:, None]
-        usual, known = moments[:, KNOWN, self.positions], moments[:, KNOWN, self.sources]
+        moments = summaries.moments
+        sizes = summaries.sizes[:, None]
+        usual = moments[:, KNOWN, self.positions]
+        known = moments[:, KNOWN, self.sources]
         gaps = moments[:, MEAN, self.positions] - (self.centres - hierarchy.origins[self.positions])
         numbers = usual * (gaps * self.units).clip(*self.bounds())
-        numbers = (numbers + (known - usual) * self.aparts) / sizes
+        numbers = (numbers + (known - usual) * self.point_masses) / sizes
         if not len(self.slots):
             return numbers, 1 - known / sizes
         values = tabulated(summaries, self.slots)
@@ -111,11 +125,13 @@ class Space:
     def bounds(self) -> list[Floats]:
         """By number: the lowest and highest places of the values that do not stand apart."""
         return [
-            np.where(side * self.aparts > 0, self.aparts / 2, side * FARTHEST) for side in (-1, 1)
+            np.where(side * self.point_masses > 0, self.point_masses / 2, side * FARTHEST)
+            for side in (-1, 1)
         ]
 
     def _hashed(self, hierarchy: Hierarchy, summaries: Summaries) -> Floats:
-        features, width = hierarchy.slot_features(summaries.slots), HASHED_AXES * len(self.hashed)
+        features = hierarchy.slot_features(summaries.slots)
+        width = HASHED_AXES * len(self.hashed)
         cells = np.flatnonzero(
             np.isin(features, self.hashed) & ~np.isin(summaries.slots, self.slots)
         )

@@ -4,10 +4,10 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from cobweb.engine import HOLE, Floats, Ints, Rows
+from cobweb.engine import MISSING, Floats, Ints, Rows
 from cobweb.engine.arrays import owners_of, sums
 from cobweb.model import Model
-from cobweb.schema.frames import Row, Table
+from cobweb.tables.frames import Row, Table
 
 
 def surprise(model: Model, table: Table) -> Floats:
@@ -38,7 +38,8 @@ def surprise_by_cell(model: Model, row: Row) -> dict[Hashable, float]:
 
 def by_cell(model: Model, rows: Rows, receive: Callable[[slice, Ints, Ints, Floats], None]) -> None:
     """Hand `receive` each block's known cells: their rows in it, their columns, and their bits."""
-    schema, width = model.schema, max(len(model.schema.columns), 1)
+    schema = model.schema
+    width = max(len(model.schema.columns), 1)
     places = {column.name: place for place, column in enumerate(schema.columns)}
     columns = np.array([places[feature.column] for feature in schema.features], np.int64)
     shares = np.array([feature.share for feature in schema.features])
@@ -46,18 +47,14 @@ def by_cell(model: Model, rows: Rows, receive: Callable[[slice, Ints, Ints, Floa
     sources = model.queries.evidence().source[: len(measured)]
 
     def by_feature(block: slice, part: Rows, by_slot: Floats, by_number: Floats) -> None:
-        counted, (owners, positions) = (
-            part.slots != HOLE,
-            np.nonzero(~np.isnan(part.numbers[:, sources])),
-        )
+        counted = part.slots != MISSING
+        (owners, positions) = np.nonzero(~np.isnan(part.numbers[:, sources]))
         bits = np.concatenate([by_slot[counted], by_number[owners, positions]])
         features = np.concatenate(
             [model.hierarchy.slot_features(part.slots[counted]), measured[positions]]
         )
-        owners, judged = (
-            np.concatenate([owners_of(part.starts)[counted], owners]),
-            shares[features] > 0,
-        )
+        owners = np.concatenate([owners_of(part.starts)[counted], owners])
+        judged = shares[features] > 0
         features = features[judged]
         cells, labels = np.unique(owners[judged] * width + columns[features], return_inverse=True)
         totals = sums(labels, bits[judged] * shares[features], len(cells))

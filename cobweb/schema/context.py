@@ -1,8 +1,7 @@
 """What a kind is told of the table that a column comes from."""
 
 import functools
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -10,53 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cobweb.schema.cells import Cells
-from cobweb.schema.nesting import Nesting
-from cobweb.schema.spelling.numbers import parse_number
-from cobweb.schema.spelling.words import ERROR_CELLS, HOLES, clean_value
-from cobweb.schema.values import Value, is_number
+from cobweb.parse.numbers import parse_number
+from cobweb.parse.words import ERROR_CELLS, MISSING_MARKS, clean_value
 from cobweb.schema.vocabulary import Vocabulary
 from cobweb.support.locks import cached
+from cobweb.tables.cells import Cells
+from cobweb.tables.read_context import ColumnNotes, ReadContext
+from cobweb.values import Value, is_number
 
-Habit = TypeVar("Habit")
+Convention = TypeVar("Convention")
 
 MOST_NUMBERED_CLASSES = 30  # with more values, a column of numbers or dates is a measure
-
-
-@dataclass
-class Notes:
-    """What is remembered of one column from one chunk of a table to the next."""
-
-    was_learned: bool  # before this table
-    kind: Any = None  # as this table spells it, once the column has had a value
-    habits: dict[str, Any] = field(default_factory=dict)
-    passed_marks: set[Value] = field(default_factory=set)  # all it held before its first value
-    kept_words: Counter[str] = field(default_factory=Counter)  # by `sure_holes`
-    unreadable: set[Value] = field(default_factory=set)  # passed over, as holes
-    has_notified: bool = False
-
-
-@dataclass
-class Origin:
-    """One table, which may come in many chunks. The defaults are those of a call in Python."""
-
-    dialect: str = ""  # of a file: its separator, or the name of its format
-    types_text: bool = False  # whether text may show a new column to hold numbers or dates
-    keeps_marks: bool = False  # whether ? and NA must stay, as the caller's own values
-    passes_unreadable: bool = False  # whether a cell such as 7o among numbers is only noted
-    missing: tuple[str, ...] | None = None  # what marks a hole, in place of the usual marks
-    keep_case: bool = False
-    given: dict[str, Any] = field(default_factory=dict)  # habits that the user has stated
-    as_names: set[Hashable] = field(default_factory=set)  # new columns that must be nominal
-    as_written: frozenset[Hashable] = frozenset()  # columns whose units are not to be doubted
-    nesting: Callable[[], Nesting] = Nesting  # of a file, by what its schema holds now
-    notify: Callable[[str], None] = lambda notice: None
-    notes: dict[Hashable, Notes] = field(default_factory=dict)
-    shown: dict[str, set[Any]] = field(default_factory=lambda: defaultdict(set))  # by any column
-
-    @property
-    def is_file(self) -> bool:
-        return bool(self.dialect)
 
 
 class UndecidedError(Exception):
@@ -64,9 +27,9 @@ class UndecidedError(Exception):
 
 
 @functools.lru_cache(maxsize=16)
-def hole_marks(missing: tuple[str, ...] | None) -> frozenset[Any]:
+def missing_marks(missing: tuple[str, ...] | None) -> frozenset[Any]:
     """The texts that mark a hole and, since -999 also means -999.0, their numbers."""
-    marks = HOLES if missing is None else missing
+    marks = MISSING_MARKS if missing is None else missing
     numbers = filter(None, map(parse_number, marks))
     return frozenset(
         ("", *ERROR_CELLS, *marks, *(number.value(number.marks[0]) for number in numbers))
@@ -74,12 +37,12 @@ def hole_marks(missing: tuple[str, ...] | None) -> frozenset[Any]:
 
 
 @dataclass
-class Context:
+class ColumnContext:
     """One column of one chunk."""
 
     name: Hashable
-    origin: Origin
-    notes: Notes
+    origin: ReadContext
+    notes: ColumnNotes
     vocabularies: Sequence[Vocabulary]  # for each of its features; none if it is new
     learning: bool
     is_carried: bool
@@ -102,7 +65,7 @@ class Context:
 
     @cached
     def marks(self) -> frozenset[Any]:
-        return hole_marks(self.missing)
+        return missing_marks(self.missing)
 
     def types_text(self, cells: Cells) -> bool:
         """Whether this new column's text may show it to hold numbers or dates.
@@ -151,28 +114,34 @@ class Context:
             return numbers
         return np.where(np.isin(numbers, list(filter(is_number, self.marks))), np.nan, numbers)
 
-    def habit(self, habit: str, shown: Habit | None, saved: Habit | None) -> Habit | None:
+    def convention(
+        self, convention: str, shown: Convention | None, saved: Convention | None
+    ) -> Convention | None:
         """The column's way in some matter, such as its decimal mark, if that is settled yet.
 
         A table may bring its own. But rows learned in Python are one stream in any chunks, so
         there the saved way holds.
         """
         binding = saved if self.learning and not self.origin.is_file else None
-        for settled in (self.origin.given.get(habit), self.notes.habits.get(habit), binding):
+        for settled in (
+            self.origin.given.get(convention),
+            self.notes.conventions.get(convention),
+            binding,
+        ):
             if settled is not None:
-                return cast(Habit, settled)
+                return cast(Convention, settled)
         if shown is not None:
-            self.notes.habits[habit] = shown
-            self.origin.shown[habit].add(shown)
+            self.notes.conventions[convention] = shown
+            self.origin.shown[convention].add(shown)
         return shown
 
-    def borrowed_habit(self, habit: str, otherwise: Habit | None) -> Habit | None:
+    def borrowed_habit(self, convention: str, otherwise: Convention | None) -> Convention | None:
         """For cells that could be read either way: the way that the other columns agree on."""
         if self.may_wait:
             raise UndecidedError
-        others = self.origin.shown[habit]
+        others = self.origin.shown[convention]
         chosen = next(iter(others)) if len(others) == 1 else otherwise
-        self.notes.habits[habit] = chosen
+        self.notes.conventions[convention] = chosen
         return chosen
 
     def refuse(self, cells: Cells, text: str, reason: str) -> NoReturn:

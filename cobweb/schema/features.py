@@ -3,9 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from cobweb.schema.kinds.base import Kind
-from cobweb.schema.kinds.simple import Simple
-from cobweb.schema.shapes import Shape
+from cobweb.schema.kinds.base import Kind, Simple
+from cobweb.schema.transform import RobustTransform
 from cobweb.schema.vocabulary import Vocabulary
 
 
@@ -23,8 +22,8 @@ class Feature:
     vocabulary: Vocabulary
     slots: dict[Hashable, int]  # the vocabulary's, by `key_of`
     # A skewed or spoiled number has a twin, in an even shape, which takes over its share.
-    twin: "Feature | None" = None
-    shape: Shape | None = None
+    transformed: "Feature | None" = None
+    transform: RobustTransform | None = None
 
     @property
     def name(self) -> Hashable:
@@ -39,9 +38,9 @@ class Column:
     features: list[Feature] = field(default_factory=list)  # one for each of the kind's parts
 
     @property
-    def is_several(self) -> bool:
+    def is_multivalued(self) -> bool:
         """Whether a cell has many values. Its features are then those values, and their number."""
-        return self.features[0].kind.is_several
+        return self.features[0].kind.is_multivalued
 
     @property
     def stated(self) -> list[Feature]:

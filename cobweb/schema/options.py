@@ -8,12 +8,11 @@ from itertools import combinations, compress
 from typing import Any, Self
 
 from cobweb.errors import CobwebError, unknown_column
-from cobweb.schema.spelling.words import clean_name
-from cobweb.schema.values import UnusableError, Value, from_json, key_of, plain, to_json
-from cobweb.support.checks import real, whole
-from cobweb.support.limits import MAX_CONCEPTS
+from cobweb.parse.words import clean_name
 from cobweb.support.options import Declaration, check_fields, declarations, defaults, option
-from cobweb.support.pickling import VersionedFields, keys
+from cobweb.support.validation import MAX_CONCEPTS, real, whole
+from cobweb.support.versions import VersionedFields, keys
+from cobweb.values import UnusableError, Value, from_json, key_of, plain, to_json
 
 Names = tuple[Hashable, ...]
 
@@ -287,7 +286,8 @@ class Options(VersionedFields):
         return cls(**given)
 
 
-DECLARATIONS, DEFAULTS = declarations(Options), defaults(Options)
+DECLARATIONS = declarations(Options)
+DEFAULTS = defaults(Options)
 Options.KEYS = keys(*DEFAULTS)  # the names are public, and so never change
 KIND_NAMES = [name for name, declaration in DECLARATIONS.items() if declaration.declares_kind]
 _NAMING = [name for name, declaration in DECLARATIONS.items() if declaration.names_columns]

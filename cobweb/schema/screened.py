@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from cobweb.schema.features import Feature
-from cobweb.schema.values import Value
+from cobweb.values import Value
 
 
 @dataclass

@@ -11,15 +11,14 @@ import numpy as np
 
 from cobweb.engine import Ints
 from cobweb.errors import CellError
-from cobweb.schema import identifiers
-from cobweb.schema.cells import Cells
-from cobweb.schema.columns import Schema
-from cobweb.schema.frames import Frame
+from cobweb.privacy import identifiers
+from cobweb.privacy.detectors import heading_of
+from cobweb.schema.inference import ReadColumn, names_for, read_frame
 from cobweb.schema.kinds.base import is_known
 from cobweb.schema.kinds.nominal import Nominal
-from cobweb.schema.personal import heading_of
-from cobweb.schema.reading import ReadColumn, names_for, read_frame
-from cobweb.schema.sparse import SparseCells
+from cobweb.schema.schema import Schema
+from cobweb.tables.cells import Cells, SparseCells
+from cobweb.tables.frames import Frame
 
 SAMPLE_ROWS = 100_000
 _ENOUGH_VALUES = 1000  # with fewer in the first rows, all of a column is looked at
@@ -33,10 +32,8 @@ def find_identifiers(schema: Schema, frame: Frame) -> dict[Hashable, str]:
     A column that an option names is never one. If no other column would be left, only those that
     point at people are.
     """
-    names, settled = (
-        names_for(schema, frame, learning=True),
-        {*schema.options.named(), *schema.expected},
-    )
+    names = names_for(schema, frame, learning=True)
+    settled = {*schema.options.named(), *schema.expected}
     new = [cells for cells in frame.columns if not schema.knows(names[cells.name])]
     new = [cells for cells in new if not isinstance(cells, SparseCells)]
     found = {

@@ -2,11 +2,17 @@
 
 import math
 import re
+import zlib
 from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
 from itertools import islice
 
-from cobweb.schema.spelling.words import BOOLEANS, spelling
-from cobweb.schema.values import Value, is_number, key_of, value_under
+import numpy as np
+from numpy.typing import NDArray
+
+from cobweb.parse.words import BOOLEANS, spelling
+from cobweb.tables.cells import Listed
+from cobweb.values import Value, is_number, key_of, value_under
 
 _NUMBER = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]{1,20})?")
 
@@ -33,7 +39,8 @@ class Vocabulary:
 
     def relabel(self, values: dict[int, Value]) -> None:
         """Give these slots other values. The slots stay in rising order."""
-        first, later = min(values, default=math.inf), []
+        first = min(values, default=math.inf)
+        later = []
         while self.slots and next(reversed(self.slots.values())) >= first:
             later.append(self.slots.popitem())
         for key, slot in reversed(later):
@@ -85,3 +92,48 @@ class Spellings:
         if found is None and any_case:
             found = self.in_any_case.get(text.casefold())
         return self._by_number.get(value) if found is None and is_number(value) else found
+
+
+# Which words a column of text may store: only those that many rows share.
+
+LEAST_TEXTS = 5
+TEXTS_PER_USE = 500  # in a long table, a word must also be in one text of so many
+MOST_WAITING = 50_000
+
+
+def common_in_table(words: Listed) -> NDArray[np.bool]:
+    """For each word of each cell, whether it is kept, when the cells can all be seen at once."""
+    assert words.vouches is not None
+    uses = np.bincount(words.codes[words.vouches], minlength=len(words.values))
+    return np.asarray(uses[words.codes] >= _needed(int(words.is_known.sum())))
+
+
+@dataclass
+class Waiting:
+    """How often a stream has had each word that is not yet stored. It knows them by hash alone."""
+
+    texts: int = 0
+    uses: dict[int, int] = field(default_factory=dict)
+
+    def admit(self, words: Listed, stored: Vocabulary) -> NDArray[np.bool]:
+        """For each word of each cell, whether it is kept: from the text that makes it common on."""
+        assert words.vouches is not None
+        never = len(words.is_known)
+        firsts = np.array([0 if word in stored else never for word in words.values], np.int64)
+        texts = self.texts + np.cumsum(words.is_known)
+        new = np.flatnonzero(words.vouches & (firsts[words.codes] == never))
+        for code, place in zip(words.codes[new].tolist(), words.places[new].tolist(), strict=True):
+            if firsts[code] == never:
+                key = zlib.crc32(words.values[code].encode(errors="replace"))
+                self.uses[key] = self.uses.get(key, 0) + 1
+                if self.uses[key] >= _needed(texts[place]):
+                    firsts[code] = place
+                    del self.uses[key]
+                elif len(self.uses) > MOST_WAITING:
+                    self.uses.clear()
+        self.texts += int(words.is_known.sum())
+        return np.asarray(words.places >= firsts[words.codes])
+
+
+def _needed(texts: int) -> int:
+    return max(LEAST_TEXTS, texts // TEXTS_PER_USE)

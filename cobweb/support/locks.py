@@ -41,7 +41,8 @@ class cached(Generic[Result]):
     """`functools.cached_property` without its lock, which Python 3.11 shares between objects."""
 
     def __init__(self, compute: Callable[[Any], Result]) -> None:
-        self._compute, self.__doc__ = compute, compute.__doc__
+        self._compute = compute
+        self.__doc__ = compute.__doc__
 
     def __get__(self, owner: Any, _: type | None = None) -> Result:
         if owner is None:

@@ -7,10 +7,9 @@ from typing import Any, Self
 from cobweb.engine.paths import Path
 from cobweb.joint import JointClassification
 from cobweb.model import Model
-from cobweb.support.display import Bar, html_table
 from cobweb.support.locks import cached
-from cobweb.support.pickling import Versioned
-from cobweb.support.text import percent
+from cobweb.support.text import Bar, html_table, percent
+from cobweb.support.versions import Versioned
 
 
 class Assignment(Versioned):
@@ -19,13 +18,15 @@ class Assignment(Versioned):
     _model: Model | None = None  # until it is worked out
 
     def __init__(self, path: Path, operators: tuple[str, ...] = ()) -> None:
-        self._path, self._operators = path, operators
+        self._path = path
+        self._operators = operators
 
     @classmethod
     def _of_latest(cls, model: Model) -> Self:
         """Most are never read. So it is worked out when read, or else before the tree changes."""
         assignment = cls.__new__(cls)
-        assignment._model, model.unread = model, weakref.ref(assignment)
+        assignment._model = model
+        model.unread = weakref.ref(assignment)
         return assignment
 
     def _settled(self) -> Self:
@@ -33,7 +34,8 @@ class Assignment(Versioned):
             with model.lock:
                 if self._model:
                     self._path = model.queries.path(model.lone, is_latest=True)
-                    self._operators, self._model = model.hierarchy.latest_operators(), None
+                    self._operators = model.hierarchy.latest_operators()
+                    self._model = None
         return self
 
     def _state(self) -> dict[str, Any]:

@@ -6,9 +6,8 @@ import numpy as np
 
 from cobweb.engine import ROOT
 from cobweb.model import Model
-from cobweb.schema.summaries import Trait
-from cobweb.support.display import Bar, html_table
-from cobweb.support.text import counted
+from cobweb.schema.distributions import Trait
+from cobweb.support.text import Bar, counted, html_table
 from cobweb.views.description import Describer
 from cobweb.views.graph import ConceptGraph, index_of
 from cobweb.views.profile import Distribution, Profile
@@ -18,7 +17,9 @@ class Concept:
     """A live view: it follows learning, and raises KeyError once its concept is gone."""
 
     def __init__(self, model: Model, graph: ConceptGraph, concept_id: int) -> None:
-        self._model, self._graph, self.id = model, graph, concept_id
+        self._model = model
+        self._graph = graph
+        self.id = concept_id
 
     @property
     def count(self) -> int:
@@ -136,6 +137,7 @@ def _largest_below(root: Concept, limit: int) -> list[Concept]:
 def most_informative(model: Model, path: tuple[int, ...]) -> int:
     """The concept below the root with the highest P(C) · (its score - the root's)."""
     indexes = np.array([index_of(model, concept_id) for concept_id in path])
-    terms, counts = model.hierarchy.terms(indexes), model.hierarchy.sizes(indexes)
+    terms = model.hierarchy.terms(indexes)
+    counts = model.hierarchy.sizes(indexes)
     gains = terms[1:] - counts[1:] * terms[0] / counts[0]
     return path[1 + int(np.argmax(gains))]

@@ -1,17 +1,19 @@
 """Saying in words what sets some rows apart from all of them."""
 
+import re
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from types import MappingProxyType
 from typing import cast
 
+from cobweb.schema.distributions import Claim, Normal, Stretch, Trait, divergence
 from cobweb.schema.features import Feature
-from cobweb.schema.kinds.simple import Measured, word
-from cobweb.schema.summaries import Claim, Normal, Stretch, Trait, divergence
+from cobweb.schema.kinds.base import Measured, word
 from cobweb.support.locks import cached
 from cobweb.support.text import percent
 from cobweb.views.profile import Profile
-from cobweb.views.titles import shortened
 
 LEAST_STRENGTH = 0.005
 WELL_FILLED = 0.75
@@ -33,7 +35,8 @@ class Describer:
     @cached
     def features(self) -> list[Feature]:
         """Those worth citing: not carried, constant or identifiers."""
-        overall, rows = self.overall.summary, self.overall.rows
+        overall = self.overall.summary
+        rows = self.overall.rows
         weighed = [f for c in self.overall.schema.columns if c.weight > 0 for f in c.stated]
         shaping = [feature for feature in weighed if feature.kind.varies(overall(feature), rows)]
         telling = [feature for feature in shaping if not feature.kind.identifies(overall(feature))]
@@ -92,14 +95,17 @@ class Describer:
     def _trait(
         self, profile: Profile, feature: Feature, middles: Mapping[int, Stretch | None]
     ) -> Trait | None:
-        title, kind = self.title(feature), feature.kind
-        inside, overall = profile.summary(feature), self.overall.summary(feature)
+        title = self.title(feature)
+        kind = feature.kind
+        inside = profile.summary(feature)
+        overall = self.overall.summary(feature)
         trait = kind.trait(feature.column, title, inside, overall, profile.rows)
         if trait and feature.index in middles and isinstance(kind, Measured):
-            ours, theirs = cast(Normal, inside), cast(Normal, overall)
+            ours = cast(Normal, inside)
+            theirs = cast(Normal, overall)
             trait = kind.among_groups(trait, title, ours, theirs, middles[feature.index])
         filled = profile.known(self.overall.schema[feature.column]) / max(profile.rows, 1)
-        if trait and (isinstance(kind, Measured) or kind.is_several):
+        if trait and (isinstance(kind, Measured) or kind.is_multivalued):
             trait = replace(trait, text=with_blanks(trait.text, filled))
         weight = self.overall.schema[feature.column].weight
         return replace(trait, strength=trait.strength * weight) if trait and weight != 1 else trait
@@ -111,10 +117,52 @@ class Describer:
         if share < max(0.5, usual + 0.2):
             return None
         title = self.title(self.overall.schema[feature.column].stated[0])
-        tag, claims = (
-            f"{title} {'blank' if is_blank else 'filled in'}",
-            (Claim(is_denied=is_blank),),
-        )
+        tag = f"{title} {'blank' if is_blank else 'filled in'}"
+        claims = (Claim(is_denied=is_blank),)
         text = f"{tag} {percent(share)}, overall {percent(usual)}"
         strength = divergence(share, usual)
         return Trait(feature.column, "", share, usual, strength, text, tag, tag, claims)
+
+
+# Short titles for columns whose long names begin alike, as a survey's questions do.
+
+LONG = 30  # characters in a name
+SHARED = 15  # characters at its start
+
+_PIECE = re.compile(r"[^\W_]+|[\W_]")
+_NUMBER = re.compile(r"^[A-Za-z]{0,2}[0-9]+(?:[._][0-9]+)*[a-z]?[.):]?[ -]+")  # such as Q5_2
+_MARKS = " \t\n-–—_:;,.?!/|…"  # noqa: RUF001
+
+
+def shortened(names: list[str]) -> dict[str, str]:
+    """For each such name, the words that set it apart from the others that begin as it does."""
+    families = defaultdict(list)
+    for name in names:
+        families[_unnumbered(name)[:SHARED]].append(name)
+    found: dict[str, str] = {}
+    for family in families.values():
+        if len(family) > 1 and max(map(len, family)) >= LONG:
+            found |= _differing({name: _PIECE.findall(_unnumbered(name)) for name in family})
+    uses = Counter([*found.values(), *names])
+    return {name: short for name, short in found.items() if uses[short] == 1}
+
+
+def _unnumbered(name: str) -> str:
+    return _NUMBER.sub("", name)
+
+
+def _differing(family: dict[str, list[str]]) -> dict[str, str]:
+    start = _shared_length(list(family.values()))
+    end = _shared_length([pieces[start:][::-1] for pieces in family.values()])
+    rests = {name: "".join(each[start : len(each) - end]) for name, each in family.items()}
+    if len("".join(next(iter(family.values()))[:start])) < SHARED:
+        return {}
+    found = {name: rest.strip(_MARKS) for name, rest in rests.items()}
+    # What is left may hold several families, each with a start of its own.
+    closer = shortened(list(found.values()))
+    found = {name: closer.get(rest, rest) for name, rest in found.items()}
+    return {name: rest for name, rest in found.items() if any(map(str.isalpha, rest))}
+
+
+def _shared_length(lists: list[list[str]]) -> int:
+    return len(list(takewhile(lambda pieces: len(set(pieces)) == 1, zip(*lists, strict=False))))

@@ -32,7 +32,8 @@ class _ById(Mapping[int, Any]):
     """Maps each concept's id to whatever `read` makes of its index."""
 
     def __init__(self, model: Model, read: Callable[[int], Any]) -> None:
-        self.model, self._read = model, read
+        self.model = model
+        self._read = read
 
     def __getitem__(self, concept_id: int) -> Any:
         with self.model.lock:

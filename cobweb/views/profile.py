@@ -9,13 +9,13 @@ import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, Floats, Ints, Summaries
 from cobweb.model import Model
-from cobweb.schema.columns import Schema
+from cobweb.schema.distributions import Normal, Shares, Summary, Uneven
 from cobweb.schema.features import Column, Feature
-from cobweb.schema.summaries import Normal, Shares, Summary, Uneven
-from cobweb.schema.values import Value
+from cobweb.schema.schema import Schema
 from cobweb.support.locks import cached
-from cobweb.support.pickling import arguments_in, keys, stored_fields
-from cobweb.views.numbers import QUARTILE_ROWS, Quartiles, quartiles_of
+from cobweb.support.versions import arguments_in, keys, stored_fields
+from cobweb.values import Value
+from cobweb.views.leaf_samples import QUARTILE_ROWS, Quartiles, quartiles_of
 
 Distribution = Summary | dict[str, Summary]  # by label, for a column of several features
 
@@ -35,8 +35,12 @@ class Profile:
         moments: Floats,
         quartiles: Quartiles | None = None,
     ) -> None:
-        self.schema, self.origins, self.rows = schema, origins, rows
-        self.slots, self.counts, self.moments = slots, counts, moments
+        self.schema = schema
+        self.origins = origins
+        self.rows = rows
+        self.slots = slots
+        self.counts = counts
+        self.moments = moments
         self.quartiles = quartiles or {}
         self._summaries: dict[int, Summary] = {}
 
@@ -63,9 +67,12 @@ class Profile:
 
     @classmethod
     def of(cls, model: Model, index: int) -> "Profile":
-        hierarchy, schema = model.hierarchy, model.schema
+        hierarchy = model.hierarchy
+        schema = model.schema
         quartiles = (
-            quartiles_of(model, hierarchy.sample(QUARTILE_ROWS, index)) if schema.reshaped else None
+            quartiles_of(model, hierarchy.sample(QUARTILE_ROWS, index))
+            if schema.with_transform
+            else None
         )
         summaries = hierarchy.summaries(np.array([index]))
         return cls.among(schema, hierarchy.origins, summaries, 0, quartiles)
@@ -90,7 +97,8 @@ class Profile:
 
     def summary(self, feature: Feature) -> Summary:
         if feature.index not in self._summaries:
-            column, summary = self.schema.by_name[feature.column], self._own(feature)
+            column = self.schema.by_name[feature.column]
+            summary = self._own(feature)
             if not feature.label and len(column.features) > 1:
                 summary = column.kind.summarise([summary, *map(self.summary, column.features[1:])])
             self._summaries[feature.index] = summary
@@ -109,10 +117,14 @@ class Profile:
             return Normal(0, np.nan, np.nan)
         known, mean, squares = self.moments[[KNOWN, MEAN, M2], position].tolist()
         plain = int(known), mean + float(self.origins[position]), math.sqrt(squares / known)
-        if feature.twin is None or feature.shape is None or not feature.shape.is_needed:
+        if (
+            feature.transformed is None
+            or feature.transform is None
+            or not feature.transform.is_needed
+        ):
             return Normal(*plain)
         quartiles = self.quartiles.get(position, [plain[1]] * 3)  # a sample may miss rare cells
-        return Uneven(*plain, tuple(quartiles), self._normal(feature.twin))
+        return Uneven(*plain, tuple(quartiles), self._normal(feature.transformed))
 
     def known(self, column: Column) -> int:
         """How many of the rows have a value in this column."""

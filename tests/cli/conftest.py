@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cobweb.cli import learning, main
+from cobweb.cli import ingest, main
 from cobweb.files import streams
 
 ROOT = Path(__file__).parents[2]
@@ -77,7 +77,8 @@ def people():
     """Text of a table sorted into four groups, which `kind` names, with two identifiers."""
 
     def text(rows, first=0, noise=0.1):
-        rng, lines = np.random.default_rng(first), ["id,name,a,b,c,x,kind"]
+        rng = np.random.default_rng(first)
+        lines = ["id,name,a,b,c,x,kind"]
         for row in range(rows):
             kind = row * 4 // rows
             a, b, c = np.where(rng.random(3) < noise, rng.integers(4, size=3), kind)
@@ -93,5 +94,5 @@ def streamed(monkeypatch):
     """Make a file of a thousand rows count as a large one."""
     monkeypatch.setattr(streams, "BLOCK_SIZE", 8000)
     monkeypatch.setattr(streams, "_PIECE_SIZE", 2000)
-    monkeypatch.setattr(learning, "WHOLE_ROWS", 300)
-    monkeypatch.setattr(learning, "DEFAULT_CAP", 60)
+    monkeypatch.setattr(ingest, "WHOLE_ROWS", 300)
+    monkeypatch.setattr(ingest, "DEFAULT_CAP", 60)

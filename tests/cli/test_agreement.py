@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from cobweb.cli.agreement import adjusted_rand_index, baseline_purity, purity
+from cobweb.metrics import adjusted_rand_index, baseline_purity, purity
 
 
 @pytest.mark.parametrize(("rows", "k"), [(1, 1), (2, 2), (9, 1), (30, 3), (200, 7)])

@@ -45,7 +45,8 @@ def joints(lines):
 
 
 def assert_same_answers(cobweb, file, table):
-    tree, lines = ConceptTree.load("m"), cobweb(f"classify {file} --model m -k 2").json_lines
+    tree = ConceptTree.load("m")
+    lines = cobweb(f"classify {file} --model m -k 2").json_lines
     assert tree.classify_many(table).tolist() == [line["leaf"] for line in lines]
     chances = tree.cut(2).predict_proba(table).max(axis=1)
     assert chances == pytest.approx([line["probability"] for line in lines], abs=1e-4)
@@ -80,7 +81,8 @@ def test_both_fronts_answer_alike(cobweb, reader, made_by):
 def test_both_fronts_find_the_same_kinds_and_tree(cobweb):
     write([name for name in SPELLINGS if name not in ("zip", "colour", " padded name ")])
     cobweb("learn t.csv --model m")
-    from_file, fitted = ConceptTree.load("m"), ConceptTree().fit(pd.read_csv("t.csv"))
+    from_file = ConceptTree.load("m")
+    fitted = ConceptTree().fit(pd.read_csv("t.csv"))
     assert fitted.columns == from_file.columns
     assert set(fitted.graph.edges) == set(from_file.graph.edges)
 
@@ -105,7 +107,8 @@ def test_nested_objects_and_lists_are_read_alike(cobweb, made_by):
 def test_python_goes_on_learning_a_model_of_a_file_in_its_terms(cobweb):
     write(SPELLINGS)
     cobweb("learn t.csv --model m --missing ?,-999")
-    tree, frame = ConceptTree.load("m"), pd.read_csv("t.csv")
+    tree = ConceptTree.load("m")
+    frame = pd.read_csv("t.csv")
     before = tree.root.distributions
     tree.learn_many(frame)
     for row in frame.to_dict("records"):
@@ -153,7 +156,8 @@ def test_the_types_of_a_parquet_file_are_read_alike(cobweb):
     kinds = np.arange(40) % 2
     frame = pd.DataFrame({"flag": kinds == 1, "wait": pd.to_timedelta(kinds, "h"), "n": kinds})
     frame["at"] = pd.to_datetime(kinds * 9999, unit="s", utc=True).tz_convert("Asia/Tokyo")
-    frame["clock"], frame["size"] = frame["at"].dt.time, pd.Categorical(["1", "2"] * 20)
+    frame["clock"] = frame["at"].dt.time
+    frame["size"] = pd.Categorical(["1", "2"] * 20)
     frame.to_parquet("t.parquet")
     cobweb("learn t.parquet --model m")
     assert_same_answers(cobweb, "t.parquet", pd.read_parquet("t.parquet"))
@@ -184,7 +188,8 @@ def test_booleans_that_pandas_reads_as_numbers(cobweb, made_by):
 def test_the_two_fronts_models_absorb_each_other_and_answer_to_either_name(cobweb):
     write([" padded name ", "colour"])
     cobweb("learn t.csv --model m")
-    tree, frame = ConceptTree.load("m"), pd.read_csv("t.csv")
+    tree = ConceptTree.load("m")
+    frame = pd.read_csv("t.csv")
     before = tree.root.distributions
     assert tree.absorb(ConceptTree().fit(frame)).root.distributions == before
     assert (tree.predict_column(frame, " padded name ") == frame[" padded name "]).all()

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from cobweb import ConceptTree, datasets
-from cobweb.cli.agreement import adjusted_rand_index
+from cobweb.metrics import adjusted_rand_index
 
 
 def test_the_table_gives_each_group_in_full_within_80_columns(cobweb):
@@ -49,7 +49,8 @@ def test_what_is_printed_is_what_is_written(cobweb, people, rows_in, request, is
         request.getfixturevalue("streamed")
     Path("people.csv").write_text(people(1200, noise=0.6))
     printed = cobweb("cluster people.csv -k 5 --label kind --json --out o.csv --model m").json
-    written, tree = rows_in("o.csv"), ConceptTree.load("m")
+    written = rows_in("o.csv")
+    tree = ConceptTree.load("m")
     assert [list(row.values())[:-4] for row in written] == [
         list(row.values()) for row in rows_in("people.csv")
     ]

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from support import kinds_of_column
 
-from cobweb.schema.spelling.dates import parse_duration
+from cobweb.parse.dates import parse_duration
 
 LABELS, COLUMNS = kinds_of_column()
 FLAT = ["hours", "clock", "scale", "listed", "lists", "text"]

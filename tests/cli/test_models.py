@@ -54,7 +54,8 @@ def test_classify_reads_a_file_as_the_model_did(cobweb):
     Path("t.csv").write_text("zip,kg\n02134,1\n90210,9\n10001,5\n")
     Path("new.csv").write_text('kg,zip,unused\n,90210,"1,234"\n5,,"1,235"\n')
     cobweb("learn t.csv --model m")
-    tree, lines = ConceptTree.load("m"), cobweb("classify new.csv --model m").json_lines
+    tree = ConceptTree.load("m")
+    lines = cobweb("classify new.csv --model m").json_lines
     for line, row in zip(lines, [{"zip": "90210"}, {"kg": 5}], strict=True):
         expected = tree.classify(row)
         assert (line["leaf"], tuple(line["path"])) == (expected.leaf, expected.path)

@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cobweb import CobwebError, CobwebWarning, ConceptTree, export
-from cobweb.files.guard import needs_guard, unguarded
+from cobweb.files.formula_guard import needs_guard, unguarded
 
 
 def column(rows, name):
@@ -146,7 +146,8 @@ def test_a_workbooks_cells_come_back_as_they_were(cobweb, command):
     for n in range(30):
         moment = dt.datetime(2024, 1, n + 1, n % 2 * 9)
         times = [dt.time(9, n % 3), dt.timedelta(hours=30 + n % 2), moment]
-        mixed, bad = ["x", 7, dt.time(1), "7"][n % 4], "#DIV/0!" if n == 9 else 0.5
+        mixed = ["x", 7, dt.time(1), "7"][n % 4]
+        bad = "#DIV/0!" if n == 9 else 0.5
         book.active.append([str(100007 + n), *times, n < 9, mixed, bad, 2e15 + n % 2, n % 2])
     book.save("t.xlsx")
     cobweb(f"{command} t.xlsx --out o.xlsx --header --nominal mixed")
@@ -188,9 +189,12 @@ def test_an_earlier_runs_results_are_no_evidence(cobweb):
     again = cobweb("cluster again.csv -k 5 --json").json
     assert (again["groups"], len(again["left_out"])) == (first["groups"], 8)
     assert cobweb("cluster o.csv -k 5 --json --label group").json["agreement"]["purity"] == 1
-    moved, stream = pd.read_csv("o.csv").sort_index(axis=1), ConceptTree()
+    moved = pd.read_csv("o.csv").sort_index(axis=1)
+    stream = ConceptTree()
     with pytest.warns(CobwebWarning, match="a result that cobweb wrote"):
-        whole, _ = ConceptTree().fit(moved), stream.learn_many(moved)
+        whole = ConceptTree().fit(moved)
+    with pytest.warns(CobwebWarning, match="a result that cobweb wrote"):
+        stream.learn_many(moved)
     assert (
         set(whole.left_out)
         == set(stream.left_out)
@@ -237,7 +241,8 @@ def test_a_row_above_the_names_that_may_be_names_too_is_written_back(cobweb, abo
 
 
 def test_a_workbook_keeps_its_number_formats_and_its_formulas_that_have_no_value(cobweb):
-    book, formats = openpyxl.Workbook(), ["0%", "00000", "dd/mm/yyyy", "General"]
+    book = openpyxl.Workbook()
+    formats = ["0%", "00000", "dd/mm/yyyy", "General"]
     book.active.append(["rate", "code", "day", "twice"])
     for row in range(2, 22):
         book.active.append([row / 100, 2134 + row % 2, dt.date(2024, 1, row), f"=A{row}*2"])

@@ -164,7 +164,9 @@ def test_a_later_file_brings_no_contacts_into_a_stored_column_unasked(cobweb):
 @pytest.mark.parametrize("name", PRIVATE)
 def test_a_stream_leaves_people_out_at_the_same_row_in_any_chunks(name):
     table = orders(x=WHO % 7, **{name: PRIVATE[name]})
-    whole, single, river = ConceptTree(), ConceptTree(), CobwebClusterer(2)
+    whole = ConceptTree()
+    single = ConceptTree()
+    river = CobwebClusterer(2)
     with pytest.warns(CobwebWarning, match=f"column '{name}'"):
         whole.learn_many(table)
     with warnings.catch_warnings(action="ignore"):
@@ -214,7 +216,8 @@ def test_no_person_gets_in_by_a_list_a_part_or_a_key(cobweb):
     ]
     Path("t.jsonl").write_text("\n".join(map(json.dumps, rows)))
     cobweb("learn t.jsonl --model m")
-    fitted, river = ConceptTree(), CobwebClusterer()
+    fitted = ConceptTree()
+    river = CobwebClusterer()
     with warnings.catch_warnings(action="ignore"):
         fitted.fit(rows)
         for row in rows:
@@ -241,7 +244,8 @@ def test_python_judges_late_columns_too(monkeypatch):
 def test_ignoring_a_column_that_the_model_holds_is_refused_or_for_good(cobweb, refusal):
     orders(x=WHO, email=PRIVATE["c3"], y=WHO % 3).to_csv("t.csv", index=False)
     cobweb("learn t.csv --model m --carry email --keep x")
-    before, means = Path("m").read_bytes(), ConceptTree.load("m").root.distribution("y")
+    before = Path("m").read_bytes()
+    means = ConceptTree.load("m").root.distribution("y")
     assert "--force" in refusal("learn t.csv --model m --ignore email")
     assert Path("m").read_bytes() == before
     cobweb("learn t.csv --model m --ignore email --ignore x --force")

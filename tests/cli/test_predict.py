@@ -57,7 +57,8 @@ def test_odd_names_the_line_the_cell_and_what_was_expected(cobweb):
 
 def test_an_unreadable_cell_is_the_oddest(cobweb):
     lines = [f"{n},{2 * n + n % 3}.5,2024-03-{1 + n % 28:02}" for n in [*range(100, 200, 2)] * 4]
-    lines[5], lines[9] = "110,22o,2024-03-27", "118,237,2024-03-O7"
+    lines[5] = "110,22o,2024-03-27"
+    lines[9] = "118,237,2024-03-O7"
     Path("t.csv").write_text("\n".join(["size,weight,day", *lines]))
     first, second = cobweb("odd t.csv -n 2").out.splitlines()
     assert first.startswith("line 7: weight 22o, expected about 22")

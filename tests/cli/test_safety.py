@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from cobweb import ConceptTree
-from cobweb.files.writing import TableWriter
+from cobweb.files.write import TableWriter
 
 resource = pytest.importorskip("resource", reason="needs POSIX limits and signals")
 
@@ -96,7 +96,8 @@ def test_cluster_replaces_a_model_only_when_forced(cobweb, refusal):
 @pytest.mark.parametrize("name", WRITES)
 def test_a_full_disk_leaves_the_earlier_file(cobweb, name):
     cobweb(WRITES[name])
-    before, limits = Path(name).read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    before = Path(name).read_bytes()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (ROOM, limits[1]))
     try:
         result = cobweb(WRITES[name], status=1)

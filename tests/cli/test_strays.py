@@ -21,7 +21,8 @@ def test_stray_contacts_among_categories_are_masked_and_never_overwritten(learn,
     notes = words(20, 7)[WHO % 20].tolist()
     notes[300:303] = ["ask jo@example.org", "al@example.org", "+44 7700 900123"]
     notes[400:402] = ["555-0142", "call 555-0142."]
-    table, tree = orders(**{name: notes}), ConceptTree()
+    table = orders(**{name: notes})
+    tree = ConceptTree()
     with pytest.warns(CobwebWarning, match=f"'{name}' are masked"):
         getattr(tree, learn)(table)
     held = tree.root.distribution(name)
@@ -67,7 +68,9 @@ def test_strays_that_open_a_column_are_masked_too(learn, plain, strays):
 def test_opening_strays_are_masked_alike_in_any_chunks():
     cells = [*STRAYS[:4], *np.array(["web", "post"])[WHO % 2].tolist()]
     table = pd.DataFrame({"channel": cells, "x": np.arange(len(cells)) % 7})
-    whole, single, river = ConceptTree(), ConceptTree(), CobwebClusterer(2)
+    whole = ConceptTree()
+    single = ConceptTree()
+    river = CobwebClusterer(2)
     with pytest.warns(CobwebWarning, match="masked"):
         whole.learn_many(table)
     with warnings.catch_warnings(action="ignore"):
@@ -124,7 +127,8 @@ CATEGORIES = {
 )
 def test_one_stray_is_masked_among_any_categories_and_costs_them_nothing(learn, name, stray):
     for place in (0, 150):
-        cells, tree = (CATEGORIES[name] * 100)[:300], ConceptTree()
+        cells = (CATEGORIES[name] * 100)[:300]
+        tree = ConceptTree()
         cells[place] = stray
         with pytest.warns(CobwebWarning, match="masked"):
             learn(tree, pd.DataFrame({name: cells, "x": np.arange(300) % 7}))
@@ -157,7 +161,8 @@ def test_a_common_category_that_looks_like_a_name_keeps_every_row_beside_a_stray
 @pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
 @pytest.mark.parametrize("form", ["u{}.miller@x.org", "{} Miller Road", "415-555-01{}"])
 def test_a_few_dozen_contacts_in_a_long_column_do_not_cost_it_its_place(learn, form):
-    cells, tree = ["web", "post", "shop"] * 400, ConceptTree()
+    cells = ["web", "post", "shop"] * 400
+    tree = ConceptTree()
     cells[40::40] = map(form.format, range(10, 39))
     with pytest.warns(CobwebWarning, match="masked"):
         learn(tree, pd.DataFrame({"channel": cells, "x": np.arange(1200) % 7}))
@@ -194,7 +199,8 @@ def test_no_hole_is_filled_with_a_mask(cobweb, rows_in):
 
 
 def test_no_save_in_the_middle_of_a_stream_holds_a_stray():
-    tree, towns = ConceptTree(), ["San Diego", "Austin", "Ann Arbor"] * 10
+    tree = ConceptTree()
+    towns = ["San Diego", "Austin", "Ann Arbor"] * 10
     with warnings.catch_warnings(action="ignore"):
         for town in [*towns, "Sarah Johnson", *towns, "Sarah Johnson"]:
             tree.learn_one({"city": town})
@@ -248,7 +254,8 @@ def test_a_stream_stores_none_of_a_few_customers_and_drops_them_at_the_sixth():
 
 @pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many, learn_singly])
 def test_a_rare_code_among_codes_is_no_stray(learn):
-    tree, cells = ConceptTree(), ["P10001", "P10002", "P10003"] * 50 + ["P20417"]
+    tree = ConceptTree()
+    cells = ["P10001", "P10002", "P10003"] * 50 + ["P20417"]
     with warnings.catch_warnings(action="ignore"):
         learn(tree, pd.DataFrame({"line": cells}))
     assert set(tree.root.distribution("line")) == set(cells)

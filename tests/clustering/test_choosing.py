@@ -73,7 +73,8 @@ def test_a_distinct_group_of_one_and_a_half_percent_is_found(large, rows):
 
 def test_a_few_typos_are_no_group():
     table, _ = planted(600, 3, nominal=1, numeric=2)
-    table.loc[[5, 9], "x0"], table.loc[70, "x1"] = 20_000, 90
+    table.loc[[5, 9], "x0"] = 20_000
+    table.loc[70, "x1"] = 90
     assert ConceptTree().fit(table).cut().k == 3
 
 
@@ -150,7 +151,8 @@ def test_answers_that_follow_traits_are_one_group_however_written(spelling, trai
 @pytest.mark.parametrize("k", [2, 3])
 def test_groups_with_traits_inside_them_are_found(spelling, k):
     draw = np.random.default_rng(k)
-    labels, scores = draw.integers(k, size=1000), draw.normal(0, 0.7, (1000, 24))
+    labels = draw.integers(k, size=1000)
+    scores = draw.normal(0, 0.7, (1000, 24))
     scores += draw.normal(0, 1.5, (k, 24))[labels] + draw.normal(size=(1000, 2)) @ draw.normal(
         0, 0.6, (2, 24)
     )
@@ -186,7 +188,8 @@ def test_a_cap_hides_no_groups_among_many_numbers():
 
 
 def test_a_narrow_group_is_told_from_a_wide_one_around_it():
-    draw, labels = np.random.default_rng(0), np.arange(2000) % 2
+    draw = np.random.default_rng(0)
+    labels = np.arange(2000) % 2
     table = draw.normal(size=(2000, 4)) * np.where(labels, 8, 1)[:, None]
     assert adjusted_rand_score(labels, ConceptTree().fit(table).cut(2).predict(table)) > 0.9
 
@@ -202,8 +205,10 @@ def test_a_few_typos_leave_worded_answers_on_their_scale():
 
 
 def test_columns_that_restate_another_make_no_groups():
-    draw, (table, labels) = np.random.default_rng(0), planted(2000, 4, nominal=3, numeric=3)
-    city, age = draw.integers(9, size=2000), draw.integers(18, 80, 2000)
+    draw = np.random.default_rng(0)
+    (table, labels) = planted(2000, 4, nominal=3, numeric=3)
+    city = draw.integers(9, size=2000)
+    age = draw.integers(18, 80, 2000)
     places = {
         "city": list("abcdefghi"),
         "country": list("pppqqqrrr"),
@@ -217,7 +222,8 @@ def test_columns_that_restate_another_make_no_groups():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_count_is_not_split_by_its_values_beside_a_few_bulk_orders(seed):
-    draw, is_bulk = np.random.default_rng(seed), np.arange(2000) < 32
+    draw = np.random.default_rng(seed)
+    is_bulk = np.arange(2000) < 32
     table = pd.DataFrame({"items": draw.poisson(3 + 60 * is_bulk), "age": draw.normal(size=2000)})
     table["amount"] = np.exp(draw.normal(4 + 3 * is_bulk, 0.5))
     table["pay"] = np.where(is_bulk, "invoice", draw.choice(["card", "cash"], 2000))
@@ -248,7 +254,8 @@ def test_those_who_skip_the_telling_section_are_a_group_of_their_own(seed):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_small_real_group_lets_no_slice_of_the_other_rows_pass(seed):
-    rng, is_bulk = np.random.default_rng(seed), np.arange(2000) < 32
+    rng = np.random.default_rng(seed)
+    is_bulk = np.arange(2000) < 32
     table = pd.DataFrame(
         {
             "amount": np.exp(rng.normal(4 + 3 * is_bulk, 0.5)).round(2),

@@ -30,7 +30,8 @@ def test_exactly_k_groups_whose_sizes_are_what_predict_counts(rows, k, weight):
         clustering = learned(rows, weights={"a": weight}).cut(k)
     assert len(clustering.groups) == min(k, distinct)
     assert any("no more distinct leaves" in str(w.message) for w in caught) == (k > distinct)
-    sizes, labels = [group.size for group in clustering.groups], clustering.predict(rows)
+    sizes = [group.size for group in clustering.groups]
+    labels = clustering.predict(rows)
     assert sizes == sorted(sizes, reverse=True) == np.bincount(labels).tolist()
     assert min(sizes) > 0
     probabilities = clustering.predict_proba(pd.DataFrame(rows).iloc[:, ::-1])
@@ -88,12 +89,13 @@ def test_what_a_group_says_of_itself():
 def test_a_clustering_is_a_snapshot():
     table = frame("vote")
     tree = learned(table[:200])
-    clustering, twin = tree.cut(3), pickle.loads(pickle.dumps(tree.cut(3)))
+    clustering = tree.cut(3)
+    transformed = pickle.loads(pickle.dumps(tree.cut(3)))
     later = table.assign(new=1.0, crime="maybe")
     tree.learn_many(later)
     tree.fit(frame("iris"))
-    assert str(clustering) == str(twin)
-    assert np.array_equal(clustering.predict_proba(later), twin.predict_proba(later))
+    assert str(clustering) == str(transformed)
+    assert np.array_equal(clustering.predict_proba(later), transformed.predict_proba(later))
 
 
 def test_a_capped_and_loaded_tree_can_be_cut():

@@ -12,7 +12,7 @@ import pytest
 from support import frame, learned, planted
 
 from cobweb import Clustering, CobwebError, ConceptTree, ModelFileError
-from cobweb.support.sealed import write_sealed
+from cobweb.support.files import write_sealed
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,8 @@ def test_changes_within_chance_are_not_called_changes():
 
 def test_each_kind_of_change_is_found():
     table, _ = planted(4000, 3, nominal=4)
-    clustering, later = ConceptTree().fit(table[:2000]).cut(3), table[2000:].copy()
+    clustering = ConceptTree().fit(table[:2000]).cut(3)
+    later = table[2000:].copy()
     groups = clustering.predict(later)
     later.loc[groups == 1, "x0"] += 0.7
     later.loc[later.index[:30], "n0"] = "novel"
@@ -107,7 +108,8 @@ def test_each_kind_of_change_is_found():
 def test_the_profile_has_what_pandas_would_work_out(penguins):
     table, clustering = penguins
     profile = pd.DataFrame(clustering.profile()).set_index(["column", "statistic"]).sort_index()
-    by_group, masses = table.groupby(clustering.predict(table)), profile.loc["body_mass_g", "mean"]
+    by_group = table.groupby(clustering.predict(table))
+    masses = profile.loc["body_mass_g", "mean"]
     assert masses.figure.tolist() == pytest.approx(by_group.body_mass_g.mean().tolist())
     assert masses.overall.tolist() == pytest.approx([table.body_mass_g.mean()] * 3)
     dream = profile.loc["island", "share"].query("value == 'Dream'")
@@ -118,7 +120,8 @@ def test_the_profile_has_what_pandas_would_work_out(penguins):
 
 def test_rules_have_the_precision_and_coverage_that_they_state(penguins):
     table, clustering = penguins
-    groups, rules = clustering.predict(table), clustering.rules()
+    groups = clustering.predict(table)
+    rules = clustering.rules()
     for rule in rules:
         met = np.ones(len(table), bool)
         for name, sign, value in (
@@ -179,7 +182,8 @@ def test_a_pickle_holds_no_sample_of_rows():
 def test_new_tags_and_a_missing_column_are_reported():
     table, labels = planted(600, 3)
     table["tags"] = np.array(["tent;rope", "rope;map", "map;stove;tent"])[labels]
-    clustering, later = ConceptTree().fit(table).cut(3), table.drop(columns="x0")
+    clustering = ConceptTree().fit(table).cut(3)
+    later = table.drop(columns="x0")
     later.loc[:199, "tags"] += ";voucher"
     found = clustering.compare(later)
     assert (found.new_values, found.absent) == ({"tags": {"voucher": 200}}, ["x0"])

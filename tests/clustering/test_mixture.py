@@ -7,14 +7,13 @@ from sklearn.metrics import adjusted_rand_score
 from support import frame, learned, planted
 
 from cobweb import ConceptTree
-from cobweb.clustering import estimating, factors
-from cobweb.clustering.choices import Choices
-from cobweb.clustering.fitting import Fitter
-from cobweb.clustering.latent import Traits
-from cobweb.clustering.pieces import pieces_of
-from cobweb.clustering.separation import valley_depth
-from cobweb.clustering.terms import FLOOR, Terms
 from cobweb.engine.arrays import pooled
+from cobweb.mixture import factors, m_step
+from cobweb.mixture.em import Fitter
+from cobweb.mixture.features import FLOOR, FeatureSpec
+from cobweb.mixture.latent_trait import LatentTraitModel, ResponseMatrix
+from cobweb.mixture.sample import sample_leaves
+from cobweb.mixture.selection import valley_depth
 
 rng = np.random.default_rng(0)
 
@@ -22,16 +21,18 @@ rng = np.random.default_rng(0)
 def fitted(table, labels):
     """One round from these labels, and the rows' order among the pieces."""
     tree = ConceptTree(plain=[name for name in table if name.startswith("x")])
-    ids, model = tree.learn_many(table), tree._model
+    ids = tree.learn_many(table)
+    model = tree._model
     leaves = model.hierarchy.leaves()
     order = np.argsort(ids)[np.argsort(np.argsort(model.hierarchy.ids(leaves)))]
-    pieces = pieces_of(model.hierarchy, leaves, 1)
-    return Fitter(Terms.of(model, pieces), pieces).start(labels[order], 3), pieces, order
+    pieces = sample_leaves(model.hierarchy, leaves, 1)
+    return Fitter(FeatureSpec.of(model, pieces), pieces).start(labels[order], 3), pieces, order
 
 
 def plain_shares(column, labels):
     counts = pd.crosstab(column, labels)
-    overall, known = counts.sum(axis=1) / counts.sum().sum(), counts.sum()
+    overall = counts.sum(axis=1) / counts.sum().sum()
+    known = counts.sum()
     expected = np.outer(overall, known)
     freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
     chance = min(freedom / ((counts - expected) ** 2 / expected).sum().sum(), 0.9)
@@ -40,13 +41,15 @@ def plain_shares(column, labels):
 
 def plain_normals(numbers, labels):
     """Means and variances by group, the floors, and the correlations of a table with no holes."""
-    groups, floors = numbers.groupby(labels), FLOOR * numbers.var(ddof=0)
+    groups = numbers.groupby(labels)
+    floors = FLOOR * numbers.var(ddof=0)
     gaps = numbers - groups.transform("mean")
-    shared, prior = (gaps**2).mean(), estimating.SPREAD_ROWS
+    shared = (gaps**2).mean()
+    prior = m_step.SPREAD_ROWS
     own = ((gaps**2).groupby(labels).sum() + prior * shared) / (groups.count() + prior)
     sizes = ((own + floors) / (shared + floors)).mean(axis=1)
-    borrowed = np.outer((estimating.WIDEST * sizes).clip(upper=1), shared)
-    variances = estimating.OWN_SPREAD * own + (1 - estimating.OWN_SPREAD) * borrowed + floors
+    borrowed = np.outer((m_step.WIDEST * sizes).clip(upper=1), shared)
+    variances = m_step.OWN_SPREAD * own + (1 - m_step.OWN_SPREAD) * borrowed + floors
     scaled = (gaps / np.sqrt(shared + floors)).to_numpy()
     correlations = scaled.T @ scaled / (len(numbers) + factors.DOUBT)
     np.fill_diagonal(correlations, 1)
@@ -64,7 +67,8 @@ def plain_losses(table, labels, correlations=None):
             if not pd.isna(value := table.at[row, name]):
                 losses[row, group] -= np.log(column.at[value, group])
         known = numbers.iloc[row].notna().to_numpy()
-        gaps, spreads = (numbers.to_numpy()[row] - means[group])[known], variances[group] ** 0.5
+        gaps = (numbers.to_numpy()[row] - means[group])[known]
+        spreads = variances[group] ** 0.5
         covariance = (correlations * np.outer(spreads, spreads))[np.ix_(known, known)]
         volume = np.linalg.slogdet(covariance)[1] - np.log(floors[known]).sum()
         losses[row, group] += (gaps @ np.linalg.solve(covariance, gaps) + volume) / 2
@@ -92,7 +96,8 @@ def test_holes_are_left_out_exactly_under_the_factors(numbers):
     table, labels = mixed(numbers)
     table.iloc[1:] = table.iloc[1:].mask(rng.random(table.iloc[1:].shape) < 0.3)
     fit, pieces, order = fitted(table, labels)
-    loadings, rest = fit.factors.loadings[:, :numbers], fit.factors.rest[:numbers]
+    loadings = fit.factors.loadings[:, :numbers]
+    rest = fit.factors.rest[:numbers]
     expected = plain_losses(table, labels, loadings.T @ loadings + np.diag(rest))[order]
     assert fit.mixture.limited_losses(pieces.summaries, None) == pytest.approx(expected)
 
@@ -107,7 +112,8 @@ def test_a_pooled_leaf_has_the_mean_loss_of_its_rows():
 
 @pytest.mark.parametrize("options", [{}, {"max_concepts": 200}])
 def test_long_slanted_groups_are_told_apart(options):
-    labels, along = rng.integers(2, size=900), rng.normal(0, 6, 900)
+    labels = rng.integers(2, size=900)
+    along = rng.normal(0, 6, 900)
     table = np.c_[along, along + 5 * labels] + rng.normal(0, 0.5, (900, 2))
     clustering = ConceptTree(**options).fit(table).cut()
     assert adjusted_rand_score(labels, clustering.predict(table)) > 0.95
@@ -165,17 +171,15 @@ def test_every_leaf_of_a_capped_tree_can_be_a_group():
 @pytest.mark.parametrize("count", [1, 2])
 def test_latent_traits_gain_what_the_true_ones_do(count, spelling):
     draw = np.random.default_rng(0)
-    levels, slopes = (
-        draw.normal(size=8),
-        draw.uniform(1, 3, 8) * np.eye(count)[:, np.arange(8) % count],
-    )
+    levels = draw.normal(size=8)
+    slopes = draw.uniform(1, 3, 8) * np.eye(count)[:, np.arange(8) % count]
     is_yes = draw.logistic(size=(2000, 8)) < levels + draw.normal(size=(2000, count)) @ slopes
     chances = 1 / (1 + np.exp(-levels - draw.normal(size=(5000, count)) @ slopes))
     true = np.mean([np.log(np.where(r, chances, 1 - chances).prod(axis=1).mean()) for r in is_yes])
     alone = np.log(np.where(is_yes, is_yes.mean(axis=0), 1 - is_yes.mean(axis=0))).sum(axis=1)
     model = ConceptTree().fit(pd.DataFrame(np.array(spelling)[is_yes * 1]))._model
-    pieces = pieces_of(model.hierarchy, model.hierarchy.leaves(), 1)
-    traits = Traits(Choices(Fitter(Terms.of(model, pieces), pieces)))
+    pieces = sample_leaves(model.hierarchy, model.hierarchy.leaves(), 1)
+    traits = LatentTraitModel(ResponseMatrix(Fitter(FeatureSpec.of(model, pieces), pieces)))
     *_, gain = (traits.improve() for _ in range(25))
     assert traits.points.shape[1] == count
     assert gain == pytest.approx(true - alone.mean(), abs=0.01)

@@ -4,7 +4,7 @@ import pytest
 from support import frame, planted
 
 from cobweb import ConceptTree
-from cobweb.views.titles import shortened
+from cobweb.views.description import shortened
 
 rng = np.random.default_rng(0)
 
@@ -28,7 +28,8 @@ def has(table, tag):
 def test_names_are_distinct_and_hold_for_most_of_their_groups(name, k):
     table = frame(name)
     clustering = ConceptTree().fit(table).cut(k)
-    labels, checked = clustering.predict(table), 0
+    labels = clustering.predict(table)
+    checked = 0
     assert len({group.name for group in clustering.groups}) == k
     for group in clustering.groups:
         parts = [part for tag in group.name.split(", ") if (part := has(table, tag)) is not None]

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 from support import height_of, learned, planted, shape_of
 
 from cobweb import ConceptTree, LimitError
-from cobweb.support import limits
+from cobweb.support import validation
 
 OBJECTIVES = ["guesses", "information"]
 
@@ -43,7 +43,8 @@ def test_rising_numbers_make_no_chain(column, objective):
 
 
 def test_rebalancing_does_not_depend_on_chunks_or_saving():
-    column, resumed = np.arange(4000.0)[:, None], ConceptTree()
+    column = np.arange(4000.0)[:, None]
+    resumed = ConceptTree()
     for part in np.array_split(column, 7):
         resumed = copy.deepcopy(resumed)
         resumed.learn_many(part)
@@ -119,7 +120,8 @@ def test_the_cap_holds_after_every_row(cap):
 def test_memory_stays_flat_under_a_cap():
     table, labels = planted(60_000, 6)
     tree = learned(table[:10_000], max_concepts=500)
-    early, store = bytes_used(tree), tree._model.hierarchy.store
+    early = bytes_used(tree)
+    store = tree._model.hierarchy.store
     tree.learn_many(table[10_000:])
     widened = 500 // 2 * store.wide[0].nbytes  # at most half of the concepts are inner ones
     assert bytes_used(tree) < early + widened
@@ -129,7 +131,8 @@ def test_memory_stays_flat_under_a_cap():
 @pytest.mark.parametrize("share", [1.0, 0.05])
 def test_a_new_population_gets_its_own_concepts_under_a_cap(share):
     table, labels = planted(60_000, 6)
-    old, new = table[labels < 5], table[labels == 5]
+    old = table[labels < 5]
+    new = table[labels == 5]
     tree = learned(old[:40_000], max_concepts=200)
     late = pd.concat([new[:400], old[40_000:][: int(400 / share) - 400]])
     tree.learn_many(late.sample(frac=1, random_state=0))
@@ -144,10 +147,10 @@ def test_a_new_population_gets_its_own_concepts_under_a_cap(share):
 def test_input_past_the_limits_is_refused(monkeypatch):
     tree = ConceptTree()
     with pytest.raises(LimitError, match="at most 100,000 columns"):
-        tree.learn_many(np.zeros((1, limits.MAX_COLUMNS + 1)))
+        tree.learn_many(np.zeros((1, validation.MAX_COLUMNS + 1)))
     with pytest.raises(LimitError, match="at most 10,000 numeric columns"):
-        tree.learn_one(dict.fromkeys(range(limits.MAX_NUMERIC_COLUMNS + 1), 1))
-    monkeypatch.setattr("cobweb.schema.columns.MAX_VALUES", 5)
+        tree.learn_one(dict.fromkeys(range(validation.MAX_NUMERIC_COLUMNS + 1), 1))
+    monkeypatch.setattr("cobweb.schema.schema.MAX_VALUES", 5)
     with pytest.raises(LimitError, match=r"at most 5 distinct values.*ignore column 'id'"):
         tree.learn_many([{"id": str(i)} for i in range(6)])
     assert (tree.root.count, tree.columns) == (0, {})

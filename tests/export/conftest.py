@@ -62,7 +62,8 @@ def browser(request):
 @pytest.fixture(scope="module")
 def browser_tab(browser):
     """One tab, and a list of everything it logs, throws, pops up or requests."""
-    page, events = browser.new_page(), []
+    page = browser.new_page()
+    events = []
     page.set_default_timeout(10_000)
     page.on("console", lambda message: events.append(message.text))
     page.on("pageerror", lambda error: events.append(str(error)))
@@ -74,7 +75,8 @@ def browser_tab(browser):
 @pytest.fixture
 def visit(browser_tab, tmp_path):
     """Open a page. The test fails if the page does anything but load itself."""
-    (page, events), paths = browser_tab, []
+    (page, events) = browser_tab
+    paths = []
     events.clear()
 
     def visit(html, width=1300, address=""):

@@ -23,7 +23,8 @@ def test_it_opens_on_the_groups_and_on_boxes_sized_by_rows(explore, penguins):
 
 
 def test_a_click_zooms_and_the_breadcrumb_leads_back(explore, penguins):
-    page, child = explore(penguins), penguins.root.children[0]
+    page = explore(penguins)
+    child = penguins.root.children[0]
     box(page, child).click()
     assert box(page, penguins.root).count() == 0
     assert "; ".join(page.locator(".facts li").all_inner_texts()) == child.describe()
@@ -32,7 +33,8 @@ def test_a_click_zooms_and_the_breadcrumb_leads_back(explore, penguins):
 
 
 def test_the_keyboard_moves_through_the_tree_and_the_tabs(explore, penguins):
-    page, second = explore(penguins), penguins.root.children[1]
+    page = explore(penguins)
+    second = penguins.root.children[1]
     page.focus("#breadcrumb button")
     for key in ("Tab", "ArrowRight", "ArrowDown", "Enter"):
         page.keyboard.press(key)

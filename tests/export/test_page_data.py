@@ -62,7 +62,8 @@ def test_a_clustering_of_other_rows_is_refused(k):
 def test_folding_keeps_the_largest_and_whole_sibling_sets(penguins, data_in, monkeypatch):
     monkeypatch.setattr(page_data, "MOST_CONCEPTS", 40)
     concepts = data_in(export.to_html(penguins))["concepts"]
-    shown, opened = {c["id"] for c in concepts}, {c["parent"] for c in concepts[1:]}
+    shown = {c["id"] for c in concepts}
+    opened = {c["parent"] for c in concepts[1:]}
     assert 30 < len(shown) <= 40
     assert shown == {0}.union(*(penguins.graph.succ[parent] for parent in opened))
     folded = [c["count"] for c in concepts if c["id"] not in opened and not c["leaf"]]

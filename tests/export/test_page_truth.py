@@ -78,7 +78,8 @@ def test_the_address_keeps_the_choices_through_reload_and_back(visit, soybean):
     assert shown()[1] == earlier[1] != []
     page.click("[aria-controls=search]")
     page.locator("#query").press_sequentially("rot")
-    later, address = shown(), "#" + page.evaluate("location.hash").lstrip("#")
+    later = shown()
+    address = "#" + page.evaluate("location.hash").lstrip("#")
     page.evaluate("history.go(-2)")
     page.wait_for_selector("#matches:empty", state="attached")
     assert shown() == earlier

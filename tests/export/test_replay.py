@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import Reference
+from cobweb.reference import Reference
 from support import learned
 
 from cobweb import CobwebError, CobwebWarning, datasets, export
@@ -50,7 +50,8 @@ def test_the_controls_step_seek_and_play(visit):
     page.click("#next-split")
     assert page.inner_text("#step .taken b") == "split ✓"
     assert page.locator(".node.A").count() == page.locator(".node.here").count() == 1
-    concepts, words = page.locator(".node").count(), page.inner_text("#step")
+    concepts = page.locator(".node").count()
+    words = page.inner_text("#step")
     address = page.evaluate("location.hash")
     page.keyboard.press("ArrowRight")
     assert (page.inner_text("#step h2"), page.locator(".node").count()) == ("A split", concepts - 1)

@@ -23,7 +23,8 @@ OPENINGS = {
 def test_the_name_chooses_the_format(suffix, rows, tmp_path, request):
     if suffix in (".svg", ".png", ".pdf"):
         request.getfixturevalue("needs_dot")
-    tree, path = ConceptTree(), tmp_path / f"tree{suffix.upper()}"
+    tree = ConceptTree()
+    path = tmp_path / f"tree{suffix.upper()}"
     tree.learn_many([{"size": size} for size in range(rows)])
     export.save(tree, path, title="Sizes")
     assert path.read_bytes().startswith(OPENINGS[suffix])

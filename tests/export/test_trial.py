@@ -24,7 +24,8 @@ FILL_IN = """row => {
 
 def assert_same_levels(page, tree, row, depth=None):
     typed = {name: str(value) for name, value in row.items() if value is not None}
-    steps, levels = page.evaluate(FILL_IN, typed), tree.classify(row).levels[:depth]
+    steps = page.evaluate(FILL_IN, typed)
+    levels = tree.classify(row).levels[:depth]
     assert [tuple(int(child["id"]) for child in step) for step in steps] == [
         level.categories for level in levels
     ]
@@ -91,7 +92,8 @@ def test_ties_go_to_the_lower_id(explore):
 
 
 def test_a_path_lights_up_until_it_enters_a_folded_part(explore, penguins):
-    page, row = explore(penguins, max_depth=2), {"body_mass_g": 5200}
+    page = explore(penguins, max_depth=2)
+    row = {"body_mass_g": 5200}
     page.click("[aria-controls=trial]")
     page.get_by_label("body_mass_g", exact=True).fill("5200")
     lit = [int(box.get_attribute("data-id")) for box in page.locator(".box.lit").all()]
@@ -154,7 +156,8 @@ def test_skewed_numbers_times_sets_and_text(explore):
     table["at"] = samples["hours"].cells.strftime("%Y-%m-%dT%H:%M:%S+05:30")
     table["spend"] = (3.0 ** (2 * labels + table.index % 7 / 5)).where(table.index % 20 > 0, -999)
     tree = ConceptTree().fit(table)
-    page, rows = explore(tree), table.to_dict("records")
+    page = explore(tree)
+    rows = table.to_dict("records")
     assert page.locator("#fields bdi").all_text_contents() == list(table)
     assert "median" in page.locator("#distributions").inner_text()
     for row in [
@@ -183,7 +186,8 @@ def assert_same_groups(page, clustering, rows, typed=None):
 
 def survey(rng):
     """Correlated, skewed and wild numbers, zeros, and a section that some rows skip."""
-    kind, size = rng.randrange(3), rng.gauss(0, 1)
+    kind = rng.randrange(3)
+    size = rng.gauss(0, 1)
     row = mixed_row(rng) | {
         "a": round(4 * kind + size + rng.gauss(0, 0.3), 3),
         "b": round(2 * size + rng.gauss(0, 0.3), 3) if rng.random() > 0.02 else 9e5,

@@ -1,8 +1,8 @@
 import pytest
 
 from cobweb.files import ReadOptions, open_table, streams
-from cobweb.schema.columns import Schema
 from cobweb.schema.options import DEFAULTS, Options
+from cobweb.schema.schema import Schema
 
 
 @pytest.fixture

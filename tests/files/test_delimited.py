@@ -7,7 +7,7 @@ import unicodedata
 import pytest
 
 from cobweb.errors import CobwebError, LimitError
-from cobweb.files import limits, open_table
+from cobweb.files import open_table, options
 
 CLEAN = "city,size,ok\nZürich,1.5,yes\nKöln,2,no\nZürich,30.25,no\n"
 VALUES = {"city": ["Zürich", "Köln", "Zürich"], "size": [1.5, 2, 30.25], "ok": ["yes", "no", "no"]}
@@ -43,7 +43,8 @@ def test_cells_and_line_numbers_survive_any_chunk_boundary(save, small_chunks, s
     rng = random.Random(seed)
     words = ["a", "b,c", 'say "hi"', "é"] + ["two\nlines", "x\r\n\r\ny"] * (seed % 2)
     rows = [[f"r{at}", rng.choice(words), rng.choice(words)] for at in range(150)]
-    text, lines = io.StringIO(newline=""), []
+    text = io.StringIO(newline="")
+    lines = []
     writer = csv.writer(text, lineterminator=rng.choice(["\n", "\r\n"]))
     writer.writerow(["id", "left", "right"])
     for row in rows:
@@ -111,10 +112,10 @@ def test_a_broken_file_is_refused_with_its_cause(read, text, message):
 
 def test_input_past_a_limit_is_refused(read, monkeypatch):
     with pytest.raises(LimitError, match="line 2"):
-        read("a,b\n" + "x" * (limits.MAX_LINE + 1))
+        read("a,b\n" + "x" * (options.MAX_LINE + 1))
     with pytest.raises(LimitError, match="columns"):
-        read("\n".join([",".join(f"c{at}" for at in range(limits.MAX_COLUMNS + 1))] * 2))
-    monkeypatch.setattr(limits, "GZIP_ALLOWANCE", 1000)
+        read("\n".join([",".join(f"c{at}" for at in range(options.MAX_COLUMNS + 1))] * 2))
+    monkeypatch.setattr(options, "GZIP_ALLOWANCE", 1000)
     with pytest.raises(LimitError, match="unpacked"):
         read(gzip.compress(b"a,b\n" + b"1,2\n" * 500_000))
 

@@ -8,8 +8,8 @@ import pytest
 
 from cobweb.errors import CobwebError
 from cobweb.files import open_table
-from cobweb.schema.columns import Schema
 from cobweb.schema.options import Options
+from cobweb.schema.schema import Schema
 
 TODAY = "zip;price;day;land;colour\n02134;1.200,5;31/01/2024;US;Red\n90210;2,5;01/02/2024;DE;Blue\n"
 

@@ -8,10 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from cobweb.errors import LimitError
-from cobweb.files import open_table, sheets
-from cobweb.files.writing import write_table
-from cobweb.schema.filling import fill_for, holes_in, with_fills
-from cobweb.schema.reading import read_frame
+from cobweb.files import excel_write, open_table
+from cobweb.files.write import write_table
+from cobweb.schema.inference import read_frame
+from cobweb.schema.write_back import fill_for, missing_in, with_fills
 
 TEXT = (
     'Group,zip,n,=note\na,007,-1.5,=1+1\nb,010,NA," x,""y""\nz"\nc,011,2,-2+3\nd,012,3,<r>&</r>\n'
@@ -74,7 +74,7 @@ def test_what_excel_cannot_hold_is_refused_and_the_earlier_file_stays(save, monk
     out = save("earlier", "out.xlsx")
     with pytest.raises(LimitError, match="32,767"):
         label(save("a,b\n1," + "x" * 32_768), out)
-    monkeypatch.setattr(sheets, "MAX_ROWS", 3)
+    monkeypatch.setattr(excel_write, "MAX_ROWS", 3)
     with pytest.raises(LimitError, match="rows"):
         label(save(TEXT), out)
     assert out.read_text() == "earlier"
@@ -84,7 +84,7 @@ def filled(path, guesses):
     with open_table(path) as source:
         (chunk,) = source.chunks()
     columns = read_frame(source.layout, chunk.frame, learning=False)
-    fills = [fill_for(c, holes_in(c, 2), [guesses[c.name]]) for c in columns if c.name in guesses]
+    fills = [fill_for(c, missing_in(c, 2), [guesses[c.name]]) for c in columns if c.name in guesses]
     return with_fills(chunk.raw, fills)
 
 

@@ -5,8 +5,7 @@ import numba
 import numpy as np
 import pytest
 
-from cobweb.kernel.compiler.addresses import by_address
-from cobweb.kernel.compiler.pinning import Pinned, contents_of
+from cobweb.kernel.jit.structs import Pinned, by_address, contents_of
 from cobweb.kernel.layout import Rows
 
 
@@ -28,7 +27,8 @@ def advance(outer):
 
 @pytest.mark.parametrize("allocates", [False, True])
 def test_each_call_sees_its_own_tuple_and_keeps_no_hold_on_it(allocates):
-    compiled, cells = numba.njit(_nrt=allocates)(advance), np.zeros(1)
+    compiled = numba.njit(_nrt=allocates)(advance)
+    cells = np.zeros(1)
     holders = sys.getrefcount(cells)
     for flag, step in [(True, 2), (False, 30), (True, 400)]:
         compiled(Outer(flag, Inner(cells, step)))

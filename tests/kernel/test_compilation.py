@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from support import run_python
 
-from cobweb.kernel import utility
-from cobweb.kernel.compiler import decorators, intrinsics, shortcut
+from cobweb.kernel import category_utility
+from cobweb.kernel.jit import decorators, fast_compile, intrinsics
 
 PACKAGE = Path(decorators.__file__).parents[2]
 
@@ -30,7 +30,7 @@ def vector_arithmetic_in(function, *arguments):
 
 def test_the_loop_of_entropies_uses_vector_instructions():
     arguments = np.ones((4, 64)), np.ones((3, 64)), np.ones((3, 64))
-    assert vector_arithmetic_in(utility.numeric_entropy, *arguments) == {"fmul", "fdiv"}
+    assert vector_arithmetic_in(category_utility.numeric_entropy, *arguments) == {"fmul", "fdiv"}
 
 
 def test_log2_is_accurate():
@@ -40,7 +40,7 @@ def test_log2_is_accurate():
 
 
 def test_the_shortcut_works_with_this_numba():
-    assert decorators.registrar() is shortcut.register
+    assert decorators.registrar() is fast_compile.register
 
 
 def environment(**changes):
@@ -58,7 +58,8 @@ print(json.dumps([stats.cache_path, len(stats.cache_hits)]))"""
 
 @pytest.mark.skipif(os.name != "posix", reason="moves the home folder")
 def test_compiled_code_is_kept_in_the_users_cache_until_any_kernel_file_changes(tmp_path):
-    home, copy = tmp_path / "home", tmp_path / "cobweb"
+    home = tmp_path / "home"
+    copy = tmp_path / "cobweb"
     shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
 
     def place_and_hits(home):

@@ -4,8 +4,8 @@ import numba
 import numpy as np
 import pytest
 
-from cobweb.kernel import utility, vectors
-from cobweb.kernel.compiler import decorators
+from cobweb.kernel import category_utility, simd_loops
+from cobweb.kernel.jit import decorators
 from cobweb.kernel.layout import DUE, PRECISION, WEIGHT
 
 
@@ -17,12 +17,16 @@ def compiled():
 
 @pytest.fixture(scope="module")
 def guesses(compiled):
-    return compiled(lambda scales, first, second: utility.numeric_guesses(scales, first, second))
+    return compiled(
+        lambda scales, first, second: category_utility.numeric_guesses(scales, first, second)
+    )
 
 
 @pytest.fixture(scope="module")
 def full_guesses(compiled):
-    return compiled(lambda s, a, b, rows, added: utility.full_guesses(s, a, b, rows, added))
+    return compiled(
+        lambda s, a, b, rows, added: category_utility.full_guesses(s, a, b, rows, added)
+    )
 
 
 def moments_of(cells):
@@ -33,8 +37,10 @@ def moments_of(cells):
 
 @pytest.mark.parametrize("width", [0, 1, 3, 4, 7, 8, 12, 13, 64])
 def test_guesses_are_the_documented_sum_at_every_width(guesses, width):
-    rng, scales = np.random.default_rng(width), np.zeros((DUE + 1, width))
-    scales[WEIGHT], scales[PRECISION] = rng.random(width), 10 ** rng.uniform(-6, 6, width)
+    rng = np.random.default_rng(width)
+    scales = np.zeros((DUE + 1, width))
+    scales[WEIGHT] = rng.random(width)
+    scales[PRECISION] = 10 ** rng.uniform(-6, 6, width)
     cells = np.where(rng.random((6, width)) < 0.5, np.nan, rng.normal(size=(6, width)))
     known, _, squares = moments_of(cells)
     ratios = squares / np.maximum(known, 1) * scales[PRECISION]
@@ -46,8 +52,10 @@ def test_guesses_are_the_documented_sum_at_every_width(guesses, width):
 @pytest.mark.parametrize("width", [8, 13, 64])
 @pytest.mark.parametrize("added", [0, 1, 4])
 def test_the_shorter_sum_for_rows_with_no_holes_is_the_same(guesses, full_guesses, width, added):
-    rng, scales = np.random.default_rng(width), np.zeros((DUE + 1, width))
-    scales[WEIGHT], scales[PRECISION] = rng.random(width), 10 ** rng.uniform(-6, 6, width)
+    rng = np.random.default_rng(width)
+    scales = np.zeros((DUE + 1, width))
+    scales[WEIGHT] = rng.random(width)
+    scales[PRECISION] = 10 ** rng.uniform(-6, 6, width)
     first, second = (moments_of(rng.normal(size=(rows, width))) for rows in (3, added))
     found = full_guesses(scales, first, second, 3.0 + added, float(added))
     assert found == pytest.approx(guesses(scales, first, second), rel=1e-14, abs=0)
@@ -62,9 +70,10 @@ def test_a_spread_that_overflows_guesses_nothing(guesses):
 
 @pytest.mark.parametrize("held", [np.uint8, float])
 def test_dot_products_take_bytes_and_floats(compiled, held):
-    both = compiled(lambda a, b, w: (vectors.dot(a, w), vectors.weighted_dot(a, b, w)))
+    both = compiled(lambda a, b, w: (simd_loops.dot(a, w), simd_loops.weighted_dot(a, b, w)))
     rng = np.random.default_rng(0)
     for length in (0, 8, 16, 120):
-        (first, second), weights = rng.integers(256, size=(2, length)), rng.random(length + 8)
+        (first, second) = rng.integers(256, size=(2, length))
+        weights = rng.random(length + 8)
         expected = first @ weights[:length], first * second @ weights[:length]
         assert both(first.astype(held), second.astype(np.uint8), weights) == pytest.approx(expected)

@@ -9,20 +9,21 @@ from sklearn.metrics import adjusted_rand_score
 from support import planted
 
 from cobweb import ConceptTree
-from cobweb.learning import dividing
+from cobweb.learning import parallel
 
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(dividing, "LEAST_ROWS", 1000)
-    monkeypatch.setattr(dividing, "PART_CONCEPTS", 40)
+    monkeypatch.setattr(parallel, "LEAST_ROWS", 1000)
+    monkeypatch.setattr(parallel, "PART_CONCEPTS", 40)
 
 
 @pytest.mark.parametrize(
     "options", [{}, {"max_concepts": 400}, {"max_concepts": 9}, {"objective": "information"}]
 )
 def test_the_tree_is_whole_and_the_same_on_any_number_of_cores(options, monkeypatch):
-    (table, labels), saved = planted(3000, 3), set()
+    (table, labels) = planted(3000, 3)
+    saved = set()
     for cores in (1, 3):
         monkeypatch.setattr("cobweb.engine.parallel.core_count", lambda cores=cores: cores)
         saved.add(pickle.dumps(tree := ConceptTree(**options).fit(table)))
@@ -34,7 +35,8 @@ def test_the_tree_is_whole_and_the_same_on_any_number_of_cores(options, monkeypa
 
 
 def tables():
-    rng, rows = np.random.default_rng(0), np.arange(4000)
+    rng = np.random.default_rng(0)
+    rows = np.arange(4000)
     yield {"same": ["x"] * 4000}
     yield {"two": rows % 2 == 0}
     yield {"rising": 1.01**rows}
@@ -45,9 +47,10 @@ def tables():
 
 @pytest.mark.parametrize("columns", list(tables()))
 def test_the_statistics_are_those_of_one_tree_and_rows_can_be_forgotten(columns, monkeypatch):
-    table, options = pd.DataFrame(columns), {"keep": list(columns)}
+    table = pd.DataFrame(columns)
+    options = {"keep": list(columns)}
     parted = ConceptTree(**options).fit(table)
-    monkeypatch.setattr(dividing, "LEAST_ROWS", 10**9)
+    monkeypatch.setattr(parallel, "LEAST_ROWS", 10**9)
     whole = ConceptTree(**options).fit(table)
     parted.check()
     for name in columns:

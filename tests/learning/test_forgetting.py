@@ -25,7 +25,8 @@ def assert_same_statistics(tree, other):
 @pytest.mark.parametrize("options", [{}, {"target": "class"}, {"objective": "information"}])
 @pytest.mark.parametrize("name", ["penguins", "vote", "credit-g"])
 def test_forgotten_rows_leave_the_statistics_of_the_others(name, options, learn):
-    table, tree = frame(name, seed=0), ConceptTree(**options)
+    table = frame(name, seed=0)
+    tree = ConceptTree(**options)
     learn(tree, table)
     tree = pickle.loads(pickle.dumps(tree)).forget(table[:120])
     assert_same_statistics(tree, learned(table[120:], **options))
@@ -94,7 +95,8 @@ def test_rows_of_every_kind_and_masked_ones_are_found():
 @pytest.mark.parametrize("name", ["penguins", "vote"])
 def test_a_window_holds_the_last_rows_in_any_chunks_and_across_a_save(name, options):
     table = frame(name, seed=0)
-    whole, parts = learned(table, window=70, **options), learned(table[:101], window=70, **options)
+    whole = learned(table, window=70, **options)
+    parts = learned(table[:101], window=70, **options)
     parts = pickle.loads(pickle.dumps(parts))
     for row in table[101:].to_dict("records"):
         parts.learn_one(row)
@@ -133,7 +135,7 @@ def test_a_window_cannot_have_pooled_or_unordered_rows():
 def test_a_skewed_column_keeps_no_forgotten_number_as_its_edge():
     rows = [{"total": n} for n in np.random.default_rng(0).lognormal(3, 1.5, 400).round(4).tolist()]
     tree = ConceptTree().fit(rows)
-    edge = tree._model.schema.reshaped[0].shape.edge
+    edge = tree._model.schema.with_transform[0].transform.edge
     assert repr(edge).encode() not in pickle.dumps(tree.forget([{"total": edge}]))
     tree.forget([row for row in rows if row["total"] != edge]).check()
     assert not any(repr(row["total"]).encode() in pickle.dumps(tree) for row in rows)

@@ -25,14 +25,16 @@ def root_utility(tree):
 def test_refining_never_lowers_the_roots_utility(seed, rows, objective, cap):
     table = frame("credit-g", seed)[:rows].sort_values("duration")
     tree = learned(table, objective=objective, max_concepts=cap)
-    before, leaves = root_utility(tree), leaves_of(tree)
+    before = root_utility(tree)
+    leaves = leaves_of(tree)
     tree.refine().check()
     assert root_utility(tree) >= before - 1e-9
     assert cap or leaves_of(tree) == leaves
 
 
 def test_refining_undoes_sorted_arrival():
-    table, tree = frame("soybean").drop(columns="class"), ConceptTree()
+    table = frame("soybean").drop(columns="class")
+    tree = ConceptTree()
     leaves = tree.learn_many(table)
 
     def utility():
@@ -56,8 +58,10 @@ def test_absorbing_gives_the_statistics_of_all_rows(cap):
     first = table[:150].drop(columns="sex").assign(when=1.7e9 + np.arange(150))
     second = table[150:].iloc[:, ::-1].drop(columns="year")
     second = second.assign(body_mass_g=second["body_mass_g"] * 1000, when=1.7e9 - np.arange(194))
-    tree, other = learned(first, max_concepts=cap), learned(second)
-    untouched, own_leaves = pickle.dumps(other), leaves_of(tree)
+    tree = learned(first, max_concepts=cap)
+    other = learned(second)
+    untouched = pickle.dumps(other)
+    own_leaves = leaves_of(tree)
     tree.absorb(other).check()
     assert pickle.dumps(other) == untouched
     assert cap or own_leaves <= leaves_of(tree)

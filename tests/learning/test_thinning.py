@@ -8,17 +8,17 @@ import pytest
 from support import shape_of
 
 from cobweb import CobwebWarning, ConceptTree
-from cobweb.learning import one_row, rows, thinning
+from cobweb.learning import ingest, prune
 
 pytestmark = pytest.mark.filterwarnings("ignore:to stay within max_concepts")
 
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
-    monkeypatch.setattr(thinning, "LEAST_VALUES", 200)
-    monkeypatch.setattr(thinning, "MOST_RARE_NUMBERS", 20)
-    monkeypatch.setattr(thinning, "RARE_SHARE", 0.02)
-    for module in (thinning, rows, one_row):
+    monkeypatch.setattr(prune, "LEAST_VALUES", 200)
+    monkeypatch.setattr(prune, "MOST_RARE_NUMBERS", 20)
+    monkeypatch.setattr(prune, "RARE_SHARE", 0.02)
+    for module in (prune, ingest, ingest):
         monkeypatch.setattr(module, "STEP", 128)
 
 
@@ -39,7 +39,8 @@ def capped():
 
 
 def test_the_model_stops_growing_and_every_cell_is_still_counted():
-    tree, sizes = capped(), []
+    tree = capped()
+    sizes = []
     with pytest.warns(CobwebWarning, match="rarest values") as caught:  # noqa: PT031
         for start in range(0, 12_000, 2000):
             tree.learn_many(orders(start, start + 2000))
@@ -55,7 +56,10 @@ def test_the_model_stops_growing_and_every_cell_is_still_counted():
 
 
 def test_chunks_make_no_difference():
-    table, whole, single, chunked = orders(0, 2500), capped(), capped(), capped()
+    table = orders(0, 2500)
+    whole = capped()
+    single = capped()
+    chunked = capped()
     whole.learn_many(table)
     for row in table.to_dict("records"):
         single.learn_one(row)

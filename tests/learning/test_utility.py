@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import Reference
+from cobweb.reference import Reference
 from sklearn.metrics import mutual_info_score
 from support import frame
 

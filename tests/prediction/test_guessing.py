@@ -8,18 +8,19 @@ import pytest
 from support import frame, learned
 
 from cobweb import CobwebError, ConceptTree
-from cobweb.engine import Witnesses
+from cobweb.engine import NeighbourTargets
 from cobweb.engine.arrays import summaries_of_rows
-from cobweb.engine.nearby import kriged
-from cobweb.prediction.neighbours import quest_for
-from cobweb.prediction.renewing import lens_for
+from cobweb.engine.neighbours import kriged
+from cobweb.prediction.cache import params_for
+from cobweb.prediction.neighbourhood import knn_query
 
 
 def houses(rows, seed):
     """The price follows two of twelve columns, and its noise grows with it."""
     rng = np.random.default_rng(seed)
     table = pd.DataFrame(rng.uniform(size=(rows, 10))).add_prefix("x")
-    table["area"], table["view"] = rng.uniform(30, 200, rows), rng.choice(["sea", "road"], rows)
+    table["area"] = rng.uniform(30, 200, rows)
+    table["view"] = rng.choice(["sea", "road"], rows)
     return table.assign(
         price=table.area * np.where(table.view == "sea", 3, 2) * rng.normal(1, 0.05, rows)
     )
@@ -30,37 +31,44 @@ def likeness(distances):
 
 
 def near(tree, column, table):
-    model, column = tree._model, tree._model.schema[column]
-    lens, rows = lens_for(model, column), model.query(table)
-    own = lens.space.points(model.hierarchy, summaries_of_rows(rows, model.hierarchy.origins))[0]
-    return lens, own, model.queries.near(quest_for(model, lens, column.features[0]), rows)
+    model = tree._model
+    column = tree._model.schema[column]
+    params = params_for(model, column)
+    rows = model.query(table)
+    own = params.space.points(model.hierarchy, summaries_of_rows(rows, model.hierarchy.origins))[0]
+    return params, own, model.queries.near(knn_query(model, params, column.features[0]), rows)
 
 
 def test_distances_and_kriging_agree_with_the_textbook():
-    rng, table = np.random.default_rng(0), houses(1500, 0)
+    rng = np.random.default_rng(0)
+    table = houses(1500, 0)
     table["town"] = [f"t{n}" for n in rng.integers(300, size=1500)]
     table["extras"] = [list(rng.choice(list("abcdefgh"), 3, replace=False)) for _ in range(1500)]
     table["price"] += 30 * table.extras.map(lambda extras: "a" in extras)
     tree = ConceptTree(target="price", keep="town", max_concepts=600).fit(table)
-    lens, own, found = near(tree, "price", table[:1])
-    assert (len(lens.space.hashed), len(lens.space.several)) == (1, 1)
+    params, own, found = near(tree, "price", table[:1])
+    assert (len(params.space.hashed), len(params.space.several)) == (1, 1)
     hierarchy = tree._model.hierarchy
-    gaps = lens.space.points(hierarchy, hierarchy.summaries(found.found[0]))[0] - own
-    assert found.distances[0] == pytest.approx(gaps**2 @ lens.weights)
-    assert found.rises[0] == pytest.approx(-gaps @ lens.slopes)
+    gaps = params.space.points(hierarchy, hierarchy.summaries(found.found[0]))[0] - own
+    assert found.distances[0] == pytest.approx(gaps**2 @ params.weights)
+    assert found.rises[0] == pytest.approx(-gaps @ params.slopes)
 
-    rows, count = hierarchy.sizes(found.found), len(gaps)
-    among = likeness((gaps[:, None] - gaps) ** 2 @ lens.weights) + np.diag(0.1 / rows[0])
+    rows = hierarchy.sizes(found.found)
+    count = len(gaps)
+    among = likeness((gaps[:, None] - gaps) ** 2 @ params.weights) + np.diag(0.1 / rows[0])
     system = np.block([[among, np.ones((count, 1))], [np.ones(count), 0]])
     expected = np.linalg.solve(system, [*likeness(found.distances[0]), 1])[:count]
-    assert kriged(found, 0.1, Witnesses(rows, rows, rows)).weights[0] == pytest.approx(expected)
+    assert kriged(found, 0.1, NeighbourTargets(rows, rows, rows)).weights[0] == pytest.approx(
+        expected
+    )
 
 
 def test_the_search_finds_what_comparing_every_row_does():
     tree = ConceptTree(target="price").fit(houses(3000, 0))
-    (lens, own, found), hierarchy = near(tree, "price", houses(50, 1)), tree._model.hierarchy
-    every = lens.space.points(hierarchy, hierarchy.summaries(hierarchy.leaves()))[0]
-    plain = np.sort((own[:, None] - every) ** 2 @ lens.weights, axis=1)
+    (params, own, found) = near(tree, "price", houses(50, 1))
+    hierarchy = tree._model.hierarchy
+    every = params.space.points(hierarchy, hierarchy.summaries(hierarchy.leaves()))[0]
+    plain = np.sort((own[:, None] - every) ** 2 @ params.weights, axis=1)
     assert np.isclose(np.sort(found.distances, axis=1)[:, :5], plain[:, :5]).mean() > 0.95
 
 
@@ -69,7 +77,8 @@ def test_the_search_finds_what_comparing_every_row_does():
     "options", [{"target": "price"}, {}, {"target": "price", "max_concepts": 300}]
 )
 def test_a_number_comes_with_an_honest_interval(learn, options):
-    tree, new = ConceptTree(**options), houses(1000, 1)
+    tree = ConceptTree(**options)
+    new = houses(1000, 1)
     learn(tree, houses(1500, 0))
     errors = tree.predict_column(new, "price") / new.price - 1
     assert errors.std() < (0.09 if "max_concepts" in options else 0.07)  # the noise is 0.05
@@ -95,8 +104,10 @@ def test_a_target_shapes_the_tree_by_what_matters_to_it(learn):
 
 
 def test_a_target_gives_the_same_answers_in_any_chunks_and_across_a_save():
-    table, new = houses(300, 0), houses(20, 1)
-    whole, parts = ConceptTree(target="price"), ConceptTree(target="price")
+    table = houses(300, 0)
+    new = houses(20, 1)
+    whole = ConceptTree(target="price")
+    parts = ConceptTree(target="price")
     whole.learn_many(table)
     for row in table[:150].to_dict("records"):
         parts.learn_one(row)
@@ -143,7 +154,8 @@ def test_few_answers_among_many_rows_are_found():
 
 def test_similar_leaves_are_alike_in_what_matters():
     table = houses(1000, 0)
-    tree, row = ConceptTree(target="price").fit(table), table.iloc[7].to_dict()
+    tree = ConceptTree(target="price").fit(table)
+    row = table.iloc[7].to_dict()
     first, *others = tree.similar(row)
     assert (first.values, first.distance, len(others)) == (pytest.approx(row), pytest.approx(0), 4)
     assert all(leaf.values["view"] == row["view"] and tree[leaf.leaf].is_leaf for leaf in others)
@@ -157,7 +169,8 @@ def test_odd_rows_name_the_spoiled_cell_and_what_it_should_be(rows):
     table = pd.DataFrame(rng.normal(50, 10, (rows, 1)) + rng.normal(0, 2, (rows, 12))).add_prefix(
         "x"
     )
-    spoiled, truths = {}, table.copy()
+    spoiled = {}
+    truths = table.copy()
     for row in np.flatnonzero(abs(table.x0 - 50) > 3)[:20].tolist():
         spoiled[row] = name = f"x{row % 12}"
         table.loc[row, name] = 70 if table.x0[row] < 50 else 30
@@ -202,7 +215,8 @@ def test_a_date_follows_another_and_its_interval_is_in_whole_days():
 
 @pytest.mark.parametrize("length", [800, 3000])
 def test_copies_of_rows_leave_intervals_honest(length):
-    table, new = houses(length, 0), houses(1000, 1)
+    table = houses(length, 0)
+    new = houses(1000, 1)
     low, high = ConceptTree(target="price").fit(pd.concat([table, table])).predict_interval(new)
     assert 0.85 <= new.price.between(low, high).mean() <= 0.95
 
@@ -216,7 +230,8 @@ def test_a_target_of_amounts_in_words_is_a_number_and_one_of_few_digits_is_not()
 
 
 def test_a_wild_cell_is_very_odd_and_real_claims_among_zeros_are_not():
-    table, draw = houses(1500, 0), np.random.default_rng(0)
+    table = houses(1500, 0)
+    draw = np.random.default_rng(0)
     table["built"] = draw.integers(1920, 2021, 1500)
     table["claim"] = np.where(draw.random(1500) < 0.1, draw.lognormal(4, 1, 1500).round(2), 0)
     table.loc[7, "built"] = 193

@@ -148,7 +148,8 @@ def test_surprise_finds_the_odd_row_and_its_cell(learned_too):
     odd = table.iloc[0].to_dict() | {"flipper_length_mm": 260.0}
     both = pd.concat([table, pd.DataFrame([odd])])
     tree = ConceptTree(carry=["class"]).fit(both if learned_too else table)
-    surprises, cells = tree.surprise(both), tree.surprise_by_cell(odd)
+    surprises = tree.surprise(both)
+    cells = tree.surprise_by_cell(odd)
     assert surprises[-1] > np.quantile(surprises, 0.98)
     assert next(iter(cells)) == "flipper_length_mm"
     assert np.mean(list(cells.values())) == pytest.approx(surprises[-1])

@@ -52,8 +52,10 @@ def test_fit_finds_the_kind_and_the_groups_and_keeps_them_across_a_save(name):
 
 @pytest.mark.parametrize("name", [name for name in COLUMNS if COLUMNS[name].stream is not None])
 def test_a_stream_gives_the_same_tree_in_any_chunks(name):
-    table, options = table_of(name), COLUMNS[name].stream
-    whole, chunked = learned(table, **options), ConceptTree(**options)
+    table = table_of(name)
+    options = COLUMNS[name].stream
+    whole = learned(table, **options)
+    chunked = ConceptTree(**options)
     for start in range(0, len(table), 41):
         chunked = pickle.loads(pickle.dumps(chunked))
         chunked.learn_many(table[start : start + 41])
@@ -245,7 +247,8 @@ def test_sets_one_row_at_a_time_are_read_as_their_column_is(window):
     rng = np.random.default_rng(0)
     rows = [{"x": rng.normal(), "tags": TAGS[at]} for at in rng.integers(len(TAGS), size=400)]
     options = {"sets": ["tags"], "window": window}
-    whole, stream = ConceptTree(**options), ConceptTree(**options)
+    whole = ConceptTree(**options)
+    stream = ConceptTree(**options)
     whole.learn_many(rows)
     for row in rows:
         stream.learn_one(row)
@@ -257,7 +260,7 @@ def test_sets_one_row_at_a_time_are_read_as_their_column_is(window):
 def test_a_set_of_known_members_needs_no_frame(monkeypatch):
     tree = learned([{"tags": ["a", "b"]}, {"tags": []}, {"tags": ["c"]}])
     tree.learn_one({"tags": ["a"]})
-    monkeypatch.setattr("cobweb.schema.encoding.frame_of", None)
+    monkeypatch.setattr("cobweb.schema.encode.frame_of", None)
     for cell in (["c", "a"], "a;b", set()):
         tree.learn_one({"tags": cell})
     assert tree.root.distribution("tags").count("a") == 4

@@ -32,7 +32,8 @@ def test_fit_names_the_nearest_column(option):
 
 
 def test_a_name_in_the_wrong_case_does_not_let_a_private_column_in():
-    tree, row = ConceptTree(ignore=["Name"], carry=["comes later"]), {"name": "Ann", "x": 1}
+    tree = ConceptTree(ignore=["Name"], carry=["comes later"])
+    row = {"name": "Ann", "x": 1}
     for table in ([row], iter([row])):
         with pytest.raises(CobwebError, match="nearest is 'name'"):
             tree.learn_many(table)

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 from support import learned, shape_of
 
 from cobweb import ConceptTree
-from cobweb.schema.shapes import Shape
+from cobweb.schema.transform import RobustTransform
 
 rng = np.random.default_rng(0)
 LABELS = rng.integers(3, size=600)
@@ -63,7 +63,9 @@ def test_the_groups_are_found_and_the_mean_stays_plain(name, way):
 
 @pytest.mark.parametrize("name", TABLES)
 def test_the_tree_is_the_same_in_any_chunks_and_any_unit(name):
-    table, chunked, single = TABLES[name][:400], ConceptTree(), ConceptTree()
+    table = TABLES[name][:400]
+    chunked = ConceptTree()
+    single = ConceptTree()
     for start in range(0, len(table), 37):
         chunked = pickle.loads(pickle.dumps(chunked))
         chunked.learn_many(table[start : start + 37])
@@ -98,7 +100,8 @@ def test_humps_are_not_taken_for_skew_and_an_option_turns_it_all_off():
 
 def test_typing_errors_in_many_cells_cost_only_their_own_rows():
     is_spoiled = np.random.default_rng(1).random(EVEN.shape) < [0.08, 0.08, 0]
-    table, is_clean = (EVEN + 20) * np.where(is_spoiled, 100, 1), ~is_spoiled.any(axis=1)
+    table = (EVEN + 20) * np.where(is_spoiled, 100, 1)
+    is_clean = ~is_spoiled.any(axis=1)
     groups = ConceptTree().fit(table).cut(3).predict(table)
     assert adjusted_rand_score(LABELS[is_clean], groups[is_clean]) > 0.95
 
@@ -137,7 +140,8 @@ def test_noughts_and_ones_are_described_as_a_share():
 
 @given(st.sampled_from([-1, 0, 1, 2]), st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=9))
 def test_a_shape_rises_can_be_undone_and_is_the_same_for_one_number(skew, numbers):
-    shape, numbers = Shape(3.0, 2.0, skew, -1.5, 4.0), np.sort(numbers)
+    shape = RobustTransform(3.0, 2.0, skew, -1.5, 4.0)
+    numbers = np.sort(numbers)
     assert (np.diff(shaped := shape(numbers)) >= 0).all()
     assert shape.inverse(shaped) == pytest.approx(numbers, rel=1e-6, abs=1e-8)
     assert list(map(shape.of_one, numbers)) == pytest.approx(shaped)
@@ -148,7 +152,8 @@ def test_a_value_far_outside_what_was_learned_does_not_outvote_its_row(k):
     pays = np.array(["card", "cash"])[LABELS % 2]
     days = pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(31, size=600), "D")
     table = pd.DataFrame({"day": days, "pay": pays, "shop": pays, "total": rng.normal(size=600)})
-    tree, later = ConceptTree().fit(table), table.assign(day=days + pd.Timedelta(days=150))
+    tree = ConceptTree().fit(table)
+    later = table.assign(day=days + pd.Timedelta(days=150))
     clustering = tree.cut(k)
     usual = np.array([next(iter(group.distribution("pay"))) for group in clustering.groups])
     assert (usual[clustering.predict(later)] == pays).all()

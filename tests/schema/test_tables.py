@@ -58,7 +58,8 @@ def with_hole(cell, make=pd.DataFrame, **options):
 )
 def test_a_column_of_any_type_is_learned_and_filled_in_that_type(table, kind):
     tree = ConceptTree().fit(table)
-    before, after = table["v"], tree.impute(table)["v"]
+    before = table["v"]
+    after = tree.impute(table)["v"]
     assert tree.kinds["v"] == kind
     if isinstance(table, pa.Table):
         assert (after.type, after.to_pylist()) == (before.type, before.to_pylist()[:1] * 2)
@@ -100,10 +101,8 @@ def test_a_bad_cell_in_a_stream_says_what_was_learned():
 def test_the_estimators_take_lists_of_dicts():
     rows = datasets.load("penguins")
     labels = [row.pop("class") for row in rows]
-    table, ragged = (
-        pd.DataFrame(rows),
-        [{k: v for k, v in r.items() if v is not None} for r in rows],
-    )
+    table = pd.DataFrame(rows)
+    ragged = [{k: v for k, v in r.items() if v is not None} for r in rows]
     expected = CobwebClassifier().fit(table, labels).predict_proba(table)
     assert CobwebClassifier().fit(ragged, labels).predict_proba(ragged) == pytest.approx(expected)
     assert (
@@ -118,7 +117,8 @@ def test_the_estimators_take_lists_of_dicts():
 @pytest.mark.parametrize("mask", [[False, False, True], np.array([False, False, True])])
 def test_a_list_of_booleans_is_a_mask(mask):
     array = np.array([[1.0, 2, 3], [4, 5, 6]])
-    table, kinds = pd.DataFrame(array, columns=list("abc")), ["numeric", "numeric", "nominal"]
+    table = pd.DataFrame(array, columns=list("abc"))
+    kinds = ["numeric", "numeric", "nominal"]
     trees = [
         ConceptTree(nominal=mask).fit(array),
         copy.deepcopy(ConceptTree(nominal=mask)).fit(table),

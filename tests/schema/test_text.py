@@ -16,9 +16,9 @@ from support import learned
 
 import cobweb.dask
 from cobweb import CellError, CobwebError, ConceptTree, LimitError
-from cobweb.schema import encoding
-from cobweb.schema.spelling.dates import iso_seconds, parse_date, spell_date, spelled_seconds
-from cobweb.schema.spelling.numbers import NumberStyle, parse_number
+from cobweb.parse.dates import iso_seconds, parse_date, spell_date, spelled_seconds
+from cobweb.parse.numbers import NumberStyle, parse_number
+from cobweb.schema import encode
 from cobweb.sklearn import CobwebImputer
 
 MARCH = dt.datetime(2024, 3, 14, tzinfo=dt.UTC).timestamp()
@@ -166,7 +166,7 @@ def test_the_quick_way_for_rows_agrees_with_the_careful_one(rows, queries):
 
     quick = answers()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(encoding, "encode_plain_rows", lambda *_: None)
+        patch.setattr(encode, "encode_plain_rows", lambda *_: None)
         assert answers() == quick
 
 

@@ -11,7 +11,8 @@ HOSTILE = "</td><script>alert(1)</script>"
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
-        self.tags, self.text = set(), ""
+        self.tags = set()
+        self.text = ""
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):

@@ -6,8 +6,8 @@ from typing import Any
 
 from cobweb.schema.kinds.base import Kind
 from cobweb.schema.options import KIND_NAMES
-from cobweb.schema.values import from_json, to_json
-from cobweb.support.pickling import stored_fields
+from cobweb.support.versions import stored_fields
+from cobweb.values import from_json, to_json
 
 
 @functools.cache

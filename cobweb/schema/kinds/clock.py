@@ -8,17 +8,16 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from cobweb.schema import cycles
-from cobweb.schema.cells import Cells
-from cobweb.schema.context import Context
-from cobweb.schema.identifiers import LEAST_ROWS
-from cobweb.schema.kinds.base import Kind, Part, prevail, sample_of
+from cobweb.parse.dates import parse_clock
+from cobweb.privacy.identifiers import LEAST_ROWS
+from cobweb.schema.context import ColumnContext
+from cobweb.schema.distributions import Claim, Hours, Trait
+from cobweb.schema.kinds import cycles
+from cobweb.schema.kinds.base import Kind, Part, Simple, prevail, sample_of
 from cobweb.schema.kinds.nominal import Nominal
-from cobweb.schema.kinds.simple import Simple
-from cobweb.schema.spelling.dates import parse_clock
-from cobweb.schema.summaries import Claim, Hours, Trait
-from cobweb.schema.values import UnusableError, Value
 from cobweb.support.text import percent
+from cobweb.tables.cells import Cells
+from cobweb.values import UnusableError, Value
 
 _ACROSS, _UP = cycles.circle(cycles.DAY)
 
@@ -48,7 +47,7 @@ class Clock(Nominal):
         return cycles.clock_text(float(cycles.seconds_at(*guesses)))
 
     @classmethod
-    def recognise(cls, cells: Cells, context: Context) -> Self | None:
+    def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
         """A few different times in text, such as those of shifts, are categories."""
         if cells.numbers is not None:
             return None
@@ -59,7 +58,7 @@ class Clock(Nominal):
         readable = ((parse_clock(str(value)) is not None, count) for value, count in known)
         return cls() if may_be and prevail(readable) else None
 
-    def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
+    def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
         return self, self.read_each(cells, context, self.parse)
 
     def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> None:
@@ -68,10 +67,10 @@ class Clock(Nominal):
     def why_identified(self, name: Hashable, summaries: Sequence[Any]) -> None:
         return None
 
-    def could_hold_words(self, context: Context) -> bool:
+    def could_hold_words(self, context: ColumnContext) -> bool:
         return False
 
-    def cell_for(self, value: Value, example: Any, context: Context) -> Any:
+    def cell_for(self, value: Value, example: Any, context: ColumnContext) -> Any:
         if isinstance(example, dt.time):
             return dt.time.fromisoformat(str(value))
         return value if str(example).count(":") > 1 else str(value)[:5]

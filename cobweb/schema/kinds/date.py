@@ -12,13 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from cobweb.engine import Floats
-from cobweb.schema import cycles
-from cobweb.schema.cells import Cells
-from cobweb.schema.context import Context
-from cobweb.schema.kinds.base import Part, prevail, sample_of
-from cobweb.schema.kinds.nominal import Nominal
-from cobweb.schema.kinds.simple import Measured, Simple
-from cobweb.schema.spelling.dates import (
+from cobweb.parse.dates import (
     Readings,
     date_format,
     iso_seconds,
@@ -28,13 +22,19 @@ from cobweb.schema.spelling.dates import (
     spelled_seconds,
     zone_offset,
 )
-from cobweb.schema.summaries import Claim, Normal, Times, Trait
-from cobweb.schema.values import UnusableError, Value, date_of, is_number, seconds_of
+from cobweb.schema.context import ColumnContext
+from cobweb.schema.distributions import Claim, Normal, Times, Trait
+from cobweb.schema.kinds import cycles
+from cobweb.schema.kinds.base import Measured, Part, Simple, prevail, sample_of
+from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.vocabulary import number_in
-from cobweb.support.pickling import keys
 from cobweb.support.text import counted
+from cobweb.support.versions import keys
+from cobweb.tables.cells import Cells
+from cobweb.values import UnusableError, Value, date_of, is_number, seconds_of
 
-EARLIEST, LATEST = seconds_of(dt.date.min), seconds_of(dt.datetime.max)
+EARLIEST = seconds_of(dt.date.min)
+LATEST = seconds_of(dt.datetime.max)
 _DAY = cycles.DAY
 _WAVES = dict(
     zip(
@@ -52,9 +52,10 @@ _NO_DATE = "is not a date, in a column of dates"
 @dataclass(frozen=True)
 class Date(Measured):
     heading = "dates"
-    extremes, comparatives = ("early", "late"), ("earlier", "later")
+    extremes = ("early", "late")
+    comparatives = ("earlier", "later")
     largest = LATEST
-    may_reshape = True
+    may_transform = True
 
     KEYS = keys("day_first", "spelling", "has_cycles", "offset")
 
@@ -87,7 +88,8 @@ class Date(Measured):
         if (offset := zone_offset(value)) and not self.offset:
             raise UnusableError("has a zone, which `read` must note")
         local = seconds + offset
-        weekday, hour = int(cycles.weekday_of(local)), int(cycles.hour_of(local))
+        weekday = int(cycles.weekday_of(local))
+        hour = int(cycles.hour_of(local))
         waves = [wave.of(local) for wave in _WAVES.values()]
         return seconds, cycles.WEEKDAYS[weekday], cycles.HOURS[hour], *waves
 
@@ -108,7 +110,7 @@ class Date(Measured):
     # Reading
 
     @classmethod
-    def recognise(cls, cells: Cells, context: Context) -> Self | None:
+    def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
         if cells.seconds is not None:
             return cls()
         if not context.types_text(cells):
@@ -119,8 +121,9 @@ class Date(Measured):
         )
         return cls() if prevail(readable) else None
 
-    def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
-        kind, seconds = self, cells.seconds
+    def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
+        kind = self
+        seconds = cells.seconds
         if seconds is None and (text := context.known_text(cells)) is not None:
             kind, seconds = self._read_quickly(text, context)
         if seconds is None:
@@ -141,13 +144,15 @@ class Date(Measured):
         hours = cycles.coded(cycles.HOURS, cycles.hour_of(local))
         return kind, [seconds, weekdays, hours, *(wave.of(local) for wave in _WAVES.values())]
 
-    def _read_quickly(self, text: pa.Array, context: Context) -> tuple[Self, Floats | None]:
+    def _read_quickly(self, text: pa.Array, context: ColumnContext) -> tuple[Self, Floats | None]:
         if (seconds := iso_seconds(text)) is not None:
             return self, seconds
         examples = text.drop_null()[:_STYLE_SAMPLE].to_pylist()
         if None in (dates := list(map(parse_date, examples))):
             return self, None
-        day_first = context.habit("day_first", shown_day_first(filter(None, dates)), self.day_first)
+        day_first = context.convention(
+            "day_first", shown_day_first(filter(None, dates)), self.day_first
+        )
         spelling = date_format(examples, bool(day_first))
         if day_first is None and spelling != date_format(examples, True):
             return self, None
@@ -156,7 +161,7 @@ class Date(Measured):
     def _in_order(self, day_first: bool | None) -> Self:
         return self if day_first is None else replace(self, day_first=day_first)
 
-    def _read_with_care(self, cells: Cells, context: Context) -> tuple[Self, Floats]:
+    def _read_with_care(self, cells: Cells, context: ColumnContext) -> tuple[Self, Floats]:
         texts = [text for text, _ in context.known_values(cells) if isinstance(text, str)]
         written = {text: found for text in texts if (found := parse_date(text, terse=True))}
         day_first = self._order_for(written, cells, context)
@@ -179,10 +184,12 @@ class Date(Measured):
         return self._in_order(day_first), np.asarray(seconds)
 
     def _order_for(
-        self, written: dict[str, Readings], cells: Cells, context: Context
+        self, written: dict[str, Readings], cells: Cells, context: ColumnContext
     ) -> bool | None:
         """Whether the day comes first, or None while no cell leaves that open."""
-        day_first = context.habit("day_first", shown_day_first(written.values()), self.day_first)
+        day_first = context.convention(
+            "day_first", shown_day_first(written.values()), self.day_first
+        )
         unclear = (text for text, found in written.items() if found.day_first != found.month_first)
         if day_first is not None or (text := next(unclear, None)) is None:
             return day_first
@@ -195,7 +202,7 @@ class Date(Measured):
 
     # Writing
 
-    def cell_for(self, value: Any, example: Any, context: Context) -> Any:
+    def cell_for(self, value: Any, example: Any, context: ColumnContext) -> Any:
         # A form with no time of day drops it, so noon and later go to the next day.
         nearest_day = date_of(seconds_of(value) + _DAY / 2)
         match example:
@@ -262,10 +269,8 @@ class Date(Measured):
         if dated is None or not phrases:
             return dated
         words = ", ".join(phrase.words for phrase in phrases.values())
-        strength, tag = (
-            sum(phrase.strength for phrase in phrases.values()) * inside.count / rows,
-            f"{title}: {words}",
-        )
+        strength = sum(phrase.strength for phrase in phrases.values()) * inside.count / rows
+        tag = f"{title}: {words}"
         if dated.strength > strength / 2:
             return replace(
                 dated, strength=dated.strength + strength, text=f"{dated.text} ({words})"

@@ -14,19 +14,18 @@ import numpy as np
 import pyarrow as pa
 
 from cobweb.engine import Ints
-from cobweb.schema.cells import Cells, Coded
-from cobweb.schema.context import Context
-from cobweb.schema.identifiers import RARE, nearly_unique, why_values_identify, without_few_strays
-from cobweb.schema.kinds.base import Part
-from cobweb.schema.kinds.simple import Simple, word
-from cobweb.schema.personal import heading_of
-from cobweb.schema.respelling import respelled
-from cobweb.schema.spelling.words import BOOLEANS, clean_value, spelling
-from cobweb.schema.summaries import Claim, Shares, Trait, divergence
-from cobweb.schema.values import Value, key_of
+from cobweb.parse.words import BOOLEANS, clean_value, spelling
+from cobweb.privacy.detectors import heading_of
+from cobweb.privacy.identifiers import RARE, nearly_unique, why_values_identify, without_few_strays
+from cobweb.schema.context import ColumnContext
+from cobweb.schema.distributions import Claim, Shares, Trait, divergence
+from cobweb.schema.kinds.base import Part, Simple, word
+from cobweb.schema.spellings import respelled
 from cobweb.schema.vocabulary import Vocabulary, number_in
-from cobweb.support.pickling import keys
 from cobweb.support.text import percent
+from cobweb.support.versions import keys
+from cobweb.tables.cells import Cells, Coded
+from cobweb.values import Value, key_of
 
 _CODE = re.compile(  # or a part of the world, beside which NA is North America
     "(?!YES$|TRUE$|FALSE$)[A-Z]{2,5}"
@@ -56,11 +55,11 @@ class Nominal(Simple):
     # Reading
 
     @classmethod
-    def recognise(cls, cells: Cells, context: Context) -> Self | None:
+    def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
         """By its type, or as postal codes. `reading` also gives it what no other kind takes."""
         return cls() if cells.is_categorical or heading_of(context.name).is_postcode else None
 
-    def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
+    def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
         """A value that was learned is itself. Any other may be one of those, spelled otherwise."""
         if context.learning and not context.tidies:
             return self, [cells.coded]
@@ -76,7 +75,7 @@ class Nominal(Simple):
             )
         return kind, [Coded(values, cells.coded.codes)]
 
-    def _with_na_settled(self, cells: Cells, context: Context) -> Self:
+    def _with_na_settled(self, cells: Cells, context: ColumnContext) -> Self:
         if context.missing is not None or cells.is_categorical:
             return self
         values = (value for value in map(context.cleaned, cells.coded.values) if value is not None)
@@ -88,7 +87,7 @@ class Nominal(Simple):
             cells.refuse_value(known.index(True), reason)
         return replace(self, na_is_value=any(known))
 
-    def _marks_hole(self, value: Value, context: Context, is_declared: bool) -> bool:
+    def _marks_hole(self, value: Value, context: ColumnContext, is_declared: bool) -> bool:
         if context.origin.keeps_marks and not context.tidies:
             return False
         if is_declared and context.missing is None:
@@ -112,11 +111,11 @@ class Nominal(Simple):
 
     # Writing
 
-    def could_hold_words(self, context: Context) -> bool:
+    def could_hold_words(self, context: ColumnContext) -> bool:
         held = context.vocabularies[0].spellings()
         return not held.types <= {bool, int, float} and not held.exact.keys() <= BOOLEANS.keys()
 
-    def cell_for(self, value: Value, example: Any, context: Context) -> Any:
+    def cell_for(self, value: Value, example: Any, context: ColumnContext) -> Any:
         for held, parse in ((dt.time, dt.time.fromisoformat), (uuid.UUID, uuid.UUID)):
             if isinstance(example, held):
                 with suppress(ValueError):

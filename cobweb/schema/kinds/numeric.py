@@ -13,13 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from cobweb.engine import Floats
-from cobweb.schema.cells import Cells
-from cobweb.schema.context import Context
-from cobweb.schema.identifiers import COUNTER, why_numbers_identify
-from cobweb.schema.kinds.base import Kind, Part, prevail, sample_of
-from cobweb.schema.kinds.simple import Measured
-from cobweb.schema.spelling.dates import parse_clock, parse_duration, spell_duration
-from cobweb.schema.spelling.numbers import (
+from cobweb.parse.dates import parse_clock, parse_duration, spell_duration
+from cobweb.parse.numbers import (
     NumberStyle,
     Written,
     number_pattern,
@@ -27,12 +22,16 @@ from cobweb.schema.spelling.numbers import (
     shared_unit,
     shown_decimal,
 )
-from cobweb.schema.spelling.words import BOOLEANS, spelling
-from cobweb.schema.summaries import Normal, Trait
-from cobweb.schema.values import UnusableError, Value, is_number
-from cobweb.support.limits import MAX_MAGNITUDE
-from cobweb.support.pickling import keys
+from cobweb.parse.words import BOOLEANS, spelling
+from cobweb.privacy.identifiers import COUNTER, why_numbers_identify
+from cobweb.schema.context import ColumnContext
+from cobweb.schema.distributions import Normal, Trait
+from cobweb.schema.kinds.base import Kind, Measured, Part, prevail, sample_of
 from cobweb.support.text import percent, rounded, span_text
+from cobweb.support.validation import MAX_MAGNITUDE
+from cobweb.support.versions import keys
+from cobweb.tables.cells import Cells
+from cobweb.values import UnusableError, Value, is_number
 
 _STYLE_SAMPLE = 1000
 _LEADING_ZERO = re.compile(r"0[0-9][0-9.]*")
@@ -45,7 +44,7 @@ _TOO_LONG_FOR_A_FLOAT = re.compile(r"[0-9]{16,}")
 @dataclass(frozen=True)
 class Numeric(Measured, NumberStyle):
     heading = "numbers"
-    takes_numbers = may_reshape = True
+    takes_numbers = may_transform = True
 
     KEYS = keys("decimal", "thousands", "prefix", "suffix", "places", "padded", "dialect", "span")
 
@@ -64,8 +63,9 @@ class Numeric(Measured, NumberStyle):
     # Reading
 
     @classmethod
-    def recognise(cls, cells: Cells, context: Context) -> Self | None:
-        is_file, numbers = context.origin.is_file, cells.numbers
+    def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
+        is_file = context.origin.is_file
+        numbers = cells.numbers
         if cells.seconds is not None:
             return None
         if not is_file and (numbers is not None or is_number(cells.first_value())):
@@ -97,8 +97,9 @@ class Numeric(Measured, NumberStyle):
         are_codes = are_long or any(_LEADING_ZERO.fullmatch(text) for text, _ in known)
         return None if are_codes else cls(padded=False)
 
-    def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
-        kind, numbers = self, cells.numbers
+    def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
+        kind = self
+        numbers = cells.numbers
         if self.span and numbers is None:
             return self, self.read_each(cells, context, self._parse_span)
         if context.is_first and context.name in context.origin.as_written:
@@ -120,25 +121,28 @@ class Numeric(Measured, NumberStyle):
         seconds = parse_duration(str(value))
         return self.parse(value) if seconds is None else (seconds,)
 
-    def _style_of(self, cells: Cells, context: Context) -> NumberStyle:
+    def _style_of(self, cells: Cells, context: ColumnContext) -> NumberStyle:
         """As far as the first cells show it, with no guess at the decimal mark."""
         head = cells.head(_STYLE_SAMPLE if context.is_first else 0)
         written = self._written(head, context)
-        decimal = context.habit("decimal", shown_decimal(written.values()), self.decimal or None)
+        decimal = context.convention(
+            "decimal", shown_decimal(written.values()), self.decimal or None
+        )
         style = self._with_unit(written, head, context).with_decimal(decimal or "")
         return style.like(written.values(), decimal) if decimal else style
 
-    def _written(self, cells: Cells, context: Context) -> dict[str, Written]:
+    def _written(self, cells: Cells, context: ColumnContext) -> dict[str, Written]:
         """The texts among the cells that are numbers."""
         texts = [(text, n) for text, n in context.known_values(cells) if isinstance(text, str)]
         unit = (context.is_first and shared_unit(texts)) or self.unit
         return {text: found for text, _ in texts if (found := parse_number(text, unit))}
 
-    def _read_with_care(self, cells: Cells, context: Context) -> tuple[Self, Floats]:
+    def _read_with_care(self, cells: Cells, context: ColumnContext) -> tuple[Self, Floats]:
         written = self._written(cells, context)
         decimal = self._decimal_for(written, cells, context)
         kind = self._with_unit(written, cells, context)
-        mark, unit = decimal or ".", kind.unit
+        mark = decimal or "."
+        unit = kind.unit
         are_flags = _holds_flags(cells, context)
 
         def parse(value: Value) -> tuple[float]:
@@ -166,14 +170,17 @@ class Numeric(Measured, NumberStyle):
         return kind.like(sample, mark).like(filter(None, held), "."), np.asarray(numbers)
 
     def _decimal_for(
-        self, written: dict[str, Written], cells: Cells, context: Context
+        self, written: dict[str, Written], cells: Cells, context: ColumnContext
     ) -> str | None:
         """The column's decimal mark, or None while no cell has one."""
-        decimal = context.habit("decimal", shown_decimal(written.values()), self.decimal or None)
+        decimal = context.convention(
+            "decimal", shown_decimal(written.values()), self.decimal or None
+        )
         unclear = [] if decimal else [text for text, found in written.items() if found.has_mark]
         if not unclear:
             return decimal
-        dialect, commas = context.origin.dialect, [t for t in unclear if "," in t]
+        dialect = context.origin.dialect
+        commas = [t for t in unclear if "," in t]
         is_alike = dialect == self.dialect or "" in (dialect, self.dialect)
         usual = None if commas or dialect == ";" else "."
         if not (decimal := context.borrowed_habit("decimal", (is_alike and self.decimal) or usual)):
@@ -182,7 +189,7 @@ class Numeric(Measured, NumberStyle):
             context.refuse(cells, (commas or unclear)[0], reason)
         return decimal
 
-    def _with_unit(self, written: dict[str, Written], cells: Cells, context: Context) -> Self:
+    def _with_unit(self, written: dict[str, Written], cells: Cells, context: ColumnContext) -> Self:
         """With the unit that the cells have, unless that would change the model's scale."""
         with_unit = {text: found for text, found in written.items() if found.prefix or found.suffix}
         # An accounting zero does not show how the unit is spaced.
@@ -197,7 +204,7 @@ class Numeric(Measured, NumberStyle):
             context.refuse(cells, text, self._other_scale(context))
         return kind
 
-    def _other_scale(self, context: Context) -> str:
+    def _other_scale(self, context: ColumnContext) -> str:
         if not self.unit:
             return (
                 "is a percentage, but the model learned bare numbers; write the column on the "
@@ -209,7 +216,7 @@ class Numeric(Measured, NumberStyle):
             f"{remedy} to take the numbers as written"
         )
 
-    def _doubt_fractions(self, cells: Cells, numbers: Floats, context: Context) -> None:
+    def _doubt_fractions(self, cells: Cells, numbers: Floats, context: ColumnContext) -> None:
         if any(found.unit for found in self._written(cells.head(_STYLE_SAMPLE), context).values()):
             return
         # A workbook holds 120% as 1.2. Zeros alone are the same on either scale.
@@ -230,7 +237,7 @@ class Numeric(Measured, NumberStyle):
 
     # Writing
 
-    def cell_for(self, value: Any, example: Any, context: Context) -> Any:
+    def cell_for(self, value: Any, example: Any, context: ColumnContext) -> Any:
         if isinstance(example, str) and self.span:
             return spell_duration(value, example)
         if isinstance(example, str):
@@ -307,7 +314,8 @@ class Numeric(Measured, NumberStyle):
         trait = super().trait(name, title, inside, overall, rows)
         if trait is None or not self.is_flag(overall):
             return trait
-        is_raised, share = inside.mean > overall.mean, min(max(round(inside.mean, 9), 0), 1)
+        is_raised = inside.mean > overall.mean
+        share = min(max(round(inside.mean, 9), 0), 1)
         words = ("often ", "") if is_raised else ("not ", "less often ")
         tag = words[share >= 0.5] + title
         text = f"{title} {percent(share)}, overall {percent(overall.mean)}"
@@ -338,13 +346,13 @@ def _are_spans(sample: list[tuple[str, int]], name: Hashable) -> bool:
     return bool(_SPAN_HEADING.search(str(name))) or any(parse_clock(text) is None for text in spans)
 
 
-def _holds_flags(cells: Cells, context: Context) -> bool:
+def _holds_flags(cells: Cells, context: ColumnContext) -> bool:
     """Whether a file has booleans where Python learned numbers, as pandas may have read them."""
     may_be = context.notes.was_learned and context.origin.is_file and not context.made_from_file
     return may_be and all(spelling(value) in BOOLEANS for value, _ in context.known_values(cells))
 
 
-def _holds_bare_whole_numbers(cells: Cells, context: Context, unit: str) -> bool:
+def _holds_bare_whole_numbers(cells: Cells, context: ColumnContext, unit: str) -> bool:
     """False given any other number, or padding or marks, which keep a library from typing them."""
     for cell, value in zip(cells.coded.values, context.cleaned_values(cells), strict=True):
         is_bare = cell in (None, "") or _WHOLE.fullmatch(str(cell))

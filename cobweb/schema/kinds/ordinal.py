@@ -7,18 +7,17 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from cobweb.schema.cells import Cells, Coded
-from cobweb.schema.context import Context
-from cobweb.schema.kinds.base import Kind, Part, typed_array
+from cobweb.parse.scales import SCALES, rank_on, scale_of
+from cobweb.schema.context import ColumnContext
+from cobweb.schema.distributions import Claim, Levels, Normal, Trait
+from cobweb.schema.kinds.base import Kind, Measured, Part, Simple, typed_array, word
 from cobweb.schema.kinds.nominal import Nominal
-from cobweb.schema.kinds.simple import Measured, Simple, word
-from cobweb.schema.respelling import respelled
-from cobweb.schema.spelling.scales import SCALES, rank_on, scale_of
-from cobweb.schema.summaries import Claim, Levels, Normal, Trait
-from cobweb.schema.values import UnusableError, Value, key_of, plain
+from cobweb.schema.spellings import respelled
 from cobweb.schema.vocabulary import Vocabulary
-from cobweb.support.pickling import keys
 from cobweb.support.text import percent
+from cobweb.support.versions import keys
+from cobweb.tables.cells import Cells, Coded
+from cobweb.values import UnusableError, Value, key_of, plain
 
 _MOST_SPELLINGS = 40
 _TYPOS = 0.03  # of the cells, in the rarest values; they need not be on the scale
@@ -71,7 +70,7 @@ class Ordinal(Measured):
     # Reading
 
     @classmethod
-    def recognise(cls, cells: Cells, context: Context) -> Self | None:
+    def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
         if context.is_carried:
             return None
         if levels := cells.ordered_levels():
@@ -81,14 +80,15 @@ class Ordinal(Measured):
         if len(cells.head(1000).coded.values) > _MOST_SPELLINGS:
             return None
         tally = sorted(context.known_values(cells), key=lambda pair: pair[1])
-        values, seen = [value for value, _ in tally], np.cumsum([count for _, count in tally])
+        values = [value for value, _ in tally]
+        seen = np.cumsum([count for _, count in tally])
         typos = int(np.searchsorted(seen, _TYPOS * seen.max(initial=0), "right"))
         if not (scale := scale_of(values) or scale_of(values[typos:])):
             return None
         ranked = {rank: v for v in values if (rank := rank_on(scale, v)) is not None}
         return cls(tuple(ranked[rank] for rank in sorted(ranked)), is_open=True, scale=scale)
 
-    def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
+    def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
         """A level is matched as a category is, in any spelling."""
         values: Sequence[Any]
         if self.is_open:
@@ -109,10 +109,10 @@ class Ordinal(Measured):
 
     # Writing
 
-    def cell_for(self, value: Value, example: Any, context: Context) -> Any:
+    def cell_for(self, value: Value, example: Any, context: ColumnContext) -> Any:
         return Nominal().cell_for(value, example, context)
 
-    def could_hold_words(self, context: Context) -> bool:
+    def could_hold_words(self, context: ColumnContext) -> bool:
         return True  # "N/A" is a real answer to a question that has a scale
 
     def array_of(self, guesses: Sequence[Any]) -> Any:

@@ -10,17 +10,16 @@ import numpy as np
 
 from cobweb.engine import Floats
 from cobweb.engine.arrays import sums
-from cobweb.schema.cells import Cells, Listed, ObjectCells
-from cobweb.schema.context import Context, hole_marks
-from cobweb.schema.identifiers import why_members_identify
+from cobweb.parse.lists import SEPARATORS, amounts_in, decoded, separator_of
+from cobweb.parse.words import clean_value, spelling
+from cobweb.privacy.identifiers import why_members_identify
+from cobweb.schema.context import ColumnContext, missing_marks
 from cobweb.schema.kinds.base import Part, sample_of
+from cobweb.schema.kinds.multivalued import Multivalued
 from cobweb.schema.kinds.nominal import Nominal
-from cobweb.schema.kinds.several import Several
-from cobweb.schema.sparse import SparseCells
-from cobweb.schema.spelling.lists import SEPARATORS, amounts_in, decoded, separator_of
-from cobweb.schema.spelling.words import clean_value, spelling
-from cobweb.schema.values import UnusableError, Value
-from cobweb.support.pickling import keys
+from cobweb.support.versions import keys
+from cobweb.tables.cells import Cells, Listed, ObjectCells, SparseCells
+from cobweb.values import UnusableError, Value
 
 NOTHING = "(nothing)"  # the one member of an empty set, so that empty sets are alike
 # A member counts once more for each of these multiples of its bag's mean amount that it reaches.
@@ -30,7 +29,7 @@ NEGATIVE = " (negative)"
 
 
 @dataclass(frozen=True)
-class Sets(Several):
+class Sets(Multivalued):
     heading = "sets"
     may_identify = True
 
@@ -49,14 +48,14 @@ class Sets(Several):
     def members_in(self, cell: Any) -> Iterable[Value]:
         """Only texts with no amounts."""
         if type(cell) is str and decoded(text := clean_value(cell)) is None:
-            if text not in hole_marks(None):
+            if text not in missing_marks(None):
                 return [member for member, _ in amounts_in(text, self.separator)] or [NOTHING]
         elif type(cell) in (list, tuple, set, frozenset) and {*map(type, cell)} <= {str}:
             return cell or [NOTHING]
         return super().members_in(cell)
 
     @classmethod
-    def recognise(cls, cells: Cells, context: Context) -> Self | None:
+    def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
         if cells.numbers is not None:
             return None
         first = cells.first_cell()
@@ -69,10 +68,11 @@ class Sets(Several):
             return cls()
         return cls(separator) if (separator := separator_of(texts)) else None
 
-    def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
+    def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
         if isinstance(cells, SparseCells):
             return self, self.with_sizes(_graded(cells.listed, cells.amounts))
-        kind, values = self, context.cleaned_values(cells)
+        kind = self
+        values = context.cleaned_values(cells)
         if not self.separator and not context.vocabularies and context.types_text(cells):
             kind = replace(self, separator=separator_of([str(v) for v in sample_of(values) if v]))
         bags: list[Any] = []
@@ -102,14 +102,14 @@ class Sets(Several):
 
     # Writing
 
-    def could_hold_words(self, context: Context) -> bool:
+    def could_hold_words(self, context: ColumnContext) -> bool:
         return True
 
     def can_fill(self, example: Any) -> bool:
         """A guess has no amounts, so it makes no bag."""
         return not isinstance(decoded(example) if isinstance(example, str) else example, Mapping)
 
-    def cell_for(self, value: Any, example: Any, context: Context) -> Any:
+    def cell_for(self, value: Any, example: Any, context: ColumnContext) -> Any:
         if not isinstance(example, str):
             return type(example)(value) if isinstance(example, set | frozenset | tuple) else value
         if decoded(example) is None:
@@ -134,10 +134,13 @@ def _is_set(held: Any) -> bool:
 
 def _graded(listed: Listed, amounts: Floats) -> Listed:
     """With a value for each grade that an amount reaches, and one for each empty set."""
-    rows, sizes = len(listed.is_known), np.abs(amounts)
+    rows = len(listed.is_known)
+    sizes = np.abs(amounts)
     counts = np.bincount(listed.places, minlength=rows)
     ratios = sizes * counts[listed.places] / sums(listed.places, sizes, rows)[listed.places]
-    values, codes, places = list(listed.values), [listed.codes], [listed.places]
+    values = list(listed.values)
+    codes = [listed.codes]
+    places = [listed.places]
     grades = {suffix: ratios > least for suffix, least in GRADES.items()} | {NEGATIVE: amounts < 0}
     for suffix, reached in grades.items():
         used, renumbered = np.unique(listed.codes[reached], return_inverse=True)

@@ -1,27 +1,30 @@
 """Free text, as the set of its words."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any, Self
 
 import numpy as np
 
-from cobweb.schema import personal
-from cobweb.schema.cells import Cells, Listed
-from cobweb.schema.common_words import LEAST_TEXTS
-from cobweb.schema.context import Context
-from cobweb.schema.identifiers import LEAST_ROWS
+from cobweb.privacy import detectors
+from cobweb.privacy.detectors import words_of
+from cobweb.privacy.given_names import GIVEN_NAMES
+from cobweb.privacy.identifiers import LEAST_ROWS
+from cobweb.schema.context import ColumnContext
 from cobweb.schema.kinds.base import Part, sample_of
-from cobweb.schema.kinds.several import Several
-from cobweb.schema.spelling.prose import words_in
+from cobweb.schema.kinds.multivalued import Multivalued
+from cobweb.schema.vocabulary import LEAST_TEXTS
+from cobweb.tables.cells import Cells, Listed
 
 LEAST_WORDS = 4  # in the mean; shorter texts are names of things
 _WORDS_OF_AN_ADDRESS = 12
 
 
 @dataclass(frozen=True)
-class Text(Several):
+class Text(Multivalued):
     heading = "text"
     cited = 5
 
@@ -29,7 +32,7 @@ class Text(Several):
         return " ".join(guesses[0])
 
     @classmethod
-    def recognise(cls, cells: Cells, context: Context) -> Self | None:
+    def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
         """Varied texts of several words, some of which are common to many."""
         if cells.numbers is not None or cells.is_categorical or not context.types_text(cells):
             return None
@@ -39,22 +42,20 @@ class Text(Several):
         is_varied = len(known) >= max(LEAST_ROWS, min(0.15 * sum(n for _, n in known), 200))
         if not (has_one_offs or is_varied):
             return None
-        texts, heading = (
-            [str(value) for value, _ in sample_of(known)],
-            personal.heading_of(context.name),
-        )
+        texts = [str(value) for value, _ in sample_of(known)]
+        heading = detectors.heading_of(context.name)
         length = np.mean([len(text.split()) for text in texts])
         is_short = length < LEAST_WORDS - (has_one_offs and not heading.is_thing)
         if is_short or heading.is_detail or heading.is_phone:
             return None
-        if length < _WORDS_OF_AN_ADDRESS and personal.mostly(personal.is_address, texts, 0.5):
+        if length < _WORDS_OF_AN_ADDRESS and detectors.mostly(detectors.is_address, texts, 0.5):
             return None
         uses = Counter(
             word for text in texts for word, is_usual in words_in(text).items() if is_usual
         )
         return cls() if sum(count >= LEAST_TEXTS for count in uses.values()) > 1 else None
 
-    def read(self, cells: Cells, context: Context) -> tuple[Self, Sequence[Part]]:
+    def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
         texts = [None if v is None else words_in(str(v)) for v in context.cleaned_values(cells)]
         listed = Listed.of(texts, cells.coded.codes)
         usual = Listed.of([text and text.values() for text in texts], cells.coded.codes)
@@ -66,3 +67,28 @@ class Text(Several):
 
     def details(self) -> list[str]:
         return ["by the words that many rows share"]
+
+
+# The words of a text.
+
+_LINK = re.compile(r"@|://|\w\.\w")  # in a stretch with no space
+_WORD = re.compile(r"\b[^\W\d_]{2,30}(?=(?:['\u2019][^\W\d_]+)?\b)")
+_SMALL_WORDS = words_of(
+    "about after all also am an and any are as at be because been before being both but by can "
+    "could did didn do does doesn don each for from had has have he her here him his how if in "
+    "into is isn it its just ll may me more most much my of on or other our out over re she "
+    "should so some such than that the their them then there these they this those through to too "
+    "under until up us ve very was wasn we were what when where which while who why will with "
+    "would you your"
+)
+
+
+def words_in(text: str) -> dict[str, bool]:
+    """Each word in lower case, with whether it was ever written so, as no name is."""
+    if _LINK.search(text):
+        text = " ".join(filterfalse(_LINK.search, text.split()))
+    words: dict[str, bool] = {}
+    for written in _WORD.findall(text):
+        if (word := written.lower()) not in _SMALL_WORDS:
+            words[word] = words.get(word) or (written == word and word not in GIVEN_NAMES)
+    return words

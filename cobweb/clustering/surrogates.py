@@ -1,0 +1,108 @@
+"""What is worked out from a sample of the learned rows: rules, SQL, and how well rows fit.
+
+A clustering holds the sample only in memory. What is saved is what has been worked out.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cobweb.clustering.drift import UsualFit, usual_fit
+from cobweb.clustering.group import Group
+from cobweb.clustering.plain_cells import cells_of
+from cobweb.clustering.predictor import GroupPredictor
+from cobweb.clustering.rules import Rule, rules_for
+from cobweb.clustering.sql import MOST_GROUPS, Sql, sql_for
+from cobweb.clustering.unpooling import unpooled
+from cobweb.engine import KNOWN, MISSING, Summaries
+from cobweb.engine.arrays import concatenated, owners_of, starts_of
+from cobweb.errors import CobwebError
+from cobweb.mixture.sample import LeafSample
+from cobweb.schema.features import Column
+
+MOST_COLUMNS = 200
+HOLES = 0.15  # of the cells of a copy of the sample, which shows SQL what to do with NULL
+HOLED_ROWS = 0.05  # what each row of that copy counts
+
+
+class Surrogates:
+    def __init__(
+        self,
+        predictor: GroupPredictor,
+        groups: Sequence[Group],
+        sample: LeafSample | None,
+        found: dict[str, Any] | None = None,
+    ) -> None:
+        self._predictor = predictor
+        self._sample = sample
+        self._found = found or {}
+        self._groups = groups
+
+    def state(self) -> dict[str, Any]:
+        if self._sample and "fit" not in self._found:
+            self._found["fit"] = list(usual_fit(self._predictor, self._sample))
+        return dict(self._found)
+
+    def complete(self) -> None:
+        """Work out all that there is, so that it is saved."""
+        if self._sample and (k := len(self._predictor.order)) <= MOST_GROUPS:
+            self.rules([""] * k)
+            self.sql()
+
+    @property
+    def usual_fit(self) -> UsualFit:
+        return UsualFit(*self.state().get("fit", ()))
+
+    def rules(self, names: list[str]) -> list[Rule]:
+        if "rules" not in self._found:
+            predictor = self._predictor
+            (summaries, rows) = self._require_sample()
+            cells = cells_of(predictor.schema, predictor.origins, summaries, self._columns())
+            labels = predictor.losses(summaries).argmin(axis=1)
+            self._found["rules"] = list(map(list, rules_for(cells, labels, rows, names)))
+        return [Rule(group, names[group], *rest) for group, _, *rest in self._found["rules"]]
+
+    def sql(self) -> Sql:
+        if "sql" not in self._found:
+            predictor = self._predictor
+            (summaries, rows) = self._require_sample()
+            schema = predictor.schema
+            both = concatenated([summaries, self._holed(summaries)])
+            cells = cells_of(schema, predictor.origins, both, self._columns())
+            folds = schema.made_from_file
+            sql = sql_for(
+                cells, predictor.losses(both), rows, HOLED_ROWS, folds and not schema.keep_case
+            )
+            self._found["sql"] = [str(sql), sql.agreement]
+        return Sql.of(*self._found["sql"])
+
+    def _columns(self) -> list[Column]:
+        """Those that shape the groups or, of very many, those that most set some group apart."""
+        strengths: dict[Hashable, float] = defaultdict(float)
+        for group in self._groups:
+            for trait in group.features:
+                strengths[trait.column] += trait.strength
+        shaping = [column for column in self._predictor.schema.columns if column.weight > 0]
+        return sorted(shaping, key=lambda column: -strengths[column.name])[:MOST_COLUMNS]
+
+    def _holed(self, summaries: Summaries) -> Summaries:
+        schema = self._predictor.schema
+        owners = owners_of(summaries.starts)
+        places = {column.name: place for place, column in enumerate(schema.columns)}
+        columns = np.array([places[feature.column] for feature in schema.features] or [MISSING])
+        is_kept = np.random.default_rng(0).random((len(summaries.sizes), len(places))) > HOLES
+        cells = is_kept[owners, columns[np.array(schema.slot_feature)[summaries.slots]]]
+        moments = summaries.moments.copy()
+        measured = [f.index for f in schema.measured]
+        moments[:, KNOWN:, : len(measured)] *= is_kept[:, None, columns[measured]]
+        starts = starts_of(owners[cells], len(summaries.sizes))
+        return Summaries(
+            summaries.sizes, starts, summaries.slots[cells], summaries.counts[cells], moments
+        )
+
+    def _require_sample(self) -> LeafSample:
+        if self._sample is None:
+            raise CobwebError("these groups no longer have their rows; use tree.cut(like=these)")
+        return unpooled(self._predictor.schema, self._predictor.origins, self._sample)

@@ -1,0 +1,223 @@
+"""What a tree holds.
+
+An *index* is a concept's place in the arrays, and lasts only until the tree changes. Its *id* is
+what users see.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cobweb.engine.arrays import evenly
+from cobweb.kernel import concepts, likelihood, summaries
+from cobweb.kernel.layout import (
+    DUE,
+    HIGHEST,
+    KNOWN,
+    LOWEST,
+    MISSING,
+    NONE,
+    ORIGIN,
+    PRECISION,
+    ROOT,
+    STEP,
+    TRACE,
+    VARIANCE,
+    WEIGHT,
+    Floats,
+    Ints,
+    Store,
+    Summaries,
+)
+
+Indexes = int | list[int] | Ints
+
+
+class Accessors:
+    store: Store  # for the engine alone
+    state: dict[str, Sequence[int]]  # views of its fields, which are quicker to read than records
+    _counts: Sequence[float]  # likewise, the concepts' rows
+    bound: dict[type, Any]  # things that hold the store's arrays; emptied when those are replaced
+    recent: Ints  # a ring of the leaves of a window's rows; ROOT where there is no row
+
+    def __len__(self) -> int:
+        return self.state["concepts"][0]
+
+    @property
+    def rows(self) -> int:
+        return int(self._counts[ROOT])
+
+    @property
+    def learned(self) -> int:
+        """All the rows that ever were, the forgotten ones too."""
+        return int(self._counts[ROOT]) + self.state["forgotten"][0]
+
+    @property
+    def revision(self) -> int:
+        """It rises with every row that is learned or forgotten."""
+        return 2 * self.learned - self.rows
+
+    @property
+    def height(self) -> int:
+        return int(self.store.concepts["height"][ROOT])
+
+    @property
+    def next_id(self) -> int:
+        return self.state["next_id"][0]
+
+    @property
+    def index_limit(self) -> int:
+        """Every index is below this."""
+        return self.state["concepts_used"][0]
+
+    # By numeric feature. There may be more of them than the schema has, of weight 0.
+
+    @property
+    def origins(self) -> Floats:
+        """What the means in any moments are measured from."""
+        return np.array(self.store.scales[ORIGIN])
+
+    @property
+    def variances(self) -> Floats:
+        return np.array(self.store.scales[VARIANCE])
+
+    @property
+    def precisions(self) -> Floats:
+        """1 / (acuity² · variance), or 0 for a constant."""
+        return np.array(self.store.scales[PRECISION])
+
+    @property
+    def ranges(self) -> Floats:
+        """[lowest | highest, feature], not measured from the origin."""
+        return np.array(self.store.scales[LOWEST : HIGHEST + 1])
+
+    @property
+    def bounds(self) -> Floats:
+        """Just outside the ranges. A number beyond them counts as the nearer."""
+        likelihood.write_bounds(self.store, bounds := self.ranges)
+        return bounds
+
+    @property
+    def reviews(self) -> Floats:
+        """[STEP | SETTLED | DUE, feature], as in the kernel's layout."""
+        return np.array(self.store.scales[STEP : DUE + 1])
+
+    @property
+    def dues(self) -> Floats:
+        return np.array(self.store.scales[DUE])
+
+    @property
+    def number_weights(self) -> Floats:
+        return np.where(self.store.scales[WEIGHT] == TRACE, 0, self.store.scales[WEIGHT])
+
+    # By concept. Each takes one index or an array of them.
+
+    def ids(self, indexes: Indexes) -> Any:
+        return self.store.concepts["id"][indexes]
+
+    def sizes(self, indexes: Indexes) -> Any:
+        """Rows, as floats."""
+        return self.store.concepts["count"][indexes]
+
+    def parents(self, indexes: Indexes) -> Any:
+        """Indexes; NONE for the root."""
+        return self.store.concepts["parent"][indexes]
+
+    def heights(self, indexes: Indexes) -> Any:
+        """Steps down to the deepest leaf."""
+        return self.store.concepts["height"][indexes]
+
+    def moments(self, indexes: Indexes) -> Floats:
+        return np.array(self.store.moments[indexes])
+
+    def moments_at(self, indexes: Ints, position: int) -> Floats:
+        return self.store.moments[indexes, :, position]
+
+    def largest_first(self, indexes: Ints) -> Ints:
+        """Ties go by id, because loading a tree changes its indexes."""
+        return indexes[np.lexsort((self.ids(indexes), -self.sizes(indexes)))]
+
+    def every_id(self) -> Ints:
+        """In ascending order."""
+        ids = self.store.concepts["id"][: self.index_limit]
+        return np.sort(ids[ids != NONE])
+
+    def slot_features(self, slots: Ints) -> Ints:
+        """The index of each slot's feature, for values never seen too; -1 for a hole."""
+        return np.where(slots > MISSING, self.store.slot_feature[np.maximum(slots, 0)], -1 - slots)
+
+    def has_learned(self, feature: int, position: int) -> bool:
+        """Whether any row has a value for a feature. Its position is -1 unless it is numeric."""
+        if position >= 0:
+            return bool(self.store.moments[ROOT, KNOWN, position])
+        return feature in self.store.slot_feature[self.summaries(np.array([ROOT])).slots]
+
+    def index_of(self, concept_id: int) -> int:
+        """Where the concept with this id is, or NONE."""
+        store = self.store
+        index = int(store.by_id[concept_id % len(store.by_id)])
+        while index != NONE and store.concepts["id"][index] != concept_id:
+            index = int(store.concepts["next_by_id"][index])
+        return index
+
+    def children(self, index: int) -> list[int]:
+        """Indexes, by ascending id."""
+        nodes = self.store.concepts
+        found = []
+        child = int(nodes["first_child"][index])
+        while child != NONE:
+            found.append(child)
+            child = int(nodes["next_sibling"][child])
+        return sorted(found, key=nodes["id"].__getitem__)
+
+    def preorder(self) -> Ints:
+        order = np.empty(len(self), np.int64)
+        concepts.preorder(self.store, order)
+        return order
+
+    def leaves(self) -> Ints:
+        order = self.preorder()[1:]
+        return np.extract(self.store.concepts["first_child"][order] == NONE, order)
+
+    def sample(self, most: int, top: int = ROOT) -> Ints:
+        """The leaves of at most this many of a concept's rows, evenly spread."""
+        places = evenly(int(self.sizes(top)), most)
+        concepts.find_rows(self.store, int(top), places)
+        return places
+
+    def summaries(self, indexes: Ints) -> Summaries:
+        nodes = self.store.concepts[indexes]
+        most = (
+            nodes["size"].sum()
+            + np.count_nonzero(nodes["dense"] != NONE) * self.store.dense.shape[1]
+        )
+        starts = np.zeros(len(indexes) + 1, np.int64)
+        slots = np.empty(most, np.int32)
+        counts = np.empty(most, np.int64)
+        summaries.write_counts(self.store, indexes, starts, slots, counts)
+        listed = slice(starts[-1])
+        sizes = nodes["count"].copy()
+        return Summaries(sizes, starts, slots[listed], counts[listed], self.store.moments[indexes])
+
+    def terms(self, indexes: Ints) -> Floats:
+        """Each concept's rows times its score in category utility."""
+        terms = np.empty(len(indexes))
+        summaries.write_terms(self.store, indexes, terms)
+        return terms
+
+    def cells(self, indexes: Ints) -> Floats:
+        """Each concept's known cells, weighted."""
+        store = self.store
+        known = store.moments[indexes, KNOWN] @ store.scales[WEIGHT]
+        return np.asarray(store.concepts["cells"][indexes] + known)
+
+    def mixedness(self, indexes: Ints) -> Floats:
+        """How much each concept's term would gain if its rows were all alike."""
+        perfect = self.cells(indexes) * (not self.store.information)
+        return np.asarray(perfect - self.terms(indexes))
+
+    def root_gain(self) -> float:
+        """The utility of the root's partition, before dividing by the number of children."""
+        terms = self.terms(np.array([ROOT, *self.children(ROOT)]))
+        return float(terms[1:].sum() - terms[0]) / self.rows

@@ -1,0 +1,295 @@
+"""JSON and JSON Lines. Nested objects become dotted columns."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import filterfalse
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+from numpy.typing import NDArray
+
+from cobweb.errors import CobwebError
+from cobweb.files import options
+from cobweb.files.batch import Batch, Form, Request, clean_names, column_of, idle_batch
+from cobweb.files.streams import count_lines, split_lines
+from cobweb.parse.words import PANDAS_INDEX
+from cobweb.support.validation import MAX_NESTING, require_shallow
+from cobweb.tables.arrow import Scatterer, fields_of
+from cobweb.tables.nested import are_bags, has_private_keys
+
+_SAMPLE_LINES = 200
+_SPACE = re.compile(r"\s*")
+
+Numbers = NDArray[np.int64]  # of lines or records
+Columns = dict[tuple[str, ...], pa.Array]  # by the path of keys that leads to each
+
+
+def read_json_lines(blocks: Iterable[str], request: Request) -> Iterator[Batch]:
+    line = 1
+    form = request.form
+    for block in blocks:
+        lines = split_lines(block)
+        numbers = line + np.flatnonzero([not text.isspace() for text in lines])
+        line += len(lines)
+        lines = list(filterfalse(str.isspace, lines))
+        try:
+            columns = _parse_exactly(lines[:_SAMPLE_LINES], numbers, form)
+            if len(lines) > _SAMPLE_LINES:
+                is_dense = len(columns) * len(lines) <= len(block)
+                regular = _parse_regular(block, columns, len(lines)) if is_dense else None
+                columns = regular or _parse_exactly(lines, numbers, form)
+        except CobwebError:
+            good = _good_start(lines, numbers)
+            yield _batch(
+                _parse_exactly(good, numbers, form), numbers[: len(good)], "line", good, request
+            )
+            raise
+        yield _batch(columns, numbers, "line", lines, request)
+
+
+def _good_start(lines: list[str], numbers: Numbers) -> list[str]:
+    """The lines before the first bad one, which a live stream must not lose."""
+    good = 0
+    with suppress(CobwebError):
+        while good < len(lines):
+            _parse_exactly(lines[good : good + 1], numbers[good:], Form())
+            good += 1
+    return lines[:good]
+
+
+def read_json_document(blocks: Iterable[str], request: Request) -> Iterator[Batch]:
+    parts = []
+    size = 0
+    for block in blocks:
+        parts.append(block)
+        size += len(block)
+        options.check_limit(size, options.MAX_DOCUMENT, "a JSON document", "characters")
+        if not block:
+            yield idle_batch()
+    values = _decode("".join(parts), 1)
+    records = records_in(values[0]) if len(values) == 1 else values
+    numbers = np.arange(len(records)) + 1
+    yield _batch(
+        _columns(records, numbers, "record", request.form), numbers, "record", records, request
+    )
+
+
+def starts_json_lines(text: str) -> bool:
+    """Whether the text opens with an object on a line of its own, with another to follow."""
+    return bool(re.match(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", text))
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        keys = sorted(key for key, _ in pairs)
+        repeated = next(key for at, key in enumerate(keys) if key == keys[at + 1])
+        raise ValueError(f"an object has the key {repeated!r} twice")
+    return record
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def _decode(text: str, first_line: int) -> list[Any]:
+    """Every JSON value in the text."""
+    values = []
+    at = 0
+    try:
+        while (space := _SPACE.match(text, at)) and space.end() < len(text):
+            value, at = _DECODER.raw_decode(text, space.end())
+            values.append(value)
+    except json.JSONDecodeError as error:
+        line = first_line + count_lines(text[: error.pos].rstrip())
+        raise CobwebError(f"line {line} is not valid JSON: {error.msg}") from error
+    except ValueError as error:
+        raise CobwebError(f"the JSON that starts on line {first_line}: {error}") from error
+    except RecursionError:
+        require_shallow(MAX_NESTING)
+    return values
+
+
+def _parse_exactly(lines: list[str], numbers: Numbers, form: Form) -> Columns:
+    values = map(_decode, lines, numbers)
+    return _columns([each[0] if len(each) == 1 else each for each in values], numbers, "line", form)
+
+
+def _parse_regular(block: str, sample: Columns, rows: int) -> Columns | None:
+    """The quick way, for lines with the keys and types of the sample. None for any others."""
+    data = block.encode()
+    try:
+        schema = pa.schema(_nested_fields({path: cells.type for path, cells in sample.items()}))
+        table = pyarrow.json.read_json(
+            pa.BufferReader(data),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+            pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error"),
+        )
+    except pa.ArrowException:
+        return None
+    table, paths = flatten(table)
+    if len(table) != rows or set(paths.values()) != set(sample):
+        return None
+    return {path: table[name] for name, path in paths.items()}
+
+
+def _nested_fields(types: dict[tuple[str, ...], pa.DataType]) -> list[pa.Field]:
+    branches: dict[str, dict[tuple[str, ...], pa.DataType]] = {}
+    for path, kind in types.items():
+        branches.setdefault(path[0], {})[path[1:]] = kind
+    return [
+        pa.field(key, branch[()] if () in branch else pa.struct(_nested_fields(branch)))
+        for key, branch in branches.items()
+    ]
+
+
+def flatten(
+    table: pa.Table, notify: Callable[[str], None] | None = None, bags: Collection[str] = ()
+) -> tuple[pa.Table, dict[str, tuple[str, ...]]]:
+    """With the fields of nested columns as dotted columns, and the keys that lead to each."""
+    columns = zip(table.column_names, table.columns, strict=True)
+    leaves = [
+        leaf
+        for name, column in columns
+        for leaf in fields_of((name,), column, lambda path: ".".join(path) in bags)
+    ]
+    names = clean_names([".".join(path) for path, _ in leaves], notify)
+    paths = {name: path for name, (path, _) in zip(names, leaves, strict=True)}
+    return pa.table([column for _, column in leaves], names), paths
+
+
+def _columns(records: list[Any], numbers: Numbers, unit: str, form: Form) -> Columns:
+    _find_bags(records, form)
+    cells: dict[tuple[str, ...], tuple[list[int], list[Any]]] = {}
+
+    def spread(record: dict[str, Any], row: int, parent: tuple[str, ...]) -> None:
+        require_shallow(len(parent))
+        for key, value in record.items():
+            path = (*parent, key)
+            if (
+                type(value) is dict
+                and ".".join(path) not in form.bags
+                and not has_private_keys(value)
+            ):
+                spread(value, row, path)
+                continue
+            if type(value) in (list, dict):
+                _check_depth(value, len(path))
+            if path not in cells:
+                options.check_width(len(cells) + 1)
+                cells[path] = [], []
+            cells[path][0].append(row)
+            cells[path][1].append(value)
+
+    for row, record in enumerate(records):
+        if not isinstance(record, dict):
+            raise CobwebError(f'{unit} {numbers[row]} is not one JSON object, like {{"size": 3}}')
+        spread(record, row, ())
+    try:
+        json.dumps(list(cells), ensure_ascii=False).encode()
+        scatter = Scatterer(len(records))
+        columns = {path: scatter(rows, column_of(values)) for path, (rows, values) in cells.items()}
+    except UnicodeEncodeError as error:
+        raise CobwebError("the JSON has a \\u escape that is only half of a character") from error
+    # Null in place of an object is a hole in each of its fields, not a column of its own.
+    parents = {path[:end] for path in columns for end in range(1, len(path))}
+    return {p: c for p, c in columns.items() if p not in parents or c.type != pa.null()}
+
+
+def _find_bags(records: list[Any], form: Form) -> None:
+    """Among the keys that are new to the file."""
+    sample = [record for record in records[:_SAMPLE_LINES] if isinstance(record, dict)]
+    nested = {key for record in sample for key, value in record.items() if type(value) is dict}
+    for key in nested - {path[0] for path in form.paths.values()} - form.opened:
+        if are_bags([record.get(key) for record in sample]):
+            form.bags.add(key)
+
+
+def _check_depth(value: list[Any] | dict[str, Any], depth: int) -> None:
+    require_shallow(depth)
+    for item in value.values() if isinstance(value, dict) else value:
+        if isinstance(item, list | dict):
+            _check_depth(item, depth + 1)
+
+
+def _batch(
+    columns: Columns, numbers: Numbers, unit: str, records: list[Any], request: Request
+) -> Batch:
+    names = clean_names([".".join(path) for path in columns])
+    request.form.paths |= zip(names, columns, strict=True)
+    return Batch(pa.table(list(columns.values()), names), numbers, "json", unit, records)
+
+
+# Finding the records in a JSON document, in any of the forms that pandas and others write.
+
+_UNCLEAR = "cannot tell which part of the JSON is the table; give a list of objects"
+
+
+def records_in(document: Any) -> list[Any]:
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    is_split = {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}
+    if is_split and (records := _split(document)) is not None:
+        return records
+    values = list(document.values())
+    wrapped = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
+    if len(wrapped) == 1:
+        return wrapped[0]
+    if not wrapped and not all(isinstance(value, list | dict) for value in values):
+        return [document]
+    if values and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
+        rows = document if _is_by_row(document) else _transposed(document)
+        return _labelled(list(rows), list(rows.values()))
+    if wrapped or not all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
+        raise CobwebError(_UNCLEAR)
+    return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+
+
+def _split(document: dict[str, Any]) -> list[Any] | None:
+    """The names in one list, and the rows in another."""
+    names = document["columns"]
+    rows = document["data"]
+    if not isinstance(names, list) or not isinstance(rows, list):
+        return None
+    if not all(isinstance(row, list) and len(row) == len(names) for row in rows):
+        return None
+    if len(set(names := list(map(str, names)))) < len(names):
+        raise CobwebError("the JSON repeats a column's name; rename one")
+    records = [dict(zip(names, row, strict=True)) for row in rows]
+    labels = document.get("index")
+    return _labelled(labels, records) if isinstance(labels, list) else records
+
+
+def _is_by_row(document: dict[str, dict[str, Any]]) -> bool:
+    """Rows tend to be numbered, and a column's cells to be of one type."""
+    outer, inner = ("".join(keys).isdigit() for keys in (document, next(iter(document.values()))))
+    if outer != inner:
+        return outer
+    across, down = (_mixed(table) for table in (document, _transposed(document)))
+    if across == down and not inner:
+        raise CobwebError("cannot tell the JSON's rows from its columns; give a list of objects")
+    return across > down
+
+
+def _mixed(table: dict[str, dict[str, Any]]) -> float:
+    """The share of the inner objects that hold more than one type."""
+    types = ({float if type(c) is int else type(c) for c in o.values()} for o in table.values())
+    return sum(len(found - {type(None)}) > 1 for found in types) / max(len(table), 1)
+
+
+def _transposed(table: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    inner = next(iter(table.values()))
+    return {key: {name: cells[key] for name, cells in table.items()} for key in inner}
+
+
+def _labelled(labels: list[Any], records: list[Any]) -> list[Any]:
+    """Labels other than 0, 1, 2… must not be lost, so they become a column."""
+    if len(labels) != len(records) or all(str(label) == str(at) for at, label in enumerate(labels)):
+        return records
+    name = "index" if "index" not in records[0] else "index_"
+    if all(str(label).isdigit() for label in labels):
+        name = f"{PANDAS_INDEX}0__"  # as in pandas' Parquet: written back, but never learned
+    return [{name: label, **record} for label, record in zip(labels, records, strict=True)]

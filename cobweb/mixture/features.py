@@ -1,0 +1,211 @@
+"""What the mixture needs to know of the columns. It does not change while groups are fitted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobweb.engine import KNOWN, M2, ROOT, Floats, Ints, Summaries
+from cobweb.engine.arrays import are_mixed, sums
+from cobweb.engine.mixture import SufficientStats
+from cobweb.mixture.bounds import WinsorBounds
+from cobweb.mixture.sample import LeafSample
+from cobweb.mixture.sections import Sections
+from cobweb.model import Model
+from cobweb.schema.kinds.cycles import Wave
+
+FLOOR = 0.01  # on a variance, as a share of (acuity · the column's spread)²
+MOST_CORRELATED = 1000
+WILD_GAIN = 0.25  # nats a row: enough for a group, but less than most real groups gain
+LEAST_WILD_GROUP = 0.0105  # of the cells, on one side
+_FAR_OUT = 2.5  # of a shape's give; an ordinary tail may reach a little past its fence
+NEARLY_ALWAYS = 0.8
+SEARCHED_VALUES = 5000  # rarer values wait for the last rounds
+
+
+class Circles(NamedTuple):
+    """Times of day and days of the week."""
+
+    across: Ints  # the position of each cosine; the sine follows it
+    weights: Floats
+    floors: Floats  # on the variance of the angle
+
+
+class PointMasses(NamedTuple):
+    """Numbers whose zeros or wild values stand apart: the number is known, and its twin is not."""
+
+    plain: Ints
+    transformed: Ints
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class FeatureSpec:
+    slot_feature: Ints
+    slot_weights: Floats
+    slot_shares: Floats  # of their feature's values, over all rows
+    # By position:
+    is_shaping: NDArray[np.bool_]  # whether the tree heeds it
+    weights: Floats  # 0 unless it is a normal number that varies
+    origins: Floats
+    means: Floats
+    variances: Floats  # 1 for a constant
+    grains: Floats  # the variance at which a number that moves in steps has the chance 1
+    floors: Floats  # on the variance within a group
+    correlated: Ints  # the positions that share in the factors
+    circles: Circles
+    point_masses: PointMasses
+    sections: Sections
+    limits: WinsorBounds
+
+    @classmethod
+    def of(cls, model: Model, pieces: LeafSample) -> "FeatureSpec":
+        hierarchy = model.hierarchy
+        schema = model.schema
+        root = hierarchy.summaries(np.array([ROOT]))
+        # Only ratios of weights matter. Most columns count once, as likelihood has it.
+        given = sorted(column.weight for column in schema.columns if column.weight > 0) or [1.0]
+        usual = given[(len(given) - 1) // 2]
+        by_feature = np.array(
+            [(f.weight > 0) * schema[f.column].weight / usual for f in schema.features] or [0.0]
+        )
+        owners = np.maximum(hierarchy.slot_features(np.arange(len(schema.slot_value))), 0)
+        counts = sums(root.slots, root.counts, len(owners))
+
+        known, means, squares = root.moments[0]
+        varies = (hierarchy.precisions > 0) & (squares > 0)
+        variances = np.where(varies, squares / np.maximum(known, 1), 1)
+        weights = np.zeros(len(known))
+        weights[: len(schema.measured)] = by_feature[[f.index for f in schema.measured]]
+        is_shaping = weights > 0
+        grains = _grains(pieces)
+        waves = np.array([f.position for f in schema.measured if isinstance(f.kind, Wave)], int)
+        circles = _circles(pieces, waves[::2], weights)
+        weights[waves] = 0
+        point_masses, fences = _aparts(model, pieces, weights)
+        is_shaping[point_masses.plain] = True
+        weights *= varies
+        by_known = np.argsort(-known, kind="stable")
+        return cls(
+            slot_feature=owners,
+            slot_weights=by_feature[owners] * (counts > 0),
+            slot_shares=counts / np.maximum(sums(owners, counts, len(by_feature)), 1)[owners],
+            is_shaping=is_shaping,
+            weights=weights,
+            origins=hierarchy.origins,
+            means=means,
+            variances=variances,
+            grains=grains,
+            floors=np.maximum(FLOOR * schema.options.acuity**2 * variances, grains),
+            correlated=np.sort(by_known[weights[by_known] >= 1][:MOST_CORRELATED]),
+            circles=circles,
+            point_masses=point_masses,
+            sections=Sections.of(model, pieces),
+            limits=WinsorBounds.of(pieces, weights > 0, fences),
+        )
+
+    def narrowed(
+        self, pieces: LeafSample
+    ) -> tuple["FeatureSpec", Callable[[Summaries], Summaries]]:
+        """For the search: terms, and what brings summaries to them.
+
+        A feature's values that are rare among the pieces become one, and limits are applied.
+        """
+        summaries = pieces.summaries
+        counts = sums(summaries.slots, summaries.counts, len(self.slot_feature))
+        counts *= self.slot_weights > 0
+        too_rare = np.sort(counts)[-SEARCHED_VALUES] if len(counts) > SEARCHED_VALUES else 0
+        keys = np.where(counts > too_rare, np.arange(len(counts)), len(counts) + self.slot_feature)
+        keys[0] = 0
+        _, kept, slots = np.unique(keys, return_index=True, return_inverse=True)
+        terms = replace(
+            self,
+            slot_feature=self.slot_feature[kept],
+            slot_weights=np.where(counts[kept] > too_rare, self.slot_weights[kept], 0),
+            slot_shares=sums(slots, self.slot_shares, len(kept)),
+            sections=self.sections._replace(slot_columns=self.sections.slot_columns[kept]),
+        )
+        slots = slots.astype(np.int32)
+        return terms, lambda some: self.limits.apply(some)._replace(slots=slots[some.slots])
+
+    def is_mixed(self, summaries: Summaries) -> NDArray[np.bool_]:
+        """By summary: whether its rows differ in a column that counts."""
+        return are_mixed(summaries, self.slot_weights > 0, self.is_shaping)
+
+    def no_totals(self, groups: int) -> SufficientStats:
+        counts = np.zeros((len(self.slot_feature), groups))
+        return SufficientStats(np.zeros(groups), counts, np.zeros((groups, 3, len(self.weights))))
+
+    def by_feature(self, by_slot: Floats) -> Floats:
+        """[slot, group]: the sum over all the slots of each one's feature."""
+        groups = by_slot.shape[1]
+        cells = self.slot_feature[:, None].astype(np.int64) * groups + np.arange(groups)
+        return np.asarray(sums(cells.ravel(), by_slot.ravel(), 0)[cells])
+
+
+def _aparts(model: Model, pieces: LeafSample, weights: Floats) -> tuple[PointMasses, Floats]:
+    """With the fences, [low | high, position], beyond which a value is wild."""
+    fences = np.outer([-np.inf, np.inf], np.ones(len(weights)))
+    origins = model.hierarchy.origins
+    found = []
+    for feature in model.schema.with_transform:
+        transformed = feature.transformed
+        shape = feature.transform
+        if not (transformed and shape and weights[transformed.position]):
+            continue
+        has_zeros = bool(shape.point_masses) and not shape.sentinels
+        if shape.has_wild and not has_zeros:
+            reach = np.array([-1, 1]) * _FAR_OUT * shape.give - origins[transformed.position]
+            fences[:, transformed.position] = reach + np.array([shape.low, shape.high])
+        if (shape.has_wild or has_zeros) and not shape.sentinels:  # those say nothing
+            weight = weights[transformed.position]
+            weight *= 1 if has_zeros else _wild_weight(pieces, transformed.position, fences)
+            found.append((feature.position, transformed.position, weight))
+    plain, transformed_features, weighed = np.array(found).reshape(-1, 3).T
+    return PointMasses(plain.astype(int), transformed_features.astype(int), weighed), fences
+
+
+def _wild_weight(pieces: LeafSample, position: int, fences: Floats) -> float:
+    """Wild values may be typos or a group. This weight makes a group of them gain WILD_GAIN."""
+    numbers = pieces.means[:, position]
+    (low, high) = fences[:, position]
+    cells = pieces.rows * pieces.known[:, position]
+    sides = np.array([cells @ (numbers < low), cells @ (numbers > high)]) / max(cells.sum(), 1e-9)
+    if sides.max() <= LEAST_WILD_GROUP or (share := sides.sum()) >= 1:
+        return 1.0
+    return float(1 - WILD_GAIN / (share * np.log(share) + (1 - share) * np.log1p(-share)))
+
+
+def _grains(pieces: LeafSample) -> Floats:
+    """A number that nearly always has one value moves in steps of its usual distance from that."""
+    moments = pieces.summaries.moments
+    known = pieces.known
+    is_exact = (moments[:, KNOWN] > 0) & (moments[:, M2] == 0)
+    steps = np.zeros(moments.shape[2])
+    cells = pieces.rows @ known
+    # Where a cap has pooled most rows, the few exact numbers tell nothing of steps.
+    for position in np.flatnonzero(2 * pieces.rows @ is_exact > cells):
+        exact = is_exact[:, position]
+        values, places = np.unique(pieces.means[exact, position], return_inverse=True)
+        rows = sums(places, (pieces.rows * known[:, position])[exact], 0)
+        gaps = np.diff(values)
+        beside = rows[:-1] + rows[1:]
+        if rows.max() > NEARLY_ALWAYS * cells[position]:
+            gaps = np.abs(pieces.means[known[:, position] > 0, position] - values[rows.argmax()])
+            beside = 1.0 * (gaps > 0)
+        if beside.any():  # the median, by the rows on either side
+            order = np.argsort(gaps, kind="stable")
+            steps[position] = gaps[
+                order[np.searchsorted(np.cumsum(beside[order]), beside.sum() / 2 - 1e-9)]
+            ]
+    return steps**2 / (2 * np.pi)
+
+
+def _circles(pieces: LeafSample, across: Ints, weights: Floats) -> Circles:
+    points = pieces.means[:, across] + 1j * pieces.means[:, across + 1]
+    distinct = np.array([len(np.unique(each.round(6))) for each in points.T])
+    used = (weights[across] > 0) & (distinct > 1)
+    floors = np.maximum(2 * np.pi / distinct[used] ** 2, FLOOR)
+    return Circles(across[used], weights[across[used]], floors)

@@ -1,0 +1,37 @@
+"""The leaves among which the groups are searched for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cobweb.engine import KNOWN, MEAN, Floats, Hierarchy, Ints, Summaries
+from cobweb.engine.arrays import evenly, owners_of_rows
+
+SEARCHED_ROWS = 3000
+
+
+class LeafSample(NamedTuple):
+    summaries: Summaries
+    rows: Floats  # that each stands for
+
+    @property
+    def known(self) -> Floats:
+        """[piece, position]: the share of its rows that have the number."""
+        return self.summaries.moments[:, KNOWN] / self.summaries.sizes[:, None]
+
+    @property
+    def means(self) -> Floats:
+        return self.summaries.moments[:, MEAN]
+
+
+def sample_leaves(hierarchy: Hierarchy, leaves: Ints, k: int) -> LeafSample:
+    """All the leaves of a small tree. Of a large one, those of rows evenly spread through it."""
+    most = max(SEARCHED_ROWS, 4 * k)
+    sizes = hierarchy.sizes(leaves)
+    if len(leaves) <= most:
+        return LeafSample(hierarchy.summaries(leaves), sizes * min(1, most / hierarchy.rows))
+    places, rows = np.unique(owners_of_rows(sizes, most), return_counts=True)
+    if len(places) < 2 * k:  # a few leaves hold nearly all the rows
+        places = np.union1d(places, evenly(len(leaves), 2 * k))
+        rows = sizes[places] * most / sizes[places].sum()
+    return LeafSample(hierarchy.summaries(leaves[places]), rows.astype(float))

@@ -1,0 +1,254 @@
+"""Dates in their usual spellings: one at a time with care, or a whole column by pyarrow."""
+
+import datetime as dt
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_WEEKDAY = r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DAY = r"(?P<day>\d\d?)(?P<ordinal>st|nd|rd|th)?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_TIME = (
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?"
+    "[ \u202f]?"
+    r"(?P<half>[ap]m)? ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+)
+# `left` and `right` are a day and a month in an order that one cell may not show.
+_SPELLINGS = [
+    re.compile(spelling + _TIME, re.IGNORECASE | re.ASCII)
+    for spelling in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+        r"(?P<left>\d\d?)[-/.](?P<right>\d\d?)[-/.](?P<year>\d{4})",
+        r"(?P<left>\d\d?)/(?P<right>\d\d?)/(?P<year>\d\d)",
+        r"(?P<left>\d\d)[-.](?P<right>\d\d)[-.](?P<year>\d\d)",
+        rf"{_WEEKDAY}{_DAY}\.?[- /]?{_MONTH},?[- /]?{_YEAR}",
+        rf"{_WEEKDAY}{_MONTH}[- ]{_DAY},?[- ]{_YEAR}",
+    )
+]
+# These could as well be numbers or codes, so they count only in a column known to hold dates.
+_TERSE_SPELLINGS = [
+    re.compile(spelling, re.IGNORECASE | re.ASCII)
+    for spelling in (
+        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+        r"(?P<year>\d{4})[-/](?P<month>\d\d)",
+        rf"{_MONTH}[- ](?P<year>\d{{4}})",
+    )
+]
+_CLOCK = re.compile(_TIME, re.IGNORECASE | re.ASCII)
+_OFFSET = re.compile(r":\d\d[^-+]*(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?\s*$")
+_DURATIONS = (
+    re.compile(r"(?:(-?\d{1,9}) days?,? \+?)?(\d{1,9}):(\d{1,4}):([0-5]\d(?:\.\d+)?)", re.ASCII),
+    re.compile(
+        r"P(?=.*T)(?:(\d{1,9})D)?(?:T(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9}(?:\.\d+)?)S)?)?",
+        re.ASCII,
+    ),
+)
+_SHORT_SPAN = re.compile(r"\d{1,4}:[0-5]\d", re.ASCII)  # read as minutes and seconds
+_LENGTHS = range(len("1/2/24"), 80)
+_CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969 and 68 is 2068
+_EPOCH_DAY = dt.date(1970, 1, 1).toordinal()
+
+DATE_SPELLINGS = {  # for the page, which reads dates as `parse_date` does
+    "dates": [each.pattern.replace("(?P<", "(?<") for each in _SPELLINGS + _TERSE_SPELLINGS],
+    "clock": _CLOCK.pattern.replace("(?P<", "(?<"),
+    "durations": [each.pattern for each in _DURATIONS],
+    "shortSpan": _SHORT_SPAN.pattern,
+    "months": _MONTHS,
+    "centuryPivot": _CENTURY_PIVOT,
+}
+
+
+class Readings(NamedTuple):
+    """Seconds since 1970 under each order of day and month; None where it gives no date."""
+
+    month_first: float | None
+    day_first: float | None
+
+
+def parse_date(text: str, *, terse: bool = False) -> Readings | None:
+    """None if the text is no date. A time with no zone counts as UTC."""
+    if (found := _match(text, terse)) is None:
+        return None
+    parts = found.groupdict()
+    year = int(parts["year"])
+    clock = _microseconds(parts) if parts.get("hour") else 0
+    if len(parts["year"]) == 2:
+        year += 2000 if year < _CENTURY_PIVOT else 1900
+    if clock is None:
+        return None
+    if "left" in parts:
+        left = int(parts["left"])
+        right = int(parts["right"])
+        readings = Readings(_seconds(year, left, right, clock), _seconds(year, right, left, clock))
+    else:
+        name = parts["month"]
+        month = int(name) if name.isdigit() else _MONTHS.index(name[:3].lower()) + 1
+        seconds = _seconds(year, month, int(parts.get("day", 1)), clock)
+        readings = Readings(seconds, seconds)
+    return None if readings == (None, None) else readings
+
+
+def parse_clock(text: str) -> float | None:
+    """Seconds since midnight, on the text's own clock. None if it is no time of day."""
+    found = _CLOCK.fullmatch(f" {text}")
+    if found is None or (clock := _microseconds(found.groupdict() | {"zone": ""})) is None:
+        return None
+    return clock / 1e6
+
+
+def parse_duration(text: str) -> float | None:
+    """The seconds in 3:45, 36:15:00, "1 day, 2:00:00" as Python and pandas write it, or PT1H30M."""
+    text = f"0:{text}" if _SHORT_SPAN.fullmatch(text) else text
+    found = next(filter(None, (spelling.fullmatch(text) for spelling in _DURATIONS)), None)
+    if found is None or not any(found.groups()):
+        return None
+    return sum(
+        float(part or 0) * unit
+        for part, unit in zip(found.groups(), (86_400, 3600, 60, 1), strict=True)
+    )
+
+
+def spell_duration(seconds: float, example: str) -> str:
+    minutes, second = divmod(round(seconds), 60)
+    if _SHORT_SPAN.fullmatch(example):
+        return f"{minutes}:{second:02}"
+    hours, minute = divmod(minutes, 60)
+    if example.startswith("P"):
+        return f"PT{hours}H{minute}M{second}S"
+    days = f"{hours // 24} days " if "day" in example else ""
+    return f"{days}{hours % 24 if days else hours:02}:{minute:02}:{second:02}"
+
+
+def zone_offset(value: object) -> float:
+    """How far ahead of UTC a date's clock is, in seconds."""
+    if isinstance(value, dt.datetime):
+        return (value.utcoffset() or dt.timedelta()).total_seconds()
+    if not isinstance(value, str) or not (found := _OFFSET.search(value)):
+        return 0.0
+    return float(found["sign"] + "60") * (int(found["hours"]) * 60 + int(found["minutes"] or 0))
+
+
+def zone_offsets(text: pa.Array) -> NDArray[np.float64] | float:
+    has_offset = pc.match_substring_regex(text, _OFFSET.pattern).fill_null(False)
+    if not has_offset.true_count:
+        return 0.0
+    ends = pc.if_else(has_offset, pc.utf8_slice_codeunits(pc.utf8_rtrim_whitespace(text), -6), "")
+    coded = ends.dictionary_encode()
+    offsets = [zone_offset(f":00{end}") for end in coded.dictionary.to_pylist()]
+    return np.take(offsets, np.asarray(coded.indices, int))
+
+
+def _match(text: str, terse: bool) -> re.Match[str] | None:
+    if len(text) in _LENGTHS:
+        for spelling in _SPELLINGS + _TERSE_SPELLINGS if terse else _SPELLINGS:
+            if found := spelling.fullmatch(text):
+                return found
+    return None
+
+
+def _microseconds(parts: dict[str, str]) -> int | None:
+    """Since midnight in UTC. None for a time that no clock shows."""
+    hour = int(parts["hour"])
+    minute = int(parts["minute"])
+    second = int(parts["second"] or 0)
+    if hour > 23 or minute > 59 or second > 60:
+        return None
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
+    if (zone := parts["zone"]) and zone[0] in "+-":
+        offset = int(zone[1:3]) * 60 + int(zone[3:].lstrip(":") or 0)
+        minute += offset if zone[0] == "-" else -offset
+    fraction = int(parts["fraction"][1:7].ljust(6, "0")) if parts["fraction"] else 0
+    return ((hour * 60 + minute) * 60 + second) * 1_000_000 + fraction
+
+
+def _seconds(year: int, month: int, day: int, microseconds: int) -> float | None:
+    try:
+        days = dt.date(year, month, day).toordinal() - _EPOCH_DAY
+    except ValueError:
+        return None
+    return (days * 86_400_000_000 + microseconds) / 1e6
+
+
+def shown_day_first(dates: Iterable[Readings]) -> bool | None:
+    """The order that more of the dates can only be read in, if any shows one."""
+    votes = [date.month_first is None for date in dates if None in date]
+    return 2 * sum(votes) >= len(votes) if votes else None
+
+
+def iso_seconds(text: pa.Array) -> NDArray[np.float64] | None:
+    """The quick way, for a whole column of ISO 8601 and nulls. None if any cell needs more."""
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            text.drop_null()[:1].cast(pa.timestamp("us", zone))  # failing on every cell is slow
+            ticks = text.cast(pa.timestamp("us", zone)).cast(pa.int64())
+            return np.asarray(ticks.to_numpy(zero_copy_only=False) / 1e6)
+    return None
+
+
+def spelled_seconds(text: pa.Array, spelling: str, day_first: bool) -> NDArray[np.float64] | None:
+    """The quick way, for a column of nulls and cells in just this spelling. None for any other."""
+    moments = pc.strptime(text, spelling.replace("%-", "%"), "s", error_is_null=True)
+    if moments.null_count > text.null_count:
+        return None
+    if (pc.min(pc.year(moments)).as_py() or 1000) < 1000:  # strptime takes 24 for a year
+        return None
+    # It also takes 31 February for a day in March.
+    for cell in pc.unique(text.filter(pc.less_equal(pc.day(moments), 3))).to_pylist():
+        if (found := parse_date(cell)) is None or found[day_first] is None:
+            return None
+    return np.asarray(moments.cast(pa.int64()).to_numpy(zero_copy_only=False), float)
+
+
+def date_format(examples: list[str], day_first: bool) -> str:
+    """The strftime format that spells dates as the first of `examples` is spelled."""
+    if (found := _match(examples[0], terse=True)) is None:
+        return "%Y-%m-%dT%H:%M:%S"
+    alike = [match.groupdict() for match in map(found.re.fullmatch, examples) if match]
+
+    def lengths(*parts: str) -> set[int]:
+        return {len(cell.get(part) or "") for cell in alike for part in parts}
+
+    bare = "-" if 1 in lengths("left", "right", "day", "month") else ""
+    day = f"%{bare}d"
+    month = f"%{bare}m"
+    if (longest := max(lengths("month"))) > 2:
+        month = "%B" if longest > 4 else "%b"
+    codes = {
+        "year": "%Y" if len(found["year"]) == 4 else "%y",
+        "month": month,
+        "day": day,
+        "left": day if day_first else month,
+        "right": month if day_first else day,
+        "weekday": "%a, ",
+        "hour": "%I" if found.groupdict().get("half") else "%H",
+        "minute": "%M",
+        "second": "%S",
+        "half": "%p",
+        "zone": "Z",
+    }
+    spelled = found.string
+    for part in sorted(found.groupdict(), key=found.start, reverse=True):
+        if found[part]:
+            spelled = (
+                spelled[: found.start(part)] + codes.get(part, "") + spelled[found.end(part) :]
+            )
+    return spelled
+
+
+def spell_date(moment: dt.datetime, spelling: str) -> str:
+    # The strftime of Windows has no codes for unpadded numbers.
+    return moment.strftime(
+        spelling.replace("%-d", str(moment.day)).replace("%-m", str(moment.month))
+    )

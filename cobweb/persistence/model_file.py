@@ -1,0 +1,130 @@
+"""The model file. docs/model-format.md is its specification."""
+
+import io
+import json
+import math
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobweb.clustering import Clustering, cut, serialise
+from cobweb.engine import Summaries
+from cobweb.engine.flat_tree import FlatTree
+from cobweb.errors import OnlyGroupsError
+from cobweb.migrations import format_1
+from cobweb.model import Model
+from cobweb.persistence.validation import check_outline
+from cobweb.prediction.params import LocalGPParams
+from cobweb.schema.schema import Schema
+from cobweb.support.files import unsealed, write_sealed
+from cobweb.values import UnusableError
+
+_INTEGER_TYPES = ("|u1", "<u2", "<u4", "<u8")
+_ARRAY_TYPES = {
+    **dict.fromkeys(("ids", "parents", "sizes", "starts", "slots", "counts"), _INTEGER_TYPES),
+    **dict.fromkeys(("moments", "origins", "variances", "ranges", "reviews"), ("<f8",)),
+    "recent": _INTEGER_TYPES,
+}
+_DIMENSIONS = {"moments": 3, "ranges": 2, "reviews": 2}
+
+
+def write_model(model: Model, file: BinaryIO) -> None:
+    groups = current_groups(model)
+    flat = model.flat()
+    fields = flat._asdict() | flat.summaries._asdict()
+    arrays = {name: _narrowed(fields[name], types) for name, types in _ARRAY_TYPES.items()}
+    header = {
+        "schema": model.schema._state(),
+        "next_id": flat.next_id,
+        "forgotten": flat.forgotten,
+        "lens": model.params and model.params.to_json(),
+        "groups": groups and groups._to_json(),
+        "metadata": model.metadata,
+        "arrays": {name: {"type": a.dtype.str, "shape": a.shape} for name, a in arrays.items()},
+    }
+    write_sealed(file, header, (array.ravel().view(np.uint8).data for array in arrays.values()))
+
+
+def read_model(file: BinaryIO, name: str) -> Model:
+    with unsealed(file, name, UnusableError) as (version, header, body):
+        if "schema" not in header and "groups" in header:
+            raise OnlyGroupsError(f"{name} holds only groups, and no tree")
+        arrays = _arrays_in(body, header["arrays"])
+        if version == 1:
+            header = format_1.upgraded_header(header)
+            arrays = format_1.upgraded_arrays(arrays)
+        return _model_from(header, arrays)
+
+
+def current_groups(model: Model) -> Clustering | None:
+    """The groups that a model keeps, brought up to date with whatever it has learned or lost."""
+    if model.groups is not None and model.groups_revision != model.revision:
+        earlier = model.groups
+        model.keep_groups(cut(model, earlier.k, earlier) if model.hierarchy.rows else None)
+    groups: Clustering | None = model.groups
+    return groups
+
+
+def bytes_of(model: Model) -> bytes:
+    buffer = io.BytesIO()
+    with model.lock:
+        write_model(model, buffer)
+    return buffer.getvalue()
+
+
+def copy_of(model: Model) -> Model:
+    return read_model(io.BytesIO(bytes_of(model)), "the tree")
+
+
+def _narrowed(array: NDArray[Any], types: tuple[str, ...]) -> NDArray[Any]:
+    fitting = (t for t in types if t == "<f8" or array.max(initial=0) <= np.iinfo(t).max)
+    return np.ascontiguousarray(array, next(fitting))
+
+
+def _arrays_in(body: memoryview, listed: dict[str, Any]) -> dict[str, NDArray[Any]]:
+    arrays = {}
+    offset = 0
+    for name in (name for name in _ARRAY_TYPES if name in listed):
+        dtype = listed[name]["type"]
+        shape = listed[name]["shape"]
+        if (
+            dtype not in _ARRAY_TYPES[name]
+            or len(shape) != _DIMENSIONS.get(name, 1)
+            or min(shape) < 0
+        ):
+            raise ValueError(f"the array {name} has the wrong type or shape")
+        arrays[name] = np.frombuffer(body, dtype, math.prod(shape), offset).reshape(shape)
+        offset += arrays[name].nbytes
+    if offset != len(body):
+        raise ValueError("there are bytes after the last array")
+    return arrays
+
+
+def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
+    model = Model(Schema._from_state(header["schema"]))
+    model.metadata = dict(header["metadata"])
+    json.dumps(model.metadata, allow_nan=False)  # or the model could not be saved again
+    summaries = Summaries(
+        sizes=arrays["sizes"].astype(np.float64),
+        starts=arrays["starts"].astype(np.int64),
+        slots=np.minimum(arrays["slots"], np.uint32(2**31 - 1)).astype(np.int32),
+        counts=arrays["counts"].astype(np.int64),
+        moments=arrays["moments"].astype(np.float64),
+    )
+    ids = arrays["ids"].astype(np.int64)
+    parents = arrays["parents"].astype(np.int64)
+    scales = arrays["origins"], arrays["variances"], arrays["ranges"], arrays["reviews"]
+    window = int(header["forgotten"]), arrays["recent"].astype(np.int64)
+    flat = FlatTree(ids, parents, summaries, *scales, int(header["next_id"]), *window)
+    check_outline(flat, model.schema)
+    if len(flat.ids) > model.hierarchy.cap:
+        raise ValueError("it has more concepts than its max_concepts")
+
+    model.widen(math.ceil(summaries.counts.sum() / max(summaries.sizes[0], 1)))
+    model.hierarchy.restore(flat)
+    if header.get("lens") is not None:
+        model.params = LocalGPParams.from_json(header["lens"], model.schema)
+    if header.get("groups") is not None:
+        model.keep_groups(Clustering._from_state(serialise.from_json(header["groups"])))
+    return model

@@ -1,0 +1,1 @@
+"""Telling what names a row or a person from what describes one."""

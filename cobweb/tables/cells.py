@@ -1,0 +1,376 @@
+"""One column's cells as its table holds them, before any kind has read them."""
+
+import datetime as dt
+import reprlib
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cobweb.engine import Floats, Ints
+from cobweb.engine.arrays import gathered, owners_of
+from cobweb.errors import CellError
+from cobweb.parse.dates import zone_offset, zone_offsets
+from cobweb.support.locks import cached
+from cobweb.support.validation import MAX_MAGNITUDE
+from cobweb.tables.arrow import is_date, is_text, lacks, single
+from cobweb.values import UnusableError, Value, cell_value, key_of, value_under
+
+Path = tuple[Any, ...]  # a column's name in its table, then any keys within its cells
+
+
+class Coded(NamedTuple):
+    """A column as a list of values and, for each cell, which one it has. -1 and None are holes."""
+
+    values: Sequence[Any]
+    codes: Ints
+
+    def counts(self) -> Ints:
+        """How many cells have each of the values."""
+        return np.bincount(self.codes + np.int64(1), minlength=len(self.values) + 1)[1:]
+
+
+class Listed(NamedTuple):
+    """A column in which a cell has any number of values. An *entry* is one value of one cell."""
+
+    values: Sequence[Any]
+    codes: Ints  # by entry
+    places: Ints  # by entry: its cell, ascending
+    is_known: NDArray[np.bool]  # by cell
+    vouches: NDArray[np.bool] | None = None  # by entry: whether a word is written as no name is
+
+    @classmethod
+    def of(cls, distinct: Sequence[Iterable[Any] | None], codes: Ints) -> "Listed":
+        """From the values of each distinct cell, and which of those each cell is."""
+        numbering: dict[Hashable, int] = {}
+        lists = [
+            [numbering.setdefault(key_of(v), len(numbering)) for v in d or ()] for d in distinct
+        ]
+        starts = np.cumsum([0, *map(len, lists), 0])
+        starts, entries = gathered(starts, np.where(codes < 0, len(lists), codes))
+        flat = np.fromiter(chain.from_iterable(lists), np.int64)
+        is_known = np.array([*(cell is not None for cell in distinct), False])[codes]
+        return cls(list(map(value_under, numbering)), flat[entries], owners_of(starts), is_known)
+
+
+def dotted(path: Path) -> Hashable:
+    name: Hashable = path[0] if len(path) == 1 else ".".join(map(str, path))
+    return name
+
+
+class Cells(ABC):
+    """`numbers`, `seconds` and `text` are quick forms: None unless the cells' type gives them."""
+
+    is_categorical = False
+    is_whole = False  # its type is one of integers
+    is_duration = False  # its `numbers` are seconds
+    parent: Hashable = None  # the column of parts that these cells sum up
+
+    def __init__(self, path: Path, rows: Ints | None = None) -> None:
+        self.path = path
+        self.name = dotted(path)
+        self.rows = rows  # of a column that only some rows have, ascending
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __getitem__(self, place: int) -> Any:
+        """One cell, as it is held."""
+
+    @abstractmethod
+    def _head(self, length: int, rows: Ints | None) -> "Cells": ...
+
+    @abstractmethod
+    def _distinct(self) -> Coded: ...
+
+    @cached
+    def numbers(self) -> Floats | None:
+        """With NaN for a hole."""
+        return None
+
+    @cached
+    def seconds(self) -> Floats | None:
+        """Since 1970, with NaN for a hole."""
+        return None
+
+    @cached
+    def text(self) -> pa.Array | None:
+        return None
+
+    @cached
+    def coded(self) -> Coded:
+        """The distinct values, as built-in types. Text comes in order of first appearance."""
+        cells, codes = self._distinct()
+        if self.text is not None:
+            return Coded(cells, codes)
+        values = []
+        for code, cell in enumerate(cells):
+            try:
+                values.append(cell_value(cell))
+            except UnusableError as reason:
+                self.refuse(int(np.argmax(codes == code)), str(reason))
+        return Coded(values, codes)
+
+    def at(self, places: Ints) -> list[Any]:
+        return [self[place] for place in places.tolist()]
+
+    def first_value(self) -> Value | None:
+        return next((value for value in self.coded.values if value is not None), None)
+
+    def first_cell(self) -> Any:
+        """The cell that has the `first_value`, as it is held."""
+        if self.text is not None:
+            return self.first_value()
+        values, codes = self.coded
+        code = next((code for code, value in enumerate(values) if value is not None), None)
+        return None if code is None else self[int(np.argmax(codes == code))]
+
+    def may_hold_lists(self) -> bool:
+        """Whether it is worth looking for lists of mappings, held as such or as JSON."""
+        return False
+
+    def ordered_levels(self) -> Sequence[Any]:
+        """All the categories of an ordered categorical type."""
+        return ()
+
+    def zone_offsets(self) -> Floats | float:
+        """How far ahead of UTC the clock of each date is, in seconds."""
+        if self.text is not None:
+            return zone_offsets(self.text)
+        return np.array([*map(zone_offset, self.coded.values), 0.0])[self.coded.codes]
+
+    def head(self, length: int) -> "Cells":
+        """The cells that lie in the table's first rows."""
+        rows = None if self.rows is None else self.rows[self.rows < length]
+        length = length if rows is None else len(rows)
+        return self if length >= len(self) else self._head(length, rows)
+
+    def refuse(self, place: int, reason: str) -> NoReturn:
+        cell = self[place]
+        shown = repr(cell[:60]) if type(cell) is str else reprlib.repr(cell)
+        row = place if self.rows is None else int(self.rows[place])
+        raise CellError(self.name, row, shown, reason) from None
+
+    def refuse_value(self, code: int, reason: str) -> NoReturn:
+        """Blame the first cell that has this one of the values in `coded`."""
+        self.refuse(int(np.argmax(self.coded.codes == code)), reason)
+
+
+class ArrowCells(Cells):
+    def __init__(self, path: Path, array: pa.Array, rows: Ints | None = None) -> None:
+        super().__init__(path, rows)
+        self._array = array
+        self.is_categorical = pa.types.is_dictionary(array.type)
+        self.is_whole = pa.types.is_integer(array.type)
+        self.is_duration = pa.types.is_duration(array.type)
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __getitem__(self, place: int) -> Any:
+        try:
+            return _in_microseconds(self._array[place : place + 1])[0].as_py()
+        except OverflowError:  # a date that Python cannot hold
+            return self._array[place : place + 1].cast(pa.string())[0].as_py()
+
+    def at(self, places: Ints) -> list[Any]:
+        return list(_in_microseconds(self._array.take(places)).to_pylist())
+
+    def _head(self, length: int, rows: Ints | None) -> Cells:
+        return ArrowCells(self.path, self._array[:length], rows)
+
+    @cached
+    def numbers(self) -> Floats | None:
+        if self.is_duration:
+            return _floats(_in_microseconds(self._array).cast(pa.int64())) / 1e6
+        is_numeric = self.is_whole or pa.types.is_floating(self._array.type)
+        return _floats(self._array) if is_numeric else None
+
+    @cached
+    def seconds(self) -> Floats | None:
+        if not is_date(held := self._array.type):
+            return None
+        moments = self._array.cast(pa.timestamp("us", getattr(held, "tz", None)), safe=False)
+        return _floats(moments.cast(pa.int64())) / 1e6
+
+    def may_hold_lists(self) -> bool:
+        if self.text is not None:
+            return not lacks(self.text, b"[") and not lacks(self.text, b"{")
+        return bool(self._array.type.num_fields) and not pa.types.is_map(self._array.type)
+
+    def ordered_levels(self) -> Sequence[Any]:
+        is_ordered = self.is_categorical and self._array.type.ordered
+        return list(single(self._array).dictionary.to_pylist()) if is_ordered else ()
+
+    def zone_offsets(self) -> Floats | float:
+        if self.seconds is None:
+            return super().zone_offsets()
+        if not getattr(self._array.type, "tz", None):
+            return 0.0
+        local = pc.local_timestamp(_in_microseconds(self._array)).cast(pa.int64())
+        return np.round(_floats(local) / 1e6 - self.seconds)
+
+    @cached
+    def text(self) -> pa.Array | None:
+        return single(self._array) if is_text(self._array.type) else None
+
+    def _distinct(self) -> Coded:
+        array = _in_microseconds(self._array) if self.text is None else self.text
+        try:
+            coded = single(array.dictionary_encode())
+        except pa.ArrowNotImplementedError:  # lists, or cells of mixed types
+            return ObjectCells(self.path, array.to_pylist())._distinct()
+        codes = coded.indices
+        if codes.null_count or codes.type != pa.int32():
+            codes = codes.cast(pa.int32()).fill_null(-1)
+        distinct = Coded(coded.dictionary.to_pylist(), codes.to_numpy())
+        return _in_use(distinct) if self.is_categorical else distinct
+
+
+class ObjectCells(Cells):
+    def __init__(self, path: Path, cells: list[Any], rows: Ints | None = None) -> None:
+        super().__init__(path, rows)
+        self._cells = cells
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def __getitem__(self, place: int) -> Any:
+        return self._cells[place]
+
+    def _head(self, length: int, rows: Ints | None) -> Cells:
+        return ObjectCells(self.path, self._cells[:length], rows)
+
+    def may_hold_lists(self) -> bool:
+        if any(issubclass(held, list | tuple | np.ndarray) for held in self.types):
+            return True
+        return str in self.types and any(type(c) is str and c[:2] == "[{" for c in self._cells)
+
+    @cached
+    def types(self) -> set[type]:
+        return set(map(type, self._cells)) - {type(None)}
+
+    @cached
+    def numbers(self) -> Floats | None:
+        if any(issubclass(held, dt.timedelta) for held in self.types):
+            others = (cell for cell in self._cells if not isinstance(cell, dt.timedelta))
+            with suppress(UnusableError):
+                self.is_duration = all(cell_value(cell) is None for cell in others)
+            if self.is_duration:
+                return np.array([_in_seconds(cell) for cell in self._cells])
+        with suppress(OverflowError):
+            if self.types and self.types <= {int, float}:
+                return np.array(self._cells, float)
+        return None
+
+    def _distinct(self) -> Coded:
+        keys: list[Any] = self._cells
+        # Only some types are safe to share by equality: 1 == True, and a list has no hash.
+        if not self.types <= {str, int, float}:
+            keys = [
+                key_of(cell) if type(cell) in (str, bool) or cell is None else place
+                for place, cell in enumerate(keys)
+            ]
+        last = dict(zip(keys, self._cells, strict=True))
+        codes = dict(zip(last, range(len(last)), strict=True))
+        return Coded(list(last.values()), np.array([codes[key] for key in keys], np.int64))
+
+
+class CategoricalCells(Cells):
+    is_categorical = True
+
+    def __init__(self, path: Path, categories: Coded, is_ordered: bool) -> None:
+        super().__init__(path)
+        self._categories = categories
+        self._is_ordered = is_ordered
+
+    def ordered_levels(self) -> Sequence[Any]:
+        return self._categories.values if self._is_ordered else ()
+
+    def __len__(self) -> int:
+        return len(self._categories.codes)
+
+    def __getitem__(self, place: int) -> Any:
+        code = self._categories.codes[place]
+        return None if code < 0 else self._categories.values[code]
+
+    def _head(self, length: int, rows: Ints | None) -> Cells:
+        labels, codes = self._categories
+        return CategoricalCells(self.path, Coded(labels, codes[:length]), self._is_ordered)
+
+    def _distinct(self) -> Coded:
+        return _in_use(self._categories)
+
+
+def _in_seconds(cell: Any) -> float:
+    return cell.total_seconds() if isinstance(cell, dt.timedelta) else np.nan
+
+
+def _floats(array: pa.Array) -> Floats:
+    return np.asarray(array.to_numpy(zero_copy_only=False), float)
+
+
+def _in_microseconds(array: pa.Array) -> pa.Array:
+    """Python's times have no nanoseconds."""
+    if pa.types.is_timestamp(array.type):
+        return array.cast(pa.timestamp("us", array.type.tz), safe=False)
+    if pa.types.is_duration(array.type) or pa.types.is_time64(array.type):
+        coarser = pa.duration("us") if pa.types.is_duration(array.type) else pa.time64("us")
+        return array.cast(coarser, safe=False)
+    return array
+
+
+def _in_use(coded: Coded) -> Coded:
+    """Drop the categories that no row has."""
+    used = np.zeros(len(coded.values) + 1, bool)
+    used[coded.codes] = True
+    if used[:-1].all():
+        return coded
+    codes = np.append(np.cumsum(used[:-1]) - 1, -1)[coded.codes]
+    return Coded([coded.values[code] for code in np.flatnonzero(used[:-1]).tolist()], codes)
+
+
+# The rows of a wide scipy matrix, as one column of bags.
+
+
+class SparseCells(Cells):
+    def __init__(self, path: Path, matrix: Any) -> None:
+        super().__init__(path)
+        self._matrix = matrix = matrix.tocsr().astype(float, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        self.amounts = matrix.data
+        places = owners_of(matrix.indptr)
+        if not (is_finite := np.abs(matrix.data) <= MAX_MAGNITUDE).all():
+            self.refuse(int(places[is_finite.argmin()]), "has a number that is NaN or too large")
+        used, codes = np.unique(matrix.indices, return_inverse=True)
+        self.listed = Listed(used.tolist(), codes, places, np.ones(len(self), bool))
+
+    def __len__(self) -> int:
+        return int(self._matrix.shape[0])
+
+    def __getitem__(self, place: int) -> Any:
+        row = self._matrix[[place]]
+        return dict(zip(row.indices.tolist(), row.data.tolist(), strict=True))
+
+    def dense(self) -> Any:
+        return self._matrix.toarray()
+
+    def first_value(self) -> None:
+        return None
+
+    def first_cell(self) -> Any:
+        return self[0] if len(self) else None
+
+    def _head(self, length: int, rows: Ints | None) -> Cells:
+        return SparseCells(self.path, self._matrix[:length])
+
+    def _distinct(self) -> Coded:
+        return Coded([self[place] for place in range(len(self))], np.arange(len(self)))
