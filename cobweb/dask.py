@@ -12,14 +12,11 @@ from cobweb.engine import Rows
 from cobweb.engine.partition import graft
 from cobweb.errors import CellError, CobwebError
 from cobweb.learning import distributed
-from cobweb.learning.forget import drop_unused_if_stale
-from cobweb.learning.ingest import preparing
+from cobweb.learning.ingest import as_frame, fitted_to, warn_of_screening
 from cobweb.learning.masks import mask_rare_personal_values
 from cobweb.learning.parallel import TOP_ROWS, Plan
-from cobweb.learning.prune import prune
+from cobweb.learning.prune import drop_unused_if_stale, prune
 from cobweb.model import Model
-from cobweb.privacy.identifiers import warn_of, warn_of_masks
-from cobweb.schema.encode import encode
 from cobweb.schema.inference import read_frame
 from cobweb.schema.options import Options
 from cobweb.schema.schema import Schema
@@ -57,7 +54,6 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
     given.require_named_in(list(frame.columns))
     partitions = frame.to_delayed()
     schema = _survey(partitions, list(frame.columns), given)
-    warn_of(schema.left_out, stacklevel=2)
 
     # Inside a partial, column names cannot be taken for the keys of tasks.
     read = partial(_encoded, schema)
@@ -69,7 +65,7 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
 
     model = Model(schema.blank())
     numberings, sample = distributed.unite(model, glimpses)
-    with preparing(model, sample, np.arange(len(sample.numbers))):
+    with fitted_to(model, sample, np.arange(len(sample.numbers))):
         plan = Plan.of(model.hierarchy, sample, rows)
         shared = dask.delayed(plan, traverse=False)
         divide = dask.delayed(partial(_divide, read))
@@ -91,15 +87,15 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
     prune(model)
     drop_unused_if_stale(model)
     mask_rare_personal_values(model)
-    warn_of_masks(model.schema.masked_columns(), stacklevel=2)
-    return ConceptTree._around(model)
+    warn_of_screening(model.schema)
+    return ConceptTree.from_model(model)
 
 
 def _encoded(surveyed: Schema, partition: pd.DataFrame, number: int) -> tuple[Schema, Rows]:
     """In a schema of the partition's own."""
     with _locating_errors(number, range(len(partition))):
-        frame = frame_of(partition, surveyed.nesting, ReadContext(types_text=True))
-        return (schema := surveyed.blank()), encode(schema, frame, learning=True)
+        schema = surveyed.blank()
+        return schema, Model(schema).encode_to_learn(as_frame(surveyed, partition))
 
 
 def _glimpse(
@@ -123,9 +119,7 @@ def _survey(partitions: list[Any], names: list[Hashable], options: Options) -> S
     origin = ReadContext(types_text=True)
     unseen = [name for name in names if name not in options.ignore]
     while unseen and (sample := _sample(partitions, unseen)):
-        together = frame_of(
-            pd.concat(sample.values()), schema.nesting, ReadContext(types_text=True)
-        )
+        together = as_frame(schema, pd.concat(sample.values()))
         schema.leave_out(find_identifiers(schema, together))
         bags = {cells.name for cells in together.columns}  # any that it has left unopened
         nesting = schema.nesting._replace(bags=bags)

@@ -1,6 +1,8 @@
 """What cobweb raises and warns about."""
 
 import difflib
+import inspect
+import warnings
 from collections.abc import Hashable, Iterable
 
 
@@ -57,6 +59,16 @@ class InvariantError(CobwebError):
 
 class CobwebWarning(UserWarning):
     """cobweb did something other than what the call's words might suggest."""
+
+
+def warn(message: str) -> None:
+    """Issue a `CobwebWarning` that points at the caller's own code."""
+    frame = inspect.currentframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").startswith("cobweb."):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, CobwebWarning, stacklevel=level)
 
 
 def unknown_column(name: Hashable, known: Iterable[Hashable], where: str) -> CobwebError:

@@ -9,7 +9,6 @@ import numpy as np
 from cobweb.engine import Ints, Summaries
 from cobweb.engine.arrays import (
     concatenated,
-    longest,
     pooled,
     ranges_of,
     summaries_of_rows,
@@ -19,7 +18,6 @@ from cobweb.engine.flat_tree import FlatTree
 from cobweb.errors import CobwebError
 from cobweb.learning.ingest import whole_table
 from cobweb.model import Model
-from cobweb.schema.encode import encode
 from cobweb.schema.options import Options
 from cobweb.tables.frames import Table
 from cobweb.values import UnusableError, key_of, plain
@@ -42,8 +40,7 @@ def category_utility(
     codes = _numbered(labels)
     if len(codes) != len(table):
         raise CobwebError(f"there are {len(codes)} labels for {len(table)} rows")
-    rows = encode(model.schema, table, learning=True)
-    model.widen(longest(rows))
+    rows = model.encode_to_learn(table)
 
     # The partition becomes a tree of one level, which the kernel scores like any other.
     groups = int(codes.max()) + 1

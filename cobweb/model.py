@@ -1,12 +1,15 @@
 """Everything a tree knows: its schema and its hierarchy, kept in step under one lock."""
 
+import math
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, Self, TypeVar, cast
 
 from cobweb.engine import TRACE, Hierarchy, Rows
+from cobweb.engine.arrays import longest
 from cobweb.engine.flat_tree import FlatTree, flatten
 from cobweb.engine.queries import FeatureTerms, Queries
 from cobweb.engine.row_buffer import RowBuffer
@@ -16,87 +19,115 @@ from cobweb.schema.encode_row import RowEncoder, Use, encode_plain_row
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.multivalued import Size
 from cobweb.schema.schema import Schema
-from cobweb.schema.screened import Screened
+from cobweb.schema.transform import RobustTransform
 from cobweb.support.locks import new_lock, uninterrupted
 from cobweb.tables.frames import Row, Table
+from cobweb.values import Value
 
 Result = TypeVar("Result")
 
 
-class Model:
-    """Hold `lock` for any use of the other fields."""
+class LazyView(Protocol):
+    """Something that reads the tree as late as it can, but before the tree changes."""
 
-    def __init__(self, schema: Schema) -> None:
+    def _settle(self) -> object: ...
+
+
+class Model:
+    """A schema, which turns cells into features, and a hierarchy of those features.
+
+    Read a model while holding its `lock`, and change it within `editing`. The methods here that add
+    to the schema also give the hierarchy room for what they add.
+
+    Parameters
+    ----------
+    schema : Schema
+        It becomes the model's own.
+    cells : int, default=0
+        About how many counted values a row has, if the schema already has some.
+
+    Attributes
+    ----------
+    schema : Schema
+    hierarchy : Hierarchy
+        The concepts.
+    queries : Queries
+        Answers questions about encoded rows.
+    row_buffer : RowBuffer
+        The latest row that was learned or asked about by itself.
+    metadata : dict
+        The user's own JSON data.
+    """
+
+    def __init__(self, schema: Schema, cells: int = 0) -> None:
         options = schema.options
         self.lock = new_lock()
         self.schema = schema
         self.hierarchy = Hierarchy.new(
             options.objective == "information", options.acuity, options.max_concepts, options.window
         )
-        self.queries = Queries(self.hierarchy, partial(_terms, schema))
-        self.lone = RowBuffer()
-        self.usual = RowEncoder(schema)
-        self.unread: weakref.ref[Any] | None = None  # the latest row's Assignment
+        self.queries = Queries(self.hierarchy, partial(_feature_terms, schema))
+        self.row_buffer = RowBuffer()
         self.metadata: dict[str, Any] = {}
-        self.params: Any = None  # for predicting the target; learning keeps it up, and it is saved
-        self.recent_params: dict[Hashable, Any] = {}  # those in use, by column; not saved
-        self.groups: Any = None  # a Clustering that is saved with the model
-        self.groups_revision: Hashable = None
-        self.slots_in_use = 0  # when unused values were last dropped
-        self.has_unused = False  # values or columns, which a cap has let go
-        self.screened = Screened()
-        self.stored = (1, 0)  # the slots and numbers that the hierarchy has
-        self._derived: dict[str, tuple[Hashable, Any]] = {}
+        self.width = (1, 0)  # the slots and measured features that the hierarchy has room for
+        self._row_encoder = RowEncoder(schema)
+        self._lazy_view: weakref.ref[LazyView] | None = None
+        self._attached: dict[type, object] = {}
+        self._derived: dict[str, tuple[Hashable, object]] = {}
+        self._sync(cells)
 
-    def replace_state(self, other: "Model") -> None:
-        """Take another model's knowledge, so that views of this one stay live."""
-        self.before_change()
-        vars(self).update(vars(other) | {"lock": self.lock, "metadata": self.metadata})
+    @classmethod
+    def restored(cls, schema: Schema, flat: FlatTree) -> Self:
+        """A model of these concepts, which must be valid for the schema."""
+        rows = max(flat.summaries.sizes[0], 1)
+        model = cls(schema, math.ceil(flat.summaries.counts.sum() / rows))
+        model.hierarchy.restore(flat)
+        return model
 
-    def before_change(self) -> None:
-        """Let the latest row's Assignment see the tree as it is, if anyone still holds it."""
-        if self.unread and (assignment := self.unread()):
-            assignment._settled()
-        self.unread = None
+    # Changing
 
-    def cap_at(self, max_concepts: int) -> None:
-        """Give a cap to a model that has no rows."""
-        self.schema.options = replace(self.schema.options, max_concepts=max_concepts)
-        self.replace_state(Model(self.schema))
+    @contextmanager
+    def editing(self, cells: int = 0) -> Iterator[None]:
+        """Hold the lock for a change. What the schema gains is for rows of so many cells."""
+        with self.lock:
+            self._settle_view()
+            try:
+                yield
+            finally:
+                self._sync(cells)
 
-    def widen(self, cells: int) -> None:
-        """Give the hierarchy the schema's new features and values, for rows of this many cells."""
+    def encode_to_learn(self, table: Table) -> Rows:
+        """Encode rows, and take in their new columns and values unless this raises."""
+        rows = encode(self.schema, table, learning=True)
+        self._sync(longest(rows))
+        return rows
+
+    def encode_known(self, row: Row) -> RowBuffer | None:
+        """Put a row that is to be learned in `row_buffer`, unless it brings something new."""
+        if self._lazy_view:
+            self._settle_view()
         schema = self.schema
-        (slots, numbers) = self.stored
-        if (len(schema.slot_value), len(schema.measured)) == self.stored:
-            return
-        owners = schema.slot_feature[slots:]
-        weights = schema.slot_weights(range(slots, len(schema.slot_value)))
-        self.hierarchy.add_slots(slots, owners, weights, cells)
-        if new := schema.measured[numbers:]:
-            weights = list(map(_weight_in_tree, schema.measured))
-            self.hierarchy.weigh_numbers(weights, list(map(schema.is_reviewed, new)))
-            transformed_features = [
-                each
-                for feature in schema.with_transform
-                for each in (feature, feature.transformed)
-                if each
-            ]
-            sizes = [feature for feature in new if isinstance(feature.kind, Size)]
-            self.hierarchy.review_always(
-                [feature.position for feature in transformed_features + sizes]
-            )
-        self.queries.features_changed()
-        self.stored = len(schema.slot_value), len(schema.measured)
+        if (len(schema.slot_value), len(schema.measured)) != self.width or not schema.columns:
+            return None
+        encoded = self._row_encoder.encode(row) or encode_plain_row(schema, row, Use.LEARN_KNOWN)
+        return self.row_buffer.put(*encoded) if encoded else None
+
+    def add_value(self, feature: Feature, value: Value) -> int:
+        """The value's slot, which is new if need be."""
+        with self.editing():
+            return self.schema.add_value(feature, value)
+
+    def set_transforms(self, transforms: dict[Feature, RobustTransform]) -> list[Feature]:
+        """Return the transformed features. The caller gives any concepts their moments."""
+        with self.editing():
+            return [self.schema.set_transform(*pair) for pair in transforms.items()]
 
     def set_share(self, feature: Feature, share: float) -> None:
-        """Give the values of a counted feature another weight."""
+        """Give the values of a counted feature another share of their column's weight."""
         if share != feature.share:
             with uninterrupted():
                 self.schema.set_share(feature, share)
-                slots = list(feature.slots.values())
-                self.hierarchy.weigh_slots(slots, self.schema.slot_weights(slots))
-                self.queries.features_changed()
+                self._weigh_slots(list(feature.slots.values()))
 
     def set_relevance(self, relevance: dict[Hashable, float]) -> None:
         """Multiply the columns' weights by these, in place of any earlier factors."""
@@ -106,31 +137,54 @@ class Model:
             for feature in schema.features:
                 schema.set_share(feature, feature.share)
             self.hierarchy.weigh_numbers(list(map(_weight_in_tree, schema.measured)), [])
-            slots = list(range(1, len(schema.slot_value)))
-            self.hierarchy.weigh_slots(slots, schema.slot_weights(slots))
-            self.queries.features_changed()
+            self._weigh_slots(list(range(1, len(schema.slot_value))))
+
+    def set_cap(self, max_concepts: int) -> None:
+        """Give a cap to a model that has no rows."""
+        self.schema.options = replace(self.schema.options, max_concepts=max_concepts)
+        self.replace_state(Model(self.schema))
+
+    def replace_state(self, other: "Model") -> None:
+        """Take another model's knowledge, so that views of this one stay live."""
+        self._settle_view()
+        vars(self).update(vars(other) | {"lock": self.lock, "metadata": self.metadata})
+
+    # Asking
+
+    def require_rows(self) -> None:
+        if self.hierarchy.rows == 0:
+            raise EmptyTreeError("the tree is empty: it must learn at least one row first")
+        self._sync(0)  # in case Ctrl-C cut a change short
+
+    def query(self, table: Table, skip: tuple[Hashable, ...] = ()) -> Rows:
+        """Encode rows that will not be learned, without the columns in `skip`."""
+        self.require_rows()
+        return encode(self.schema, table, learning=False, skip=skip)
+
+    def query_one(self, row: Row, skip: tuple[Hashable, ...] = ()) -> RowBuffer:
+        """The same for one row. It lasts until the next."""
+        self.require_rows()
+        self._settle_view()
+        if encoded := encode_plain_row(self.schema, row, Use.QUERY, skip):
+            return self.row_buffer.put(*encoded)
+        return self.row_buffer.take(self.query([row], skip))
+
+    def flattened(self) -> FlatTree:
+        self._sync(0)
+        return flatten(self.hierarchy, len(self.schema.measured))
 
     @property
     def revision(self) -> Hashable:
         """It changes whenever the rows, the concepts or the columns do."""
         return self.hierarchy.revision, self.hierarchy.next_id, self.schema.extent
 
-    def keep_groups(self, groups: Any) -> None:
-        self.groups = groups
-        self.groups_revision = self.revision
+    # What higher layers keep here
 
-    def drop_params(self) -> None:
-        self.params = None
-        self.recent_params = {}
-
-    def require_rows(self) -> None:
-        if self.hierarchy.rows == 0:
-            raise EmptyTreeError("the tree is empty: it must learn at least one row first")
-        self.widen(0)  # in case Ctrl-C came between encoding and widening
-
-    def flat(self) -> FlatTree:
-        self.widen(0)
-        return flatten(self.hierarchy, len(self.schema.measured))
+    def attached(self, kind: type[Result]) -> Result:
+        """This model's own instance of a class, made on first use. `replace_state` replaces it."""
+        if kind not in self._attached:
+            self._attached[kind] = kind()
+        return cast(Result, self._attached[kind])
 
     def remembered(self, name: str, compute: Callable[[], Result]) -> Result:
         """Something derived from all rows, computed again only once those have changed."""
@@ -139,36 +193,61 @@ class Model:
             self._derived[name] = key, compute()
         return cast(Result, self._derived[name][1])
 
-    def query(self, table: Table, skip: tuple[Hashable, ...] = ()) -> Rows:
-        """Encode rows that will not be learned."""
-        self.require_rows()
-        return encode(self.schema, table, learning=False, skip=skip)
+    def watch(self, view: LazyView) -> None:
+        """Settle this view before the next change, if anyone still holds it then."""
+        self._lazy_view = weakref.ref(view)
 
-    def query_one(self, row: Row, skip: tuple[Hashable, ...] = ()) -> RowBuffer:
-        """The same for one row. It lasts until the next."""
-        self.require_rows()
-        self.before_change()
-        if encoded := encode_plain_row(self.schema, row, Use.QUERY, skip):
-            return self.lone.put(*encoded)
-        return self.lone.take(self.query([row], skip))
+    def _settle_view(self) -> None:
+        if self._lazy_view and (view := self._lazy_view()):
+            view._settle()
+        self._lazy_view = None
+
+    def _weigh_slots(self, slots: list[int]) -> None:
+        self.hierarchy.weigh_slots(slots, self.schema.slot_weights(slots))
+        self.queries.features_changed()
+
+    def _sync(self, cells: int) -> None:
+        """Give the hierarchy the schema's new features and values, for rows of this many cells."""
+        schema = self.schema
+        width = len(schema.slot_value), len(schema.measured)
+        if width == self.width:
+            return
+        slots, numbers = self.width
+        weights = schema.slot_weights(range(slots, len(schema.slot_value)))
+        self.hierarchy.add_slots(slots, schema.slot_feature[slots:], weights, cells)
+        if new := schema.measured[numbers:]:
+            weights = list(map(_weight_in_tree, schema.measured))
+            self.hierarchy.weigh_numbers(weights, list(map(schema.is_refitted, new)))
+            refitted = [feature for feature in new if isinstance(feature.kind, Size)]
+            for feature in schema.with_transform:
+                refitted += [each for each in (feature, feature.transformed) if each]
+            self.hierarchy.refit_always([feature.position for feature in refitted])
+        self.queries.features_changed()
+        self.width = width
 
 
 def _weight_in_tree(feature: Feature) -> float:
-    """A twin has a hole for a zero that stands apart. A trace of weight on the number itself keeps
-    such a row out of the leaf of one that has a real hole.
+    """A transformed feature is missing at a point mass, such as a common zero. A trace of weight on
+    the plain number keeps such a row out of the leaf of one whose cell is really missing.
     """
-    return TRACE * (feature.transformed.weight > 0) if feature.transformed else feature.weight
+    if feature.transformed is None:
+        return feature.weight
+    return TRACE if feature.transformed.weight > 0 else 0.0
 
 
-def _terms(schema: Schema) -> list[FeatureTerms]:
-    sizes = {c.features[0]: c.features[1].position for c in schema.columns if c.is_multivalued}
+def _feature_terms(schema: Schema) -> list[FeatureTerms]:
+    size_positions = {
+        column.features[0]: column.features[1].position
+        for column in schema.columns
+        if column.is_multivalued
+    }
     return [
         FeatureTerms(
-            f.weight,
-            len(f.slots),
-            sizes.get(f, -1),
-            f.position,
-            f.transformed.position if f.transformed else -1,
+            feature.weight,
+            len(feature.slots),
+            size_positions.get(feature, -1),
+            feature.position,
+            feature.transformed.position if feature.transformed else -1,
         )
-        for f in schema.features
+        for feature in schema.features
     ]

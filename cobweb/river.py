@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 
 from cobweb.clustering import Clustering, Group, cut
 from cobweb.errors import CellError, CobwebError, CobwebWarning
-from cobweb.learning.ingest import add_one
+from cobweb.learning.ingest import learn_one
 from cobweb.model import Model
 from cobweb.prediction.api import has_learned
 from cobweb.prediction.one_row import chances_for, number_for, value_for
@@ -72,10 +72,10 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         self._rows_until_cut = 1
 
     def learn_one(self, x: Row) -> None:
-        model = self.tree._model
+        model = self.tree.model
         with model.lock:
             withheld = len((schema := model.schema).withheld)
-            add_one(model, x)
+            learn_one(model, x)
         self._rows_until_cut -= 1
         # The latest cut must not go on holding values that the tree has lost or masked.
         has_lost = schema is not model.schema or (
@@ -120,10 +120,10 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
 
     def refresh(self) -> None:
         """Cut the tree now, without waiting for the schedule."""
-        with warnings.catch_warnings(), self.tree._model.lock:
+        with warnings.catch_warnings(), self.tree.model.lock:
             # Early in a stream, there are bound to be fewer groups than were asked for.
             warnings.simplefilter("ignore", CobwebWarning)
-            new = cut(self.tree._model, self.n_clusters, self._clustering)
+            new = cut(self.tree.model, self.n_clusters, self._clustering)
         self._numbers = self._numbers_for(new)
         self._clustering = new
         self._groups = dict(sorted(zip(self._numbers, new.groups, strict=True)))
@@ -158,8 +158,8 @@ class _Predictor(VersionedAttributes):
         except UnusableError as reason:
             raise CobwebError(f"the label {reprlib.repr(y)} {str(reason).split(';')[0]}") from None
         try:
-            with self.tree._model.lock:
-                add_one(self.tree._model, row)
+            with self.tree.model.lock:
+                learn_one(self.tree.model, row)
         except CellError as error:
             if error.column != TARGET:
                 raise
@@ -167,11 +167,10 @@ class _Predictor(VersionedAttributes):
 
     def _guess(self, guess: Callable[[Model, Row, Hashable], Guess], x: Row, blank: Guess) -> Guess:
         """`blank` while the tree has no row with a label."""
-        with (model := self.tree._model).lock:
+        with (model := self.tree.model).lock:
             try:
                 return guess(model, x, TARGET)
             except CobwebError:
-                model.widen(0)
                 if TARGET in model.schema.by_name and has_learned(model, model.schema[TARGET]):
                     raise
                 return blank

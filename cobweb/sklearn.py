@@ -12,6 +12,8 @@ from cobweb.clustering import Clustering, Group, cut
 from cobweb.engine import Floats, Ints
 from cobweb.errors import unknown_column
 from cobweb.learning import ingest
+from cobweb.learning.identifiers import IdentifierMonitor
+from cobweb.privacy.identifiers import warn_of
 from cobweb.schema.distributions import Uneven
 from cobweb.schema.options import DEFAULTS, Options
 from cobweb.support.validation import importing
@@ -98,8 +100,11 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
         return answers
 
     def _learn_more(self, table: Table) -> None:
-        with self.tree_._model.lock:
-            ingest.learn_batch(self.tree_._model, table)
+        model = self.tree_.model
+        with model.editing():
+            monitor = IdentifierMonitor(model)
+            ingest.learn_batch(model, table).warn()
+            warn_of(monitor.drop_identifiers())
 
     def _validated(self, X: Any, reset: bool) -> Table:
         X = in_memory(X) if is_arrow_stream(X) else X
@@ -158,8 +163,8 @@ class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
         )
 
     def _cut(self, tree: ConceptTree, table: Table, like: Clustering | None) -> Self:
-        with tree._model.lock:
-            self.clustering_ = cut(tree._model, self.n_clusters, like)
+        with tree.model.lock:
+            self.clustering_ = cut(tree.model, self.n_clusters, like)
         self.tree_ = tree
         self.n_clusters_ = self.clustering_.k
         self.labels_ = self.clustering_.predict(table)

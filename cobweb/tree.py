@@ -5,21 +5,21 @@ import operator
 import os
 from collections.abc import Hashable
 from pathlib import Path
-from typing import Any, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex, Unpack
 
 from numpy.typing import NDArray
 
 from cobweb.clustering import Clustering, cut
 from cobweb.engine import ROOT, Floats, Ints
 from cobweb.errors import CobwebError
-from cobweb.learning import forget, ingest, refine
+from cobweb.learning import absorb, forget, ingest, prune, refine, stream
 from cobweb.model import Model
 from cobweb.persistence import validation
 from cobweb.persistence.model_file import bytes_of, copy_of, read_model, write_model
 from cobweb.prediction import api, surprise
 from cobweb.prediction.anomalies import OddRow, odd_rows
 from cobweb.prediction.similar import SimilarLeaf, similar
-from cobweb.schema.options import Options, show_options
+from cobweb.schema.options import OptionKeywords, Options, show_options
 from cobweb.schema.schema import Schema
 from cobweb.support.files import replacing
 from cobweb.support.text import counted
@@ -41,17 +41,17 @@ class ConceptTree:
     docs/api.md explains each option.
     """
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: Unpack[OptionKeywords]) -> None:
         self._wrap(Model(Schema(Options.checked(**options))))
 
     show_options(__init__)
 
     @classmethod
-    def _around(cls, model: Model) -> Self:
+    def from_model(cls, model: Model) -> Self:
         return cls.__new__(cls)._wrap(model)
 
     def _wrap(self, model: Model) -> Self:
-        self._model = model
+        self.model = model
         self._graph = ConceptGraph.over(model)
         return self
 
@@ -59,29 +59,32 @@ class ConceptTree:
 
     def learn_one(self, row: Row) -> Assignment:
         """Learn a row, and report its path in the tree as it is afterwards."""
-        with self._model.lock:
-            return ingest.learn_one(self._model, row)
+        with self.model.lock:
+            ingest.learn_one(self.model, row)
+            return Assignment._of_latest(self.model)
 
     def learn_many(self, table: Table) -> Ints:
         """Learn rows in order, going on from what is known, and return their leaves' ids."""
-        return ingest.learn_many(self._model, table)
+        return stream.learn_many(self.model, table)
 
     def fit(self, table: Table) -> Self:
         """Start afresh and learn the whole table in a seeded shuffle, leaving out identifiers."""
-        with self._model.lock:
-            ingest.fit(self._model, table)
+        with self.model.lock:
+            fresh = ingest.fitted(*ingest.whole_table(table, self.options))
+            ingest.warn_of_screening(fresh.schema)
+            self.model.replace_state(fresh)
         return self
 
     def forget(self, table: Table) -> Self:
         """Take learned rows out, as if they had never been counted: all of them, or none."""
-        with self._model.lock:
-            forget.forget(self._model, table)
+        with self.model.editing():
+            forget.forget(self.model, table)
         return self
 
     def refine(self) -> Self:
         """Move misplaced subtrees to where they fit best, undoing the effects of arrival order."""
-        with self._model.lock:
-            refine.refine(self._model)
+        with self.model.editing():
+            refine.refine(self.model)
         return self
 
     def absorb(self, other: "ConceptTree") -> Self:
@@ -89,28 +92,28 @@ class ConceptTree:
         if not isinstance(other, ConceptTree):
             raise CobwebError(f"only a ConceptTree can be absorbed; found {type(other).__name__}")
         # With a copy, two trees that absorb each other never wait for each other's lock.
-        copy = copy_of(other._model)
-        with self._model.lock:
-            refine.absorb(self._model, copy)
+        copy = copy_of(other.model)
+        with self.model.editing():
+            absorb.absorb(self.model, copy)
         return self
 
     # Asking
 
     def classify(self, row: Row) -> Assignment:
         """Follow the likeliest child at each level, without learning."""
-        with self._model.lock:
-            return Assignment(self._model.queries.path(self._model.query_one(row)))
+        with self.model.lock:
+            return Assignment(self.model.queries.path(self.model.query_one(row)))
 
     def classify_many(self, table: Table) -> Ints:
         """The id of the leaf that `classify` would reach for each row."""
-        with self._model.lock:
-            return self._model.queries.leaves(self._model.query(table))
+        with self.model.lock:
+            return self.model.queries.leaves(self.model.query(table))
 
     def basic_level(self, row: Row | Assignment) -> Concept:
         """The most informative concept on a row's path."""
-        with self._model.lock:
+        with self.model.lock:
             leaf = (row if isinstance(row, Assignment) else self.classify(row)).leaf
-            return self[most_informative(self._model, self[leaf].path)]
+            return self[most_informative(self.model, self[leaf].path)]
 
     def cut(self, k: int | None = None, *, like: Clustering | None = None) -> Clustering:
         """Divide the rows into k flat groups or, by default, the clearest number up to 12.
@@ -119,57 +122,57 @@ class ConceptTree:
         """
         if like is not None and not isinstance(like, Clustering):
             raise CobwebError(f"like must be a Clustering; found {type(like).__name__}")
-        with self._model.lock:
-            return cut(self._model, like.k if like and k is None else k, like)
+        with self.model.lock:
+            return cut(self.model, like.k if like and k is None else k, like)
 
     def predict_column(self, table: Table, column: Hashable = None) -> NDArray[Any]:
         """A guess for each row, by default of the target. The column itself is never read."""
-        with self._model.lock:
-            return api.predict_column(self._model, table, column)
+        with self.model.lock:
+            return api.predict_column(self.model, table, column)
 
     def predict_column_proba(
         self, table: Table, column: Hashable = None
     ) -> tuple[list[Value], Floats]:
         """A nominal column's values, and [row, value]: their probabilities."""
-        with self._model.lock:
-            return api.predict_column_proba(self._model, table, column)
+        with self.model.lock:
+            return api.predict_column_proba(self.model, table, column)
 
     def predict_interval(
         self, table: Table, column: Hashable = None, level: float = 0.9
     ) -> tuple[NDArray[Any], NDArray[Any]]:
         """The low and high ends between which this share of the true numbers lie."""
-        with self._model.lock:
-            return api.predict_interval(self._model, table, column, level)
+        with self.model.lock:
+            return api.predict_interval(self.model, table, column, level)
 
     def relevance(self, column: Hashable = None) -> dict[Hashable, float]:
         """Each other column's share in the guesses for this one, the largest first."""
-        with self._model.lock:
-            return api.relevance(self._model, column)
+        with self.model.lock:
+            return api.relevance(self.model, column)
 
     def impute(self, table: Table) -> Table:
         """A copy of the table, of the same kind, with its holes filled."""
-        with self._model.lock:
-            return api.impute(self._model, table)
+        with self.model.lock:
+            return api.impute(self.model, table)
 
     def similar(self, row: Row, n: int = 5, column: Hashable = None) -> list[SimilarLeaf]:
         """The nearest leaves, by what matters to a column: by default the target, or else all."""
-        with self._model.lock:
-            return similar(self._model, row, n, column)
+        with self.model.lock:
+            return similar(self.model, row, n, column)
 
     def odd_rows(self, table: Table, n: int = 20, carried: bool = False) -> list[OddRow]:
         """The rows to check, oddest first. Each comes with its oddest cell."""
-        with self._model.lock:
-            return odd_rows(self._model, table, n, carried)
+        with self.model.lock:
+            return odd_rows(self.model, table, n, carried)
 
     def surprise(self, table: Table) -> Floats:
         """For each row, the mean of `surprise_by_cell`. High is unusual."""
-        with self._model.lock:
-            return surprise.surprise(self._model, table)
+        with self.model.lock:
+            return surprise.surprise(self.model, table)
 
     def surprise_by_cell(self, row: Row) -> dict[Hashable, float]:
         """How many bits of surprise each known cell is, given the others; the highest first."""
-        with self._model.lock:
-            return surprise.surprise_by_cell(self._model, row)
+        with self.model.lock:
+            return surprise.surprise_by_cell(self.model, row)
 
     # Looking
 
@@ -185,7 +188,7 @@ class ConceptTree:
     def __getitem__(self, concept_id: SupportsIndex) -> Concept:
         if concept_id not in self:
             raise KeyError(f"the tree has no concept {concept_id!r}")
-        return Concept(self._model, self._graph, operator.index(concept_id))
+        return Concept(self.model, self._graph, operator.index(concept_id))
 
     def __contains__(self, concept_id: object) -> bool:
         return isinstance(concept_id, SupportsIndex) and operator.index(concept_id) in self._graph
@@ -194,34 +197,34 @@ class ConceptTree:
 
     @property
     def options(self) -> Options:
-        return self._model.schema.options
+        return self.model.schema.options
 
     @property
     def columns(self) -> dict[Hashable, str]:
         """How each column is used: nominal, numeric, ordinal, date, carried or ignored."""
-        with self._model.lock:
-            return self._model.schema.roles()
+        with self.model.lock:
+            return self.model.schema.roles()
 
     @property
     def kinds(self) -> dict[Hashable, str]:
         """Each stored column's kind, carried or not: nominal, numeric, ordinal or date."""
-        with self._model.lock:
-            return {column.name: column.kind.name for column in self._model.schema.columns}
+        with self.model.lock:
+            return {column.name: column.kind.name for column in self.model.schema.columns}
 
     @property
     def left_out(self) -> dict[Hashable, str]:
         """The columns that were taken for identifiers, each with the reason."""
-        return dict(self._model.schema.left_out)
+        return dict(self.model.schema.left_out)
 
     @property
     def metadata(self) -> dict[str, Any]:
         """Any JSON data to be saved with the tree."""
-        return self._model.metadata
+        return self.model.metadata
 
     def check(self) -> None:
         """Raise InvariantError if the tree breaks any of its own rules."""
-        with self._model.lock:
-            validation.check(self._model)
+        with self.model.lock:
+            validation.check(self.model)
 
     def __repr__(self) -> str:
         size = counted(self.root.count, "row")
@@ -229,29 +232,29 @@ class ConceptTree:
         return f"<ConceptTree of {size} in {concepts}>"
 
     def _repr_html_(self) -> str:
-        with self._model.lock:
+        with self.model.lock:
             return overview_html(self.root, repr(self)[1:-1])
 
     # Keeping
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file. If that fails, an earlier file stays whole."""
-        with self._model.lock, replacing(path, may_be_model=True) as file:
+        with self.model.lock, replacing(path, may_be_model=True) as file:
             write_model(self._to_keep(), file)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         with Path(path).open("rb") as file:
-            return cls._around(read_model(file, os.fspath(path)))
+            return cls.from_model(read_model(file, os.fspath(path)))
 
     def __getstate__(self) -> bytes:
-        with self._model.lock:
+        with self.model.lock:
             return bytes_of(self._to_keep())
 
     def _to_keep(self) -> Model:
-        if self.options.window or self._model.has_unused:
-            forget.drop_unused_values(self._model)
-        return self._model
+        if prune.may_have_unused_values(self.model):
+            prune.drop_unused_values(self.model)
+        return self.model
 
     def __setstate__(self, state: bytes) -> None:
         self._wrap(read_model(io.BytesIO(state), "the pickled tree"))

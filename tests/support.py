@@ -28,7 +28,7 @@ def leaves_of(tree):
 
 
 def height_of(tree):
-    return tree._model.hierarchy.height
+    return tree.model.hierarchy.height
 
 
 def frame(name, seed=None):

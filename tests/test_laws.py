@@ -13,10 +13,11 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from cobweb.reference import Reference
 from support import height_of, learned, leaves_of, shape_of
 
 from cobweb import CellError, ConceptTree
+from cobweb.clustering.kept import keep_groups, kept_groups
+from cobweb.reference import Cobweb
 
 NOMINAL = "abc"
 NUMERIC = "xy"
@@ -61,11 +62,11 @@ def test_1_a_concept_is_the_sum_of_its_children(rows, options, cap):
 @given(tables, options)
 def test_2_every_operator_is_the_one_the_definition_takes(rows, options):
     tree = ConceptTree(**options)
-    reference = Reference(**options)
+    reference = Cobweb(**options)
     for row in rows:
         assignment = tree.learn_one(row)
         assert (assignment.leaf, assignment.operators) == reference.learn(row)
-    assert shape_of(tree) == reference.shape()
+    assert shape_of(tree) == dict(parents_and_counts(reference.root, None))
 
 
 def test_2_also_with_many_numbers_before_and_after_their_first_hole():
@@ -74,11 +75,17 @@ def test_2_also_with_many_numbers_before_and_after_their_first_hole():
     rows = [dict(zip("abcdefghi", row, strict=True)) for row in cells[np.r_[:70, :5]].tolist()]
     rows[55]["c"] = None
     tree = ConceptTree()
-    reference = Reference()
+    reference = Cobweb()
     for row in rows:
         assignment = tree.learn_one(row)
         assert (assignment.leaf, assignment.operators) == reference.learn(row)
-    assert shape_of(tree) == reference.shape()
+    assert shape_of(tree) == dict(parents_and_counts(reference.root, None))
+
+
+def parents_and_counts(node, parent):
+    yield node.id, (parent, len(node.rows))
+    for child in node.children:
+        yield from parents_and_counts(child, node.id)
 
 
 @pytest.mark.parametrize("objective", ["guesses", "information"])
@@ -91,11 +98,11 @@ def test_2_also_with_hashed_tables_and_remembered_overlaps(objective):
         for kind in kinds
     ]
     tree = ConceptTree(objective=objective)
-    reference = Reference(objective)
+    reference = Cobweb(objective)
     for row in rows:
         assignment = tree.learn_one(row)
         assert (assignment.leaf, assignment.operators) == reference.learn(row)
-    assert np.count_nonzero(tree._model.hierarchy.store.overlaps["second_stamp"]) > 0
+    assert np.count_nonzero(tree.model.hierarchy.store.overlaps["second_stamp"]) > 0
 
 
 @given(tables, options, caps, st.integers(1, 9), st.randoms())
@@ -282,8 +289,8 @@ def test_10_a_window_holds_just_the_last_rows(rows, options, window):
 @settings(max_examples=40)
 def test_any_groups_can_be_kept_compared_and_carried_forward(rows, more, k):
     tree = learned(rows)
-    tree._model.keep_groups(earlier := tree.cut(min(k, len(leaves_of(tree)))))
-    kept = pickle.loads(pickle.dumps(tree))._model.groups
+    keep_groups(tree.model, earlier := tree.cut(min(k, len(leaves_of(tree)))))
+    kept = kept_groups(pickle.loads(pickle.dumps(tree)).model)
     assert kept.predict(more).tolist() == earlier.predict(more).tolist()
     assert (kept.to_sql(), kept.profile()) == (earlier.to_sql(), earlier.profile())
     assert not any(group.has_changed or group.moved for group in kept.compare(rows).groups)

@@ -237,7 +237,7 @@ def test_a_steady_stream_makes_one_lens_for_each_window_of_rows():
     for turn, (x, y) in enumerate(stream_of("penguins") * 3):
         model.learn_one(x, y)
         if turn >= 200:
-            params = params_for(model.tree._model, model.tree._model.schema[TARGET])
+            params = params_for(model.tree.model, model.tree.model.schema[TARGET])
             lenses.setdefault(id(params), (turn, params))
     assert [turn for turn, _ in lenses.values()] == [200, 400, 600, 800, 1000]
 

@@ -225,4 +225,4 @@ def test_partial_fit_in_a_window_drops_the_values_that_have_passed_through():
     model = CobwebImputer(window=50, keep=["key"])
     for batch in range(12):
         model.partial_fit([{"key": f"k{batch}-{n}", "x": n % 7} for n in range(500)])
-    assert len(model.tree_._model.schema.slot_value) < 2500
+    assert len(model.tree_.model.schema.slot_value) < 2500

@@ -197,7 +197,7 @@ table = np.random.default_rng(0).normal(size=(2_000_000, 4))
 tree = cobweb.ConceptTree(max_concepts=500)
 tree.learn_many(table[:2000])
 def announce():
-    while tree._model.hierarchy.rows < 10_000:
+    while tree.model.hierarchy.rows < 10_000:
         time.sleep(0.01)
     print("learning", flush=True)
 threading.Thread(target=announce).start()

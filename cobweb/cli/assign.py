@@ -59,7 +59,7 @@ class Census:
 
 def count_few_numbers(tree: ConceptTree, head: Chunk, label: str, most: int) -> None:
     """A label such as 1, 2 and 3 names classes, so the model counts it unless told otherwise."""
-    schema = tree._model.schema
+    schema = tree.model.schema
     if label in schema.expected:
         return
     with head.naming_lines():
@@ -86,7 +86,7 @@ def label_rows(
     guard: bool,
 ) -> Census:
     census = Census(clustering.k, label)
-    schema = tree._model.schema
+    schema = tree.model.schema
     with ExitStack() as stack:
         if out is not None:
             writer = stack.enter_context(writing_rows(out, source, guard))
@@ -100,5 +100,5 @@ def label_rows(
                 next((c.as_arrow(len(chunk)) for c in read if c.name == census.label), None),
             )
             if out is not None:
-                writer.write(chunk, added | {"leaf": tree._model.queries.leaves(rows)})
+                writer.write(chunk, added | {"leaf": tree.model.queries.leaves(rows)})
     return census

@@ -39,14 +39,14 @@ def run(
     if out is not None and clustering is None:
         raise CobwebError(f"{model} holds no groups; say how many to make, with -k")
     tree = tree_for_reading(saved, clustering)
-    beyond = Beyond(tree._model)
+    beyond = Beyond(tree.model)
     with ExitStack() as stack:
         source = stack.enter_context(open_for(tree, file, reading, given))
         writer = None if out is None else stack.enter_context(writing_rows(out, source, guard))
         with one_pass(source, "Classifying", prints=out in (None, "-")) as chunks:
             for chunk in chunks:
                 with chunk.naming_lines():
-                    rows = encode(tree._model.schema, chunk.frame, learning=False)
+                    rows = encode(tree.model.schema, chunk.frame, learning=False)
                 if saved is not None:
                     beyond.add(rows)
                 added = group_columns(clustering, rows) if clustering else {}
@@ -68,8 +68,8 @@ def _print(tree: ConceptTree | None, rows: Rows, added: dict[str, Any]) -> None:
     for row in range(len(rows.numbers)):
         line = {name: cells[row] for name, cells in columns.items()}
         if tree is not None:
-            lone = tree._model.lone.take(take(rows, slice(row, row + 1)))
-            line |= _as_json(Assignment(tree._model.queries.path(lone)))
+            lone = tree.model.row_buffer.take(take(rows, slice(row, row + 1)))
+            line |= _as_json(Assignment(tree.model.queries.path(lone)))
         sys.stdout.write(json.dumps(line) + "\n")
     sys.stdout.flush()
 

@@ -16,6 +16,7 @@ from cobweb.cli.model_files import save_tree
 from cobweb.cli.options import TreeOptions, with_label
 from cobweb.cli.report import ClusterReport
 from cobweb.clustering import Clustering
+from cobweb.clustering.kept import keep_groups
 from cobweb.errors import CobwebError
 from cobweb.export.document import written
 from cobweb.files.options import ReadOptions
@@ -88,7 +89,7 @@ def run(
             page = None if to.html is None else _page(tree, clustering, source)
             tell_notices(source, told)
         if to.model is not None:
-            tree._model.keep_groups(clustering)
+            keep_groups(tree.model, clustering)
             save_tree(tree, to.model)
     if to.html is not None and page is not None:
         with writing(to.html):

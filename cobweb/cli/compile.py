@@ -33,7 +33,7 @@ def _use_everything(objective: str) -> None:
     tree = ConceptTree(objective=objective, target="kind").fit(rows)
     tree.learn_one(rows[0]).path  # noqa: B018 (the report is made when it is read)
     tree.cut().predict(rows)
-    chances_for(tree._model, rows[0], "kind")
+    chances_for(tree.model, rows[0], "kind")
     for ask in (tree.classify_many, tree.predict_column, tree.surprise, tree.odd_rows, tree.forget):
         ask(rows[:5])
     copy.deepcopy(tree).absorb(tree).refine()

@@ -31,18 +31,18 @@ def run(
     with open_for(tree, file, reading, given) as source:
         if model is None:
             learn_file(tree, source)
-        beyond = Beyond(tree._model)
+        beyond = Beyond(tree.model)
         with (
             writing_rows(out, source, guard) as writer,
             one_pass(source, "Filling", prints=out == "-") as chunks,
         ):
             for chunk in chunks:
                 with chunk.naming_lines():
-                    fills = fills_for(tree._model, chunk.frame, beyond.add)
+                    fills = fills_for(tree.model, chunk.frame, beyond.add)
                 writer.write(chunk, fills=[fill for fill in fills if fill.cells])
                 filled.update({fill.path[0]: len(fill.rows) for fill in fills})
                 masked.update({fill.path[0]: fill.masked for fill in fills})
-                unfilled.update(count_missing(tree._model.schema, chunk.frame))
+                unfilled.update(count_missing(tree.model.schema, chunk.frame))
         tell_how_read(tree, source, learned=model is None, can_keep=model is None)
     for column, holes in (+unfilled).items():
         is_key = model is None and column in tree.left_out

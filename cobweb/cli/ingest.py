@@ -9,7 +9,7 @@ from cobweb.errors import CobwebError
 from cobweb.files.chunks import Chunk, joined
 from cobweb.files.source import Source
 from cobweb.learning import ingest
-from cobweb.learning.rebuild import IdentifierMonitor
+from cobweb.learning.identifiers import IdentifierMonitor
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
 from cobweb.schema.survey import find_identifiers
 from cobweb.tree import ConceptTree
@@ -26,9 +26,9 @@ def learn_file(
     label: str | None = None,
     most_classes: int = MOST_NUMBERED_CLASSES,
 ) -> None:
-    model = tree._model
+    model = tree.model
     is_new = not tree.root.count
-    watch = IdentifierMonitor(tree._model)
+    watch = IdentifierMonitor(tree.model)
     with one_pass(source, "Learning") as chunks:
         first = next(chunks)
         head, is_whole = head_of(tree, first, chunks) if is_new else (first, False)
@@ -37,7 +37,6 @@ def learn_file(
         if is_whole:
             # These rows cannot reach this cap. It bounds the model when `learn` goes on with it.
             cap(tree, 2 * len(head) + 100)
-            set_identifiers_aside(tree, head)
             with head.naming_lines():
                 model.replace_state(ingest.fitted(model.schema, head.frame))
         else:
@@ -51,9 +50,9 @@ def learn_file(
         )
 
 
-def set_identifiers_aside(tree: ConceptTree, chunk: Chunk) -> None:
+def _set_identifiers_aside(tree: ConceptTree, chunk: Chunk) -> None:
     """Leave out the identifiers among the columns that are new to the tree."""
-    schema = tree._model.schema
+    schema = tree.model.schema
     with chunk.naming_lines():
         schema.leave_out(find_identifiers(schema, chunk.frame))
 
@@ -61,20 +60,19 @@ def set_identifiers_aside(tree: ConceptTree, chunk: Chunk) -> None:
 def cap(tree: ConceptTree, least: int = 0) -> None:
     """An empty tree gets the default cap, or this one if it is higher, unless it has its own."""
     if not tree.root.count and not (tree.options.max_concepts or tree.options.window):
-        tree._model.cap_at(max(least, DEFAULT_CAP))
+        tree.model.set_cap(max(least, DEFAULT_CAP))
 
 
 def learn_chunk(tree: ConceptTree, chunk: Chunk) -> None:
-    set_identifiers_aside(tree, chunk)
     with chunk.naming_lines():
-        ingest.learn_shuffled(tree._model, chunk.frame)
+        ingest.learn_batch(tree.model, chunk.frame)
 
 
 def head_of(tree: ConceptTree, first: Chunk, chunks: Iterator[Chunk]) -> tuple[Chunk, bool]:
     """The first chunks, and whether they are the whole of a table small enough for `fit`."""
     head = [first]
     length = len(first)
-    schema = tree._model.schema
+    schema = tree.model.schema
     is_bulky = first.raw.nbytes > _BULKY_ROW * length
     while (
         length <= WHOLE_ROWS
@@ -83,7 +81,7 @@ def head_of(tree: ConceptTree, first: Chunk, chunks: Iterator[Chunk]) -> tuple[C
         if (chunk := next(chunks, None)) is None:
             return joined(head), True
         if is_bulky and len(head) == 1:
-            set_identifiers_aside(tree, first)  # so that their cells need not be held
+            _set_identifiers_aside(tree, first)  # so that their cells need not be held
         head.append(chunk.emptied(schema.ignored))
         length += len(chunk)
     return joined(head), False

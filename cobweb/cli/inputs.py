@@ -27,7 +27,7 @@ def open_for(
     follow_until: threading.Event | None = None,
 ) -> Iterator[Source]:
     """Open a table as this tree reads it, with what this run's options say of its columns."""
-    schema = tree._model.schema
+    schema = tree.model.schema
     options = Options(**given)
     with open_table(
         path, reading, schema, named=options.named(), bags=options.sets, follow_until=follow_until
@@ -67,7 +67,7 @@ def tell_how_read(
     tree: ConceptTree, source: Source, *, learned: bool = True, can_keep: bool = False
 ) -> None:
     """State each column's kind, the columns left out and why, and the readers' notices."""
-    schema = tree._model.schema
+    schema = tree.model.schema
     names = source.names
     identifiers = []
     listed: defaultdict[str, list[str]] = defaultdict(list)

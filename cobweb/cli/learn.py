@@ -16,7 +16,8 @@ from cobweb.files.batch import BadRowError
 from cobweb.files.chunks import Chunk, joined
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
-from cobweb.learning.rebuild import IdentifierMonitor, rebuild
+from cobweb.learning.identifiers import IdentifierMonitor
+from cobweb.learning.rebuild import rebuild
 from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
@@ -30,7 +31,7 @@ def run(
     stop = threading.Event()
     with locked(model):
         tree = load_tree(model, given) if Path(model).exists() else ConceptTree(**given)
-        before = tree._model.hierarchy.learned
+        before = tree.model.hierarchy.learned
         _remove_ignored(tree, given, model, force)
         with open_for(tree, file, reading, given, follow_until=stop) as source:
             if source.is_live:
@@ -42,7 +43,7 @@ def run(
                 tell_how_read(tree, source, can_keep=not before)
     if not tree.root.count and not stop.is_set():
         raise CobwebError(f"{source.name} has no rows of data")
-    rows = tree._model.hierarchy.learned - before if source.is_live else source.rows or 0
+    rows = tree.model.hierarchy.learned - before if source.is_live else source.rows or 0
     size = f"{counted(tree.root.count, 'row')} in {counted(len(tree.graph), 'concept')}"
     outcome = f"{model} holds {size}" if tree.root.count else "nothing was saved"
     terminal.say(f"Learned {counted(rows, 'row')}; {outcome}.", whole=True)
@@ -50,7 +51,7 @@ def run(
 
 def _remove_ignored(tree: ConceptTree, given: TreeOptions, path: str, force: bool) -> None:
     """A model cannot both hold a column and be said to leave it out."""
-    model = tree._model
+    model = tree.model
     names = model.schema.match(given.get("ignore", ())).values()
     for name in (name for name in names if name in model.schema.by_name):
         if not force:
@@ -69,9 +70,9 @@ class _Follower:
         self._tree = tree
         self._source = source
         self._model = model
-        self._watch = IdentifierMonitor(tree._model)
+        self._watch = IdentifierMonitor(tree.model)
         self._waiting: list[Chunk] = []
-        self._saved_rows = tree._model.hierarchy.learned
+        self._saved_rows = tree.model.hierarchy.learned
         self._last_learned = ""
         self._notices_told = 0
         self._told_left_out = set(tree.left_out)
@@ -131,7 +132,7 @@ class _Follower:
         self._last_learned = chunk.where(-1)
 
     def _save(self) -> None:
-        if (learned := self._tree._model.hierarchy.learned) > self._saved_rows:
+        if (learned := self._tree.model.hierarchy.learned) > self._saved_rows:
             self._watch.drop_identifiers()
             self._tell_left_out()
             save_tree(self._tree, self._model)

@@ -6,6 +6,7 @@ from cobweb.cli import terminal
 from cobweb.cli.guards import writing
 from cobweb.cli.options import TreeOptions
 from cobweb.clustering import Clustering
+from cobweb.clustering.kept import kept_groups
 from cobweb.errors import CobwebError, ModelFileError, OnlyGroupsError
 from cobweb.model import Model
 from cobweb.schema.options import DECLARATIONS, Options
@@ -48,7 +49,7 @@ _OLD_GROUPS = "cobweb.groups"  # in the metadata of format 1
 
 def groups_of(tree: ConceptTree, k: int | None) -> Clustering | None:
     """The k groups or, by default, those that `cluster` made, if it saved this model."""
-    saved: Clustering | None = tree._model.groups
+    saved = kept_groups(tree.model)
     if saved is not None:
         return saved if k in (None, saved.k) else tree.cut(k)
     match tree.metadata.get(_OLD_GROUPS):
@@ -82,6 +83,6 @@ def require_groups(clustering: Clustering | None, path: str) -> Clustering:
 def tree_for_reading(tree: ConceptTree | None, clustering: Clustering | None) -> ConceptTree:
     """A tree that reads files as the groups' did, though it may have no rows."""
     if tree is None and clustering is not None:
-        return ConceptTree._around(Model(clustering._predictor.schema))
+        return ConceptTree.from_model(Model(clustering._predictor.schema))
     assert tree is not None
     return tree

@@ -33,14 +33,14 @@ def run(
         source.origin.passes_unreadable = True
         if model is None:
             learn_file(tree, source)
-        found, unit, _ = check_file(tree, source, n, checkable(tree._model, carried))
+        found, unit, _ = check_file(tree, source, n, checkable(tree.model, carried))
         tell_how_read(tree, source, learned=model is None, can_keep=model is None)
     if as_json:
         listed = [odd._asdict() | ({"bits": None} if math.isinf(odd.bits) else {}) for odd in found]
         typer.echo(json.dumps(listed, indent=2, default=str))
         return
     for odd in found:
-        value, expected = worded(tree._model, odd)
+        value, expected = worded(tree.model, odd)
         why = f"{odd.bits:.1f} bits" if odd.bits < math.inf else "unreadable"
         terminal.say(
             f"{unit} {odd.row}: {odd.column} {value}, expected {expected} ({why})", whole=True
@@ -59,7 +59,7 @@ def check_file(
     with one_pass(source, "Checking") as chunks:
         for chunk in chunks:
             with chunk.naming_lines():
-                new = odd_rows_in(tree._model, chunk.frame, n, names)
+                new = odd_rows_in(tree.model, chunk.frame, n, names)
             found += [odd._replace(row=int(chunk.lines[odd.row])) for odd in new]
             found = sorted(found, key=lambda odd: -odd.bits)[:n]
             unit = chunk.unit

@@ -59,11 +59,11 @@ def run(
             learn_file(tree, source, name, most_classes=2)
             if name not in tree.kinds:
                 raise CobwebError(f"column {name!r} is empty, so there is nothing to learn from")
-        column = learned_column(tree._model, name)
-        sample = _write(tree._model, column, source, out, guard)
+        column = learned_column(tree.model, name)
+        sample = _write(tree.model, column, source, out, guard)
         tell_how_read(tree, source, learned=model is None, can_keep=model is None)
     lines = [f"Predicted {column.name} for {counted(source.rows or 0, 'row')}."]
-    shares = [(n, share) for n, share in relevance(tree._model, name).items() if share >= 0.01]
+    shares = [(n, share) for n, share in relevance(tree.model, name).items() if share >= 0.01]
     if shares:
         cited = (f"{each} {percent(share)}" for each, share in shares[:_CITED])
         lines.append(f"What matters most: {', '.join(cited)}.")
@@ -72,7 +72,7 @@ def run(
         and not column.is_multivalued
         and (has_interval(column) or len(column.guessed) == 1)
     )
-    if can_score and (score := cross_validated(tree._model, stacked(sample), column)):
+    if can_score and (score := cross_validated(tree.model, stacked(sample), column)):
         lines.append(_worded(score))
     for line in lines:
         terminal.say(line, aside=out == "-", whole=True)

@@ -3,6 +3,7 @@
 from cobweb.cli import terminal
 from cobweb.cli.guards import locked, writing
 from cobweb.cli.model_files import load_groups, require_groups, save_tree
+from cobweb.clustering.kept import keep_groups
 from cobweb.errors import CobwebError
 
 
@@ -20,7 +21,7 @@ def run(model: str, pairs: list[str]) -> None:
             with writing(model):
                 clustering.save(model)
         else:
-            tree._model.keep_groups(clustering)
+            keep_groups(tree.model, clustering)
             save_tree(tree, model)
     for group in clustering.groups:
         terminal.say(f"{group.number}: {group.name}", whole=True)

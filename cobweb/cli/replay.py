@@ -5,7 +5,7 @@ from pathlib import Path
 from cobweb.cli import terminal
 from cobweb.cli.assign import count_few_numbers
 from cobweb.cli.guards import check_paths, require_html, writing
-from cobweb.cli.ingest import head_of, set_identifiers_aside
+from cobweb.cli.ingest import head_of
 from cobweb.cli.inputs import one_pass, open_for, tell_how_read
 from cobweb.cli.options import TreeOptions, with_label
 from cobweb.export.document import written
@@ -31,9 +31,8 @@ def run(
             head, _ = head_of(tree, next(chunks), chunks)
             if label is not None:
                 count_few_numbers(tree, head, label, MOST_NUMBERED_CLASSES)
-            set_identifiers_aside(tree, head)
             with head.naming_lines():
-                page = replay_of(tree._model, head.frame, rows, Path(source.name).name)
+                page = replay_of(tree.model, head.frame, rows, Path(source.name).name)
         tell_how_read(tree, source, can_keep=True)
     with writing(out):
         written(page, out)

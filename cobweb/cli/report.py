@@ -105,7 +105,7 @@ class ClusterReport:
 
     def _makeup(self, group: Group) -> Iterator[tuple[str, dict[str, int] | str]]:
         """For each carried column, the counts of its values or else its mean in words."""
-        schema = self.tree._model.schema
+        schema = self.tree.model.schema
         for feature in (feature for column in schema.columns for feature in column.stated):
             name = str(feature.name)
             summary = group._profile.summary(feature)

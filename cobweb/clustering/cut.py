@@ -1,6 +1,5 @@
 """From a tree to a `Clustering`."""
 
-import warnings
 from dataclasses import replace
 from functools import cache, partial
 
@@ -14,7 +13,7 @@ from cobweb.clustering.surrogates import Surrogates
 from cobweb.clustering.warm_start import LabelMatch, earlier_resp, match_labels
 from cobweb.engine import Summaries
 from cobweb.engine.mixture import accumulate_stats
-from cobweb.errors import CobwebWarning, LimitError
+from cobweb.errors import LimitError, warn
 from cobweb.mixture.dependence import dependent_slots
 from cobweb.mixture.em import Fitter
 from cobweb.mixture.features import FeatureSpec
@@ -81,7 +80,7 @@ def cut(model: Model, k: int | None, like: Clustering | None = None) -> Clusteri
         message = (
             f"made {counted(len(groups), 'group')}, not {k}: the tree has no more distinct leaves"
         )
-        warnings.warn(message, CobwebWarning, stacklevel=3)
+        warn(message)
     predictor = GroupPredictor(groups[0]._profile.schema, hierarchy.origins, placing.mixture, order)
     return Clustering(
         groups,

@@ -21,7 +21,7 @@ from cobweb.kernel.jit.cache import folder as cache_folder
 from cobweb.kernel.jit.simd import LANES
 from cobweb.kernel.kriging import NeighbourTargets
 from cobweb.kernel.layout import (
-    FIRST_REFIT,
+    FIRST_CHECKPOINT,
     KNOWN,
     LEAST_STEPS,
     M2,
@@ -43,7 +43,7 @@ from cobweb.kernel.metric import COUNTED, FARTHEST, HASHED_AXES, PackedMetric, h
 __all__ = [
     "COUNTED",
     "FARTHEST",
-    "FIRST_REFIT",
+    "FIRST_CHECKPOINT",
     "HASHED_AXES",
     "KNOWN",
     "LANES",

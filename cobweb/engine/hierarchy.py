@@ -20,7 +20,7 @@ from cobweb.kernel.cobweb import OPERATOR_NAMES
 from cobweb.kernel.jit.structs import Pinned, directly
 from cobweb.kernel.layout import (
     DUE,
-    FIRST_REFIT,
+    FIRST_CHECKPOINT,
     HIGHEST,
     KNOWN,
     LOWEST,
@@ -82,14 +82,14 @@ class Hierarchy(Accessors):
         """Add slots after the `known` ones, for rows of about this many cells."""
         self._use(storage.with_slots(self.store, known, features, weights, cells))
 
-    def weigh_numbers(self, weights: list[float], are_reviewed: list[bool]) -> None:
+    def weigh_numbers(self, weights: list[float], are_refitted: list[bool]) -> None:
         """Have a numeric feature for each of these weights. The flags are for the new ones."""
         self._use(storage.with_numbers(self.store, weights))
-        new = slice(len(weights) - len(are_reviewed), len(weights))
-        self.store.scales[DUE, new] = np.where(are_reviewed, FIRST_REFIT, np.inf)
+        new = slice(len(weights) - len(are_refitted), len(weights))
+        self.store.scales[DUE, new] = np.where(are_refitted, FIRST_CHECKPOINT, np.inf)
         self.store.scales[[STEP, SETTLED], new] = np.inf
 
-    def review_always(self, positions: list[int]) -> None:
+    def refit_always(self, positions: list[int]) -> None:
         """Even if the numbers look ordinary."""
         self.store.scales[STEP, positions] = 0
 
@@ -98,18 +98,13 @@ class Hierarchy(Accessors):
         if self.rows:
             summaries.measure_again(self.store, self.preorder())
 
-    def awaiting_review(self) -> Ints:
+    def awaiting_refit(self) -> Ints:
         """The positions that `learn_rows` stopped for."""
         return np.flatnonzero(self.store.scales[DUE] == 0)
 
-    def put_off_reviews(
-        self, positions: list[int], known: ArrayLike, variances: ArrayLike, factor: ArrayLike
-    ) -> None:
-        """Until these variances have grown, or the known cells reach the next power of `factor`."""
-        powers = np.log2(np.maximum(np.add(known, 1), FIRST_REFIT) / FIRST_REFIT) / np.log2(factor)
-        self.store.scales[DUE, positions] = np.round(
-            FIRST_REFIT * np.power(factor, np.ceil(powers))
-        )
+    def schedule_refits(self, positions: list[int], due: ArrayLike, variances: ArrayLike) -> None:
+        """Stop for these features once so many cells are known, or these variances have grown."""
+        self.store.scales[DUE, positions] = due
         self.store.scales[SETTLED, positions] = variances
         self.store.state["reviewed_at"] = self.learned
 
@@ -168,6 +163,10 @@ class Hierarchy(Accessors):
         scales[[VARIANCE, PRECISION], : len(floors)] = variances, precisions
         state["rescaled_at"] = state["clock"]
 
+    @property
+    def is_holding_scales(self) -> bool:
+        return bool(self.state["hold_scales"][0])
+
     @contextmanager
     def holding_scales(self, variances: Floats) -> Iterator[None]:
         """Learn by these variances, which are those of all the rows to come."""
@@ -188,7 +187,7 @@ class Hierarchy(Accessors):
     def learn_rows(self, rows: Rows, cells: int) -> Ints:
         """Learn rows of at most this many slots, and return their leaves' ids.
 
-        This stops short if some columns are `awaiting_review`.
+        This stops short if some columns are `awaiting_refit`.
         """
         ids = np.empty(len(rows.numbers), np.int64)
         batch = Pinned((rows, ids))

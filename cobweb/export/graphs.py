@@ -17,7 +17,7 @@ DESCRIBED = 5_000  # putting every concept of a large tree into words would take
 def to_networkx(tree: ConceptTree, *, max_depth: int | None = None) -> nx.DiGraph:
     """A copy whose nodes have `count`, `depth`, `leaf` and, on the largest, `description`."""
     require("tree", tree, ConceptTree)
-    model = tree._model
+    model = tree.model
     last = deepest(max_depth)
     graph = nx.DiGraph()
     with model.lock:

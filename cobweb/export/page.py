@@ -34,12 +34,12 @@ def to_html(
     """
     require("tree", tree, ConceptTree)
     require("clustering", clustering, Clustering, optional=True)
-    with tree._model.lock:
+    with tree.model.lock:
         if clustering is None and tree.root.count:
             clustering = tree.cut()
         checked = None
         if clustering and table is not None:
-            checked = check_table(tree._model, clustering.groups, table)
+            checked = check_table(tree.model, clustering.groups, table)
         return written(page_of(tree, clustering, title, max_depth, checked), path)
 
 
@@ -50,5 +50,5 @@ def page_of(
     max_depth: int | None,
     checked: Checked | None,
 ) -> str:
-    data = page_data(tree._model, clustering, deepest(max_depth), checked)
+    data = page_data(tree.model, clustering, deepest(max_depth), checked)
     return document("page", STYLES, SCRIPTS, title or "Groups of similar rows", data)

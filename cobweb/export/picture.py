@@ -51,7 +51,7 @@ def to_dot(
     )
     if title:
         dot.attr(label=f"<<b>{_text(title)}</b>>", labelloc="t", fontsize="15")
-    with tree._model.lock:
+    with tree.model.lock:
         path, chances = _route(tree, assignment)
         shown = _largest(tree, depth, most, path)
         left_out = {}

@@ -5,11 +5,9 @@ from typing import Any
 
 from cobweb.export.document import document, written
 from cobweb.export.replay_data import MOST_ROWS, replay_data
-from cobweb.learning.ingest import whole_table
+from cobweb.learning.ingest import warn_of_screening, whole_table
 from cobweb.model import Model
-from cobweb.privacy.identifiers import warn_of, warn_of_masks
 from cobweb.schema.options import Options
-from cobweb.schema.survey import find_identifiers
 from cobweb.support.validation import whole
 from cobweb.tables.frames import Frame, Table
 
@@ -28,10 +26,8 @@ def to_replay(
     """The page, also written to `path` if there is one. `options` are those of `ConceptTree`."""
     rows = whole("rows", rows, 1, MOST_ROWS)
     schema, frame = whole_table(table, Options.checked(**options))
-    schema.leave_out(find_identifiers(schema, frame))
-    page = replay_of(model := Model(schema), frame, rows, title)
-    warn_of(schema.left_out, stacklevel=2)
-    warn_of_masks(model.schema.masked_columns(), stacklevel=2)
+    page = replay_of(Model(schema), frame, rows, title)
+    warn_of_screening(schema)
     return written(page, path)
 
 

@@ -5,15 +5,13 @@ from typing import Any
 import numpy as np
 
 from cobweb.engine import ROOT, Rows
-from cobweb.engine.arrays import longest, summaries_of_rows, take
+from cobweb.engine.arrays import summaries_of_rows, take
 from cobweb.engine.decisions import Decision
 from cobweb.errors import CobwebError
 from cobweb.export.page_columns import labels_of
-from cobweb.learning.ingest import learn_screened
-from cobweb.learning.masks import mask_rare_personal_values
+from cobweb.learning.ingest import Admitted, admit, learn_in_order
 from cobweb.model import Model
 from cobweb.schema.distributions import Hours, Normal, Shares
-from cobweb.schema.encode import encode
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured, word
 from cobweb.schema.kinds.cycles import clock_text
@@ -34,13 +32,11 @@ def replay_data(model: Model, frame: Frame, most: int) -> dict[str, Any]:
     options = model.schema.options
     if options.max_concepts or options.window or options.target is not None:
         raise CobwebError("a replay shows plain learning, so it takes no cap, window or target")
-    rows = encode(model.schema, frame, learning=True)
+    rows = admit(model, frame, as_batch=True).rows
     if not any(column.weight > 0 for column in model.schema.columns):
         raise CobwebError(
             "there is no column left to learn from: each is empty, ignored or carried"
         )
-    model.widen(longest(rows))
-    mask_rare_personal_values(model, rows)
     model.hierarchy.keep_decisions()
     recorder = _Recorder(model)
     told = [recorder.learn(take(rows, slice(at, at + 1))) for at in range(min(most, len(frame)))]
@@ -71,7 +67,7 @@ class _Recorder:
             summaries_of_rows(row, 0 * hierarchy.origins),
             0,
         )
-        model.lone.take(learn_screened(model, row))
+        learn_in_order(model, Admitted(row))
         assignment = Assignment._of_latest(model)
         decisions = hierarchy.latest_decisions()
         now = self._tree()

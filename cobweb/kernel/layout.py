@@ -46,7 +46,7 @@ SETTLED = 7  # the variance at the last look; infinity before the first
 DUE = 8  # the known cells at which to review the column's shape; 0 for now, infinity for never
 
 TRACE = 1e-200  # a weight that only keeps rows that differ in the column out of one leaf
-FIRST_REFIT = 40  # cells
+FIRST_CHECKPOINT = 32  # cells or rows; see cobweb/checkpoints.py
 LEAST_STEPS = 700**0.5  # numbers that span fewer of their smallest steps are left as they are
 
 CONCEPT = np.dtype(

@@ -5,7 +5,7 @@ import math
 from cobweb.kernel.jit.decorators import inline, routine
 from cobweb.kernel.layout import (
     DUE,
-    FIRST_REFIT,
+    FIRST_CHECKPOINT,
     HIGHEST,
     KNOWN,
     LEAST_STEPS,
@@ -68,7 +68,7 @@ def _mark_columns(store: Store, numbers: Floats) -> bool:
         is_even = longer <= LOPSIDED * shorter and longer * longer * known <= FAR * FAR * m2
         is_coarse = not above + below > LEAST_STEPS * scales[STEP, column]
         if scales[STEP, column] > 0 and (is_even or is_coarse):
-            scales[DUE, column] = max(due, FIRST_REFIT) * (2 if known >= due else 1)
+            scales[DUE, column] = max(due, FIRST_CHECKPOINT) * (2 if known >= due else 1)
             scales[SETTLED, column] = variance
         # Waiting for a round number of rows lets columns with a few holes be reviewed together.
         elif startles or rows % max(int(due) // 8, 1) == 0:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cobweb.engine import Floats, Rows
-from cobweb.engine.arrays import summaries_of_rows, take
+from cobweb.engine.arrays import longest, summaries_of_rows, take
 from cobweb.learning.ingest import learn_table
 from cobweb.model import Model
 from cobweb.prediction.duplicates import originals
@@ -46,7 +46,7 @@ def cross_validated(model: Model, rows: Rows, column: Column) -> Score | None:
     for number in range(FOLDS):
         held = order[folds == number]
         seen = order[folds != number]
-        fold = Model(model.schema.copy())
+        fold = Model(model.schema.copy(), longest(rows))
         learn_table(fold, rows, seen)
         judge = _judge_values if feature.kind.is_counted else _judge_numbers
         parts.append(

@@ -13,8 +13,8 @@ import numpy as np
 from cobweb.engine import KNOWN, MEAN, Floats, Hierarchy, Ints, Rows, Summaries
 from cobweb.engine.arrays import concatenated, longest, picked, stacked, take
 from cobweb.engine.partition import Branch
+from cobweb.learning.absorb import match_columns
 from cobweb.learning.parallel import TOP_ROWS, Plan
-from cobweb.learning.refine import match_columns
 from cobweb.learning.refit import fit_to_table
 from cobweb.model import Model
 from cobweb.schema.schema import Schema
@@ -70,7 +70,8 @@ def unite(model: Model, glimpses: Sequence[PartitionSample]) -> tuple[list[Numbe
     """Give an empty model all the partitions' values, and shapes. Also return a fair sample."""
     schema = model.schema
     share = min(TOP_ROWS / sum(each.rows for each in glimpses), 1)
-    matches = [match_columns(schema, each.schema) for each in glimpses]
+    with model.editing(max(longest(each.sample) for each in glimpses)):
+        matches = [match_columns(schema, each.schema) for each in glimpses]
     numberings = [
         Numbering(slots, [ours[f].position for f in each.schema.measured], len(schema.measured), [])
         for each, (slots, ours) in zip(glimpses, matches, strict=True)
@@ -82,7 +83,6 @@ def unite(model: Model, glimpses: Sequence[PartitionSample]) -> tuple[list[Numbe
     )
     ends = np.concatenate([n.apply(g.extremes).numbers for g, n in pairs])
     ends = np.array([np.fmin.reduce(ends), np.fmax.reduce(ends)])
-    model.widen(longest(sample))
     fit_to_table(model, sample if share == 1 else stacked([sample, _only(ends)]))
     transformed_features = [
         (f.position, f.transformed.position, f.transform)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.engine import KNOWN, MISSING, ROOT, Ints, Rows
-from cobweb.learning.masks import slot_counts
+from cobweb.learning.masks import slot_counts, why_masked_column_identifies
 from cobweb.learning.rebuild import rebuild
 from cobweb.model import Model
 from cobweb.privacy import identifiers
@@ -18,10 +18,12 @@ from cobweb.privacy.identifiers import (
     LEAST_DETAILS,
     LEAST_ROWS,
     MILESTONES,
+    PERSONAL,
     stray_mask,
     why_first_values_identify,
 )
 from cobweb.schema.features import Feature
+from cobweb.schema.screened import Screened
 from cobweb.schema.survey import results_among, unless_all
 from cobweb.values import Value
 from cobweb.views.leaf_samples import leaf_numbers
@@ -37,7 +39,9 @@ class Verdict(NamedTuple):
 def verdicts(model: Model, rows: Rows, first_new: int) -> list[Verdict]:
     """In order, for rows that are about to be learned and have brought slots from this one on."""
     schema = model.schema
-    found = [] if model.screened.numbers == len(schema.measured) else _on_numbers(model, rows)
+    found = (
+        [] if model.attached(Screened).numbers == len(schema.measured) else _on_numbers(model, rows)
+    )
     if first_new < len(schema.slot_value):
         for index, added in Counter(schema.slot_feature[first_new:]).items():
             if (feature := schema.features[index]).kind.may_identify and not feature.label:
@@ -56,7 +60,7 @@ def carry_out(model: Model, verdict: Verdict) -> Callable[[Rows], Rows]:
     """Return what brings encoded rows up to date."""
     updated = rebuild(model, [verdict.column])
     model.schema.leave_out({verdict.column: verdict.reason})
-    identifiers.warn_of({verdict.column: verdict.reason}, stacklevel=5)
+    identifiers.warn_of({verdict.column: verdict.reason})
     return updated
 
 
@@ -93,7 +97,7 @@ def _may_identify(feature: Feature, values: list[Value]) -> bool:
 def _opened_by_contact(model: Model) -> list[Feature]:
     """The features whose first cell was masked, and which may have too few cells to tell why."""
     schema = model.schema
-    screened = model.screened
+    screened = model.attached(Screened)
     for slot in range(screened.contact_slots, len(schema.slot_value)):
         feature = schema.features[schema.slot_feature[slot]]
         if schema.slot_value[slot] in CONTACTS and next(iter(feature.slots.values())) == slot:
@@ -108,7 +112,7 @@ def _on_contacts(model: Model, feature: Feature, rows: Rows) -> Iterator[Verdict
     cells = _cells(model, feature, rows)
     lacking = LEAST_DETAILS - int(slot_counts(model)[slots].sum())
     if lacking <= len(cells):
-        model.screened.opened_by_contact.remove(feature)
+        model.attached(Screened).opened_by_contact.remove(feature)
         if (
             lacking > 0
             and slot_counts(model, rows.slots[cells[:lacking]])[slots[0]] == LEAST_DETAILS
@@ -132,7 +136,7 @@ def _on_numbers(model: Model, rows: Rows) -> list[Verdict]:
     measured = model.schema.measured
     found = []
     counts = hierarchy.moments(ROOT)[KNOWN, : len(measured)].astype(int)
-    model.screened.numbers = int((counts >= LEAST_ROWS).sum())
+    model.attached(Screened).numbers = int((counts >= LEAST_ROWS).sum())
     if not model.schema.by_name.keys().isdisjoint(("probability", "leaf")):
         results = results_among(list(model.schema.by_name))
         new = {f.column for f in measured if not counts[f.position]}
@@ -159,3 +163,43 @@ def _on_numbers(model: Model, rows: Rows) -> list[Verdict]:
                     found.append(Verdict(int(latest[-1]), feature.column, reason))
                     break
     return found
+
+
+class IdentifierMonitor:
+    """Columns may prove to be identifiers as they gain values."""
+
+    def __init__(self, model: Model, every_column: bool = False) -> None:
+        self._model = model
+        self._judged: set[Hashable] = set()  # on enough cells, so only private values can count
+        self._kept: set[Hashable] = set()  # whatever they look like
+        if model.hierarchy.rows and not every_column:
+            overall = Profile.of(model, ROOT)
+            self._judged = {c.name for c in model.schema.columns if overall.known(c) >= LEAST_ROWS}
+            self._kept = self._judged.intersection(self._reasons())
+
+    def drop_identifiers(self) -> dict[Hashable, str]:
+        """Leave out those that have proved so by now, and return them with the reasons."""
+        model = self._model
+        if not model.hierarchy.rows:
+            return {}
+        reasons = {
+            name: why
+            for name, why in self._reasons().items()
+            if name not in self._kept and (name not in self._judged or why in PERSONAL)
+        }
+        if found := unless_all(model.schema, list(model.schema.by_name), reasons):
+            rebuild(model, found)
+            model.schema.leave_out(found)
+        return found
+
+    def _reasons(self) -> dict[Hashable, str]:
+        overall = Profile.of(self._model, ROOT)
+        schema = self._model.schema
+        named = schema.options.named()
+        reasons = {
+            c.name: c.kind.why_identified(c.name, list(map(overall.summary, c.features)))
+            or why_masked_column_identifies(self._model, c.features[0])
+            for c in schema.columns
+            if c.name not in named
+        }
+        return {name: why for name, why in reasons.items() if why}

@@ -25,7 +25,7 @@ from cobweb.privacy.identifiers import (
     without_few_strays,
 )
 from cobweb.schema.features import Feature
-from cobweb.schema.screened import Suspects
+from cobweb.schema.screened import Screened, Suspects
 
 RARE_CELLS, RARE_SHARE = 2, 0.01  # a value with more of both is a category, such as a shop's name
 MOST_SHARE = 0.25  # of the cells; with more, the column is one of names or codes
@@ -39,7 +39,7 @@ def mask_rare_personal_values(model: Model, rows: Rows | None = None) -> list[Ha
     """
     _note_new_suspects(model)
     due = []
-    for (feature, mask), suspects in model.screened.suspects.items():
+    for (feature, mask), suspects in model.attached(Screened).suspects.items():
         is_single = rows is not None and len(rows.numbers) == 1
         suspects.wait = suspects.wait - len(rows.slots) if rows and is_single else 0
         if suspects.wait <= 0:
@@ -108,7 +108,7 @@ def _possible_people(model: Model, feature: Feature, cells: int) -> set[int]:
 
 def _note_new_suspects(model: Model) -> None:
     schema = model.schema
-    screened = model.screened
+    screened = model.attached(Screened)
     new = range(screened.stray_slots, len(schema.slot_value))
     named = schema.options.named() if new else {}
     for slot in new:

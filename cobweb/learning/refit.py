@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from cobweb.engine import FIRST_REFIT, KNOWN, M2, MEAN, ROOT, Floats, Rows
+from cobweb.checkpoints import next_doubling
+from cobweb.engine import FIRST_CHECKPOINT, KNOWN, M2, MEAN, ROOT, Floats, Rows
 from cobweb.engine.arrays import evenly, pooled_moments, ranges_of, variances_of
 from cobweb.learning.set_weights import weigh_by_leaves, weigh_by_table
 from cobweb.model import Model
+from cobweb.prediction.cache import drop_params
 from cobweb.privacy.identifiers import LEAST_ROWS
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.transform import RobustTransform
@@ -18,7 +20,6 @@ from cobweb.views.leaf_samples import leaf_numbers, shaped_moments
 
 SAMPLE = 400  # cells; far fewer would not place the core's ends well
 MOST_TIMES = 5  # as many, for a column that is nearly all zeros
-FEW = 16 * FIRST_REFIT  # cells; reviews come at each doubling until then, and later half as often
 LEAST_CHANGE = 0.03  # the share of a column's variance that a new shape must move, or of its cells
 
 
@@ -42,9 +43,7 @@ def fit_to_table(model: Model, rows: Rows) -> Rows:
     shapes = select_transforms(
         samples, ranges_of(rows)[:, positions], variances_of(rows)[positions]
     )
-    for place, shape in shapes.items():
-        schema.set_transform(features[place], shape)
-    model.widen(0)
+    model.set_transforms({features[place]: shape for place, shape in shapes.items()})
     rows = rows._replace(numbers=schema.with_transformed(rows.numbers))
     _put_off(model, features, known[positions], variances_of(rows))
     return rows
@@ -105,7 +104,7 @@ def refit_before(model: Model, numbers: Floats) -> bool:
     """Review the columns that the kernel has asked about, at the row that has these numbers."""
     schema = model.schema
     hierarchy = model.hierarchy
-    asked = [schema.measured[position] for position in hierarchy.awaiting_review()]
+    asked = [schema.measured[position] for position in hierarchy.awaiting_refit()]
     for column in _several(model):
         if (size := column.features[1]) in asked:
             weigh_by_leaves(model, column)
@@ -126,22 +125,21 @@ def refit_before(model: Model, numbers: Floats) -> bool:
 
 
 def _put_off(model: Model, features: Sequence[Feature], known: Floats, variances: Floats) -> None:
-    """A twin is watched too, since a new population at its fence may not show beside wild cells."""
+    """Until the known cells double, or the variance grows as it would by a wild cell.
+
+    A transformed feature is watched too, since a new population at its fence may not show in the
+    plain number's variance beside wild cells.
+    """
     positions = [feature.position for feature in features]
-    transformed_features = [
-        feature.transformed.position for feature in features if feature.transformed
-    ]
-    model.hierarchy.put_off_reviews(
-        positions, known, variances[positions], np.where(known < FEW, 2, 4)
-    )
-    model.hierarchy.put_off_reviews(
-        transformed_features, np.inf, variances[transformed_features], 2
-    )
+    due = [next_doubling(int(cells)) for cells in known]
+    model.hierarchy.schedule_refits(positions, due, variances[positions])
+    positions = [feature.transformed.position for feature in features if feature.transformed]
+    model.hierarchy.schedule_refits(positions, np.inf, variances[positions])
 
 
 def _put_off_weighing(model: Model, column: Column, known: float) -> None:
-    """No one number shows that sets have drifted, so they are weighed more often."""
-    model.hierarchy.put_off_reviews([column.features[1].position], known, np.inf, factor=2**0.5)
+    due = next_doubling(int(known))
+    model.hierarchy.schedule_refits([column.features[1].position], due, np.inf)
 
 
 def agree_on_transforms(
@@ -164,7 +162,7 @@ def agree_on_transforms(
         and moments[KNOWN, theirs.position]
         if theirs.transformed
         or ours.transformed
-        or known[ours.position] + moments[KNOWN, theirs.position] >= FIRST_REFIT
+        or known[ours.position] + moments[KNOWN, theirs.position] >= FIRST_CHECKPOINT
     }
     if open_to_review:
         at = [feature.position for feature in open_to_review]
@@ -235,7 +233,6 @@ def _reshape(model: Model, shapes: dict[Feature, RobustTransform]) -> None:
         shape.over(hierarchy.ranges[:, feature.position]) for feature, shape in shapes.items()
     ]
     with uninterrupted():
-        positions = [model.schema.set_transform(*pair).position for pair in shapes.items()]
-        model.widen(0)
-        model.drop_params()
+        positions = [feature.position for feature in model.set_transforms(shapes)]
+        drop_params(model)
         hierarchy.rewrite_numbers(positions, leaves, np.stack(moments, axis=2), np.array(ranges).T)

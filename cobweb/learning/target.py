@@ -1,51 +1,47 @@
-"""Keeping a tree aimed at its target: weighing the columns by how much they matter to it."""
+"""Keeping a tree fit to predict its target, by weighing each column by how much it matters."""
 
 from collections.abc import Hashable
 
+from cobweb.checkpoints import is_doubling
 from cobweb.model import Model
 from cobweb.prediction.api import by_column, has_learned
-from cobweb.prediction.effort import effort_of
+from cobweb.prediction.cache import set_target_params, target_params
 from cobweb.prediction.hyperparameters import fit_params
+from cobweb.prediction.params import LocalGPParams
 
 LEAST_RELEVANCE = 0.01  # no column goes for good, since it may matter once there are more rows
-FIRST_LENS = 64  # rows
 
 
-def next_milestone(model: Model, rows: int) -> int:
-    """The rows, more than these, at which a stream's lens is made again."""
-    if rows < FIRST_LENS:
-        return FIRST_LENS
-    step = (1 << rows.bit_length() - 1) // effort_of(model).in_a_doubling
-    return (rows // step + 1) * step
-
-
-def keep_up(model: Model, end: int) -> None:
-    """Learning will go on to `end` rows. The tree is weighed again at each doubling."""
-    rows = model.hierarchy.learned
-    if rows % (FIRST_LENS // 2) or next_milestone(model, rows - 1) != rows:
+def keep_up(model: Model) -> None:
+    """At a checkpoint: fit the parameters and weigh the columns again, if the rows have doubled."""
+    options = model.schema.options
+    learned = model.hierarchy.learned
+    if options.target is None or not is_doubling(learned):
         return
-    if rows > (model.schema.options.window or rows):  # once a window forgets, no lens lasts
-        model.params = None
+    if options.window and learned > options.window:  # or they would outlast their rows
+        set_target_params(model, None)
         return
-    is_doubling = rows.bit_count() == 1
-    if is_doubling or next_milestone(model, rows) > end:
-        focus(model)
-    if is_doubling and model.params:
-        model.set_relevance(relevance_in(model))
+    refit_params(model)
+    if params := target_params(model):
+        model.set_relevance(relevance_in(model, params))
 
 
-def focus(model: Model) -> None:
-    """Make the target's lens, if there is a target and any row has it."""
+def refit_params(model: Model) -> None:
+    """Fit the target's parameters, if there is a target and any row has it."""
     column = model.schema.by_name.get(model.schema.options.target)
-    model.params = fit_params(model, column) if column and has_learned(model, column) else None
+    if column and has_learned(model, column):
+        set_target_params(model, fit_params(model, column))
+    else:
+        set_target_params(model, None)
 
 
-def relevance_in(model: Model) -> dict[Hashable, float]:
-    """By the lens. Columns that matter alike get 1."""
+def relevance_in(model: Model, params: LocalGPParams) -> dict[Hashable, float]:
+    """A factor for each column's weight. Columns that matter alike get 1."""
     # The schema may already have columns that only later rows of this chunk bring.
-    shares = by_column(model, model.params, model.params.shares)
     shares = {
-        name: share for name, share in shares.items() if has_learned(model, model.schema[name])
+        name: share
+        for name, share in by_column(model, params, params.shares).items()
+        if has_learned(model, model.schema[name])
     }
     weights = {name: model.schema[name].weight for name in shares}
     total = sum(weights.values())

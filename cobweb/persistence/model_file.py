@@ -8,13 +8,15 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.clustering import Clustering, cut, serialise
+from cobweb.clustering import Clustering, serialise
+from cobweb.clustering.kept import current_groups, keep_groups
 from cobweb.engine import Summaries
 from cobweb.engine.flat_tree import FlatTree
 from cobweb.errors import OnlyGroupsError
 from cobweb.migrations import format_1
 from cobweb.model import Model
 from cobweb.persistence.validation import check_outline
+from cobweb.prediction.cache import set_target_params, target_params
 from cobweb.prediction.params import LocalGPParams
 from cobweb.schema.schema import Schema
 from cobweb.support.files import unsealed, write_sealed
@@ -31,14 +33,15 @@ _DIMENSIONS = {"moments": 3, "ranges": 2, "reviews": 2}
 
 def write_model(model: Model, file: BinaryIO) -> None:
     groups = current_groups(model)
-    flat = model.flat()
+    flat = model.flattened()
+    params = target_params(model)
     fields = flat._asdict() | flat.summaries._asdict()
     arrays = {name: _narrowed(fields[name], types) for name, types in _ARRAY_TYPES.items()}
     header = {
         "schema": model.schema._state(),
         "next_id": flat.next_id,
         "forgotten": flat.forgotten,
-        "lens": model.params and model.params.to_json(),
+        "lens": params and params.to_json(),
         "groups": groups and groups._to_json(),
         "metadata": model.metadata,
         "arrays": {name: {"type": a.dtype.str, "shape": a.shape} for name, a in arrays.items()},
@@ -55,15 +58,6 @@ def read_model(file: BinaryIO, name: str) -> Model:
             header = format_1.upgraded_header(header)
             arrays = format_1.upgraded_arrays(arrays)
         return _model_from(header, arrays)
-
-
-def current_groups(model: Model) -> Clustering | None:
-    """The groups that a model keeps, brought up to date with whatever it has learned or lost."""
-    if model.groups is not None and model.groups_revision != model.revision:
-        earlier = model.groups
-        model.keep_groups(cut(model, earlier.k, earlier) if model.hierarchy.rows else None)
-    groups: Clustering | None = model.groups
-    return groups
 
 
 def bytes_of(model: Model) -> bytes:
@@ -102,9 +96,9 @@ def _arrays_in(body: memoryview, listed: dict[str, Any]) -> dict[str, NDArray[An
 
 
 def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
-    model = Model(Schema._from_state(header["schema"]))
-    model.metadata = dict(header["metadata"])
-    json.dumps(model.metadata, allow_nan=False)  # or the model could not be saved again
+    schema = Schema._from_state(header["schema"])
+    metadata = dict(header["metadata"])
+    json.dumps(metadata, allow_nan=False)  # or the model could not be saved again
     summaries = Summaries(
         sizes=arrays["sizes"].astype(np.float64),
         starts=arrays["starts"].astype(np.int64),
@@ -117,14 +111,14 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
     scales = arrays["origins"], arrays["variances"], arrays["ranges"], arrays["reviews"]
     window = int(header["forgotten"]), arrays["recent"].astype(np.int64)
     flat = FlatTree(ids, parents, summaries, *scales, int(header["next_id"]), *window)
-    check_outline(flat, model.schema)
-    if len(flat.ids) > model.hierarchy.cap:
+    check_outline(flat, schema)
+    if len(flat.ids) > (schema.options.max_concepts or math.inf):
         raise ValueError("it has more concepts than its max_concepts")
 
-    model.widen(math.ceil(summaries.counts.sum() / max(summaries.sizes[0], 1)))
-    model.hierarchy.restore(flat)
+    model = Model.restored(schema, flat)
+    model.metadata = metadata
     if header.get("lens") is not None:
-        model.params = LocalGPParams.from_json(header["lens"], model.schema)
+        set_target_params(model, LocalGPParams.from_json(header["lens"], schema))
     if header.get("groups") is not None:
-        model.keep_groups(Clustering._from_state(serialise.from_json(header["groups"])))
+        keep_groups(model, Clustering._from_state(serialise.from_json(header["groups"])))
     return model

@@ -16,7 +16,7 @@ _BLOCK = 1 << 16
 
 def check(model: Model) -> None:
     """Raise InvariantError unless the tree obeys its laws and its caches are right."""
-    flat = model.flat()
+    flat = model.flattened()
     check_outline(flat, model.schema)
     check_caches(model.hierarchy, flat)
 
@@ -81,7 +81,7 @@ def _check_scales(flat: FlatTree, schema: Schema) -> None:
     )
     transformed_features = {feature.transformed for feature in schema.with_transform}
     for feature in schema.measured:
-        is_watched = schema.is_reviewed(feature) or feature in transformed_features
+        is_watched = schema.is_refitted(feature) or feature in transformed_features
         require(
             is_watched or (flat.reviews[1:, feature.position] == np.inf).all(),
             "reviews are of the right kinds",

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from cobweb.checkpoints import GROWTH
 from cobweb.engine import KNOWN, ROOT, Floats, Ints
 from cobweb.model import Model
 from cobweb.prediction.params import LocalGPParams
 from cobweb.schema.features import Column
 
-GROWTH = 3  # a steady stream only doubles before its lens is made again anyway
 LEAST_SHARE = 1 / 16  # of the rows, so that rare values that come and go do not count
 LEAST_CELLS = 16
 

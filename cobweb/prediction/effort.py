@@ -14,9 +14,6 @@ class Effort(NamedTuple):
     features: int  # that keep a weight
     neighbours: int = 32
     measured: int = 500  # concepts, in the search for them
-    few_rows: int = 64  # with fewer, any new row has a lens made again
-    renewal: float = 0.125  # otherwise, this share of new rows does
-    in_a_doubling: int = 2  # lenses that a stream makes for its target
 
 
 THOROUGH = Effort(sample=2000, smoothed=500, tried=400, axes=256, features=64)
@@ -29,9 +26,6 @@ QUICK = Effort(
     features=64,
     neighbours=10,
     measured=100,
-    few_rows=4,
-    renewal=1.0,
-    in_a_doubling=1,
 )
 
 

@@ -83,7 +83,7 @@ class _Asker:
         lone = self._lone.put(*encoded) if encoded else model.query_one(row, (self.column.name,))
         params = params_for(model, self.column)
         slots = self.slots
-        if model.stored != self._stored:
+        if model.width != self._stored:
             slots = in_order(model, np.array([*self._wanted.slots.values()])).tolist()
         if lone.cells > self._cells or params is not self.params or slots != self.slots:
             knn = knn_query(model, params, self._wanted)
@@ -91,7 +91,7 @@ class _Asker:
             self.params = params
             self.slots = slots
             self._cells = lone.cells
-        self._stored = model.stored
+        self._stored = model.width
         unknown = self.poll.ask(lone, params.noise)
         if self.poll.found[0] == NONE:  # a window has lost the last row that had the column
             raise no_values(self.column.name)

@@ -1,14 +1,13 @@
 """The signs of a column that names rows or people rather than describes them."""
 
 import re
-import warnings
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import compress
 
 import numpy as np
 
 from cobweb.engine import Floats, Ints
-from cobweb.errors import CobwebWarning
+from cobweb.errors import warn
 from cobweb.privacy import detectors
 from cobweb.privacy.detectors import Heading, heading_of
 
@@ -253,16 +252,16 @@ def _why_repeating(heading: Heading, is_key: bool, values: int, known: int) -> s
     return KEYS if is_key and (repeats_little or values >= MANY_KEYS) else None
 
 
-def warn_of(identifiers: dict[Hashable, str], stacklevel: int) -> None:
+def warn_of(identifiers: Mapping[Hashable, str]) -> None:
     for name, reason in identifiers.items():
         option = "text" if reason == FREE_TEXT else "keep"
         message = f"left out column {name!r} because {reason}; {option}=[{name!r}] brings it back"
         if "different values" in reason:
             message += f", or numeric=[{name!r}] for numbers, or text=[{name!r}] for sentences"
-        warnings.warn(message, CobwebWarning, stacklevel=stacklevel + 1)
+        warn(message)
 
 
-def warn_of_masks(names: Iterable[Hashable], stacklevel: int) -> None:
+def warn_of_masks(names: Iterable[Hashable]) -> None:
     for name in names:
         message = f"the personal details in column {name!r} are masked; keep=[{name!r}] stores them"
-        warnings.warn(message, CobwebWarning, stacklevel=stacklevel + 1)
+        warn(message)

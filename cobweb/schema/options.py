@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations, compress
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 from cobweb.errors import CobwebError, unknown_column
 from cobweb.parse.words import clean_name
@@ -115,6 +115,34 @@ def _columns(help: str, **changes: Any) -> Any:
 def _kind(help: str, **changes: Any) -> Any:
     """Register the kind in the file of this option's name in `kinds/`."""
     return _columns(help, **{"declares_kind": True, "is_per_file": True} | changes)
+
+
+# One column, several, or a boolean for each of the table's.
+Columns = Hashable | Iterable[Hashable] | None
+
+
+class OptionKeywords(TypedDict, total=False):
+    """The options as a caller may give them, for type checkers and editors."""
+
+    objective: str
+    acuity: float
+    weights: Mapping[Any, float] | None
+    max_concepts: int | None
+    window: int | None
+    seed: int
+    target: Hashable | None
+    effort: str
+    ordinal: Mapping[Any, Iterable[Value]] | None
+    nominal: Columns
+    numeric: Columns
+    date: Columns
+    clock: Columns
+    sets: Columns
+    text: Columns
+    plain: Columns
+    carry: Columns
+    ignore: Columns
+    keep: Columns
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -131,7 +131,7 @@ class Schema(Versioned):
         bags = {name for name, kind in kinds if isinstance(kind, Multivalued)}
         return Nesting(self.options.named(), bags.union(self.left_out), set(self.parents.values()))
 
-    def is_reviewed(self, feature: Feature) -> bool:
+    def is_refitted(self, feature: Feature) -> bool:
         return self.may_transform(feature) or isinstance(feature.kind, Size)
 
     def may_transform(self, feature: Feature) -> bool:

@@ -1,6 +1,5 @@
 """Where one row went, and how likely each turn was."""
 
-import weakref
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -26,20 +25,20 @@ class Assignment(Versioned):
         """Most are never read. So it is worked out when read, or else before the tree changes."""
         assignment = cls.__new__(cls)
         assignment._model = model
-        model.unread = weakref.ref(assignment)
+        model.watch(assignment)
         return assignment
 
-    def _settled(self) -> Self:
+    def _settle(self) -> Self:
         if model := self._model:
             with model.lock:
                 if self._model:
-                    self._path = model.queries.path(model.lone, is_latest=True)
+                    self._path = model.queries.path(model.row_buffer, is_latest=True)
                     self._operators = model.hierarchy.latest_operators()
                     self._model = None
         return self
 
     def _state(self) -> dict[str, Any]:
-        return {"path": tuple(self._settled()._path), "operators": self._operators}
+        return {"path": tuple(self._settle()._path), "operators": self._operators}
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
@@ -48,7 +47,7 @@ class Assignment(Versioned):
     @property
     def path(self) -> tuple[int, ...]:
         """Concept ids, from the root to the leaf."""
-        return self._settled()._path.ids
+        return self._settle()._path.ids
 
     @property
     def leaf(self) -> int:
@@ -61,7 +60,7 @@ class Assignment(Versioned):
     @property
     def operators(self) -> tuple[str, ...]:
         """The operators that learning took, in order; none from `classify`."""
-        return self._settled()._operators
+        return self._settle()._operators
 
     @property
     def levels(self) -> tuple[JointClassification[int], ...]:
@@ -75,7 +74,7 @@ class Assignment(Versioned):
 
     @cached
     def _levels(self) -> tuple[JointClassification[int], ...]:
-        values = self._settled()._path.values_used + 1
+        values = self._settle()._path.values_used + 1
         return tuple(
             JointClassification(ids, joints, [joint / values for joint in joints])
             for ids, joints in self._path.levels()

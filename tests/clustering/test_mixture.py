@@ -22,7 +22,7 @@ def fitted(table, labels):
     """One round from these labels, and the rows' order among the pieces."""
     tree = ConceptTree(plain=[name for name in table if name.startswith("x")])
     ids = tree.learn_many(table)
-    model = tree._model
+    model = tree.model
     leaves = model.hierarchy.leaves()
     order = np.argsort(ids)[np.argsort(np.argsort(model.hierarchy.ids(leaves)))]
     pieces = sample_leaves(model.hierarchy, leaves, 1)
@@ -163,7 +163,7 @@ def test_a_column_that_is_nearly_always_zero_does_not_outweigh_real_groups():
 
 def test_every_leaf_of_a_capped_tree_can_be_a_group():
     tree = learned(frame("credit-g"), max_concepts=300)
-    leaves = len(tree._model.hierarchy.leaves())
+    leaves = len(tree.model.hierarchy.leaves())
     assert tree.cut(leaves).k == leaves
 
 
@@ -177,7 +177,7 @@ def test_latent_traits_gain_what_the_true_ones_do(count, spelling):
     chances = 1 / (1 + np.exp(-levels - draw.normal(size=(5000, count)) @ slopes))
     true = np.mean([np.log(np.where(r, chances, 1 - chances).prod(axis=1).mean()) for r in is_yes])
     alone = np.log(np.where(is_yes, is_yes.mean(axis=0), 1 - is_yes.mean(axis=0))).sum(axis=1)
-    model = ConceptTree().fit(pd.DataFrame(np.array(spelling)[is_yes * 1]))._model
+    model = ConceptTree().fit(pd.DataFrame(np.array(spelling)[is_yes * 1])).model
     pieces = sample_leaves(model.hierarchy, model.hierarchy.leaves(), 1)
     traits = LatentTraitModel(ResponseMatrix(Fitter(FeatureSpec.of(model, pieces), pieces)))
     *_, gain = (traits.improve() for _ in range(25))

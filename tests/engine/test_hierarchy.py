@@ -15,7 +15,7 @@ OBJECTIVES = ["guesses", "information"]
 
 
 def bytes_used(tree):
-    store = tree._model.hierarchy.store
+    store = tree.model.hierarchy.store
     state = store.state[0]
     per_concept = store.concepts.itemsize + store.moments[0].nbytes
     dense = state["dense_used"] * store.dense[0].nbytes + state["wide_used"] * store.wide[0].nbytes
@@ -121,7 +121,7 @@ def test_memory_stays_flat_under_a_cap():
     table, labels = planted(60_000, 6)
     tree = learned(table[:10_000], max_concepts=500)
     early = bytes_used(tree)
-    store = tree._model.hierarchy.store
+    store = tree.model.hierarchy.store
     tree.learn_many(table[10_000:])
     widened = 500 // 2 * store.wide[0].nbytes  # at most half of the concepts are inner ones
     assert bytes_used(tree) < early + widened

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from cobweb.reference import Reference
 from support import learned
 
 from cobweb import CobwebError, CobwebWarning, datasets, export
+from cobweb.reference import Cobweb
 
 OPERATORS = ["insert", "create", "merge", "split"]
 VOTES = [{k: v for k, v in row.items() if k != "class" and v} for row in datasets.load("vote")[:60]]
@@ -14,11 +14,11 @@ VOTES = [{k: v for k, v in row.items() if k != "class" and v} for row in dataset
 @pytest.mark.parametrize("objective", ["guesses", "information"])
 def test_the_decisions_and_utilities_are_those_of_the_definition(data_in, objective):
     rows = data_in(export.to_replay(VOTES, objective=objective))["rows"]
-    reference = Reference(objective)
+    reference = Cobweb(objective)
     for given, told in zip(VOTES, rows, strict=True):
         tops = [list(child.rows) for child in reference.root.children]
         if tops:
-            alone = reference.utility([*tops, [given]])
+            alone = reference.category_utility([*tops, [given]])
             assert told["steps"][0]["utilities"][1] == pytest.approx(alone)
         assert (told["path"][-1], tuple(s["operator"] for s in told["steps"])) == reference.learn(
             given

@@ -51,7 +51,7 @@ def environment(**changes):
 ONE_ENTRY = """
 import json, cobweb
 from cobweb.kernel import concepts
-cobweb.ConceptTree()._model.hierarchy.preorder()
+cobweb.ConceptTree().model.hierarchy.preorder()
 stats = concepts.preorder.stats
 print(json.dumps([stats.cache_path, len(stats.cache_hits)]))"""
 
@@ -124,7 +124,7 @@ def test_the_kernel_gives_the_same_answers_as_plain_python():
 def test_bounds_checks_reach_the_kernels_inner_functions():
     code = """
 import numpy as np, pytest, cobweb
-hierarchy = cobweb.ConceptTree()._model.hierarchy
+hierarchy = cobweb.ConceptTree().model.hierarchy
 with pytest.raises(IndexError):
     hierarchy.terms(np.array([3]))"""
     run_python(code, env=environment(NUMBA_BOUNDSCHECK=1))

@@ -6,6 +6,7 @@ import pytest
 from support import frame, learned, planted, shape_of
 
 from cobweb import CobwebError, CobwebWarning, ConceptTree
+from cobweb.clustering.kept import keep_groups
 
 
 def assert_same_statistics(tree, other):
@@ -42,7 +43,7 @@ def test_no_trace_of_a_forgotten_row_is_saved(tmp_path):
         for n in range(30)
     ]
     tree = learned([secret, *rows], carry=["note", "paid"])
-    tree._model.keep_groups(tree.cut(2))
+    keep_groups(tree.model, tree.cut(2))
     tree.forget([secret]).save(tmp_path / "m")
     saved = (tmp_path / "m").read_bytes()
     traces = [b"Zennor", b"qq-rare", *(np.float64(n).tobytes() for n in (1234.5678, 777.25))]
@@ -121,7 +122,7 @@ def test_a_window_follows_a_swap_of_labels(options):
 def test_a_window_drops_the_values_that_have_passed_through():
     tree = ConceptTree(window=50, keep=["key"])
     tree.learn_many({"key": f"k{n // 3}", "x": n % 7} for n in range(30_000))
-    assert len(tree._model.schema.slot_value) < 2000
+    assert len(tree.model.schema.slot_value) < 2000
     assert b"k9000" not in pickle.dumps(tree)
 
 
@@ -135,7 +136,7 @@ def test_a_window_cannot_have_pooled_or_unordered_rows():
 def test_a_skewed_column_keeps_no_forgotten_number_as_its_edge():
     rows = [{"total": n} for n in np.random.default_rng(0).lognormal(3, 1.5, 400).round(4).tolist()]
     tree = ConceptTree().fit(rows)
-    edge = tree._model.schema.with_transform[0].transform.edge
+    edge = tree.model.schema.with_transform[0].transform.edge
     assert repr(edge).encode() not in pickle.dumps(tree.forget([{"total": edge}]))
     tree.forget([row for row in rows if row["total"] != edge]).check()
     assert not any(repr(row["total"]).encode() in pickle.dumps(tree) for row in rows)

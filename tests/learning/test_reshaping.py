@@ -13,7 +13,7 @@ from cobweb import CobwebError, ConceptTree, category_utility
 
 
 def root_utility(tree):
-    return tree._model.hierarchy.root_gain() / len(tree.root.children)
+    return tree.model.hierarchy.root_gain() / len(tree.root.children)
 
 
 @given(

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from support import shape_of
 
-from cobweb import CobwebWarning, ConceptTree
-from cobweb.learning import ingest, prune
+from cobweb import CobwebWarning, ConceptTree, checkpoints
+from cobweb.learning import prune
 
 pytestmark = pytest.mark.filterwarnings("ignore:to stay within max_concepts")
 
@@ -18,8 +18,8 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(prune, "LEAST_VALUES", 200)
     monkeypatch.setattr(prune, "MOST_RARE_NUMBERS", 20)
     monkeypatch.setattr(prune, "RARE_SHARE", 0.02)
-    for module in (prune, ingest, ingest):
-        monkeypatch.setattr(module, "STEP", 128)
+    monkeypatch.setattr(checkpoints, "LONGEST_GAP", 128)
+    monkeypatch.setattr(prune, "LONGEST_GAP", 128)
 
 
 def orders(start, end):

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from cobweb.reference import Reference
 from sklearn.metrics import mutual_info_score
 from support import frame
 
 from cobweb import CobwebError, category_utility, datasets
+from cobweb.reference import Cobweb
 
 TABLE = [{"colour": colour, "size": size} for colour, size in zip("rrbb", "sssl", strict=True)]
 
@@ -28,17 +28,17 @@ def test_information_is_the_sum_of_mutual_informations(rows):
 @pytest.mark.parametrize(("objective", "divided"), [("guesses", 1), ("information", 3)])
 def test_a_mixed_table_with_holes_agrees_with_the_definition(objective, divided):
     options = {"weights": {"class": 0, "island": 2}, "acuity": 0.5}
-    reference = Reference(objective, **options)
+    reference = Cobweb(objective, **options)
     for row in datasets.load("penguins"):
         known = {name: cell for name, cell in row.items() if cell is not None}
         reference.root.rows.append(
             {n: c if isinstance(c, str) else float(c) for n, c in known.items()}
         )
-    reference.follow_scales()
+    reference._refresh_scales()
     table = frame("penguins")
     parts = [[r for r in reference.root.rows if r["class"] == c] for c in set(table["class"])]
     found = category_utility(table, table["class"], objective, **options)
-    assert found == pytest.approx(reference.utility(parts) * divided)
+    assert found == pytest.approx(reference.category_utility(parts) * divided)
 
 
 def test_more_labels_than_a_concept_may_have_children():

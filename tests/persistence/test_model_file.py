@@ -144,7 +144,7 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path):
 @pytest.mark.parametrize("field", ["count", "purity", "cells", "term", "height", "dense", "mean"])
 def test_check_notices_damage(field):
     tree = learned(ROWS)
-    store = tree._model.hierarchy.store
+    store = tree.model.hierarchy.store
     if field == "dense":
         store.dense[0, 1] += 1
     elif field == "mean":

@@ -31,8 +31,8 @@ def likeness(distances):
 
 
 def near(tree, column, table):
-    model = tree._model
-    column = tree._model.schema[column]
+    model = tree.model
+    column = tree.model.schema[column]
     params = params_for(model, column)
     rows = model.query(table)
     own = params.space.points(model.hierarchy, summaries_of_rows(rows, model.hierarchy.origins))[0]
@@ -48,7 +48,7 @@ def test_distances_and_kriging_agree_with_the_textbook():
     tree = ConceptTree(target="price", keep="town", max_concepts=600).fit(table)
     params, own, found = near(tree, "price", table[:1])
     assert (len(params.space.hashed), len(params.space.several)) == (1, 1)
-    hierarchy = tree._model.hierarchy
+    hierarchy = tree.model.hierarchy
     gaps = params.space.points(hierarchy, hierarchy.summaries(found.found[0]))[0] - own
     assert found.distances[0] == pytest.approx(gaps**2 @ params.weights)
     assert found.rises[0] == pytest.approx(-gaps @ params.slopes)
@@ -66,7 +66,7 @@ def test_distances_and_kriging_agree_with_the_textbook():
 def test_the_search_finds_what_comparing_every_row_does():
     tree = ConceptTree(target="price").fit(houses(3000, 0))
     (params, own, found) = near(tree, "price", houses(50, 1))
-    hierarchy = tree._model.hierarchy
+    hierarchy = tree.model.hierarchy
     every = params.space.points(hierarchy, hierarchy.summaries(hierarchy.leaves()))[0]
     plain = np.sort((own[:, None] - every) ** 2 @ params.weights, axis=1)
     assert np.isclose(np.sort(found.distances, axis=1)[:, :5], plain[:, :5]).mean() > 0.95

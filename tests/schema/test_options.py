@@ -2,6 +2,7 @@ import pytest
 from support import frame
 
 from cobweb import CobwebError, ConceptTree
+from cobweb.schema.options import DEFAULTS, OptionKeywords
 
 
 @pytest.mark.parametrize(
@@ -39,3 +40,7 @@ def test_a_name_in_the_wrong_case_does_not_let_a_private_column_in():
             tree.learn_many(table)
     tree.learn_one(row | {"Name": "Bob"})
     assert tree.columns["name"] == "nominal"
+
+
+def test_a_type_checker_is_told_of_every_option():
+    assert list(OptionKeywords.__annotations__) == list(DEFAULTS)

@@ -93,8 +93,8 @@ def test_a_skewed_column_is_described_by_its_true_quartiles():
 
 def test_humps_are_not_taken_for_skew_and_an_option_turns_it_all_off():
     humps = rng.choice([0, 8, 16], (600, 1), p=[0.8, 0.14, 0.06]) + rng.normal(size=(600, 1))
-    assert ConceptTree().fit(humps)._model.schema.describe() == {0: "numeric"}
-    account = learned(SPENDING, plain=[0])._model.schema.describe()
+    assert ConceptTree().fit(humps).model.schema.describe() == {0: "numeric"}
+    account = learned(SPENDING, plain=[0]).model.schema.describe()
     assert (account[0], account[1]) == ("numeric", "numeric, skewed, so compared by ratios")
 
 

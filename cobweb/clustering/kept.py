@@ -1,0 +1,35 @@
+"""The groups that are saved with a model, and follow it as it learns."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from cobweb.clustering.cut import cut
+from cobweb.clustering.result import Clustering
+from cobweb.model import Model
+
+
+@dataclass
+class KeptGroups:
+    """Attached to a model."""
+
+    clustering: Clustering | None = None
+    revision: Hashable = None  # the model's, when they were cut
+
+
+def keep_groups(model: Model, clustering: Clustering | None) -> None:
+    kept = model.attached(KeptGroups)
+    kept.clustering = clustering
+    kept.revision = model.revision
+
+
+def kept_groups(model: Model) -> Clustering | None:
+    """As they were last cut."""
+    return model.attached(KeptGroups).clustering
+
+
+def current_groups(model: Model) -> Clustering | None:
+    """Brought up to date with whatever the model has learned or lost."""
+    kept = model.attached(KeptGroups)
+    if (earlier := kept.clustering) is not None and kept.revision != model.revision:
+        keep_groups(model, cut(model, earlier.k, earlier) if model.hierarchy.rows else None)
+    return kept.clustering
