@@ -10,7 +10,32 @@ NAMES = ("credit-g", "iris", "penguins", "soybean", "vote", "wine")
 
 
 def load(name: str) -> list[dict[str, str | float | None]]:
-    """A table as a list of rows. Its label is the column "class", and a hole is None."""
+    """Load a bundled table as a list of rows.
+
+    Parameters
+    ----------
+    name : {"credit-g", "iris", "penguins", "soybean", "vote", "wine"}
+        Which table to load.
+
+    Returns
+    -------
+    list of dict
+        A dict for each row. The label is the column "class", and a missing value is None.
+
+    Raises
+    ------
+    CobwebError
+        If no bundled table has that name.
+
+    Examples
+    --------
+    >>> from cobweb import datasets
+    >>> rows = datasets.load("penguins")
+    >>> len(rows)
+    344
+    >>> rows[0]["class"]
+    'Adelie'
+    """
     if name not in NAMES:
         raise CobwebError(f"there is no bundled table {name!r}; there are {', '.join(NAMES)}")
     options = csv.ConvertOptions(null_values=[""], strings_can_be_null=True)

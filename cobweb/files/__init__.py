@@ -12,7 +12,7 @@ __all__ = ["ReadOptions", "open_table"]
 
 
 def __getattr__(name: str) -> Any:
-    """pyarrow loads on first use, so that `cobweb --help` does not wait for it."""
+    """Import `open_table` on first use, so that `cobweb --help` does not wait for pyarrow."""
     if name != "open_table":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return import_module(".source", __name__).open_table

@@ -1,4 +1,4 @@
-"""Cells as a format holds them, and their text."""
+"""What the readers of all formats share: their request, the rows they return, and cells as text."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
@@ -24,7 +24,7 @@ class Batch:
     """Rows as a format gave them."""
 
     raw: pa.Table
-    lines: NDArray[np.int64]
+    lines: NDArray[np.int64]  # where each row starts in the file
     dialect: str  # the separator of delimited text, else the name of the format
     unit: str = "line"  # what `lines` counts
     original: Any = None  # where `raw` is flattened: the JSON records' texts, or the Parquet table
@@ -48,7 +48,7 @@ class Form:
 
     encoding: str = "utf-8"
     line_end: str = "\n"
-    has_hint: bool = False  # Excel's sep= line
+    has_sep_line: bool = False  # as Excel reads, such as "sep=;"
     sheet: str | None = None
     workbook: BinaryIO | None = None
     sheet_columns: list[int] = field(default_factory=list)  # from 0, for each of the table's
@@ -60,14 +60,15 @@ class Form:
     opened: set[str] = field(default_factory=set)  # those that the model knows by their fields
     paths: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of each flattened column
 
-    def headings(self, names: list[str], is_alike: bool) -> list[list[Any]]:
-        """The rows above the data. Only the input's own format keeps the input's own."""
-        if not is_alike or not self.header_rows:
+    def headings(self, names: list[str], is_same_format: bool) -> list[list[Any]]:
+        """The rows to write above the data. Only the input's own format keeps the input's own."""
+        if not is_same_format or not self.header_rows:
             return [names]
         added = names[len(self.header_rows[0]) :]
+        blanks = [""] * len(added)
         return [
-            [*row, *(added if at == self.title_rows else [""] * len(added))]
-            for at, row in enumerate(self.header_rows)
+            row + (added if index == self.title_rows else blanks)
+            for index, row in enumerate(self.header_rows)
         ]
 
 
@@ -86,7 +87,13 @@ class Request:
         return bool(self.known) and set(self.known) <= set(map(name_at, range(width)))
 
 
+def is_delimited(dialect: str) -> bool:
+    """Whether a dialect is a separator, and not the name of a format."""
+    return len(dialect) == 1
+
+
 def idle_batch() -> Batch:
+    """A batch of no rows, which hands control back while a live stream is silent."""
     return Batch(pa.table({}), np.empty(0, np.int64), "")
 
 
@@ -96,17 +103,18 @@ def clean_names(names: Sequence[str], notify: Callable[[str], None] | None = Non
     A repeated name gets a number, as it does in pandas. With no one to notify, it is an error.
     """
     check_width(len(names))
-    cleaned = [clean_name(name) or name_at(at) for at, name in enumerate(names)]
+    cleaned = [clean_name(name) or name_at(index) for index, name in enumerate(names)]
     taken = set(cleaned)
     seen = Counter[str]()
-    for at, name in enumerate(cleaned):
+    for index, name in enumerate(cleaned):
         if seen[name]:
             if notify is None:
                 raise CobwebError(f"two columns are named {name!r}; rename one")
             while f"{name}.{seen[name]}" in taken:
                 seen[name] += 1
-            taken.add(numbered := f"{name}.{seen[name]}")
-            cleaned[at] = numbered
+            numbered = f"{name}.{seen[name]}"
+            taken.add(numbered)
+            cleaned[index] = numbered
             notify(
                 f"more than one column is named {name!r}; the others are {name + '.1'!r} and so on"
             )
@@ -115,7 +123,7 @@ def clean_names(names: Sequence[str], notify: Callable[[str], None] | None = Non
 
 
 def no_such_column(name: Hashable, known: Collection[Hashable], where: str) -> CobwebError:
-    """The error for a name that an option gives, which may be a list of names."""
+    """The error for an unknown column in an option. It notices several names given as one."""
     parts = [clean_name(part) for part in str(name).split(",")]
     if len(parts) > 1 and any(part in known for part in parts):
         return CobwebError(
@@ -125,45 +133,46 @@ def no_such_column(name: Hashable, known: Collection[Hashable], where: str) -> C
 
 
 def column_of(cells: Sequence[Any]) -> pa.Array:
+    """Python values of any mix of types as an Arrow array."""
     return mixed_array(cells, _spell)
 
 
 def _spell(cell: object) -> str:
-    return str(cell) if (text := text_of(cell)) is None else text
+    text = text_of(cell)
+    return str(cell) if text is None else text
 
 
 def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Each cell as a CSV file would spell it, whatever its type."""
     cells = decoded(column)
-    kind = cells.type
-    if pa.types.is_union(kind):
-        return pc.coalesce(*(as_text(cells.field(at)) for at in range(kind.num_fields)))
-    if pa.types.is_floating(kind):
-        wide = cells.cast(pa.float64())
-        whole = pc.and_(pc.equal(wide, pc.floor(wide)), pc.less(pc.abs(wide), 1e18))
-        digits = pc.if_else(whole, wide, None).cast(pa.int64()).cast(pa.string())
-        return pc.coalesce(digits, pc.if_else(pc.is_nan(wide), None, cells.cast(pa.string())))
-    if pa.types.is_timestamp(kind):
+    dtype = cells.type
+    if pa.types.is_union(dtype):
+        return pc.coalesce(*(as_text(cells.field(index)) for index in range(dtype.num_fields)))
+    if pa.types.is_floating(dtype):
+        floats = cells.cast(pa.float64())
+        is_whole = pc.and_(pc.equal(floats, pc.floor(floats)), pc.less(pc.abs(floats), 1e18))
+        as_integers = pc.if_else(is_whole, floats, None).cast(pa.int64()).cast(pa.string())
+        as_floats = pc.if_else(pc.is_nan(floats), None, cells.cast(pa.string()))
+        return pc.coalesce(as_integers, as_floats)
+    if pa.types.is_timestamp(dtype):
         return pc.replace_substring_regex(cells.cast(pa.string()), r"( 00:00:00)?(\.0+)?$", "")
-    if is_text(kind) or is_numeric(kind) or is_date(kind) or kind in (pa.bool_(), pa.null()):
+    if is_text(dtype) or is_numeric(dtype) or is_date(dtype) or dtype in (pa.bool_(), pa.null()):
         return cells.cast(pa.string())
-    return pa.array([None if c is None else _spell(c) for c in cells.to_pylist()], pa.string())
+    return pa.array(
+        [None if cell is None else _spell(cell) for cell in cells.to_pylist()], pa.string()
+    )
 
 
 def tidy(text: pa.Array) -> pa.Array:
     """`clean_value` for each cell."""
     text = pc.utf8_trim(text, PADDING)
-    accented = pc.invert(pc.string_is_ascii(text)).fill_null(False)
-    if not accented.true_count:
+    not_ascii = pc.invert(pc.string_is_ascii(text)).fill_null(False)
+    if not not_ascii.true_count:
         return text
-    composed = [clean_value(cell) for cell in text.filter(accented).to_pylist()]
-    return pc.replace_with_mask(text, accented, pa.array(composed, pa.string()))
+    cleaned = [clean_value(cell) for cell in text.filter(not_ascii).to_pylist()]
+    return pc.replace_with_mask(text, not_ascii, pa.array(cleaned, pa.string()))
 
 
 def matches(text: pa.Array, pattern: str) -> pa.Array:
     """Which cells the pattern matches in full. Null stays null."""
     return pc.match_substring_regex(text, f"^(?:{pattern})$")
-
-
-def first_true(mask: pa.Array) -> int:
-    return int(pc.index(mask, True).as_py())

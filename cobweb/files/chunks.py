@@ -17,20 +17,36 @@ from cobweb.support.locks import cached
 from cobweb.tables.arrow import mixed_array
 from cobweb.tables.cells import ArrowCells, Cells
 from cobweb.tables.frames import Frame
-from cobweb.tables.nested import Opener
+from cobweb.tables.nested import Unnester
 from cobweb.tables.read_context import ReadContext
 
-_WIDE = 100  # columns; in a narrower table, holes cost little
-_MOST_SPARSE = 1000  # columns, for their numbers to be read as numbers
+_MAX_DENSE_COLUMNS = 100  # in a table this narrow, missing values cost little
+_MAX_RARE_COLUMNS = 1000  # with more than this, all of them are read as nominal
 
 
 @dataclass(frozen=True)
 class Chunk:
-    raw: pa.Table  # every column and cell as it came
-    lines: NDArray[np.int64]  # where each row starts in the file
-    unit: str  # what `lines` counts: line, row or record
+    """Consecutive rows of a file, as `Source.chunks` yields them. `len` gives their number.
+
+    Attributes
+    ----------
+    raw : pyarrow.Table
+        Every column and cell as it came.
+    values : pyarrow.Table
+        The rows as the source's layout reads them.
+    frame : Frame
+        The rows as a table that any tree takes.
+    lines : ndarray of int
+        Where each row starts in the file, counting from 1.
+    unit : {"line", "row", "record"}
+        What `lines` counts.
+    """
+
+    raw: pa.Table
+    lines: NDArray[np.int64]
+    unit: str
     origin: ReadContext
-    unread: Collection[Hashable]
+    unread: Collection[Hashable]  # columns that `frame` leaves out
     layout: Callable[[], Schema]
     original: Any = None  # as in `Batch`
 
@@ -40,16 +56,18 @@ class Chunk:
     @cached
     def frame(self) -> Frame:
         """The rows as a table that any tree takes."""
-        columns = zip(self.raw.column_names, self.raw.columns, strict=True)
-        held = {name: column for name, column in columns if name not in self.unread}
-        sparse = {n for n, c in held.items() if len(held) > _WIDE and c.null_count > 0.99 * len(c)}
-        rare = {name for name in sparse if held[name].null_count < len(self)}
-        if len(rare) > _MOST_SPARSE:  # every concept has room for every column of numbers
+        named = zip(self.raw.column_names, self.raw.columns, strict=True)
+        columns = {name: column for name, column in named if name not in self.unread}
+        sparse = _sparse_columns(columns)
+        rare = {name for name in sparse if columns[name].null_count < len(self)}
+        if len(rare) > _MAX_RARE_COLUMNS:  # every concept has room for every column of numbers
             self.origin.as_names |= rare
             self.origin.notify("there are so many rare columns that each is read as categories")
-        cells = [_cells(name, _as_shown(column), name in sparse) for name, column in held.items()]
-        opener = Opener(self.origin.nesting(), sees_all=True)
-        return Frame(len(self), [part for column in cells for part in opener(column)], self.origin)
+        unnest = Unnester(self.origin.nesting(), sees_all=True)
+        cells: list[Cells] = []
+        for name, column in columns.items():
+            cells += unnest(_cells(name, _widen_float32(column), name in sparse))
+        return Frame(len(self), cells, self.origin)
 
     @cached
     def values(self) -> pa.Table:
@@ -58,12 +76,23 @@ class Chunk:
             return typed_table(self.layout(), self.frame)
 
     def where(self, row: int) -> str:
-        """The place of a row of this chunk in the file, such as "line 12"."""
+        """Name the place of a row in the file.
+
+        Parameters
+        ----------
+        row : int
+            The row's index in this chunk.
+
+        Returns
+        -------
+        str
+            Such as "line 12".
+        """
         return f"{self.unit} {self.lines[row]}"
 
     @contextmanager
     def naming_lines(self) -> Iterator[None]:
-        """Make a complaint about a cell of `frame` name its place in the file."""
+        """Within this block, an error about a cell of `frame` names its place in the file."""
         try:
             yield
         except CellError as error:
@@ -71,13 +100,42 @@ class Chunk:
             raise BadRowError(f"{place}: {error.value} {error.reason}", error.row) from None
 
     def head(self, length: int) -> "Chunk":
+        """Take the first rows.
+
+        Parameters
+        ----------
+        length : int
+            How many rows to keep.
+
+        Returns
+        -------
+        Chunk
+        """
         return replace(self, raw=self.raw[:length], lines=self.lines[:length])
 
     def emptied(self, names: Collection[Hashable]) -> "Chunk":
-        """With holes in these columns, to save memory."""
+        """Make every value in some columns missing, to save memory.
+
+        Parameters
+        ----------
+        names : collection of str
+            The columns to empty.
+
+        Returns
+        -------
+        Chunk
+            A new chunk, with the same rows and columns.
+        """
         columns = zip(self.raw.column_names, self.raw.columns, strict=True)
         raw = {name: pa.nulls(len(self)) if name in names else cells for name, cells in columns}
         return replace(self, raw=pa.table(raw), original=None)
+
+
+def _sparse_columns(columns: dict[str, pa.ChunkedArray]) -> set[str]:
+    """The columns of a wide table that are almost empty."""
+    if len(columns) <= _MAX_DENSE_COLUMNS:
+        return set()
+    return {name for name, column in columns.items() if column.null_count > 0.99 * len(column)}
 
 
 def _cells(name: str, column: pa.ChunkedArray, is_sparse: bool) -> Cells:
@@ -86,8 +144,8 @@ def _cells(name: str, column: pa.ChunkedArray, is_sparse: bool) -> Cells:
     return ArrowCells((name,), column.drop_null(), np.flatnonzero(column.is_valid()))
 
 
-def _as_shown(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Going through text gives 5.1 for a 32-bit 5.1, and not 5.099999904."""
+def _widen_float32(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Cast float32 to float64 by way of text, so that 5.1 does not become 5.099999904."""
     return column.cast(pa.string()).cast(pa.float64()) if column.type == pa.float32() else column
 
 
@@ -97,9 +155,13 @@ def joined(chunks: Sequence[Chunk]) -> Chunk:
         return chunks[0]
     columns = {}
     for name in chunks[-1].raw.column_names:
-        parts = [c.raw[name] if name in c.raw.schema.names else pa.nulls(len(c)) for c in chunks]
-        held = {part.type for part in parts} - {pa.null()} or {pa.null()}
-        if len(held) == 1 and not pa.types.is_union(common := held.pop()):
+        parts = [
+            chunk.raw[name] if name in chunk.raw.schema.names else pa.nulls(len(chunk))
+            for chunk in chunks
+        ]
+        dtypes = {part.type for part in parts} - {pa.null()}
+        common = next(iter(dtypes), pa.null())
+        if len(dtypes) <= 1 and not pa.types.is_union(common):
             tables = [pa.table([part.cast(common)], [name]) for part in parts]
             columns[name] = pa.concat_tables(tables)[name]
         else:

@@ -1,4 +1,7 @@
-"""CSV and its relatives."""
+"""Reading CSV and other delimited text.
+
+Arrow parses each block that is regular. Python's `csv` takes the rest, and finds the line at fault.
+"""
 
 import csv
 import re
@@ -21,39 +24,59 @@ from cobweb.files.header import SAMPLE_ROWS, Header, find_header, table_rows
 from cobweb.files.streams import count_lines, split_lines
 
 _SEPARATORS = "\t;|,"  # the comma is last because a decimal comma can pass for it
-_EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
+_SEP_LINE = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
 
 Record = tuple[int, list[str]]  # the line a row starts on, and its cells
 
 
-def read_delimited(blocks: Iterator[str], request: Request, usual: str) -> Iterator[Batch]:
-    """Batches of text cells. `usual` is the separator to assume if the text shows none."""
+def read_delimited(blocks: Iterator[str], request: Request, default: str) -> Iterator[Batch]:
+    """Batches of text cells. `default` is the separator to assume if the text shows none."""
     csv.field_size_limit(max(csv.field_size_limit(), 4 * options.MAX_LINE))
     text = ""
     for block in blocks:
+        options.check_limit(len(text), options.MAX_LINE, "the header", "characters")
         text += block
-        lines = split_lines(text)
-        options.check_limit(len(text) - len(block), options.MAX_LINE, "the header", "characters")
-        if _has_data(lines, request, usual):
+        if _has_data(split_lines(text), request, default):
             break
         yield idle_batch()
     if not text.strip():
         return
-    request.form.has_hint = bool(_EXCEL_HINT.match(text))
-    request.form.line_end = "\r\n" if split_lines(text)[0].endswith("\r\n") else "\n"
-    lines, separator = _settle_separator(split_lines(text), request, usual)
+    lines = split_lines(text)
+    request.form.has_sep_line = bool(_SEP_LINE.match(text))
+    request.form.line_end = "\r\n" if lines[0].endswith("\r\n") else "\n"
+    lines, separator = _choose_separator(lines, request, default)
     padded = _has_padded_quotes("".join(lines[: 2 * SAMPLE_ROWS]), separator)
-    if not (sample := _sample(lines, separator, padded)):
+    sample = _sample(lines, separator, padded)
+    if not sample:
         return
-    bare = [(at, unguarded(pa.array(cells, pa.string())).to_pylist()) for at, cells in sample]
-    header = find_header(bare, request, "line")
-    line = header.first_line
-    width = _usual_width(sample)[0]
-    if line > (start := max((at for at, _ in sample if at < line), default=line)):
-        line = start + 1 + sum(map(count_lines, dict(sample)[start]))  # names may span lines
-    width = max(width, header.positions[-1] + 1)
-    unfinished = ""
-    for block in chain(["".join(lines[line - 1 :])], blocks):
+    unguarded_sample = [
+        (line, unguarded(pa.array(cells, pa.string())).to_pylist()) for line, cells in sample
+    ]
+    header = find_header(unguarded_sample, request, "line")
+    usual_width, _ = _usual_width(sample)
+    width = max(usual_width, header.positions[-1] + 1)
+    line = _first_data_line(sample, header)
+    body = chain(["".join(lines[line - 1 :])], blocks)
+    for grid in _parse_blocks(body, line, header, separator, width):
+        raw = pa.table(list(map(unguarded, grid.raw.columns)), grid.raw.column_names)
+        yield table_rows(replace(grid, raw=raw), header, request)
+
+
+def _first_data_line(sample: list[Record], header: Header) -> int:
+    """The line after the header's last row, whose names may span lines."""
+    above = [(line, cells) for line, cells in sample if line < header.first_line]
+    if not above:
+        return header.first_line
+    line, cells = above[-1]
+    return line + 1 + sum(map(count_lines, cells))
+
+
+def _parse_blocks(
+    blocks: Iterable[str], line: int, header: Header, separator: str, width: int
+) -> Iterator[Batch]:
+    """A grid of cells for each block of the text that starts on `line`."""
+    unfinished = ""  # a row whose quote is still open at the end of a block
+    for block in blocks:
         text = unfinished + block
         whole = _whole_rows(text)
         grid = _parse_quickly(whole, separator, width, line)
@@ -63,52 +86,52 @@ def read_delimited(blocks: Iterator[str], request: Request, usual: str) -> Itera
             try:
                 grid = _grid(records, header, separator)
             except BadRowError as error:
-                yield _table_rows(_grid(records[: error.row], header, separator), header, request)
+                yield _grid(records[: error.row], header, separator)
                 raise
         line += count_lines(text) - count_lines(unfinished)
         subject = f"the row on line {line}, where a quote is left open,"
         options.check_limit(len(unfinished), options.MAX_LINE, subject, "characters")
-        yield _table_rows(grid, header, request)
+        yield grid
     if unfinished:
         raise _open_quote(line)
 
 
-def _table_rows(grid: Batch, header: Header, request: Request) -> Batch:
-    raw = pa.table(list(map(unguarded, grid.raw.columns)), grid.raw.column_names)
-    return table_rows(replace(grid, raw=raw), header, request)
-
-
-def _has_data(lines: list[str], request: Request, usual: str) -> bool:
+def _has_data(lines: list[str], request: Request, default: str) -> bool:
     """Whether enough has arrived to tell the header: two rows of the table's width."""
-    lines, separator = _settle_separator(lines, request, usual)
-    sample = _sample(lines, separator)
-    if len(sample) == 1:
-        return request.options.header is False or request.was_headless(len(sample[0][1]))
-    return len(sample) > 2 or (len(sample) == 2 and len(sample[0][1]) >= len(sample[1][1]))
+    lines, separator = _choose_separator(lines, request, default)
+    widths = [len(cells) for _, cells in _sample(lines, separator)]
+    if len(widths) == 1:
+        return request.options.header is False or request.was_headless(widths[0])
+    return len(widths) > 2 or (len(widths) == 2 and widths[0] >= widths[1])
 
 
-def _settle_separator(lines: list[str], request: Request, usual: str) -> tuple[list[str], str]:
+def _choose_separator(lines: list[str], request: Request, default: str) -> tuple[list[str], str]:
+    """The lines, with any "sep=" line of Excel's made blank, and their separator."""
     chosen = request.options.separator
-    if lines and (hint := _EXCEL_HINT.match(lines[0])) and hint[1].isascii():
-        return ["\n", *lines[1:]], chosen or hint[1]
+    stated = _SEP_LINE.match(lines[0]) if lines else None
+    if stated and stated[1].isascii():
+        return ["\n", *lines[1:]], chosen or stated[1]
     if chosen:
         return lines, chosen
-
-    def fit(separator: str) -> tuple[float, bool]:
-        """The share of rows that split alike, and whether the first is one of them."""
-        sample = _sample(lines, separator)
-        width, count = _usual_width([record for record in sample if len(record[1]) > 1])
-        first_agrees = bool(sample) and len(sample[0][1]) == width
-        is_plausible = first_agrees or count > max(1, len(sample) / 4)
-        return (count / len(sample), first_agrees) if is_plausible else (0, False)
-
-    fits = {separator: fit(separator) for separator in _SEPARATORS}
+    fits = {separator: _separator_fit(lines, separator) for separator in _SEPARATORS}
     best = max(fits, key=fits.__getitem__)
-    return lines, best if fits[best][0] else usual
+    agreement, _ = fits[best]
+    return lines, best if agreement else default
+
+
+def _separator_fit(lines: list[str], separator: str) -> tuple[float, bool]:
+    """The fraction of rows that split alike, and whether the first is one of them."""
+    sample = _sample(lines, separator)
+    width, count = _usual_width([(line, cells) for line, cells in sample if len(cells) > 1])
+    first_agrees = bool(sample) and len(sample[0][1]) == width
+    is_plausible = first_agrees or count > max(1, len(sample) / 4)
+    return (count / len(sample), first_agrees) if is_plausible else (0, False)
 
 
 def _usual_width(records: list[Record]) -> tuple[int, int]:
-    return max(Counter(len(c) for _, c in records).most_common(1), default=(0, 0))
+    """The commonest number of cells, and how many rows have it."""
+    widths = Counter(len(cells) for _, cells in records)
+    return widths.most_common(1)[0] if widths else (0, 0)
 
 
 def _records(
@@ -122,23 +145,26 @@ def _records(
 
 
 def _sample(lines: list[str], separator: str, padded: bool = True) -> list[Record]:
+    """The first rows that are not blank."""
     records = _records(lines, separator, 1, padded)
-    return list(islice((record for record in records if "".join(record[1]).strip()), SAMPLE_ROWS))
+    filled = ((line, cells) for line, cells in records if "".join(cells).strip())
+    return list(islice(filled, SAMPLE_ROWS))
 
 
 def _has_padded_quotes(text: str, separator: str) -> bool:
+    """Whether any cell has spaces before its opening quote."""
     return ' "' in text and bool(re.search(f'(?:^|[{re.escape(separator)}\r\n]) +"', text))
 
 
 def _whole_rows(text: str) -> str:
     """The text up to its last line end outside quotes, if quotes are used only in pairs."""
     end = len(text)
-    is_open = '"' in text and text.count('"') % 2
-    while is_open:
+    quotes = text.count('"') if '"' in text else 0  # looking is quicker than counting
+    while quotes % 2:
         quote = text.rfind('"', 0, end)
         start = text.rfind("\n", 0, quote) + 1
         start = max(start, text.rfind("\r", start, quote) + 1)
-        is_open = (is_open + text.count('"', start, end)) % 2
+        quotes -= text.count('"', start, end)
         end = start
     return text[:end]
 
@@ -151,7 +177,7 @@ def _is_well_formed(text: str, separator: str) -> bool:
 
 
 def _parse_quickly(text: str, separator: str, width: int, first_line: int) -> Batch | None:
-    """None unless the text is whole rows of this width, and its quotes are by the book."""
+    """Parse with Arrow. None unless the text is whole rows of this width, with regular quotes."""
     if _has_padded_quotes(text, separator):
         return None
     if '"' in text and not _is_well_formed(text, separator):
@@ -177,37 +203,50 @@ def _parse_quickly(text: str, separator: str, width: int, first_line: int) -> Ba
     rows = table[:-1]
     lines = np.arange(len(table) - 1) + first_line
     if len(rows) != count_lines(text):
-        breaks = sum(np.asarray(pc.count_substring_regex(c, "\r\n?|\n")) for c in rows.columns)
+        # Some cells span lines, which moves the rows below them down.
+        breaks = sum(
+            np.asarray(pc.count_substring_regex(column, "\r\n?|\n")) for column in rows.columns
+        )
         lines += np.cumsum(breaks) - breaks
     return Batch(rows, lines, separator)
 
 
 def _parse_exactly(lines: list[str], separator: str, first_line: int) -> tuple[list[Record], str]:
-    """Whole rows, and the text of a last row whose quote is still open."""
+    """Parse with `csv`. Return whole rows, and the text of a last row whose quote is still open."""
     padded = _has_padded_quotes("".join(lines), separator)
-    *records, (last, _) = _records([*lines, "\n"], separator, first_line, padded)
-    starts = [line - first_line for line, _ in records] + [last - first_line]
-    spans = {at: "".join(lines[at:end]) for at, end in pairwise(starts) if end > at + 1}
+    # The last record is the added blank line, or else the open row that swallowed it.
+    *records, (last_line, _) = _records([*lines, "\n"], separator, first_line, padded)
+    starts = [line - first_line for line, _ in records] + [last_line - first_line]
+    multiline = {
+        start: "".join(lines[start:end]) for start, end in pairwise(starts) if end > start + 1
+    }
     # A stray quote would otherwise swallow every row up to the next one.
-    if spans and not _is_well_formed("".join(spans.values()), separator):
-        broken = next(at for at, span in spans.items() if not _is_well_formed(span, separator))
-        raise _open_quote(first_line + broken)
+    if multiline and not _is_well_formed("".join(multiline.values()), separator):
+        for start, text in multiline.items():
+            if not _is_well_formed(text, separator):
+                raise _open_quote(first_line + start)
     for line, cells in records:
-        if line - first_line not in spans and '"' in (text := lines[line - first_line]):
-            _restore_quotes(cells, text, separator)
-    return records, "".join(lines[last - first_line :])
+        start = line - first_line
+        if start not in multiline and '"' in lines[start]:
+            _restore_quotes(cells, lines[start], separator)
+    return records, "".join(lines[last_line - first_line :])
 
 
 def _restore_quotes(cells: list[str], line: str, separator: str) -> None:
-    """A cell that goes on after its closing quote, like `"Hi" she said`, was never quoted."""
+    """Put the quotes back in each cell that goes on after them, like `"Hi" she said`."""
     mark = re.escape(separator)
     written = re.finditer(f'( *"(?:[^"]|"")*+")?([^{mark}\\r\\n]*){mark}?', line)
-    for at, cell in zip(range(len(cells)), written, strict=False):
-        if cell[1] and cell[2].strip():
-            cells[at] = cell[1] + cell[2]
+    for column, found in enumerate(islice(written, len(cells))):
+        quoted, rest = found.groups()
+        if quoted and rest.strip():
+            cells[column] = quoted + rest
 
 
 def _grid(records: list[Record], header: Header, separator: str) -> Batch:
+    """The records as columns. A row may differ in width only if it is blank or a footnote.
+
+    Blank cells past the last column are dropped.
+    """
     width = header.positions[-1] + 1
     in_notes = False
     for row, (line, cells) in enumerate(records):
@@ -215,15 +254,19 @@ def _grid(records: list[Record], header: Header, separator: str) -> Batch:
             # Footnotes that a program adds under the table have no separators after them.
             if len(cells) == 1 and not in_notes and NOTE.match(cells[0]):
                 in_notes = all(len(later) <= 1 for _, later in records[row:])
-            if not in_notes and "".join(cells if len(cells) < width else cells[width:]).strip():
+            misfits = cells if len(cells) < width else cells[width:]
+            if not in_notes and "".join(misfits).strip():
+                noun = "cells" if len(cells) > 1 else "cell"
                 raise BadRowError(
-                    f"line {line} has {len(cells)} cell{'s' * (len(cells) > 1)} where the table "
+                    f"line {line} has {len(cells)} {noun} where the table "
                     f"has {width}; mend the line, or give --separator if {separator!r} is wrong",
                     row,
                 )
             cells[:] = (cells + [""] * width)[:width]
-    rows = pa.array([cells for _, cells in records], pa.list_(pa.string())).flatten()
-    columns = {str(at): rows.take(np.arange(at, len(rows), width)) for at in range(width)}
+    flat = pa.array([cells for _, cells in records], pa.list_(pa.string())).flatten()
+    columns = {
+        str(column): flat.take(np.arange(column, len(flat), width)) for column in range(width)
+    }
     return Batch(pa.table(columns), np.array([line for line, _ in records], np.int64), separator)
 
 

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""Reading a sheet of an Excel or OpenDocument workbook, once it is found small enough to load."""
 
 import re
 import zipfile
@@ -26,8 +26,9 @@ from cobweb.files.header import SAMPLE_ROWS, find_header, table_rows
 
 
 def read_workbook(file: BinaryIO, request: Request) -> Iterator[Batch]:
+    """One batch with the table on the chosen sheet, or none if the sheet is empty."""
     try:
-        check_size(file)
+        _check_size(file)
         file.seek(0)
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(file), request)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
@@ -41,25 +42,33 @@ def read_workbook(file: BinaryIO, request: Request) -> Iterator[Batch]:
     rows = sheet.to_python(preserve_errors=True)
     top = sheet.start[0] + 1
     _unmerge(rows, sheet, None)
-    texts = ([str(_cell(c)) if c != "" else "" for c in row] for row in rows)
+    texts = ([str(_cell_value(cell)) if cell != "" else "" for cell in row] for row in rows)
     filled = ((number, row) for number, row in enumerate(texts, top) if "".join(row).strip())
-    if not (sample := list(islice(filled, SAMPLE_ROWS))):
+    sample = list(islice(filled, SAMPLE_ROWS))
+    if not sample:
         return
     header = find_header(sample, request, "row")
-    _unmerge(rows, sheet, header.first_line - top)
-    above = [row for row in rows[: header.first_line - top] if any(str(c).strip() for c in row)]
+    first_record = header.first_line - top
+    _unmerge(rows, sheet, first_record)
+    above = [row for row in rows[:first_record] if any(str(cell).strip() for cell in row)]
     headings = above[len(above) - len(request.form.header_rows) :]
-    request.form.header_rows = [[_cell(row[at]) for at in header.positions] for row in headings]
-    rows = rows[header.first_line - top :]
-    columns = {str(at): column_of([_cell(row[at]) for row in rows]) for at in range(sheet.width)}
+    request.form.header_rows = [
+        [_cell_value(row[column]) for column in header.positions] for row in headings
+    ]
+    rows = rows[first_record:]
+    columns = {
+        str(column): column_of([_cell_value(row[column]) for row in rows])
+        for column in range(sheet.width)
+    }
     grid = Batch(pa.table(columns), np.arange(len(rows)) + header.first_line, "excel", "row")
     table = table_rows(grid, header, request)
     request.form.sheet_rows = table.lines.tolist()
-    request.form.sheet_columns = [sheet.start[1] + at for at in header.positions]
+    request.form.sheet_columns = [sheet.start[1] + column for column in header.positions]
     yield table
 
 
-def _cell(value: Any) -> Any:
+def _cell_value(value: Any) -> Any:
+    """A cell from calamine, with whole floats as integers, errors as text and blanks as None."""
     if type(value) is float:
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
     if isinstance(value, CellError):
@@ -74,19 +83,22 @@ def _unmerge(rows: list[list[Any]], sheet: CalamineSheet, across_from: int | Non
     """
     top, left = sheet.start or (0, 0)
     with suppress(CalamineError):  # the format has no such list
-        for (first_row, first), (last_row, last) in sheet.merged_cell_ranges:
+        for (first_row, first_column), (last_row, last_column) in sheet.merged_cell_ranges:
             row = first_row - top
-            column = first - left
+            column = first_column - left
             if not (0 <= row < len(rows) and 0 <= column < sheet.width):
                 continue
             is_record = across_from is not None and row >= across_from
             spreads = is_record and sum(cell != "" for cell in rows[row]) > 1
-            end = min(last - left + 1, sheet.width) if spreads else column + 1
-            for cells in rows[row : last_row - top + 1] if spreads or first == last else ():
+            if not spreads and first_column != last_column:
+                continue
+            end = min(last_column - left + 1, sheet.width)
+            for cells in rows[row : last_row - top + 1]:
                 cells[column:end] = [rows[row][column]] * (end - column)
 
 
 def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet | None:
+    """The sheet that the options name, or else the first visible one with a table."""
     wanted = request.options.sheet
     names = ", ".join(map(repr, book.sheet_names))
 
@@ -100,7 +112,9 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet | N
         if wanted not in book.sheet_names:
             raise CobwebError(f"there is no sheet {wanted!r}; --sheet takes one of {names}")
         return load(wanted)
-    visible = [about.name for about in book.sheets_metadata if about.visible == Visibility.Visible]
+    visible = [
+        metadata.name for metadata in book.sheets_metadata if metadata.visible == Visibility.Visible
+    ]
     # A cover sheet with a line or two of notes is passed over if a table follows it.
     chosen = None
     for sheet in map(load, visible):
@@ -116,16 +130,17 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet | N
 
 # Measuring a workbook before it is loaded, since a small file can take vast memory.
 
-_PIECE = 1 << 22
+_PIECE_SIZE = 1 << 22
 _REFERENCE = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
 _SHARED_USE = re.compile(rb'\bt="s"[^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<')
 _SHARED_START = re.compile(rb"<(?:\w+:)?si[ >/]")
 
 
-def check_size(file: BinaryIO) -> None:
-    """A sheet takes memory for every cell in its bounds, and for each use of a shared text.
+def _check_size(file: BinaryIO) -> None:
+    """Raise an error if loading the workbook would take too much memory.
 
-    The bounds are those of the cells themselves: the stated <dimension> is often wrong.
+    A sheet takes memory for every cell in its bounds, and for each use of a shared text. The
+    bounds are those of the cells themselves: the stated <dimension> is often wrong.
     """
     if not zipfile.is_zipfile(file):
         return
@@ -133,38 +148,42 @@ def check_size(file: BinaryIO) -> None:
         size = sum(member.file_size for member in archive.infolist())
         options.check_limit(size, options.MAX_WORKBOOK, "the workbook", "bytes unpacked")
         names = archive.namelist()
-        shared = [
-            n
-            for name in names
-            if name.endswith("sharedStrings.xml")
-            for n in _lengths(archive, name)
-        ]
+        shared_lengths = []
+        for name in names:
+            if name.endswith("sharedStrings.xml"):
+                shared_lengths += _shared_text_lengths(archive, name)
         for name in names:
             if "worksheets/" in name and name.endswith(".xml"):
-                _check_sheet(_pieces(archive, name), shared)
+                _check_sheet(_pieces(archive, name), shared_lengths)
 
 
-def _check_sheet(pieces: Iterator[bytes], shared: list[int]) -> None:
+def _check_sheet(pieces: Iterator[bytes], shared_lengths: list[int]) -> None:
     columns: set[int] = set()
     rows: set[int] = set()
-    text = 0
+    text_size = 0
     for piece in pieces:
         if cells := _REFERENCE.findall(piece):
-            letters, numbers = map(set, zip(*cells, strict=True))
-            columns |= set(map(_column_number, letters))
-            rows |= {min(map(int, numbers)), max(map(int, numbers))}
+            letters, digits = zip(*cells, strict=True)
+            columns |= set(map(_column_number, set(letters)))
+            numbers = list(map(int, set(digits)))
+            rows |= {min(numbers), max(numbers)}
             area = (max(columns) - min(columns) + 1) * (max(rows) - min(rows) + 1)
             options.check_limit(area, options.MAX_CELLS, "a sheet", "cells")
-        text += sum(shared[at] for at in map(int, _SHARED_USE.findall(piece)) if at < len(shared))
-        options.check_limit(text, options.MAX_SHEET_TEXT, "a sheet", "bytes of text")
+        text_size += sum(
+            shared_lengths[index]
+            for index in map(int, _SHARED_USE.findall(piece))
+            if index < len(shared_lengths)
+        )
+        options.check_limit(text_size, options.MAX_SHEET_TEXT, "a sheet", "bytes of text")
 
 
 def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("@")) * 26**at for at, letter in enumerate(reversed(letters)))
+    """1 for column A, 27 for AA, and so on."""
+    return sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
-def _lengths(archive: zipfile.ZipFile, name: str) -> list[int]:
-    """Of each shared text, with a little of its markup."""
+def _shared_text_lengths(archive: zipfile.ZipFile, name: str) -> list[int]:
+    """The length of each shared text, with a little of its markup."""
     lengths = [0]
     for piece in _pieces(archive, name):
         rest, *begun = map(len, _SHARED_START.split(piece))
@@ -174,11 +193,14 @@ def _lengths(archive: zipfile.ZipFile, name: str) -> list[int]:
 
 
 def _pieces(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
-    """A cell that lies across two pieces goes uncounted, which makes little difference."""
+    """A member's XML in pieces that end between tags.
+
+    A cell that lies across two pieces goes uncounted, which makes little difference.
+    """
     with archive.open(name) as member:
-        held = b""
-        while piece := member.read(_PIECE):
-            piece, bracket, after = (held + piece).rpartition(b"<")
-            held = bracket + after if len(after) < 100 else b""
-            yield piece if held else piece + bracket + after
-        yield held
+        carried = b""
+        while piece := member.read(_PIECE_SIZE):
+            piece, bracket, after = (carried + piece).rpartition(b"<")
+            carried = bracket + after if len(after) < 100 else b""
+            yield piece if carried else piece + bracket + after
+        yield carried

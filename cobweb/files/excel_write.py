@@ -13,14 +13,16 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
+from xlsxwriter.format import Format
 
 from cobweb.errors import LimitError
 from cobweb.files.batch import as_text
-from cobweb.files.excel_formats import PLAIN, Look, looks_of
-from cobweb.files.sinks import Sink, same_columns
+from cobweb.files.excel_formats import PLAIN, CellFormat, cell_formats
+from cobweb.files.sinks import Sink, require_same_columns
 from cobweb.files.source import Source
 from cobweb.tables.arrow import decoded, is_numeric
 
@@ -32,6 +34,7 @@ _INEXACT = 10**15  # Excel keeps 15 digits
 
 @contextmanager
 def sheet_sink(file: BinaryIO, source: Source) -> Iterator[Sink]:
+    """A sink that builds a workbook in a scratch folder, and copies it to `file` at the end."""
     _check_rows(source.rows or 0)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         draft = Path(scratch, "draft.xlsx")
@@ -55,48 +58,54 @@ def _check_rows(rows: int) -> None:
 
 
 class _Sheet:
+    """A worksheet that is written a row at a time."""
+
     def __init__(self, book: xlsxwriter.Workbook, source: Source) -> None:
         self._source = source
         try:
             self._sheet = book.add_worksheet(source.form.sheet)
         except xlsxwriter.exceptions.InvalidWorksheetName:  # other programs allow longer ones
             self._sheet = book.add_worksheet("Sheet1")
-        self._format = functools.cache(lambda code: code and book.add_format({"num_format": code}))
-        self._looks = looks_of(source.form, source.notify)
-        self._is_alike = source.origin.dialect == "excel"
+        self._add_format = functools.cache(functools.partial(_add_format, book))
+        self._input_formats = cell_formats(source.form, source.notify)
+        self._is_same_format = source.origin.dialect == "excel"
         self._names: list[str] = []
         self._row = 0
-        self._read_as = source.names
+        self._layout_names = source.names
 
     def write(self, table: pa.Table) -> None:
         _check_rows(self._row + len(table))
         if not self._names:
             self._names = table.column_names
-            for at, name in enumerate(self._names):
-                self._sheet.set_column(at, at, min(max(len(name) + 2, 12), 40))
-            headings = self._source.form.headings(self._names, self._is_alike)
-            for row, heading in enumerate(headings):
-                self._row = row
-                for at, cell in enumerate(heading):
-                    self._write_cell(at, cell)
-            self._sheet.freeze_panes(len(headings), 0)
-        same_columns(self._names, table)
+            self._write_header()
+        require_same_columns(self._names, table)
         for cells in zip(*map(self._cells, self._names, table.columns), strict=True):
             self._row += 1
-            looks = chain(next(self._looks, ()), repeat(PLAIN))
-            for at, (cell, look) in enumerate(zip(cells, looks, strict=False)):
-                if cell is None and look.formula:
-                    self._write_formula(at, look)
+            formats = chain(next(self._input_formats, ()), repeat(PLAIN))
+            for index, (cell, cell_format) in enumerate(zip(cells, formats, strict=False)):
+                if cell is None and cell_format.formula:
+                    self._write_formula(index, cell_format)
                 else:
-                    self._write_cell(at, cell, look.number_format)
+                    self._write_cell(index, cell, cell_format.number_format)
 
     def close(self) -> None:
-        """XlsxWriter leaves its file of rows open if the workbook is abandoned."""
+        """Close the scratch file of rows, which XlsxWriter leaves open if it is abandoned."""
         self._sheet.row_data_fh.close()
-        self._looks.close()
+        self._input_formats.close()
+
+    def _write_header(self) -> None:
+        for index, name in enumerate(self._names):
+            width = min(max(len(name) + 2, 12), 40)
+            self._sheet.set_column(index, index, width)
+        headings = self._source.form.headings(self._names, self._is_same_format)
+        for row, heading in enumerate(headings):
+            self._row = row
+            for index, cell in enumerate(heading):
+                self._write_cell(index, cell)
+        self._sheet.freeze_panes(len(headings), 0)
 
     def _cells(self, name: str, column: pa.ChunkedArray) -> list[Any]:
-        """Python values. A CSV file's bare digits become numbers, except in a column of names."""
+        """A column as Python values. A CSV file's bare digits become numbers, unless nominal."""
         cells = decoded(column)
         if cells.type == pa.float32():
             cells = as_text(cells).cast(pa.float64())
@@ -104,18 +113,14 @@ class _Sheet:
             cells = cells.cast(pa.timestamp("us", cells.type.tz), safe=False)
         elif pa.types.is_time64(cells.type):
             cells = cells.cast(pa.time64("us"), safe=False)
-        kind = cells.type
-        if (
-            is_numeric(kind)
-            or pa.types.is_temporal(kind)
-            or pa.types.is_union(kind)
-            or kind == pa.bool_()
-        ):
+        dtype = cells.type
+        is_typed = is_numeric(dtype) or pa.types.is_temporal(dtype) or dtype == pa.bool_()
+        if is_typed or pa.types.is_union(dtype):
             return list(cells.to_pylist())
         texts = as_text(cells).to_pylist()
         if len(self._source.origin.dialect) > 1:  # its format could have held a number
             return list(texts)
-        notes = self._source.origin.notes.get(self._read_as.get(name))
+        notes = self._source.origin.notes.get(self._layout_names.get(name))
         if notes is None or notes.kind is None:
             fraction = ""
         elif decimal := notes.kind.sheet_decimal():
@@ -123,48 +128,65 @@ class _Sheet:
         else:
             return list(texts)
         bare = re.compile(f" *-?(0|[1-9][0-9]*){fraction} *")
-        return [Decimal(t.replace(",", ".")) if t and bare.fullmatch(t) else t for t in texts]
+        return [
+            Decimal(text.replace(",", ".")) if text and bare.fullmatch(text) else text
+            for text in texts
+        ]
 
-    def _write_formula(self, at: int, look: Look) -> None:
-        """One with no saved value. It means the same only in its own place and sheet."""
-        if look.place == (self._row, at) and "!" not in look.formula:
+    def _write_formula(self, index: int, cell_format: CellFormat) -> None:
+        """Write a formula that has no saved value, if it is in its own place and names no sheet.
+
+        Anywhere else it would mean something different.
+        """
+        if cell_format.place == (self._row, index) and "!" not in cell_format.formula:
             self._sheet.write_formula(
-                self._row, at, look.formula, self._format(look.number_format), ""
+                self._row,
+                index,
+                cell_format.formula,
+                self._add_format(cell_format.number_format),
+                "",
             )
         else:
             self._source.notify(
-                f"column {self._names[at][:60]!r} has formulas with no value, which are written "
+                f"column {self._names[index][:60]!r} has formulas with no value, which are written "
                 "as blanks; if they should have one, open the workbook and save it first"
             )
 
-    def _write_cell(self, at: int, cell: Any, shown: str | None = None) -> None:
-        if cell is None or cell == "" or cell != cell:
+    def _write_cell(self, index: int, cell: Any, number_format: str | None = None) -> None:
+        is_nan = isinstance(cell, (float, np.floating)) and math.isnan(cell)
+        if cell is None or cell == "" or is_nan:
             return
         if isinstance(cell, bool):
-            self._sheet.write_boolean(self._row, at, cell)
-        elif _fits_a_number(cell) or (self._is_alike and isinstance(cell, int)):
-            self._sheet.write_number(self._row, at, float(cell), self._format(shown))
+            self._sheet.write_boolean(self._row, index, cell)
+        elif _fits_a_number(cell) or (self._is_same_format and isinstance(cell, int)):
+            self._sheet.write_number(self._row, index, float(cell), self._add_format(number_format))
         elif isinstance(cell, time | timedelta) or (isinstance(cell, date) and _fits_a_date(cell)):
-            self._sheet.write_datetime(self._row, at, cell, self._format(shown or _shown_as(cell)))
-        elif self._is_alike and cell in _ERRORS:
-            self._sheet.write_formula(self._row, at, f"={cell}", None, cell)
+            self._sheet.write_datetime(
+                self._row, index, cell, self._add_format(number_format or _default_format(cell))
+            )
+        elif self._is_same_format and cell in _ERRORS:
+            self._sheet.write_formula(self._row, index, f"={cell}", None, cell)
         else:
-            self._write_text(at, str(cell))
+            self._write_text(index, str(cell))
 
-    def _write_text(self, at: int, text: str) -> None:
+    def _write_text(self, index: int, text: str) -> None:
         if len(text) > MAX_CELL // 2 and len(text.encode("utf-16-le")) > 2 * MAX_CELL:
             raise LimitError(
-                f"row {self._row + 1}, column {self._names[at][:60]!r}: an Excel cell holds "
+                f"row {self._row + 1}, column {self._names[index][:60]!r}: an Excel cell holds "
                 f"{MAX_CELL:,} characters; write .csv or .parquet instead"
             )
         if text.startswith("<r>") and text.endswith("</r>"):
             # XlsxWriter would take this for its own markup, and write it unescaped.
-            self._sheet.write_rich_string(self._row, at, text[0], text[1], text[2:])
+            self._sheet.write_rich_string(self._row, index, text[0], text[1], text[2:])
         else:
-            self._sheet.write_string(self._row, at, text)
+            self._sheet.write_string(self._row, index, text)
 
 
-def _shown_as(cell: date | time | timedelta) -> str:
+def _add_format(book: xlsxwriter.Workbook, number_format: str | None) -> Format | None:
+    return book.add_format({"num_format": number_format}) if number_format else None
+
+
+def _default_format(cell: date | time | timedelta) -> str:
     if not isinstance(cell, date):
         return "hh:mm:ss" if isinstance(cell, time) else "[h]:mm:ss"
     has_time = isinstance(cell, datetime) and cell.time() != datetime.min.time()
@@ -172,6 +194,7 @@ def _shown_as(cell: date | time | timedelta) -> str:
 
 
 def _fits_a_date(cell: date) -> bool:
+    """Whether Excel can hold the date. It has no zones, and its calendar errs before March 1900."""
     return (cell.year, cell.month) > (1900, 2) and not getattr(cell, "tzinfo", None)
 
 

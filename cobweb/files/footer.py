@@ -1,4 +1,7 @@
-"""Rows of a sheet or of delimited text that are not records: footnotes and repeated headers."""
+"""Finding the rows of a table that are not records: footnotes, repeated headers and totals.
+
+Excel's error cells are reported here too.
+"""
 
 import math
 import re
@@ -12,20 +15,29 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cobweb.errors import CobwebError
-from cobweb.files.batch import BadRowError, Batch, Request, as_text, clean_names, matches, tidy
+from cobweb.files.batch import (
+    BadRowError,
+    Batch,
+    Request,
+    as_text,
+    clean_names,
+    is_delimited,
+    matches,
+    tidy,
+)
 from cobweb.parse.numbers import Written, parse_number, shared_unit
 from cobweb.parse.words import ERROR_CELLS, clean_value
 from cobweb.tables.arrow import lacks
 
-_MOST_NOTES = 30
+_MAX_NOTES = 30
 _ROWS_COMPARED = 1000
-_LABELS = (
+_NOTE_LABELS = (
     "anmerkung(?:en)?|copyright|data|date|disclaimer|exported|filters?|fonte|footnotes?|fuente"
     "|generated|hinweis|n\\.?b\\.?|notas?|notes?|quellen?|remarks?|sources?|stand|updated"
 )
 # "Source: ERP", "Notes:", "* estimated", "(1) revised", "(40 rows affected)"
 NOTE = re.compile(
-    rf"(?i)(?=[^:]{{0,30}}\b(?:{_LABELS})\b)[^:]{{1,40}}:(\s|$)"
+    rf"(?i)(?=[^:]{{0,30}}\b(?:{_NOTE_LABELS})\b)[^:]{{1,40}}:(\s|$)"
     r"|([*†‡©¹²³]+\s*|[(\[]?\d[)\]]\s+)\w.*\s|[*†‡©]+\s\w|\(\d+ rows?\b"
     r"|(created|downloaded|exported|generated|prepared|printed) (at|by|from|on) "
 )
@@ -40,12 +52,10 @@ def without_footnotes(batches: Iterator[Batch], request: Request) -> Iterator[Ba
             yield batch
             continue
         while (start := _first_note(batch, earlier)) is not None:
-            if (more := next(batches, None)) is None:
-                first, last = batch.lines[[start, -1]]
-                text = _texts(batch.raw[start : start + 1], 0)[0][:60]
-                place = f" {first}" if first == last else f"s {first} to {last}"
-                request.notify(f"the footnote on {batch.unit}{place} is not grouped: {text!r}")
-                request.form.footnotes = batch.raw[start:]
+            # They are notes only if no record follows them.
+            more = next(batches, None)
+            if more is None:
+                _set_aside(batch.rows(slice(start, None)), request)
                 if start:
                     yield batch.rows(slice(start))
                 return
@@ -54,7 +64,18 @@ def without_footnotes(batches: Iterator[Batch], request: Request) -> Iterator[Ba
         earlier = _last_rows(batch if earlier is None else _joined(earlier, batch))
 
 
+def _set_aside(notes: Batch, request: Request) -> None:
+    """Keep footnotes for the writer, with a notice that they are not learned."""
+    first = notes.lines[0]
+    last = notes.lines[-1]
+    place = f"{notes.unit} {first}" if first == last else f"{notes.unit}s {first} to {last}"
+    text = _texts(notes.raw[:1], 0)[0][:60]
+    request.notify(f"the footnote on {place} is not grouped: {text!r}")
+    request.form.footnotes = notes.raw
+
+
 def refuse_repeated_header(batch: Batch) -> None:
+    """Raise an error if a row repeats the column names."""
     names = batch.raw.column_names
     # A row of numbers can match names such as 0, 1, 2 by chance.
     worded = [name for name in names if re.search(r"[^\W\d]", name)]
@@ -71,8 +92,8 @@ def refuse_repeated_header(batch: Batch) -> None:
             )
 
 
-def tell_of_errors(batch: Batch, request: Request) -> None:
-    """Excel's error cells are holes, but someone may want to mend them."""
+def report_error_cells(batch: Batch, request: Request) -> None:
+    """Give a notice of Excel's error cells. They count as missing, but may need mending."""
     codes = pa.array(ERROR_CELLS)
     for name, column in zip(batch.raw.column_names, batch.raw.columns, strict=True):
         cells = as_text(column) if pa.types.is_union(column.type) else column
@@ -83,33 +104,34 @@ def tell_of_errors(batch: Batch, request: Request) -> None:
 
 def _first_note(batch: Batch, earlier: Batch | None) -> int | None:
     """Where the notes start, among the last rows that fill only their first cell."""
-    tail = _last_rows(batch, _MOST_NOTES).raw
-    lone = min(len(batch.lines), _MOST_NOTES)
+    tail = _last_rows(batch, _MAX_NOTES).raw
+    n_candidates = min(len(batch.lines), _MAX_NOTES)
     for column in range(1, tail.num_columns):
         cells = _texts(tail, column)[::-1]
-        lone = next((at for at in range(lone) if cells[at]), lone)
-        if not lone:
+        n_candidates = next((row for row in range(n_candidates) if cells[row]), n_candidates)
+        if not n_candidates:
             return None
     rows = _last_rows(batch if earlier is None else _joined(earlier, batch))
     texts = _texts(rows.raw, 0)
     gaps = np.diff(rows.lines) > 1
-    for at in range(max(len(texts) - lone, 1), len(texts)):
-        is_apart = gaps[at - 1] and not gaps[: at - 1].any()
-        if _is_note(texts[at], texts[:at], bool(is_apart)):
-            return at - len(texts) + len(batch.lines)
+    for row in range(max(len(texts) - n_candidates, 1), len(texts)):
+        follows_blank = gaps[row - 1] and not gaps[: row - 1].any()
+        if _is_note(texts[row], texts[:row], bool(follows_blank)):
+            return row - len(texts) + len(batch.lines)
     return None
 
 
-def _is_note(text: str, above: list[str], is_apart: bool) -> bool:
+def _is_note(text: str, above: list[str], follows_blank: bool) -> bool:
     """Whether the text reads as a note, and as none of the values above it do."""
     if NOTE.match(text) and not any(map(NOTE.match, above)):
         return True
     more_words = len(text.split()) - max(len(value.split()) for value in above)
-    return more_words >= (2 if is_apart else 5)
+    return more_words >= (2 if follows_blank else 5)
 
 
 def _is_grid(batch: Batch) -> bool:
-    return batch.raw.num_columns > 1 and (batch.dialect == "excel" or len(batch.dialect) == 1)
+    """Whether the batch is several columns of a sheet or of delimited text."""
+    return batch.raw.num_columns > 1 and (batch.dialect == "excel" or is_delimited(batch.dialect))
 
 
 def _texts(raw: pa.Table, column: int | str) -> list[str]:
@@ -125,48 +147,53 @@ def _joined(first: Batch, second: Batch) -> Batch:
     return replace(first, raw=raw, lines=np.concatenate([first.lines, second.lines]))
 
 
-# Spotting a row of totals or averages under a table, which would otherwise be learned as data.
+# Rows of totals or averages, which would otherwise be learned as data.
 
 _TOTAL = "(grand )?(totals?|sum|summe|gesamt|gesamtsumme|totale|totaal)"
 _AVERAGE = "average|avg|mean|mittelwert|durchschnitt|moyenne"
 _SUMMARY = f"{_TOTAL}|{_AVERAGE}|median|min|minimum|max|maximum|count|anzahl"
 _LAST_ROWS = 40  # room for other summaries and notes under the totals
-_FEWEST_AVERAGED = 10
+_MIN_ROWS_AVERAGED = 10
 
 
 def without_totals(
-    batches: Iterator[Batch], again: Callable[[], Iterator[Batch]]
+    batches: Iterator[Batch], reread: Callable[[], Iterator[Batch]]
 ) -> Iterator[Batch]:
-    """The batches, unless their last rows sum up the others. `again` starts another pass."""
-    held: list[Batch] = []
+    """Pass the batches on, but raise an error if one of the last rows sums up the others.
+
+    `reread` starts another pass.
+    """
+    pending: list[Batch] = []
     for batch in batches:
-        held.append(batch)
-        while sum(len(later.lines) for later in held[1:]) >= _LAST_ROWS:
-            yield held.pop(0)
-    first_line = np.concatenate([batch.lines[-_LAST_ROWS:] for batch in held])[-_LAST_ROWS:][0]
-    tails = [batch.rows(slice(np.searchsorted(batch.lines, first_line), None)) for batch in held]
+        pending.append(batch)
+        while sum(len(later.lines) for later in pending[1:]) >= _LAST_ROWS:
+            yield pending.pop(0)
+    last_lines = np.concatenate([batch.lines[-_LAST_ROWS:] for batch in pending])
+    first_line = last_lines[-_LAST_ROWS:][0]
+    tails = [batch.rows(slice(np.searchsorted(batch.lines, first_line), None)) for batch in pending]
     # Few tables have such a label there, so only those are read twice.
-    if any(_labelled(tail.raw, f"{_TOTAL}|{_AVERAGE}").any() for tail in tails):
-        _refuse_summaries(again(), first_line)
-    yield from held
+    if any(_has_label(tail.raw, f"{_TOTAL}|{_AVERAGE}").any() for tail in tails):
+        _refuse_summaries(reread(), first_line)
+    yield from pending
 
 
 def _refuse_summaries(batches: Iterator[Batch], first_line: int) -> None:
+    """Raise an error if a row from `first_line` on is labelled as a total or a mean, and is one."""
     above = _Sums()
-    averages = 0
+    n_averages = 0
     for batch in batches:
-        averages += int(_labelled(batch.raw, _AVERAGE).sum())
+        n_averages += int(_has_label(batch.raw, _AVERAGE).sum())
         start = 0
-        is_summary = _labelled(batch.raw, _SUMMARY) & (batch.lines >= first_line)
-        for at in np.flatnonzero(is_summary).tolist():
-            above.add(batch.raw[start:at])
-            row, start = batch.raw[at : at + 1], at + 1  # one summary is no part of the next
-            does = "adds up" if _labelled(row, _TOTAL).any() and above.add_up_to(row) else ""
-            if averages == 1 and _labelled(row, _AVERAGE).any() and above.average_to(row):
-                does = "averages"
-            if does:
-                place = f"{batch.unit} {batch.lines[at]}"
-                raise CobwebError(f"{place} {does} the rows above it; remove that row")
+        is_summary = _has_label(batch.raw, _SUMMARY) & (batch.lines >= first_line)
+        for index in np.flatnonzero(is_summary).tolist():
+            above.add(batch.raw[start:index])
+            start = index + 1  # one summary is no part of the next
+            row = batch.raw[index : index + 1]
+            place = f"{batch.unit} {batch.lines[index]}"
+            if n_averages == 1 and _has_label(row, _AVERAGE).any() and above.average_to(row):
+                raise CobwebError(f"{place} averages the rows above it; remove that row")
+            if _has_label(row, _TOTAL).any() and above.add_up_to(row):
+                raise CobwebError(f"{place} adds up the rows above it; remove that row")
         above.add(batch.raw[start:])
 
 
@@ -186,6 +213,7 @@ class _Sums:
                 self._counts[name, mark] += count
 
     def add_up_to(self, row: pa.Table) -> bool:
+        """Whether any number in the row, other than zero, is the sum of its column."""
         return self._rows > 1 and any(
             number.value(mark)
             and math.isclose(number.value(mark), self._sums[name, mark], rel_tol=2e-3)
@@ -194,7 +222,10 @@ class _Sums:
         )
 
     def average_to(self, row: pa.Table) -> bool:
-        """Average is also a grade, so every number must bear the label out."""
+        """Whether every number in the row is the mean of its column.
+
+        One would not be enough, since "Average" is also a grade.
+        """
         agreements = [
             any(self._is_mean(name, mark, number.value(mark)) for mark in number.marks)
             for name, number, _ in _numbers_in(row)
@@ -203,7 +234,7 @@ class _Sums:
 
     def _is_mean(self, name: str, mark: str, value: float) -> bool:
         count = self._counts[name, mark]
-        is_enough = count >= _FEWEST_AVERAGED
+        is_enough = count >= _MIN_ROWS_AVERAGED
         return is_enough and math.isclose(value, self._sums[name, mark] / count, rel_tol=0.01)
 
 
@@ -211,12 +242,16 @@ def _numbers_in(raw: pa.Table) -> Iterator[tuple[str, Written, int]]:
     """Each column's distinct numbers, with how many cells have each."""
     for name, column in zip(raw.column_names, raw.columns, strict=True):
         tally = pc.value_counts(tidy(as_text(column)).drop_null())
-        texts = list(zip(*(part.to_pylist() for part in tally.flatten()), strict=True))
-        unit = shared_unit(texts)
-        yield from ((name, found, n) for text, n in texts if (found := parse_number(text, unit)))
+        texts, counts = tally.flatten()
+        counted = list(zip(texts.to_pylist(), counts.to_pylist(), strict=True))
+        unit = shared_unit(counted)
+        for text, count in counted:
+            if number := parse_number(text, unit):
+                yield name, number, count
 
 
-def _labelled(raw: pa.Table, label: str) -> NDArray[np.bool_]:
+def _has_label(raw: pa.Table, label: str) -> NDArray[np.bool_]:
+    """Which rows have this label in one of their first three cells."""
     found = np.zeros(len(raw), bool)
     for column in raw.columns[:3]:
         found |= np.asarray(matches(tidy(as_text(column)), f"(?i)({label}):?").fill_null(False))

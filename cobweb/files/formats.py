@@ -40,20 +40,22 @@ class Input:
         self.name = "standard input" if path == "-" else path
         self.progress: float | None = None
         self.format = _EXTENSIONS.get(Path(path.lower().removesuffix(".gz")).suffix)
-        self._folder = path if path != "-" and Path(path).is_dir() else None
-        self._stop = None if self._folder or (path != "-" and Path(path).is_file()) else stop
+        is_stdin = path == "-"
+        self._folder = path if not is_stdin and Path(path).is_dir() else None
+        is_pipe = not self._folder and (is_stdin or not Path(path).is_file())
+        self._stop = stop if is_pipe else None
         self.is_live = self._stop is not None
         if self._folder:
             return
         try:
-            self._file = _standard_input() if path == "-" else Path(path).open("rb")  # noqa: SIM115
+            self._file = _standard_input() if is_stdin else Path(path).open("rb")  # noqa: SIM115
         except OSError as error:
             raise CobwebError(f"cannot read {path}: {error.strerror}") from error
         if self.is_live:
             return  # closing a pipe would wait for the thread that is reading it
-        if path != "-":
+        if not is_stdin:
             cleanup.enter_context(self._file)
-        if path == "-" or not self._file.seekable():
+        if is_stdin or not self._file.seekable():
             spool = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(self._file, spool)
             spool.flush()
@@ -67,13 +69,12 @@ class Input:
         if self._folder:
             from cobweb.files.parquet import read_parquet_folder
 
-            yield from read_parquet_folder(self._folder, request, self._report)
+            yield from read_parquet_folder(self._folder, request, self._set_progress)
             return
         if self._stop is not None:
             pieces = follow(_text_only(read_pieces(self._file)), self._stop)
-            yield from _read_text(
-                text_blocks(pieces, options.MAX_LINE, request.form), format, request
-            )
+            blocks = text_blocks(pieces, options.MAX_LINE, request.form)
+            yield from _read_text(blocks, format, request)
             return
         self._file.seek(0)
         head = self._file.peek(100)[:100]
@@ -81,11 +82,11 @@ class Input:
         if format == "parquet":
             from cobweb.files.parquet import read_parquet
 
-            yield from read_parquet(self._file, request, self._report)
+            yield from read_parquet(self._file, request, self._set_progress)
         elif format == "excel":
             from cobweb.files.excel_read import read_workbook
 
-            self._report(1)
+            self._set_progress(1)
             yield from read_workbook(self._file, request)
         else:
             # A JSON document is often one long line.
@@ -93,11 +94,11 @@ class Input:
             max_line = options.MAX_DOCUMENT if is_document else options.MAX_LINE
             blocks = text_blocks(_text_only(read_pieces(self._file)), max_line, request.form)
             for batch in _read_text(blocks, format, request):
-                self._report(self._file.tell() / max(self._size, 1))
+                self._set_progress(self._file.tell() / max(self._size, 1))
                 yield batch
 
-    def _report(self, share: float) -> None:
-        self.progress = min(share, 1.0)
+    def _set_progress(self, fraction: float) -> None:
+        self.progress = min(fraction, 1.0)
 
 
 def _standard_input() -> io.BufferedReader:
@@ -109,6 +110,7 @@ def _standard_input() -> io.BufferedReader:
 
 
 def _text_only(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Pass pieces on, unless the first shows a binary format."""
     for first in pieces:
         if first[:4] in _SIGNATURES:
             raise CobwebError(
@@ -119,7 +121,8 @@ def _text_only(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _read_text(blocks: Iterator[str], format: str | None, request: Request) -> Iterator[Batch]:
-    blank_lines = first = ""
+    """Hand text to the reader of its format, which its opening shows if `format` is None."""
+    blank_lines = ""
     for first in blocks:
         if first.strip():
             break

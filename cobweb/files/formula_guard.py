@@ -17,10 +17,16 @@ _SIGNED_NUMBER = (
 
 
 def needs_guard(text: pa.Array) -> pa.Array:
+    """Which cells a spreadsheet would run as a formula. A signed number is none."""
     return pc.and_not(pc.match_substring_regex(text, _FORMULA), matches(text, _SIGNED_NUMBER))
 
 
 def unguarded(text: pa.Array) -> pa.Array:
-    if lacks(text, b"'") or not pc.any(has_mark := pc.starts_with(text, "'")).as_py():
+    """The cells without the apostrophes that guard them."""
+    if lacks(text, b"'"):
         return text
-    return pc.if_else(pc.and_(has_mark, needs_guard(text)), pc.utf8_slice_codeunits(text, 1), text)
+    has_mark = pc.starts_with(text, "'")
+    if not pc.any(has_mark).as_py():
+        return text
+    is_guarded = pc.and_(has_mark, needs_guard(text))
+    return pc.if_else(is_guarded, pc.utf8_slice_codeunits(text, 1), text)

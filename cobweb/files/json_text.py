@@ -11,10 +11,14 @@ from typing import Any
 import pyarrow as pa
 
 from cobweb.schema.write_back import Fill, holding
+from cobweb.tables.cells import Path
 
-_ENCODER = json.JSONEncoder(
-    ensure_ascii=False, default=lambda c: c.isoformat() if isinstance(c, date | time) else str(c)
-)
+
+def _as_string(cell: object) -> str:
+    return cell.isoformat() if isinstance(cell, date | time) else str(cell)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_as_string)
 
 
 class _Digits(str):
@@ -22,6 +26,7 @@ class _Digits(str):
 
 
 def json_text(cell: object) -> str:
+    """A cell as strict JSON, in which NaN is null and an infinity is a string."""
     if isinstance(cell, float) and not math.isfinite(cell):
         return "null" if math.isnan(cell) else f'"{cell}"'
     if isinstance(cell, dict):
@@ -35,8 +40,8 @@ def json_text(cell: object) -> str:
 def rewritten(
     records: list[Any], fills: Sequence[Fill], added: Mapping[str, pa.Array]
 ) -> list[str]:
-    """Lines of JSON, from lines or objects, with holes filled and members added."""
-    changes: defaultdict[int, list[tuple[Any, Any]]] = defaultdict(list)
+    """Lines of JSON, from lines or objects, with missing values filled and members added."""
+    changes: defaultdict[int, list[tuple[Path, Any]]] = defaultdict(list)
     for fill in fills:
         for row, cell in zip(fill.rows.tolist(), fill.cells, strict=True):
             changes[row].append((fill.path, cell))
@@ -50,7 +55,10 @@ def rewritten(
             record = json.loads(record, parse_float=_Digits, parse_constant=_Digits)
         for path, cell in changes.get(row, ()):
             record = holding(record, path, cell)
-        inside = (record.strip() if isinstance(record, str) else json_text(record))[1:-1]
-        parts = [inside] * bool(inside.strip()) + [column[row] for column in members]
+        text = record.strip() if isinstance(record, str) else json_text(record)
+        inside = text[1:-1]
+        parts = [column[row] for column in members]
+        if inside.strip():
+            parts.insert(0, inside)
         lines.append("{" + ", ".join(parts) + "}")
     return lines

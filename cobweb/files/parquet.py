@@ -1,9 +1,9 @@
-"""Parquet: one file, or a folder of them that may be partitioned as in year=2024/."""
+"""Reading Parquet: one file, or a folder of them that may be partitioned as in year=2024/."""
 
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -19,24 +19,26 @@ from cobweb.tables.arrow import ordinary, period_starts, single
 def read_parquet(
     file: BinaryIO, request: Request, report: Callable[[float], None]
 ) -> Iterator[Batch]:
-    """`report` is told the share of the rows that has been read."""
-    with _naming_damage():
+    """Batches of one file. `report` is told the fraction of the rows that has been read."""
+    with _explaining_errors():
         parquet = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
         batches = parquet.iter_batches(_rows_per_batch(parquet.metadata), use_threads=False)
-        yield from _numbered(batches, parquet.metadata.num_rows, request, report)
+        yield from _as_batches(batches, parquet.metadata.num_rows, request, report)
 
 
 def read_parquet_folder(
     path: str, request: Request, report: Callable[[float], None]
 ) -> Iterator[Batch]:
+    """Batches of every file in a folder, under one schema."""
     from pyarrow.dataset import dataset
 
-    with _naming_damage():
-        found = dataset(path, format="parquet", partitioning="hive")
-        if not (files := list(found.get_fragments())):
+    with _explaining_errors():
+        folder = dataset(path, format="parquet", partitioning="hive")
+        files = list(folder.get_fragments())
+        if not files:
             return
         # The first file may lack a column, or have had no value to show its type.
-        schemas = [found.schema, *(file.physical_schema for file in files)]
+        schemas = [folder.schema, *(file.physical_schema for file in files)]
         schema = pa.unify_schemas(schemas, promote_options="permissive")
         size = min(_rows_per_batch(file.metadata) for file in files)
         batches = (
@@ -44,11 +46,12 @@ def read_parquet_folder(
             for file in files
             for batch in file.to_batches(schema=schema, batch_size=size, use_threads=False)
         )
-        yield from _numbered(batches, sum(f.metadata.num_rows for f in files), request, report)
+        total = sum(file.metadata.num_rows for file in files)
+        yield from _as_batches(batches, total, request, report)
 
 
 @contextmanager
-def _naming_damage() -> Iterator[None]:
+def _explaining_errors() -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:
@@ -56,15 +59,16 @@ def _naming_damage() -> Iterator[None]:
         raise CobwebError(f"the Parquet file is damaged, or is not Parquet: {cause}") from error
 
 
-def _rows_per_batch(about: Any) -> int:
-    options.check_width(about.num_columns)
-    for group in range(about.num_row_groups):
-        size = about.row_group(group).total_byte_size
+def _rows_per_batch(metadata: pyarrow.parquet.FileMetaData) -> int:
+    """How many rows of a file to read at a time, once it is found to be within the limits."""
+    options.check_width(metadata.num_columns)
+    for group in range(metadata.num_row_groups):
+        size = metadata.row_group(group).total_byte_size
         options.check_limit(size, options.MAX_ROW_GROUP, "a Parquet row group", "bytes unpacked")
-    return int(CELLS_PER_BATCH // max(about.num_columns, 10))
+    return int(CELLS_PER_BATCH // max(metadata.num_columns, 10))
 
 
-def _numbered(
+def _as_batches(
     batches: Iterator[pa.RecordBatch], total: int, request: Request, report: Callable[[float], None]
 ) -> Iterator[Batch]:
     done = 0
@@ -79,11 +83,15 @@ def _numbered(
 
 
 def _readable(field: pa.Field, column: pa.ChunkedArray) -> pa.Array:
-    """pandas' periods come as bare integers, unless it has been loaded and has claimed them."""
-    about = field.metadata or {}
-    if about.get(b"ARROW:extension:name") != b"pandas.period":
+    """A column in an ordinary type.
+
+    pandas' periods come as bare integers, unless it has been loaded and has claimed them.
+    """
+    metadata = field.metadata or {}
+    if metadata.get(b"ARROW:extension:name") != b"pandas.period":
         return ordinary(column)
+    frequency = json.loads(metadata[b"ARROW:extension:metadata"])["freq"]
     try:
-        return period_starts(single(column), json.loads(about[b"ARROW:extension:metadata"])["freq"])
+        return period_starts(single(column), frequency)
     except ImportError:
         raise CobwebError(f"column {field.name!r} holds pandas' periods; install pandas") from None

@@ -13,7 +13,7 @@ from cobweb.files.batch import BadRowError, Batch, Form, Request, no_such_column
 from cobweb.files.chunks import Chunk
 from cobweb.files.footer import (
     refuse_repeated_header,
-    tell_of_errors,
+    report_error_cells,
     without_footnotes,
     without_totals,
 )
@@ -37,12 +37,45 @@ def open_table(
     bags: Collection[Hashable] = (),
     follow_until: threading.Event | None = None,
 ) -> Iterator["Source"]:
-    """Open a file, or standard input for `-`, as one of the tables that `layout` is for.
+    """Open a file to read it in chunks, as the commands do. Use it in a `with` statement.
 
-    Each column in `named` must be in the file or the layout. Mappings in `bags` are not opened.
+    Parameters
+    ----------
+    path : str or path-like
+        A file, a folder of Parquet files, or "-" for standard input.
+    options : ReadOptions, optional
+        Choices that settle how the file is read. By default they are worked out from it.
+    layout : Schema, optional
+        The `layout` of an earlier source, so that this file is read like that one.
+    named : collection of str, default=()
+        Columns that must be in the file or in the layout.
+    bags : collection of str, default=()
+        Columns whose mappings are kept whole, and not opened into dotted columns.
+    follow_until : threading.Event, optional
+        If given, a pipe is followed live until it ends or the event is set, and can be read only
+        once. Opening does not wait for it, so there are no columns until the first rows come.
 
-    With `follow_until`, a pipe is followed live until it ends or the event is set, and can be read
-    only once. Opening does not wait for it, so there are no columns until the first rows come.
+    Yields
+    ------
+    Source
+        The open table.
+
+    Raises
+    ------
+    CobwebError
+        If the file cannot be read, has no rows, or could mean two things.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from cobweb.files import open_table
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "prices.csv")
+    ...     _ = path.write_text("zip;price\\n02134;1.200,5\\n90210;2,5\\n")
+    ...     with open_table(path) as source:
+    ...         [chunk.values.to_pylist() for chunk in source.chunks()]
+    [[{'zip': '02134', 'price': 1200.5}, {'zip': '90210', 'price': 2.5}]]
     """
     with ExitStack() as cleanup:
         stream = Input(os.fspath(path), follow_until, cleanup)
@@ -50,7 +83,29 @@ def open_table(
 
 
 class Source:
-    """An open table. Make one with `open_table`."""
+    """An open table. Make one with `open_table`.
+
+    Attributes
+    ----------
+    name : str
+        The path, or "standard input".
+    format : str or None
+        The format that the file's extension names, if it names one.
+    is_live : bool
+        Whether this is a pipe that is being followed.
+    columns : list of str
+        The file's column names.
+    names : dict
+        For each of `columns`, its name in the layout.
+    layout : Schema
+        How each column is read. Give it to `open_table` to read another file alike.
+    rows : int or None
+        The number of rows, known after a whole pass.
+    progress : float or None
+        How far the current pass is, from 0 to 1. None for a live pipe.
+    notices : list of str
+        Remarks on how the file is read. The list grows while reading, and has each one once.
+    """
 
     def __init__(
         self,
@@ -64,8 +119,8 @@ class Source:
         self.is_live = stream.is_live
         self.format = stream.format
         self.form = Form()
-        self.notices: list[str] = []  # grows while reading; each appears once
-        self.rows: int | None = None  # known after a whole pass
+        self.notices: list[str] = []
+        self.rows: int | None = None
         self.unread: set[Hashable] = set()  # columns that the chunks' frames leave out
         self.origin = ReadContext(
             missing=None if options.missing is None else tuple(map(clean_value, options.missing)),
@@ -80,21 +135,26 @@ class Source:
         self._known = {*saved.roles(), *saved.options.named()} if saved.columns else set()
         known = [_heading(name, options.header) for name in self._known]
         self._request = Request(options, known, list(map(str, named)), self.notify, self.form)
-        several = (c.name for c in saved.columns if c.is_multivalued)
-        self.form.bags = set(map(str, (*several, *saved.options.sets, *bags)))
+        multivalued = (column.name for column in saved.columns if column.is_multivalued)
+        self.form.bags = set(map(str, (*multivalued, *saved.options.sets, *bags)))
         self.form.opened = {str(name).partition(".")[0] for name in (*saved.by_name, *named)}
         self._types: dict[str, pa.DataType] = {}
         self._started = False
         self._first: Batch | None = None
-        self._rest = stream.batches(self._request) if stream.is_live else self._read()
-        if not stream.is_live:
-            self._first = next(self._rest, None)
-            if self._first is None or not self._first.raw.num_columns:
-                raise CobwebError(f"{self.name} has no rows of data")
-            self._meet_columns(self._first)
-            if not set(named) <= {*self._types, *self._known}:
-                self.raw_schema()  # a key that an option names may come late in JSON Lines
-            self._check_names()
+        if stream.is_live:
+            self._rest = stream.batches(self._request)
+        else:
+            self._rest = self._read()
+            self._read_first_batch()
+
+    def _read_first_batch(self) -> None:
+        self._first = next(self._rest, None)
+        if self._first is None or not self._first.raw.num_columns:
+            raise CobwebError(f"{self.name} has no rows of data")
+        self._register_columns(self._first)
+        if not set(self._named) <= {*self._types, *self._known}:
+            self.raw_schema()  # a key that an option names may come late in JSON Lines
+        self._check_names()
 
     @property
     def columns(self) -> list[str]:
@@ -110,7 +170,7 @@ class Source:
     def layout(self) -> Schema:
         """How the first chunk's values are read, and those of any others that have been."""
         if self._first is not None and not self.origin.notes:
-            _ = self._chunk(self._first).values
+            _ = self._chunk(self._first).values  # reading them settles the columns' kinds
         return self._own_layout.copy()
 
     @cached
@@ -123,7 +183,13 @@ class Source:
         return self._input.progress
 
     def chunks(self) -> Iterator[Chunk]:
-        """A pass over every row. Starting another pass ends the one before."""
+        """Make a pass over every row. Starting another pass ends the one before.
+
+        Yields
+        ------
+        Chunk
+            The next rows, in order. While a live pipe is silent, the chunks are empty.
+        """
         if self._input.is_live:
             if self._started:
                 raise CobwebError("a live stream can be read only once")
@@ -133,8 +199,10 @@ class Source:
                     yield from self._up_to_a_bad_row(batch)
             return
         batches = self._batches()
+        if not self.rows:  # one whole pass is enough to check for totals
+            batches = without_totals(batches, self._batches)
         rows = 0
-        for batch in batches if self.rows else without_totals(batches, self._batches):
+        for batch in batches:
             rows += len(batch.lines)
             yield self._chunk(batch)
         if self.rows not in (None, rows):
@@ -142,13 +210,20 @@ class Source:
         self.rows = rows
 
     def raw_schema(self) -> pa.Schema:
-        """Types that hold every chunk's raw cells. For JSON, finding them may take a pass."""
+        """Find types that hold every chunk's raw cells. For JSON, that may take a pass.
+
+        Returns
+        -------
+        pyarrow.Schema
+            A field for each of `columns`.
+        """
         if self.rows is None and not self._input.is_live and self.origin.dialect == "json":
             for batch in self._batches():
-                self._meet_columns(batch)
+                self._register_columns(batch)
         return pa.schema(self._types)
 
     def _batches(self) -> Iterator[Batch]:
+        """Start a pass. The first one goes on from the batch that was read on opening."""
         first = self._first
         assert first is not None
         if first.dialect == "excel" or first.unit == "record":
@@ -161,11 +236,18 @@ class Source:
         return without_footnotes(self._input.batches(self._request), self._request)
 
     def notify(self, notice: str) -> None:
+        """Add a remark to `notices`, unless it is there already.
+
+        Parameters
+        ----------
+        notice : str
+            The remark.
+        """
         if notice not in self.notices:
             self.notices.append(notice)
 
     def _up_to_a_bad_row(self, batch: Batch) -> Iterator[Chunk]:
-        """A live stream cannot be read again, so the good rows come before the error."""
+        """Yield a batch's good rows before raising, since a live stream cannot be read again."""
         try:
             yield self._chunk(batch)
         except BadRowError as error:
@@ -177,9 +259,9 @@ class Source:
         size = len(batch.lines)
         if size:
             refuse_repeated_header(batch)
-            tell_of_errors(batch, self._request)
+            report_error_cells(batch, self._request)
             is_first = not self._types
-            self._meet_columns(batch)
+            self._register_columns(batch)
             if is_first and self._types:
                 self._check_names()
         present = dict(zip(batch.raw.column_names, batch.raw.columns, strict=True))
@@ -194,7 +276,7 @@ class Source:
             batch.original,
         )
 
-    def _meet_columns(self, batch: Batch) -> None:
+    def _register_columns(self, batch: Batch) -> None:
         self.origin.dialect = batch.dialect
         for field in batch.raw.schema:
             self._types[field.name] = _common_type(self._types.get(field.name), field.type)
@@ -203,18 +285,21 @@ class Source:
         check_width(len(self._types))
 
     def _check_names(self) -> None:
+        """Check the file's columns against those that the options and the saved layout name."""
         names = self.names
-        here = {*names, *names.values()}
+        present = {*names, *names.values()}
         for name in self._named:
-            if name not in here and name not in self._known:
+            if name not in present and name not in self._known:
                 raise no_such_column(name, names, self.name)
         for column, name in names.items():
             if column != name and isinstance(name, str) and name in self._saved.by_name:
                 self.notify(f"column {column!r} is read as the model's {name!r}")
-        used = list({self._saved.parents.get(name, name): None for name in self._saved.by_name})
-        absent = [name for name in used if name not in here]
-        listed = ", ".join(map(repr, absent[:5])) + (" and more" if absent[5:] else "")
-        if used and absent == used:
+        expected = list({self._saved.parents.get(name, name): None for name in self._saved.by_name})
+        absent = [name for name in expected if name not in present]
+        listed = ", ".join(map(repr, absent[:5]))
+        if len(absent) > 5:
+            listed += " and more"
+        if expected and absent == expected:
             raise CobwebError(f"{self.name} shares no column with the model, which has {listed}")
         if absent:
             self.notify(f"{self.name} lacks the model's {listed}; those cells count as holes")
@@ -226,6 +311,7 @@ def _heading(name: Hashable, has_header: bool | None) -> str:
 
 
 def _common_type(earlier: pa.DataType | None, later: pa.DataType) -> pa.DataType:
+    """A type that holds the cells of both types."""
     if earlier in (None, pa.null(), later):
         return later
     if later == pa.null():

@@ -1,4 +1,4 @@
-"""From a file or a pipe to blocks of whole lines."""
+"""From the bytes of a file or a pipe to decoded blocks of whole lines."""
 
 import codecs
 import gzip
@@ -15,7 +15,7 @@ from cobweb.files import options
 from cobweb.files.batch import Form
 
 BLOCK_SIZE = 4_000_000  # characters of text that make a chunk
-_PIECE_SIZE = 1 << 18
+_PIECE_SIZE = 1 << 18  # bytes that are read at a time
 _TICK_SECONDS = 0.7
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _NOT_PLAIN = re.compile(rb"[\x00\x80-\xff]")
@@ -62,8 +62,8 @@ def follow(pieces: Iterator[bytes], stop: threading.Event) -> Iterator[bytes]:
     is_last = False
     while not is_last:
         is_last = stop.is_set()
-        tick = time.monotonic() + _TICK_SECONDS
-        while (wait := tick - time.monotonic()) > 0:
+        deadline = time.monotonic() + _TICK_SECONDS
+        while (wait := deadline - time.monotonic()) > 0:
             try:
                 arrival = arrivals.get(timeout=wait)
             except queue.Empty:
@@ -83,7 +83,10 @@ def follow(pieces: Iterator[bytes], stop: threading.Event) -> Iterator[bytes]:
 
 def count_lines(text: str) -> int:
     """The number of line ends in `text`, of any of the three kinds."""
-    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+    count = text.count("\n")
+    if "\r" in text:
+        count += text.count("\r") - text.count("\r\n")
+    return count
 
 
 def split_lines(text: str) -> list[str]:
@@ -94,28 +97,30 @@ def split_lines(text: str) -> list[str]:
 def text_blocks(pieces: Iterable[bytes], max_line: int, form: Form) -> Iterator[str]:
     """Decoded blocks that end at a line end. An empty piece flushes the lines that are whole."""
     parts: list[str] = []
-    size = open_line = lines_before = 0
+    size = 0
+    open_length = 0  # of the last line, whose end has not come yet
+    lines_before = 0
     try:
         for text in _decode(pieces, form):
             end = _LINE_END.search(text)
-            if open_line + (end.start() if end else len(text)) > max_line:
+            if open_length + (end.start() if end else len(text)) > max_line:
                 line = lines_before + count_lines("".join(parts)) + 1
                 options.check_limit(max_line + 1, max_line, f"line {line}", "characters")
             last_end = max(text.rfind("\n"), text.rfind("\r"))
-            open_line = len(text) - last_end - 1 if end else open_line + len(text)
+            open_length = len(text) - last_end - 1 if end else open_length + len(text)
             parts.append(text)
             size += len(text)
             if not text or (end and size >= BLOCK_SIZE):
-                held = "".join(parts)
+                buffered = "".join(parts)
                 # A final carriage return may be the first half of a Windows line end.
-                cut = max(held.rfind("\n"), held.rfind("\r", 0, -1)) + 1
-                parts = [held[cut:]]
-                size = len(held) - cut
-                lines_before += count_lines(held[:cut])
-                yield held[:cut]
+                cut = max(buffered.rfind("\n"), buffered.rfind("\r", 0, -1)) + 1
+                parts = [buffered[cut:]]
+                size = len(buffered) - cut
+                lines_before += count_lines(buffered[:cut])
+                yield buffered[:cut]
     except UnicodeDecodeError as error:
-        sound = error.object[: error.start].decode(error.encoding, "replace")
-        line = lines_before + count_lines("".join(parts) + sound) + 1
+        valid = error.object[: error.start].decode(error.encoding, "replace")
+        line = lines_before + count_lines("".join(parts) + valid) + 1
         raise CobwebError(
             f"line {line} is not {error.encoding} text like the rest; save the file as UTF-8"
         ) from error
@@ -124,35 +129,40 @@ def text_blocks(pieces: Iterable[bytes], max_line: int, form: Form) -> Iterator[
 
 
 def _decode(pieces: Iterable[bytes], form: Form) -> Iterator[str]:
-    """Plain ASCII says nothing of the encoding, so the first line with more in it decides."""
+    """Decode each piece. The first line with more than plain ASCII decides the encoding."""
     decoder = None
-    held = b""
+    undecided = b""
     for piece in pieces:
         if decoder:
             yield decoder.decode(piece)
-        elif not held and piece.isascii() and b"\0" not in piece:
+        elif not undecided and piece.isascii() and b"\0" not in piece:
             yield piece.decode("ascii")
-        elif _telling_lines(held := held + piece) or len(held) > _PIECE_SIZE:
-            decoder = _decoder_for(held, form)
-            yield decoder.decode(held)
         else:
-            yield ""
+            undecided += piece
+            if _non_ascii_lines(undecided) or len(undecided) > _PIECE_SIZE:
+                decoder = _decoder_for(undecided, form)
+                yield decoder.decode(undecided)
+            else:
+                yield ""
     if decoder:
         yield decoder.decode(b"", final=True)
-    elif held:
-        yield _decoder_for(held, form).decode(held, final=True)
+    elif undecided:
+        yield _decoder_for(undecided, form).decode(undecided, final=True)
 
 
-def _telling_lines(data: bytes) -> bytes:
+def _non_ascii_lines(data: bytes) -> bytes:
+    """From a little before the first byte that is not plain ASCII to the last line end after it."""
     found = _NOT_PLAIN.search(data)
-    start = max(found.start() - 200, 0) if found else 0
     end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-    return data[start:end] if found and end > found.start() else b""
+    if found is None or end <= found.start():
+        return b""
+    return data[max(found.start() - 200, 0) : end]
 
 
 def _decoder_for(data: bytes, form: Form) -> codecs.IncrementalDecoder:
+    """A decoder for the encoding that the data shows, which is noted in `form`."""
     import chardet
 
-    found = chardet.detect(_telling_lines(data) or data, include_encodings=_ENCODINGS)
+    found = chardet.detect(_non_ascii_lines(data) or data, include_encodings=_ENCODINGS)
     form.encoding = codecs.lookup(found["encoding"] or "utf-8").name
     return codecs.getincrementaldecoder(form.encoding)()

@@ -1,4 +1,4 @@
-"""Writing the rows that were read, with columns added or holes filled."""
+"""Writing the rows that were read, with columns added or missing values filled."""
 
 import gzip
 import os
@@ -22,7 +22,8 @@ from cobweb.schema.write_back import Fill, with_fills
 from cobweb.support.files import replacing
 
 _TEXT_EXTENSIONS = (".csv", ".tsv", ".jsonl", ".ndjson")
-_EXTENSIONS = (*_TEXT_EXTENSIONS, ".xlsx", ".parquet", *(f"{e}.gz" for e in _TEXT_EXTENSIONS))
+_GZIP_EXTENSIONS = tuple(f"{extension}.gz" for extension in _TEXT_EXTENSIONS)
+_EXTENSIONS = (*_TEXT_EXTENSIONS, ".xlsx", ".parquet", *_GZIP_EXTENSIONS)
 
 
 def output_format(path: str | os.PathLike[str]) -> str:
@@ -37,11 +38,11 @@ def output_format(path: str | os.PathLike[str]) -> str:
 class TableWriter:
     """Takes chunks of rows, in order. Make one with `write_table`."""
 
-    def __init__(self, sink: Sink, source: Source, file: BinaryIO, is_alike: bool) -> None:
+    def __init__(self, sink: Sink, source: Source, file: BinaryIO, is_same_format: bool) -> None:
         self._sink = sink
         self._source = source
         self._file = file
-        self._is_alike = is_alike  # the output's format is the input's, nesting and all
+        self._is_same_format = is_same_format  # as the input's, nesting and all
         self._added: dict[str, pa.Field] = {}
 
     def write(
@@ -54,31 +55,38 @@ class TableWriter:
             if name not in self._added:
                 self._added[name] = pa.field(self._free_name(name), column.type)
             columns[self._added[name].name] = column
-        if not self._is_alike or chunk.original is None:
-            self._sink(_beside(with_fills(chunk.raw, list(fills)), columns))
+        if not self._is_same_format or chunk.original is None:
+            self._sink(_with_columns(with_fills(chunk.raw, list(fills)), columns))
             return
         fills = [fill._replace(path=self._source.form.paths[fill.path[0]]) for fill in fills]
         if isinstance(chunk.original, pa.Table):
-            self._sink(_beside(with_fills(chunk.original, fills), columns))
+            self._sink(_with_columns(with_fills(chunk.original, fills), columns))
         else:
             write_lines(self._file, rewritten(chunk.original, fills, columns))
 
     def write_footnotes(self) -> None:
-        """They are not learned, but one may be a record after all."""
+        """Write the input's footnotes. They are not learned, but one may be a record after all."""
         if (notes := self._source.form.footnotes) is not None:
             blank = {field.name: pa.nulls(len(notes), field.type) for field in self._added.values()}
-            self._sink(_beside(notes, blank))
+            self._sink(_with_columns(notes, blank))
 
     def _free_name(self, name: str) -> str:
-        # Spreadsheets and databases do not tell names apart by letter case.
-        tops = [str(path[0]) for path in self._source.form.paths.values()]
-        taken = [*self._source.columns, *tops, *(field.name for field in self._added.values())]
+        """The name, with a number after it if it is taken in any letter case.
+
+        Spreadsheets and databases do not tell names apart by letter case.
+        """
+        outer_names = [str(path[0]) for path in self._source.form.paths.values()]
+        taken = [
+            *self._source.columns,
+            *outer_names,
+            *(field.name for field in self._added.values()),
+        ]
         used = {other.casefold() for other in taken}
         candidates = [name, *(f"{name}_{number}" for number in range(2, len(used) + 3))]
         return next(candidate for candidate in candidates if candidate.casefold() not in used)
 
 
-def _beside(table: pa.Table, columns: Mapping[str, pa.Array]) -> pa.Table:
+def _with_columns(table: pa.Table, columns: Mapping[str, pa.Array]) -> pa.Table:
     for name, column in columns.items():
         table = table.append_column(name, column)
     return table
@@ -103,22 +111,22 @@ def write_table(
         else:
             file = stack.enter_context(replacing(path))
         if extension.endswith(".gz"):
-            packer = gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)
-            file = cast(BinaryIO, stack.enter_context(packer))
-        is_alike = False
+            compressor = gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)
+            file = cast(BinaryIO, stack.enter_context(compressor))
+        is_same_format = False
         if extension == ".xlsx":
             from cobweb.files.excel_write import sheet_sink
 
             sink = stack.enter_context(sheet_sink(file, source))
         elif extension == ".parquet":
-            is_alike = dialect == "parquet"
-            sink = stack.enter_context(parquet_sink(file, None if is_alike else schema))
+            is_same_format = dialect == "parquet"
+            sink = stack.enter_context(parquet_sink(file, None if is_same_format else schema))
         elif "json" in extension:
             sink = json_lines_sink(file)
-            is_alike = dialect == "json"
+            is_same_format = dialect == "json"
         else:
             sink = stack.enter_context(CsvSink(file, source, os.fspath(path), guard))
-        writer = TableWriter(sink, source, file, is_alike)
+        writer = TableWriter(sink, source, file, is_same_format)
         yield writer
         writer.write_footnotes()
 
@@ -126,7 +134,8 @@ def write_table(
 def write_own_table(path: str, rows: list[dict[str, Any]], guard: bool) -> None:
     """Write rows that came from no file. A draft stands in for one, so all formats work alike."""
     with tempfile.TemporaryDirectory() as folder:
-        pq.write_table(pa.Table.from_pylist(rows), draft := Path(folder, "draft.parquet"))
+        draft = Path(folder, "draft.parquet")
+        pq.write_table(pa.Table.from_pylist(rows), draft)
         with open_table(draft) as source, write_table(path, source, guard) as writer:
             for chunk in source.chunks():
                 writer.write(chunk)

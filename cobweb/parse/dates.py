@@ -1,4 +1,4 @@
-"""Dates in their usual spellings: one at a time with care, or a whole column by pyarrow."""
+"""Reading and writing dates, times and durations: one cell at a time, or a column by pyarrow."""
 
 import datetime as dt
 import re
@@ -54,8 +54,8 @@ _DURATIONS = (
         re.ASCII,
     ),
 )
-_SHORT_SPAN = re.compile(r"\d{1,4}:[0-5]\d", re.ASCII)  # read as minutes and seconds
-_LENGTHS = range(len("1/2/24"), 80)
+_MINUTES_SECONDS = re.compile(r"\d{1,4}:[0-5]\d", re.ASCII)
+_DATE_LENGTHS = range(len("1/2/24"), 80)
 _CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969 and 68 is 2068
 _EPOCH_DAY = dt.date(1970, 1, 1).toordinal()
 
@@ -63,7 +63,7 @@ DATE_SPELLINGS = {  # for the page, which reads dates as `parse_date` does
     "dates": [each.pattern.replace("(?P<", "(?<") for each in _SPELLINGS + _TERSE_SPELLINGS],
     "clock": _CLOCK.pattern.replace("(?P<", "(?<"),
     "durations": [each.pattern for each in _DURATIONS],
-    "shortSpan": _SHORT_SPAN.pattern,
+    "shortSpan": _MINUTES_SECONDS.pattern,
     "months": _MONTHS,
     "centuryPivot": _CENTURY_PIVOT,
 }
@@ -77,16 +77,19 @@ class Readings(NamedTuple):
 
 
 def parse_date(text: str, *, terse: bool = False) -> Readings | None:
-    """None if the text is no date. A time with no zone counts as UTC."""
-    if (found := _match(text, terse)) is None:
+    """Read a date under both orders of day and month, or return None if the text is no date.
+
+    A time with no zone counts as UTC. With `terse`, 20240131 and "Jan 2024" are dates too.
+    """
+    if (found := _match_date(text, terse)) is None:
         return None
     parts = found.groupdict()
-    year = int(parts["year"])
     clock = _microseconds(parts) if parts.get("hour") else 0
-    if len(parts["year"]) == 2:
-        year += 2000 if year < _CENTURY_PIVOT else 1900
     if clock is None:
         return None
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 2000 if year < _CENTURY_PIVOT else 1900
     if "left" in parts:
         left = int(parts["left"])
         right = int(parts["right"])
@@ -102,14 +105,16 @@ def parse_date(text: str, *, terse: bool = False) -> Readings | None:
 def parse_clock(text: str) -> float | None:
     """Seconds since midnight, on the text's own clock. None if it is no time of day."""
     found = _CLOCK.fullmatch(f" {text}")
-    if found is None or (clock := _microseconds(found.groupdict() | {"zone": ""})) is None:
+    if found is None:
         return None
-    return clock / 1e6
+    clock = _microseconds(found.groupdict() | {"zone": ""})
+    return None if clock is None else clock / 1e6
 
 
 def parse_duration(text: str) -> float | None:
     """The seconds in 3:45, 36:15:00, "1 day, 2:00:00" as Python and pandas write it, or PT1H30M."""
-    text = f"0:{text}" if _SHORT_SPAN.fullmatch(text) else text
+    if _MINUTES_SECONDS.fullmatch(text):
+        text = f"0:{text}"
     found = next(filter(None, (spelling.fullmatch(text) for spelling in _DURATIONS)), None)
     if found is None or not any(found.groups()):
         return None
@@ -120,53 +125,63 @@ def parse_duration(text: str) -> float | None:
 
 
 def spell_duration(seconds: float, example: str) -> str:
+    """Write a duration as `example` is written."""
     minutes, second = divmod(round(seconds), 60)
-    if _SHORT_SPAN.fullmatch(example):
+    if _MINUTES_SECONDS.fullmatch(example):
         return f"{minutes}:{second:02}"
     hours, minute = divmod(minutes, 60)
     if example.startswith("P"):
         return f"PT{hours}H{minute}M{second}S"
-    days = f"{hours // 24} days " if "day" in example else ""
-    return f"{days}{hours % 24 if days else hours:02}:{minute:02}:{second:02}"
+    if "day" in example:
+        days, hour = divmod(hours, 24)
+        return f"{days} days {hour:02}:{minute:02}:{second:02}"
+    return f"{hours:02}:{minute:02}:{second:02}"
 
 
 def zone_offset(value: object) -> float:
     """How far ahead of UTC a date's clock is, in seconds."""
     if isinstance(value, dt.datetime):
         return (value.utcoffset() or dt.timedelta()).total_seconds()
-    if not isinstance(value, str) or not (found := _OFFSET.search(value)):
+    found = _OFFSET.search(value) if isinstance(value, str) else None
+    if found is None:
         return 0.0
-    return float(found["sign"] + "60") * (int(found["hours"]) * 60 + int(found["minutes"] or 0))
+    seconds = 60.0 * (int(found["hours"]) * 60 + int(found["minutes"] or 0))
+    return -seconds if found["sign"] == "-" else seconds
 
 
 def zone_offsets(text: pa.Array) -> NDArray[np.float64] | float:
+    """`zone_offset` for each cell, or a single 0 if no cell has an offset."""
     has_offset = pc.match_substring_regex(text, _OFFSET.pattern).fill_null(False)
     if not has_offset.true_count:
         return 0.0
-    ends = pc.if_else(has_offset, pc.utf8_slice_codeunits(pc.utf8_rtrim_whitespace(text), -6), "")
-    coded = ends.dictionary_encode()
+    ends = pc.utf8_slice_codeunits(pc.utf8_rtrim_whitespace(text), -len("+01:00"))
+    coded = pc.if_else(has_offset, ends, "").dictionary_encode()
     offsets = [zone_offset(f":00{end}") for end in coded.dictionary.to_pylist()]
     return np.take(offsets, np.asarray(coded.indices, int))
 
 
-def _match(text: str, terse: bool) -> re.Match[str] | None:
-    if len(text) in _LENGTHS:
-        for spelling in _SPELLINGS + _TERSE_SPELLINGS if terse else _SPELLINGS:
+def _match_date(text: str, terse: bool) -> re.Match[str] | None:
+    if len(text) in _DATE_LENGTHS:
+        spellings = _SPELLINGS + _TERSE_SPELLINGS if terse else _SPELLINGS
+        for spelling in spellings:
             if found := spelling.fullmatch(text):
                 return found
     return None
 
 
 def _microseconds(parts: dict[str, str]) -> int | None:
-    """Since midnight in UTC. None for a time that no clock shows."""
+    """Microseconds since midnight in UTC. None for a time that no clock shows."""
     hour = int(parts["hour"])
     minute = int(parts["minute"])
     second = int(parts["second"] or 0)
     if hour > 23 or minute > 59 or second > 60:
         return None
     if parts["half"]:
-        hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
-    if (zone := parts["zone"]) and zone[0] in "+-":
+        hour %= 12
+        if parts["half"].lower() == "pm":
+            hour += 12
+    zone = parts["zone"]
+    if zone and zone[0] in "+-":
         offset = int(zone[1:3]) * 60 + int(zone[3:].lstrip(":") or 0)
         minute += offset if zone[0] == "-" else -offset
     fraction = int(parts["fraction"][1:7].ljust(6, "0")) if parts["fraction"] else 0
@@ -174,6 +189,7 @@ def _microseconds(parts: dict[str, str]) -> int | None:
 
 
 def _seconds(year: int, month: int, day: int, microseconds: int) -> float | None:
+    """Seconds since 1970. None for a date that no calendar has."""
     try:
         days = dt.date(year, month, day).toordinal() - _EPOCH_DAY
     except ValueError:
@@ -182,13 +198,13 @@ def _seconds(year: int, month: int, day: int, microseconds: int) -> float | None
 
 
 def shown_day_first(dates: Iterable[Readings]) -> bool | None:
-    """The order that more of the dates can only be read in, if any shows one."""
+    """Whether the day comes first in most of the dates that show an order. None if none does."""
     votes = [date.month_first is None for date in dates if None in date]
     return 2 * sum(votes) >= len(votes) if votes else None
 
 
 def iso_seconds(text: pa.Array) -> NDArray[np.float64] | None:
-    """The quick way, for a whole column of ISO 8601 and nulls. None if any cell needs more."""
+    """Parse a whole column to seconds since 1970. None unless every cell is null or ISO 8601."""
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             text.drop_null()[:1].cast(pa.timestamp("us", zone))  # failing on every cell is slow
@@ -198,33 +214,39 @@ def iso_seconds(text: pa.Array) -> NDArray[np.float64] | None:
 
 
 def spelled_seconds(text: pa.Array, spelling: str, day_first: bool) -> NDArray[np.float64] | None:
-    """The quick way, for a column of nulls and cells in just this spelling. None for any other."""
+    """Parse a whole column to seconds since 1970. None unless every cell is null or so spelled."""
     moments = pc.strptime(text, spelling.replace("%-", "%"), "s", error_is_null=True)
     if moments.null_count > text.null_count:
         return None
-    if (pc.min(pc.year(moments)).as_py() or 1000) < 1000:  # strptime takes 24 for a year
+    first_year = pc.min(pc.year(moments)).as_py()
+    if first_year and first_year < 1000:  # strptime takes 24 for a year
         return None
     # It also takes 31 February for a day in March.
     for cell in pc.unique(text.filter(pc.less_equal(pc.day(moments), 3))).to_pylist():
-        if (found := parse_date(cell)) is None or found[day_first] is None:
+        readings = parse_date(cell)
+        if readings is None:
+            return None
+        seconds = readings.day_first if day_first else readings.month_first
+        if seconds is None:
             return None
     return np.asarray(moments.cast(pa.int64()).to_numpy(zero_copy_only=False), float)
 
 
 def date_format(examples: list[str], day_first: bool) -> str:
     """The strftime format that spells dates as the first of `examples` is spelled."""
-    if (found := _match(examples[0], terse=True)) is None:
+    if (found := _match_date(examples[0], terse=True)) is None:
         return "%Y-%m-%dT%H:%M:%S"
     alike = [match.groupdict() for match in map(found.re.fullmatch, examples) if match]
 
     def lengths(*parts: str) -> set[int]:
         return {len(cell.get(part) or "") for cell in alike for part in parts}
 
-    bare = "-" if 1 in lengths("left", "right", "day", "month") else ""
-    day = f"%{bare}d"
-    month = f"%{bare}m"
-    if (longest := max(lengths("month"))) > 2:
-        month = "%B" if longest > 4 else "%b"
+    is_padded = 1 not in lengths("left", "right", "day", "month")
+    day = "%d" if is_padded else "%-d"
+    month = "%m" if is_padded else "%-m"
+    longest_month = max(lengths("month"))
+    if longest_month > 2:
+        month = "%B" if longest_month > len("Sept") else "%b"
     codes = {
         "year": "%Y" if len(found["year"]) == 4 else "%y",
         "month": month,
@@ -239,15 +261,16 @@ def date_format(examples: list[str], day_first: bool) -> str:
         "zone": "Z",
     }
     spelled = found.string
+    # From right to left, so that the parts still to be replaced do not move.
     for part in sorted(found.groupdict(), key=found.start, reverse=True):
         if found[part]:
-            spelled = (
-                spelled[: found.start(part)] + codes.get(part, "") + spelled[found.end(part) :]
-            )
+            start, end = found.span(part)
+            spelled = spelled[:start] + codes.get(part, "") + spelled[end:]
     return spelled
 
 
 def spell_date(moment: dt.datetime, spelling: str) -> str:
+    """Write a date in a format from `date_format`."""
     # The strftime of Windows has no codes for unpadded numbers.
     return moment.strftime(
         spelling.replace("%-d", str(moment.day)).replace("%-m", str(moment.month))

@@ -5,6 +5,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 from cobweb.values import Value, cell_value
@@ -13,12 +14,13 @@ SEPARATORS = ";|,"
 
 
 def decoded(text: str) -> Any:
-    """The list or mapping that JSON or Python spells so, or None."""
+    """The list, set or dict that the text spells in JSON or Python, or None."""
     if text[:1] + text[-1:] in ("[]", "{}") or text == "set()":
         for decode in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                if isinstance(found := decode(text), list | set | dict):
-                    return found
+                collection = decode(text)
+                if isinstance(collection, list | set | dict):
+                    return collection
     return None
 
 
@@ -26,35 +28,35 @@ def amounts_in(value: Value, separator: str) -> list[tuple[Value, float]]:
     """Each member with its amount. With no separator given, the first that the text has will do."""
     if not isinstance(value, str):
         return [(value, 1.0)]
-    if (held := decoded(value)) is None:
+    collection = decoded(value)
+    if collection is None:
         separator = separator or next((mark for mark in SEPARATORS if mark in value), ";")
         return [(part, 1.0) for part in map(str.strip, value.split(separator)) if part]
-    if _are_pairs(held):  # as Arrow gives a map
-        held = {cell_value(key): amount for key, amount in held}
-    pairs = held.items() if isinstance(held, Mapping) else ((member, 1) for member in held)
-    members = (
-        (cell_value(key), float(amount))
-        if isinstance(amount, int | float)
-        else (f"{key}: {amount}", 1.0)
-        for key, amount in pairs
-        if amount is not None
-    )
-    return [
-        (member, amount) for member, amount in members if member is not None and abs(amount) > 0
-    ]
+    if _are_pairs(collection):  # as Arrow gives a map
+        collection = {cell_value(key): amount for key, amount in collection}
+    pairs = collection.items() if isinstance(collection, Mapping) else zip(collection, repeat(1))
+    members: list[tuple[Value, float]] = []
+    for key, amount in pairs:
+        if isinstance(amount, int | float):
+            member = cell_value(key)
+            amount = float(amount)
+            if member is not None and abs(amount) > 0:  # neither zero nor NaN
+                members.append((member, amount))
+        elif amount is not None:
+            members.append((f"{key}: {amount}", 1.0))
+    return members
 
 
-def _are_pairs(held: Any) -> bool:
-    return (
-        type(held) is list
-        and bool(held)
-        and all(
-            type(pair) is list
-            and len(pair) == 2
-            and type(pair[0]) is str
-            and type(pair[1]) in (int, float)
-            for pair in held
-        )
+def _are_pairs(collection: object) -> bool:
+    """Whether this is a list of one or more [text, number] pairs."""
+    if type(collection) is not list or not collection:
+        return False
+    return all(
+        type(pair) is list
+        and len(pair) == 2
+        and type(pair[0]) is str
+        and type(pair[1]) in (int, float)
+        for pair in collection
     )
 
 
@@ -68,12 +70,13 @@ def separator_of(texts: list[str]) -> str:
             continue
         lists = [[part.strip() for part in text.split(mark) if part.strip()] for text in texts]
         uses = Counter(part for parts in lists for part in parts)
-        places = defaultdict(set)
+        indices = defaultdict(set)
         for parts in lists:
-            for place, part in enumerate(parts):
-                places[part].add(place)
-        moving = sum(count for part, count in uses.items() if len(places[part]) > 1)
-        words = sum(len(part.split()) * count for part, count in uses.items())
-        if moving >= uses.total() / 2 and words <= (4 if mark == "," else 12) * uses.total():
+            for index, part in enumerate(parts):
+                indices[part].add(index)
+        n_moving = sum(count for part, count in uses.items() if len(indices[part]) > 1)
+        n_words = sum(len(part.split()) * count for part, count in uses.items())
+        max_mean_words = 4 if mark == "," else 12  # prose has commas too
+        if n_moving >= uses.total() / 2 and n_words <= max_mean_words * uses.total():
             return mark
     return ""

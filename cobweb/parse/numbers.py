@@ -12,11 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-_LONGEST = 400  # characters, which is more than any number within the limits has
+_MAX_LENGTH = 400  # characters, which is more than any number within the limits has
 _GAP = "[ \u00a0\u2009\u202f]"
-_SIGNS = "[$¢-¥\u058f\u060b\u09f2\u09f3\u0af1\u0bf9\u0e3f\u17db\u20a0-\u20cf\ufdfc\uffe0-\uffe6]"
+# Currency symbols.
+_SYMBOL = "[$¢-¥\u058f\u060b\u09f2\u09f3\u0af1\u0bf9\u0e3f\u17db\u20a0-\u20cf\ufdfc\uffe0-\uffe6]"
 _CURRENCY = (
-    f"(?:US|[ACR]|NZ|HK)?{_SIGNS}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\\.?|zł|Kč"
+    f"(?:US|[ACR]|NZ|HK)?{_SYMBOL}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\\.?|zł|Kč"
 )
 _GROUPING = " \u00a0\u2009\u202f'\u2019"
 _MINUS = "-\u2212\u2013"
@@ -26,20 +27,22 @@ _IS_NEGATIVE = {"": False, "+": False, "()": True} | dict.fromkeys(_MINUS, True)
 _DASH = f"{_GAP}*[{_MINUS}]{_GAP}*"
 _ACCOUNTING_ZERO = re.compile(f"({_CURRENCY}){_DASH}|{_DASH}({_CURRENCY})")
 _WITH_WORD = re.compile(rf"-?[0-9.,]*[0-9]{_GAP}((?:[^\W\d_]|°)(?:[^\W\d_]|/)*)")
-_BARE = {
-    mark: str.maketrans({mark: "."} | dict.fromkeys(_GROUPING + other))
-    for mark, other in (".,", ",.")
+_TO_FLOAT_SYNTAX = {  # by decimal mark
+    ".": str.maketrans("", "", _GROUPING + ","),
+    ",": str.maketrans(",", ".", _GROUPING + "."),
 }
 
 
 def _digits_pattern(decimal: str) -> re.Pattern[str]:
+    """A pattern for an unsigned number with this decimal mark."""
     group = f"[{_GROUPING}{',' if decimal == '.' else '.'}]"
     indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+{indian})"
     return re.compile(rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+){_EXPONENT}")
 
 
-_WITH_POINT, _WITH_COMMA = map(_digits_pattern, ".,")
+_WITH_POINT = _digits_pattern(".")
+_WITH_COMMA = _digits_pattern(",")
 
 NUMBER_SPELLINGS = {  # for the page, which reads numbers as `parse_number` does
     "digits": {".": _WITH_POINT.pattern, ",": _WITH_COMMA.pattern},
@@ -66,14 +69,17 @@ class Written(NamedTuple):
 
     def value(self, decimal: str) -> float:
         """The number, given one of its `marks`."""
-        size = float(self.digits.translate(_BARE[decimal]))
-        return -size if self.is_negative else size
+        magnitude = float(self.digits.translate(_TO_FLOAT_SYNTAX[decimal]))
+        return -magnitude if self.is_negative else magnitude
 
     def thousands(self, decimal: str) -> str:
         """What stands between the thousands, if anything does."""
-        return self.digits.lower().partition("e")[0].partition(decimal)[0].lstrip("0123456789")[:1]
+        mantissa = self.digits.lower().partition("e")[0]
+        whole_part = mantissa.partition(decimal)[0]
+        return whole_part.lstrip("0123456789")[:1]
 
     def places(self, decimal: str) -> int:
+        """The number of decimal places, allowing for any exponent."""
         mantissa, _, exponent = self.digits.lower().partition("e")
         return len(mantissa.partition(decimal)[2]) - int(exponent or 0)
 
@@ -95,12 +101,14 @@ class NumberStyle:
         return (self.prefix + self.suffix).strip()
 
     def with_decimal(self, decimal: str) -> Self:
+        """This style with that decimal mark. If the mark changes, the thousands mark is dropped."""
         thousands = self.thousands if self.decimal in ("", decimal) else ""
         return replace(self, decimal=decimal, thousands=thousands)
 
     def like(self, numbers: Iterable[Written], decimal: str) -> Self:
-        """With any more places, and any mark between thousands, that these numbers show."""
-        if not (numbers := list(numbers)):
+        """This style with any more places, and any thousands mark, that these numbers show."""
+        numbers = list(numbers)
+        if not numbers:
             return self
         places = max(self.places or 0, *(number.places(decimal) for number in numbers))
         marks = filter(None, (number.thousands(decimal) for number in numbers))
@@ -108,9 +116,9 @@ class NumberStyle:
         return replace(self, places=min(places, self.MOST_PLACES), thousands=thousands)
 
     def read_all(self, text: pa.Array) -> NDArray[np.float64] | None:
-        """The quick way, for a column of nulls and cells in just this style. None for any other."""
+        """Parse a whole column at once. None unless every cell is null or in just this style."""
         marks = (self.prefix, self.suffix, self.thousands if self.decimal else "")
-        prefix, suffix, thousands = (rf"\Q{mark}\E" if mark else "" for mark in marks)
+        prefix, suffix, thousands = map(_literal, marks)
         grouped = rf"|[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+" if thousands else ""
         fraction = rf"(?:[{self.decimal}]\d+)?{_EXPONENT}" if self.decimal else ""
         digits = rf"(?:0|[1-9]\d*{grouped}){fraction}"
@@ -122,14 +130,26 @@ class NumberStyle:
         return np.asarray(bare.cast(pa.float64()).to_numpy(zero_copy_only=False))
 
     def spell(self, value: float) -> str:
-        marks = str.maketrans({".": self.decimal or ".", ",": self.thousands})
-        digits = f"{abs(value):,{'.6g' if self.places is None else f'.{self.places}f'}}"
+        """Write a number in this style."""
+        precision = ".6g" if self.places is None else f".{self.places}f"
+        digits = f"{abs(value):,{precision}}"
         sign = "-" if value < 0 and digits.strip("0.") else ""
+        marks = str.maketrans({".": self.decimal or ".", ",": self.thousands})
         return f"{sign}{self.prefix}{digits.translate(marks)}{self.suffix}"
+
+
+def _literal(text: str) -> str:
+    """A pattern for exactly this text, in the RE2 syntax that Arrow uses."""
+    return rf"\Q{text}\E" if text else ""
 
 
 @functools.lru_cache(maxsize=64)
 def number_pattern(unit: str) -> re.Pattern[str]:
+    """A pattern for a number that may end in `unit`.
+
+    Its groups are an opening sign, a currency, a sign after that, the digits, a suffix and a
+    closing sign.
+    """
     own_unit = f"|{re.escape(unit)}" if unit else ""
     return re.compile(
         rf"(\(?[{_MINUS}+]?)((?:(?:{_CURRENCY}){_GAP}?)?)([{_MINUS}(]?)"
@@ -140,16 +160,19 @@ def number_pattern(unit: str) -> re.Pattern[str]:
 
 
 def parse_number(text: str, unit: str = "") -> Written | None:
-    """None if the text is no number. A word may follow the digits only if it is `unit`."""
-    if len(text) > _LONGEST:
+    """Take a number's text apart, or return None. Only the word `unit` may follow the digits."""
+    if len(text) > _MAX_LENGTH:
         return None
-    if not (found := number_pattern(unit).fullmatch(text)):
-        zero = _ACCOUNTING_ZERO.fullmatch(text)
-        return zero and Written("0", False, zero[1] or "", zero[2] or "", ".,")
+    found = number_pattern(unit).fullmatch(text)
+    if found is None:
+        if zero := _ACCOUNTING_ZERO.fullmatch(text):
+            return Written("0", False, zero[1] or "", zero[2] or "", ".,")
+        return None
     opening, prefix, inner, digits, suffix, closing = found.groups()
     is_negative = _IS_NEGATIVE.get(opening + inner + closing)
     marks = "." if _WITH_POINT.fullmatch(digits) else ""
-    marks += "," if _WITH_COMMA.fullmatch(digits) else ""
+    if _WITH_COMMA.fullmatch(digits):
+        marks += ","
     if is_negative is None or not marks:
         return None
     return Written(digits, is_negative, prefix, suffix, marks)
@@ -158,14 +181,16 @@ def parse_number(text: str, unit: str = "") -> Written | None:
 def shown_decimal(numbers: Iterable[Written]) -> str | None:
     """The decimal mark that more of the numbers can only be read with, if any shows one."""
     marks = Counter(number.marks for number in numbers)
-    return None if not marks["."] + marks[","] else "." if marks["."] >= marks[","] else ","
+    if not marks["."] and not marks[","]:
+        return None
+    return "." if marks["."] >= marks[","] else ","
 
 
 def shared_unit(texts: Iterable[tuple[str, int]]) -> str:
     """The word, such as kg, that follows the number in nearly every cell. Texts have counts."""
     units: Counter[str] = Counter()
     for text, count in texts:
-        found = _WITH_WORD.fullmatch(text) if len(text) <= _LONGEST else None
+        found = _WITH_WORD.fullmatch(text) if len(text) <= _MAX_LENGTH else None
         units[found[1] if found else ""] += count
     words = [unit for unit in units if unit]
     return words[0] if len(words) == 1 and units[words[0]] > 0.9 * units.total() else ""

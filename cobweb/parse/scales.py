@@ -1,34 +1,38 @@
-"""The common English answer scales."""
+"""Recognising the common English answer scales, such as "disagree" to "agree"."""
 
 import re
 from collections.abc import Iterable
+from itertools import product
 
 from cobweb.values import Value
 
+# Strongest first. Commas separate synonyms.
 _DEGREES = ("extremely,completely,totally", "very,strongly,highly", "", "somewhat,slightly,fairly")
 
 
-def _two_sided(against: str, favour: str) -> list[str]:
-    def side(words: str) -> list[str]:
-        return [
-            ",".join(
-                f"{how} {word}".strip() for how in degree.split(",") for word in words.split(",")
-            )
-            for degree in _DEGREES
-        ]
+def _two_sided(negative: str, positive: str) -> list[str]:
+    """The levels of a Likert scale between two poles, lowest first."""
+    neutral = ["neutral", "neither", "undecided"]
+    for low, high in product(negative.split(","), positive.split(",")):
+        for first, second in ((low, high), (high, low)):
+            neutral += [f"neither {first} nor {second}", f"neither {first} or {second}"]
+    return [*_one_side(negative), ",".join(neutral), *reversed(_one_side(positive))]
 
-    pairs = [(one, other) for one in against.split(",") for other in favour.split(",")]
-    middle = [
-        f"neither {a} {nor} {b}" for p in pairs for a, b in (p, p[::-1]) for nor in ("nor", "or")
-    ]
-    return [*side(against), ",".join(["neutral,neither,undecided", *middle]), *side(favour)[::-1]]
+
+def _one_side(pole: str) -> list[str]:
+    """The levels on one side of a Likert scale, strongest first."""
+    levels = []
+    for degree in _DEGREES:
+        pairs = product(degree.split(","), pole.split(","))
+        levels.append(",".join(f"{adverb} {word}".strip() for adverb, word in pairs))
+    return levels
 
 
 def _steps(text: str) -> list[str]:
     return text.split("; ")
 
 
-# Lowest first. Commas part the words for one level.
+# Lowest first. Commas separate the words for one level.
 _LEVELS = {
     "agreement": _two_sided("disagree", "agree"),
     "satisfaction": _two_sided("dissatisfied,unsatisfied", "satisfied"),
@@ -46,23 +50,27 @@ SCALES = {
     name: {word: rank for rank, words in enumerate(levels) for word in words.split(",")}
     for name, levels in _LEVELS.items()
 }
-_EVASIONS = re.compile(
+_NON_ANSWERS = re.compile(
     r"(do not|don.?t) know|not (sure|applicable)|unsure|unknown|no (opinion|answer)|other|refused"
     r"|prefer not to (say|answer)|n/?a|\?|"
 )
 
 
 def rank_on(scale: str, value: Value) -> int | None:
-    return SCALES[scale].get(_plain(value))
+    """The rank of a value on the named scale, or None if it is not on it."""
+    return SCALES[scale].get(_normalised(value))
 
 
 def scale_of(values: Iterable[Value]) -> str | None:
-    """The scale that has three or more of these levels and all the rest, but for "don't know"."""
-    answers = {text for text in map(_plain, values) if not _EVASIONS.fullmatch(text)}
-    fitting = (name for name, ranks in SCALES.items() if answers <= ranks.keys())
-    return next((name for name in fitting if len({SCALES[name][a] for a in answers}) >= 3), None)
+    """The first scale that has every value, on three or more levels. "Don't know" is left out."""
+    answers = {text for text in map(_normalised, values) if not _NON_ANSWERS.fullmatch(text)}
+    for name, ranks in SCALES.items():
+        if answers <= ranks.keys() and len({ranks[answer] for answer in answers}) >= 3:
+            return name
+    return None
 
 
-def _plain(value: Value) -> str:
-    """Also of "4 - Agree" and "STRONGLY_AGREE"."""
-    return " ".join(re.sub(r"^\d\d?\W+|[_-]", " ", str(value).strip()).casefold().split())
+def _normalised(value: Value) -> str:
+    """An answer's words in lower case, even from "4 - Agree" or "STRONGLY_AGREE"."""
+    text = re.sub(r"^\d\d?\W+|[_-]", " ", str(value).strip())
+    return " ".join(text.casefold().split())

@@ -1,4 +1,4 @@
-"""Names and values, without the differences that nobody means."""
+"""Normalising names and values, so that differences that nobody means do not count."""
 
 import datetime as dt
 import functools
@@ -19,11 +19,12 @@ _UNNAMED = re.compile(r"unnamed: ([0-9]{1,9})")
 
 
 def clean_name(name: str) -> str:
+    """A name without padding or no-break spaces, and with its accents composed (NFC)."""
     return unicodedata.normalize("NFC", name.strip(PADDING).replace("\u00a0", " "))
 
 
 def clean_value(text: str) -> str:
-    """Cleaned like a name, and with plain letters and digits for full-width ones."""
+    """A value cleaned like a name, and with plain letters and digits for full-width ones."""
     if text.isascii():
         return text.strip(PADDING)
     return clean_name(text).replace("\u202f", " ").translate(_FULL_WIDTH)
@@ -32,7 +33,7 @@ def clean_value(text: str) -> str:
 def spelling(value: object) -> str:
     """One text for all the ways in which tables hold a value: True and TRUE, or 7 and 7.0."""
     text = clean_value(str(value))
-    if text.startswith(("'+", "'-", "'=", "'@")):  # as --out guards it, and pandas leaves it
+    if text.startswith(("'+", "'-", "'=", "'@")):  # the formula guard of --out, which pandas keeps
         return text[1:]
     if isinstance(value, dt.datetime):
         return text.removesuffix(" 00:00:00")
@@ -49,7 +50,10 @@ def name_at(place: int) -> str:
 
 @functools.lru_cache(maxsize=1 << 14, typed=True)
 def loose_names(name: Hashable) -> tuple[str, ...]:
-    """Keys of which two names share one if files and frames could call one column by both."""
+    """The keys by which a column's name is matched between files and frames.
+
+    Two names may be those of one column if they share a key.
+    """
     text = clean_name(str(name)).casefold()
     if unnamed := _UNNAMED.fullmatch(text):  # as pandas calls it
         return (name_at(int(unnamed[1])),)

@@ -1,4 +1,4 @@
-"""Small things that pyarrow lacks."""
+"""Helpers for Arrow arrays and types, where pyarrow has none."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
@@ -11,14 +11,21 @@ import pyarrow.compute as pc
 
 from cobweb.support.validation import require_shallow
 
-_ROWS_PER_PIECE = 100  # a piece of a column takes about as much memory as so many rows
+_CHUNK_COST = 100  # a chunk of a ChunkedArray takes about as much memory as this many rows
+# The types of one family can share an array. Any other type is of the family "words".
 _FAMILIES = {
-    **{bool: "flag", int: "number", float: "number"},
-    **{date: "date", datetime: "date", time: "time", timedelta: "span"},
+    bool: "flag",
+    int: "number",
+    float: "number",
+    date: "date",
+    datetime: "date",
+    time: "time",
+    timedelta: "span",
 }
 
 
 def single(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A column as one contiguous array."""
     if isinstance(column, pa.ChunkedArray):
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
@@ -26,15 +33,15 @@ def single(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def ordinary(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """The same cells in a type that most of Arrow's functions take."""
-    held = column.type
-    if pa.types.is_run_end_encoded(held):
+    dtype = column.type
+    if pa.types.is_run_end_encoded(dtype):
         return ordinary(pc.run_end_decode(column))
-    if getattr(held, "extension_name", "").startswith("pandas."):
+    if getattr(dtype, "extension_name", "").startswith("pandas."):
         stored = single(column).storage
-        return (
-            period_starts(stored, held.freq) if held.extension_name == "pandas.period" else stored
-        )
-    return column.cast(pa.large_string()) if held == pa.string_view() else column
+        if dtype.extension_name == "pandas.period":
+            return period_starts(stored, dtype.freq)
+        return stored
+    return column.cast(pa.large_string()) if dtype == pa.string_view() else column
 
 
 def period_starts(ordinals: pa.Array, frequency: str) -> pa.Array:
@@ -47,31 +54,31 @@ def period_starts(ordinals: pa.Array, frequency: str) -> pa.Array:
 
 
 def decoded(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """One array, with no dictionary in the way."""
+    """A column as one array, without dictionary encoding."""
     is_coded = pa.types.is_dictionary(column.type)
     return single(column.cast(column.type.value_type) if is_coded else column)
 
 
 def lacks(cells: pa.Array | pa.ChunkedArray, mark: bytes) -> bool:
-    """Whether no text has this byte, which is far quicker to tell than where one has."""
+    """Whether this is text in which no cell has the byte. That is far quicker than a search."""
     if cells.type not in (pa.string(), pa.large_string()):
         return False
     chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
     return not any(mark in bytes(chunk.buffers()[2] or b"") for chunk in chunks)
 
 
-def is_numeric(held: pa.DataType) -> bool:
+def is_numeric(dtype: pa.DataType) -> bool:
     return bool(
-        pa.types.is_integer(held) or pa.types.is_floating(held) or pa.types.is_decimal(held)
+        pa.types.is_integer(dtype) or pa.types.is_floating(dtype) or pa.types.is_decimal(dtype)
     )
 
 
-def is_date(held: pa.DataType) -> bool:
-    return bool(pa.types.is_timestamp(held) or pa.types.is_date(held))
+def is_date(dtype: pa.DataType) -> bool:
+    return bool(pa.types.is_timestamp(dtype) or pa.types.is_date(dtype))
 
 
-def is_text(held: pa.DataType) -> bool:
-    return held in (pa.string(), pa.large_string(), pa.string_view())
+def is_text(dtype: pa.DataType) -> bool:
+    return dtype in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def mixed_array(cells: Sequence[Any], spell: Callable[[Any], str] = str) -> pa.Array:
@@ -79,37 +86,42 @@ def mixed_array(cells: Sequence[Any], spell: Callable[[Any], str] = str) -> pa.A
     types = set(map(type, cells)) - {type(None)}
     families = sorted({_FAMILIES.get(each, "words") for each in types})
     if len(families) > 1:
-        codes = [
-            families.index(_FAMILIES.get(type(c), "words")) if c is not None else 0 for c in cells
-        ]
-        children = [
-            mixed_array(
-                [c if at == own else None for c, at in zip(cells, codes, strict=True)], spell
-            )
-            for own in range(len(families))
-        ]
-        return pa.UnionArray.from_sparse(pa.array(codes, pa.int8()), children, families)
+        return _union_array(cells, families, spell)
     if types == {date, datetime}:
-        cells = [datetime.combine(c, time()) if type(c) is date else c for c in cells]
+        cells = [datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells]
     if families != ["words"] or types == {str}:
         try:
             return pa.array(cells)
         except (OverflowError, pa.ArrowInvalid):
             pass  # integers too long for 64 bits keep their digits as text
-    return pa.array([None if c is None else spell(c) for c in cells], pa.string())
+    return pa.array([None if cell is None else spell(cell) for cell in cells], pa.string())
+
+
+def _union_array(
+    cells: Sequence[Any], families: list[str], spell: Callable[[Any], str]
+) -> pa.Array:
+    """A sparse union, with a child array for each family of types."""
+    codes = [
+        0 if cell is None else families.index(_FAMILIES.get(type(cell), "words")) for cell in cells
+    ]
+    children = []
+    for family in range(len(families)):
+        own = [cell if code == family else None for cell, code in zip(cells, codes, strict=True)]
+        children.append(mixed_array(own, spell))
+    return pa.UnionArray.from_sparse(pa.array(codes, pa.int8()), children, families)
 
 
 def fields_of(
-    path: tuple[Any, ...], column: pa.Array, is_whole: Callable[[Any], bool] = lambda path: False
+    path: tuple[Any, ...], column: pa.Array, stays_nested: Callable[[tuple[Any, ...]], bool]
 ) -> Iterator[tuple[tuple[Any, ...], pa.Array]]:
     """A column or, if it is a struct, each of its innermost fields, with the keys to it."""
     column = ordinary(column)
-    if not pa.types.is_struct(column.type) or is_whole(path):
+    if not pa.types.is_struct(column.type) or stays_nested(path):
         yield path, column
         return
     require_shallow(len(path))
     for field, part in zip(column.type, column.flatten(), strict=True):
-        yield from fields_of((*path, field.name), part, is_whole)
+        yield from fields_of((*path, field.name), part, stays_nested)
 
 
 class Scatterer:
@@ -122,14 +134,14 @@ class Scatterer:
     def __call__(self, rows: Sequence[int], values: pa.Array) -> pa.Array | pa.ChunkedArray:
         if len(rows) == self._length:
             return values
-        if len(rows) * _ROWS_PER_PIECE > self._length:
-            places = np.full(self._length, -1)
-            places[rows] = np.arange(len(rows))
-            return values.take(pa.array(places, mask=places < 0))
+        if len(rows) * _CHUNK_COST > self._length:
+            indices = np.full(self._length, -1)
+            indices[rows] = np.arange(len(rows))
+            return values.take(pa.array(indices, mask=indices < 0))
         nulls = self._nulls(values.type)
-        pieces = []
+        chunks = []
         end = 0
-        for place, row in enumerate(rows):
-            pieces += [nulls[end:row], values[place : place + 1]]
+        for index, row in enumerate(rows):
+            chunks += [nulls[end:row], values[index : index + 1]]
             end = row + 1
-        return pa.chunked_array([*pieces, nulls[end:]])
+        return pa.chunked_array([*chunks, nulls[end:]])

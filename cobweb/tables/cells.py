@@ -26,7 +26,10 @@ Path = tuple[Any, ...]  # a column's name in its table, then any keys within its
 
 
 class Coded(NamedTuple):
-    """A column as a list of values and, for each cell, which one it has. -1 and None are holes."""
+    """A dictionary-encoded column: a list of values, and each cell's index into it.
+
+    A code of -1, or a value of None, means that the cell is missing.
+    """
 
     values: Sequence[Any]
     codes: Ints
@@ -43,29 +46,36 @@ class Listed(NamedTuple):
     codes: Ints  # by entry
     places: Ints  # by entry: its cell, ascending
     is_known: NDArray[np.bool]  # by cell
-    vouches: NDArray[np.bool] | None = None  # by entry: whether a word is written as no name is
+    vouches: NDArray[np.bool] | None = None  # by entry: whether the word is surely no name
 
     @classmethod
     def of(cls, distinct: Sequence[Iterable[Any] | None], codes: Ints) -> "Listed":
-        """From the values of each distinct cell, and which of those each cell is."""
+        """Build one from the values of each distinct cell, and which of those each cell is."""
         numbering: dict[Hashable, int] = {}
         lists = [
-            [numbering.setdefault(key_of(v), len(numbering)) for v in d or ()] for d in distinct
+            [numbering.setdefault(key_of(value), len(numbering)) for value in cell or ()]
+            for cell in distinct
         ]
-        starts = np.cumsum([0, *map(len, lists), 0])
-        starts, entries = gathered(starts, np.where(codes < 0, len(lists), codes))
+        # Missing cells take an empty list, which is added after the others.
+        list_starts = np.cumsum([0, *map(len, lists), 0])
+        starts, entries = gathered(list_starts, np.where(codes < 0, len(lists), codes))
         flat = np.fromiter(chain.from_iterable(lists), np.int64)
         is_known = np.array([*(cell is not None for cell in distinct), False])[codes]
         return cls(list(map(value_under, numbering)), flat[entries], owners_of(starts), is_known)
 
 
 def dotted(path: Path) -> Hashable:
+    """The name of the column at this path, such as "address.city"."""
     name: Hashable = path[0] if len(path) == 1 else ".".join(map(str, path))
     return name
 
 
 class Cells(ABC):
-    """`numbers`, `seconds` and `text` are quick forms: None unless the cells' type gives them."""
+    """One column of a table.
+
+    `coded` gives the values of any column. `numbers`, `seconds` and `text` are quicker forms, which
+    are None unless the cells' type gives them.
+    """
 
     is_categorical = False
     is_whole = False  # its type is one of integers
@@ -85,23 +95,26 @@ class Cells(ABC):
         """One cell, as it is held."""
 
     @abstractmethod
-    def _head(self, length: int, rows: Ints | None) -> "Cells": ...
+    def _head(self, length: int, rows: Ints | None) -> "Cells":
+        """The first `length` cells, which lie in these rows."""
 
     @abstractmethod
-    def _distinct(self) -> Coded: ...
+    def _distinct(self) -> Coded:
+        """The distinct cells, as they are held."""
 
     @cached
     def numbers(self) -> Floats | None:
-        """With NaN for a hole."""
+        """The cells as floats, with NaN where one is missing."""
         return None
 
     @cached
     def seconds(self) -> Floats | None:
-        """Since 1970, with NaN for a hole."""
+        """The cells as seconds since 1970, with NaN where one is missing."""
         return None
 
     @cached
     def text(self) -> pa.Array | None:
+        """The cells as an Arrow array of strings."""
         return None
 
     @cached
@@ -119,9 +132,11 @@ class Cells(ABC):
         return Coded(values, codes)
 
     def at(self, places: Ints) -> list[Any]:
+        """The cells at these indices, as they are held."""
         return [self[place] for place in places.tolist()]
 
     def first_value(self) -> Value | None:
+        """The first of the distinct values that is not missing."""
         return next((value for value in self.coded.values if value is not None), None)
 
     def first_cell(self) -> Any:
@@ -153,6 +168,7 @@ class Cells(ABC):
         return self if length >= len(self) else self._head(length, rows)
 
     def refuse(self, place: int, reason: str) -> NoReturn:
+        """Raise a `CellError` that blames this cell."""
         cell = self[place]
         shown = repr(cell[:60]) if type(cell) is str else reprlib.repr(cell)
         row = place if self.rows is None else int(self.rows[place])
@@ -164,6 +180,8 @@ class Cells(ABC):
 
 
 class ArrowCells(Cells):
+    """Cells in an Arrow array."""
+
     def __init__(self, path: Path, array: pa.Array, rows: Ints | None = None) -> None:
         super().__init__(path, rows)
         self._array = array
@@ -195,9 +213,10 @@ class ArrowCells(Cells):
 
     @cached
     def seconds(self) -> Floats | None:
-        if not is_date(held := self._array.type):
+        dtype = self._array.type
+        if not is_date(dtype):
             return None
-        moments = self._array.cast(pa.timestamp("us", getattr(held, "tz", None)), safe=False)
+        moments = self._array.cast(pa.timestamp("us", getattr(dtype, "tz", None)), safe=False)
         return _floats(moments.cast(pa.int64())) / 1e6
 
     def may_hold_lists(self) -> bool:
@@ -231,10 +250,12 @@ class ArrowCells(Cells):
         if codes.null_count or codes.type != pa.int32():
             codes = codes.cast(pa.int32()).fill_null(-1)
         distinct = Coded(coded.dictionary.to_pylist(), codes.to_numpy())
-        return _in_use(distinct) if self.is_categorical else distinct
+        return _without_unused(distinct) if self.is_categorical else distinct
 
 
 class ObjectCells(Cells):
+    """Cells in a list of Python objects."""
+
     def __init__(self, path: Path, cells: list[Any], rows: Ints | None = None) -> None:
         super().__init__(path, rows)
         self._cells = cells
@@ -249,9 +270,11 @@ class ObjectCells(Cells):
         return ObjectCells(self.path, self._cells[:length], rows)
 
     def may_hold_lists(self) -> bool:
-        if any(issubclass(held, list | tuple | np.ndarray) for held in self.types):
+        if any(issubclass(cell_type, list | tuple | np.ndarray) for cell_type in self.types):
             return True
-        return str in self.types and any(type(c) is str and c[:2] == "[{" for c in self._cells)
+        return str in self.types and any(
+            type(cell) is str and cell[:2] == "[{" for cell in self._cells
+        )
 
     @cached
     def types(self) -> set[type]:
@@ -259,7 +282,7 @@ class ObjectCells(Cells):
 
     @cached
     def numbers(self) -> Floats | None:
-        if any(issubclass(held, dt.timedelta) for held in self.types):
+        if any(issubclass(cell_type, dt.timedelta) for cell_type in self.types):
             others = (cell for cell in self._cells if not isinstance(cell, dt.timedelta))
             with suppress(UnusableError):
                 self.is_duration = all(cell_value(cell) is None for cell in others)
@@ -278,12 +301,14 @@ class ObjectCells(Cells):
                 key_of(cell) if type(cell) in (str, bool) or cell is None else place
                 for place, cell in enumerate(keys)
             ]
-        last = dict(zip(keys, self._cells, strict=True))
-        codes = dict(zip(last, range(len(last)), strict=True))
-        return Coded(list(last.values()), np.array([codes[key] for key in keys], np.int64))
+        cell_by_key = dict(zip(keys, self._cells, strict=True))
+        codes = dict(zip(cell_by_key, range(len(cell_by_key)), strict=True))
+        return Coded(list(cell_by_key.values()), np.array([codes[key] for key in keys], np.int64))
 
 
 class CategoricalCells(Cells):
+    """The cells of a pandas categorical."""
+
     is_categorical = True
 
     def __init__(self, path: Path, categories: Coded, is_ordered: bool) -> None:
@@ -306,7 +331,7 @@ class CategoricalCells(Cells):
         return CategoricalCells(self.path, Coded(labels, codes[:length]), self._is_ordered)
 
     def _distinct(self) -> Coded:
-        return _in_use(self._categories)
+        return _without_unused(self._categories)
 
 
 def _in_seconds(cell: Any) -> float:
@@ -318,7 +343,7 @@ def _floats(array: pa.Array) -> Floats:
 
 
 def _in_microseconds(array: pa.Array) -> pa.Array:
-    """Python's times have no nanoseconds."""
+    """An array with any times cut to microseconds, since Python's have no nanoseconds."""
     if pa.types.is_timestamp(array.type):
         return array.cast(pa.timestamp("us", array.type.tz), safe=False)
     if pa.types.is_duration(array.type) or pa.types.is_time64(array.type):
@@ -327,9 +352,9 @@ def _in_microseconds(array: pa.Array) -> pa.Array:
     return array
 
 
-def _in_use(coded: Coded) -> Coded:
+def _without_unused(coded: Coded) -> Coded:
     """Drop the categories that no row has."""
-    used = np.zeros(len(coded.values) + 1, bool)
+    used = np.zeros(len(coded.values) + 1, bool)  # the last takes the code -1
     used[coded.codes] = True
     if used[:-1].all():
         return coded
@@ -337,19 +362,20 @@ def _in_use(coded: Coded) -> Coded:
     return Coded([coded.values[code] for code in np.flatnonzero(used[:-1]).tolist()], codes)
 
 
-# The rows of a wide scipy matrix, as one column of bags.
-
-
 class SparseCells(Cells):
+    """The rows of a wide scipy matrix, as one column of bags."""
+
     def __init__(self, path: Path, matrix: Any) -> None:
         super().__init__(path)
-        self._matrix = matrix = matrix.tocsr().astype(float, copy=True)
+        matrix = matrix.tocsr().astype(float, copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
+        self._matrix = matrix
         self.amounts = matrix.data
         places = owners_of(matrix.indptr)
-        if not (is_finite := np.abs(matrix.data) <= MAX_MAGNITUDE).all():
-            self.refuse(int(places[is_finite.argmin()]), "has a number that is NaN or too large")
+        is_usable = np.abs(matrix.data) <= MAX_MAGNITUDE
+        if not is_usable.all():
+            self.refuse(int(places[is_usable.argmin()]), "has a number that is NaN or too large")
         used, codes = np.unique(matrix.indices, return_inverse=True)
         self.listed = Listed(used.tolist(), codes, places, np.ones(len(self), bool))
 
@@ -360,8 +386,8 @@ class SparseCells(Cells):
         row = self._matrix[[place]]
         return dict(zip(row.indices.tolist(), row.data.tolist(), strict=True))
 
-    def dense(self) -> Any:
-        return self._matrix.toarray()
+    def dense(self) -> Floats:
+        return np.asarray(self._matrix.toarray())
 
     def first_value(self) -> None:
         return None

@@ -1,4 +1,4 @@
-"""Any table as named columns of raw cells. Nested mappings become dotted columns."""
+"""Any library's table, or any rows, as a `Frame`: named columns of raw cells."""
 
 import reprlib
 import sys
@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
 
 from cobweb.errors import CobwebError
 from cobweb.parse.words import PANDAS_INDEX
@@ -22,19 +23,23 @@ from cobweb.tables.cells import (
     SparseCells,
     dotted,
 )
-from cobweb.tables.nested import Gatherer, Nesting, Opener, require_distinct
+from cobweb.tables.nested import ColumnBuilder, Nesting, Unnester, require_distinct
 from cobweb.tables.read_context import ReadContext
 
 Row = Mapping[Any, Any]
 Table = Any  # a pandas, polars or pyarrow frame, a 2-D numpy array, a Frame or an iterable of rows
 Library = Literal["pandas", "polars", "pyarrow", "numpy", "scipy", "cobweb"]
 
-MOST_DENSE = 100  # columns; a wider sparse matrix is one column of bags, under this name:
-SPARSE = "values"
+_MAX_DENSE_COLUMNS = 100  # a wider sparse matrix is one column of bags
+SPARSE = "values"  # the name of that column
+# By numpy's letter, the one type that all floats, all durations and all dates are given.
+_COMMON_DTYPES: dict[str, DTypeLike] = {"f": float, "m": "timedelta64[us]", "M": "datetime64[us]"}
 
 
 @dataclass(frozen=True)
 class Frame:
+    """A table's columns of raw cells, with the context in which to read them."""
+
     length: int
     columns: list[Cells]
     origin: ReadContext
@@ -44,9 +49,11 @@ class Frame:
 
     @property
     def names(self) -> dict[Hashable, None]:
+        """The columns' names, as an ordered set."""
         return {cells.name: None for cells in self.columns}
 
     def with_empty(self, names: Iterable[Hashable]) -> "Frame":
+        """This frame with more columns, in which no row has a cell."""
         empty = [ObjectCells((name,), [], np.empty(0, np.int64)) for name in names]
         return replace(self, columns=[*self.columns, *empty])
 
@@ -55,22 +62,25 @@ class Frame:
         return replace(self, length=min(length, self.length), columns=columns)
 
 
-def library_of(table: Any) -> Library | None:
+def library_of(table: object) -> Library | None:
     """Whose table of columns this is, found without importing any library."""
     if isinstance(table, Frame):
         return "cobweb"
     if isinstance(table, np.ndarray):
         return "numpy"
-    if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(table, pandas.DataFrame):
         return "pandas"
-    if (polars := sys.modules.get("polars")) and isinstance(table, polars.DataFrame):
+    polars = sys.modules.get("polars")
+    if polars and isinstance(table, polars.DataFrame):
         return "polars"
-    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(table):
+    sparse = sys.modules.get("scipy.sparse")
+    if sparse and sparse.issparse(table):
         return "scipy"
     return "pyarrow" if isinstance(table, pa.Table | pa.RecordBatch) else None
 
 
-def is_arrow_stream(table: Any) -> bool:
+def is_arrow_stream(table: object) -> bool:
     """Whether this is another library's table or reader that Arrow can take, such as DuckDB's."""
     is_column = getattr(type(table), "ndim", None) is not None or hasattr(type(table), "dtype")
     is_lazy = hasattr(type(table), "collect") or isinstance(table, pa.ChunkedArray)
@@ -81,12 +91,13 @@ def is_arrow_stream(table: Any) -> bool:
 def as_learned(table: Table, columns: Collection[Hashable]) -> Table:
     """A wide matrix, sparse or not, in the form in which a tree with these columns learned it."""
     library = library_of(table)
-    has_bags = SPARSE in columns and 0 not in columns
-    if library == "numpy" and table.shape[-1] > MOST_DENSE and has_bags:
+    learned_sparse = SPARSE in columns and 0 not in columns
+    if library == "numpy" and table.shape[-1] > _MAX_DENSE_COLUMNS and learned_sparse:
         from scipy import sparse
 
         return in_memory(sparse.csr_array(table))
-    if library == "cobweb" and 0 in columns and SPARSE not in columns and SPARSE in table.names:
+    learned_dense = 0 in columns and SPARSE not in columns
+    if library == "cobweb" and learned_dense and SPARSE in table.names:
         bags, *others = table.columns
         if isinstance(bags, SparseCells):
             return replace(table, columns=[*frame_of(bags.dense(), Nesting()).columns, *others])
@@ -94,7 +105,7 @@ def as_learned(table: Table, columns: Collection[Hashable]) -> Table:
 
 
 def in_memory(table: Table) -> Table:
-    """A table of columns that `library_of` knows, or a list of rows."""
+    """The table as columns that `library_of` knows, or else as a list of rows."""
     if type(table) is list:
         return table
     if library := library_of(table):
@@ -107,7 +118,7 @@ def in_memory(table: Table) -> Table:
 def _from_sparse(matrix: Any) -> Table:
     if matrix.ndim != 2:
         raise CobwebError(f"a matrix must have two dimensions; found shape {matrix.shape}")
-    if matrix.shape[1] <= MOST_DENSE:
+    if matrix.shape[1] <= _MAX_DENSE_COLUMNS:
         return matrix.toarray()
     return Frame(matrix.shape[0], [SparseCells((SPARSE,), matrix)], ReadContext())
 
@@ -117,18 +128,19 @@ def frame_of(table: Table, nesting: Nesting, origin: ReadContext | None = None) 
     if isinstance(table, Frame):
         return table
     origin = origin or ReadContext()
-    opener = Opener(nesting, origin.types_text)
-    if (library := library_of(table)) is None:
-        gathered = Gatherer()
+    unnest = Unnester(nesting, origin.types_text)
+    library = library_of(table)
+    if library is None:
+        builder = ColumnBuilder()
         length = 0
         for length, row in enumerate(rows_of(table), 1):
-            gathered.add_row(length - 1, cells_of(row, length - 1))
-        return Frame(length, gathered.columns(length, opener), origin)
+            builder.add_row(length - 1, cells_of(row, length - 1))
+        return Frame(length, builder.columns(length, unnest), origin)
     names = names_in(table)
     require_at_most(MAX_COLUMNS, len(names), "columns", "drop some")
     require_distinct(names)
-    held = columns_of(table, library, names, {*nesting.whole, *nesting.bags})
-    columns = [part for cells in held for part in opener(cells)]
+    unopened = _cells_by_column(table, library, names, {*nesting.whole, *nesting.bags})
+    columns = [part for cells in unopened for part in unnest(cells)]
     if len(columns) != len(names):
         require_distinct(cells.name for cells in columns)
     return Frame(len(table), columns, origin)
@@ -152,6 +164,7 @@ def names_in(table: Table) -> list[Hashable]:
 
 
 def rows_of(table: Table) -> Iterable[Row]:
+    """The table itself if it is an iterable of rows. Otherwise raise an error that says why not."""
     if type(table) is list:
         return table
     if hasattr(table, "compute"):
@@ -171,6 +184,7 @@ def rows_of(table: Table) -> Iterable[Row]:
 
 
 def cells_of(row: Row, number: int) -> Iterable[tuple[Any, Any]]:
+    """A row's (name, cell) pairs. `number` names the row in the error if it is no mapping."""
     if type(row) is not dict and (library_of(row) or not hasattr(row, "items")):
         found = f"a whole {type(row).__name__}" if library_of(row) else reprlib.repr(row)
         raise CobwebError(
@@ -180,17 +194,18 @@ def cells_of(row: Row, number: int) -> Iterable[tuple[Any, Any]]:
 
 
 def copies_of(table: Table) -> Iterator[dict[Any, Any]]:
-    # An iterator may hand out one dict again and again.
+    """A copy of each row, since an iterator may hand out one dict again and again."""
     return (dict(cells_of(row, number)) for number, row in enumerate(rows_of(table)))
 
 
 # Each library's columns as raw cells.
 
 
-def columns_of(
-    table: Any, library: str, names: list[Hashable], whole: Collection[Hashable]
+def _cells_by_column(
+    table: Table, library: Library, names: list[Hashable], whole: Collection[Hashable]
 ) -> Iterator[Cells]:
-    for name, column in zip(names, _held_columns(table, library, names), strict=True):
+    """The cells of each column. Structs are split into their fields, unless named in `whole`."""
+    for name, column in zip(names, _native_columns(table, library, names), strict=True):
         if isinstance(column, tuple):
             yield CategoricalCells((name,), *column)
         elif isinstance(column, list):
@@ -200,23 +215,28 @@ def columns_of(
             yield from (ArrowCells(path, array) for path, array in fields)
 
 
-def _held_columns(table: Any, library: str, names: list[Hashable]) -> Iterator[Any]:
+def _native_columns(table: Table, library: Library, names: list[Hashable]) -> Iterator[Any]:
     """Each column as an Arrow array, a list of objects, or the categories of pandas."""
     match library:
         case "pandas" if _is_one_block(table):  # making a Series of each column takes longer
-            return map(_numpy, table.to_numpy().T)
+            return map(_from_numpy, table.to_numpy().T)
         case "pandas":
-            return (_pandas(series) for _, series in table.items())
+            return (_from_pandas(series) for _, series in table.items())
         case "polars":
-            return map(_polars, table)
+            return map(_from_polars, table)
         case "pyarrow":
             return map(table.column, names)
-    return map(_numpy, (np.asarray(table) if isinstance(table, np.matrix) else table).T)
+    array = np.asarray(table) if isinstance(table, np.matrix) else table
+    return map(_from_numpy, array.T)
 
 
-def _is_one_block(table: Any) -> bool:
-    held = set(table.dtypes)
-    return len(held) == 1 and isinstance(dtype := held.pop(), np.dtype) and dtype.kind in "iuf"
+def _is_one_block(table: Table) -> bool:
+    """Whether every column of a pandas frame has the same numeric numpy type."""
+    dtypes = set(table.dtypes)
+    if len(dtypes) != 1:
+        return False
+    dtype = dtypes.pop()
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
 def labels_of(categories: Any) -> list[Any]:
@@ -227,15 +247,15 @@ def labels_of(categories: Any) -> list[Any]:
     return list(map(str, categories) if by_text else categories)
 
 
-def _pandas(series: Any) -> Any:
+def _from_pandas(series: Any) -> Any:
     import pandas as pd
 
     if isinstance(series.dtype, pd.CategoricalDtype):
         return Coded(labels_of(series.cat.categories), series.array.codes), series.cat.ordered
     if isinstance(series.dtype, np.dtype):
-        return _numpy(series.to_numpy())
+        return _from_numpy(series.to_numpy())
     if isinstance(series.dtype, pd.PeriodDtype):
-        return _numpy(series.dt.to_timestamp().to_numpy())
+        return _from_numpy(series.dt.to_timestamp().to_numpy())
     if isinstance(series.dtype, pd.SparseDtype | pd.IntervalDtype):
         return series.tolist()
     try:
@@ -244,16 +264,15 @@ def _pandas(series: Any) -> Any:
         return series.tolist()
 
 
-def _polars(series: Any) -> Any:
+def _from_polars(series: Any) -> Any:
     try:
         return series.to_list() if series.dtype.is_object() else series.to_arrow()
     except pa.ArrowException:
         return series.to_list()
 
 
-def _numpy(array: Any) -> Any:
-    kind = array.dtype.kind
-    if np.ma.isMaskedArray(array) or kind not in "iubfmM":
+def _from_numpy(array: NDArray[Any]) -> pa.Array | list[Any]:
+    if np.ma.isMaskedArray(array) or array.dtype.kind not in "iubfmM":
         return array.tolist()
-    held: Any = {"f": float, "m": "m8[us]", "M": "M8[us]"}.get(kind, array.dtype.newbyteorder("="))
-    return pa.array(np.ascontiguousarray(array, held))
+    dtype = _COMMON_DTYPES.get(array.dtype.kind, array.dtype.newbyteorder("="))
+    return pa.array(np.ascontiguousarray(array, dtype))

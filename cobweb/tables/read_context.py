@@ -14,31 +14,35 @@ class ColumnNotes:
     """What is remembered of one column from one chunk of a table to the next."""
 
     was_learned: bool  # before this table
-    kind: Any = None  # as this table spells it, once the column has had a value
-    conventions: dict[str, Any] = field(default_factory=dict)
+    kind: Any = None  # a `Kind`, from the layer above, once the column has had a value
+    conventions: dict[str, Any] = field(default_factory=dict)  # such as its decimal mark
     passed_marks: set[Value] = field(default_factory=set)  # all it held before its first value
-    kept_words: Counter[str] = field(default_factory=Counter)  # by `sure_holes`
-    unreadable: set[Value] = field(default_factory=set)  # passed over, as holes
+    kept_words: Counter[str] = field(default_factory=Counter)  # such as NA, left unfilled
+    unreadable: set[Value] = field(default_factory=set)  # passed over, as missing
     has_notified: bool = False
 
 
 @dataclass
 class ReadContext:
-    """One table, which may come in many chunks. The defaults are those of a call in Python."""
+    """The settings and notes for reading one table, which may come in many chunks.
+
+    The defaults are those of a call in Python.
+    """
 
     dialect: str = ""  # of a file: its separator, or the name of its format
     types_text: bool = False  # whether text may show a new column to hold numbers or dates
     keeps_marks: bool = False  # whether ? and NA must stay, as the caller's own values
     passes_unreadable: bool = False  # whether a cell such as 7o among numbers is only noted
-    missing: tuple[str, ...] | None = None  # what marks a hole, in place of the usual marks
+    missing: tuple[str, ...] | None = None  # marks for missing values, in place of the usual ones
     keep_case: bool = False
-    given: dict[str, Any] = field(default_factory=dict)  # habits that the user has stated
+    given: dict[str, Any] = field(default_factory=dict)  # conventions that the user has stated
     as_names: set[Hashable] = field(default_factory=set)  # new columns that must be nominal
-    as_written: frozenset[Hashable] = frozenset()  # columns whose units are not to be doubted
+    as_written: frozenset[Hashable] = frozenset()  # columns whose units are not checked
     nesting: Callable[[], Nesting] = Nesting  # of a file, by what its schema holds now
     notify: Callable[[str], None] = lambda notice: None
     notes: dict[Hashable, ColumnNotes] = field(default_factory=dict)
-    shown: dict[str, set[Any]] = field(default_factory=lambda: defaultdict(set))  # by any column
+    # For each convention, the values of it that any column has shown.
+    shown: dict[str, set[Any]] = field(default_factory=lambda: defaultdict(set))
 
     @property
     def is_file(self) -> bool:

@@ -41,14 +41,17 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(read, way):
 @pytest.mark.parametrize("seed", range(12))
 def test_cells_and_line_numbers_survive_any_chunk_boundary(save, small_chunks, seed):
     rng = random.Random(seed)
-    words = ["a", "b,c", 'say "hi"', "é"] + ["two\nlines", "x\r\n\r\ny"] * (seed % 2)
-    rows = [[f"r{at}", rng.choice(words), rng.choice(words)] for at in range(150)]
+    words = ["a", "b,c", 'say "hi"', "é"]
+    if seed % 2:
+        words += ["two\nlines", "x\r\n\r\ny"]
+    rows = [[f"r{n}", rng.choice(words), rng.choice(words)] for n in range(150)]
     text = io.StringIO(newline="")
     lines = []
     writer = csv.writer(text, lineterminator=rng.choice(["\n", "\r\n"]))
     writer.writerow(["id", "left", "right"])
     for row in rows:
-        text.write("\n" * (rng.random() < 0.1))
+        if rng.random() < 0.1:
+            text.write("\n")
         lines.append(text.getvalue().count("\n") + 1)
         writer.writerow(row)
     with open_table(save(text.getvalue())) as source:
@@ -114,7 +117,7 @@ def test_input_past_a_limit_is_refused(read, monkeypatch):
     with pytest.raises(LimitError, match="line 2"):
         read("a,b\n" + "x" * (options.MAX_LINE + 1))
     with pytest.raises(LimitError, match="columns"):
-        read("\n".join([",".join(f"c{at}" for at in range(options.MAX_COLUMNS + 1))] * 2))
+        read("\n".join([",".join(f"c{n}" for n in range(options.MAX_COLUMNS + 1))] * 2))
     monkeypatch.setattr(options, "GZIP_ALLOWANCE", 1000)
     with pytest.raises(LimitError, match="unpacked"):
         read(gzip.compress(b"a,b\n" + b"1,2\n" * 500_000))

@@ -16,7 +16,9 @@ from cobweb.cli import main
 from cobweb.errors import LimitError
 from cobweb.files import open_table
 
-ANSWERS = "".join(f"{n},{'Tent' * (n % 2)},{'Rope' * (n % 3 > 0)},{20 + n}\n" for n in range(12))
+ANSWERS = "".join(
+    f"{n},{'Tent' if n % 2 else ''},{'Rope' if n % 3 else ''},{20 + n}\n" for n in range(12)
+)
 
 
 @pytest.mark.parametrize(
@@ -41,9 +43,8 @@ def test_headers_of_several_rows_and_repeated_names(read, save, header, names):
     assert list(table) == names.split("|")
     assert list(table.values())[3] == list(range(20, 32))
     path = save(header + ANSWERS)
-    assert (
-        main(["cluster", str(path), "-k", "1", "--out", str(out := path.with_name("o.csv"))]) == 0
-    )
+    out = path.with_name("o.csv")
+    assert main(["cluster", str(path), "-k", "1", "--out", str(out)]) == 0
     assert list(read(out))[:4] == list(table)
     assert len(out.read_text().splitlines()) == len(path.read_text().splitlines())
 
@@ -63,7 +64,7 @@ def workbook(tmp_path, rows, merged=()):
     return tmp_path / "t.xlsx"
 
 
-def test_error_cells_are_holes_with_a_notice(read, save, tmp_path):
+def test_error_cells_are_missing_with_a_notice(read, save, tmp_path):
     rows = [["a", "b"], [1, "x"], ["#DIV/0!", "y"], ["#VALUE!", "x"], [2, "y"]]
     for path in (workbook(tmp_path, rows), save("\n".join(f"{a},{b}" for a, b in rows))):
         assert read(path)["a"] == read(path, missing=["-1"])["a"] == [1, None, None, 2]
@@ -96,7 +97,10 @@ def rewrite(path, member, change):
 @pytest.mark.parametrize("stated", [b"A1", b"A1:B2", b"C5:D6", b"A1:XFD1048576"])
 def test_a_wrong_dimension_loses_no_rows(read, tmp_path, stated):
     path = workbook(tmp_path, [["a", "b"], *([n, "x"] for n in range(30))])
-    restate = lambda xml: re.sub(rb'(dimension ref=")[^"]*', rb"\g<1>" + stated, xml)  # noqa: E731
+
+    def restate(xml):
+        return re.sub(rb'(dimension ref=")[^"]*', rb"\g<1>" + stated, xml)
+
     rewrite(path, "xl/worksheets/sheet1.xml", restate)
     assert read(path)["a"] == list(range(30))
 
@@ -114,7 +118,7 @@ def test_a_workbook_of_one_long_shared_text_is_refused_before_loading(read, tmp_
 
 
 def test_json_lines_with_thousands_of_rare_keys_take_little_memory(save):
-    lines = (json.dumps({"g": "ab"[n % 2], f"k{n % 5000}": n % 3}) for n in range(20_000))
+    lines = (json.dumps({"g": "b" if n % 2 else "a", f"k{n % 5000}": n % 3}) for n in range(20_000))
     path = save("\n".join(lines), "t.jsonl")
     before = pa.total_allocated_bytes()
     with open_table(path) as source:
@@ -152,12 +156,14 @@ FRAME = pd.DataFrame({"word": ["a", "b", "a"], "x": [1.5, 2, 3], "year": [2023, 
 @pytest.mark.parametrize("index", [[0, 1, 2], ["p", "q", "r"]])
 def test_json_in_the_forms_of_pandas(read, orient, index):
     table = read(FRAME.set_axis(index).to_json(orient=orient), "t.json")
-    assert table.pop("index", None) == (index if index[0] and orient != "records" else None)
+    keeps_index = index != [0, 1, 2] and orient != "records"
+    assert table.pop("index", None) == (index if keeps_index else None)
     assert table == FRAME.to_dict("list")
 
 
 def test_a_partitioned_folder_opens_and_takes_no_output(read, tmp_path, capsys):
-    FRAME.to_parquet(folder := tmp_path / "t.parquet", partition_cols=["year"])
+    folder = tmp_path / "t.parquet"
+    FRAME.to_parquet(folder, partition_cols=["year"])
     assert read(folder) == FRAME.to_dict("list")
     assert main(["cluster", str(folder), "--out", str(folder / "o.parquet")]) == 1
     assert "within the input" in capsys.readouterr().err

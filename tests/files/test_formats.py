@@ -87,7 +87,8 @@ def test_a_workbook_column_may_mix_numbers_and_text(read, tmp_path):
 
 def test_a_sheet_with_vast_bounds_is_refused_before_loading(read, tmp_path):
     book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD100000"] = "x"
+    book.active["A1"] = "x"
+    book.active["XFD100000"] = "x"
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(LimitError, match="cells"):
         read(tmp_path / "t.xlsx")

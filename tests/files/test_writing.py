@@ -28,7 +28,8 @@ def label(path, out):
 
 def test_csv_changes_nothing_but_formulas(save, tmp_path):
     written = label(save(TEXT), tmp_path / "out.csv").read_text()
-    guarded = [["'" * (cell in ("=note", "=1+1", "-2+3")) + cell for cell in row] for row in ROWS]
+    formulas = ("=note", "=1+1", "-2+3")
+    guarded = [[f"'{cell}" if cell in formulas else cell for cell in row] for row in ROWS]
     expected = [[*guarded[0], "group_2"], *([*row, "7"] for row in guarded[1:])]
     assert list(csv.reader(written.splitlines(keepends=True))) == expected
 
@@ -80,16 +81,20 @@ def test_what_excel_cannot_hold_is_refused_and_the_earlier_file_stays(save, monk
     assert out.read_text() == "earlier"
 
 
-def filled(path, guesses):
+def filled(path, predictions):
     with open_table(path) as source:
         (chunk,) = source.chunks()
     columns = read_frame(source.layout, chunk.frame, learning=False)
-    fills = [fill_for(c, missing_in(c, 2), [guesses[c.name]]) for c in columns if c.name in guesses]
+    fills = [
+        fill_for(column, missing_in(column, 2), [predictions[column.name]])
+        for column in columns
+        if column.name in predictions
+    ]
     return with_fills(chunk.raw, fills)
 
 
 @pytest.mark.parametrize(
-    ("known", "guess", "spelled"),
+    ("known", "prediction", "spelled"),
     [
         ("1.200,50 €", 3456.789, "3.456,79 €"),
         ("$5", -2.6, "-$3"),
@@ -101,15 +106,15 @@ def filled(path, guesses):
         ("red", "blue", "blue"),
     ],
 )
-def test_a_hole_is_filled_in_the_spelling_of_its_column(save, known, guess, spelled):
-    raw = filled(save(f"x;y\n{known};a\n?;NA\n"), {"x": guess})
+def test_a_missing_value_is_filled_in_the_spelling_of_its_column(save, known, prediction, spelled):
+    raw = filled(save(f"x;y\n{known};a\n?;NA\n"), {"x": prediction})
     assert raw.to_pydict() == {"x": [known, spelled], "y": ["a", "NA"]}
 
 
 def test_filling_keeps_the_types_of_a_typed_file(tmp_path):
     table = pa.table({"n": [1, None], "x": [0.25, None], "ok": [True, None], "d": [date.min, None]})
     pq.write_table(table, tmp_path / "t.parquet")
-    guesses = {"n": 2.6, "x": 1 / 3, "ok": False, "d": datetime(2024, 1, 1, 20)}
-    raw = filled(tmp_path / "t.parquet", guesses)
+    predictions = {"n": 2.6, "x": 1 / 3, "ok": False, "d": datetime(2024, 1, 1, 20)}
+    raw = filled(tmp_path / "t.parquet", predictions)
     assert raw.schema == table.schema
     assert raw.to_pylist()[1] == {"n": 3, "x": 0.33, "ok": False, "d": date(2024, 1, 2)}
