@@ -7,11 +7,26 @@ from collections.abc import Hashable, Iterable
 
 
 class CobwebError(ValueError):
-    """Bad input. The message names the cause, and nothing was lost."""
+    """Bad input, and the base class of cobweb's other errors.
+
+    The message names the cause. Nothing that the tree had learned is lost.
+    """
 
 
 class CellError(CobwebError):
-    """A value that its column cannot hold. `row` counts from 0."""
+    """A value that its column cannot hold.
+
+    Attributes
+    ----------
+    column : hashable
+        The column's name.
+    row : int
+        The row's position in the table, from 0.
+    value : str
+        The value, as the message shows it.
+    reason : str
+        What is wrong with it, in words that follow the value.
+    """
 
     def __init__(self, column: Hashable, row: int, value: str, reason: str) -> None:
         super().__init__(column, row, value, reason)
@@ -25,12 +40,20 @@ class CellError(CobwebError):
 
 
 class NotLearnedError(CobwebError):
-    """A row to forget that the tree does not hold as such. `row` counts from 0."""
+    """A row to forget that the tree does not hold as such.
+
+    Attributes
+    ----------
+    row : int
+        The row's position in the table, from 0.
+    reason : str
+        The message, after the words that name the row.
+    """
 
     def __init__(self, row: int, may_be_pooled: bool) -> None:
         super().__init__(row, may_be_pooled)
-        pooled = ", or max_concepts has pooled it with others" * may_be_pooled
         self.row = row
+        pooled = ", or max_concepts has pooled it with others" if may_be_pooled else ""
         self.reason = f"is not in the tree{pooled}; nothing was forgotten"
 
     def __str__(self) -> str:
@@ -54,7 +77,7 @@ class OnlyGroupsError(ModelFileError):
 
 
 class InvariantError(CobwebError):
-    """A tree that breaks one of its own rules."""
+    """A tree that breaks one of its own rules, as `ConceptTree.check` finds."""
 
 
 class CobwebWarning(UserWarning):
@@ -80,4 +103,5 @@ def unknown_column(name: Hashable, known: Iterable[Hashable], where: str) -> Cob
 
 
 def no_values(name: Hashable) -> CobwebError:
+    """The error for a column that cannot be predicted, since no row in the tree has it."""
     return CobwebError(f"no value of column {name!r} has been learned")

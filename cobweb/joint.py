@@ -14,11 +14,46 @@ Category = TypeVar("Category", bound=Hashable)
 
 @dataclass(frozen=True, init=False)
 class JointClassification(Generic[Category]):
-    """Categories in descending order of log2 P(category, row).
+    """Categories ranked for one row, in descending order of log2 P(category, row).
 
-    >>> j = JointClassification(["cat", "dog"], [-5000, -5001])
-    >>> j.best_category, round(j.conditional_probability(0), 3)
+    The categories are a concept's children or a clustering's groups, or whatever you give. It is
+    immutable. The methods that take a rank count from 0, and raise an `IndexError` for one that
+    is out of range.
+
+    Parameters
+    ----------
+    categories : iterable of hashable
+        The likeliest first.
+    log2_joint_probabilities : iterable of float
+        log2 P(category, row), for each category. They must not ascend. Each must be at most 0, and
+        at least one must be above minus infinity.
+    scores : iterable of float, optional
+        A score for each category. They must not ascend. By default, they are the log2 joints.
+
+    Attributes
+    ----------
+    categories : tuple
+    log2_joint_probabilities : tuple of float
+    scores : tuple of float
+    conditional_probabilities : tuple of float
+        P(category | row), which add up to 1.
+    best_category : hashable
+        The category of rank 0.
+
+    Raises
+    ------
+    CobwebError
+        If the numbers break these rules, are NaN, or are not as many as the categories.
+
+    Examples
+    --------
+    Joints that are far too small for a float still give conditional probabilities.
+
+    >>> ranked = JointClassification(["cat", "dog"], [-5000, -5001])
+    >>> ranked.best_category, round(ranked.conditional_probability(0), 3)
     ('cat', 0.667)
+    >>> ranked.category(1), ranked.joint_log2_probability(1)
+    ('dog', -5001.0)
     """
 
     categories: tuple[Category, ...]
@@ -33,36 +68,83 @@ class JointClassification(Generic[Category]):
         scores: Iterable[float] | None = None,
     ) -> None:
         categories = tuple(categories)
-        joints = _ranked("log2 joint probabilities", log2_joint_probabilities, len(categories))
+        joints = _checked_descending(
+            "log2 joint probabilities", log2_joint_probabilities, len(categories)
+        )
         if not joints or joints[0] == -math.inf:
             raise CobwebError("at least one category must have a probability above zero")
         if joints[0] > 0:
             raise CobwebError(f"log2 joint probabilities must be at most 0; found {joints[0]}")
         ratios = [2.0 ** (joint - joints[0]) for joint in joints]
         total = math.fsum(ratios)
-        vars(self).update(
+        vars(self).update(  # since the class is frozen
             categories=categories,
             log2_joint_probabilities=joints,
-            scores=joints if scores is None else _ranked("scores", scores, len(categories)),
+            scores=joints
+            if scores is None
+            else _checked_descending("scores", scores, len(categories)),
             conditional_probabilities=tuple(ratio / total for ratio in ratios),
         )
 
     @property
     def best_category(self) -> Category:
+        """The likeliest category."""
         return self.categories[0]
 
     def category(self, rank: int) -> Category:
+        """The category of a rank.
+
+        Parameters
+        ----------
+        rank : int
+            0 for the likeliest category.
+
+        Returns
+        -------
+        hashable
+        """
         return self.categories[self._checked(rank)]
 
     def score(self, rank: int) -> float:
+        """The score of the category of a rank.
+
+        Parameters
+        ----------
+        rank : int
+            0 for the likeliest category.
+
+        Returns
+        -------
+        float
+        """
         return self.scores[self._checked(rank)]
 
     def conditional_probability(self, rank: int) -> float:
-        """P(category | row)."""
+        """P(category | row), for the category of a rank.
+
+        Parameters
+        ----------
+        rank : int
+            0 for the likeliest category.
+
+        Returns
+        -------
+        float
+        """
         return self.conditional_probabilities[self._checked(rank)]
 
     def joint_log2_probability(self, rank: int) -> float:
-        """log2 P(category, row)."""
+        """log2 P(category, row), for the category of a rank.
+
+        Parameters
+        ----------
+        rank : int
+            0 for the likeliest category.
+
+        Returns
+        -------
+        float
+        """
         return self.log2_joint_probabilities[self._checked(rank)]
 
     def __len__(self) -> int:
@@ -89,7 +171,8 @@ class RankError(CobwebError, IndexError):
     """A rank that a classification does not have."""
 
 
-def _ranked(what: str, numbers: Iterable[float], length: int) -> tuple[float, ...]:
+def _checked_descending(what: str, numbers: Iterable[float], length: int) -> tuple[float, ...]:
+    """The numbers as floats. Raise unless there are so many, and they never ascend."""
     ranked = tuple(map(float, numbers))
     if len(ranked) != length:
         raise CobwebError(

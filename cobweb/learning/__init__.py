@@ -1,1 +1,1 @@
-"""Changing a tree: learning rows, refining it and absorbing another."""
+"""Changing a tree: learning and forgetting rows, refitting, refining, and absorbing another."""

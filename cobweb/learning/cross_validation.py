@@ -1,8 +1,9 @@
 """How well a tree predicts its target, by cross-validation on the rows that it was given."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Rows
 from cobweb.engine.arrays import longest, summaries_of_rows, take
@@ -15,57 +16,71 @@ from cobweb.schema.features import Column
 
 FOLDS = 4
 MOST_ROWS = 10_000
-LEVEL = 0.9
+LEVEL = 0.9  # of the intervals
 
 
 class Score(NamedTuple):
     rows: int
-    own: float  # the share that is right, or R²
-    baseline: float  # the same, for always guessing the commonest value or the mean
+    own: float  # the accuracy, or R²
+    baseline: float  # the same, for always predicting the commonest value or the mean
     covered: float | None = None  # for numbers: the share within their intervals
 
 
 def cross_validated(model: Model, rows: Rows, column: Column) -> Score | None:
-    """None if there is too little to go by. The rows were encoded by this model."""
-    feature = column.guessed[0]
+    """The score on rows that this model has encoded, or None if there is too little to go by."""
+    truths = _truths(model, rows, column)
     rng = np.random.default_rng(model.schema.options.seed)
-    if feature.kind.is_counted:
-        answers = ValueEncoding(model, column).read(
-            summaries_of_rows(rows, model.hierarchy.origins)
-        )
-        truths = np.full(len(rows.numbers), np.nan)
-        truths[answers.rows > 0] = answers.channels
-    else:
-        truths = rows.numbers[:, feature.position]
     order = rng.permutation(np.flatnonzero(~np.isnan(truths)))[:MOST_ROWS]
     if len(order) < 2 * FOLDS or np.ptp(truths[order]) == 0:
         return None
-    parts = []
     # A row's copies go into its fold.
-    folds = np.unique(originals(take(rows, order)), return_inverse=True)[1] % FOLDS
-    for number in range(FOLDS):
-        held = order[folds == number]
-        seen = order[folds != number]
-        fold = Model(model.schema.copy(), longest(rows))
-        learn_table(fold, rows, seen)
-        judge = _judge_values if feature.kind.is_counted else _judge_numbers
-        parts.append(
-            judge(fold, fold.schema[column.name], take(rows, held), truths[held], truths[seen])
-        )
-    own, baseline, *covered = np.hstack(parts).mean(axis=1).tolist()
-    if not covered:
-        return Score(len(order), own, baseline)
+    _, distinct = np.unique(originals(take(rows, order)), return_inverse=True)
+    folds = distinct % FOLDS
+
+    is_counted = column.guessed[0].kind.is_counted
+    evaluate = _evaluate_values if is_counted else _evaluate_numbers
+    results = []
+    for fold in range(FOLDS):
+        test = order[folds == fold]
+        train = order[folds != fold]
+        trained = Model(model.schema.copy(), longest(rows))
+        learn_table(trained, rows, train)
+        target = trained.schema[column.name]
+        results.append(evaluate(trained, target, take(rows, test), truths[test], truths[train]))
+    means = np.hstack(results).mean(axis=1).tolist()
+
+    if is_counted:
+        accuracy, baseline_accuracy = means
+        return Score(len(order), accuracy, baseline_accuracy)
+    squared_error, baseline_error, coverage = means
     variance = float(truths[order].var())
-    return Score(len(order), 1 - own / variance, 1 - baseline / variance, covered[0])
+    return Score(len(order), 1 - squared_error / variance, 1 - baseline_error / variance, coverage)
 
 
-def _judge_values(model: Model, column: Column, rows: Rows, truths: Floats, seen: Floats) -> Any:
-    slots, _ = ValuePredictor(model, column).likeliest_slots(rows)
-    return np.array([slots == truths, np.bincount(seen.astype(int)).argmax() == truths])
+def _truths(model: Model, rows: Rows, column: Column) -> Floats:
+    """Each row's slot or number in the column, or NaN."""
+    feature = column.guessed[0]
+    if not feature.kind.is_counted:
+        return rows.numbers[:, feature.position]
+    targets = ValueEncoding(model, column).encode(summaries_of_rows(rows, model.hierarchy.origins))
+    slots = np.full(len(rows.numbers), np.nan)
+    slots[targets.rows > 0] = targets.channels
+    return slots
 
 
-def _judge_numbers(model: Model, column: Column, rows: Rows, truths: Floats, seen: Floats) -> Any:
-    low, high, best, *_ = NumberPredictor(model, column).spans(rows, LEVEL)
-    return np.array(
-        [(best - truths) ** 2, (seen.mean() - truths) ** 2, (low <= truths) & (truths <= high)]
-    )
+def _evaluate_values(
+    model: Model, column: Column, rows: Rows, truths: Floats, train_truths: Floats
+) -> NDArray[np.bool_]:
+    """[the prediction is right | the baseline is right, row]."""
+    predicted, _ = ValuePredictor(model, column).likeliest_slots(rows)
+    commonest = np.bincount(train_truths.astype(int)).argmax()
+    return np.array([predicted == truths, commonest == truths])
+
+
+def _evaluate_numbers(
+    model: Model, column: Column, rows: Rows, truths: Floats, train_truths: Floats
+) -> Floats:
+    """[squared error | the baseline's squared error | the interval holds it, row]."""
+    low, high, predicted, *_ = NumberPredictor(model, column).feature_intervals(rows, LEVEL)
+    is_covered = (low <= truths) & (truths <= high)
+    return np.array([(predicted - truths) ** 2, (train_truths.mean() - truths) ** 2, is_covered])

@@ -22,7 +22,7 @@ from cobweb.schema.transform import RobustTransform
 
 
 class PartitionSample(NamedTuple):
-    """What a first look at a partition shows."""
+    """What a first pass over a partition shows."""
 
     schema: Schema  # its own
     rows: int
@@ -32,8 +32,7 @@ class PartitionSample(NamedTuple):
     @classmethod
     def of(cls, schema: Schema, rows: Rows, most: int) -> "PartitionSample":
         order = np.random.default_rng(schema.options.seed).permutation(len(rows.numbers))
-        ends = [pick.reduce(rows.numbers, axis=0, initial=np.nan) for pick in (np.fmin, np.fmax)]
-        return cls(schema, len(order), take(rows, order[:most]), _only(np.array(ends)))
+        return cls(schema, len(order), take(rows, order[:most]), _extremes(rows.numbers))
 
 
 class Numbering(NamedTuple):
@@ -41,122 +40,140 @@ class Numbering(NamedTuple):
 
     slots: Ints
     positions: list[int]
-    width: int
-    transformed_features: list[
-        tuple[int, int, RobustTransform]
-    ]  # a number's position, its twin's, and the shape
+    width: int  # the whole's measured features
+    # A number's position, that of its transformed feature, and the transform.
+    transforms: list[tuple[int, int, RobustTransform]]
 
     def apply(self, rows: Rows) -> Rows:
         numbers = np.full((len(rows.numbers), self.width), np.nan)
         numbers[:, self.positions] = rows.numbers
-        for position, transformed, shape in self.transformed_features:
-            numbers[:, transformed] = shape(numbers[:, position])
+        for plain, transformed, transform in self.transforms:
+            numbers[:, transformed] = transform(numbers[:, plain])
         return Rows(rows.starts, self.slots[rows.slots], numbers)
 
 
 class Leaves(NamedTuple):
-    """Those of a capped tree."""
+    """The leaves of a capped tree, and how it measured their numbers."""
 
     summaries: Summaries
     origins: Floats
     ranges: Floats
     steps: Floats
 
+    @classmethod
+    def of(cls, tree: Hierarchy) -> "Leaves":
+        return cls(tree.summaries(tree.leaves()), tree.origins, tree.ranges, tree.reviews[0])
 
-Shard = list[list[Rows | Leaves]]  # by part
+
+Batch = Rows | Leaves
+Shard = list[list[Batch]]  # by part: what some partitions have for it
 
 
 def unite(model: Model, glimpses: Sequence[PartitionSample]) -> tuple[list[Numbering], Rows]:
-    """Give an empty model all the partitions' values, and shapes. Also return a fair sample."""
+    """Give an empty model all the partitions' columns and values, and fit its transforms.
+
+    Return each partition's numbering, and a sample in which each has its fair share.
+    """
     schema = model.schema
-    share = min(TOP_ROWS / sum(each.rows for each in glimpses), 1)
-    with model.editing(max(longest(each.sample) for each in glimpses)):
-        matches = [match_columns(schema, each.schema) for each in glimpses]
-    numberings = [
-        Numbering(slots, [ours[f].position for f in each.schema.measured], len(schema.measured), [])
-        for each, (slots, ours) in zip(glimpses, matches, strict=True)
+    with model.editing(max(longest(partition.sample) for partition in glimpses)):
+        matches = [match_columns(schema, partition.schema) for partition in glimpses]
+
+    share = min(TOP_ROWS / sum(partition.rows for partition in glimpses), 1)
+    numberings = []
+    samples = []
+    extremes = []
+    for partition, (slots, features) in zip(glimpses, matches, strict=True):
+        positions = [features[theirs].position for theirs in partition.schema.measured]
+        numbering = Numbering(slots, positions, len(schema.measured), transforms=[])
+        numberings.append(numbering)
+        fair_share = take(partition.sample, slice(math.ceil(share * partition.rows)))
+        samples.append(numbering.apply(fair_share))
+        extremes.append(numbering.apply(partition.extremes).numbers)
+    sample = stacked(samples)
+    order = np.random.default_rng(schema.options.seed).permutation(len(sample.numbers))
+    sample = take(sample, order)
+
+    if share == 1:
+        fit_to_table(model, sample)
+    else:
+        fit_to_table(model, stacked([sample, _extremes(np.concatenate(extremes))]))
+    transforms = [
+        (feature.position, feature.transformed.position, feature.transform)
+        for feature in schema.with_transform
+        if feature.transformed and feature.transform
     ]
-    pairs = list(zip(glimpses, numberings, strict=True))
-    sample = stacked([n.apply(take(g.sample, slice(math.ceil(share * g.rows)))) for g, n in pairs])
-    sample = take(
-        sample, np.random.default_rng(schema.options.seed).permutation(len(sample.numbers))
-    )
-    ends = np.concatenate([n.apply(g.extremes).numbers for g, n in pairs])
-    ends = np.array([np.fmin.reduce(ends), np.fmax.reduce(ends)])
-    fit_to_table(model, sample if share == 1 else stacked([sample, _only(ends)]))
-    transformed_features = [
-        (f.position, f.transformed.position, f.transform)
-        for f in schema.with_transform
-        if f.transformed and f.transform
-    ]
-    numberings = [
-        n._replace(width=len(schema.measured), transformed_features=transformed_features)
-        for n in numberings
-    ]
+    width = len(schema.measured)
+    numberings = [each._replace(width=width, transforms=transforms) for each in numberings]
     return numberings, sample._replace(numbers=schema.with_transformed(sample.numbers))
 
 
 def divide(plan: Plan, rows: Rows) -> Shard:
+    """Send each of a partition's rows to its part."""
     if not len(rows.numbers):
         return [[] for _ in plan.top.sizes]
-    parts = plan.divided(rows, np.arange(len(rows.numbers)))
+    parts = plan.route(rows, np.arange(len(rows.numbers)))
     return combine(plan, [[take(rows, places)] for places in parts])
 
 
 def combine(plan: Plan, *shards: Shard) -> Shard:
+    """Join shards, and condense each part that then has more than its cap."""
     combined: Shard = []
     for part, cap in enumerate(plan.caps(plan.top.sizes)):
-        pieces = [piece for shard in shards for piece in shard[part]]
-        if cap and sum(map(_length, pieces)) > cap:
-            tree = _learned(plan, pieces, cap)
-            pieces = [
-                Leaves(tree.summaries(tree.leaves()), tree.origins, tree.ranges, tree.reviews[0])
-            ]
-        combined.append(pieces)
+        batches = [batch for shard in shards for batch in shard[part]]
+        if cap and sum(map(_length, batches)) > cap:
+            batches = [Leaves.of(_learn_batches(plan, batches, cap))]
+        combined.append(batches)
     return combined
 
 
 def grow_branch(plan: Plan, part: int, *shards: Shard) -> Branch | None:
-    pieces = [piece for shard in shards for piece in shard[part]]
-    tree = _learned(plan, pieces, plan.caps(plan.top.sizes)[part])
+    """Learn all that the shards have for one part. None if that is nothing."""
+    batches = [batch for shard in shards for batch in shard[part]]
+    tree = _learn_batches(plan, batches, plan.caps(plan.top.sizes)[part])
     return Branch.of(tree) if tree.rows else None
 
 
-def _learned(plan: Plan, pieces: list[Rows | Leaves], cap: int | None) -> Hierarchy:
-    """The partitions may be sorted, so the pieces are shuffled together."""
+def _learn_batches(plan: Plan, batches: list[Batch], cap: int | None) -> Hierarchy:
+    """A tree of the batches, which are shuffled together, since the partitions may be sorted."""
     rng = np.random.default_rng(0)
-    loose = [p for p in pieces if isinstance(p, Rows) and _length(p)]
-    tree = plan.new_part(cap)
-    if loose:
-        rows = stacked(loose)
-        tree = plan.grown(take(rows, rng.permutation(len(rows.numbers))), cap)
-    if condensed := [piece for piece in pieces if isinstance(piece, Leaves)]:
-        leaves = _from_common_origins(tree, condensed)
+    if row_batches := [batch for batch in batches if isinstance(batch, Rows) and _length(batch)]:
+        rows = stacked(row_batches)
+        tree = plan.learn_part(take(rows, rng.permutation(len(rows.numbers))), cap)
+    else:
+        tree = plan.new_part(cap)
+    if leaf_batches := [batch for batch in batches if isinstance(batch, Leaves)]:
+        leaves = _admit_leaves(tree, leaf_batches)
         tree.learn_summaries(picked(leaves, rng.permutation(len(leaves.sizes))))
     return tree
 
 
-def _from_common_origins(tree: Hierarchy, pieces: list[Leaves]) -> Summaries:
-    """Prepare the tree for the pieces' numbers, and measure those as it does."""
-    is_known = np.array([piece.summaries.moments[:, KNOWN].any(axis=0) for piece in pieces])
-    at = np.flatnonzero(is_known.any(axis=0))
-    origins, lows, highs, steps = (
-        np.where(is_known, by_piece, np.nan)[:, at]
-        for by_piece in zip(*((p.origins, *p.ranges, p.steps) for p in pieces), strict=True)
-    )
-    ranges = np.array([np.fmin.reduce(lows), np.fmax.reduce(highs)])
-    tree.admit_numbers(at, np.fmin.reduce(origins), ranges, np.fmin.reduce(steps))
-    leaves = concatenated([piece.summaries for piece in pieces])
-    shifts = np.repeat(
-        [p.origins - tree.origins for p in pieces], list(map(_length, pieces)), axis=0
-    )
-    leaves.moments[:, MEAN] += shifts * (leaves.moments[:, KNOWN] > 0)
+def _admit_leaves(tree: Hierarchy, batches: list[Leaves]) -> Summaries:
+    """Prepare the tree for the batches' numbers. Return their leaves, measured from its origins."""
+    is_known = np.array([batch.summaries.moments[:, KNOWN].any(axis=0) for batch in batches])
+    positions = np.flatnonzero(is_known.any(axis=0))
+
+    def where_known(by_batch: list[Floats]) -> Floats:
+        return np.where(is_known, by_batch, np.nan)[:, positions]
+
+    origins = np.fmin.reduce(where_known([batch.origins for batch in batches]))
+    lowest = np.fmin.reduce(where_known([batch.ranges[0] for batch in batches]))
+    highest = np.fmax.reduce(where_known([batch.ranges[1] for batch in batches]))
+    steps = np.fmin.reduce(where_known([batch.steps for batch in batches]))
+    tree.admit_numbers(positions, origins, np.array([lowest, highest]), steps)
+
+    leaves = concatenated([batch.summaries for batch in batches])
+    batch_shifts = [batch.origins - tree.origins for batch in batches]
+    shifts = np.repeat(batch_shifts, list(map(_length, batches)), axis=0)
+    leaves.moments[:, MEAN] += np.where(leaves.moments[:, KNOWN] > 0, shifts, 0)
     return leaves
 
 
-def _length(piece: Rows | Leaves) -> int:
-    return len(piece.numbers if isinstance(piece, Rows) else piece.summaries.sizes)
+def _length(batch: Batch) -> int:
+    return len(batch.numbers if isinstance(batch, Rows) else batch.summaries.sizes)
 
 
-def _only(numbers: Floats) -> Rows:
-    return Rows(np.zeros(len(numbers) + 1, np.int64), np.empty(0, np.int32), numbers)
+def _extremes(numbers: Floats) -> Rows:
+    """Two rows with no counted values: the lowest and the highest of each column, or NaN."""
+    lowest = np.fmin.reduce(numbers, axis=0, initial=np.nan)
+    highest = np.fmax.reduce(numbers, axis=0, initial=np.nan)
+    return Rows(np.zeros(3, np.int64), np.empty(0, np.int32), np.array([lowest, highest]))

@@ -1,4 +1,4 @@
-"""Taking columns out of a model for good."""
+"""Taking columns and unused values out of a model for good, by giving it a new schema."""
 
 from collections.abc import Callable, Collection, Hashable
 
@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobweb.clustering.kept import KeptGroups, kept_groups
-from cobweb.engine import MISSING, Rows
+from cobweb.engine import MISSING, Ints, Rows
 from cobweb.engine.arrays import renumbered
 from cobweb.model import Model
 from cobweb.schema.features import Feature
+from cobweb.schema.schema import Schema
 
 
 def rebuild(
@@ -21,33 +22,13 @@ def rebuild(
     """
     old = model.schema
     flat = model.flattened()
-    schema = model.schema.blank()
-    features: dict[Feature, Feature] = {}
-    for column in old.columns:
-        if column.name in dropped:
-            del schema.expected[column.name]
-        else:
-            kept = schema.add_column(column.name, column.kind)
-            for theirs, ours in zip(column.features, kept.features, strict=True):
-                features[theirs] = ours
-                if theirs.kind.is_multivalued:
-                    schema.set_share(ours, theirs.share)
-                if theirs.transformed and theirs.transform:
-                    features[theirs.transformed] = schema.set_transform(ours, theirs.transform)
-    schema.waiting = {name: words for name, words in old.waiting.items() if name not in dropped}
+    schema = old.blank()
+    features = _copy_columns(old, schema, dropped)
     unused = set() if is_unused is None else set(np.flatnonzero(is_unused).tolist())
-    listed = [
-        schema.add_value(features[f], v) if f in features and slot not in unused else MISSING
-        for slot, (f, v) in enumerate(old.values(), 1)
-    ]
-    slots = np.array([MISSING, *listed], np.int32)
-    for theirs, ours in features.items():
-        for key, slot in theirs.vocabulary.withheld.items():
-            if slots[slot] != MISSING:
-                ours.vocabulary.withheld[key] = int(slots[slot])
-                schema.withheld[int(slots[slot])] = old.withheld[slot]
-    by_position = {ours.position: theirs.position for theirs, ours in features.items()}
-    positions = [by_position[feature.position] for feature in schema.measured]
+    slots = _copy_values(old, schema, features, unused)
+    old_positions = {after.position: before.position for before, after in features.items()}
+    positions = [old_positions[feature.position] for feature in schema.measured]
+
     flat = flat._replace(summaries=renumbered(flat.summaries, slots))
     if model.hierarchy.learned:
         fresh = Model.restored(schema, flat.with_numbers(positions))
@@ -61,3 +42,39 @@ def rebuild(
         return Rows(rows.starts, slots[rows.slots], numbers)
 
     return updated
+
+
+def _copy_columns(
+    old: Schema, new: Schema, dropped: Collection[Hashable]
+) -> dict[Feature, Feature]:
+    """Give a blank schema the columns that stay. Return the new feature for each old one."""
+    features: dict[Feature, Feature] = {}
+    for column in old.columns:
+        if column.name in dropped:
+            del new.expected[column.name]
+            continue
+        copy = new.add_column(column.name, column.kind)
+        for before, after in zip(column.features, copy.features, strict=True):
+            features[before] = after
+            if before.kind.is_multivalued:
+                new.set_share(after, before.share)
+            if before.transformed and before.transform:
+                features[before.transformed] = new.set_transform(after, before.transform)
+    new.waiting = {name: words for name, words in old.waiting.items() if name not in dropped}
+    return features
+
+
+def _copy_values(
+    old: Schema, new: Schema, features: dict[Feature, Feature], unused: set[int]
+) -> Ints:
+    """Give the new schema the values that stay. Return each old slot's new one, or MISSING."""
+    slots = [MISSING]
+    for slot, (feature, value) in enumerate(old.values(), start=1):
+        stays = feature in features and slot not in unused
+        slots.append(new.add_value(features[feature], value) if stays else MISSING)
+    for before, after in features.items():
+        for key, slot in before.vocabulary.withheld.items():
+            if slots[slot] != MISSING:
+                after.vocabulary.withheld[key] = slots[slot]
+                new.withheld[slots[slot]] = old.withheld[slot]
+    return np.array(slots, np.int32)

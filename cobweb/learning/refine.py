@@ -5,8 +5,8 @@ from cobweb.model import Model
 from cobweb.persistence.model_file import copy_of
 
 MAX_PASSES = 8
-LEAST_IMPROVEMENT = 1e-4  # a pass that raises utility by a smaller share is the last
-_BLOCK = 1024  # Ctrl-C is only noticed between calls to the kernel
+MIN_IMPROVEMENT = 1e-4  # a pass that raises utility by a smaller share is the last
+_CONCEPTS_PER_CALL = 1024  # Ctrl-C is only noticed between calls to the kernel
 
 
 def refine(model: Model) -> None:
@@ -16,17 +16,18 @@ def refine(model: Model) -> None:
     for _ in range(MAX_PASSES):
         hierarchy = model.hierarchy
         before = _root_utility(hierarchy)
-        # Folding, which a move can set off, may fuse children of the root.
+        # Compression, which a move can set off, may fuse children of the root.
         fallback = copy_of(model) if model.schema.options.max_concepts else None
         ids = hierarchy.ids(hierarchy.largest_first(hierarchy.preorder()[1:]))
-        for start in range(0, len(ids), _BLOCK):
-            hierarchy.redistribute(ids[start : start + _BLOCK])
+        for start in range(0, len(ids), _CONCEPTS_PER_CALL):
+            hierarchy.redistribute(ids[start : start + _CONCEPTS_PER_CALL])
         after = _root_utility(hierarchy)
         if fallback is not None and after < before:
             model.replace_state(fallback)
-        if after <= before * (1 + LEAST_IMPROVEMENT):
+        if after <= before * (1 + MIN_IMPROVEMENT):
             return
 
 
 def _root_utility(hierarchy: Hierarchy) -> float:
+    """The category utility of the root's partition."""
     return hierarchy.root_gain() / len(hierarchy.children(ROOT))

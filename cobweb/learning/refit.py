@@ -1,4 +1,7 @@
-"""Choosing each number's shape and each set's weight, and again as more cells are known."""
+"""Fitting each number's transform and each set's weight, and again as more cells are known.
+
+The kernel stops before a row at which a feature is due for a refit. Each refit schedules the next.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,221 +21,259 @@ from cobweb.schema.transform_selection import identity_transform, select_transfo
 from cobweb.support.locks import uninterrupted
 from cobweb.views.leaf_samples import leaf_numbers, shaped_moments
 
-SAMPLE = 400  # cells; far fewer would not place the core's ends well
-MOST_TIMES = 5  # as many, for a column that is nearly all zeros
-LEAST_CHANGE = 0.03  # the share of a column's variance that a new shape must move, or of its cells
+SAMPLE_CELLS = 400  # far fewer would not place a transform's fences well
+OVERSAMPLING = 5  # times as many are sampled of a table, or of a column that is nearly all zeros
+MIN_CHANGE = 0.03  # the share of a column's variance, or of its cells, that a refit must move
 
 
 def fit_to_table(model: Model, rows: Rows) -> Rows:
-    """Give shapes and weights to an empty model that is about to learn all these rows."""
+    """Fit the transforms and weights of an empty model that is about to learn all these rows.
+
+    Return the rows with their transformed features.
+    """
     schema = model.schema
     known = np.count_nonzero(~np.isnan(rows.numbers), axis=0)
-    for column in _several(model):
+    for column in _multivalued_columns(model):
         weigh_by_table(model, column, rows)
-        _put_off_weighing(model, column, known[column.features[1].position])
+        _schedule_weight_refit(model, column, known[column.features[1].position])
+
     features = [
         f for f in schema.measured if schema.may_transform(f) and known[f.position] >= LEAST_ROWS
     ]
     if not features:
         return rows
     positions = [feature.position for feature in features]
-    ordered = (np.sort(rows.numbers[:, at])[: known[at]] for at in positions)
-    samples = _side_by_side(
-        [column[evenly(len(column), MOST_TIMES * SAMPLE)] for column in ordered]
-    )
-    shapes = select_transforms(
+    samples = _padded_matrix([_quantile_sample(rows.numbers[:, at]) for at in positions])
+    transforms = select_transforms(
         samples, ranges_of(rows)[:, positions], variances_of(rows)[positions]
     )
-    model.set_transforms({features[place]: shape for place, shape in shapes.items()})
+    model.set_transforms({features[place]: transform for place, transform in transforms.items()})
     rows = rows._replace(numbers=schema.with_transformed(rows.numbers))
-    _put_off(model, features, known[positions], variances_of(rows))
+    _schedule_transform_refits(model, features, known[positions], variances_of(rows))
     return rows
 
 
-def refit_transforms(
-    model: Model, features: Sequence[Feature], arriving: Floats, moments: Floats
-) -> bool:
-    """Look at these columns again before more rows are learned, and say if any shape changed.
+def refit_before(model: Model, numbers: Floats) -> bool:
+    """Refit what is due before the row that has these numbers. Say if any transform changed."""
+    schema = model.schema
+    hierarchy = model.hierarchy
+    awaiting = [schema.measured[position] for position in hierarchy.awaiting_refit()]
+    for column in _multivalued_columns(model):
+        set_size = column.features[1]
+        if set_size in awaiting:
+            weigh_by_leaves(model, column)
+            known = hierarchy.moments(ROOT)[KNOWN, set_size.position]
+            _schedule_weight_refit(model, column, known + 1)
 
-    `arriving` is [column, cell], a sample of those rows that has their extremes. `moments` is
-    [KNOWN | MEAN | M2, column] for all of them, with the means not measured from any origin.
+    due = [feature for feature in awaiting if feature.kind.may_transform]
+    due += [f for f in schema.with_transform if f.transformed in awaiting and f not in awaiting]
+    # Carried columns are refitted separately, since they must not even alter the others' sample.
+    weighted = [feature for feature in due if schema[feature.column].weight != 0]
+    carried = [feature for feature in due if schema[feature.column].weight == 0]
+    has_changed = False
+    for features in (weighted, carried):
+        if features:
+            arriving = numbers[[feature.position for feature in features]]
+            moments = np.zeros((3, len(features)))
+            moments[KNOWN] = ~np.isnan(arriving)
+            moments[MEAN] = np.nan_to_num(arriving)
+            has_changed |= _refit_transforms(model, features, arriving[:, None], moments)
+    return has_changed
+
+
+def fit_transforms_afresh(model: Model, features: Sequence[Feature]) -> None:
+    """Fit these features' transforms to the rows that there now are, however little they change."""
+    hierarchy = model.hierarchy
+    transforms = {}
+    for feature in features:
+        positions = [feature.position]
+        known = hierarchy.moments(ROOT)[KNOWN, positions]
+        ranges = hierarchy.ranges[:, positions]
+        selected = None
+        if known[0] >= LEAST_ROWS:
+            samples = _learned_samples(model, [feature], known)
+            selected = select_transforms(samples, ranges, hierarchy.variances[positions]).get(0)
+        transforms[feature] = selected or identity_transform(*ranges[:, 0].tolist())
+    if transforms:
+        _apply_transforms(model, transforms)
+
+
+def agree_on_transforms(
+    model: Model, other: Model, features: dict[Feature, Feature]
+) -> dict[int, int]:
+    """Fit transforms to the rows of both models, and give them to both.
+
+    `features` has this model's feature for each of the other's measured ones. Return the same for
+    their positions, with those of the transformed features.
+    """
+    source = other.hierarchy
+    their_moments = source.moments(ROOT)
+    their_moments[MEAN] += source.origins
+    our_known = model.hierarchy.moments(ROOT)[KNOWN]
+    dues = model.hierarchy.dues
+
+    def needs_refit(theirs: Feature, ours: Feature) -> bool:
+        their_known = their_moments[KNOWN, theirs.position]
+        if not (dues[ours.position] < np.inf and ours.kind.may_transform and their_known):
+            return False
+        has_enough = our_known[ours.position] + their_known >= FIRST_CHECKPOINT
+        return bool(theirs.transformed or ours.transformed or has_enough)
+
+    if due := {theirs: ours for theirs, ours in features.items() if needs_refit(theirs, ours)}:
+        positions = [theirs.position for theirs in due]
+        sample = _learned_samples(other, list(due), their_moments[KNOWN, positions])
+        arriving = np.hstack([sample, source.ranges[:, positions].T])
+        _refit_transforms(model, list(due.values()), arriving, their_moments[:, positions])
+    transforms = {theirs: ours.transform for theirs, ours in features.items() if ours.transform}
+    if transforms:
+        _apply_transforms(other, transforms)
+
+    our_positions = {theirs.position: ours.position for theirs, ours in features.items()}
+    for theirs, ours in features.items():
+        if theirs.transformed and ours.transformed:
+            our_positions[theirs.transformed.position] = ours.transformed.position
+    return our_positions
+
+
+def refit_set_weights(model: Model) -> None:
+    for column in _multivalued_columns(model):
+        weigh_by_leaves(model, column)
+
+
+def _multivalued_columns(model: Model) -> list[Column]:
+    return [column for column in model.schema.columns if column.is_multivalued]
+
+
+def _refit_transforms(
+    model: Model, features: Sequence[Feature], arriving: Floats, arriving_moments: Floats
+) -> bool:
+    """Fit transforms to the learned rows and some that are arriving. Say if any has changed.
+
+    `arriving` is [feature, cell], a sample of those rows that has their extremes. The moments are
+    [KNOWN | MEAN | M2, feature] for all of them, with the means not measured from any origin.
     """
     hierarchy = model.hierarchy
     positions = [feature.position for feature in features]
     learned = hierarchy.moments(ROOT)[:, positions]
     learned[MEAN] += hierarchy.origins[positions]
-    overall = pooled_moments(np.array([learned, moments]), np.zeros(2, np.int64), 1)[0]
-    extremes = np.where(learned[KNOWN] > 0, hierarchy.ranges[:, positions], np.nan)
-    extremes = np.hstack([extremes.T, arriving])
+    overall = pooled_moments(np.array([learned, arriving_moments]), np.zeros(2, np.int64), 1)[0]
+    learned_ranges = np.where(learned[KNOWN] > 0, hierarchy.ranges[:, positions], np.nan)
+    extremes = np.hstack([learned_ranges.T, arriving])
     ranges = np.array([np.fmin.reduce(extremes, axis=1), np.fmax.reduce(extremes, axis=1)])
     samples = np.hstack([_learned_samples(model, features, learned[KNOWN]), arriving])
-    shapes = select_transforms(samples, ranges, overall[M2] / np.maximum(overall[KNOWN], 1))
+    selected = select_transforms(samples, ranges, _variances(overall))
+
     changed: dict[Feature, RobustTransform] = {}
     for place, feature in enumerate(features):
-        if place in shapes or feature.transformed:
-            shape = shapes.get(place) or identity_transform(*ranges[:, place].tolist())
-            if _differs(feature.transform, shape, samples[place]):
-                changed[feature] = shape
-            elif feature.transform and shape.has_wild:
+        if place in selected or feature.transformed:
+            transform = selected.get(place) or identity_transform(*ranges[:, place].tolist())
+            if _differs(feature.transform, transform, samples[place]):
+                changed[feature] = transform
+            elif feature.transform and transform.has_wild:
                 feature.transform = replace(feature.transform, has_wild=True)
     if changed:
-        _reshape(model, changed)
-    moments = hierarchy.moments(ROOT)
-    moments[:, positions] = overall
-    _put_off(model, features, overall[KNOWN], moments[M2] / np.maximum(moments[KNOWN], 1))
+        _apply_transforms(model, changed)
+
+    root = hierarchy.moments(ROOT)
+    root[:, positions] = overall
+    _schedule_transform_refits(model, features, overall[KNOWN], _variances(root))
     return bool(changed)
 
 
-def fit_transforms_afresh(model: Model, features: Sequence[Feature]) -> None:
-    """From the rows that there now are, however little the shapes change."""
-    hierarchy = model.hierarchy
-    shapes = {}
-    for feature in features:
-        at = [feature.position]
-        known = hierarchy.moments(ROOT)[KNOWN, at]
-        ranges = hierarchy.ranges[:, at]
-        found = {}
-        if known[0] >= LEAST_ROWS:
-            samples = _learned_samples(model, [feature], known)
-            found = select_transforms(samples, ranges, hierarchy.variances[at])
-        shapes[feature] = found.get(0) or identity_transform(*ranges[:, 0].tolist())
-    if shapes:
-        _reshape(model, shapes)
-
-
-def refit_before(model: Model, numbers: Floats) -> bool:
-    """Review the columns that the kernel has asked about, at the row that has these numbers."""
-    schema = model.schema
-    hierarchy = model.hierarchy
-    asked = [schema.measured[position] for position in hierarchy.awaiting_refit()]
-    for column in _several(model):
-        if (size := column.features[1]) in asked:
-            weigh_by_leaves(model, column)
-            _put_off_weighing(model, column, hierarchy.moments(ROOT)[KNOWN, size.position] + 1)
-    by_transformed = [
-        feature
-        for feature in schema.with_transform
-        if feature.transformed in asked and feature not in asked
-    ]
-    due = [feature for feature in asked if feature.kind.may_transform] + by_transformed
-    changed = False
-    for is_carried in (False, True):  # apart, since a carried column must not even alter a sample
-        if features := [f for f in due if (schema[f.column].weight == 0) == is_carried]:
-            arriving = numbers[[feature.position for feature in features]]
-            moments = np.nan_to_num([arriving == arriving, arriving, 0 * arriving])
-            changed |= refit_transforms(model, features, arriving[:, None], moments)
-    return changed
-
-
-def _put_off(model: Model, features: Sequence[Feature], known: Floats, variances: Floats) -> None:
-    """Until the known cells double, or the variance grows as it would by a wild cell.
-
-    A transformed feature is watched too, since a new population at its fence may not show in the
-    plain number's variance beside wild cells.
-    """
-    positions = [feature.position for feature in features]
-    due = [next_doubling(int(cells)) for cells in known]
-    model.hierarchy.schedule_refits(positions, due, variances[positions])
-    positions = [feature.transformed.position for feature in features if feature.transformed]
-    model.hierarchy.schedule_refits(positions, np.inf, variances[positions])
-
-
-def _put_off_weighing(model: Model, column: Column, known: float) -> None:
-    due = next_doubling(int(known))
-    model.hierarchy.schedule_refits([column.features[1].position], due, np.inf)
-
-
-def agree_on_transforms(
-    model: Model, other: Model, numbers: dict[Feature, Feature]
-) -> dict[int, int]:
-    """Choose shapes for the rows of both, and give them to both. Return their position -> ours.
-
-    `numbers` has this model's feature for each of the other's.
-    """
-    source = other.hierarchy
-    dues = model.hierarchy.dues
-    moments = source.moments(ROOT)
-    moments[MEAN] += source.origins
-    known = model.hierarchy.moments(ROOT)[KNOWN]
-    open_to_review = {
-        theirs: ours
-        for theirs, ours in numbers.items()
-        if dues[ours.position] < np.inf
-        and ours.kind.may_transform
-        and moments[KNOWN, theirs.position]
-        if theirs.transformed
-        or ours.transformed
-        or known[ours.position] + moments[KNOWN, theirs.position] >= FIRST_CHECKPOINT
-    }
-    if open_to_review:
-        at = [feature.position for feature in open_to_review]
-        sample = _learned_samples(other, list(open_to_review), moments[KNOWN, at])
-        arriving = np.hstack([sample, source.ranges[:, at].T])
-        refit_transforms(model, list(open_to_review.values()), arriving, moments[:, at])
-    if shapes := {theirs: ours.transform for theirs, ours in numbers.items() if ours.transform}:
-        _reshape(other, shapes)
-    transformed_features = {
-        theirs.transformed: ours.transformed
-        for theirs, ours in numbers.items()
-        if theirs.transformed and ours.transformed
-    }
-    return {
-        theirs.position: ours.position for theirs, ours in (numbers | transformed_features).items()
-    }
-
-
-def weigh_again(model: Model) -> None:
-    for column in _several(model):
-        weigh_by_leaves(model, column)
-
-
-def _several(model: Model) -> list[Column]:
-    return [column for column in model.schema.columns if column.is_multivalued]
-
-
-def _learned_samples(model: Model, features: Sequence[Feature], known: Floats) -> Floats:
-    if not model.hierarchy.rows:
-        return np.empty((len(features), 0))
-    rarest = max(known.min(), 1) / model.hierarchy.rows
-    samples = leaf_numbers(model, model.hierarchy.sample(int(SAMPLE / rarest)), features).T
-    # Where nearly all cells are at one end of the range, the sample says little of the others.
-    ends = model.hierarchy.ranges[:, [feature.position for feature in features], None]
-    others = np.count_nonzero((samples > ends[0]) & (samples < ends[1]), axis=1).min()
-    if others < SAMPLE / MOST_TIMES and samples.shape[1] < model.hierarchy.rows:
-        leaves = model.hierarchy.sample(int(MOST_TIMES * SAMPLE / rarest))
-        return leaf_numbers(model, leaves, features).T
-    return samples
-
-
-def _side_by_side(columns: list[Floats]) -> Floats:
-    matrix = np.full((len(columns), max(1, *map(len, columns))), np.nan)
-    for row, column in zip(matrix, columns, strict=True):
-        row[: len(column)] = column
-    return matrix
+def _variances(moments: Floats) -> Floats:
+    return np.asarray(moments[M2] / np.maximum(moments[KNOWN], 1))
 
 
 def _differs(old: RobustTransform | None, new: RobustTransform, sample: Floats) -> bool:
+    """Whether the new transform treats the sample differently enough to be worth a change."""
     if old is None or old.is_needed != new.is_needed:
         return True
     cells = sample[~np.isnan(old(sample))]
     if not len(cells) or set(new.point_masses) - set(old.point_masses):
         return True
-    least = LEAST_CHANGE + 4 / len(cells)  # in few cells, shapes differ by chance
-    if old.share_reined_in(cells) > new.share_reined_in(cells) + least:
+    tolerance = MIN_CHANGE + 4 / len(cells)  # in few cells, transforms differ by chance
+    if old.share_reined_in(cells) > new.share_reined_in(cells) + tolerance:
         return True
-    before, after = (shaped - shaped.mean() for shaped in (old(cells), new(cells)))
-    return bool((before @ after) ** 2 < (1 - least) * (before @ before) * (after @ after))
+    # Whether the squared correlation of their results is below 1 - tolerance.
+    before = _centred(old(cells))
+    after = _centred(new(cells))
+    return bool((before @ after) ** 2 < (1 - tolerance) * (before @ before) * (after @ after))
 
 
-def _reshape(model: Model, shapes: dict[Feature, RobustTransform]) -> None:
-    """Measure every concept again in the new shapes. The tree's own shape stays."""
+def _centred(numbers: Floats) -> Floats:
+    return numbers - float(numbers.mean())
+
+
+def _apply_transforms(model: Model, transforms: dict[Feature, RobustTransform]) -> None:
+    """Give every concept its moments under the new transforms. No concept moves."""
     hierarchy = model.hierarchy
     leaves = hierarchy.leaves()
-    moments = [shaped_moments(model, leaves, feature, shape) for feature, shape in shapes.items()]
-    ranges = [
-        shape.over(hierarchy.ranges[:, feature.position]) for feature, shape in shapes.items()
-    ]
+    moments = []
+    ranges = []
+    for feature, transform in transforms.items():
+        moments.append(shaped_moments(model, leaves, feature, transform))
+        ranges.append(transform.over(hierarchy.ranges[:, feature.position]))
     with uninterrupted():
-        positions = [feature.position for feature in model.set_transforms(shapes)]
+        positions = [feature.position for feature in model.set_transforms(transforms)]
         drop_params(model)
         hierarchy.rewrite_numbers(positions, leaves, np.stack(moments, axis=2), np.array(ranges).T)
+
+
+# Scheduling
+
+
+def _schedule_transform_refits(
+    model: Model, features: Sequence[Feature], known: Floats, variances: Floats
+) -> None:
+    """Refit once the known cells double, or the variance grows as it would by a wild cell.
+
+    A transformed feature's variance is watched too, since a new population at its fence may not
+    show in the plain number's variance beside wild cells.
+    """
+    plain = [feature.position for feature in features]
+    due = [next_doubling(int(cells)) for cells in known]
+    model.hierarchy.schedule_refits(plain, due, variances[plain])
+    transformed = [feature.transformed.position for feature in features if feature.transformed]
+    model.hierarchy.schedule_refits(transformed, np.inf, variances[transformed])
+
+
+def _schedule_weight_refit(model: Model, column: Column, known: float) -> None:
+    """Refit once the known cells double, which the kernel counts by the set's size."""
+    due = next_doubling(int(known))
+    model.hierarchy.schedule_refits([column.features[1].position], due, np.inf)
+
+
+# Sampling
+
+
+def _quantile_sample(numbers: Floats) -> Floats:
+    """Evenly spread quantiles of the numbers that are known."""
+    ordered = np.sort(numbers[~np.isnan(numbers)])
+    return ordered[evenly(len(ordered), OVERSAMPLING * SAMPLE_CELLS)]
+
+
+def _padded_matrix(samples: list[Floats]) -> Floats:
+    """The samples as [sample, cell], with NaN after the end of each."""
+    matrix = np.full((len(samples), max(1, *map(len, samples))), np.nan)
+    for row, sample in zip(matrix, samples, strict=True):
+        row[: len(sample)] = sample
+    return matrix
+
+
+def _learned_samples(model: Model, features: Sequence[Feature], known: Floats) -> Floats:
+    """[feature, cell]: a sample of the learned rows, with enough cells of the rarest feature."""
+    hierarchy = model.hierarchy
+    if not hierarchy.rows:
+        return np.empty((len(features), 0))
+    known_share = max(known.min(), 1) / hierarchy.rows
+
+    def sample_of(cells: int) -> Floats:
+        return leaf_numbers(model, hierarchy.sample(int(cells / known_share)), features).T
+
+    samples = sample_of(SAMPLE_CELLS)
+    # Where nearly all cells are at one end of the range, the sample says little of the others.
+    lowest, highest = hierarchy.ranges[:, [feature.position for feature in features], None]
+    interior = np.count_nonzero((samples > lowest) & (samples < highest), axis=1).min()
+    if interior < SAMPLE_CELLS / OVERSAMPLING and samples.shape[1] < hierarchy.rows:
+        return sample_of(OVERSAMPLING * SAMPLE_CELLS)
+    return samples

@@ -1,58 +1,81 @@
-"""Finding the leaves that hold given rows, so that those can be taken out."""
+"""Finding the leaves that hold given rows, so that those can be taken out.
+
+Unless a cap has pooled them, a leaf's rows share every cell that has a weight, so a hash of those
+cells, the *key*, finds the leaf. Its rows may differ in their carried cells, of which it has only
+totals. A row matches if taking it out leaves totals that the other rows could have.
+"""
 
 from collections import Counter, defaultdict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.engine import KNOWN, MEAN, MISSING, Floats, Ints, Rows, Summaries
+from cobweb.engine import KNOWN, M2, MEAN, MISSING, Floats, Ints, Rows, Summaries
 from cobweb.engine.arrays import are_mixed, owners_of, summaries_of_rows
 from cobweb.errors import NotLearnedError
 from cobweb.model import Model
 from cobweb.privacy.identifiers import is_mask
 
-_ROUNDING = 1e-9
+_ROUNDING = 1e-9  # a relative error
+
+Hashes = NDArray[np.uint64]
 
 
 def find_leaves(model: Model, rows: Rows) -> tuple[Ints, Summaries]:
     """Each row's leaf id, and the row as that leaf has counted it. No learned row is used twice."""
     hierarchy = model.hierarchy
     roles = _Roles(model)
-    leaves = hierarchy.leaves()
-    held = hierarchy.summaries(leaves)
-    asked = summaries_of_rows(rows, hierarchy.origins)
-    numbers = np.full((len(asked.sizes), len(hierarchy.origins)), np.nan)
+    numbers = np.full((len(rows.numbers), len(hierarchy.origins)), np.nan)
     numbers[:, : rows.numbers.shape[1]] = rows.numbers
-    keys = roles.keys(rows.starts, rows.slots, numbers)
-    known = held.moments[:, KNOWN]
-    means = held.moments[:, MEAN] + hierarchy.origins
-    held_keys = roles.keys(held.starts, held.slots, np.where(known > 0, means, np.nan))
-    is_exact = ~are_mixed(held, roles.shapes[roles.owners], roles.shared)  # not pooled by a cap
-    candidates = defaultdict(list)
-    for place in np.flatnonzero(is_exact & np.isin(held_keys, keys)).tolist():
-        candidates[held_keys[place]].append(_Leaf(hierarchy.ids(leaves[place]), held, place, roles))
-    for listed in candidates.values():
-        listed.sort(key=lambda leaf: -len(leaf.own))
+    keys = roles.hash_rows(rows.starts, rows.slots, numbers)
+    candidates, has_pooled = _leaves_by_key(model, roles, keys)
+
+    wanted = summaries_of_rows(rows, hierarchy.origins)
     ids = []
-    taken = []
-    moments = asked.moments
+    slots_by_row = []
     for row, key in enumerate(keys):
         slots = rows.slots[rows.starts[row] : rows.starts[row + 1]].tolist()
         for leaf in candidates[key]:
-            if (found := leaf.take(slots, moments[row])) is not None:
+            counted_slots = leaf.take(slots, wanted.moments[row])
+            if counted_slots is not None:
                 ids.append(leaf.id)
-                taken.append(found)
+                slots_by_row.append(counted_slots)
                 break
         else:
-            raise NotLearnedError(row, may_be_pooled=not is_exact.all())
-    starts = np.cumsum([0, *map(len, taken)])
-    every = [slot for each in taken for slot in each]
-    counted = starts, np.array(every, np.int32), np.ones(len(every), np.int64)
-    return np.array(ids, np.int64), Summaries(asked.sizes, *counted, moments)
+            raise NotLearnedError(row, may_be_pooled=has_pooled)
+
+    all_slots = np.array([slot for slots in slots_by_row for slot in slots], np.int32)
+    as_counted = wanted._replace(
+        starts=np.cumsum([0, *map(len, slots_by_row)]),
+        slots=all_slots,
+        counts=np.ones(len(all_slots), np.int64),
+    )
+    return np.array(ids, np.int64), as_counted
+
+
+def _leaves_by_key(
+    model: Model, roles: "_Roles", keys: Hashes
+) -> tuple[defaultdict[np.uint64, list["_Leaf"]], bool]:
+    """The leaves that have each of these keys, and whether a cap has pooled any leaf's rows."""
+    hierarchy = model.hierarchy
+    indexes = hierarchy.leaves()
+    leaves = hierarchy.summaries(indexes)
+    means = leaves.moments[:, MEAN] + hierarchy.origins
+    numbers = np.where(leaves.moments[:, KNOWN] > 0, means, np.nan)
+    leaf_keys = roles.hash_rows(leaves.starts, leaves.slots, numbers)
+    is_pooled = are_mixed(leaves, roles.is_weighted[roles.feature_of], roles.is_shared_number)
+
+    by_key = defaultdict(list)
+    for place in np.flatnonzero(~is_pooled & np.isin(leaf_keys, keys)).tolist():
+        by_key[leaf_keys[place]].append(_Leaf(hierarchy.ids(indexes[place]), leaves, place, roles))
+    # A row may have all the words of several leaves, so the fullest match is tried first.
+    for candidates in by_key.values():
+        candidates.sort(key=lambda leaf: -len(leaf.shared_slots))
+    return by_key, bool(is_pooled.any())
 
 
 class _Roles:
-    """Which cells a leaf's rows all share, and which of those identify it.
+    """Which cells a leaf's rows all share, and which of those go into its key.
 
     A stream stores only the words that were common by then, so text is compared afterwards. A
     masked value may have lost its spelling, so it is like any value that was never seen.
@@ -60,99 +83,125 @@ class _Roles:
 
     def __init__(self, model: Model) -> None:
         schema = model.schema
-        width = len(model.hierarchy.origins)
-        columns = [schema[feature.column] for feature in schema.features]
-        self.owners = np.array(schema.slot_feature)
-        self.shapes = np.array([column.weight > 0 for column in columns] or [False])  # by feature
-        self.is_text = np.array([c.name in schema.waiting for c in columns] or [False])
-        self.is_multivalued = [feature.kind.is_multivalued for feature in schema.features]
-        self.masks = np.array([is_mask(v) and "#" in str(v) for v in schema.slot_value])
-        transformed_features = {feature.transformed for feature in schema.with_transform}
-        self.shared, self.keyed, self.checked = np.zeros((3, width), bool)  # by position
-        for feature in schema.measured:
-            is_own = feature not in transformed_features and not self.is_text[feature.index]
-            self.shared[feature.position] = shapes = self.shapes[feature.index]
-            (self.keyed if shapes else self.checked)[feature.position] = is_own
+        # By slot:
+        self.feature_of = np.array(schema.slot_feature)
+        self.is_masked = np.array([is_mask(v) and "#" in str(v) for v in schema.slot_value])
 
-    def keys(self, starts: Ints, slots: Ints, numbers: Floats) -> NDArray[np.uint64]:
-        features = np.where(slots < 0, -1 - slots, self.owners[slots.clip(0)])
-        tokens = np.where((slots < 0) | self.masks[slots.clip(0)], -1 - features, slots)
-        counts = (slots != MISSING) & self.shapes[features] & ~self.is_text[features]
+        # By feature. The missing slot belongs to feature 0, even if there are no features.
+        columns = [schema[feature.column] for feature in schema.features]
+        self.is_weighted = np.array([column.weight > 0 for column in columns] or [False])
+        self.is_text = np.array([column.name in schema.waiting for column in columns] or [False])
+        self.is_multivalued = [feature.kind.is_multivalued for feature in schema.features]
+
+        # By position:
+        width = len(model.hierarchy.origins)
+        self.is_shared_number = np.zeros(width, bool)
+        is_comparable = np.zeros(width, bool)
+        transformed = {feature.transformed for feature in schema.with_transform}
+        for feature in schema.measured:
+            self.is_shared_number[feature.position] = self.is_weighted[feature.index]
+            is_derived = feature in transformed or self.is_text[feature.index]
+            is_comparable[feature.position] = not is_derived
+        self.is_key_number = is_comparable & self.is_shared_number
+        self.is_carried_number = is_comparable & ~self.is_shared_number
+
+    def hash_rows(self, starts: Ints, slots: Ints, numbers: Floats) -> Hashes:
+        """The key of each row or leaf."""
+        # A value that was never seen has the slot -1 - feature.
+        is_unseen = slots < 0
+        seen_slots = slots.clip(0)
+        features = np.where(is_unseen, -1 - slots, self.feature_of[seen_slots])
+        tokens = np.where(is_unseen | self.is_masked[seen_slots], -1 - features, slots)
+        in_key = (slots != MISSING) & self.is_weighted[features] & ~self.is_text[features]
         keys = np.zeros(len(numbers), np.uint64)
-        np.add.at(keys, owners_of(starts)[counts], _mixed(tokens[counts].astype(np.int64)))
-        for column in np.where(np.isnan(numbers), np.inf, numbers + 0.0).T[self.keyed]:
-            keys = _mixed(keys) + _mixed(column)
+        np.add.at(keys, owners_of(starts)[in_key], _mix_bits(tokens[in_key].astype(np.int64)))
+        # Equal numbers must have equal bits, which NaNs need not. Adding 0.0 turns -0.0 into 0.0.
+        canonical = np.where(np.isnan(numbers), np.inf, numbers + 0.0)
+        for column in canonical.T[self.is_key_number]:
+            keys = _mix_bits(keys) + _mix_bits(column)
         return keys
+
+    def is_carried(self, slot: int) -> bool:
+        if slot == MISSING:
+            return False
+        feature = self.feature_of[slot] if slot > 0 else -1 - slot
+        return not self.is_weighted[feature]
 
 
 class _Leaf:
-    """What is left of a leaf's carried cells, as rows are taken from it."""
+    """A leaf's shared cells, and what is left of its carried cells as rows are taken from it."""
 
     def __init__(self, leaf_id: int, leaves: Summaries, place: int, roles: _Roles) -> None:
-        cells = slice(*leaves.starts[place : place + 2])
+        cells = slice(leaves.starts[place], leaves.starts[place + 1])
         slots = leaves.slots[cells]
         counts = leaves.counts[cells]
-        is_own = roles.shapes[roles.owners[slots]]
+        features = roles.feature_of[slots]
+        is_shared = roles.is_weighted[features]
+        carried = zip(slots[~is_shared].tolist(), counts[~is_shared].tolist(), strict=True)
         self.id = leaf_id
-        self.own = slots[is_own].tolist()
+        self.shared_slots = slots[is_shared].tolist()
         self._roles = roles
-        self._words = set(slots[is_own & roles.is_text[roles.owners[slots]]].tolist())
-        self._carried = Counter(
-            dict(zip(slots[~is_own].tolist(), counts[~is_own].tolist(), strict=True))
-        )
+        self._words = set(slots[is_shared & roles.is_text[features]].tolist())
+        self._carried = Counter(dict(carried))
         self._rows = leaves.sizes[place]
         self._moments = leaves.moments[place].copy()
 
     def take(self, slots: list[int], moments: Floats) -> list[int] | None:
-        """The row's slots, if it can be here. Its moments are then made the leaf's own."""
-        roles = self._roles
-        carried = [
-            slot
-            for slot in slots
-            if slot != MISSING and not roles.shapes[roles.owners[slot] if slot > 0 else -1 - slot]
-        ]
+        """Take a row out, and return its slots as they were counted; or None if it is not here.
+
+        The row's `moments` are changed to have the leaf's own shared numbers.
+        """
+        carried = [slot for slot in slots if self._roles.is_carried(slot)]
+        counts_left = self._counts_without(carried)
+        moments_left = self._moments_without(moments)
+        if counts_left is None or moments_left is None or not self._words.issubset(slots):
+            return None
+        shared = self._roles.is_shared_number
+        moments[KNOWN, shared] = self._moments[KNOWN, shared] > 0
+        moments[MEAN, shared] = self._moments[MEAN, shared]
+        self._rows -= 1
+        self._carried = counts_left
+        self._moments = moments_left
+        return [*self.shared_slots, *carried]
+
+    def _counts_without(self, carried: list[int]) -> Counter[int] | None:
+        """The carried counts that would be left, if the other rows could have such."""
         left = self._carried.copy()
-        numbers = self._without(moments)
         left.subtract(carried)
-        filled = Counter[int]()
+        rows_needed = Counter[int]()  # by feature
         for slot, count in left.items():
             if count < 0:
                 return None
-            feature = int(roles.owners[slot])
-            filled[feature] = (
-                max(filled[feature], count)
-                if roles.is_multivalued[feature]
-                else filled[feature] + count
-            )
-        fits = self._rows > max(filled.values(), default=0) and self._words.issubset(slots)
-        if not fits or numbers is None:
-            return None
-        moments[KNOWN, roles.shared] = self._moments[KNOWN, roles.shared] > 0
-        moments[MEAN, roles.shared] = self._moments[MEAN, roles.shared]
-        self._rows = self._rows - 1
-        self._carried = left
-        self._moments = numbers
-        return [*self.own, *carried]
+            feature = int(self._roles.feature_of[slot])
+            if self._roles.is_multivalued[feature]:
+                rows_needed[feature] = max(rows_needed[feature], count)
+            else:
+                rows_needed[feature] += count
+        return left if max(rows_needed.values(), default=0) < self._rows else None
 
-    def _without(self, row: Floats) -> Floats | None:
-        """The moments that would be left, if the other rows could have such."""
+    def _moments_without(self, row: Floats) -> Floats | None:
+        """The carried moments that would be left, if the other rows could have such."""
         moments: Floats = self._moments.copy()
-        for position in np.flatnonzero(self._roles.checked).tolist():
+        for position in np.flatnonzero(self._roles.is_carried_number).tolist():
             known, mean, squares = moments[:, position]
-            left = known - row[KNOWN, position]
-            gap = row[MEAN, position] - mean
-            if not 0 <= left < self._rows:
+            known_left = known - row[KNOWN, position]
+            if not 0 <= known_left < self._rows:
                 return None
-            if left < known:
-                rest = squares - gap * gap * known / max(left, 1)
-                slack = _ROUNDING * (squares + _ROUNDING * mean * mean)
-                if rest < -slack or (left <= 1 and rest > slack):
-                    return None
-                moments[:, position] = left, mean - gap / max(left, 1), max(rest, 0)
+            if known_left == known:  # the row lacks this number
+                continue
+            # Welford's update, in reverse. One cell or none can have no spread.
+            gap = row[MEAN, position] - mean
+            squares_left = squares - gap * gap * known / max(known_left, 1)
+            tolerance = _ROUNDING * (squares + _ROUNDING * mean * mean)
+            if squares_left < -tolerance or (known_left <= 1 and squares_left > tolerance):
+                return None
+            moments[KNOWN, position] = known_left
+            moments[MEAN, position] = mean - gap / max(known_left, 1)
+            moments[M2, position] = max(squares_left, 0)
         return moments
 
 
-def _mixed(values: NDArray[np.uint64] | Ints | Floats) -> NDArray[np.uint64]:
+def _mix_bits(values: Hashes | Ints | Floats) -> Hashes:
     """The last step of SplitMix64, on the values' bits."""
     bits = np.ascontiguousarray(values).view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):

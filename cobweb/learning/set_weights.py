@@ -8,58 +8,73 @@ values would also have is left out, or noise would be scaled up too.
 import numpy as np
 
 from cobweb.engine import KNOWN, ROOT, Floats, Ints, Rows
-from cobweb.engine.arrays import evenly, owners_of, sums, take
+from cobweb.engine.arrays import evenly, owners_of, owners_of_rows, sums, take
 from cobweb.model import Model
 from cobweb.privacy.identifiers import LEAST_ROWS
 from cobweb.schema.features import Column
 
 MAIN_VARIANCE = 1.5  # as three columns of two values have, if they always agree
-HEAVIEST = 2.0  # for each value: as much as a column of its own
-SAMPLE = 2000  # rows
-_ROUNDS = 30
+MAX_SHARE = 2.0  # for each value: as much as a column of its own
+SAMPLE_ROWS = 2000
+_POWER_ITERATIONS = 30
 
 
 def weigh_by_table(model: Model, column: Column, rows: Rows) -> None:
-    known = np.flatnonzero(~np.isnan(rows.numbers[:, column.features[1].position]))
-    starts, slots, _ = take(rows, known[evenly(len(known), SAMPLE)])
-    _weigh(model, column, starts, slots, np.ones(len(slots)))
+    """Set the column's weight from rows that are about to be learned."""
+    set_sizes = rows.numbers[:, column.features[1].position]
+    known = np.flatnonzero(~np.isnan(set_sizes))
+    sample = take(rows, known[evenly(len(known), SAMPLE_ROWS)])
+    _weigh(model, column, sample.starts, sample.slots, np.ones(len(sample.slots)))
 
 
 def weigh_by_leaves(model: Model, column: Column) -> None:
+    """Set the column's weight from the rows that have been learned."""
     hierarchy = model.hierarchy
-    if not hierarchy.moments(ROOT)[KNOWN, position := column.features[1].position]:
+    size_position = column.features[1].position
+    if not hierarchy.moments(ROOT)[KNOWN, size_position]:
         return
     leaves = hierarchy.leaves()
-    ends = np.cumsum(known := hierarchy.moments_at(leaves, position)[:, KNOWN])
-    picked = np.searchsorted(ends, evenly(int(ends[-1]), SAMPLE), "right")
-    _, starts, slots, counts, _ = hierarchy.summaries(leaves[picked])
-    _weigh(model, column, starts, slots, counts / known[picked][owners_of(starts)])
+    known = hierarchy.moments_at(leaves, size_position)[:, KNOWN]
+    places = owners_of_rows(known, SAMPLE_ROWS)
+    sample = hierarchy.summaries(leaves[places])
+    amounts = sample.counts / known[places][owners_of(sample.starts)]
+    _weigh(model, column, sample.starts, sample.slots, amounts)
 
 
 def _weigh(model: Model, column: Column, starts: Ints, slots: Ints, amounts: Floats) -> None:
+    """Set the weight from a sparse matrix of [row, slot], which has other columns' slots too."""
     feature = column.features[0]
-    rows = len(starts) - 1
-    own = model.hierarchy.slot_features(slots) == feature.index
-    if own.any() and rows >= LEAST_ROWS:
-        _, values = np.unique(slots[own], return_inverse=True)
-        share = _share(owners_of(starts)[own], values, amounts[own], rows)
-        # In steps, so that neither rounding nor a little more data sets off a change.
-        model.set_share(feature, float(2 ** (np.round(2 * np.log2(share) + 0.1) / 2)))
+    n_rows = len(starts) - 1
+    is_ours = model.hierarchy.slot_features(slots) == feature.index
+    if is_ours.any() and n_rows >= LEAST_ROWS:
+        _, values = np.unique(slots[is_ours], return_inverse=True)
+        share = _share_per_value(owners_of(starts)[is_ours], values, amounts[is_ours], n_rows)
+        # In steps of √2, so that neither rounding nor a little more data sets off a change.
+        steps = np.round(2 * np.log2(share) + 0.1)
+        model.set_share(feature, float(2 ** (steps / 2)))
 
 
-def _share(owners: Ints, values: Ints, amounts: Floats, rows: int) -> float:
-    """The main direction is found on half of the rows, and checked on the others."""
+def _share_per_value(owners: Ints, values: Ints, amounts: Floats, n_rows: int) -> float:
+    """Each value's share of the column's weight, for a sparse matrix of [owner, value]."""
     rng = np.random.default_rng(0)
-    width = int(values.max()) + 1
-    is_held_out = rng.permutation(rows) < rows // 2
-    scores = rng.normal(size=rows)
-    for _ in range(_ROUNDS):
-        centred = (scores - scores[~is_held_out].mean()) * ~is_held_out
-        direction = sums(values, amounts * centred[owners], width)
+    n_values = int(values.max()) + 1
+    n_held_out = n_rows // 2
+    is_held_out = rng.permutation(n_rows) < n_held_out
+
+    # Find the first principal component of half of the rows, by power iteration.
+    scores = rng.normal(size=n_rows)
+    for _ in range(_POWER_ITERATIONS):
+        centred = np.where(is_held_out, 0, scores - scores[~is_held_out].mean())
+        direction = sums(values, amounts * centred[owners], n_values)
         direction /= max(float(np.linalg.norm(direction)), 1e-9)
-        scores = sums(owners, amounts * direction[values], rows)
-    held = amounts * is_held_out[owners]
-    means, squares = (sums(values, held**power, width) / (rows // 2) for power in (1, 2))
-    related = scores[is_held_out].var() - direction**2 @ (squares - means**2)
-    scaled = MAIN_VARIANCE * related / max(scores[~is_held_out].var(), related, 1e-6) ** 2
-    return float(min(max(scaled, rows / amounts.sum()), HEAVIEST))
+        scores = sums(owners, amounts * direction[values], n_rows)
+
+    # On the other half, see how much of the variance along it comes from values' going together.
+    held_out = np.where(is_held_out[owners], amounts, 0)
+    means = sums(values, held_out, n_values) / n_held_out
+    variances = sums(values, held_out**2, n_values) / n_held_out - means**2
+    shared_variance = scores[is_held_out].var() - direction**2 @ variances
+    main_variance = max(scores[~is_held_out].var(), shared_variance, 1e-6)
+    share = MAIN_VARIANCE * shared_variance / main_variance**2
+    min_share = n_rows / amounts.sum()  # at which a cell of the mean size counts as one value
+    return float(min(max(share, min_share), MAX_SHARE))

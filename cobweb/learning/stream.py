@@ -24,7 +24,7 @@ STREAM_CHUNK = 2048
 
 
 def learn_many(model: Model, table: Table) -> Ints:
-    """Return the leaves' ids. The lock is held for one chunk at a time."""
+    """Learn rows in order, and return their leaves' ids. The lock is held a chunk at a time."""
     if is_arrow_stream(table):
         return _learn_record_batches(model, pa.RecordBatchReader.from_stream(table))
     if library_of(table):
@@ -36,6 +36,7 @@ def learn_many(model: Model, table: Table) -> Ints:
 
 
 def _learn_record_batches(model: Model, batches: Iterable[pa.RecordBatch]) -> Ints:
+    """Learn each batch whole or not at all. An error counts rows from the start of the first."""
     ids = [np.empty(0, np.int64)]
     learned = 0
     for batch in batches:
@@ -49,6 +50,7 @@ def _learn_record_batches(model: Model, batches: Iterable[pa.RecordBatch]) -> In
 
 
 def _learn_iterator(model: Model, stream: Iterator[Row]) -> Ints:
+    """Learn all the rows or, if one is bad, those before it. The error says how many they were."""
     ids = [np.empty(0, np.int64)]
     learned = 0
     copies = copies_of(stream)
@@ -58,9 +60,9 @@ def _learn_iterator(model: Model, stream: Iterator[Row]) -> Ints:
             try:
                 chunk.extend(islice(copies, STREAM_CHUNK))
             finally:  # the rows that came before a failure of the iterator itself are learned too
-                for part in _learn_until_bad(model, chunk):
-                    ids.append(part)
-                    learned += len(part)
+                for leaf_ids in _learn_until_bad(model, chunk):
+                    ids.append(leaf_ids)
+                    learned += len(leaf_ids)
             if len(chunk) < STREAM_CHUNK:
                 return np.concatenate(ids)
     except CellError as error:

@@ -1,15 +1,15 @@
-"""Keeping a tree fit to predict its target, by weighing each column by how much it matters."""
+"""Refitting the target's parameters, and weighing each column by its relevance to the target."""
 
 from collections.abc import Hashable
 
 from cobweb.checkpoints import is_doubling
 from cobweb.model import Model
-from cobweb.prediction.api import by_column, has_learned
+from cobweb.prediction.api import has_learned, sum_by_column
 from cobweb.prediction.cache import set_target_params, target_params
 from cobweb.prediction.hyperparameters import fit_params
 from cobweb.prediction.params import LocalGPParams
 
-LEAST_RELEVANCE = 0.01  # no column goes for good, since it may matter once there are more rows
+MIN_RELEVANCE = 0.01  # no column goes for good, since it may matter once there are more rows
 
 
 def keep_up(model: Model) -> None:
@@ -18,7 +18,8 @@ def keep_up(model: Model) -> None:
     learned = model.hierarchy.learned
     if options.target is None or not is_doubling(learned):
         return
-    if options.window and learned > options.window:  # or they would outlast their rows
+    if options.window and learned > options.window:
+        # Saved parameters would outlast their rows. From now on they are fitted when asked for.
         set_target_params(model, None)
         return
     refit_params(model)
@@ -40,12 +41,12 @@ def relevance_in(model: Model, params: LocalGPParams) -> dict[Hashable, float]:
     # The schema may already have columns that only later rows of this chunk bring.
     shares = {
         name: share
-        for name, share in by_column(model, params, params.shares).items()
+        for name, share in sum_by_column(model, params, params.distance_shares).items()
         if has_learned(model, model.schema[name])
     }
     weights = {name: model.schema[name].weight for name in shares}
-    total = sum(weights.values())
+    total_weight = sum(weights.values())
     return {
-        name: round(max(share * total / weights[name], LEAST_RELEVANCE), 4)
+        name: round(max(share * total_weight / weights[name], MIN_RELEVANCE), 4)
         for name, share in shares.items()
     }

@@ -1,1 +1,6 @@
-"""Questions about rows: where they go, what they lack, and how odd they are."""
+"""Predicting a column by a local Gaussian process: kriging over a row's nearest leaves.
+
+docs/prediction.md has the method. `api.py`, `anomalies.py` and `similar.py` answer the tree's
+calls. They use `estimators.py`, which turns a `Neighbourhood` into cells, with the parameters that
+`hyperparameters.py` fits and `cache.py` keeps.
+"""

@@ -11,27 +11,28 @@ from cobweb.prediction.hyperparameters import fit_params, unsupervised_params
 from cobweb.prediction.params import LocalGPParams
 from cobweb.schema.features import Column
 
-# Rows between looks at whether parameters are outgrown, since a look costs more than a prediction.
-LEAST_WAIT = 16
-LONGEST_WAIT = 256
+# Rows between checks of whether parameters are outgrown. A check costs more than a prediction.
+MIN_CHECK_INTERVAL = 16
+MAX_CHECK_INTERVAL = 256
 
 
 @dataclass(slots=True)
 class _Entry:
-    """Its times are numbers of rows learned."""
+    """Cached parameters. The times are numbers of rows learned."""
 
     params: LocalGPParams
-    since: int
-    until: float
-    next_look: float = 0
+    cached_at: int
+    expires_at: float
+    next_check: float = 0
 
 
 @dataclass
 class ParamsCache:
-    """Attached to a model. Only the target's parameters are saved."""
+    """The parameters that are attached to a model. Only `target` is saved."""
 
     target: LocalGPParams | None = None  # learning keeps these up to date
-    recent: dict[Hashable, _Entry] = field(default_factory=dict)
+    # A column's key is (its name,), so that it cannot be None, the key for comparing whole rows.
+    entries: dict[tuple[Hashable] | None, _Entry] = field(default_factory=dict)
 
 
 def target_params(model: Model) -> LocalGPParams | None:
@@ -42,39 +43,43 @@ def set_target_params(model: Model, params: LocalGPParams | None) -> None:
     cache = model.attached(ParamsCache)
     cache.target = params
     if params is not None:
-        cache.recent.pop((model.schema.options.target,), None)
+        cache.entries.pop((model.schema.options.target,), None)
 
 
 def drop_params(model: Model) -> None:
-    """For when the features have changed their meaning, or rows must leave no trace."""
+    """Empty the cache, when features have changed their meaning or rows must leave no trace."""
     cache = model.attached(ParamsCache)
     cache.target = None
-    cache.recent = {}
+    cache.entries = {}
 
 
 def params_for(model: Model, column: Column | None) -> LocalGPParams:
-    """Those for predicting a column or, given None, for comparing whole rows."""
+    """The parameters for predicting a column or, given None, for comparing whole rows."""
     cache = model.attached(ParamsCache)
-    key = column and (column.name,)
+    key = (column.name,) if column else None
     learned = model.hierarchy.learned
-    entry = cache.recent.get(key)
-    if entry and learned < entry.next_look:
+    entry = cache.entries.get(key)
+    if entry and learned < entry.next_check:
         return entry.params
+
     options = model.schema.options
     if entry is None and cache.target and key == (options.target,):
-        entry = _Entry(cache.target, learned, until=(options.window or math.inf) + 1)
-    if entry is None or learned >= entry.until or is_outgrown(model, entry.params):
-        entry = _fitted(model, column)
-    # New parameters are looked at sooner, since the change that called for them may go on.
-    wait = min(learned - entry.since + LEAST_WAIT, LONGEST_WAIT)
-    entry.next_look = min(entry.until, learned + wait)
-    cache.recent[key] = entry
+        # Learning refits these, until a window is full.
+        expires_at = options.window + 1 if options.window else math.inf
+        entry = _Entry(cache.target, learned, expires_at)
+    if entry is None or learned >= entry.expires_at or is_outgrown(model, entry.params):
+        entry = _fit_entry(model, column)
+    # New parameters are checked sooner, since the change that called for them may go on.
+    interval = min(learned - entry.cached_at + MIN_CHECK_INTERVAL, MAX_CHECK_INTERVAL)
+    entry.next_check = min(entry.expires_at, learned + interval)
+    cache.entries[key] = entry
     return entry.params
 
 
-def _fitted(model: Model, column: Column | None) -> _Entry:
-    """A window's rows never double, so it is the rows learned since that are counted."""
-    learned = model.hierarchy.learned
-    rows = model.hierarchy.rows
+def _fit_entry(model: Model, column: Column | None) -> _Entry:
     params = fit_params(model, column) if column else unsupervised_params(model)
-    return _Entry(params, learned, until=learned + stale_at(rows) - rows)
+    # A window's rows never double, so it is the rows learned from now on that are counted.
+    rows = model.hierarchy.rows
+    lifetime = stale_at(rows) - rows
+    learned = model.hierarchy.learned
+    return _Entry(params, cached_at=learned, expires_at=learned + lifetime)

@@ -1,10 +1,9 @@
-"""Noticing that a tree has filled with something that its lens has hardly seen.
+"""Noticing that a tree has filled with something that its fitted parameters have hardly seen.
 
-Labels may start late, and so may a column or a value. A *key* is a value's slot, or -1 less a
-number's position.
+Labels may start late, and so may a column or a value. So parameters record a limit on the number
+of cells of each value and each number, and are *outgrown* once any limit is passed. A *key* names
+what is counted: it is a value's slot, or -1 less a number's position.
 """
-
-from typing import Any
 
 import numpy as np
 
@@ -14,37 +13,46 @@ from cobweb.model import Model
 from cobweb.prediction.params import LocalGPParams
 from cobweb.schema.features import Column
 
-LEAST_SHARE = 1 / 16  # of the rows, so that rare values that come and go do not count
-LEAST_CELLS = 16
+# A limit has a margin, so that rare values that come and go do not count.
+MARGIN_SHARE = 1 / 16  # of the rows
+MARGIN_CELLS = 16
 
 
-def limits_for(model: Model, column: Column | None) -> dict[str, Any]:
-    """`watched` and `limits`, for a lens that is made now. Even a few more answers count."""
+def coverage_limits(model: Model, column: Column | None) -> tuple[Ints, Floats]:
+    """The `coverage_keys` and `coverage_limits` of parameters that are fitted now."""
     keys, cells = _cells_by_key(model)
-    usual = LEAST_SHARE * model.hierarchy.rows + LEAST_CELLS
-    answers = [
-        key
-        for feature in (column.guessed if column else ())
-        for key in (feature.slots.values() if feature.position < 0 else [-1 - feature.position])
-    ]
-    is_answer = np.isin(keys, answers)
-    slack = np.where(is_answer, LEAST_SHARE * cells[is_answer].sum() + LEAST_CELLS / 4, usual)
-    limits = GROWTH * cells + slack
-    is_watched = (GROWTH * cells > usual) | (limits < usual)
-    return {"watched": keys[is_watched], "limits": np.append(limits[is_watched], usual)}
+    default_limit = MARGIN_SHARE * model.hierarchy.rows + MARGIN_CELLS
+    # The predicted column has a smaller margin, since even a few more labels count.
+    is_target = np.isin(keys, _keys_of(column) if column else [])
+    target_margin = MARGIN_SHARE * cells[is_target].sum() + MARGIN_CELLS / 4
+    limits = GROWTH * cells + np.where(is_target, target_margin, default_limit)
+    has_own_limit = (GROWTH * cells > default_limit) | (limits < default_limit)
+    return keys[has_own_limit], np.append(limits[has_own_limit], default_limit)
 
 
 def is_outgrown(model: Model, params: LocalGPParams) -> bool:
     keys, cells = _cells_by_key(model)
-    places = np.searchsorted(params.watched, keys)
-    is_watched = np.append(params.watched, 0)[places] == keys
-    return bool((cells > params.limits[np.where(is_watched, places, -1)]).any())
+    places = np.searchsorted(params.coverage_keys, keys)
+    has_own_limit = np.append(params.coverage_keys, 0)[places] == keys
+    limits = params.coverage_limits[np.where(has_own_limit, places, -1)]
+    return bool((cells > limits).any())
+
+
+def _keys_of(column: Column) -> list[int]:
+    keys: list[int] = []
+    for feature in column.guessed:
+        if feature.position < 0:
+            keys.extend(feature.slots.values())
+        else:
+            keys.append(-1 - feature.position)
+    return keys
 
 
 def _cells_by_key(model: Model) -> tuple[Ints, Floats]:
-    """The keys ascend."""
+    """Every key, in ascending order, and the number of cells that the tree has of each."""
     root = model.hierarchy.summaries(np.array([ROOT]))
     known = root.moments[0, KNOWN]
     keys = np.concatenate([-1 - np.arange(len(known)), root.slots])
+    cells = np.concatenate([known, root.counts], dtype=float)
     order = np.argsort(keys)
-    return keys[order], np.concatenate([known, root.counts], dtype=float)[order]
+    return keys[order], cells[order]

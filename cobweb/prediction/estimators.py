@@ -1,4 +1,4 @@
-"""Guesses for one column, with how sure each is."""
+"""Predictors of one column, which turn kriging's estimates into cells, intervals and odds."""
 
 import math
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ from cobweb.engine.arrays import summaries_of_rows
 from cobweb.engine.parallel import in_blocks
 from cobweb.model import Model
 from cobweb.prediction.cache import params_for
-from cobweb.prediction.hyperparameters import LEAST_SIZE
+from cobweb.prediction.hyperparameters import MIN_STD
 from cobweb.prediction.neighbourhood import Neighbourhood
 from cobweb.prediction.targets import NumberEncoding, TargetEncoding, ValueEncoding
 from cobweb.privacy.identifiers import RARE
@@ -23,237 +23,278 @@ from cobweb.schema.kinds.base import typed_array
 from cobweb.values import Value
 from cobweb.views.concept import describer_of
 
-FREEDOMS = (1, 2, 3, 5, 10)  # for the Student's t by which a number's error is turned into bits
-UNNOTICED = 0.05  # standard deviations; an error within this is not odd, however exact the rest
-WILD = 5.0  # standard deviations past a fence, from which a cell's bits grow as Student's do
-POOL_DOUBT = 30  # rows of a value, at which it gets half its say in a column that a cap has pooled
-_BLOCK = 128  # rows
+# The grid for the Student's t by which a number's error is turned into bits.
+DEGREES_OF_FREEDOM = (1, 2, 3, 5, 10)
+SCALES = 2 ** np.arange(-2, 1.1, 0.25)
+NEGLIGIBLE_ERROR = 0.05  # standard deviations; so small an error is not odd, however exact the rest
+WILD_EXCESS = 5.0  # standard deviations past a fence, from which a cell's bits grow as Student's do
+POOL_PRIOR_ROWS = 30  # where a cap has pooled values, one with so many rows has its share halved
+_BLOCK_ROWS = 128
+
+Arrays = list[NDArray[Any]]  # of slots, numbers or sets, each with an item for each row
 
 
-class Result(NamedTuple):
-    """For a block of rows."""
+class Posterior(NamedTuple):
+    """What kriging says of a block of rows."""
 
     channels: Ints
-    amounts: Floats  # [row, one of those channels]
-    sizes: Floats  # by row: how far off a number may well be
-    unknown: Floats  # by row: the share of what matters that it lacks
-    own: Any  # like `amounts`, if the rows' own answers are judged
+    means: Floats  # [row, one of those channels], with the trend
+    stds: Floats  # by row: the standard error of a number
+    missing_share: Floats  # by row: the share of the metric's weight that it lacks
+    own: Floats | None  # like `means`: the rows' own targets, if the rows were left out
 
 
 class Predictor(ABC):
-    """A row's own cell in the column is no evidence.
+    """Predicts a column from the other cells of each row.
 
-    With `spares_own`, a row that was learned is not its own neighbour either.
+    With `spares_own`, a row that was learned is left out of its own neighbourhood.
     """
 
     def __init__(
-        self, model: Model, column: Column, asked: TargetEncoding, spares_own: bool
+        self, model: Model, column: Column, encoding: TargetEncoding, spares_own: bool
     ) -> None:
         self._model = model
         self._column = column
-        self._asked = asked
-        self._lens = params_for(model, column)
-        self._spares_own = spares_own
+        self._encoding = encoding
+        self._params = params_for(model, column)
+        self._leave_one_out = spares_own
 
     def guesses(self, rows: Rows) -> NDArray[Any]:
-        return self._as_cells(self._joined(rows, self._best))
+        """The predicted cell for each row."""
+        return self._to_cells(self._map_blocks(rows, self._predict_features))
 
-    def judged(self, rows: Rows) -> tuple[NDArray[Any], Floats]:
-        """For rows that have the column: what it should be, and by how many bits it is less likely.
+    def predict_and_score(self, rows: Rows) -> tuple[NDArray[Any], Floats]:
+        """The predicted cells, and by how many bits the rows' own cells are less likely.
 
-        This needs `spares_own`.
+        The rows must have the column, and the predictor `spares_own`.
         """
-        *best, bits = self._joined(rows, lambda r: [*self._best(r), self._bits(r)])
-        return self._as_cells(best), bits
+
+        def read(posterior: Posterior) -> Arrays:
+            assert posterior.own is not None
+            return [*self._predict_features(posterior), self._bits(posterior, posterior.own)]
+
+        *predictions, bits = self._map_blocks(rows, read)
+        return self._to_cells(predictions), bits
 
     @abstractmethod
-    def _best(self, result: Result) -> list[Any]:
-        """An array for each guessed feature."""
+    def _predict_features(self, posterior: Posterior) -> Arrays:
+        """An array for each of the column's predicted features."""
 
     @abstractmethod
-    def _bits(self, result: Result) -> Floats: ...
+    def _bits(self, posterior: Posterior, own: Floats) -> Floats:
+        """By row: log2 of how many times likelier the prediction is than the row's own target."""
 
-    def _as_cells(self, best: list[Any]) -> NDArray[Any]:
-        return np.asarray(self._column.kind.array_of(best))
+    def _to_cells(self, by_feature: Arrays) -> NDArray[Any]:
+        return np.asarray(self._column.kind.array_of(by_feature))
 
-    def _joined(self, rows: Rows, read: Callable[[Result], list[Any]]) -> list[Any]:
-        def task(part: Rows) -> list[Any]:
-            origins = self._model.hierarchy.origins
-            own = self._asked.read(summaries_of_rows(part, origins)) if self._spares_own else None
-            poll = Neighbourhood(self._model, self._lens, part, self._asked, own)
-            amounts, trend, sizes = poll.result(self._lens.noise, stretch=self._lens.stretch)
-            return read(Result(poll.channels, amounts + trend, sizes, poll.unknown, poll.own))
-
+    def _map_blocks(self, rows: Rows, read: Callable[[Posterior], Arrays]) -> Arrays:
+        """Krige the rows a block at a time, and join the arrays that `read` makes of each."""
         if len(rows.numbers) == 0:
-            one = Rows(
-                np.zeros(2, np.int64), rows.slots[:0], np.full((1, rows.numbers.shape[1]), np.nan)
-            )
-            return [array[:0] for array in self._joined(one, read)]
-        return [
-            np.concatenate(arrays) for arrays in zip(*in_blocks(rows, _BLOCK, task), strict=True)
-        ]
+            # A row with no cells shows what types the empty arrays should have.
+            numbers = np.full((1, rows.numbers.shape[1]), np.nan)
+            blank = Rows(np.zeros(2, np.int64), rows.slots[:0], numbers)
+            return [array[:0] for array in self._map_blocks(blank, read)]
+        by_block = in_blocks(rows, _BLOCK_ROWS, lambda block: read(self._posterior(block)))
+        return [np.concatenate(arrays) for arrays in zip(*by_block, strict=True)]
+
+    def _posterior(self, rows: Rows) -> Posterior:
+        own = None
+        if self._leave_one_out:
+            own = self._encoding.encode(summaries_of_rows(rows, self._model.hierarchy.origins))
+        params = self._params
+        neighbourhood = Neighbourhood(self._model, params, rows, self._encoding, own)
+        estimate = neighbourhood.krige(params.noise, std_factor=params.std_factor)
+        return Posterior(
+            channels=neighbourhood.channels,
+            means=estimate.means + estimate.trend,
+            stds=estimate.stds,
+            missing_share=neighbourhood.missing_share,
+            own=neighbourhood.own,
+        )
 
 
 class NumberPredictor(Predictor):
+    """Predicts numbers, levels and dates, with conformal intervals."""
+
+    _encoding: NumberEncoding
+
     def __init__(self, model: Model, column: Column, spares_own: bool = False) -> None:
-        self._numbers = NumberEncoding(model, column)
-        super().__init__(model, column, self._numbers, spares_own)
+        super().__init__(model, column, NumberEncoding(model, column), spares_own)
 
     def intervals(self, rows: Rows, level: float) -> list[NDArray[Any]]:
-        """The low ends, the guesses and the high ends."""
-        low, high, *best = self.spans(rows, level)
-        return [self._as_cells(ends) for ends in ([low, *best[1:]], best, [high, *best[1:]])]
+        """The low ends, the predictions and the high ends, as cells."""
+        low, high, first, *others = self.feature_intervals(rows, level)
+        return [self._to_cells([numbers, *others]) for numbers in (low, first, high)]
 
-    def spans(self, rows: Rows, level: float) -> list[Floats]:
-        """As features hold them: the low ends, the high ends, and each feature's guesses."""
+    def feature_intervals(self, rows: Rows, level: float) -> list[Floats]:
+        """The first feature's low ends and high ends, and then each feature's predictions."""
+        return self._map_blocks(rows, lambda posterior: self._intervals(posterior, level))
 
-        def read(result: Result) -> list[Any]:
-            numbers = self._numbers
-            amounts = result.amounts
-            # A value apart that is likely is covered, which leaves less for the others to cover.
-            point_masses = numbers.apart_shares(amounts)
-            others = 1 - (point_masses * (point_masses > (1 - level) / 2)).sum(axis=1)
-            reach = self._reach(1 - (1 - level) / others.clip(1e-9)) * self._sizes(result)
-            ends = numbers.usual(amounts) + np.outer([-1, 1], reach)
-            (low, high) = numbers.number(ends, may_exceed=True)
-            best = numbers.guesses(amounts)
-            for value, shares in zip(numbers.point_masses, point_masses.T, strict=True):
-                is_sure = shares > (1 + level) / 2
-                is_likely = shares > (1 - level) / 2
-                low = np.where(is_sure | (is_likely & (value < low)), value, low)
-                high = np.where(is_sure | (is_likely & (value > high)), value, high)
-            return [np.minimum(low, best[0]), np.maximum(high, best[0]), *best]
+    def _intervals(self, posterior: Posterior, level: float) -> list[Floats]:
+        encoding = self._encoding
+        mass_probabilities = encoding.point_mass_probabilities(posterior.means)
+        is_likely = mass_probabilities > (1 - level) / 2
+        is_sure = mass_probabilities > (1 + level) / 2
 
-        return self._joined(rows, read)
+        # A likely point mass is covered, which leaves less for the continuous part to cover.
+        uncovered = 1 - np.where(is_likely, mass_probabilities, 0).sum(axis=1)
+        levels = 1 - (1 - level) / uncovered.clip(1e-9)
+        half_widths = self._conformal_quantiles(levels) * self._stds(posterior)
+        centres = encoding.continuous_mean(posterior.means)
+        ends = np.array([centres - half_widths, centres + half_widths])
+        low, high = encoding.to_numbers(ends, may_exceed=True)
 
-    def _reach(self, levels: Floats) -> Floats:
-        """In sizes of error: the conformal quantile, or all the way if too few rows were tried."""
-        errors = np.r_[0, self._lens.errors, 1e9]
-        return np.asarray(errors[np.ceil(levels.clip(0) * (len(errors) - 1) - 1e-9).astype(int)])
+        for mass, likely, sure in zip(encoding.point_masses, is_likely.T, is_sure.T, strict=True):
+            low = np.where(sure | (likely & (mass < low)), mass, low)
+            high = np.where(sure | (likely & (mass > high)), mass, high)
+        predictions = encoding.decode(posterior.means)
+        return [np.minimum(low, predictions[0]), np.maximum(high, predictions[0]), *predictions]
 
-    def _sizes(self, result: Result) -> Floats:
-        return self._numbers.usual_sizes(result.amounts, result.sizes) + LEAST_SIZE
+    def _conformal_quantiles(self, levels: Floats) -> Floats:
+        """Half-widths in standard errors. They are vast if too few rows were left out to tell."""
+        residuals = np.concatenate([[0], self._params.residuals, [1e9]])
+        ranks = np.ceil(levels.clip(0) * (len(residuals) - 1) - 1e-9).astype(int)
+        return np.asarray(residuals[ranks])
 
-    def _best(self, result: Result) -> list[Any]:
-        return self._numbers.guesses(result.amounts)
+    def _stds(self, posterior: Posterior) -> Floats:
+        return self._encoding.continuous_std(posterior.means, posterior.stds) + MIN_STD
 
-    def _bits(self, result: Result) -> Floats:
-        numbers = self._numbers
-        apart, is_apart = (
-            numbers.apart_shares(a).sum(axis=1) for a in (result.amounts, result.own)
-        )
-        freedom, scale = _student(self._lens.errors)
-        own = numbers.usual(result.own)
-        errors = (own - numbers.usual(result.amounts)) / (self._sizes(result) * scale + UNNOTICED)
-        bits = (freedom + 1) / 2 * np.log2(1 + errors**2 / freedom)
-        bits += 3 * np.log2(np.hypot(1, numbers.reined_in(own) / WILD).clip(max=1e30))
-        bits *= is_apart < 0.5
-        chances = np.where(is_apart < 0.5, 1 - apart, apart).clip(0.01, 0.5)
-        return np.asarray(bits + np.log2((1 - chances) / chances))
+    def _predict_features(self, posterior: Posterior) -> Arrays:
+        return self._encoding.decode(posterior.means)
+
+    def _bits(self, posterior: Posterior, own: Floats) -> Floats:
+        encoding = self._encoding
+        dof, scale = _fit_student_t(self._params.residuals)
+        observed = encoding.continuous_mean(own)
+        errors = observed - encoding.continuous_mean(posterior.means)
+        t = errors / (self._stds(posterior) * scale + NEGLIGIBLE_ERROR)
+        bits = (dof + 1) / 2 * np.log2(1 + t**2 / dof)
+        # The transform hides how far out a wild value is.
+        excess = encoding.clipped_excess(observed) / WILD_EXCESS
+        bits += 3 * np.log2(np.hypot(1, excess).clip(max=1e30))
+
+        # Add the odds against the cell's being at a point mass, or against its not being at one.
+        is_continuous = encoding.point_mass_probabilities(own).sum(axis=1) < 0.5
+        at_mass = encoding.point_mass_probabilities(posterior.means).sum(axis=1)
+        probability = np.where(is_continuous, 1 - at_mass, at_mass).clip(0.01, 0.5)
+        odds_against = (1 - probability) / probability
+        return np.asarray(np.where(is_continuous, bits, 0) + np.log2(odds_against))
 
 
 class ValuePredictor(Predictor):
+    """Predicts a nominal column or a set, with calibrated probabilities."""
+
     def __init__(self, model: Model, column: Column, spares_own: bool = False) -> None:
-        super().__init__(model, column, values := ValueEncoding(model, column), spares_own)
-        self._slots = values.feature.slots
-        is_pooled = RARE in self._slots
-        self._counts = (
-            describer_of(model).overall.tallies[values.feature.index] if is_pooled else {}
-        )
+        encoding = ValueEncoding(model, column)
+        super().__init__(model, column, encoding, spares_own)
+        self._slots = encoding.feature.slots
+        self._slot_counts: dict[int, int] = {}  # needed only if a cap has pooled rare values
+        if RARE in self._slots:
+            self._slot_counts = describer_of(model).overall.tallies[encoding.feature.index]
 
     def likeliest(self, rows: Rows) -> tuple[NDArray[Any], Floats]:
-        """The guesses, and the chance of each."""
-        best, chances = self.likeliest_slots(rows)
-        return self._as_cells([best]), chances
+        """The predicted cells, and the probability of each."""
+        slots, probabilities = self.likeliest_slots(rows)
+        return self._to_cells([slots]), probabilities
 
-    def likeliest_slots(self, rows: Rows) -> list[Any]:
-        return self._joined(rows, lambda r: [*self._best(r), self._chances(r)[0].max(axis=1)])
+    def likeliest_slots(self, rows: Rows) -> Arrays:
+        """The predicted slots, and the probability of each."""
 
-    def chances(self, rows: Rows) -> tuple[list[Value], Floats]:
+        def read(posterior: Posterior) -> Arrays:
+            probabilities, _ = self._probabilities(posterior)
+            return [*self._predict_features(posterior), probabilities.max(axis=1)]
+
+        return self._map_blocks(rows, read)
+
+    def predict_proba(self, rows: Rows) -> tuple[list[Value], Floats]:
         """All the values, in order, and [row, value]. Those of a set add up to its size."""
-        slots = in_order(self._model, np.array(list(self._slots.values())))
-        ascending = np.argsort(slots)
+        slots = sorted_by_value(self._model, np.array(list(self._slots.values())))
+        sorter = np.argsort(slots)
 
-        def read(result: Result) -> list[Any]:
-            chances, other = self._chances(result)
-            every = other.repeat(len(slots), axis=1)
-            every[:, ascending[np.searchsorted(slots, result.channels, sorter=ascending)]] = chances
-            return [every]
+        def read(posterior: Posterior) -> Arrays:
+            by_channel, unlisted = self._probabilities(posterior)
+            by_value = unlisted.repeat(len(slots), axis=1)
+            places = sorter[np.searchsorted(slots, posterior.channels, sorter=sorter)]
+            by_value[:, places] = by_channel
+            return [by_value]
 
-        return [self._model.schema.slot_value[slot] for slot in slots], self._joined(rows, read)[0]
+        values = [self._model.schema.slot_value[slot] for slot in slots]
+        return values, self._map_blocks(rows, read)[0]
 
-    def _chances(self, result: Result) -> tuple[Floats, Floats]:
-        """[row, channel], and [row, 1] for each value that no neighbour has."""
+    def _probabilities(self, posterior: Posterior) -> tuple[Floats, Floats]:
+        """[row, channel]; and [row, 1], for each value that is not among the channels."""
         if self._column.is_multivalued:
-            return result.amounts.clip(0, 1), np.zeros((len(result.amounts), 1))
-        floor, power = self._lens.smoothing(len(self._slots), result.unknown.clip(0, 1)[:, None])
-        odds = (result.amounts.clip(0) + floor) ** power
-        other = floor**power
-        total = odds.sum(axis=1, keepdims=True) + other * (len(self._slots) - len(result.channels))
-        return odds / total, other / total
+            return posterior.means.clip(0, 1), np.zeros((len(posterior.means), 1))
+        n_values = len(self._slots)
+        floor, power = self._params.smoothing(n_values, posterior.missing_share.clip(0, 1)[:, None])
+        odds = (posterior.means.clip(0) + floor) ** power
+        unlisted_odds = floor**power
+        n_unlisted = n_values - len(posterior.channels)
+        total = odds.sum(axis=1, keepdims=True) + unlisted_odds * n_unlisted
+        return odds / total, unlisted_odds / total
 
-    def _best(self, result: Result) -> list[Any]:
+    def _predict_features(self, posterior: Posterior) -> Arrays:
+        channels = posterior.channels
+        scores = self._ranking_scores(posterior)
         if not self._column.is_multivalued:
-            return [result.channels[self._ranked(result).argmax(axis=1)]]
-        sizes = result.amounts.clip(0, 1).sum(axis=1).round().astype(int)
-        orders = np.argsort(-self._ranked(result), axis=1)
-        sets = (result.channels[order[:size]] for order, size in zip(orders, sizes, strict=True))
+            return [channels[scores.argmax(axis=1)]]
+        # A set has its expected size, and the likeliest members.
+        sizes = posterior.means.clip(0, 1).sum(axis=1).round().astype(int)
+        orders = np.argsort(-scores, axis=1)
+        sets = (channels[order[:size]] for order, size in zip(orders, sizes, strict=True))
         return [np.fromiter(sets, object)]
 
-    def _ranked(self, result: Result) -> Floats:
-        """Ties go by value, so that they do not depend on the order of learning."""
-        ranks = np.argsort(np.searchsorted(result.channels, in_order(self._model, result.channels)))
-        amounts = result.amounts
+    def _ranking_scores(self, posterior: Posterior) -> Floats:
+        """[row, channel]: the higher, the better a prediction the value is."""
+        channels = posterior.channels
+        scores = posterior.means
         if pool := self._slots.get(RARE):
             # The pool is many unlikely values, and so are those that only just escaped it.
-            counts = np.array([self._counts.get(slot, 0) for slot in result.channels.tolist()])
-            amounts = np.where(
-                result.channels == pool, -9, amounts * counts / (counts + POOL_DOUBT)
-            )
-        return np.asarray(amounts.round(7) - 1e-8 * ranks / max(len(ranks), 1))
+            counts = np.array([self._slot_counts.get(slot, 0) for slot in channels.tolist()])
+            scores = np.where(channels == pool, -9, scores * counts / (counts + POOL_PRIOR_ROWS))
+        # Ties go by value, so that they do not depend on the order of learning.
+        ranks = np.argsort(np.searchsorted(channels, sorted_by_value(self._model, channels)))
+        return np.asarray(scores.round(7) - 1e-8 * ranks / max(len(ranks), 1))
 
-    def _bits(self, result: Result) -> Floats:
-        chances, other = self._chances(result)
-        own = np.maximum((chances * result.own).sum(axis=1), other[:, 0])
-        return np.asarray(np.log2(chances.max(axis=1) / own))
+    def _bits(self, posterior: Posterior, own: Floats) -> Floats:
+        probabilities, unlisted = self._probabilities(posterior)
+        own_probability = np.maximum((probabilities * own).sum(axis=1), unlisted[:, 0])
+        return np.asarray(np.log2(probabilities.max(axis=1) / own_probability))
 
-    def _as_cells(self, best: list[Any]) -> NDArray[Any]:
+    def _to_cells(self, by_feature: Arrays) -> NDArray[Any]:
         values = self._model.schema.slot_value
+        predicted = by_feature[0]
         if self._column.is_multivalued:
-            sets = ([values[slot] for slot in slots] for slots in best[0])
-            return super()._as_cells([np.fromiter(sets, object)])
-        # The array's type is that of all the column's values, whichever are guessed.
-        like = typed_array(values[slot] for slot in self._slots.values())
-        return super()._as_cells(
-            [np.array([values[slot] for slot in best[0].tolist()], like.dtype)]
-        )
-
-
-def in_order(model: Model, slots: Ints) -> Ints:
-    """By their values."""
-
-    def order(slot: int) -> tuple[str, Value]:
-        value = model.schema.slot_value[slot]
-        return ("", value) if type(value) in (int, float) else (type(value).__name__, str(value))
-
-    return np.array(sorted(slots.tolist(), key=order), np.int64)
-
-
-def _student(errors: Floats) -> tuple[float, float]:
-    """The likeliest degrees of freedom and scale. Where far-off cells are common, few are odd."""
-    tries, errors = [], errors[:-2]  # the worst may be the very slips that are sought
-    for freedom, scale in product(FREEDOMS, 2 ** np.arange(-2, 1.1, 0.25)):
-        peak = (
-            math.lgamma((freedom + 1) / 2)
-            - math.lgamma(freedom / 2)
-            - math.log(scale * freedom**0.5)
-        )
-        losses = (freedom + 1) / 2 * np.log1p((errors / scale) ** 2 / freedom) - peak
-        tries.append((float(losses.sum()), freedom, float(scale)))
-    return min(tries)[1:]
+            sets = ([values[slot] for slot in slots] for slots in predicted)
+            return super()._to_cells([np.fromiter(sets, object)])
+        # The array's type is that of all the column's values, whichever are predicted.
+        dtype = typed_array(values[slot] for slot in self._slots.values()).dtype
+        return super()._to_cells([np.array([values[slot] for slot in predicted.tolist()], dtype)])
 
 
 def predictor_for(model: Model, column: Column, spares_own: bool = False) -> Predictor:
-    return (ValuePredictor if column.guessed[0].kind.is_counted else NumberPredictor)(
-        model, column, spares_own
-    )
+    if column.guessed[0].kind.is_counted:
+        return ValuePredictor(model, column, spares_own)
+    return NumberPredictor(model, column, spares_own)
+
+
+def sorted_by_value(model: Model, slots: Ints) -> Ints:
+    """The slots in the order of their values: numbers first, and then the others by type."""
+
+    def sort_key(slot: int) -> tuple[str, Value]:
+        value = model.schema.slot_value[slot]
+        return ("", value) if type(value) in (int, float) else (type(value).__name__, str(value))
+
+    return np.array(sorted(slots.tolist(), key=sort_key), np.int64)
+
+
+def _fit_student_t(residuals: Floats) -> tuple[float, float]:
+    """The likeliest degrees of freedom and scale. Where far-off cells are common, few are odd."""
+    residuals = residuals[:-2]  # the worst may be the very mistakes that are sought
+    candidates = []
+    for dof, scale in product(DEGREES_OF_FREEDOM, SCALES):
+        log_peak = math.lgamma((dof + 1) / 2) - math.lgamma(dof / 2) - math.log(scale * dof**0.5)
+        log_losses = (dof + 1) / 2 * np.log1p((residuals / scale) ** 2 / dof) - log_peak
+        candidates.append((float(log_losses.sum()), dof, float(scale)))
+    _, best_dof, best_scale = min(candidates)
+    return best_dof, best_scale

@@ -1,7 +1,11 @@
-"""Making a lens for a column. Each setting is the one that best predicts rows left out."""
+"""Fitting a column's parameters to a sample of the tree's own rows.
+
+The metric and the trend come first. The noise, the share of the trend to use and the calibration
+are then those that best predict rows that are left out in turn.
+"""
 
 from dataclasses import replace
-from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,171 +13,257 @@ from cobweb.engine import KNOWN, MEAN, MISSING, ROOT, Floats, Rows, Summaries, h
 from cobweb.engine.arrays import owners_of, picked, summaries_of_rows, sums, take
 from cobweb.errors import no_values
 from cobweb.model import Model
-from cobweb.prediction import relevance
-from cobweb.prediction.coverage import limits_for
+from cobweb.prediction.coverage import coverage_limits
 from cobweb.prediction.duplicates import without_copies
 from cobweb.prediction.effort import FILLING, Effort, effort_of
 from cobweb.prediction.neighbourhood import Neighbourhood
 from cobweb.prediction.params import LocalGPParams
+from cobweb.prediction.relevance import Trend, fit_trend, fit_weights, normalised, screen_axes
 from cobweb.prediction.space import Space
 from cobweb.prediction.targets import NumberEncoding, TargetEncoding, Targets, target_encoding
 from cobweb.schema.features import Column
 
-MOST_SIFTED = 100_000  # rows, in search of those that have the column
-MOST_TRENDS = 32  # channels
-MIXED_CHANNELS = 12  # more are hashed into so many, to see what matters
-NOISES = (0.1, 0.01, 1.0, 1e-4)  # in a tie, the first
-TRENDS = (0.0, 0.5, 1.0)
+MAX_SEARCHED_ROWS = 100_000  # in search of those that have the column
+MAX_TREND_CHANNELS = 32  # a column with more has no trend
+MAX_WEIGHT_CHANNELS = 12  # more are hashed into so many, to fit the weights
+MIN_STD = 1e-3  # added to a standard error, in the column's standard deviations
+_NORMAL_90 = 1.645  # 90% of normal errors are within so many standard deviations
+
+# The grids that are searched. In a tie, the first noise and the first share win.
+NOISES = (0.1, 0.01, 1.0, 1e-4)
+TREND_SHARES = (0.0, 0.5, 1.0)
 FLOORS = 2.0 ** np.arange(-3, 9)  # rows' worth, spread over all the values
 POWERS = (1.0, 1.25, 1.6, 2.0, 2.5)
-LEAST_SIZE = 1e-3  # standard deviations, for an error
+
+
+class _Candidate(NamedTuple):
+    """A point of the grid, and how it predicts the rows that are left out."""
+
+    noise: float
+    trend_share: float
+    predictions: Floats  # [row, channel]
+    squared_error: float
 
 
 def fit_params(model: Model, column: Column) -> LocalGPParams:
-    question = target_encoding(model, column)
-    rng = np.random.default_rng(0)
+    """The parameters for predicting a column."""
+    encoding = target_encoding(model, column)
     effort = effort_of(model, column)
-    sample = _sample(model, question, effort.sample, rng)
-    rows = _typical_rows(model, sample)
-    answers = question.drawn(question.read(sample), rng)
-    kept, copies = without_copies(rows, sample)
+    rng = np.random.default_rng(0)
+    leaves = _sample_leaves(model, encoding, effort.sample, rng)
+    rows = _typical_rows(model, leaves)
+    targets = encoding.draw(encoding.encode(leaves), rng)
+    kept, max_copies = without_copies(rows, leaves)
     rows = take(rows, kept)
-    answers = answers.of(kept)
-    params, line = _untried(model, column, rows, answers, effort)
-    params = replace(params, copies=copies, **limits_for(model, column))
-    tried = np.arange(min(len(answers.rows), effort.tried))
-    poll = Neighbourhood(model, params, take(rows, tried), question, answers.of(tried))
-    assert poll.own is not None
-    # The trend has seen these rows, so their own pull on it is taken away.
-    unpulled = np.zeros(poll.own.shape)
-    unpulled[:, np.searchsorted(poll.channels, params.channels)] = -line.pulls[tried]
+    targets = targets.take(kept)
 
-    tries: list[tuple[float, int, float, float, Floats]] = []
-    for noise in NOISES:
-        amounts, trend, _ = poll.result(noise)
-        for share in TRENDS if len(params.channels) else TRENDS[:1]:
-            guesses = amounts + share * (trend + unpulled)
-            loss = float(((guesses - poll.own) ** 2).sum())
-            tries.append((round(loss, 7), len(tries), noise, share, guesses))
-        tries = [min(tries)]
-    loss, _, noise, share, guesses = tries[0]
-    explained = _explained(params, line, loss, len(tried))
-    params = replace(params, noise=noise, slopes=share * params.slopes, explained=explained)
-    if isinstance(question, NumberEncoding):
-        is_usual = question.apart_shares(poll.own).sum(axis=1) < 0.5
-        errors = (question.usual(poll.own) - question.usual(guesses))[is_usual]
+    params, trend = _fit_metric_and_trend(model, column, rows, targets, effort)
+    params = replace(params, max_copies=max_copies)
 
-        def in_sizes(stretch: float) -> Floats:
-            sizes = question.usual_sizes(guesses, poll.result(noise, share, stretch)[2])
-            return np.sort(abs(errors) / (sizes[is_usual] + LEAST_SIZE))
+    held_out = np.arange(min(len(kept), effort.validation_rows))
+    neighbourhood = Neighbourhood(
+        model, params, take(rows, held_out), encoding, targets.take(held_out)
+    )
+    truths = neighbourhood.own
+    assert truths is not None
+    best = _search_grid(params, trend, neighbourhood, truths)
+    params = replace(
+        params,
+        noise=best.noise,
+        slopes=best.trend_share * params.slopes,
+        explained=_explained_variance(params, trend, best),
+    )
 
-        stretch = float(np.quantile([*in_sizes(1), 1], 0.9).clip(0.1, 10) / 1.645)  # as if normal
-        return replace(params, stretch=stretch, errors=in_sizes(stretch))
+    if isinstance(encoding, NumberEncoding):
+        std_factor, residuals = _calibrate_intervals(encoding, neighbourhood, best, truths)
+        return replace(params, std_factor=std_factor, residuals=residuals)
     if column.is_multivalued:
         return params
-    return _calibrated(params, guesses, poll.own, len(question.feature.slots), len(answers.rows))
+    n_values = len(encoding.feature.slots)
+    floor, power = _calibrate_probabilities(best.predictions, truths, n_values, len(kept))
+    return replace(params, floor=floor, power=power)
 
 
 def unsupervised_params(model: Model) -> LocalGPParams:
-    """With no column to ask for, all count as they do in the tree."""
+    """The parameters for comparing whole rows, in which columns count as they do in the tree."""
     hierarchy = model.hierarchy
     sample = hierarchy.summaries(hierarchy.sample(FILLING.sample))
     space = Space.of(model, sample, None)
     space = space.narrowed(model, np.arange(len(space.features)))
-    variances = space.points(hierarchy, sample)[0].var(axis=0)
-    weights = relevance.scaled(_given_weights(model, space), variances)
-    nothing = np.empty((len(weights), 0))
-    shares = 2 * weights * variances
-    channels = np.empty(0, np.int64)
+    variances = space.points(hierarchy, sample).var(axis=0)
+    weights = normalised(_column_weights(model, space), variances)
+    keys, limits = coverage_limits(model, None)
     return LocalGPParams(
-        space, weights, shares, 0 * weights, channels, nothing, **limits_for(model, None)
+        space=space,
+        weights=weights,
+        distance_shares=2 * weights * variances,
+        explained=np.zeros(len(weights)),
+        trend_channels=np.empty(0, np.int64),
+        slopes=np.empty((len(weights), 0)),
+        coverage_keys=keys,
+        coverage_limits=limits,
     )
 
 
-def _sample(
-    model: Model, question: TargetEncoding, most: int, rng: np.random.Generator
+def _sample_leaves(
+    model: Model, encoding: TargetEncoding, max_rows: int, rng: np.random.Generator
 ) -> Summaries:
-    """The leaves of some rows that have an answer, shuffled."""
+    """The leaves of some rows that have the column, shuffled."""
     hierarchy = model.hierarchy
-    known = question.read(hierarchy.summaries(np.array([ROOT]))).rows[0]
+    root = hierarchy.summaries(np.array([ROOT]))
+    known = encoding.encode(root).rows[0]
     if known == 0:
-        raise no_values(question.wanted.column)
-    leaves = hierarchy.sample(min(int(most * hierarchy.rows / known), MOST_SIFTED))
+        raise no_values(encoding.required.column)
+    leaves = hierarchy.sample(min(int(max_rows * hierarchy.rows / known), MAX_SEARCHED_ROWS))
     sample = hierarchy.summaries(leaves)
-    chances = question.read(sample).rows / sample.sizes
-    places = np.flatnonzero(rng.random(len(leaves)) < chances)
-    if len(places) == 0:  # the answers are so rare that the root must stand in
-        return hierarchy.summaries(np.array([ROOT]))
-    return picked(sample, rng.permutation(places)[:most])
+    known_shares = encoding.encode(sample).rows / sample.sizes
+    places = np.flatnonzero(rng.random(len(leaves)) < known_shares)
+    if len(places) == 0:  # the column is so rare that the root must stand in
+        return root
+    return picked(sample, rng.permutation(places)[:max_rows])
 
 
-def _typical_rows(model: Model, sample: Summaries) -> Rows:
-    is_usual = 2 * sample.counts > sample.sizes[owners_of(sample.starts)]
-    numbers = sample.moments[:, MEAN] + model.hierarchy.origins
-    numbers[2 * sample.moments[:, KNOWN] < sample.sizes[:, None]] = np.nan
-    return Rows(sample.starts, np.where(is_usual, sample.slots, MISSING), numbers)
+def _typical_rows(model: Model, leaves: Summaries) -> Rows:
+    """A row for each leaf, with the values that most of its rows have, and its means."""
+    is_majority = 2 * leaves.counts > leaves.sizes[owners_of(leaves.starts)]
+    is_mostly_missing = 2 * leaves.moments[:, KNOWN] < leaves.sizes[:, None]
+    numbers = leaves.moments[:, MEAN] + model.hierarchy.origins
+    numbers[is_mostly_missing] = np.nan
+    return Rows(leaves.starts, np.where(is_majority, leaves.slots, MISSING), numbers)
 
 
-def _untried(
-    model: Model, column: Column, rows: Rows, answers: Targets, effort: Effort
-) -> tuple[LocalGPParams, relevance.Trend]:
-    """A lens with its weights and its trend. What it explains is as yet that of the smooth fit."""
+def _fit_metric_and_trend(
+    model: Model, column: Column, rows: Rows, targets: Targets, effort: Effort
+) -> tuple[LocalGPParams, Trend]:
+    """Parameters with the default noise and calibration. `explained` is that of `fit_weights`."""
     hierarchy = model.hierarchy
-    length = len(answers.rows)
-    channels, places = np.unique(answers.channels, return_inverse=True)
-    axes, signs = hashed(places, MIXED_CHANNELS) if len(channels) > MIXED_CHANNELS else (places, 1)
-    width = max(min(len(channels), MIXED_CHANNELS), 1)
-    cells = owners_of(answers.starts) * width + axes
-    mixed = sums(cells, signs * answers.amounts, length * width).reshape(length, width)
-
     sample = summaries_of_rows(rows, hierarchy.origins)
+    narrow_targets = _in_few_channels(targets)
     space = Space.of(model, sample, column)
-    points, _ = space.points(hierarchy, sample)
-    space = space.narrowed(model, axes := relevance.telling_axes(points, mixed, effort.axes))
-    points = space.points(hierarchy, sample)[0] if len(space.hashed) else points[:, axes]
-    weights, smooth = relevance.weights_of(
-        points, mixed, space.features, _given_weights(model, space), effort
+    points = space.points(hierarchy, sample)
+    axes = screen_axes(points, narrow_targets, effort.max_axes)
+    space = space.narrowed(model, axes)
+    points = space.points(hierarchy, sample) if len(space.hashed) else points[:, axes]
+    weights, explained = fit_weights(
+        points, narrow_targets, space.features, _column_weights(model, space), effort
     )
-    channels = channels[: len(channels) * (len(channels) <= MOST_TRENDS)].astype(np.int64)
-    trend = relevance.trend_of(points, answers.table(channels), weights)
-    variances = points.var(axis=0)
-    return LocalGPParams(
-        space, weights, 2 * weights * variances, smooth, channels, trend.slopes
-    ), trend
 
-
-def _explained(params: LocalGPParams, trend: relevance.Trend, loss: float, tried: int) -> Floats:
-    """By axis: the trend's part, and a share of what the neighbours explain beyond it."""
-    straight = (
-        (trend.slopes**2).sum(axis=1) * params.shares / np.maximum(2 * params.weights, 1e-300)
+    channels = np.unique(targets.channels).astype(np.int64)
+    if len(channels) > MAX_TREND_CHANNELS:
+        channels = np.empty(0, np.int64)
+    trend = fit_trend(points, targets.dense(channels), weights)
+    keys, limits = coverage_limits(model, column)
+    params = LocalGPParams(
+        space=space,
+        weights=weights,
+        distance_shares=2 * weights * points.var(axis=0),
+        explained=explained,
+        trend_channels=channels,
+        slopes=trend.slopes,
+        coverage_keys=keys,
+        coverage_limits=limits,
     )
-    beyond = max((trend.errors[:tried] ** 2).sum() - loss, 0) / tried if trend.errors.size else 1
-    return np.asarray(straight + beyond * params.explained / max(params.explained.sum(), 1e-300))
+    return params, trend
 
 
-def _given_weights(model: Model, space: Space) -> Floats:
+def _in_few_channels(targets: Targets) -> Floats:
+    """The targets as [row, channel], hashed if they have over `MAX_WEIGHT_CHANNELS`."""
+    channels, places = np.unique(targets.channels, return_inverse=True)
+    means = targets.means
+    width = max(len(channels), 1)
+    if width > MAX_WEIGHT_CHANNELS:
+        width = MAX_WEIGHT_CHANNELS
+        places, signs = hashed(places, width)
+        means = signs * means
+    n_rows = len(targets.rows)
+    cells = owners_of(targets.starts) * width + places
+    return sums(cells, means, n_rows * width).reshape(n_rows, width)
+
+
+def _column_weights(model: Model, space: Space) -> Floats:
+    """By axis: the weight that the options give its column."""
     schema = model.schema
     return np.array([schema[schema.features[index].column].weight for index in space.features])
 
 
-def _calibrated(
-    params: LocalGPParams, guesses: Floats, own: Floats, values: int, rows: int
-) -> LocalGPParams:
-    """With the floor and power of least log loss. Few rows cannot show that a guess is sure."""
-    shares = guesses.clip(0)
-    owners, listed = np.nonzero(shares)
-    right = (shares * own).sum(axis=1)
-    others = values - np.bincount(owners, minlength=len(own))
-    shares = shares[owners, listed]
-    tries = list[tuple[float, float, float]]()
-    by_row = np.arange(len(FLOORS))[:, None] * len(own) + owners
+def _search_grid(
+    params: LocalGPParams, trend: Trend, neighbourhood: Neighbourhood, truths: Floats
+) -> _Candidate:
+    """The noise and the share of the trend that have the least leave-one-out squared error."""
+    # The trend was fitted to these rows too, so their own influence on it is taken away.
+    self_influence = np.zeros(truths.shape)
+    trend_places = np.searchsorted(neighbourhood.channels, params.trend_channels)
+    self_influence[:, trend_places] = trend.self_influence[: len(truths)]
+    trend_shares = TREND_SHARES if len(params.trend_channels) else (0.0,)
+
+    best: _Candidate | None = None
+    for noise in NOISES:
+        estimate = neighbourhood.krige(noise)
+        for trend_share in trend_shares:
+            predictions = estimate.means + trend_share * (estimate.trend - self_influence)
+            squared_error = round(float(((predictions - truths) ** 2).sum()), 7)
+            if best is None or squared_error < best.squared_error:
+                best = _Candidate(noise, trend_share, predictions, squared_error)
+    assert best is not None
+    return best
+
+
+def _explained_variance(params: LocalGPParams, trend: Trend, best: _Candidate) -> Floats:
+    """By axis: the trend's part, and a share of what the neighbours explain beyond it."""
+    squared_slopes = (trend.slopes**2).sum(axis=1)
+    # An axis's variance is its share of the distance, over twice its weight.
+    by_trend = squared_slopes * params.distance_shares / np.maximum(2 * params.weights, 1e-300)
+    beyond_trend = 1.0
+    if trend.loo_residuals.size:
+        n_rows = len(best.predictions)
+        trend_error = (trend.loo_residuals[:n_rows] ** 2).sum()
+        beyond_trend = max(trend_error - best.squared_error, 0) / n_rows
+    by_neighbours = beyond_trend * params.explained / max(params.explained.sum(), 1e-300)
+    return np.asarray(by_trend + by_neighbours)
+
+
+def _calibrate_intervals(
+    encoding: NumberEncoding, neighbourhood: Neighbourhood, best: _Candidate, truths: Floats
+) -> tuple[float, Floats]:
+    """The `std_factor` and the `residuals`, from the rows that are not at a point mass."""
+    is_continuous = encoding.point_mass_probabilities(truths).sum(axis=1) < 0.5
+    errors = abs(encoding.continuous_mean(truths) - encoding.continuous_mean(best.predictions))
+
+    def residuals(std_factor: float) -> Floats:
+        estimate = neighbourhood.krige(best.noise, best.trend_share, std_factor)
+        stds = encoding.continuous_std(best.predictions, estimate.stds) + MIN_STD
+        return np.sort(errors[is_continuous] / stds[is_continuous])
+
+    quantile = np.quantile([*residuals(1), 1], 0.9)  # the extra 1 serves if there are no rows
+    std_factor = float(quantile.clip(0.1, 10) / _NORMAL_90)
+    return std_factor, residuals(std_factor)
+
+
+def _calibrate_probabilities(
+    predictions: Floats, truths: Floats, n_values: int, n_sampled: int
+) -> tuple[float, float]:
+    """The `floor` and the `power` of least penalised log loss."""
+    n_rows = len(truths)
+    shares = predictions.clip(0)
+    true_shares = (shares * truths).sum(axis=1)
+    # Most shares are 0, so only the others are listed.
+    owners, channels = np.nonzero(shares)
+    listed_shares = shares[owners, channels]
+    unlisted = n_values - np.bincount(owners, minlength=n_rows)
+    cells = (np.arange(len(FLOORS))[:, None] * n_rows + owners).ravel()  # in [floor, row]
+
+    candidates: list[tuple[float, float, float]] = []
     for power in POWERS:
-        floors = (FLOORS[:, None] / rows) ** (1 / power) / values
-        totals = sums(by_row.ravel(), ((shares + floors) ** power).ravel(), len(FLOORS) * len(own))
-        totals = np.log(totals.reshape(len(FLOORS), -1) + others * floors**power)
-        losses = (totals - power * np.log(right + floors)).sum(axis=1)
-        one_miss = totals.mean(axis=1) - power * np.log(floors[:, 0])
-        losses = (losses + one_miss / 2 + 4 * (power - 1)).round(7)
-        tries += zip(losses.tolist(), floors[:, 0].tolist(), repeat(power))
-    _, floor, power = min(tries)
-    return replace(params, floor=float(floor), power=power)
+        floors = (FLOORS[:, None] / n_sampled) ** (1 / power) / n_values
+        odds = (listed_shares + floors) ** power
+        totals = sums(cells, odds.ravel(), len(FLOORS) * n_rows).reshape(len(FLOORS), -1)
+        log_totals = np.log(totals + unlisted * floors**power)
+        log_losses = (log_totals - power * np.log(true_shares + floors)).sum(axis=1)
+        # Few rows cannot show that a prediction is sure. So half a row is added whose value no
+        # neighbour has, and a higher power costs something.
+        loss_of_a_miss = log_totals.mean(axis=1) - power * np.log(floors[:, 0])
+        losses = (log_losses + loss_of_a_miss / 2 + 4 * (power - 1)).round(7)
+        for loss, floor in zip(losses.tolist(), floors[:, 0].tolist(), strict=True):
+            candidates.append((loss, floor, power))
+    _, floor, power = min(candidates)
+    return floor, power

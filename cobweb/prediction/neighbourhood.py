@@ -1,4 +1,6 @@
-"""The concepts near some rows, as a lens sees them, and what they say of a column."""
+"""Kriging a column from the concepts that are nearest to some rows."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,20 +14,38 @@ from cobweb.prediction.params import LocalGPParams
 from cobweb.prediction.targets import NumberEncoding, TargetEncoding, Targets
 from cobweb.schema.features import Feature
 
-MUCH_UNKNOWN = 0.15  # of what matters; a row that lacks so much is as unsure as its neighbours vary
-_SAME = 1e-9  # a squared distance
+# A row that lacks this share of the metric's weight is as uncertain as its neighbours are varied.
+MUCH_MISSING = 0.15
+_TOLERANCE = 1e-9  # for a squared distance
 
 
-def knn_query(model: Model, params: LocalGPParams, wanted: Feature | None) -> KNNQuery:
+def knn_query(model: Model, params: LocalGPParams, required: Feature | None) -> KNNQuery:
+    """The search for the nearest concepts that have the required feature."""
     effort = effort_of(model)
-    feature = (wanted.index, wanted.position) if wanted else (NONE, NONE)
-    return KNNQuery(params.metric, *feature, effort.neighbours, effort.measured)
+    index = required.index if required else NONE
+    position = required.position if required else NONE
+    return KNNQuery(params.metric, index, position, effort.neighbours, effort.search_budget)
+
+
+class KrigingEstimate(NamedTuple):
+    means: Floats  # [row, channel]: the weighted mean of the neighbours' targets
+    trend: Floats  # [row, channel]: what the trend adds to that
+    stds: Floats  # by row: the standard error of a number
 
 
 class Neighbourhood:
-    """What the neighbours say, before their say is weighed.
+    """The nearest concepts of some rows, and their targets, ready to be kriged with any noise.
 
-    Given the rows' `own` answers, any row that was learned is left out of its own poll.
+    Given the rows' `own` targets, any row that was learned is left out of its own neighbourhood.
+
+    Attributes
+    ----------
+    channels : array
+        Those that the neighbours, the trend or the rows have, ascending. Results have only these.
+    missing_share : array
+        By row: the share of the metric's weight that is on its missing cells.
+    own : array or None
+        The rows' own targets, as [row, channel].
     """
 
     def __init__(
@@ -33,83 +53,116 @@ class Neighbourhood:
         model: Model,
         params: LocalGPParams,
         rows: Rows,
-        asked: TargetEncoding,
+        encoding: TargetEncoding,
         own: Targets | None = None,
     ) -> None:
-        self._near = near = model.queries.near(knn_query(model, params, asked.wanted), rows)
-        is_there = near.found != NONE
-        self._shape = near.found.shape
-        self.unknown = near.unknown
-        self._rises = near.rises
-        self._is_numeric = isinstance(asked, NumberEncoding)
+        near = model.queries.near(knn_query(model, params, encoding.required), rows)
+        self._near = near
+        self._is_numeric = isinstance(encoding, NumberEncoding)
+        self.missing_share = near.unknown
 
-        distinct, which = np.unique(
-            np.where(is_there, near.found, near.found[:, :1]), return_inverse=True
-        )
-        said = asked.read(model.hierarchy.summaries(distinct))
-        listed = [said.channels, params.channels, *([own.channels] if own else [])]
-        self.channels = np.unique(np.concatenate(listed))  # those that the results have
-        self._trended = np.searchsorted(self.channels, params.channels)
-        said = said.of(which.ravel())
-        self._owners = owners_of(said.starts)
-        self._amounts = said.amounts
-        places = np.searchsorted(self.channels, said.channels)
-        self._cells = self._owners // self._shape[1] * len(self.channels) + places
-        self._rows = said.rows.reshape(self._shape) * is_there
-        self._squares = said.squares.reshape(self._shape) * is_there
-        self._firsts = np.zeros(self._shape)
+        # Each concept is encoded once. Where there are too few, the first stands in, with no rows.
+        is_found = near.found != NONE
+        neighbours = np.where(is_found, near.found, near.found[:, :1])
+        distinct, inverse = np.unique(neighbours, return_inverse=True)
+        targets = encoding.encode(model.hierarchy.summaries(distinct))
+        channels = [targets.channels, params.trend_channels]
+        if own is not None:
+            channels.append(own.channels)
+        self.channels = np.unique(np.concatenate(channels))
+        self._trend_places = np.searchsorted(self.channels, params.trend_channels)
+        targets = targets.take(inverse.ravel())
+
+        # The targets are sparse. By entry: its mean, and its flat index in [row, neighbour] and in
+        # [row, channel].
+        shape = neighbours.shape
+        self._entry_means = targets.means
+        self._entry_neighbours = owners_of(targets.starts)
+        entry_rows = self._entry_neighbours // shape[1]
+        entry_channels = np.searchsorted(self.channels, targets.channels)
+        self._entry_cells = entry_rows * len(self.channels) + entry_channels
+
+        # These are [row, neighbour].
+        self._counts = targets.rows.reshape(shape) * is_found
+        self._squares = targets.squares.reshape(shape) * is_found
+        self._first_channel = np.zeros(shape)
         if self._is_numeric:
-            self._firsts = said.amounts[said.starts[:-1]].reshape(self._shape)
-        self._leaving = np.zeros(self._shape)
-        self.own = own.table(self.channels) if own else None
-        if own and self.own is not None:
-            is_same = (near.distances < _SAME) & (own.rows[:, None] > 0)
-            self._leave_out(self.own, is_same, params.copies)
+            self._first_channel = targets.means[targets.starts[:-1]].reshape(shape)
+        # Without the row, a neighbour's mean is mean + downdate * (mean - the row's own target).
+        self._downdates = np.zeros(shape)
 
-    def result(
-        self, noise: float, trend_share: float = 1.0, stretch: float = 1.0
-    ) -> tuple[Floats, Floats, Floats]:
-        """[row, channel]: the weighted answers, and what the trend adds. Then each error's size.
+        self.own: Floats | None = None
+        if own is not None:
+            self.own = own.dense(self.channels)
+            is_same = (near.distances < _TOLERANCE) & (own.rows[:, None] > 0)
+            self._leave_out(self.own, is_same, params.max_copies)
 
-        Kriging's own sizes are multiplied by `stretch`.
+    def krige(
+        self, noise: float, trend_share: float = 1.0, std_factor: float = 1.0
+    ) -> KrigingEstimate:
+        """Weigh the neighbours by ordinary kriging.
+
+        The standard errors are for using `trend_share` of the trend, and kriging's own are
+        multiplied by `std_factor`. The trend itself is returned whole.
         """
-        firsts = (
-            self._firsts + trend_share * self._rises[..., 0] if self._is_numeric else self._firsts
-        )
-        weights, variances, _ = kriged(
-            self._near, noise, NeighbourTargets(self._rows, firsts, self._squares)
-        )
-        length = self._shape[0]
-        leaving = weights * self._leaving
-        shares = (weights + leaving).ravel()[self._owners] * self._amounts
-        amounts = sums(self._cells, shares, length * len(self.channels)).reshape(length, -1)
-        if self.own is not None:
-            amounts -= leaving.sum(axis=1, keepdims=True) * self.own
-        trend = np.zeros(amounts.shape)
-        trend[:, self._trended] = (weights[:, None] @ self._rises)[:, 0]
-        variances = variances * stretch**2
-        if self._is_numeric and self.unknown.any():
-            # A large leaf may be of one mind only because it has one value in a lacking column.
-            says = weights.clip(0) / weights.clip(0).sum(axis=1, keepdims=True)
-            gaps = firsts - (says * firsts).sum(axis=1, keepdims=True)
-            spreads = (says * (gaps**2 + self._squares / self._rows.clip(1))).sum(axis=1)
-            variances = np.maximum(variances, spreads * np.minimum(self.unknown / MUCH_UNKNOWN, 1))
-        return amounts, trend, np.sqrt(variances)
+        rises = self._near.rises  # [row, neighbour, channel]: of the trend, toward the row
+        adjusted = self._first_channel
+        if self._is_numeric:
+            adjusted = adjusted + trend_share * rises[..., 0]
+        targets = NeighbourTargets(self._counts, adjusted, self._squares)
+        weights, variances, _ = kriged(self._near, noise, targets)
 
-    def _leave_out(self, own: Floats, is_same: NDArray[np.bool_], copies: int) -> None:
-        """From the first neighbour that has the row's other cells, and could have its answer."""
-        terms = self._amounts * (self._amounts - 2 * own.ravel()[self._cells])
-        gaps = sums(self._owners, terms, is_same.size).reshape(self._shape)
+        means = self._weighted_means(weights)
+        trend = np.zeros(means.shape)
+        trend[:, self._trend_places] = (weights[:, None] @ rises)[:, 0]
+        variances = variances * std_factor**2
+        if self._is_numeric and self.missing_share.any():
+            # A large leaf's rows may agree only because they share a value that the row lacks.
+            incompleteness = np.minimum(self.missing_share / MUCH_MISSING, 1)
+            at_least = self._pooled_variances(weights, adjusted) * incompleteness
+            variances = np.maximum(variances, at_least)
+        return KrigingEstimate(means, trend, np.sqrt(variances))
+
+    def _weighted_means(self, weights: Floats) -> Floats:
+        """[row, channel], from weights by [row, neighbour]."""
+        n_rows = len(weights)
+        downdates = weights * self._downdates
+        terms = (weights + downdates).ravel()[self._entry_neighbours] * self._entry_means
+        means = sums(self._entry_cells, terms, n_rows * len(self.channels)).reshape(n_rows, -1)
+        if self.own is not None:
+            means -= downdates.sum(axis=1, keepdims=True) * self.own
+        return means
+
+    def _pooled_variances(self, weights: Floats, means: Floats) -> Floats:
+        """By row: the variance between its neighbours, plus that within them."""
+        weights = weights.clip(0)
+        weights /= weights.sum(axis=1, keepdims=True)
+        between = (means - (weights * means).sum(axis=1, keepdims=True)) ** 2
+        within = self._squares / self._counts.clip(1)
+        return np.asarray((weights * (between + within)).sum(axis=1))
+
+    def _leave_out(self, own: Floats, is_same: NDArray[np.bool_], max_copies: int) -> None:
+        """Take each row out of the first neighbour that has its other cells and could hold it."""
+        counts = self._counts
+        squares = self._squares
+        # [row, neighbour]: the squared distance from the row's own target to the neighbour's mean.
+        terms = self._entry_means * (self._entry_means - 2 * own.ravel()[self._entry_cells])
+        gaps = sums(self._entry_neighbours, terms, counts.size).reshape(counts.shape)
         gaps += (own**2).sum(axis=1, keepdims=True)
-        could_have = is_same & (self._rows * gaps <= self._squares * self._rows + 1e-9)
-        if copies > 1:
-            is_copy = could_have & (gaps + self._squares < _SAME) & (self._rows <= copies)
-            is_copy &= (self._rows * ~is_copy).any(axis=1, keepdims=True)
-            self._rows[is_copy] = 0
-            could_have &= ~is_copy.any(axis=1, keepdims=True)
-        could_have &= (self._rows > 0) & (self._rows.sum(axis=1, keepdims=True) > 1)
-        rows = np.flatnonzero(could_have.any(axis=1))
-        at = rows, could_have[rows].argmax(axis=1)
-        self._rows[at] -= 1
-        self._leaving[at] = (self._rows[at] > 0) / np.maximum(self._rows[at], 1)
-        self._squares[at] = (self._squares[at] - gaps[at] * (1 + self._leaving[at])).clip(0)
+        could_hold = is_same & (counts * gaps <= squares * counts + _TOLERANCE)
+
+        if max_copies > 1:
+            # A leaf of nothing but the row's copies goes whole, unless no neighbour would be left.
+            is_copy = could_hold & (gaps + squares < _TOLERANCE) & (counts <= max_copies)
+            is_copy &= (counts * ~is_copy).any(axis=1, keepdims=True)
+            counts[is_copy] = 0
+            could_hold &= ~is_copy.any(axis=1, keepdims=True)
+
+        could_hold &= (counts > 0) & (counts.sum(axis=1, keepdims=True) > 1)
+        rows = np.flatnonzero(could_hold.any(axis=1))
+        holders = (rows, could_hold[rows].argmax(axis=1))
+        counts[holders] -= 1
+        left = counts[holders]
+        downdates = np.where(left > 0, 1 / np.maximum(left, 1), 0)
+        self._downdates[holders] = downdates
+        squares[holders] = (squares[holders] - gaps[holders] * (1 + downdates)).clip(0)

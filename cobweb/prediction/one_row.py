@@ -1,6 +1,7 @@
-"""Guesses of a target for one row after another, as a stream asks for them.
+"""Predicting a target for one row after another, as a stream asks for it.
 
-The name of the column must be the same each time.
+These functions give what those of `api.py` do, in buffers that are used again. The name of the
+column must be the same each time.
 """
 
 from collections.abc import Hashable
@@ -15,7 +16,7 @@ from cobweb.errors import no_values
 from cobweb.model import Model
 from cobweb.prediction.api import learned_column
 from cobweb.prediction.cache import params_for
-from cobweb.prediction.estimators import in_order
+from cobweb.prediction.estimators import sorted_by_value
 from cobweb.prediction.neighbourhood import knn_query
 from cobweb.prediction.params import LocalGPParams
 from cobweb.prediction.targets import NumberEncoding
@@ -23,83 +24,90 @@ from cobweb.schema.encode_row import RowEncoder
 from cobweb.tables.frames import Row
 from cobweb.values import Value
 
-_TIED = 1e-9  # of the neighbours' say
+_TIE_TOLERANCE = 1e-9  # between two values' shares
 
 
 def chances_for(model: Model, row: Row, name: Hashable) -> dict[Value, float]:
-    """What `predict_column_proba` gives."""
-    asker = _asker_of(model, name)
-    unknown = asker.ask(model, row)
-    amounts = asker.poll.amounts.tolist()
-    floor, power = asker.params.smoothing(len(amounts), min(unknown, 1))
-    odds = [(amount + floor if amount > 0 else floor) ** power for amount in amounts]
+    """The probability of each value, as from `predict_column_proba`."""
+    predictor = _row_predictor(model, name)
+    missing_share = predictor.krige(model, row)
+    shares = predictor.kriging.amounts.tolist()
+    floor, power = predictor.params.smoothing(len(shares), min(missing_share, 1))
+    odds = [(share + floor if share > 0 else floor) ** power for share in shares]
     total = sum(odds)
-    spelled = model.schema.slot_value
-    return {spelled[slot]: own / total for slot, own in zip(asker.slots, odds, strict=True)}
+    values = model.schema.slot_value
+    return {values[slot]: each / total for slot, each in zip(predictor.slots, odds, strict=True)}
 
 
 def value_for(model: Model, row: Row, name: Hashable) -> Value:
-    """What `predict_column` gives for a column of categories. Ties go by value there too."""
-    asker = _asker_of(model, name)
-    asker.ask(model, row)
-    amounts = asker.poll.amounts.tolist()
+    """The likeliest category, as from `predict_column`. Ties go by value there too."""
+    predictor = _row_predictor(model, name)
+    predictor.krige(model, row)
+    shares = predictor.kriging.amounts.tolist()
+    threshold = max(shares) - _TIE_TOLERANCE
     place = 0
-    enough = max(amounts) - _TIED
-    while amounts[place] < enough:
+    while shares[place] < threshold:
         place += 1
-    return model.schema.slot_value[asker.slots[place]]
+    return model.schema.slot_value[predictor.slots[place]]
 
 
 def number_for(model: Model, row: Row, name: Hashable) -> float:
-    """What `predict_column` gives for a column of plain numbers."""
-    asker = _asker_of(model, name)
-    asker.ask(model, row)
-    numbers = NumberEncoding(model, asker.column)
-    poll = asker.poll
-    said = poll.weights @ numbers.amounts_in(model.hierarchy.moments(poll.found))
-    # A window's rows may have changed so much that the lens has other channels.
-    channels = np.concatenate([numbers.channels, asker.params.channels])
-    amounts = sums(channels, np.concatenate([said, poll.amounts]), 0)
-    return float(numbers.guesses(amounts[None])[0][0])
+    """The prediction for a column of plain numbers, as from `predict_column`."""
+    predictor = _row_predictor(model, name)
+    predictor.krige(model, row)
+    kriging = predictor.kriging
+    encoding = NumberEncoding(model, predictor.column)
+    means = kriging.weights @ encoding.channel_means(model.hierarchy.moments(kriging.found))
+    # Add the trend by channel. A window's rows may have changed so much that it has other ones.
+    channels = np.concatenate([encoding.channels, predictor.params.trend_channels])
+    with_trend = sums(channels, np.concatenate([means, kriging.amounts]), 0)
+    return float(encoding.decode(with_trend[None])[0][0])
 
 
-class _Asker:
+class _RowPredictor:
     """What stays the same from row to row."""
 
+    # The first call of `krige` sets these.
     params: LocalGPParams
-    poll: OneRowKriging
+    kriging: OneRowKriging
 
     def __init__(self, model: Model, name: Hashable) -> None:
         self.column = learned_column(model, name)
-        self._wanted = self.column.guessed[0]
-        self.slots: list[int] = []  # the column's values, in order
-        self._usual = RowEncoder(model.schema, without=self.column)
-        self._stored = (0, 0)
-        self._lone, self._cells = RowBuffer(), -1  # the cells that the poll has room for
+        self.slots: list[int] = []  # the column's, sorted by value
+        self._feature = self.column.guessed[0]
+        self._encoder = RowEncoder(model.schema, without=self.column)
+        self._buffer = RowBuffer()
+        self._model_width = (0, 0)  # when `slots` was last brought up to date
+        self._max_cells = -1  # that `kriging` has room for
 
-    def ask(self, model: Model, row: Row) -> float:
-        """Fill `poll`, and return the share of what matters that the row lacks."""
-        encoded = self._usual.encode(row)
-        lone = self._lone.put(*encoded) if encoded else model.query_one(row, (self.column.name,))
+    def krige(self, model: Model, row: Row) -> float:
+        """Leave the row's result in `kriging`. Return the share of the metric that it lacks."""
+        if encoded := self._encoder.encode(row):
+            buffer = self._buffer.put(*encoded)
+        else:
+            buffer = model.query_one(row, (self.column.name,))
         params = params_for(model, self.column)
         slots = self.slots
-        if model.width != self._stored:
-            slots = in_order(model, np.array([*self._wanted.slots.values()])).tolist()
-        if lone.cells > self._cells or params is not self.params or slots != self.slots:
-            knn = knn_query(model, params, self._wanted)
-            self.poll = model.queries.lone_poll(knn, slots, params.channels, lone.cells)
+        if model.width != self._model_width:
+            slots = sorted_by_value(model, np.array([*self._feature.slots.values()])).tolist()
+        if buffer.cells > self._max_cells or params is not self.params or slots != self.slots:
+            query = knn_query(model, params, self._feature)
+            channels = params.trend_channels
+            self.kriging = model.queries.lone_poll(query, slots, channels, buffer.cells)
             self.params = params
             self.slots = slots
-            self._cells = lone.cells
-        self._stored = model.width
-        unknown = self.poll.ask(lone, params.noise)
-        if self.poll.found[0] == NONE:  # a window has lost the last row that had the column
+            self._max_cells = buffer.cells
+        self._model_width = model.width
+        missing_share = self.kriging.ask(buffer, params.noise)
+        if self.kriging.found[0] == NONE:  # a window has lost the last row that had the column
             raise no_values(self.column.name)
-        return unknown
+        return missing_share
 
 
-def _asker_of(model: Model, name: Hashable) -> _Asker:
-    asker: _Asker | None = model.hierarchy.bound.get(_Asker)
-    if asker is None:
-        asker = model.hierarchy.bound[_Asker] = _Asker(model, name)
-    return asker
+def _row_predictor(model: Model, name: Hashable) -> _RowPredictor:
+    """The model's own, which lasts as long as the hierarchy's arrays do."""
+    predictor: _RowPredictor | None = model.hierarchy.bound.get(_RowPredictor)
+    if predictor is None:
+        predictor = _RowPredictor(model, name)
+        model.hierarchy.bound[_RowPredictor] = predictor
+    return predictor

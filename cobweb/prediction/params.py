@@ -1,148 +1,200 @@
-"""How the rows are seen when one column is asked for. docs/prediction.md has the method."""
+"""The fitted parameters of the local Gaussian process that predicts one column."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.engine import COUNTED, HASHED_AXES, LANES, NONE, Floats, Ints, PackedMetric
 from cobweb.engine.arrays import sums
 from cobweb.prediction.space import Space
 from cobweb.schema.schema import Schema
 from cobweb.support.locks import cached
-from cobweb.support.versions import arguments_in, keys, stored_fields
+from cobweb.support.versions import Keys, arguments_in, stored_fields
 
-_SPACE_KEYS = keys(
-    *("positions", "sources", "centres", "units"),
-    *("slots", "hashed", "features", "several"),
-    aparts="point_masses",
+# Stored key -> attribute, in the order of the file.
+_SPACE_KEYS: Keys = {
+    "positions": "positions",
+    "sources": "sources",
+    "centres": "centres",
+    "units": "inverse_scales",
+    "slots": "slots",
+    "hashed": "hashed",
+    "features": "features",
+    "several": "multivalued",
+    "aparts": "point_masses",
+}
+_KEYS: Keys = {
+    "weights": "weights",
+    "shares": "distance_shares",
+    "explained": "explained",
+    "channels": "trend_channels",
+    "slopes": "slopes",
+    "noise": "noise",
+    "copies": "max_copies",
+    "watched": "coverage_keys",
+    "limits": "coverage_limits",
+    "floor": "floor",
+    "power": "power",
+    "stretch": "std_factor",
+    "errors": "residuals",
+}
+_INTEGER_KEYS = frozenset(
+    ["positions", "sources", "slots", "hashed", "features", "several", "channels", "watched"]
 )
-_KEYS = keys(
-    *("weights", "shares", "explained", "channels", "slopes", "noise", "copies"),
-    *("watched", "limits", "floor", "power", "stretch", "errors"),
-)
-_WHOLE = ("positions", "sources", "slots", "hashed", "features", "several", "channels", "watched")
+_SCALAR_KEYS = ("noise", "floor", "power", "stretch")
 _LARGEST = 1e300
+
+Share = TypeVar("Share", float, Floats)
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True)
 class LocalGPParams:
+    """A metric, a linear trend, a noise level and a calibration. See docs/prediction.md."""
+
     space: Space
-    weights: Floats  # by axis
-    shares: Floats  # by axis: its part of the distance between two random rows
-    explained: Floats  # by axis: about how much of the answers' variance it accounts for
-    channels: Ints  # that have a trend
+    weights: Floats  # by axis: of its squared difference, in the squared distance
+    distance_shares: Floats  # by axis: its part of the squared distance between two random rows
+    explained: Floats  # by axis: about how much of the target's variance it accounts for
+    trend_channels: Ints  # the channels that have a trend
     slopes: Floats  # [axis, one of those channels]
-    noise: float = 0.1  # in one row's answer, over the variance of its smooth part
-    copies: int = 1  # up to so many equal rows are copies of one, and are left out together
-    watched: Any = ()  # keys, ascending; see outgrowing.py
-    limits: Any = ()  # the cells of each past which the lens is outgrown, then those of any other
-    # For values, a chance goes with (share + floor) ** power.
+    coverage_keys: Ints  # ascending; see coverage.py
+    coverage_limits: Floats  # for each of those keys, and then for any other
+    noise: float = 0.1  # the variance of one row's noise, over that of the process
+    max_copies: int = 1  # up to so many equal rows are copies of one, and are left out together
+
+    # For values: a probability is proportional to (share + floor) ** power.
     floor: float = 0.01
     power: float = 1.0
-    # For numbers:
-    stretch: float = 1.0  # on the size of error that kriging expects
-    errors: Any = ()  # those of rows left out, rising, each over its expected size
 
-    def smoothing(self, values: int, unknown: Any) -> tuple[Any, Any]:
-        """The floor and power suit whole rows. With nothing known, the shares are exact."""
-        power = self.power ** (1 - unknown)
-        return (self.floor * values) ** (self.power / power) / values, power
+    # For numbers: a factor on kriging's standard error, and the absolute errors of rows that were
+    # left out, in standard errors and ascending.
+    std_factor: float = 1.0
+    residuals: Floats = field(default_factory=lambda: np.empty(0))
+
+    def smoothing(self, n_values: int, missing_share: Share) -> tuple[Share, Share]:
+        """The floor and the power for rows that lack this share of the metric's weight.
+
+        The fitted ones suit whole rows. With nothing known the shares are exact, so the power is 1.
+        """
+        power = self.power ** (1 - missing_share)
+        floor = (self.floor * n_values) ** (self.power / power) / n_values
+        return floor, power
 
     @cached
     def metric(self) -> PackedMetric:
-        """For the kernel, which needs only the axes that have a weight."""
+        """The metric and the trend for the kernel, which needs only the axes that have a weight."""
         space = self.space
-        axes = np.flatnonzero(self.weights)
         first_value = len(space.positions)
         first_hashed = first_value + len(space.slots)
-        at = axes[axes < first_value]
-        values = axes[axes >= first_value]
-        by_number = space.centres, space.units, space.point_masses, *space.bounds(), self.shares
+        axes = np.flatnonzero(self.weights)
+        number_axes = axes[axes < first_value]
+        value_axes = axes[axes >= first_value]
+        n_numbers = len(number_axes)
 
-        features, firsts, owners = np.unique(space.features[values], True, True)
+        features, firsts, owners = np.unique(
+            space.features[value_axes], return_index=True, return_inverse=True
+        )
         counted = np.empty(len(features), COUNTED)
-        counted["weight"] = self.weights[values[firsts]]
-        counted["share"] = sums(owners, self.shares[values], 0)
+        counted["weight"] = self.weights[value_axes[firsts]]
+        counted["share"] = sums(owners, self.distance_shares[value_axes], 0)
+        counted["is_several"] = np.isin(features, space.multivalued)
         counted["first_hashed"] = NONE
-        counted["is_several"] = np.isin(features, space.several)
-        starts = np.flatnonzero(values >= first_hashed)[::HASHED_AXES]
-        counted["first_hashed"][owners[starts]] = len(at) + starts
+        hashed_starts = np.flatnonzero(value_axes >= first_hashed)[::HASHED_AXES]
+        counted["first_hashed"][owners[hashed_starts]] = n_numbers + hashed_starts
+
+        by_number = (
+            space.centres,
+            space.inverse_scales,
+            space.point_masses,
+            *space.bounds(),
+            self.distance_shares,
+        )
+        slots = space.slots[value_axes[value_axes < first_hashed] - first_value]
         roots = np.sqrt(self.weights[axes])
         return PackedMetric(
-            measured=len(at),
-            numbers=_padded(np.array([part[at] for part in by_number])),
-            positions=_padded(space.positions[at]),
-            sources=_padded(space.sources[at]),
+            measured=n_numbers,
+            numbers=_padded(np.array([array[number_axes] for array in by_number])),
+            positions=_padded(space.positions[number_axes]),
+            sources=_padded(space.sources[number_axes]),
             counted=counted,
-            counted_of=_places(features, 0),
-            axis_of=_places(space.slots[values[values < first_hashed] - first_value], len(at)),
-            owners=_padded(np.concatenate([np.full(len(at), NONE), owners]), NONE),
+            counted_of=_lookup_table(features, first=0),
+            axis_of=_lookup_table(slots, first=n_numbers),
+            owners=_padded(np.concatenate([np.full(n_numbers, NONE), owners]), NONE),
             roots=_padded(roots),
             slopes=_padded(self.slopes[axes].T / roots),
         )
 
     def to_json(self) -> dict[str, Any]:
         stored = stored_fields(self.space, _SPACE_KEYS) | stored_fields(self, _KEYS)
-        return {key: np.asarray(part).tolist() for key, part in stored.items()}
+        return {key: np.asarray(value).tolist() for key, value in stored.items()}
 
     @classmethod
     def from_json(cls, data: dict[str, Any], schema: Schema) -> "LocalGPParams":
-        """Raise ValueError unless it fits the schema."""
-        parts: dict[str, Any] = {
-            name: np.array(part, int if name in _WHOLE else float) for name, part in data.items()
+        """The inverse of `to_json`. Raise ValueError unless the parameters fit the schema."""
+        stored: dict[str, Any] = {
+            key: np.array(value, int if key in _INTEGER_KEYS else float)
+            for key, value in data.items()
         }
-        space = Space(**arguments_in(parts, _SPACE_KEYS))
-        parts["slopes"] = parts["slopes"].reshape(len(space.features), len(parts["channels"]))
-        amounts = {name: float(parts.pop(name)) for name in ("noise", "floor", "power", "stretch")}
-        parts.update(amounts, copies=int(np.nan_to_num(parts["copies"])))
-        params = cls(space, **{name: parts[key] for key, name in _KEYS.items()})
-        if not (params._fits(schema) and all(1e-12 < amount < 1e3 for amount in amounts.values())):
+        space = Space(**arguments_in(stored, _SPACE_KEYS))
+        stored["slopes"] = stored["slopes"].reshape(len(space.features), len(stored["channels"]))
+        for key in _SCALAR_KEYS:
+            stored[key] = float(stored[key])
+        stored["copies"] = int(np.nan_to_num(stored["copies"]))
+        params = cls(space, **{attribute: stored[key] for key, attribute in _KEYS.items()})
+        if not params._is_valid_for(schema):
             raise ValueError("what it has learned of its target does not fit its columns")
         return params
 
-    def _fits(self, schema: Schema) -> bool:
+    def _is_valid_for(self, schema: Schema) -> bool:
         space = self.space
         features = [schema.measured[position].index for position in space.positions]
         features += [schema.slot_feature[slot] for slot in space.slots]
-        by_number = (space.positions, space.sources, space.centres, space.units, space.point_masses)
-        by_axis = (space.features, self.weights, self.shares, self.explained)
+        features += list(space.hashed.repeat(HASHED_AXES))
+        by_number = (
+            space.positions,
+            space.sources,
+            space.centres,
+            space.inverse_scales,
+            space.point_masses,
+        )
+        by_axis = (space.features, self.weights, self.distance_shares, self.explained)
+        finite = (*by_number, *by_axis, self.slopes, self.residuals, self.coverage_limits)
+        non_negative = (space.positions, space.sources, space.slots, *by_axis)
+        scalars = (self.noise, self.floor, self.power, self.std_factor)
         return (
-            [*features, *space.hashed.repeat(HASHED_AXES)] == space.features.tolist()
-            and {part.shape for part in by_number} == {(len(space.positions),)}
-            and {part.shape for part in by_axis} == {(len(space.features),)}
-            and self.errors.ndim == self.channels.ndim == self.watched.ndim == 1
-            and self.limits.shape == (len(self.watched) + 1,)
-            and all(
-                (abs(part) < _LARGEST).all()
-                for part in (*by_number, *by_axis, self.slopes, self.errors, self.limits)
-            )
-            and all(
-                (part >= 0).all()
-                for part in (space.positions, space.sources, space.slots, *by_axis)
-            )
-            and np.array_equal(self.weights, _by_feature(self.weights, space.features))
+            features == space.features.tolist()
+            and all(array.shape == (len(space.positions),) for array in by_number)
+            and all(array.shape == (len(space.features),) for array in by_axis)
+            and self.residuals.ndim == self.trend_channels.ndim == self.coverage_keys.ndim == 1
+            and self.coverage_limits.shape == (len(self.coverage_keys) + 1,)
+            and all((abs(array) < _LARGEST).all() for array in finite)
+            and all((array >= 0).all() for array in non_negative)
+            and _has_one_weight_per_feature(self.weights, space.features)
             and bool((space.sources < len(schema.measured)).all())
             and bool((space.features < len(schema.features)).all())
+            and all(1e-12 < scalar < 1e3 for scalar in scalars)
         )
 
 
-def _padded(cells: Any, blank: int = 0) -> Any:
+def _padded(array: NDArray[Scalar], fill: int = 0) -> NDArray[Scalar]:
     """With the last axis lengthened to a multiple of LANES."""
-    *rows, width = cells.shape
-    padded = np.full((*rows, width + -width % LANES), blank, cells.dtype)
-    padded[..., :width] = cells
+    *leading, width = array.shape
+    padding = -width % LANES
+    padded = np.full((*leading, width + padding), fill, array.dtype)
+    padded[..., :width] = array
     return padded
 
 
-def _places(keys: Ints, first: int) -> Ints:
+def _lookup_table(keys: Ints, first: int) -> Ints:
     """By key: its place among these, counted from `first`; or NONE."""
     places = np.full(keys.max(initial=0) + 1, NONE, np.int32)
     places[keys] = first + np.arange(len(keys))
     return places
 
 
-def _by_feature(weights: Floats, features: Ints) -> Floats:
-    """All of a feature's axes have one weight."""
-    _, firsts, owners = np.unique(features, True, True)
-    return weights[firsts[owners]]
+def _has_one_weight_per_feature(weights: Floats, features: Ints) -> bool:
+    _, firsts, owners = np.unique(features, return_index=True, return_inverse=True)
+    return np.array_equal(weights, weights[firsts[owners]])

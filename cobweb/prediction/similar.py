@@ -16,36 +16,54 @@ from cobweb.tables.frames import Row
 from cobweb.values import Value
 from cobweb.views.profile import Profile
 
-MOST_SIMILAR = 1000
+MAX_SIMILAR = 1000
 
 
 class SimilarLeaf(NamedTuple):
-    leaf: int  # its id
+    """A leaf that is near a row, as `ConceptTree.similar` lists them.
+
+    Attributes
+    ----------
+    leaf : int
+        The leaf's id.
+    rows : int
+        How many learned rows it holds.
+    values : dict
+        Its cells, by column. Where its rows differ, this has the mean or the commonest value.
+    distance : float
+        From the row, over the cells that the row has. Two random whole rows are about 1 apart.
+    """
+
+    leaf: int
     rows: int
-    values: dict[Hashable, Value]  # of several rows, the mean or the commonest
-    distance: float  # over the cells that the row has; two random whole rows are about 1 apart
+    values: dict[Hashable, Value]
+    distance: float
 
 
 def similar(model: Model, row: Row, n: int, name: Hashable) -> list[SimilarLeaf]:
-    n = whole("n", n, 1, MOST_SIMILAR)
-    hierarchy = model.hierarchy
-    has_column = name is not None or model.schema.options.target is not None
-    column = learned_column(model, name) if has_column else None
-    rows = model.query([row], skip=(column.name,) if column else ())
-    wanted = target_encoding(model, column).wanted if column else None
-    knn = knn_query(model, params_for(model, column), wanted)
-    near = model.queries.near(
-        knn._replace(neighbours=max(n, knn.neighbours), only_leaves=True), rows
-    )
-    nearest = np.argsort(near.distances[0, near.found[0] != NONE].round(9), kind="stable")[:n]
+    """The n nearest leaves, in the metric of the named column or the target, if there is one."""
+    n = whole("n", n, 1, MAX_SIMILAR)
+    if name is None and model.schema.options.target is None:
+        rows = model.query([row])
+        query = knn_query(model, params_for(model, None), None)
+    else:
+        column = learned_column(model, name)
+        rows = model.query([row], skip=(column.name,))
+        required = target_encoding(model, column).required
+        query = knn_query(model, params_for(model, column), required)
+    query = query._replace(neighbours=max(n, query.neighbours), only_leaves=True)
+    near = model.queries.near(query, rows)
+
+    is_found = near.found[0] != NONE
+    indexes = near.found[0, is_found].tolist()
+    squared_distances = near.distances[0, is_found]
+    nearest = np.argsort(squared_distances.round(9), kind="stable")[:n]
     return [
         SimilarLeaf(
-            int(hierarchy.ids(index)),
-            int(hierarchy.sizes(index)),
-            Profile.of(model, index).usual_row(),
-            distance**0.5,
+            leaf=int(model.hierarchy.ids(indexes[place])),
+            rows=int(model.hierarchy.sizes(indexes[place])),
+            values=Profile.of(model, indexes[place]).usual_row(),
+            distance=float(squared_distances[place]) ** 0.5,
         )
-        for index, distance in zip(
-            near.found[0, nearest].tolist(), near.distances[0, nearest].tolist(), strict=True
-        )
+        for place in nearest
     ]

@@ -19,124 +19,139 @@ from cobweb.engine.arrays import largest, owners_of, sums, tabulated
 from cobweb.model import Model
 from cobweb.schema.features import Column
 
-MOST_VALUES = 1000  # the commonest, among which a lens may then choose
-MOST_HASHED = 8  # features
-_APART = 4.0  # standard deviations, for a value that stands apart; others stop at half of that
+MAX_VALUES = 1000  # the commonest, among which fitting may then choose
+MAX_HASHED = 8  # features
+# Where a point mass lies, in standard deviations. On its side, other values stop at half of that.
+_POINT_MASS_OFFSET = 4.0
 
 
 @dataclass(frozen=True)
 class Space:
-    """The numbers' axes come first, then the values', and last the hashed ones."""
+    """The inputs of the Gaussian process.
+
+    The standardised numbers' axes come first, and then the one-hot values'. A feature with too many
+    values for that has `HASHED_AXES` more, which come last, and its other values are hashed there.
+    """
 
     # By number:
     positions: Ints
-    sources: Ints  # for a twin with values that stand apart, its plain number; else itself
+    sources: Ints  # for a transformed feature with a point mass, its plain number; else itself
     centres: Floats  # not measured from any origin
-    units: Floats
-    point_masses: Floats
-    slots: Ints
-    hashed: Ints  # features
+    inverse_scales: Floats
+    point_masses: Floats  # where on the axis the point mass lies; 0 if there is none
+
+    slots: Ints  # the values that have an axis
+    hashed: Ints  # the features that have hashed axes
     features: Ints  # by axis
-    several: Ints  # the features that are sets
+    multivalued: Ints  # the features that are sets
 
     @classmethod
     def of(cls, model: Model, sample: Summaries, without: Column | None) -> "Space":
-        """For the columns that shape the tree and that these rows have."""
+        """The space of the columns that have a weight and that these rows have."""
         schema = model.schema
         hierarchy = model.hierarchy
         used = [f for f in schema.features if f.weight > 0 and schema[f.column] is not without]
-        is_used = np.isin(np.arange(len(schema.features)), [f.index for f in used])
-        known = sample.moments[:, KNOWN] > 0
-        means = sample.moments[:, MEAN]
-        cells = np.maximum(known.sum(axis=0), 1)
-        centres = (means * known).sum(axis=0) / cells
-        spreads = np.sqrt((((means - centres) * known) ** 2).sum(axis=0) / cells)
-        varies = spreads > 1e-12 * np.abs(centres) + 1e-150
-        sources = np.arange(len(cells))
-        point_masses = np.zeros(len(cells))
-        for feature in schema.with_transform:
-            if (
-                feature.transformed
-                and (shape := feature.transform)
-                and shape.point_masses
-                and not shape.sentinels
-            ):
-                is_low = shape.point_masses[0] < hierarchy.ranges[:, feature.position].mean()
-                sources[feature.transformed.position] = feature.position
-                point_masses[feature.transformed.position] = -_APART if is_low else _APART
-        numbers = [
-            f for f in used if f.position >= 0 and (varies | (point_masses != 0))[f.position]
-        ]
-        at = np.array([f.position for f in numbers], np.int64)
 
-        listed, uses = np.unique(sample.slots, return_counts=True)
-        slots = listed[largest(uses * is_used[hierarchy.slot_features(listed)], MOST_VALUES)]
+        is_known = sample.moments[:, KNOWN] > 0
+        means = sample.moments[:, MEAN]
+        cells = np.maximum(is_known.sum(axis=0), 1)
+        centres = (means * is_known).sum(axis=0) / cells
+        stds = np.sqrt((((means - centres) * is_known) ** 2).sum(axis=0) / cells)
+        varies = stds > 1e-12 * np.abs(centres) + 1e-150
+        inverse_scales = np.divide(1, stds, out=np.zeros_like(stds), where=varies)
+        sources, point_masses = _place_point_masses(model, len(cells))
+        has_axis = varies | (point_masses != 0)
+        numbers = [f for f in used if f.position >= 0 and has_axis[f.position]]
+        positions = np.array([f.position for f in numbers], np.int64)
+
+        seen, uses = np.unique(sample.slots, return_counts=True)
+        is_used = np.isin(hierarchy.slot_features(seen), [f.index for f in used])
+        slots = seen[largest(np.where(is_used, uses, 0), MAX_VALUES)]
+        features = [*(f.index for f in numbers), *hierarchy.slot_features(slots)]
         return cls(
-            at,
-            sources[at],
-            centres[at] + hierarchy.origins[at],
-            varies[at] / np.where(varies, spreads, 1)[at],
-            point_masses[at],
-            slots.astype(np.int64),
-            np.empty(0, np.int64),
-            np.array([*(f.index for f in numbers), *hierarchy.slot_features(slots)], np.int64),
-            np.array([f.index for f in used if f.kind.is_multivalued], np.int64),
+            positions=positions,
+            sources=sources[positions],
+            centres=centres[positions] + hierarchy.origins[positions],
+            inverse_scales=inverse_scales[positions],
+            point_masses=point_masses[positions],
+            slots=slots.astype(np.int64),
+            hashed=np.empty(0, np.int64),
+            features=np.array(features, np.int64),
+            multivalued=np.array([f.index for f in used if f.kind.is_multivalued], np.int64),
         )
 
     def narrowed(self, model: Model, axes: Ints) -> "Space":
         """With only these axes, and hashed ones for the features that are left short of values."""
-        count = len(self.positions)
-        features = model.schema.features
-        numbers = axes[axes < count]
-        values = axes[axes >= count]
+        first_value = len(self.positions)
+        numbers = axes[axes < first_value]
+        values = axes[axes >= first_value]
         counted, kept = np.unique(self.features[values], return_counts=True)
-        lacking = np.array([len(features[index].slots) for index in counted], np.int64) - kept
-        crowded = counted[largest(lacking * (lacking > HASHED_AXES), MOST_HASHED)]
-        by_number = ("positions", "sources", "centres", "units", "point_masses")
+        sizes = [len(model.schema.features[index].slots) for index in counted]
+        left_out = np.array(sizes, np.int64) - kept
+        to_hash = counted[largest(np.where(left_out > HASHED_AXES, left_out, 0), MAX_HASHED)]
         return replace(
             self,
-            **{name: getattr(self, name)[numbers] for name in by_number},
-            slots=self.slots[values - count],
-            hashed=crowded,
-            features=np.concatenate([self.features[axes], crowded.repeat(HASHED_AXES)]),
+            positions=self.positions[numbers],
+            sources=self.sources[numbers],
+            centres=self.centres[numbers],
+            inverse_scales=self.inverse_scales[numbers],
+            point_masses=self.point_masses[numbers],
+            slots=self.slots[values - first_value],
+            hashed=to_hash,
+            features=np.concatenate([self.features[axes], to_hash.repeat(HASHED_AXES)]),
         )
 
-    def points(self, hierarchy: Hierarchy, summaries: Summaries) -> tuple[Floats, Floats]:
-        """[summary, axis], with holes at 0; and [summary, number], the share that are holes."""
-        moments = summaries.moments
-        sizes = summaries.sizes[:, None]
-        usual = moments[:, KNOWN, self.positions]
-        known = moments[:, KNOWN, self.sources]
-        gaps = moments[:, MEAN, self.positions] - (self.centres - hierarchy.origins[self.positions])
-        numbers = usual * (gaps * self.units).clip(*self.bounds())
-        numbers = (numbers + (known - usual) * self.point_masses) / sizes
+    def points(self, hierarchy: Hierarchy, summaries: Summaries) -> Floats:
+        """[summary, axis]: the mean of each summary's rows, with missing values at 0."""
+        numbers = self._number_axes(hierarchy, summaries)
         if not len(self.slots):
-            return numbers, 1 - known / sizes
+            return numbers
         values = tabulated(summaries, self.slots)
         if len(self.hashed):
-            values = np.hstack([values, self._hashed(hierarchy, summaries)])
+            values = np.hstack([values, self._hashed_axes(hierarchy, summaries)])
         # A set counts as one value, however many members it has.
         features = self.features[len(self.positions) :]
-        for feature in np.intersect1d(self.several, features):
+        for feature in np.intersect1d(self.multivalued, features):
             axes = features == feature
-            values[:, axes] /= np.sqrt((values[:, axes] ** 2).sum(axis=1).clip(1))[:, None]
-        return np.hstack([numbers, values]), 1 - known / sizes
+            norms = np.sqrt((values[:, axes] ** 2).sum(axis=1).clip(1))
+            values[:, axes] /= norms[:, None]
+        return np.hstack([numbers, values])
 
-    def bounds(self) -> list[Floats]:
-        """By number: the lowest and highest places of the values that do not stand apart."""
-        return [
-            np.where(side * self.point_masses > 0, self.point_masses / 2, side * FARTHEST)
-            for side in (-1, 1)
-        ]
+    def bounds(self) -> tuple[Floats, Floats]:
+        """By number: the lowest and highest coordinates of values that are not at a point mass."""
+        halfway = self.point_masses / 2
+        return np.where(halfway < 0, halfway, -FARTHEST), np.where(halfway > 0, halfway, FARTHEST)
 
-    def _hashed(self, hierarchy: Hierarchy, summaries: Summaries) -> Floats:
+    def _number_axes(self, hierarchy: Hierarchy, summaries: Summaries) -> Floats:
+        moments = summaries.moments
+        centres = self.centres - hierarchy.origins[self.positions]
+        standardised = (moments[:, MEAN, self.positions] - centres) * self.inverse_scales
+        continuous_rows = moments[:, KNOWN, self.positions]
+        point_mass_rows = moments[:, KNOWN, self.sources] - continuous_rows
+        totals = continuous_rows * standardised.clip(*self.bounds())
+        return np.asarray((totals + point_mass_rows * self.point_masses) / summaries.sizes[:, None])
+
+    def _hashed_axes(self, hierarchy: Hierarchy, summaries: Summaries) -> Floats:
         features = hierarchy.slot_features(summaries.slots)
+        is_hashed = np.isin(features, self.hashed) & ~np.isin(summaries.slots, self.slots)
+        owners = owners_of(summaries.starts)[is_hashed]
+        axes, signs = hashed(summaries.slots[is_hashed].astype(np.int64), HASHED_AXES)
+        axes += HASHED_AXES * np.searchsorted(self.hashed, features[is_hashed])
+        shares = signs * summaries.counts[is_hashed] / summaries.sizes[owners]
         width = HASHED_AXES * len(self.hashed)
-        cells = np.flatnonzero(
-            np.isin(features, self.hashed) & ~np.isin(summaries.slots, self.slots)
-        )
-        owners = owners_of(summaries.starts)[cells]
-        axes, signs = hashed(summaries.slots[cells].astype(np.int64), HASHED_AXES)
-        axes += HASHED_AXES * np.searchsorted(self.hashed, features[cells])
-        shares = signs * summaries.counts[cells] / summaries.sizes[owners]
         return sums(owners * width + axes, shares, len(summaries.sizes) * width).reshape(-1, width)
+
+
+def _place_point_masses(model: Model, width: int) -> tuple[Ints, Floats]:
+    """`Space.sources` and `Space.point_masses`, for every position."""
+    sources = np.arange(width)
+    offsets = np.zeros(width)
+    for feature in model.schema.with_transform:
+        transform = feature.transform
+        if feature.transformed and transform and transform.point_masses and not transform.sentinels:
+            midrange = model.hierarchy.ranges[:, feature.position].mean()
+            is_low = transform.point_masses[0] < midrange
+            position = feature.transformed.position
+            sources[position] = feature.position
+            offsets[position] = -_POINT_MASS_OFFSET if is_low else _POINT_MASS_OFFSET
+    return sources, offsets

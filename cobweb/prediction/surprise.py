@@ -1,4 +1,4 @@
-"""How surprising each cell is, given the rest of its row. A column's features are averaged."""
+"""How surprising each cell is, in bits, given the rest of its row."""
 
 from collections.abc import Callable, Hashable
 
@@ -11,58 +11,62 @@ from cobweb.tables.frames import Row, Table
 
 
 def surprise(model: Model, table: Table) -> Floats:
+    """For each row, the mean surprise of its known cells; 0 if it has none."""
     rows = model.query(table)
     means = np.empty(len(rows.numbers))
 
-    def receive(block: slice, owners: Ints, _: Ints, bits: Floats) -> None:
-        length = len(means[block])
-        means[block] = sums(owners, bits, length) / np.maximum(
-            np.bincount(owners, minlength=length), 1
-        )
+    def receive(block: slice, owners: Ints, columns: Ints, bits: Floats) -> None:
+        n_rows = len(means[block])
+        n_cells = np.bincount(owners, minlength=n_rows)
+        means[block] = sums(owners, bits, n_rows) / np.maximum(n_cells, 1)
 
-    by_cell(model, rows, receive)
+    score_cells(model, rows, receive)
     return means
 
 
 def surprise_by_cell(model: Model, row: Row) -> dict[Hashable, float]:
+    """The surprise of each of a row's known cells, the highest first."""
     cells: dict[Hashable, float] = {}
 
-    def receive(_: slice, owners: Ints, columns: Ints, bits: Floats) -> None:
-        cells.update(
-            zip((model.schema.columns[at].name for at in columns), bits.tolist(), strict=True)
-        )
+    def receive(block: slice, owners: Ints, columns: Ints, bits: Floats) -> None:
+        names = [model.schema.columns[place].name for place in columns]
+        cells.update(zip(names, bits.tolist(), strict=True))
 
-    by_cell(model, model.query([row]), receive)
+    score_cells(model, model.query([row]), receive)
     return dict(sorted(cells.items(), key=lambda cell: -cell[1]))
 
 
-def by_cell(model: Model, rows: Rows, receive: Callable[[slice, Ints, Ints, Floats], None]) -> None:
-    """Hand `receive` each block's known cells: their rows in it, their columns, and their bits."""
+def score_cells(
+    model: Model, rows: Rows, receive: Callable[[slice, Ints, Ints, Floats], None]
+) -> None:
+    """Call `receive` with each block of rows, and its known cells' rows in it, columns and bits.
+
+    A cell's bits are the mean of its features', weighted by their shares of the column.
+    """
     schema = model.schema
-    width = max(len(model.schema.columns), 1)
+    n_columns = max(len(schema.columns), 1)
     places = {column.name: place for place, column in enumerate(schema.columns)}
-    columns = np.array([places[feature.column] for feature in schema.features], np.int64)
-    shares = np.array([feature.share for feature in schema.features])
+    column_of = np.array([places[feature.column] for feature in schema.features], np.int64)
+    share_of = np.array([feature.share for feature in schema.features])
     measured = np.array([feature.index for feature in schema.measured], np.int64)
     sources = model.queries.evidence().source[: len(measured)]
 
-    def by_feature(block: slice, part: Rows, by_slot: Floats, by_number: Floats) -> None:
-        counted = part.slots != MISSING
-        (owners, positions) = np.nonzero(~np.isnan(part.numbers[:, sources]))
-        bits = np.concatenate([by_slot[counted], by_number[owners, positions]])
-        features = np.concatenate(
-            [model.hierarchy.slot_features(part.slots[counted]), measured[positions]]
-        )
-        owners = np.concatenate([owners_of(part.starts)[counted], owners])
-        judged = shares[features] > 0
-        features = features[judged]
-        cells, labels = np.unique(owners[judged] * width + columns[features], return_inverse=True)
-        totals = sums(labels, bits[judged] * shares[features], len(cells))
-        receive(
-            block,
-            cells // width,
-            cells % width,
-            totals / sums(labels, shares[features], len(cells)),
-        )
+    def average_features(block: slice, part: Rows, by_slot: Floats, by_number: Floats) -> None:
+        # List the known values, and then the known numbers.
+        is_known = part.slots != MISSING
+        value_features = model.hierarchy.slot_features(part.slots[is_known])
+        number_owners, positions = np.nonzero(~np.isnan(part.numbers[:, sources]))
+        owners = np.concatenate([owners_of(part.starts)[is_known], number_owners])
+        features = np.concatenate([value_features, measured[positions]])
+        bits = np.concatenate([by_slot[is_known], by_number[number_owners, positions]])
 
-    model.queries.surprises(rows, by_feature)
+        has_share = share_of[features] > 0
+        features = features[has_share]
+        shares = share_of[features]
+        keys = owners[has_share] * n_columns + column_of[features]
+        cells, labels = np.unique(keys, return_inverse=True)
+        totals = sums(labels, bits[has_share] * shares, len(cells))
+        means = totals / sums(labels, shares, len(cells))
+        receive(block, cells // n_columns, cells % n_columns, means)
+
+    model.queries.surprises(rows, average_features)

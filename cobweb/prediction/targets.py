@@ -1,183 +1,216 @@
-"""What rows and concepts hold in the column that is asked for, as amounts in *channels*.
+"""The column that is predicted, encoded as the outputs of a regression, which are called channels.
 
-A counted feature has a channel for each slot. Otherwise, channel 0 is the first number in its even
-shape and in standard deviations. The column's other numbers follow, or else the shares of the rows
-whose value stands apart.
+A counted feature is one-hot encoded, with a channel for each slot. Otherwise, channel 0 is the
+column's first number, transformed and standardised. Its other numbers follow, or else an indicator
+for each point mass. The *continuous* part of a number is what is not at a point mass.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, M2, ROOT, Floats, Ints, Summaries
+from cobweb.engine import KNOWN, M2, MEAN, ROOT, Floats, Ints, Summaries
 from cobweb.engine.arrays import gathered, owners_of, starts_of, sums
 from cobweb.model import Model
 from cobweb.schema.features import Column
 from cobweb.schema.kinds.base import Measured
+from cobweb.schema.transform import RobustTransform
 
-ASIDE = 0.1  # how much a date's weekday and hour count beside the date itself
-DOUBT = 0.1  # of the neighbours' say: belief that a usual number varies as it does over all rows
+SECONDARY_WEIGHT = 0.1  # how much a date's weekday and hour count beside the date itself
+# Neighbours at a point mass say nothing of the continuous part. They count for this much in favour
+# of its having the variance that it has over all rows.
+PRIOR_WEIGHT = 0.1
 
 
 class Targets(NamedTuple):
-    rows: Floats  # by summary: those that have an answer
-    squares: Floats  # the same: of their deviations from the mean, over all channels
-    starts: Ints
+    """The encoded column of some rows or concepts, as a sparse matrix of [summary, channel]."""
+
+    rows: Floats  # by summary: those that have the column
+    squares: Floats  # by summary: the squared deviations from the means, over all channels
+    starts: Ints  # summary i has channels and means [starts[i]:starts[i + 1]]
     channels: Ints
-    amounts: Floats  # means
+    means: Floats
 
-    def of(self, places: Ints) -> "Targets":
+    def take(self, places: Ints) -> "Targets":
         starts, cells = gathered(self.starts, places)
-        rows, squares, _, channels, amounts = self
-        return Targets(rows[places], squares[places], starts, channels[cells], amounts[cells])
+        return Targets(
+            self.rows[places], self.squares[places], starts, self.channels[cells], self.means[cells]
+        )
 
-    def table(self, channels: Ints) -> Floats:
-        """[summary, one of these channels], which must ascend."""
-        table = np.zeros((len(self.rows), len(channels)))
+    def dense(self, channels: Ints) -> Floats:
+        """The means as [summary, one of these channels], which must ascend."""
+        matrix = np.zeros((len(self.rows), len(channels)))
         is_listed = np.isin(self.channels, channels)
         places = np.searchsorted(channels, self.channels[is_listed])
-        table[owners_of(self.starts)[is_listed], places] = self.amounts[is_listed]
-        return table
+        matrix[owners_of(self.starts)[is_listed], places] = self.means[is_listed]
+        return matrix
 
 
 class ValueEncoding:
-    """A nominal column, or a set."""
+    """The encoding of a nominal column, or of a set."""
 
     def __init__(self, model: Model, column: Column) -> None:
         self._hierarchy = model.hierarchy
         self.feature = column.guessed[0]
-        self._size = column.features[1] if column.is_multivalued else None
-        self.wanted = self._size or self.feature
+        self._set_size = column.features[1] if column.is_multivalued else None
+        self.required = self._set_size or self.feature  # what a neighbour must have
 
-    def read(self, summaries: Summaries) -> Targets:
-        cells = self._hierarchy.slot_features(summaries.slots) == self.feature.index
-        owners = owners_of(summaries.starts)[cells]
+    def encode(self, summaries: Summaries) -> Targets:
         length = len(summaries.sizes)
-        counts = summaries.counts[cells]
-        rows = (
-            summaries.moments[:, KNOWN, self._size.position]
-            if self._size
-            else sums(owners, counts, length)
-        )
+        is_ours = self._hierarchy.slot_features(summaries.slots) == self.feature.index
+        owners = owners_of(summaries.starts)[is_ours]
+        counts = summaries.counts[is_ours]
+        if self._set_size:
+            rows = summaries.moments[:, KNOWN, self._set_size.position]
+        else:
+            rows = sums(owners, counts, length)
         shares = counts / np.maximum(rows[owners], 1)
         squares = sums(owners, counts * (1 - shares), length)
-        return Targets(rows, squares, starts_of(owners, length), summaries.slots[cells], shares)
+        return Targets(rows, squares, starts_of(owners, length), summaries.slots[is_ours], shares)
 
-    def drawn(self, answers: Targets, rng: np.random.Generator) -> Targets:
-        """One row's answer from each of these."""
-        owners = owners_of(answers.starts)
-        length = len(answers.rows)
-        if self._size:
-            cells = np.flatnonzero(rng.random(len(owners)) < answers.amounts)
+    def draw(self, targets: Targets, rng: np.random.Generator) -> Targets:
+        """The target of one random row from each summary."""
+        owners = owners_of(targets.starts)
+        length = len(targets.rows)
+        if self._set_size:
+            cells = np.flatnonzero(rng.random(len(owners)) < targets.means)
         else:
-            ends = np.cumsum(answers.amounts)
-            cells = np.searchsorted(ends, np.arange(length) + rng.uniform(1e-6, 1 - 1e-6, length))
-        starts = starts_of(owners[cells], length)
-        ones = np.ones(length)
-        return Targets(ones, 0 * ones, starts, answers.channels[cells], np.ones(len(cells)))
+            # Each summary's shares add up to 1, so summary i covers the stretch from i to i + 1.
+            draws = np.arange(length) + rng.uniform(1e-6, 1 - 1e-6, length)
+            cells = np.searchsorted(np.cumsum(targets.means), draws)
+        return Targets(
+            rows=np.ones(length),
+            squares=np.zeros(length),
+            starts=starts_of(owners[cells], length),
+            channels=targets.channels[cells],
+            means=np.ones(len(cells)),
+        )
 
 
 class NumberEncoding:
-    """A column that is guessed by one or more numbers."""
+    """The encoding of a column that is predicted by one or more numbers.
+
+    The `means` that the methods take are [row, channel].
+    """
 
     def __init__(self, model: Model, column: Column) -> None:
         hierarchy = model.hierarchy
-        self.wanted = column.guessed[0]
-        self._features = column.guessed
         root = hierarchy.moments(ROOT)
-        transformed = self.wanted.transformed
-        self._shape = (
-            self.wanted.transform if transformed and root[KNOWN, transformed.position] else None
-        )
-        self.point_masses = np.array(self._shape.point_masses if self._shape else ())
-        self._at = [feature.position for feature in self._features]
-        self._at[0] = transformed.position if transformed and self._shape else self._at[0]
-        known, self._centres, squares = root[:, self._at]
-        spreads = np.sqrt(squares / np.maximum(known, 1))
-        self._units = np.where(spreads > 0, spreads, 1e-100)
+        first = column.guessed[0]
+        self.required = first  # what a neighbour must have
+        self._positions = [feature.position for feature in column.guessed]
+        self._transform: RobustTransform | None = None
+        if first.transform and first.transformed and root[KNOWN, first.transformed.position]:
+            self._transform = first.transform
+            self._positions[0] = first.transformed.position
+        self.point_masses = np.array(self._transform.point_masses if self._transform else ())
+        self.channels = np.arange(len(self._positions) + len(self.point_masses))
+
+        known, self._centres, squares = root[:, self._positions]
+        stds = np.sqrt(squares / np.maximum(known, 1))
+        self._scales = np.where(stds > 0, stds, 1e-100)
         if isinstance(column.kind, Measured):
-            self._units[1:] /= ASIDE
+            self._scales[1:] /= SECONDARY_WEIGHT
         self._origins = hierarchy.origins
-        self._rows = root[KNOWN, self.wanted.position]
-        self._range = hierarchy.ranges[:, self.wanted.position]
-        self.channels = np.arange(len(self._at) + len(self.point_masses))
+        self._rows = root[KNOWN, first.position]
+        self._range = hierarchy.ranges[:, first.position]
 
-    def read(self, summaries: Summaries) -> Targets:
+    def encode(self, summaries: Summaries) -> Targets:
         moments = summaries.moments
-        rows = moments[:, KNOWN, self.wanted.position]
-        amounts = self.amounts_in(moments)
-        squares = moments[:, M2, self._at[0]] / self._units[0] ** 2
-        starts = np.arange(len(rows) + 1) * len(self.channels)
-        return Targets(rows, squares, starts, np.tile(self.channels, len(rows)), amounts.ravel())
-
-    def amounts_in(self, moments: Floats) -> Floats:
-        """[concept, channel], from the concepts' moments."""
-        rows, plain, _ = moments[:, :, self.wanted.position].T
-        known, means, _ = moments[:, :, self._at].transpose(1, 0, 2)
-        shares = known / np.maximum(rows, 1)[:, None]
-        amounts = (np.where(known > 0, means - self._centres, 0) / self._units).clip(-1e6, 1e6)
-        if not len(self.point_masses):
-            return np.asarray(amounts * shares)
-        gaps = plain[:, None] + self._origins[self.wanted.position] - self.point_masses
-        nearest = np.abs(gaps).argmin(axis=1)[:, None] == np.arange(len(self.point_masses))
-        return np.hstack([amounts * shares, nearest * (1 - shares[:, :1])])
-
-    def drawn(self, answers: Targets, rng: np.random.Generator) -> Targets:
-        spreads = np.sqrt(answers.squares / answers.rows)
-        amounts = answers.amounts.copy()
-        ones = np.ones(len(spreads))
-        amounts[answers.starts[:-1]] += spreads * rng.choice([-1, 1], len(spreads))
-        return answers._replace(rows=ones, squares=0 * ones, amounts=amounts)
-
-    def apart_shares(self, amounts: Floats) -> Floats:
-        """[row, value that stands apart], from [row, channel]."""
-        return amounts[:, len(self._at) :].clip(0, 1)
-
-    def usual(self, amounts: Floats) -> Floats:
-        """Channel 0, among the rows that do not stand apart."""
-        return np.asarray(
-            amounts[:, 0] / np.maximum(1 - self.apart_shares(amounts).sum(axis=1), 0.2)
+        length = len(moments)
+        return Targets(
+            rows=moments[:, KNOWN, self.required.position],
+            squares=moments[:, M2, self._positions[0]] / self._scales[0] ** 2,
+            starts=np.arange(length + 1) * len(self.channels),
+            channels=np.tile(self.channels, length),
+            means=self.channel_means(moments).ravel(),
         )
 
-    def usual_sizes(self, amounts: Floats, sizes: Floats) -> Floats:
-        """The errors' sizes among those rows. The fewer such neighbours, the less sure."""
+    def channel_means(self, moments: Floats) -> Floats:
+        """[concept, channel], from the concepts' moments."""
+        position = self.required.position
+        known = moments[:, KNOWN, self._positions]
+        known_shares = known / np.maximum(moments[:, KNOWN, position], 1)[:, None]
+        centred = np.where(known > 0, moments[:, MEAN, self._positions] - self._centres, 0)
+        means: Floats = (centred / self._scales).clip(-1e6, 1e6) * known_shares
         if not len(self.point_masses):
-            return sizes
-        share = (1 - self.apart_shares(amounts).sum(axis=1)).clip(0)
-        return np.asarray(np.sqrt((sizes**2 + DOUBT * (1 - share)) / (share + DOUBT * (1 - share))))
+            return means
+        # A row at a point mass lacks the transformed feature. The plain mean tells which mass.
+        gaps = moments[:, MEAN, position, None] + self._origins[position] - self.point_masses
+        is_nearest = np.abs(gaps).argmin(axis=1)[:, None] == np.arange(len(self.point_masses))
+        return np.hstack([means, is_nearest * (1 - known_shares[:, :1])])
 
-    def reined_in(self, usual: Floats) -> Floats:
-        """How much further out than channel 0 a wild value really lies."""
-        if not self._shape:
-            return 0 * usual
-        shaped = self._plain(usual, 0)
-        return np.asarray((self._shape.unreined(shaped) - shaped) / self._units[0])
+    def draw(self, targets: Targets, rng: np.random.Generator) -> Targets:
+        """The target of one random row from each summary: a standard deviation from the mean."""
+        length = len(targets.rows)
+        stds = np.sqrt(targets.squares / targets.rows)
+        means = targets.means.copy()
+        means[targets.starts[:-1]] += stds * rng.choice([-1, 1], length)
+        return targets._replace(rows=np.ones(length), squares=np.zeros(length), means=means)
 
-    def number(self, usual: Floats, may_exceed: bool = False) -> Floats:
-        """Channel 0 in the column's own units. A new row may lie a little beyond all others."""
-        numbers = self._plain(usual, 0)
-        low, high = self._range + np.array([-1, 1]) * may_exceed * np.ptp(self._range) / self._rows
-        if self._shape:
-            numbers = self._shape.inverse(numbers.clip(*self._shape.over(np.array([low, high]))))
-        return numbers.clip(max(low, 0) if self._range[0] >= 0 else low, high)
+    def point_mass_probabilities(self, means: Floats) -> Floats:
+        """[row, point mass]."""
+        return means[:, len(self._positions) :].clip(0, 1)
 
-    def guesses(self, amounts: Floats) -> list[Floats]:
-        """For each of the column's guessed features."""
-        first = self.number(self.usual(amounts))
-        shares = self.apart_shares(amounts)
+    def continuous_mean(self, means: Floats) -> Floats:
+        """Channel 0, given that the row is not at a point mass."""
+        return np.asarray(means[:, 0] / np.maximum(self._continuous_share(means), 0.2))
+
+    def continuous_std(self, means: Floats, stds: Floats) -> Floats:
+        """The standard error of `continuous_mean`, from that of channel 0."""
+        if not len(self.point_masses):
+            return stds
+        share = self._continuous_share(means).clip(0)
+        prior = PRIOR_WEIGHT * (1 - share)
+        return np.asarray(np.sqrt((stds**2 + prior) / (share + prior)))
+
+    def clipped_excess(self, standardised: Floats) -> Floats:
+        """How much further out than channel 0 says a value lies, before the soft clipping."""
+        if not self._transform:
+            return np.zeros_like(standardised)
+        transformed = self._unstandardise(standardised, 0)
+        return np.asarray((self._transform.unreined(transformed) - transformed) / self._scales[0])
+
+    def to_numbers(self, standardised: Floats, may_exceed: bool = False) -> Floats:
+        """Channel 0 in the column's own units, within the range that was learned.
+
+        With `may_exceed`, the range is wider by the mean gap between rows, as a new row may be.
+        """
+        low, high = self._range
+        if may_exceed:
+            mean_gap = (high - low) / self._rows
+            low -= mean_gap
+            high += mean_gap
+        numbers = self._unstandardise(standardised, 0)
+        if self._transform:
+            transformed_range = self._transform.over(np.array([low, high]))
+            numbers = self._transform.inverse(numbers.clip(*transformed_range))
+        if self._range[0] >= 0:
+            low = max(low, 0)
+        return numbers.clip(low, high)
+
+    def decode(self, means: Floats) -> list[Floats]:
+        """The prediction for each of the column's predicted features, in its own units."""
+        first = self.to_numbers(self.continuous_mean(means))
         if len(self.point_masses):
-            first = np.where(
-                shares.sum(axis=1) > 0.5, self.point_masses[shares.argmax(axis=1)], first
-            )
-        return [first, *(self._plain(amounts[:, at], at) for at in range(1, len(self._at)))]
+            probabilities = self.point_mass_probabilities(means)
+            likeliest = self.point_masses[probabilities.argmax(axis=1)]
+            first = np.where(probabilities.sum(axis=1) > 0.5, likeliest, first)
+        others = range(1, len(self._positions))
+        return [first, *(self._unstandardise(means[:, channel], channel) for channel in others)]
 
-    def _plain(self, amounts: Floats, channel: int) -> Floats:
-        origin = self._origins[self._at[channel]]
-        return np.asarray(amounts * self._units[channel] + self._centres[channel] + origin)
+    def _continuous_share(self, means: Floats) -> Floats:
+        return np.asarray(1 - self.point_mass_probabilities(means).sum(axis=1))
+
+    def _unstandardise(self, standardised: Floats, channel: int) -> Floats:
+        origin = self._origins[self._positions[channel]]
+        return np.asarray(standardised * self._scales[channel] + self._centres[channel] + origin)
 
 
 TargetEncoding = ValueEncoding | NumberEncoding
 
 
 def target_encoding(model: Model, column: Column) -> TargetEncoding:
-    return (ValueEncoding if column.guessed[0].kind.is_counted else NumberEncoding)(model, column)
+    if column.guessed[0].kind.is_counted:
+        return ValueEncoding(model, column)
+    return NumberEncoding(model, column)

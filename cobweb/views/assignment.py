@@ -1,6 +1,7 @@
-"""Where one row went, and how likely each turn was."""
+"""Where one row went, and how likely each step was."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, Self
 
 from cobweb.engine.paths import Path
@@ -12,9 +13,37 @@ from cobweb.support.versions import Versioned
 
 
 class Assignment(Versioned):
-    """A row's path through the tree at one moment. Later learning does not change it."""
+    """Where a row went in the tree, and how likely the other branches were.
 
-    _model: Model | None = None  # until it is worked out
+    `ConceptTree.learn_one` and `ConceptTree.classify` return these. An assignment records one
+    moment, so later learning does not change it.
+
+    Attributes
+    ----------
+    leaf : int
+        The id of the leaf that the row reached.
+    path : tuple of int
+        Concept ids, from the root down to the leaf.
+    levels : tuple of JointClassification
+        For each id in ``path[:-1]``, its children ranked for the row.
+    classification : JointClassification
+        The last of `levels`: the leaf among its siblings.
+    operators : tuple of str
+        The steps that learning took, such as ``("insert", "merge", "create")``. It is empty for a
+        row that was only classified.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree
+    >>> tree = ConceptTree().fit([{"colour": "red"}])
+    >>> tree.learn_one({"colour": "blue"})
+    Assignment(leaf=2, path=(0, 2), operators=('create',))
+    >>> assignment = tree.classify({"colour": "red"})
+    >>> assignment.path, assignment.classification.categories
+    ((0, 1), (1, 2))
+    """
+
+    _model: Model | None = None  # set while the path has yet to be traced
 
     def __init__(self, path: Path, operators: tuple[str, ...] = ()) -> None:
         self._path = path
@@ -22,16 +51,20 @@ class Assignment(Versioned):
 
     @classmethod
     def _of_latest(cls, model: Model) -> Self:
-        """Most are never read. So it is worked out when read, or else before the tree changes."""
+        """The assignment of the row that was just learned.
+
+        Most are never read. So the path is traced when it is read, or else before the tree changes.
+        """
         assignment = cls.__new__(cls)
         assignment._model = model
         model.watch(assignment)
         return assignment
 
     def _settle(self) -> Self:
+        """Trace the path, unless that has been done."""
         if model := self._model:
             with model.lock:
-                if self._model:
+                if self._model:  # another thread may have got there first
                     self._path = model.queries.path(model.row_buffer, is_latest=True)
                     self._operators = model.hierarchy.latest_operators()
                     self._model = None
@@ -51,10 +84,11 @@ class Assignment(Versioned):
 
     @property
     def leaf(self) -> int:
+        """The id of the leaf that the row reached."""
         if model := self._model:
             with model.lock:
                 if self._model:
-                    return model.hierarchy.latest_leaf()
+                    return model.hierarchy.latest_leaf()  # which needs no tracing
         return self.path[-1]
 
     @property
@@ -74,19 +108,20 @@ class Assignment(Versioned):
 
     @cached
     def _levels(self) -> tuple[JointClassification[int], ...]:
-        values = self._settle()._path.values_used + 1
+        # A score is the log2 joint for each factor of it: the prior, and the row's values.
+        n_factors = self._settle()._path.values_used + 1
         return tuple(
-            JointClassification(ids, joints, [joint / values for joint in joints])
+            JointClassification(ids, joints, [joint / n_factors for joint in joints])
             for ids, joints in self._path.levels()
         )
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Assignment):
             return NotImplemented
-        return (self.path, self.operators, self.levels) == (
-            other.path,
-            other.operators,
-            other.levels,
+        return (
+            self.path == other.path
+            and self.operators == other.operators
+            and self.levels == other.levels
         )
 
     def __hash__(self) -> int:
@@ -97,13 +132,11 @@ class Assignment(Versioned):
 
     def __str__(self) -> str:
         lines = ["path: " + " > ".join(map(str, self.path))]
-        for parent, taken, level in self._turns():
-            children = (
-                f"{f'[{child}]' if child == taken else child} {probability:.1%}"
-                for child, probability in zip(
-                    level.categories, level.conditional_probabilities, strict=True
-                )
-            )
+        for parent, taken, probabilities in self._steps():
+            children = []
+            for child, probability in probabilities.items():
+                label = f"[{child}]" if child == taken else str(child)
+                children.append(f"{label} {probability:.1%}")
             lines.append(f"  under {parent}: " + ", ".join(children))
         if self.operators:
             lines.append("operators: " + ", ".join(self.operators))
@@ -111,14 +144,15 @@ class Assignment(Versioned):
 
     def _repr_html_(self) -> str:
         rows = []
-        for parent, taken, level in self._turns():
-            chances = dict(zip(level.categories, level.conditional_probabilities, strict=True))
-            others = [f"{child} ({percent(p)})" for child, p in chances.items() if child != taken]
-            rows.append((parent, taken, Bar(chances[taken]), ", ".join(others)))
+        for parent, taken, probabilities in self._steps():
+            others = [f"{id_} ({percent(p)})" for id_, p in probabilities.items() if id_ != taken]
+            rows.append((parent, taken, Bar(probabilities[taken]), ", ".join(others)))
         header = ("from concept", "to child", "probability", "other children")
         note = "Operators: " + ", ".join(self.operators) if self.operators else ""
         return html_table(f"Assignment to leaf {self.leaf}", header, rows, note)
 
-    def _turns(self) -> Iterator[tuple[int, int, JointClassification[int]]]:
-        """Each concept on the path, the child taken, and all its children ranked."""
-        return zip(self.path, self.path[1:], self.levels, strict=False)
+    def _steps(self) -> Iterator[tuple[int, int, dict[int, float]]]:
+        """Each concept on the path, the child taken, and its children's probabilities, ranked."""
+        for (parent, taken), level in zip(pairwise(self.path), self.levels, strict=False):
+            probabilities = zip(level.categories, level.conditional_probabilities, strict=True)
+            yield parent, taken, dict(probabilities)

@@ -12,9 +12,47 @@ from cobweb.views.description import Describer
 from cobweb.views.graph import ConceptGraph, index_of
 from cobweb.views.profile import Distribution, Profile
 
+OVERVIEW_CONCEPTS = 12
+
 
 class Concept:
-    """A live view: it follows learning, and raises KeyError once its concept is gone."""
+    """A live view of one node of a tree, which summarises the rows below it.
+
+    Get one from ``tree.root``, ``tree[id]`` or `ConceptTree.basic_level`. It changes as the tree
+    learns. Learning can also remove the node, and using the view then raises `KeyError`.
+
+    Attributes
+    ----------
+    id : int
+        It stays the same for as long as the concept is in the tree. The root's is 0.
+    count : int
+        The rows at or below this concept.
+    parent : Concept or None
+        None for the root.
+    children : tuple of Concept
+        The largest first.
+    is_leaf : bool
+        Whether it has no children. The root is never a leaf.
+    path : tuple of int
+        Ids, from the root down to this concept.
+    distributions : dict
+        The `distribution` of every stored column, by name.
+    features : list of Trait
+        What sets this concept apart from all rows, the strongest first. Each has a `column`, a
+        `value`, figures for `inside` and `overall`, a `strength` and a `text`.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree
+    >>> tree = ConceptTree().fit([{"colour": "red"}] * 3 + [{"colour": "blue"}])
+    >>> concept = tree.root.children[0]
+    >>> concept.count, concept.is_leaf, concept.parent == tree.root
+    (3, True, True)
+    >>> concept.describe()
+    'colour red 100%, overall 75%'
+    >>> tree.root.distribution("colour")["blue"]
+    0.25
+    """
 
     def __init__(self, model: Model, graph: ConceptGraph, concept_id: int) -> None:
         self._model = model
@@ -28,17 +66,20 @@ class Concept:
 
     @property
     def parent(self) -> "Concept | None":
-        return next(map(self._other, self._graph.pred[self.id]), None)
+        """The concept above this one, or None for the root."""
+        parent_id = next(iter(self._graph.pred[self.id]), None)
+        return None if parent_id is None else self._view_of(parent_id)
 
     @property
     def children(self) -> tuple["Concept", ...]:
-        """Largest first."""
+        """The concepts just below this one, the largest first."""
         with self._model.lock:
-            children = map(self._other, self._graph.succ[self.id])
+            children = map(self._view_of, self._graph.succ[self.id])
             return tuple(sorted(children, key=lambda child: -child.count))
 
     @property
     def is_leaf(self) -> bool:
+        """Whether it has no children. The root is never a leaf."""
         return self.id != ROOT and not self._graph.succ[self.id]
 
     @property
@@ -47,16 +88,31 @@ class Concept:
         path = [self.id]
         with self._model.lock:
             while path[-1] != ROOT:
-                path += self._graph.pred[path[-1]]
+                (parent_id,) = self._graph.pred[path[-1]]
+                path.append(parent_id)
         return tuple(reversed(path))
 
     @property
     def distributions(self) -> dict[Hashable, Distribution]:
-        """`Shares` for each nominal column and a `Normal` for each of the others."""
+        """The `distribution` of every stored column, by name."""
         with self._model.lock:
             return self._profile().distributions()
 
     def distribution(self, column: Hashable) -> Distribution:
+        """The values that this concept's rows have in one column.
+
+        Parameters
+        ----------
+        column : hashable
+            The name of a stored column.
+
+        Returns
+        -------
+        Shares, Normal or dict
+            For a nominal column, a set or a text, a mapping from each value to its share of the
+            rows. For others, an object with `count`, `mean` and `std`, in seconds for dates and in
+            ranks for ordinal levels. A column of several labelled features gives a dict of those.
+        """
         with self._model.lock:
             return self._profile().distribution(self._model.schema[column])
 
@@ -67,14 +123,25 @@ class Concept:
             return describer_of(self._model).traits(self._profile())
 
     def describe(self, limit: int = 3) -> str:
-        """The strongest `limit` features, in words."""
+        """Say in words what sets this concept apart from all rows.
+
+        Parameters
+        ----------
+        limit : int, default=3
+            How many of the strongest `features` to cite, at most.
+
+        Returns
+        -------
+        str
+            One line, in which ``±`` is a standard deviation.
+        """
         with self._model.lock:
             return describer_of(self._model).describe(self._profile(), limit)
 
     def _profile(self) -> Profile:
         return Profile.of(self._model, index_of(self._model, self.id))
 
-    def _other(self, concept_id: int) -> "Concept":
+    def _view_of(self, concept_id: int) -> "Concept":
         return Concept(self._model, self._graph, concept_id)
 
     def __index__(self) -> int:
@@ -104,10 +171,12 @@ class Concept:
 
 
 def describer_of(model: Model) -> Describer:
+    """The describer that compares with all of this model's rows, as they are now."""
     return model.remembered("describer", lambda: Describer(Profile.of(model, ROOT)))
 
 
 def overview_html(root: Concept, title: str) -> str:
+    """A table of the largest concepts, indented by depth, for a notebook."""
     rows = [
         (
             "\u2003" * (len(concept.path) - 2) + str(concept.id),
@@ -115,27 +184,28 @@ def overview_html(root: Concept, title: str) -> str:
             Bar(concept.count / root.count),
             concept.describe(),
         )
-        for concept in _largest_below(root, 12)
+        for concept in _largest_below(root, OVERVIEW_CONCEPTS)
     ]
     header = ("concept", "rows", "share", "what sets it apart")
-    return html_table(
-        title, header, rows, "The largest concepts, each above its children." if rows else ""
-    )
+    note = "The largest concepts, each above its children." if rows else ""
+    return html_table(title, header, rows, note)
 
 
 def _largest_below(root: Concept, limit: int) -> list[Concept]:
     """Up to `limit` of the largest concepts below the root, each followed by those below it."""
     shown: list[Concept] = []
-    waiting = list(root.children)
-    while waiting and len(shown) < limit:
-        shown.append(max(waiting, key=lambda concept: concept.count))
-        waiting = [concept for concept in waiting if concept != shown[-1]] + [*shown[-1].children]
+    frontier = list(root.children)
+    while frontier and len(shown) < limit:
+        largest = max(frontier, key=lambda concept: concept.count)
+        shown.append(largest)
+        frontier.remove(largest)
+        frontier.extend(largest.children)
     rank = {concept.id: place for place, concept in enumerate(shown)}
     return sorted(shown, key=lambda concept: [rank[step] for step in concept.path[1:]])
 
 
 def most_informative(model: Model, path: tuple[int, ...]) -> int:
-    """The concept below the root with the highest P(C) · (its score - the root's)."""
+    """The basic level: the concept on a path with the highest P(C) · (its score - the root's)."""
     indexes = np.array([index_of(model, concept_id) for concept_id in path])
     terms = model.hierarchy.terms(indexes)
     counts = model.hierarchy.sizes(indexes)

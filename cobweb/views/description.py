@@ -15,32 +15,31 @@ from cobweb.support.locks import cached
 from cobweb.support.text import percent
 from cobweb.views.profile import Profile
 
-LEAST_STRENGTH = 0.005
-WELL_FILLED = 0.75
+MIN_STRENGTH = 0.005  # nats; a weaker trait is not cited
+WELL_FILLED = 0.75  # the share of rows that must have a column, or its blanks are mentioned
 
 Found = list[tuple[Feature, Trait]]
 
 
 def with_blanks(words: str, filled: float) -> str:
-    """A figure that few of the rows stand behind must not pass for that of all."""
+    """The words, and the share of blanks if it is large, lest they seem true of all the rows."""
     return f"{words} ({percent(1 - filled)} blank)" if filled < WELL_FILLED else words
 
 
 class Describer:
-    """Compares profiles with that of all rows."""
+    """Finds and words the traits in which a profile differs from `overall`, that of all rows."""
 
     def __init__(self, overall: Profile) -> None:
         self.overall = overall
 
     @cached
     def features(self) -> list[Feature]:
-        """Those worth citing: not carried, constant or identifiers."""
-        overall = self.overall.summary
-        rows = self.overall.rows
-        weighed = [f for c in self.overall.schema.columns if c.weight > 0 for f in c.stated]
-        shaping = [feature for feature in weighed if feature.kind.varies(overall(feature), rows)]
-        telling = [feature for feature in shaping if not feature.kind.identifies(overall(feature))]
-        return telling or [feature for feature in shaping if feature.kind.takes_numbers]
+        """The features worth citing: not carried, constant or identifiers."""
+        overall = self.overall
+        weighted = [f for c in overall.schema.columns if c.weight > 0 for f in c.stated]
+        varying = [f for f in weighted if f.kind.varies(overall.summary(f), overall.rows)]
+        informative = [f for f in varying if not f.kind.identifies(overall.summary(f))]
+        return informative or [f for f in varying if f.kind.takes_numbers]
 
     @cached
     def _short_names(self) -> dict[str, str]:
@@ -62,29 +61,33 @@ class Describer:
     ) -> Found:
         """At most one trait for each column, the strongest first.
 
-        For a group, `middles` has by feature's index any stretch in which it is medium. The holes
-        of the `skipped` features may be cited too.
+        For a group, `middles` has by feature's index any stretch in which it is medium. The
+        `skipped` features may also be cited for how often they are missing.
         """
-        found = [(f, self._trait(profile, f, middles)) for f in self.features]
-        found += [(feature, self._by_holes(profile, feature)) for feature in skipped]
-        telling = [(f, trait) for f, trait in found if trait and trait.strength >= LEAST_STRENGTH]
-        strongest: dict[Hashable, tuple[Feature, Trait]] = {}
-        for feature, trait in sorted(telling, key=lambda pair: -round(pair[1].strength, 9)):
-            strongest.setdefault(trait.column, (feature, trait))
-        return list(strongest.values())
+        candidates = [(f, self._trait(profile, f, middles)) for f in self.features]
+        candidates += [(f, self._missingness_trait(profile, f)) for f in skipped]
+        strong = [(f, trait) for f, trait in candidates if trait and trait.strength >= MIN_STRENGTH]
+        strong.sort(key=lambda pair: -round(pair[1].strength, 9))
+        by_column: dict[Hashable, tuple[Feature, Trait]] = {}
+        for feature, trait in strong:
+            by_column.setdefault(trait.column, (feature, trait))
+        return list(by_column.values())
 
     def traits(self, profile: Profile) -> list[Trait]:
         return [trait for _, trait in self.found(profile)]
 
     def describe(self, profile: Profile, limit: int = 3) -> str:
+        """The strongest traits, as a line of figures."""
         return self.description(profile, self.traits(profile)[:limit])
 
     def description(self, profile: Profile, traits: list[Trait]) -> str:
+        """These traits, as a line of figures."""
         if profile.rows == self.overall.rows:
             return "all rows" if profile.rows else "no rows"
         return "; ".join(trait.text for trait in traits) or self._unremarkable(profile)
 
     def name(self, profile: Profile, limit: int = 2) -> str:
+        """The strongest traits, in a few words."""
         tags = [trait.tag for trait in self.traits(profile)[:limit]]
         return ", ".join(tags) or self.describe(profile)
 
@@ -101,68 +104,82 @@ class Describer:
         overall = self.overall.summary(feature)
         trait = kind.trait(feature.column, title, inside, overall, profile.rows)
         if trait and feature.index in middles and isinstance(kind, Measured):
-            ours = cast(Normal, inside)
-            theirs = cast(Normal, overall)
-            trait = kind.among_groups(trait, title, ours, theirs, middles[feature.index])
-        filled = profile.known(self.overall.schema[feature.column]) / max(profile.rows, 1)
-        if trait and (isinstance(kind, Measured) or kind.is_multivalued):
+            trait = kind.among_groups(
+                trait, title, cast(Normal, inside), cast(Normal, overall), middles[feature.index]
+            )
+        if trait is None:
+            return None
+        column = self.overall.schema[feature.column]
+        if isinstance(kind, Measured) or kind.is_multivalued:
+            filled = profile.known(column) / max(profile.rows, 1)
             trait = replace(trait, text=with_blanks(trait.text, filled))
-        weight = self.overall.schema[feature.column].weight
-        return replace(trait, strength=trait.strength * weight) if trait and weight != 1 else trait
+        if column.weight != 1:
+            trait = replace(trait, strength=trait.strength * column.weight)
+        return trait
 
-    def _by_holes(self, profile: Profile, feature: Feature) -> Trait | None:
-        share, usual = (some.summary(feature).known / some.rows for some in (profile, self.overall))
-        is_blank = share < usual
-        share, usual = (1 - share, 1 - usual) if is_blank else (share, usual)
-        if share < max(0.5, usual + 0.2):
+    def _missingness_trait(self, profile: Profile, feature: Feature) -> Trait | None:
+        """That the feature is mostly blank or mostly filled in, if it is far less so overall."""
+        inside = profile.summary(feature).known / profile.rows
+        overall = self.overall.summary(feature).known / self.overall.rows
+        is_blank = inside < overall
+        if is_blank:
+            inside = 1 - inside
+            overall = 1 - overall
+        if inside < max(0.5, overall + 0.2):
             return None
         title = self.title(self.overall.schema[feature.column].stated[0])
-        tag = f"{title} {'blank' if is_blank else 'filled in'}"
+        tag = f"{title} blank" if is_blank else f"{title} filled in"
+        text = f"{tag} {percent(inside)}, overall {percent(overall)}"
+        strength = divergence(inside, overall)
         claims = (Claim(is_denied=is_blank),)
-        text = f"{tag} {percent(share)}, overall {percent(usual)}"
-        strength = divergence(share, usual)
-        return Trait(feature.column, "", share, usual, strength, text, tag, tag, claims)
+        return Trait(feature.column, "", inside, overall, strength, text, tag, tag, claims)
 
 
 # Short titles for columns whose long names begin alike, as a survey's questions do.
 
-LONG = 30  # characters in a name
-SHARED = 15  # characters at its start
+LONG_NAME = 30  # characters
+MIN_PREFIX = 15  # characters that the names of a family begin with
 
-_PIECE = re.compile(r"[^\W_]+|[\W_]")
-_NUMBER = re.compile(r"^[A-Za-z]{0,2}[0-9]+(?:[._][0-9]+)*[a-z]?[.):]?[ -]+")  # such as Q5_2
-_MARKS = " \t\n-–—_:;,.?!/|…"  # noqa: RUF001
+_TOKEN = re.compile(r"[^\W_]+|[\W_]")  # a word, or any other character
+_QUESTION_NUMBER = re.compile(r"^[A-Za-z]{0,2}[0-9]+(?:[._][0-9]+)*[a-z]?[.):]?[ -]+")  # as Q5_2
+_PUNCTUATION = " \t\n-–—_:;,.?!/|…"  # noqa: RUF001
 
 
 def shortened(names: list[str]) -> dict[str, str]:
-    """For each such name, the words that set it apart from the others that begin as it does."""
+    """For each long name that begins as others do, the words that set it apart from them."""
     families = defaultdict(list)
     for name in names:
-        families[_unnumbered(name)[:SHARED]].append(name)
-    found: dict[str, str] = {}
+        families[_unnumbered(name)[:MIN_PREFIX]].append(name)
+    short_names: dict[str, str] = {}
     for family in families.values():
-        if len(family) > 1 and max(map(len, family)) >= LONG:
-            found |= _differing({name: _PIECE.findall(_unnumbered(name)) for name in family})
-    uses = Counter([*found.values(), *names])
-    return {name: short for name, short in found.items() if uses[short] == 1}
+        if len(family) > 1 and max(map(len, family)) >= LONG_NAME:
+            short_names |= _without_shared_ends(family)
+    uses = Counter([*short_names.values(), *names])
+    return {name: short for name, short in short_names.items() if uses[short] == 1}
 
 
 def _unnumbered(name: str) -> str:
-    return _NUMBER.sub("", name)
+    return _QUESTION_NUMBER.sub("", name)
 
 
-def _differing(family: dict[str, list[str]]) -> dict[str, str]:
-    start = _shared_length(list(family.values()))
-    end = _shared_length([pieces[start:][::-1] for pieces in family.values()])
-    rests = {name: "".join(each[start : len(each) - end]) for name, each in family.items()}
-    if len("".join(next(iter(family.values()))[:start])) < SHARED:
+def _without_shared_ends(family: list[str]) -> dict[str, str]:
+    """Each name without the words that all begin and end with, if any letter is left of it."""
+    tokens = {name: _TOKEN.findall(_unnumbered(name)) for name in family}
+    prefix = _common_prefix(list(tokens.values()))
+    if len("".join(prefix)) < MIN_PREFIX:
         return {}
-    found = {name: rest.strip(_MARKS) for name, rest in rests.items()}
-    # What is left may hold several families, each with a start of its own.
-    closer = shortened(list(found.values()))
-    found = {name: closer.get(rest, rest) for name, rest in found.items()}
-    return {name: rest for name, rest in found.items() if any(map(str.isalpha, rest))}
+    start = len(prefix)
+    suffix = _common_prefix([each[start:][::-1] for each in tokens.values()])
+    middles = {
+        name: "".join(each[start : len(each) - len(suffix)]).strip(_PUNCTUATION)
+        for name, each in tokens.items()
+    }
+    # What is left may hold several families, each with a prefix of its own.
+    shorter = shortened(list(middles.values()))
+    middles = {name: shorter.get(middle, middle) for name, middle in middles.items()}
+    return {name: middle for name, middle in middles.items() if any(map(str.isalpha, middle))}
 
 
-def _shared_length(lists: list[list[str]]) -> int:
-    return len(list(takewhile(lambda pieces: len(set(pieces)) == 1, zip(*lists, strict=False))))
+def _common_prefix(token_lists: list[list[str]]) -> list[str]:
+    by_place = zip(*token_lists, strict=False)
+    return [tokens[0] for tokens in takewhile(lambda tokens: len(set(tokens)) == 1, by_place)]

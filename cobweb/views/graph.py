@@ -16,8 +16,8 @@ def _refuse(*args: Any, **keywords: Any) -> NoReturn:
     raise nx.NetworkXError("the concept graph is read-only; change a copy()")
 
 
-class _Attributes(dict[Any, Any]):
-    """networkx insists on a real dict, and writing to this one would change nothing."""
+class _ReadOnlyDict(dict[Any, Any]):
+    """A dict that refuses writes, which would be lost. networkx insists on a real dict."""
 
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
@@ -25,17 +25,17 @@ class _Attributes(dict[Any, Any]):
         return dict, (dict(self),)
 
 
-_NO_ATTRIBUTES = _Attributes()
+_NO_ATTRIBUTES = _ReadOnlyDict()
 
 
-class _ById(Mapping[int, Any]):
+class _ById(Mapping[int, _ReadOnlyDict]):
     """Maps each concept's id to whatever `read` makes of its index."""
 
-    def __init__(self, model: Model, read: Callable[[int], Any]) -> None:
+    def __init__(self, model: Model, read: Callable[[int], _ReadOnlyDict]) -> None:
         self.model = model
         self._read = read
 
-    def __getitem__(self, concept_id: int) -> Any:
+    def __getitem__(self, concept_id: int) -> _ReadOnlyDict:
         with self.model.lock:
             return self._read(index_of(self.model, concept_id))
 
@@ -57,41 +57,59 @@ class _ById(Mapping[int, Any]):
         return True
 
 
-def _at_one_moment(method: Callable[..., Any]) -> Callable[..., Any]:
+def _holding_lock(method: Callable[..., Any]) -> Callable[..., Any]:
     """Keep other threads from learning while a method reads the whole graph."""
 
     @functools.wraps(method)
-    def locked(graph: Any, *args: Any, **keywords: Any) -> Any:
-        with graph._node.model.lock if isinstance(graph._node, _ById) else nullcontext():
+    def locked(graph: nx.DiGraph, *args: Any, **keywords: Any) -> Any:
+        is_live = isinstance(graph._node, _ById)  # a copy is not
+        with graph._node.model.lock if is_live else nullcontext():
             return method(graph, *args, **keywords)
 
     return locked
 
 
 class ConceptGraph(nx.DiGraph):  # type: ignore[misc]
-    """A frozen, always current view of a tree. Its copies are ordinary graphs."""
+    """A live, read-only `networkx.DiGraph` of a tree, which is ``tree.graph``.
+
+    The nodes are concept ids, and the root's is 0. Each has the attribute ``"count"``, the rows at
+    or below it. An edge leads from each concept to each of its children.
+
+    Any networkx algorithm that only reads a graph can be given this one. A change raises
+    `networkx.NetworkXError`. `copy` and pickling give a snapshot that can be changed.
+    """
 
     @classmethod
     def over(cls, model: Model) -> "ConceptGraph":
-        def linked(indexes: list[int]) -> _Attributes:
-            return _Attributes(dict.fromkeys(model.hierarchy.ids(indexes).tolist(), _NO_ATTRIBUTES))
+        """The graph that follows this model."""
+
+        def edges_to(indexes: list[int]) -> _ReadOnlyDict:
+            ids = model.hierarchy.ids(indexes).tolist()
+            return _ReadOnlyDict(dict.fromkeys(ids, _NO_ATTRIBUTES))
+
+        def attributes(index: int) -> _ReadOnlyDict:
+            return _ReadOnlyDict(count=int(model.hierarchy.sizes(index)))
+
+        def successors(index: int) -> _ReadOnlyDict:
+            return edges_to(model.hierarchy.children(index))
+
+        def predecessors(index: int) -> _ReadOnlyDict:
+            return edges_to([] if index == ROOT else [model.hierarchy.parents(index)])
 
         graph = cls()
-        graph._node = _ById(model, lambda at: _Attributes(count=int(model.hierarchy.sizes(at))))
-        graph._succ = _ById(model, lambda at: linked(model.hierarchy.children(at)))
-        graph._pred = _ById(
-            model, lambda at: linked([] if at == ROOT else [model.hierarchy.parents(at)])
-        )
-        graph.__networkx_cache__ = None
+        graph._node = _ById(model, attributes)
+        graph._succ = _ById(model, successors)
+        graph._pred = _ById(model, predecessors)
+        graph.__networkx_cache__ = None  # cached results would go stale
         nx.freeze(graph)
         return graph
 
-    copy = _at_one_moment(nx.DiGraph.copy)
-    reverse = _at_one_moment(nx.DiGraph.reverse)
-    to_directed = _at_one_moment(nx.DiGraph.to_directed)
-    to_undirected = _at_one_moment(nx.DiGraph.to_undirected)
+    copy = _holding_lock(nx.DiGraph.copy)
+    reverse = _holding_lock(nx.DiGraph.reverse)
+    to_directed = _holding_lock(nx.DiGraph.to_directed)
+    to_undirected = _holding_lock(nx.DiGraph.to_undirected)
 
-    @_at_one_moment
+    @_holding_lock
     def __reduce__(self) -> tuple[Any, ...]:
         return nx.DiGraph, (nx.DiGraph(self),)
 

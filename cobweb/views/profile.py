@@ -23,7 +23,7 @@ _KEYS = keys("schema", "origins", "rows", "slots", "counts", "moments", "quartil
 
 
 class Profile:
-    """One summary with its columns' names and units put back."""
+    """The statistics of some rows, with their columns' names and units put back."""
 
     def __init__(
         self,
@@ -53,6 +53,7 @@ class Profile:
         place: int,
         quartiles: Quartiles | None = None,
     ) -> "Profile":
+        """The profile of one of these summaries."""
         sizes, starts, slots, counts, moments = summaries
         cells = slice(starts[place], starts[place + 1])
         return cls(
@@ -67,13 +68,12 @@ class Profile:
 
     @classmethod
     def of(cls, model: Model, index: int) -> "Profile":
+        """The profile of the concept at this index."""
         hierarchy = model.hierarchy
         schema = model.schema
-        quartiles = (
-            quartiles_of(model, hierarchy.sample(QUARTILE_ROWS, index))
-            if schema.with_transform
-            else None
-        )
+        quartiles = None
+        if schema.with_transform:
+            quartiles = quartiles_of(model, hierarchy.sample(QUARTILE_ROWS, index))
         summaries = hierarchy.summaries(np.array([index]))
         return cls.among(schema, hierarchy.origins, summaries, 0, quartiles)
 
@@ -89,23 +89,21 @@ class Profile:
         """Feature index -> slot -> count, commonest first."""
         tallies: dict[int, dict[int, int]] = defaultdict(dict)
         order = np.lexsort((self.slots, -self.counts))
-        for slot, count in zip(
-            self.slots[order].tolist(), self.counts[order].tolist(), strict=True
-        ):
+        slots = self.slots[order].tolist()
+        counts = self.counts[order].tolist()
+        for slot, count in zip(slots, counts, strict=True):
             tallies[self.schema.slot_feature[slot]][slot] = count
         return dict(tallies)
 
     def summary(self, feature: Feature) -> Summary:
+        """A feature's distribution. That of one with no label sums up its column's others too."""
         if feature.index not in self._summaries:
             column = self.schema.by_name[feature.column]
-            summary = self._own(feature)
+            summary = self._shares(feature) if feature.kind.is_counted else self._normal(feature)
             if not feature.label and len(column.features) > 1:
                 summary = column.kind.summarise([summary, *map(self.summary, column.features[1:])])
             self._summaries[feature.index] = summary
         return self._summaries[feature.index]
-
-    def _own(self, feature: Feature) -> Summary:
-        return self._shares(feature) if feature.kind.is_counted else self._normal(feature)
 
     def _shares(self, feature: Feature) -> Summary:
         tally = self.tallies.get(feature.index, {})
@@ -116,21 +114,19 @@ class Profile:
         if position >= self.moments.shape[1] or not self.moments[KNOWN, position]:
             return Normal(0, np.nan, np.nan)
         known, mean, squares = self.moments[[KNOWN, MEAN, M2], position].tolist()
-        plain = int(known), mean + float(self.origins[position]), math.sqrt(squares / known)
-        if (
-            feature.transformed is None
-            or feature.transform is None
-            or not feature.transform.is_needed
-        ):
-            return Normal(*plain)
-        quartiles = self.quartiles.get(position, [plain[1]] * 3)  # a sample may miss rare cells
-        return Uneven(*plain, tuple(quartiles), self._normal(feature.transformed))
+        mean += float(self.origins[position])
+        std = math.sqrt(squares / known)
+        if not (feature.transformed and feature.transform and feature.transform.is_needed):
+            return Normal(int(known), mean, std)
+        quartiles = self.quartiles.get(position, [mean] * 3)  # a sample may miss rare cells
+        return Uneven(int(known), mean, std, tuple(quartiles), self._normal(feature.transformed))
 
     def known(self, column: Column) -> int:
         """How many of the rows have a value in this column."""
         return max(self.summary(feature).known for feature in column.stated)
 
     def distribution(self, column: Column) -> Distribution:
+        """The column's one summary, or else one for each of its labelled features."""
         by_label = {feature.label: self.summary(feature) for feature in column.stated}
         return by_label.get("", by_label)
 
@@ -139,10 +135,10 @@ class Profile:
 
     def usual_row(self) -> dict[Hashable, Value]:
         """The commonest value or the mean of each column that has any."""
-        return {
-            column.name: column.kind.value_of(
-                *(feature.kind.usual(self.summary(feature)) for feature in column.guessed)
-            )
-            for column in self.schema.columns
-            if all(self.summary(feature).known for feature in column.guessed)
-        }
+        row = {}
+        for column in self.schema.columns:
+            features = column.guessed
+            if all(self.summary(feature).known for feature in features):
+                parts = [feature.kind.usual(self.summary(feature)) for feature in features]
+                row[column.name] = column.kind.value_of(*parts)
+        return row

@@ -13,7 +13,8 @@ def assert_same_statistics(tree, other):
     tree.check()
     assert tree.root.count == other.root.count
     for column in other.kinds:
-        ours, theirs = (each.root.distribution(column) for each in (tree, other))
+        ours = tree.root.distribution(column)
+        theirs = other.root.distribution(column)
         if hasattr(theirs, "mean"):
             assert (ours.count, ours.mean, ours.std) == pytest.approx(
                 (theirs.count, theirs.mean, theirs.std)
@@ -72,14 +73,14 @@ def test_a_row_that_a_cap_has_pooled_is_refused():
 
 
 def test_rows_of_every_kind_and_masked_ones_are_found():
-    draw = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     words = ["late", "parcel", "broken", "refund", "quick", "lovely", "driver", "box"]
     table = pd.DataFrame(
         {
-            "at": pd.to_datetime(1.7e9 + draw.integers(10**7, size=300), unit="s"),
-            "spend": draw.lognormal(3, 2, 300),
-            "said": [" ".join(draw.choice(words, 6)) + f" w{n}" for n in range(300)],
-            "tags": [list(draw.choice(words, 2)) for _ in range(300)],
+            "at": pd.to_datetime(1.7e9 + rng.integers(10**7, size=300), unit="s"),
+            "spend": rng.lognormal(3, 2, 300),
+            "said": [" ".join(rng.choice(words, 6)) + f" w{n}" for n in range(300)],
+            "tags": [list(rng.choice(words, 2)) for _ in range(300)],
             "via": ["Sarah Miller", "jo@example.org", *["web", "shop"] * 149],
         }
     )
@@ -144,8 +145,7 @@ def test_a_skewed_column_keeps_no_forgotten_number_as_its_edge():
 
 def test_absorbed_numbers_are_exact_enough_to_be_forgotten():
     rng = np.random.default_rng(0)
-    near, far = (
-        [{"x": x} for x in [first, *rng.uniform(first, 2 * first, 50)]] for first in (1.1, 2.1)
-    )
+    near = [{"x": x} for x in [1.1, *rng.uniform(1.1, 2.2, 50)]]
+    far = [{"x": x} for x in [2.1, *rng.uniform(2.1, 4.2, 50)]]
     tree = learned(near, plain="x").absorb(learned(far, plain="x"))
     assert tree.forget(far).root.count == 51

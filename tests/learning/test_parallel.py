@@ -22,11 +22,12 @@ def small_parts(monkeypatch):
     "options", [{}, {"max_concepts": 400}, {"max_concepts": 9}, {"objective": "information"}]
 )
 def test_the_tree_is_whole_and_the_same_on_any_number_of_cores(options, monkeypatch):
-    (table, labels) = planted(3000, 3)
+    table, labels = planted(3000, 3)
     saved = set()
     for cores in (1, 3):
         monkeypatch.setattr("cobweb.engine.parallel.core_count", lambda cores=cores: cores)
-        saved.add(pickle.dumps(tree := ConceptTree(**options).fit(table)))
+        tree = ConceptTree(**options).fit(table)
+        saved.add(pickle.dumps(tree))
     tree.check()
     assert (len(saved), tree.root.count) == (1, 3000)
     assert adjusted_rand_score(labels, tree.cut(3).predict(table)) > 0.95
@@ -34,19 +35,28 @@ def test_the_tree_is_whole_and_the_same_on_any_number_of_cores(options, monkeypa
     tree.refine().check()
 
 
-def tables():
-    rng = np.random.default_rng(0)
-    rows = np.arange(4000)
-    yield {"same": ["x"] * 4000}
-    yield {"two": rows % 2 == 0}
-    yield {"rising": 1.01**rows}
-    yield {"label": [f"v{n % 1500}" for n in rows], "x": rng.normal(size=4000)}
-    yield {"time": 1.7e9 + rng.normal(0, 0.01, 4000), "late": np.where(rows > 3995, -rows, np.nan)}
-    yield {"tags": [list(map(str, rng.choice(400, 70, replace=False))) for _ in rows]}
+ROWS = np.arange(4000)
+TABLES = {
+    "constant": lambda rng: {"same": ["x"] * 4000},
+    "two values": lambda rng: {"two": ROWS % 2 == 0},
+    "skewed": lambda rng: {"rising": 1.01**ROWS},
+    "many values": lambda rng: {
+        "label": [f"v{n % 1500}" for n in ROWS],
+        "x": rng.normal(size=4000),
+    },
+    "far from zero, and rare": lambda rng: {
+        "time": 1.7e9 + rng.normal(0, 0.01, 4000),
+        "late": np.where(ROWS > 3995, -ROWS, np.nan),
+    },
+    "large sets": lambda rng: {
+        "tags": [list(map(str, rng.choice(400, 70, replace=False))) for _ in ROWS]
+    },
+}
 
 
-@pytest.mark.parametrize("columns", list(tables()))
-def test_the_statistics_are_those_of_one_tree_and_rows_can_be_forgotten(columns, monkeypatch):
+@pytest.mark.parametrize("case", TABLES)
+def test_the_statistics_are_those_of_one_tree_and_rows_can_be_forgotten(case, monkeypatch):
+    columns = TABLES[case](np.random.default_rng(0))
     table = pd.DataFrame(columns)
     options = {"keep": list(columns)}
     parted = ConceptTree(**options).fit(table)
@@ -54,7 +64,8 @@ def test_the_statistics_are_those_of_one_tree_and_rows_can_be_forgotten(columns,
     whole = ConceptTree(**options).fit(table)
     parted.check()
     for name in columns:
-        ours, theirs = (tree.root.distribution(name) for tree in (parted, whole))
+        ours = parted.root.distribution(name)
+        theirs = whole.root.distribution(name)
         if hasattr(ours, "std"):
             assert (ours.mean, ours.std) == pytest.approx((theirs.mean, theirs.std), rel=1e-9)
         else:

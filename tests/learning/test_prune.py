@@ -15,8 +15,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:to stay within max_concepts")
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
-    monkeypatch.setattr(prune, "LEAST_VALUES", 200)
-    monkeypatch.setattr(prune, "MOST_RARE_NUMBERS", 20)
+    monkeypatch.setattr(prune, "MAX_VALUES", 200)
+    monkeypatch.setattr(prune, "MAX_RARE_NUMBERS", 20)
     monkeypatch.setattr(prune, "RARE_SHARE", 0.02)
     monkeypatch.setattr(checkpoints, "LONGEST_GAP", 128)
     monkeypatch.setattr(prune, "LONGEST_GAP", 128)
@@ -93,7 +93,7 @@ def test_ever_new_columns_are_let_go(cell):
     assert (tree.root.distribution("x").count, tree.root.distribution("y").known) == (3000, 3000)
 
 
-def test_pooled_values_are_neither_news_nor_a_guess():
+def test_pooled_values_are_neither_news_nor_predicted():
     turns = np.arange(3000)
     table = pd.DataFrame(
         {
@@ -102,10 +102,12 @@ def test_pooled_values_are_neither_news_nor_a_guess():
         }
     )
     tree = ConceptTree(max_concepts=40, keep="product").fit(table)
-    changes = (groups := tree.cut(2)).compare(table)
+    groups = tree.cut(2)
+    changes = groups.compare(table)
     assert (changes.new_values, [change.moved for change in changes.groups]) == ({}, [[], []])
-    guesses = tree.predict_column(table[:200], "product").tolist()
-    assert ("(a rare value)" in guesses, max(guesses, key=guesses.count)) == (False, "tea")
+    predicted = tree.predict_column(table[:200], "product").tolist()
+    assert "(a rare value)" not in predicted
+    assert max(predicted, key=predicted.count) == "tea"
     assert groups.groups[0].centre["product"] == "tea"
 
 

@@ -29,7 +29,8 @@ def test_refining_never_lowers_the_roots_utility(seed, rows, objective, cap):
     leaves = leaves_of(tree)
     tree.refine().check()
     assert root_utility(tree) >= before - 1e-9
-    assert cap or leaves_of(tree) == leaves
+    if cap is None:
+        assert leaves_of(tree) == leaves
 
 
 def test_refining_undoes_sorted_arrival():
@@ -64,13 +65,15 @@ def test_absorbing_gives_the_statistics_of_all_rows(cap):
     own_leaves = leaves_of(tree)
     tree.absorb(other).check()
     assert pickle.dumps(other) == untouched
-    assert cap or own_leaves <= leaves_of(tree)
+    if cap is None:
+        assert own_leaves <= leaves_of(tree)
     found = tree.root.distributions
     for name, expected in learned(pd.concat([first, second])).root.distributions.items():
         if tree.columns[name] == "nominal":
             assert found[name] == expected
         else:
-            ours, theirs = ((d.count, d.mean, d.std) for d in (found[name], expected))
+            ours = (found[name].count, found[name].mean, found[name].std)
+            theirs = (expected.count, expected.mean, expected.std)
             assert ours == pytest.approx(theirs, rel=1e-12)
 
 

@@ -29,18 +29,24 @@ def test_probabilities_follow_the_counts():
     assert probabilities.sum(axis=1) == pytest.approx(1)
 
 
-def test_a_learned_row_has_its_own_hole_filled():
+def test_a_learned_row_has_its_own_missing_value_filled():
     tree = learned([{"a": "x", "b": "p"}] * 5 + [{"a": "y", "b": "q"}] * 5 + [{"a": "x"}])
     query = [{"a": "x"}]
     assert tree.impute(query) == [{"a": "x", "b": "p"}]
     assert query == [{"a": "x"}]
 
 
-def test_labels_and_numbers_of_new_rows(penguins):
-    held = frame("penguins", seed=0)[250:].dropna()
-    assert np.mean(penguins.predict_column(held, "class") == held["class"]) > 0.95
-    error = penguins.predict_column(held, "body_mass_g") - held["body_mass_g"]
-    assert error.std() < 0.5 * held["body_mass_g"].std()
+def test_labels_and_numbers_of_new_rows():
+    are_right = []
+    errors = []
+    for seed in range(3):
+        table = frame("penguins", seed)
+        tree = ConceptTree(carry=["class"]).fit(table[:250])
+        test = table[250:].dropna()
+        are_right.extend(tree.predict_column(test, "class") == test["class"])
+        errors.extend(tree.predict_column(test, "body_mass_g") - test["body_mass_g"])
+    assert np.mean(are_right) > 0.95
+    assert np.std(errors) < 0.5 * table["body_mass_g"].std()
 
 
 @pytest.mark.parametrize("column", ["island", "body_mass_g"])
@@ -78,21 +84,23 @@ def typed_rows():
         (pa.Table.from_pylist, pa.Table.to_pylist),
     ],
 )
-@pytest.mark.parametrize("kept", [0, 1])
-def test_imputing_keeps_the_kind_of_table_and_every_known_cell(make, rows_in, kept):
+@pytest.mark.parametrize("n_rows", [1, 2])
+def test_imputing_keeps_the_kind_of_table_and_every_known_cell(make, rows_in, n_rows):
     rows = typed_rows()
     tree = learned(rows, ordinal={"size": ["S", "M", "L"]})
     for name, truth in rows[0].items():
-        table = make([rows[0] | {name: None}, *rows[1 : 1 + kept]])
+        table = make([rows[0] | {name: None}, *rows[1:n_rows]])
         filled = tree.impute(table)
         assert type(filled) is type(table)
         first, *rest = rows_in(filled)
-        guess = first.pop(name)
-        assert [first | {name: truth}, *rest] == rows[: 1 + kept]
+        imputed = first.pop(name)
+        assert [first | {name: truth}, *rest] == rows[:n_rows]
         if name == "day":
-            assert abs(guess - truth) < dt.timedelta(days=20)
+            assert abs(imputed - truth) < dt.timedelta(days=20)
+        elif name in ("n", "x"):
+            assert imputed == pytest.approx(truth, abs=0.5)
         else:
-            assert guess == (pytest.approx(truth, abs=0.5) if name in "nx" else truth)
+            assert imputed == truth
 
 
 def test_imputing_keeps_the_index_and_types(penguins):
@@ -113,16 +121,16 @@ def test_imputing_keeps_the_index_and_types(penguins):
         decimal.Decimal("1.25"),
     ],
 )
-def test_a_guess_takes_the_form_of_its_column(cell):
+def test_an_imputed_cell_takes_the_form_of_its_column(cell):
     rows = [{"k": "a", "v": cell}, {"k": "a", "v": None}]
     tree = learned(rows, date=[] if isinstance(cell, decimal.Decimal) else ["v"])
-    for guess in (
+    for imputed in (
         tree.impute(rows)[1]["v"],
         tree.impute(pd.DataFrame(rows))["v"].tolist()[1],
         tree.impute(pl.DataFrame(rows))["v"][1],
     ):
-        assert guess == cell
-        assert isinstance(guess, type(cell))
+        assert imputed == cell
+        assert isinstance(imputed, type(cell))
 
 
 def test_imputing_keeps_the_categories_and_their_order():

@@ -10,7 +10,7 @@ from cobweb import ConceptTree
 def test_networkx_algorithms_run_on_it(tmp_path):
     tree = learned(frame("iris"))
     graph = tree.graph
-    (first, second, *_) = tree.root.children
+    first, second, *_ = tree.root.children
     assert isinstance(graph, nx.DiGraph)
     assert nx.is_arborescence(graph)
     assert nx.descendants(graph, 0) == set(graph) - {0}
