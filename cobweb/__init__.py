@@ -12,6 +12,7 @@ from cobweb.errors import (
     ModelFileError,
 )
 from cobweb.joint import JointClassification
+from cobweb.migrations import upgrade
 from cobweb.support.versions import require_readable
 
 if TYPE_CHECKING:
@@ -69,9 +70,10 @@ def __getattr__(name: str) -> Any:
 
 
 def _unpickled(name: str, version: int, state: dict[str, Any]) -> Any:
-    """Stored pickles call this, so it can never be renamed."""
+    """Rebuild a `Versioned` object. Stored pickles call this, so it can never be renamed."""
     require_readable(version, f"the pickled {name}")
-    return getattr(import_module(f".{_PICKLED[name]}", __name__), name)._from_state(state)
+    module = import_module(f".{_PICKLED[name]}", __name__)
+    return getattr(module, name)._from_state(upgrade(name, version, state))
 
 
 def __dir__() -> list[str]:

@@ -1,40 +1,59 @@
-"""Bringing a format 1 model up to date.
+"""Format 1 to format 2.
 
-In format 1 a column was one feature, and the command line kept how it read files in the metadata.
+In format 1 a column was one feature, and the command line kept how it read files, its *layout*,
+in the metadata.
 """
 
+import unicodedata
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
-from cobweb.parse.words import clean_name, name_at
+from cobweb.errors import ModelFileError
 from cobweb.support.validation import MAX_MAGNITUDE
 from cobweb.values import from_json
 
-_NO_LAYOUT: dict[str, Any] = {"columns": {}, "missing": None, "keep_case": False}
+State = dict[str, Any]
+
+_NO_LAYOUT: State = {"columns": {}, "missing": None, "keep_case": False}
+_PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"  # taken off the names in a layout
 
 
-def upgraded_header(header: dict[str, Any]) -> dict[str, Any]:
+def group_count(metadata: Mapping[str, Any]) -> int | None:
+    """Return the number of groups, if `cobweb cluster` saved this metadata in format 1.
+
+    That format holds no groups, so they must be found again.
+    """
+    match metadata.get("cobweb.groups"):
+        case None:
+            return None
+        case {"k": int(count)}:
+            return count
+    raise ModelFileError("the saved number of groups is damaged")
+
+
+def _upgrade_header(header: State) -> State:
+    """Move the command line's settings from the metadata to the schema."""
     metadata = dict(header["metadata"])
     layout = metadata.pop("cobweb.layout", None)
     reasons = metadata.pop("cobweb.left_out", {})
-    schema = upgraded_schema(header["schema"], layout)
-    unlearned = reasons.keys() - {str(name) for name, _ in schema["columns"] + schema["left_out"]}
-    schema["left_out"] += [[name, why] for name, why in reasons.items() if name in unlearned]
+    schema = upgrade_schema(header["schema"], layout)
+    listed = {str(name) for name, _ in schema["columns"] + schema["left_out"]}
+    schema["left_out"] += [[name, why] for name, why in reasons.items() if name not in listed]
     return header | {"schema": schema, "metadata": metadata, "forgotten": 0}
 
 
-def upgraded_arrays(arrays: dict[str, Any]) -> dict[str, Any]:
-    """Each number gets a range that covers all its leaves, and is never reshaped."""
-    is_inner = np.isin(np.arange(len(arrays["parents"])), arrays["parents"])
-    known, means, squares = arrays["moments"][~is_inner].transpose(1, 0, 2)
+def _upgrade_arrays(arrays: State) -> State:
+    """Give each number a range that covers all its leaves, and no refit that is ever due."""
+    import numpy as np  # only here, since `import cobweb` loads this module
+
+    parents = arrays["parents"]
+    is_leaf = ~np.isin(np.arange(len(parents)), parents)
+    known, means, squares = arrays["moments"][is_leaf].transpose(1, 0, 2)
     means = np.where(known > 0, means + arrays["origins"], np.nan)
-    reach = np.sqrt(np.abs(squares))
-    ends = (
-        np.fmin.reduce(means - reach, initial=np.nan),
-        np.fmax.reduce(means + reach, initial=np.nan),
-    )
-    ranges = np.nan_to_num(ends).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+    greatest_deviation = np.sqrt(np.abs(squares))
+    lowest = np.fmin.reduce(means - greatest_deviation, initial=np.nan)
+    highest = np.fmax.reduce(means + greatest_deviation, initial=np.nan)
+    ranges = np.nan_to_num([lowest, highest]).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
     return arrays | {
         "recent": arrays["ids"][:0],
         "ranges": ranges,
@@ -42,49 +61,53 @@ def upgraded_arrays(arrays: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def upgraded_schema(schema: dict[str, Any], layout: dict[str, Any] | None = None) -> dict[str, Any]:
-    files = layout or _NO_LAYOUT
-    unmatched = dict(files["columns"])
-    missing = files["missing"]
+def _upgrade_river_clusterer(attributes: State) -> State:
+    """Make the groups private, and drop the recent rows, which must not be passed on."""
+    upgraded = {name: value for name, value in attributes.items() if name != "_recent"}
+    if "groups" in upgraded:
+        upgraded["_groups"] = upgraded.pop("groups")
+    return upgraded
 
-    def layout_of(name: Any) -> dict[str, Any] | None:
-        spellings = [
-            clean_name(str(from_json(name))),
-            *([name_at(name)] if type(name) is int else []),
-        ]
-        return next((unmatched.pop(text) for text in spellings if text in unmatched), None)
 
+def upgrade_schema(schema: State, layout: State | None = None) -> State:
+    """Merge a schema and the layout of its files, if any, into a schema of format 2."""
+    settings = layout or _NO_LAYOUT
+    missing = settings["missing"]
+    unmatched = dict(settings["columns"])
     columns = [
-        [name, _kind(kind, levels, layout_of(name), missing)]
+        [name, _upgrade_kind(kind, levels, _pop_column_layout(unmatched, name), missing)]
         for name, kind, levels in schema["columns"]
     ]
+
+    options = dict(schema["options"])
     # A list of booleans was not yet a mask, but the columns 0 and 1.
-    options = schema["options"] | {
-        option: [int(name) if type(name) is bool else name for name in schema["options"][option]]
-        for option in ("nominal", "numeric", "date", "carry", "ignore", "keep")
-    }
-    for name in (
-        *options["ignore"],
-        *(pair[0] for pair in schema["left_out"] + options["ordinal"]),
-    ):
-        layout_of(name)
-    # A list of mappings was one value. Declared so, it is not opened into parts.
+    for option in ("nominal", "numeric", "date", "carry", "ignore", "keep"):
+        options[option] = [int(name) if type(name) is bool else name for name in options[option]]
+
+    # A list of mappings was one value. Declared nominal, it is not opened into parts.
     slots = zip(schema["slot_columns"], schema["slot_values"], strict=True)
-    listing = sorted({at for at, value in slots if str(value).startswith("[{")})
-    options["nominal"] += [columns[at][0] for at in listing]
-    ignored = [name for name, column in unmatched.items() if column["kind"] == "ignored"]
+    with_lists = sorted({index for index, value in slots if str(value).startswith("[{")})
+    options["nominal"] += [columns[index][0] for index in with_lists]
+
+    # What is then left of the layout are the columns of which the tree knows nothing.
+    for name in options["ignore"]:
+        _pop_column_layout(unmatched, name)
+    for name, _ in schema["left_out"] + options["ordinal"]:
+        _pop_column_layout(unmatched, name)
+    options["ignore"] += [name for name, column in unmatched.items() if column["kind"] == "ignored"]
+    expected = [
+        [name, _upgrade_kind(column["kind"], [], column, missing)]
+        for name, column in unmatched.items()
+        if column["kind"] not in (None, "ignored")
+    ]
     return {
-        "options": options | {"ignore": [*options["ignore"], *ignored]},
+        "options": options,
         "left_out": list(schema["left_out"]),
         "made_from_file": layout is not None,
-        "keep_case": files["keep_case"],
+        "keep_case": settings["keep_case"],
         "missing": missing,
         "columns": columns,
-        "expected": [
-            [name, _kind(column["kind"], [], column, missing)]
-            for name, column in unmatched.items()
-            if column["kind"] not in (None, "ignored")
-        ],
+        "expected": expected,
         "shapes": [],
         "shares": [],
         "relevance": [],
@@ -95,15 +118,38 @@ def upgraded_schema(schema: dict[str, Any], layout: dict[str, Any] | None = None
     }
 
 
-def _kind(name: str, levels: Any, layout: dict[str, Any] | None, missing: Any) -> dict[str, Any]:
+def _pop_column_layout(layouts: dict[str, State], name: Any) -> State | None:
+    """Remove and return a column's entry, which is under its name as a file's header spelled it."""
+    text = str(from_json(name)).strip(_PADDING).replace("\u00a0", " ")
+    headings = [unicodedata.normalize("NFC", text)]
+    if type(name) is int:
+        headings.append(f"column {name + 1}")
+    for heading in headings:
+        if heading in layouts:
+            return layouts.pop(heading)
+    return None
+
+
+def _upgrade_kind(
+    name: str, levels: list[Any], layout: State | None, missing: list[str] | None
+) -> State:
     if name == "ordinal":
         return {"kind": name, "levels": levels, "counts_levels": False}
-    kind = {"kind": name} | ({"has_cycles": False} if name == "date" else {})
+    kind: State = {"kind": name}
+    if name == "date":
+        kind["has_cycles"] = False
     if layout is None or not layout["seen"]:
         return kind
-    settings = {
+    settings: dict[str, State] = {
         "nominal": {"na_is_value": missing is None and "NA" not in layout["holes"]},
         "numeric": layout["number"],
         "date": {"day_first": layout["day_first"], "spelling": layout["date_format"]},
     }
-    return {**kind, **settings[name]}
+    return kind | settings[name]
+
+
+STEPS: dict[str, list[Callable[[State], State]]] = {
+    "header": [_upgrade_header],
+    "arrays": [_upgrade_arrays],
+    "cobweb.river.CobwebClusterer": [_upgrade_river_clusterer],
+}

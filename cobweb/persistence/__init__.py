@@ -1,1 +1,1 @@
-"""What users store: the model file, its validation, and migrations from earlier formats."""
+"""The model file, and the checks that a tree must pass when it is loaded."""

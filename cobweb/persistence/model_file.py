@@ -1,4 +1,4 @@
-"""The model file. docs/model-format.md is its specification."""
+"""Writing and reading the model file. docs/model-format.md is its specification."""
 
 import io
 import json
@@ -13,9 +13,9 @@ from cobweb.clustering.kept import current_groups, keep_groups
 from cobweb.engine import Summaries
 from cobweb.engine.flat_tree import FlatTree
 from cobweb.errors import OnlyGroupsError
-from cobweb.migrations import format_1
+from cobweb.migrations import upgrade
 from cobweb.model import Model
-from cobweb.persistence.validation import check_outline
+from cobweb.persistence.validation import check_flat_tree
 from cobweb.prediction.cache import set_target_params, target_params
 from cobweb.prediction.params import LocalGPParams
 from cobweb.schema.schema import Schema
@@ -23,15 +23,17 @@ from cobweb.support.files import unsealed, write_sealed
 from cobweb.values import UnusableError
 
 _INTEGER_TYPES = ("|u1", "<u2", "<u4", "<u8")
-_ARRAY_TYPES = {
+_FLOAT_TYPES = ("<f8",)
+_ARRAY_TYPES = {  # in the order of the file
     **dict.fromkeys(("ids", "parents", "sizes", "starts", "slots", "counts"), _INTEGER_TYPES),
-    **dict.fromkeys(("moments", "origins", "variances", "ranges", "reviews"), ("<f8",)),
+    **dict.fromkeys(("moments", "origins", "variances", "ranges", "reviews"), _FLOAT_TYPES),
     "recent": _INTEGER_TYPES,
 }
-_DIMENSIONS = {"moments": 3, "ranges": 2, "reviews": 2}
+_DIMENSIONS = {"moments": 3, "ranges": 2, "reviews": 2}  # any other array has one
 
 
 def write_model(model: Model, file: BinaryIO) -> None:
+    """Write a model, whose lock the caller holds, with its groups and prediction parameters."""
     groups = current_groups(model)
     flat = model.flattened()
     params = target_params(model)
@@ -41,8 +43,8 @@ def write_model(model: Model, file: BinaryIO) -> None:
         "schema": model.schema._state(),
         "next_id": flat.next_id,
         "forgotten": flat.forgotten,
-        "lens": params and params.to_json(),
-        "groups": groups and groups._to_json(),
+        "lens": None if params is None else params.to_json(),
+        "groups": None if groups is None else groups._to_json(),
         "metadata": model.metadata,
         "arrays": {name: {"type": a.dtype.str, "shape": a.shape} for name, a in arrays.items()},
     }
@@ -50,17 +52,16 @@ def write_model(model: Model, file: BinaryIO) -> None:
 
 
 def read_model(file: BinaryIO, name: str) -> Model:
+    """Read a model of any format. Errors call the file by this `name`."""
     with unsealed(file, name, UnusableError) as (version, header, body):
         if "schema" not in header and "groups" in header:
             raise OnlyGroupsError(f"{name} holds only groups, and no tree")
-        arrays = _arrays_in(body, header["arrays"])
-        if version == 1:
-            header = format_1.upgraded_header(header)
-            arrays = format_1.upgraded_arrays(arrays)
+        arrays = upgrade("arrays", version, _arrays_in(body, header["arrays"]))
         return _model_from(header, arrays)
 
 
 def bytes_of(model: Model) -> bytes:
+    """Return the content of a model's file."""
     buffer = io.BytesIO()
     with model.lock:
         write_model(model, buffer)
@@ -68,25 +69,29 @@ def bytes_of(model: Model) -> bytes:
 
 
 def copy_of(model: Model) -> Model:
+    """Return a copy that shares nothing with the model."""
     return read_model(io.BytesIO(bytes_of(model)), "the tree")
 
 
 def _narrowed(array: NDArray[Any], types: tuple[str, ...]) -> NDArray[Any]:
-    fitting = (t for t in types if t == "<f8" or array.max(initial=0) <= np.iinfo(t).max)
-    return np.ascontiguousarray(array, next(fitting))
+    """Convert an array to the first of these types that holds it."""
+    if types == _FLOAT_TYPES:
+        return np.ascontiguousarray(array, types[0])
+    largest = array.max(initial=0)
+    narrowest = next(dtype for dtype in types if largest <= np.iinfo(dtype).max)
+    return np.ascontiguousarray(array, narrowest)
 
 
 def _arrays_in(body: memoryview, listed: dict[str, Any]) -> dict[str, NDArray[Any]]:
+    """Cut the bytes after the header into the arrays that it lists."""
     arrays = {}
     offset = 0
-    for name in (name for name in _ARRAY_TYPES if name in listed):
+    for name, types in _ARRAY_TYPES.items():
+        if name not in listed:
+            continue
         dtype = listed[name]["type"]
         shape = listed[name]["shape"]
-        if (
-            dtype not in _ARRAY_TYPES[name]
-            or len(shape) != _DIMENSIONS.get(name, 1)
-            or min(shape) < 0
-        ):
+        if dtype not in types or len(shape) != _DIMENSIONS.get(name, 1) or min(shape) < 0:
             raise ValueError(f"the array {name} has the wrong type or shape")
         arrays[name] = np.frombuffer(body, dtype, math.prod(shape), offset).reshape(shape)
         offset += arrays[name].nbytes
@@ -106,12 +111,19 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
         counts=arrays["counts"].astype(np.int64),
         moments=arrays["moments"].astype(np.float64),
     )
-    ids = arrays["ids"].astype(np.int64)
-    parents = arrays["parents"].astype(np.int64)
-    scales = arrays["origins"], arrays["variances"], arrays["ranges"], arrays["reviews"]
-    window = int(header["forgotten"]), arrays["recent"].astype(np.int64)
-    flat = FlatTree(ids, parents, summaries, *scales, int(header["next_id"]), *window)
-    check_outline(flat, schema)
+    flat = FlatTree(
+        arrays["ids"].astype(np.int64),
+        arrays["parents"].astype(np.int64),
+        summaries,
+        origins=arrays["origins"],
+        variances=arrays["variances"],
+        ranges=arrays["ranges"],
+        reviews=arrays["reviews"],
+        next_id=int(header["next_id"]),
+        forgotten=int(header["forgotten"]),
+        recent=arrays["recent"].astype(np.int64),
+    )
+    check_flat_tree(flat, schema)
     if len(flat.ids) > (schema.options.max_concepts or math.inf):
         raise ValueError("it has more concepts than its max_concepts")
 

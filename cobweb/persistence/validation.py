@@ -11,47 +11,50 @@ from cobweb.schema.schema import Schema
 from cobweb.support.validation import MAX_MAGNITUDE, MAX_ROWS
 
 MAX_DEPTH = 200  # far beyond the guard on height, which keeps trees under 64
-_BLOCK = 1 << 16
+_BLOCK = 1 << 16  # concepts that are checked at once, to bound the memory
 
 
 def check(model: Model) -> None:
     """Raise InvariantError unless the tree obeys its laws and its caches are right."""
     flat = model.flattened()
-    check_outline(flat, model.schema)
+    check_flat_tree(flat, model.schema)
     check_caches(model.hierarchy, flat)
 
 
-def check_outline(flat: FlatTree, schema: Schema) -> None:
+def check_flat_tree(flat: FlatTree, schema: Schema) -> None:
     """Raise InvariantError unless the kernel can safely be given this tree."""
-    ids, parents, summaries, next_id = *flat[:3], flat.next_id
-    length = len(ids)
-    sizes = summaries.sizes
-    require(length == len(parents) == len(sizes) == len(summaries.starts) - 1 > 0, "lengths agree")
-    require(ids[0] == ROOT and ids.min() >= 0 and ids.max() < next_id < 2**62, "ids are in range")
+    ids = flat.ids
+    parents = flat.parents
+    sizes = flat.summaries.sizes
+    n_concepts = len(ids)
+    lengths_agree = n_concepts == len(parents) == len(sizes) == len(flat.summaries.starts) - 1
+    require(lengths_agree and n_concepts > 0, "lengths agree")
+    are_in_range = ids.min() >= 0 and ids.max() < flat.next_id < 2**62
+    require(ids[0] == ROOT and are_in_range, "ids are in range")
     require(np.diff(np.sort(ids)) > 0, "ids are distinct")
-    require((parents[1:] >= 0) & (parents[1:] < np.arange(1, length)), "parents come first")
-    widths = np.bincount(parents[1:], minlength=length)
-    require(widths[1:] != 1, "an inner concept has two or more children")
-    require(widths <= MAX_CHILDREN, f"no concept has more than {MAX_CHILDREN} children")
+    require((parents[1:] >= 0) & (parents[1:] < np.arange(1, n_concepts)), "parents come first")
+    n_children = np.bincount(parents[1:], minlength=n_concepts)
+    require(n_children[1:] != 1, "an inner concept has two or more children")
+    require(n_children <= MAX_CHILDREN, f"no concept has more than {MAX_CHILDREN} children")
     ancestors = parents[1:]
     for _ in range(MAX_DEPTH):
         ancestors = parents[ancestors[ancestors != 0]]
     require(len(ancestors) == 0, f"the tree is at most {MAX_DEPTH} deep")
 
-    is_leaf = (widths == 0) & (ids != ROOT)
-    require(
-        (sizes >= is_leaf) & (sizes <= MAX_ROWS) & (sizes == np.floor(sizes)), "counts are whole"
-    )
-    below = sums(parents[1:], sizes[1:], length)
-    require((below == sizes) | is_leaf, "a concept's count is the sum of its children's")
-    _check_counts(summaries, is_leaf, schema)
-    _check_moments(summaries, parents, is_leaf, schema)
+    is_leaf = (n_children == 0) & (ids != ROOT)
+    least_size = np.where(is_leaf, 1, 0)
+    is_whole = sizes == np.floor(sizes)
+    require((sizes >= least_size) & (sizes <= MAX_ROWS) & is_whole, "counts are whole")
+    in_children = sums(parents[1:], sizes[1:], n_concepts)
+    require((in_children == sizes) | is_leaf, "a concept's count is the sum of its children's")
+    _check_counts(flat.summaries, is_leaf, schema)
+    _check_moments(flat.summaries, parents, is_leaf, schema)
     _check_scales(flat, schema)
     _check_window(flat, is_leaf, schema.options.window or 0)
 
 
 def _check_window(flat: FlatTree, is_leaf: NDArray[np.bool], window: int) -> None:
-    (sizes, starts, _, counts, moments) = flat.summaries
+    sizes, starts, _, counts, moments = flat.summaries
     recent = flat.recent
     require(0 <= flat.forgotten < 2**62, "the forgotten rows are in range")
     require(len(recent) == min(window, sizes[0] + flat.forgotten), "the window is whole")
@@ -98,19 +101,21 @@ def _check_counts(summaries: Summaries, is_leaf: NDArray[np.bool], schema: Schem
     require((slots > MISSING) & (slots < len(schema.slot_value)), "values are known")
     require((counts > 0) & (counts <= MAX_ROWS), "value counts are in range")
     slot_feature = np.array(schema.slot_feature)
-    stride = max(len(schema.features), 1)
+    n_features = max(len(schema.features), 1)
     is_multivalued = np.array([feature.kind.is_multivalued for feature in schema.features], bool)
-    for at in range(0, len(sizes), _BLOCK):
-        block = starts[at : at + _BLOCK + 1]
-        cells = slice(block[0], block[-1])
-        keys = owners_of(block) * stride + slot_feature[slots[cells]]
-        order = np.argsort(keys, kind="stable")
-        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        totals = np.add.reduceat(counts[cells][order].astype(float), firsts)
-        rows = sizes[at + keys[order][firsts] // stride]
-        is_open = is_multivalued[keys[order][firsts] % stride]
-        require((totals <= rows) | is_open, "a column has no more values than rows")
-        require(counts[cells] <= sizes[at + owners_of(block)], "no value is in more rows than all")
+    for first in range(0, len(sizes), _BLOCK):
+        block_starts = starts[first : first + _BLOCK + 1]
+        entries = slice(block_starts[0], block_starts[-1])
+        concepts = first + owners_of(block_starts)
+        # Sort the entries by concept and feature, and total the counts of each such pair.
+        pairs = concepts.astype(np.int64) * n_features + slot_feature[slots[entries]]
+        order = np.argsort(pairs, kind="stable")
+        pair_starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
+        totals = np.add.reduceat(counts[entries][order].astype(float), pair_starts)
+        pair_concepts, pair_features = np.divmod(pairs[order][pair_starts], n_features)
+        fits = (totals <= sizes[pair_concepts]) | is_multivalued[pair_features]
+        require(fits, "a column has no more values than rows")
+        require(counts[entries] <= sizes[concepts], "no value is in more rows than all")
 
 
 def _check_moments(
@@ -126,12 +131,13 @@ def _check_moments(
     require(np.abs(means) <= 2 * MAX_MAGNITUDE, "means are in range")
     require((m2 >= 0) & (m2 <= 4 * MAX_MAGNITUDE**2 * known), "spreads are in range")
     own = moments[~is_leaf]
-    below = pooled_moments(moments[1:], parents[1:], len(sizes))[~is_leaf]
+    pooled = pooled_moments(moments[1:], parents[1:], len(sizes))[~is_leaf]
     rule = "numeric statistics are the sum of the children's"
-    require(own[:, KNOWN] == below[:, KNOWN], rule)
-    spread = np.sqrt(own[:, M2] / np.maximum(own[:, KNOWN], 1))
-    slack = (
-        1e-9 * (np.abs(own[:, MEAN]) + np.abs(means).max(axis=0) * 1e-3) + 1e-6 * spread + 1e-150
-    )
-    require(np.abs(own[:, MEAN] - below[:, MEAN]) <= slack, rule)
-    require(np.abs(spread - np.sqrt(below[:, M2] / np.maximum(own[:, KNOWN], 1))) <= slack, rule)
+    require(own[:, KNOWN] == pooled[:, KNOWN], rule)
+    cells = np.maximum(own[:, KNOWN], 1)
+    own_std = np.sqrt(own[:, M2] / cells)
+    pooled_std = np.sqrt(pooled[:, M2] / cells)
+    magnitude = np.abs(own[:, MEAN]) + np.abs(means).max(axis=0) * 1e-3
+    tolerance = 1e-9 * magnitude + 1e-6 * own_std + 1e-150
+    require(np.abs(own[:, MEAN] - pooled[:, MEAN]) <= tolerance, rule)
+    require(np.abs(own_std - pooled_std) <= tolerance, rule)

@@ -1,14 +1,18 @@
 """The one place where cells become features, for files and frames alike.
 
-A table passes through these in order:
+What a model knows of its columns:
 
-frames    any table as named columns of raw `cells`, by `libraries`, `sparse` and `opening`
-reading   each column's kind, and its cells as that kind reads them in their `context`
-encoding  the engine's arrays; `plain_rows` and `usual_rows` are short cuts to them
+    options              what the user has said of them
+    schema               the Schema: the columns, their `features`, and their values' slots
+    vocabulary           the values of one counted feature
+    kinds/               how each kind of column is recognised, read, described and written
+    transform            the map that evens out a skewed number; `transform_selection` chooses it
+    distributions        what some rows hold in one feature
 
-They rest on `options`, `columns` (the Schema, with its `features`, and `saved`),
-`kinds/`, `spelling/` and `values`.
-`survey` finds the columns to leave out, by the signs in `identifiers` and `personal`.
-`shaping` chooses the `shapes` that even out numbers. `common_words` limits what text stores.
-`filling` is the way back, from guesses to cells.
+The way of a table, as columns of raw cells from `cobweb.tables`:
+
+    inference            gives each column its kind, which reads the cells in their `context`
+    spellings            matches a cell with a known value that is spelled otherwise
+    encode               makes the engine's arrays; `encode_row` has the fast paths for dicts
+    write_back           the way back, from predictions to cells
 """

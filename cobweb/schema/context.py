@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeVar, cast
+from typing import NoReturn, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cobweb.engine import Floats
 from cobweb.parse.numbers import parse_number
 from cobweb.parse.words import ERROR_CELLS, MISSING_MARKS, clean_value
 from cobweb.schema.vocabulary import Vocabulary
@@ -23,35 +24,38 @@ MOST_NUMBERED_CLASSES = 30  # with more values, a column of numbers or dates is 
 
 
 class UndecidedError(Exception):
-    """The column must wait until the others have shown their habits."""
+    """The column must wait until the others have shown their conventions."""
 
 
 @functools.lru_cache(maxsize=16)
-def missing_marks(missing: tuple[str, ...] | None) -> frozenset[Any]:
-    """The texts that mark a hole and, since -999 also means -999.0, their numbers."""
-    marks = MISSING_MARKS if missing is None else missing
-    numbers = filter(None, map(parse_number, marks))
-    return frozenset(
-        ("", *ERROR_CELLS, *marks, *(number.value(number.marks[0]) for number in numbers))
-    )
+def missing_marks(missing: tuple[str, ...] | None) -> frozenset[Value]:
+    """The texts that mark a missing value and, since -999 also means -999.0, their numbers."""
+    texts = MISSING_MARKS if missing is None else missing
+    written = filter(None, map(parse_number, texts))
+    numbers = [number.value(number.marks[0]) for number in written]
+    return frozenset(("", *ERROR_CELLS, *texts, *numbers))
 
 
 @dataclass
 class ColumnContext:
-    """One column of one chunk."""
+    """How one column of one chunk of a table is to be read."""
 
     name: Hashable
-    origin: ReadContext
+    read_context: ReadContext  # of the whole table
     notes: ColumnNotes
     vocabularies: Sequence[Vocabulary]  # for each of its features; none if it is new
     learning: bool
     is_carried: bool
     is_target: bool
-    made_from_file: bool  # the schema was
-    missing: tuple[str, ...] | None
+    made_from_file: bool  # whether the schema was
+    missing: tuple[str, ...] | None  # the user's marks of a missing value; None for the usual ones
     keep_case: bool
-    may_wait: bool = True
-    _cleaned: dict[Cells, list[Any]] = field(default_factory=dict)
+    may_wait: bool = True  # for the other columns, by raising UndecidedError
+    _cleaned: dict[Cells, list[Value | None]] = field(default_factory=dict)
+
+    @property
+    def is_file(self) -> bool:
+        return self.read_context.is_file
 
     @property
     def is_first(self) -> bool:
@@ -59,12 +63,12 @@ class ColumnContext:
         return self.notes.kind is None
 
     @property
-    def tidies(self) -> bool:
+    def cleans_text(self) -> bool:
         """Whether text is cleaned as a file's is, or else is the caller's exact value."""
-        return self.origin.is_file or self.made_from_file
+        return self.is_file or self.made_from_file
 
     @cached
-    def marks(self) -> frozenset[Any]:
+    def marks(self) -> frozenset[Value]:
         return missing_marks(self.missing)
 
     def types_text(self, cells: Cells) -> bool:
@@ -73,85 +77,86 @@ class ColumnContext:
         In Python only `fit` sees enough to tell. A carried column stays as it was given, and so
         does a target whose few values may be the names of classes.
         """
-        if self.origin.is_file:
+        if self.is_file:
             return True
-        if not self.origin.types_text or cells.numbers is not None:
+        if not self.read_context.types_text or cells.numbers is not None:
             return False
-        is_open = not self.is_carried or (
+        may_be_typed = not self.is_carried or (
             self.is_target and len(cells.coded.values) > MOST_NUMBERED_CLASSES
         )
-        return is_open and isinstance(cells.first_value(), str)
+        return may_be_typed and isinstance(cells.first_value(), str)
 
     def cleaned(self, value: Value | None) -> Value | None:
-        """Text without its padding, and None for a mark of a hole."""
+        """Text without its padding, and None for a mark of a missing value."""
         if isinstance(value, str):
             value = clean_value(value)
         elif not is_number(value):
             return value
         return None if value in self.marks else value
 
-    def cleaned_values(self, cells: Cells) -> list[Any]:
+    def cleaned_values(self, cells: Cells) -> list[Value | None]:
         """Each of the cells' distinct values, cleaned."""
         if cells not in self._cleaned:
             self._cleaned[cells] = list(map(self.cleaned, cells.coded.values))
         return self._cleaned[cells]
 
     def known_values(self, cells: Cells) -> list[tuple[Value, int]]:
-        """The cleaned values, without the holes, each with its number of cells."""
+        """The cleaned values that are not missing, each with its number of cells."""
         pairs = zip(self.cleaned_values(cells), cells.coded.counts().tolist(), strict=True)
         return [(value, count) for value, count in pairs if value is not None]
 
     def known_text(self, cells: Cells) -> pa.Array | None:
-        """A column of text, without padding and with null for each mark of a hole."""
+        """A column of text, without padding and with null for each missing value."""
         if cells.text is None:
             return None
         text = pc.ascii_trim(cells.text, " \t")
         marks = pa.array([mark for mark in self.marks if isinstance(mark, str)], text.type)
         return pc.if_else(pc.is_in(text, marks), None, text)
 
-    def without_sentinels(self, numbers: Any) -> Any:
+    def without_sentinels(self, numbers: Floats) -> Floats:
+        """The numbers, with NaN for those that the user has listed as missing, such as -999."""
         if self.missing is None:
             return numbers
         return np.where(np.isin(numbers, list(filter(is_number, self.marks))), np.nan, numbers)
 
     def convention(
-        self, convention: str, shown: Convention | None, saved: Convention | None
+        self, name: str, shown: Convention | None, saved: Convention | None
     ) -> Convention | None:
-        """The column's way in some matter, such as its decimal mark, if that is settled yet.
+        """The column's convention of this name, such as its decimal mark, if it is settled yet.
 
-        A table may bring its own. But rows learned in Python are one stream in any chunks, so
-        there the saved way holds.
+        `shown` is what these cells show, and `saved` is what the model has. A table may bring its
+        own convention. But rows learned in Python are one stream in any chunks, so there the saved
+        one holds.
         """
-        binding = saved if self.learning and not self.origin.is_file else None
-        for settled in (
-            self.origin.given.get(convention),
-            self.notes.conventions.get(convention),
-            binding,
-        ):
+        given = self.read_context.given.get(name)
+        noted = self.notes.conventions.get(name)
+        binding = saved if self.learning and not self.is_file else None
+        for settled in (given, noted, binding):
             if settled is not None:
                 return cast(Convention, settled)
         if shown is not None:
-            self.notes.conventions[convention] = shown
-            self.origin.shown[convention].add(shown)
+            self.notes.conventions[name] = shown
+            self.read_context.shown[name].add(shown)
         return shown
 
-    def borrowed_habit(self, convention: str, otherwise: Convention | None) -> Convention | None:
-        """For cells that could be read either way: the way that the other columns agree on."""
+    def borrow_convention(self, name: str, default: Convention | None) -> Convention | None:
+        """Adopt the convention that the other columns agree on, for cells that are ambiguous."""
         if self.may_wait:
             raise UndecidedError
-        others = self.origin.shown[convention]
-        chosen = next(iter(others)) if len(others) == 1 else otherwise
-        self.notes.conventions[convention] = chosen
+        others = self.read_context.shown[name]
+        chosen = next(iter(others)) if len(others) == 1 else default
+        self.notes.conventions[name] = chosen
         return chosen
 
     def refuse(self, cells: Cells, text: str, reason: str) -> NoReturn:
-        """Blame the first cell that is this text once cleaned."""
+        """Raise CellError for the first cell that is this text once cleaned."""
         cells.refuse_value(self.cleaned_values(cells).index(text), reason)
 
     def remedy(self, for_file: str, for_python: str) -> str:
-        return for_file if self.origin.is_file else for_python
+        """Choose the advice that suits the caller: the command line, or Python."""
+        return for_file if self.is_file else for_python
 
-    def way_out(self, kind: str) -> str:
+    def _way_out(self, kind: str) -> str:
         """What to do if a column of this kind is not meant to be one."""
         if self.notes.was_learned:
             ignoring = f"give --ignore {self.name!r} (the model has this column as {kind})"
@@ -165,5 +170,5 @@ class ColumnContext:
 
     def advice(self, kind: str) -> str:
         """What to do about a cell that a column of this kind cannot hold."""
-        as_hole = self.remedy("list it in --missing if it marks a hole", "give None for a hole")
-        return f"correct it, {as_hole}, or {self.way_out(kind)}"
+        as_missing = self.remedy("list it in --missing if it marks a hole", "give None for a hole")
+        return f"correct it, {as_missing}, or {self._way_out(kind)}"

@@ -11,7 +11,26 @@ from cobweb.values import Value, key_of, value_under
 
 @dataclass(frozen=True)
 class Normal(VersionedFields):
-    """A measured feature's known cells. Dates are seconds since 1970, and levels their ranks."""
+    """The distribution of a column of numbers over some rows.
+
+    Dates are seconds since 1970, and ordered levels are their ranks.
+
+    Attributes
+    ----------
+    count : int
+        The number of rows in which the cell is not missing.
+    mean : float
+        The mean of those cells, or NaN if there are none.
+    std : float
+        Their standard deviation, with `count` as the divisor.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree
+    >>> tree = ConceptTree().fit([{"kg": 2.0}, {"kg": 4.0}, {"kg": None}])
+    >>> tree.root.distribution("kg")
+    Normal(count=2, mean=3.0, std=1.0)
+    """
 
     KEYS = keys("count", "mean", "std")
 
@@ -21,21 +40,35 @@ class Normal(VersionedFields):
 
     @property
     def known(self) -> int:
+        """The number of rows in which the cell is not missing."""
         return self.count
 
     @property
     def centre(self) -> float:
+        """The typical value: the mean or, if the column is `Uneven`, the median."""
         return self.mean
 
     @property
     def evened(self) -> "Normal":
-        """The cells as the tree compares them."""
+        """The distribution as the tree compares it, after any transform."""
         return self
 
 
 @dataclass(frozen=True)
 class Uneven(Normal):
-    """Those of a column that is skewed or has wild values, of which the mean says little."""
+    """The distribution of a column that is skewed or has outliers, so that its mean says little.
+
+    Attributes
+    ----------
+    count, mean, std
+        As in `Normal`, in the column's own units.
+    quartiles : tuple of float
+        The lower quartile, the median and the upper quartile.
+    median : float
+        The second of the quartiles.
+    reshaped : Normal
+        The distribution of the transformed numbers, which leaves out any point mass.
+    """
 
     KEYS = keys(*Normal.KEYS, "quartiles", "reshaped")
 
@@ -55,20 +88,45 @@ class Uneven(Normal):
         return self.reshaped
 
     @property
-    def apart_share(self) -> float:
-        """Of the known cells: those that have a value such as 0, which stands apart."""
+    def point_mass_share(self) -> float:
+        """The share of the known cells that lie at a point mass, such as 0."""
         return 1 - self.reshaped.count / self.count
 
-    def grain(self, number: float) -> float:
+    def resolution(self, number: float) -> float:
         """The size of the differences that matter near a number."""
-        usual = (self.quartiles[2] - self.quartiles[0]) or self.std
-        return min(usual, abs(number)) if number else 10.0
+        if number == 0:
+            return 10.0  # so that it is shown with no decimals
+        spread = (self.quartiles[2] - self.quartiles[0]) or self.std
+        return min(spread, abs(number))
 
 
 class Shares(Mapping[Value, float], Versioned):
-    """A counted feature's values, commonest first, as shares of all rows. Holes are the rest.
+    """The distribution of a nominal column: a mapping from each value to its share of the rows.
 
-    Not a dict, which could not keep True and 1 apart.
+    The commonest value comes first. The shares sum to less than 1 if some cells are missing.
+    Unlike a dict, it keeps True and 1 apart.
+
+    Parameters
+    ----------
+    counts : list of (value, int)
+        Each value, with the number of rows that have it.
+    rows : int
+        The number of rows of which the shares are taken.
+
+    Attributes
+    ----------
+    known : int
+        The number of rows in which the cell is not missing.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree
+    >>> rows = [{"pet": "cat"}, {"pet": "cat"}, {"pet": "dog"}, {"pet": None}]
+    >>> shares = ConceptTree().fit(rows).root.distribution("pet")
+    >>> shares
+    {'cat': 0.5, 'dog': 0.25}
+    >>> shares.count("cat"), shares.known
+    (2, 3)
     """
 
     def __init__(self, counts: list[tuple[Value, int]], rows: int) -> None:
@@ -80,6 +138,18 @@ class Shares(Mapping[Value, float], Versioned):
         return sum(self._counts.values())
 
     def count(self, value: Value) -> int:
+        """Count the rows that have a value.
+
+        Parameters
+        ----------
+        value : str, bool, int, float or date
+            Any value, whether or not the column has had it.
+
+        Returns
+        -------
+        int
+            The number of rows, which may be 0.
+        """
         return self._counts.get(key_of(value), 0)
 
     def __getitem__(self, value: Value) -> float:
@@ -103,7 +173,15 @@ class Shares(Mapping[Value, float], Versioned):
 
 
 class Members(Shares):
-    """The values of sets, or the words of texts, as shares of the rows whose cell is known."""
+    """The distribution of a column of sets or text: a mapping from each member or word to a share.
+
+    The shares are of the rows in which the cell is not missing, and may sum to more than 1.
+
+    Attributes
+    ----------
+    known : int
+        The number of those rows.
+    """
 
     @property
     def known(self) -> int:
@@ -111,11 +189,24 @@ class Members(Shares):
 
 
 class Hours(Shares):
-    """Times of day, by the hour in which each falls."""
+    """The distribution of times of day: a mapping from each hour, such as "09:00", to its share.
+
+    Parameters
+    ----------
+    counts, rows
+        As in `Shares`.
+    middle : float
+        See the attribute.
+
+    Attributes
+    ----------
+    middle : float
+        The circular mean of the times, in seconds since midnight.
+    """
 
     def __init__(self, counts: list[tuple[Value, int]], rows: int, middle: float) -> None:
         super().__init__(counts, rows)
-        self.middle = middle  # the mean around the clock, in seconds since midnight
+        self.middle = middle
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"middle": self.middle}
@@ -123,7 +214,17 @@ class Hours(Shares):
 
 @dataclass(frozen=True, eq=False)
 class Levels(Normal, Mapping[Value, float]):
-    """The ranks of ordered values. As a mapping, it has each level's share of all rows."""
+    """The distribution of an ordinal column. As a mapping, it has each level's share of the rows.
+
+    Attributes
+    ----------
+    count, mean, std
+        As in `Normal`, of the ranks. The lowest level has rank 0.
+    shares : Shares
+        The levels, and any values that have no rank, such as "Don't know".
+    known : int
+        The number of rows in which the cell is not missing, with a rank or without.
+    """
 
     KEYS = keys(*Normal.KEYS, "shares")
 
@@ -148,13 +249,25 @@ class Levels(Normal, Mapping[Value, float]):
 
 @dataclass(frozen=True)
 class Times(Normal):
-    """Dates, as seconds since 1970 and by their local days of the week and hours."""
+    """The distribution of a column of dates.
+
+    Attributes
+    ----------
+    count, mean, std
+        As in `Normal`, in seconds since 1970.
+    weekdays : Shares
+        The days of the week, such as "Monday", on each cell's own clock.
+    hours : Hours
+        The hours of the day, likewise.
+    line : Normal
+        The seconds alone, which may be `Uneven`.
+    """
 
     KEYS = keys(*Normal.KEYS, "weekdays", "hours", "line")
 
     weekdays: Shares
     hours: Hours
-    line: Normal = field(repr=False)  # the seconds alone, which may be `Uneven`
+    line: Normal = field(repr=False)
 
     @property
     def centre(self) -> float:
@@ -170,7 +283,7 @@ Stretch = tuple[float, float]  # from one number to another
 
 
 def divergence(share: float, overall: float) -> float:
-    """In nats, of a share that is higher than the overall one."""
+    """The Kullback-Leibler divergence, in nats, of a share from a lower overall share."""
     rest = (1 - share) * math.log((1 - share) / (1 - overall)) if share < 1 else 0.0
     return share * math.log(share / overall) + rest
 
@@ -191,19 +304,38 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True)
 class Trait(VersionedFields):
-    """One way in which some rows differ from all rows."""
+    """One way in which the rows of a concept or a group differ from all rows.
 
-    # Claims are needed only while groups are named.
+    Attributes
+    ----------
+    column : hashable
+        The name of the column.
+    value : str, bool, int, float or date
+        The nominal value, or the typical number in the column's own terms.
+    inside : float
+        The value's share of these rows, or their mean or median.
+    overall : float
+        The same for all rows.
+    strength : float
+        About the divergence of these rows from all rows, in nats.
+    text : str
+        The trait with its figures, as in "island Biscoe 100%, overall 49%".
+    tag : str
+        The trait in a few words, as in "island Biscoe" or "high body_mass_g".
+    comparative : str
+        The same beside siblings, as in "island Biscoe" or "higher body_mass_g".
+    claims : tuple of Claim
+        All that the tag says, in a form that can be checked while groups are named. Not saved.
+    """
+
     KEYS = keys("column", "value", "inside", "overall", "strength", "text", "tag", "comparative")
 
     column: Hashable
-    value: Value  # the nominal value, or the mean in the column's own terms
-    inside: float  # the value's share of these rows, or their mean or median
-    overall: float  # the same for all rows
-    strength: float  # about the divergence of these rows from all, in nats
-    text: str  # "island Biscoe 100%, overall 49%"
-    tag: str  # "island Biscoe", "high body_mass_g"
-    comparative: str  # beside siblings: "island Biscoe", "higher body_mass_g"
-    claims: tuple[Claim, ...] = field(
-        default=(), repr=False, compare=False
-    )  # all that the tag says
+    value: Value
+    inside: float
+    overall: float
+    strength: float
+    text: str
+    tag: str
+    comparative: str
+    claims: tuple[Claim, ...] = field(default=(), repr=False, compare=False)

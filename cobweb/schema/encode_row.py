@@ -1,4 +1,9 @@
-"""The quick way to encode rows whose cells need no context, as `learn_one` usually gets them."""
+"""Fast paths that encode dicts without making a frame, as `learn_one` needs.
+
+`RowEncoder` takes complete rows of known values, with no loop in Python over their cells. The
+functions take *plain* rows, whose cells can each be read without the rest of their column. Both
+give None for any other row, which must then go through `encode.encode`.
+"""
 
 import math
 from array import array
@@ -26,8 +31,12 @@ from cobweb.values import UnusableError, Value, key_of, plain
 
 Encoded = tuple[list[int], list[float]]  # a row's slots, and its numbers by position
 
+_NUMBER_TYPES = frozenset((int, float))
+
 
 class Use(Enum):
+    """What a row is encoded for."""
+
     QUERY = auto()
     LEARN = auto()
     LEARN_KNOWN = auto()  # and give up at any new value or column
@@ -36,7 +45,7 @@ class Use(Enum):
 def encode_plain_rows(
     schema: Schema, rows: list[Row], learning: bool, skip: Collection[Hashable]
 ) -> Rows | None:
-    """None if any cell needs more care. The schema may have grown even so."""
+    """Encode rows, or return None if one is not plain. The schema may have grown even so."""
     starts = array("q", [0])
     slots = array("i")
     widths = array("i")
@@ -45,15 +54,17 @@ def encode_plain_rows(
     use = Use.LEARN if learning else Use.QUERY
     try:
         for number, row in enumerate(rows):
-            its_slots, its_numbers = _encode(schema, cells_of(row, number), use, skip)
-            slots.fromlist(its_slots)
-            numbers.fromlist(its_numbers)
+            row_slots, row_numbers = _encode(schema, cells_of(row, number), use, skip)
+            slots.fromlist(row_slots)
+            numbers.fromlist(row_numbers)
             starts.append(len(slots))
-            widths.append(len(its_numbers))
+            widths.append(len(row_numbers))
     except UnusableError:
         return None
     matrix = np.full((len(rows), len(schema.measured)), np.nan)
-    matrix[np.arange(len(schema.measured)) < np.asarray(widths)[:, None]] = numbers
+    # An earlier row lacks the features that later rows brought.
+    is_filled = np.arange(len(schema.measured)) < np.asarray(widths)[:, None]
+    matrix[is_filled] = numbers
     return Rows(
         np.frombuffer(starts, np.int64),
         np.frombuffer(slots, np.int32),
@@ -64,7 +75,7 @@ def encode_plain_rows(
 def encode_plain_row(
     schema: Schema, row: Row, use: Use, skip: Collection[Hashable] = ()
 ) -> Encoded | None:
-    """None if any cell needs more care."""
+    """Encode one row, or return None if it is not plain."""
     skip = schema.ignored.union(skip) if skip else schema.ignored
     try:
         slots, numbers = _encode(schema, cells_of(row, 0), use, skip)
@@ -76,26 +87,32 @@ def encode_plain_row(
 def _encode(
     schema: Schema, cells: Iterable[tuple[Any, Any]], use: Use, skip: Collection[Hashable]
 ) -> Encoded:
+    """Encode a row's (name, cell) pairs, or raise UnusableError if they are not plain."""
     features = schema.sole_features
     slots = []
     numbers = [math.nan] * len(schema.measured)
-    marks = missing_marks(schema.missing) if schema.missing is not None else ()
-    if skip or marks:
-        cells = [(n, c) for n, c in cells if n not in skip and not (marks and _is_marked(c, marks))]
+    if skip:
+        cells = [(name, cell) for name, cell in cells if name not in skip]
+    if schema.missing is not None:
+        marks = missing_marks(schema.missing)
+        cells = [(name, cell) for name, cell in cells if not _is_missing(cell, marks)]
     for name, cell in cells:
         if feature := features.get(name):  # the two usual cases come first
-            if (held := type(cell)) is str:
+            cell_type = type(cell)
+            if cell_type is str:
                 if slot := feature.slots.get(cell):
                     slots.append(slot)
                     continue
             elif (
-                (held is float or held is int)
+                (cell_type is float or cell_type is int)
                 and feature.kind.takes_numbers
-                and not abs(cell) > MAX_MAGNITUDE
+                and not abs(cell) > MAX_MAGNITUDE  # which lets NaN through
             ):
                 numbers[feature.position] = cell
                 continue
-        for feature, part in _parts(schema, name, cell, use) if cell is not None else ():
+        if cell is None:
+            continue
+        for feature, part in _parts(schema, name, cell, use):
             if feature.position < 0:
                 slot = feature.slots.get(key_of(part))
                 slots.append(slot or _new_slot(schema, feature, part, use))
@@ -107,35 +124,37 @@ def _encode(
 
 def _parts(schema: Schema, name: Hashable, cell: Any, use: Use) -> list[tuple[Feature, Any]]:
     """What each of a column's features holds for a cell. The column may be new."""
-    if (column := schema.by_name.get(name)) is None:
-        is_loose = schema.made_from_file or use is Use.QUERY
-        if isinstance(cell, Mapping | list) or (is_loose and schema.alias(name) is not None):
+    column = schema.by_name.get(name)
+    if column is None:
+        matches_loosely = schema.made_from_file or use is Use.QUERY
+        if isinstance(cell, Mapping | list) or (matches_loosely and schema.alias(name) is not None):
             raise UnusableError
         if use is Use.QUERY or plain(cell) is None:
             return []
-        if is_loose or use is Use.LEARN_KNOWN:
+        if matches_loosely or use is Use.LEARN_KNOWN:
             raise UnusableError
-        column = schema.add_column(name, _kind_begun_by(schema, name, cell))
+        column = schema.add_column(name, _kind_from_first_cell(schema, name, cell))
     if isinstance(column.kind, Multivalued) and not isinstance(cell, float):
         if name in schema.parents.values():  # an empty list may stand for no parts
             raise UnusableError
         return _known_members(column, column.kind.members_in(cell))
-    if (value := plain(cell)) is None:
+    value = plain(cell)
+    if value is None:
         return []
     pairs = zip(column.features, column.kind.parse(value), strict=True)
     return [(feature, part) for feature, part in pairs if part is not None]
 
 
 def _known_members(column: Column, members: Iterable[Value]) -> list[tuple[Feature, Any]]:
-    """A new member may be a known one in another spelling, which only its column can tell."""
-    (feature, size) = column.features
+    """The parts of a set: each of its members, and then their number."""
+    member_feature, size_feature = column.features
     distinct = dict.fromkeys(members)
-    if not distinct.keys() <= feature.slots.keys():
-        raise UnusableError
-    return [*((feature, member) for member in distinct), (size, len(distinct))]
+    if not distinct.keys() <= member_feature.slots.keys():
+        raise UnusableError  # a new member may be a known one in another spelling
+    return [*((member_feature, member) for member in distinct), (size_feature, len(distinct))]
 
 
-def _kind_begun_by(schema: Schema, name: Hashable, cell: Any) -> Kind:
+def _kind_from_first_cell(schema: Schema, name: Hashable, cell: Any) -> Kind:
     if type(cell) in (str, bool):  # a stream's text shows no other kind
         return schema.kind_of(name) or Nominal()
     context = context_for(schema, name, ReadContext(), learning=True)
@@ -143,6 +162,7 @@ def _kind_begun_by(schema: Schema, name: Hashable, cell: Any) -> Kind:
 
 
 def _new_slot(schema: Schema, feature: Feature, value: Value, use: Use) -> int:
+    """The slot of a value that the feature does not have in this spelling."""
     if use is Use.LEARN and not schema.made_from_file:
         return schema.slot_of(feature, value, learning=True)
     if use is not Use.QUERY:
@@ -153,41 +173,40 @@ def _new_slot(schema: Schema, feature: Feature, value: Value, use: Use) -> int:
     return schema.slot_of(feature, value, learning=False)
 
 
-def _is_marked(cell: Any, marks: Collection[Any]) -> bool:
+def _is_missing(cell: Any, marks: Collection[Value]) -> bool:
     value = plain(cell)
     return value is None or key_of(value) in marks
 
 
-# The quickest way to encode one row: with no loop in Python over its cells.
-
-_NUMBERS = frozenset((int, float))
-
-
 class RowEncoder:
-    """A usual row is a dict that has every column, with only numbers and texts that are known."""
+    """Encodes a dict that has every column, and holds only numbers and known texts."""
 
     def __init__(self, schema: Schema, without: Column | None = None) -> None:
         self._schema = schema
         self._without = without
-        self._features = 0
+        self._n_features = 0
         self._is_possible = False
 
-    def _take_in_features(self) -> None:
+    def _prepare(self) -> None:
+        """Build the look-ups for the features that the schema has now."""
         schema = self._schema
         columns = [column for column in schema.columns if column is not self._without]
-        sole = [c.features[0] for c in columns if c.name in schema.sole_features]
+        sole = [column.features[0] for column in columns if column.name in schema.sole_features]
         counted = [feature for feature in sole if feature.position < 0]
         measured = [feature for feature in sole if feature.kind.takes_numbers]
         self._lookups = [feature.slots for feature in counted]
-        # Any other place, such as a twin's, is filled from a NaN after the row's own numbers.
-        places = {feature.position: place for place, feature in enumerate(measured)}
-        self._placed = _getter([places.get(at, -1) for at in range(len(schema.measured))])
-        self._texts, self._numbers = (_getter([f.column for f in fs]) for fs in (counted, measured))
-        self._columns = len(counted) + len(measured)
-        self._is_possible = self._columns == len(columns)
-        self._features = len(schema.features)
+        self._get_texts = _getter([feature.column for feature in counted])
+        self._get_numbers = _getter([feature.column for feature in measured])
+        # Any other position, such as a transformed feature's, takes a NaN after the row's numbers.
+        index_of = {feature.position: index for index, feature in enumerate(measured)}
+        positions = range(len(schema.measured))
+        self._by_position = _getter([index_of.get(position, -1) for position in positions])
+        self._n_columns = len(counted) + len(measured)
+        self._is_possible = self._n_columns == len(columns)
+        self._n_features = len(schema.features)
 
     def encode(self, row: Row) -> Encoded | None:
+        """Encode such a row, or return None for any other."""
         schema = self._schema
         if (
             type(row) is not dict
@@ -195,30 +214,32 @@ class RowEncoder:
             or schema.missing is not None
         ):
             return None
-        if len(schema.features) != self._features:
-            self._take_in_features()
+        if len(schema.features) != self._n_features:
+            self._prepare()
         if not self._is_possible:
             return None
-        extra = len(row) - self._columns
+        extra = len(row) - self._n_columns
         if extra and extra != len(schema.ignored.intersection(row)):
             return None
         try:
-            texts = self._texts(row)
-            numbers = self._numbers(row)
-            "".join(texts)  # or True would be taken for 1
+            texts = self._get_texts(row)
+            numbers = self._get_numbers(row)
+            "".join(texts)  # raises unless all are text; True would be taken for 1
             slots = list(map(dict.__getitem__, self._lookups, texts))
             if not schema.measured:
                 return slots, []
-            if not (
-                _NUMBERS.issuperset(map(type, numbers)) and math.hypot(*numbers) <= MAX_MAGNITUDE
-            ):
+            are_numbers = _NUMBER_TYPES.issuperset(map(type, numbers))
+            if not (are_numbers and math.hypot(*numbers) <= MAX_MAGNITUDE):
                 return None
         except (KeyError, TypeError, OverflowError):
             return None
         if len(numbers) == len(schema.measured):
             return slots, list(numbers)
-        return slots, schema.add_transformed(list(self._placed((*numbers, math.nan))))
+        return slots, schema.add_transformed(list(self._by_position((*numbers, math.nan))))
 
 
-def _getter(names: list[Hashable]) -> Callable[[Any], Sequence[Any]]:
-    return itemgetter(*names) if len(names) > 1 else lambda row: [row[name] for name in names]
+def _getter(keys: list[Hashable]) -> Callable[[Any], Sequence[Any]]:
+    """Like `itemgetter`, but it gives a sequence even for one key or none."""
+    if len(keys) > 1:
+        return itemgetter(*keys)
+    return lambda row: [row[key] for key in keys]

@@ -13,7 +13,7 @@ class Feature:
     """What the engine counts or measures for a column."""
 
     column: Hashable
-    label: str  # empty for a column's only feature
+    label: str  # empty for the feature that speaks for its whole column
     kind: Simple
     share: float  # of its column's weight
     weight: float
@@ -21,7 +21,7 @@ class Feature:
     position: int  # among the measured ones; -1 if it is counted
     vocabulary: Vocabulary
     slots: dict[Hashable, int]  # the vocabulary's, by `key_of`
-    # A skewed or spoiled number has a twin, in an even shape, which takes over its share.
+    # A number that is skewed or has outliers gets a transformed feature, which takes its share.
     transformed: "Feature | None" = None
     transform: RobustTransform | None = None
 
@@ -32,6 +32,8 @@ class Feature:
 
 @dataclass(slots=True, eq=False)
 class Column:
+    """A column of the user's table, as the schema holds it."""
+
     name: Hashable
     kind: Kind
     weight: float  # 0 for a carried column
@@ -49,4 +51,5 @@ class Column:
 
     @property
     def guessed(self) -> list[Feature]:
-        return [self.features[place] for place in self.kind.guessed] or self.features
+        """The features from whose predictions a value is made."""
+        return [self.features[index] for index in self.kind.guessed] or self.features

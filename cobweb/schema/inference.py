@@ -20,11 +20,13 @@ from cobweb.tables.read_context import ColumnNotes, ReadContext
 
 
 class ReadColumn(NamedTuple):
+    """A column of a frame, with what its kind has made of the cells."""
+
     name: Hashable  # in the schema
     cells: Cells
     context: ColumnContext
     kind: Kind  # as this table spells it
-    parts: Sequence[Part]
+    parts: Sequence[Part]  # one for each feature
 
     def as_arrow(self, length: int) -> pa.Array:
         values = self.kind.as_arrow(self.parts)
@@ -47,44 +49,48 @@ def read_frame(
     The schema does not change.
     """
     names = names_for(schema, frame, learning)
-    wanted = [
-        (cells, context_for(schema, name, frame.origin, learning))
-        for cells in frame.columns
-        if (name := names[cells.name]) not in schema.ignored
-        and name not in skip
-        and (learning or name in schema.by_name)
-    ]
+    wanted = []
+    for cells in frame.columns:
+        name = names[cells.name]
+        is_left_out = name in schema.ignored or name in skip
+        if not is_left_out and (learning or name in schema.by_name):
+            wanted.append((cells, context_for(schema, name, frame.origin, learning)))
+    # A column with an ambiguous convention waits for a second pass, once the others are read.
     read: dict[int, ReadColumn | None] = {}
     for may_wait in (True, False):
-        for place, (cells, context) in enumerate(wanted):
-            if place not in read:
+        for index, (cells, context) in enumerate(wanted):
+            if index not in read:
                 context.may_wait = may_wait
                 with suppress(UndecidedError):
-                    read[place] = _read_column(schema, cells, context)
-    return [column for place in range(len(wanted)) if (column := read[place])]
+                    read[index] = _read_column(schema, cells, context)
+    in_order = (read[index] for index in range(len(wanted)))
+    return [column for column in in_order if column is not None]
 
 
 def context_for(
-    schema: Schema, name: Hashable, origin: ReadContext, learning: bool
+    schema: Schema, name: Hashable, read_context: ReadContext, learning: bool
 ) -> ColumnContext:
+    """Gather what the schema and the table say of one column."""
     column = schema.by_name.get(name)
-    if name not in origin.notes:
-        origin.notes[name] = ColumnNotes(was_learned=column is not None)
+    if name not in read_context.notes:
+        read_context.notes[name] = ColumnNotes(was_learned=column is not None)
+    weight = column.weight if column else schema.options.weight_of(name)
     return ColumnContext(
         name=name,
-        origin=origin,
-        notes=origin.notes[name],
+        read_context=read_context,
+        notes=read_context.notes[name],
         vocabularies=[feature.vocabulary for feature in column.features] if column else (),
         learning=learning,
-        is_carried=(column.weight if column else schema.options.weight_of(name)) == 0,
+        is_carried=weight == 0,
         is_target=name == schema.options.target,
         made_from_file=schema.made_from_file,
-        missing=schema.missing if origin.missing is None else origin.missing,
-        keep_case=schema.keep_case or origin.keep_case,
+        missing=schema.missing if read_context.missing is None else read_context.missing,
+        keep_case=schema.keep_case or read_context.keep_case,
     )
 
 
 def _read_column(schema: Schema, cells: Cells, context: ColumnContext) -> ReadColumn | None:
+    """Read one column, or return None if it is new and has no value yet."""
     notes = context.notes
     kind, parts = kind_for(schema, cells, context).read(cells, context)
     if any(map(has_values, parts)):
@@ -97,22 +103,28 @@ def _read_column(schema: Schema, cells: Cells, context: ColumnContext) -> ReadCo
 
 
 def kind_for(schema: Schema, cells: Cells, context: ColumnContext) -> Kind:
-    recognised = (kind.recognise(cells, context) for kind in kinds().values())
-    settled = context.notes.kind or schema.kind_of(context.name)
-    if settled is None and isinstance(cells, SparseCells):
+    """The kind that the column already has or, if it is new, the first that recognises it."""
+    settled: Kind | None = context.notes.kind or schema.kind_of(context.name)
+    if settled is not None:
+        return settled
+    if isinstance(cells, SparseCells):
         return Sets()
-    if settled is None and context.name in context.origin.as_names:
+    if context.name in context.read_context.as_names:
         return Nominal()
-    return settled or next(filter(None, recognised), Nominal())
+    for kind_class in kinds().values():
+        if kind := kind_class.recognise(cells, context):
+            return kind
+    return Nominal()
 
 
 def count_missing(schema: Schema, frame: Frame) -> dict[Hashable, int]:
-    """How many holes there are in each column that the schema does not store."""
+    """Count the missing values in each column that the schema does not store."""
     names = names_for(schema, frame, learning=False)
-    holes = {}
+    missing = {}
     for cells in frame.columns:
         if names[cells.name] not in schema.by_name:
             context = context_for(schema, cells.name, frame.origin, learning=False)
             with suppress(CellError):  # a column that is not stored may hold anything
-                holes[cells.name] = len(frame) - sum(n for _, n in context.known_values(cells))
-    return holes
+                known = sum(count for _, count in context.known_values(cells))
+                missing[cells.name] = len(frame) - known
+    return missing

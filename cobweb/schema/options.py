@@ -22,35 +22,41 @@ def column_name(name: Any) -> Hashable:
     if isinstance(name, tuple):
         return tuple(map(column_name, name))
     try:
-        if (result := plain(name)) is not None:
-            return result
+        result = plain(name)
     except UnusableError:
-        pass
-    raise CobwebError(f"a column's name must be text or a number; found {name!r}")
+        result = None
+    if result is None:
+        raise CobwebError(f"a column's name must be text or a number; found {name!r}")
+    return result
 
 
-def _names(_: str, given: Any) -> Names:
+# Each check takes an option's name and what was given for it, and returns the value to keep.
+
+
+def _check_names(_: str, given: Any) -> Names:
     if given is None:
         return ()
-    lone = isinstance(given, str) or not isinstance(given, Iterable)
-    return tuple(map(column_name, [given] if lone else given))
+    is_single = isinstance(given, str) or not isinstance(given, Iterable)
+    return tuple(map(column_name, [given] if is_single else given))
 
 
 def _is_mask(given: Any) -> bool:
     return type(given) is tuple and bool(given) and all(type(item) is bool for item in given)
 
 
-def _by_name(check: Callable[[Hashable, Any], Any], what: str, given: Any) -> dict[Hashable, Any]:
+def _check_by_name(
+    check: Callable[[Hashable, Any], Any], what: str, given: Any
+) -> dict[Hashable, Any]:
     if given is not None and not isinstance(given, Mapping):
         raise CobwebError(f"{what} must be a dict with column names as keys; found {given!r}")
     return {column_name(name): check(name, value) for name, value in (given or {}).items()}
 
 
-def _weight(name: Hashable, given: Any) -> float:
+def _check_weight(name: Hashable, given: Any) -> float:
     return real(f"the weight of {name!r}", given, 0, 1e6)
 
 
-def _levels(name: Hashable, given: Any) -> tuple[Value, ...]:
+def _check_levels(name: Hashable, given: Any) -> tuple[Value, ...]:
     problem = CobwebError(
         f"ordinal column {name!r} needs a list of distinct levels; found {given!r}"
     )
@@ -66,29 +72,35 @@ def _levels(name: Hashable, given: Any) -> tuple[Value, ...]:
     return levels
 
 
-def _either(first: str, second: str, what: str, given: Any) -> Any:
+def _check_either(first: str, second: str, what: str, given: Any) -> Any:
     if given not in (first, second):
         raise CobwebError(f"{what} must be {first!r} or {second!r}; found {given!r}")
     return given
 
 
-def _cap(what: str, given: Any) -> int | None:
+def _check_max_concepts(what: str, given: Any) -> int | None:
     return None if given is None else whole(what, given, 3, MAX_CONCEPTS)
 
 
-def _pair(flag: str, parts: tuple[str, str, str], example: str) -> tuple[str, str]:
+def _check_window(what: str, given: Any) -> int | None:
+    return None if given is None else whole(what, given, 1, MAX_CONCEPTS // 2)
+
+
+def _split_flag(flag: str, parts: tuple[str, str, str], example: str) -> tuple[str, str]:
+    """The column and the text after it, from a flag's argument that was partitioned at the =."""
+    name, _, text = parts
     if not all(parts):
         raise CobwebError(f"{flag} is written as in {example}, not {''.join(parts)!r}")
-    return clean_name(parts[0]), parts[2]
+    return clean_name(name), text
 
 
-def _typed_levels(texts: list[str]) -> dict[str, list[str]]:
-    pairs = [_pair("--ordinal", text.partition("="), "size=S,M,L") for text in texts]
+def _levels_from_flag(texts: list[str]) -> dict[str, list[str]]:
+    pairs = [_split_flag("--ordinal", text.partition("="), "size=S,M,L") for text in texts]
     return {name: [level.strip() for level in levels.split(",")] for name, levels in pairs}
 
 
-def _typed_weights(texts: list[str]) -> dict[str, float]:
-    pairs = [_pair("--weight", text.rpartition("="), "income=2") for text in texts]
+def _weights_from_flag(texts: list[str]) -> dict[str, float]:
+    pairs = [_split_flag("--weight", text.rpartition("="), "income=2") for text in texts]
     try:
         return {name: float(number) for name, number in pairs}
     except ValueError:
@@ -96,16 +108,18 @@ def _typed_weights(texts: list[str]) -> dict[str, float]:
 
 
 def _setting(default: Any, help: str, metavar: str, **more: Any) -> Any:
+    """Declare an option of the whole tree."""
     return option(default, Declaration(help, metavar, panel="The tree", **more))
 
 
 def _columns(help: str, **changes: Any) -> Any:
+    """Declare an option that names columns."""
     usual = Declaration(
         help,
         "COL",
         typed=list[str],
         from_flag=lambda names: list(map(clean_name, names)),
-        check=_names,
+        check=_check_names,
         panel="Columns (repeat an option for more)",
         names_columns=True,
     )
@@ -113,8 +127,9 @@ def _columns(help: str, **changes: Any) -> Any:
 
 
 def _kind(help: str, **changes: Any) -> Any:
-    """Register the kind in the file of this option's name in `kinds/`."""
-    return _columns(help, **{"declares_kind": True, "is_per_file": True} | changes)
+    """Declare an option that gives columns the kind in the file of its name in `kinds/`."""
+    changes.setdefault("is_per_file", True)
+    return _columns(help, declares_kind=True, **changes)
 
 
 # One column, several, or a boolean for each of the table's.
@@ -147,13 +162,25 @@ class OptionKeywords(TypedDict, total=False):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Options(VersionedFields):
-    """Checked when made. The types are those that the values have afterwards."""
+    """The options of a tree, as `ConceptTree.options` gives them.
+
+    Each keyword of `ConceptTree`, which describes them, is a read-only attribute here. They are
+    checked when the object is made. After that, an option that names columns is a tuple, and
+    `weights` and `ordinal` are dicts.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree
+    >>> options = ConceptTree(carry="species", weights={"mass": 2}).options
+    >>> options.carry, options.weights, options.objective
+    (('species',), {'mass': 2.0}, 'guesses')
+    """
 
     objective: str = _setting(
         "guesses",
         "guesses (the default) or information.",
         "NAME",
-        check=partial(_either, "guesses", "information"),
+        check=partial(_check_either, "guesses", "information"),
     )
     acuity: float = _setting(
         1.0,
@@ -166,20 +193,18 @@ class Options(VersionedFields):
         "Make a column count N times.",
         metavar="COL=N",
         flag="--weight",
-        from_flag=_typed_weights,
-        check=partial(_by_name, _weight),
+        from_flag=_weights_from_flag,
+        check=partial(_check_by_name, _check_weight),
     )
     max_concepts: int | None = _setting(
-        None, "Bounds the tree, and so the memory.", "N", typed=int, check=_cap
+        None, "Bounds the tree, and so the memory.", "N", typed=int, check=_check_max_concepts
     )
     window: int | None = _setting(
         None,
         "Keep only the last N rows, and so follow changes.",
         "N",
         typed=int,
-        check=lambda what, given: (
-            given if given is None else whole(what, given, 1, MAX_CONCEPTS // 2)
-        ),
+        check=_check_window,
     )
     seed: int = _setting(
         0,
@@ -199,14 +224,14 @@ class Options(VersionedFields):
         "thorough",
         "For guesses: thorough (the default) or quick.",
         "NAME",
-        check=partial(_either, "thorough", "quick"),
+        check=partial(_check_either, "thorough", "quick"),
     )
     # A column that no option declares goes to the first of these kinds that recognises it.
     ordinal: Mapping[Hashable, tuple[Value, ...]] = _kind(
         "Give a column's levels, lowest first.",
         metavar="COL=A,B",
-        from_flag=_typed_levels,
-        check=partial(_by_name, _levels),
+        from_flag=_levels_from_flag,
+        check=partial(_check_by_name, _check_levels),
         is_per_file=False,
     )
     nominal: Names = _kind("Read a column as categories.")
@@ -223,7 +248,8 @@ class Options(VersionedFields):
     def __post_init__(self) -> None:
         check_fields(self)
         for one, other in (*combinations(KIND_NAMES, 2), ("ignore", "carry"), ("ignore", "keep")):
-            for column in set(self._names_in(one)) & set(self._names_in(other)):
+            if in_both := set(self._names_in(one)) & set(self._names_in(other)):
+                column = next(iter(in_both))
                 raise CobwebError(f"column {column!r} cannot be in both {one} and {other}")
         if self.window and self.max_concepts and self.max_concepts <= 2 * self.window:
             raise CobwebError(
@@ -235,41 +261,49 @@ class Options(VersionedFields):
 
     @classmethod
     def checked(cls, **chosen: Any) -> Self:
-        for name in chosen.keys() - DEFAULTS.keys():
+        """Make options from a caller's keywords, with a helpful error for an unknown one."""
+        if unknown := chosen.keys() - DEFAULTS.keys():
+            name = next(iter(unknown))
             raise TypeError(f"there is no option {name!r}; the options are {', '.join(DEFAULTS)}")
         return cls(**chosen)
 
     def masks(self) -> list[str]:
         """The options that are a boolean for each column, and so await a table."""
-        return [option for option in _NAMING if _is_mask(getattr(self, option))]
+        return [option for option in _COLUMN_OPTIONS if _is_mask(getattr(self, option))]
 
     def unmasked(self, names: Sequence[Hashable]) -> Self:
         """These options with each mask replaced by the columns that it picks."""
         picked: dict[str, Any] = {}
-        for masking in self.masks():
-            if len(mask := getattr(self, masking)) != len(names):
+        for option_name in self.masks():
+            mask = getattr(self, option_name)
+            if len(mask) != len(names):
                 raise CobwebError(
-                    f"{masking} is a mask of {len(mask)} columns, but the table has {len(names)}"
+                    f"{option_name} is a mask of {len(mask)} columns, "
+                    f"but the table has {len(names)}"
                 )
-            picked[masking] = list(compress(names, mask))
+            picked[option_name] = list(compress(names, mask))
         return dataclasses.replace(self, **picked)
 
     def without(self, names: Collection[Hashable]) -> Self:
+        """These options with every mention of these columns removed."""
         changes: dict[str, Any] = {"target": None} if self.target in names else {}
-        for naming in _NAMING:
-            given = getattr(self, naming)
+        for option_name in _COLUMN_OPTIONS:
+            given = getattr(self, option_name)
             kept = [name for name in given if name not in names]
-            changes[naming] = {name: given[name] for name in kept} if naming in _BY_NAME else kept
+            changes[option_name] = (
+                {name: given[name] for name in kept} if option_name in _DICT_OPTIONS else kept
+            )
         return dataclasses.replace(self, **changes)
 
     def _names_in(self, option: str) -> Any:
+        """The columns that an option names, as a tuple or a dict. A mask names none yet."""
         given = getattr(self, option)
         return () if _is_mask(given) else given
 
     def with_target(self, name: Hashable, kind: str) -> Self:
         """These options with one more column, which is the target and of this kind."""
-        for masking in self.masks():
-            raise CobwebError(f"{masking} must name its columns here, not mask them")
+        if masks := self.masks():
+            raise CobwebError(f"{masks[0]} must name its columns here, not mask them")
         declared: dict[str, Any] = {kind: (*getattr(self, kind), name)}
         return dataclasses.replace(self, target=name, **declared)
 
@@ -278,39 +312,46 @@ class Options(VersionedFields):
         for kind in KIND_NAMES:
             given = self._names_in(kind)
             for name in given:
-                yield name, kind, (given[name],) if isinstance(given, Mapping) else ()
+                arguments = (given[name],) if isinstance(given, Mapping) else ()
+                yield name, kind, arguments
 
     def weight_of(self, name: Hashable) -> float:
+        """A column's weight, which is 0 if it is carried or is the target."""
         return 0.0 if name in self.carry or name == self.target else self.weights.get(name, 1.0)
 
     def named(self) -> dict[Hashable, str]:
         """Every column that an option names, with one such option."""
-        named = {name: option for option in _NAMING for name in self._names_in(option)}
+        named = {name: option for option in _COLUMN_OPTIONS for name in self._names_in(option)}
         return named if self.target is None else named | {self.target: "target"}
 
     def require_named_in(self, present: Collection[Hashable]) -> None:
-        for name, naming in self.named().items():
+        """Raise unless every column that an option names is among these."""
+        for name, option_name in self.named().items():
             if name not in present:
-                raise unknown_column(name, present, f"the table, though {naming} names it")
+                raise unknown_column(name, present, f"the table, though {option_name} names it")
 
     def refuse_near_misses(self, present: Collection[Hashable]) -> None:
-        """A column may come late in a stream, but one that is here in other letters is a slip."""
+        """Raise if a named column is absent, but is here in another letter case.
+
+        A column may come late in a stream, so absence alone is no error.
+        """
         named = self.named()
-        loosely = {str(name).strip().casefold(): name for name in present if name not in named}
-        for name, naming in named.items():
-            if name not in present and (near := loosely.get(str(name).strip().casefold())):
-                raise unknown_column(name, [near], f"the table, though {naming} names it")
+        unnamed = {str(name).strip().casefold(): name for name in present if name not in named}
+        for name, option_name in named.items():
+            near_miss = unnamed.get(str(name).strip().casefold())
+            if near_miss and name not in present:
+                raise unknown_column(name, [near_miss], f"the table, though {option_name} names it")
 
     def to_json(self) -> dict[str, Any]:
         return {
-            name: to_json(tuple(value.items()) if name in _BY_NAME else value)
+            name: to_json(tuple(value.items()) if name in _DICT_OPTIONS else value)
             for name, value in vars(self).items()
         }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         given = {name: from_json(value) for name, value in data.items()}
-        given |= {name: dict(given[name]) for name in _BY_NAME if name in given}
+        given |= {name: dict(given[name]) for name in _DICT_OPTIONS if name in given}
         return cls(**given)
 
 
@@ -318,8 +359,8 @@ DECLARATIONS = declarations(Options)
 DEFAULTS = defaults(Options)
 Options.KEYS = keys(*DEFAULTS)  # the names are public, and so never change
 KIND_NAMES = [name for name, declaration in DECLARATIONS.items() if declaration.declares_kind]
-_NAMING = [name for name, declaration in DECLARATIONS.items() if declaration.names_columns]
-_BY_NAME = [name for name, value in vars(Options()).items() if isinstance(value, Mapping)]
+_COLUMN_OPTIONS = [name for name, declaration in DECLARATIONS.items() if declaration.names_columns]
+_DICT_OPTIONS = [name for name, value in vars(Options()).items() if isinstance(value, Mapping)]
 
 
 def show_options(function: Callable[..., Any]) -> None:

@@ -5,7 +5,7 @@ from bisect import bisect
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from cobweb.parse.words import loose_names
 from cobweb.privacy.identifiers import RARE, is_mask, mask_for, numbered
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds import kind_from_json, kind_to_json, kinds
-from cobweb.schema.kinds.base import Hidden, Kind, Simple
+from cobweb.schema.kinds.base import TRANSFORMED, Hidden, Kind, Simple
 from cobweb.schema.kinds.multivalued import Multivalued, Size
 from cobweb.schema.options import Options, column_name
 from cobweb.schema.transform import RobustTransform
@@ -34,32 +34,75 @@ from cobweb.support.versions import Versioned
 from cobweb.tables.nested import Nesting
 from cobweb.values import Value, from_json, key_of, plain, to_json
 
+# By the index of a transformed feature: the index of its source, and the transform.
+_Transforms = dict[int, tuple[int, RobustTransform]]
+
 
 class Schema(Versioned):
-    """Columns and slots are only ever added, so their numbers stay valid."""
+    """What a model knows of its columns, and how their values are numbered.
+
+    Columns, features and slots are only ever added, so their numbers stay valid.
+
+    Parameters
+    ----------
+    options : Options
+        The tree's options.
+
+    Attributes
+    ----------
+    columns : list of Column
+        In the order in which they came. `by_name` has the same by name.
+    features : list of Feature
+        By index.
+    measured : list of Feature
+        The features that are numbers, by position.
+    with_transform : list of Feature
+        The numbers that have a transformed feature.
+    sole_features : dict
+        By name, the feature of each column whose kind is a single one.
+    slot_feature, slot_value : list
+        For each slot, the index of its feature and its value. Slot 0 is `MISSING`.
+    withheld : dict
+        By slot, the real values of those that are masked. Never copied or saved.
+    expected : dict
+        By name, the kinds of columns that may yet come.
+    left_out : dict
+        By name, why a column was taken for an identifier.
+    ignored : frozenset
+        The names of those columns, and of any that an option ignores.
+    relevance : dict
+        By name, a factor on the column's weight, for the target's sake.
+    waiting : dict
+        For each column of text, the words that are still too rare to store.
+    parents : dict
+        For each column that sums up a row's parts, the column of those parts.
+    made_from_file, keep_case, missing
+        How files were read, which then holds for any table.
+    is_thinned : bool
+        Whether the user has been told that rare values were pooled. Not saved.
+    """
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.left_out: dict[Hashable, str] = {}  # identifiers, with the reason
-        self.ignored = frozenset(options.ignore)
-        self.relevance: dict[Hashable, float] = {}  # factors on weights, for the target's sake
-        self.expected = _declared_by(options)  # the kinds of columns that may yet come
-        self.is_thinned = False  # and the user has been told; not saved
-        # How files were read, which then holds for any table.
-        self.made_from_file = self.keep_case = False
-        self.missing: tuple[str, ...] | None = None
-
-        self.by_name: dict[Hashable, Column] = {}
         self.columns: list[Column] = []
+        self.by_name: dict[Hashable, Column] = {}
         self.features: list[Feature] = []
-        self.measured: list[Feature] = []  # by position
+        self.measured: list[Feature] = []
         self.with_transform: list[Feature] = []
-        self.waiting: dict[Hashable, Waiting] = {}  # by column of text
-        self.parents: dict[Hashable, Hashable] = {}  # for the columns that sum up a row's parts
-        self.slot_feature: list[int] = [0]  # the first slot is HOLE
+        self.sole_features: dict[Hashable, Feature] = {}
+        self.slot_feature: list[int] = [0]
         self.slot_value: list[Value] = [""]
-        self.withheld: dict[int, Value] = {}  # the values of masked slots; never copied or saved
-        self.sole_features: dict[Hashable, Feature] = {}  # of the columns of simple kinds
+        self.withheld: dict[int, Value] = {}
+        self.expected = _declared_by(options)
+        self.left_out: dict[Hashable, str] = {}
+        self.ignored = frozenset(options.ignore)
+        self.relevance: dict[Hashable, float] = {}
+        self.waiting: dict[Hashable, Waiting] = {}
+        self.parents: dict[Hashable, Hashable] = {}
+        self.made_from_file = False
+        self.keep_case = False
+        self.missing: tuple[str, ...] | None = None
+        self.is_thinned = False
         self._index_names()
 
     # Columns
@@ -72,29 +115,43 @@ class Schema(Versioned):
         return column
 
     def kind_of(self, name: Hashable) -> Kind | None:
+        """The kind that a column has or is expected to have, if any."""
         return self.by_name[name].kind if name in self.by_name else self.expected.get(name)
 
     def roles(self) -> dict[Hashable, str]:
+        """For each column: the name of its kind, or "carried", "parts" or "ignored"."""
         used = {c.name: c.kind.name if c.weight > 0 else "carried" for c in self.columns}
         used |= {parent: "parts" for name, parent in self.parents.items() if name in used}
         return used | dict.fromkeys((*self.options.ignore, *self.left_out), "ignored")
 
     def describe(self) -> dict[Hashable, str]:
-        """How each column is read, in a few words."""
+        """Say how each column is read, in a few words.
+
+        Returns
+        -------
+        dict
+            By column, a text such as "date, day first" or "ignored".
+        """
         read = {c.name: ", ".join([c.kind.name, *self.details(c.name)]) for c in self.columns}
         return self.roles() | read
 
     def details(self, name: Hashable, kind: Kind | None = None) -> list[str]:
-        """The details of a column's kind, or of that kind as one table spells it, and its shape."""
-        shapes = (feature.transform for feature in self[name].features if feature.transform)
-        return (kind or self[name].kind).details() + [d for s in shapes for d in s.details()]
+        """The details of a column's kind, or of `kind` in its place, and of its transforms."""
+        column = self[name]
+        details = (kind or column.kind).details()
+        for feature in column.features:
+            if feature.transform:
+                details = details + feature.transform.details()
+        return details
 
     def add_column(self, name: Hashable, kind: Kind) -> Column:
+        """Add a column, with a feature for each part of its kind."""
         name = column_name(name)
         parts = kind.parts
-        measured = len(self.measured) + [part.is_counted for part in parts.values()].count(False)
-        require_at_most(MAX_COLUMNS, len(self.features) + len(parts), "columns", "ignore some")
-        require_at_most(MAX_NUMERIC_COLUMNS, measured, "numeric columns", "ignore some")
+        n_features = len(self.features) + len(parts)
+        n_measured = len(self.measured) + sum(not part.is_counted for part in parts.values())
+        require_at_most(MAX_COLUMNS, n_features, "columns", "ignore some")
+        require_at_most(MAX_NUMERIC_COLUMNS, n_measured, "numeric columns", "ignore some")
         column = Column(name, kind, self.options.weight_of(name))
         self.columns.append(column)
         self.by_name[name] = column
@@ -106,19 +163,25 @@ class Schema(Versioned):
         return column
 
     def _add_feature(self, column: Column, label: str, kind: Simple, share: float) -> Feature:
-        position = -1 if kind.is_counted else len(self.measured)
-        values = Vocabulary()
-        weight = share * self._weight_of(column)
-        index = len(self.features)
+        vocabulary = Vocabulary()
         feature = Feature(
-            column.name, label, kind, share, weight, index, position, values, values.slots
+            column=column.name,
+            label=label,
+            kind=kind,
+            share=share,
+            weight=share * self._weight_of(column),
+            index=len(self.features),
+            position=-1 if kind.is_counted else len(self.measured),
+            vocabulary=vocabulary,
+            slots=vocabulary.slots,
         )
         self.features.append(feature)
-        if position >= 0:
+        if not kind.is_counted:
             self.measured.append(feature)
         return feature
 
     def set_share(self, feature: Feature, share: float) -> None:
+        """Give a feature this share of its column's weight."""
         feature.share = share
         feature.weight = share * self._weight_of(self.by_name[feature.column])
 
@@ -127,71 +190,39 @@ class Schema(Versioned):
 
     @property
     def nesting(self) -> Nesting:
-        kinds = (*self.expected.items(), *((column.name, column.kind) for column in self.columns))
-        bags = {name for name, kind in kinds if isinstance(kind, Multivalued)}
+        """Which nested columns are to be kept whole, read as bags, or opened into parts."""
+        named_kinds = [*self.expected.items(), *self._column_kinds()]
+        bags = {name for name, kind in named_kinds if isinstance(kind, Multivalued)}
         return Nesting(self.options.named(), bags.union(self.left_out), set(self.parents.values()))
 
-    def is_refitted(self, feature: Feature) -> bool:
-        return self.may_transform(feature) or isinstance(feature.kind, Size)
-
-    def may_transform(self, feature: Feature) -> bool:
-        return feature.kind.may_transform and feature.column not in self.options.plain
-
-    def set_transform(self, feature: Feature, shape: RobustTransform) -> Feature:
-        """Give a number this shape, and return its twin."""
-        if feature.transformed is None:
-            column = self.by_name[feature.column]
-            feature.transformed = self._add_feature(column, "reshaped", Hidden(), feature.share)
-            feature.share = feature.weight = 0.0
-            self.with_transform.append(feature)
-        feature.transform = shape
-        return feature.transformed
-
-    def with_transformed(self, numbers: Floats) -> Floats:
-        """[row, position] with each twin's numbers worked out, in place if there is room."""
-        if lacking := len(self.measured) - numbers.shape[1]:
-            numbers = np.hstack([numbers, np.full((len(numbers), lacking), np.nan)])
-        for feature in self.with_transform:
-            if feature.transformed and feature.transform:
-                numbers[:, feature.transformed.position] = feature.transform(
-                    numbers[:, feature.position]
-                )
-        return numbers
-
-    def add_transformed(self, numbers: list[float]) -> list[float]:
-        """The same for one row, which has room."""
-        for feature in self.with_transform:
-            if feature.transformed and feature.transform:
-                numbers[feature.transformed.position] = feature.transform.of_one(
-                    numbers[feature.position]
-                )
-        return numbers
+    def _column_kinds(self) -> list[tuple[Hashable, Kind]]:
+        return [(column.name, column.kind) for column in self.columns]
 
     def leave_out(self, identifiers: dict[Hashable, str]) -> None:
+        """Ignore these columns from now on. Each comes with the reason."""
         self.left_out = self.left_out | identifiers
         self.ignored = self.ignored.union(identifiers)
         self._index_names()
 
     def declare(self, more: Options) -> None:
         """Take what a later run says of columns yet to come: their kinds, and which to use."""
-        for name, kind in _declared_by(more).items():
-            known = self.match([name])[name]
-            held = self.kind_of(known)
-            role = "ignored" if known in self.ignored else (held or kind).name
+        declared = _declared_by(more)
+        for name, kind in declared.items():
+            own_name = self.match([name])[name]
+            own_kind = self.kind_of(own_name) or kind
+            role = "ignored" if own_name in self.ignored else own_kind.name
             if role != kind.name:
                 raise CobwebError(
                     f"--{kind.name} {name!r} does not fit the model, where that column is {role}"
                 )
-            self.expected[known] = held or kind
+            self.expected[own_name] = own_kind
         settled = {*self.ignored, *self.options.named()}
-        options = self.options
-        ignore, keep = (
-            [name for name in self.match(names).values() if name not in settled]
-            for names in (more.ignore, [*more.keep, *_declared_by(more)])
-        )
-        ignore = [name for name in ignore if name not in self.by_name]
+        to_ignore = self.match(more.ignore).values()
+        ignore = [name for name in to_ignore if name not in settled and name not in self.by_name]
+        to_keep = self.match([*more.keep, *declared]).values()
+        keep = [name for name in to_keep if name not in settled]
         self.options = replace(
-            options, ignore=(*options.ignore, *ignore), keep=(*options.keep, *keep)
+            self.options, ignore=(*self.options.ignore, *ignore), keep=(*self.options.keep, *keep)
         )
         self.ignored = self.ignored.union(ignore)
         self._index_names()
@@ -203,9 +234,55 @@ class Schema(Versioned):
         self.ignored = self.ignored.union(names)
         self.expected = {name: kind for name, kind in self.expected.items() if name not in names}
 
+    # Transforms
+
+    def is_refitted(self, feature: Feature) -> bool:
+        """Whether a number has a transform or a weight that is fitted as its cells come."""
+        return self.may_transform(feature) or isinstance(feature.kind, Size)
+
+    def may_transform(self, feature: Feature) -> bool:
+        return feature.kind.may_transform and feature.column not in self.options.plain
+
+    def set_transform(self, feature: Feature, transform: RobustTransform) -> Feature:
+        """Give a number this transform, and return its transformed feature, which may be new."""
+        if feature.transformed is None:
+            column = self.by_name[feature.column]
+            feature.transformed = self._add_feature(column, TRANSFORMED, Hidden(), feature.share)
+            feature.share = 0.0
+            feature.weight = 0.0
+            self.with_transform.append(feature)
+        feature.transform = transform
+        return feature.transformed
+
+    def with_transformed(self, numbers: Floats) -> Floats:
+        """Fill in the transformed features of [row, position], in place if there is room."""
+        if lacking := len(self.measured) - numbers.shape[1]:
+            numbers = np.hstack([numbers, np.full((len(numbers), lacking), np.nan)])
+        for feature in self.with_transform:
+            if feature.transformed and feature.transform:
+                raw = numbers[:, feature.position]
+                numbers[:, feature.transformed.position] = feature.transform(raw)
+        return numbers
+
+    def add_transformed(self, numbers: list[float]) -> list[float]:
+        """Do the same for one row, which has room."""
+        for feature in self.with_transform:
+            if feature.transformed and feature.transform:
+                raw = numbers[feature.position]
+                numbers[feature.transformed.position] = feature.transform.of_one(raw)
+        return numbers
+
+    def _transforms(self) -> _Transforms:
+        return {
+            feature.transformed.index: (feature.index, feature.transform)
+            for feature in self.with_transform
+            if feature.transformed and feature.transform
+        }
+
     # Names
 
     def knows(self, name: Hashable) -> bool:
+        """Whether a column of exactly this name is stored or ignored."""
         return name in self.by_name or name in self.ignored
 
     def alias(self, name: Hashable) -> Hashable | None:
@@ -230,7 +307,7 @@ class Schema(Versioned):
         return matched
 
     def require_any_of(self, names: Collection[Hashable]) -> None:
-        """Answers about a frame of none of these columns would look right and mean nothing."""
+        """Raise if none of these columns is known: answers would look right but mean nothing."""
         if names and self.columns and not any(map(self.knows, names)):
             raise CobwebError(
                 f"the table shares no column with the tree: it has {reprlib.repr(list(names))}, "
@@ -252,7 +329,8 @@ class Schema(Versioned):
     def slot_of(self, feature: Feature, value: Value, learning: bool) -> int:
         """A counted value's slot. One never seen gets a new slot only while learning.
 
-        Otherwise it may be among any that a cap has pooled.
+        Otherwise it gets the slot of the rare values that a cap has pooled or, if there is none, a
+        negative number that tells its feature.
         """
         if slot := feature.slots.get(key_of(value)):
             return slot
@@ -261,19 +339,19 @@ class Schema(Versioned):
             return self.add_value(feature, value)
         return feature.slots.get(key_of(value)) or feature.slots.get(RARE, -1 - feature.index)
 
-    def masked(self, feature: Feature, value: Any) -> Any:
-        """A contact detail is learned only as being one, unless an option names its column."""
+    def masked(self, feature: Feature, value: Value) -> Value:
+        """The value, or its mask if it is a contact detail and no option names its column."""
         mask = mask_for(feature.column, value) if isinstance(value, str | int) else None
         return value if mask is None or feature.column in self.options.named() else mask
 
     def masked_columns(self, since: int = 0) -> list[Hashable]:
         """The columns that have a mask among the slots from this one on."""
-        slots = (
-            at
-            for at, value in enumerate(self.slot_value[since:], since)
+        columns = [
+            self.features[self.slot_feature[slot]].column
+            for slot, value in enumerate(self.slot_value[since:], since)
             if is_mask(value) and value != RARE
-        )
-        return list({self.features[self.slot_feature[slot]].column: None for slot in slots})
+        ]
+        return list(dict.fromkeys(columns))
 
     def add_value(self, feature: Feature, value: Value) -> int:
         """The slot of exactly this value, which is new if need be."""
@@ -289,11 +367,11 @@ class Schema(Versioned):
         return slot
 
     def slot_weights(self, slots: Iterable[int]) -> list[float]:
-        """Rows do not resemble each other by having values that were pooled."""
+        """Each slot's weight. Rows do not resemble each other by having pooled values."""
         features = self.features
         owners = self.slot_feature
         values = self.slot_value
-        return [features[owners[slot]].weight * (values[slot] != RARE) for slot in slots]
+        return [0.0 if values[slot] == RARE else features[owners[slot]].weight for slot in slots]
 
     def spelled(self, slot: int) -> Value:
         """A slot's value as it came, if that is still known."""
@@ -306,13 +384,14 @@ class Schema(Versioned):
         for slot, mask in masks.items():
             self.withheld[slot] = self.slot_value[slot]
             feature.vocabulary.withheld[key_of(self.slot_value[slot])] = slot
-            numbers = count(bisect(order, slot), len(order))  # a merged tree may have the first
-            labels[slot] = next(
-                label for n in numbers if (label := numbered(mask, n)) not in feature.vocabulary
-            )
+            # A merged tree may already have the first of these labels.
+            numbers = count(bisect(order, slot), len(order))
+            candidates = (numbered(mask, number) for number in numbers)
+            labels[slot] = next(label for label in candidates if label not in feature.vocabulary)
         self._relabel(feature, labels)
 
     def reveal(self, feature: Feature, slots: Collection[int]) -> None:
+        """Undo `withhold` for these slots."""
         values = {slot: self.withheld.pop(slot) for slot in slots}
         for value in values.values():
             del feature.vocabulary.withheld[key_of(value)]
@@ -325,11 +404,12 @@ class Schema(Versioned):
                 self.slot_value[slot] = value
 
     def require_room(self, feature: Feature, new_values: int) -> None:
+        """Raise LimitError unless so many more values can have slots."""
         found = len(self.slot_value) - 1 + new_values
         require_at_most(MAX_VALUES, found, "distinct values", f"ignore column {feature.column!r}")
 
     def values(self) -> Iterator[tuple[Feature, Value]]:
-        """The feature and value of each slot after HOLE."""
+        """The feature and value of each slot after `MISSING`."""
         for slot in range(MISSING + 1, len(self.slot_value)):
             yield self.features[self.slot_feature[slot]], self.slot_value[slot]
 
@@ -337,21 +417,24 @@ class Schema(Versioned):
 
     @property
     def extent(self) -> tuple[int, int]:
+        """The numbers of columns and of slots, for `shrink_to`."""
         return len(self.columns), len(self.slot_value)
 
     def shrink_to(self, extent: tuple[int, int]) -> None:
         """Forget what has been added since `extent` was read."""
-        columns, slots = extent
-        for index, value in zip(self.slot_feature[slots:], self.slot_value[slots:], strict=False):
+        n_columns, n_slots = extent
+        added = zip(self.slot_feature[n_slots:], self.slot_value[n_slots:], strict=False)
+        for index, value in added:
             self.features[index].slots.pop(key_of(value), None)
-        for index in set(self.slot_feature[slots:]):
+        for index in set(self.slot_feature[n_slots:]):
             self.features[index].vocabulary.forget_spellings()
-        del self.slot_feature[slots:], self.slot_value[slots:]
-        if len(self.columns) > columns:
-            for column in self.columns[columns:]:
+        del self.slot_feature[n_slots:]
+        del self.slot_value[n_slots:]
+        if len(self.columns) > n_columns:
+            for column in self.columns[n_columns:]:
                 self.by_name.pop(column.name, None)
                 self.sole_features.pop(column.name, None)
-            del self.columns[columns:]
+            del self.columns[n_columns:]
             self.features[:] = [f for f in self.features if f.column in self.by_name]
             self.measured = [f for f in self.measured if f.column in self.by_name]
             self._index_names()
@@ -361,7 +444,7 @@ class Schema(Versioned):
     def blank(self) -> "Schema":
         """A schema with no columns yet, which will read each as this one does."""
         other = Schema(self.options)
-        other.expected = self.expected | {column.name: column.kind for column in self.columns}
+        other.expected = self.expected | dict(self._column_kinds())
         other.made_from_file = self.made_from_file
         other.keep_case = self.keep_case
         other.missing = self.missing
@@ -372,8 +455,9 @@ class Schema(Versioned):
         return other
 
     def copy(self) -> "Schema":
+        """A schema with the same features and slots, without what is withheld or waiting."""
         other = self.blank()
-        other.add_all([(column.name, column.kind) for column in self.columns], self.transforms())
+        other._add_columns(self._column_kinds(), self._transforms())
         for ours, theirs in zip(self.features, other.features, strict=True):
             theirs.slots.update(ours.slots)
             other.set_share(theirs, ours.share)
@@ -381,106 +465,83 @@ class Schema(Versioned):
         other.slot_value = self.slot_value.copy()
         return other
 
-    def transforms(self) -> dict[int, tuple[int, RobustTransform]]:
-        """By each twin's index: that of its number, and the shape."""
-        return {
-            f.transformed.index: (f.index, f.transform)
-            for f in self.with_transform
-            if f.transformed and f.transform
-        }
-
-    def add_all(
-        self, columns: list[tuple[Hashable, Kind]], shapes: dict[int, tuple[int, RobustTransform]]
-    ) -> None:
-        """Twins come between the columns, wherever they came at first."""
+    def _add_columns(self, columns: list[tuple[Hashable, Kind]], transforms: _Transforms) -> None:
+        """Add columns, with each transformed feature between them at the index that it had."""
+        pending = dict(transforms)
         for name, kind in columns:
             if name in self.by_name or not kind.agrees_with(self.expected.get(name, kind)):
                 raise ValueError(f"column {name!r} is repeated, or is not of its declared kind")
             self.add_column(name, kind)
-            while found := shapes.pop(len(self.features), None):
-                if (
-                    feature := self.features[found[0]]
-                ).transformed or not feature.kind.may_transform:
-                    raise ValueError(f"column {feature.column!r} cannot have that shape")
-                self.set_transform(feature, found[1])
-        if shapes:
+            while len(self.features) in pending:
+                source_index, transform = pending.pop(len(self.features))
+                source = self.features[source_index]
+                if source.transformed or not source.kind.may_transform:
+                    raise ValueError(f"column {source.column!r} cannot have that shape")
+                self.set_transform(source, transform)
+        if pending:
             raise ValueError("a shape is misplaced")
 
     def _state(self) -> dict[str, Any]:
-        return state_of(self)
+        """The schema as JSON. docs/model-format.md is the specification."""
+        awaited = [(name, kind) for name, kind in self.expected.items() if name not in self.by_name]
+        return {
+            "options": self.options.to_json(),
+            "left_out": to_json(tuple(self.left_out.items())),
+            "made_from_file": self.made_from_file,
+            "keep_case": self.keep_case,
+            "missing": to_json(self.missing),
+            "columns": _kinds_to_json(self._column_kinds()),
+            "expected": _kinds_to_json(awaited),
+            "shapes": [
+                [index, source_index, transform.to_json()]
+                for index, (source_index, transform) in self._transforms().items()
+            ],
+            "shares": [[f.index, f.share] for f in self.features if f.kind.is_multivalued],
+            "relevance": to_json(tuple(self.relevance.items())),
+            "waiting": [
+                [to_json(name), waiting.texts, list(waiting.uses.items())]
+                for name, waiting in self.waiting.items()
+            ],
+            "parents": to_json(tuple(self.parents.items())),
+            "slot_features": self.slot_feature[1:],
+            "slot_values": [to_json(value) for value in self.slot_value[1:]],
+        }
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
+        """Invert `_state`. The state may come from a damaged file, so all of it is checked."""
         schema = cls(Options.from_json(state["options"]))
-        restore(schema, state)
+        schema.leave_out({name: str(why) for name, why in from_json(state["left_out"])})
+        schema.made_from_file = bool(state["made_from_file"])
+        schema.keep_case = bool(state["keep_case"])
+        if state["missing"] is not None:  # encoding fails for anything but valid text
+            schema.missing = tuple(mark.encode().decode() for mark in state["missing"])
+        schema.expected |= _kinds_from_json(state["expected"])
+        for name, factor in from_json(state["relevance"]):
+            schema.relevance[name] = real("a column's relevance", factor, 1e-9, 1e6)
+        transforms = {
+            index: (source_index, RobustTransform.from_json(transform))
+            for index, source_index, transform in state["shapes"]
+        }
+        schema._add_columns(_kinds_from_json(state["columns"]), transforms)
+        for index, share in state["shares"]:
+            schema.set_share(schema.features[index], real("a set's share", share, 1e-9, 1e3))
+        for name, texts, pairs in state["waiting"]:
+            uses = {int(key): int(n_uses) for key, n_uses in pairs}
+            schema.waiting[from_json(name)] = Waiting(whole("texts", texts, 0, MAX_ROWS), uses)
+        schema.parents = dict(from_json(state["parents"]))
+        slots = zip(state["slot_features"], state["slot_values"], strict=True)
+        for slot, (index, data) in enumerate(slots, start=1):
+            feature = schema.features[index]
+            value = from_json(data)
+            value = plain(value) if isinstance(value, Value) else None
+            if value is None or feature.position >= 0 or schema.add_value(feature, value) != slot:
+                raise ValueError(f"value {data!r} is repeated or misplaced")
         return schema
 
 
 def _declared_by(options: Options) -> dict[Hashable, Kind]:
     return {name: kinds()[kind](*arguments) for name, kind, arguments in options.declared()}
-
-
-# A schema as JSON, and back. docs/model-format.md is the specification.
-
-if TYPE_CHECKING:
-    pass  # GONE
-
-
-def state_of(schema: "Schema") -> dict[str, Any]:
-    awaited = [pair for pair in schema.expected.items() if pair[0] not in schema.by_name]
-    return {
-        "options": schema.options.to_json(),
-        "left_out": to_json(tuple(schema.left_out.items())),
-        "made_from_file": schema.made_from_file,
-        "keep_case": schema.keep_case,
-        "missing": to_json(schema.missing),
-        "columns": _kinds_to_json((column.name, column.kind) for column in schema.columns),
-        "expected": _kinds_to_json(awaited),
-        "shapes": [
-            [transformed, at, shape.to_json()]
-            for transformed, (at, shape) in schema.transforms().items()
-        ],
-        "shares": [[f.index, f.share] for f in schema.features if f.kind.is_multivalued],
-        "relevance": to_json(tuple(schema.relevance.items())),
-        "waiting": [
-            [to_json(name), w.texts, list(w.uses.items())] for name, w in schema.waiting.items()
-        ],
-        "parents": to_json(tuple(schema.parents.items())),
-        "slot_features": schema.slot_feature[1:],
-        "slot_values": [to_json(value) for value in schema.slot_value[1:]],
-    }
-
-
-def restore(schema: "Schema", state: dict[str, Any]) -> None:
-    """Fill a schema that has only its options."""
-    schema.leave_out({name: str(why) for name, why in from_json(state["left_out"])})
-    schema.made_from_file = bool(state["made_from_file"])
-    schema.keep_case = bool(state["keep_case"])
-    if state["missing"] is not None:
-        schema.missing = tuple(mark.encode().decode() for mark in state["missing"])
-    schema.expected |= _kinds_from_json(state["expected"])
-    for name, factor in from_json(state["relevance"]):
-        schema.relevance[name] = real("a column's relevance", factor, 1e-9, 1e6)
-    shapes = {
-        transformed: (at, RobustTransform.from_json(shape))
-        for transformed, at, shape in state["shapes"]
-    }
-    schema.add_all(_kinds_from_json(state["columns"]), shapes)
-    for index, share in state["shares"]:
-        schema.set_share(schema.features[index], real("a set's share", share, 1e-9, 1e3))
-    for name, texts, uses in state["waiting"]:
-        waiting = Waiting(
-            whole("texts", texts, 0, MAX_ROWS), {int(key): int(count) for key, count in uses}
-        )
-        schema.waiting[from_json(name)] = waiting
-    schema.parents = dict(from_json(state["parents"]))
-    slots = zip(state["slot_features"], state["slot_values"], strict=True)
-    for slot, (index, data) in enumerate(slots, start=1):
-        feature = schema.features[index]
-        value = from_json(data)
-        value = plain(value) if isinstance(value, Value) else None
-        if value is None or feature.position >= 0 or schema.add_value(feature, value) != slot:
-            raise ValueError(f"value {data!r} is repeated or misplaced")
 
 
 def _kinds_to_json(pairs: Iterable[tuple[Hashable, Kind]]) -> list[Any]:

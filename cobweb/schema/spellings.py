@@ -12,87 +12,98 @@ from cobweb.values import Value
 
 
 def respelled(
-    cells: Cells, known: Vocabulary, context: ColumnContext, marks_hole: Callable[[Value], bool]
+    cells: Cells, known: Vocabulary, context: ColumnContext, is_missing: Callable[[Value], bool]
 ) -> list[Value | None]:
-    """For each distinct value: a known one, None for a hole, or a new one.
+    """Match each distinct value with a known one, with None if it is missing, or with a new one.
 
-    A known value is no hole unless the user has said so.
+    A known value is never missing unless the user has said so.
     """
     values: list[Value | None] = list(cells.coded.values)
     new: dict[int, Value] = {}
     for code, value in enumerate(values):
-        if value is None or (context.missing is not None and marks_hole(value)):
+        if value is None or (context.missing is not None and is_missing(value)):
             values[code] = None
         elif value not in known:
-            values[code] = found = known.spellings().find(value, any_case=False)
-            if found is None and not marks_hole(value):
+            values[code] = known.spellings().find(value, any_case=False)
+            if values[code] is None and not is_missing(value):
                 new[code] = value
     if new:
         counts = cells.coded.counts().tolist()
-        commonest_first = sorted(new, key=counts.__getitem__, reverse=True)
-        joined = _joined(
-            [new[code] for code in commonest_first],
-            known.spellings(),
-            context,
-            cells.is_categorical,
-        )
-        for code, value in zip(commonest_first, joined, strict=True):
+        codes = sorted(new, key=counts.__getitem__, reverse=True)
+        commonest_first = [new[code] for code in codes]
+        merged = _merge_spellings(commonest_first, known.spellings(), context, cells.is_categorical)
+        for code, value in zip(codes, merged, strict=True):
             values[code] = value
     return values
 
 
-def _joined(
-    values: list[Value], known: Spellings, context: ColumnContext, are_declared: bool
+def _merge_spellings(
+    values: list[Value], known: Spellings, context: ColumnContext, is_categorical: bool
 ) -> list[Value]:
-    """Each value as a known one in other letters, or else as the first of those like it."""
+    """Each value as a known one in another letter case, or else as the first of those like it."""
     texts = list(map(spelling, values))
-    any_case = not context.keep_case and not known.case_matters
-    if context.learning and len({*map(str.casefold, texts), *islice(known.in_any_case, 2)}) == 1:
-        any_case = False  # case is all that tells these values apart, as in AA, Aa and aa
-    if are_declared and context.origin.is_file and len({*map(str.casefold, texts)}) < len(texts):
-        any_case = False
-    typed = _typing(known, texts, context)
-    joined = []
-    firsts: dict[str, Value] = {}
+    any_case = _ignores_case(texts, known, context, is_categorical)
+    convert = _converter(known, texts, context)
+    merged = []
+    first_by_key: dict[str, Value] = {}
     for value, text in zip(values, texts, strict=True):
         key = text.casefold() if any_case else text
         meant = known.in_any_case.get(key) if any_case else None
         if meant is None:
-            meant = firsts.setdefault(key, typed(text) if isinstance(value, str) else value)
+            meant = first_by_key.setdefault(key, convert(text) if isinstance(value, str) else value)
         if isinstance(meant, str) and meant != text:
-            _tell_of_case(text, meant, context)
-        joined.append(meant)
-    return joined
+            _notify_of_case(text, meant, context)
+        merged.append(meant)
+    return merged
 
 
-def _typing(known: Spellings, texts: list[str], context: ColumnContext) -> Callable[[str], Value]:
-    """How a file's new texts are held: as the booleans or numbers that a frame of it would have.
+def _ignores_case(
+    texts: list[str], known: Spellings, context: ColumnContext, is_categorical: bool
+) -> bool:
+    """Whether new texts that differ only in letter case are one value."""
+    if context.keep_case or known.case_matters:
+        return False
+    folded = set(map(str.casefold, texts))
+    if context.learning and len(folded.union(islice(known.in_any_case, 2))) == 1:
+        return False  # case is all that tells these values apart, as in AA, Aa and aa
+    are_declared_distinct = is_categorical and context.is_file and len(folded) < len(texts)
+    return not are_declared_distinct
+
+
+def _converter(
+    known: Spellings, texts: list[str], context: ColumnContext
+) -> Callable[[str], Value]:
+    """Choose how new texts are held: as the booleans or numbers that a frame would have.
 
     That is so only where every value is one. A code such as 007 is no number, unless the values
     were learned in Python, where it would have lost its zeros.
     """
 
-    def number(text: str) -> Value | None:
-        found = number_in(text)
-        is_plain = type(found) is int and str(found) == text
-        return found if is_plain or (known.length and not context.made_from_file) else None
+    def parse_number(text: str) -> Value | None:
+        number = number_in(text)
+        is_plain = type(number) is int and str(number) == text
+        was_learned_in_python = known.length > 0 and not context.made_from_file
+        return number if is_plain or was_learned_in_python else None
 
-    for types, typed in (({bool}, BOOLEANS.get), ({int, float}, number)):
-        is_all = known.types <= types if known.length else None not in map(typed, texts)
-        if is_all and (known.length or context.origin.is_file):
-            return partial(_or_text, typed)
+    for types, parse in (({bool}, BOOLEANS.get), ({int, float}, parse_number)):
+        if known.length:
+            fits_all = known.types <= types
+        else:
+            fits_all = context.is_file and None not in map(parse, texts)
+        if fits_all:
+            return partial(_parsed_or_text, parse)
     return str
 
 
-def _or_text(typed: Callable[[str], Value | None], text: str) -> Value:
-    value = typed(text)
+def _parsed_or_text(parse: Callable[[str], Value | None], text: str) -> Value:
+    value = parse(text)
     return text if value is None else value
 
 
-def _tell_of_case(text: str, chosen: str, context: ColumnContext) -> None:
+def _notify_of_case(text: str, chosen: str, context: ColumnContext) -> None:
     if not context.notes.has_notified:
         context.notes.has_notified = True
-        context.origin.notify(
+        context.read_context.notify(
             f"column {context.name!r}: letter case is ignored, so {text[:60]!r} is read as "
             f"{chosen[:60]!r}; --keep-case keeps them apart"
         )

@@ -1,102 +1,118 @@
-"""Evening out a number, so that neither a long tail nor a wild cell sets its column's scale."""
+"""The transform that keeps a long tail or an outlier from setting a column's scale."""
 
 import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.engine import Floats
 from cobweb.values import on_grid
 
-BOTH = 2  # the skew of a column with two long tails
-SOFTNESS = 0.05  # of the width between the fences: how gently values beyond them are reined in
+BOTH_TAILS = 2  # the skew of a column with two long tails
+SOFTNESS = 0.05  # of the width between the fences: how gently values beyond them are drawn in
+_LARGEST_RATIO = 1e300
+_LARGEST_PARAMETER = 1e141
+_MOST_POINT_MASSES = 3
 
 
 @dataclass(frozen=True)
 class RobustTransform:
-    """A rising map: perhaps a logarithm of the distance from an edge, and then two soft fences."""
+    """A rising map: a change of scale, a logarithm in any long tail, and then soft clipping.
 
-    edge: float
-    unit: float
-    skew: int  # 1 for a long tail of high values, -1 for one of low values, BOTH, or 0
-    low: float  # the fences, after any logarithm
+    The page's scripts read the fields by these names.
+    """
+
+    edge: float  # subtracted first; the logarithm begins here
+    unit: float  # then divided by
+    skew: int  # 1 for a long tail of high values, -1 for one of low values, BOTH_TAILS, or 0
+    low: float  # the fences at which the clipping begins, after any logarithm
     high: float
-    has_wild: bool = False
-    point_masses: tuple[
-        float, ...
-    ] = ()  # values such as 0 or -999, which are compared as holes are
+    has_wild: bool = False  # whether the column has outliers
+    point_masses: tuple[float, ...] = ()  # values such as 0 or -999, which become NaN
 
     @property
     def is_needed(self) -> bool:
+        """Whether the column has any skew, outliers or point masses."""
         return bool(self.skew) or self.has_wild or bool(self.point_masses)
 
     @property
     def sentinels(self) -> tuple[float, ...]:
-        """The values apart that are far from all others, and so say nothing. A zero is real."""
-        return tuple(value for value in self.point_masses if value) if self.has_wild else ()
+        """The point masses that are far from all other values, and so say nothing. 0 is real."""
+        if not self.has_wild:
+            return ()
+        return tuple(value for value in self.point_masses if value != 0)
 
     @property
     def give(self) -> float:
+        """The scale of the soft clipping: an excess x becomes give * log(1 + x / give)."""
         return SOFTNESS * (self.high - self.low)
 
     def __call__(self, numbers: Floats) -> Floats:
-        numbers = (
-            np.where(np.isin(numbers, self.point_masses), np.nan, numbers)
-            if self.point_masses
-            else numbers
-        )
+        if self.point_masses:
+            numbers = np.where(np.isin(numbers, self.point_masses), np.nan, numbers)
         with np.errstate(over="ignore"):
-            even = bent(np.clip((numbers - self.edge) / self.unit, -1e300, 1e300), self.skew)
-        inside = np.clip(even, self.low, self.high)
-        give = self.give
-        return np.asarray(
-            on_grid(inside + np.sign(even - inside) * give * np.log1p(abs(even - inside) / give))
-        )
+            ratios = np.clip((numbers - self.edge) / self.unit, -_LARGEST_RATIO, _LARGEST_RATIO)
+            unclipped = log_tails(ratios, self.skew)
+        clipped = np.clip(unclipped, self.low, self.high)
+        excess = unclipped - clipped
+        softened = np.sign(excess) * self.give * np.log1p(abs(excess) / self.give)
+        return np.asarray(on_grid(clipped + softened))
 
     def of_one(self, number: float) -> float:
-        """The same for one number, in a tenth of the time."""
+        """Transform one number, in a tenth of the time that an array of one would take."""
         if number in self.point_masses:
             return math.nan
-        even = (number - self.edge) / self.unit
-        if abs(even) > 1e300:
-            even = math.copysign(1e300, even)
-        if _in_tail(even, self.skew):
-            even = math.copysign(math.log1p(abs(even)), even)
-        if self.low <= even <= self.high:
-            return float(on_grid(even))
-        inside = min(max(even, self.low), self.high)
+        unclipped = (number - self.edge) / self.unit
+        if abs(unclipped) > _LARGEST_RATIO:
+            unclipped = math.copysign(_LARGEST_RATIO, unclipped)
+        if _in_tail(unclipped, self.skew):
+            unclipped = math.copysign(math.log1p(abs(unclipped)), unclipped)
+        if self.low <= unclipped <= self.high:
+            return float(on_grid(unclipped))
+        clipped = min(max(unclipped, self.low), self.high)
+        excess = unclipped - clipped
         give = self.give
-        beyond = math.copysign(give * math.log1p(abs(even - inside) / give), even - inside)
-        return float(on_grid(inside + beyond))
+        softened = math.copysign(give * math.log1p(abs(excess) / give), excess)
+        return float(on_grid(clipped + softened))
 
-    def unreined(self, shaped: Any) -> Floats:
-        """Undo the fences, but not the logarithm."""
-        inside = np.clip(shaped, self.low, self.high)
-        give = self.give
+    def unreined(self, transformed: Floats | float) -> Floats:
+        """Undo the soft clipping, but not the logarithm."""
+        clipped = np.clip(transformed, self.low, self.high)
+        softened = transformed - clipped
         with np.errstate(over="ignore"):
-            beyond = give * np.expm1(abs(shaped - inside) / give)
-        return np.asarray(inside + np.sign(shaped - inside) * beyond)
+            excess = self.give * np.expm1(abs(softened) / self.give)
+        return np.asarray(clipped + np.sign(softened) * excess)
 
-    def inverse(self, shaped: Any) -> Floats:
-        even = self.unreined(shaped)
+    def inverse(self, transformed: Floats | float) -> Floats:
+        """Map transformed numbers back to the column's own units."""
+        unclipped = self.unreined(transformed)
         with np.errstate(over="ignore"):
-            even = np.where(_in_tail(even, self.skew), np.sign(even) * np.expm1(abs(even)), even)
-            return np.asarray(self.edge + self.unit * even)
+            expanded = np.sign(unclipped) * np.expm1(abs(unclipped))
+            ratios = np.where(_in_tail(unclipped, self.skew), expanded, unclipped)
+            return np.asarray(self.edge + self.unit * ratios)
 
     def details(self) -> list[str]:
-        apart = [f"{value:g} stands apart" for value in self.point_masses]
-        wild = apart or ["wild values reined in"] * self.has_wild
-        return ["skewed, so compared by ratios"] * bool(self.skew) + wild
+        """What the transform does, in a few words for users."""
+        details = []
+        if self.skew:
+            details.append("skewed, so compared by ratios")
+        if self.point_masses:
+            details += [f"{value:g} stands apart" for value in self.point_masses]
+        elif self.has_wild:
+            details.append("wild values reined in")
+        return details
 
     def share_reined_in(self, numbers: Floats) -> float:
-        shaped = self(numbers)
-        return float(np.mean((shaped < self.low) | (shaped > self.high)))
+        """The share of these numbers that lie beyond the fences."""
+        transformed = self(numbers)
+        return float(np.mean((transformed < self.low) | (transformed > self.high)))
 
     def over(self, ends: Floats) -> Floats:
-        """The range of shaped numbers, for that of plain ones."""
-        shaped = replace(self, point_masses=())(ends)
-        return np.where(np.isin(ends, self.point_masses), [self.low, self.high], shaped)
+        """The range of the transformed numbers, given the lowest and the highest raw one."""
+        transformed = replace(self, point_masses=())(ends)
+        return np.where(np.isin(ends, self.point_masses), [self.low, self.high], transformed)
 
     def to_json(self) -> list[Any]:
         return [
@@ -111,30 +127,32 @@ class RobustTransform:
 
     @classmethod
     def from_json(cls, data: list[Any]) -> Self:
-        edge, unit, skew, low, high, has_wild, apart = data
-        shape = cls(
+        """Invert `to_json`, or raise ValueError if the result would not be usable."""
+        edge, unit, skew, low, high, has_wild, point_masses = data
+        transform = cls(
             float(edge),
             float(unit),
             int(skew),
             float(low),
             float(high),
             bool(has_wild),
-            tuple(map(float, apart[:3])),
+            tuple(map(float, point_masses[:_MOST_POINT_MASSES])),
         )
         is_usable = (
-            all(abs(n) < 1e141 for n in (shape.edge, *shape.point_masses))
-            and 0 < shape.unit < 1e141
-            and -1 <= shape.skew <= BOTH
+            all(abs(n) < _LARGEST_PARAMETER for n in (transform.edge, *transform.point_masses))
+            and 0 < transform.unit < _LARGEST_PARAMETER
+            and -1 <= transform.skew <= BOTH_TAILS
+            and -1e9 < transform.low < transform.high - 1e-9 < 1e9
         )
-        if not is_usable or not -1e9 < shape.low < shape.high - 1e-9 < 1e9:
+        if not is_usable:
             raise ValueError("a column's shape is not valid")
-        return shape
+        return transform
 
 
-def bent(ratios: Floats, skew: int) -> Floats:
-    """A logarithm on the side of the tail, which goes on straight on the other side."""
+def log_tails(ratios: Floats, skew: int) -> Floats:
+    """Take a signed log(1 + |x|) on the side of a long tail, and leave the other side as it is."""
     return np.where(_in_tail(ratios, skew), np.sign(ratios) * np.log1p(np.abs(ratios)), ratios)
 
 
-def _in_tail(ratios: Any, skew: int) -> Any:
-    return skew == BOTH or ratios * skew > 0
+def _in_tail(ratios: Floats | float, skew: int) -> NDArray[np.bool] | bool:
+    return skew == BOTH_TAILS or ratios * skew > 0

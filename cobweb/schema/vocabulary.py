@@ -1,4 +1,7 @@
-"""The values of one counted feature, found exactly or by how they are spelled."""
+"""The values of one counted feature: finding them by spelling, and admitting the words of texts.
+
+A column of text stores only the words that many rows share, since a rare word may identify a row.
+"""
 
 import math
 import re
@@ -16,6 +19,10 @@ from cobweb.values import Value, is_number, key_of, value_under
 
 _NUMBER = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]{1,20})?")
 
+LEAST_TEXTS = 5  # that must have a word before it is stored
+TEXTS_PER_USE = 500  # in a long table, a word must also be in one text of so many
+MOST_WAITING = 50_000  # words that are counted but not yet stored
+
 
 def number_in(text: str) -> int | float | None:
     """What a library that types a file's columns makes of bare digits."""
@@ -26,8 +33,10 @@ def number_in(text: str) -> int | float | None:
 
 
 class Vocabulary:
+    """The slot of each of a feature's values, by `key_of`, in rising order."""
+
     def __init__(self, values: Iterable[Value] = ()) -> None:
-        self.slots: dict[Hashable, int] = {key_of(v): place for place, v in enumerate(values)}
+        self.slots: dict[Hashable, int] = {key_of(v): slot for slot, v in enumerate(values)}
         self.withheld: dict[Hashable, int] = {}  # the same for values whose slots are masked
         self.forget_spellings()
 
@@ -49,20 +58,25 @@ class Vocabulary:
             self.forget_spellings()
 
     def forget_spellings(self) -> None:
-        """To be called once a value has been removed."""
+        """Drop the index of spellings, as is needed once a value has been removed."""
         self._spellings: Spellings | None = None
 
     def spellings(self) -> "Spellings":
-        """Indexed on demand, since most values are only ever looked up exactly."""
-        index = self._spellings = self._spellings or Spellings()
-        if new := len(self.slots) - index.length:
-            for key in reversed(list(islice(reversed(self.slots), new))):
+        """Bring the index of spellings up to date, and return it. Most look-ups need none."""
+        if self._spellings is None:
+            self._spellings = Spellings()
+        index = self._spellings
+        if n_new := len(self.slots) - index.length:
+            newest_first = list(islice(reversed(self.slots), n_new))
+            for key in reversed(newest_first):
                 index.add(value_under(key))
             index.length = len(self.slots)
         return index
 
 
 class Spellings:
+    """An index of a vocabulary's values by their text."""
+
     def __init__(self) -> None:
         self.length = 0
         self.types: set[type] = set()
@@ -82,8 +96,10 @@ class Spellings:
         self.in_any_case.setdefault(text.casefold(), value)
         if text in BOOLEANS:  # pandas reads some files' booleans as 1.0 and 0.0
             self._by_number.setdefault(int(BOOLEANS[text]), value)
-        elif isinstance(value, str) and (number := number_in(text)) is not None:
-            self._by_number.setdefault(number, value)
+        elif isinstance(value, str):
+            number = number_in(text)
+            if number is not None:
+                self._by_number.setdefault(number, value)
 
     def find(self, value: Value, any_case: bool) -> Value | None:
         """The value that this one spells. A number also finds 007, 1.50 or a boolean."""
@@ -91,21 +107,16 @@ class Spellings:
         found = self.exact.get(text)
         if found is None and any_case:
             found = self.in_any_case.get(text.casefold())
-        return self._by_number.get(value) if found is None and is_number(value) else found
-
-
-# Which words a column of text may store: only those that many rows share.
-
-LEAST_TEXTS = 5
-TEXTS_PER_USE = 500  # in a long table, a word must also be in one text of so many
-MOST_WAITING = 50_000
+        if found is None and is_number(value):
+            found = self._by_number.get(value)
+        return found
 
 
 def common_in_table(words: Listed) -> NDArray[np.bool]:
     """For each word of each cell, whether it is kept, when the cells can all be seen at once."""
     assert words.vouches is not None
     uses = np.bincount(words.codes[words.vouches], minlength=len(words.values))
-    return np.asarray(uses[words.codes] >= _needed(int(words.is_known.sum())))
+    return np.asarray(uses[words.codes] >= _uses_needed(int(words.is_known.sum())))
 
 
 @dataclass
@@ -119,21 +130,22 @@ class Waiting:
         """For each word of each cell, whether it is kept: from the text that makes it common on."""
         assert words.vouches is not None
         never = len(words.is_known)
-        firsts = np.array([0 if word in stored else never for word in words.values], np.int64)
-        texts = self.texts + np.cumsum(words.is_known)
-        new = np.flatnonzero(words.vouches & (firsts[words.codes] == never))
-        for code, place in zip(words.codes[new].tolist(), words.places[new].tolist(), strict=True):
-            if firsts[code] == never:
+        # For each distinct word, the first cell in which it is kept.
+        kept_from = np.array([0 if word in stored else never for word in words.values], np.int64)
+        texts_so_far = self.texts + np.cumsum(words.is_known)
+        new = np.flatnonzero(words.vouches & (kept_from[words.codes] == never))
+        for code, cell in zip(words.codes[new].tolist(), words.places[new].tolist(), strict=True):
+            if kept_from[code] == never:
                 key = zlib.crc32(words.values[code].encode(errors="replace"))
                 self.uses[key] = self.uses.get(key, 0) + 1
-                if self.uses[key] >= _needed(texts[place]):
-                    firsts[code] = place
+                if self.uses[key] >= _uses_needed(texts_so_far[cell]):
+                    kept_from[code] = cell
                     del self.uses[key]
                 elif len(self.uses) > MOST_WAITING:
                     self.uses.clear()
         self.texts += int(words.is_known.sum())
-        return np.asarray(words.places >= firsts[words.codes])
+        return np.asarray(words.places >= kept_from[words.codes])
 
 
-def _needed(texts: int) -> int:
+def _uses_needed(texts: int) -> int:
     return max(LEAST_TEXTS, texts // TEXTS_PER_USE)

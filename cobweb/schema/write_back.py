@@ -1,4 +1,4 @@
-"""Copying a table of any kind with guesses in its holes."""
+"""Copying a table of any kind with predictions in place of its missing values."""
 
 import datetime as dt
 from collections import defaultdict
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cobweb.engine import Ints
 from cobweb.parse.words import WORDS_FOR_HOLES, clean_value
@@ -23,86 +24,99 @@ from cobweb.values import Value, text_of
 
 
 class Fill(NamedTuple):
+    """The cells to write into one column."""
+
     path: Path  # the column's name in the table, then any keys within its cells
     rows: Ints  # ascending
     cells: list[Any]
-    masked: int = 0  # holes that stay, since their likeliest value is a mask
+    masked: int = 0  # cells that stay missing, since their likeliest value is a mask
 
 
 def missing_in(column: ReadColumn, length: int) -> Ints:
     """The rows for which no feature of the column is known."""
     known = np.zeros(length, bool)
-    known[slice(None) if column.cells.rows is None else column.cells.rows] = _known(column)
+    known[slice(None) if column.cells.rows is None else column.cells.rows] = _is_known(column)
     return np.flatnonzero(~known)
 
 
 def surely_missing(column: ReadColumn, length: int) -> Ints:
-    """The holes, but for words such as NA that may be real values. --missing settles those."""
-    holes = missing_in(column, length)
+    """Like `missing_in`, but without words such as NA that may be real values."""
+    missing = missing_in(column, length)
     if column.kind.could_hold_words(column.context):
-        for word, rows in _words_in(column).items():
-            holes = np.setdiff1d(holes, rows)
+        for word, rows in _rows_by_missing_word(column).items():
+            missing = np.setdiff1d(missing, rows)
             column.context.notes.kept_words[word] += len(rows)
-    return holes
+    return missing
 
 
-def _words_in(column: ReadColumn) -> dict[str, Ints]:
-    """The rows of each word that was read as a hole only by default."""
+def _rows_by_missing_word(column: ReadColumn) -> dict[str, Ints]:
+    """The rows of each word that was read as missing only by default."""
     cells = column.cells
-    places = np.flatnonzero(~_known(column))
+    places = np.flatnonzero(~_is_known(column))
     if column.context.missing is not None or cells.numbers is not None or not len(places):
         return {}
     found: defaultdict[str, list[int]] = defaultdict(list)
     for place, cell in zip(places.tolist(), cells.at(places), strict=True):
-        if isinstance(cell, str) and (word := clean_value(cell)) in WORDS_FOR_HOLES:
-            found[word].append(place if cells.rows is None else int(cells.rows[place]))
+        if isinstance(cell, str) and clean_value(cell) in WORDS_FOR_HOLES:
+            row = place if cells.rows is None else int(cells.rows[place])
+            found[clean_value(cell)].append(row)
     return {word: np.array(rows) for word, rows in found.items()}
 
 
 def example_in(column: ReadColumn) -> Any:
-    """The first known cell, whose form guesses take."""
+    """The first known cell, whose form the filled cells take."""
     cells = column.cells
-    known = _known(column)
+    known = _is_known(column)
     if known.any():
         return cells[int(known.argmax())]
     return "" if cells.text is not None or isinstance(cells.first_value(), str) else None
 
 
-def fill_for(column: ReadColumn, rows: Ints, guesses: list[Value]) -> Fill:
-    """A mask stands for someone else's details, so it is no value for a cell."""
+def fill_for(column: ReadColumn, rows: Ints, predictions: list[Value]) -> Fill:
+    """Spell predictions as the column does. A mask stands for private details, so is left out."""
     example = example_in(column)
-    is_real = [not _holds_mask(guess) for guess in guesses]
-    spelled = [column.kind.cell_for(g, example, column.context) for g in compress(guesses, is_real)]
-    return Fill(column.cells.path, rows[is_real], spelled, len(rows) - len(spelled))
+    is_real = [not _holds_mask(value) for value in predictions]
+    cells = [
+        column.kind.cell_for(value, example, column.context)
+        for value in compress(predictions, is_real)
+    ]
+    return Fill(column.cells.path, rows[is_real], cells, masked=len(rows) - len(cells))
 
 
-def _holds_mask(guess: Any) -> bool:
-    return any(map(is_mask, guess if isinstance(guess, list | tuple | frozenset) else [guess]))
+def _holds_mask(prediction: object) -> bool:
+    values = prediction if isinstance(prediction, list | tuple | frozenset) else [prediction]
+    return any(map(is_mask, values))
 
 
-def _known(column: ReadColumn) -> Any:
-    return np.logical_or.reduce([is_known(part) for part in column.parts])
+def _is_known(column: ReadColumn) -> NDArray[np.bool]:
+    return np.asarray(np.logical_or.reduce([is_known(part) for part in column.parts]))
 
 
 def with_fills(table: Table, fills: list[Fill]) -> Table:
-    """A column keeps its type if that can hold the cells. A list of rows is filled in place."""
+    """Copy a table with these cells filled in. A list of rows is filled in place.
+
+    A column keeps its type if that can hold the cells.
+    """
     fills = [fill for fill in fills if fill.cells]
     match library_of(table):
         case "pandas":
             table = table.copy()
             for fill in fills:
-                series = table[fill.path[0]]
-                table[fill.path[0]] = _pandas(series, *_whole_cells(fill, series.tolist))
+                name = fill.path[0]
+                rows, cells = _whole_cells(fill, table[name].tolist)
+                table[name] = _fill_pandas(table[name], rows, cells)
         case "polars":
             for fill in fills:
                 series = table[fill.path[0]]
-                table = table.with_columns(_polars(series, *_whole_cells(fill, series.to_list)))
+                rows, cells = _whole_cells(fill, series.to_list)
+                table = table.with_columns(_fill_polars(series, rows, cells))
         case "pyarrow":
             for fill in fills:
-                place = table.schema.names.index(fill.path[0])
-                column = table.column(fill.path[0])
-                filled = _arrow(single(column), *_whole_cells(fill, column.to_pylist))
-                table = table.set_column(place, fill.path[0], filled)
+                name = fill.path[0]
+                column = table.column(name)
+                rows, cells = _whole_cells(fill, column.to_pylist)
+                filled = _fill_arrow(single(column), rows, cells)
+                table = table.set_column(table.schema.names.index(name), name, filled)
         case "numpy":
             numeric = all(isinstance(cell, int | float) for fill in fills for cell in fill.cells)
             keeps_type = (numeric and table.dtype.kind != "U") or table.dtype.kind == "M"
@@ -122,9 +136,9 @@ def _whole_cells(fill: Fill, column: Callable[[], list[Any]]) -> tuple[Ints, lis
     """A fill's rows, and what each is to hold in the table's own column."""
     if len(fill.path) == 1:
         return fill.rows, fill.cells
-    held = column()
+    outer = column()
     pairs = zip(fill.rows.tolist(), fill.cells, strict=True)
-    return fill.rows, [holding(held[row], fill.path[1:], cell) for row, cell in pairs]
+    return fill.rows, [holding(outer[row], fill.path[1:], cell) for row, cell in pairs]
 
 
 def holding(outer: Any, keys: Sequence[Any], cell: Any) -> Any:
@@ -132,23 +146,23 @@ def holding(outer: Any, keys: Sequence[Any], cell: Any) -> Any:
     if not keys:
         return cell
     if not isinstance(outer, Mapping):
-        if outer is not None and outer == outer:
+        is_nan = outer != outer  # also NaT, and the NaN of any type of number
+        if outer is not None and not is_nan:
             return outer  # a value where others have a mapping must not be lost
         outer = {}
     return {**outer, keys[0]: holding(outer.get(keys[0]), keys[1:], cell)}
 
 
-def _rounded(cells: list[Any], wanted: bool) -> list[Any]:
-    return [round(cell) if wanted and isinstance(cell, float) else cell for cell in cells]
+def _rounded(cells: list[Any], to_integers: bool) -> list[Any]:
+    return [round(cell) if to_integers and isinstance(cell, float) else cell for cell in cells]
 
 
-def _pandas(series: Any, rows: Ints, cells: list[Any]) -> Any:
+def _fill_pandas(series: Any, rows: Ints, cells: list[Any]) -> Any:
     import pandas as pd
 
     values: Any = _rounded(cells, series.dtype.kind in "iu")
-    if isinstance(values[0], list | tuple | set | frozenset) and not isinstance(
-        series.dtype, pd.ArrowDtype
-    ):
+    are_sets = isinstance(values[0], list | tuple | set | frozenset)
+    if are_sets and not isinstance(series.dtype, pd.ArrowDtype):
         return pd.Series(_replaced(series.tolist(), rows, cells), series.index, object)
     if isinstance(series.dtype, pd.CategoricalDtype):
         by_label = dict(zip(labels_of(series.cat.categories), series.cat.categories, strict=True))
@@ -160,7 +174,7 @@ def _pandas(series: Any, rows: Ints, cells: list[Any]) -> Any:
     elif series.dtype.kind == "m" and isinstance(values[0], dt.timedelta):
         values = pd.to_timedelta(values).as_unit(series.dt.unit)
     elif isinstance(series.dtype, pd.ArrowDtype):
-        array = _arrow(single(pa.array(series.array)), rows, cells)
+        array = _fill_arrow(single(pa.array(series.array)), rows, cells)
         return pd.Series(pd.arrays.ArrowExtensionArray(array), series.index)
     elif series.dtype.kind == "f" and not isinstance(values[0], str | bool | dt.date):
         values = pd.array(values, dtype=series.dtype)
@@ -176,43 +190,48 @@ def _pandas(series: Any, rows: Ints, cells: list[Any]) -> Any:
     return filled
 
 
-def _polars(series: Any, rows: Ints, cells: list[Any]) -> Any:
+def _fill_polars(series: Any, rows: Ints, cells: list[Any]) -> Any:
     import polars as pl
 
     if series.dtype in (pl.Object, pl.Int128):  # Arrow has no type for these
         mixed = _replaced(series.to_list(), rows, _rounded(cells, series.dtype.is_integer()))
         return pl.Series(series.name, mixed, series.dtype)
-    filled = pl.Series(series.name, _arrow(series.to_arrow(), rows, cells))
+    filled = pl.Series(series.name, _fill_arrow(series.to_arrow(), rows, cells))
     fits = series.dtype == pl.Enum and set(cells) <= set(series.dtype.categories)
     return filled.cast(series.dtype) if fits else filled
 
 
-def _arrow(column: pa.Array, rows: Ints, cells: list[Any]) -> pa.Array:
-    held = column.type
-    if pa.types.is_run_end_encoded(held):
-        return pc.run_end_encode(_arrow(ordinary(column), rows, cells), held.run_end_type)
-    if held == pa.string_view():
-        return _arrow(ordinary(column), rows, cells).cast(pa.string()).cast(held)
-    if getattr(held, "extension_name", "") == "pandas.period":
-        return pa.array(_pandas(column.to_pandas(), rows, cells).array)
-    if pa.types.is_dictionary(held):
-        filled = _arrow(column.dictionary_decode(), rows, cells)
+def _fill_arrow(column: pa.Array, rows: Ints, cells: list[Any]) -> pa.Array:
+    column_type = column.type
+    if pa.types.is_run_end_encoded(column_type):
+        return pc.run_end_encode(
+            _fill_arrow(ordinary(column), rows, cells), column_type.run_end_type
+        )
+    if column_type == pa.string_view():
+        return _fill_arrow(ordinary(column), rows, cells).cast(pa.string()).cast(column_type)
+    if getattr(column_type, "extension_name", "") == "pandas.period":
+        return pa.array(_fill_pandas(column.to_pandas(), rows, cells).array)
+    if pa.types.is_dictionary(column_type):
+        filled = _fill_arrow(column.dictionary_decode(), rows, cells)
         levels = pa.concat_arrays([column.dictionary.cast(filled.type), filled])
         levels = pc.unique(levels).drop_null()
         codes = pc.index_in(filled, levels)
-        codes = codes.cast(held.index_type) if len(levels) == len(column.dictionary) else codes
-        return pa.DictionaryArray.from_arrays(codes, levels, ordered=held.ordered)
+        if len(levels) == len(column.dictionary):
+            codes = codes.cast(column_type.index_type)
+        return pa.DictionaryArray.from_arrays(codes, levels, ordered=column_type.ordered)
     with suppress(pa.ArrowException):
-        if not pa.types.is_union(held):
-            values = pa.array(_rounded(cells, pa.types.is_integer(held)))
-            if pa.types.is_decimal(held):  # only a float is rounded to the column's places
+        if not pa.types.is_union(column_type):
+            values = pa.array(_rounded(cells, pa.types.is_integer(column_type)))
+            if pa.types.is_decimal(column_type):  # only a float is rounded to the column's places
                 values = values.cast(pa.float64())
-            if column.null_count == len(column) and not _could_hold(held, values.type):
-                column = pa.nulls(len(column), held := values.type)
+            if column.null_count == len(column) and not _could_hold(column_type, values.type):
+                column_type = values.type
+                column = pa.nulls(len(column), column_type)
             sources = np.arange(len(column))
             sources[rows] = len(column) + np.arange(len(values))
-            return pa.concat_arrays([column, values.cast(held, safe=False)]).take(sources)
-    return mixed_array(_replaced(column.to_pylist(), rows, cells), lambda c: text_of(c) or str(c))
+            return pa.concat_arrays([column, values.cast(column_type, safe=False)]).take(sources)
+    mixed = _replaced(column.to_pylist(), rows, cells)
+    return mixed_array(mixed, lambda cell: text_of(cell) or str(cell))
 
 
 def _replaced(column: list[Any], rows: Ints, cells: list[Any]) -> list[Any]:
@@ -221,8 +240,8 @@ def _replaced(column: list[Any], rows: Ints, cells: list[Any]) -> list[Any]:
     return column
 
 
-def _could_hold(held: pa.DataType, guessed: pa.DataType) -> bool:
-    """Whether a column of nothing but holes should keep its type."""
-    if pa.types.is_floating(guessed):
-        return not pa.types.is_null(held)
-    return any(test(held) and test(guessed) for test in (is_text, is_date, is_numeric))
+def _could_hold(column_type: pa.DataType, fill_type: pa.DataType) -> bool:
+    """Whether a column of nothing but missing values should keep its type."""
+    if pa.types.is_floating(fill_type):
+        return not pa.types.is_null(column_type)
+    return any(test(column_type) and test(fill_type) for test in (is_text, is_date, is_numeric))

@@ -1,4 +1,7 @@
-"""Writing a file so that a failure leaves the earlier one whole."""
+"""Writing files safely: replacing them atomically, and sealing model files with a checksum.
+
+A sealed file is a preamble, a JSON header, some bytes, and the SHA-256 of all three.
+"""
 
 import hashlib
 import json
@@ -12,9 +15,14 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from cobweb.errors import CobwebError, ModelFileError
+from cobweb.migrations import upgrade
 from cobweb.support.versions import FORMAT, require_readable
 
 MAGIC = b"\x89COBWEB\n"  # how a model file begins
+_PREAMBLE = struct.Struct("<8sIQ")  # magic, version, length of the header
+_DIGEST_SIZE = hashlib.sha256().digest_size
+# What reading a header of the wrong form can raise.
+_INVALID = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
 def spare_model(path: str | os.PathLike[str]) -> None:
@@ -53,14 +61,8 @@ def replacing(path: str | os.PathLike[str], may_be_model: bool = False) -> Itera
         draft.unlink(missing_ok=True)
 
 
-# The wrapping of a model file: a JSON header, some bytes, and a checksum of both.
-
-_PREAMBLE = struct.Struct("<8sIQ")  # magic, version, length of the header
-_DIGEST_SIZE = hashlib.sha256().digest_size
-_INVALID = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
-
-
 def write_sealed(file: BinaryIO, header: dict[str, Any], bodies: Iterable[memoryview] = ()) -> None:
+    """Write a sealed file of the current format."""
     try:
         text = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
     except (TypeError, ValueError) as error:
@@ -77,7 +79,11 @@ def write_sealed(file: BinaryIO, header: dict[str, Any], bodies: Iterable[memory
 def unsealed(
     file: BinaryIO, name: str, *invalid: type[Exception]
 ) -> Iterator[tuple[int, Any, memoryview]]:
-    """Yield the version, header and bytes. What goes wrong in using them is blamed on the file."""
+    """Check a sealed file, and yield its stored version, its upgraded header and its bytes.
+
+    Within the block, the errors that bad data cause, and any of the types in `invalid`, are blamed
+    on the file: they become a ModelFileError that gives its `name`.
+    """
     preamble = file.read(_PREAMBLE.size)
     if not preamble or not MAGIC.startswith(preamble[: len(MAGIC)]):
         hint = "; cobweb.load_pickle opens a pickle" if preamble.startswith(b"\x80") else ""
@@ -95,7 +101,8 @@ def unsealed(
         raise ModelFileError(damaged)
     blamed: tuple[type[Exception], ...] = (*_INVALID, *invalid)
     try:
-        yield version, json.loads(bytes(body[:header_length])), body[header_length:]
+        header = json.loads(bytes(body[:header_length]))
+        yield version, upgrade("header", version, header), body[header_length:]
     except ModelFileError:
         raise
     except blamed as error:

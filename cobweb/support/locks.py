@@ -1,4 +1,4 @@
-"""Locks that a forked process can still take."""
+"""Keeping shared state whole across threads, forks and Ctrl-C."""
 
 import os
 import signal
@@ -15,7 +15,7 @@ _forking = threading.local()
 
 
 def new_lock() -> "threading.RLock":
-    """A fork waits until it is free, so the child never gets what it guards half changed."""
+    """Make a lock that a fork waits for, so that a child never gets a half-made change."""
     lock = threading.RLock()
     _locks.add(weakref.ref(lock, _locks.discard))
     return lock
@@ -44,10 +44,11 @@ class cached(Generic[Result]):
         self._compute = compute
         self.__doc__ = compute.__doc__
 
-    def __get__(self, owner: Any, _: type | None = None) -> Result:
+    def __get__(self, owner: object, _: type | None = None) -> Result:
         if owner is None:
             return self  # type: ignore[return-value]
-        result = vars(owner)[self._compute.__name__] = self._compute(owner)
+        result = self._compute(owner)
+        vars(owner)[self._compute.__name__] = result
         return result
 
 
@@ -57,11 +58,11 @@ def uninterrupted() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    held: list[int] = []
-    earlier = signal.signal(signal.SIGINT, lambda number, frame: held.append(number))
+    interrupts: list[int] = []
+    earlier_handler = signal.signal(signal.SIGINT, lambda number, frame: interrupts.append(number))
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, earlier)
-        if held:
+        signal.signal(signal.SIGINT, earlier_handler)
+        if interrupts:
             signal.raise_signal(signal.SIGINT)

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 
 class Declaration(NamedTuple):
+    """How an option is checked, and how the command line shows and reads it."""
+
     help: str
     metavar: str | None = None
     flag: str | None = None  # if it is not the option's name with hyphens
     typed: Any = str  # what the command line takes
-    from_flag: Callable[[Any], Any] = lambda typed: typed
+    from_flag: Callable[[Any], Any] = lambda typed: typed  # to the value that Python takes
     check: Callable[[str, Any], Any] = lambda option, given: given  # returns the value to keep
     panel: str = "Reading the file"  # in --help
     names_columns: bool = False
@@ -19,11 +21,12 @@ class Declaration(NamedTuple):
 
 
 def option(default: Any, declaration: Declaration) -> Any:
-    """A field of a dataclass of options."""
+    """Make a field of a dataclass of options."""
     return dataclasses.field(default=default, metadata={"declaration": declaration})
 
 
 def declarations(options: Any) -> dict[str, Declaration]:
+    """Return the declaration of each field in a dataclass of options."""
     return {field.name: field.metadata["declaration"] for field in dataclasses.fields(options)}
 
 
@@ -32,6 +35,7 @@ def defaults(options: Any) -> dict[str, Any]:
 
 
 def flag_of(name: str, declaration: Declaration) -> str:
+    """Return an option's name on the command line."""
     return declaration.flag or f"--{name.replace('_', '-')}"
 
 

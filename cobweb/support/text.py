@@ -1,4 +1,4 @@
-"""Turning values into short text that is safe to show."""
+"""Turning values into short text, and small HTML tables, that are safe to show."""
 
 import math
 import re
@@ -9,6 +9,8 @@ from html import escape
 _UNSAFE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]",
 )
+_TIME_UNITS = ((86_400, "days"), (3600, "hours"), (60, "minutes"), (1, "seconds"))
+_CELL_STYLE = "text-align:left;padding:2px 10px 2px 0;vertical-align:top"
 
 
 def printable(value: object, limit: int | None = None) -> str:
@@ -21,7 +23,9 @@ def percent(share: float) -> str:
     """A share in whole per cent, where 0% means none and 100% means all."""
     if 0 < share < 0.005:
         return "<1%"
-    return f"{min(share, 0.99) if share < 1 else share:.0%}"
+    if share < 1:
+        share = min(share, 0.99)
+    return f"{share:.0%}"
 
 
 def rounded(number: float, resolution: float) -> str:
@@ -36,24 +40,17 @@ def rounded(number: float, resolution: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """A count with its noun, as in "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def span_text(seconds: float) -> str:
-    """In the largest unit of which it has two."""
-    units = ((86_400, "days"), (3600, "hours"), (60, "minutes"), (1, "seconds"))
-    size, unit = next((pair for pair in units if abs(seconds) >= 2 * pair[0]), units[-1])
-    return (
-        f"{seconds / size:.3g} {unit}"
-        if abs(seconds) < 1000 * size
-        else f"{seconds / size:.0f} {unit}"
-    )
-
-
-# Small HTML tables for notebooks. All text is escaped here, and colours follow the theme.
-
-
-_CELL = "text-align:left;padding:2px 10px 2px 0;vertical-align:top"
+    """A duration in the largest unit of which it has at least two."""
+    fitting = ((size, unit) for size, unit in _TIME_UNITS if abs(seconds) >= 2 * size)
+    size, unit = next(fitting, _TIME_UNITS[-1])
+    if abs(seconds) < 1000 * size:
+        return f"{seconds / size:.3g} {unit}"
+    return f"{seconds / size:.0f} {unit}"
 
 
 class Bar(float):
@@ -63,22 +60,23 @@ class Bar(float):
 def html_table(
     title: str, header: Sequence[str], rows: Iterable[Sequence[object]], note: str = ""
 ) -> str:
-    head = "".join(f'<th style="{_CELL}">{_text(name)}</th>' for name in header)
-    body = "".join("<tr>" + "".join(map(_cell, row)) + "</tr>" for row in rows)
+    """A table for notebooks. All text is escaped, and colours follow the theme."""
+    head = "".join(f'<th style="{_CELL_STYLE}">{_escaped(name)}</th>' for name in header)
+    body = "".join("<tr>" + "".join(map(_html_cell, row)) + "</tr>" for row in rows)
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>" if body else ""
-    footer = f'<p style="opacity:.7">{_text(note)}</p>' if note else ""
+    footer = f'<p style="opacity:.7">{_escaped(note)}</p>' if note else ""
     # These classes stop notebooks from reading text between dollar signs as mathematics.
     classes = "tex2jax_ignore mathjax_ignore"
-    return f'<div class="{classes}"><p><b>{_text(title)}</b></p>{table}{footer}</div>'
+    return f'<div class="{classes}"><p><b>{_escaped(title)}</b></p>{table}{footer}</div>'
 
 
-def _cell(value: object) -> str:
+def _html_cell(value: object) -> str:
     if not isinstance(value, Bar):
-        return f'<td style="{_CELL}">{_text(value)}</td>'
+        return f'<td style="{_CELL_STYLE}">{_escaped(value)}</td>'
     bar = f"display:inline-block;height:.7em;width:{5 * value:.2f}em;background:#3b82c4"
-    content = f'<span style="{bar}"></span> {_text(percent(value))}'
-    return f'<td style="{_CELL};white-space:nowrap">{content}</td>'
+    content = f'<span style="{bar}"></span> {_escaped(percent(value))}'
+    return f'<td style="{_CELL_STYLE};white-space:nowrap">{content}</td>'
 
 
-def _text(value: object) -> str:
+def _escaped(value: object) -> str:
     return f"<bdi>{escape(printable(value))}</bdi>"

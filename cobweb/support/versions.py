@@ -1,33 +1,36 @@
-"""Pickles that hold a format version and plain state, so that the code behind them may move."""
+"""The format version, and pickles that hold it with plain state, so that the code may move."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-import cobweb
 from cobweb.errors import ModelFileError
+from cobweb.migrations import upgrade
 
-FORMAT = 2  # of model files and of pickles
+FORMAT = 3  # of model files and of pickles
 
 # What users have stored fixes the keys. The attributes behind them may be renamed.
 Keys = Mapping[str, str]  # stored key -> attribute
 
 
 def keys(*same: str, **renamed: str) -> Keys:
-    """A table of the keys that are their attributes' names, and of those that are not."""
+    """Make a table of keys: those that are their attributes' names, then `key="attribute"`."""
     return {key: key for key in same} | renamed
 
 
 def stored_fields(owner: object, table: Keys) -> dict[str, Any]:
+    """Return an object's attributes under their stored keys."""
     return {key: getattr(owner, attribute) for key, attribute in table.items()}
 
 
 def arguments_in(stored: Mapping[str, Any], table: Keys) -> dict[str, Any]:
-    """The inverse of `stored_fields`. Keys that are not in the table are passed over."""
+    """Invert `stored_fields`. Keys that are not in the table are passed over."""
     return {attribute: stored[key] for key, attribute in table.items() if key in stored}
 
 
 def require_readable(version: int, what: str) -> None:
+    """Raise ModelFileError for something that a later release stored."""
     if version > FORMAT:
         raise ModelFileError(
             f"{what} has format version {version}, newer than the {FORMAT} that this cobweb "
@@ -36,7 +39,7 @@ def require_readable(version: int, what: str) -> None:
 
 
 class Versioned(ABC):
-    """Pickled by its class's bare name, which `cobweb._PICKLED` must list.
+    """An object that is pickled by its class's bare name, which `cobweb._PICKLED` must list.
 
     The state is made of built-in types, numpy arrays and other `Versioned` objects.
     """
@@ -51,15 +54,17 @@ class Versioned(ABC):
     def _from_state(cls, state: dict[str, Any]) -> Self: ...
 
     def __setstate__(self, state: Any) -> None:
-        """Only a pickle of format 1 sets attributes."""
+        """Refuse a pickle of format 1, the only kind that sets attributes."""
         raise ModelFileError("this pickle has format 1; open it with cobweb.load_pickle(path)")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return cobweb._unpickled, (type(self).__name__, FORMAT, self._state())
+        # Pickles must name the top package, which imports this module and so is already loaded.
+        rebuild = sys.modules["cobweb"]._unpickled
+        return rebuild, (type(self).__name__, FORMAT, self._state())
 
 
 class VersionedFields(Versioned):
-    """For a dataclass whose fields are its state."""
+    """A dataclass whose fields are its state."""
 
     KEYS: ClassVar[Keys]
 
@@ -72,11 +77,14 @@ class VersionedFields(Versioned):
 
 
 class VersionedAttributes:
-    """For a public class that users may extend. Its attributes are its keys."""
+    """A public class that users may extend, which is pickled with its attributes as keys."""
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_format": FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        require_readable(state.pop("_format", 1), f"the pickled {type(self).__name__}")
+        version = state.pop("_format", 1)
+        require_readable(version, f"the pickled {type(self).__name__}")
+        for cls in type(self).__mro__:  # a user's subclass needs the migrations of its bases
+            state = upgrade(f"{cls.__module__}.{cls.__name__}", version, state)
         vars(self).update(state)

@@ -117,8 +117,8 @@ def test_foreign_and_newer_files(tmp_path):
         path.write_bytes(foreign)
         with pytest.raises(ModelFileError, match="model is not a cobweb model"):
             ConceptTree.load(path)
-    path.write_bytes(a_file()[:8] + struct.pack("<I", 3) + a_file()[12:])
-    with pytest.raises(ModelFileError, match=r"version 3, newer.*upgrade"):
+    path.write_bytes(a_file()[:8] + struct.pack("<I", 4) + a_file()[12:])
+    with pytest.raises(ModelFileError, match=r"version 4, newer.*upgrade"):
         ConceptTree.load(path)
 
 
@@ -127,7 +127,7 @@ def test_the_file_is_as_documented():
     magic, version, length = struct.unpack_from("<8sIQ", saved)
     arrays = json.loads(saved[20 : 20 + length])["arrays"].values()
     sizes = [np.dtype(array["type"]).itemsize * np.prod(array["shape"]) for array in arrays]
-    assert (magic, version, len(saved)) == (b"\x89COBWEB\n", 2, 20 + length + sum(sizes) + 32)
+    assert (magic, version, len(saved)) == (b"\x89COBWEB\n", 3, 20 + length + sum(sizes) + 32)
 
 
 def test_a_failed_save_leaves_the_earlier_file(tmp_path):
@@ -176,7 +176,9 @@ def test_damage_to_any_setting_of_a_kind_is_refused(bad):
 
 
 def places_in(data):
-    keys = data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ()
+    if not isinstance(data, dict | list):
+        return
+    keys = data if isinstance(data, dict) else range(len(data))
     for key in list(keys)[:12]:
         yield data, key
         yield from places_in(data[key])

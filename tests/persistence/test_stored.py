@@ -37,13 +37,14 @@ def assert_alike(found, expected):
 
 
 def assert_answers(name, thing, answers=ANSWERS):
-    """Guesses come from today's method, so they need only be much the same."""
+    """Predictions come from today's method, so they need only be much the same."""
     found = record.QUESTIONS[name](thing)
     expected = dict(answers[name])
     if name == "tree":
         assert found.pop("masses") == pytest.approx(expected.pop("masses"), rel=0.15)
     if name == "sklearn-classifier":
-        then, now = (np.argmax(each.pop("answers"), axis=1) for each in (expected, found))
+        then = np.argmax(expected.pop("answers"), axis=1)
+        now = np.argmax(found.pop("answers"), axis=1)
         assert now.tolist() == then.tolist()
     assert_alike(found, expected)
 
@@ -76,8 +77,10 @@ def test_model_files_of_format_2_open(capsys):
     assert_alike(list(map(json.loads, lines)), ANSWERS_2["orders"])
 
 
-def test_a_compressed_joblib_file_opens():
-    assert_answers("sklearn-clustering", cobweb.load_pickle(FOLDER / "sklearn-clustering.joblib"))
+@pytest.mark.parametrize(("folder", "answers"), [(FOLDER, ANSWERS), (FOLDER_2, ANSWERS_2)])
+def test_a_compressed_joblib_file_opens(folder, answers):
+    estimator = cobweb.load_pickle(folder / "sklearn-clustering.joblib")
+    assert_answers("sklearn-clustering", estimator, answers)
 
 
 @pytest.mark.parametrize(
@@ -119,9 +122,8 @@ def test_an_old_model_reads_files_as_it_did_and_frames_alike(name, capsys):
     lines = list(map(json.loads, printed.out.splitlines()[:8]))
     # The later row lies outside the learned range, and so now has other probabilities.
     keys = ["leaf", "path"] if name == "later" else ["leaf", "path", "levels"]
-    assert_alike(
-        *([{key: line[key] for key in keys} for line in x] for x in (lines, ANSWERS[name]))
-    )
+    for line, expected in zip(lines, ANSWERS[name], strict=True):
+        assert_alike([line[key] for key in keys], [expected[key] for key in keys])
     tree = ConceptTree.load(model)
     leaves = tree.classify_many(pd.read_csv(file, sep=";"))[:8]
     assert leaves.tolist() == [line["leaf"] for line in ANSWERS[name]]

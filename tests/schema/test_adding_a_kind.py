@@ -1,4 +1,4 @@
-"""The recipe in docs/code-map.md, followed in a copy of the package."""
+"""The recipe in docs/code-map.md, followed in a copy of the schema package."""
 
 import re
 import shutil
@@ -8,7 +8,11 @@ from support import run_python
 
 ROOT = Path(__file__).parents[2]
 
+# Only the schema comes from the copy. A kernel in another folder would be compiled again.
 USE = """
+import os, cobweb
+cobweb.__path__.insert(0, os.path.abspath("changed"))
+
 import copy, json, numpy as np, pandas as pd, pytest
 from pathlib import Path
 from cobweb import CellError, ConceptTree, export
@@ -50,7 +54,7 @@ assert Path("o.csv").read_text().splitlines()[-1].startswith("#0")
 def test_one_file_and_one_line_make_a_kind_of_three_features(tmp_path):
     page = (ROOT / "docs" / "code-map.md").read_text(encoding="utf-8")
     kind, line = re.findall(r"^```py\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
-    schema = shutil.copytree(ROOT / "cobweb", tmp_path / "cobweb") / "schema"
+    schema = shutil.copytree(ROOT / "cobweb" / "schema", tmp_path / "changed" / "schema")
     (schema / "kinds" / "colour.py").write_text(kind)
     options = (schema / "options.py").read_text()
     (schema / "options.py").write_text(options.replace("    carry: ", f"{line}    carry: "))

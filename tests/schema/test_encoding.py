@@ -34,10 +34,10 @@ def test_a_kind_comes_from_the_declaration_the_type_or_the_first_value():
     assert tree.root.distribution("size").mean == 1
 
 
-@pytest.mark.parametrize("hole", [None, np.nan, pd.NA, pd.NaT, np.datetime64("NaT", "s")])
-def test_every_kind_of_hole(hole):
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NA, pd.NaT, np.datetime64("NaT", "s")])
+def test_every_kind_of_missing_value(missing):
     known = {"a": "x", "b": 1.0, "c": DAY}
-    assert len(learned([known, {}, dict.fromkeys(known, hole)]).graph) == 3
+    assert len(learned([known, {}, dict.fromkeys(known, missing)]).graph) == 3
 
 
 def test_one_and_one_point_nought_are_one_value_and_true_is_not():

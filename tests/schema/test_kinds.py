@@ -1,4 +1,4 @@
-"""Times, levels, sets, text, parts and sparse matrices, from learning to guessing."""
+"""Times, levels, sets, text, parts and sparse matrices, from learning to predicting."""
 
 import pickle
 import re
@@ -19,7 +19,7 @@ from cobweb.river import CobwebClusterer
 from cobweb.sklearn import CobwebClassifier, CobwebClustering, CobwebImputer
 
 LABELS, COLUMNS = kinds_of_column()
-rng = np.random.default_rng(1)
+NOISE = np.random.default_rng(1).normal(size=len(LABELS))
 
 
 def table_of(name):
@@ -28,16 +28,14 @@ def table_of(name):
     return table.assign(again=table["v"]) if COLUMNS[name].kind == "ordinal" else table
 
 
-NOISE = rng.normal(size=len(LABELS))
-
-
 def score(clustering, table):
     return adjusted_rand_score(LABELS, clustering.predict(table))
 
 
 @pytest.mark.parametrize("name", COLUMNS)
 def test_fit_finds_the_kind_and_the_groups_and_keeps_them_across_a_save(name):
-    tree = ConceptTree().fit(table := table_of(name))
+    table = table_of(name)
+    tree = ConceptTree().fit(table)
     tree.check()
     clustering = tree.cut(3)
     assert (tree.columns["v"], tree.left_out) == (COLUMNS[name].kind, {})
@@ -71,17 +69,18 @@ def test_a_stream_gives_the_same_tree_in_any_chunks(name):
 
 @pytest.mark.parametrize("name", COLUMNS)
 def test_partitions_are_absorbed(name):
+    table = table_of(name)
     with dask.dask.config.set({"dataframe.convert-string": False, "scheduler": "sync"}):
-        tree = dask.fit(dd.from_pandas(table := table_of(name), 3, sort=False), max_concepts=150)
+        tree = dask.fit(dd.from_pandas(table, 3, sort=False), max_concepts=150)
     tree.check()
     assert score(tree.cut(3), table) > 0.85
 
 
 @pytest.mark.parametrize("name", ["hours", "clock", "scale", "ordered", "listed", "lists"])
-def test_a_hole_is_filled_as_the_column_is_spelled(name):
+def test_a_missing_value_is_filled_as_the_column_is_spelled(name):
     table = table_of(name).assign(label=LABELS.astype(str))
-    holed = table.assign(v=table["v"].where(table.index >= 30))
-    filled = ConceptTree().fit(holed).impute(holed)
+    incomplete = table.assign(v=table["v"].where(table.index >= 30))
+    filled = ConceptTree().fit(incomplete).impute(incomplete)
     assert filled["v"].dtype == table["v"].dtype
     assert {type(cell) for cell in filled["v"]} == {type(table["v"][0])}
     assert filled["v"][30:].tolist() == table["v"][30:].tolist()
@@ -120,6 +119,7 @@ def test_what_a_known_set_lacks_is_absent():
 
 
 def test_a_set_of_many_unrelated_values_does_not_drown_two_columns():
+    rng = np.random.default_rng(2)
     tags = [[f"t{n}" for n in rng.choice(500, 30, replace=False)] for _ in LABELS]
     table = pd.DataFrame({"tags": tags, "a": LABELS.astype(str), "b": LABELS + NOISE / 4})
     assert score(ConceptTree().fit(table).cut(3), table) > 0.95
@@ -136,10 +136,11 @@ def test_no_name_number_or_rare_word_of_a_text_is_stored(learn):
     texts = [
         f"{names[n % 3]} wrote: {text} Ask {names[n % 2]}, maria, 555{n % 4} or jo@example.org"
         + " corp.io/okafor"
-        + " zebra" * (n < 3)
+        + (" zebra" if n < 3 else "")
         for n, text in enumerate(COLUMNS["text"].cells)
     ]
-    learn(tree := ConceptTree(text="v"), [{"v": text} for text in [*texts, *map(str.upper, texts)]])
+    tree = ConceptTree(text="v")
+    learn(tree, [{"v": text} for text in [*texts, *map(str.upper, texts)]])
     assert "parcel" in tree.root.distribution("v")
     assert not re.search(b"(?i)kowalski|okafor|maria|example|zebra", pickle.dumps(tree))
     assert all(word.isalpha() for word in tree.root.distribution("v"))
@@ -168,6 +169,7 @@ def test_a_narrow_sparse_matrix_is_its_dense_one():
 
 
 def test_a_wide_sparse_matrix_in_the_tree_and_the_estimators():
+    rng = np.random.default_rng(3)
     columns = (LABELS[:, None] * 100 + rng.integers(130, size=(len(LABELS), 15))).ravel()
     places = np.repeat(np.arange(len(LABELS)), 15), columns
     matrix = sparse.csr_array((rng.random(len(columns)), places), (len(LABELS), 1_000_000))
@@ -196,7 +198,7 @@ def test_parts_may_follow_empty_lists_and_plain_cells():
     assert single.root.distribution("v").count("lost") == 1
 
 
-def test_a_guessed_time_has_the_usual_weekday_and_hour_in_the_columns_own_zone():
+def test_a_predicted_time_has_the_usual_weekday_and_hour_in_the_columns_own_zone():
     days = pd.Timestamp("2025-01-04") + pd.to_timedelta(
         np.arange(200) // 2 * 7 + np.arange(200) % 2 * 3, "D"
     )
@@ -228,9 +230,9 @@ def test_a_typed_duration_is_described_in_units_and_may_come_back_as_text():
 
 
 def test_counts_under_a_few_keys_are_a_bag_if_each_row_has_only_some():
-    draws = np.random.default_rng(0)
-    keys = ([f"k{3 * g + n}" for n in draws.choice(3, 2, replace=False)] for g in LABELS)
-    rows = [{"v": {key: int(draws.integers(1, 4)) for key in pair}} for pair in keys]
+    rng = np.random.default_rng(0)
+    keys = ([f"k{3 * g + n}" for n in rng.choice(3, 2, replace=False)] for g in LABELS)
+    rows = [{"v": {key: int(rng.integers(1, 4)) for key in pair}} for pair in keys]
     tree = ConceptTree().fit(rows)
     assert tree.columns == {"v": "sets"}
     assert score(tree.cut(3), rows) > 0.95

@@ -27,22 +27,22 @@ def arrow(cell, held=None):
     return pa.table({"v": pa.array([cell, None], held), "k": ["a", "a"]})
 
 
-def with_hole(cell, make=pd.DataFrame, **options):
+def with_missing(cell, make=pd.DataFrame, **options):
     return make({"v": [cell, None], "k": ["a", "a"]}, **options)
 
 
 @pytest.mark.parametrize(
     ("table", "kind"),
     [
-        (with_hole(dt.timedelta(hours=2)), "numeric"),
-        (with_hole(dt.timedelta(hours=2), dtype=object), "numeric"),
-        (with_hole(dt.timedelta(hours=2), pl.DataFrame), "numeric"),
-        (with_hole(dt.time(9, 30)), "clock"),
-        (with_hole(dt.time(9, 30), pl.DataFrame), "clock"),
-        (with_hole(MONTH), "date"),
-        (with_hole(MONTH, dtype=object), "date"),
-        (with_hole(KEY), "nominal"),
-        (with_hole(dt.date(2024, 1, 2)).astype({"v": "date32[pyarrow]"}), "date"),
+        (with_missing(dt.timedelta(hours=2)), "numeric"),
+        (with_missing(dt.timedelta(hours=2), dtype=object), "numeric"),
+        (with_missing(dt.timedelta(hours=2), pl.DataFrame), "numeric"),
+        (with_missing(dt.time(9, 30)), "clock"),
+        (with_missing(dt.time(9, 30), pl.DataFrame), "clock"),
+        (with_missing(MONTH), "date"),
+        (with_missing(MONTH, dtype=object), "date"),
+        (with_missing(KEY), "nominal"),
+        (with_missing(dt.date(2024, 1, 2)).astype({"v": "date32[pyarrow]"}), "date"),
         (arrow(decimal.Decimal("1.25")).to_pandas(types_mapper=pd.ArrowDtype), "numeric"),
         (arrow(dt.date(2024, 1, 2)), "date"),
         (arrow(dt.date(2024, 1, 2), pa.date64()), "date"),
@@ -52,8 +52,8 @@ def with_hole(cell, make=pd.DataFrame, **options):
         (arrow(dt.timedelta(hours=2), pa.duration("ns")), "numeric"),
         (pa.table({"v": pc.run_end_encode(pa.array(["x", None])), "k": ["a"] * 2}), "nominal"),
         (pa.table({"v": pc.run_end_encode(pa.array([1.5, None])), "k": ["a"] * 2}), "numeric"),
-        (with_hole("x", pl.DataFrame, schema_overrides={"v": pl.Object}), "nominal"),
-        (with_hole(2**20, pl.DataFrame, schema_overrides={"v": pl.Int128}), "numeric"),
+        (with_missing("x", pl.DataFrame, schema_overrides={"v": pl.Object}), "nominal"),
+        (with_missing(2**20, pl.DataFrame, schema_overrides={"v": pl.Int128}), "numeric"),
     ],
 )
 def test_a_column_of_any_type_is_learned_and_filled_in_that_type(table, kind):

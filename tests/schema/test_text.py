@@ -117,7 +117,7 @@ def test_partitions_are_read_as_the_first_rows_were():
     assert tree.root.distribution("x").mean == 1.75
 
 
-def test_a_hole_in_text_is_filled_with_text_and_a_callers_word_stays():
+def test_a_missing_value_in_text_is_filled_with_text_and_a_callers_word_stays():
     table = pd.DataFrame({"price": ["$1,000.50", "?", None], "region": ["EU", "NA", "EU"]})
     filled = CobwebImputer().fit(table[:1]).transform(table)
     assert filled.to_dict("list") == {"price": ["$1,000.50"] * 3, "region": ["EU", "NA", "EU"]}
@@ -132,7 +132,7 @@ def test_a_hole_in_text_is_filled_with_text_and_a_callers_word_stays():
         (pa.Table.from_pylist, pa.Table.to_pylist),
     ],
 )
-def test_a_nested_hole_is_filled_in_its_place(make, rows_in):
+def test_a_nested_missing_value_is_filled_in_its_place(make, rows_in):
     whole = {"to": {"city": "a", "km": 2.0}, "k": "p"}
     rows = [whole, {"to": {"city": None, "km": 2.0}, "k": "p"}, {"to": None, "k": "p"}]
     assert rows_in(learned([whole]).impute(make(rows))) == [whole] * 3
@@ -210,7 +210,7 @@ def test_a_short_year_far_down_a_column_is_in_this_century():
     assert tree.root.distribution("d").mean == MARCH
 
 
-def test_a_guess_is_spelled_where_no_cell_shows_how_and_rounded_to_a_decimal_type():
+def test_a_prediction_is_spelled_where_no_cell_shows_how_and_rounded_to_a_decimal_type():
     tree = ConceptTree().fit([{"x": "$1.239"}])
     assert tree.impute([{"x": "?"}]) == [{"x": "$1.239"}]
     filled = tree.impute(pa.table({"x": [decimal.Decimal("1.25"), None]}))

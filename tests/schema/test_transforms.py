@@ -1,4 +1,4 @@
-"""Skewed and spoiled numbers, in every way of learning."""
+"""Skewed numbers and outliers, in every way of learning."""
 
 import pickle
 
@@ -13,32 +13,36 @@ from support import learned, shape_of
 from cobweb import ConceptTree
 from cobweb.schema.transform import RobustTransform
 
-rng = np.random.default_rng(0)
-LABELS = rng.integers(3, size=600)
-EVEN = np.column_stack([np.roll([0, 5, 10], n)[LABELS] + rng.normal(size=600) for n in range(3)])
+
+def make_tables():
+    """Labels, three normal columns that show them, and tables with the same groups in disguise."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=600)
+    even = np.column_stack(
+        [np.roll([0, 5, 10], n)[labels] + rng.normal(size=600) for n in range(3)]
+    )
+    typos = even + 50
+    typos[[7, 300, 597], [0, 1, 2]] = [51_000, 480_000, -60_000]
+    spending = np.exp(3 + 0.8 * even).round(2)
+    tables = {
+        "typos": typos,
+        "sentinels": np.where(rng.random(even.shape) < 0.05, -999, even),
+        "high tail": spending,
+        "low tail": 1e7 - spending,
+        "both tails": np.array([-400, 20, 3000])[labels, None] * rng.lognormal(0, 0.4, (600, 1)),
+        "stray zeros": np.where(rng.random((600, 6)) > 0.3, np.hstack([spending, spending]), 0),
+        "zeros": np.where(labels[:, None] == 0, 0, np.exp(4 * labels[:, None] + even % 1)),
+    }
+    return labels, even, tables
 
 
-def spoiled(cells):
-    numbers = EVEN + 50
-    for (row, column), value in cells.items():
-        numbers[row, column] = value
-    return numbers
-
-
-SPENDING = np.exp(3 + 0.8 * EVEN).round(2)
-TABLES = {
-    "typos": spoiled({(7, 0): 51_000, (300, 1): 480_000, (597, 2): -60_000}),
-    "sentinels": np.where(rng.random(EVEN.shape) < 0.05, -999, EVEN),
-    "high tail": SPENDING,
-    "low tail": 1e7 - SPENDING,
-    "both tails": np.array([-400, 20, 3000])[LABELS, None] * rng.lognormal(0, 0.4, (600, 1)),
-    "stray zeros": np.hstack([SPENDING, SPENDING]) * (rng.random((600, 6)) > 0.3),
-    "zeros": np.where(LABELS[:, None] == 0, 0, np.exp(4 * LABELS[:, None] + EVEN % 1)),
-}
+LABELS, EVEN, TABLES = make_tables()
+SPENDING = TABLES["high tail"]
 
 
 def in_two_parts(table):
-    first, second = (ConceptTree(max_concepts=200).fit(part) for part in (table[:80], table[80:]))
+    first = ConceptTree(max_concepts=200).fit(table[:80])
+    second = ConceptTree(max_concepts=200).fit(table[80:])
     return first.absorb(second)
 
 
@@ -54,7 +58,8 @@ WAYS = {
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("name", TABLES)
 def test_the_groups_are_found_and_the_mean_stays_plain(name, way):
-    tree = WAYS[way](table := TABLES[name])
+    table = TABLES[name]
+    tree = WAYS[way](table)
     tree.check()
     assert adjusted_rand_score(LABELS, tree.cut(3).predict(table)) > 0.95
     found = tree.root.distribution(0)
@@ -71,16 +76,16 @@ def test_the_tree_is_the_same_in_any_chunks_and_any_unit(name):
         chunked.learn_many(table[start : start + 37])
     for row in table:
         single.learn_one(dict(enumerate(row)))
-    converted = table * np.resize([-3.7, 1e-6, 1e9], table.shape[1]) + 100 * (
-        np.arange(table.shape[1]) == 0
-    )
+    converted = table * np.resize([-3.7, 1e-6, 1e9], table.shape[1])
+    converted[:, 0] += 100
     assert shape_of(chunked) == shape_of(single) == shape_of(learned(table))
     assert shape_of(learned(converted)) == shape_of(single)
     assert shape_of(ConceptTree().fit(converted)) == shape_of(ConceptTree().fit(table))
 
 
 def test_a_skewed_column_is_described_by_its_true_quartiles():
-    clustering = ConceptTree().fit(table := pd.DataFrame({"spend": SPENDING[:, 0]})).cut(3)
+    table = pd.DataFrame({"spend": SPENDING[:, 0]})
+    clustering = ConceptTree().fit(table).cut(3)
     for group in clustering.groups:
         cells = table["spend"][clustering.predict(table) == group.number]
         assert group.distribution("spend").quartiles == pytest.approx(
@@ -92,6 +97,7 @@ def test_a_skewed_column_is_described_by_its_true_quartiles():
 
 
 def test_humps_are_not_taken_for_skew_and_an_option_turns_it_all_off():
+    rng = np.random.default_rng(1)
     humps = rng.choice([0, 8, 16], (600, 1), p=[0.8, 0.14, 0.06]) + rng.normal(size=(600, 1))
     assert ConceptTree().fit(humps).model.schema.describe() == {0: "numeric"}
     account = learned(SPENDING, plain=[0]).model.schema.describe()
@@ -108,14 +114,15 @@ def test_typing_errors_in_many_cells_cost_only_their_own_rows():
 
 def test_a_common_sentinel_makes_no_group_and_is_left_out_of_the_figures():
     is_blank = np.random.default_rng(1).random((600, 2)) < 0.2
-    clustering = ConceptTree().fit(table := np.where(is_blank, -999, EVEN[:, :2])).cut(3)
+    table = np.where(is_blank, -999, EVEN[:, :2])
+    clustering = ConceptTree().fit(table).cut(3)
     assert adjusted_rand_score(LABELS, clustering.predict(table)) > 0.85
     assert "999" not in str(clustering)
 
 
-def test_no_guess_is_pulled_away_by_a_sentinel():
-    guesses = ConceptTree().fit(TABLES["sentinels"]).predict_column(EVEN, 0)
-    assert np.abs(guesses - EVEN[:, 0]).mean() < 1
+def test_no_prediction_is_pulled_away_by_a_sentinel():
+    predictions = ConceptTree().fit(TABLES["sentinels"]).predict_column(EVEN, 0)
+    assert np.abs(predictions - EVEN[:, 0]).mean() < 1
 
 
 def test_many_zeros_are_described_predicted_and_taken_as_evidence():
@@ -126,7 +133,8 @@ def test_many_zeros_are_described_predicted_and_taken_as_evidence():
     assert tree.predict_column([{"group": "0"}, {"group": "1"}], "spend") == pytest.approx(
         [0, 90], 0.3
     )
-    odd, usual = (tree.surprise_by_cell({"spend": 0, "group": g})["spend"] for g in "20")
+    odd = tree.surprise_by_cell({"spend": 0, "group": "2"})["spend"]
+    usual = tree.surprise_by_cell({"spend": 0, "group": "0"})["spend"]
     assert odd > usual + 1
 
 
@@ -139,16 +147,18 @@ def test_noughts_and_ones_are_described_as_a_share():
 
 
 @given(st.sampled_from([-1, 0, 1, 2]), st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=9))
-def test_a_shape_rises_can_be_undone_and_is_the_same_for_one_number(skew, numbers):
-    shape = RobustTransform(3.0, 2.0, skew, -1.5, 4.0)
+def test_a_transform_rises_can_be_undone_and_is_the_same_for_one_number(skew, numbers):
+    transform = RobustTransform(3.0, 2.0, skew, -1.5, 4.0)
     numbers = np.sort(numbers)
-    assert (np.diff(shaped := shape(numbers)) >= 0).all()
-    assert shape.inverse(shaped) == pytest.approx(numbers, rel=1e-6, abs=1e-8)
-    assert list(map(shape.of_one, numbers)) == pytest.approx(shaped)
+    transformed = transform(numbers)
+    assert (np.diff(transformed) >= 0).all()
+    assert transform.inverse(transformed) == pytest.approx(numbers, rel=1e-6, abs=1e-8)
+    assert list(map(transform.of_one, numbers)) == pytest.approx(transformed)
 
 
 @pytest.mark.parametrize("k", [2, 3, 4])
 def test_a_value_far_outside_what_was_learned_does_not_outvote_its_row(k):
+    rng = np.random.default_rng(2)
     pays = np.array(["card", "cash"])[LABELS % 2]
     days = pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(31, size=600), "D")
     table = pd.DataFrame({"day": days, "pay": pays, "shop": pays, "total": rng.normal(size=600)})

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from cobweb.schema.kinds.base import Kind
+from cobweb.schema.kinds.reduced import Instant, Rank
 from cobweb.schema.options import KIND_NAMES
 from cobweb.support.versions import stored_fields
 from cobweb.values import from_json, to_json
@@ -17,13 +18,16 @@ def kinds() -> dict[str, type[Kind]]:
 
 
 def kind_to_json(kind: Kind) -> dict[str, Any]:
-    settings = stored_fields(kind, kind.KEYS)
-    return {"kind": kind.name} | {key: to_json(value) for key, value in settings.items()}
+    """A kind's stored name, with its settings."""
+    settings = {key: to_json(value) for key, value in stored_fields(kind, kind.KEYS).items()}
+    return {"kind": type(kind).__name__.lower()} | settings
 
 
 def kind_from_json(data: dict[str, Any]) -> Kind:
+    """Invert `kind_to_json`, and check the settings."""
     settings = {key: from_json(value) for key, value in data.items()}
-    kind_class = kinds()[settings.pop("kind")]
+    classes: dict[str, type[Kind]] = {**kinds(), "instant": Instant, "rank": Rank}
+    kind_class = classes[settings.pop("kind")]
     kind = kind_class(**{kind_class.KEYS[key]: value for key, value in settings.items()})
     kind.check_settings()
     return kind

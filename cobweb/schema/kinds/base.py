@@ -1,4 +1,8 @@
-"""What a kind of column does. docs/code-map.md shows how to add one."""
+"""The base classes of all kinds of column. docs/code-map.md shows how to add a kind.
+
+A `Kind` turns a column into one or more *parts*, each of which becomes a feature. A part's own kind
+is `Simple`: the engine either counts its values or, if it is `Measured`, holds them as numbers.
+"""
 
 import functools
 import math
@@ -6,10 +10,11 @@ import typing
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Ints
 from cobweb.privacy.identifiers import LEAST_ROWS
@@ -21,14 +26,16 @@ from cobweb.support.versions import Keys, keys
 from cobweb.tables.cells import Cells, Coded, Listed
 from cobweb.values import UnusableError, Value
 
-if TYPE_CHECKING:
-    pass  # GONE
-
-# One feature's cells: a counted value each, several, or numbers with NaN for a hole.
+# One feature's cells: a counted value each, several, or numbers with NaN for a missing one.
 Part = Coded | Listed | Floats
+Item = TypeVar("Item")
+Parsed = TypeVar("Parsed")
 
-_LONGEST_SETTING = 200
-_ENOUGH_VALUES = 2000
+TRANSFORMED = "reshaped"  # the label of a transformed feature
+LONGEST_WORD = 48  # characters of a value in a description
+_LONGEST_SETTING = 200  # bytes
+_ENOUGH_VALUES = 2000  # to tell a column's kind by
+_MEDIUM_STRENGTH = 0.01  # of lying tightly in the middle: enough to be said, and no more
 _setting_types = functools.cache(typing.get_type_hints)
 
 
@@ -38,10 +45,11 @@ class Kind(ABC):
 
     KEYS: ClassVar[Keys] = keys()  # of the settings
     heading: ClassVar[str]  # under which the command line lists such columns
-    guessed: ClassVar[Sequence[int]] = ()  # the parts that make a value, unless they all do
+    guessed: ClassVar[Sequence[int]] = ()  # the parts that make a predicted value, unless all do
 
     @property
     def name(self) -> str:
+        """What users call the kind."""
         return type(self).__name__.lower()
 
     @property
@@ -52,14 +60,15 @@ class Kind(ABC):
     @property
     def shares(self) -> Sequence[float]:
         """How much of the column's weight each part has."""
-        return [1 / (count := len(self.parts))] * count
+        n_parts = len(self.parts)
+        return [1 / n_parts] * n_parts
 
     @abstractmethod
     def parse(self, value: Value) -> tuple[Any, ...]:
         """What each feature holds for a value that needs no context, or else UnusableError."""
 
     @abstractmethod
-    def value_of(self, *guesses: Any) -> Value:
+    def value_of(self, *predictions: Any) -> Value:
         """The inverse of `parse` for the `guessed` parts, as nearly as can be."""
 
     # Reading
@@ -76,20 +85,11 @@ class Kind(ABC):
     def read_each(
         self, cells: Cells, context: ColumnContext, parse: Callable[[Value], tuple[Any, ...]]
     ) -> list[Part]:
-        """Parse each distinct value that is no hole."""
-        parsed = []
-        holes = (None,) * len(self.parts)
-        for code, value in enumerate(context.cleaned_values(cells)):
-            try:
-                parsed.append(holes if value is None else parse(value))
-            except UnusableError as reason:
-                if not context.origin.passes_unreadable:
-                    cells.refuse_value(code, f"{reason}; {context.advice(self.name)}")
-                context.notes.unreadable.add(value)
-                parsed.append(holes)
+        """Read a column by parsing each of its distinct values once."""
+        parsed = parse_distinct(cells, context, parse, self.name)
         return [
-            part.gathered([each[place] for each in parsed], cells.coded.codes)
-            for place, part in enumerate(self.parts.values())
+            part.gather([None if row is None else row[index] for row in parsed], cells.coded.codes)
+            for index, part in enumerate(self.parts.values())
         ]
 
     def why_identifier(self, name: Hashable, parts: Sequence[Part]) -> str | None:
@@ -103,29 +103,29 @@ class Kind(ABC):
     # Writing
 
     def cell_for(self, value: Value, example: Any, context: ColumnContext) -> Any:
-        """A guess as a cell of the same form as `example`, which is None if there is none."""
+        """A prediction as a cell of the same form as `example`, which may be None."""
         return value
 
-    def as_fill(self, guess: Any, overall: Any) -> Any:
-        """A guess as a value that the column could have, given its distribution over all rows."""
-        return guess
+    def as_fill(self, prediction: Any, overall: Any) -> Any:
+        """A prediction as a value that the column could have, given its overall distribution."""
+        return prediction
 
     def can_fill(self, example: Any) -> bool:
-        """Whether a guess could stand among cells like this one."""
+        """Whether a prediction could stand among cells like this one."""
         return True
 
     def could_hold_words(self, context: ColumnContext) -> bool:
-        """Whether a word such as NA could be a real value, which no guess may then replace."""
+        """Whether a word such as NA could be a real value, which must then not be filled."""
         return False
 
-    def array_of(self, guesses: Sequence[Any]) -> Any:
-        """What `predict_column` gives, from an array of guesses for each feature."""
-        values = map(self.value_of, *(array.tolist() for array in guesses))
+    def array_of(self, predictions: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        """What `predict_column` gives, from an array of predictions for each feature."""
+        values = map(self.value_of, *(array.tolist() for array in predictions))
         return typed_array(list(values))
 
     def as_arrow(self, parts: Sequence[Part]) -> pa.Array:
-        """The values that were read."""
-        rows = zip(*map(listed, parts), strict=True)
+        """The values that were read, as one column."""
+        rows = zip(*map(_cells_as_list, parts), strict=True)
         return pa.array([None if None in row else self.value_of(*row) for row in rows])
 
     def sheet_decimal(self) -> str | None:
@@ -154,76 +154,18 @@ class Kind(ABC):
         for name, value in vars(self).items():
             wanted = _setting_types(type(self))[name]
             fits = isinstance(value, tuple if typing.get_origin(wanted) is tuple else wanted)
-            if isinstance(value, str):
-                fits &= len(value.encode()) <= _LONGEST_SETTING and "\0" not in value
+            if fits and isinstance(value, str):
+                fits = len(value.encode()) <= _LONGEST_SETTING and "\0" not in value
             if not fits:
                 raise ValueError(f"the setting {name!r} of a {self.name} column is not valid")
 
 
-def typed_array(values: Iterable[Value]) -> Any:
-    """Numbers or booleans of one type get that type; anything else stays as it is."""
-    values = list(values)
-    return np.array(values, None if set(map(type, values)) in ({bool}, {int}, {float}) else object)
-
-
-def listed(part: Any) -> list[Any]:
-    """A feature's cells, with None for a hole."""
-    if isinstance(part, Coded):
-        return [part.values[code] if code >= 0 else None for code in part.codes.tolist()]
-    return [None if number != number else number for number in part.tolist()]
-
-
-def is_known(part: Part) -> Any:
-    """For each cell, whether it is no hole."""
-    if isinstance(part, Listed):
-        return part.is_known
-    if isinstance(part, Coded):
-        return np.array([*(value is not None for value in part.values), False])[part.codes]
-    return ~np.isnan(part)
-
-
-def has_values(part: Part) -> bool:
-    if isinstance(part, Coded):
-        return any(value is not None for value in part.values)
-    if isinstance(part, Listed):
-        return bool(part.is_known.any())
-    return bool(len(part) and (part[0] == part[0] or not np.isnan(part).all()))
-
-
-def sample_of(values: list[Any]) -> list[Any]:
-    """Enough of a column's distinct values to tell its kind by, evenly spread."""
-    return values[:: len(values) // _ENOUGH_VALUES + 1]
-
-
-def prevail(readable: Iterable[tuple[bool, int]]) -> bool:
-    """Whether the values that a kind cannot read are mere strays. Each comes with its count.
-
-    A column of numbers with a few words in it keeps its kind, so that reading stops at the first
-    word and does not quietly make every number a name.
-    """
-    tally = list(readable)
-    cells = sum(n for _, n in tally)
-    strays = sum(n for is_read, n in tally if not is_read)
-    words = sum(not is_read for is_read, _ in tally)
-    others = len(tally) - words
-    are_rare = strays <= cells / 10 or (strays == 1 and cells > 2)
-    are_placeholders = words <= 3 and (others > 10 or (others > 3 * words and strays < cells / 2))
-    return others > 0 and (are_rare or are_placeholders)
-
-
-# Kinds that are one feature, of which all others are made. The engine counts it or measures it.
-
-LONGEST_WORD = 48
-_MENTIONED = 0.01  # the strength of lying tightly in the middle: enough to be said, and no more
-
-
-def word(value: object) -> str:
-    return printable(value, LONGEST_WORD) or '""'
-
-
 @dataclass(frozen=True)
 class Simple(Kind):
-    """A summary is `Shares` if the kind is counted, and else a `Normal`."""
+    """A kind that can be one feature. All other kinds are made of these.
+
+    Its summary, the distribution over some rows, is `Shares` if it is counted, and else a `Normal`.
+    """
 
     is_counted: ClassVar[bool]
     is_multivalued: ClassVar[bool] = False  # a cell may have many values
@@ -237,11 +179,12 @@ class Simple(Kind):
         return {"": self}
 
     @abstractmethod
-    def gathered(self, parsed: list[Any], codes: Ints) -> Part:
+    def gather(self, parsed: list[Any], codes: Ints) -> Part:
         """The cells of a column, from what each distinct value was parsed to."""
 
     @abstractmethod
-    def varies(self, overall: Any, rows: int) -> bool: ...
+    def varies(self, overall: Any, rows: int) -> bool:
+        """Whether the rows differ in this feature, given the summary of them all."""
 
     @abstractmethod
     def identifies(self, overall: Any) -> bool:
@@ -255,7 +198,11 @@ class Simple(Kind):
     def trait(
         self, name: Hashable, title: str, inside: Any, overall: Any, rows: int
     ) -> Trait | None:
-        """What most sets these rows apart from all."""
+        """What most sets some rows apart from all.
+
+        `title` is the column's name as it is shown, `inside` is the summary of those rows, and
+        `rows` is their number.
+        """
 
     @abstractmethod
     def makeup(self, summary: Any) -> dict[str, int] | str:
@@ -279,17 +226,18 @@ class Measured(Simple):
         """A mean in the column's own terms, as precise as this standard deviation calls for."""
 
     @abstractmethod
-    def spread_text(self, std: float, scale: float) -> str: ...
+    def spread_text(self, std: float, scale: float) -> str:
+        """The same for a standard deviation."""
 
     def exact_text(self, number: float) -> str:
-        """A value that rows really have."""
+        """A number that rows really have, in the column's own terms."""
         return self.mean_text(number, 0)
 
     def is_flag(self, overall: Normal) -> bool:
         """Whether the cells are noughts and ones, so that a mean is a share."""
         return False
 
-    def gathered(self, parsed: list[Any], codes: Ints) -> Floats:
+    def gather(self, parsed: list[Any], codes: Ints) -> Floats:
         return np.array([*parsed, None], float)[codes]
 
     def varies(self, overall: Normal, rows: int) -> bool:
@@ -305,38 +253,47 @@ class Measured(Simple):
     def trait(
         self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
     ) -> Trait | None:
-        found = [self._by_amount(name, title, inside, overall, rows)]
+        traits = [self._trait_of_mean(name, title, inside, overall, rows)]
         if isinstance(inside, Uneven) and isinstance(overall, Uneven):
-            found.append(self._by_apart(name, title, inside, overall, rows))
-        return max(filter(None, found), key=lambda trait: trait.strength, default=None)
+            traits.append(self._trait_of_point_mass(name, title, inside, overall, rows))
+        return max(filter(None, traits), key=lambda trait: trait.strength, default=None)
 
-    def _by_apart(
+    def _trait_of_point_mass(
         self, name: Hashable, title: str, inside: Uneven, overall: Uneven, rows: int
     ) -> Trait | None:
-        """For rows that mostly have a value such as 0, or seldom have it."""
-        share = inside.apart_share
-        usual = overall.apart_share
+        """The trait of rows that mostly have a value such as 0, or seldom have it."""
+        share = inside.point_mass_share
+        overall_share = overall.point_mass_share
         median = inside.median
-        if share > max(usual, 0.5):
-            figure = self.mean_text(median, overall.grain(median))
-            strength = divergence(share, usual)
+        if share > max(overall_share, 0.5):
+            figure = self.mean_text(median, overall.resolution(median))
+            strength = divergence(share, overall_share)
             tag = f"no {title}" if median == 0 else f"{title} {figure}"
-            text = f"{title} {figure} in {percent(share)}, overall {percent(usual)}"
-            claims = Claim(), Claim(part="reshaped", is_denied=True)
-        elif share < min(usual, 0.5) and usual < 1:
+            text = f"{title} {figure} in {percent(share)}, overall {percent(overall_share)}"
+            claim = Claim(part=TRANSFORMED, is_denied=True)
+        elif share < min(overall_share, 0.5) and overall_share < 1:
+            strength = divergence(1 - share, 1 - overall_share)
             tag = f"some {title}"
-            strength = divergence(1 - share, 1 - usual)
-            text = f"{title} {self.figures(inside, overall)}, overall {self._centre_text(overall)}"
-            claims = Claim(), Claim(part="reshaped")
+            text = self._comparison_text(title, inside, overall)
+            claim = Claim(part=TRANSFORMED)
         else:
             return None
-        value = self.in_own_terms(median)
-        strength = strength * inside.count / rows
-        return Trait(name, value, median, overall.median, strength, text, tag, tag, claims)
+        return Trait(
+            column=name,
+            value=self.in_own_terms(median),
+            inside=median,
+            overall=overall.median,
+            strength=strength * inside.count / rows,
+            text=text,
+            tag=tag,
+            comparative=tag,
+            claims=(Claim(), claim),
+        )
 
-    def _by_amount(
+    def _trait_of_mean(
         self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
     ) -> Trait | None:
+        """The trait of rows whose numbers are high, low, or tightly in the middle."""
         ours = inside.evened
         theirs = overall.evened
         if ours.count == 0 or theirs.std == 0:
@@ -346,42 +303,46 @@ class Measured(Simple):
         # A few extreme rows can move a mean far, so the shift counts for less as spread grows.
         widening = max(1.0, ours.std / theirs.std)
         strength = (shift / widening) ** 2 / 2 * (1 + narrowing)
-        tag = self.extremes[shift > 0]
-        comparative = self.comparatives[shift > 0]
+        is_high = shift > 0
         is_tight = narrowing > 0.75 and ours.count >= LEAST_ROWS and inside.centre != 0
         if abs(shift) < 0.5 and is_tight:
-            strength = max(strength, _MENTIONED)
-            tag = "medium"
+            strength = max(strength, _MEDIUM_STRENGTH)
+            adjective = "medium"
             comparative = "medium"
+        else:
+            adjective = _pick(self.extremes, is_high)
+            comparative = _pick(self.comparatives, is_high)
         return Trait(
             column=name,
             value=self.in_own_terms(inside.centre),
             inside=inside.centre,
             overall=overall.centre,
             strength=strength * ours.count / rows,
-            text=f"{title} {self.figures(inside, overall)}, overall {self._centre_text(overall)}",
-            tag=f"{tag} {title}",
+            text=self._comparison_text(title, inside, overall),
+            tag=f"{adjective} {title}",
             comparative=f"{comparative} {title}",
-            claims=(_beyond(overall, shift > 0),),
+            claims=(_claim_of_side(overall, is_high),),
         )
 
     def among_groups(
         self, trait: Trait, title: str, inside: Normal, overall: Normal, middle: Stretch | None
     ) -> Trait:
-        """A group is medium just if others lie on both sides of it, in this stretch."""
-        if trait.tag not in (f"{word} {title}" for word in (*self.extremes, "medium")):
+        """Reword a group's trait: it is medium only in a `middle` that has groups on both sides."""
+        if trait.tag not in (f"{adjective} {title}" for adjective in (*self.extremes, "medium")):
             return trait
         if middle is None:
             is_high = inside.evened.mean > overall.evened.mean
-            tag = f"{self.extremes[is_high]} {title}"
-            claims = (_beyond(overall, is_high),)
+            tag = f"{_pick(self.extremes, is_high)} {title}"
+            claims = (_claim_of_side(overall, is_high),)
             return trait if tag == trait.tag else replace(trait, tag=tag, claims=claims)
         narrowing = math.log(overall.evened.std / max(inside.evened.std, overall.evened.std / 5))
-        tag = f"medium {title}"
         strength = max(trait.strength, narrowing / 2)
-        return replace(trait, strength=strength, tag=tag, claims=(Claim((), *middle),))
+        low, high = middle
+        claims = (Claim(low=low, high=high),)
+        return replace(trait, strength=strength, tag=f"medium {title}", claims=claims)
 
     def in_own_terms(self, number: float) -> Value:
+        """The value that a number of the engine's stands for."""
         return self.value_of(number)
 
     def figures(self, inside: Normal, overall: Normal) -> str:
@@ -389,21 +350,23 @@ class Measured(Simple):
         if inside.std == 0:
             return self.centre_text(inside, overall)
         if isinstance(inside, Uneven) and isinstance(overall, Uneven):
-            low, median, high = (self.mean_text(n, overall.grain(n)) for n in inside.quartiles)
+            low, median, high = [self.mean_text(q, overall.resolution(q)) for q in inside.quartiles]
             if low == high:
                 return f"usually {median}"
             return f"median {median}, usually {low} to {high}"
-        figures = self.mean_text(inside.mean, overall.std)
-        return f"{figures} ± {self.spread_text(inside.std, overall.std)}"
+        mean = self.mean_text(inside.mean, overall.std)
+        return f"{mean} ± {self.spread_text(inside.std, overall.std)}"
 
     def centre_text(self, some: Normal, overall: Normal) -> str:
+        """The mean or median of some rows, as finely as all rows call for."""
         if some.std == 0:
             return self.exact_text(some.mean)
-        scale = overall.grain(some.centre) if isinstance(overall, Uneven) else overall.std
+        scale = overall.resolution(some.centre) if isinstance(overall, Uneven) else overall.std
         return self.mean_text(some.centre, scale)
 
-    def _centre_text(self, overall: Normal) -> str:
-        return self.centre_text(overall, overall)
+    def _comparison_text(self, title: str, inside: Normal, overall: Normal) -> str:
+        overall_centre = self.centre_text(overall, overall)
+        return f"{title} {self.figures(inside, overall)}, overall {overall_centre}"
 
     def makeup(self, summary: Normal) -> dict[str, int] | str:
         return f"around {self.mean_text(summary.centre, math.inf)}"
@@ -412,23 +375,115 @@ class Measured(Simple):
         return {"levels": ()}
 
 
-def _beyond(overall: Normal, is_high: bool) -> Claim:
+def _pick(low_and_high: tuple[str, str], is_high: bool) -> str:
+    low, high = low_and_high
+    return high if is_high else low
+
+
+def _claim_of_side(overall: Normal, is_high: bool) -> Claim:
     return Claim(low=overall.centre) if is_high else Claim(high=overall.centre)
-
-
-# Features that shape the tree on behalf of a column, and are never shown by themselves.
 
 
 @dataclass(frozen=True)
 class Hidden(Measured):
+    """A feature that shapes the tree on behalf of a column, and is never shown by itself."""
+
     def parse(self, value: Value) -> tuple[Any]:
         return (value,)
 
-    def value_of(self, *guesses: Any) -> float:
-        return float(guesses[0])
+    def value_of(self, *predictions: Any) -> float:
+        return float(predictions[0])
 
     def mean_text(self, mean: float, scale: float) -> str:
         return f"{mean:.3g}"
 
     def spread_text(self, std: float, scale: float) -> str:
         return f"{std:.3g}"
+
+
+# Helpers for the kinds
+
+
+def parse_distinct(
+    cells: Cells, context: ColumnContext, parse: Callable[[Value], Parsed], kind_name: str
+) -> list[Parsed | None]:
+    """Parse each distinct value of a column, with None for a missing one.
+
+    A value that cannot be parsed raises CellError, unless the table passes over such cells.
+    """
+    parsed: list[Parsed | None] = []
+    for code, value in enumerate(context.cleaned_values(cells)):
+        if value is None:
+            parsed.append(None)
+            continue
+        try:
+            parsed.append(parse(value))
+        except UnusableError as reason:
+            if not context.read_context.passes_unreadable:
+                cells.refuse_value(code, f"{reason}; {context.advice(kind_name)}")
+            context.notes.unreadable.add(value)
+            parsed.append(None)
+    return parsed
+
+
+def typed_array(values: Iterable[Value]) -> NDArray[Any]:
+    """An array of the values' type if all are booleans, integers or floats, or else of objects."""
+    values = list(values)
+    is_uniform = set(map(type, values)) in ({bool}, {int}, {float})
+    return np.array(values, None if is_uniform else object)
+
+
+def _cells_as_list(part: Part) -> list[Any]:
+    """A feature's cells, with None for a missing one."""
+    if isinstance(part, Coded):
+        return [part.values[code] if code >= 0 else None for code in part.codes.tolist()]
+    return [None if math.isnan(number) else number for number in np.asarray(part).tolist()]
+
+
+def is_known(part: Part) -> NDArray[np.bool]:
+    """For each cell, whether it is not missing."""
+    if isinstance(part, Listed):
+        return part.is_known
+    if isinstance(part, Coded):
+        by_code = [value is not None for value in part.values]
+        return np.array([*by_code, False])[part.codes]  # the last is for the code -1
+    return np.asarray(~np.isnan(part))
+
+
+def has_values(part: Part) -> bool:
+    """Whether any cell is known."""
+    if isinstance(part, Coded):
+        return any(value is not None for value in part.values)
+    if isinstance(part, Listed):
+        return bool(part.is_known.any())
+    if len(part) > 0 and not math.isnan(part[0]):  # the usual case needs no pass over the column
+        return True
+    return not np.isnan(part).all()
+
+
+def sample_of(values: list[Item]) -> list[Item]:
+    """Enough of a column's distinct values to tell its kind by, evenly spread."""
+    return values[:: len(values) // _ENOUGH_VALUES + 1]
+
+
+def mostly_readable(readable: Iterable[tuple[bool, int]]) -> bool:
+    """Whether a kind fits a column, given (can it be read, number of cells) for each value.
+
+    A column of numbers with a few words in it keeps its kind, so that reading stops at the first
+    word and does not quietly make every number a name.
+    """
+    tally = list(readable)
+    cells = sum(count for _, count in tally)
+    bad_counts = [count for is_readable, count in tally if not is_readable]
+    bad_cells = sum(bad_counts)
+    bad_values = len(bad_counts)
+    good_values = len(tally) - bad_values
+    are_rare = bad_cells <= cells / 10 or (bad_cells == 1 and cells > 2)
+    are_outnumbered = good_values > 10 or (good_values > 3 * bad_values and bad_cells < cells / 2)
+    are_placeholders = bad_values <= 3 and are_outnumbered
+    return good_values > 0 and (are_rare or are_placeholders)
+
+
+def word(value: object) -> str:
+    """A value as it is shown in a description."""
+    return printable(value, LONGEST_WORD) or '""'

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from cobweb.engine import Ints
 from cobweb.parse.words import spelling
@@ -18,7 +19,7 @@ from cobweb.values import UnusableError, Value
 
 @dataclass(frozen=True)
 class Size(Hidden):
-    """How many values a cell has. Its column's weight is reviewed as these become known."""
+    """How many values a cell has. Its column's weight is refitted as these become known."""
 
     def page_terms(self, overall: Any) -> dict[str, Any]:
         return {"isSize": True}
@@ -26,9 +27,12 @@ class Size(Hidden):
 
 @dataclass(frozen=True)
 class Multivalued(Simple):
-    is_counted = is_multivalued = True
+    """Its features are the counted values, and how many of them a cell has."""
+
+    is_counted = True
+    is_multivalued = True
     guessed = (0,)
-    cited: ClassVar[int] = 3  # values in a description
+    most_described: ClassVar[int] = 3  # values
 
     @property
     def parts(self) -> Mapping[str, Simple]:
@@ -36,7 +40,7 @@ class Multivalued(Simple):
 
     @property
     def shares(self) -> Sequence[float]:
-        return 0.5, 0  # for each value, until `learning/weighing.py` has seen enough
+        return 0.5, 0  # for each value, until the first refit
 
     def parse(self, value: Value) -> tuple[Any, ...]:
         raise UnusableError("must be read with its column")
@@ -45,8 +49,8 @@ class Multivalued(Simple):
         """A cell's values if it needs no context, or else UnusableError. They may repeat."""
         raise UnusableError("must be read with its column")
 
-    def gathered(self, parsed: list[Any], codes: Ints) -> Listed:
-        """From a list of values, or None, for each distinct cell."""
+    def gather(self, parsed: list[Any], codes: Ints) -> Listed:
+        """The cells of a column, from a list of values, or None, for each distinct cell."""
         return Listed.of(parsed, codes)
 
     def as_arrow(self, parts: Sequence[Any]) -> pa.Array:
@@ -57,8 +61,8 @@ class Multivalued(Simple):
             ends, texts.take(listed.codes), mask=pa.array(np.isnan(sizes))
         )
 
-    def array_of(self, guesses: Sequence[Any]) -> Any:
-        return np.fromiter(map(self.value_of, guesses[0]), object)
+    def array_of(self, predictions: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        return np.fromiter(map(self.value_of, predictions[0]), object)
 
     def summarise(self, summaries: Sequence[Any]) -> Members:
         shares, sizes = summaries
@@ -76,27 +80,43 @@ class Multivalued(Simple):
     def trait(
         self, name: Hashable, title: str, inside: Members, overall: Members, rows: int
     ) -> Trait | None:
-        shares = ((share, overall[value], value) for value, share in inside.items())
-        raised = [(round(divergence(p, q), 9), p, q, value) for p, q, value in shares if p > q]
-        raised.sort(key=lambda found: (-found[0], str(found[3])))
-        if not (top := [found for found in raised[: self.cited] if found[0] >= raised[0][0] / 4]):
+        """The few values that are most over-represented in these rows."""
+        strengths = [
+            (round(divergence(share, overall[value]), 9), value)
+            for value, share in inside.items()
+            if share > overall[value]
+        ]
+        if not strengths:
             return None
-        strengths, ours, theirs, values = zip(*top, strict=True)
-        listed = ", ".join(f"{word(v)} {percent(p)}" for v, p in zip(values, ours, strict=True))
-        text = f"{title}: {listed} (overall {', '.join(map(percent, theirs))})"
-        tag = f"{title}: {'often ' * (ours[0] < 0.5)}{'/'.join(map(word, values[:3]))}"
-        strength = sum(strengths) * inside.known / rows
+        strengths.sort(key=lambda pair: (-pair[0], str(pair[1])))
+        least = strengths[0][0] / 4
+        top = [pair for pair in strengths[: self.most_described] if pair[0] >= least]
+        values = tuple(value for _, value in top)
+        first = values[0]
+        ours = ", ".join(f"{word(value)} {percent(inside[value])}" for value in values)
+        theirs = ", ".join(percent(overall[value]) for value in values)
+        names = "/".join(map(word, values[:3]))
+        tag = f"{title}: {names}" if inside[first] >= 0.5 else f"{title}: often {names}"
         return Trait(
-            name, values[0], ours[0], theirs[0], strength, text, tag, tag, (Claim(values),)
+            column=name,
+            value=first,
+            inside=inside[first],
+            overall=overall[first],
+            strength=sum(strength for strength, _ in top) * inside.known / rows,
+            text=f"{title}: {ours} (overall {theirs})",
+            tag=tag,
+            comparative=tag,
+            claims=(Claim(values),),
         )
 
     def makeup(self, summary: Members) -> str:
-        commonest = list(summary.items())[: self.cited]
+        commonest = list(summary.items())[: self.most_described]
         return ", ".join(f"{word(value)} {percent(share)}" for value, share in commonest)
 
     def page_terms(self, overall: Any) -> dict[str, Any]:
         return {"isSeveral": True}
 
     def with_sizes(self, listed: Listed) -> list[Part]:
+        """Both parts of a column, given the first."""
         sizes = np.bincount(listed.places, minlength=len(listed.is_known))
         return [listed, np.where(listed.is_known, sizes, np.nan)]

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from cobweb.engine import Ints
 from cobweb.parse.words import BOOLEANS, clean_value, spelling
@@ -27,7 +28,8 @@ from cobweb.support.versions import keys
 from cobweb.tables.cells import Cells, Coded
 from cobweb.values import Value, key_of
 
-_CODE = re.compile(  # or a part of the world, beside which NA is North America
+# A code, or a part of the world. Beside these, NA is Namibia or North America.
+_CODE = re.compile(
     "(?!YES$|TRUE$|FALSE$)[A-Z]{2,5}"
     "|(?i:africa|asia(.pacific)?|australia|europe|(latin|south) america|middle east|oceania)"
 )
@@ -35,8 +37,11 @@ _CODE = re.compile(  # or a part of the world, beside which NA is North America
 
 @dataclass(frozen=True)
 class Nominal(Simple):
+    """One counted feature, whose values are the cells' own."""
+
     heading = "categories"
-    is_counted = may_identify = True
+    is_counted = True
+    may_identify = True
 
     KEYS = keys("na_is_value")
 
@@ -45,37 +50,42 @@ class Nominal(Simple):
     def parse(self, value: Value) -> tuple[Any, ...]:
         return (value,)
 
-    def value_of(self, *guesses: Any) -> Value:
-        value: Value = guesses[0]
+    def value_of(self, *predictions: Any) -> Value:
+        value: Value = predictions[0]
         return value
 
-    def gathered(self, parsed: list[Any], codes: Ints) -> Coded:
+    def gather(self, parsed: list[Any], codes: Ints) -> Coded:
         return Coded(parsed, codes)
 
     # Reading
 
     @classmethod
     def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
-        """By its type, or as postal codes. `reading` also gives it what no other kind takes."""
+        """A categorical type, or postal codes. It also gets any column that no kind recognises."""
         return cls() if cells.is_categorical or heading_of(context.name).is_postcode else None
 
     def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
-        """A value that was learned is itself. Any other may be one of those, spelled otherwise."""
-        if context.learning and not context.tidies:
-            return self, [cells.coded]
+        kind, coded = self.read_values(cells, context)
+        return kind, [coded]
+
+    def read_values(self, cells: Cells, context: ColumnContext) -> tuple[Self, Coded]:
+        """Match each value with a learned one, which may be spelled otherwise, or keep it."""
+        if context.learning and not context.cleans_text:
+            return self, cells.coded
         known = context.vocabularies[0] if context.vocabularies else Vocabulary()
         kind = self if len(known) else self._with_na_settled(cells, context)
-        is_declared = cells.is_categorical and context.origin.is_file  # by ARFF or Parquet
-        marks_hole = partial(kind._marks_hole, context=context, is_declared=is_declared)
-        values = respelled(cells, known, context, marks_hole)
+        is_declared = cells.is_categorical and context.is_file  # by ARFF or Parquet
+        is_missing = partial(kind._is_missing, context=context, is_declared=is_declared)
+        values = respelled(cells, known, context, is_missing)
         if kind.na_is_value and "NA" in values:
-            context.origin.notify(
+            context.read_context.notify(
                 f"column {context.name!r} holds codes, so its NA is read as one; "
                 "if it marks a hole, list every such mark, as in --missing '?,NA'"
             )
-        return kind, [Coded(values, cells.coded.codes)]
+        return kind, Coded(values, cells.coded.codes)
 
     def _with_na_settled(self, cells: Cells, context: ColumnContext) -> Self:
+        """This kind, with NA as a value if all the column's other values are codes."""
         if context.missing is not None or cells.is_categorical:
             return self
         values = (value for value in map(context.cleaned, cells.coded.values) if value is not None)
@@ -87,8 +97,8 @@ class Nominal(Simple):
             cells.refuse_value(known.index(True), reason)
         return replace(self, na_is_value=any(known))
 
-    def _marks_hole(self, value: Value, context: ColumnContext, is_declared: bool) -> bool:
-        if context.origin.keeps_marks and not context.tidies:
+    def _is_missing(self, value: Value, context: ColumnContext, is_declared: bool) -> bool:
+        if context.read_context.keeps_marks and not context.cleans_text:
             return False
         if is_declared and context.missing is None:
             return False
@@ -96,13 +106,11 @@ class Nominal(Simple):
         return context.cleaned(value) is None and not is_code
 
     def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> str | None:
-        values, codes = parts[0]
+        coded: Coded = parts[0]
         counts: Counter[Hashable] = Counter()
-        for value, count in zip(
-            values, np.bincount(codes + 1, minlength=len(values) + 1)[1:], strict=True
-        ):
+        for value, count in zip(coded.values, coded.counts().tolist(), strict=True):
             if value is not None:
-                counts[key_of(value)] += int(count)
+                counts[key_of(value)] += count
         judged = without_few_strays(list(counts), np.array(list(counts.values())))
         return why_values_identify(name, judged, counts.total())
 
@@ -112,27 +120,27 @@ class Nominal(Simple):
     # Writing
 
     def could_hold_words(self, context: ColumnContext) -> bool:
-        held = context.vocabularies[0].spellings()
-        return not held.types <= {bool, int, float} and not held.exact.keys() <= BOOLEANS.keys()
+        known = context.vocabularies[0].spellings()
+        is_typed = known.types <= {bool, int, float} or known.exact.keys() <= BOOLEANS.keys()
+        return not is_typed
 
     def cell_for(self, value: Value, example: Any, context: ColumnContext) -> Any:
-        for held, parse in ((dt.time, dt.time.fromisoformat), (uuid.UUID, uuid.UUID)):
-            if isinstance(example, held):
+        for cell_type, parse in ((dt.time, dt.time.fromisoformat), (uuid.UUID, uuid.UUID)):
+            if isinstance(example, cell_type):
                 with suppress(ValueError):
                     return parse(str(value))
-        if example is None or not context.tidies:
+        if example is None or not context.cleans_text:
             return value
         text = spelling(value)
         if isinstance(example, str):
             if text not in BOOLEANS:
                 return value if isinstance(value, str) else text
-            like = clean_value(example)
-            return text.upper() if like.isupper() else text.title() if like.istitle() else text
+            return _in_case_of(clean_value(example), text)
         typed = BOOLEANS.get(text) if isinstance(example, bool) else number_in(text)
         return value if typed is None else typed
 
-    def array_of(self, guesses: Sequence[Any]) -> Any:
-        return guesses[0]
+    def array_of(self, predictions: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        return predictions[0]
 
     def as_arrow(self, parts: Sequence[Any]) -> pa.Array:
         values, codes = parts[0]
@@ -140,7 +148,7 @@ class Nominal(Simple):
         return texts.dictionary_encode().take(pa.array(codes, mask=np.less(codes, 0)))
 
     def details(self) -> list[str]:
-        return ["NA is a value"] * self.na_is_value
+        return ["NA is a value"] if self.na_is_value else []
 
     # Describing
 
@@ -157,18 +165,38 @@ class Nominal(Simple):
     def trait(
         self, name: Hashable, title: str, inside: Shares, overall: Shares, rows: int
     ) -> Trait | None:
-        shares = ((inside[value], overall[value], value) for value in inside)
-        raised = [(divergence(p, q), p, q, value) for p, q, value in shares if p > q]
-        if not raised:
+        """The value that is most over-represented in these rows."""
+        strengths = [
+            (divergence(share, overall[value]), value)
+            for value, share in inside.items()
+            if share > overall[value]
+        ]
+        if not strengths:
             return None
-        strength, share, everywhere, value = max(raised, key=lambda found: found[0])
-        tag = f"{title} {word(value)}"
-        text = f"{tag} {percent(share)}, overall {percent(everywhere)}"
-        tag = tag if share >= 0.5 else f"often {tag}"
-        return Trait(name, value, share, everywhere, strength, text, tag, tag, (Claim((value,)),))
+        strength, value = max(strengths, key=lambda pair: pair[0])
+        share = inside[value]
+        label = f"{title} {word(value)}"
+        tag = label if share >= 0.5 else f"often {label}"
+        return Trait(
+            column=name,
+            value=value,
+            inside=share,
+            overall=overall[value],
+            strength=strength,
+            text=f"{label} {percent(share)}, overall {percent(overall[value])}",
+            tag=tag,
+            comparative=tag,
+            claims=(Claim((value,)),),
+        )
 
     def makeup(self, summary: Shares) -> dict[str, int]:
         counts: Counter[str] = Counter()
         for value in summary:
             counts[spelling(value)] += summary.count(value)
         return dict(counts)
+
+
+def _in_case_of(example: str, text: str) -> str:
+    if example.isupper():
+        return text.upper()
+    return text.title() if example.istitle() else text

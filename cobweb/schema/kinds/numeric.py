@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from cobweb.engine import Floats
 from cobweb.parse.dates import parse_clock, parse_duration, spell_duration
@@ -26,25 +27,29 @@ from cobweb.parse.words import BOOLEANS, spelling
 from cobweb.privacy.identifiers import COUNTER, why_numbers_identify
 from cobweb.schema.context import ColumnContext
 from cobweb.schema.distributions import Normal, Trait
-from cobweb.schema.kinds.base import Kind, Measured, Part, prevail, sample_of
+from cobweb.schema.kinds.base import Kind, Measured, Part, mostly_readable, sample_of
 from cobweb.support.text import percent, rounded, span_text
 from cobweb.support.validation import MAX_MAGNITUDE
 from cobweb.support.versions import keys
 from cobweb.tables.cells import Cells
 from cobweb.values import UnusableError, Value, is_number
 
-_STYLE_SAMPLE = 1000
+_STYLE_SAMPLE = 1000  # cells from which the column's spelling is taken
 _LEADING_ZERO = re.compile(r"0[0-9][0-9.]*")
-_SPAN_HEADING = re.compile("(?i)duration|elapsed|length|spent|taken|wait")
-_SPAN = "0:00:00"
+_DURATION_HEADING = re.compile("(?i)duration|elapsed|length|spent|taken|wait")
+_TWO_FIELDS = "0:00"  # of a duration
+_THREE_FIELDS = "0:00:00"
 _WHOLE = re.compile(r"[-+]?[0-9]+")
 _TOO_LONG_FOR_A_FLOAT = re.compile(r"[0-9]{16,}")
 
 
 @dataclass(frozen=True)
 class Numeric(Measured, NumberStyle):
+    """One measured feature. The settings say how the column spells its numbers."""
+
     heading = "numbers"
-    takes_numbers = may_transform = True
+    takes_numbers = True
+    may_transform = True
 
     KEYS = keys("decimal", "thousands", "prefix", "suffix", "places", "padded", "dialect", "span")
 
@@ -57,43 +62,38 @@ class Numeric(Measured, NumberStyle):
             raise UnusableError("is not a number, in a column of numbers")
         return (float(value),)
 
-    def value_of(self, *guesses: Any) -> float:
-        return float(guesses[0])
+    def value_of(self, *predictions: Any) -> float:
+        return float(predictions[0])
 
     # Reading
 
     @classmethod
     def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
-        is_file = context.origin.is_file
-        numbers = cells.numbers
+        """Typed numbers, or text that spells numbers or durations and is not a kind of code."""
         if cells.seconds is not None:
             return None
-        if not is_file and (numbers is not None or is_number(cells.first_value())):
+        numbers = cells.numbers
+        if not context.is_file and (numbers is not None or is_number(cells.first_value())):
             return cls()
-        # Most columns of text show in their first cells that they are not plain numbers.
-        for part in (
-            (cells.head(_STYLE_SAMPLE), cells) if is_file and cells.text is not None else ()
-        ):
-            if (numbers := NumberStyle(".").read_all(context.known_text(part))) is None:
-                break
+        if context.is_file and cells.text is not None:
+            numbers = _plain_numbers(cells, context)
         if numbers is not None and not (numbers >= 1e15).any():
             return cls(padded=False)
         if not context.types_text(cells):
             return None
         known = [(str(value), count) for value, count in context.known_values(cells)]
         sample = sample_of(known)
-        if _are_spans(sample, context.name):
-            return cls(
-                span="0:00" if all(text.count(":") == 1 for text, _ in sample[:5]) else _SPAN
-            )
+        if _are_durations(sample, context.name):
+            has_two_fields = all(text.count(":") == 1 for text, _ in sample[:5])
+            return cls(span=_TWO_FIELDS if has_two_fields else _THREE_FIELDS)
         unit = shared_unit(sample)
-        if not prevail((parse_number(text, unit) is not None, count) for text, count in sample):
+        if not mostly_readable((parse_number(text, unit) is not None, n) for text, n in sample):
             return None
-        if not is_file and _holds_bare_whole_numbers(cells, context, unit):
+        if not context.is_file and _holds_bare_whole_numbers(cells, context, unit):
             return None  # as text, which the caller chose
         is_float = cells.numbers is not None and not cells.is_whole
-        long = sum(bool(_TOO_LONG_FOR_A_FLOAT.fullmatch(text)) for text, _ in sample)
-        are_long = long > len(sample) / 2 and not is_float
+        n_long = sum(1 for text, _ in sample if _TOO_LONG_FOR_A_FLOAT.fullmatch(text))
+        are_long = n_long > len(sample) / 2 and not is_float
         are_codes = are_long or any(_LEADING_ZERO.fullmatch(text) for text, _ in known)
         return None if are_codes else cls(padded=False)
 
@@ -101,43 +101,46 @@ class Numeric(Measured, NumberStyle):
         kind = self
         numbers = cells.numbers
         if self.span and numbers is None:
-            return self, self.read_each(cells, context, self._parse_span)
-        if context.is_first and context.name in context.origin.as_written:
+            return self, self.read_each(cells, context, self._parse_duration)
+        if context.is_first and context.name in context.read_context.as_written:
             kind = replace(self, prefix="", suffix="", padded=True)
-        if numbers is None and (text := context.known_text(cells)) is not None:
+        text = context.known_text(cells) if numbers is None else None
+        if text is not None:
             numbers = kind._style_of(cells, context).read_all(text)
         if cells.is_duration and numbers is not None:
-            return replace(self, span=self.span or _SPAN), [numbers]
+            return replace(self, span=self.span or _THREE_FIELDS), [numbers]
         if numbers is None or (not cells.is_whole and (np.abs(numbers) > MAX_MAGNITUDE).any()):
-            kind, numbers = kind._read_with_care(cells, context)
-        elif context.is_first and (context.origin.is_file or cells.numbers is None):
-            kind, _ = kind._read_with_care(cells.head(_STYLE_SAMPLE), context)
+            kind, numbers = kind._read_one_by_one(cells, context)
+        elif context.is_first and (context.is_file or cells.numbers is None):
+            kind, _ = kind._read_one_by_one(cells.head(_STYLE_SAMPLE), context)  # for the style
         numbers = context.without_sentinels(numbers)
         if context.is_first and context.notes.was_learned and self.unit == kind.unit == "%":
-            self._doubt_fractions(cells, numbers, context)
+            self._refuse_possible_fractions(cells, numbers, context)
         return kind, [numbers]
 
-    def _parse_span(self, value: Value) -> tuple[float]:
+    def _parse_duration(self, value: Value) -> tuple[float]:
         seconds = parse_duration(str(value))
         return self.parse(value) if seconds is None else (seconds,)
 
     def _style_of(self, cells: Cells, context: ColumnContext) -> NumberStyle:
-        """As far as the first cells show it, with no guess at the decimal mark."""
+        """The style as far as the first cells show it. No decimal mark is assumed."""
         head = cells.head(_STYLE_SAMPLE if context.is_first else 0)
         written = self._written(head, context)
-        decimal = context.convention(
-            "decimal", shown_decimal(written.values()), self.decimal or None
-        )
+        shown = shown_decimal(written.values())
+        decimal = context.convention("decimal", shown, self.decimal or None)
         style = self._with_unit(written, head, context).with_decimal(decimal or "")
         return style.like(written.values(), decimal) if decimal else style
 
     def _written(self, cells: Cells, context: ColumnContext) -> dict[str, Written]:
         """The texts among the cells that are numbers."""
         texts = [(text, n) for text, n in context.known_values(cells) if isinstance(text, str)]
-        unit = (context.is_first and shared_unit(texts)) or self.unit
-        return {text: found for text, _ in texts if (found := parse_number(text, unit))}
+        unit = self.unit
+        if context.is_first:
+            unit = shared_unit(texts) or unit
+        parsed = {text: parse_number(text, unit) for text, _ in texts}
+        return {text: number for text, number in parsed.items() if number}
 
-    def _read_with_care(self, cells: Cells, context: ColumnContext) -> tuple[Self, Floats]:
+    def _read_one_by_one(self, cells: Cells, context: ColumnContext) -> tuple[Self, Floats]:
         written = self._written(cells, context)
         decimal = self._decimal_for(written, cells, context)
         kind = self._with_unit(written, cells, context)
@@ -148,8 +151,9 @@ class Numeric(Measured, NumberStyle):
         def parse(value: Value) -> tuple[float]:
             if are_flags:
                 return (float(BOOLEANS[spelling(value)]),)
-            if not isinstance(value, str) or (found := written.get(value)) is None:
+            if not isinstance(value, str) or value not in written:
                 return self.parse(value)
+            found = written[value]
             if mark not in found.marks:
                 hint = context.remedy(" (see --decimal)", "")
                 raise UnusableError(f"does not have the decimal mark {mark!r}{hint}")
@@ -158,53 +162,65 @@ class Numeric(Measured, NumberStyle):
             if not self.padded and value[0] == "0" and _LEADING_ZERO.fullmatch(value):
                 declare = context.remedy(f"--numeric {context.name!r}", "it as a float")
                 raise UnusableError(f"has a leading zero, like a code; give {declare} if it is one")
-            if abs(number := found.value(mark)) > MAX_MAGNITUDE:
+            number = found.value(mark)
+            if abs(number) > MAX_MAGNITUDE:
                 raise UnusableError(f"is not a finite number within ±{MAX_MAGNITUDE:g}")
             return (number,)
 
         (numbers,) = self.read_each(cells, context, parse)
         if decimal is not None:
-            kind = replace(kind.with_decimal(decimal), dialect=context.origin.dialect)
-        held = (parse_number(repr(v)) for v in cells.coded.values[:_STYLE_SAMPLE] if is_number(v))
-        sample = list(written.values())[:_STYLE_SAMPLE]
-        return kind.like(sample, mark).like(filter(None, held), "."), np.asarray(numbers)
+            kind = replace(kind.with_decimal(decimal), dialect=context.read_context.dialect)
+        text_sample = list(written.values())[:_STYLE_SAMPLE]
+        typed = filter(is_number, cells.coded.values[:_STYLE_SAMPLE])
+        typed_sample = filter(None, (parse_number(repr(number)) for number in typed))
+        return kind.like(text_sample, mark).like(typed_sample, "."), np.asarray(numbers)
 
     def _decimal_for(
         self, written: dict[str, Written], cells: Cells, context: ColumnContext
     ) -> str | None:
         """The column's decimal mark, or None while no cell has one."""
-        decimal = context.convention(
-            "decimal", shown_decimal(written.values()), self.decimal or None
-        )
-        unclear = [] if decimal else [text for text, found in written.items() if found.has_mark]
-        if not unclear:
+        shown = shown_decimal(written.values())
+        decimal = context.convention("decimal", shown, self.decimal or None)
+        if decimal:
             return decimal
-        dialect = context.origin.dialect
-        commas = [t for t in unclear if "," in t]
-        is_alike = dialect == self.dialect or "" in (dialect, self.dialect)
-        usual = None if commas or dialect == ";" else "."
-        if not (decimal := context.borrowed_habit("decimal", (is_alike and self.decimal) or usual)):
+        ambiguous = [text for text, found in written.items() if found.has_mark]
+        if not ambiguous:
+            return decimal
+        dialect = context.read_context.dialect
+        with_comma = [text for text in ambiguous if "," in text]
+        is_same_dialect = dialect == self.dialect or "" in (dialect, self.dialect)
+        if is_same_dialect and self.decimal:
+            default = self.decimal
+        elif with_comma or dialect == ";":
+            default = None
+        else:
+            default = "."
+        decimal = context.borrow_convention("decimal", default)
+        if not decimal:
             remedy = context.remedy("give --decimal . or --decimal ,", "convert them to numbers")
             reason = f"could have decimals or thousands; {remedy}"
-            context.refuse(cells, (commas or unclear)[0], reason)
+            context.refuse(cells, (with_comma or ambiguous)[0], reason)
         return decimal
 
     def _with_unit(self, written: dict[str, Written], cells: Cells, context: ColumnContext) -> Self:
-        """With the unit that the cells have, unless that would change the model's scale."""
+        """This kind with the cells' unit. It is an error if that changes the model's scale."""
         with_unit = {text: found for text, found in written.items() if found.prefix or found.suffix}
         # An accounting zero does not show how the unit is spaced.
         spaced = [f for f in with_unit.values() if f.digits != "0"] or list(with_unit.values())
         if not spaced or (self.unit and not context.is_first):
             return self
-        ((prefix, suffix), _), *_ = Counter((f.prefix, f.suffix) for f in spaced).most_common(1)
+        affixes = Counter((found.prefix, found.suffix) for found in spaced)
+        prefix, suffix = max(affixes, key=affixes.__getitem__)
         kind = replace(self, prefix=prefix, suffix=suffix)
-        is_settled = context.notes.was_learned and context.name not in context.origin.as_written
+        is_settled = (
+            context.notes.was_learned and context.name not in context.read_context.as_written
+        )
         if is_settled and kind.unit != self.unit and (self.unit or kind.unit == "%"):
             text = next(text for text, found in with_unit.items() if found.unit == kind.unit)
-            context.refuse(cells, text, self._other_scale(context))
+            context.refuse(cells, text, self._other_scale_message(context))
         return kind
 
-    def _other_scale(self, context: ColumnContext) -> str:
+    def _other_scale_message(self, context: ColumnContext) -> str:
         if not self.unit:
             return (
                 "is a percentage, but the model learned bare numbers; write the column on the "
@@ -216,12 +232,15 @@ class Numeric(Measured, NumberStyle):
             f"{remedy} to take the numbers as written"
         )
 
-    def _doubt_fractions(self, cells: Cells, numbers: Floats, context: ColumnContext) -> None:
+    def _refuse_possible_fractions(
+        self, cells: Cells, numbers: Floats, context: ColumnContext
+    ) -> None:
+        """Raise if bare numbers in a column of percentages could as well be fractions."""
         if any(found.unit for found in self._written(cells.head(_STYLE_SAMPLE), context).values()):
             return
         # A workbook holds 120% as 1.2. Zeros alone are the same on either scale.
         largest = np.fmax.reduce(np.abs(numbers), initial=0)
-        if largest > 0 and (largest <= 1 or context.origin.dialect == "excel"):
+        if largest > 0 and (largest <= 1 or context.read_context.dialect == "excel"):
             declaring = context.remedy(f"give --numeric {context.name!r}", "as 0.2%")
             cells.refuse(
                 int(np.argmax(~np.isnan(numbers))),
@@ -244,15 +263,15 @@ class Numeric(Measured, NumberStyle):
             return self.spell(value)
         if isinstance(example, dt.timedelta):
             return dt.timedelta(seconds=value)
-        if context.origin.is_file and self.places is not None:
-            value = round(value, self.places or None)
+        if context.is_file and self.places is not None:
+            value = round(value, self.places) if self.places else round(value)
         return Decimal(repr(value)) if isinstance(example, Decimal) else value
 
-    def as_fill(self, guess: Any, overall: Any) -> Any:
-        return float(round(guess)) if self.is_flag(overall) else guess
+    def as_fill(self, prediction: Any, overall: Any) -> Any:
+        return float(round(prediction)) if self.is_flag(overall) else prediction
 
-    def array_of(self, guesses: Sequence[Any]) -> Any:
-        return guesses[0]
+    def array_of(self, predictions: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        return predictions[0]
 
     def as_arrow(self, parts: Sequence[Part]) -> pa.Array:
         return pa.array(parts[0], from_pandas=True)
@@ -263,15 +282,21 @@ class Numeric(Measured, NumberStyle):
     # Settings
 
     def details(self) -> list[str]:
-        return (
-            ["decimal comma"] * (self.decimal == ",")
-            + [f"{self.thousands!r} between thousands"] * bool(self.thousands)
-            + [f"in {self.unit}"] * bool(self.unit)
-            + ["durations, in seconds"] * bool(self.span)
-        )
+        details = []
+        if self.decimal == ",":
+            details.append("decimal comma")
+        if self.thousands:
+            details.append(f"{self.thousands!r} between thousands")
+        if self.unit:
+            details.append(f"in {self.unit}")
+        if self.span:
+            details.append("durations, in seconds")
+        return details
 
     def agrees_with(self, other: Kind) -> bool:
-        return isinstance(other, Numeric) and len({self.unit, other.unit} - {""}) < 2
+        if not isinstance(other, Numeric):
+            return False
+        return self.unit == other.unit or not self.unit or not other.unit
 
     def __str__(self) -> str:
         return f"numeric in {self.unit}" if self.unit else self.name
@@ -287,18 +312,17 @@ class Numeric(Measured, NumberStyle):
         if not self.span:
             return rounded(mean, scale)
         # Two fields may as well be hours and minutes, so they are given no unit.
-        return span_text(mean) if self.span == _SPAN else spell_duration(mean, self.span)
+        return span_text(mean) if self.span == _THREE_FIELDS else spell_duration(mean, self.span)
 
     def exact_text(self, number: float) -> str:
-        """A long fraction is cut short, but no amount of money is."""
-        return (
-            self.mean_text(number, 0)
-            if self.span
-            else f"{number:z.{7 if abs(number) < 1e5 else 12}g}"
-        )
+        if self.span:
+            return self.mean_text(number, 0)
+        # A long fraction is cut short, but no amount of money is.
+        digits = 7 if abs(number) < 1e5 else 12
+        return f"{number:z.{digits}g}"
 
     def is_flag(self, overall: Normal) -> bool:
-        """Noughts and ones have just this variance."""
+        # Only noughts and ones have this variance.
         variance = overall.mean * (1 - overall.mean)
         return variance > 0 and math.isclose(overall.std**2, variance, rel_tol=1e-9)
 
@@ -314,14 +338,16 @@ class Numeric(Measured, NumberStyle):
         trait = super().trait(name, title, inside, overall, rows)
         if trait is None or not self.is_flag(overall):
             return trait
-        is_raised = inside.mean > overall.mean
         share = min(max(round(inside.mean, 9), 0), 1)
-        words = ("often ", "") if is_raised else ("not ", "less often ")
-        tag = words[share >= 0.5] + title
+        # The comparative gives the number, since among a parent's rows any count may be 0 or 1.
+        if inside.mean > overall.mean:
+            tag = title if share >= 0.5 else f"often {title}"
+            comparative = f"{title} 1" if share >= 0.5 else f"often {title} 1"
+        else:
+            tag = f"not {title}" if share < 0.5 else f"less often {title}"
+            comparative = f"{title} 0" if share <= 0.5 else f"often {title} 0"
         text = f"{title} {percent(share)}, overall {percent(overall.mean)}"
-        # Among a parent's rows, any count may happen to be 0 or 1.
-        often = "often " * ((share if is_raised else 1 - share) < 0.5)
-        return replace(trait, text=text, tag=tag, comparative=f"{often}{title} {int(is_raised)}")
+        return replace(trait, text=text, tag=tag, comparative=comparative)
 
     def page_terms(self, overall: Normal) -> dict[str, Any]:
         spellings = {
@@ -336,24 +362,38 @@ class Numeric(Measured, NumberStyle):
         }
 
 
-def _are_spans(sample: list[tuple[str, int]], name: Hashable) -> bool:
+def _plain_numbers(cells: Cells, context: ColumnContext) -> Floats | None:
+    """A column of text as numbers, or None unless all are written in the plainest way."""
+    style = NumberStyle(".")
+    # Most columns of text show in their first cells that they are not plain numbers.
+    if style.read_all(context.known_text(cells.head(_STYLE_SAMPLE))) is None:
+        return None
+    return style.read_all(context.known_text(cells))
+
+
+def _are_durations(sample: list[tuple[str, int]], name: Hashable) -> bool:
     """Whether they are durations, which the heading must tell if each could be a time of day."""
     if all(parse_duration(text) is None for text, _ in sample[:5]):
         return False
-    if not prevail((parse_duration(text) is not None, count) for text, count in sample):
+    if not mostly_readable((parse_duration(text) is not None, count) for text, count in sample):
         return False
-    spans = (text for text, _ in sample if parse_duration(text) is not None)
-    return bool(_SPAN_HEADING.search(str(name))) or any(parse_clock(text) is None for text in spans)
+    durations = (text for text, _ in sample if parse_duration(text) is not None)
+    return bool(_DURATION_HEADING.search(str(name))) or any(
+        parse_clock(text) is None for text in durations
+    )
 
 
 def _holds_flags(cells: Cells, context: ColumnContext) -> bool:
     """Whether a file has booleans where Python learned numbers, as pandas may have read them."""
-    may_be = context.notes.was_learned and context.origin.is_file and not context.made_from_file
+    may_be = context.notes.was_learned and context.is_file and not context.made_from_file
     return may_be and all(spelling(value) in BOOLEANS for value, _ in context.known_values(cells))
 
 
 def _holds_bare_whole_numbers(cells: Cells, context: ColumnContext, unit: str) -> bool:
-    """False given any other number, or padding or marks, which keep a library from typing them."""
+    """Whether every number is a bare integer, with no padding and no marks of missing values.
+
+    A library would have typed such a column, so the caller must have wanted text.
+    """
     for cell, value in zip(cells.coded.values, context.cleaned_values(cells), strict=True):
         is_bare = cell in (None, "") or _WHOLE.fullmatch(str(cell))
         if not is_bare and (value is None or parse_number(str(value), unit)):

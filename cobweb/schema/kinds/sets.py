@@ -1,7 +1,6 @@
 """Sets of values, and bags, which also say how much there is of each."""
 
 import json
-from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -30,6 +29,8 @@ NEGATIVE = " (negative)"
 
 @dataclass(frozen=True)
 class Sets(Multivalued):
+    """Cells that are lists, sets or mappings to amounts, or text that spells those."""
+
     heading = "sets"
     may_identify = True
 
@@ -37,18 +38,20 @@ class Sets(Multivalued):
 
     separator: str = ""  # in text; if there is none, each cell shows its own
 
-    def value_of(self, *guesses: Any) -> Any:
-        return [member for member in guesses[0] if self.is_member(member)]
+    def value_of(self, *predictions: Any) -> Any:
+        return [member for member in predictions[0] if self.is_member(member)]
 
     def is_member(self, value: Value) -> bool:
+        """Whether a value is a real member, and not one that stands for an amount or for none."""
         return value != NOTHING and not str(value).endswith((*GRADES, NEGATIVE))
 
     # Reading
 
     def members_in(self, cell: Any) -> Iterable[Value]:
-        """Only texts with no amounts."""
-        if type(cell) is str and decoded(text := clean_value(cell)) is None:
-            if text not in missing_marks(None):
+        """The members of separated text, or of a collection of texts."""
+        if type(cell) is str:
+            text = clean_value(cell)
+            if decoded(text) is None and text not in missing_marks(None):
                 return [member for member, _ in amounts_in(text, self.separator)] or [NOTHING]
         elif type(cell) in (list, tuple, set, frozenset) and {*map(type, cell)} <= {str}:
             return cell or [NOTHING]
@@ -66,7 +69,8 @@ class Sets(Multivalued):
         texts = [str(value) for value, _ in sample_of(context.known_values(cells))]
         if texts and all(_is_set(decoded(text)) for text in texts):
             return cls()
-        return cls(separator) if (separator := separator_of(texts)) else None
+        separator = separator_of(texts)
+        return cls(separator) if separator else None
 
     def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
         if isinstance(cells, SparseCells):
@@ -75,22 +79,27 @@ class Sets(Multivalued):
         values = context.cleaned_values(cells)
         if not self.separator and not context.vocabularies and context.types_text(cells):
             kind = replace(self, separator=separator_of([str(v) for v in sample_of(values) if v]))
-        bags: list[Any] = []
+        member_lists: list[list[Any] | None] = []
+        amount_lists: list[list[float] | None] = []
         for code, value in enumerate(values):
+            if value is None:
+                member_lists.append(None)
+                amount_lists.append(None)
+                continue
             try:
-                bags.append(None if value is None else amounts_in(value, kind.separator))
+                bag = amounts_in(value, kind.separator)
             except (UnusableError, OverflowError) as reason:
                 cells.refuse_value(code, f"has a member that {reason}")
-        codes = cells.coded.codes
-        members = Listed.of([bag and [member for member, _ in bag] for bag in bags], codes)
-        amounts = Listed.of([bag and [amount for _, amount in bag] for bag in bags], codes)
+            member_lists.append([member for member, _ in bag])
+            amount_lists.append([amount for _, amount in bag])
+        members = Listed.of(member_lists, cells.coded.codes)
+        listed_amounts = Listed.of(amount_lists, cells.coded.codes)
+        amounts = np.array(listed_amounts.values, float)[listed_amounts.codes]
         # A member is matched as a category is, in any spelling.
         distinct = ObjectCells(cells.path, list(members.values))
-        _, (spelled,) = Nominal(na_is_value=True).read(distinct, context)
-        members = members._replace(values=[spelled.values[at] for at in spelled.codes.tolist()])  # type: ignore[union-attr]
-        return kind, self.with_sizes(
-            _graded(members, np.array(amounts.values, float)[amounts.codes])
-        )
+        _, matched = Nominal(na_is_value=True).read_values(distinct, context)
+        members = members._replace(values=[matched.values[code] for code in matched.codes.tolist()])
+        return kind, self.with_sizes(_graded(members, amounts))
 
     def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> str | None:
         members = [value for value in parts[0].values if self.is_member(value)]
@@ -106,50 +115,67 @@ class Sets(Multivalued):
         return True
 
     def can_fill(self, example: Any) -> bool:
-        """A guess has no amounts, so it makes no bag."""
-        return not isinstance(decoded(example) if isinstance(example, str) else example, Mapping)
+        """A prediction has no amounts, so it makes no bag."""
+        if isinstance(example, str):
+            example = decoded(example)
+        return not isinstance(example, Mapping)
 
     def cell_for(self, value: Any, example: Any, context: ColumnContext) -> Any:
         if not isinstance(example, str):
             return type(example)(value) if isinstance(example, set | frozenset | tuple) else value
         if decoded(example) is None:
             mark = self.separator or next((mark for mark in SEPARATORS if mark in example), ";")
-            return (mark + " " * (f"{mark} " in example)).join(map(spelling, value))
-        return value if context.origin.dialect == "json" else json.dumps(value, ensure_ascii=False)
+            joiner = f"{mark} " if f"{mark} " in example else mark
+            return joiner.join(map(spelling, value))
+        return (
+            value
+            if context.read_context.dialect == "json"
+            else json.dumps(value, ensure_ascii=False)
+        )
 
     def details(self) -> list[str]:
-        return [f"separated by {self.separator!r}"] * bool(self.separator)
+        return [f"separated by {self.separator!r}"] if self.separator else []
 
     def page_terms(self, overall: Any) -> dict[str, Any]:
         return super().page_terms(overall) | {"separators": self.separator or SEPARATORS}
 
 
-def _is_set(held: Any) -> bool:
-    """A list of fractions is a vector, and one of lists or mappings is no set either."""
-    if isinstance(held, Mapping):
-        return all(isinstance(amount, int | float | None) for amount in held.values())
-    members = Counter(map(type, held)) if held is not None else {float: 1}
-    return not {float, dict} & members.keys() and (list not in members or len(held[0]) == 2)
+def _is_set(collection: Any) -> bool:
+    """Whether decoded JSON is a set, or a bag as a mapping or as pairs. Fractions are a vector."""
+    if collection is None:
+        return False
+    if isinstance(collection, Mapping):
+        return all(isinstance(amount, int | float | None) for amount in collection.values())
+    types = set(map(type, collection))
+    if float in types or dict in types:
+        return False
+    return list not in types or len(collection[0]) == 2
 
 
 def _graded(listed: Listed, amounts: Floats) -> Listed:
-    """With a value for each grade that an amount reaches, and one for each empty set."""
-    rows = len(listed.is_known)
-    sizes = np.abs(amounts)
-    counts = np.bincount(listed.places, minlength=rows)
-    ratios = sizes * counts[listed.places] / sums(listed.places, sizes, rows)[listed.places]
+    """Add a member for each grade that an amount reaches, and one to each empty set."""
+    n_cells = len(listed.is_known)
+    magnitudes = np.abs(amounts)
+    n_members = np.bincount(listed.places, minlength=n_cells)
+    totals = sums(listed.places, magnitudes, n_cells)
+    over_mean = magnitudes * n_members[listed.places] / totals[listed.places]
+    grades = {suffix: over_mean > least for suffix, least in GRADES.items()}
+    grades[NEGATIVE] = amounts < 0
+
     values = list(listed.values)
     codes = [listed.codes]
     places = [listed.places]
-    grades = {suffix: ratios > least for suffix, least in GRADES.items()} | {NEGATIVE: amounts < 0}
-    for suffix, reached in grades.items():
-        used, renumbered = np.unique(listed.codes[reached], return_inverse=True)
+    for suffix, is_reached in grades.items():
+        used, renumbered = np.unique(listed.codes[is_reached], return_inverse=True)
         codes.append(len(values) + renumbered)
-        places.append(listed.places[reached])
-        values += [v if v is None else spelling(v) + suffix for v in map(values.__getitem__, used)]
-    if len(empty := np.flatnonzero(listed.is_known & (counts == 0))):
+        places.append(listed.places[is_reached])
+        members = [values[code] for code in used]
+        values += [None if member is None else spelling(member) + suffix for member in members]
+    empty = np.flatnonzero(listed.is_known & (n_members == 0))
+    if len(empty):
         codes.append(np.full(len(empty), len(values)))
         places.append(empty)
         values.append(NOTHING)
-    order = np.argsort(all_places := np.concatenate(places), kind="stable")
+    all_places = np.concatenate(places)
+    order = np.argsort(all_places, kind="stable")
     return Listed(values, np.concatenate(codes)[order], all_places[order], listed.is_known)

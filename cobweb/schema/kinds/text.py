@@ -20,60 +20,10 @@ from cobweb.schema.vocabulary import LEAST_TEXTS
 from cobweb.tables.cells import Cells, Listed
 
 LEAST_WORDS = 4  # in the mean; shorter texts are names of things
-_WORDS_OF_AN_ADDRESS = 12
-
-
-@dataclass(frozen=True)
-class Text(Multivalued):
-    heading = "text"
-    cited = 5
-
-    def value_of(self, *guesses: Any) -> str:
-        return " ".join(guesses[0])
-
-    @classmethod
-    def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
-        """Varied texts of several words, some of which are common to many."""
-        if cells.numbers is not None or cells.is_categorical or not context.types_text(cells):
-            return None
-        known = context.known_values(cells)
-        one_offs = sum(count == 1 for _, count in known)  # such as notes among stock phrases
-        has_one_offs = one_offs >= max(LEAST_ROWS, len(known) / 2)
-        is_varied = len(known) >= max(LEAST_ROWS, min(0.15 * sum(n for _, n in known), 200))
-        if not (has_one_offs or is_varied):
-            return None
-        texts = [str(value) for value, _ in sample_of(known)]
-        heading = detectors.heading_of(context.name)
-        length = np.mean([len(text.split()) for text in texts])
-        is_short = length < LEAST_WORDS - (has_one_offs and not heading.is_thing)
-        if is_short or heading.is_detail or heading.is_phone:
-            return None
-        if length < _WORDS_OF_AN_ADDRESS and detectors.mostly(detectors.is_address, texts, 0.5):
-            return None
-        uses = Counter(
-            word for text in texts for word, is_usual in words_in(text).items() if is_usual
-        )
-        return cls() if sum(count >= LEAST_TEXTS for count in uses.values()) > 1 else None
-
-    def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
-        texts = [None if v is None else words_in(str(v)) for v in context.cleaned_values(cells)]
-        listed = Listed.of(texts, cells.coded.codes)
-        usual = Listed.of([text and text.values() for text in texts], cells.coded.codes)
-        vouches = np.array(usual.values, bool)[usual.codes]
-        return self, self.with_sizes(listed._replace(vouches=vouches))
-
-    def can_fill(self, example: Any) -> bool:
-        return False
-
-    def details(self) -> list[str]:
-        return ["by the words that many rows share"]
-
-
-# The words of a text.
-
+_WORDS_OF_AN_ADDRESS = 12  # in the mean; longer texts are no addresses
 _LINK = re.compile(r"@|://|\w\.\w")  # in a stretch with no space
 _WORD = re.compile(r"\b[^\W\d_]{2,30}(?=(?:['\u2019][^\W\d_]+)?\b)")
-_SMALL_WORDS = words_of(
+_STOP_WORDS = words_of(
     "about after all also am an and any are as at be because been before being both but by can "
     "could did didn do does doesn don each for from had has have he her here him his how if in "
     "into is isn it its just ll may me more most much my of on or other our out over re she "
@@ -83,12 +33,64 @@ _SMALL_WORDS = words_of(
 )
 
 
+@dataclass(frozen=True)
+class Text(Multivalued):
+    """Cells of prose. Only the words that many rows share are stored."""
+
+    heading = "text"
+    most_described = 5
+
+    def value_of(self, *predictions: Any) -> str:
+        return " ".join(predictions[0])
+
+    @classmethod
+    def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
+        """Varied texts of several words, some of which are common to many."""
+        if cells.numbers is not None or cells.is_categorical or not context.types_text(cells):
+            return None
+        known = context.known_values(cells)
+        one_offs = sum(1 for _, count in known if count == 1)  # such as notes among stock phrases
+        has_one_offs = one_offs >= max(LEAST_ROWS, len(known) / 2)
+        is_varied = len(known) >= max(LEAST_ROWS, min(0.15 * sum(n for _, n in known), 200))
+        if not (has_one_offs or is_varied):
+            return None
+        texts = [str(value) for value, _ in sample_of(known)]
+        heading = detectors.heading_of(context.name)
+        mean_words = np.mean([len(text.split()) for text in texts])
+        may_be_notes = has_one_offs and not heading.is_thing
+        least_words = LEAST_WORDS - 1 if may_be_notes else LEAST_WORDS
+        if mean_words < least_words or heading.is_detail or heading.is_phone:
+            return None
+        if mean_words < _WORDS_OF_AN_ADDRESS and detectors.mostly(detectors.is_address, texts, 0.5):
+            return None
+        uses = Counter(
+            word for text in texts for word, is_ordinary in words_in(text).items() if is_ordinary
+        )
+        common = [word for word, count in uses.items() if count >= LEAST_TEXTS]
+        return cls() if len(common) > 1 else None
+
+    def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
+        texts = [None if v is None else words_in(str(v)) for v in context.cleaned_values(cells)]
+        words = Listed.of(texts, cells.coded.codes)
+        flags = [None if text is None else text.values() for text in texts]
+        listed_flags = Listed.of(flags, cells.coded.codes)
+        is_ordinary = np.array(listed_flags.values, bool)[listed_flags.codes]
+        return self, self.with_sizes(words._replace(vouches=is_ordinary))
+
+    def can_fill(self, example: Any) -> bool:
+        return False
+
+    def details(self) -> list[str]:
+        return ["by the words that many rows share"]
+
+
 def words_in(text: str) -> dict[str, bool]:
-    """Each word in lower case, with whether it was ever written so, as no name is."""
+    """Each word in lower case, with whether it is *ordinary*: so written, and no given name."""
     if _LINK.search(text):
         text = " ".join(filterfalse(_LINK.search, text.split()))
     words: dict[str, bool] = {}
     for written in _WORD.findall(text):
-        if (word := written.lower()) not in _SMALL_WORDS:
+        word = written.lower()
+        if word not in _STOP_WORDS:
             words[word] = words.get(word) or (written == word and word not in GIVEN_NAMES)
     return words
