@@ -1,4 +1,4 @@
-"""Learning a Dask frame as `fit` learns a large table: a top from a sample, and then its parts."""
+"""Learning a Dask frame: the top of the tree from a sample, then its branches on the workers."""
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cobweb.engine import Rows
-from cobweb.engine.partition import graft
+from cobweb.engine.partition import Branch, graft
 from cobweb.errors import CellError, CobwebError
 from cobweb.learning import distributed
 from cobweb.learning.ingest import as_frame, fitted_to, warn_of_screening
@@ -30,59 +30,72 @@ with importing("dask"):
     import dask
     import dask.dataframe as dd
     import pandas as pd
+    from dask.delayed import Delayed
 
 __all__ = ["fit"]
 
 DEFAULT_CAP = 5_000
-Read = Callable[[pd.DataFrame, int], tuple[Schema, Rows]]
 FAN_IN = 8  # shards that one task combines
 
+Encoder = Callable[[pd.DataFrame, int], tuple[Schema, Rows]]  # of a partition and its number
 
-def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -> ConceptTree:
-    """Learn every row, on the current Dask client or scheduler, leaving out identifiers.
 
-    `options` are those of `ConceptTree`. The same partitions always give the same tree.
+def fit(
+    frame: dd.DataFrame, *, max_concepts: int | None = DEFAULT_CAP, **options: Any
+) -> ConceptTree:
+    """Learn every row of a Dask frame, on the current client or scheduler.
+
+    No machine holds all the rows. Identifiers are left out, as they are by `ConceptTree.fit`, and
+    the same partitions always give the same tree.
+
+    Parameters
+    ----------
+    frame : dask.dataframe.DataFrame
+        Each partition is read twice, and the first few once more. Every worker needs cobweb.
+    max_concepts : int or None, default=5000
+        The cap on the tree's size, which also bounds what the workers send each other.
+    **options
+        Those of `ConceptTree`, except `window`.
+
+    Returns
+    -------
+    ConceptTree
+        An ordinary tree, in this process.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd
+    >>> import pandas as pd
+    >>> import cobweb.dask
+    >>> frame = dd.from_pandas(pd.DataFrame(cobweb.datasets.load("penguins")), npartitions=2)
+    >>> cobweb.dask.fit(frame, carry=["class"]).root.count
+    344
     """
     if not isinstance(frame, dd.DataFrame):
         raise CobwebError(
             f"cobweb.dask.fit takes a Dask DataFrame; found a {type(frame).__name__}. "
             "ConceptTree.fit takes a table in memory"
         )
-    given = Options.checked(max_concepts=max_concepts, **options).unmasked(list(frame.columns))
-    if given.window:
+    names = list(frame.columns)
+    checked = Options.checked(max_concepts=max_concepts, **options).unmasked(names)
+    if checked.window:
         raise CobwebError("a window needs the rows in order; use ConceptTree.learn_many")
-    given.require_named_in(list(frame.columns))
+    checked.require_named_in(names)
     partitions = frame.to_delayed()
-    schema = _survey(partitions, list(frame.columns), given)
+    schema = _infer_schema(partitions, names, checked)
 
     # Inside a partial, column names cannot be taken for the keys of tasks.
-    read = partial(_encoded, schema)
-    most = math.ceil(4 * TOP_ROWS / len(partitions))
-    glimpse = dask.delayed(partial(_glimpse, read, most))
-    glimpses = dask.compute(*(glimpse(part, number) for number, part in enumerate(partitions)))
-    if not (rows := sum(each.rows for each in glimpses)):
+    encode = partial(_encode_partition, schema)
+    samples = _sample_partitions(partitions, encode)
+    n_rows = sum(each.rows for each in samples)
+    if not n_rows:
         raise CobwebError("the table has no rows")
 
     model = Model(schema.blank())
-    numberings, sample = distributed.unite(model, glimpses)
+    numberings, sample = distributed.unite(model, samples)
     with fitted_to(model, sample, np.arange(len(sample.numbers))):
-        plan = Plan.of(model.hierarchy, sample, rows)
-        shared = dask.delayed(plan, traverse=False)
-        divide = dask.delayed(partial(_divide, read))
-        shards = [
-            divide(part, number, dask.delayed(numberings[number], traverse=False), shared)
-            for number, part in enumerate(partitions)
-        ]
-        while len(shards) > FAN_IN:  # by their places, never by which is ready first
-            starts = range(0, len(shards), FAN_IN)
-            shards = [
-                dask.delayed(distributed.combine)(shared, *shards[at : at + FAN_IN])
-                for at in starts
-            ]
-        grow = dask.delayed(distributed.grow_branch)
-        branches = dask.compute(
-            *(grow(shared, part, *shards) for part in range(len(plan.top.sizes)))
-        )
+        plan = Plan.of(model.hierarchy, sample, n_rows)
+        branches = _grow_branches(partitions, encode, numberings, plan)
         graft(model.hierarchy, plan.top.layout, branches, plan.expected)
     prune(model)
     drop_unused_if_stale(model)
@@ -91,72 +104,121 @@ def fit(frame: Any, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -
     return ConceptTree.from_model(model)
 
 
-def _encoded(surveyed: Schema, partition: pd.DataFrame, number: int) -> tuple[Schema, Rows]:
-    """In a schema of the partition's own."""
+def _sample_partitions(
+    partitions: list[Delayed], encode: Encoder
+) -> Sequence[distributed.PartitionSample]:
+    """The first pass: each partition's distinct values, and some of its rows."""
+    max_rows = math.ceil(4 * TOP_ROWS / len(partitions))
+    sample = dask.delayed(partial(_sample_partition, encode, max_rows))
+    tasks = [sample(partition, number) for number, partition in enumerate(partitions)]
+    return list(dask.compute(*tasks))
+
+
+def _grow_branches(
+    partitions: list[Delayed],
+    encode: Encoder,
+    numberings: list[distributed.Numbering],
+    plan: Plan,
+) -> list[Branch | None]:
+    """The second pass: divide the rows among the parts of the plan, and learn each part."""
+    shared_plan = dask.delayed(plan, traverse=False)
+    divide = dask.delayed(partial(_divide_partition, encode))
+    shards = [
+        divide(partition, number, dask.delayed(numberings[number], traverse=False), shared_plan)
+        for number, partition in enumerate(partitions)
+    ]
+    combine = dask.delayed(distributed.combine)
+    while len(shards) > FAN_IN:  # in the partitions' order, never by which is ready first
+        starts = range(0, len(shards), FAN_IN)
+        shards = [combine(shared_plan, *shards[start : start + FAN_IN]) for start in starts]
+    grow = dask.delayed(distributed.grow_branch)
+    tasks = [grow(shared_plan, part, *shards) for part in range(len(plan.top.sizes))]
+    return list(dask.compute(*tasks))
+
+
+def _encode_partition(shared: Schema, partition: pd.DataFrame, number: int) -> tuple[Schema, Rows]:
+    """Encode a partition in a schema of its own, which has the kinds of the shared one."""
     with _locating_errors(number, range(len(partition))):
-        schema = surveyed.blank()
-        return schema, Model(schema).encode_to_learn(as_frame(surveyed, partition))
+        schema = shared.blank()
+        return schema, Model(schema).encode_to_learn(as_frame(shared, partition))
 
 
-def _glimpse(
-    read: Read, most: int, partition: pd.DataFrame, number: int
+def _sample_partition(
+    encode: Encoder, max_rows: int, partition: pd.DataFrame, number: int
 ) -> distributed.PartitionSample:
-    return distributed.PartitionSample.of(*read(partition, number), most)
+    schema, rows = encode(partition, number)
+    return distributed.PartitionSample.of(schema, rows, max_rows)
 
 
-def _divide(
-    read: Read, partition: pd.DataFrame, number: int, numbering: distributed.Numbering, plan: Plan
+def _divide_partition(
+    encode: Encoder,
+    partition: pd.DataFrame,
+    number: int,
+    numbering: distributed.Numbering,
+    plan: Plan,
 ) -> distributed.Shard:
-    return distributed.divide(plan, numbering.apply(read(partition, number)[1]))
+    _, rows = encode(partition, number)
+    return distributed.divide(plan, numbering.apply(rows))
 
 
-def _survey(partitions: list[Any], names: list[Hashable], options: Options) -> Schema:
+def _infer_schema(partitions: list[Delayed], names: list[Hashable], options: Options) -> Schema:
     """A schema that leaves a partition nothing to decide by itself.
 
     Each column's kind, and whether it is an identifier, is judged from the first rows that have it.
     """
     schema = Schema(options)
-    origin = ReadContext(types_text=True)
+    context = ReadContext(types_text=True)
     unseen = [name for name in names if name not in options.ignore]
-    while unseen and (sample := _sample(partitions, unseen)):
-        together = as_frame(schema, pd.concat(sample.values()))
+    while unseen:
+        heads = _early_rows(partitions, unseen)
+        if not heads:
+            break
+        together = as_frame(schema, pd.concat(heads.values()))
         schema.leave_out(find_identifiers(schema, together))
-        bags = {cells.name for cells in together.columns}  # any that it has left unopened
-        nesting = schema.nesting._replace(bags=bags)
+        unopened = {cells.name for cells in together.columns}
+        nesting = schema.nesting._replace(bags=unopened)
         seen = {cells.path[0] for cells in together.columns if cells.name in schema.left_out}
-        for number, rows in sample.items():
+        for number, rows in heads.items():
             with _locating_errors(number, rows.index):
-                read = read_frame(schema, frame_of(rows, nesting, origin), learning=True)
-            schema.expected |= {column.name: column.kind for column in read}
-            schema.parents |= {c.name: c.cells.parent for c in read if c.cells.parent is not None}
-            seen |= {column.cells.path[0] for column in read}
+                columns = read_frame(schema, frame_of(rows, nesting, context), learning=True)
+            for column in columns:
+                schema.expected[column.name] = column.kind
+                if column.cells.parent is not None:
+                    schema.parents[column.name] = column.cells.parent
+                seen.add(column.cells.path[0])
         if seen.isdisjoint(unseen):
-            break  # what pandas took for values were holes, such as NaN in an Arrow column
+            break  # what pandas took for values were missing, such as NaN in an Arrow column
         unseen = [name for name in unseen if name not in seen]
     return schema
 
 
-def _sample(partitions: list[Any], names: list[Hashable]) -> dict[int, pd.DataFrame]:
-    """Early rows with a value in any of these columns, by partition, reading few partitions."""
-    sample = {}
+def _early_rows(partitions: list[Delayed], names: list[Hashable]) -> dict[int, pd.DataFrame]:
+    """Early rows with a value in any of these columns, by partition number.
+
+    Partitions are read in batches that double in size, so that few are read in vain.
+    """
+    heads = {}
     start = 0
     wanted = SAMPLE_ROWS
-    while wanted > 0 and (batch := partitions[start : 2 * start + 1]):
+    while wanted > 0 and start < len(partitions):
+        batch = partitions[start : 2 * start + 1]
         head = dask.delayed(partial(_head, names, math.ceil(wanted / len(batch))))
         for number, rows in enumerate(dask.compute(*map(head, batch)), start):
             if len(rows):
-                sample[number] = rows
+                heads[number] = rows
                 wanted -= len(rows)
         start += len(batch)
-    return sample
+    return heads
 
 
 def _head(names: list[Hashable], length: int, partition: pd.DataFrame) -> pd.DataFrame:
-    return partition.reset_index(drop=True).dropna(how="all", subset=names).head(length).copy()
+    with_values = partition.reset_index(drop=True).dropna(how="all", subset=names)
+    return with_values.head(length).copy()
 
 
 @contextmanager
 def _locating_errors(partition: int, rows: Sequence[int]) -> Iterator[None]:
+    """Make a cell's error name its partition. `rows` has the rows' positions in that partition."""
     try:
         yield
     except CellError as error:

@@ -1,4 +1,4 @@
-"""river models. They take text, numbers, dates and holes, with no scaling or encoding."""
+"""river models, which take text, numbers, dates and missing values with no scaling or encoding."""
 
 import itertools
 import math
@@ -25,28 +25,58 @@ with importing("river"):
 
 __all__ = ["TARGET", "CobwebClassifier", "CobwebClusterer", "CobwebRegressor"]
 
-Guess = TypeVar("Guess")
+Prediction = TypeVar("Prediction")
 
 DEFAULT_CAP = 20_000  # without a window, an endless stream would fill the memory
 WINDOW = 2000  # rows; a stream may drift, so older ones are forgotten
 TARGET = ("target",)  # not text or a number, since a feature of any such name may yet arrive
 
 
-def _options(max_concepts: int | None, given: dict[str, Any]) -> Options:
-    """There is a window unless it is None, or a tight cap would pool its rows."""
-    options = Options.checked(max_concepts=max_concepts)
-    window = given.get(
-        "window", WINDOW if (options.max_concepts or math.inf) > 2 * WINDOW else None
-    )
-    cap = None if window and max_concepts == DEFAULT_CAP else max_concepts
-    return Options.checked(max_concepts=cap, **given | {"window": window})
+def _stream_options(max_concepts: int | None, given: dict[str, Any]) -> Options:
+    """The tree's options, with a window by default unless a tight cap would pool its rows."""
+    cap = Options.checked(max_concepts=max_concepts).max_concepts
+    has_room = cap is None or cap > 2 * WINDOW
+    window = given.get("window", WINDOW if has_room else None)
+    if window and max_concepts == DEFAULT_CAP:
+        max_concepts = None  # the window bounds the memory
+    return Options.checked(max_concepts=max_concepts, **given | {"window": window})
 
 
 class CobwebClusterer(VersionedAttributes, base.Clusterer):
-    """Divide a stream into `n_clusters` groups or, given None, the clearest number.
+    """Divide a stream into groups, which keep their numbers as it goes on.
 
-    The tree is cut when it is asked about, if the rows have grown by the factor `growth` since the
-    last cut. The groups keep their numbers. `options` are those of `ConceptTree`.
+    The groups come from the latest *cut* of the tree. The tree is cut only when the groups are
+    asked for, and only if enough rows have come since the last cut.
+
+    Parameters
+    ----------
+    n_clusters : int, optional
+        The number of groups. By default, the clearest number up to 12.
+    growth : float, default=1.2
+        The factor by which the rows must grow before the next cut.
+    max_concepts : int or None, default=20000
+        The cap on the tree's size. The default applies only if there is no window, and 4,000 or
+        less turns off the default window.
+    **options
+        Those of `cobweb.ConceptTree`. By default there is a `window` of 2,000 rows, so that the
+        model follows changes; give `window=None` to keep all rows.
+
+    Attributes
+    ----------
+    groups : dict of int to Group
+        The groups, with their names and descriptions.
+    centers : dict of int to dict
+        Each group's means and commonest values.
+    tree : ConceptTree
+        The tree that is being learned.
+
+    Examples
+    --------
+    >>> model = CobwebClusterer(n_clusters=2)
+    >>> for x in [{"colour": "red", "kg": 1.0}, {"colour": "blue", "kg": 9.0}] * 10:
+    ...     model.learn_one(x)
+    >>> model.centers[model.predict_one({"kg": 8.5})]
+    {'colour': 'blue', 'kg': 9.0}
     """
 
     def __init__(
@@ -65,32 +95,43 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         self.growth = growth
         self.max_concepts = max_concepts
         self.options = options
-        self.tree = ConceptTree(**vars(_options(max_concepts, options)))
+        self.tree = ConceptTree(**vars(_stream_options(max_concepts, options)))
         self._groups: dict[int, Group] = {}
         self._clustering: Clustering | None = None
         self._numbers: list[int] = []  # for each of the clustering's groups
         self._rows_until_cut = 1
 
     def learn_one(self, x: Row) -> None:
+        """Learn one row.
+
+        Parameters
+        ----------
+        x : dict
+            The row. Features may come and go.
+        """
         model = self.tree.model
         with model.lock:
-            withheld = len((schema := model.schema).withheld)
+            schema = model.schema
+            n_withheld = len(schema.withheld)
             learn_one(model, x)
         self._rows_until_cut -= 1
-        # The latest cut must not go on holding values that the tree has lost or masked.
-        has_lost = schema is not model.schema or (
-            len(schema.withheld) > withheld and self._has_cut_values_of(schema.withheld)
+        # The latest cut must not go on holding values that the tree has dropped or masked.
+        is_stale = schema is not model.schema or (
+            len(schema.withheld) > n_withheld and self._cut_holds_any(schema.withheld)
         )
-        if has_lost and self._clustering:
+        if is_stale and self._clustering:
             self.refresh()
 
     def _cut_if_due(self) -> None:
         if self._rows_until_cut <= 0:
             self.refresh()
 
-    def _has_cut_values_of(self, values: dict[int, Value]) -> bool:
-        held = self._clustering._predictor.schema.slot_value if self._clustering else []
-        return any(held[slot : slot + 1] == [value] for slot, value in values.items())
+    def _cut_holds_any(self, values: dict[int, Value]) -> bool:
+        """Whether the latest cut has any of these values, which are given by slot."""
+        if not self._clustering:
+            return False
+        held = self._clustering._predictor.schema.slot_value
+        return any(slot < len(held) and held[slot] == value for slot, value in values.items())
 
     def __getstate__(self) -> dict[str, Any]:
         if self._clustering and self.tree.options.window:  # or it might hold long-forgotten rows
@@ -104,19 +145,33 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
 
     @property
     def groups(self) -> dict[int, Group]:
-        """By the number that `predict_one` gives."""
+        """Each `Group`, by the number that `predict_one` gives."""
         self._cut_if_due()
         return self._groups
 
     @property
     def centers(self) -> dict[int, dict[Hashable, Value]]:
-        """By cluster: each column's mean, or its commonest value."""
+        """Each column's mean or commonest value, by group number."""
         return {number: group.centre for number, group in self.groups.items()}
 
     def predict_one(self, x: Row) -> int:
-        """The row's cluster in the latest cut; 0 before any row is learned."""
+        """Predict a row's group in the latest cut.
+
+        Parameters
+        ----------
+        x : dict
+            The row. Features may come and go.
+
+        Returns
+        -------
+        int
+            The group's number; 0 before any row is learned.
+        """
         self._cut_if_due()
-        return self._numbers[self._clustering.predict([x])[0]] if self._clustering else 0
+        if not self._clustering:
+            return 0
+        position: int = self._clustering.predict([x])[0]
+        return self._numbers[position]
 
     def refresh(self) -> None:
         """Cut the tree now, without waiting for the schedule."""
@@ -132,31 +187,44 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         self._rows_until_cut = math.ceil(self.tree.root.count * (self.growth - 1))
 
     def _numbers_for(self, new: Clustering) -> list[int]:
-        """Groups that join leave a gap in the numbers, until a new group fills it."""
-        kept = [None if g.forerunner is None else self._numbers[g.forerunner] for g in new.groups]
+        """Each new group's number. Groups that merge leave a gap, until a new group fills it."""
+        kept = [
+            None if group.forerunner is None else self._numbers[group.forerunner]
+            for group in new.groups
+        ]
         unused = (number for number in itertools.count() if number not in kept)
         return [next(unused) if number is None else number for number in kept]
 
 
 class _Predictor(VersionedAttributes):
-    """The tree has y in its column `TARGET`. A row whose y is None is learned all the same."""
+    """What the classifier and the regressor share. The tree has y in its column `TARGET`."""
 
     _kind: ClassVar[str]
 
     def __init__(self, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -> None:
         self.max_concepts = max_concepts
         self.options = options
-        given = _options(max_concepts, {"effort": "quick"} | options)
-        self.tree = ConceptTree(**vars(given.with_target(TARGET, self._kind)))
+        checked = _stream_options(max_concepts, {"effort": "quick"} | options)
+        self.tree = ConceptTree(**vars(checked.with_target(TARGET, self._kind)))
 
     def learn_one(self, x: Row, y: Any) -> None:
+        """Learn one row.
+
+        Parameters
+        ----------
+        x : dict
+            The row. Features may come and go.
+        y : str, number, bool, date or None
+            Its target. A row whose y is None is learned all the same.
+        """
         row = dict(x if type(x) is dict else cells_of(x, 0))
         if TARGET in row:
             raise CobwebError(f"the name {TARGET!r} is kept for the label; rename that feature")
         try:
             row[TARGET] = y if type(y) is str else plain(y)
-        except UnusableError as reason:
-            raise CobwebError(f"the label {reprlib.repr(y)} {str(reason).split(';')[0]}") from None
+        except UnusableError as error:
+            reason, _, _advice = str(error).partition(";")  # the advice is about columns
+            raise CobwebError(f"the label {reprlib.repr(y)} {reason}") from None
         try:
             with self.tree.model.lock:
                 learn_one(self.tree.model, row)
@@ -165,29 +233,89 @@ class _Predictor(VersionedAttributes):
                 raise
             raise CobwebError(f"the label {error.value} {error.reason}") from None
 
-    def _guess(self, guess: Callable[[Model, Row, Hashable], Guess], x: Row, blank: Guess) -> Guess:
-        """`blank` while the tree has no row with a label."""
-        with (model := self.tree.model).lock:
+    def _predict(
+        self, predict: Callable[[Model, Row, Hashable], Prediction], x: Row, default: Prediction
+    ) -> Prediction:
+        """Predict the target, or return `default` while no row in the tree has one."""
+        model = self.tree.model
+        with model.lock:
             try:
-                return guess(model, x, TARGET)
+                return predict(model, x, TARGET)
             except CobwebError:
                 if TARGET in model.schema.by_name and has_learned(model, model.schema[TARGET]):
                     raise
-                return blank
+                return default
 
 
 class CobwebRegressor(_Predictor, base.Regressor):
-    """Predict a number from the nearest rows. `options` are those of `ConceptTree`."""
+    """Predict a number from the nearest rows of a stream.
+
+    Parameters
+    ----------
+    max_concepts : int or None, default=20000
+        The cap on the tree's size. The default applies only if there is no window, and 4,000 or
+        less turns off the default window.
+    **options
+        Those of `cobweb.ConceptTree`. By default there is a `window` of 2,000 rows, so that the
+        model follows changes; give `window=None` to keep all rows. `effort` is "quick" by default.
+
+    Attributes
+    ----------
+    tree : ConceptTree
+        The tree that is being learned. Its column `TARGET` holds y.
+
+    Examples
+    --------
+    >>> model = CobwebRegressor()
+    >>> for x, y in [({"home": "flat"}, 10), ({"home": "house"}, 40)] * 20:
+    ...     model.learn_one(x, y)
+    >>> round(model.predict_one({"home": "house"}), -1)
+    40.0
+    """
 
     _kind = "numeric"
 
     def predict_one(self, x: Row) -> float:
-        """0 while the tree has no row with a number."""
-        return self._guess(number_for, x, 0.0)
+        """Predict a row's number.
+
+        Parameters
+        ----------
+        x : dict
+            The row. Features may come and go.
+
+        Returns
+        -------
+        float
+            0 while no row in the tree has a number.
+        """
+        return self._predict(number_for, x, 0.0)
 
 
 class CobwebClassifier(_Predictor, base.Classifier):
-    """Predict a label from the nearest rows. `options` are those of `ConceptTree`."""
+    """Predict a label from the nearest rows of a stream.
+
+    Parameters
+    ----------
+    max_concepts : int or None, default=20000
+        The cap on the tree's size. The default applies only if there is no window, and 4,000 or
+        less turns off the default window.
+    **options
+        Those of `cobweb.ConceptTree`. By default there is a `window` of 2,000 rows, so that the
+        model follows changes; give `window=None` to keep all rows. `effort` is "quick" by default.
+
+    Attributes
+    ----------
+    tree : ConceptTree
+        The tree that is being learned. Its column `TARGET` holds y.
+
+    Examples
+    --------
+    >>> model = CobwebClassifier()
+    >>> for x, y in [({"colour": "red"}, "cherry"), ({"colour": "green"}, "melon")] * 20:
+    ...     model.learn_one(x, y)
+    >>> model.predict_one({"colour": "green"})
+    'melon'
+    """
 
     _kind = "nominal"
 
@@ -196,9 +324,35 @@ class CobwebClassifier(_Predictor, base.Classifier):
         return True
 
     def predict_one(self, x: Row, **kwargs: Any) -> Any:
-        """The likeliest label; or None, if no row in the tree has one."""
-        return self._guess(value_for, x, None)
+        """Predict a row's likeliest label.
+
+        Parameters
+        ----------
+        x : dict
+            The row. Features may come and go.
+        **kwargs
+            Ignored.
+
+        Returns
+        -------
+        label
+            None while no row in the tree has a label.
+        """
+        return self._predict(value_for, x, None)
 
     def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
-        """Each label seen so far, with its probability; or none, if no row in the tree has one."""
-        return self._guess(chances_for, x, {})
+        """Predict the probability of each label seen so far.
+
+        Parameters
+        ----------
+        x : dict
+            The row. Features may come and go.
+        **kwargs
+            Ignored.
+
+        Returns
+        -------
+        dict of label to float
+            Empty while no row in the tree has a label.
+        """
+        return self._predict(chances_for, x, {})

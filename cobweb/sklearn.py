@@ -1,12 +1,17 @@
-"""scikit-learn estimators that take mixed frames with holes as they are."""
+"""scikit-learn estimators, which take text, numbers, dates and missing values as they are.
 
+X may be a pandas, polars or pyarrow frame, an Arrow stream, a 2-D array, a sparse matrix or a list
+of dicts. It needs no encoding or scaling.
+"""
+
+import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, make_dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cobweb.clustering import Clustering, Group, cut
 from cobweb.engine import Floats, Ints
@@ -21,11 +26,11 @@ from cobweb.support.versions import VersionedAttributes
 from cobweb.tables.cells import ObjectCells
 from cobweb.tables.frames import SPARSE, Table, in_memory, is_arrow_stream, library_of, names_in
 from cobweb.tree import ConceptTree
-from cobweb.values import is_number, plain
+from cobweb.values import Value, is_number, plain
 
 with importing("sklearn"):
     from sklearn import base
-    from sklearn.utils import assert_all_finite, check_consistent_length, check_random_state
+    from sklearn.utils import Tags, assert_all_finite, check_consistent_length, check_random_state
     from sklearn.utils.multiclass import check_classification_targets, unique_labels
     from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -34,8 +39,8 @@ __all__ = ["CobwebClassifier", "CobwebClustering", "CobwebImputer", "CobwebRegre
 
 # The options of `ConceptTree` as parameters. Its seed is `random_state`, and its target is y.
 _PARAMETERS = {
-    ("random_state" if name == "seed" else name): d
-    for name, d in DEFAULTS.items()
+    ("random_state" if name == "seed" else name): default
+    for name, default in DEFAULTS.items()
     if name != "target"
 }
 _Parameters: Any = make_dataclass(
@@ -48,11 +53,15 @@ _Parameters: Any = make_dataclass(
 
 
 class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # type: ignore[misc]
+    """The parameters and input checks that all the estimators share."""
+
     tree_: ConceptTree
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.input_tags.sparse = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -65,39 +74,43 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
             seed = check_random_state(seed).randint(2**31 - 1)
         return Options.checked(**chosen, seed=seed).unmasked(self._columns)
 
-    def _first_table(self, X: Any) -> Table:
+    def _new_tree(self) -> ConceptTree:
+        return ConceptTree(**vars(self._options()))
+
+    def _first_table(self, X: Table) -> Table:
+        """Validate X for `fit`, and record its columns."""
         table = self._validated(X, reset=True)
         self._columns = names_in(table)
-        if type(table) is list:
+        if type(table) is list:  # of mappings, which scikit-learn has not seen
             self.n_features_in_ = len(self._columns)
             self.__dict__.pop("feature_names_in_", None)
             if all(isinstance(name, str) for name in self._columns):
                 self.feature_names_in_ = np.array(self._columns, object)
         return table
 
-    def _later_table(self, X: Any) -> Table:
+    def _later_table(self, X: Table) -> Table:
         """X under the names that the tree knows. If it has others, its columns go by position."""
         check_is_fitted(self)
         table = self._validated(X, reset=False)
-        is_bags = library_of(table) == "cobweb" or self._columns == [SPARSE]
-        if type(table) is list or is_bags or names_in(table) == self._columns:
+        is_wide_sparse = library_of(table) == "cobweb" or self._columns == [SPARSE]
+        if type(table) is list or is_wide_sparse or names_in(table) == self._columns:
             return table
         return [dict(zip(self._columns, row, strict=True)) for row in np.asarray(table, object)]
 
-    def _fit_to(
-        self, X: Any, y: Any, kind: str, check: Callable[[Table, Any], NDArray[Any]]
+    def _fit_with_target(
+        self, X: Table, y: ArrayLike, kind: str, check_y: Callable[[Table, ArrayLike], NDArray[Any]]
     ) -> NDArray[Any]:
-        """Make y the target of a new tree, and return it as checked."""
+        """Fit a new tree whose target is y, a column of this kind. Return y as checked."""
         table = self._first_table(X)
         options = self._options()
-        answers = check(table, y)
-        target = _name_for_target(self._columns, y)
-        if target in options.named():  # it would be taken for y
-            raise unknown_column(target, self._columns, "the table")
-        options = options.with_target(target, kind)
-        self.tree_ = ConceptTree(**vars(options)).fit(_beside(table, target, answers))
-        self.target_ = target
-        return answers
+        targets = check_y(table, y)
+        name = _name_for_target(self._columns, y)
+        if name in options.named():  # the option would be applied to y
+            raise unknown_column(name, self._columns, "the table")
+        tree = ConceptTree(**vars(options.with_target(name, kind)))
+        self.tree_ = tree.fit(_with_column(table, name, targets))
+        self.target_ = name
+        return targets
 
     def _learn_more(self, table: Table) -> None:
         model = self.tree_.model
@@ -106,61 +119,135 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
             ingest.learn_batch(model, table).warn()
             warn_of(monitor.drop_identifiers())
 
-    def _validated(self, X: Any, reset: bool) -> Table:
-        X = in_memory(X) if is_arrow_stream(X) else X
+    def _validated(self, X: Table, reset: bool) -> Table:
+        if is_arrow_stream(X):
+            X = in_memory(X)
         if _is_rows(X):
             return list(X)
         if library_of(X) == "scipy":
-            return in_memory(
-                validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
-            )
+            X = validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
+            return in_memory(X)
         if library_of(X) not in (None, "numpy"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
-            X = np.array(X, object)  # or the numbers and holes beside the text become text too
+            X = np.array(X, object)  # or numbers and missing values would become text too
         return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
 
 
 @dataclass(repr=False, eq=False)
 class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
-    """Divide rows into `n_clusters` groups or, given None, the clearest number.
+    """Divide rows into groups that are described in words.
 
-    Fitting sets `tree_`, `clustering_` (the groups, described), `n_clusters_`, `labels_` and
-    `cluster_centers_`.
+    Parameters
+    ----------
+    n_clusters : int, optional
+        The number of groups. By default, the clearest number up to 12.
+    random_state : int, RandomState or None, default=0
+        The tree's `seed`.
+    objective, acuity, weights, max_concepts, window, effort
+        How the tree learns, as in `cobweb.ConceptTree`.
+    ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
+        How columns are read and used, as in `cobweb.ConceptTree`. An array's columns are named by
+        their positions.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        The group of each row in the latest call to `fit` or `partial_fit`, from 0.
+    n_clusters_ : int
+        The number of groups that were made.
+    clustering_ : Clustering
+        The groups, with their names and descriptions.
+    cluster_centers_ : ndarray of shape (n_clusters_, n_features_in_)
+        Each group's means and commonest values.
+    tree_ : ConceptTree
+        The fitted tree.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    Examples
+    --------
+    >>> X = [["red", 1.0], ["red", 1.2], ["red", None], ["blue", 9.0], ["blue", 9.5]]
+    >>> model = CobwebClustering(n_clusters=2).fit(X)
+    >>> model.labels_
+    array([0, 0, 0, 1, 1])
+    >>> model.predict([["blue", 8.0]])
+    array([1])
     """
 
     n_clusters: int | None = None
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        table = self._first_table(X)
-        return self._cut(ConceptTree(**vars(self._options())).fit(table), table, None)
+    def fit(self, X: Table, y: object = None) -> Self:
+        """Learn a new tree, and cut it into groups.
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Learn more rows. The groups keep their numbers, and `labels_` is for these rows."""
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        table = self._first_table(X)
+        tree = self._new_tree().fit(table)
+        return self._cut(tree, table, like=None)
+
+    def partial_fit(self, X: Table, y: object = None) -> Self:
+        """Learn more rows. The groups keep their numbers, and `labels_` is for these rows.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
         table = self._later_table(X)
         self._learn_more(table)
-        return self._cut(self.tree_, table, self.clustering_)
+        return self._cut(self.tree_, table, like=self.clustering_)
 
-    def predict(self, X: Any) -> Ints:
+    def predict(self, X: Table) -> Ints:
+        """Predict each row's group.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         table = self._later_table(X)
         return self.clustering_.predict(table)
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Table) -> Floats:
+        """Predict the probability of each group for each row.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters_)
+        """
         table = self._later_table(X)
         return self.clustering_.predict_proba(table)
 
     @property
     def cluster_centers_(self) -> NDArray[Any]:
-        """[cluster, feature]: means, and commonest values. Of floats, if all are numbers."""
-        centres = [
-            [_centre(group, name) for name in self._columns] for group in self.clustering_.groups
-        ]
-        cells = np.fromiter((cell for row in centres for cell in row), object)
-        return (cells.astype(float) if all(map(is_number, cells)) else cells).reshape(
-            len(centres), -1
-        )
+        """Each group's means and commonest values. They are floats, if all are numbers."""
+        groups = self.clustering_.groups
+        centres = (_centre(group, name) for group in groups for name in self._columns)
+        cells = np.fromiter(centres, object).reshape(len(groups), -1)
+        return _floats_if_possible(cells)
 
     def _cut(self, tree: ConceptTree, table: Table, like: Clustering | None) -> Self:
         with tree.model.lock:
@@ -174,112 +261,326 @@ class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
 class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
     """Predict a label from the rows that are nearest in the columns that matter to it.
 
-    Fitting sets `tree_`, `classes_` and `target_`, the name of the tree's column of labels.
+    Parameters
+    ----------
+    random_state : int, RandomState or None, default=0
+        The tree's `seed`.
+    objective, acuity, weights, max_concepts, window, effort
+        How the tree learns, as in `cobweb.ConceptTree`.
+    ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
+        How columns are read and used, as in `cobweb.ConceptTree`. An array's columns are named by
+        their positions.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    target_ : hashable
+        The name of the tree's column that holds y.
+    tree_ : ConceptTree
+        The fitted tree.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    Examples
+    --------
+    >>> X = [["red", 1.0], ["red", None], ["green", 9.0], ["green", 9.5]] * 5
+    >>> y = ["cherry", "cherry", "melon", "melon"] * 5
+    >>> CobwebClassifier().fit(X, y).predict([["green", 8.0]]).tolist()
+    ['melon']
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        self.classes_ = np.unique(self._fit_to(X, y, "nominal", _labels_for))
+    def fit(self, X: Table, y: ArrayLike) -> Self:
+        """Learn a new tree, whose target is y.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            The labels.
+
+        Returns
+        -------
+        self
+        """
+        labels = self._fit_with_target(X, y, "nominal", _check_labels)
+        self.classes_ = np.unique(labels)
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Learn more rows. `classes_` grows to hold their labels, and any listed in `classes`."""
+    def partial_fit(self, X: Table, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Learn more rows. New classes may appear at any time.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            The labels.
+        classes : array-like, optional
+            Further labels to list in `classes_`, though no row has them yet.
+
+        Returns
+        -------
+        self
+        """
         listed = [] if classes is None else [classes]
         if not self.__sklearn_is_fitted__():
             self.fit(X, y)
             self.classes_ = unique_labels(self.classes_, *listed)
             return self
         table = self._later_table(X)
-        labels = _labels_for(table, y)
-        every_class = unique_labels(self.classes_, labels, *listed)
-        self._learn_more(_beside(table, self.target_, labels))
-        self.classes_ = every_class
+        labels = _check_labels(table, y)
+        all_classes = unique_labels(self.classes_, labels, *listed)
+        self._learn_more(_with_column(table, self.target_, labels))
+        self.classes_ = all_classes
         return self
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Table) -> NDArray[Any]:
+        """Predict each row's likeliest label.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Table) -> Floats:
+        """Predict the probability of each class for each row.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
         table = self._later_table(X)
-        values, chances = self.tree_.predict_column_proba(table, self.target_)
-        places = {plain(label): place for place, label in enumerate(self.classes_)}
-        probabilities = np.zeros((len(chances), len(self.classes_)))
-        probabilities[:, [places[value] for value in values]] = chances
+        values, by_value = self.tree_.predict_column_proba(table, self.target_)
+        class_index = {plain(label): index for index, label in enumerate(self.classes_)}
+        probabilities = np.zeros((len(by_value), len(self.classes_)))
+        probabilities[:, [class_index[value] for value in values]] = by_value
         return probabilities
 
 
 class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc]
     """Predict a number from the rows that are nearest in the columns that matter to it.
 
-    Fitting sets `tree_` and `target_`, the name of the tree's column of numbers.
+    Parameters
+    ----------
+    random_state : int, RandomState or None, default=0
+        The tree's `seed`.
+    objective, acuity, weights, max_concepts, window, effort
+        How the tree learns, as in `cobweb.ConceptTree`.
+    ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
+        How columns are read and used, as in `cobweb.ConceptTree`. An array's columns are named by
+        their positions.
+
+    Attributes
+    ----------
+    target_ : hashable
+        The name of the tree's column that holds y.
+    tree_ : ConceptTree
+        The fitted tree.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    Examples
+    --------
+    >>> X = [["flat", 1], ["flat", 2], ["house", 4], ["house", 5]] * 5
+    >>> y = [10, 20, 40, 50] * 5
+    >>> CobwebRegressor().fit(X, y).predict([["house", 4]]).round(-1)
+    array([40.])
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        self._fit_to(X, y, "numeric", _numbers_for)
+    def fit(self, X: Table, y: ArrayLike) -> Self:
+        """Learn a new tree, whose target is y.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            The numbers to predict.
+
+        Returns
+        -------
+        self
+        """
+        self._fit_with_target(X, y, "numeric", _check_numbers)
         return self
 
-    def partial_fit(self, X: Any, y: Any) -> Self:
+    def partial_fit(self, X: Table, y: ArrayLike) -> Self:
+        """Learn more rows.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            The numbers to predict.
+
+        Returns
+        -------
+        self
+        """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, y)
         table = self._later_table(X)
-        self._learn_more(_beside(table, self.target_, _numbers_for(table, y)))
+        numbers = _check_numbers(table, y)
+        self._learn_more(_with_column(table, self.target_, numbers))
         return self
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Table) -> Floats:
+        """Predict each row's expected number.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         table = self._later_table(X)
         return self.tree_.predict_column(table)
 
-    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
-        """The low and high ends between which this share of the true numbers lie."""
+    def predict_interval(self, X: Table, level: float = 0.9) -> tuple[Floats, Floats]:
+        """Predict an interval for each row's number.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+        level : float, default=0.9
+            The share of true numbers that should lie in their intervals, from 0.01 to 0.99.
+
+        Returns
+        -------
+        low, high : ndarray of shape (n_samples,)
+        """
         table = self._later_table(X)
         return self.tree_.predict_interval(table, level=level)
 
 
 class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstimator):  # type: ignore[misc]
-    """Fill holes from the concepts that a row resembles. A frame keeps its kind and types.
+    """Fill in missing values by predicting each from the rest of its row.
 
-    Fitting sets `tree_`.
+    Values stay missing in a column that is ignored, is left out as an identifier, or had no value
+    to learn.
+
+    Parameters
+    ----------
+    random_state : int, RandomState or None, default=0
+        The tree's `seed`.
+    objective, acuity, weights, max_concepts, window, effort
+        How the tree learns, as in `cobweb.ConceptTree`.
+    ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
+        How columns are read and used, as in `cobweb.ConceptTree`. An array's columns are named by
+        their positions.
+
+    Attributes
+    ----------
+    tree_ : ConceptTree
+        The fitted tree.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
+
+    Examples
+    --------
+    >>> X = [["red", "small"], ["blue", "large"]] * 20
+    >>> CobwebImputer().fit(X).transform([["blue", None]]).tolist()
+    [['blue', 'large']]
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Table, y: object = None) -> Self:
+        """Learn a new tree.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         table = self._first_table(X)
-        self.tree_ = ConceptTree(**vars(self._options())).fit(table)
+        self.tree_ = self._new_tree().fit(table)
         return self
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
+    def partial_fit(self, X: Table, y: object = None) -> Self:
+        """Learn more rows.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
         self._learn_more(self._later_table(X))
         return self
 
-    def transform(self, X: Any) -> Table:
+    def transform(self, X: Table) -> Table:
+        """Fill in the missing values.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+
+        Returns
+        -------
+        table
+            A filled copy. A frame keeps its library and its types.
+        """
         table = self._later_table(X)
         if library_of(table) == "cobweb":
-            return X.copy()  # what a wide sparse matrix lacks is zero, so it has no holes
+            return X.copy()  # what a wide sparse matrix lacks is zero, so nothing is missing
         filled = self.tree_.impute(table)
         if library_of(filled) or _is_rows(X):
             return filled
         cells = np.array([[row[name] for name in self._columns] for row in filled], object)
-        return cells.astype(float) if all(map(is_number, cells.flat)) else cells
+        return _floats_if_possible(cells)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
 
-def _centre(group: Group, name: Hashable) -> Any:
-    """A number's is its mean, as in k-means, even if it is skewed."""
+def _centre(group: Group, name: Hashable) -> Value:
+    """A group's centre in one column. For numbers it is the mean, as in k-means, even if skewed."""
     centre = group.centre.get(name, np.nan)
-    summary = group.distribution(name) if is_number(centre) and centre == centre else None
-    return summary.mean if isinstance(summary, Uneven) else centre
+    is_missing = isinstance(centre, float) and math.isnan(centre)
+    if is_number(centre) and not is_missing:
+        distribution = group.distribution(name)
+        if isinstance(distribution, Uneven):
+            return distribution.mean
+    return centre
 
 
-def _is_rows(X: Any) -> bool:
+def _floats_if_possible(cells: NDArray[np.object_]) -> NDArray[Any]:
+    return cells.astype(float) if all(map(is_number, cells.flat)) else cells
+
+
+def _is_rows(X: Table) -> bool:
     return isinstance(X, list | tuple) and bool(X) and isinstance(X[0], Mapping)
 
 
-def _labels_for(table: Table, y: Any) -> NDArray[Any]:
+def _check_labels(table: Table, y: ArrayLike) -> NDArray[Any]:
     labels: NDArray[Any] = column_or_1d(y, warn=True)
     assert_all_finite(labels, input_name="y")
     check_consistent_length(table, labels)
@@ -288,43 +589,45 @@ def _labels_for(table: Table, y: Any) -> NDArray[Any]:
     return labels.astype("datetime64[us]") if labels.dtype.kind == "M" else labels
 
 
-def _numbers_for(table: Table, y: Any) -> Floats:
+def _check_numbers(table: Table, y: ArrayLike) -> Floats:
     numbers: Floats = column_or_1d(y, dtype=np.float64, warn=True)
     assert_all_finite(numbers, input_name="y")
     check_consistent_length(table, numbers)
     return numbers
 
 
-def _name_for_target(taken: list[Hashable], y: Any) -> Hashable:
+def _name_for_target(taken: list[Hashable], y: ArrayLike) -> Hashable:
     """A name that no feature has: an array's next position, or else y's own name if it can be."""
     if taken == list(range(len(taken))):
         return len(taken)
-    name = own if isinstance(own := getattr(y, "name", None), str) and own else "target"
+    name = getattr(y, "name", None)
+    if not isinstance(name, str) or not name:
+        name = "target"
     while name in taken:
         name += "_"
     return name
 
 
-def _beside(table: Table, name: Any, labels: NDArray[Any]) -> Table:
+def _with_column(table: Table, name: Any, cells: NDArray[Any]) -> Table:
     """The table with one more column. The caller's table is left alone."""
     match library_of(table):
         case "pandas":
             table = table.copy(deep=False)
-            table[name] = labels
+            table[name] = cells
             return table
         case "polars":
             import polars as pl
 
-            return table.with_columns(pl.Series(name, labels.tolist()))
+            return table.with_columns(pl.Series(name, cells.tolist()))
         case "pyarrow":
             import pyarrow as pa
 
-            return table.append_column(name, pa.array(labels))
+            return table.append_column(name, pa.array(cells))
         case "cobweb":
-            return replace(table, columns=[*table.columns, ObjectCells((name,), labels.tolist())])
+            return replace(table, columns=[*table.columns, ObjectCells((name,), cells.tolist())])
         case "numpy":
-            all_numbers = {table.dtype.kind, labels.dtype.kind} <= set("iuf")
-            exact = all_numbers and np.abs(labels).max() < 2**53
-            return np.column_stack([table, labels if exact else labels.astype(object)])
+            all_numbers = {table.dtype.kind, cells.dtype.kind} <= set("iuf")
+            is_exact_as_float = all_numbers and np.abs(cells).max() < 2**53
+            return np.column_stack([table, cells if is_exact_as_float else cells.astype(object)])
         case _:
-            return [{**row, name: label} for row, label in zip(table, labels, strict=True)]
+            return [{**row, name: cell} for row, cell in zip(table, cells, strict=True)]

@@ -1,4 +1,4 @@
-"""The public front of the engine."""
+"""`ConceptTree`, the public front of the library. It takes the lock and delegates."""
 
 import io
 import operator
@@ -31,23 +31,129 @@ from cobweb.views.graph import ConceptGraph
 
 
 class ConceptTree:
-    """A hierarchy of concepts, learned a row at a time. Threads may share one.
+    """A hierarchy of concepts, learned a row at a time by COBWEB.
 
-    >>> tree = ConceptTree()
-    >>> _ = tree.learn_many([{"colour": "red", "kg": 1.0}, {"colour": "blue", "kg": 9.0}])
-    >>> tree[tree.classify({"kg": 8.5}).leaf].describe(1)
-    'kg 9, overall 5.0'
+    Each node is a *concept*: a summary of the rows below it. A new row walks down from the root,
+    and at each concept the tree takes whichever of four operators (insert, create, merge or split)
+    gives the highest category utility. `cut` divides the rows into a few flat groups, and the same
+    tree predicts columns, fills in missing values and finds odd rows.
 
-    docs/api.md explains each option.
+    A *row* is a mapping from column names to values. A *table* is a pandas, polars or pyarrow
+    frame, an Arrow stream, a 2-D numpy array, a scipy sparse matrix or an iterable of rows. Values
+    may be missing, and new columns and values may appear at any time. Threads may share a tree.
+
+    An option that takes *columns* takes one name, a list of names, or a mask of booleans. A column
+    whose kind is not declared gets it from its type or its values.
+
+    Parameters
+    ----------
+    objective : {"guesses", "information"}, default="guesses"
+        The form of category utility. "guesses" is the gain in values guessed correctly, divided
+        by the number of children. "information" is the gain in bits.
+    acuity : float, default=1.0
+        How small a difference between numbers still matters, as a share of the column's standard
+        deviation. Lower values tell finer differences apart.
+    weights : mapping of column to float, optional
+        How much each column counts; 1 by default. A weight of 0 is the same as `carry`.
+    max_concepts : int, optional
+        A hard cap on the size of the tree, at least 3. A tree that outgrows it pools similar
+        leaves. It also bounds the values and columns that are stored.
+    window : int, optional
+        Keep only the last so many rows, and so follow a stream that changes.
+    seed : int, default=0
+        Fixes the random choices of `fit`, `cut` and `absorb`.
+    target : hashable, optional
+        The column that the tree is learned for predicting. It is carried.
+    effort : {"thorough", "quick"}, default="thorough"
+        "quick" gives faster predictions that are slightly less accurate.
+    ordinal : mapping of column to list, optional
+        Columns of ordered levels, each with its levels from the lowest to the highest.
+    nominal : columns, optional
+        Columns to read as categories.
+    numeric : columns, optional
+        Columns to read as numbers.
+    date : columns, optional
+        Columns to read as dates and times.
+    clock : columns, optional
+        Columns to read as times of day.
+    sets : columns, optional
+        Columns to read as sets of values, such as lists or "tent;rope;map".
+    text : columns, optional
+        Columns to read as free text, by their words.
+    plain : columns, optional
+        Columns of numbers or dates to compare as they are, with no transform for skew or outliers.
+    carry : columns, optional
+        Columns that are counted and can be predicted, but have no say in placing a row or in
+        predicting another column. Carry a known label to see how it falls among the groups.
+    ignore : columns, optional
+        Columns that are never stored.
+    keep : columns, optional
+        Columns to use even if they look like identifiers, which are otherwise left out.
+
+    Attributes
+    ----------
+    root : Concept
+        The concept of all rows. `tree[id]` gives any other, and `id in tree` tests for one.
+    graph : networkx.DiGraph
+        A live, read-only graph of the concepts' ids.
+    columns : dict
+        How each column is used.
+    kinds : dict
+        The kind of each stored column.
+    left_out : dict
+        The columns that were taken for identifiers.
+    options : Options
+        The parameters above, checked.
+    metadata : dict
+        JSON data of your own, which is saved with the tree.
+    model : cobweb.model.Model
+        The state behind the tree. It is for extensions, such as cobweb's own estimators and
+        command line, and is free to change between releases.
+
+    See Also
+    --------
+    cobweb.reference : The algorithm in plain Python, which the compiled one is tested against.
+    cobweb.export : The tree as a web page, a picture or a graph file.
+    cobweb.sklearn : Estimators for scikit-learn.
+
+    References
+    ----------
+    Fisher, D. H. (1987). Knowledge acquisition via incremental conceptual clustering. Machine
+    Learning, 2, 139-172.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree, datasets
+    >>> tree = ConceptTree(carry=["class"]).fit(datasets.load("penguins"))
+    >>> tree.root.count
+    344
+    >>> tree.cut(3).k
+    3
+    >>> tree.predict_column([{"island": "Biscoe", "body_mass_g": 5500}], "class").tolist()
+    ['Gentoo']
     """
 
     def __init__(self, **options: Unpack[OptionKeywords]) -> None:
-        self._wrap(Model(Schema(Options.checked(**options))))
+        schema = Schema(Options.checked(**options))
+        self._wrap(Model(schema))
 
     show_options(__init__)
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
+        """Wrap a `Model` in a tree, without copying it.
+
+        Like the attribute `model`, this is for extensions, and is free to change between releases.
+
+        Parameters
+        ----------
+        model : cobweb.model.Model
+            It becomes the tree's `model`.
+
+        Returns
+        -------
+        ConceptTree
+        """
         return cls.__new__(cls)._wrap(model)
 
     def _wrap(self, model: Model) -> Self:
@@ -58,37 +164,142 @@ class ConceptTree:
     # Learning
 
     def learn_one(self, row: Row) -> Assignment:
-        """Learn a row, and report its path in the tree as it is afterwards."""
+        """Learn one row.
+
+        A new column's kind is settled by its first value, so declare any column of strings that
+        holds numbers, dates or another kind.
+
+        Parameters
+        ----------
+        row : mapping
+            From column names to values. Any of the columns may be missing.
+
+        Returns
+        -------
+        Assignment
+            The row's path in the tree as it is afterwards, and the operators that were taken.
+
+        Examples
+        --------
+        >>> tree = ConceptTree()
+        >>> _ = tree.learn_many([{"colour": "red"}, {"colour": "blue"}])
+        >>> assignment = tree.learn_one({"colour": "red"})
+        >>> assignment.path, assignment.operators
+        ((0, 1), ('insert',))
+        """
         with self.model.lock:
             ingest.learn_one(self.model, row)
             return Assignment._of_latest(self.model)
 
     def learn_many(self, table: Table) -> Ints:
-        """Learn rows in order, going on from what is known, and return their leaves' ids."""
+        """Learn rows in order, going on from what the tree already knows.
+
+        Parameters
+        ----------
+        table : table
+            The rows. An iterator is read in chunks, so it need not fit in memory.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The id of each row's leaf at the time that it was learned.
+
+        See Also
+        --------
+        fit : Start afresh, with the whole table in view.
+
+        Examples
+        --------
+        >>> ConceptTree().learn_many([{"colour": "red"}, {"colour": "blue"}, {"colour": "red"}])
+        array([1, 2, 1])
+        """
         return stream.learn_many(self.model, table)
 
     def fit(self, table: Table) -> Self:
-        """Start afresh and learn the whole table in a seeded shuffle, leaving out identifiers."""
+        """Start afresh and learn a whole table, in an order shuffled by `seed`.
+
+        Since it sees every row, `fit` can tell when a column of strings holds numbers or dates. It
+        leaves out identifiers, such as keys and e-mail addresses, with a `CobwebWarning`.
+
+        Parameters
+        ----------
+        table : table
+            The rows. It must have every column that an option names.
+
+        Returns
+        -------
+        ConceptTree
+            This tree.
+
+        Examples
+        --------
+        >>> rows = [{"paid": "$1,200.50", "on": "31/01/2024", "zip": "90210"}, {"paid": "N/A"}]
+        >>> ConceptTree().fit(rows).columns
+        {'paid': 'numeric', 'on': 'date', 'zip': 'nominal'}
+        """
         with self.model.lock:
-            fresh = ingest.fitted(*ingest.whole_table(table, self.options))
+            schema, frame = ingest.whole_table(table, self.options)
+            fresh = ingest.fitted(schema, frame)
             ingest.warn_of_screening(fresh.schema)
             self.model.replace_state(fresh)
         return self
 
     def forget(self, table: Table) -> Self:
-        """Take learned rows out, as if they had never been counted: all of them, or none."""
+        """Take learned rows out, as if they had never been counted.
+
+        The tree is not rebuilt, so its structure still reflects them. A call takes time in
+        proportion to the size of the tree, so give many rows at once.
+
+        Parameters
+        ----------
+        table : table
+            The rows, each with all the cells that were learned.
+
+        Returns
+        -------
+        ConceptTree
+            This tree.
+
+        Raises
+        ------
+        CobwebError
+            If a row is not found, or `max_concepts` has pooled it. Then no row is taken out.
+
+        Examples
+        --------
+        >>> tree = ConceptTree().fit([{"colour": "red"}, {"colour": "blue"}])
+        >>> tree.forget([{"colour": "red"}]).root.count
+        1
+        """
         with self.model.editing():
             forget.forget(self.model, table)
         return self
 
     def refine(self) -> Self:
-        """Move misplaced subtrees to where they fit best, undoing the effects of arrival order."""
+        """Move misplaced subtrees to where they fit best, to undo the effects of the rows' order.
+
+        Returns
+        -------
+        ConceptTree
+            This tree.
+        """
         with self.model.editing():
             refine.refine(self.model)
         return self
 
     def absorb(self, other: "ConceptTree") -> Self:
-        """Take in all that another tree has learned. This tree's options apply."""
+        """Take in all that another tree has learned, under this tree's options.
+
+        Parameters
+        ----------
+        other : ConceptTree
+            It is left unchanged. Columns that both trees have must agree in kind and unit.
+
+        Returns
+        -------
+        ConceptTree
+            This tree.
+        """
         if not isinstance(other, ConceptTree):
             raise CobwebError(f"only a ConceptTree can be absorbed; found {type(other).__name__}")
         # With a copy, two trees that absorb each other never wait for each other's lock.
@@ -100,92 +311,291 @@ class ConceptTree:
     # Asking
 
     def classify(self, row: Row) -> Assignment:
-        """Follow the likeliest child at each level, without learning."""
+        """Follow the likeliest child at each level down to a leaf, without learning the row.
+
+        Parameters
+        ----------
+        row : mapping
+            From column names to values. Any of the columns may be missing.
+
+        Returns
+        -------
+        Assignment
+            The row's path, and how likely the other children were at each level.
+
+        Examples
+        --------
+        >>> tree = ConceptTree().fit([{"colour": "red", "kg": 1.0}, {"colour": "blue", "kg": 9.0}])
+        >>> tree[tree.classify({"kg": 8.5}).leaf].describe(1)
+        'kg 9, overall 5.0'
+        """
         with self.model.lock:
-            return Assignment(self.model.queries.path(self.model.query_one(row)))
+            encoded = self.model.query_one(row)
+            return Assignment(self.model.queries.path(encoded))
 
     def classify_many(self, table: Table) -> Ints:
-        """The id of the leaf that `classify` would reach for each row."""
+        """Find the leaf that `classify` would reach for each row.
+
+        Parameters
+        ----------
+        table : table
+            The rows. Columns that the tree does not know are left out.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The leaves' ids.
+        """
         with self.model.lock:
             return self.model.queries.leaves(self.model.query(table))
 
     def basic_level(self, row: Row | Assignment) -> Concept:
-        """The most informative concept on a row's path."""
+        """Find the concept on a row's path that best balances being large with being distinctive.
+
+        Parameters
+        ----------
+        row : mapping or Assignment
+            A row, or the result of classifying or learning one.
+
+        Returns
+        -------
+        Concept
+        """
         with self.model.lock:
-            leaf = (row if isinstance(row, Assignment) else self.classify(row)).leaf
-            return self[most_informative(self.model, self[leaf].path)]
+            assignment = row if isinstance(row, Assignment) else self.classify(row)
+            path = self[assignment.leaf].path
+            return self[most_informative(self.model, path)]
 
     def cut(self, k: int | None = None, *, like: Clustering | None = None) -> Clustering:
-        """Divide the rows into k flat groups or, by default, the clearest number up to 12.
+        """Divide the rows into flat groups.
 
-        Groups that are `like` earlier ones go on from those, and keep their numbers and names.
+        Parameters
+        ----------
+        k : int, optional
+            The number of groups. By default it is that of `like`, or else the clearest number up
+            to 12. There are fewer, with a warning, only if there are fewer distinct leaves.
+        like : Clustering, optional
+            Earlier groups to bring up to date. They keep their numbers and names.
+
+        Returns
+        -------
+        Clustering
+            A snapshot, which later learning leaves alone.
+
+        Examples
+        --------
+        >>> rows = [{"colour": "red", "size": "S"}] * 30 + [{"colour": "blue", "size": "L"}] * 20
+        >>> clustering = ConceptTree().fit(rows).cut(2)
+        >>> [group.size for group in clustering.groups]
+        [30, 20]
+        >>> clustering.predict([{"colour": "blue"}])
+        array([1])
         """
         if like is not None and not isinstance(like, Clustering):
             raise CobwebError(f"like must be a Clustering; found {type(like).__name__}")
+        if like and k is None:
+            k = like.k
         with self.model.lock:
-            return cut(self.model, like.k if like and k is None else k, like)
+            return cut(self.model, k, like)
 
     def predict_column(self, table: Table, column: Hashable = None) -> NDArray[Any]:
-        """A guess for each row, by default of the target. The column itself is never read."""
+        """Predict one column of each row from the row's other columns.
+
+        Parameters
+        ----------
+        table : table
+            The rows. If they have the column itself, it is never read.
+        column : hashable, optional
+            The column to predict; by default, the tree's `target`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The likeliest values, or the expected numbers.
+
+        Examples
+        --------
+        >>> rows = [{"colour": "red", "size": "S"}, {"colour": "blue", "size": "L"}] * 20
+        >>> tree = ConceptTree(target="size").fit(rows)
+        >>> tree.predict_column([{"colour": "blue"}, {"colour": "red"}]).tolist()
+        ['L', 'S']
+        """
         with self.model.lock:
             return api.predict_column(self.model, table, column)
 
     def predict_column_proba(
         self, table: Table, column: Hashable = None
     ) -> tuple[list[Value], Floats]:
-        """A nominal column's values, and [row, value]: their probabilities."""
+        """Predict the probability of each value of a nominal, ordinal, set or text column.
+
+        Parameters
+        ----------
+        table : table
+            The rows. If they have the column itself, it is never read.
+        column : hashable, optional
+            The column to predict; by default, the tree's `target`.
+
+        Returns
+        -------
+        values : list
+            The column's values, sorted.
+        probabilities : ndarray of shape (n_rows, n_values)
+        """
         with self.model.lock:
             return api.predict_column_proba(self.model, table, column)
 
     def predict_interval(
         self, table: Table, column: Hashable = None, level: float = 0.9
     ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The low and high ends between which this share of the true numbers lie."""
+        """Predict an interval for a column of numbers, dates or ordinal levels.
+
+        Parameters
+        ----------
+        table : table
+            The rows. If they have the column itself, it is never read.
+        column : hashable, optional
+            The column to predict; by default, the tree's `target`.
+        level : float, default=0.9
+            The share of true values that should lie in their intervals, from 0.01 to 0.99.
+
+        Returns
+        -------
+        low, high : ndarray of shape (n_rows,)
+            The ends of each row's interval.
+        """
         with self.model.lock:
             return api.predict_interval(self.model, table, column, level)
 
     def relevance(self, column: Hashable = None) -> dict[Hashable, float]:
-        """Each other column's share in the guesses for this one, the largest first."""
+        """Say how much each other column counts in the predictions of one.
+
+        Parameters
+        ----------
+        column : hashable, optional
+            The column to predict; by default, the tree's `target`.
+
+        Returns
+        -------
+        dict of column to float
+            Each column's share, the largest first.
+        """
         with self.model.lock:
             return api.relevance(self.model, column)
 
     def impute(self, table: Table) -> Table:
-        """A copy of the table, of the same kind, with its holes filled."""
+        """Fill in a table's missing values with predictions.
+
+        Parameters
+        ----------
+        table : table
+            It is left unchanged. A frame gains no column, but a mapping gains any key that at
+            least 1% of the learned rows have.
+
+        Returns
+        -------
+        table
+            A filled copy, of the same type.
+
+        Examples
+        --------
+        >>> rows = [{"colour": "red", "size": "S"}, {"colour": "blue", "size": "L"}] * 20
+        >>> ConceptTree().fit(rows).impute([{"colour": "blue", "size": None}])
+        [{'colour': 'blue', 'size': 'L'}]
+        """
         with self.model.lock:
             return api.impute(self.model, table)
 
     def similar(self, row: Row, n: int = 5, column: Hashable = None) -> list[SimilarLeaf]:
-        """The nearest leaves, by what matters to a column: by default the target, or else all."""
+        """Find the leaves that are nearest to a row.
+
+        Parameters
+        ----------
+        row : mapping
+            From column names to values. Any of the columns may be missing.
+        n : int, default=5
+            How many leaves to find, up to 1,000.
+        column : hashable, optional
+            Measure nearness by the columns that help to predict this one. By default it is the
+            tree's `target` or, with none, all columns count.
+
+        Returns
+        -------
+        list of SimilarLeaf
+            The nearest first, each with `leaf` (its id), `rows`, `values` and `distance`.
+        """
         with self.model.lock:
             return similar(self.model, row, n, column)
 
     def odd_rows(self, table: Table, n: int = 20, carried: bool = False) -> list[OddRow]:
-        """The rows to check, oddest first. Each comes with its oddest cell."""
+        """List the rows to check: those with a cell that the rest of the row makes very unlikely.
+
+        Parameters
+        ----------
+        table : table
+            The rows. Columns that the tree does not know are left out.
+        n : int, default=20
+            The most rows to list.
+        carried : bool, default=False
+            Whether to judge the cells of carried columns too.
+
+        Returns
+        -------
+        list of OddRow
+            The oddest first, each with `row` (its position, from 0), and the `column`, `value`,
+            `expected` value and `bits` of its oddest cell.
+        """
         with self.model.lock:
             return odd_rows(self.model, table, n, carried)
 
     def surprise(self, table: Table) -> Floats:
-        """For each row, the mean of `surprise_by_cell`. High is unusual."""
+        """Score how unusual each row is.
+
+        Parameters
+        ----------
+        table : table
+            The rows. Columns that the tree does not know are left out.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The mean of each row's `surprise_by_cell`, in bits. High is unusual.
+        """
         with self.model.lock:
             return surprise.surprise(self.model, table)
 
     def surprise_by_cell(self, row: Row) -> dict[Hashable, float]:
-        """How many bits of surprise each known cell is, given the others; the highest first."""
+        """Score how unexpected each known cell of a row is, given the others.
+
+        Parameters
+        ----------
+        row : mapping
+            From column names to values. Any of the columns may be missing.
+
+        Returns
+        -------
+        dict of column to float
+            Bits, the highest first. Each further bit means half as likely.
+        """
         with self.model.lock:
             return surprise.surprise_by_cell(self.model, row)
 
-    # Looking
+    # Inspecting
 
     @property
     def graph(self) -> ConceptGraph:
-        """A live, read-only networkx graph of ids, with the node attribute "count"."""
+        """A live, read-only `networkx.DiGraph` of concept ids, with the node attribute "count".
+
+        Its `copy()` is an ordinary graph.
+        """
         return self._graph
 
     @property
     def root(self) -> Concept:
+        """The `Concept` that covers all rows."""
         return self[ROOT]
 
     def __getitem__(self, concept_id: SupportsIndex) -> Concept:
+        """The `Concept` with this id. Raises KeyError if there is none."""
         if concept_id not in self:
             raise KeyError(f"the tree has no concept {concept_id!r}")
         return Concept(self.model, self._graph, operator.index(concept_id))
@@ -197,17 +607,18 @@ class ConceptTree:
 
     @property
     def options(self) -> Options:
+        """The checked options, as read-only attributes: `tree.options.acuity`."""
         return self.model.schema.options
 
     @property
     def columns(self) -> dict[Hashable, str]:
-        """How each column is used: nominal, numeric, ordinal, date, carried or ignored."""
+        """How each column is used: the name of its kind, or "parts", "carried" or "ignored"."""
         with self.model.lock:
             return self.model.schema.roles()
 
     @property
     def kinds(self) -> dict[Hashable, str]:
-        """Each stored column's kind, carried or not: nominal, numeric, ordinal or date."""
+        """The name of each stored column's kind, such as "nominal", whether carried or not."""
         with self.model.lock:
             return {column.name: column.kind.name for column in self.model.schema.columns}
 
@@ -218,11 +629,17 @@ class ConceptTree:
 
     @property
     def metadata(self) -> dict[str, Any]:
-        """Any JSON data to be saved with the tree."""
+        """A dict for JSON data of your own, which is saved with the tree."""
         return self.model.metadata
 
     def check(self) -> None:
-        """Raise InvariantError if the tree breaks any of its own rules."""
+        """Check that the tree is consistent.
+
+        Raises
+        ------
+        cobweb.errors.InvariantError
+            If it breaks any of its own rules.
+        """
         with self.model.lock:
             validation.check(self.model)
 
@@ -235,26 +652,50 @@ class ConceptTree:
         with self.model.lock:
             return overview_html(self.root, repr(self)[1:-1])
 
-    # Keeping
+    # Saving
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file. If that fails, an earlier file stays whole."""
+        """Write the tree to a model file, which `load` opens.
+
+        A leaf is usually one row, so share the file only with people who may see the table.
+
+        Parameters
+        ----------
+        path : str or path-like
+            If writing fails, an earlier file of this name stays whole.
+        """
         with self.model.lock, replacing(path, may_be_model=True) as file:
-            write_model(self._to_keep(), file)
+            write_model(self._model_to_save(), file)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a model file that `save` or the command line wrote.
+
+        Parameters
+        ----------
+        path : str or path-like
+
+        Returns
+        -------
+        ConceptTree
+
+        Raises
+        ------
+        ModelFileError
+            If the file is damaged, is not a model, or has a newer format.
+        """
         with Path(path).open("rb") as file:
             return cls.from_model(read_model(file, os.fspath(path)))
 
     def __getstate__(self) -> bytes:
         with self.model.lock:
-            return bytes_of(self._to_keep())
-
-    def _to_keep(self) -> Model:
-        if prune.may_have_unused_values(self.model):
-            prune.drop_unused_values(self.model)
-        return self.model
+            return bytes_of(self._model_to_save())
 
     def __setstate__(self, state: bytes) -> None:
         self._wrap(read_model(io.BytesIO(state), "the pickled tree"))
+
+    def _model_to_save(self) -> Model:
+        """The model, rid of any values that no row holds any more."""
+        if prune.may_have_unused_values(self.model):
+            prune.drop_unused_values(self.model)
+        return self.model

@@ -17,25 +17,28 @@ __all__ = ["main"]
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
     atexit.register(gc.freeze)  # or the last collection walks all of numba for a quarter second
     try:
         # Leaving by an exception, unlike being killed, removes half-written drafts.
         with terminal.attached(), terminal.handling([signal.SIGTERM], _terminate):
             return app(arguments or ["--help"], "cobweb", standalone_mode=False) or 0
     except typer.TyperException as error:
-        return _fail(_with_help_hint(error.format_message()), 2)
+        return _fail(_with_help_hint(error.format_message()), status=2)
     except CobwebError as error:
         return _fail(str(error))
     except OSError as error:
-        return _fail(": ".join(map(str, filter(None, [error.filename, error.strerror or error]))))
+        reason = error.strerror or str(error)
+        return _fail(f"{error.filename}: {reason}" if error.filename else reason)
     except MemoryError:
         return _fail("out of memory; give a smaller --max-concepts, or --ignore some columns")
 
 
 def _with_help_hint(message: str) -> str:
-    has_stop = message.rstrip(")").endswith((".", "?"))
-    return f"{message}{'' if has_stop else '.'} See --help."
+    if not message.rstrip(")").endswith((".", "?")):
+        message += "."
+    return f"{message} See --help."
 
 
 def _terminate() -> None:

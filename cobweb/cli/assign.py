@@ -6,99 +6,87 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from cobweb.cli.guards import writing_rows
 from cobweb.cli.inputs import one_pass
 from cobweb.clustering import Clustering
 from cobweb.engine import Ints, Rows
 from cobweb.files.batch import as_text
-from cobweb.files.chunks import Chunk
 from cobweb.files.source import Source
+from cobweb.model import Model
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
 from cobweb.schema.encode import encode_read
 from cobweb.schema.inference import read_frame
-from cobweb.schema.kinds.nominal import Nominal
-from cobweb.schema.kinds.numeric import Numeric
-from cobweb.tree import ConceptTree
 
-MOST_CLASSES = 1000
+MAX_CLASSES = 1000  # of a nominal label
 
 
-class Census:
+class GroupCounts:
     """The rows in each group and, while the label has few enough values, in each class."""
 
     def __init__(self, k: int, label: str | None) -> None:
         self.sizes = np.zeros(k, np.int64)
         self.label = label  # None once it proves not to be a column of classes
         self.classes: list[Counter[str]] = [Counter() for _ in range(k)]
-        self._seen: dict[str, None] = {}
+        self._seen: dict[str, None] = {}  # the classes, in the order of their arrival
 
-    def add(self, groups: Ints, cells: pa.Array | None) -> None:
+    def add(self, groups: Ints, labels: pa.Array | None) -> None:
+        """Count one chunk, given each row's group and label."""
         self.sizes += np.bincount(groups, minlength=len(self.sizes))
-        if cells is None:
+        if labels is None:
             return
-        coded = as_text(cells).dictionary_encode()
-        names = coded.dictionary.to_pylist()
-        codes = np.asarray(coded.indices.fill_null(-1))
+        encoded = as_text(labels).dictionary_encode()
+        names = encoded.dictionary.to_pylist()
         self._seen |= dict.fromkeys(names)
-        is_nominal = pa.types.is_dictionary(cells.type)
-        if len(self._seen) > (MOST_CLASSES if is_nominal else MOST_NUMBERED_CLASSES):
+        is_nominal = pa.types.is_dictionary(labels.type)
+        max_classes = MAX_CLASSES if is_nominal else MOST_NUMBERED_CLASSES
+        if len(self._seen) > max_classes:
             self.label = None
             return
-        pairs, counts = np.unique((groups * len(names) + codes)[codes >= 0], return_counts=True)
+        codes = np.asarray(encoded.indices.fill_null(-1))
+        pair_of_row = groups * len(names) + codes
+        pairs, counts = np.unique(pair_of_row[codes >= 0], return_counts=True)
         for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
             group, code = divmod(pair, len(names))
             self.classes[group][names[code]] += count
 
-    def counts(self) -> list[list[int]]:
-        """[group, class], over the rows that have a label. Empty if there are none."""
+    def contingency(self) -> list[list[int]]:
+        """[group, class]: counts of the rows that have a label. Empty if there are none."""
         if self.label is None or not self._seen:
             return []
         return [[group[name] for name in self._seen] for group in self.classes]
 
 
-def count_few_numbers(tree: ConceptTree, head: Chunk, label: str, most: int) -> None:
-    """A label such as 1, 2 and 3 names classes, so the model counts it unless told otherwise."""
-    schema = tree.model.schema
-    if label in schema.expected:
-        return
-    with head.naming_lines():
-        others = [name for name in head.frame.names if name != label]
-        found = read_frame(schema, head.frame, learning=True, skip=set(others))
-    for column in (column for column in found if isinstance(column.kind, Numeric)):
-        numbers = column.as_arrow(len(head)).drop_null()
-        if len(numbers.unique()) <= min(most, len(numbers) / 2):
-            column.context.notes.kind = schema.expected[column.name] = Nominal()
-
-
-def group_columns(clustering: Clustering, rows: Rows) -> dict[str, Any]:
+def group_columns(clustering: Clustering, rows: Rows) -> dict[str, NDArray[Any]]:
+    """The columns that an output file gains: each row's group, its name and its probability."""
     groups, probabilities = clustering._best(rows)
     names = np.array([group.name for group in clustering.groups], object)
     return {"group": groups, "group_name": names[groups], "probability": probabilities.round(4)}
 
 
-def label_rows(
-    tree: ConceptTree,
+def assign_rows(
+    model: Model,
     clustering: Clustering,
     source: Source,
     label: str | None,
     out: str | None,
-    guard: bool,
-) -> Census:
-    census = Census(clustering.k, label)
-    schema = tree.model.schema
+    guard_formulas: bool,
+) -> GroupCounts:
+    """Count every row in its group, and write it to `out` if there is one."""
+    counts = GroupCounts(clustering.k, label)
     with ExitStack() as stack:
         if out is not None:
-            writer = stack.enter_context(writing_rows(out, source, guard))
-        for chunk in stack.enter_context(one_pass(source, "Labelling", prints=out == "-")):
+            writer = stack.enter_context(writing_rows(out, source, guard_formulas))
+        chunks = stack.enter_context(one_pass(source, "Labelling", prints=out == "-"))
+        for chunk in chunks:
             with chunk.naming_lines():
-                read = read_frame(schema, chunk.frame, learning=False)
-            rows = encode_read(schema, chunk.frame, read)
+                columns = read_frame(model.schema, chunk.frame, learning=False)
+            rows = encode_read(model.schema, chunk.frame, columns)
             added = group_columns(clustering, rows)
-            census.add(
-                added["group"],
-                next((c.as_arrow(len(chunk)) for c in read if c.name == census.label), None),
-            )
+            label_column = next((column for column in columns if column.name == counts.label), None)
+            labels = None if label_column is None else label_column.as_arrow(len(chunk))
+            counts.add(added["group"], labels)
             if out is not None:
-                writer.write(chunk, added | {"leaf": tree.model.queries.leaves(rows)})
-    return census
+                writer.write(chunk, added | {"leaf": model.queries.leaves(rows)})
+    return counts

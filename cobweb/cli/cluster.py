@@ -1,4 +1,4 @@
-"""`cobweb cluster`."""
+"""`cobweb cluster`: learn a table, cut it into groups, and report them."""
 
 import json
 from contextlib import nullcontext
@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from cobweb.cli import terminal
-from cobweb.cli.assign import label_rows
+from cobweb.cli.assign import assign_rows
 from cobweb.cli.guards import check_paths, locked, require_html, writing
 from cobweb.cli.ingest import learn_file
 from cobweb.cli.inputs import open_for, tell_how_read, tell_notices
@@ -17,17 +17,21 @@ from cobweb.cli.options import TreeOptions, with_label
 from cobweb.cli.report import ClusterReport
 from cobweb.clustering import Clustering
 from cobweb.clustering.kept import keep_groups
+from cobweb.clustering.sql import Sql
 from cobweb.errors import CobwebError
-from cobweb.export.document import written
+from cobweb.export.document import write_page
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
 from cobweb.files.write import output_format, write_own_table
+from cobweb.model import Model
 from cobweb.support.files import replacing
 from cobweb.tree import ConceptTree
 
 
 @dataclass(frozen=True)
 class Outputs:
+    """What a run is asked to write, and how."""
+
     out: str | None
     model: str | None
     html: str | None
@@ -35,7 +39,7 @@ class Outputs:
     sql: str | None
     as_json: bool
     force: bool
-    guard: bool
+    guard_formulas: bool
 
     def check(self, file: str) -> None:
         """Refuse now what would otherwise fail only after all the learning."""
@@ -47,8 +51,9 @@ class Outputs:
             "--sql": self.sql,
         }
         check_paths({"the input": file}, paths)
-        for path in filter(None, (self.out, self.profile)):
-            output_format(path)
+        for path in (self.out, self.profile):
+            if path:
+                output_format(path)
         if "-" in (self.profile, self.sql):
             raise CobwebError("give --profile and --sql a file")
         if self.out == "-" and self.as_json:
@@ -58,6 +63,7 @@ class Outputs:
         self.protect_model()
 
     def protect_model(self) -> None:
+        """Refuse to replace a model file without --force."""
         if self.model is not None and Path(self.model).exists() and not self.force:
             raise CobwebError(
                 f"{self.model} exists; put rows into its groups with cobweb classify, "
@@ -67,56 +73,68 @@ class Outputs:
 
 def run(
     file: str,
-    reading: ReadOptions,
-    given: TreeOptions,
+    read_options: ReadOptions,
+    options: TreeOptions,
     k: int | None,
     label: str | None,
-    to: Outputs,
+    outputs: Outputs,
 ) -> None:
-    to.check(file)
-    given, label = with_label(given, label)
-    tree = ConceptTree(**given)
-    with nullcontext() if to.model is None else locked(to.model):
-        to.protect_model()  # the run that held the lock may have made it
-        with open_for(tree, file, reading, given) as source:
+    outputs.check(file)
+    options, label = with_label(options, label)
+    tree = ConceptTree(**options)
+    model = tree.model
+    with nullcontext() if outputs.model is None else locked(outputs.model):
+        outputs.protect_model()  # the run that held the lock may have made it
+        with open_for(model, file, read_options, options) as source:
             learn_file(tree, source, label)
-            tell_how_read(tree, source, can_keep=True)
+            tell_how_read(model, source, can_keep=True)
             clustering = tree.cut(k)
-            told = len(source.notices)
-            sql = clustering.to_sql() if to.sql else None  # first, since it may be refused
-            census = label_rows(tree, clustering, source, label, to.out, to.guard)
-            clustering._recount(census.sizes)
-            page = None if to.html is None else _page(tree, clustering, source)
-            tell_notices(source, told)
-        if to.model is not None:
-            keep_groups(tree.model, clustering)
-            save_tree(tree, to.model)
-    if to.html is not None and page is not None:
-        with writing(to.html):
-            written(page, to.html)
-    if to.profile is not None:
-        with writing(to.profile):
-            write_own_table(to.profile, clustering.profile(), to.guard)
-    if to.sql is not None and sql is not None:
-        with writing(to.sql), replacing(to.sql) as sql_file:
-            sql_file.write(f"{sql}\n".encode())
-        terminal.notice(f"the SQL agrees with these groups on about {sql.agreement:.1%} of rows")
-    report = ClusterReport(tree, source, clustering, census)
-    if label is not None and not census.counts():
+            notices_told = len(source.notices)
+            sql = clustering.to_sql() if outputs.sql else None  # first, since it may be refused
+            counts = assign_rows(
+                model, clustering, source, label, outputs.out, outputs.guard_formulas
+            )
+            clustering._recount(counts.sizes)
+            page = None if outputs.html is None else _page(model, clustering, source)
+            tell_notices(source, notices_told)
+        if outputs.model is not None:
+            keep_groups(model, clustering)
+            save_tree(tree, outputs.model)
+    _write_extras(outputs, clustering, page, sql)
+    if label is not None and not counts.contingency():
         terminal.notice(
             f"agreement is not measured: {label!r} has too many values to be classes, or none"
         )
-    if to.as_json:
+    report = ClusterReport(model, source, clustering, counts)
+    if outputs.as_json:
         typer.echo(json.dumps(report.as_json(), indent=2))
     else:
-        terminal.say(aside=True)
-        report.print(aside=to.out == "-")
+        terminal.say(stderr=True)
+        report.print(stderr=outputs.out == "-")
 
 
-def _page(tree: ConceptTree, clustering: Clustering, source: Source) -> str:
+def _write_extras(
+    outputs: Outputs, clustering: Clustering, page: str | None, sql: Sql | None
+) -> None:
+    """Write the files of --html, --profile and --sql."""
+    if outputs.html is not None and page is not None:
+        with writing(outputs.html):
+            write_page(page, outputs.html)
+    if outputs.profile is not None:
+        with writing(outputs.profile):
+            write_own_table(outputs.profile, clustering.profile(), outputs.guard_formulas)
+    if outputs.sql is not None and sql is not None:
+        with writing(outputs.sql), replacing(outputs.sql) as sql_file:
+            sql_file.write(f"{sql}\n".encode())
+        terminal.notice(f"the SQL agrees with these groups on about {sql.agreement:.1%} of rows")
+
+
+def _page(model: Model, clustering: Clustering, source: Source) -> str:
+    """The explorer page, with the odd rows among the file's first ones."""
     from cobweb.cli.odd import check_file
     from cobweb.export import page, page_odd
 
-    names = page_odd.judged_columns(clustering.groups)
-    checked = check_file(tree, source, page_odd.LISTED, names, page_odd.MOST_ROWS)
-    return page.page_of(tree, clustering, Path(source.name).name, None, checked)
+    names = page_odd.checked_columns(clustering.groups)
+    checked = check_file(model, source, page_odd.MAX_LISTED, names, page_odd.MAX_ROWS)
+    title = Path(source.name).name
+    return page.render_page(model, clustering, title, max_depth=None, checked=checked)

@@ -1,4 +1,8 @@
-"""Each command's arguments and help. The work is in the module of the same name."""
+"""Each command's arguments and help. The work is in the module of the same name.
+
+That module is imported only when its command runs, so that `--help` is quick. Typer shows each
+command's docstring as its help.
+"""
 
 import functools
 from collections.abc import Callable
@@ -22,7 +26,9 @@ File = Annotated[
         metavar="FILE", help="CSV, Excel, Parquet, JSON, JSON Lines or ARFF; - for standard input."
     ),
 ]
-Model = Annotated[str, Argument(metavar="MODEL", help="A file saved by learn or cluster --model.")]
+ModelPath = Annotated[
+    str, Argument(metavar="MODEL", help="A file saved by learn or cluster --model.")
+]
 Groups = Annotated[
     int | None,
     Option("-k", min=1, metavar="N", help="How many groups. By default, the clearest number."),
@@ -46,10 +52,12 @@ GroupedRows = Annotated[
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Register a command, which ends quietly if the pipe that it prints to is closed."""
+
     @functools.wraps(function)
-    def ending_quietly(**given: Any) -> None:
+    def ending_quietly(**arguments: Any) -> None:
         try:
-            function(**given)
+            function(**arguments)
         except BrokenPipeError:
             terminal.abandon_output_if_stuck()
             raise typer.Exit(CLOSED_PIPE) from None
@@ -78,8 +86,8 @@ def cobweb(
 @command
 def cluster(
     file: File,
-    reading: ReadOptions,
-    given: TreeOptions,
+    read_options: ReadOptions,
+    options: TreeOptions,
     k: Groups = None,
     label: Annotated[
         str | None, Option(metavar="COL", help="Hide a column, then compare the groups with it.")
@@ -98,21 +106,15 @@ def cluster(
     """Divide a table's rows into groups, and describe each."""
     from cobweb.cli.cluster import Outputs, run
 
-    run(
-        file,
-        reading,
-        given,
-        k,
-        label,
-        Outputs(out, model, html, profile, sql, as_json, force, not no_guard),
-    )
+    outputs = Outputs(out, model, html, profile, sql, as_json, force, guard_formulas=not no_guard)
+    run(file, read_options, options, k, label, outputs)
 
 
 @command
 def learn(
     file: File,
-    reading: ReadOptions,
-    given: TreeOptions,
+    read_options: ReadOptions,
+    options: TreeOptions,
     model: Annotated[str, _path("The model to create, or to go on with.")],
     save_every: Annotated[
         float, Option(min=0, metavar="SECONDS", help="How often to save while following a pipe.")
@@ -124,27 +126,27 @@ def learn(
     """Add a table's rows to a model. A pipe is followed live."""
     from cobweb.cli.learn import run
 
-    run(file, reading, given, model, save_every, force)
+    run(file, read_options, options, model, save_every, force)
 
 
 @command
 def forget(
     file: File,
-    reading: ReadOptions,
-    given: FileOptions,
+    read_options: ReadOptions,
+    options: FileOptions,
     model: Annotated[str, _path("The model to take the rows out of.")],
 ) -> None:
     """Take a table's rows out of a model, as if they had never been learned."""
     from cobweb.cli.forget import run
 
-    run(file, reading, given, model)
+    run(file, read_options, options, model)
 
 
 @command
 def classify(
     file: File,
-    reading: ReadOptions,
-    given: FileOptions,
+    read_options: ReadOptions,
+    options: FileOptions,
     model: Annotated[str, _path("The model to classify with.")],
     k: SavedGroups = None,
     out: GroupedRows = None,
@@ -153,26 +155,26 @@ def classify(
     """Put a table's rows into a model's groups. Without --out, print a line of JSON for each."""
     from cobweb.cli.classify import run
 
-    run(file, reading, given, model, k, out, not no_guard)
+    run(file, read_options, options, model, k, out, guard_formulas=not no_guard)
 
 
 @command
 def compare(
     file: File,
-    reading: ReadOptions,
-    given: FileOptions,
+    read_options: ReadOptions,
+    options: FileOptions,
     model: Annotated[str, _path("The model whose groups to compare with.")],
     as_json: Annotated[bool, Option("--json", help="Print the changes as JSON.")] = False,
 ) -> None:
     """Show what has changed between a model's groups and a later table."""
     from cobweb.cli.compare import run
 
-    run(file, reading, given, model, as_json)
+    run(file, read_options, options, model, as_json)
 
 
 @command
 def rename(
-    model: Model,
+    model: ModelPath,
     names: Annotated[list[str], Argument(metavar="N=NAME...", help="As in 0=Regulars.")],
 ) -> None:
     """Give a model's groups names of your own."""
@@ -184,8 +186,8 @@ def rename(
 @command
 def impute(
     file: File,
-    reading: ReadOptions,
-    given: TreeOptions,
+    read_options: ReadOptions,
+    options: TreeOptions,
     out: Annotated[str, _path("Where to write the rows: .csv .xlsx .parquet .jsonl, or -.")],
     model: Annotated[str | None, _path("Guess from this model, and not from the table.")] = None,
     no_guard: NoGuard = False,
@@ -193,14 +195,14 @@ def impute(
     """Fill a table's holes with the likeliest values."""
     from cobweb.cli.impute import run
 
-    run(file, reading, given, out, model, not no_guard)
+    run(file, read_options, options, out, model, guard_formulas=not no_guard)
 
 
 @command
 def predict(
     file: File,
-    reading: ReadOptions,
-    given: TreeOptions,
+    read_options: ReadOptions,
+    options: TreeOptions,
     out: Annotated[str, _path("Where to write the rows: .csv .xlsx .parquet .jsonl, or -.")],
     column: Annotated[
         str | None, Option(metavar="COL", help="The column to predict. By default, the target.")
@@ -211,14 +213,14 @@ def predict(
     """Guess a column for every row, with a probability or an interval."""
     from cobweb.cli.predict import run
 
-    run(file, reading, given, column, out, model, not no_guard)
+    run(file, read_options, options, column, out, model, guard_formulas=not no_guard)
 
 
 @command
 def odd(
     file: File,
-    reading: ReadOptions,
-    given: TreeOptions,
+    read_options: ReadOptions,
+    options: TreeOptions,
     n: Annotated[int, Option("-n", min=1, metavar="N", help="How many rows to list.")] = 20,
     model: Annotated[str | None, _path("Judge by this model, and not by the table.")] = None,
     carried: Annotated[bool, Option("--carried", help="Judge carried columns too.")] = False,
@@ -227,12 +229,12 @@ def odd(
     """List the rows to check, each with the cell that looks wrong."""
     from cobweb.cli.odd import run
 
-    run(file, reading, given, n, model, carried, as_json)
+    run(file, read_options, options, n, model, carried, as_json)
 
 
 @command
 def show(
-    model: Model, depth: Annotated[int, Option(min=0, metavar="N", help="Levels to show.")] = 2
+    model: ModelPath, depth: Annotated[int, Option(min=0, metavar="N", help="Levels to show.")] = 2
 ) -> None:
     """Print the top of a model's tree, in words."""
     from cobweb.cli.show import run
@@ -242,7 +244,7 @@ def show(
 
 @command
 def export(
-    model: Model,
+    model: ModelPath,
     out: Annotated[str, Argument(metavar="OUT", help=".html .dot .svg .png .pdf .json .graphml")],
     k: SavedGroups = None,
     depth: Annotated[int | None, Option(min=1, metavar="N", help="Levels to include.")] = None,
@@ -257,8 +259,8 @@ def export(
 def replay(
     file: File,
     out: Annotated[str, Argument(metavar="OUT", help="The page to write: .html")],
-    reading: ReadOptions,
-    given: TreeOptions,
+    read_options: ReadOptions,
+    options: TreeOptions,
     rows: Annotated[
         int, Option(metavar="N", help="How many of the first rows, up to 1,000.")
     ] = 200,
@@ -269,7 +271,7 @@ def replay(
     """Write a page that shows, step by step, how the first rows are learned."""
     from cobweb.cli.replay import run
 
-    run(file, out, reading, given, rows, label)
+    run(file, out, read_options, options, rows, label)
 
 
 @command

@@ -1,39 +1,50 @@
-"""`cobweb compare`."""
+"""`cobweb compare`: what has changed between a model's groups and a later table."""
 
 import json
+from typing import Any
 
 import typer
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths
 from cobweb.cli.inputs import one_pass, open_for, tell_how_read
-from cobweb.cli.model_files import load_groups, require_groups, tree_for_reading
+from cobweb.cli.model_files import load_groups, model_for_reading, require_groups
 from cobweb.cli.options import FileOptions
+from cobweb.clustering.drift import Comparison
 from cobweb.files.options import ReadOptions
 from cobweb.parse.words import spelling
 
 
-def run(file: str, reading: ReadOptions, given: FileOptions, model: str, as_json: bool) -> None:
-    check_paths({"the input": file, "the model": model}, {})
-    tree, clustering = load_groups(model)
-    comparer = require_groups(clustering, model)._comparer()
-    tree = tree_for_reading(tree, clustering)
-    with open_for(tree, file, reading, given) as source:
+def run(
+    file: str, read_options: ReadOptions, options: FileOptions, model_path: str, as_json: bool
+) -> None:
+    check_paths({"the input": file, "the model": model_path}, {})
+    tree, clustering = load_groups(model_path)
+    comparer = require_groups(clustering, model_path)._comparer()
+    model = model_for_reading(tree, clustering)
+    with open_for(model, file, read_options, options) as source:
         with one_pass(source, "Comparing") as chunks:
             for chunk in chunks:
                 with chunk.naming_lines():
                     comparer.add(chunk.frame)
-        tell_how_read(tree, source, learned=False)
-    found = comparer.result()
-    if not as_json:
-        for line in str(found).splitlines():
-            terminal.say(line.lstrip(), " " * (len(line) - len(line.lstrip())), whole=True)
+        tell_how_read(model, source, learned=False)
+    comparison = comparer.result()
+    if as_json:
+        typer.echo(json.dumps(_as_json(comparison), indent=2, default=str))
         return
-    groups = [g._asdict() | {"moved": [move._asdict() for move in g.moved]} for g in found.groups]
-    new = {
-        str(name): {spelling(value): cells for value, cells in values.items()}
-        for name, values in found.new_values.items()
+    for line in str(comparison).splitlines():
+        text = line.lstrip()
+        indent = " " * (len(line) - len(text))
+        terminal.say(text, indent, one_line=True)
+
+
+def _as_json(comparison: Comparison) -> dict[str, Any]:
+    groups = [
+        change._asdict() | {"moved": [move._asdict() for move in change.moved]}
+        for change in comparison.groups
+    ]
+    new_values = {
+        str(name): {spelling(value): count for value, count in counts.items()}
+        for name, counts in comparison.new_values.items()
     }
-    typer.echo(
-        json.dumps(vars(found) | {"groups": groups, "new_values": new}, indent=2, default=str)
-    )
+    return vars(comparison) | {"groups": groups, "new_values": new_values}

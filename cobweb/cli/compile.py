@@ -15,7 +15,8 @@ from cobweb.tree import ConceptTree
 
 
 def run() -> None:
-    if (folder := cache_folder()) is None:
+    folder = cache_folder()
+    if folder is None:
         raise CobwebError(
             "the kernel cannot be kept; set NUMBA_CACHE_DIR to a folder that can be written"
         )
@@ -31,7 +32,7 @@ def _use_everything(objective: str) -> None:
         {"kind": "abc"[n % 3], "x": n % 3 + rng.normal(), "y": rng.normal()} for n in range(300)
     ]
     tree = ConceptTree(objective=objective, target="kind").fit(rows)
-    tree.learn_one(rows[0]).path  # noqa: B018 (the report is made when it is read)
+    tree.learn_one(rows[0]).path  # noqa: B018 (the path is worked out only when it is read)
     tree.cut().predict(rows)
     chances_for(tree.model, rows[0], "kind")
     for ask in (tree.classify_many, tree.predict_column, tree.surprise, tree.odd_rows, tree.forget):
@@ -39,6 +40,7 @@ def _use_everything(objective: str) -> None:
     copy.deepcopy(tree).absorb(tree).refine()
     ConceptTree(objective=objective, window=99, target="kind").learn_many(rows)
     ConceptTree(objective=objective, max_concepts=9).learn_many(rows)
-    ConceptTree(objective=objective).learn_many(np.arange(3000.0)[:, None])  # too deep a chain
+    ConceptTree(objective=objective).learn_many(np.arange(3000.0)[:, None])  # needs rebalancing
     to_html(tree)
-    ConceptTree(objective=objective).fit(rng.normal(size=(parallel.LEAST_ROWS, 1)))
+    learned_in_parts = rng.normal(size=(parallel.LEAST_ROWS, 1))
+    ConceptTree(objective=objective).fit(learned_in_parts)

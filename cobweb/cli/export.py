@@ -1,4 +1,4 @@
-"""`cobweb export`."""
+"""`cobweb export`: write a saved tree as a page, a picture or a graph file."""
 
 from pathlib import Path
 
@@ -8,9 +8,10 @@ from cobweb.cli.model_files import groups_of
 from cobweb.tree import ConceptTree
 
 
-def run(model: str, out: str, k: int | None, depth: int | None) -> None:
-    check_paths({"the model": model}, {"the output": out})
-    tree = ConceptTree.load(model)
-    clustering = groups_of(tree, k) if Path(out).suffix.lower() == ".html" else None
+def run(model_path: str, out: str, k: int | None, depth: int | None) -> None:
+    check_paths({"the model": model_path}, {"the output": out})
+    tree = ConceptTree.load(model_path)
+    is_page = Path(out).suffix.lower() == ".html"
+    clustering = groups_of(tree, k) if is_page else None
     with writing(out):
-        export.save(tree, out, clustering=clustering, depth=depth, title=Path(model).stem)
+        export.save(tree, out, clustering=clustering, depth=depth, title=Path(model_path).stem)

@@ -1,4 +1,4 @@
-"""`cobweb forget`."""
+"""`cobweb forget`: take a table's rows out of a saved model."""
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, locked
@@ -11,12 +11,12 @@ from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
 
-def run(file: str, reading: ReadOptions, given: FileOptions, model: str) -> None:
-    check_paths({"the input": file}, {"--model": model})
-    with locked(model):
-        tree = ConceptTree.load(model)
-        before = tree.root.count
-        with open_for(tree, file, reading, given) as source:
+def run(file: str, read_options: ReadOptions, options: FileOptions, model_path: str) -> None:
+    check_paths({"the input": file}, {"--model": model_path})
+    with locked(model_path):
+        tree = ConceptTree.load(model_path)
+        rows_before = tree.root.count
+        with open_for(tree.model, file, read_options, options) as source:
             with one_pass(source, "Forgetting") as chunks:
                 for chunk in chunks:
                     try:
@@ -25,13 +25,13 @@ def run(file: str, reading: ReadOptions, given: FileOptions, model: str) -> None
                     except NotLearnedError as error:
                         where = f"{source.name}, {chunk.where(error.row)}"
                         raise CobwebError(f"{where}: the row {error.reason}") from None
-            tell_how_read(tree, source, learned=False)
-        save_tree(tree, model)
+            tell_how_read(tree.model, source, learned=False)
+        save_tree(tree, model_path)
     if tree.left_out:
         terminal.notice(
             "the model holds no identifiers, so a row is known only by its other cells; "
             "where rows are alike in all of those, any one of them is taken out"
         )
-    gone = counted(before - tree.root.count, "row")
+    forgotten = counted(rows_before - tree.root.count, "row")
     left = counted(tree.root.count, "row")
-    terminal.say(f"Forgot {gone}; {model} holds {left}.", whole=True)
+    terminal.say(f"Forgot {forgotten}; {model_path} holds {left}.", one_line=True)

@@ -4,7 +4,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
@@ -23,25 +23,32 @@ def check_paths(inputs: Paths, outputs: Paths) -> None:
 
     `-` is standard input or output, which may be redirected to a file.
     """
-    taken = {_identity(path, sys.stdin): role for role, path in inputs.items() if path is not None}
+    role_of = {
+        _identity(path, sys.stdin): role for role, path in inputs.items() if path is not None
+    }
     folders = [Path(path).resolve() for path in inputs.values() if path and Path(path).is_dir()]
-    for role, path in {"standard output": "-", **outputs}.items():
+
+    def claim(role: str, path: str) -> None:
+        identity = _identity(path, sys.stdout)
+        if identity is not None and identity in role_of:
+            named = role if path == "-" else f"{role} {path}"
+            other = role_of[identity]
+            raise CobwebError(f"{named} is the same file as {other}; choose another name")
+        role_of[identity] = role
+
+    claim("standard output", "-")
+    for role, path in outputs.items():
         if path is None or (path == "-" and role == "--out"):
             continue
-        if role != "standard output":
-            _check_place(role, path)
-            if any(map(Path(path).resolve().is_relative_to, folders)):
-                raise CobwebError(f"{role} {path} is within the input; choose another folder")
-        identity = _identity(path, sys.stdout)
-        if identity is not None and identity in taken:
-            named = role if path == "-" else f"{role} {path}"
-            raise CobwebError(f"{named} is the same file as {taken[identity]}; choose another name")
-        if role not in ("standard output", "--model") and path != "-":
+        _check_writable(role, path)
+        if any(Path(path).resolve().is_relative_to(folder) for folder in folders):
+            raise CobwebError(f"{role} {path} is within the input; choose another folder")
+        claim(role, path)
+        if role != "--model":
             spare_model(path)
-        taken[identity] = role
 
 
-def _check_place(role: str, path: str) -> None:
+def _check_writable(role: str, path: str) -> None:
     if path in ("", "-"):
         raise CobwebError(f"{role} takes the name of a file, not {path!r}")
     if Path(path).is_dir():
@@ -50,28 +57,28 @@ def _check_place(role: str, path: str) -> None:
         raise CobwebError(f"cannot write {path}: there is no folder {Path(path).parent}")
 
 
-def _identity(path: str, standard: TextIO) -> object:
-    """The same for every name of one file. None for a pipe or a device, which holds nothing."""
+def _identity(path: str, standard: TextIO) -> Hashable:
+    """A key that all names of one file share. None for a pipe or a device, which holds nothing."""
     if path != "-" and not Path(path).exists():
         return os.path.normcase(os.path.realpath(path))
     with suppress(io.UnsupportedOperation):
-        found = os.fstat(standard.fileno()) if path == "-" else Path(path).stat()
-        if stat.S_ISREG(found.st_mode):
-            return found.st_dev, found.st_ino
+        status = os.fstat(standard.fileno()) if path == "-" else Path(path).stat()
+        if stat.S_ISREG(status.st_mode):
+            return status.st_dev, status.st_ino
     return None
 
 
 @contextmanager
-def locked(model: str) -> Iterator[None]:
+def locked(model_path: str) -> Iterator[None]:
     """Be the only run that may write this model, waiting for any other to end."""
     from filelock import FileLock, Timeout
 
-    target = Path(model).resolve()
+    target = Path(model_path).resolve()
     lock = FileLock(target.with_name(f".{target.name[:200]}.lock"))
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        terminal.notice(f"another run is writing {model}; waiting for it to end")
+        terminal.notice(f"another run is writing {model_path}; waiting for it to end")
         lock.acquire()
     try:
         yield
@@ -80,8 +87,9 @@ def locked(model: str) -> Iterator[None]:
 
 
 @contextmanager
-def writing_rows(path: str, source: Source, guard: bool) -> Iterator[TableWriter]:
-    with writing(path), write_table(path, source, guard) as writer:
+def writing_rows(path: str, source: Source, guard_formulas: bool) -> Iterator[TableWriter]:
+    """Open a file for the source's rows and any columns that are added to them."""
+    with writing(path), write_table(path, source, guard_formulas) as writer:
         yield writer
 
 

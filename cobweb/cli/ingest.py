@@ -3,64 +3,63 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from cobweb.cli.assign import count_few_numbers
 from cobweb.cli.inputs import one_pass
 from cobweb.errors import CobwebError
 from cobweb.files.chunks import Chunk, joined
 from cobweb.files.source import Source
 from cobweb.learning import ingest
 from cobweb.learning.identifiers import IdentifierMonitor
+from cobweb.model import Model
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
+from cobweb.schema.inference import read_frame
+from cobweb.schema.kinds.nominal import Nominal
+from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.survey import find_identifiers
 from cobweb.tree import ConceptTree
 
+# A table within both limits is held in memory, and learned as `ConceptTree.fit` would learn it.
 WHOLE_ROWS = 100_000
 WHOLE_CELLS = 4_000_000
 DEFAULT_CAP = 20_000
-_BULKY_ROW = 200  # bytes; rows of 40 cells or of long text pass it
+_BULKY_ROW_BYTES = 200  # rows of 40 cells or of long text pass it
 
 
 def learn_file(
     tree: ConceptTree,
     source: Source,
     label: str | None = None,
-    most_classes: int = MOST_NUMBERED_CLASSES,
+    max_classes: int = MOST_NUMBERED_CLASSES,
 ) -> None:
+    """Learn all of a file's rows. A `label` of up to `max_classes` numbers is read as nominal."""
     model = tree.model
-    is_new = not tree.root.count
-    watch = IdentifierMonitor(tree.model)
+    monitor = IdentifierMonitor(model)
     with one_pass(source, "Learning") as chunks:
-        first = next(chunks)
-        head, is_whole = head_of(tree, first, chunks) if is_new else (first, False)
+        head = next(chunks)
+        is_whole = False
+        if not tree.root.count:
+            head, is_whole = read_head(model, head, chunks)
         if label is not None:
-            count_few_numbers(tree, head, label, most_classes)
+            read_codes_as_classes(model, head, label, max_classes)
         if is_whole:
             # These rows cannot reach this cap. It bounds the model when `learn` goes on with it.
-            cap(tree, 2 * len(head) + 100)
+            cap(tree, at_least=2 * len(head) + 100)
             with head.naming_lines():
                 model.replace_state(ingest.fitted(model.schema, head.frame))
         else:
             cap(tree)
             for chunk in chain([head], chunks):
                 learn_chunk(tree, chunk)
-            watch.drop_identifiers()
+            monitor.drop_identifiers()
     if set(tree.columns.values()) <= {"carried", "ignored"}:
         raise CobwebError(
             f"{source.name} has no column left to learn from: each is empty, ignored or carried"
         )
 
 
-def _set_identifiers_aside(tree: ConceptTree, chunk: Chunk) -> None:
-    """Leave out the identifiers among the columns that are new to the tree."""
-    schema = tree.model.schema
-    with chunk.naming_lines():
-        schema.leave_out(find_identifiers(schema, chunk.frame))
-
-
-def cap(tree: ConceptTree, least: int = 0) -> None:
-    """An empty tree gets the default cap, or this one if it is higher, unless it has its own."""
+def cap(tree: ConceptTree, at_least: int = 0) -> None:
+    """Give an empty tree the default cap, or a higher one, unless it has a cap or a window."""
     if not tree.root.count and not (tree.options.max_concepts or tree.options.window):
-        tree.model.set_cap(max(least, DEFAULT_CAP))
+        tree.model.set_cap(max(at_least, DEFAULT_CAP))
 
 
 def learn_chunk(tree: ConceptTree, chunk: Chunk) -> None:
@@ -68,20 +67,40 @@ def learn_chunk(tree: ConceptTree, chunk: Chunk) -> None:
         ingest.learn_batch(tree.model, chunk.frame)
 
 
-def head_of(tree: ConceptTree, first: Chunk, chunks: Iterator[Chunk]) -> tuple[Chunk, bool]:
+def read_head(model: Model, first: Chunk, chunks: Iterator[Chunk]) -> tuple[Chunk, bool]:
     """The first chunks, and whether they are the whole of a table small enough for `fit`."""
+    schema = model.schema
     head = [first]
-    length = len(first)
-    schema = tree.model.schema
-    is_bulky = first.raw.nbytes > _BULKY_ROW * length
-    while (
-        length <= WHOLE_ROWS
-        and length * len({*head[-1].frame.names} - schema.ignored) <= WHOLE_CELLS
-    ):
-        if (chunk := next(chunks, None)) is None:
+    n_rows = len(first)
+    is_bulky = first.raw.nbytes > _BULKY_ROW_BYTES * n_rows
+    while True:
+        n_columns = len(set(head[-1].frame.names) - schema.ignored)
+        if n_rows > WHOLE_ROWS or n_rows * n_columns > WHOLE_CELLS:
+            return joined(head), False
+        chunk = next(chunks, None)
+        if chunk is None:
             return joined(head), True
         if is_bulky and len(head) == 1:
-            _set_identifiers_aside(tree, first)  # so that their cells need not be held
+            # Leave out the identifiers now, so that their cells need not be held.
+            with first.naming_lines():
+                schema.leave_out(find_identifiers(schema, first.frame))
         head.append(chunk.emptied(schema.ignored))
-        length += len(chunk)
-    return joined(head), False
+        n_rows += len(chunk)
+
+
+def read_codes_as_classes(model: Model, head: Chunk, label: str, max_classes: int) -> None:
+    """Make a label of a few numbers, such as 1, 2 and 3, nominal unless its kind is declared."""
+    schema = model.schema
+    if label in schema.expected:
+        return
+    with head.naming_lines():
+        others = set(head.frame.names) - {label}
+        columns = read_frame(schema, head.frame, learning=True, skip=others)
+    for column in columns:
+        if not isinstance(column.kind, Numeric):
+            continue
+        numbers = column.as_arrow(len(head)).drop_null()
+        if len(numbers.unique()) <= min(max_classes, len(numbers) / 2):
+            kind = Nominal()
+            column.context.notes.kind = kind
+            schema.expected[column.name] = kind

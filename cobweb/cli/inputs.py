@@ -10,31 +10,38 @@ from cobweb.cli.options import TreeOptions
 from cobweb.files.chunks import Chunk
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source, open_table
+from cobweb.model import Model
 from cobweb.schema.kinds import kinds
 from cobweb.schema.options import Options
+from cobweb.schema.schema import Schema
 from cobweb.support.text import counted
-from cobweb.tree import ConceptTree
 
-_MOST_LISTED = 200
+_MAX_LISTED = 200  # columns under one heading
 
 
 @contextmanager
 def open_for(
-    tree: ConceptTree,
+    model: Model,
     path: str,
-    reading: ReadOptions,
-    given: TreeOptions,
+    read_options: ReadOptions,
+    options: TreeOptions,
     follow_until: threading.Event | None = None,
 ) -> Iterator[Source]:
-    """Open a table as this tree reads it, with what this run's options say of its columns."""
-    schema = tree.model.schema
-    options = Options(**given)
+    """Open a table as this model reads it, with what this run's options say of its columns."""
+    schema = model.schema
+    checked = Options(**options)
     with open_table(
-        path, reading, schema, named=options.named(), bags=options.sets, follow_until=follow_until
+        path,
+        read_options,
+        schema,
+        named=checked.named(),
+        bags=checked.sets,
+        follow_until=follow_until,
     ) as source:
-        schema.declare(options)
-        source.origin.as_written = frozenset(schema.match(options.numeric).values())
-        ignored = schema.match(options.ignore)
+        schema.declare(checked)
+        source.origin.as_written = frozenset(schema.match(checked.numeric).values())
+        # A column that the model holds cannot be ignored, so this run leaves it unread instead.
+        ignored = schema.match(checked.ignore)
         held = {name for name in ignored.values() if name in schema.by_name}
         source.unread |= {column for column, name in ignored.items() if name in held}
         source.unread |= {column for column, name in source.names.items() if name in held}
@@ -54,9 +61,9 @@ def one_pass(source: Source, task: str, *, prints: bool = False) -> Iterator[Ite
         yield chunks()
 
 
-def roles(tree: ConceptTree, source: Source) -> dict[Hashable, str]:
-    """How the tree uses each of the file's columns, in the words of `tree.columns`."""
-    used = tree.columns
+def roles(model: Model, source: Source) -> dict[Hashable, str]:
+    """How the model uses each of the file's columns, in the words of `ConceptTree.columns`."""
+    used = model.schema.roles()
     return {
         column: "ignored" if column in source.unread else used.get(name, "ignored")
         for column, name in source.names.items()
@@ -64,54 +71,73 @@ def roles(tree: ConceptTree, source: Source) -> dict[Hashable, str]:
 
 
 def tell_how_read(
-    tree: ConceptTree, source: Source, *, learned: bool = True, can_keep: bool = False
+    model: Model, source: Source, *, learned: bool = True, can_keep: bool = False
 ) -> None:
-    """State each column's kind, the columns left out and why, and the readers' notices."""
-    schema = tree.model.schema
-    names = source.names
-    identifiers = []
-    listed: defaultdict[str, list[str]] = defaultdict(list)
-    for column, role in roles(tree, source).items():
-        name = names[column]
-        notes = source.origin.notes.get(name)
-        if name in schema.left_out:
-            identifiers.append(f"{column}, because {schema.left_out[name]}")
-        elif role == "parts":
-            fields = [each for each, parent in schema.parents.items() if parent == name]
-            listed[role].append(f"{column} ({counted(len(fields), 'column')} sum them up)")
-        elif role == "ignored":
-            listed[
-                "empty"
-                if learned and not schema.knows(name) and column not in source.unread
-                else role
-            ].append(str(column))
-        else:
-            details = ", ".join(schema.details(name, notes.kind if notes else None))
-            listed[role].append(f"{column} ({details})" if details else str(column))
-    inner = (
-        name
-        for name in schema.left_out
-        if str(name).partition(".")[0] in names and name not in names
-    )
-    identifiers += [f"{name}, because {schema.left_out[name]}" for name in inner]
-    rows = "" if source.rows is None else f"{counted(source.rows, 'row')} and "
-    size = f"{rows}{counted(len(source.columns), 'column')}"
-    terminal.say(f"Read {size} from {source.name}.", aside=True, whole=True)
+    """State each column's kind, the columns left out and why, and the readers' notices.
+
+    `learned` says that the model learned this file, and `can_keep` that --keep would have applied.
+    """
+    size = counted(len(source.columns), "column")
+    if source.rows is not None:
+        size = f"{counted(source.rows, 'row')} and {size}"
+    terminal.say(f"Read {size} from {source.name}.", stderr=True, one_line=True)
+
+    by_role = _columns_by_role(model, source, learned)
     headings = {name: kind.heading for name, kind in kinds().items()}
     headings |= {"parts": "parts", "carried": "carried", "empty": "empty", "ignored": "left out"}
-    lines = [(heading, listed[role]) for role, heading in headings.items() if role in listed]
+    lines = [(heading, by_role[role]) for role, heading in headings.items() if role in by_role]
+    identifiers = _identifiers(model.schema, source)
     lines += [(headings["ignored"], [text]) for text in identifiers]
     if identifiers and can_keep:
         lines.append(("", ["(--keep COLUMN brings one back)"]))
     for heading, items in lines:
-        if len(items) > _MOST_LISTED:
-            items = [*items[:_MOST_LISTED], f"and {len(items) - _MOST_LISTED:,} more"]
-        terminal.list_aside(items, f"  {heading:12}")
-    for name in schema.masked_columns() if learned else ():
-        terminal.notice(
-            f"the personal details in column {name!r} are masked in the model; --keep stores them"
-        )
+        if len(items) > _MAX_LISTED:
+            items = [*items[:_MAX_LISTED], f"and {len(items) - _MAX_LISTED:,} more"]
+        terminal.say_list(items, f"  {heading:12}")
+
+    if learned:
+        for name in model.schema.masked_columns():
+            terminal.notice(
+                f"the personal details in column {name!r} are masked in the model; "
+                "--keep stores them"
+            )
     tell_notices(source)
+
+
+def _columns_by_role(model: Model, source: Source, learned: bool) -> dict[str, list[str]]:
+    """A few words for each of the file's columns, except its identifiers."""
+    schema = model.schema
+    names = source.names
+    by_role: defaultdict[str, list[str]] = defaultdict(list)
+    for column, role in roles(model, source).items():
+        name = names[column]
+        if name in schema.left_out:
+            continue
+        if role == "parts":
+            n_parts = list(schema.parents.values()).count(name)
+            by_role[role].append(f"{column} ({counted(n_parts, 'column')} sum them up)")
+        elif role == "ignored":
+            is_empty = learned and not schema.knows(name) and column not in source.unread
+            by_role["empty" if is_empty else role].append(str(column))
+        else:
+            notes = source.origin.notes.get(name)
+            details = ", ".join(schema.details(name, notes.kind if notes else None))
+            by_role[role].append(f"{column} ({details})" if details else str(column))
+    return by_role
+
+
+def _identifiers(schema: Schema, source: Source) -> list[str]:
+    """The file's identifiers, each with its reason: whole columns first, and then nested fields."""
+    names = source.names
+    reasons = schema.left_out
+    listed = [
+        f"{column}, because {reasons[name]}" for column, name in names.items() if name in reasons
+    ]
+    for name, reason in reasons.items():
+        outer, _, _ = str(name).partition(".")
+        if outer in names and name not in names:
+            listed.append(f"{name}, because {reason}")
+    return listed
 
 
 def tell_notices(source: Source, already_told: int = 0) -> None:

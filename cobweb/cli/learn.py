@@ -1,4 +1,4 @@
-"""`cobweb learn`."""
+"""`cobweb learn`: add a file's rows, or a live stream's, to a model."""
 
 import signal
 import threading
@@ -18,6 +18,7 @@ from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
 from cobweb.learning.identifiers import IdentifierMonitor
 from cobweb.learning.rebuild import rebuild
+from cobweb.model import Model
 from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
@@ -25,35 +26,42 @@ OPENING_ROWS = 1000  # of a live stream, held back to find the identifiers in
 
 
 def run(
-    file: str, reading: ReadOptions, given: TreeOptions, model: str, save_every: float, force: bool
+    file: str,
+    read_options: ReadOptions,
+    options: TreeOptions,
+    model_path: str,
+    save_every: float,
+    force: bool,
 ) -> None:
-    check_paths({"the input": file}, {"--model": model})
+    check_paths({"the input": file}, {"--model": model_path})
     stop = threading.Event()
-    with locked(model):
-        tree = load_tree(model, given) if Path(model).exists() else ConceptTree(**given)
-        before = tree.model.hierarchy.learned
-        _remove_ignored(tree, given, model, force)
-        with open_for(tree, file, reading, given, follow_until=stop) as source:
+    with locked(model_path):
+        exists = Path(model_path).exists()
+        tree = load_tree(model_path, options) if exists else ConceptTree(**options)
+        model = tree.model
+        learned_before = model.hierarchy.learned
+        _remove_ignored(model, options, model_path, force)
+        with open_for(model, file, read_options, options, follow_until=stop) as source:
             if source.is_live:
                 with terminal.handling([signal.SIGINT, signal.SIGTERM], stop.set):
-                    _Follower(tree, source, model).follow(save_every)
+                    _Follower(tree, source, model_path).follow(save_every)
             else:
                 learn_file(tree, source)
-                save_tree(tree, model)
-                tell_how_read(tree, source, can_keep=not before)
+                save_tree(tree, model_path)
+                tell_how_read(model, source, can_keep=not learned_before)
     if not tree.root.count and not stop.is_set():
         raise CobwebError(f"{source.name} has no rows of data")
-    rows = tree.model.hierarchy.learned - before if source.is_live else source.rows or 0
+    n_rows = model.hierarchy.learned - learned_before if source.is_live else (source.rows or 0)
     size = f"{counted(tree.root.count, 'row')} in {counted(len(tree.graph), 'concept')}"
-    outcome = f"{model} holds {size}" if tree.root.count else "nothing was saved"
-    terminal.say(f"Learned {counted(rows, 'row')}; {outcome}.", whole=True)
+    outcome = f"{model_path} holds {size}" if tree.root.count else "nothing was saved"
+    terminal.say(f"Learned {counted(n_rows, 'row')}; {outcome}.", one_line=True)
 
 
-def _remove_ignored(tree: ConceptTree, given: TreeOptions, path: str, force: bool) -> None:
-    """A model cannot both hold a column and be said to leave it out."""
-    model = tree.model
-    names = model.schema.match(given.get("ignore", ())).values()
-    for name in (name for name in names if name in model.schema.by_name):
+def _remove_ignored(model: Model, options: TreeOptions, path: str, force: bool) -> None:
+    """Remove the columns that --ignore names, since a model cannot both hold and ignore one."""
+    for name in model.schema.match(options.get("ignore", ())).values():
+        if name not in model.schema.by_name:
+            continue
         if not force:
             raise CobwebError(
                 f"{path} holds column {name!r}; add --force to remove it from the model for good"
@@ -66,25 +74,27 @@ def _remove_ignored(tree: ConceptTree, given: TreeOptions, path: str, force: boo
 class _Follower:
     """Learns a stream that cannot be read again, so what is learned is saved come what may."""
 
-    def __init__(self, tree: ConceptTree, source: Source, model: str) -> None:
+    def __init__(self, tree: ConceptTree, source: Source, model_path: str) -> None:
         self._tree = tree
         self._source = source
-        self._model = model
-        self._watch = IdentifierMonitor(tree.model)
+        self._model_path = model_path
+        self._monitor = IdentifierMonitor(tree.model)
         self._waiting: list[Chunk] = []
         self._saved_rows = tree.model.hierarchy.learned
-        self._last_learned = ""
+        self._last_learned = ""  # where the latest learned row is, as in "line 12"
         self._notices_told = 0
         self._told_left_out = set(tree.left_out)
 
     def follow(self, save_every: float) -> None:
+        """Learn until the stream ends or is stopped, and save every so many seconds."""
         due = time.monotonic() + save_every
         try:
             try:
                 for chunk in self._source.chunks():
-                    self._waiting += [chunk] if len(chunk) else []
+                    if len(chunk):
+                        self._waiting.append(chunk)
                     is_due = time.monotonic() >= due
-                    if is_due or self._last_learned or sum(map(len, self._waiting)) >= OPENING_ROWS:
+                    if is_due or not self._is_holding_back():
                         self._learn_waiting()
                     if is_due:
                         self._save()
@@ -98,6 +108,10 @@ class _Follower:
         finally:
             self._save()
 
+    def _is_holding_back(self) -> bool:
+        """Whether the opening rows are still being gathered."""
+        return not self._last_learned and sum(map(len, self._waiting)) < OPENING_ROWS
+
     def _learn_waiting(self) -> None:
         if not self._waiting:
             return
@@ -108,7 +122,7 @@ class _Follower:
         is_opening = not self._last_learned
         self._learn_up_to_a_bad_row(chunk)
         if is_opening:
-            tell_how_read(self._tree, source, can_keep=is_new)
+            tell_how_read(self._tree.model, source, can_keep=is_new)
             self._told_left_out = set(self._tree.left_out)
         else:
             tell_notices(source, self._notices_told)
@@ -132,8 +146,9 @@ class _Follower:
         self._last_learned = chunk.where(-1)
 
     def _save(self) -> None:
-        if (learned := self._tree.model.hierarchy.learned) > self._saved_rows:
-            self._watch.drop_identifiers()
+        learned = self._tree.model.hierarchy.learned
+        if learned > self._saved_rows:
+            self._monitor.drop_identifiers()
             self._tell_left_out()
-            save_tree(self._tree, self._model)
+            save_tree(self._tree, self._model_path)
             self._saved_rows = learned

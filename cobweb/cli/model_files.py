@@ -1,6 +1,7 @@
-"""Loading and saving a tree."""
+"""Loading and saving a model file, which holds a tree, its groups, or both."""
 
 from contextlib import suppress
+from typing import Any
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import writing
@@ -13,38 +14,43 @@ from cobweb.schema.options import DECLARATIONS, Options
 from cobweb.support.options import flag_of
 from cobweb.tree import ConceptTree
 
+_OLD_GROUPS = "cobweb.groups"  # in the metadata of format 1
 
-def load_tree(path: str, given: TreeOptions) -> ConceptTree:
+
+def new_or_saved_tree(path: str | None, options: TreeOptions) -> ConceptTree:
+    """The tree that is saved at `path` or, with none, an empty one."""
+    return ConceptTree(**options) if path is None else load_tree(path, options)
+
+
+def load_tree(path: str, options: TreeOptions) -> ConceptTree:
     """A saved tree. Its options are fixed, so any that are given must repeat them."""
     tree = ConceptTree.load(path)
-    asked = Options(**given)
-    for option in given:
-        wanted = getattr(asked, option)
-        held = getattr(tree.options, option)
-        if DECLARATIONS[option].is_per_file:
-            continue
-        if option == "keep":
-            fits = all(tree.columns.get(name) != "ignored" for name in wanted)
-        elif option == "carry":
-            fits = all(tree.options.weight_of(name) == 0 for name in wanted)
-        else:
-            fits = wanted.items() <= held.items() if isinstance(wanted, dict) else wanted == held
-        if not fits:
-            flag = flag_of(option, DECLARATIONS[option])
+    checked = Options(**options)
+    for option in options:
+        declaration = DECLARATIONS[option]
+        if not declaration.is_per_file and not _agrees(tree, option, getattr(checked, option)):
+            flag = flag_of(option, declaration)
             raise CobwebError(
                 f"{flag} differs from how {path} was made; drop it, or start another model"
             )
     return tree
 
 
+def _agrees(tree: ConceptTree, option: str, wanted: Any) -> bool:
+    """Whether the tree already does what this value of an option asks for."""
+    if option == "keep":
+        return all(tree.columns.get(name) != "ignored" for name in wanted)
+    if option == "carry":
+        return all(tree.options.weight_of(name) == 0 for name in wanted)
+    held = getattr(tree.options, option)
+    if isinstance(wanted, dict):
+        return bool(wanted.items() <= held.items())
+    return bool(wanted == held)
+
+
 def save_tree(tree: ConceptTree, path: str) -> None:
     with writing(path):
         tree.save(path)
-
-
-# The groups that a model file holds, with its tree or by themselves.
-
-_OLD_GROUPS = "cobweb.groups"  # in the metadata of format 1
 
 
 def groups_of(tree: ConceptTree, k: int | None) -> Clustering | None:
@@ -67,7 +73,8 @@ def groups_of(tree: ConceptTree, k: int | None) -> Clustering | None:
 def load_groups(path: str, k: int | None = None) -> tuple[ConceptTree | None, Clustering | None]:
     """The tree and the groups. A file has at least one of them."""
     with suppress(OnlyGroupsError):
-        return (tree := ConceptTree.load(path)), groups_of(tree, k)
+        tree = ConceptTree.load(path)
+        return tree, groups_of(tree, k)
     clustering = Clustering.load(path)
     if k not in (None, clustering.k):
         raise CobwebError(f"{path} holds only its {clustering.k} groups, so it cannot give {k}")
@@ -80,9 +87,9 @@ def require_groups(clustering: Clustering | None, path: str) -> Clustering:
     return clustering
 
 
-def tree_for_reading(tree: ConceptTree | None, clustering: Clustering | None) -> ConceptTree:
-    """A tree that reads files as the groups' did, though it may have no rows."""
-    if tree is None and clustering is not None:
-        return ConceptTree.from_model(Model(clustering._predictor.schema))
-    assert tree is not None
-    return tree
+def model_for_reading(tree: ConceptTree | None, clustering: Clustering | None) -> Model:
+    """The tree's model or, if there are only groups, an empty one that reads files as they do."""
+    if tree is not None:
+        return tree.model
+    assert clustering is not None
+    return Model(clustering._predictor.schema)

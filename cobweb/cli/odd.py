@@ -1,8 +1,9 @@
-"""`cobweb odd`."""
+"""`cobweb odd`: list the rows to check."""
 
 import json
 import math
 from collections.abc import Collection, Hashable
+from typing import Any
 
 import typer
 
@@ -10,59 +11,67 @@ from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths
 from cobweb.cli.ingest import learn_file
 from cobweb.cli.inputs import one_pass, open_for, tell_how_read
-from cobweb.cli.model_files import load_tree
+from cobweb.cli.model_files import new_or_saved_tree
 from cobweb.cli.options import TreeOptions
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
+from cobweb.model import Model
 from cobweb.prediction.anomalies import Checked, OddRow, checkable, odd_rows_in, worded
-from cobweb.tree import ConceptTree
 
 
 def run(
     file: str,
-    reading: ReadOptions,
-    given: TreeOptions,
+    read_options: ReadOptions,
+    options: TreeOptions,
     n: int,
-    model: str | None,
+    model_path: str | None,
     carried: bool,
     as_json: bool,
 ) -> None:
-    check_paths({"the input": file, "the model": model}, {})
-    tree = ConceptTree(**given) if model is None else load_tree(model, given)
-    with open_for(tree, file, reading, given) as source:
+    check_paths({"the input": file, "the model": model_path}, {})
+    tree = new_or_saved_tree(model_path, options)
+    model = tree.model
+    is_new = model_path is None
+    with open_for(model, file, read_options, options) as source:
         source.origin.passes_unreadable = True
-        if model is None:
+        if is_new:
             learn_file(tree, source)
-        found, unit, _ = check_file(tree, source, n, checkable(tree.model, carried))
-        tell_how_read(tree, source, learned=model is None, can_keep=model is None)
+        odd_rows, unit, _ = check_file(model, source, n, checkable(model, carried))
+        tell_how_read(model, source, learned=is_new, can_keep=is_new)
     if as_json:
-        listed = [odd._asdict() | ({"bits": None} if math.isinf(odd.bits) else {}) for odd in found]
-        typer.echo(json.dumps(listed, indent=2, default=str))
+        typer.echo(json.dumps([_as_json(odd) for odd in odd_rows], indent=2, default=str))
         return
-    for odd in found:
-        value, expected = worded(tree.model, odd)
+    for odd in odd_rows:
+        value, expected = worded(model, odd)
         why = f"{odd.bits:.1f} bits" if odd.bits < math.inf else "unreadable"
         terminal.say(
-            f"{unit} {odd.row}: {odd.column} {value}, expected {expected} ({why})", whole=True
+            f"{unit} {odd.row}: {odd.column} {value}, expected {expected} ({why})", one_line=True
         )
-    if not found:
+    if not odd_rows:
         terminal.say("No cell is odd.")
 
 
+def _as_json(odd: OddRow) -> dict[str, Any]:
+    """The row's fields, with null for the infinite bits of an unreadable cell."""
+    bits = None if math.isinf(odd.bits) else odd.bits
+    return odd._asdict() | {"bits": bits}
+
+
 def check_file(
-    tree: ConceptTree, source: Source, n: int, names: Collection[Hashable], most: float = math.inf
+    model: Model, source: Source, n: int, names: Collection[Hashable], max_rows: float = math.inf
 ) -> Checked:
-    """Stop after the chunk that has the `most`-th row."""
-    found = list[OddRow]()
+    """Find the n oddest rows in these columns, stopping after the chunk that reaches `max_rows`."""
+    oddest: list[OddRow] = []
     unit = "line"
-    rows = 0
+    n_rows = 0
     with one_pass(source, "Checking") as chunks:
         for chunk in chunks:
             with chunk.naming_lines():
-                new = odd_rows_in(tree.model, chunk.frame, n, names)
-            found += [odd._replace(row=int(chunk.lines[odd.row])) for odd in new]
-            found = sorted(found, key=lambda odd: -odd.bits)[:n]
+                in_chunk = odd_rows_in(model, chunk.frame, n, names)
+            oddest += [odd._replace(row=int(chunk.lines[odd.row])) for odd in in_chunk]
+            oddest = sorted(oddest, key=lambda odd: -odd.bits)[:n]
             unit = chunk.unit
-            if (rows := rows + len(chunk)) >= most:
+            n_rows += len(chunk)
+            if n_rows >= max_rows:
                 break
-    return Checked(found, unit, rows)
+    return Checked(oddest, unit, n_rows)

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, NewType
+from typing import Annotated, Any, NamedTuple, NewType
 
 import typer
 
@@ -16,33 +16,53 @@ from cobweb.support.options import Declaration, declarations, flag_of
 TreeOptions = NewType("TreeOptions", dict[str, Any])
 FileOptions = NewType("FileOptions", TreeOptions)
 
-_BUNDLES: dict[Any, tuple[dict[str, Declaration], Callable[..., Any]]] = {
-    TreeOptions: (DECLARATIONS, dict),
-    FileOptions: ({name: d for name, d in DECLARATIONS.items() if d.is_per_file}, dict),
-    ReadOptions: (declarations(ReadOptions), ReadOptions),
+
+class _Bundle(NamedTuple):
+    """Options that are separate flags to the user, but one argument to a command."""
+
+    declarations: dict[str, Declaration]
+    make: Callable[..., object]  # the argument, from the options that were given
+
+
+_PER_FILE = {name: each for name, each in DECLARATIONS.items() if each.is_per_file}
+_BUNDLES: dict[object, _Bundle] = {
+    TreeOptions: _Bundle(DECLARATIONS, dict),
+    FileOptions: _Bundle(_PER_FILE, dict),
+    ReadOptions: _Bundle(declarations(ReadOptions), ReadOptions),
 }
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace each parameter that is a bundle of options by those options."""
+    """Replace each parameter whose type is a bundle of options by those options."""
     own = inspect.signature(command).parameters
-    bundles = {name: _BUNDLES[p.annotation] for name, p in own.items() if p.annotation in _BUNDLES}
+    bundles = {
+        name: _BUNDLES[parameter.annotation]
+        for name, parameter in own.items()
+        if parameter.annotation in _BUNDLES
+    }
 
     @functools.wraps(command)
-    def gathered(**given: Any) -> None:
-        for name, (options, make) in bundles.items():
-            typed = {option: given.pop(option) for option in options}
-            chosen = {o: options[o].from_flag(v) for o, v in typed.items() if v not in (None, [])}
-            given[name] = make(**chosen)
-        command(**given)
+    def wrapper(**arguments: Any) -> None:
+        for name, bundle in bundles.items():
+            given = {}
+            for option, declaration in bundle.declarations.items():
+                typed = arguments.pop(option)
+                if typed not in (None, []):
+                    given[option] = declaration.from_flag(typed)
+            arguments[name] = bundle.make(**given)
+        command(**arguments)
 
-    shared = [pair for options, _ in bundles.values() for pair in options.items()]
-    parameters = [parameter for name, parameter in own.items() if name not in bundles]
-    parameters += [_parameter(*pair) for pair in sorted(shared, key=lambda pair: pair[1].panel)]
-    signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])
-    vars(gathered)["__signature__"] = signature
-    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return gathered
+    parameters = [
+        parameter.replace(kind=parameter.KEYWORD_ONLY)
+        for name, parameter in own.items()
+        if name not in bundles
+    ]
+    shared = [item for bundle in bundles.values() for item in bundle.declarations.items()]
+    shared.sort(key=lambda item: item[1].panel)
+    parameters += [_parameter(name, declaration) for name, declaration in shared]
+    vars(wrapper)["__signature__"] = inspect.Signature(parameters)
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
 
 
 def _parameter(name: str, declaration: Declaration) -> inspect.Parameter:
@@ -57,9 +77,10 @@ def _parameter(name: str, declaration: Declaration) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=typed)
 
 
-def with_label(given: TreeOptions, label: str | None) -> tuple[TreeOptions, str | None]:
-    """A label is carried. Its name is cleaned as a file's headings are."""
+def with_label(options: TreeOptions, label: str | None) -> tuple[TreeOptions, str | None]:
+    """The options with the label carried, and its name cleaned as a file's headings are."""
     if label is None:
-        return given, None
+        return options, None
     label = clean_name(label)
-    return TreeOptions(given | {"carry": [label, *given.get("carry", ())]}), label
+    carried = [label, *options.get("carry", ())]
+    return TreeOptions(options | {"carry": carried}), label

@@ -1,19 +1,20 @@
-"""`cobweb predict`."""
+"""`cobweb predict`: predict one column for every row, and say how well that goes."""
 
 import math
 from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, writing_rows
 from cobweb.cli.ingest import learn_file
 from cobweb.cli.inputs import one_pass, open_for, tell_how_read
-from cobweb.cli.model_files import load_tree
+from cobweb.cli.model_files import new_or_saved_tree
 from cobweb.cli.options import TreeOptions
-from cobweb.cli.ranges import Beyond
-from cobweb.engine import Rows
+from cobweb.cli.ranges import RangeMonitor
+from cobweb.engine import Floats, Rows
 from cobweb.engine.arrays import evenly, stacked, take
 from cobweb.errors import CobwebError
 from cobweb.files.options import ReadOptions
@@ -30,109 +31,124 @@ from cobweb.schema.features import Column
 from cobweb.schema.inference import read_frame
 from cobweb.schema.write_back import missing_in
 from cobweb.support.text import counted, percent
-from cobweb.tree import ConceptTree
 from cobweb.views.concept import describer_of
 
-_DIGITS = 4  # of a guess, after the first digit of its column's spread
-_CITED = 5  # columns
+_DIGITS = 4  # of a prediction, after the first digit of its column's standard deviation
+_MAX_CITED = 5  # columns, among those that matter most
+_MIN_RELEVANCE = 0.01  # for a column to be cited
 
 
 def run(
     file: str,
-    reading: ReadOptions,
-    given: TreeOptions,
+    read_options: ReadOptions,
+    options: TreeOptions,
     name: str | None,
     out: str,
-    model: str | None,
-    guard: bool,
+    model_path: str | None,
+    guard_formulas: bool,
 ) -> None:
-    check_paths({"the input": file, "the model": model}, {"--out": out})
+    check_paths({"the input": file, "the model": model_path}, {"--out": out})
     output_format(out)
-    name = given.get("target") if name is None else clean_name(name)
-    if model is None:
-        given = TreeOptions(given | {"target": name})
-    tree = ConceptTree(**given) if model is None else load_tree(model, given)
+    name = options.get("target") if name is None else clean_name(name)
+    is_new = model_path is None
+    if is_new:
+        options = TreeOptions(options | {"target": name})
+    tree = new_or_saved_tree(model_path, options)
+    model = tree.model
     if name is None and tree.options.target is None:
         raise CobwebError("say which column to predict, with --column")
-    with open_for(tree, file, reading, given) as source:
-        if model is None:
-            learn_file(tree, source, name, most_classes=2)
+    with open_for(model, file, read_options, options) as source:
+        if is_new:
+            learn_file(tree, source, name, max_classes=2)
             if name not in tree.kinds:
                 raise CobwebError(f"column {name!r} is empty, so there is nothing to learn from")
-        column = learned_column(tree.model, name)
-        sample = _write(tree.model, column, source, out, guard)
-        tell_how_read(tree, source, learned=model is None, can_keep=model is None)
+        column = learned_column(model, name)
+        sample = _write_predictions(model, column, source, out, guard_formulas)
+        tell_how_read(model, source, learned=is_new, can_keep=is_new)
     lines = [f"Predicted {column.name} for {counted(source.rows or 0, 'row')}."]
-    shares = [(n, share) for n, share in relevance(tree.model, name).items() if share >= 0.01]
-    if shares:
-        cited = (f"{each} {percent(share)}" for each, share in shares[:_CITED])
-        lines.append(f"What matters most: {', '.join(cited)}.")
-    can_score = (
-        model is None
-        and not column.is_multivalued
-        and (has_interval(column) or len(column.guessed) == 1)
-    )
-    if can_score and (score := cross_validated(tree.model, stacked(sample), column)):
-        lines.append(_worded(score))
+    relevant = [
+        f"{other} {percent(share)}"
+        for other, share in relevance(model, name).items()
+        if share >= _MIN_RELEVANCE
+    ]
+    if relevant:
+        lines.append(f"What matters most: {', '.join(relevant[:_MAX_CITED])}.")
+    if is_new and _can_be_scored(column):
+        score = cross_validated(model, stacked(sample), column)
+        if score:
+            lines.append(_score_in_words(score))
     for line in lines:
-        terminal.say(line, aside=out == "-", whole=True)
+        terminal.say(line, stderr=out == "-", one_line=True)
 
 
-def _write(model: Model, column: Column, source: Source, out: str, guard: bool) -> list[Rows]:
-    """Return some of the rows that have the column."""
-    beyond = Beyond(model)
-    kept = []
+def _can_be_scored(column: Column) -> bool:
+    return not column.is_multivalued and (has_interval(column) or len(column.guessed) == 1)
+
+
+def _write_predictions(
+    model: Model, column: Column, source: Source, out: str, guard_formulas: bool
+) -> list[Rows]:
+    """Write each row with its prediction. Return a sample of the rows that have a true value."""
+    ranges = RangeMonitor(model)
+    sample = []
     with (
-        writing_rows(out, source, guard) as writer,
+        writing_rows(out, source, guard_formulas) as writer,
         one_pass(source, "Predicting", prints=out == "-") as chunks,
     ):
         for chunk in chunks:
             with chunk.naming_lines():
                 read = read_frame(model.schema, chunk.frame, learning=False)
-            beyond.add(rows := encode_read(model.schema, chunk.frame, read))
-            writer.write(chunk, _added(model, column, rows))
-            share = len(chunk) / max(source.rows or 0, len(chunk), 1)
-            for cells in (cells for cells in read if cells.name == column.name):
-                known = np.setdiff1d(np.arange(len(chunk)), missing_in(cells, len(chunk)))
-                kept.append(take(rows, known[evenly(len(known), 2 + int(2 * MOST_ROWS * share))]))
-    beyond.tell()
-    return kept
+            rows = encode_read(model.schema, chunk.frame, read)
+            ranges.add(rows)
+            writer.write(chunk, _prediction_columns(model, column, rows))
+            share_of_file = len(chunk) / max(source.rows or 0, len(chunk), 1)
+            quota = 2 + int(2 * MOST_ROWS * share_of_file)
+            for cells in read:
+                if cells.name == column.name:
+                    known = np.setdiff1d(np.arange(len(chunk)), missing_in(cells, len(chunk)))
+                    sample.append(take(rows, known[evenly(len(known), quota)]))
+    ranges.tell()
+    return sample
 
 
-def _added(model: Model, column: Column, rows: Rows) -> dict[str, Any]:
-    """A row that was learned is guessed from the others, or it would get its own value back."""
-    name = f"{column.name}_guess"
+def _prediction_columns(model: Model, column: Column, rows: Rows) -> dict[str, pa.Array | Floats]:
+    """The columns that the output gains: a prediction, with its interval or its probability.
+
+    A row that was learned is predicted from the others, or it would get its own value back.
+    """
+    heading = f"{column.name}_guess"
     overall = describer_of(model).overall.distribution(column)
+    feature = column.guessed[0]
+    # Judged by all the learned values, so that every chunk gets the same type.
+    value_types = {type(model.schema.slot_value[slot]) for slot in feature.slots.values()}
 
-    # Judged by all the values, so that every chunk gets the same type.
-    types = {type(model.schema.slot_value[slot]) for slot in column.guessed[0].slots.values()}
-    is_text = column.is_multivalued or len(types) > 1
-
-    def cells(guesses: Any) -> pa.Array:
-        values = [column.kind.as_fill(guess, overall) for guess in guesses.tolist()]
-        return pa.array(
-            [";".join(map(spelling, v)) if column.is_multivalued else spelling(v) for v in values]
-            if is_text
-            else values
-        )
+    def as_cells(predictions: NDArray[Any]) -> pa.Array:
+        values = [column.kind.as_fill(each, overall) for each in predictions.tolist()]
+        if column.is_multivalued:
+            return pa.array([";".join(map(spelling, members)) for members in values])
+        if len(value_types) > 1:
+            return pa.array([spelling(value) for value in values])
+        return pa.array(values)
 
     if has_interval(column):
         ends = NumberPredictor(model, column, spares_own=True).intervals(rows, LEVEL)
-        if ends[0].dtype == float and (spread := cast(Normal, overall).std) > 0:
-            ends = [end.round(_DIGITS - math.floor(math.log10(spread))) for end in ends]
+        std = cast(Normal, overall).std if ends[0].dtype == float else 0
+        if std > 0:
+            decimals = _DIGITS - math.floor(math.log10(std))
+            ends = [end.round(decimals) for end in ends]
         low, best, high = ends
         return {
-            name: cells(best),
-            f"{column.name}_low": cells(low),
-            f"{column.name}_high": cells(high),
+            heading: as_cells(best),
+            f"{column.name}_low": as_cells(low),
+            f"{column.name}_high": as_cells(high),
         }
-    if column.guessed[0].kind.is_counted and not column.is_multivalued:
-        best, chances = ValuePredictor(model, column, spares_own=True).likeliest(rows)
-        return {name: cells(best), f"{column.name}_probability": chances.round(4)}
-    return {name: cells(predictor_for(model, column, spares_own=True).guesses(rows))}
+    if feature.kind.is_counted and not column.is_multivalued:
+        best, probabilities = ValuePredictor(model, column, spares_own=True).likeliest(rows)
+        return {heading: as_cells(best), f"{column.name}_probability": probabilities.round(4)}
+    return {heading: as_cells(predictor_for(model, column, spares_own=True).guesses(rows))}
 
 
-def _worded(score: Score) -> str:
+def _score_in_words(score: Score) -> str:
     start = f"Cross-validated on {counted(score.rows, 'row')}:"
     if score.covered is None:
         return (

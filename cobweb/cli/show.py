@@ -1,27 +1,29 @@
-"""`cobweb show`."""
+"""`cobweb show`: print the top of a saved tree, in words."""
 
 from cobweb.cli import terminal
 from cobweb.support.text import counted, percent
 from cobweb.tree import ConceptTree
 
 
-def run(model: str, depth: int) -> None:
-    tree = ConceptTree.load(model)
-    rows = tree.root.count
-    size = f"{counted(rows, 'row')} in {counted(len(tree.graph), 'concept')}"
-    terminal.say(f"{model}: {size}", bold=True, whole=True)
-    waiting = [(tree.root, 0, "", "")]
-    has_more = False
-    while waiting:
-        concept, level, trunk, branch = waiting.pop()
-        if level:
-            size = f"{counted(concept.count, 'row')} ({percent(concept.count / rows)})"
-            terminal.say(f"#{concept.id} {size}: {concept.describe()}", trunk + branch, whole=True)
-            trunk += "│  " if branch == "├─ " else "   "
-        if level == depth:
-            has_more |= bool(concept.children)
-            continue
-        for from_last, child in enumerate(reversed(concept.children)):
-            waiting.append((child, level + 1, trunk, "├─ " if from_last else "└─ "))
-    if has_more:
-        terminal.say(f"The tree goes deeper: give --depth {depth + 1}.", aside=True)
+def run(model_path: str, depth: int) -> None:
+    tree = ConceptTree.load(model_path)
+    n_rows = tree.root.count
+    size = f"{counted(n_rows, 'row')} in {counted(len(tree.graph), 'concept')}"
+    terminal.say(f"{model_path}: {size}", bold=True, one_line=True)
+    goes_deeper = False
+    stack = [(tree.root, 0, "", True)]
+    while stack:
+        concept, level, indent, is_last = stack.pop()
+        if level > 0:
+            size = f"{counted(concept.count, 'row')} ({percent(concept.count / n_rows)})"
+            branch = "└─ " if is_last else "├─ "
+            text = f"#{concept.id} {size}: {concept.describe()}"
+            terminal.say(text, indent + branch, one_line=True)
+            indent += "   " if is_last else "│  "
+        children = concept.children
+        if level < depth:
+            stack += [(child, level + 1, indent, child is children[-1]) for child in children[::-1]]
+        elif children:
+            goes_deeper = True
+    if goes_deeper:
+        terminal.say(f"The tree goes deeper: give --depth {depth + 1}.", stderr=True)

@@ -20,47 +20,63 @@ _PIPED_WIDTH = 80
 
 
 def say(
-    text: str = "", lead: str = "", *, aside: bool = False, bold: bool = False, whole: bool = False
+    text: str = "",
+    prefix: str = "",
+    *,
+    stderr: bool = False,
+    bold: bool = False,
+    one_line: bool = False,
 ) -> None:
-    """Print text after `lead`, wrapped beneath itself. `aside` is for standard error.
+    """Print text after a prefix, wrapped beneath itself.
 
-    In a pipe, `whole` text stays on one line, so that it can be searched for.
+    With `one_line` it is wrapped only on a terminal, so that in a pipe it can be searched for.
     """
-    on_terminal = (sys.stderr if aside else sys.stdout).isatty()
-    lines = [printable(text)]
-    if on_terminal or not whole:
-        room = _room(lead, on_terminal)
-        lines = textwrap.wrap(lines[0], room, break_long_words=False, break_on_hyphens=False)
+    on_terminal = _is_terminal(stderr)
+    text = printable(text)
+    lines = [text]
+    if on_terminal or not one_line:
+        width = _width_after(prefix, on_terminal)
+        lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
     for line in lines or [""]:
-        typer.echo(printable(lead) + (typer.style(line, bold=True) if bold else line), err=aside)
-        lead = "".join("│" if mark in "│├" else " " for mark in lead)
+        if bold:
+            line = typer.style(line, bold=True)
+        typer.echo(printable(prefix) + line, err=stderr)
+        # Later lines keep only the prefix's width, and the vertical strokes of a drawn tree.
+        prefix = "".join("│" if mark in "│├" else " " for mark in prefix)
 
 
-def rule(aside: bool) -> None:
-    on_terminal = (sys.stderr if aside else sys.stdout).isatty()
-    typer.echo("─" * min(_room("", on_terminal), _PIPED_WIDTH), err=aside)
+def rule(stderr: bool) -> None:
+    """Print a horizontal line."""
+    width = _width_after("", _is_terminal(stderr))
+    typer.echo("─" * min(width, _PIPED_WIDTH), err=stderr)
 
 
-def list_aside(items: list[str], lead: str) -> None:
+def say_list(items: list[str], prefix: str) -> None:
     """Print a list on standard error, breaking lines only between its items."""
-    room = _room(lead, sys.stderr.isatty())
+    width = _width_after(prefix, sys.stderr.isatty())
     line = items[0]
     for item in items[1:]:
-        if len(f"{line}, {item},") <= room:
+        if len(f"{line}, {item},") <= width:
             line += f", {item}"
         else:
-            say(f"{line},", lead, aside=True)
-            lead = " " * len(lead)
+            say(f"{line},", prefix, stderr=True)
+            prefix = " " * len(prefix)
             line = item
-    say(line, lead, aside=True)
+    say(line, prefix, stderr=True)
 
 
-def _room(lead: str, on_terminal: bool) -> int:
+def _is_terminal(stderr: bool) -> bool:
+    stream = sys.stderr if stderr else sys.stdout
+    return stream.isatty()
+
+
+def _width_after(prefix: str, on_terminal: bool) -> int:
     width = shutil.get_terminal_size().columns if on_terminal else _PIPED_WIDTH
-    return max(width - len(lead), 20)
+    return max(width - len(prefix), 20)
 
 
 def notice(text: str, kind: str = "note") -> None:
+    """Print a line such as "note: ..." on standard error."""
     typer.echo(f"{kind}: {printable(text)}", err=True)
 
 
@@ -97,7 +113,8 @@ def handling(signals: Iterable[signal.Signals], react: Callable[[], None]) -> It
     with ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():
             for number in signals:
-                restore.callback(signal.signal, number, signal.signal(number, lambda *_: react()))
+                previous = signal.signal(number, lambda *_: react())
+                restore.callback(signal.signal, number, previous)
         yield
 
 

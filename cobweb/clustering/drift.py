@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,274 +29,378 @@ from cobweb.tables.frames import Frame
 from cobweb.values import Value
 from cobweb.views.profile import Profile
 
-MISFITS = 0.01  # of the learned rows
+MISFIT_SHARE = 0.01  # of the learned rows: those whose loss sets the threshold
 LEEWAY = 0.25  # nats a cell, by which new rows may fit worse than those that were fitted
-COMMON_WORD = 0.03  # of the rows
-LISTED = 5  # moves for a group, and new values for a column
-
-
-class UsualFit(NamedTuple):
-    bar: float = 1e300  # the loss for each cell, beyond which a row fits no group
-    share: float | None = None  # of the learned rows, unless a cap has pooled them
-    rows: float = 0  # on which that was measured
+COMMON_WORD = 0.03  # of the rows, which a new word must be in to be reported
+MAX_LISTED = 5  # moves for a group, and new values for a column
+FALSE_ALARM_RATE = 0.01  # the chance of any, in one family of tests
+MIN_MEAN_SHIFT = 0.1  # in standard deviations
+MIN_SHARE_SHIFT = 0.02
 
 
 class Move(NamedTuple):
+    """One way in which a column has changed within a group.
+
+    Attributes
+    ----------
+    column : hashable
+        The column's name.
+    text : str
+        The change in words, such as "spend 52 then, 61 now".
+    sureness : float
+        The size of the change in standard errors: a z-score.
+    """
+
     column: Hashable
-    text: str  # "spend 52 then, 61 now"
-    sureness: float  # in standard errors
+    text: str
+    sureness: float
 
 
 class Change(NamedTuple):
+    """How one group differs between the learned rows and later ones.
+
+    Attributes
+    ----------
+    group : int
+        The group's number.
+    name : str
+        Its name.
+    share_then, share_now : float
+        Its share of the learned rows, and of the later ones.
+    has_changed : bool
+        Whether those shares differ by more than chance.
+    moved : list of Move
+        The changes within the group, the surest first.
+    """
+
     group: int
     name: str
     share_then: float
     share_now: float
-    has_changed: bool  # its share, by more than chance
-    moved: list[Move]  # the surest first
+    has_changed: bool
+    moved: list[Move]
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """What `Clustering.compare` found. Print it for a report in words.
+
+    Shares are compared by a likelihood ratio test and means by a z test, with Bonferroni's
+    correction. If nothing has changed, there is about a 1% chance of a false report that some
+    group's share has, and the same for moves. Dates always move, so they are not compared.
+
+    Attributes
+    ----------
+    rows : int
+        The number of later rows.
+    groups : list of Change
+        One for each group.
+    new_values : dict
+        `{column: {value: cells}}`, for categories, tags and common words that were never learned.
+    absent : list
+        The learned columns that the table lacks.
+    misfit_share : float
+        The share of the rows that are unlikely even in their best group.
+    has_more_misfits : bool
+        Whether that is more than before, beyond chance.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree
+    >>> red = {"colour": "red", "size": "S"}
+    >>> blue = {"colour": "blue", "size": "L"}
+    >>> clustering = ConceptTree().fit([red] * 60 + [blue] * 40).cut(2)
+    >>> change = clustering.compare([red] * 20 + [blue] * 80).groups[0]
+    >>> change.share_then, change.share_now, change.has_changed
+    (0.6, 0.2, True)
+    """
+
     rows: int
     groups: list[Change]
-    new_values: dict[Hashable, dict[Value, int]]  # by column, with their cells
-    absent: list[Hashable]  # the learned columns that the table lacks
-    misfit_share: float  # of the rows: those that fit no group
-    has_more_misfits: bool  # than chance allows
+    new_values: dict[Hashable, dict[Value, int]]
+    absent: list[Hashable]
+    misfit_share: float
+    has_more_misfits: bool
 
     def __str__(self) -> str:
         lines = [f"Compared {counted(self.rows, 'row')} with the groups."]
         for change in self.groups:
-            verdict = "grew" if change.share_now > change.share_then else "shrank"
-            verdict = verdict if change.has_changed else "within chance"
             lines.append(
                 f"{change.group}: {change.name}: {percent(change.share_then)} then, "
-                f"{percent(change.share_now)} now ({verdict})"
+                f"{percent(change.share_now)} now ({_verdict(change)})"
             )
-            lines += [f"    {move.text}" for move in change.moved[:LISTED]]
-        for name, found in self.new_values.items():
-            listed = [f"{word(value)} ({cells:,})" for value, cells in list(found.items())[:LISTED]]
-            listed += [f"and {len(found) - LISTED:,} more"] * (len(found) > LISTED)
+            lines += [f"    {move.text}" for move in change.moved[:MAX_LISTED]]
+        for name, counts in self.new_values.items():
+            commonest = list(counts.items())[:MAX_LISTED]
+            listed = [f"{word(value)} ({count:,})" for value, count in commonest]
+            if len(counts) > MAX_LISTED:
+                listed.append(f"and {len(counts) - MAX_LISTED:,} more")
             lines.append(f"New values of {word(name)}: {', '.join(listed)}")
         if self.absent:
             lines.append(f"Not in the table, so not compared: {', '.join(map(word, self.absent))}")
         verdict = "more than before" if self.has_more_misfits else "no more than usual"
-        return "\n".join(
-            [*lines, f"{self.misfit_share:.1%} of the rows fit no group, which is {verdict}."]
-        )
+        lines.append(f"{self.misfit_share:.1%} of the rows fit no group, which is {verdict}.")
+        return "\n".join(lines)
+
+
+def _verdict(change: Change) -> str:
+    if not change.has_changed:
+        return "within chance"
+    return "grew" if change.share_now > change.share_then else "shrank"
+
+
+# Rows that fit no group
+
+
+class UsualFit(NamedTuple):
+    """How well the learned rows fit their groups. It is saved as a list, in this order."""
+
+    threshold: float = 1e300  # the loss per cell beyond which a row fits no group
+    misfit_share: float | None = None  # of the learned rows; None if a cap has pooled them
+    rows: float = 0  # on which that was measured
 
 
 def usual_fit(predictor: GroupPredictor, sample: LeafSample) -> UsualFit:
-    misfits = _misfits(predictor, sample.summaries)
-    (summaries, rows) = sample
-    order = np.argsort(misfits)
-    bar = (
-        misfits[order[np.searchsorted(np.cumsum(rows[order]), (1 - MISFITS) * rows.sum())]] + LEEWAY
-    )
-    is_pooled = rows @ summaries.moments[:, M2].any(axis=1) > rows.sum() / 2
-    share = None if is_pooled else float(rows @ (misfits > bar) / rows.sum())
-    return UsualFit(float(min(bar, 1e300)) + LEEWAY * is_pooled, share, float(rows.sum()))
+    """Set the threshold for misfits a little above the losses of nearly all learned rows."""
+    summaries, weights = sample
+    total = weights.sum()
+    losses = _loss_per_cell(predictor, summaries)
+    order = np.argsort(losses)
+    quantile_rank = np.searchsorted(np.cumsum(weights[order]), (1 - MISFIT_SHARE) * total)
+    threshold = float(min(losses[order[quantile_rank]] + LEEWAY, 1e300))
+    has_spread = summaries.moments[:, M2].any(axis=1)
+    if weights @ has_spread > total / 2:  # a cap has pooled most rows
+        return UsualFit(threshold + LEEWAY, None, float(total))
+    misfit_share = float(weights @ (losses > threshold) / total)
+    return UsualFit(threshold, misfit_share, float(total))
 
 
-def _misfits(predictor: GroupPredictor, summaries: Summaries) -> Floats:
-    """The loss for each cell, with no number drawn in. Later rows are bound to have later dates."""
-    schema = predictor.schema
+def _loss_per_cell(predictor: GroupPredictor, summaries: Summaries) -> Floats:
+    """Each summary's loss in its best group, over its number of cells. Outliers are not clipped."""
     mixture = predictor.mixture
+    components = mixture.centres
     moments = summaries.moments.copy()
-    for column in (column for column in schema.columns if isinstance(column.kind, Date)):
-        line = column.features[0]
-        moments[:, :, [line.position, (line.transformed or line).position]] = 0
+    for column in predictor.schema.columns:
+        if isinstance(column.kind, Date):  # later rows are bound to have later dates
+            seconds = column.features[0]
+            moments[:, :, seconds.position] = 0
+            if seconds.transformed:
+                moments[:, :, seconds.transformed.position] = 0
     summaries = summaries._replace(moments=moments)
     losses = mixture.limited_losses(summaries, mixture.sections.answers(summaries))
-    listed = (
-        summaries.counts
-        * np.count_nonzero(mixture.centres.by_slot, axis=1).clip(0, 1)[summaries.slots]
-    )
-    cells = sums(owners_of(summaries.starts), listed, len(losses))
-    cells += moments[:, KNOWN] @ mixture.centres.half_precision.any(axis=0)
-    return np.asarray(
-        (losses - mixture.centres.base).min(axis=1) / np.maximum(cells / summaries.sizes, 1)
-    )
+    best_loss = (losses - components.base).min(axis=1)
+
+    is_scored_slot = np.count_nonzero(components.by_slot, axis=1) > 0
+    is_scored_position = components.half_precision.any(axis=0)
+    scored_counts = summaries.counts * is_scored_slot[summaries.slots]
+    cells = sums(owners_of(summaries.starts), scored_counts, len(losses))
+    cells += moments[:, KNOWN] @ is_scored_position
+    return np.asarray(best_loss / np.maximum(cells / summaries.sizes, 1))
+
+
+# Comparing a table with the groups
 
 
 class Comparer:
-    """Give it a table's chunks, and then ask for the result."""
+    """Adds up a table's rows by group, a chunk at a time, and then compares them."""
 
     def __init__(self, groups: Sequence[Group], predictor: GroupPredictor, usual: UsualFit) -> None:
         self._groups = groups
         self._predictor = predictor
         self._usual = usual
-        counts = np.zeros((len(predictor.schema.slot_value), len(groups)))
-        moments = np.zeros((len(groups), 3, len(predictor.origins)))
-        self._totals = SufficientStats(np.zeros(len(groups)), counts, moments)
-        self._misfits = 0
-        self._new: dict[Hashable, Counter[Value]] = defaultdict(Counter)
-        self._unseen = np.zeros((len(predictor.schema.features), len(groups)), int)  # cells
-        self._present: set[Hashable] = set()
+        k = len(groups)
+        counts = np.zeros((len(predictor.schema.slot_value), k))
+        moments = np.zeros((k, 3, len(predictor.origins)))
+        self._stats = SufficientStats(np.zeros(k), counts, moments)
+        self._n_misfits = 0
+        self._new_values: dict[Hashable, Counter[Value]] = defaultdict(Counter)
+        # [feature, group]: the cells whose values were never learned
+        self._unseen = np.zeros((len(predictor.schema.features), k), int)
+        self._present: set[Hashable] = set()  # the table's columns
 
     def add(self, frame: Frame) -> None:
         predictor = self._predictor
-        schema = self._predictor.schema
+        schema = predictor.schema
         schema.require_any_of(names_for(schema, frame, learning=False).values())
-        read = read_frame(schema, frame, learning=False)
-        rows = encode_read(schema, frame, read)
+        columns = read_frame(schema, frame, learning=False)
+        rows = encode_read(schema, frame, columns)
         summaries = summaries_of_rows(rows, predictor.origins)
-        groups = predictor.judge(rows)[0]
+        labels, _ = predictor.judge(rows)
+        one_hot = labels[:, None] == np.arange(len(self._groups))
+        accumulate_stats(summaries, one_hot.astype(float), self._stats)
+
+        # A value that feature f never learned has the slot -1 - f.
         is_unseen = rows.slots < MISSING
-        accumulate_stats(
-            summaries, 1.0 * (groups[:, None] == np.arange(len(self._groups))), self._totals
-        )
-        np.add.at(
-            self._unseen, (-1 - rows.slots[is_unseen], groups[owners_of(rows.starts)[is_unseen]]), 1
-        )
-        self._misfits += int((_misfits(predictor, summaries) > self._usual.bar).sum())
-        self._present.update(column.name for column in read)
-        for column in read:
+        unseen_features = -1 - rows.slots[is_unseen]
+        unseen_rows = owners_of(rows.starts)[is_unseen]
+        np.add.at(self._unseen, (unseen_features, labels[unseen_rows]), 1)
+
+        is_misfit = _loss_per_cell(predictor, summaries) > self._usual.threshold
+        self._n_misfits += int(is_misfit.sum())
+        for column in columns:
+            self._present.add(column.name)
             self._note_new_values(column)
 
     def result(self) -> Comparison:
-        if not (rows := int(self._totals.sizes.sum())):
+        n_rows = int(self._stats.sizes.sum())
+        if not n_rows:
             raise CobwebError("the table has no rows")
-        moves = [list(self._moves(group, place)) for place, group in enumerate(self._groups)]
-        for_moves = bar_for(sum(map(len, moves)))
-        for_shares = bar_for(len(self._groups) + 1)
+        tested = [list(self._moves(group, i)) for i, group in enumerate(self._groups)]
+        move_threshold = _critical_z(sum(map(len, tested)))
+        share_threshold = _critical_z(len(self._groups) + 1)  # and one test of the misfits
         changes = []
-        for group, size, found in zip(
-            self._groups, self._totals.sizes.tolist(), moves, strict=True
-        ):
-            has_changed = sureness_of(group.size, group._overall.rows, size, rows) > for_shares
-            moved = sorted((m for m in found if m.sureness > for_moves), key=lambda m: -m.sureness)
+        sizes = self._stats.sizes.tolist()
+        for group, size, moves in zip(self._groups, sizes, tested, strict=True):
+            has_changed = _g_test(group.size, group._overall.rows, size, n_rows) > share_threshold
+            moved = [move for move in moves if move.sureness > move_threshold]
+            moved.sort(key=lambda move: -move.sureness)
             changes.append(
-                Change(group.number, group.name, group.share, size / rows, has_changed, moved)
+                Change(group.number, group.name, group.share, size / n_rows, has_changed, moved)
             )
-        _, share, measured = self._usual
-        then = max(share or 0, MISFITS)
-        measured = max(measured, 1)
-        has_more = (
-            self._misfits > then * rows
-            and sureness_of(then * measured, measured, self._misfits, rows) > for_shares
-        )
-        new = {name: dict(found.most_common()) for name, found in self._new.items()}
+        new_values = {name: dict(new.most_common()) for name, new in self._new_values.items()}
         absent = [name for name in self._predictor.schema.by_name if name not in self._present]
-        return Comparison(rows, changes, new, absent, self._misfits / rows, has_more)
+        has_more = self._has_more_misfits(n_rows, share_threshold)
+        return Comparison(n_rows, changes, new_values, absent, self._n_misfits / n_rows, has_more)
+
+    def _has_more_misfits(self, n_rows: int, threshold: float) -> bool:
+        share_then = max(self._usual.misfit_share or 0, MISFIT_SHARE)
+        if self._n_misfits <= share_then * n_rows:
+            return False
+        rows_then = max(self._usual.rows, 1)
+        return _g_test(share_then * rows_then, rows_then, self._n_misfits, n_rows) > threshold
 
     def _note_new_values(self, column: ReadColumn) -> None:
         schema = self._predictor.schema
         for feature, part in zip(schema[column.name].features, column.parts, strict=False):
-            is_listed = feature.kind.may_identify and RARE not in feature.vocabulary
-            for value, cells in _tallies(part) if is_listed else ():
-                if cells and value is not None and value not in feature.vocabulary:
-                    shown = (cells <= 2 and stray_mask(value)) or schema.masked(feature, value)
-                    self._new[column.name][shown] += cells
+            # Where rare values were pooled, one that is not in the vocabulary may not be new.
+            if not feature.kind.may_identify or RARE in feature.vocabulary:
+                continue
+            for value, count in _value_counts(part):
+                if count and value is not None and value not in feature.vocabulary:
+                    mask = stray_mask(value) if count <= 2 else None
+                    shown = mask or schema.masked(feature, value)
+                    self._new_values[column.name][shown] += count
 
-    def _moves(self, group: Group, place: int) -> Iterator[Move]:
-        """Every comparison that is made. One that is too small to matter has no sureness."""
+    def _moves(self, group: Group, i: int) -> Iterator[Move]:
+        """Every test that is made in the i-th group. A change too small to matter scores 0."""
         schema = self._predictor.schema
-        (sizes, counts, moments) = self._totals
-        slots = np.flatnonzero(counts[:, place])
-        tallies = slots, counts[slots, place].astype(np.int64)
-        now = Profile(schema, self._predictor.origins, int(sizes[place]), *tallies, moments[place])
-        for column in (c for c in schema.columns if c.name in self._present and now.rows):
-            for feature in column.stated * (not isinstance(column.kind, Date)):
-                unseen = int(self._unseen[[f.index for f in column.features], place].max())
-                for text, sureness in differences(feature, group._profile, now, unseen):
-                    yield Move(column.name, f"{word(feature.name)} {text}", sureness)
+        sizes, counts, moments = self._stats
+        size = int(sizes[i])
+        if not size:
+            return
+        slots = np.flatnonzero(counts[:, i])
+        slot_counts = counts[slots, i].astype(np.int64)
+        now = Profile(schema, self._predictor.origins, size, slots, slot_counts, moments[i])
+        for column in schema.columns:
+            if column.name not in self._present or isinstance(column.kind, Date):
+                continue
+            indexes = [feature.index for feature in column.features]
+            unseen = int(self._unseen[indexes, i].max())
+            for feature in column.stated:
+                for text, z in _feature_tests(feature, group._profile, now, unseen):
+                    yield Move(column.name, f"{word(feature.name)} {text}", z)
 
 
-def _tallies(part: Part) -> Iterable[tuple[Any, int]]:
-    """Each value's cells. Of a text's words, only the common ones, since others are always new."""
+def _value_counts(part: Part) -> Iterable[tuple[Value | None, int]]:
+    """Each value's cells. Of a text's words only common ones count, since others are always new."""
     if isinstance(part, Coded):
         return zip(part.values, part.counts().tolist(), strict=True)
     if not isinstance(part, Listed):
         return ()
     counts = np.bincount(part.codes, part.vouches, len(part.values)).astype(int)
-    least = 1 if part.vouches is None else max(10, COMMON_WORD * len(part.is_known))
-    return zip(part.values, (counts * (counts >= least)).tolist(), strict=True)
+    is_text = part.vouches is not None
+    if is_text:
+        counts[counts < max(10, COMMON_WORD * len(part.is_known))] = 0
+    return zip(part.values, counts.tolist(), strict=True)
 
 
-# How surely two sets of rows differ in a column. *Sureness* is in standard errors.
-
-FALSE_ALARMS = 0.01  # the chance of any, in one family of tests
-LEAST_SHIFT, LEAST_SWING = 0.1, 0.02  # in standard deviations, and in shares
+# Two-sample tests. Each gives the change in words, and its z-score.
 
 
-def differences(
+def _feature_tests(
     feature: Feature, then: Profile, now: Profile, unseen: int
 ) -> Iterator[tuple[str, float]]:
-    """`unseen` is the later cells whose values were never learned, and so are not counted."""
+    """Test a feature's share of missing cells, and then each value's share or else its mean.
+
+    `unseen` is the later cells whose values were never learned, and so are not counted in `now`.
+    """
     before = then.summary(feature)
     after = now.summary(feature)
-    blanks = then.rows - before.known, now.rows - after.known - unseen
-    yield _swing("blank", blanks[0], then.rows, blanks[1], now.rows)
+    missing_then = then.rows - before.known
+    missing_now = now.rows - after.known - unseen
+    yield _share_test("blank", missing_then, then.rows, missing_now, now.rows)
     if isinstance(before, Levels) and isinstance(after, Levels):
         before = before.shares
         after = after.shares
     if isinstance(before, Shares) and isinstance(after, Shares):
+        known_then = before.known
+        known_now = after.known + unseen
         for value in dict.fromkeys([*before, *after]):
-            yield _swing(
-                word(value),
-                before.count(value),
-                before.known,
-                after.count(value),
-                after.known + unseen,
+            yield _share_test(
+                word(value), before.count(value), known_then, after.count(value), known_now
             )
-    elif (
-        isinstance(before, Normal)
-        and isinstance(after, Normal)
-        and isinstance(feature.kind, Measured)
-    ):
-        if (
-            isinstance(before, Uneven)
-            and isinstance(after, Uneven)
-            and feature.transform
-            and feature.transform.point_masses
-        ):
-            point_masses = [
-                n for s in (before, after) for n in (s.count - s.reshaped.count, s.count)
-            ]
-            yield _swing(f"{feature.transform.point_masses[0]:g} in", *point_masses)
-        yield _shift(feature, feature.kind, before, after)
+        return
+    kind = feature.kind
+    if isinstance(before, Normal) and isinstance(after, Normal) and isinstance(kind, Measured):
+        point_masses = feature.transform.point_masses if feature.transform else ()
+        if point_masses and isinstance(before, Uneven) and isinstance(after, Uneven):
+            # The transformed feature is missing at a point mass.
+            at_mass_then = before.count - before.reshaped.count
+            at_mass_now = after.count - after.reshaped.count
+            what = f"{point_masses[0]:g} in"
+            yield _share_test(what, at_mass_then, before.count, at_mass_now, after.count)
+        yield _mean_test(feature, kind, before, after)
 
 
-def _shift(feature: Feature, kind: Measured, before: Normal, after: Normal) -> tuple[str, float]:
-    """Of the mean in the column's even shape, which is shown in its own units."""
-    one = before.evened
-    other = after.evened
-    if min(one.count, other.count) < 5:
-        return "", 0.0
-    gap = abs(other.mean - one.mean)
-    spread = max(one.std, other.std)
-    ends = np.array([one.mean, other.mean])
-    lead = ""
-    if isinstance(before, Uneven) and feature.transform:
-        ends = feature.transform.inverse(ends)
-        lead = "typically "
-    first, second = (kind.mean_text(end, float(np.ptp(ends))) for end in ends.tolist())
-    error = spread * math.sqrt(1 / (one.count - 3) + 1 / (other.count - 3)) + 1e-9 * abs(one.mean)
-    return f"{lead}{first} then, {second} now", gap / (error or 1e-300) * (
-        gap > LEAST_SHIFT * spread
-    )
-
-
-def _swing(
-    what: str, hits: float, tries: float, later_hits: float, later_tries: float
+def _mean_test(
+    feature: Feature, kind: Measured, before: Normal, after: Normal
 ) -> tuple[str, float]:
-    if not (tries and later_tries):
+    """A z test of the means, after any transform. They are shown in the column's own units."""
+    then = before.evened
+    now = after.evened
+    if min(then.count, now.count) < 5:
         return "", 0.0
-    then = hits / tries
-    now = later_hits / later_tries
-    sureness = sureness_of(hits, tries, later_hits, later_tries) * (abs(now - then) > LEAST_SWING)
-    return f"{what} {percent(then)} then, {percent(now)} now", sureness
+    means = np.array([then.mean, now.mean])
+    prefix = ""
+    if isinstance(before, Uneven) and feature.transform:
+        means = feature.transform.inverse(means)
+        prefix = "typically "
+    mean_then, mean_now = means.tolist()
+    scale = abs(mean_now - mean_then)
+    text = f"{prefix}{kind.mean_text(mean_then, scale)} then, {kind.mean_text(mean_now, scale)} now"
+
+    shift = abs(now.mean - then.mean)
+    std = max(then.std, now.std)
+    if shift <= MIN_MEAN_SHIFT * std:
+        return text, 0.0
+    standard_error = std * math.sqrt(1 / (then.count - 3) + 1 / (now.count - 3))
+    standard_error += 1e-9 * abs(then.mean)  # so that rounding is no change in a constant
+    return text, shift / (standard_error or 1e-300)
 
 
-def sureness_of(hits: float, tries: float, later_hits: float, later_tries: float) -> float:
-    """Between two shares, in standard errors: the root of the likelihood ratio test's G."""
-    table = np.array([[hits, tries - hits], [later_hits, later_tries - later_hits]], float)
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    return math.sqrt(max(2 * (table * np.log((table + 1e-12) / (expected + 1e-12))).sum(), 0))
+def _share_test(
+    what: str, count_then: float, total_then: float, count_now: float, total_now: float
+) -> tuple[str, float]:
+    if not (total_then and total_now):
+        return "", 0.0
+    then = count_then / total_then
+    now = count_now / total_now
+    text = f"{what} {percent(then)} then, {percent(now)} now"
+    if abs(now - then) <= MIN_SHARE_SHIFT:
+        return text, 0.0
+    return text, _g_test(count_then, total_then, count_now, total_now)
 
 
-def bar_for(tests: int) -> float:
-    """The standard errors that chance seldom passes in any of so many tests."""
-    return -NormalDist().inv_cdf(FALSE_ALARMS / 2 / max(tests, 1))
+def _g_test(count_then: float, total_then: float, count_now: float, total_now: float) -> float:
+    """The z-score of the difference of two shares: the root of the likelihood ratio test's G."""
+    observed = np.array(
+        [[count_then, total_then - count_then], [count_now, total_now - count_now]], float
+    )
+    expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / observed.sum()
+    g = 2 * (observed * np.log((observed + 1e-12) / (expected + 1e-12))).sum()
+    return math.sqrt(max(g, 0))
+
+
+def _critical_z(n_tests: int) -> float:
+    """The two-sided threshold for each of so many tests, by Bonferroni's correction."""
+    return -NormalDist().inv_cdf(FALSE_ALARM_RATE / 2 / max(n_tests, 1))

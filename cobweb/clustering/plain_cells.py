@@ -5,81 +5,101 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, MEAN, Floats, Summaries
+from cobweb.engine import KNOWN, MEAN, Floats, Ints, Summaries
 from cobweb.engine.arrays import largest, tabulated
 from cobweb.privacy.identifiers import is_mask
-from cobweb.schema.features import Column
+from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.schema.schema import Schema
 from cobweb.values import Value
 
-MOST_VALUES = 60  # of a column: the commonest
+MAX_VALUES = 60  # of a column: the commonest
+_SECONDS_PER_DAY = 86_400
 
 
 class CategoryCells(NamedTuple):
+    """One column of categories, sets or text."""
+
     name: Hashable
     values: list[Value]
-    held: Floats  # [row, value]: 1 or 0
+    one_hot: Floats  # [row, value]: 1 if the row has the value, or else 0
     is_multivalued: bool
 
 
 class NumberCells(NamedTuple):
+    """One column of numbers, or of dates in seconds."""
+
     name: Hashable
-    numbers: Floats  # NaN for a hole
+    numbers: Floats  # NaN where missing
     is_date: bool
+
+
+PlainCells = CategoryCells | NumberCells
 
 
 def cells_of(
     schema: Schema, origins: Floats, rows: Summaries, columns: list[Column]
-) -> list[CategoryCells | NumberCells]:
-    found: list[CategoryCells | NumberCells] = []
-    counts = np.bincount(rows.slots, rows.counts, len(schema.slot_value))
+) -> list[PlainCells]:
+    """The rows' cells in each of these columns that can be tested, and that is not constant."""
+    slot_counts = np.bincount(rows.slots, rows.counts, len(schema.slot_value))
+    plain: list[PlainCells] = []
     for column in columns:
-        feature = column.features[-1 if isinstance(column.kind, Ordinal) else 0]
-        if feature.kind.is_counted and not (feature.label and feature is column.features[0]):
-            slots = np.array(list(feature.slots.values()), int)
-            slots = slots[largest(counts[slots], MOST_VALUES)]
-            slots = slots[[not is_mask(schema.slot_value[slot]) for slot in slots]]
+        # An ordinal column is tested by its levels, not by their ranks.
+        feature = column.features[-1] if isinstance(column.kind, Ordinal) else column.features[0]
+        is_date = isinstance(column.kind, Date)
+        is_only_a_part = bool(feature.label) and feature is column.features[0]
+        if feature.kind.is_counted and not is_only_a_part:
+            slots = _testable_slots(schema, feature, slot_counts)
             values = [schema.slot_value[slot] for slot in slots]
-            held = tabulated(rows, slots) > 0.5
-            found.append(
-                CategoryCells(column.name, values, held.astype(float), column.is_multivalued)
-            )
-        elif feature.kind.takes_numbers or isinstance(column.kind, Date):
-            known, means = rows.moments[:, [KNOWN, MEAN], feature.position].T
-            numbers = np.where(2 * known > rows.sizes, means + origins[feature.position], np.nan)
-            found.append(NumberCells(column.name, numbers, isinstance(column.kind, Date)))
-    return [each for each in found if _varies(each)]
+            one_hot = (tabulated(rows, slots) > 0.5).astype(float)
+            plain.append(CategoryCells(column.name, values, one_hot, column.is_multivalued))
+        elif feature.kind.takes_numbers or is_date:
+            position = feature.position
+            is_mostly_known = 2 * rows.moments[:, KNOWN, position] > rows.sizes
+            means = rows.moments[:, MEAN, position] + origins[position]
+            numbers = np.where(is_mostly_known, means, np.nan)
+            plain.append(NumberCells(column.name, numbers, is_date))
+    return [cells for cells in plain if _varies(cells)]
 
 
-def cuts_of(numbers: Floats, most: int) -> Floats:
-    """Round numbers that lie between the cells, at about even steps through them."""
+def _testable_slots(schema: Schema, feature: Feature, slot_counts: Ints) -> Ints:
+    """A feature's commonest slots, except masks, which no real cell would equal."""
+    slots = np.array(list(feature.slots.values()), int)
+    slots = slots[largest(slot_counts[slots], MAX_VALUES)]
+    return slots[[not is_mask(schema.slot_value[slot]) for slot in slots]]
+
+
+def _varies(cells: PlainCells) -> bool:
+    if isinstance(cells, CategoryCells):
+        return bool(cells.one_hot.size and np.ptp(cells.one_hot, axis=0).any())
+    known = cells.numbers[~np.isnan(cells.numbers)]
+    return len(np.unique(known)) > 1
+
+
+def thresholds(numbers: Floats, n: int) -> Floats:
+    """Round numbers that lie between the cells, near n evenly spaced quantiles."""
     known = np.sort(numbers[~np.isnan(numbers)])
     distinct = np.unique(known)
-    above = np.searchsorted(distinct, known[np.arange(1, most + 1) * len(known) // (most + 1)])
-    above = np.unique(
-        np.r_[above, above + 1].clip(1, len(distinct) - 1)
-        if len(distinct) <= most
-        else above.clip(1)
-    )
-    return np.array([_roundest(distinct[at - 1], distinct[at]) for at in above])
-
-
-def days_of(seconds: Floats) -> Floats:
-    """The midnights before these moments, each once."""
-    return np.unique(seconds - seconds % 86_400)
+    quantiles = known[np.arange(1, n + 1) * len(known) // (n + 1)]
+    # A threshold lies just below the distinct value of each of these ranks.
+    ranks = np.searchsorted(distinct, quantiles)
+    if len(distinct) <= n:  # with so few values, try just above each too
+        ranks = np.concatenate([ranks, ranks + 1])
+    ranks = np.unique(ranks.clip(1, len(distinct) - 1))
+    return np.array([_roundest(distinct[rank - 1], distinct[rank]) for rank in ranks])
 
 
 def _roundest(low: float, high: float) -> float:
-    """A number above the one and at most the other, with the fewest digits."""
-    tries = (
-        float(f"{end:.{digits}g}") for digits in range(1, 17) for end in ((low + high) / 2, high)
-    )
-    return next((number for number in tries if low < number <= high), high)
+    """A number above `low` and at most `high`, with the fewest digits."""
+    for digits in range(1, 17):
+        for near in ((low + high) / 2, high):
+            number = float(f"{near:.{digits}g}")
+            if low < number <= high:
+                return number
+    return high
 
 
-def _varies(cells: CategoryCells | NumberCells) -> bool:
-    if isinstance(cells, CategoryCells):
-        return bool(cells.held.size and np.ptp(cells.held, axis=0).any())
-    return len(np.unique(cells.numbers[~np.isnan(cells.numbers)])) > 1
+def midnights(seconds: Floats) -> Floats:
+    """The midnights before these moments, each once."""
+    return np.unique(seconds - seconds % _SECONDS_PER_DAY)

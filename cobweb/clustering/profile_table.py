@@ -11,53 +11,58 @@ from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured
 from cobweb.views.profile import Profile
 
-MOST_VALUES = 100  # of a column: the commonest
+MAX_VALUES = 100  # of a column: the commonest
 
-Figures = dict[tuple[str, str | None], float]  # by statistic and value
+Figures = dict[tuple[str, str | None], float]  # by statistic and, for a share, value
 
 
 def profile_rows(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
-    everyone = groups[0]._overall
-    features = [feature for column in everyone.schema.columns for feature in column.stated]
-    overall = [_figures(feature, everyone, everyone) for feature in features]
+    """A row for each group, feature and statistic, with the figure for all rows beside it."""
+    overall = groups[0]._overall
+    features = [feature for column in overall.schema.columns for feature in column.stated]
+    overall_figures = {feature: _figures(feature, overall, overall) for feature in features}
     for group in groups:
-        lead = {"group": group.number, "group_name": group.name, "rows": group.size}
-        for feature, usual in zip(features, overall, strict=True):
-            for (statistic, value), figure in _figures(feature, group._profile, everyone).items():
-                yield lead | {
+        for feature in features:
+            for (statistic, value), figure in _figures(feature, group._profile, overall).items():
+                yield {
+                    "group": group.number,
+                    "group_name": group.name,
+                    "rows": group.size,
                     "column": str(feature.name),
                     "statistic": statistic,
                     "value": value,
-                    "figure": _or_none(figure),
-                    "overall": _or_none(usual[statistic, value]),
-                    "in_words": _in_words(feature, statistic, figure, everyone),
+                    "figure": _none_if_nan(figure),
+                    "overall": _none_if_nan(overall_figures[feature][statistic, value]),
+                    "in_words": _in_words(feature, statistic, figure, overall),
                 }
 
 
-def _figures(feature: Feature, some: Profile, everyone: Profile) -> Figures:
-    own = some.summary(feature)
-    usual = everyone.summary(feature)
-    figures = Figures()
-    if isinstance(own, Shares | Levels) and isinstance(usual, Shares | Levels):
-        for value in list(usual)[:MOST_VALUES]:
-            figures["share", spelling(value)] = own.get(value, 0.0)
-    elif isinstance(own, Normal):
-        figures["mean", None] = own.mean
-        figures["std", None] = own.std
-        if isinstance(usual, Uneven):
-            figures["median", None] = own.centre
-    if usual.known < everyone.rows:
-        figures["blank", None] = 1 - own.known / some.rows
+def _figures(feature: Feature, profile: Profile, overall: Profile) -> Figures:
+    """One feature's statistics in some rows. All rows decide which statistics there are."""
+    summary = profile.summary(feature)
+    overall_summary = overall.summary(feature)
+    figures: Figures = {}
+    if isinstance(summary, Shares | Levels) and isinstance(overall_summary, Shares | Levels):
+        for value in list(overall_summary)[:MAX_VALUES]:
+            figures["share", spelling(value)] = summary.get(value, 0.0)
+    elif isinstance(summary, Normal):
+        figures["mean", None] = summary.mean
+        figures["std", None] = summary.std
+        if isinstance(overall_summary, Uneven):
+            figures["median", None] = summary.centre
+    if overall_summary.known < overall.rows:
+        figures["blank", None] = 1 - summary.known / profile.rows
     return figures
 
 
-def _in_words(feature: Feature, statistic: str, figure: float, everyone: Profile) -> str | None:
-    """A date's figure is in seconds since 1970, which nobody reads."""
-    usual = everyone.summary(feature)
-    kind = feature.kind
-    is_date = isinstance(usual, Times) and statistic == "mean" and not math.isnan(figure)
-    return kind.mean_text(figure, 0) if is_date and isinstance(kind, Measured) else None
+def _in_words(feature: Feature, statistic: str, figure: float, overall: Profile) -> str | None:
+    """A mean date as text, since nobody reads seconds since 1970. None for any other figure."""
+    if statistic != "mean" or math.isnan(figure):
+        return None
+    if isinstance(overall.summary(feature), Times) and isinstance(feature.kind, Measured):
+        return feature.kind.mean_text(figure, 0)
+    return None
 
 
-def _or_none(figure: float) -> float | None:
+def _none_if_nan(figure: float) -> float | None:
     return None if math.isnan(figure) else float(figure)

@@ -1,4 +1,4 @@
-"""A few short rules for each group, found greedily: each covers rows that those before it miss."""
+"""A few short rules for each group, by sequential covering: each adds rows that the others miss."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,25 +6,50 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.clustering.plain_cells import CategoryCells, NumberCells, cuts_of, days_of
+from cobweb.clustering.plain_cells import CategoryCells, PlainCells, midnights, thresholds
 from cobweb.engine import Floats, Ints
 from cobweb.schema.kinds.base import word
 from cobweb.values import date_of
 
-MOST_RULES = MOST_TESTS = 3  # for a group, and in a rule
-CUTS = 32
-PRECISION_WEIGHT = 3  # over coverage
-WORTH_A_TEST = 0.01  # of a rule's score
-WORTH_A_RULE = 0.05  # of the group's rows, newly covered
-LEAST_PRECISION = 0.7  # of a further rule
+MAX_RULES = 3  # for a group
+MAX_TESTS = 3  # in a rule
+N_THRESHOLDS = 32  # tried for a number
+PRECISION_WEIGHT = 3  # over coverage, in a rule's F-score
+MIN_TEST_GAIN = 0.01  # in that score, for a further test
+MIN_NEW_COVERAGE = 0.05  # of the group's rows, for a further rule
+MIN_PRECISION = 0.7  # of a further rule
 
 
 class Rule(NamedTuple):
+    """A short condition that picks out the rows of a group. `Clustering.rules` gives these.
+
+    Attributes
+    ----------
+    group : int
+        The group's number.
+    group_name : str
+        Its name.
+    text : str
+        Up to three tests, as in "island is Biscoe and body_mass_g >= 4500". A missing value meets
+        no test of a value.
+    precision : float
+        Of the rows that meet the rule, the share that are in the group.
+    coverage : float
+        Of the group's rows, the share that meet the rule.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree
+    >>> rows = [{"colour": "red"}] * 30 + [{"colour": "blue"}] * 20
+    >>> print(ConceptTree().fit(rows).cut(2).rules()[0])
+    group 0: colour is red (precision 100%, coverage 100%)
+    """
+
     group: int
     group_name: str
-    text: str  # "island is Biscoe and body_mass_g >= 4500"; a hole meets no test of a value
-    precision: float  # the share of the rows that meet it which are in the group
-    coverage: float  # the share of the group's rows that meet it
+    text: str
+    precision: float
+    coverage: float
 
     def __str__(self) -> str:
         figures = f"precision {self.precision:.0%}, coverage {self.coverage:.0%}"
@@ -32,75 +57,82 @@ class Rule(NamedTuple):
 
 
 def rules_for(
-    cells: list[CategoryCells | NumberCells], labels: Ints, rows: Floats, names: list[str]
+    cells: list[PlainCells], labels: Ints, rows: Floats, names: list[str]
 ) -> Iterator[Rule]:
-    """`labels` has each row's group, and `rows` how many it stands for."""
-    tests = dict(test for column in cells for test in _tests(column))
+    """Find each group's rules. `labels` has each row's group, and `rows` how many it stands for."""
+    tests = dict(test for column in cells for test in _candidate_tests(column))
     texts = list(tests)
+    # [test, row]: 1 or 0
     passes = np.array(list(tests.values()), np.float32).reshape(len(texts), len(rows))
     for group, name in enumerate(names):
-        own = rows * (labels == group)
-        others = rows * (labels != group)
-        left = own.copy()
-        for made in range(MOST_RULES):
-            chosen = _best_tests(passes, left, others)
-            met = passes[chosen].prod(axis=0)
-            hits = float(met @ own)
-            misses = float(met @ others)
-            precision = hits / max(hits + misses, 1e-9)
-            if made and (
-                met @ left < WORTH_A_RULE * own.sum()
-                or precision < LEAST_PRECISION
-                or not left.any()
-            ):
+        inside = np.where(labels == group, rows, 0)
+        outside = rows - inside
+        size = float(inside.sum())
+        uncovered = inside.copy()
+        for n_made in range(MAX_RULES):
+            chosen = _best_tests(passes, uncovered, outside)
+            meets = passes[chosen].prod(axis=0)
+            true_positives = float(meets @ inside)
+            false_positives = float(meets @ outside)
+            precision = true_positives / max(true_positives + false_positives, 1e-9)
+            adds_enough = uncovered.any() and meets @ uncovered >= MIN_NEW_COVERAGE * size
+            if n_made > 0 and not (adds_enough and precision >= MIN_PRECISION):
                 break
             text = " and ".join(texts[test] for test in chosen) or "any row"
-            yield Rule(group, name, text, precision, hits / max(float(own.sum()), 1e-9))
-            left *= 1 - met
+            yield Rule(group, name, text, precision, true_positives / max(size, 1e-9))
+            uncovered *= 1 - meets
 
 
-def _best_tests(passes: NDArray[np.float32], wanted: Floats, others: Floats) -> list[int]:
-    """Add the test that helps most; then choose each again, given the rest."""
-    counted = np.array([wanted, others], np.float32)
+def _best_tests(passes: NDArray[np.float32], positives: Floats, negatives: Floats) -> list[int]:
+    """Choose one rule's tests: add the one that helps most, then choose each again given the rest.
 
-    def score(hits: Floats, misses: Floats) -> Floats:
-        lacking = wanted.sum() - hits
-        errors = (lacking + PRECISION_WEIGHT * misses) / (1 + PRECISION_WEIGHT)
-        return np.asarray(hits / np.maximum(hits + errors, 1e-9))
+    `positives` and `negatives` weigh the rows that the rule should meet, and should not.
+    """
+    weights = np.array([positives, negatives], np.float32)
 
-    def best_beside(tests: list[int]) -> tuple[int, float]:
-        scores = score(*(counted * passes[tests].prod(axis=0)) @ passes.T).round(6)
+    def f_score(true_positives: Floats, false_positives: Floats) -> Floats:
+        false_negatives = positives.sum() - true_positives
+        errors = (false_negatives + PRECISION_WEIGHT * false_positives) / (1 + PRECISION_WEIGHT)
+        return np.asarray(true_positives / np.maximum(true_positives + errors, 1e-9))
+
+    def best_to_add(tests: list[int]) -> tuple[int, float]:
+        remaining = weights * passes[tests].prod(axis=0)
+        true_positives, false_positives = remaining @ passes.T
+        scores = f_score(true_positives, false_positives).round(6)
         return int(scores.argmax()), float(scores.max())
 
-    chosen = list[int]()
-    best = float(score(*counted.sum(axis=1)))
-    while len(passes) and len(chosen) < MOST_TESTS:
-        test, found = best_beside(chosen)
+    chosen: list[int] = []
+    best_score = float(f_score(*weights.sum(axis=1)))  # of a rule that all rows meet
+    while len(passes) and len(chosen) < MAX_TESTS:
+        test, score = best_to_add(chosen)
         tests = [*chosen, test]
-        for place in range(len(chosen)):
-            tests[place], found = best_beside(tests[:place] + tests[place + 1 :])
-        if found < best + WORTH_A_TEST:
+        for i in range(len(chosen)):
+            tests[i], score = best_to_add(tests[:i] + tests[i + 1 :])
+        if score < best_score + MIN_TEST_GAIN:
             break
         chosen = tests
-        best = found
+        best_score = score
     return chosen
 
 
-def _tests(cells: CategoryCells | NumberCells) -> Iterator[tuple[str, Floats]]:
+def _candidate_tests(cells: PlainCells) -> Iterator[tuple[str, Floats]]:
+    """Each test of one column: its text, and 1 or 0 for each row."""
     name = word(cells.name)
     if isinstance(cells, CategoryCells):
-        has_any = cells.held.any(axis=1)
-        for value, held in zip(map(word, cells.values), cells.held.T, strict=True):
-            yield f"{name} {'has' if cells.is_multivalued else 'is'} {value}", held
+        verb = "has" if cells.is_multivalued else "is"
+        negation = "lacks" if cells.is_multivalued else "is not"
+        has_any = cells.one_hot.any(axis=1)
+        for value, has_value in zip(cells.values, cells.one_hot.T, strict=True):
+            yield f"{name} {verb} {word(value)}", has_value
             if cells.is_multivalued or len(cells.values) > 2:
-                yield (
-                    f"{name} {'lacks' if cells.is_multivalued else 'is not'} {value}",
-                    has_any - held,
-                )
+                yield f"{name} {negation} {word(value)}", has_any - has_value
         return
-    cuts = cuts_of(cells.numbers, CUTS)
-    for cut in days_of(cuts) if cells.is_date else cuts:
-        figure = date_of(cut).date().isoformat() if cells.is_date else f"{cut:.15g}"
-        yield f"{name} < {figure}", 1.0 * (cells.numbers < cut)
-        yield f"{name} >= {figure}", 1.0 * (cells.numbers >= cut)
-    yield f"{name} is blank", 1.0 * np.isnan(cells.numbers)
+    numbers = cells.numbers
+    limits = thresholds(numbers, N_THRESHOLDS)
+    if cells.is_date:
+        limits = midnights(limits)
+    for limit in limits:
+        figure = date_of(limit).date().isoformat() if cells.is_date else f"{limit:.15g}"
+        yield f"{name} < {figure}", (numbers < limit).astype(float)
+        yield f"{name} >= {figure}", (numbers >= limit).astype(float)
+    yield f"{name} is blank", np.isnan(numbers).astype(float)

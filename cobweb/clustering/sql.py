@@ -10,23 +10,53 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cobweb.clustering.plain_cells import CategoryCells, NumberCells, cuts_of, days_of
+from cobweb.clustering.plain_cells import (
+    CategoryCells,
+    NumberCells,
+    PlainCells,
+    midnights,
+    thresholds,
+)
 from cobweb.engine import Floats, Ints
 from cobweb.errors import LimitError
 from cobweb.values import Value, date_of
 
 MOST_GROUPS = 30
-MOST_TERMS = 700  # numbers to fit for each pair; the columns that tell least are dropped
-KNOTS = 5
+MAX_COEFFICIENTS = 700  # for each pair of groups; the least informative columns are dropped
+N_KNOTS = 5  # inside a number's range; four more lie in its tails
 BORDER = 3.0  # nats from a tie, within which rows count most
-STRANGERS, EVERY_STRANGER = 0.03, 11  # of the rows of neither group, one in so many counts so much
+BYSTANDER_STEP = 11  # of the rows that are in neither group of a pair, one in so many is used
+BYSTANDER_WEIGHT = 0.03  # and counts so much
 RIDGE = 0.03
-SLIGHT = 0.03  # nats; a column that sways a pair less is left out of its sum
+MIN_EFFECT = 0.03  # nats; a column that sways a pair less is left out of its sum
 HELD_OUT = 0.25  # of the rows, to test the agreement
 
 
 class Sql(str):
-    """The expression. Its `agreement` is the share of rows that it puts where `predict` does."""
+    """A SQL `CASE` expression that gives a row's group. `Clustering.to_sql` makes one.
+
+    It is a string, for use as in `SELECT *, CASE ... END AS segment FROM birds`. It approximates
+    `Clustering.predict`, and takes NULL for a missing value. Sets, free text and times of day are
+    not used.
+
+    Attributes
+    ----------
+    agreement : float
+        The share of held-out rows that it puts in the same group as `predict` does.
+
+    Examples
+    --------
+    >>> import sqlite3
+    >>> from cobweb import ConceptTree
+    >>> rows = [{"colour": "red"}] * 30 + [{"colour": "blue"}] * 20
+    >>> sql = ConceptTree().fit(rows).cut(2).to_sql()
+    >>> sql.agreement
+    1.0
+    >>> database = sqlite3.connect(":memory:")
+    >>> database.execute(f"SELECT {sql} FROM (SELECT 'blue' AS colour)").fetchone()
+    (1,)
+    >>> database.close()
+    """
 
     __slots__ = ("agreement",)
     agreement: float
@@ -39,164 +69,213 @@ class Sql(str):
 
 
 class Term(NamedTuple):
-    basis: Floats  # [row, part]; all 0 for a hole
-    written: Callable[[Floats], str]  # given a number for each part
+    """One column's part in a sum: a linear combination of some basis functions."""
+
+    basis: Floats  # [row, function]; all 0 where the cell is missing
+    to_sql: Callable[[Floats], str]  # given a coefficient for each function
+
+
+Coefficients = dict[tuple[int, int], Floats]  # by pair of groups: an intercept, then each term's
 
 
 def sql_for(
-    cells: list[CategoryCells | NumberCells],
-    losses: Floats,
-    rows: Floats,
-    copied: float,
-    ignores_case: bool,
+    cells: list[PlainCells], losses: Floats, rows: Floats, copy_weight: float, ignores_case: bool
 ) -> Sql:
-    """`losses` is [row, group], and `rows` has how many each stands for.
+    """Fit the expression to some rows, and write it.
 
-    The cells and losses go on with a copy of those rows, each of which counts as `copied`.
+    `losses` is [row, group], and `rows` has how many each row stands for. The cells and losses go
+    on with a copy of those rows that has missing values, in which a row counts `copy_weight` times.
     """
     k = losses.shape[1]
-    labels = losses.argmin(axis=1)
     if k > MOST_GROUPS:
         raise LimitError(f"SQL can be written for at most {MOST_GROUPS} groups; there are {k}")
-    numbers = [each for each in cells if isinstance(each, NumberCells)]
-    is_wide = len(numbers) * (KNOTS + 4) > MOST_TERMS
-    terms = [_by_date(each) if each.is_date else _by_number(each, is_wide) for each in numbers]
-    categories = (
-        each for each in cells if isinstance(each, CategoryCells) and not each.is_multivalued
-    )
-    terms += [_by_value(each, ignores_case) for each in categories]
-    sums = _Sums(_most_telling(terms, labels, k), losses)
-    whole = np.ceil(rows).astype(int)
-    held = np.random.default_rng(0).binomial(whole, HELD_OUT) * rows / whole
-    agrees = sums.groups(sums.fitted(np.r_[rows - held, copied * (rows - held)])) == labels
-    agreement = float(np.average(agrees[: len(rows)], weights=held if held.any() else rows))
-    fitted = sums.fitted(np.r_[rows, copied * rows])
+    labels = losses.argmin(axis=1)
+    terms = _most_informative(_terms_for(cells, ignores_case), labels, k)
+    model = _PairwiseModel(terms, losses)
+
+    def with_copy(weights: Floats) -> Floats:
+        return np.concatenate([weights, copy_weight * weights])
+
+    # A row may stand for several, so a random share of its weight is held out.
+    n_trials = np.ceil(rows).astype(int)
+    held_out = np.random.default_rng(0).binomial(n_trials, HELD_OUT) * rows / n_trials
+    agrees = model.predict(model.fit(with_copy(rows - held_out))) == labels
+    test_weights = held_out if held_out.any() else rows
+    agreement = float(np.average(agrees[: len(rows)], weights=test_weights))
+
+    coefficients = model.fit(with_copy(rows))
     lines = [f"CASE /* agrees with cobweb on about {agreement:.1%} of rows */"]
     for group in range(k - 1):
-        wins = (f"{sums.written(fitted[group, other])} >= 0" for other in range(group + 1, k))
+        wins = [f"{model.to_sql(coefficients[group, other])} >= 0" for other in range(group + 1, k)]
         lines.append("  WHEN " + "\n  AND ".join(wins) + f"\n  THEN {group}")
-    lines += ["  WHEN 1 = 0 THEN 0"] * (k == 1) + [f"  ELSE {k - 1}", "END"]
+    if k == 1:
+        lines.append("  WHEN 1 = 0 THEN 0")  # a CASE must have a WHEN
+    lines += [f"  ELSE {k - 1}", "END"]
     return Sql.of("\n".join(lines), agreement)
 
 
-Fitted = dict[tuple[int, int], Floats]  # by pair: a constant, then each term's parts
+class _PairwiseModel:
+    """For each pair of groups, an additive model of the log odds of the first over the second."""
 
-
-class _Sums:
     def __init__(self, terms: list[Term], losses: Floats) -> None:
         self._terms = terms
         self._losses = losses
-        self._basis = np.hstack([np.ones((len(losses), 1)), *(term.basis for term in terms)])
-        ends = np.cumsum([1, *(term.basis.shape[1] for term in terms)])
-        self._spans = [slice(*pair) for pair in pairwise(ends)]
+        intercept = np.ones((len(losses), 1))
+        self._design = np.hstack([intercept, *(term.basis for term in terms)])
+        edges = np.cumsum([1, *(term.basis.shape[1] for term in terms)])
+        self._spans = [slice(start, end) for start, end in pairwise(edges)]  # each term's columns
 
-    def fitted(self, rows: Floats) -> Fitted:
+    def fit(self, weights: Floats) -> Coefficients:
         labels = self._losses.argmin(axis=1)
-        found = Fitted()
-        is_sampled = np.arange(len(rows)) % EVERY_STRANGER == 0
+        is_sampled = np.arange(len(weights)) % BYSTANDER_STEP == 0
+        as_bystander = np.where(is_sampled, BYSTANDER_WEIGHT, 0)
+        by_pair: Coefficients = {}
         for pair in combinations(range(self._losses.shape[1]), 2):
-            counts = rows * np.where(np.isin(labels, pair), 1, STRANGERS * is_sampled)
-            basis = self._basis[counts > 0]
-            losses = self._losses[counts > 0]
-            odds = (losses[:, pair[1]] - losses[:, pair[0]]).clip(-300, 300)
-            weights = counts[counts > 0] / np.hypot(1, odds / BORDER) ** 1.5
-            weighted = basis.T * (weights * len(rows) / max(weights.sum(), 1e-9))
-            ridge = RIDGE * np.eye(len(weighted))
-            found[pair] = parts = np.linalg.solve(weighted @ basis + ridge, weighted @ odds)
-            for span in self._spans:
-                sway = self._basis[:, span] @ parts[span]
-                if sway.std() < SLIGHT:
-                    parts[0] = parts[0] + sway.mean()
-                    parts[span] = 0
-        return found
+            pair_weights = weights * np.where(np.isin(labels, pair), 1, as_bystander)
+            by_pair[pair] = self._fit_pair(pair, pair_weights)
+        return by_pair
 
-    def groups(self, fitted: Fitted) -> Ints:
+    def _fit_pair(self, pair: tuple[int, int], row_weights: Floats) -> Floats:
+        """Weighted ridge regression, after which terms of little effect join the intercept."""
+        first, second = pair
+        is_used = row_weights > 0
+        design = self._design[is_used]
+        losses = self._losses[is_used]
+        log_odds = (losses[:, second] - losses[:, first]).clip(-300, 300)
+        weights = row_weights[is_used] / np.hypot(1, log_odds / BORDER) ** 1.5
+        weighted = design.T * (weights * len(row_weights) / max(weights.sum(), 1e-9))
+        ridge = RIDGE * np.eye(len(weighted))
+        coefficients: Floats = np.linalg.solve(weighted @ design + ridge, weighted @ log_odds)
+        for span in self._spans:
+            effect = self._design[:, span] @ coefficients[span]
+            if effect.std() < MIN_EFFECT:
+                coefficients[0] += effect.mean()
+                coefficients[span] = 0
+        return coefficients
+
+    def predict(self, by_pair: Coefficients) -> Ints:
         """What the expression gives each row: the first group that beats all later ones."""
         wins = np.ones(self._losses.shape, bool)
-        for (group, _), parts in fitted.items():
-            wins[:, group] &= self._basis @ parts >= 0
+        for (group, _), coefficients in by_pair.items():
+            wins[:, group] &= self._design @ coefficients >= 0
         return np.asarray(wins.argmax(axis=1))
 
-    def written(self, parts: Floats) -> str:
-        spans = zip(self._terms, self._spans, strict=True)
-        used = [term.written(parts[span]) for term, span in spans if parts[span].any()]
-        return "\n    + ".join([_number(parts[0]), *used])
+    def to_sql(self, coefficients: Floats) -> str:
+        """One pair's sum."""
+        addends = [_number(coefficients[0])]
+        for term, span in zip(self._terms, self._spans, strict=True):
+            if coefficients[span].any():
+                addends.append(term.to_sql(coefficients[span]))
+        return "\n    + ".join(addends)
 
 
-def _most_telling(terms: list[Term], labels: Ints, k: int) -> list[Term]:
-    def told(term: Term) -> float:
-        by_group = np.eye(k)[labels].T @ (term.basis - term.basis.mean(axis=0))
-        return float((by_group**2 / np.bincount(labels, minlength=k).clip(1)[:, None]).sum())
+def _terms_for(cells: list[PlainCells], ignores_case: bool) -> list[Term]:
+    """A term for each column of numbers or dates, and then for each of categories."""
+    numeric = [column for column in cells if isinstance(column, NumberCells)]
+    is_too_wide = len(numeric) * (N_KNOTS + 4) > MAX_COEFFICIENTS
+    terms = [
+        _date_term(column) if column.is_date else _number_term(column, is_linear=is_too_wide)
+        for column in numeric
+    ]
+    for column in cells:
+        if isinstance(column, CategoryCells) and not column.is_multivalued:
+            terms.append(_category_term(column, ignores_case))
+    return terms
 
-    terms = sorted(terms, key=told, reverse=True)
-    fitting = np.cumsum([term.basis.shape[1] for term in terms]) <= MOST_TERMS
-    return terms[: np.count_nonzero(fitting)]
+
+def _most_informative(terms: list[Term], labels: Ints, k: int) -> list[Term]:
+    """The terms that differ most between the groups, as far as `MAX_COEFFICIENTS` goes."""
+    one_hot = np.eye(k)[labels]
+    sizes = np.bincount(labels, minlength=k).clip(1)
+
+    def between_group_squares(term: Term) -> float:
+        group_sums = one_hot.T @ (term.basis - term.basis.mean(axis=0))
+        return float((group_sums**2 / sizes[:, None]).sum())
+
+    terms = sorted(terms, key=between_group_squares, reverse=True)
+    fits = np.cumsum([term.basis.shape[1] for term in terms]) <= MAX_COEFFICIENTS
+    return terms[: np.count_nonzero(fits)]
 
 
-def _by_value(cells: CategoryCells, ignores_case: bool) -> Term:
-    """Text, and a mix of types, is compared as text. Databases fold only ASCII letters alike."""
+def _category_term(cells: CategoryCells, ignores_case: bool) -> Term:
+    """A coefficient for each value. Text, and a mix of types, is compared as text."""
     subject = _quoted(cells.name)
     values = cells.values
     if len({type(value) for value in values}) > 1 or isinstance(values[0], str):
         subject = f"CAST({subject} AS VARCHAR)"
-        texts = list(map(str, values))
+        texts = [str(value) for value in values]
         lowered = [text.lower() for text in texts]
+        # Databases agree on the lower case of ASCII letters only.
         if ignores_case and "".join(texts).isascii() and len(set(lowered)) == len(texts):
             subject = f"LOWER(TRIM({subject}))"
             texts = lowered
         values = list(texts)
 
-    def written(parts: Floats) -> str:
-        cases = (
-            f"WHEN {_literal(v)} THEN {_number(p)}" for v, p in zip(values, parts, strict=True)
-        )
+    def to_sql(coefficients: Floats) -> str:
+        cases = [
+            f"WHEN {_literal(value)} THEN {_number(coefficient)}"
+            for value, coefficient in zip(values, coefficients, strict=True)
+        ]
         return f"CASE {subject} {' '.join(cases)} ELSE 0 END"
 
-    return Term(cells.held, written)
+    return Term(cells.one_hot, to_sql)
 
 
-def _by_number(cells: NumberCells, is_straight: bool) -> Term:
-    """Straight lines from knot to knot, and level beyond."""
+def _number_term(cells: NumberCells, is_linear: bool) -> Term:
+    """A linear spline, which is flat beyond its outer knots. `is_linear` leaves it only those."""
     name = _quoted(cells.name)
-    numbers = cells.numbers
-    knots = np.unique(numbers[~np.isnan(numbers)])
-    if len(knots) > KNOTS:
-        ends = np.nanquantile(numbers, [0.002, 0.03, 0.97, 0.998])
-        knots = np.unique(np.r_[ends, cuts_of(numbers, KNOTS)]) if np.ptp(ends) else knots[[0, -1]]
-    knots = knots[[0, -1]] if is_straight else knots
+    knots = _knots(cells.numbers)
+    if is_linear:
+        knots = knots[[0, -1]]
 
-    def written(parts: Floats) -> str:
-        slopes = np.diff(parts) / np.diff(knots)
-        lines = [
-            f"{_number(part)} + {_number(slope)} * ({name} - {_number(knot, 15)})"
-            for knot, part, slope in zip(knots, parts, slopes, strict=False)
-        ]
+    def to_sql(heights: Floats) -> str:
+        slopes = np.diff(heights) / np.diff(knots)
         limits = [_number(knot, 15) for knot in knots]
-        return _stepped(name, limits, [_number(parts[0]), *lines, _number(parts[-1])])
+        segments = [
+            f"{_number(height)} + {_number(slope)} * ({name} - {limit})"
+            for limit, height, slope in zip(limits, heights, slopes, strict=False)
+        ]
+        return _piecewise(name, limits, [_number(heights[0]), *segments, _number(heights[-1])])
 
-    basis = np.array([np.interp(numbers, knots, peak) for peak in np.eye(len(knots))]).T
-    return Term(np.nan_to_num(basis), written)
+    hats = [np.interp(cells.numbers, knots, peak) for peak in np.eye(len(knots))]
+    return Term(np.nan_to_num(np.array(hats).T), to_sql)
 
 
-def _by_date(cells: NumberCells) -> Term:
-    """By steps, since databases share no arithmetic on dates."""
-    knots = days_of(cuts_of(cells.numbers, 3 * KNOTS))
+def _knots(numbers: Floats) -> Floats:
+    distinct = np.unique(numbers[~np.isnan(numbers)])
+    if len(distinct) <= N_KNOTS:
+        return distinct
+    tails = np.nanquantile(numbers, [0.002, 0.03, 0.97, 0.998])
+    if not np.ptp(tails):  # nearly all rows have one value
+        return distinct[[0, -1]]
+    return np.unique(np.concatenate([tails, thresholds(numbers, N_KNOTS)]))
+
+
+def _date_term(cells: NumberCells) -> Term:
+    """A step function, since databases share no arithmetic on dates."""
+    knots = midnights(thresholds(cells.numbers, 3 * N_KNOTS))
     days = [_literal(date_of(knot).date().isoformat()) for knot in knots]
-    basis = np.eye(len(knots) + 1)[np.searchsorted(knots, cells.numbers, "right")]
+    steps = np.searchsorted(knots, cells.numbers, "right")
+    basis = np.eye(len(knots) + 1)[steps]
     basis[np.isnan(cells.numbers)] = 0
-    return Term(basis, lambda parts: _stepped(_quoted(cells.name), days, list(map(_number, parts))))
+
+    def to_sql(heights: Floats) -> str:
+        return _piecewise(_quoted(cells.name), days, [_number(height) for height in heights])
+
+    return Term(basis, to_sql)
 
 
-def _stepped(name: str, limits: list[str], results: list[str]) -> str:
-    """The result for the first limit that a cell is below, or else the last."""
-    cases = (
-        f"WHEN {name} < {at} THEN {result}" for at, result in zip(limits, results, strict=False)
-    )
+def _piecewise(name: str, limits: list[str], results: list[str]) -> str:
+    """SQL for the result of the first limit that a cell is below, or else for the last result."""
+    cases = [
+        f"WHEN {name} < {limit} THEN {result}"
+        for limit, result in zip(limits, results, strict=False)
+    ]
     return f"CASE WHEN {name} IS NULL THEN 0 {' '.join(cases)} ELSE {results[-1]} END"
 
 
 def _number(number: float, digits: int = 5) -> str:
-    """With an exponent, since a database may take any other for a decimal of few digits."""
+    """A literal with an exponent, since a database may take any other for a short decimal."""
     text = f"{number:.{digits}g}"
     return text if "e" in text else f"{text}e0"
 

@@ -1,4 +1,10 @@
-"""A tree as a page, a picture or a graph file. docs/explorer.md shows each."""
+"""A tree as a web page, a picture or a graph file.
+
+`save` writes any of them, by the file's name. `to_html`, `to_dot`, `to_json` and `to_graphml` give
+the text, and `to_networkx` a graph. `to_replay` makes a page that shows a table being learned.
+
+A leaf is usually one row, so share an export only with people who may see the table.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -25,9 +31,11 @@ __all__ = [
 # These load on first use, so that reading SUFFIXES does not wait for numba.
 _HOMES = {
     "to_dot": "picture",
+    "to_graphml": "graphs",
     "to_html": "page",
+    "to_json": "graphs",
+    "to_networkx": "graphs",
     "to_replay": "replay",
-    **dict.fromkeys(("to_graphml", "to_json", "to_networkx"), "graphs"),
 }
 
 

@@ -8,16 +8,15 @@ import os
 from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
-from typing import Any
 
 from cobweb.support.files import replacing
 from cobweb.support.text import printable
 
 
-def document(
-    body: str, styles: Sequence[str], scripts: Sequence[str], title: str, data: Any
+def build_page(
+    body: str, styles: Sequence[str], scripts: Sequence[str], title: str, data: object
 ) -> str:
-    """From the files of these names in viz/."""
+    """Join the HTML, style sheets and scripts of these names in viz/ with the data."""
     style = "\n".join(_source(f"{name}.css") for name in styles)
     script = "\n".join(['"use strict";', *(_source(f"{name}.js") for name in scripts)])
     return Template(_source("frame.html")).substitute(
@@ -27,26 +26,24 @@ def document(
         style_hash=_hash(style),
         script=script,
         script_hash=_hash(script),
-        data=embedded(data),
+        data=_embedded_json(data),
     )
 
 
-def written(page: str, path: str | os.PathLike[str] | None) -> str:
-    if path is not None:
-        with replacing(path) as file:
-            file.write(page.encode())
-    return page
+def write_page(page: str, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as file:
+        file.write(page.encode())
 
 
-def embedded(data: Any) -> str:
+def _embedded_json(data: object) -> str:
     """JSON that cannot end the script element around it."""
     text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     return text.replace("<", "\\u003c")
 
 
-def byte_size(data: Any) -> int:
-    """What something adds to a list in the page."""
-    return len(embedded(data).encode()) + 1
+def byte_size(data: object) -> int:
+    """The bytes that something adds to a list in the page, with its comma."""
+    return len(_embedded_json(data).encode()) + 1
 
 
 def _source(name: str) -> str:
@@ -55,4 +52,5 @@ def _source(name: str) -> str:
 
 def _hash(source: str) -> str:
     """How a Content-Security-Policy names the one script or style that it allows."""
-    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+    digest = hashlib.sha256(source.encode()).digest()
+    return "sha256-" + base64.b64encode(digest).decode()

@@ -22,9 +22,30 @@ def save(
     depth: int | None = None,
     title: str | None = None,
 ) -> None:
-    """Write the tree down to `depth`. If that fails, an earlier file stays whole.
+    """Write a tree in the format that the file's name asks for.
 
-    Only a page shows `clustering`, and only a page or a picture shows `title`.
+    Parameters
+    ----------
+    tree : ConceptTree
+    path : str or path-like
+        It ends in .html for the explorer page; .dot, .svg, .png or .pdf for a picture; or .json
+        or .graphml for a graph. SVG, PNG and PDF need Graphviz's program `dot`. If writing fails,
+        an earlier file of this name stays whole.
+    clustering : Clustering, optional
+        The groups that a page shows; by default, `tree.cut()`. Other formats show none.
+    depth : int, optional
+        The last level to include, where the root's is 0. By default it is 3 for a picture, and
+        otherwise there is no limit.
+    title : str, optional
+        The heading of a page or a picture.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from cobweb import ConceptTree, export
+    >>> tree = ConceptTree().fit([{"colour": "red"}, {"colour": "blue"}])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     export.save(tree, f"{folder}/colours.html", title="Colours")
     """
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
@@ -32,18 +53,19 @@ def save(
             f"cannot export to {os.fspath(path)!r}: the name must end in one of "
             + ", ".join(SUFFIXES)
         )
-    from cobweb.export import graphs, page, picture
+    from cobweb.export import graphs, page, picture  # late, since they load numba
 
     with replacing(path) as file:
         if suffix == ".html":
-            file.write(
-                page.to_html(tree, clustering=clustering, title=title, max_depth=depth).encode()
-            )
+            text = page.to_html(tree, clustering=clustering, title=title, max_depth=depth)
         elif suffix == ".json":
-            file.write(graphs.to_json(tree, max_depth=depth).encode())
+            text = graphs.to_json(tree, max_depth=depth)
         elif suffix == ".graphml":
-            file.write(graphs.to_graphml(tree, max_depth=depth).encode())
+            text = graphs.to_graphml(tree, max_depth=depth)
         else:
-            depth = picture.DEPTH if depth is None else depth
-            source = picture.to_dot(tree, max_depth=depth, title=title)
-            file.write(source.encode() if suffix == ".dot" else picture.draw(source, suffix[1:]))
+            max_depth = picture.DEFAULT_DEPTH if depth is None else depth
+            text = picture.to_dot(tree, max_depth=max_depth, title=title)
+        if suffix in (".svg", ".png", ".pdf"):
+            file.write(picture.draw(text, suffix.removeprefix(".")))
+        else:
+            file.write(text.encode())

@@ -6,51 +6,101 @@ import json
 import networkx as nx
 import numpy as np
 
-from cobweb.export.arguments import deepest, require
+from cobweb.export.arguments import check_depth, check_type
+from cobweb.model import Model
 from cobweb.tree import ConceptTree
 from cobweb.views.concept import describer_of
 from cobweb.views.profile import Profile
 
-DESCRIBED = 5_000  # putting every concept of a large tree into words would take many minutes
+MAX_DESCRIBED = 5_000  # describing every concept of a large tree would take many minutes
 
 
 def to_networkx(tree: ConceptTree, *, max_depth: int | None = None) -> nx.DiGraph:
-    """A copy whose nodes have `count`, `depth`, `leaf` and, on the largest, `description`."""
-    require("tree", tree, ConceptTree)
-    model = tree.model
-    last = deepest(max_depth)
+    """Copy a tree into a plain networkx graph.
+
+    Parameters
+    ----------
+    tree : ConceptTree
+    max_depth : int, optional
+        The last level to include, where the root's is 0. By default, all.
+
+    Returns
+    -------
+    networkx.DiGraph
+        Its nodes are concept ids, with the attributes `count`, `depth` and `leaf`. The 5,000
+        largest also have a `description`.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree, export
+    >>> tree = ConceptTree().fit([{"colour": "red"}, {"colour": "blue"}])
+    >>> graph = export.to_networkx(tree)
+    >>> sorted(graph.nodes(data="count"))
+    [(0, 2), (1, 1), (2, 1)]
+    """
+    check_type("tree", tree, ConceptTree)
+    last_level = check_depth(max_depth)
+    with tree.model.lock:
+        return _graph_of(tree.model, last_level)
+
+
+def _graph_of(model: Model, last_level: int) -> nx.DiGraph:
+    hierarchy = model.hierarchy
+    order = hierarchy.preorder()
+    below_root = order[1:]
+    parents = hierarchy.parents(below_root)
+    depths = np.zeros(hierarchy.index_limit, np.int64)
+    for _ in range(hierarchy.height):  # each pass settles one more level
+        depths[below_root] = depths[parents] + 1
+    kept = order[depths[order] <= last_level]
+
     graph = nx.DiGraph()
-    with model.lock:
-        hierarchy = model.hierarchy
-        order = model.hierarchy.preorder()
-        depths = np.zeros(hierarchy.index_limit, np.int64)
-        above = hierarchy.parents(order[1:])
-        for _ in range(hierarchy.height):
-            depths[order[1:]] = depths[above] + 1
-        kept = order[depths[order] <= last]
-        ids = hierarchy.ids(kept).tolist()
-        counts = hierarchy.sizes(kept).astype(np.int64)
-        leaves = np.isin(kept, hierarchy.leaves())
-        facts = zip(ids, counts.tolist(), depths[kept].tolist(), leaves.tolist(), strict=True)
-        for concept_id, count, depth, leaf in facts:
-            graph.add_node(concept_id, count=count, depth=depth, leaf=leaf)
-        parents = hierarchy.ids(hierarchy.parents(kept[1:])).tolist()
-        graph.add_edges_from(zip(parents, ids[1:], strict=True))
-        describer = describer_of(model)
-        for place in np.argsort(-counts, kind="stable")[:DESCRIBED]:
-            profile = Profile.of(model, kept[place])
-            graph.nodes[ids[place]]["description"] = describer.describe(profile)
+    ids = hierarchy.ids(kept).tolist()
+    counts = hierarchy.sizes(kept).astype(np.int64)
+    is_leaf = np.isin(kept, hierarchy.leaves())
+    nodes = zip(ids, counts.tolist(), depths[kept].tolist(), is_leaf.tolist(), strict=True)
+    for concept_id, count, depth, leaf in nodes:
+        graph.add_node(concept_id, count=count, depth=depth, leaf=leaf)
+    parent_ids = hierarchy.ids(hierarchy.parents(kept[1:])).tolist()
+    graph.add_edges_from(zip(parent_ids, ids[1:], strict=True))
+
+    describer = describer_of(model)
+    for i in np.argsort(-counts, kind="stable")[:MAX_DESCRIBED]:
+        graph.nodes[ids[i]]["description"] = describer.describe(Profile.of(model, kept[i]))
     return graph
 
 
 def to_json(tree: ConceptTree, *, max_depth: int | None = None) -> str:
-    """Node-link JSON, as `networkx.node_link_graph(data, edges="edges")` reads it."""
+    """Write the graph of `to_networkx` as node-link JSON.
+
+    Parameters
+    ----------
+    tree : ConceptTree
+    max_depth : int, optional
+        The last level to include, where the root's is 0. By default, all.
+
+    Returns
+    -------
+    str
+        `networkx.node_link_graph(json.loads(text), edges="edges")` reads it.
+    """
     data = nx.node_link_data(to_networkx(tree, max_depth=max_depth), edges="edges")
     return json.dumps(data, ensure_ascii=False) + "\n"
 
 
 def to_graphml(tree: ConceptTree, *, max_depth: int | None = None) -> str:
-    """GraphML, for Gephi, Cytoscape or yEd."""
-    written = io.BytesIO()
-    nx.write_graphml(to_networkx(tree, max_depth=max_depth), written)
-    return written.getvalue().decode()
+    """Write the graph of `to_networkx` as GraphML, for Gephi, Cytoscape or yEd.
+
+    Parameters
+    ----------
+    tree : ConceptTree
+    max_depth : int, optional
+        The last level to include, where the root's is 0. By default, all.
+
+    Returns
+    -------
+    str
+    """
+    buffer = io.BytesIO()
+    nx.write_graphml(to_networkx(tree, max_depth=max_depth), buffer)
+    return buffer.getvalue().decode()

@@ -1,12 +1,13 @@
-"""The explorer page."""
+"""The explorer: one web page for looking through a tree and its groups."""
 
 import os
 
 from cobweb.clustering import Clustering
-from cobweb.export.arguments import deepest, require
-from cobweb.export.document import document, written
+from cobweb.export.arguments import check_depth, check_type
+from cobweb.export.document import build_page, write_page
 from cobweb.export.page_data import page_data
 from cobweb.export.page_odd import check_table
+from cobweb.model import Model
 from cobweb.prediction.anomalies import Checked
 from cobweb.tables.frames import Table
 from cobweb.tree import ConceptTree
@@ -28,27 +29,58 @@ def to_html(
     max_depth: int | None = None,
     table: Table | None = None,
 ) -> str:
-    """The page, also written to `path` if there is one. It shows `tree.cut()` by default.
+    """Make a page for exploring a tree and its groups. It works offline, and stays under 3 MB.
 
-    The odd rows are sought in `table` or, with none, among the single rows in the page.
+    Parameters
+    ----------
+    tree : ConceptTree
+    path : str or path-like, optional
+        Where to write the page.
+    clustering : Clustering, optional
+        The groups to show; by default, `tree.cut()`. They must have been cut from the tree as it
+        is now.
+    title : str, optional
+        The page's heading.
+    max_depth : int, optional
+        The last level to include, where the root's is 0. By default, all that fits.
+    table : table, optional
+        The rows among which to look for odd ones. By default, those that have a concept of their
+        own in the page.
+
+    Returns
+    -------
+    str
+        The page's HTML.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree, export
+    >>> tree = ConceptTree().fit([{"colour": "red"}, {"colour": "blue"}])
+    >>> page = export.to_html(tree, clustering=tree.cut(2), title="Colours")
+    >>> "<title>Colours</title>" in page
+    True
     """
-    require("tree", tree, ConceptTree)
-    require("clustering", clustering, Clustering, optional=True)
+    check_type("tree", tree, ConceptTree)
+    check_type("clustering", clustering, Clustering, optional=True)
     with tree.model.lock:
         if clustering is None and tree.root.count:
             clustering = tree.cut()
         checked = None
         if clustering and table is not None:
             checked = check_table(tree.model, clustering.groups, table)
-        return written(page_of(tree, clustering, title, max_depth, checked), path)
+        page = render_page(tree.model, clustering, title, max_depth, checked)
+    if path is not None:
+        write_page(page, path)
+    return page
 
 
-def page_of(
-    tree: ConceptTree,
+def render_page(
+    model: Model,
     clustering: Clustering | None,
     title: str | None,
     max_depth: int | None,
     checked: Checked | None,
 ) -> str:
-    data = page_data(tree.model, clustering, deepest(max_depth), checked)
-    return document("page", STYLES, SCRIPTS, title or "Groups of similar rows", data)
+    """The page's HTML. `checked` has the odd rows, if a table was searched for them."""
+    data = page_data(model, clustering, check_depth(max_depth), checked)
+    return build_page("page", STYLES, SCRIPTS, title or "Groups of similar rows", data)

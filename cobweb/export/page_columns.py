@@ -9,7 +9,7 @@ import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, ROOT
 from cobweb.export.document import byte_size
-from cobweb.export.labels import Codes, Membership
+from cobweb.export.membership import CodedLabel, Membership
 from cobweb.model import Model
 from cobweb.privacy.identifiers import RARE
 from cobweb.schema.distributions import Normal, Times
@@ -23,110 +23,117 @@ from cobweb.views.profile import Profile
 VALUE_BYTES = 1_600_000  # for nominal values, their counts in the top two levels, and their losses
 BYTES_PER_COUNT = 6
 BYTES_PER_LOSS = 12
-LONGEST_LABEL = 200
+MAX_LABEL_LENGTH = 200
 RAMP_TAIL = 0.05  # the share of rows beyond each end of a colour scale
-RAMP_ROWS = 400
+RAMP_ROWS = 400  # sampled to find those ends
 
 
 class PageColumns:
-    """Each nominal column lists its values, commonest first, as far as there is room."""
+    """Describes each feature to the page, and writes a concept's or a group's statistics for it.
 
-    def __init__(self, model: Model, membership: Membership, groups: int) -> None:
+    Attributes
+    ----------
+    coded_labels : dict of Feature to CodedLabel
+        The numeric features that the page shows as categories.
+    origins : ndarray
+        By position: the overall mean, from which the page measures a feature's numbers.
+    listed : dict of int to list of int
+        By feature index: the slots that the page has room for, commonest first.
+    """
+
+    def __init__(self, model: Model, membership: Membership, n_groups: int) -> None:
         self._model = model
         self._overall = Profile.of(model, ROOT)
-        self._groups = groups
-        found = {feature: Codes.of(model, feature, membership) for feature in model.schema.measured}
-        self.codes = {feature: codes for feature, codes in found.items() if codes}
+        self.coded_labels: dict[Feature, CodedLabel] = {}
+        for feature in model.schema.measured:
+            if label := CodedLabel.of(model, feature, membership):
+                self.coded_labels[feature] = label
         # The engine measures from the first row's numbers, which the page must not give away.
         self.origins = self._overall.origins + self._overall.moments[MEAN]
         self._shifts = self.origins - self._overall.origins
         self._bounds = model.hierarchy.bounds
         self._sample = model.hierarchy.sample(RAMP_ROWS)
-        self.listed = self._commonest_slots()
-        self._places = {
-            slot: place for slots in self.listed.values() for place, slot in enumerate(slots)
+        self.listed = self._slots_that_fit(n_groups)
+        self._rank_of_slot = {
+            slot: rank for slots in self.listed.values() for rank, slot in enumerate(slots)
         }
 
+    # What the page knows of each feature
+
     def headers(self) -> list[dict[str, Any]]:
+        """For each feature: its name, its role, and what is needed to classify a typed row."""
         features = self._model.schema.features
         names = labels_of([feature.name for feature in features])
         return [
-            {"name": name, "weight": each.weight, **self._role(each), **self._terms(each)}
-            for name, each in zip(names, features, strict=True)
+            {"name": name, "weight": feature.weight} | self._role(feature) | self._terms(feature)
+            for name, feature in zip(names, features, strict=True)
         ]
 
     def _role(self, feature: Feature) -> dict[str, Any]:
         """Whether it is shown, whether it is typed in, and what it is worked out from."""
-        column = self._model.schema[feature.column]
-        kind = feature.kind
-        is_stated = feature in column.stated
-        if feature in self.codes:
+        if feature in self.coded_labels:
             return {"kind": "nominal", "isShown": True, "isTyped": False, "isCarried": True}
-        tells = is_stated or len(self._overall.tallies.get(feature.index, ())) > 1
+        column = self._model.schema[feature.column]
+        is_stated = feature in column.stated
+        has_several_values = len(self._overall.tallies.get(feature.index, ())) > 1
         role = {
-            "kind": "nominal" if kind.is_counted else kind.name,
-            "isShown": tells,
+            "kind": "nominal" if feature.kind.is_counted else feature.kind.name,
+            "isShown": is_stated or has_several_values,
             "isTyped": is_stated and column.weight > 0,
             "isCarried": column.weight == 0,
         }
         if isinstance(column.kind, Ordinal) and len(column.features) > 1:
             # The levels' shares say more than their mean rank.
-            name = printable(column.name, LONGEST_LABEL)
+            name = printable(column.name, MAX_LABEL_LENGTH)
             return role | {"isShown": not is_stated, "name": name}
-        for plain in column.features:
-            if plain.transformed is feature and plain.transform:
-                shape = vars(plain.transform) | {"give": plain.transform.give}
-                return role | {"source": plain.index, "shape": shape}
-        return role if is_stated else role | {"source": column.features[0].index}
+        for source in column.features:
+            if source.transformed is feature and source.transform:
+                transform = vars(source.transform) | {"give": source.transform.give}
+                return role | {"source": source.index, "shape": transform}
+        if is_stated:
+            return role
+        return role | {"source": column.features[0].index}
 
-    def cells(
-        self, profile: Profile, coded: Callable[[Codes], list[int]], most: int | None = None
-    ) -> list[Any]:
-        """For each column, how many rows have a value, and then what those values are.
+    def _terms(self, feature: Feature) -> dict[str, Any]:
+        """What the page needs to read a typed cell, and to score it."""
+        if label := self.coded_labels.get(feature):
+            return {"values": labels_of(label.values), "unlisted": 0}
+        terms: dict[str, Any] = {
+            name: labels_of(term) if type(term) is tuple else term
+            for name, term in feature.kind.page_terms(self._overall.summary(feature)).items()
+        }
+        if feature.kind.is_counted:
+            return terms | self._counted_terms(feature)
+        return terms | self._ramp(feature) | self._measured_terms(feature)
 
-        Numbers give their mean from the origin, their sum of squared deviations, their words, and
-        their quartiles if they are uneven. Nominal columns give, for their `most` commonest
-        values, a step along the list and a count.
-        """
-        cells: list[Any] = []
-        for feature in self._model.schema.features:
-            if codes := self.codes.get(feature):
-                pairs = [(place, n) for place, n in enumerate(coded(codes)) if n]
-                cells.append(_stepped(profile.summary(feature).known, pairs))
-            elif feature.kind.is_counted:
-                cells.append(self._counts(profile, feature, most))
-            else:
-                cells.append(self._numbers(profile, feature))
-        return cells
+    def _counted_terms(self, feature: Feature) -> dict[str, Any]:
+        schema = self._model.schema
+        slots = self.listed.get(feature.index, [])
+        n_values = len(self._overall.tallies.get(feature.index, {}))
+        rare_slot = feature.slots.get(RARE, 0)  # a value that was never seen counts as this one
+        case_matters = schema.keep_case or feature.vocabulary.spellings().case_matters
+        return {
+            "values": labels_of([schema.slot_value[slot] for slot in slots]),
+            "unlisted": n_values - len(slots),
+            "pooled": self._rank_of_slot.get(rare_slot, -1),
+            "anyCase": not case_matters,
+            "base": float(self._model.queries.evidence().column_base[feature.index]),
+        }
 
-    def _numbers(self, profile: Profile, feature: Feature) -> list[Any]:
+    def _measured_terms(self, feature: Feature) -> dict[str, Any]:
+        evidence = self._model.queries.evidence()
         position = feature.position
-        is_uneven = feature.transform and feature.transform.is_needed
-        known, mean, squares = profile.moments[[KNOWN, MEAN, M2], position].tolist()
-        quartiles = profile.quartiles.get(position, []) if is_uneven else []
-        mean = float(mean - self._shifts[position]) if known else 0
-        return [
-            int(known),
-            mean,
-            squares or 0,
-            self._words(profile, feature) if known else "",
-            *quartiles,
-        ]
-
-    def _words(self, profile: Profile, feature: Feature) -> str:
-        kind = feature.kind
-        column = self._model.schema[feature.column]
-        if feature not in column.stated or not isinstance(kind, Measured):
-            return ""
-        inside, overall = (cast(Normal, some.summary(feature)) for some in (profile, self._overall))
-        if kind.is_flag(overall):
-            return percent(round(inside.mean, 9))
-        return kind.figures(inside, overall)
+        return {
+            "origin": float(self.origins[position]),
+            "unit": float(evidence.number_unit[position]),
+            "range": self._bounds[:, position].tolist(),
+            "absence": float(evidence.absence_weight[position]),
+        }
 
     def _ramp(self, feature: Feature) -> dict[str, Any]:
-        """The numbers at the ends of a colour scale, which leaves out the extremes."""
+        """The numbers and words at the ends of a colour scale, which leaves out the extremes."""
         kind = feature.kind
-        overall = line_of(self._overall.summary(feature))
+        overall = without_cycles(cast(Normal, self._overall.summary(feature)))
         if not isinstance(kind, Measured) or not overall.count or feature.label:
             return {}
         if kind.is_flag(overall):
@@ -134,111 +141,134 @@ class PageColumns:
         numbers = leaf_numbers(self._model, self._sample, [feature])
         numbers = numbers[~np.isnan(numbers)]
         low, high = np.quantile(numbers, [RAMP_TAIL, 1 - RAMP_TAIL]) if len(numbers) else (0, 0)
-        if low == high:  # nearly all rows are blank or have one value
+        if low == high:  # nearly all rows are missing or have one value
             around = overall.centre + np.array([-1.5, 1.5]) * overall.std
             low, high = around.clip(*self._bounds[:, feature.position])
+        low_text = kind.mean_text(low, high - low)
+        high_text = kind.mean_text(high, high - low)
         lowest, highest = self._model.hierarchy.ranges[:, feature.position]
-        earlier, later = kind.comparatives
-        ends = (
-            (low, f" or {earlier}" * bool(low > lowest)),
-            (high, f" or {later}" * bool(high < highest)),
-        )
-        return {"ramp": [[float(end), kind.mean_text(end, high - low) + cut] for end, cut in ends]}
+        lower, higher = kind.comparatives
+        if low > lowest:
+            low_text += f" or {lower}"
+        if high < highest:
+            high_text += f" or {higher}"
+        return {"ramp": [[float(low), low_text], [float(high), high_text]]}
 
-    def _counts(self, profile: Profile, feature: Feature, most: int | None) -> list[int]:
-        tally = profile.tallies.get(feature.index, {})
-        listed = [(self._places[slot], n) for slot, n in tally.items() if slot in self._places]
-        listed.sort(key=lambda pair: (-pair[1], pair[0]))
-        known = (
-            profile.summary(feature).known if feature.kind.is_multivalued else sum(tally.values())
-        )
-        return _stepped(known, sorted(listed[:most]))
+    def _slots_that_fit(self, n_groups: int) -> dict[int, list[int]]:
+        """Each counted feature's commonest slots, as far as `VALUE_BYTES` goes.
 
-    def _terms(self, feature: Feature) -> dict[str, Any]:
-        model = self._model
-        evidence = self._model.queries.evidence()
-        if codes := self.codes.get(feature):
-            return {"values": labels_of(codes.values), "unlisted": 0}
-        terms: dict[str, Any] = {
-            name: labels_of(term) if type(term) is tuple else term
-            for name, term in feature.kind.page_terms(self._overall.summary(feature)).items()
-        }
-        if feature.kind.is_counted:
-            slots = self.listed.get(feature.index, [])
-            return terms | {
-                "values": labels_of([model.schema.slot_value[slot] for slot in slots]),
-                "unlisted": len(self._overall.tallies.get(feature.index, {})) - len(slots),
-                "pooled": self._places.get(
-                    feature.slots.get(RARE, 0), -1
-                ),  # for a value never seen
-                "anyCase": not (
-                    model.schema.keep_case or feature.vocabulary.spellings().case_matters
-                ),
-                "base": float(evidence.column_base[feature.index]),
-            }
-        return (
-            terms
-            | self._ramp(feature)
-            | {
-                "origin": float(self.origins[feature.position]),
-                "unit": float(evidence.number_unit[feature.position]),
-                "range": self._bounds[:, feature.position].tolist(),
-                "absence": float(evidence.absence_weight[feature.position]),
-            }
-        )
-
-    def _commonest_slots(self) -> dict[int, list[int]]:
-        """Columns take turns, so that one with many values cannot crowd out another."""
+        Features take turns, so that one with many values cannot crowd out another.
+        """
         hierarchy = self._model.hierarchy
         schema = self._model.schema
         top = hierarchy.summaries(np.array([ROOT, *hierarchy.children(ROOT)]))
         uses = np.bincount(top.slots, minlength=len(schema.slot_value))
+        rankings = [self._commonest_first(tally) for tally in self._overall.tallies.values()]
         listed: dict[int, list[int]] = {}
         room = VALUE_BYTES
-        for turn in zip_longest(*map(self._ranked, self._overall.tallies.values())):
+        for turn in zip_longest(*rankings):
             for slot in filter(None, turn):
-                label = printable(schema.slot_value[slot], LONGEST_LABEL)
-                room -= (
-                    byte_size(label)
-                    + BYTES_PER_COUNT * int(uses[slot])
-                    + BYTES_PER_LOSS * self._groups
-                )
+                room -= byte_size(printable(schema.slot_value[slot], MAX_LABEL_LENGTH))
+                room -= BYTES_PER_COUNT * int(uses[slot]) + BYTES_PER_LOSS * n_groups
                 if room < 0:
                     return listed
                 listed.setdefault(schema.slot_feature[slot], []).append(slot)
         return listed
 
-    def _ranked(self, tally: dict[int, int]) -> list[int]:
+    def _commonest_first(self, tally: dict[int, int]) -> list[int]:
         # Ties left in order of arrival would line up one row's rare values across columns.
         values = self._model.schema.slot_value
         return sorted(tally, key=lambda slot: (-tally[slot], str(values[slot])))
 
+    # The statistics of some rows
 
-def _stepped(known: int, counts: list[tuple[int, int]]) -> list[int]:
-    written = [known]
+    def cells(
+        self,
+        profile: Profile,
+        count_label: Callable[[CodedLabel], list[int]],
+        max_values: int | None = None,
+    ) -> list[list[Any]]:
+        """For each feature, how many of the rows have a value, and then what those values are.
+
+        A measured feature gives its mean from the origin, its sum of squared deviations, its words,
+        and its quartiles if it is skewed. A counted one gives, for each of its commonest values, a
+        step along the list and a count. `count_label` counts a coded label in the same rows.
+        """
+        cells: list[list[Any]] = []
+        for feature in self._model.schema.features:
+            if label := self.coded_labels.get(feature):
+                counts = [(rank, count) for rank, count in enumerate(count_label(label)) if count]
+                cells.append(_delta_encoded(profile.summary(feature).known, counts))
+            elif feature.kind.is_counted:
+                cells.append(self._counted_cell(profile, feature, max_values))
+            else:
+                cells.append(self._measured_cell(profile, feature))
+        return cells
+
+    def _counted_cell(
+        self, profile: Profile, feature: Feature, max_values: int | None
+    ) -> list[int]:
+        tally = profile.tallies.get(feature.index, {})
+        ranks = self._rank_of_slot
+        counts = [(ranks[slot], count) for slot, count in tally.items() if slot in ranks]
+        counts.sort(key=lambda pair: (-pair[1], pair[0]))
+        if feature.kind.is_multivalued:
+            known = profile.summary(feature).known
+        else:
+            known = sum(tally.values())
+        return _delta_encoded(known, sorted(counts[:max_values]))
+
+    def _measured_cell(self, profile: Profile, feature: Feature) -> list[float | str]:
+        position = feature.position
+        known, mean, squares = profile.moments[[KNOWN, MEAN, M2], position].tolist()
+        cell = [
+            int(known),
+            float(mean - self._shifts[position]) if known else 0,
+            squares or 0,  # shorter in JSON than 0.0
+            self._words(profile, feature) if known else "",
+        ]
+        if feature.transform and feature.transform.is_needed:
+            cell += profile.quartiles.get(position, [])
+        return cell
+
+    def _words(self, profile: Profile, feature: Feature) -> str:
+        """A measured feature's figures as they are shown; empty if it is not."""
+        kind = feature.kind
+        column = self._model.schema[feature.column]
+        if feature not in column.stated or not isinstance(kind, Measured):
+            return ""
+        inside = cast(Normal, profile.summary(feature))
+        overall = cast(Normal, self._overall.summary(feature))
+        if kind.is_flag(overall):
+            return percent(round(inside.mean, 9))
+        return kind.figures(inside, overall)
+
+
+def _delta_encoded(known: int, counts: list[tuple[int, int]]) -> list[int]:
+    """[known, step, count, step, count, ...], where a step leads from one rank to the next."""
+    encoded = [known]
     previous = 0
-    for place, count in counts:
-        written += [place - previous, count]
-        previous = place
-    return written
+    for rank, count in counts:
+        encoded += [rank - previous, count]
+        previous = rank
+    return encoded
 
 
-def line_of(summary: Any) -> Normal:
-    """A date's summary without its hours and weekdays."""
-    line: Normal = summary.line if isinstance(summary, Times) else summary
-    return line
+def without_cycles(summary: Normal) -> Normal:
+    """A date's summary without its hours and weekdays, or any other as it is."""
+    return summary.line if isinstance(summary, Times) else summary
 
 
 def labels_of(values: Sequence[object]) -> list[str]:
     """A different text for each value, even for 1 and "1"."""
-    labels = [printable(value, LONGEST_LABEL) for value in values]
+    labels = [printable(value, MAX_LABEL_LENGTH) for value in values]
     uses = Counter(labels)
     taken = set()
-    for place, (value, label) in enumerate(zip(values, labels, strict=True)):
+    for i, (value, label) in enumerate(zip(values, labels, strict=True)):
         if isinstance(value, str) and (uses[label] > 1 or not label.strip()):
             label = f'"{label}"'
         while label in taken:
-            label = f"{label} ({place + 1})"
-        labels[place] = label
+            label = f"{label} ({i + 1})"
+        labels[i] = label
         taken.add(label)
     return labels

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from cobweb.clustering import Group
-from cobweb.export.page_charts import by_mattering
+from cobweb.export.page_charts import columns_by_importance
 from cobweb.model import Model
 from cobweb.prediction.anomalies import Checked, OddRow, odd_rows_in, worded
 from cobweb.support.text import counted, printable
@@ -13,53 +13,64 @@ from cobweb.tables.frames import Table, frame_of, in_memory
 from cobweb.tables.read_context import ReadContext
 from cobweb.views.profile import Profile
 
-LISTED = 10
-MOST_COLUMNS = 24  # each takes a tenth of a second or more
-MOST_ROWS = 100_000
-LEAST_BITS = 4.0
+MAX_LISTED = 10
+MAX_COLUMNS = 24  # each takes a tenth of a second or more
+MAX_ROWS = 100_000  # of a file
+MIN_BITS = 4.0  # for a row to be listed
 NOT_SHOWN = "(not shown)"
 
 
-def judged_columns(groups: Sequence[Group]) -> list[Hashable]:
-    return [c.name for c in by_mattering(groups) if c.weight > 0 and not c.is_multivalued][
-        :MOST_COLUMNS
+def checked_columns(groups: Sequence[Group]) -> list[Hashable]:
+    """The names of the columns in which odd cells are sought."""
+    names = [
+        column.name
+        for column in columns_by_importance(groups)
+        if column.weight > 0 and not column.is_multivalued
     ]
+    return names[:MAX_COLUMNS]
 
 
 def check_table(model: Model, groups: Sequence[Group], table: Table) -> Checked:
+    """Find the odd rows of a table."""
     frame = frame_of(in_memory(table), model.schema.nesting, ReadContext(passes_unreadable=True))
-    return Checked(odd_rows_in(model, frame, LISTED, judged_columns(groups)), "row", len(frame))
+    odd_rows = odd_rows_in(model, frame, MAX_LISTED, checked_columns(groups))
+    return Checked(odd_rows, "row", len(frame))
 
 
-def check_boxes(model: Model, groups: Sequence[Group], concepts: list[dict[str, Any]]) -> Checked:
-    """With no table, the page's own single rows, whose values it shows anyway."""
+def check_single_rows(
+    model: Model, groups: Sequence[Group], concepts: list[dict[str, Any]]
+) -> Checked:
+    """Find the odd ones among the page's concepts of one row, whose values it shows anyway."""
     ids = [concept["id"] for concept in concepts[1:] if concept["count"] == 1]
-    rows = [Profile.of(model, model.hierarchy.index_of(each)).usual_row() for each in ids]
-    found = check_table(model, groups, rows).found if rows else []
-    return Checked([odd._replace(row=ids[odd.row]) for odd in found], "box", len(rows))
+    indexes = [model.hierarchy.index_of(concept_id) for concept_id in ids]
+    rows = [Profile.of(model, index).usual_row() for index in indexes]
+    odd_rows = check_table(model, groups, rows).found if rows else []
+    return Checked([odd._replace(row=ids[odd.row]) for odd in odd_rows], "box", len(rows))
 
 
-def odd_terms(model: Model, groups: Sequence[Group], checked: Checked) -> dict[str, Any]:
-    judged = len(judged_columns(groups))
+def odd_rows_data(model: Model, groups: Sequence[Group], checked: Checked) -> dict[str, Any]:
+    """The odd rows in the page's terms, with words for what was searched."""
     scope = counted(checked.rows, "row")
     if checked.unit == "box" and checked.rows < model.hierarchy.rows:
-        scope = (
-            f"the {scope} that {'has' if checked.rows == 1 else 'have'} a box alone in this page"
-        )
-    if judged == MOST_COLUMNS:
-        scope += f", in the {judged} columns that matter most"
-    listed = [
-        [odd.row, *(printable(text, 80) for text in (odd.column, *_worded(model, odd)))]
-        for odd in checked.found[:LISTED]
-        if odd.bits >= LEAST_BITS
-    ]
+        verb = "has" if checked.rows == 1 else "have"
+        scope = f"the {scope} that {verb} a box alone in this page"
+    if len(checked_columns(groups)) == MAX_COLUMNS:
+        scope += f", in the {MAX_COLUMNS} columns that matter most"
+    listed = []
+    for odd in checked.found[:MAX_LISTED]:
+        if odd.bits >= MIN_BITS:
+            value, expected = _safely_worded(model, odd)
+            texts = [printable(text, 80) for text in (odd.column, value, expected)]
+            listed.append([odd.row, *texts])
     return {"unit": checked.unit, "scope": scope, "rows": listed}
 
 
-def _worded(model: Model, odd: OddRow) -> tuple[str, str]:
-    """The cell comes from the table, so it may be one that the model has masked."""
+def _safely_worded(model: Model, odd: OddRow) -> tuple[str, str]:
+    """The cell and what was expected. A cell that the model may have masked is not shown."""
     value, expected = worded(model, odd)
     features = model.schema[odd.column].features
-    is_measured = math.isfinite(odd.bits) and any(f.position >= 0 for f in features)
+    is_measured = math.isfinite(odd.bits) and any(feature.position >= 0 for feature in features)
     is_held = any(odd.value in feature.vocabulary for feature in features)
-    return (value if is_measured or is_held else NOT_SHOWN), expected
+    if not (is_measured or is_held):
+        value = NOT_SHOWN
+    return value, expected

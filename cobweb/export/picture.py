@@ -8,8 +8,8 @@ from collections.abc import Collection
 import graphviz
 
 from cobweb.errors import CobwebError
-from cobweb.export.arguments import deepest, require
-from cobweb.export.labels import contrast
+from cobweb.export.arguments import check_depth, check_type
+from cobweb.export.captions import caption
 from cobweb.support.text import counted, percent, printable
 from cobweb.support.validation import MAX_CONCEPTS, whole
 from cobweb.tree import ConceptTree
@@ -17,59 +17,78 @@ from cobweb.views.assignment import Assignment
 from cobweb.views.concept import Concept
 from cobweb.views.description import Describer
 
-DEPTH = 3
-CONCEPTS = 14
+DEFAULT_DEPTH = 3
+DEFAULT_CONCEPTS = 14
 LINE_LENGTH = 56
 _INK = "#1c2530"
 _FAINT = "#566270"
 _LINE = "#9aa7b5"
 _ACCENT = "#c24e00"
 _BOX = {"shape": "box", "style": "rounded,filled", "fillcolor": "#f1f6fb", "color": _LINE}
-_LIT_BOX = {"fillcolor": "#fff1e3", "color": _ACCENT, "penwidth": "2"}
-_LIT_EDGE = {"color": _ACCENT, "penwidth": "2.5"}
+_PATH_BOX = {"fillcolor": "#fff1e3", "color": _ACCENT, "penwidth": "2"}
+_PATH_EDGE = {"color": _ACCENT, "penwidth": "2.5"}
 _DOWNWARD = {"tailport": "c", "headport": "c"}
 
 
 def to_dot(
     tree: ConceptTree,
     *,
-    max_depth: int | None = DEPTH,
-    max_concepts: int = CONCEPTS,
+    max_depth: int | None = DEFAULT_DEPTH,
+    max_concepts: int = DEFAULT_CONCEPTS,
     assignment: Assignment | None = None,
     title: str | None = None,
 ) -> str:
-    """DOT source for the largest concepts, and for the whole of an assignment's path."""
-    require("tree", tree, ConceptTree)
-    require("assignment", assignment, Assignment, optional=True)
-    depth = deepest(max_depth)
-    most = whole("max_concepts", max_concepts, 1, MAX_CONCEPTS)
-    font = {"fontname": "Helvetica", "fontsize": "11", "fontcolor": _INK}
-    dot = graphviz.Digraph(
-        graph_attr=font | {"rankdir": "LR", "nodesep": "0.12", "ranksep": "0.55", "pad": "0.15"},
-        node_attr=font | _BOX | {"margin": "0.12,0.06", "height": "0.3"},
-        edge_attr=font | {"color": _LINE, "arrowhead": "none", "tailport": "e", "headport": "w"},
-    )
-    if title:
-        dot.attr(label=f"<<b>{_text(title)}</b>>", labelloc="t", fontsize="15")
+    """Draw the largest concepts of a tree, as Graphviz source.
+
+    A box's heading says how it differs from its parent, and the lines below compare it with all
+    rows. Whatever is left out is marked "not shown".
+
+    Parameters
+    ----------
+    tree : ConceptTree
+    max_depth : int or None, default=3
+        The last level to include, where the root's is 0. None sets no limit.
+    max_concepts : int, default=14
+        The most concepts to draw.
+    assignment : Assignment, optional
+        A row's path to pick out. It is drawn down to its leaf, past both limits, with the
+        probability of each concept that it chose among.
+    title : str, optional
+        The picture's heading.
+
+    Returns
+    -------
+    str
+        Source in the DOT language, which `graphviz.Source` can show.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree, export
+    >>> tree = ConceptTree().fit([{"colour": "red"}, {"colour": "blue"}])
+    >>> source = export.to_dot(tree, assignment=tree.classify({"colour": "red"}))
+    >>> source.splitlines()[0]
+    'digraph {'
+    """
+    check_type("tree", tree, ConceptTree)
+    check_type("assignment", assignment, Assignment, optional=True)
+    depth = check_depth(max_depth)
+    max_concepts = whole("max_concepts", max_concepts, 1, MAX_CONCEPTS)
+    dot = _empty_picture(title)
     with tree.model.lock:
-        path, chances = _route(tree, assignment)
-        shown = _largest(tree, depth, most, path)
-        left_out = {}
+        path, probabilities = _route(tree, assignment)
+        shown = _concepts_to_show(tree, depth, max_concepts, path)
+        needs_marker = {}
         for concept, level in shown.items():
-            lit = concept.id in path
-            hidden = [c for c in concept.children if c not in shown]
+            hidden = [child for child in concept.children if child not in shown]
             # At the picture's edge a box says itself what it hides, which saves a column.
             if hidden and level < depth and len(hidden) < len(concept.children):
-                left_out[concept] = hidden
+                needs_marker[concept] = hidden
                 hidden = []
-            chance = chances.get(concept.id)
-            label = _label(concept, tree.root.count, len(hidden), chance, brief=level > depth)
-            dot.node(f"c{concept.id}", label, **(_LIT_BOX if lit else {}))
-            if concept.parent is not None:
-                style = (_LIT_EDGE if lit else {}) | (_DOWNWARD if level > depth + 1 else {})
-                dot.edge(f"c{concept.parent.id}", f"c{concept.id}", **style)
-        for concept, hidden in left_out.items():
-            _mark_left_out(dot, concept, hidden)
+            probability = probabilities.get(concept.id)
+            label = _label(concept, tree.root.count, len(hidden), probability, brief=level > depth)
+            _add_box(dot, concept, label, on_path=concept.id in path, downward=level > depth + 1)
+        for concept, hidden in needs_marker.items():
+            _add_hidden_marker(dot, concept, hidden)
         # A path may run far below the last level, so it goes on down one column.
         if tail := path[depth + 1 :]:
             with dot.subgraph(graph_attr={"rank": "same"}) as column:
@@ -93,6 +112,18 @@ def draw(source: str, format: str) -> bytes:
         raise CobwebError(f"Graphviz could not draw the picture: {reason}") from None
 
 
+def _empty_picture(title: str | None) -> graphviz.Digraph:
+    font = {"fontname": "Helvetica", "fontsize": "11", "fontcolor": _INK}
+    dot = graphviz.Digraph(
+        graph_attr=font | {"rankdir": "LR", "nodesep": "0.12", "ranksep": "0.55", "pad": "0.15"},
+        node_attr=font | _BOX | {"margin": "0.12,0.06", "height": "0.3"},
+        edge_attr=font | {"color": _LINE, "arrowhead": "none", "tailport": "e", "headport": "w"},
+    )
+    if title:
+        dot.attr(label=f"<<b>{_escaped(title)}</b>>", labelloc="t", fontsize="15")
+    return dot
+
+
 def _route(
     tree: ConceptTree, assignment: Assignment | None
 ) -> tuple[tuple[int, ...], dict[int, float]]:
@@ -101,51 +132,73 @@ def _route(
         return (), {}
     if assignment.leaf not in tree or tree[assignment.leaf].path != assignment.path:
         raise CobwebError("the assignment's path is not in this tree now; classify the row again")
-    return assignment.path, {
-        child: chance
-        for level in assignment.levels
-        for child, chance in zip(level.categories, level.conditional_probabilities, strict=True)
-    }
+    probabilities: dict[int, float] = {}
+    for level in assignment.levels:
+        probabilities.update(zip(level.categories, level.conditional_probabilities, strict=True))
+    return assignment.path, probabilities
 
 
-def _largest(tree: ConceptTree, depth: int, most: int, path: Collection[int]) -> dict[Concept, int]:
-    """The path, and then the largest concepts until there are `most`, each with its level."""
+def _concepts_to_show(
+    tree: ConceptTree, depth: int, max_concepts: int, path: Collection[int]
+) -> dict[Concept, int]:
+    """The path, and then the largest concepts until there are enough, each with its level."""
     shown: dict[Concept, int] = {}
-    waiting = [(False, 0, tree.root.id, 0)]
-    while waiting:
-        off_path, _, concept_id, level = heapq.heappop(waiting)
-        if off_path and len(shown) >= most:
+    heap = [(False, 0, tree.root.id, 0)]  # those on the path come first, and then the largest
+    while heap:
+        off_path, _, concept_id, level = heapq.heappop(heap)
+        if off_path and len(shown) >= max_concepts:
             break
-        shown[tree[concept_id]] = level
-        for child in tree[concept_id].children:
+        concept = tree[concept_id]
+        shown[concept] = level
+        for child in concept.children:
             if level < depth or child.id in path:
-                heapq.heappush(waiting, (child.id not in path, -child.count, child.id, level + 1))
+                heapq.heappush(heap, (child.id not in path, -child.count, child.id, level + 1))
     return shown
 
 
-def _label(concept: Concept, all_rows: int, folded: int, chance: float | None, brief: bool) -> str:
+def _label(
+    concept: Concept, all_rows: int, n_hidden: int, probability: float | None, brief: bool
+) -> str:
+    """A box's text, as one of Graphviz's HTML labels."""
     size = counted(concept.count, "row")
     facts = []
     if concept.parent is None:
         name = concept.describe()
     else:
-        name = contrast(Describer(concept.parent._profile()), concept._profile())
+        name = caption(Describer(concept.parent._profile()), concept._profile())
         size += f" ({percent(concept.count / all_rows)})"
-        facts = [] if brief else [feature.text for feature in concept.features[:2]]
-    if folded:
-        size += f" · {counted(folded, 'part')} not shown"
-    lines = [
-        *(f"<b>{line}</b>" for line in _wrapped(name)),
-        *(line for fact in facts for line in _wrapped(fact)),
-        *(f'<font color="{_FAINT}">{line}</font>' for line in _wrapped(size)),
-    ]
-    if chance is not None:
-        lines.insert(0, f'<font color="{_ACCENT}">probability {_text(percent(chance))}</font>')
+        if not brief:
+            facts = [trait.text for trait in concept.features[:2]]
+    if n_hidden:
+        size += f" · {counted(n_hidden, 'part')} not shown"
+    lines = []
+    if probability is not None:
+        lines.append(f'<font color="{_ACCENT}">probability {_escaped(percent(probability))}</font>')
+    lines += [f"<b>{line}</b>" for line in _wrapped(name)]
+    lines += [line for fact in facts for line in _wrapped(fact)]
+    lines += [f'<font color="{_FAINT}">{line}</font>' for line in _wrapped(size)]
     cells = "".join(f'<tr><td align="left">{line}</td></tr>' for line in lines)
     return f'<<table border="0" cellspacing="0" cellpadding="1">{cells}</table>>'
 
 
-def _mark_left_out(dot: graphviz.Digraph, parent: Concept, hidden: list[Concept]) -> None:
+def _add_box(
+    dot: graphviz.Digraph, concept: Concept, label: str, on_path: bool, downward: bool
+) -> None:
+    """Add a concept, and the edge from its parent."""
+    box_style = _PATH_BOX if on_path else {}
+    dot.node(f"c{concept.id}", label, **box_style)
+    if concept.parent is None:
+        return
+    edge_style: dict[str, str] = {}
+    if on_path:
+        edge_style |= _PATH_EDGE
+    if downward:
+        edge_style |= _DOWNWARD
+    dot.edge(f"c{concept.parent.id}", f"c{concept.id}", **edge_style)
+
+
+def _add_hidden_marker(dot: graphviz.Digraph, parent: Concept, hidden: list[Concept]) -> None:
+    """Add one dashed box that stands for all of a concept's hidden children."""
     rows = counted(sum(child.count for child in hidden), "row")
     label = f"{len(hidden)} more not shown\\n{rows}"
     dot.node(f"more{parent.id}", label, style="rounded,dashed", fontcolor=_FAINT)
@@ -153,12 +206,10 @@ def _mark_left_out(dot: graphviz.Digraph, parent: Concept, hidden: list[Concept]
 
 
 def _wrapped(text: str) -> list[str]:
-    return [
-        _text(line)
-        for line in textwrap.wrap(text, LINE_LENGTH, break_on_hyphens=False, break_long_words=False)
-    ]
+    lines = textwrap.wrap(text, LINE_LENGTH, break_on_hyphens=False, break_long_words=False)
+    return [_escaped(line) for line in lines]
 
 
-def _text(text: str) -> str:
+def _escaped(text: str) -> str:
     # Graphviz expands \N and its like even in HTML labels.
     return html.escape(printable(text)).replace("\\", "\\\\")

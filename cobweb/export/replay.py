@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from cobweb.export.document import document, written
-from cobweb.export.replay_data import MOST_ROWS, replay_data
+from cobweb.export.document import build_page, write_page
+from cobweb.export.replay_data import MAX_ROWS, replay_data
 from cobweb.learning.ingest import warn_of_screening, whole_table
 from cobweb.model import Model
 from cobweb.schema.options import Options
@@ -23,15 +23,47 @@ def to_replay(
     title: str | None = None,
     **options: Any,
 ) -> str:
-    """The page, also written to `path` if there is one. `options` are those of `ConceptTree`."""
-    rows = whole("rows", rows, 1, MOST_ROWS)
+    """Make a page that steps through the learning of a table's first rows.
+
+    At each concept on a row's way, it shows the category utility of insert, create, merge and
+    split, and which of them won.
+
+    Parameters
+    ----------
+    table : table
+        Its rows are learned in order. Identifiers are left out, as they are by `ConceptTree.fit`.
+    path : str or path-like, optional
+        Where to write the page.
+    rows : int, default=200
+        How many rows to learn, up to 1,000.
+    title : str, optional
+        The page's heading.
+    **options
+        Those of `ConceptTree`, except `max_concepts`, `window` and `target`. The leaves are
+        coloured by the first carried column that has at most seven values.
+
+    Returns
+    -------
+    str
+        The page's HTML.
+
+    Examples
+    --------
+    >>> from cobweb import datasets, export
+    >>> page = export.to_replay(datasets.load("vote"), rows=10, title="Votes", carry=["class"])
+    >>> "<title>Votes</title>" in page
+    True
+    """
+    rows = whole("rows", rows, 1, MAX_ROWS)
     schema, frame = whole_table(table, Options.checked(**options))
-    page = replay_of(Model(schema), frame, rows, title)
+    page = render_replay(Model(schema), frame, rows, title)
     warn_of_screening(schema)
-    return written(page, path)
+    if path is not None:
+        write_page(page, path)
+    return page
 
 
-def replay_of(model: Model, frame: Frame, rows: int, title: str | None) -> str:
-    """The model must be empty, and learns the rows."""
+def render_replay(model: Model, frame: Frame, rows: int, title: str | None) -> str:
+    """The page's HTML. The model must be empty, and learns the rows."""
     data = replay_data(model, frame, rows)
-    return document("replay", STYLES, SCRIPTS, title or "How the tree grows", data)
+    return build_page("replay", STYLES, SCRIPTS, title or "How the tree grows", data)

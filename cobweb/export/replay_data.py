@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from cobweb.engine import ROOT, Rows
+from cobweb.engine import Rows
 from cobweb.engine.arrays import summaries_of_rows, take
 from cobweb.engine.decisions import Decision
 from cobweb.errors import CobwebError
 from cobweb.export.page_columns import labels_of
+from cobweb.joint import JointClassification
 from cobweb.learning.ingest import Admitted, admit, learn_in_order
 from cobweb.model import Model
 from cobweb.schema.distributions import Hours, Normal, Shares
@@ -16,19 +17,22 @@ from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured, word
 from cobweb.schema.kinds.cycles import clock_text
 from cobweb.tables.frames import Frame
+from cobweb.values import Value
 from cobweb.views.assignment import Assignment
 from cobweb.views.concept import describer_of
 from cobweb.views.profile import Profile
 
-MOST_ROWS = 1000
-SHOWN_CELLS = 40
-MOST_LABELS = 7  # as many as have a solid colour
+MAX_ROWS = 1000
+MAX_CELLS = 40  # shown for a row
+MAX_MEMBERS = 12  # shown for a set or a text
+MAX_LABEL_VALUES = 7  # as many as have a solid colour
 
 Parents = dict[int, int]  # by id
 Edits = list[tuple[int, int | None]]  # a concept and its new parent, or None if it goes
 
 
-def replay_data(model: Model, frame: Frame, most: int) -> dict[str, Any]:
+def replay_data(model: Model, frame: Frame, max_rows: int) -> dict[str, Any]:
+    """Learn the frame's first rows into an empty model, and record every step."""
     options = model.schema.options
     if options.max_concepts or options.window or options.target is not None:
         raise CobwebError("a replay shows plain learning, so it takes no cap, window or target")
@@ -39,117 +43,135 @@ def replay_data(model: Model, frame: Frame, most: int) -> dict[str, Any]:
         )
     model.hierarchy.keep_decisions()
     recorder = _Recorder(model)
-    told = [recorder.learn(take(rows, slice(at, at + 1))) for at in range(min(most, len(frame)))]
-    label = recorder.label and {
-        "name": word(recorder.label.name),
-        "values": labels_of(recorder.seen),
-    }
-    return {"objective": options.objective, "label": label, "rows": told}
+    n_rows = min(max_rows, len(frame))
+    records = [recorder.learn(take(rows, slice(i, i + 1))) for i in range(n_rows)]
+    label = None
+    if recorder.label is not None:
+        label = {"name": word(recorder.label.name), "values": labels_of(recorder.label_values)}
+    return {"objective": options.objective, "label": label, "rows": records}
 
 
 class _Recorder:
+    """Learns a row at a time, and keeps a copy of the tree as the page will have it."""
+
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._parents = Parents()
-        carried = (
-            c.features[0] for c in model.schema.columns if c.weight == 0 and not c.is_multivalued
-        )
-        self.label = next((f for f in carried if 0 < len(f.slots) <= MOST_LABELS), None)
-        self.seen: list[Any] = []  # the label's values
+        self._page_parents: Parents = {}
+        self.label = _label_feature(model)
+        self.label_values: list[Value] = []  # in the order of their arrival
 
     def learn(self, row: Rows) -> dict[str, Any]:
+        """Learn one row, and return its record."""
         model = self._model
-        hierarchy = self._model.hierarchy
         row = row._replace(numbers=model.schema.with_transformed(row.numbers))
-        cells = Profile.among(
-            model.schema,
-            np.zeros(len(hierarchy.origins)),
-            summaries_of_rows(row, 0 * hierarchy.origins),
-            0,
-        )
+        origins = np.zeros(len(model.hierarchy.origins))
+        profile = Profile.among(model.schema, origins, summaries_of_rows(row, origins), 0)
         learn_in_order(model, Admitted(row))
         assignment = Assignment._of_latest(model)
-        decisions = hierarchy.latest_decisions()
-        now = self._tree()
-        steps = [
-            decision._asdict() | {"edits": self._follow(decision, following, assignment.leaf, now)}
-            for decision, following in zip(decisions, [*decisions[1:], None], strict=True)
-        ]
-        levels = [
-            list(
-                zip(
-                    each.categories,
-                    np.round(each.conditional_probabilities, 6).tolist(),
-                    np.round(each.log2_joint_probabilities, 3).tolist(),
-                    strict=True,
-                )
-            )
-            for each in assignment.levels
-        ]
-        named = {child for level in levels for child, _, _ in level}
-        named |= {each for decision in decisions for each in (decision.best, decision.second)}
+        decisions = model.hierarchy.latest_decisions()
+
+        steps = []
+        for decision, following in zip(decisions, [*decisions[1:], None], strict=True):
+            edits = self._edits_for(decision, following, assignment.leaf)
+            self._apply(edits)
+            steps.append(decision._asdict() | {"edits": edits})
+        # Only the guard on depth changes the tree in other ways.
+        parents = self._true_parents()
+        tidying = self._edits_to_reach(parents)
+        self._apply(tidying)
+
+        mentioned = {child for level in assignment.levels for child in level.categories}
+        for decision in decisions:
+            mentioned |= {decision.best, decision.second}
         return {
-            "cells": self._cells(cells),
-            "label": self._label_of(cells),
+            "cells": _cells(profile),
+            "label": self._label_code(profile),
             "steps": steps,
-            # Only the guard on depth changes the tree in other ways.
-            "tidying": self._edit(
-                [
-                    (c, now.get(c))
-                    for c in sorted({*now, *self._parents})
-                    if now.get(c) != self._parents.get(c)
-                ]
-            ),
+            "tidying": tidying,
             "path": assignment.path,
-            "levels": levels,
-            "names": {each: self._name(each) for each in sorted(named & now.keys())},
+            "levels": [_ranking(level) for level in assignment.levels],
+            "names": {each: self._name(each) for each in sorted(mentioned & parents.keys())},
         }
 
-    def _tree(self) -> Parents:
+    def _true_parents(self) -> Parents:
         hierarchy = self._model.hierarchy
-        below = hierarchy.preorder()[1:]
-        ids = hierarchy.ids(below)
-        parents = hierarchy.ids(hierarchy.parents(below))
+        below_root = hierarchy.preorder()[1:]
+        ids = hierarchy.ids(below_root)
+        parents = hierarchy.ids(hierarchy.parents(below_root))
         return dict(zip(ids.tolist(), parents.tolist(), strict=True))
 
-    def _follow(self, step: Decision, following: Decision | None, leaf: int, now: Parents) -> Edits:
-        """Do to the page's tree what the kernel did to its own."""
+    def _edits_for(self, step: Decision, following: Decision | None, leaf: int) -> Edits:
+        """The edits that do to the page's tree what this step did to the kernel's."""
         if step.operator == "split":
-            freed = [child for child, parent in self._parents.items() if parent == step.best]
-            return self._edit([*((child, step.at) for child in freed), (step.best, None)])
+            edits: Edits = [
+                (child, step.at)
+                for child, parent in self._page_parents.items()
+                if parent == step.best
+            ]
+            return [*edits, (step.best, None)]
         if step.operator == "merge" and following:
-            return self._edit(
-                [(following.at, step.at), (step.best, following.at), (step.second, following.at)]
-            )
+            merged = following.at
+            return [(merged, step.at), (step.best, merged), (step.second, merged)]
         if step.operator == "create":
-            return self._edit([(leaf, step.at)])
-        if (
-            following is None and leaf != step.best
-        ):  # the concept made just before the leaf holds both
-            return self._edit([(leaf - 1, step.at), (step.best, leaf - 1), (leaf, leaf - 1)])
+            return [(leaf, step.at)]
+        if following is None and leaf != step.best:
+            # The row was inserted in a leaf, so a new parent, made just before its own, holds both.
+            new_parent = leaf - 1
+            return [(new_parent, step.at), (step.best, new_parent), (leaf, new_parent)]
         return []
 
-    def _edit(self, edits: Edits) -> Edits:
+    def _edits_to_reach(self, parents: Parents) -> Edits:
+        return [
+            (concept, parents.get(concept))
+            for concept in sorted(parents.keys() | self._page_parents.keys())
+            if parents.get(concept) != self._page_parents.get(concept)
+        ]
+
+    def _apply(self, edits: Edits) -> None:
         for concept, parent in edits:
-            self._parents[concept] = ROOT if parent is None else parent
             if parent is None:
-                del self._parents[concept]
-        return edits
+                self._page_parents.pop(concept, None)
+            else:
+                self._page_parents[concept] = parent
 
     def _name(self, concept_id: int) -> str:
         profile = Profile.of(self._model, self._model.hierarchy.index_of(concept_id))
         return describer_of(self._model).name(profile)
 
-    def _cells(self, row: Profile) -> list[tuple[str, str]]:
-        stated = (f for column in row.schema.columns for f in column.stated if row.summary(f).known)
-        return [(word(feature.name), _cell_text(row, feature)) for feature in stated][:SHOWN_CELLS]
-
-    def _label_of(self, row: Profile) -> int | None:
-        summary = self.label and row.summary(self.label)
-        if not isinstance(summary, Shares) or not (values := list(summary)):
+    def _label_code(self, row: Profile) -> int | None:
+        """The index of the row's label in `label_values`, which gains it if it is new."""
+        if self.label is None:
             return None
-        self.seen += [value for value in values if value not in self.seen]
-        return self.seen.index(values[0])
+        summary = row.summary(self.label)
+        if not isinstance(summary, Shares) or not summary:
+            return None
+        values = list(summary)
+        self.label_values += [value for value in values if value not in self.label_values]
+        return self.label_values.index(values[0])
+
+
+def _label_feature(model: Model) -> Feature | None:
+    """The first carried feature that has few enough values to colour the leaves by."""
+    for column in model.schema.columns:
+        feature = column.features[0]
+        is_candidate = column.weight == 0 and not column.is_multivalued
+        if is_candidate and 0 < len(feature.slots) <= MAX_LABEL_VALUES:
+            return feature
+    return None
+
+
+def _ranking(level: JointClassification[int]) -> list[tuple[int, float, float]]:
+    """Each child's id, with its probability and its log2 joint probability."""
+    probabilities = np.round(level.conditional_probabilities, 6).tolist()
+    joints = np.round(level.log2_joint_probabilities, 3).tolist()
+    return list(zip(level.categories, probabilities, joints, strict=True))
+
+
+def _cells(row: Profile) -> list[tuple[str, str]]:
+    """The name and text of each of a row's known cells."""
+    features = [feature for column in row.schema.columns for feature in column.stated]
+    known = [feature for feature in features if row.summary(feature).known]
+    return [(word(feature.name), _cell_text(row, feature)) for feature in known[:MAX_CELLS]]
 
 
 def _cell_text(row: Profile, feature: Feature) -> str:
@@ -158,4 +180,6 @@ def _cell_text(row: Profile, feature: Feature) -> str:
         return feature.kind.exact_text(summary.mean)
     if isinstance(summary, Hours) and summary.known:
         return clock_text(summary.middle).removesuffix(":00")
-    return ", ".join(map(word, list(summary)[:12])) if isinstance(summary, Shares) else ""
+    if isinstance(summary, Shares):
+        return ", ".join(word(value) for value in list(summary)[:MAX_MEMBERS])
+    return ""

@@ -1,0 +1,148 @@
+"""How a concept's rows divide among the groups, and among the values of a numeric label."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobweb.clustering import Group
+from cobweb.engine import KNOWN, M2, MEAN, Ints
+from cobweb.errors import CobwebError
+from cobweb.model import Model
+from cobweb.schema.distributions import Shares
+from cobweb.schema.features import Feature
+
+MAX_CODES = 12
+
+
+class Membership:
+    """Counts the rows of each group within any concept.
+
+    With the rows laid out in preorder, every concept is one run of rows, and a group is several.
+
+    Attributes
+    ----------
+    starts, counts : ndarray
+        By concept index: where its run of rows starts, and how long it is.
+    """
+
+    def __init__(self, model: Model, groups: Sequence[Group]) -> None:
+        hierarchy = model.hierarchy
+        order = hierarchy.preorder()
+        self.counts = np.zeros(hierarchy.index_limit, np.int64)
+        self.counts[order] = hierarchy.sizes(order)
+        leaf_rows = np.where(hierarchy.heights(order) == 0, self.counts[order], 0)
+        self.starts = np.zeros(hierarchy.index_limit, np.int64)
+        self.starts[order] = np.cumsum(leaf_rows) - leaf_rows
+
+        # The concepts that make up the groups. An id that the tree lacks is caught below.
+        ids = np.array([concept for group in groups for concept in group.concepts], np.int64)
+        labels = np.repeat(np.arange(len(groups)), [len(group.concepts) for group in groups])
+        by_id = order[np.argsort(hierarchy.ids(order))]
+        ranks = np.searchsorted(hierarchy.ids(by_id), ids).clip(max=len(by_id) - 1)
+        indexes = by_id[ranks]
+
+        by_start = np.argsort(self.starts[indexes])
+        runs = indexes[by_start]
+        self._run_groups = labels[by_start]
+        self._run_edges = np.append(self.starts[runs], hierarchy.rows)
+
+        sizes = np.bincount(self._run_groups, self.counts[runs])
+        is_current = (
+            np.array_equal(hierarchy.ids(indexes), ids)
+            and np.array_equal(self._run_edges, np.cumsum([0, *self.counts[runs]]))
+            and sizes.tolist() == [group._profile.rows for group in groups]
+            and _same_columns(model, groups[0])
+        )
+        if not is_current:
+            raise CobwebError(
+                "the clustering was cut from another tree, or before this one changed; cut again"
+            )
+
+    def groups_at(self, rows: Ints) -> Ints:
+        """The group of each of these rows, which are numbered in preorder."""
+        return self._run_groups[np.searchsorted(self._run_edges, rows, "right") - 1]
+
+    def groups_in(self, index: int) -> list[tuple[int, int]]:
+        """The number of each group in the concept at this index, with its rows there."""
+        start = self.starts[index]
+        end = start + self.counts[index]
+        first = np.searchsorted(self._run_edges, start, "right") - 1
+        last = np.searchsorted(self._run_edges, end)
+        overlaps = np.diff(self._run_edges[first : last + 1].clip(start, end))
+        rows = np.bincount(self._run_groups[first:last], overlaps)
+        return [(int(group), int(rows[group])) for group in np.flatnonzero(rows)]
+
+
+def _same_columns(model: Model, group: Group) -> bool:
+    ours = model.schema
+    theirs = group._profile.schema
+    return list(ours.by_name) == list(theirs.by_name) and ours.slot_value == theirs.slot_value
+
+
+class CodedLabel:
+    """A carried column of a few whole numbers, such as 1, 2 and 3, whose mean would mislead.
+
+    The tree holds only moments for it. But nearly every leaf has a single value, so the values can
+    be counted from the leaves. The rows of a leaf that mixes values are not counted.
+
+    Attributes
+    ----------
+    values : list of int
+        The commonest first.
+    """
+
+    def __init__(
+        self, values: list[int], leaves: Ints, codes: Ints, rows: Ints, membership: Membership
+    ) -> None:
+        self.values = values
+        self._membership = membership
+        # By leaf, in preorder.
+        self._starts = membership.starts[leaves]
+        self._codes = codes  # indexes into `values`
+        self._rows = rows
+
+    @classmethod
+    def of(cls, model: Model, feature: Feature, membership: Membership) -> Self | None:
+        """The feature as a coded label, or None if it is not one."""
+        if not feature.kind.takes_numbers or model.schema[feature.column].weight > 0:
+            return None
+        hierarchy = model.hierarchy
+        leaves = hierarchy.leaves()
+        moments = hierarchy.moments_at(leaves, feature.position)
+        is_pure = (moments[:, KNOWN] > 0) & (moments[:, M2] == 0)
+        numbers = moments[is_pure, MEAN] + hierarchy.origins[feature.position]
+        rows = moments[is_pure, KNOWN].astype(np.int64)
+        values, codes = np.unique(numbers, return_inverse=True)
+        are_few = 0 < len(values) <= min(MAX_CODES, rows.sum() / 2)
+        if not are_few or (values % 1).any():
+            return None
+        commonest_first = np.argsort(-np.bincount(codes, rows), kind="stable")
+        ranks = np.argsort(commonest_first)
+        ranked_values = [int(value) for value in values[commonest_first]]
+        return cls(ranked_values, leaves[is_pure], ranks[codes], rows, membership)
+
+    def concept_counts(self, index: int) -> list[int]:
+        """The rows that have each value, in the concept at this index."""
+        start = self._membership.starts[index]
+        end = start + self._membership.counts[index]
+        first, last = np.searchsorted(self._starts, [start, end])
+        return self._counts(slice(first, last))
+
+    def group_counts(self, number: int) -> list[int]:
+        """The rows that have each value, in the group of this number."""
+        return self._counts(self._membership.groups_at(self._starts) == number)
+
+    def shares(self, n_groups: int) -> list[Shares]:
+        """The values' shares in each of the first groups, and last in all rows."""
+        all_counts = [self.group_counts(number) for number in range(n_groups)]
+        all_counts.append(self._counts(slice(None)))
+        return [
+            Shares(list(zip(self.values, counts, strict=True)), max(sum(counts), 1))
+            for counts in all_counts
+        ]
+
+    def _counts(self, leaves: slice | NDArray[np.bool_]) -> list[int]:
+        counts = np.bincount(self._codes[leaves], self._rows[leaves], len(self.values))
+        return [int(count) for count in counts]
