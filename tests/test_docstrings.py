@@ -57,12 +57,12 @@ def documented_parameters(docstring):
 
 PUBLIC = public_things()
 # Only cobweb makes these, so their constructors are not for users.
-RESULTS = {"cobweb.Assignment", "cobweb.Clustering", "cobweb.Concept", "cobweb.Group"}
+MADE_BY_COBWEB = {"Assignment", "CellError", "Clustering", "Concept", "Group"}
 
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_it_has_a_docstring_that_names_its_parameters(name):
     docstring = PUBLIC[name].__doc__
     assert docstring
-    if name not in RESULTS:
+    if name.removeprefix("cobweb.") not in MADE_BY_COBWEB:
         assert documented_parameters(docstring) == parameters_of(PUBLIC[name])
