@@ -1,19 +1,21 @@
 """The only way to the kernel and its arrays. It knows features by their numbers alone.
 
-hierarchy  changing a tree; `Hierarchy` also has all the methods of `reading`
-reading    what a tree holds
-queries    where rows go, and what lies near them
-lone       one row, in buffers that are used again
-paths      its way down
-decisions  what was weighed on that way
-nearby     the concepts near rows
-groups     scoring summaries against flat groups
-routing    dividing rows among the parts of a tree
-branches   grafting those parts
-outline    a tree as flat arrays, for saving and checking
-arrays     whole-array work on `Rows` and `Summaries`
-storage    allocating and growing the kernel's arrays
-parallel   using every core
+Start with the first three.
+
+hierarchy   `Hierarchy`, which changes a tree by driving the kernel
+accessors   its base class, which reads what a tree holds
+queries     `Queries`: where rows go, what lies near them, and how surprising they are
+
+storage     allocating and growing the kernel's arrays
+arrays      whole-array work on `Rows` and `Summaries`
+row_buffer  one row, in buffers that are used again
+paths       one row's way down the tree
+decisions   the utilities that were compared while a row was learned
+neighbours  the concepts near rows, and their kriging weights
+mixture     the loops of EM and k-means
+flat_tree   a tree as flat arrays, for saving and checking
+partition   dividing rows among parts of a tree, and grafting those parts
+parallel    using every core
 """
 
 from cobweb.engine.hierarchy import Hierarchy

@@ -12,16 +12,16 @@ import numpy as np
 from cobweb.engine.arrays import evenly
 from cobweb.kernel import concepts, likelihood, summaries
 from cobweb.kernel.layout import (
-    DUE,
     HIGHEST,
     KNOWN,
+    LEAST_GAP,
     LOWEST,
     MISSING,
     NONE,
     ORIGIN,
     PRECISION,
+    REFIT_AT,
     ROOT,
-    STEP,
     TRACE,
     VARIANCE,
     WEIGHT,
@@ -35,6 +35,8 @@ Indexes = int | list[int] | Ints
 
 
 class Accessors:
+    """The methods of `Hierarchy` that only read."""
+
     store: Store  # for the engine alone
     state: dict[str, Sequence[int]]  # views of its fields, which are quicker to read than records
     _counts: Sequence[float]  # likewise, the concepts' rows
@@ -55,7 +57,7 @@ class Accessors:
 
     @property
     def revision(self) -> int:
-        """It rises with every row that is learned or forgotten."""
+        """A number that rises with every row that is learned or forgotten."""
         return 2 * self.learned - self.rows
 
     @property
@@ -68,7 +70,7 @@ class Accessors:
 
     @property
     def index_limit(self) -> int:
-        """Every index is below this."""
+        """A number that every index is below."""
         return self.state["concepts_used"][0]
 
     # By numeric feature. There may be more of them than the schema has, of weight 0.
@@ -94,24 +96,26 @@ class Accessors:
 
     @property
     def bounds(self) -> Floats:
-        """Just outside the ranges. A number beyond them counts as the nearer."""
-        likelihood.write_bounds(self.store, bounds := self.ranges)
+        """Where numbers are clipped when classifying, which is just outside the ranges."""
+        bounds = self.ranges
+        likelihood.write_bounds(self.store, bounds)
         return bounds
 
     @property
     def reviews(self) -> Floats:
-        """[STEP | SETTLED | DUE, feature], as in the kernel's layout."""
-        return np.array(self.store.scales[STEP : DUE + 1])
+        """When to refit: [LEAST_GAP | LAST_VARIANCE | REFIT_AT, feature], as in `Store.scales`."""
+        return np.array(self.store.scales[LEAST_GAP : REFIT_AT + 1])
 
     @property
     def dues(self) -> Floats:
-        return np.array(self.store.scales[DUE])
+        """The number of known cells at which each feature is next refitted."""
+        return np.array(self.store.scales[REFIT_AT])
 
     @property
     def number_weights(self) -> Floats:
         return np.where(self.store.scales[WEIGHT] == TRACE, 0, self.store.scales[WEIGHT])
 
-    # By concept. Each takes one index or an array of them.
+    # By concept. Each takes one index or an array of them, and those typed Any answer in kind.
 
     def ids(self, indexes: Indexes) -> Any:
         return self.store.concepts["id"][indexes]
@@ -135,16 +139,16 @@ class Accessors:
         return self.store.moments[indexes, :, position]
 
     def largest_first(self, indexes: Ints) -> Ints:
-        """Ties go by id, because loading a tree changes its indexes."""
+        """Sort concepts by size. Ties go by id, because loading a tree changes its indexes."""
         return indexes[np.lexsort((self.ids(indexes), -self.sizes(indexes)))]
 
     def every_id(self) -> Ints:
-        """In ascending order."""
+        """All the concepts' ids, in ascending order."""
         ids = self.store.concepts["id"][: self.index_limit]
         return np.sort(ids[ids != NONE])
 
     def slot_features(self, slots: Ints) -> Ints:
-        """The index of each slot's feature, for values never seen too; -1 for a hole."""
+        """The index of each slot's feature, for values never seen too; -1 for a missing value."""
         return np.where(slots > MISSING, self.store.slot_feature[np.maximum(slots, 0)], -1 - slots)
 
     def has_learned(self, feature: int, position: int) -> bool:
@@ -162,7 +166,7 @@ class Accessors:
         return index
 
     def children(self, index: int) -> list[int]:
-        """Indexes, by ascending id."""
+        """The indexes of a concept's children, by ascending id."""
         nodes = self.store.concepts
         found = []
         child = int(nodes["first_child"][index])
@@ -187,11 +191,10 @@ class Accessors:
         return places
 
     def summaries(self, indexes: Ints) -> Summaries:
+        """A copy of some concepts' statistics."""
         nodes = self.store.concepts[indexes]
-        most = (
-            nodes["size"].sum()
-            + np.count_nonzero(nodes["dense"] != NONE) * self.store.dense.shape[1]
-        )
+        n_dense = np.count_nonzero(nodes["dense"] != NONE)
+        most = nodes["size"].sum() + n_dense * self.store.dense.shape[1]
         starts = np.zeros(len(indexes) + 1, np.int64)
         slots = np.empty(most, np.int32)
         counts = np.empty(most, np.int64)
@@ -201,10 +204,10 @@ class Accessors:
         return Summaries(sizes, starts, slots[listed], counts[listed], self.store.moments[indexes])
 
     def terms(self, indexes: Ints) -> Floats:
-        """Each concept's rows times its score in category utility."""
-        terms = np.empty(len(indexes))
-        summaries.write_terms(self.store, indexes, terms)
-        return terms
+        """Each concept's score: its rows times its expected guesses, or minus its entropy."""
+        scores = np.empty(len(indexes))
+        summaries.write_scores(self.store, indexes, scores)
+        return scores
 
     def cells(self, indexes: Ints) -> Floats:
         """Each concept's known cells, weighted."""
@@ -213,11 +216,11 @@ class Accessors:
         return np.asarray(store.concepts["cells"][indexes] + known)
 
     def mixedness(self, indexes: Ints) -> Floats:
-        """How much each concept's term would gain if its rows were all alike."""
-        perfect = self.cells(indexes) * (not self.store.information)
+        """How much each concept's score would gain if its rows were all alike."""
+        perfect = 0.0 if self.store.information else self.cells(indexes)
         return np.asarray(perfect - self.terms(indexes))
 
     def root_gain(self) -> float:
         """The utility of the root's partition, before dividing by the number of children."""
-        terms = self.terms(np.array([ROOT, *self.children(ROOT)]))
-        return float(terms[1:].sum() - terms[0]) / self.rows
+        scores = self.terms(np.array([ROOT, *self.children(ROOT)]))
+        return float(scores[1:].sum() - scores[0]) / self.rows

@@ -25,7 +25,8 @@ def sums(labels: Ints, amounts: Floats | Ints, length: int) -> Floats:
 
 def largest(amounts: Floats | Ints, most: int) -> Ints:
     """The places of the largest amounts that are not 0, in their order."""
-    return np.sort(np.argsort(-amounts, kind="stable")[: min(most, np.count_nonzero(amounts))])
+    descending = np.argsort(-amounts, kind="stable")
+    return np.sort(descending[: min(most, np.count_nonzero(amounts))])
 
 
 def gathered(starts: Ints, selection: slice | Ints) -> tuple[Ints, slice | Ints]:
@@ -34,10 +35,10 @@ def gathered(starts: Ints, selection: slice | Ints) -> tuple[Ints, slice | Ints]
     ends = starts[1:][selection]
     new_starts = np.concatenate([[0], np.cumsum(ends - begins)])
     if isinstance(selection, slice):
-        return new_starts, slice(begins[0], ends[-1]) if len(begins) else slice(0)
-    return new_starts, np.repeat(begins - new_starts[:-1], ends - begins) + np.arange(
-        new_starts[-1]
-    )
+        cells = slice(begins[0], ends[-1]) if len(begins) else slice(0)
+        return new_starts, cells
+    shifts = np.repeat(begins - new_starts[:-1], ends - begins)
+    return new_starts, shifts + np.arange(new_starts[-1])
 
 
 def take(rows: Rows, selection: slice | Ints) -> Rows:
@@ -53,7 +54,9 @@ def after(rows: Rows, done: int) -> Rows:
 
 
 def stacked(parts: Sequence[Rows]) -> Rows:
-    _, slots, numbers = map(np.concatenate, zip(*parts, strict=True))
+    """The rows of several parts, one after another."""
+    slots = np.concatenate([part.slots for part in parts])
+    numbers = np.concatenate([part.numbers for part in parts])
     return Rows(_joined_starts(parts), slots, numbers)
 
 
@@ -62,13 +65,14 @@ def _joined_starts(parts: Sequence[Rows | Summaries]) -> Ints:
 
 
 def picked(summaries: Summaries, selection: slice | Ints) -> Summaries:
+    """Some of the summaries."""
     starts, cells = gathered(summaries.starts, selection)
     sizes, _, slots, counts, moments = summaries
     return Summaries(sizes[selection], starts, slots[cells], counts[cells], moments[selection])
 
 
 def renumbered(summaries: Summaries, new_slots: Ints) -> Summaries:
-    """Summaries with other slots. Those that become HOLE are dropped."""
+    """Summaries with other slots. Those that become MISSING are dropped."""
     slots = new_slots[summaries.slots]
     kept = slots != MISSING
     starts = np.concatenate([[0], np.cumsum(kept)])[summaries.starts]
@@ -81,15 +85,14 @@ def tabulated(summaries: Summaries, slots: Ints) -> Floats:
     width = len(slots) + 1
     places = np.full(max(slots.max(initial=0), summaries.slots.max(initial=0)) + 1, width - 1)
     places[slots] = np.arange(len(slots))
-    cells = (
-        np.repeat(np.arange(length) * width, np.diff(summaries.starts)) + places[summaries.slots]
-    )
+    row_starts = np.repeat(np.arange(length) * width, np.diff(summaries.starts))
+    cells = row_starts + places[summaries.slots]
     counts = sums(cells, summaries.counts, length * width).reshape(length, width)
     return counts[:, :-1] / summaries.sizes[:, None]
 
 
 def summaries_of_rows(rows: Rows, origins: Floats) -> Summaries:
-    """Each row as a summary of itself. Holes and values never seen are left out."""
+    """Each row as a summary of itself. Missing values and those never seen are left out."""
     length, width = rows.numbers.shape
     seen = rows.slots > MISSING
     known = ~np.isnan(rows.numbers)
@@ -122,6 +125,7 @@ def pooled(summaries: Summaries, labels: Ints, groups: int) -> Summaries:
 
 
 def pooled_moments(moments: Floats, labels: Ints, groups: int) -> Floats:
+    """The moments of all the rows that have each label from 0 to `groups` - 1."""
     width = moments.shape[2]
     cells = (labels[:, None].astype(np.int64) * width + np.arange(width)).ravel()
 
@@ -143,8 +147,14 @@ def pooled_moments(moments: Floats, labels: Ints, groups: int) -> Floats:
 
 
 def concatenated(parts: Sequence[Summaries]) -> Summaries:
-    sizes, _, slots, counts, moments = map(np.concatenate, zip(*parts, strict=True))
-    return Summaries(sizes, _joined_starts(parts), slots, counts, moments)
+    """The summaries of several parts, one after another."""
+    return Summaries(
+        sizes=np.concatenate([part.sizes for part in parts]),
+        starts=_joined_starts(parts),
+        slots=np.concatenate([part.slots for part in parts]),
+        counts=np.concatenate([part.counts for part in parts]),
+        moments=np.concatenate([part.moments for part in parts]),
+    )
 
 
 def longest(rows: Rows) -> int:
@@ -153,16 +163,20 @@ def longest(rows: Rows) -> int:
 
 
 def variances_of(rows: Rows) -> Floats:
+    """The variance of each numeric feature's known cells."""
     variances = np.zeros(rows.numbers.shape[1])
     for position, numbers in enumerate(rows.numbers.T):
-        if len(known := numbers[~np.isnan(numbers)]):
+        known = numbers[~np.isnan(numbers)]
+        if len(known):
             variances[position] = np.var(known - known[0])
     return variances
 
 
 def ranges_of(rows: Rows) -> Floats:
     """[lowest | highest, numeric feature]; 0 where no row has a number."""
-    return np.nan_to_num([pick.reduce(rows.numbers, axis=0) for pick in (np.fmin, np.fmax)])
+    lowest = np.fmin.reduce(rows.numbers, axis=0)
+    highest = np.fmax.reduce(rows.numbers, axis=0)
+    return np.nan_to_num([lowest, highest])
 
 
 def evenly(length: int, most: int) -> Ints:
@@ -188,5 +202,6 @@ def are_mixed(
     is_partial = (summaries.counts != sizes[owners]) & by_slot[summaries.slots]
     known = summaries.moments[:, KNOWN]
     squares = summaries.moments[:, M2]
-    differ = ((squares > 0) | (known % sizes[:, None] > 0)) & by_position
-    return np.asarray((sums(owners, is_partial * 1.0, len(sizes)) > 0) | differ.any(axis=1))
+    numbers_differ = ((squares > 0) | (known % sizes[:, None] > 0)) & by_position
+    values_differ = sums(owners, is_partial.astype(float), len(sizes)) > 0
+    return np.asarray(values_differ | numbers_differ.any(axis=1))

@@ -1,4 +1,4 @@
-"""What the kernel weighed at each concept on a row's way."""
+"""What the kernel compared at each concept on a row's way down."""
 
 import math
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from cobweb.kernel.layout import Floats
 
 
 class Decision(NamedTuple):
+    """The choice of an operator at one concept."""
+
     at: int  # ids
     best: int  # NONE if there is no such child
     second: int
@@ -16,14 +18,14 @@ class Decision(NamedTuple):
 
 
 def decisions_in(records: Floats) -> list[Decision]:
-    """From the rows of `Work.decisions`."""
+    """Unpack the rows of `Workspace.decisions`."""
     return [
         Decision(
             int(at),
             int(best),
             int(second),
             OPERATOR_NAMES[int(taken)],
-            [None if math.isnan(u) else u for u in utilities],
+            [None if math.isnan(utility) else utility for utility in utilities],
         )
         for at, best, second, taken, *utilities in records.tolist()
     ]

@@ -15,19 +15,21 @@ _NO_WINDOW = np.zeros(0, np.int64)
 
 
 class FlatTree(NamedTuple):
+    """All that must be saved of a tree, with its concepts in preorder."""
+
     ids: Ints
     parents: Ints  # places in this order; 0 for the root itself
     summaries: Summaries  # with counts for leaves only
     origins: Floats
     variances: Floats
     ranges: Floats  # [lowest | highest, numeric feature]
-    reviews: Floats  # [STEP | SETTLED | DUE, numeric feature]
+    reviews: Floats  # [LEAST_GAP | LAST_VARIANCE | REFIT_AT, numeric feature]
     next_id: int
     forgotten: int = 0  # rows
     recent: Ints = _NO_WINDOW  # as in the hierarchy, as far as it has been filled
 
     def with_numbers(self, positions: list[int]) -> "FlatTree":
-        """With only these numeric features."""
+        """The same tree with only these numeric features."""
         return self._replace(
             summaries=self.summaries._replace(moments=self.summaries.moments.take(positions, 2)),
             origins=self.origins[positions],
@@ -38,10 +40,11 @@ class FlatTree(NamedTuple):
 
 
 def flatten(hierarchy: Accessors, numbers: int, top: Ints | None = None) -> FlatTree:
-    """That of a tree that has this many numeric features, or of some concepts at its top."""
+    """Flatten a tree that has this many numeric features, or only some concepts at its top."""
     nodes = hierarchy.store.concepts
     order = hierarchy.preorder()
-    order = order if top is None else order[np.isin(order, top)]
+    if top is not None:
+        order = order[np.isin(order, top)]
     places = np.zeros(hierarchy.index_limit, np.int64)
     places[order] = np.arange(len(order))
     parents = places[np.maximum(nodes["parent"][order], ROOT)]
@@ -64,7 +67,7 @@ def flatten(hierarchy: Accessors, numbers: int, top: Ints | None = None) -> Flat
 
 
 def check_caches(hierarchy: Accessors, flat: FlatTree) -> None:
-    """Raise InvariantError unless all that the kernel keeps beyond its outline is right."""
+    """Raise InvariantError unless all that the kernel keeps beyond the flat tree is right."""
     state = hierarchy.store.state[0]
     order = hierarchy.preorder()
     nodes = hierarchy.store.concepts[order]
@@ -78,21 +81,23 @@ def check_caches(hierarchy: Accessors, flat: FlatTree) -> None:
     require(heights == nodes["height"], "heights are current")
 
     blocks = [
-        _surrogates(hierarchy, order[at : at + _BLOCK]) for at in range(0, len(order), _BLOCK)
+        _recomputed(hierarchy, order[at : at + _BLOCK]) for at in range(0, len(order), _BLOCK)
     ]
-    fingerprints, purities, cells = map(np.concatenate, zip(*blocks, strict=True))
+    fingerprints, sum_sq_counts, cells = map(np.concatenate, zip(*blocks, strict=True))
     below = np.zeros(len(order), np.uint64)
     np.add.at(below, parents, fingerprints[1:])
     require((below == fingerprints) | (heights == 0), "value counts are the sum of the children's")
-    require(np.isclose(nodes["purity"], purities, 1e-7, 1e-7), "cached purities are current")
+    require(
+        np.isclose(nodes["sum_sq_counts"], sum_sq_counts, 1e-7, 1e-7), "cached purities are current"
+    )
     require(np.isclose(nodes["cells"], cells, 1e-7, 1e-7), "cached cell counts are current")
     stale = nodes["stamp"] <= state["rescaled_at"]
-    current = np.isclose(nodes["term"], hierarchy.terms(order), 1e-5, 1e-5 * (1 + nodes["count"]))
+    current = np.isclose(nodes["score"], hierarchy.terms(order), 1e-5, 1e-5 * (1 + nodes["count"]))
     require(current | stale, "cached terms are current")
 
 
-def _surrogates(hierarchy: Accessors, indexes: Ints) -> tuple[NDArray[np.uint64], Floats, Floats]:
-    """For each concept: a linear hash of its counts, its purity and its cells."""
+def _recomputed(hierarchy: Accessors, indexes: Ints) -> tuple[NDArray[np.uint64], Floats, Floats]:
+    """For each concept: a linear hash of its counts, its `sum_sq_counts` and its `cells`."""
     summaries = hierarchy.summaries(indexes)
     store = hierarchy.store
     owners = owners_of(summaries.starts)
@@ -101,14 +106,15 @@ def _surrogates(hierarchy: Accessors, indexes: Ints) -> tuple[NDArray[np.uint64]
     fingerprints = np.zeros(len(indexes), np.uint64)
     np.add.at(fingerprints, owners, salts[summaries.slots] * summaries.counts.astype(np.uint64))
     cells = store.slot_weight[summaries.slots] * counts
-    purities = cells * (np.log2(counts) if store.information else counts)
+    sum_sq_counts = cells * (np.log2(counts) if store.information else counts)
     return (
         fingerprints,
-        sums(owners, purities, len(indexes)),
+        sums(owners, sum_sq_counts, len(indexes)),
         sums(owners, cells, len(indexes)),
     )
 
 
 def require(holds: ArrayLike, rule: str) -> None:
+    """Raise InvariantError, naming the rule, unless it holds everywhere."""
     if not np.all(holds):
         raise InvariantError(f"the tree breaks the rule that {rule}")

@@ -1,4 +1,4 @@
-"""Driving the kernel: giving it memory, and tidying the tree when it stops for that."""
+"""Changing a tree: calling the kernel, and giving it memory or maintenance when it stops."""
 
 import functools
 from collections import Counter
@@ -19,10 +19,11 @@ from cobweb.kernel import balance, cobweb, compress, concepts, forget, refine, s
 from cobweb.kernel.cobweb import OPERATOR_NAMES
 from cobweb.kernel.jit.structs import Pinned, directly
 from cobweb.kernel.layout import (
-    DUE,
     FIRST_CHECKPOINT,
     HIGHEST,
     KNOWN,
+    LAST_VARIANCE,
+    LEAST_GAP,
     LOWEST,
     M2,
     MAX_NARROW,
@@ -30,10 +31,9 @@ from cobweb.kernel.layout import (
     NONE,
     ORIGIN,
     PRECISION,
+    REFIT_AT,
     ROOT,
-    SETTLED,
     STATE,
-    STEP,
     VARIANCE,
     Extent,
     Floats,
@@ -45,8 +45,8 @@ from cobweb.kernel.layout import (
 from cobweb.kernel.moments import LEAST_VARIANCE
 from cobweb.kernel.workspace import MAX_STEPS, new_workspace
 
-# A new population starts as a few rows, which lose little by being folded away but lie far from
-# their neighbours. So this share of the fringe, the most distant, is folded last.
+# A new population starts as a few rows, which lose little by being compressed but lie far from
+# their neighbours. So this share of the pairs of leaves, the most distant, is compressed last.
 SPARED_SHARE = 0.1
 FIRST_ROWS = 1 << 15  # room is made for this many at once; their tree tells what the rest need
 
@@ -62,15 +62,16 @@ class Hierarchy(Accessors):
         self._expected_rows = 0  # when the rows in hand have been learned
         self._pinned: cobweb.Learner | None = None
         self._pinned_cells = 0
-        self._use(store)
+        self._set_store(store)
 
     @classmethod
     def new(cls, information: bool, acuity: float, cap: int | None, window: int | None) -> Self:
+        """An empty tree."""
         return cls(storage.new_store(information, acuity, cap, window))
 
     @classmethod
     def like(cls, blank: Store, cap: int | None) -> Self:
-        """With the slots, weights and scales of an empty store."""
+        """An empty tree with the slots, weights and scales of an empty store."""
         store = storage.copied(blank)
         store.state["max_concepts"] = cap or storage.NO_CAP
         return cls(store)
@@ -80,87 +81,99 @@ class Hierarchy(Accessors):
 
     def add_slots(self, known: int, features: list[int], weights: list[float], cells: int) -> None:
         """Add slots after the `known` ones, for rows of about this many cells."""
-        self._use(storage.with_slots(self.store, known, features, weights, cells))
+        self._set_store(storage.with_slots(self.store, known, features, weights, cells))
 
     def weigh_numbers(self, weights: list[float], are_refitted: list[bool]) -> None:
         """Have a numeric feature for each of these weights. The flags are for the new ones."""
-        self._use(storage.with_numbers(self.store, weights))
+        self._set_store(storage.with_numbers(self.store, weights))
         new = slice(len(weights) - len(are_refitted), len(weights))
-        self.store.scales[DUE, new] = np.where(are_refitted, FIRST_CHECKPOINT, np.inf)
-        self.store.scales[[STEP, SETTLED], new] = np.inf
+        self.store.scales[REFIT_AT, new] = np.where(are_refitted, FIRST_CHECKPOINT, np.inf)
+        self.store.scales[[LEAST_GAP, LAST_VARIANCE], new] = np.inf
 
     def refit_always(self, positions: list[int]) -> None:
-        """Even if the numbers look ordinary."""
-        self.store.scales[STEP, positions] = 0
+        """Stop for refits of these features even if their numbers look ordinary."""
+        self.store.scales[LEAST_GAP, positions] = 0
 
     def weigh_slots(self, slots: list[int], weights: list[float]) -> None:
+        """Change some slots' weights, and recompute the sums that depend on them."""
         self.store.slot_weight[slots] = weights
         if self.rows:
-            summaries.measure_again(self.store, self.preorder())
+            summaries.recompute_sums_of(self.store, self.preorder())
 
     def awaiting_refit(self) -> Ints:
         """The positions that `learn_rows` stopped for."""
-        return np.flatnonzero(self.store.scales[DUE] == 0)
+        return np.flatnonzero(self.store.scales[REFIT_AT] == 0)
 
     def schedule_refits(self, positions: list[int], due: ArrayLike, variances: ArrayLike) -> None:
         """Stop for these features once so many cells are known, or these variances have grown."""
-        self.store.scales[DUE, positions] = due
-        self.store.scales[SETTLED, positions] = variances
-        self.store.state["reviewed_at"] = self.learned
+        self.store.scales[REFIT_AT, positions] = due
+        self.store.scales[LAST_VARIANCE, positions] = variances
+        self.store.state["refitted_at"] = self.learned
 
     def rewrite_numbers(
         self, positions: list[int], leaves: Ints, moments: Floats, ranges: Floats
     ) -> None:
         """Give the leaves other moments at these positions, and every other concept their sums."""
-        held = self.store.moments
-        order = self.preorder()[1:]
-        places = (np.arange(3)[:, None], positions)
-        held[leaves[:, None, None], *places] = moments
-        parents = self.parents(order)
-        by_height = np.argsort(self.heights(parents), kind="stable")
-        for level in np.split(
-            by_height, np.flatnonzero(np.diff(self.heights(parents)[by_height])) + 1
-        ):
+        all_moments = self.store.moments
+        columns = (np.arange(3)[:, None], positions)
+        all_moments[leaves[:, None, None], *columns] = moments
+        # Parents are pooled a height at a time, so that their children are always done first.
+        children = self.preorder()[1:]
+        parents = self.parents(children)
+        heights = self.heights(parents)
+        by_height = np.argsort(heights, kind="stable")
+        level_starts = np.flatnonzero(np.diff(heights[by_height])) + 1
+        for level in np.split(by_height, level_starts):
             inner, labels = np.unique(parents[level], return_inverse=True)
-            below = held[order[level, None, None], *places]
-            held[inner[:, None, None], *places] = pooled_moments(below, labels, len(inner))
-        self.store.scales[np.ix_([ORIGIN, LOWEST, HIGHEST], positions)] = 0 * ranges[0], *ranges
+            below = all_moments[children[level, None, None], *columns]
+            all_moments[inner[:, None, None], *columns] = pooled_moments(below, labels, len(inner))
+        self.store.scales[ORIGIN, positions] = 0
+        self.store.scales[np.ix_([LOWEST, HIGHEST], positions)] = ranges
         variances = self.variances
-        overall = held[ROOT][:, positions]
+        overall = all_moments[ROOT][:, positions]
         variances[positions] = overall[M2] / np.maximum(overall[KNOWN], 1)
         self.set_variances(variances)
 
     def admit_numbers(
         self, positions: Ints, origins: Floats, ranges: Floats, steps: Floats
     ) -> Floats:
-        """Before summaries come that have these origins, [lowest | highest, position] and steps.
+        """Widen the scales for summaries that are to come, and return what to add to their means.
 
-        Return what to add to their means.
+        `ranges` is [lowest | highest, position], and `steps` has the least gaps between numbers.
         """
         scales = self.store.scales
         is_new = self.store.moments[ROOT, KNOWN, positions] == 0
-        ours = scales[ORIGIN, positions] = np.where(is_new, origins, scales[ORIGIN, positions])
+        ours = np.where(is_new, origins, scales[ORIGIN, positions])
+        scales[ORIGIN, positions] = ours
         ratios = np.array([origins, *ranges]) / np.where(ours, ours, 1)
-        self._drop_origins(positions[~((ratios >= 0.5) & (ratios <= 2)).all(axis=0)])
-        scales[STEP, positions] = np.minimum(scales[STEP, positions], steps)
-        for row, pick, theirs in zip((LOWEST, HIGHEST), (np.fmin, np.fmax), ranges, strict=True):
-            scales[row, positions] = np.where(is_new, theirs, pick(scales[row, positions], theirs))
+        is_near = ((ratios >= 0.5) & (ratios <= 2)).all(axis=0)
+        # Only within a factor of two is a subtraction exact. Beyond it, no origin is needed.
+        self._drop_origins(positions[~is_near])
+        scales[LEAST_GAP, positions] = np.minimum(scales[LEAST_GAP, positions], steps)
+        lowest, highest = ranges
+        joint_lowest = np.fmin(scales[LOWEST, positions], lowest)
+        joint_highest = np.fmax(scales[HIGHEST, positions], highest)
+        scales[LOWEST, positions] = np.where(is_new, lowest, joint_lowest)
+        scales[HIGHEST, positions] = np.where(is_new, highest, joint_highest)
         return np.asarray(origins - scales[ORIGIN, positions])
 
     def _drop_origins(self, positions: Ints) -> None:
-        """Only within a factor of two is a subtraction exact. Beyond it, no origin is needed."""
+        """Measure these features' means from 0."""
         origins = self.store.scales[ORIGIN]
         moments = self.store.moments[: self.index_limit]
         for position in positions[origins[positions] != 0]:
-            moments[:, MEAN, position] += origins[position] * (moments[:, KNOWN, position] > 0)
+            is_known = moments[:, KNOWN, position] > 0
+            moments[:, MEAN, position] += np.where(is_known, origins[position], 0)
             origins[position] = 0
 
     def set_variances(self, variances: Floats) -> None:
+        """Scale the numbers by these variances, which makes every cached score stale."""
         scales = self.store.scales
         state = self.store.state[0]
         floors = variances * state["acuity"] ** 2
-        precisions = (floors > LEAST_VARIANCE) / np.maximum(floors, LEAST_VARIANCE)
-        scales[[VARIANCE, PRECISION], : len(floors)] = variances, precisions
+        precisions = np.where(floors > LEAST_VARIANCE, 1 / np.maximum(floors, LEAST_VARIANCE), 0)
+        scales[VARIANCE, : len(variances)] = variances
+        scales[PRECISION, : len(variances)] = precisions
         state["rescaled_at"] = state["clock"]
 
     @property
@@ -179,7 +192,9 @@ class Hierarchy(Accessors):
 
     def expect(self, rows: int, slots: int) -> None:
         """Prepare for some rows that have this many slots in all."""
-        self._expected_rows = min(self.rows + rows, len(self.recent) or self.rows + rows)
+        self._expected_rows = self.rows + rows
+        if window := len(self.recent):
+            self._expected_rows = min(self._expected_rows, window)
         if self.rows == 0 and rows > 0:
             first = min(rows, FIRST_ROWS, self.cap)
             self.reserve(Extent(first, first // 3, first // MAX_NARROW, first * slots // rows))
@@ -195,46 +210,47 @@ class Hierarchy(Accessors):
         def step(start: int) -> int:
             nonlocal ids
             done = self._learn(batch, cells, start)
-            if (
-                done < len(ids)
-                and len(self) <= self.cap
-                and self.store.state["reviewed_at"][0] == NONE
-            ):
+            awaits_refit = self.state["refitted_at"][0] == NONE
+            if done < len(ids) and len(self) <= self.cap and awaits_refit:
                 ids = ids[:done]
                 return len(rows.numbers)
             if done > start and len(self) > self.cap:
-                self.tidy(keep_top=False)  # which may fold away the latest row's leaf
+                self.maintain(keep_top=False)  # which may fuse the latest row's leaf
                 ids[done - 1] = self.store.concepts["id"][self.store.state[0]["last_leaf"]]
             return done
 
-        self._drive(len(ids), cells, step)
+        self._run_to_end(len(ids), cells, step)
         return ids
 
     def learn_buffered(self, row: RowBuffer) -> bool:
-        """Learn a row, unless the tree must first have more memory or a review."""
+        """Learn a row, unless the tree must first have more memory or a refit."""
         try:
             return self._learn(row.batch, row.cells, 0) > 0
         finally:  # also after Ctrl-C
             if self.state["too_tall"][0] != NONE or self.state["concepts"][0] > self.cap:
-                self.tidy(keep_top=False)
+                self.maintain(keep_top=False)
 
     def keep_decisions(self) -> None:
-        """From now on, for `latest_decisions`."""
+        """Record the utilities at each step from now on, for `latest_decisions`."""
         self.work = new_workspace(0, len(self.store.slot_weight), MAX_STEPS)
         self._pinned = None
 
     def latest_decisions(self) -> list[Decision]:
+        """What was compared at each concept as the latest row was learned."""
         return decisions_in(self.work.decisions[: self.work.steps[0]])
 
     def latest_leaf(self) -> int:
+        """The id of the leaf in which the latest row ended."""
         return int(self.ids(self.state["last_leaf"][0]))
 
     def latest_operators(self) -> tuple[str, ...]:
+        """The names of the operators that the latest row took."""
         steps = self.work.steps.data
-        return _named(steps[1 : steps[0] + 1].tobytes())
+        return _operator_names(steps[1 : steps[0] + 1].tobytes())
 
     def learn_summaries(self, given: Summaries) -> None:
-        self._drive(
+        """Learn each summary as one item."""
+        self._run_to_end(
             len(given.sizes),
             int(np.diff(given.starts).max()),
             lambda start: summaries.learn_summaries(self.store, self.work, given, start),
@@ -242,17 +258,18 @@ class Hierarchy(Accessors):
 
     def forget(self, leaf_ids: Ints, rows: Summaries) -> None:
         """Take out rows that these leaves are known to hold."""
-        cells = int(self.store.concepts["size"][ROOT]) + self.store.dense.shape[1]
-        ring = np.roll(np.arange(len(self.recent)), -self.learned)  # the oldest first
-        self._drive(
+        oldest_first = np.roll(np.arange(len(self.recent)), -self.learned)
+        self._run_to_end(
             len(leaf_ids),
-            cells,
+            self._most_values(),
             lambda start: forget.forget_rows(self.store, self.work, leaf_ids, rows, start),
         )
-        wanted = Counter(leaf_ids.tolist())
-        for turn in ring[np.isin(self.recent[ring], leaf_ids)].tolist():
-            wanted[leaf_id := int(self.recent[turn])] -= 1
-            self.recent[turn] = leaf_id if wanted[leaf_id] < 0 else ROOT
+        to_clear = Counter(leaf_ids.tolist())
+        for place in oldest_first[np.isin(self.recent[oldest_first], leaf_ids)].tolist():
+            leaf_id = int(self.recent[place])
+            if to_clear[leaf_id] > 0:
+                to_clear[leaf_id] -= 1
+                self.recent[place] = ROOT
 
     def rescale(self, ranges: Floats) -> None:
         """Have these ranges, no origins, and the variances of the rows that there now are."""
@@ -262,22 +279,24 @@ class Hierarchy(Accessors):
         self.set_variances(overall[M2] / np.maximum(overall[KNOWN], 1))
 
     def redistribute(self, ids: Ints) -> None:
-        self._drive(
+        """Take each of these concepts out of the tree, and place it again."""
+        self._run_to_end(
             len(ids),
-            int(self.store.concepts["size"][ROOT]) + self.store.dense.shape[1],
+            self._most_values(),
             lambda start: refine.redistribute(self.store, self.work, ids, start),
             keep_top=True,
         )
 
     def restore(self, flat: FlatTree) -> None:
-        """Build an empty hierarchy from a valid outline."""
-        ids, parents, saved, origins, variances, ranges, reviews, next_id, *_ = flat
-        self.store.scales[[ORIGIN, LOWEST, HIGHEST, STEP, SETTLED, DUE], : len(origins)] = (
-            origins,
-            *ranges,
-            *reviews,
-        )
-        self.set_variances(variances)
+        """Build an empty hierarchy from a valid flat tree."""
+        scales = self.store.scales[:, : len(flat.origins)]
+        scales[ORIGIN] = flat.origins
+        scales[[LOWEST, HIGHEST]] = flat.ranges
+        scales[[LEAST_GAP, LAST_VARIANCE, REFIT_AT]] = flat.reviews
+        self.set_variances(flat.variances)
+        ids = flat.ids
+        parents = flat.parents
+        saved = flat.summaries
         inner = len(np.unique(parents[1:]))
         spare = 2 * workspace.table_cost(len(self.store.slot_weight))
         indexes = np.full(len(ids), NONE, np.int64)
@@ -287,67 +306,76 @@ class Hierarchy(Accessors):
         while built < len(ids):
             built = summaries.restore(self.store, ids, parents, indexes, saved, built)
             self.reserve(Extent(0, 0, wide_rows=1, entries=spare))
-        self.store.state["next_id"] = next_id
+        self.store.state["next_id"] = flat.next_id
         self.store.state["forgotten"] = flat.forgotten
         self.recent[: len(flat.recent)] = flat.recent
         if len(self.recent):  # any of these rows may be the next to be forgotten
-            self._fit_work(int(np.diff(saved.starts).max()))
+            self._grow_workspace(int(np.diff(saved.starts).max()))
 
     def start_over(self, flat: FlatTree) -> None:
-        """Replace all the concepts by those of an outline."""
-        self._use(storage.emptied(self.store))
+        """Replace all the concepts by those of a flat tree."""
+        self._set_store(storage.emptied(self.store))
         self.restore(flat)
 
     def reserve(self, more: Extent) -> None:
+        """Make sure that this much more of the store can be used."""
         # Growing early to the expected size spares copying a large tree, and holding it twice.
         growth = min(max(1.2 * self._expected_rows / max(self.rows, 1), 1.5), 64)
         if self.cap < growth * len(self):
             growth = 1.5
-        self._use(storage.with_room(self.store, more, growth))
+        self._set_store(storage.with_room(self.store, more, growth))
         if len(self.store.by_id) < len(self.store.concepts) // 2:
-            self.rechain()
+            self.rebuild_id_index()
 
-    def rechain(self) -> None:
-        chains = np.full(1 << len(self.store.concepts).bit_length() - 1, NONE, np.int32)
+    def rebuild_id_index(self) -> None:
+        """Index the concepts by id afresh, in a table that suits their number."""
+        n_chains = 1 << (len(self.store.concepts).bit_length() - 1)
+        chains = np.full(n_chains, NONE, np.int32)
         try:
             concepts.rebuild_id_index(self.store._replace(by_id=chains))
         finally:  # Ctrl-C may come before the kernel has run, or after
             if chains[0] != NONE:
-                self._use(self.store._replace(by_id=chains))
+                self._set_store(self.store._replace(by_id=chains))
 
-    def _drive(
+    def _run_to_end(
         self, items: int, cells: int, step: Callable[[int], int], keep_top: bool = False
     ) -> None:
         """Call `step` with the number of items done until it has done them all."""
-        self._fit_work(cells)
+        self._grow_workspace(cells)
         done = 0
         while done < items:
             try:
                 done = step(done)
             finally:  # also after Ctrl-C
-                self.tidy(keep_top)
+                self.maintain(keep_top)
             if done < items:
                 self._make_headroom()
 
-    def _fit_work(self, cells: int) -> None:
-        probe = self.work.probe
+    def _most_values(self) -> int:
+        """The most nominal values that any concept can have."""
+        return int(self.store.concepts["size"][ROOT]) + int(self.store.dense.shape[1])
+
+    def _grow_workspace(self, cells: int) -> None:
+        """Fit the workspace to items of this many values, and to the store's slots."""
+        sparse = self.work.sparse
         slots = len(self.store.slot_weight)
-        if cells >= len(probe.slots) or slots > len(probe.cell_of):
+        if cells >= len(sparse.slots) or slots > len(sparse.cell_of):
             self.work = new_workspace(
-                max(cells, len(probe.slots) - 1), slots, len(self.work.decisions)
+                max(cells, len(sparse.slots) - 1), slots, len(self.work.decisions)
             )
             self._pinned = None
 
     def _learn(self, batch: cobweb.Batch, cells: int, start: int) -> int:
         if self._pinned is None or cells > self._pinned_cells:
-            self._fit_work(cells)
+            self._grow_workspace(cells)
             self._pinned = Pinned((self.store, self.work, self.recent))
             self._pinned_cells = cells
         kernel = forget.learn_in_window if len(self.recent) else cobweb.learn_rows
-        return directly(kernel, type(self._pinned), type(batch), int)(self._pinned, batch, start)
+        learn = directly(kernel, type(self._pinned), type(batch), int)
+        return learn(self._pinned, batch, start)
 
-    def _use(self, store: Store) -> None:
-        """Let go of all that holds the old arrays."""
+    def _set_store(self, store: Store) -> None:
+        """Use this store, and let go of all that holds the old arrays."""
         if store is not vars(self).get("store"):
             self.store = store
             self._pinned = None
@@ -357,15 +385,16 @@ class Hierarchy(Accessors):
     def _make_headroom(self) -> None:
         self.reserve(workspace.headroom(self.store, self.work))
 
-    def tidy(self, keep_top: bool) -> None:
+    def maintain(self, keep_top: bool) -> None:
+        """Rebalance and compress the tree as needed. `keep_top` spares the root's own children."""
         state = self.store.state
         try:
             while state["too_tall"][0] != NONE:
                 self._rebalance(int(state["too_tall"][0]), keep_top)
             if len(self) > self.cap:
-                self._fold()
+                self._compress()
         except KeyboardInterrupt:
-            self.tidy(keep_top)
+            self.maintain(keep_top)
             raise
 
     def _rebalance(self, top: int, keep_top: bool) -> None:
@@ -376,8 +405,8 @@ class Hierarchy(Accessors):
         if keep_top and self.store.state[0]["too_tall"] == ROOT:
             self.store.state[0]["too_tall"] = NONE
 
-    def _fold(self) -> None:
-        # Folding well below the cap spreads the cost of surveying the fringe over many rows.
+    def _compress(self) -> None:
+        # Compressing well below the cap spreads the cost of scoring all the leaves over many rows.
         target = self.cap - self.cap // 4
         costs = np.full((self.index_limit, 2), np.inf)
         compress.score_leaf_pairs(self.store, self.work, costs)
@@ -389,5 +418,5 @@ class Hierarchy(Accessors):
 
 
 @functools.lru_cache(maxsize=4096)
-def _named(steps: bytes) -> tuple[str, ...]:
+def _operator_names(steps: bytes) -> tuple[str, ...]:
     return tuple(OPERATOR_NAMES[step] for step in memoryview(steps).cast("h"))

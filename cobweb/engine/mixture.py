@@ -17,33 +17,40 @@ __all__ = [
 ]
 
 
-def losses_of(summaries: Summaries, centres: ComponentParams) -> Floats:
+def losses_of(summaries: Summaries, params: ComponentParams) -> Floats:
     """[summary, group]: the mean loss of the summary's rows."""
-    losses = np.empty((len(summaries.sizes), len(centres.base)))
-    factors, columns = centres.loadings.shape
-    known, leverage, gaps = np.zeros((3, columns))
-    scratch = MixtureScratch(known, np.empty((factors, columns + factors)), leverage, gaps)
-    mixture.write_losses(summaries, centres, scratch, losses)
+    losses = np.empty((len(summaries.sizes), len(params.base)))
+    factors, columns = params.loadings.shape
+    scratch = MixtureScratch(
+        known=np.zeros(columns),
+        basis=np.empty((factors, columns + factors)),
+        leverage=np.zeros(columns),
+        gaps=np.zeros(columns),
+    )
+    mixture.write_losses(summaries, params, scratch, losses)
     return losses
 
 
 def resp_of(losses: Floats) -> tuple[Floats, Floats]:
-    """[row, group]: the chances of the groups; and each row's loss under all of them."""
-    shares = np.empty(losses.shape)
+    """P(group | row) as [row, group], and each row's loss under the whole mixture."""
+    resp = np.empty(losses.shape)
     overall = np.empty(len(losses))
-    mixture.write_resp(losses, shares, overall)
-    return shares, overall
+    mixture.write_resp(losses, resp, overall)
+    return resp, overall
 
 
-def scattered(points: Floats, sizes: Floats, dice: Floats) -> Floats:
-    """[centre, axis]: points far apart, one for each row of dice. Points are [axis, point]."""
-    centres = np.empty((len(dice), len(points)))
-    kmeans.kmeans_plusplus(points, sizes, dice, centres, np.empty((2, len(sizes))))
+def scattered(points: Floats, sizes: Floats, uniforms: Floats) -> Floats:
+    """k-means++ centres as [centre, axis], one for each row of `uniforms`.
+
+    Points are [axis, point].
+    """
+    centres = np.empty((len(uniforms), len(points)))
+    kmeans.kmeans_plusplus(points, sizes, uniforms, centres, np.empty((2, len(sizes))))
     return centres
 
 
 def k_means(points: Floats, sizes: Floats, centres: Floats, rounds: int) -> Ints:
-    """Each point's centre. The centres move to their points."""
+    """Run k-means from these centres, which it moves, and return each point's label."""
     labels = np.zeros(len(sizes), np.int64)
     work = np.empty((3, max(len(sizes), len(centres))))
     kmeans.lloyd(points, sizes, centres, rounds, labels, work)

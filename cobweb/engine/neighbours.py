@@ -18,7 +18,7 @@ from cobweb.kernel.kriging import (
 )
 from cobweb.kernel.layout import MISSING, NONE, Floats, Ints, Rows, Store
 from cobweb.kernel.metric import PackedMetric
-from cobweb.kernel.neighbours import NeighbourSearch, Wanted, new_neighbour_search
+from cobweb.kernel.neighbours import NeighbourSearch, RequiredFeature, new_neighbour_search
 
 
 class KNNQuery(NamedTuple):
@@ -33,26 +33,24 @@ class KNNQuery(NamedTuple):
 
 
 def near(store: Store, knn: KNNQuery, rows: Rows) -> Neighbours:
-    found = _new_near(knn, len(rows.numbers))
+    """The concepts nearest to each row."""
+    found = _new_neighbours(knn, len(rows.numbers))
     batch = Pinned((take(rows, np.arange(len(rows.numbers))), np.empty(0, np.int64)))
-    gather_neighbours(Pinned((store, _search(store, knn, longest(rows)), found)), batch)
+    search = _new_search(store, knn, longest(rows))
+    gather_neighbours(Pinned((store, search, found)), batch)
     return found
 
 
-def kriged(found: Neighbours, noise: float, said: NeighbourTargets) -> KrigingResult:
-    result = _new_kriged(*found.found.shape)
-    krige_rows(
-        found.alike,
-        found.unknown,
-        noise,
-        NeighbourTargets(*map(np.ascontiguousarray, said)),
-        result,
-    )
+def kriged(found: Neighbours, noise: float, targets: NeighbourTargets) -> KrigingResult:
+    """The kriging weights of each row's neighbours, and the variance of its error."""
+    result = _new_result(*found.found.shape)
+    contiguous = NeighbourTargets(*map(np.ascontiguousarray, targets))
+    krige_rows(found.correlations, found.unknown, noise, contiguous, result)
     return result
 
 
 class OneRowKriging:
-    """Asks the neighbours of one row after another, in buffers that it keeps.
+    """Finds and weighs the neighbours of one row after another, in buffers that it keeps.
 
     For a counted feature, `amounts` has each of these slots' weighted share and trend. For a
     number there are no slots, and it has the trend of each channel that has one.
@@ -64,44 +62,45 @@ class OneRowKriging:
         place_of = np.full(max(slots, default=MISSING) + 1, NONE)
         place_of[slots] = np.arange(len(slots))
         self.amounts = np.empty(len(slots) or len(trended))
-        ballot = KrigingScratch(
-            said=NeighbourTargets(*np.zeros((3, 1, knn.neighbours))),
-            kriged=_new_kriged(1, knn.neighbours),
+        scratch = KrigingScratch(
+            targets=NeighbourTargets(*np.zeros((3, 1, knn.neighbours))),
+            result=_new_result(1, knn.neighbours),
             place_of=place_of,
             trended=place_of[trended] if slots else np.arange(len(trended)),
             counts=np.empty((knn.neighbours, len(self.amounts))),
             amounts=self.amounts,
         )
-        near = _new_near(knn, 1)
-        self.found, self.weights = near.found[0], ballot.kriged.weights[0]  # by neighbour
-        self._pinned = Pinned((store, _search(store, knn, cells), near, ballot))
+        neighbours = _new_neighbours(knn, 1)
+        self.found = neighbours.found[0]  # by neighbour
+        self.weights = scratch.result.weights[0]
+        self._pinned = Pinned((store, _new_search(store, knn, cells), neighbours, scratch))
 
     def ask(self, row: RowBuffer, noise: float) -> float:
-        """Return the share of what matters that the row lacks."""
-        poll = directly(krige_row, type(self._pinned), type(row.batch), float)
-        return poll(self._pinned, row.batch, noise)
+        """Fill `found`, `weights` and `amounts`, and return the row's `Neighbours.unknown`."""
+        krige = directly(krige_row, type(self._pinned), type(row.batch), float)
+        return krige(self._pinned, row.batch, noise)
 
 
-def _search(store: Store, knn: KNNQuery, cells: int) -> NeighbourSearch:
+def _new_search(store: Store, knn: KNNQuery, cells: int) -> NeighbourSearch:
     common = np.flatnonzero(store.slot_feature[: store.dense.shape[1]] == knn.feature)
-    wanted = Wanted(knn.feature, knn.position, common[common > MISSING], knn.only_leaves)
-    return new_neighbour_search(store, knn.metric, wanted, cells, knn.neighbours, knn.effort)
+    required = RequiredFeature(knn.feature, knn.position, common[common > MISSING], knn.only_leaves)
+    return new_neighbour_search(store, knn.metric, required, cells, knn.neighbours, knn.effort)
 
 
-def _new_near(knn: KNNQuery, rows: int) -> Neighbours:
+def _new_neighbours(knn: KNNQuery, rows: int) -> Neighbours:
     most = knn.neighbours
-    (channels, axes) = knn.metric.slopes.shape
+    channels, axes = knn.metric.slopes.shape
     compared = 0 if knn.only_leaves else most
     return Neighbours(
         found=np.empty((rows, most), np.int64),
         distances=np.empty((rows, most)),
-        alike=np.zeros((rows, compared, compared)),
+        correlations=np.zeros((rows, compared, compared)),
         rises=np.empty((rows, most, channels)),
         unknown=np.empty(rows),
         gaps=np.empty((most, axes)),
     )
 
 
-def _new_kriged(rows: int, neighbours: int) -> KrigingResult:
+def _new_result(rows: int, neighbours: int) -> KrigingResult:
     factor: Floats = np.empty((neighbours + 3, neighbours))
     return KrigingResult(np.empty((rows, neighbours)), np.empty(rows), factor)

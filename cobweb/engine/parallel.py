@@ -16,11 +16,13 @@ Result = TypeVar("Result")
 def for_each_block(rows: Rows, cells_per_block: int, task: Callable[[Rows, slice], None]) -> None:
     """Call `task` on consecutive blocks of rows, with where each block lies."""
     length = len(rows.numbers)
-    cells = (len(rows.slots) + rows.numbers.size) // max(length, 1) + 8
-    _run(length, max(1, cells_per_block // cells), lambda block: task(take(rows, block), block))
+    cells_per_row = (len(rows.slots) + rows.numbers.size) // max(length, 1) + 8
+    rows_per_block = max(1, cells_per_block // cells_per_row)
+    _run(length, rows_per_block, lambda block: task(take(rows, block), block))
 
 
 def in_blocks(rows: Rows, length: int, task: Callable[[Rows], Result]) -> list[Result]:
+    """The results of `task` on consecutive blocks of this many rows."""
     return _run(len(rows.numbers), length, lambda block: task(take(rows, block)))
 
 
@@ -29,8 +31,12 @@ def _run(length: int, step: int, task: Callable[[slice], Result]) -> list[Result
 
 
 def each(task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """In order. The threads last only as long as this does, so a forked process is safe."""
-    if len(items) <= 1 or (workers := min(len(items), core_count())) == 1:
+    """Yield the results of `task` in order, working on threads.
+
+    The threads last only as long as this does, so a forked process is safe.
+    """
+    workers = min(len(items), core_count()) if len(items) > 1 else 1
+    if workers == 1:
         yield from map(task, items)
         return
     pool = ThreadPoolExecutor(workers)
@@ -47,4 +53,7 @@ def each(task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Resu
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,7 +1,7 @@
-"""The top of a tree, which divides rows among parts that can be learned side by side."""
+"""Learning a tree in parts, side by side: dividing rows among them, and grafting them together."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,18 +10,17 @@ from cobweb.engine import storage
 from cobweb.engine.arrays import longest
 from cobweb.engine.flat_tree import flatten
 from cobweb.engine.hierarchy import Hierarchy
-from cobweb.kernel import workspace
 from cobweb.kernel.graft import join, route_rows
 from cobweb.kernel.layout import (
     HIGHEST,
     KNOWN,
+    LEAST_GAP,
     LIST_ROOM,
     LOWEST,
     MEAN,
     NONE,
     ORIGIN,
     ROOT,
-    STEP,
     Extent,
     Floats,
     Ints,
@@ -31,10 +30,12 @@ from cobweb.kernel.layout import (
 )
 from cobweb.kernel.workspace import new_workspace, table_cost
 
-Layout = int | list[Any]  # a part's number, or the layouts of a concept's children
+Layout = int | list["Layout"]  # a part's number, or the layouts of a concept's children
 
 
 class Top(NamedTuple):
+    """The top levels of a tree of sampled rows, which send each row to a part."""
+
     store: Store  # of the concepts down to the parts' children
     part_of: Ints  # by index; NONE above the parts
     layout: Layout
@@ -44,9 +45,8 @@ class Top(NamedTuple):
         """Each row's part. Scoring writes to a store, so each call has a copy."""
         cells = longest(rows)
         parts = np.empty(len(rows.numbers), np.int16)
-        store = storage.with_room(
-            storage.copied(self.store), Extent(1, 0, 0, table_cost(cells) + LIST_ROOM**2), 1
-        )
+        one_row = Extent(1, 0, 0, table_cost(cells) + LIST_ROOM**2)
+        store = storage.with_room(storage.copied(self.store), one_row, growth=1)
         work = new_workspace(cells, len(store.slot_weight))
         route_rows(store, work, np.array(self.part_of), rows, parts)
         return parts
@@ -72,22 +72,20 @@ def top_of(sample: Hierarchy, blank: Store, largest_share: float, most_parts: in
     part_of[[pruned.index_of(sample.ids(part)) for part in parts]] = np.arange(len(parts))
 
     def layout(index: int) -> Layout:
-        return (
-            int(part_of[index])
-            if part_of[index] != NONE
-            else list(map(layout, pruned.children(index)))
-        )
+        if part_of[index] != NONE:
+            return int(part_of[index])
+        return [layout(child) for child in pruned.children(index)]
 
     return Top(storage.copied(pruned.store), part_of, layout(ROOT), sample.sizes(parts))
 
 
-# Subtrees that are learned apart, and grafted into one store.
+# Grafting the parts into one store.
 
-_MARKS = ("concepts_used", "dense_used", "wide_used", "entries_used", "next_id")
+_HIGH_WATER_MARKS = ("concepts_used", "dense_used", "wide_used", "entries_used", "next_id")
 
 
 class Branch(NamedTuple):
-    """The arrays of a hierarchy, as far as they are used."""
+    """One part's tree: the arrays of its hierarchy, as far as they are used."""
 
     concepts: Records
     moments: Floats
@@ -116,7 +114,8 @@ class Branch(NamedTuple):
 
 
 def extent_of(sample: Hierarchy, times: float) -> Extent:
-    return Extent(*(int(times * sample.state[name][0]) for name in _MARKS[:-1]))
+    """The room that a tree this many times as large would use."""
+    return Extent(*(int(times * sample.state[name][0]) for name in _HIGH_WATER_MARKS[:-1]))
 
 
 def graft(
@@ -126,7 +125,7 @@ def graft(
     whole.reserve(expected)
     stems = [_copy_in(whole, branch) if branch else NONE for branch in branches]
     whole.store.moments[ROOT] = 0
-    whole.rechain()
+    whole.rebuild_id_index()
 
     def joined(part: Layout, is_top: bool = False) -> int:
         below = [stems[part]] if isinstance(part, int) else list(map(joined, part))
@@ -134,29 +133,36 @@ def graft(
         if len(children) < 2 and not is_top:
             return int(children.max(initial=NONE))
         values = whole.store.concepts["size"][children].sum() + whole.store.dense.shape[1]
-        whole.reserve(Extent(1, 1, 1, workspace.table_cost(int(values))))
+        whole.reserve(Extent(1, 1, 1, table_cost(int(values))))
         index = join(whole.store, children, is_top)
-        whole.tidy(keep_top=False)
+        whole.maintain(keep_top=False)
         return index
 
     joined(layout, is_top=True)
 
 
 def _copy_in(whole: Hierarchy, branch: Branch) -> int:
-    """Return the index of its stem. Meanwhile, the root only counts which numbers are known."""
+    """Append a branch's arrays to the store, and return the index of its stem.
+
+    Until the branches are joined, the root only counts which numbers are known.
+    """
     extent = Extent(len(branch.concepts), len(branch.dense), len(branch.wide), len(branch.entries))
     whole.reserve(extent)
     known = np.flatnonzero(branch.moments[ROOT, KNOWN])
     shifts = np.zeros(branch.scales.shape[1])
     scales = branch.scales[:, known]
     shifts[known] = whole.admit_numbers(
-        known, scales[ORIGIN], scales[LOWEST : HIGHEST + 1], scales[STEP]
+        known, scales[ORIGIN], scales[LOWEST : HIGHEST + 1], scales[LEAST_GAP]
     )
     store = whole.store
     state = whole.store.state[0]
     store.moments[ROOT, KNOWN] += branch.moments[ROOT, KNOWN]
 
-    first, row, wide_row, entry, first_id = (int(state[name]) for name in _MARKS)
+    first = int(state["concepts_used"])
+    row = int(state["dense_used"])
+    wide_row = int(state["wide_used"])
+    entry = int(state["entries_used"])
+    first_id = int(state["next_id"])
     nodes = store.concepts[first : first + len(branch.concepts)]
     moments = store.moments[first : first + len(branch.concepts)]
     nodes.view(np.uint8)[:] = branch.concepts.view(np.uint8)
@@ -165,16 +171,17 @@ def _copy_in(whole: Hierarchy, branch: Branch) -> int:
     store.wide[wide_row : wide_row + len(branch.wide)] = branch.wide
     store.entries[entry : entry + len(branch.entries)] = branch.entries
     for position in np.flatnonzero(shifts):
-        moments[:, MEAN, position] += shifts[position] * (moments[:, KNOWN, position] > 0)
+        is_known = moments[:, KNOWN, position] > 0
+        moments[:, MEAN, position] += np.where(is_known, shifts[position], 0)
     if branch.stem != ROOT:
         nodes["id"][ROOT] = NONE
     links = dict.fromkeys(("next_sibling", "first_child", "parent", "hints"), first)
     rows = np.where(nodes["is_wide"], wide_row, row)
-    offsets: dict[str, Any] = links | {"dense": rows, "table": entry, "id": first_id}
+    offsets: dict[str, int | Ints] = {**links, "dense": rows, "table": entry, "id": first_id}
     for name, offset in offsets.items():
         np.add(nodes[name], offset, out=nodes[name], where=nodes[name] != NONE)
     nodes["stamp"] = 0
     nodes["parent"][branch.stem] = NONE
-    for name, size in zip(_MARKS, (*extent, branch.next_id), strict=True):
+    for name, size in zip(_HIGH_WATER_MARKS, (*extent, branch.next_id), strict=True):
         state[name] += size
     return first + branch.stem

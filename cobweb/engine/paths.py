@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.engine.row_buffer import RowBuffer
-from cobweb.kernel.classify import CLASSIFYING_BELIEFS, RANKED, classify_row, new_path_report
+from cobweb.kernel.classify import CLASSIFYING_DISTRIBUTIONS, RANKED, classify_row, new_path_report
 from cobweb.kernel.jit.structs import Pinned, directly
 from cobweb.kernel.layout import ROOT, Records, Store
-from cobweb.kernel.likelihood import LikelihoodTerms, new_beliefs
+from cobweb.kernel.likelihood import LikelihoodTerms, new_distributions
 
 _SPARE_LEVELS = 8
 
 
 class Path(NamedTuple):
-    """Most are never looked at, so the levels are unpacked on demand."""
+    """One row's path. Most are never looked at, so the levels are unpacked on demand."""
 
     ids: tuple[int, ...]
     ends: list[int]
@@ -31,24 +31,25 @@ class Path(NamedTuple):
 class Tracer:
     """The buffers for following rows through one store, which serve row after row."""
 
-    def __init__(self, store: Store, evidence: LikelihoodTerms, row: RowBuffer) -> None:
+    def __init__(self, store: Store, terms: LikelihoodTerms, row: RowBuffer) -> None:
         self._root = store.concepts[ROOT]
         self._cells = row.cells
         self._height = self._root["height"] + _SPARE_LEVELS
-        beliefs = new_beliefs(store, row.cells, CLASSIFYING_BELIEFS)
+        dists = new_distributions(store, row.cells, CLASSIFYING_DISTRIBUTIONS)
         report = new_path_report(int(self._height))
-        self._pinned = Pinned((store, evidence, beliefs, report))
+        self._pinned = Pinned((store, terms, dists, report))
         self._ids = report.path.data
         self._ends = report.ends.data
         self._ranked = report.ranked.view(np.uint8).data
 
     def suits(self, row: RowBuffer) -> bool:
+        """Whether the buffers are large enough for this row, and for the tree as it is now."""
         return row.cells <= self._cells and self._root["height"] <= self._height
 
-    def path(self, row: RowBuffer, evidence: LikelihoodTerms, is_latest: bool) -> Path:
-        store, earlier, beliefs, report = self._pinned.contents
-        if evidence is not earlier:
-            self._pinned = Pinned((store, evidence, beliefs, report))
+    def path(self, row: RowBuffer, terms: LikelihoodTerms, is_latest: bool) -> Path:
+        store, earlier, dists, report = self._pinned.contents
+        if terms is not earlier:
+            self._pinned = Pinned((store, terms, dists, report))
         classify = directly(classify_row, type(self._pinned), type(row.batch), bool)
         levels, used = classify(self._pinned, row.batch, is_latest)
         ids = tuple(self._ids[: levels + 1])

@@ -15,20 +15,23 @@ class RowBuffer:
 
     def __init__(self) -> None:
         self.cells = 0  # no row so far has had more slots
-        self._length = self._width = -1  # the latest row's slots and numbers
+        self._length = -1  # the latest row's slots
+        self._width = -1  # and its numbers
 
     def put(self, slots: list[int], numbers: list[float]) -> "RowBuffer":
+        """Hold a row, in place of the last."""
         if len(slots) != self._length or len(numbers) != self._width:
             self._resize(len(slots), len(numbers))
         self._pack(*numbers, *slots)
         return self
 
     def take(self, rows: Rows) -> "RowBuffer":
+        """Hold the only row of `rows`."""
         return self.put(rows.slots.tolist(), rows.numbers[0].tolist())
 
     @property
     def rows(self) -> Rows:
-        """A view, which lasts until the next row comes."""
+        """A view of the row, which lasts until the next comes."""
         starts, slots, numbers = self.batch.contents[0]
         return Rows(starts, slots[: self._starts[1]], numbers)
 
@@ -37,10 +40,11 @@ class RowBuffer:
             self._make_room(max(length, self.cells), width)
         self._length = -1  # in case Ctrl-C comes now
         self._pack = functools.partial(_packer(width, length), self._bytes, 0)
-        self._starts[1] = self._length = length
+        self._starts[1] = length
+        self._length = length
 
     def _make_room(self, cells: int, width: int) -> None:
-        """The numbers and the slots lie in one block, so that one call fills both."""
+        """Allocate one block for the numbers and the slots, so that one call fills both."""
         block = np.zeros(8 * width + 4 * cells, np.uint8)
         numbers = block[: 8 * width].view(float)
         slots = block[8 * width :].view(np.int32)

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobweb.kernel.layout import (
+    CACHE_LINE,
+    CACHED_OVERLAP,
     CONCEPT,
-    DUE,
-    LINE,
+    LAST_VARIANCE,
     NONE,
-    OVERLAP,
+    REFIT_AT,
     ROOT,
     SCRATCH,
-    SETTLED,
     STATE,
     WEIGHT,
     Extent,
@@ -49,22 +49,27 @@ def new_store(
         by_id=nothing,
         slot_feature=np.zeros(8, np.int32),
         slot_weight=np.zeros(8),
-        scales=np.zeros((DUE + 1, 0)),
-        overlaps=np.zeros(1, OVERLAP),
+        scales=np.zeros((REFIT_AT + 1, 0)),
+        overlaps=np.zeros(1, CACHED_OVERLAP),
         xlogx=_XLOGX,
-        information=(True,) * information,
+        information=(True,) if information else (),
     )
     return emptied(bare)
 
 
 def emptied(store: Store) -> Store:
-    """With the same slots and scales, but only a root. The two share their state."""
+    """A store with the same slots and scales, but only a root. The two share their state."""
     state = store.state
-    state["concepts"] = state["next_id"] = state["dense_used"] = 1
+    state["concepts"] = 1
+    state["next_id"] = 1
+    state["dense_used"] = 1
     state["concepts_used"] = SCRATCH + 1
     state["wide_used"] = 0
     state["entries_used"] = 0
-    state["free_concept"] = state["free_dense"] = state["free_wide"] = state["too_tall"] = NONE
+    state["free_concept"] = NONE
+    state["free_dense"] = NONE
+    state["free_wide"] = NONE
+    state["too_tall"] = NONE
     concepts = np.zeros(SCRATCH + 1, CONCEPT)
     concepts[["next_sibling", "first_child", "parent", "dense", "id", "next_by_id"]] = NONE
     concepts[["dense", "id"]][ROOT] = 0
@@ -80,12 +85,12 @@ def emptied(store: Store) -> Store:
 
 
 def copied(store: Store) -> Store:
-    """It shares only what never changes."""
+    """A copy, which shares only what never changes."""
     copies: dict[str, Any] = {"xlogx": _XLOGX}
-    for name, held in store._asdict().items():
-        if isinstance(held, np.ndarray) and name not in copies:
-            copies[name] = aligned(held.shape, held.dtype)
-            copies[name].view(np.uint8)[...] = held.view(np.uint8)
+    for name, array in store._asdict().items():
+        if isinstance(array, np.ndarray) and name not in copies:
+            copies[name] = aligned(array.shape, array.dtype)
+            copies[name].view(np.uint8)[...] = array.view(np.uint8)
     return store._replace(**copies)
 
 
@@ -95,7 +100,7 @@ def with_room(store: Store, more: Extent, growth: float) -> Store:
     An array that must be replaced also gets room for `growth` times what it holds.
     """
     state = store.state[0]
-    (concepts, dense_rows, wide_rows, entries) = more
+    concepts, dense_rows, wide_rows, entries = more
     used = int(state["concepts_used"])
     require_at_most(MAX_CONCEPTS, used + concepts, "concepts", "set max_concepts")
     return store._replace(
@@ -113,20 +118,20 @@ def with_slots(
     """A store with more slots after the `known` ones, for rows of about this many cells."""
     total = known + len(features)
     common = store.dense.shape[1]
-    wanted = -(-min(total, 128 + 8 * cells) // 8) * 8
+    n_common = math.ceil(min(total, 128 + 8 * cells) / 8) * 8
     # Once a slot has been counted in tables, it can no longer become common.
-    if known <= common < wanted:
-        dense = _wider(store.dense, int(store.state[0]["dense_used"]), wanted)
-        wide = _wider(store.wide, int(store.state[0]["wide_used"]), wanted)
+    if known <= common < n_common:
+        dense = _wider(store.dense, int(store.state[0]["dense_used"]), n_common)
+        wide = _wider(store.wide, int(store.state[0]["wide_used"]), n_common)
         store = store._replace(dense=dense, wide=wide)
-    if max(total, wanted) > len(store.slot_weight):
-        length = max(total, wanted) + len(store.slot_weight)
+    if max(total, n_common) > len(store.slot_weight):
+        length = max(total, n_common) + len(store.slot_weight)
         store = store._replace(
             slot_feature=_wider(store.slot_feature, length, length),
             slot_weight=_wider(store.slot_weight, length, length),
         )
     if total > 32 and len(store.overlaps) == 1:
-        store = store._replace(overlaps=np.zeros(1 << 15, OVERLAP))
+        store = store._replace(overlaps=np.zeros(1 << 15, CACHED_OVERLAP))
     store.slot_feature[known:total] = features
     store.slot_weight[known:total] = weights
     return store
@@ -138,37 +143,40 @@ def with_numbers(store: Store, weights: list[float]) -> Store:
     if len(weights) > width:
         width = max(len(weights), width + width // 8)
         # Vector loops take eight features at a time, faster than five one by one.
-        width += -width % 8 if width % 8 >= 5 else 0
+        if width % 8 >= 5:
+            width += 8 - width % 8
         store = store._replace(
             moments=_wider(store.moments, int(store.state[0]["concepts_used"]), width),
             scales=_wider(store.scales, len(store.scales), width),
         )
-        store.scales[[SETTLED, DUE], len(weights) :] = np.inf
+        store.scales[[LAST_VARIANCE, REFIT_AT], len(weights) :] = np.inf
     store.scales[WEIGHT, : len(weights)] = weights
     return store
 
 
 def _longer(array: NDArray[Any], used: int, more: int, growth: float) -> NDArray[Any]:
+    """The array itself if `more` rows fit after those used, or else a longer copy."""
     if used + more <= len(array):
         return array
-    longer = _empty(
-        (max(int(growth * used) + 2 * more, len(array) * 5 // 4), *array.shape[1:]), array.dtype
-    )
+    length = max(int(growth * used) + 2 * more, len(array) * 5 // 4)
+    longer = _empty((length, *array.shape[1:]), array.dtype)
     # As bytes, because numpy copies records a field at a time.
     longer[:used].view(np.uint8)[...] = array[:used].view(np.uint8)
     return longer
 
 
 def _empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """A large array starts on a huge page, which spares the system hundreds of page faults."""
+    """An empty array. A large one starts on a huge page, which spares many page faults."""
     size = math.prod(shape) * dtype.itemsize
     # The padding takes it to 4 MB, from which numpy asks for huge pages.
-    return aligned(shape, dtype, LINE if size < _HUGE_PAGE // 4 else _HUGE_PAGE)
+    return aligned(shape, dtype, CACHE_LINE if size < _HUGE_PAGE // 4 else _HUGE_PAGE)
 
 
 def _wider(array: NDArray[Any], used: int, width: int) -> NDArray[Any]:
+    """A copy of the used rows, with the last axis padded with zeros to `width`."""
     wider = _empty((*array.shape[:-1], width), array.dtype)
-    used = len(wider) if array.ndim == 1 else used
+    if array.ndim == 1:
+        used = len(wider)
     wider[:used] = 0
     wider[:used][..., : array.shape[-1]] = array[:used]
     return wider

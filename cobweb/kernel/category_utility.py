@@ -1,17 +1,20 @@
-"""Category utility, in the pieces that can be cached and updated.
+"""Category utility, in parts that can be cached and updated.
 
-A concept's *term* is its count times its expected correct guesses, or times minus its entropy. A
-partition's utility is then (Σ child terms - parent term) / (children · rows). The nominal part of
-a term follows from the concept's purity, and the numeric part from its moments.
+A concept's *score* is its rows times its expected correct guesses, or times minus its entropy. A
+partition's utility is then (Σ child scores - parent score) / (children · rows).
+
+The numeric part of a score follows from the concept's moments. The nominal part follows from its
+`sum_sq_counts`, which is Σ weight · f(count), where f(c) is c² for guesses and c · log2(c) for
+information. The *overlap* of two sets of rows is the cross term of that sum: what it has for both
+together, beyond what it has for each. For guesses, that is 2 Σ weight · count · other count.
 """
 
 import math
-from typing import Any
 
 from cobweb.kernel.counts import count_of, dense_count, dense_slots, table_of
 from cobweb.kernel.jit.decorators import inline, routine
-from cobweb.kernel.jit.intrinsics import inverse, log2, one_at_a_time
-from cobweb.kernel.jit.simd import at_least, over_root
+from cobweb.kernel.jit.intrinsics import inverse, keep_scalar, log2
+from cobweb.kernel.jit.simd import Lanes, Span, at_least, over_root
 from cobweb.kernel.layout import (
     EMPTY,
     KNOWN,
@@ -23,18 +26,140 @@ from cobweb.kernel.layout import (
     SLOT_BITS,
     SLOT_MASK,
     WEIGHT,
+    DenseRow,
     Floats,
     Ints,
+    Record,
     Store,
 )
-from cobweb.kernel.probe import Probe, look_up
 from cobweb.kernel.simd_loops import dot, over_columns, weighted_dot
+from cobweb.kernel.sparse_counts import ALL, COMMON, SPARE, SparseCounts, look_up
 
 TOLERANCE = 1e-12  # scores this close, per weighted cell, are tied
+LARGE_TABLE = 32  # between tables larger than this, overlaps are cached
 
 
 @inline
-def _joined_spread(first: Floats, second: Floats, span: Any) -> tuple[Any, Any]:
+def by_information(store: Store) -> bool:
+    """Whether the objective is information, as opposed to guesses.
+
+    A tuple's length is part of its type, so each objective is compiled without the other's code.
+    """
+    return len(store.information) > 0
+
+
+@inline
+def score_from_stats(
+    store: Store, count: float, sum_sq_counts: float, cells: float, first: int, second: int
+) -> float:
+    """The score of `count` rows, whose moments are those of two concepts together."""
+    total = sum_sq_counts
+    if store.scales.shape[1] > 0:
+        total += _numeric_part(store, count, first, second)
+    count = max(count, 1.0)
+    if by_information(store):
+        return total - cells * log2(count)
+    return total * inverse(count)
+
+
+@inline
+def joined_score(store: Store, first: int, second: int, overlap: float) -> float:
+    """The score of two concepts together, given their overlap."""
+    one = store.concepts[first]
+    other = store.concepts[second]
+    return score_from_stats(
+        store,
+        one["count"] + other["count"],
+        one["sum_sq_counts"] + other["sum_sq_counts"] + overlap,
+        one["cells"] + other["cells"],
+        first,
+        second,
+    )
+
+
+@inline
+def set_score(store: Store, index: int, value: float) -> None:
+    """Cache a concept's score, and stamp it with the next tick of the clock."""
+    store.state[0]["clock"] += 1
+    store.concepts[index]["score"] = value
+    store.concepts[index]["stamp"] = store.state[0]["clock"]
+
+
+@inline
+def score_of(store: Store, index: int) -> float:
+    """A concept's cached score, recomputed first if it is stale."""
+    if store.concepts[index]["stamp"] <= store.state[0]["rescaled_at"]:
+        _refresh_score(store, index)
+    return float(store.concepts[index]["score"])
+
+
+@routine
+def _refresh_score(store: Store, index: int) -> None:
+    set_score(store, index, joined_score(store, index, EMPTY, 0.0))
+
+
+@routine
+def joining_loss(store: Store, tally: Floats, first: int, second: int) -> float:
+    """How much of their scores two concepts would lose by becoming one."""
+    separate = score_of(store, first) + score_of(store, second)
+    overlap = concept_overlap(store, tally, first, second)
+    return separate - joined_score(store, first, second, overlap)
+
+
+@inline
+def tolerance(store: Store, index: int) -> float:
+    """The difference below which sums of scores within a concept count as equal."""
+    cells = store.concepts[index]["cells"]
+    complete_weight = store.state[0]["complete_weight"]
+    if complete_weight > 0:
+        return float(TOLERANCE * (cells + complete_weight * store.concepts[index]["count"]))
+    for column in range(store.scales.shape[1]):
+        cells += store.scales[WEIGHT, column] * store.moments[index, KNOWN, column]
+    return float(TOLERANCE * cells)
+
+
+@inline
+def recompute_sums(store: Store, index: int) -> None:
+    """Compute a concept's `sum_sq_counts` and `cells` from its counts. Its score goes stale."""
+    concept = store.concepts[index]
+    sum_sq_counts = 0.0
+    cells = 0.0
+    for slot in dense_slots(store, concept):
+        keep_scalar()
+        count = dense_count(store, concept, slot)
+        sum_sq_counts += store.slot_weight[slot] * square_or_xlogx(store, count)
+        cells += store.slot_weight[slot] * count
+    for place in table_of(store, index):
+        keep_scalar()
+        slot = store.entries[place] & SLOT_MASK
+        count = float(store.entries[place] >> SLOT_BITS)
+        sum_sq_counts += store.slot_weight[slot] * square_or_xlogx(store, count)
+        cells += store.slot_weight[slot] * count
+    concept["sum_sq_counts"] = sum_sq_counts
+    concept["cells"] = cells
+    concept["stamp"] = 0
+
+
+# Numeric columns. Below, m is a column's known cells, and r its variance times its PRECISION.
+
+
+@routine
+def _numeric_part(store: Store, count: float, first: int, second: int) -> float:
+    """What the numbers of two concepts together add to the sum behind a score."""
+    scales = store.scales
+    one = store.moments[first]
+    other = store.moments[second]
+    if by_information(store):
+        return -numeric_entropy(scales, one, other)
+    if store.state[0]["complete_weight"] == 0:
+        return numeric_guesses(scales, one, other)
+    if count <= 1:
+        return float(count * store.state[0]["complete_weight"])
+    return complete_guesses(scales, one, other, count, store.concepts[second]["count"])
+
+
+@inline
+def _joined_spread(first: Floats, second: Floats, span: Span) -> tuple[Lanes, Lanes]:
     """The known cells m of two sets of rows together, and m² times their variance."""
     known = first[KNOWN][span] + second[KNOWN][span]
     gap = first[MEAN][span] - second[MEAN][span]
@@ -43,7 +168,7 @@ def _joined_spread(first: Floats, second: Floats, span: Any) -> tuple[Any, Any]:
 
 
 @inline
-def _guesses(given: tuple[Floats, Floats, Floats], span: Any) -> Any:
+def _guesses(given: tuple[Floats, Floats, Floats], span: Span) -> Lanes:
     """weight · m² / √(1 + r), arranged to need no other division."""
     scales, first, second = given
     known, spread = _joined_spread(first, second, span)
@@ -53,27 +178,31 @@ def _guesses(given: tuple[Floats, Floats, Floats], span: Any) -> Any:
 
 @inline
 def numeric_guesses(scales: Floats, first: Floats, second: Floats) -> float:
+    """Σ weight · m² / √(1 + r), for two sets of rows together."""
     return over_columns(_guesses, scales.shape[1], (scales, first, second))
 
 
 @inline
-def _full_guesses(given: tuple[Floats, Floats, Floats, float, float], span: Any) -> Any:
-    scales, first, second, rows, pairs = given
+def _complete_guesses(given: tuple[Floats, Floats, Floats, float, float], span: Span) -> Lanes:
+    scales, first, second, rows, between_weight = given
     gap = first[MEAN][span] - second[MEAN][span]
-    m2 = first[M2][span] + second[M2][span] + gap * pairs * gap
+    m2 = first[M2][span] + second[M2][span] + gap * between_weight * gap
     return over_root(scales[WEIGHT][span], rows + m2 * scales[PRECISION][span])
 
 
 @inline
-def full_guesses(scales: Floats, first: Floats, second: Floats, rows: float, added: float) -> float:
-    """`numeric_guesses` in fewer steps, for rows with no holes. The second has `added` of them."""
-    given = scales, first, second, rows, (rows - added) * added / rows
-    return rows * rows * math.sqrt(rows) * over_columns(_full_guesses, scales.shape[1], given)
+def complete_guesses(
+    scales: Floats, first: Floats, second: Floats, rows: float, added: float
+) -> float:
+    """`numeric_guesses` in fewer steps, if no value is missing. The second has `added` rows."""
+    between_weight = (rows - added) * added / rows
+    given = (scales, first, second, rows, between_weight)
+    return rows * rows * math.sqrt(rows) * over_columns(_complete_guesses, scales.shape[1], given)
 
 
 @inline
 def numeric_entropy(scales: Floats, first: Floats, second: Floats) -> float:
-    """Σ weight · m · ½ log2(1 + r)."""
+    """Σ weight · m · ½ log2(1 + r), for two sets of rows together."""
     total = 0.0
     for column in range(scales.shape[1]):
         known, spread = _joined_spread(first, second, column)
@@ -82,94 +211,7 @@ def numeric_entropy(scales: Floats, first: Floats, second: Floats) -> float:
     return 0.5 * total
 
 
-@inline
-def term(store: Store, count: float, purity: float, cells: float, first: int, second: int) -> float:
-    """The term of some rows, whose moments are those of two concepts together."""
-    if store.scales.shape[1] > 0:
-        purity += _numeric_part(store, count, first, second)
-    count = max(count, 1.0)
-    return purity - cells * log2(count) if by_information(store) else purity * inverse(count)
-
-
-@routine
-def _numeric_part(store: Store, count: float, first: int, second: int) -> float:
-    scales = store.scales
-    one = store.moments[first]
-    other = store.moments[second]
-    if by_information(store):
-        return -numeric_entropy(scales, one, other)
-    if store.state[0]["full_weight"] == 0:
-        return numeric_guesses(scales, one, other)
-    if count <= 1:
-        return float(count * store.state[0]["full_weight"])
-    return full_guesses(scales, one, other, count, store.concepts[second]["count"])
-
-
-@inline
-def joined_term(store: Store, first: int, second: int, shared: float) -> float:
-    """The term of two concepts together, given their overlap."""
-    one = store.concepts[first]
-    other = store.concepts[second]
-    return term(
-        store,
-        one["count"] + other["count"],
-        one["purity"] + other["purity"] + shared,
-        one["cells"] + other["cells"],
-        first,
-        second,
-    )
-
-
-@inline
-def set_term(store: Store, index: int, value: float) -> None:
-    store.state[0]["clock"] += 1
-    store.concepts[index]["term"] = value
-    store.concepts[index]["stamp"] = store.state[0]["clock"]
-
-
-@inline
-def term_of(store: Store, index: int) -> float:
-    if store.concepts[index]["stamp"] <= store.state[0]["rescaled_at"]:
-        _refresh_term(store, index)
-    return float(store.concepts[index]["term"])
-
-
-@routine
-def _refresh_term(store: Store, index: int) -> None:
-    set_term(store, index, joined_term(store, index, EMPTY, 0.0))
-
-
-@routine
-def joining_loss(store: Store, tally: Floats, first: int, second: int) -> float:
-    """How much of their terms two concepts would lose by becoming one."""
-    apart = term_of(store, first) + term_of(store, second)
-    return apart - joined_term(store, first, second, overlap(store, tally, first, second))
-
-
-@inline
-def tolerance(store: Store, index: int) -> float:
-    """The difference below which sums of terms within a concept count as equal."""
-    cells = store.concepts[index]["cells"]
-    full_weight = store.state[0]["full_weight"]
-    if full_weight > 0:
-        return float(TOLERANCE * (cells + full_weight * store.concepts[index]["count"]))
-    for column in range(store.scales.shape[1]):
-        cells += store.scales[WEIGHT, column] * store.moments[index, KNOWN, column]
-    return float(TOLERANCE * cells)
-
-
-# What nominal values add to category utility.
-#
-# A concept's *purity* is Σ weight · f(count), where f(c) is c² or c · log2(c). The *overlap* of two
-# sets of rows is what their joint purity has beyond the sum of their own.
-
-LARGE_TABLE = 32  # between tables larger than this, overlaps are remembered
-
-
-@inline
-def by_information(store: Store) -> bool:
-    """A tuple's length is part of its type, so each form is compiled without the other's code."""
-    return len(store.information) > 0
+# Nominal columns.
 
 
 @inline
@@ -180,7 +222,8 @@ def _xlogx(store: Store, count: float) -> float:
 
 
 @inline
-def score_of_count(store: Store, count: float) -> float:
+def square_or_xlogx(store: Store, count: float) -> float:
+    """What one count adds to `sum_sq_counts`, before its weight."""
     return _xlogx(store, count) if by_information(store) else count * count
 
 
@@ -192,67 +235,85 @@ def _overlap_of_counts(store: Store, first: float, second: float) -> float:
 
 
 @inline
-def probe_overlap(store: Store, probe: Probe, seen: Floats) -> float:
-    """The overlap of the probe with a concept whose counts have been looked up."""
+def _looked_up_overlap(store: Store, sparse: SparseCounts, looked_up: Floats) -> float:
+    """The item's overlap with a concept whose counts have been looked up."""
     total = 0.0
     if by_information(store):
-        for cell in range(1, probe.ends[1]):
-            one_at_a_time()
-            total += probe.weights[cell] * _overlap_of_counts(store, seen[cell], probe.counts[cell])
+        for cell in range(1, sparse.ends[ALL]):
+            keep_scalar()
+            overlap = _overlap_of_counts(store, looked_up[cell], sparse.counts[cell])
+            total += sparse.weights[cell] * overlap
         return total
-    for cell in range(1, probe.ends[1]):
-        total += probe.weights[cell] * probe.counts[cell] * seen[cell]
+    for cell in range(1, sparse.ends[ALL]):
+        total += sparse.weights[cell] * sparse.counts[cell] * looked_up[cell]
     return 2.0 * total
 
 
 @inline
-def overlap_with(store: Store, probe: Probe, index: int, seen: Floats) -> float:
-    """The probe's overlap with a concept. Only the information form is sure to fill `seen`."""
+def overlap_with(store: Store, sparse: SparseCounts, index: int, looked_up: Floats) -> float:
+    """The item's overlap with a concept. Only information is sure to fill `looked_up`."""
     concept = store.concepts[index]
     if not by_information(store):
         # Guesses are linear in the concept's counts, so in the usual cases one pass will do.
         if concept["dense"] == NONE:
             if concept["room"] <= LIST_ROOM:
-                return pull_of_table(store, probe, index)
-        elif probe.ends[0] == probe.ends[1]:
+                return list_overlap(store, sparse, index)
+        elif sparse.ends[COMMON] == sparse.ends[ALL]:
             if concept["is_wide"]:
-                return _pull_of_row(probe, store.wide[concept["dense"]])
-            return _pull_of_row(probe, store.dense[concept["dense"]])
-    look_up(store, probe, index, seen)
-    return probe_overlap(store, probe, seen)
+                return _dense_row_overlap(sparse, store.wide[concept["dense"]])
+            return _dense_row_overlap(sparse, store.dense[concept["dense"]])
+    look_up(store, sparse, index, looked_up)
+    return _looked_up_overlap(store, sparse, looked_up)
 
 
 @inline
-def pull_of_table(store: Store, probe: Probe, index: int) -> float:
-    """The probe's overlap, in guesses, with a concept that has only a list."""
+def merged_overlap(
+    store: Store, sparse: SparseCounts, first: int, second: int, summed: float
+) -> float:
+    """The item's overlap with two children as one, given the sum of its overlaps with each.
+
+    The children are given as rows of `sparse.looked_up`, which `overlap_with` has filled.
+    """
+    if not by_information(store):
+        return summed
+    looked_up = sparse.looked_up
+    for cell in range(sparse.ends[ALL]):
+        looked_up[SPARE, cell] = looked_up[first, cell] + looked_up[second, cell]
+    return _looked_up_overlap(store, sparse, looked_up[SPARE])
+
+
+@inline
+def list_overlap(store: Store, sparse: SparseCounts, index: int) -> float:
+    """The item's overlap, for guesses, with a concept that has only a list."""
     entries = store.entries
-    pulls = probe.pulls
+    coefficients = sparse.coefficients
     total = 0.0
     other = 0.0
     for place in table_of(store, index):
-        one_at_a_time()
-        pull = pulls[entries[place] & SLOT_MASK] * float(entries[place] >> SLOT_BITS)
-        total, other = other, total + pull
+        keep_scalar()
+        product = coefficients[entries[place] & SLOT_MASK] * float(entries[place] >> SLOT_BITS)
+        total, other = other, total + product  # two sums take turns, so that neither waits
     return float(total + other)
 
 
 @inline
-def _pull_of_row(probe: Probe, row: Any) -> float:
-    slots = probe.slots
-    pulls = probe.pulls
+def _dense_row_overlap(sparse: SparseCounts, row: DenseRow) -> float:
+    """The item's overlap, for guesses, with a dense row."""
+    slots = sparse.slots
+    coefficients = sparse.coefficients
     total = 0.0
     other = 0.0
-    if len(row) < 8 * probe.ends[0]:  # a straight pass beats hopping about
-        return dot(row, pulls)
-    for cell in range(1, probe.ends[0]):
-        one_at_a_time()
-        total, other = other, total + pulls[slots[cell]] * float(row[slots[cell]])
+    if len(row) < 8 * sparse.ends[COMMON]:  # a straight pass beats hopping about
+        return dot(row, coefficients)
+    for cell in range(1, sparse.ends[COMMON]):
+        keep_scalar()
+        total, other = other, total + coefficients[slots[cell]] * float(row[slots[cell]])
     return float(total + other)
 
 
 @inline
-def dense_overlap(store: Store, one: Any, other: Any) -> float:
-    """Of two concepts' dense rows."""
+def dense_overlap(store: Store, one: Record, other: Record) -> float:
+    """The overlap of two concepts' dense rows."""
     if other["is_wide"]:
         one, other = other, one
     if other["is_wide"]:
@@ -263,7 +324,7 @@ def dense_overlap(store: Store, one: Any, other: Any) -> float:
 
 
 @inline
-def _overlap_of_rows(store: Store, first: Any, second: Any, are_wide: bool) -> float:
+def _overlap_of_rows(store: Store, first: DenseRow, second: DenseRow, are_wide: bool) -> float:
     if not by_information(store):
         return 2.0 * weighted_dot(first, second, store.slot_weight)
     total = 0.0
@@ -272,52 +333,58 @@ def _overlap_of_rows(store: Store, first: Any, second: Any, are_wide: bool) -> f
         other = float(second[slot])
         if are_wide:  # and so maybe past the table of logarithms; these are worked out as vectors
             both = log2(max(one + other, 1.0))
-            shared = one * (both - log2(max(one, 1.0))) + other * (both - log2(max(other, 1.0)))
+            overlap = one * (both - log2(max(one, 1.0))) + other * (both - log2(max(other, 1.0)))
         else:
-            one_at_a_time()
-            shared = _overlap_of_counts(store, one, other)
-        total += store.slot_weight[slot] * shared
+            keep_scalar()
+            overlap = _overlap_of_counts(store, one, other)
+        total += store.slot_weight[slot] * overlap
     return total
 
 
 @routine
-def overlap(store: Store, tally: Floats, first: int, second: int) -> float:
+def concept_overlap(store: Store, tally: Floats, first: int, second: int) -> float:
     """The overlap of two concepts. `tally` is all zeros, by slot, and is left so."""
     one = store.concepts[first]
     other = store.concepts[second]
     both_dense = one["dense"] != NONE and other["dense"] != NONE
-    alike = both_dense or one["dense"] == other["dense"]
-    if other["size"] < one["size"] if alike else one["dense"] != NONE:
-        first, second, one, other = second, first, other, one
+    same_layout = both_dense or one["dense"] == other["dense"]
+    # The first's table is walked, so it should be a leaf's, or else the shorter.
+    should_swap = other["size"] < one["size"] if same_layout else one["dense"] != NONE
+    if should_swap:
+        first, second = second, first
+        one, other = other, one
     total = 0.0
     if both_dense:
         total = dense_overlap(store, one, other)
     # Searching one list for each entry of another would be quadratic.
-    tallied = alike and other["room"] <= LIST_ROOM
-    if tallied:
+    uses_tally = same_layout and other["room"] <= LIST_ROOM
+    if uses_tally:
         for place in table_of(store, second):
-            one_at_a_time()
+            keep_scalar()
             entry = store.entries[place]
             tally[entry & SLOT_MASK] = entry >> SLOT_BITS
     for place in table_of(store, first):
-        one_at_a_time()
+        keep_scalar()
         entry = store.entries[place]
         if entry > SLOT_MASK:
             slot = entry & SLOT_MASK
-            count = tally[slot] if tallied else count_of(store, second, slot)
-            shared = _overlap_of_counts(store, float(entry >> SLOT_BITS), count)
-            total += store.slot_weight[slot] * shared
-    if tallied:
+            count = tally[slot] if uses_tally else count_of(store, second, slot)
+            overlap = _overlap_of_counts(store, float(entry >> SLOT_BITS), count)
+            total += store.slot_weight[slot] * overlap
+    if uses_tally:
         for place in table_of(store, second):
-            one_at_a_time()
+            keep_scalar()
             entry = store.entries[place]
             tally[entry & SLOT_MASK] = 0.0
     return total
 
 
+# The cache of overlaps between large siblings, which scoring a merge needs again and again.
+
+
 @inline
-def _memory_of(store: Store, first: int, second: int) -> int:
-    """Where the overlap of two concepts would be remembered, or NONE if it is cheap to compute."""
+def _cache_place(store: Store, first: int, second: int) -> int:
+    """Where the overlap of two concepts would be cached, or NONE if it is cheap to compute."""
     if min(store.concepts[first]["size"], store.concepts[second]["size"]) <= LARGE_TABLE:
         return NONE
     mixed = (int(min(first, second)) * 0x9E3779B1 + int(max(first, second)) * 0x85EBCA77) >> 13
@@ -333,60 +400,40 @@ def _stamps(store: Store, first: int, second: int) -> tuple[int, int]:
 
 @inline
 def sibling_overlap(store: Store, tally: Floats, first: int, second: int) -> float:
-    """`overlap` for two concepts with current terms, from memory if neither has changed."""
+    """The overlap of two concepts with current scores, from the cache if neither has changed."""
     one = store.concepts[first]
     other = store.concepts[second]
     if one["size"] == other["size"] == 0 and min(one["dense"], other["dense"]) != NONE:
         return dense_overlap(store, one, other)
-    place = _memory_of(store, first, second)
+    place = _cache_place(store, first, second)
     if place == NONE:
-        return overlap(store, tally, first, second)
-    memory = store.overlaps[place]
+        return concept_overlap(store, tally, first, second)
+    cached = store.overlaps[place]
     stamps = _stamps(store, first, second)
-    if (memory["first_stamp"], memory["second_stamp"]) != stamps:
-        memory["first_stamp"], memory["second_stamp"] = stamps
-        memory["value"] = overlap(store, tally, first, second)
-    return float(memory["value"])
+    if (cached["first_stamp"], cached["second_stamp"]) != stamps:
+        cached["first_stamp"] = stamps[0]
+        cached["second_stamp"] = stamps[1]
+        cached["value"] = concept_overlap(store, tally, first, second)
+    return float(cached["value"])
 
 
 @routine
-def carry_overlaps(store: Store, probe: Probe, children: Ints, chosen: int) -> None:
-    """Update what is remembered of a child that takes in the probe at the clock's next tick."""
-    look_up(store, probe, children[chosen], probe.seen[chosen])
+def update_cached_overlaps(store: Store, sparse: SparseCounts, children: Ints, chosen: int) -> None:
+    """Update the cached overlaps of a child that takes in the item at the clock's next tick."""
+    look_up(store, sparse, children[chosen], sparse.looked_up[chosen])
     for other in range(len(children)):
-        place = _memory_of(store, children[chosen], children[other])
+        place = _cache_place(store, children[chosen], children[other])
         if other == chosen or place == NONE:
             continue
-        memory = store.overlaps[place]
+        cached = store.overlaps[place]
         stamps = _stamps(store, children[chosen], children[other])
-        if (memory["first_stamp"], memory["second_stamp"]) == stamps:
-            memory["first_stamp"] = store.concepts[children[other]]["stamp"]
-            memory["second_stamp"] = store.state[0]["clock"] + 1
-            look_up(store, probe, children[other], probe.seen[other])
-            for cell in range(1, probe.ends[1]):
-                own = probe.seen[chosen, cell]
-                theirs = probe.seen[other, cell]
-                after = _overlap_of_counts(store, own + probe.counts[cell], theirs)
+        if (cached["first_stamp"], cached["second_stamp"]) == stamps:
+            cached["first_stamp"] = store.concepts[children[other]]["stamp"]
+            cached["second_stamp"] = store.state[0]["clock"] + 1
+            look_up(store, sparse, children[other], sparse.looked_up[other])
+            for cell in range(1, sparse.ends[ALL]):
+                own = sparse.looked_up[chosen, cell]
+                theirs = sparse.looked_up[other, cell]
+                after = _overlap_of_counts(store, own + sparse.counts[cell], theirs)
                 before = _overlap_of_counts(store, own, theirs)
-                memory["value"] += probe.weights[cell] * (after - before)
-
-
-@inline
-def measure(store: Store, index: int) -> None:
-    """Compute a concept's purity and cells from its counts, and leave its term stale."""
-    concept = store.concepts[index]
-    purity = cells = 0.0
-    for slot in dense_slots(store, concept):
-        one_at_a_time()
-        count = dense_count(store, concept, slot)
-        purity += store.slot_weight[slot] * score_of_count(store, count)
-        cells += store.slot_weight[slot] * count
-    for place in table_of(store, index):
-        one_at_a_time()
-        slot = store.entries[place] & SLOT_MASK
-        count = float(store.entries[place] >> SLOT_BITS)
-        purity += store.slot_weight[slot] * score_of_count(store, count)
-        cells += store.slot_weight[slot] * count
-    concept["purity"] = purity
-    concept["cells"] = cells
-    concept["stamp"] = 0
+                cached["value"] += sparse.weights[cell] * (after - before)

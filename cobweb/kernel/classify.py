@@ -9,12 +9,18 @@ from cobweb.kernel.jit.decorators import entry, inline
 from cobweb.kernel.jit.intrinsics import log2
 from cobweb.kernel.jit.structs import Pinned, by_address, contents_of
 from cobweb.kernel.layout import MAX_CHILDREN, NONE, ROOT, Ints, Records, Rows, Store
-from cobweb.kernel.likelihood import Beliefs, LikelihoodTerms, Smoothing, believe, load_row
+from cobweb.kernel.likelihood import (
+    Distributions,
+    LikelihoodTerms,
+    Smoothing,
+    load_row,
+    log_likelihood,
+)
 
 PRIOR_ROWS = 1.0
 TIED = 1e-11  # joints this close, as a share of their size, are equal
-CLASSIFYING_BELIEFS = 2 * MAX_CHILDREN + 1
-RANKED = np.dtype([("id", "i8"), ("joint", "f8"), ("index", "i4"), ("belief", "i4")])
+CLASSIFYING_DISTRIBUTIONS = 2 * MAX_CHILDREN + 1  # two levels of children, and the root
+RANKED = np.dtype([("id", "i8"), ("joint", "f8"), ("index", "i4"), ("distribution", "i4")])
 
 
 @by_address
@@ -27,43 +33,49 @@ class PathReport(NamedTuple):
 
 
 def new_path_report(height: int) -> PathReport:
-    path, ends = np.zeros((2, height + 1), np.int64)
-    return PathReport(path, ends, np.empty(height * MAX_CHILDREN, RANKED))
+    return PathReport(
+        path=np.zeros(height + 1, np.int64),
+        ends=np.zeros(height + 1, np.int64),
+        ranked=np.empty(height * MAX_CHILDREN, RANKED),
+    )
 
 
 @entry
 def classify_rows(
     store: Store,
-    evidence: LikelihoodTerms,
-    beliefs: Beliefs,
+    terms: LikelihoodTerms,
+    dists: Distributions,
     report: PathReport,
     rows: Rows,
     leaves: Ints,
 ) -> None:
     """Write the id of the leaf that each row's likeliest children lead to."""
     for row in range(len(leaves)):
-        levels, _ = _follow(store, evidence, beliefs, report, rows, row, NONE)
+        levels, _ = _follow_path(store, terms, dists, report, rows, row, NONE)
         leaves[row] = report.path[levels]
 
 
 @entry
 def classify_row(
-    classifier: Pinned[tuple[Store, LikelihoodTerms, Beliefs, PathReport]],
+    classifier: Pinned[tuple[Store, LikelihoodTerms, Distributions, PathReport]],
     batch: Pinned[tuple[Rows, Ints]],
     is_latest: bool,
 ) -> tuple[int, int]:
-    """The row that `is_latest` has just been learned, and is followed to its own leaf."""
-    (store, evidence, beliefs, report) = contents_of(classifier)
-    (rows, _) = contents_of(batch)
+    """Write one row's path into the report, and return what `_follow_path` does.
+
+    A row that `is_latest` has just been learned, and is followed to its own leaf.
+    """
+    store, terms, dists, report = contents_of(classifier)
+    rows, _ = contents_of(batch)
     leaf = store.state[0]["last_leaf"] if is_latest else NONE
-    return _follow(store, evidence, beliefs, report, rows, 0, leaf)
+    return _follow_path(store, terms, dists, report, rows, 0, leaf)
 
 
 @inline
-def _follow(
+def _follow_path(
     store: Store,
-    evidence: LikelihoodTerms,
-    beliefs: Beliefs,
+    terms: LikelihoodTerms,
+    dists: Distributions,
     report: PathReport,
     rows: Rows,
     row: int,
@@ -74,52 +86,54 @@ def _follow(
     Returns the number of levels and the number of values used.
     """
     smoothing = Smoothing(PRIOR_ROWS, PRIOR_ROWS, False)
-    used = load_row(store, evidence, beliefs, rows, row)
+    used = load_row(store, terms, dists, rows, row)
     if leaf != NONE:
         _write_path(store, leaf, report.path)
     parent = ROOT
-    belief = CLASSIFYING_BELIEFS - 1
+    inherited = CLASSIFYING_DISTRIBUTIONS - 1
     level = 0
-    believe(store, evidence, smoothing, beliefs, ROOT, 0, belief)
+    log_likelihood(store, terms, smoothing, dists, ROOT, 0, inherited)
     while not is_leaf(store, parent):
         ranked = report.ranked[report.ends[level] :]
-        width = 0
+        n_children = 0
         child = store.concepts[parent]["first_child"]
         while child != NONE:
-            own = level % 2 * MAX_CHILDREN + width
+            own = level % 2 * MAX_CHILDREN + n_children
             share = store.concepts[child]["count"] / store.concepts[parent]["count"]
-            joint = log2(share) + believe(store, evidence, smoothing, beliefs, child, belief, own)
-            new = ranked[_make_place(ranked, width, joint, store.concepts[child]["id"])]
+            bits = log_likelihood(store, terms, smoothing, dists, child, inherited, own)
+            joint = log2(share) + bits
+            new = ranked[_insert_ranked(ranked, n_children, joint, store.concepts[child]["id"])]
             new["index"] = child
-            new["belief"] = own
-            width = width + 1
+            new["distribution"] = own
+            n_children += 1
             child = store.concepts[child]["next_sibling"]
         rank = 0
         while leaf != NONE and ranked[rank]["id"] != report.path[level + 1]:
             rank += 1
         parent = ranked[rank]["index"]
-        belief = ranked[rank]["belief"]
-        level = level + 1
+        inherited = ranked[rank]["distribution"]
+        level += 1
         report.path[level] = ranked[rank]["id"]
-        report.ends[level] = report.ends[level - 1] + width
+        report.ends[level] = report.ends[level - 1] + n_children
     return level, used
 
 
 @inline
 def _write_path(store: Store, leaf: int, path: Ints) -> None:
+    """Write the ids on the way from the root to a leaf, by depth."""
     depth = 0
     index = leaf
     while index != ROOT:
-        depth = depth + 1
+        depth += 1
         index = store.concepts[index]["parent"]
     while leaf != ROOT:
         path[depth] = store.concepts[leaf]["id"]
-        depth = depth - 1
+        depth -= 1
         leaf = store.concepts[leaf]["parent"]
 
 
 @inline
-def _make_place(ranked: Records, length: int, joint: float, child_id: int) -> int:
+def _insert_ranked(ranked: Records, length: int, joint: float, child_id: int) -> int:
     """Put a child among those already ranked, and return its rank. Ties go to the lower id."""
     for other in range(length):
         if abs(ranked[other]["joint"] - joint) <= -TIED * joint:

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from cobweb.kernel.category_utility import joining_loss, overlap
+from cobweb.kernel.category_utility import concept_overlap, joining_loss
 from cobweb.kernel.concepts import (
     assign_id,
     free_concept,
@@ -28,7 +28,9 @@ def score_leaf_pairs(store: Store, work: Workspace, costs: Floats) -> None:
     """Write [index, LOSS | DISTANCE] for each concept that has two leaves among its children."""
     for index in range(store.state[0]["concepts_used"]):
         if store.concepts[index]["id"] != NONE and not is_leaf(store, index):
-            _, _, costs[index, LOSS], costs[index, DISTANCE] = _cheapest_pair(store, work, index)
+            _, _, loss, distance = _cheapest_pair(store, work, index)
+            costs[index, LOSS] = loss
+            costs[index, DISTANCE] = distance
 
 
 @allocating_entry
@@ -44,8 +46,8 @@ def compress(store: Store, work: Workspace, costs: Floats, far: float, target: i
     ]
     heapq.heapify(queue)
     while store.state[0]["concepts"] > target and len(queue) > 0 and not needs_memory(store, work):
-        spared, loss, _, parent = heapq.heappop(queue)
-        if loss != costs[parent, LOSS] or spared != (costs[parent, DISTANCE] >= far):
+        is_far, loss, _, parent = heapq.heappop(queue)
+        if loss != costs[parent, LOSS] or is_far != (costs[parent, DISTANCE] >= far):
             continue  # the concept has changed since it was queued
         first, second, _, _ = _cheapest_pair(store, work, parent)
         costs[parent, LOSS] = math.inf
@@ -60,16 +62,17 @@ def compress(store: Store, work: Workspace, costs: Floats, far: float, target: i
 @routine
 def _cheapest_pair(store: Store, work: Workspace, parent: int) -> tuple[int, int, float, float]:
     """The two leaves under `parent` that lose least by fusing, that loss, and their distance."""
-    leaves = 0
-    for child in work.children[: list_children(store, parent, work.children)]:
+    n_leaves = 0
+    n_children = list_children(store, parent, work.children)
+    for child in work.children[:n_children]:
         if is_leaf(store, child):
-            work.children[leaves] = child
-            leaves += 1
+            work.children[n_leaves] = child
+            n_leaves += 1
     first = NONE
     second = NONE
     least = math.inf
     distance = 0.0
-    for place in range(leaves):
+    for place in range(n_leaves):
         for other in work.children[:place]:
             one = work.children[place]
             loss = _rounded(joining_loss(store, work.tally, one, other))
@@ -96,11 +99,11 @@ def _fuse(store: Store, work: Workspace, first: int, second: int) -> int:
     state = store.state[0]
     leaf: int = concepts[first]["parent"]
     if leaf == ROOT or list_children(store, leaf, work.children) > 2:
-        leaf = new_parent(store, first, second, overlap(store, work.tally, first, second))
+        leaf = new_parent(store, first, second, concept_overlap(store, work.tally, first, second))
     one = concepts[first]
     other = concepts[second]
-    larger = (one["count"], -one["id"]) > (other["count"], -other["id"])
-    kept_id = one["id"] if larger else other["id"]
+    first_is_larger = (one["count"], -one["id"]) > (other["count"], -other["id"])
+    kept_id = one["id"] if first_is_larger else other["id"]
     for child in (first, second):
         free_concept(store, child)
         if state["last_leaf"] == child:

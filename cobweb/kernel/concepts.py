@@ -20,10 +20,20 @@ def new_concept(store: Store) -> int:
     else:
         state["free_concept"] = store.concepts[index]["next_sibling"]
     concept = store.concepts[index]
-    concept["count"] = concept["purity"] = concept["cells"] = concept["term"] = 0.0
-    concept["stamp"] = concept["table"] = concept["room"] = concept["size"] = concept["height"] = 0
-    concept["parent"] = concept["first_child"] = concept["next_sibling"] = NONE
-    concept["dense"] = concept["id"] = NONE
+    concept["count"] = 0.0
+    concept["sum_sq_counts"] = 0.0
+    concept["cells"] = 0.0
+    concept["score"] = 0.0
+    concept["stamp"] = 0
+    concept["table"] = 0
+    concept["room"] = 0
+    concept["size"] = 0
+    concept["height"] = 0
+    concept["parent"] = NONE
+    concept["first_child"] = NONE
+    concept["next_sibling"] = NONE
+    concept["dense"] = NONE
+    concept["id"] = NONE
     concept["is_wide"] = False
     for place in range(HINTS):
         concept["hints"][place] = ROOT
@@ -51,13 +61,13 @@ def retire_id(store: Store, index: int) -> None:
     """Undo `assign_id`."""
     concept = store.concepts[index]
     chain = concept["id"] & (len(store.by_id) - 1)
-    earlier = store.by_id[chain]
-    if earlier == index:
+    previous = store.by_id[chain]
+    if previous == index:
         store.by_id[chain] = concept["next_by_id"]
     else:
-        while store.concepts[earlier]["next_by_id"] != index:
-            earlier = store.concepts[earlier]["next_by_id"]
-        store.concepts[earlier]["next_by_id"] = concept["next_by_id"]
+        while store.concepts[previous]["next_by_id"] != index:
+            previous = store.concepts[previous]["next_by_id"]
+        store.concepts[previous]["next_by_id"] = concept["next_by_id"]
     concept["id"] = NONE
     store.state[0]["concepts"] -= 1
 
@@ -74,6 +84,7 @@ def free_concept(store: Store, index: int) -> None:
 
 @inline
 def link(store: Store, parent: int, child: int) -> None:
+    """Make a concept the first child of `parent`. No statistics change."""
     store.concepts[child]["parent"] = parent
     store.concepts[child]["next_sibling"] = store.concepts[parent]["first_child"]
     store.concepts[parent]["first_child"] = child
@@ -81,16 +92,17 @@ def link(store: Store, parent: int, child: int) -> None:
 
 @inline
 def unlink(store: Store, child: int) -> None:
+    """Take a concept out of its parent's list of children. No statistics change."""
     concepts = store.concepts
     parent = concepts[concepts[child]["parent"]]
     following = concepts[child]["next_sibling"]
-    earlier = parent["first_child"]
-    if earlier == child:
+    previous = parent["first_child"]
+    if previous == child:
         parent["first_child"] = following
     else:
-        while concepts[earlier]["next_sibling"] != child:
-            earlier = concepts[earlier]["next_sibling"]
-        concepts[earlier]["next_sibling"] = following
+        while concepts[previous]["next_sibling"] != child:
+            previous = concepts[previous]["next_sibling"]
+        concepts[previous]["next_sibling"] = following
 
 
 @routine
@@ -107,34 +119,39 @@ def promote_children(store: Store, index: int) -> None:
 
 
 @routine
-def new_parent(store: Store, first: int, second: int, shared: float) -> int:
-    """Put two siblings whose overlap is `shared` under a new concept. The second may be EMPTY."""
+def new_parent(store: Store, first: int, second: int, overlap: float) -> int:
+    """Put two siblings with this overlap under a new concept. The second may be EMPTY."""
     index = new_concept(store)
     concept = store.concepts[index]
     give_dense_row(store, index)
     assign_id(store, index, NONE)
     link(store, store.concepts[first]["parent"], index)
-    concept["purity"] = shared
-    # The first table to be poured is copied whole, so the larger concept goes first.
+    concept["sum_sq_counts"] = overlap
+    # The first table to be added is copied whole, so the larger concept goes first.
     larger_first = store.concepts[first]["count"] >= store.concepts[second]["count"]
-    for child in (first, second) if larger_first else (second, first):
+    children = (first, second) if larger_first else (second, first)
+    for child in children:
         if child != EMPTY:
             unlink(store, child)
             link(store, index, child)
             add_stats(store, child, index)
-            concept["purity"] += store.concepts[child]["purity"]
+            concept["sum_sq_counts"] += store.concepts[child]["sum_sq_counts"]
             concept["height"] = max(concept["height"], store.concepts[child]["height"] + 1)
     return index
 
 
 @inline
 def add_stats(store: Store, source: int, target: int) -> None:
-    """Add one concept's rows to another's statistics, all but its purity and term."""
-    giver = store.concepts[source]
-    taker = store.concepts[target]
-    taker["count"] += giver["count"]
-    taker["cells"] += giver["cells"]
-    if taker["count"] > MAX_NARROW and not taker["is_wide"] and taker["dense"] != NONE:
+    """Add one concept's statistics to another's, all but `sum_sq_counts` and score."""
+    from_concept = store.concepts[source]
+    to_concept = store.concepts[target]
+    to_concept["count"] += from_concept["count"]
+    to_concept["cells"] += from_concept["cells"]
+    if (
+        to_concept["count"] > MAX_NARROW
+        and not to_concept["is_wide"]
+        and to_concept["dense"] != NONE
+    ):
         widen_dense_row(store, target)
     add_counts(store, source, target, 1)
     pool_moments(store, target, source, target)
@@ -148,49 +165,51 @@ def is_leaf(store: Store, index: int) -> bool:
 @inline
 def list_children(store: Store, index: int, children: Ints) -> int:
     """Write out a concept's children, and return how many there are."""
-    width = 0
+    n_children = 0
     child = store.concepts[index]["first_child"]
     while child != NONE:
-        children[width] = child
-        width = width + 1
+        children[n_children] = child
+        n_children += 1
         child = store.concepts[child]["next_sibling"]
-    return width
+    return n_children
 
 
 @inline
-def update_heights(store: Store, index: int, judged_from: int, highest: int) -> None:
-    """Recompute heights up to the root, and note the first too tall from `judged_from` on.
+def update_heights(store: Store, index: int, check_from: int, highest: int) -> None:
+    """Recompute heights up to the root, and note the first too tall from `check_from` on.
 
     No concept above `highest` has had its children changed.
     """
     concepts = store.concepts
     too_tall = NONE
-    judging = False
-    is_past = False
+    is_checking = False
+    is_above_highest = False
     has_changed = True
     while index != NONE:
         concept = concepts[index]
-        if has_changed or not is_past:
-            has_changed = _settle_height(store, index)
+        if has_changed or not is_above_highest:
+            has_changed = _refresh_height(store, index)
         elif not _too_tall(concepts[ROOT]["height"], concept["count"]):
             break  # so neither is any concept between
-        is_past |= index == highest
-        judging |= index == judged_from
-        if judging and _too_tall(concept["height"], concept["count"]):
+        if index == highest:
+            is_above_highest = True
+        if index == check_from:
+            is_checking = True
+        if is_checking and _too_tall(concept["height"], concept["count"]):
             too_tall = index
-            judging = False
+            is_checking = False
         index = concept["parent"]
     store.state[0]["too_tall"] = too_tall
 
 
 @inline
-def _settle_height(store: Store, index: int) -> bool:
-    """Also renew the hints. Say if the height has changed."""
+def _refresh_height(store: Store, index: int) -> bool:
+    """Recompute a concept's height and its hints, and return whether the height has changed."""
     concept = store.concepts[index]
     height = 0
     place = 0
     child = concept["first_child"]
-    earlier = concept["height"]
+    old_height = concept["height"]
     while child != NONE:
         height = max(height, store.concepts[child]["height"] + 1)
         child = store.concepts[child]["next_sibling"]
@@ -198,7 +217,7 @@ def _settle_height(store: Store, index: int) -> bool:
             concept["hints"][place] = max(child, ROOT)
             place += 1
     concept["height"] = height
-    return bool(height != earlier)
+    return bool(height != old_height)
 
 
 @inline
@@ -243,12 +262,12 @@ def preorder(store: Store, order: Ints) -> None:
 @entry
 def find_rows(store: Store, top: int, places: Ints) -> None:
     """Replace each place among a subtree's rows, laid out in preorder, by the leaf that has it."""
-    for turn in range(len(places)):
+    for i in range(len(places)):
         index = top
-        place = float(places[turn])
+        place = float(places[i])
         while not is_leaf(store, index):
             index = store.concepts[index]["first_child"]
             while place >= store.concepts[index]["count"]:
                 place -= store.concepts[index]["count"]
                 index = store.concepts[index]["next_sibling"]
-        places[turn] = index
+        places[i] = index

@@ -1,12 +1,26 @@
-"""A concept's counts of nominal values: a dense row for common slots, a table for the rest."""
+"""A concept's counts of nominal values: a dense row for common slots, a table for the rest.
+
+A leaf has only a table. A small table is a plain list, and a large one is a hash table with linear
+probing.
+"""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.kernel.jit.decorators import inline, routine
-from cobweb.kernel.jit.intrinsics import one_at_a_time
-from cobweb.kernel.layout import LIST_ROOM, NONE, SLOT_BITS, SLOT_MASK, Ints, Store
+from cobweb.kernel.jit.intrinsics import keep_scalar
+from cobweb.kernel.layout import (
+    LIST_ROOM,
+    NONE,
+    SLOT_BITS,
+    SLOT_MASK,
+    DenseRow,
+    Ints,
+    Record,
+    Store,
+)
 
 
 @inline
@@ -18,23 +32,24 @@ def find_entry(store: Store, index: int, slot: int) -> int:
     room = int(concept["room"])
     if room <= LIST_ROOM:
         for place in range(table, table + room):
-            one_at_a_time()
+            keep_scalar()
             entry = entries[place]
             if entry & SLOT_MASK == slot or entry == 0:
                 return place
         return NONE
-    step = (int(slot) + (int(concept["salt"]) << SLOT_BITS)) * 0x2545F4914F6CDD1D
-    step = ((step ^ (step >> 29)) * 0x2545F4914F6CDD1D) >> 32
+    hashed = (int(slot) + (int(concept["salt"]) << SLOT_BITS)) * 0x2545F4914F6CDD1D
+    hashed = ((hashed ^ (hashed >> 29)) * 0x2545F4914F6CDD1D) >> 32
     while True:
-        place = table + (step & (room - 1))
+        place = table + (hashed & (room - 1))
         entry = entries[place]
         if entry & SLOT_MASK == slot or entry == 0:
             return place
-        step += 1
+        hashed += 1
 
 
 @inline
 def count_of(store: Store, index: int, slot: int) -> float:
+    """How many of a concept's rows have the value in this slot."""
     concept = store.concepts[index]
     if concept["dense"] != NONE and slot < store.dense.shape[1]:
         return dense_count(store, concept, slot)
@@ -62,7 +77,7 @@ def list_counts(store: Store, index: int, slots: Ints, counts: Ints) -> int:
             counts[listed] = count
             listed += 1
     for place in table_of(store, index):
-        one_at_a_time()
+        keep_scalar()
         entry = store.entries[place]
         if entry > SLOT_MASK:
             slots[listed] = entry & SLOT_MASK
@@ -72,26 +87,29 @@ def list_counts(store: Store, index: int, slots: Ints, counts: Ints) -> int:
 
 
 @inline
-def shaping_values(store: Store, index: int) -> int:
-    """How many different values a concept has counted in the columns that shape the tree."""
+def n_weighted_values(store: Store, index: int) -> int:
+    """How many different values a concept has counted in the columns that have a weight."""
     values = 0
     concept = store.concepts[index]
     for slot in dense_slots(store, concept):
-        one_at_a_time()
-        values += dense_count(store, concept, slot) > 0 and store.slot_weight[slot] > 0
+        keep_scalar()
+        if dense_count(store, concept, slot) > 0 and store.slot_weight[slot] > 0:
+            values += 1
     for place in table_of(store, index):
-        one_at_a_time()
+        keep_scalar()
         entry = store.entries[place]
-        values += entry > SLOT_MASK and store.slot_weight[entry & SLOT_MASK] > 0
+        if entry > SLOT_MASK and store.slot_weight[entry & SLOT_MASK] > 0:
+            values += 1
     return values
 
 
 @routine
 def add_to_table(store: Store, index: int, slot: int, count: int) -> None:
+    """Add to one count in a concept's table, which grows if it must."""
     concept = store.concepts[index]
     place = find_entry(store, index, slot)
     if place == NONE or store.entries[place] == 0:
-        if concept["size"] >= _capacity(concept["room"]):
+        if concept["size"] >= _max_size(concept["room"]):
             reserve(store, index, concept["size"] * 3 // 2 + 1)
             place = find_entry(store, index, slot)
         store.entries[place] = slot
@@ -102,21 +120,22 @@ def add_to_table(store: Store, index: int, slot: int, count: int) -> None:
 @inline
 def add_counts(store: Store, source: int, target: int, sign: int) -> None:
     """Add one concept's counts to another's, or with a sign of -1 take them away."""
-    giver = store.concepts[source]
-    taker = store.concepts[target]
-    if (giver["dense"] != NONE) | (taker["dense"] == NONE):
-        _pour_unusual(store, source, target, sign)
-    elif taker["is_wide"]:
-        _pour_table(store, source, target, sign, store.wide[taker["dense"]])
+    from_concept = store.concepts[source]
+    to_concept = store.concepts[target]
+    if (from_concept["dense"] != NONE) | (to_concept["dense"] == NONE):
+        _add_any_counts(store, source, target, sign)
+    elif to_concept["is_wide"]:
+        _add_leaf_counts(store, source, target, sign, store.wide[to_concept["dense"]])
     else:
-        _pour_table(store, source, target, sign, store.dense[taker["dense"]])
+        _add_leaf_counts(store, source, target, sign, store.dense[to_concept["dense"]])
 
 
 @inline
-def _pour_table(store: Store, source: int, target: int, sign: int, row: Any) -> None:
+def _add_leaf_counts(store: Store, source: int, target: int, sign: int, row: Any) -> None:
+    """`add_counts` in the usual case: from a leaf into an inner concept with this dense row."""
     entries = store.entries
     for place in table_of(store, source):
-        one_at_a_time()
+        keep_scalar()
         slot = entries[place] & SLOT_MASK
         count = entries[place] >> SLOT_BITS
         if slot < len(row):
@@ -126,28 +145,29 @@ def _pour_table(store: Store, source: int, target: int, sign: int, row: Any) -> 
 
 
 @routine
-def _pour_unusual(store: Store, source: int, target: int, sign: int) -> None:
-    """From an inner concept, or into a leaf."""
-    giver = store.concepts[source]
-    taker = store.concepts[target]
-    if taker["dense"] != NONE:
-        add_dense_row(store, giver, taker, sign)
-        if giver["room"] > taker["room"] == 0:
+def _add_any_counts(store: Store, source: int, target: int, sign: int) -> None:
+    """`add_counts` from an inner concept, or into a leaf."""
+    from_concept = store.concepts[source]
+    to_concept = store.concepts[target]
+    if to_concept["dense"] != NONE:
+        add_dense_row(store, from_concept, to_concept, sign)
+        if from_concept["room"] > to_concept["room"] == 0:
             _clone_table(store, source, target)
             return
     else:
-        for slot in dense_slots(store, giver):
-            count = int(dense_count(store, giver, slot))
+        for slot in dense_slots(store, from_concept):
+            count = int(dense_count(store, from_concept, slot))
             if count > 0:
                 add_to_table(store, target, slot, sign * count)
     for place in table_of(store, source):
-        one_at_a_time()
+        keep_scalar()
         slot = store.entries[place] & SLOT_MASK
         count = store.entries[place] >> SLOT_BITS
         # Copies of a row list their values in one order, which spares a search.
-        same = taker["table"] + place - giver["table"]
-        if place - giver["table"] < taker["room"] and store.entries[same] & SLOT_MASK == slot:
-            store.entries[same] += sign * count << SLOT_BITS
+        offset = place - from_concept["table"]
+        same = to_concept["table"] + offset
+        if offset < to_concept["room"] and store.entries[same] & SLOT_MASK == slot:
+            store.entries[same] += (sign * count) << SLOT_BITS
         elif count > 0:
             add_to_table(store, target, slot, sign * count)
 
@@ -168,11 +188,11 @@ def reserve(store: Store, index: int, size: int) -> None:
     old_places = table_of(store, index)
     old_room = concept["room"]
     room = (size + 3) // 4 * 4 if size <= LIST_ROOM else 2 * LIST_ROOM
-    while _capacity(room) < size:
+    while _max_size(room) < size:
         room *= 2
     concept["table"] = _new_table(store, room)
     concept["room"] = room
-    # If tables hashed alike, pouring one into another would pile its entries up.
+    # If tables hashed alike, adding one to another would pile its entries up.
     concept["salt"] = concept["table"] % 32749
     for place in range(concept["table"], concept["table"] + room):
         entries[place] = 0
@@ -198,6 +218,7 @@ def _clone_table(store: Store, source: int, target: int) -> None:
 
 @inline
 def _new_table(store: Store, room: int) -> int:
+    """The start of an unused table, from the free list for its size if that has one."""
     table: int = store.free_tables[_size_class(room)]
     if table == NONE:
         table = store.state[0]["entries_used"]
@@ -208,15 +229,17 @@ def _new_table(store: Store, room: int) -> int:
 
 
 @inline
-def _capacity(room: int) -> int:
+def _max_size(room: int) -> int:
+    """The most entries that a table may hold. A hash table needs gaps."""
     return room if room <= LIST_ROOM else room * 5 // 8
 
 
 @inline
 def _size_class(room: int) -> int:
+    """Which free list keeps the tables that have this much room."""
     size_class = min(room, LIST_ROOM) // 4
     while room > LIST_ROOM:
-        size_class = size_class + 1
+        size_class += 1
         room = room // 2
     return size_class
 
@@ -236,44 +259,45 @@ _LINK_CELLS = 4  # a free row starts with the number of the next, a byte to a ce
 
 
 @inline
-def dense_slots(store: Store, concept: Any) -> range:
+def dense_slots(store: Store, concept: Record) -> range:
     """The common slots, or none if the concept has no dense row."""
     return range(store.dense.shape[1] if concept["dense"] != NONE else 0)
 
 
 @inline
-def dense_count(store: Store, concept: Any, slot: int) -> float:
+def dense_count(store: Store, concept: Record, slot: int) -> float:
     if concept["is_wide"]:
         return float(store.wide[concept["dense"], slot])
     return float(store.dense[concept["dense"], slot])
 
 
 @inline
-def add_dense_row(store: Store, giver: Any, taker: Any, sign: int) -> None:
-    """Both have dense rows. One that has lost rows may be wide though it is the smaller."""
-    source = giver["dense"]
-    target = taker["dense"]
-    if giver["is_wide"] and taker["is_wide"]:
+def add_dense_row(store: Store, from_concept: Record, to_concept: Record, sign: int) -> None:
+    """Add one concept's dense row to another's. Either may be wide, whichever has more rows."""
+    source = from_concept["dense"]
+    target = to_concept["dense"]
+    if from_concept["is_wide"] and to_concept["is_wide"]:
         _add(store.wide[source], store.wide[target], sign)
-    elif giver["is_wide"]:
+    elif from_concept["is_wide"]:
         _add(store.wide[source], store.dense[target], sign)
-    elif taker["is_wide"]:
+    elif to_concept["is_wide"]:
         _add(store.dense[source], store.wide[target], sign)
     else:
         _add(store.dense[source], store.dense[target], sign)
 
 
 @inline
-def _add(source: Any, target: Any, sign: int) -> None:
+def _add(source: DenseRow, target: Any, sign: int) -> None:
     for slot in range(len(source)):
         target[slot] = target[slot] + np.int64(sign) * source[slot]
 
 
 @inline
 def give_dense_row(store: Store, index: int) -> None:
-    """To a concept that has no counts yet."""
+    """Give a dense row of zeros to a concept that has no counts yet."""
     state = store.state[0]
-    row, state["free_dense"] = _unused_row(store.dense, state["free_dense"], state["dense_used"])
+    row, next_free = _unused_row(store.dense, state["free_dense"], state["dense_used"])
+    state["free_dense"] = next_free
     state["dense_used"] = max(state["dense_used"], row + 1)
     store.concepts[index]["dense"] = row
     cells = store.dense[row]
@@ -283,10 +307,11 @@ def give_dense_row(store: Store, index: int) -> None:
 
 @routine
 def widen_dense_row(store: Store, index: int) -> None:
-    """Move counts that are about to overflow their bytes."""
+    """Move counts that are about to overflow their bytes into a row of floats."""
     state = store.state[0]
     concept = store.concepts[index]
-    row, state["free_wide"] = _unused_row(store.wide, state["free_wide"], state["wide_used"])
+    row, next_free = _unused_row(store.wide, state["free_wide"], state["wide_used"])
+    state["free_wide"] = next_free
     state["wide_used"] = max(state["wide_used"], row + 1)
     source = store.dense[concept["dense"]]
     target = store.wide[row]
@@ -298,7 +323,7 @@ def widen_dense_row(store: Store, index: int) -> None:
 
 
 @inline
-def free_dense_row(store: Store, concept: Any) -> None:
+def free_dense_row(store: Store, concept: Record) -> None:
     state = store.state[0]
     row = concept["dense"]
     if concept["is_wide"]:
@@ -310,17 +335,17 @@ def free_dense_row(store: Store, concept: Any) -> None:
 
 
 @inline
-def _write_link(cells: Any, following: int) -> None:
+def _write_link(cells: DenseRow, following: int) -> None:
     for cell in range(_LINK_CELLS):
-        cells[cell] = (following - NONE) >> 8 * cell & 255
+        cells[cell] = ((following - NONE) >> (8 * cell)) & 255
 
 
 @inline
-def _unused_row(rows: Any, free: int, used: int) -> tuple[int, int]:
+def _unused_row(rows: NDArray[Any], free: int, used: int) -> tuple[int, int]:
     """A row to use, and the head of the free list without it."""
     if free == NONE:
         return used, NONE
     following = NONE
     for cell in range(_LINK_CELLS):
-        following += int(np.int64(rows[free, cell])) << 8 * cell
+        following += int(np.int64(rows[free, cell])) << (8 * cell)
     return free, following

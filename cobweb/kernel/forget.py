@@ -1,48 +1,58 @@
 """Taking rows out of the tree: those that are named, or the oldest of a window."""
 
-from cobweb.kernel.category_utility import measure
-from cobweb.kernel.cobweb import Batch, Learner, loose_row, place
+from cobweb.kernel.category_utility import recompute_sums
+from cobweb.kernel.cobweb import Batch, Learner, descend
 from cobweb.kernel.concepts import free_concept, locate, new_concept
 from cobweb.kernel.counts import add_to_table, reserve, table_of
+from cobweb.kernel.items import row_as_item
 from cobweb.kernel.jit.decorators import entry, inline, routine
 from cobweb.kernel.jit.structs import contents_of
 from cobweb.kernel.layout import KNOWN, M2, MEAN, ROOT, SLOT_MASK, Floats, Ints, Store, Summaries
-from cobweb.kernel.refine import discount, withdraw
+from cobweb.kernel.refine import subtract_from_ancestors, withdraw
 from cobweb.kernel.staleness import needs_refit
-from cobweb.kernel.summaries import loose_summary
-from cobweb.kernel.workspace import Workspace, needs_care
+from cobweb.kernel.summaries import summary_as_item
+from cobweb.kernel.workspace import Workspace, needs_maintenance
 
 
 @entry
 def forget_rows(store: Store, work: Workspace, leaf_ids: Ints, rows: Summaries, start: int) -> int:
-    """Take each row out of its leaf, from `start` until the tree needs care; return the next."""
-    for turn in range(start, len(leaf_ids)):
-        if needs_care(store, work):
-            return turn
-        _take_out(store, work, locate(store, leaf_ids[turn]), loose_summary(store, rows, turn))
+    """Take each row out of its leaf, from `start` until maintenance is due; return the next."""
+    for i in range(start, len(leaf_ids)):
+        if needs_maintenance(store, work):
+            return i
+        leaf = locate(store, leaf_ids[i])
+        _take_out(store, work, leaf, summary_as_item(store, rows, i))
     return len(leaf_ids)
 
 
 @entry
 def learn_in_window(learner: Learner, batch: Batch, start: int) -> int:
-    """Like `learn_rows`. `recent` is a ring of the rows' leaves, with ROOT where there is none."""
-    (store, work, recent) = contents_of(learner)
-    (rows, leaf_ids) = contents_of(batch)
+    """Like `learn_rows`, but each row pushes out the oldest of a full window.
+
+    `recent` is a ring of the ids of the rows' leaves, with ROOT where there is no row.
+    """
+    store, work, recent = contents_of(learner)
+    rows, leaf_ids = contents_of(batch)
     for row in range(start, len(leaf_ids)):
-        if needs_care(store, work) or needs_refit(store, rows.numbers[row]):
+        if needs_maintenance(store, work) or needs_refit(store, rows.numbers[row]):
             return row
-        turn = (int(store.concepts[ROOT]["count"]) + store.state[0]["forgotten"]) % len(recent)
-        if recent[turn] != ROOT:
-            oldest = locate(store, recent[turn])
+        learned = int(store.concepts[ROOT]["count"]) + store.state[0]["forgotten"]
+        ring_place = learned % len(recent)
+        if recent[ring_place] != ROOT:
+            oldest = locate(store, recent[ring_place])
             _take_out(store, work, oldest, _one_row_of(store, oldest))
-        leaf = place(store, work, loose_row(store, rows, row), False)
-        leaf_ids[row] = recent[turn] = store.concepts[leaf]["id"]
+        leaf = descend(store, work, row_as_item(store, rows, row), False)
+        leaf_ids[row] = store.concepts[leaf]["id"]
+        recent[ring_place] = leaf_ids[row]
     return len(leaf_ids)
 
 
 @inline
 def _one_row_of(store: Store, leaf: int) -> int:
-    """A loose concept, or the leaf itself. In a window, a leaf's rows are equal in every column."""
+    """One of a leaf's rows as an item, or the leaf itself if it has no other.
+
+    In a window, a leaf's rows are equal in every column.
+    """
     rows = store.concepts[leaf]["count"]
     if rows == 1:
         return leaf
@@ -52,19 +62,20 @@ def _one_row_of(store: Store, leaf: int) -> int:
         if store.entries[at] > SLOT_MASK:
             add_to_table(store, index, store.entries[at] & SLOT_MASK, 1)
     for column in range(store.moments.shape[2]):
-        store.moments[index, KNOWN, column] = store.moments[leaf, KNOWN, column] > 0
+        store.moments[index, KNOWN, column] = min(store.moments[leaf, KNOWN, column], 1.0)
         store.moments[index, MEAN, column] = store.moments[leaf, MEAN, column]
     store.concepts[index]["count"] = 1.0
-    measure(store, index)
+    recompute_sums(store, index)
     return index
 
 
 @routine
 def _take_out(store: Store, work: Workspace, leaf: int, row: int) -> None:
+    """Take a row out of its leaf and all the concepts above, and free it."""
     store.state[0]["forgotten"] += 1
     if store.concepts[leaf]["count"] > 1:
         _subtract_numbers(store.moments[leaf], store.moments[row])
-        discount(store, work, row, leaf)
+        subtract_from_ancestors(store, work, row, leaf)
     else:
         withdraw(store, work, leaf)
         if row != leaf:
@@ -74,11 +85,12 @@ def _take_out(store: Store, work: Workspace, leaf: int, row: int) -> None:
 
 @inline
 def _subtract_numbers(moments: Floats, row: Floats) -> None:
+    """Undo Welford's update of some moments by one row."""
     for column in range(moments.shape[1]):
         if row[KNOWN, column] > 0 and moments[KNOWN, column] > 0:
             left = moments[KNOWN, column] - 1
             mean = moments[MEAN, column]
-            gap = (row[MEAN, column] - mean) * (moments[M2, column] > 0)
+            gap = row[MEAN, column] - mean if moments[M2, column] > 0 else 0.0
             moments[KNOWN, column] = left
             moments[MEAN, column] = mean - gap / left if left > 0 else 0.0
             squares = moments[M2, column] - gap * gap * (left + 1) / max(left, 1.0)

@@ -1,7 +1,7 @@
-"""Sending rows to the parts of a tree that are learned apart, and joining those parts again."""
+"""Sending rows to the parts of a tree that are learned separately, and joining those parts."""
 
-from cobweb.kernel.category_utility import measure, tolerance
-from cobweb.kernel.cobweb import loose_row, try_children
+from cobweb.kernel.category_utility import recompute_sums, tolerance
+from cobweb.kernel.cobweb import try_children
 from cobweb.kernel.concepts import (
     add_stats,
     assign_id,
@@ -13,9 +13,10 @@ from cobweb.kernel.concepts import (
     update_heights,
 )
 from cobweb.kernel.counts import give_dense_row
+from cobweb.kernel.items import row_as_item
 from cobweb.kernel.jit.decorators import entry
 from cobweb.kernel.layout import NONE, ROOT, Ints, Rows, Store
-from cobweb.kernel.probe import load_concept
+from cobweb.kernel.sparse_counts import load_concept
 from cobweb.kernel.workspace import Workspace
 
 
@@ -24,19 +25,18 @@ def route_rows(store: Store, work: Workspace, part_of: Ints, rows: Rows, parts: 
     """Follow the children that gain most from each row, down to a concept that has a part."""
     for row in range(len(parts)):
         index = ROOT
-        item = loose_row(store, rows, row)
-        load_concept(store, work.probe, item)
+        item = row_as_item(store, rows, row)
+        load_concept(store, work.sparse, item)
         while part_of[index] == NONE:
-            index = work.children[
-                try_children(store, work, index, item, tolerance(store, index))[2]
-            ]
+            _, _, best, _ = try_children(store, work, index, item, tolerance(store, index))
+            index = work.children[best]
         parts[row] = part_of[index]
         free_concept(store, item)
 
 
 @entry
 def join(store: Store, children: Ints, is_top: bool) -> int:
-    """Hang loose subtrees from the empty root, or else from a new loose concept."""
+    """Hang detached subtrees from the empty root, or else from a new concept. Return its index."""
     index = ROOT
     if not is_top:
         index = new_concept(store)
@@ -45,7 +45,7 @@ def join(store: Store, children: Ints, is_top: bool) -> int:
     for child in children:
         link(store, index, child)
         add_stats(store, child, index)
-    measure(store, index)
+    recompute_sums(store, index)
     if len(children) == 1 and not is_leaf(store, children[0]):
         promote_children(store, children[0])
     update_heights(store, index, index, index)

@@ -8,52 +8,54 @@ from cobweb.kernel.layout import Floats, Ints
 
 @entry
 def kmeans_plusplus(
-    points: Floats, sizes: Floats, dice: Floats, centres: Floats, work: Floats
+    points: Floats, sizes: Floats, uniforms: Floats, centres: Floats, work: Floats
 ) -> None:
-    """Choose centres far apart, as greedy k-means++ does. `dice` is [centre, try], in [0, 1)."""
+    """Choose centres by greedy k-means++. `uniforms` is [centre, trial], in [0, 1)."""
     nearest = work[0]
     distances = work[1]
     for point in range(len(sizes)):
         nearest[point] = 1e30
     for centre in range(len(centres)):
-        total = _nearer(sizes, nearest, nearest)
-        least = math.inf
+        total = _inertia(sizes, nearest, nearest)
+        least_inertia = math.inf
         chosen = 0
-        for attempt in range(dice.shape[1] if centre else 1):
-            drawn = _drawn(sizes, nearest, dice[centre, attempt] * total)
-            _place(points, drawn, centres[centre], distances)
-            left = _nearer(sizes, nearest, distances)
-            if left < least * (1 - 1e-9):
-                least = left
+        n_trials = uniforms.shape[1] if centre > 0 else 1
+        for trial in range(n_trials):
+            drawn = _draw_point(sizes, nearest, uniforms[centre, trial] * total)
+            _centre_on_point(points, drawn, centres[centre], distances)
+            inertia = _inertia(sizes, nearest, distances)
+            if inertia < least_inertia * (1 - 1e-9):
+                least_inertia = inertia
                 chosen = drawn
-        _place(points, chosen, centres[centre], distances)
+        _centre_on_point(points, chosen, centres[centre], distances)
         for point in range(len(sizes)):
             nearest[point] = min(nearest[point], distances[point])
 
 
 @routine
-def _drawn(sizes: Floats, odds: Floats, die: float) -> int:
+def _draw_point(sizes: Floats, distances: Floats, remaining: float) -> int:
+    """The point at which the running sum of size · distance passes `remaining`."""
     for point in range(len(sizes)):
-        die -= sizes[point] * odds[point]
-        if die < 0:
+        remaining -= sizes[point] * distances[point]
+        if remaining < 0:
             return point
     return 0
 
 
 @entry
 def lloyd(
-    points: Floats, sizes: Floats, centres: Floats, rounds: int, labels: Ints, work: Floats
+    points: Floats, sizes: Floats, centres: Floats, max_iter: int, labels: Ints, work: Floats
 ) -> None:
-    """Give each point its nearest centre and move each centre to its points, until few move."""
+    """Run Lloyd's algorithm, moving `centres` and writing `labels`, until the inertia settles."""
     nearest = work[0, : len(sizes)]
     distances = work[1, : len(sizes)]
     masses = work[2]
     before = math.inf
-    for _ in range(rounds):
+    for _ in range(max_iter):
         for point in range(len(sizes)):
             nearest[point] = math.inf
         for centre in range(len(centres)):
-            _measure(points, centres[centre], distances)
+            _squared_distances(points, centres[centre], distances)
             for point in range(len(sizes)):
                 is_nearer = distances[point] < nearest[point] - 1e-9
                 labels[point] = centre if is_nearer else labels[point]
@@ -62,39 +64,41 @@ def lloyd(
         for point in range(len(sizes)):
             masses[labels[point]] += sizes[point]
         for centre in range(len(centres)):
-            for axis in range(len(points)):
-                centres[centre, axis] *= masses[centre] == 0
+            if masses[centre] != 0:  # a centre with no points stays where it is
+                for axis in range(len(points)):
+                    centres[centre, axis] = 0.0
         for point in range(len(sizes)):
             centre = labels[point]
             share = sizes[point] / masses[centre]
             for axis in range(len(points)):
                 centres[centre, axis] += points[axis, point] * share
-        after = _nearer(sizes, nearest, nearest)
+        after = _inertia(sizes, nearest, nearest)
         if after >= before * 0.999:
             return
         before = after
 
 
 @routine
-def _place(points: Floats, point: int, centre: Floats, distances: Floats) -> None:
+def _centre_on_point(points: Floats, point: int, centre: Floats, distances: Floats) -> None:
+    """Move a centre to a point, and write its squared distances."""
     for axis in range(len(points)):
         centre[axis] = points[axis, point]
-    _measure(points, centre, distances)
+    _squared_distances(points, centre, distances)
 
 
 @routine
-def _measure(points: Floats, centre: Floats, distances: Floats) -> None:
+def _squared_distances(points: Floats, centre: Floats, distances: Floats) -> None:
     for point in range(len(distances)):
         distances[point] = 0.0
     for axis in range(len(points)):
-        place = centre[axis]
+        coordinate = centre[axis]
         for point in range(len(distances)):
-            distances[point] += (points[axis, point] - place) ** 2
+            distances[point] += (points[axis, point] - coordinate) ** 2
 
 
 @routine
-def _nearer(sizes: Floats, first: Floats, second: Floats) -> float:
-    """The sum over all rows of the lesser distance."""
+def _inertia(sizes: Floats, first: Floats, second: Floats) -> float:
+    """The sum over all rows of the lesser of two squared distances."""
     total = 0.0
     for point in range(len(sizes)):
         total += sizes[point] * min(first[point], second[point])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cobweb.kernel.counts import dense_count, dense_slots, table_of
 from cobweb.kernel.jit.decorators import entry, inline, routine
-from cobweb.kernel.jit.intrinsics import one_at_a_time
+from cobweb.kernel.jit.intrinsics import keep_scalar
 from cobweb.kernel.jit.structs import Pinned, by_address, contents_of
 from cobweb.kernel.layout import KNOWN, NONE, ROOT, SLOT_BITS, SLOT_MASK, Floats, Ints, Rows, Store
 from cobweb.kernel.metric import load_point, write_gaps
@@ -22,7 +22,7 @@ _LEAST_PIVOT = 1e-15
 
 @by_address
 class NeighbourTargets(NamedTuple):
-    """Each is [row, neighbour]."""
+    """What the neighbours hold of the target. Each field is [row, neighbour]."""
 
     rows: Floats
     amounts: Floats  # their mean
@@ -31,6 +31,8 @@ class NeighbourTargets(NamedTuple):
 
 @by_address
 class KrigingResult(NamedTuple):
+    """The kriging weights of some rows, and the variances of their errors."""
+
     weights: Floats  # [row, neighbour]; each row's add up to 1
     variances: Floats  # by row: of the error, in the squared units of the amounts
     factor: Floats  # [neighbour + 3, neighbour], for scratch
@@ -39,96 +41,107 @@ class KrigingResult(NamedTuple):
 @inline
 def covariance(distance: float) -> float:
     """The correlation of two rows' answers: Matérn's, of order 3/2."""
-    reach = math.sqrt(3 * max(distance, 0.0))
-    return (1 + reach) * math.exp(-reach)
+    scaled = math.sqrt(3 * max(distance, 0.0))
+    return (1 + scaled) * math.exp(-scaled)
 
 
 @entry
 def krige_rows(
-    alike: Floats, unknown: Floats, noise: float, said: NeighbourTargets, kriged: KrigingResult
+    correlations: Floats,
+    unknown: Floats,
+    noise: float,
+    targets: NeighbourTargets,
+    result: KrigingResult,
 ) -> None:
-    for row in range(len(alike)):
-        krige(alike[row], unknown[row], noise, said, kriged, row)
+    """Call `krige` for each row."""
+    for row in range(len(correlations)):
+        krige(correlations[row], unknown[row], noise, targets, result, row)
 
 
 @routine
 def krige(
-    alike: Floats,
+    correlations: Floats,
     unknown: float,
     noise: float,
-    said: NeighbourTargets,
-    kriged: KrigingResult,
+    targets: NeighbourTargets,
+    result: KrigingResult,
     row: int,
 ) -> None:
-    """`alike` has the likenesses of neighbours below its diagonal, and those to the row on it."""
+    """Write one row's weights and the variance of its error.
+
+    `correlations` has those between neighbours below its diagonal, and those with the row on it.
+    """
     # What the cells that a row lacks would have explained is noise too.
     noise += 1 - covariance(unknown)
-    count = len(alike)
-    factor = kriged.factor
-    weights = kriged.weights[row]
-    toward = factor[count]
-    ones = factor[count + 1]
-    amounts = factor[count + 2]
-    rows = squares = 0.0
-    for one in range(count):
-        for other in range(one):
-            factor[one, other] = alike[one, other]
-        factor[one, one] = 1 + noise / max(said.rows[row, one], _ABSENT)
-        toward[one] = alike[one, one]
-        ones[one] = 1.0
-        amounts[one] = said.amounts[row, one] - said.amounts[row, 0]
-        rows = rows + said.rows[row, one]
-        squares = squares + said.squares[row, one]
-    _factorise(factor)
+    n_neighbours = len(correlations)
+    factor = result.factor
+    weights = result.weights[row]
+    to_row = factor[n_neighbours]
+    ones = factor[n_neighbours + 1]
+    amounts = factor[n_neighbours + 2]
+    rows = 0.0
+    squares = 0.0
+    for i in range(n_neighbours):
+        for j in range(i):
+            factor[i, j] = correlations[i, j]
+        factor[i, i] = 1 + noise / max(targets.rows[row, i], _ABSENT)
+        to_row[i] = correlations[i, i]
+        ones[i] = 1.0
+        amounts[i] = targets.amounts[row, i] - targets.amounts[row, 0]
+        rows = rows + targets.rows[row, i]
+        squares = squares + targets.squares[row, i]
+    _cholesky(factor)
 
-    total = _product(ones, ones, count)
-    rest = (1 - _product(toward, ones, count)) / total
-    for one in range(count):
-        weights[one] = toward[one] + rest * ones[one]
+    total = _short_dot(ones, ones, n_neighbours)
+    # The Lagrange multiplier makes the weights add up to 1.
+    multiplier = (1 - _short_dot(to_row, ones, n_neighbours)) / total
+    for i in range(n_neighbours):
+        weights[i] = to_row[i] + multiplier * ones[i]
     explained = 0.0
-    for one in range(count - 1, -1, -1):
-        weights[one] /= factor[one, one]
-        explained += weights[one] * alike[one, one]
-        for other in range(one):
-            weights[other] -= weights[one] * factor[one, other]
+    for i in range(n_neighbours - 1, -1, -1):
+        weights[i] /= factor[i, i]
+        explained += weights[i] * correlations[i, i]
+        for j in range(i):
+            weights[j] -= weights[i] * factor[i, j]
     # How rough the amounts are around here sets the size of the error.
-    roughness = _product(amounts, amounts, count) - _product(amounts, ones, count) ** 2 / total
+    of_mean = _short_dot(amounts, ones, n_neighbours) ** 2 / total
+    roughness = _short_dot(amounts, amounts, n_neighbours) - of_mean
     roughness = (roughness + squares / noise) / max(rows - 1, 1.0)
-    kriged.variances[row] = max(roughness, 0.0) * max(1 + noise - explained + rest, noise)
+    result.variances[row] = max(roughness, 0.0) * max(1 + noise - explained + multiplier, noise)
 
 
 @inline
-def _factorise(factor: Floats) -> None:
-    """Cholesky's, in place. The rows beyond the square are solved for on the way."""
+def _cholesky(factor: Floats) -> None:
+    """Factorise the square in place. The rows beyond it are solved for on the way."""
     for column in range(factor.shape[1]):
         pivot = factor[column]
-        pivot[column] = math.sqrt(max(pivot[column] - _product(pivot, pivot, column), _LEAST_PIVOT))
+        square = pivot[column] - _short_dot(pivot, pivot, column)
+        pivot[column] = math.sqrt(max(square, _LEAST_PIVOT))
         inverse = 1 / pivot[column]
         for row in range(column + 1, len(factor)):
-            factor[row, column] = (
-                factor[row, column] - _product(factor[row], pivot, column)
-            ) * inverse
+            residual = factor[row, column] - _short_dot(factor[row], pivot, column)
+            factor[row, column] = residual * inverse
 
 
 @inline
-def _product(first: Floats, second: Floats, length: int) -> float:
+def _short_dot(first: Floats, second: Floats, length: int) -> float:
     total = 0.0
     for at in range(length):
-        one_at_a_time()
+        keep_scalar()
         total += first[at] * second[at]
     return total
 
 
-# How a row's neighbours lie toward it and each other, and what they say of a column.
+# Gathering a row's neighbours: their distances to it and to each other, and their targets.
 
 
 @by_address
 class Neighbours(NamedTuple):
-    """By row, and then by neighbour, the nearest first."""
+    """The neighbours of some rows: by row, and then by neighbour, the nearest first."""
 
     found: Ints  # indexes; NONE where there are too few, and then the others repeat the first
     distances: Floats  # squared
-    alike: Floats  # [row, neighbour, neighbour], as kriging takes it; or with no neighbours
+    correlations: Floats  # [row, neighbour, neighbour], as kriging takes it; or with no neighbours
     rises: Floats  # [row, neighbour, channel]: of the trend, from the neighbour to the row
     unknown: Floats  # by row: the share of what matters that it lacks
     gaps: Floats  # [neighbour, axis], for scratch
@@ -136,10 +149,10 @@ class Neighbours(NamedTuple):
 
 @by_address
 class KrigingScratch(NamedTuple):
-    """For one row and one feature."""
+    """The buffers for predicting one feature of one row."""
 
-    said: NeighbourTargets
-    kriged: KrigingResult
+    targets: NeighbourTargets
+    result: KrigingResult
     place_of: Ints  # by slot: in `amounts`, or NONE for another feature's
     trended: Ints  # by channel: the same
     counts: Floats  # [neighbour, place], for scratch
@@ -148,81 +161,86 @@ class KrigingScratch(NamedTuple):
 
 @entry
 def gather_neighbours(
-    survey: Pinned[tuple[Store, NeighbourSearch, Neighbours]], batch: Pinned[tuple[Rows, Ints]]
+    pinned: Pinned[tuple[Store, NeighbourSearch, Neighbours]], batch: Pinned[tuple[Rows, Ints]]
 ) -> None:
-    (store, search, near) = contents_of(survey)
-    (rows, _) = contents_of(batch)
+    """Fill `Neighbours` for a batch of rows."""
+    store, search, neighbours = contents_of(pinned)
+    rows, _ = contents_of(batch)
     for row in range(len(rows.numbers)):
-        _survey(store, search, near, rows, row)
+        _gather_row(store, search, neighbours, rows, row)
 
 
 @routine
-def _survey(store: Store, search: NeighbourSearch, near: Neighbours, rows: Rows, row: int) -> None:
+def _gather_row(
+    store: Store, search: NeighbourSearch, neighbours: Neighbours, rows: Rows, row: int
+) -> None:
     metric = search.metric
-    found = near.found[row]
-    distances = near.distances[row]
-    gaps = near.gaps
-    near.unknown[row] = load_point(store, metric, search.point, rows, row)
+    found = neighbours.found[row]
+    distances = neighbours.distances[row]
+    gaps = neighbours.gaps
+    neighbours.unknown[row] = load_point(store, metric, search.point, rows, row)
     find_neighbours(store, search, found)
-    for one in range(len(found)):
-        index = found[one] if found[one] != NONE else max(found[0], ROOT)
-        distances[one] = write_gaps(store, metric, search.point, index, gaps[one])
-        distances[one] += dot(gaps[one], gaps[one])
+    for i in range(len(found)):
+        index = found[i] if found[i] != NONE else max(found[0], ROOT)
+        distances[i] = write_gaps(store, metric, search.point, index, gaps[i])
+        distances[i] += dot(gaps[i], gaps[i])
         for channel in range(len(metric.slopes)):
-            near.rises[row, one, channel] = -dot(gaps[one], metric.slopes[channel])
-    for one in range(near.alike.shape[1]):
-        near.alike[row, one, one] = covariance(distances[one])
-        for other in range(one):
-            between = distances[one] + distances[other] - 2 * dot(gaps[one], gaps[other])
-            near.alike[row, one, other] = covariance(between)
+            neighbours.rises[row, i, channel] = -dot(gaps[i], metric.slopes[channel])
+    for i in range(neighbours.correlations.shape[1]):
+        neighbours.correlations[row, i, i] = covariance(distances[i])
+        for j in range(i):
+            between = distances[i] + distances[j] - 2 * dot(gaps[i], gaps[j])
+            neighbours.correlations[row, i, j] = covariance(between)
 
 
 @entry
 def krige_row(
-    poll: Pinned[tuple[Store, NeighbourSearch, Neighbours, KrigingScratch]],
+    pinned: Pinned[tuple[Store, NeighbourSearch, Neighbours, KrigingScratch]],
     batch: Pinned[tuple[Rows, Ints]],
     noise: float,
 ) -> float:
-    """Write each value's weighted share and trend. Return what the row lacks, as in `Neighbours`."""
-    (store, search, near, ballot) = contents_of(poll)
-    (rows, _) = contents_of(batch)
-    _survey(store, search, near, rows, 0)
-    for one in range(near.found.shape[1]):
-        ballot.counts[one][:] = 0.0
-        index = near.found[0, one]
-        position = search.wanted.position
+    """Write each value's weighted share and trend, and return the row's `Neighbours.unknown`."""
+    store, search, neighbours, scratch = contents_of(pinned)
+    rows, _ = contents_of(batch)
+    _gather_row(store, search, neighbours, rows, 0)
+    for i in range(neighbours.found.shape[1]):
+        scratch.counts[i][:] = 0.0
+        index = neighbours.found[0, i]
+        position = search.required.position
         if index == NONE:  # it gets no weight, but its place is read
-            near.found[0, one] = near.found[0, 0]
-            ballot.said.rows[0, one] = 0.0
+            neighbours.found[0, i] = neighbours.found[0, 0]
+            scratch.targets.rows[0, i] = 0.0
         elif position != NONE:
-            ballot.said.rows[0, one] = store.moments[index, KNOWN, position]
+            scratch.targets.rows[0, i] = store.moments[index, KNOWN, position]
         else:
-            ballot.said.rows[0, one] = _count(store, ballot, index, ballot.counts[one])
-    krige(near.alike[0], near.unknown[0], noise, ballot.said, ballot.kriged, 0)
-    ballot.amounts[:] = 0.0
-    for one in range(near.found.shape[1]):
-        weight = ballot.kriged.weights[0, one]
-        each = weight / max(ballot.said.rows[0, one], 1.0)
-        for place in range(len(ballot.amounts)):
-            ballot.amounts[place] += each * ballot.counts[one, place]
-        for channel in range(len(ballot.trended)):
-            ballot.amounts[ballot.trended[channel]] += weight * near.rises[0, one, channel]
-    return float(near.unknown[0])
+            scratch.targets.rows[0, i] = _count_values(store, scratch, index, scratch.counts[i])
+    krige(
+        neighbours.correlations[0], neighbours.unknown[0], noise, scratch.targets, scratch.result, 0
+    )
+    scratch.amounts[:] = 0.0
+    for i in range(neighbours.found.shape[1]):
+        weight = scratch.result.weights[0, i]
+        per_row = weight / max(scratch.targets.rows[0, i], 1.0)
+        for place in range(len(scratch.amounts)):
+            scratch.amounts[place] += per_row * scratch.counts[i, place]
+        for channel in range(len(scratch.trended)):
+            scratch.amounts[scratch.trended[channel]] += weight * neighbours.rises[0, i, channel]
+    return float(neighbours.unknown[0])
 
 
 @inline
-def _count(store: Store, ballot: KrigingScratch, index: int, counts: Floats) -> float:
+def _count_values(store: Store, scratch: KrigingScratch, index: int, counts: Floats) -> float:
     """Write a concept's counts of the feature's values, and return their sum."""
     total = 0.0
     concept = store.concepts[index]
     for slot in dense_slots(store, concept):
-        if slot < len(ballot.place_of) and ballot.place_of[slot] != NONE:
-            counts[ballot.place_of[slot]] += dense_count(store, concept, slot)
+        if slot < len(scratch.place_of) and scratch.place_of[slot] != NONE:
+            counts[scratch.place_of[slot]] += dense_count(store, concept, slot)
             total += dense_count(store, concept, slot)
     for place in table_of(store, index):
         slot = store.entries[place] & SLOT_MASK
         count = store.entries[place] >> SLOT_BITS
-        if slot < len(ballot.place_of) and ballot.place_of[slot] != NONE:
-            counts[ballot.place_of[slot]] += count
+        if slot < len(scratch.place_of) and scratch.place_of[slot] != NONE:
+            counts[scratch.place_of[slot]] += count
             total += count
     return total

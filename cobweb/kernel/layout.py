@@ -17,7 +17,9 @@ from cobweb.kernel.jit.structs import by_address
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
-Records = NDArray[Any]
+Records = NDArray[Any]  # of a structured dtype
+Record = Any  # one of those, whose fields numpy cannot type
+DenseRow = NDArray[Any]  # counts by common slot, as bytes or as floats
 
 NONE = -1
 ROOT = 0
@@ -25,25 +27,27 @@ EMPTY = 1  # the index of a concept of no rows, outside the tree
 SCRATCH = 2  # the index of a concept outside the tree, for trying a merge
 MISSING = 0  # the slot of no value, which is never counted
 MAX_CHILDREN = 32
-HINTS = 3
-LINE = 64  # bytes in a cache line
+HINTS = 3  # children that a concept lists for prefetching
+CACHE_LINE = 64  # bytes
 
 SLOT_BITS = 24  # a table entry is count << SLOT_BITS | slot, and 0 when unused
 SLOT_MASK = (1 << SLOT_BITS) - 1
 MAX_NARROW = 255  # rows; a larger concept's dense row is wide
 LIST_ROOM = 64  # a table up to this size is a plain list; a larger one is hashed
 
-KNOWN, MEAN, M2 = range(3)  # the rows of a concept's moments
+# The rows of a concept's moments: known cells, their mean, and their sum of squared deviations.
+KNOWN, MEAN, M2 = range(3)
 
 # The rows of Store.scales.
 WEIGHT = 0
 ORIGIN = 1  # what is taken off each number, so that timestamps keep their precision
 VARIANCE = 2  # the column's variance at the last refresh
 PRECISION = 3  # 1 / (acuity² · VARIANCE), or 0 for a constant column
-LOWEST, HIGHEST = 4, 5  # of the numbers that have been learned
-STEP = 6  # the least gap seen between a number and an end of the range; 0 to have it all reviewed
-SETTLED = 7  # the variance at the last look; infinity before the first
-DUE = 8  # the known cells at which to review the column's shape; 0 for now, infinity for never
+LOWEST = 4  # of the numbers that have been learned
+HIGHEST = 5
+LEAST_GAP = 6  # the least gap seen between a number and an end of the range; 0 to refit in any case
+LAST_VARIANCE = 7  # the variance at the last check for a refit; infinity before the first
+REFIT_AT = 8  # the known cells at which to refit its transform; 0 for now, infinity for never
 
 TRACE = 1e-200  # a weight that only keeps rows that differ in the column out of one leaf
 FIRST_CHECKPOINT = 32  # cells or rows; see cobweb/checkpoints.py
@@ -52,10 +56,12 @@ LEAST_STEPS = 700**0.5  # numbers that span fewer of their smallest steps are le
 CONCEPT = np.dtype(
     [
         ("count", "f8"),  # rows at or below the concept
-        ("purity", "f8"),  # Σ weight · f(count) over nominal values; see purity.py
+        # Σ weight · count² over nominal values. For information, count · log2(count) stands for
+        # the square.
+        ("sum_sq_counts", "f8"),
         ("cells", "f8"),  # Σ weight · count over nominal values
-        ("term", "f8"),  # its cached share of category utility
-        ("stamp", "i8"),  # the clock when `term` was set
+        ("score", "f8"),  # cached; see category_utility.py
+        ("stamp", "i8"),  # the clock when `score` was set
         ("next_sibling", "i4"),  # for a freed index, the next free one
         ("first_child", "i4"),
         ("dense", "i4"),  # its row of Store.dense or Store.wide, or NONE
@@ -84,26 +90,28 @@ STATE = np.dtype(
         ("free_concept", "i8"),  # the heads of three free lists
         ("free_dense", "i8"),
         ("free_wide", "i8"),
-        ("clock", "i8"),  # ticks whenever a term is set
-        ("rescaled_at", "i8"),  # terms stamped up to here are stale
+        ("clock", "i8"),  # ticks whenever a score is set
+        ("rescaled_at", "i8"),  # scores stamped up to here are stale
         ("too_tall", "i8"),  # a concept waiting to be rebalanced, or NONE
         ("last_leaf", "i8"),  # where the latest row ended
-        ("reviewed_at", "i8"),  # the rows learned by the latest review; NONE while one is awaited
+        ("refitted_at", "i8"),  # the rows learned at the latest refit; NONE while one is awaited
         ("forgotten", "i8"),  # rows
         ("window", "i8"),  # rows, or 0
         ("max_concepts", "i8"),
         ("acuity", "f8"),
-        # While an item is placed among numbers that have no holes, their total weight; else 0.
-        ("full_weight", "f8"),
+        # While an item is placed among numbers of which none is missing, their total weight; or 0.
+        ("complete_weight", "f8"),
         ("hold_scales", "?"),  # set while the scales come from a whole table
     ],
     align=True,
 )
 
-OVERLAP = np.dtype([("first_stamp", "i8"), ("second_stamp", "i8"), ("value", "f8")])
+CACHED_OVERLAP = np.dtype([("first_stamp", "i8"), ("second_stamp", "i8"), ("value", "f8")])
 
 
-def aligned(shape: tuple[int, ...], dtype: DTypeLike = float, step: int = LINE) -> NDArray[Any]:
+def aligned(
+    shape: tuple[int, ...], dtype: DTypeLike = float, step: int = CACHE_LINE
+) -> NDArray[Any]:
     """An empty array that starts on a cache line, so that no vector load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     block = np.empty(size + 2 * step, np.uint8)
@@ -112,7 +120,8 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike = float, step: int = LINE) 
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = float) -> NDArray[Any]:
-    (array := aligned(shape, dtype)).fill(0)
+    array = aligned(shape, dtype)
+    array.fill(0)
     return array
 
 
@@ -130,10 +139,10 @@ class Store(NamedTuple):
     by_id: Ints  # the heads of hash chains from id to index
     slot_feature: Ints
     slot_weight: Floats
-    scales: Floats  # [WEIGHT | ORIGIN | ... | DUE, numeric column]
-    overlaps: Records  # remembered OVERLAP of sibling pairs with large tables
+    scales: Floats  # [WEIGHT | ORIGIN | ... | REFIT_AT, numeric column]
+    overlaps: Records  # the CACHED_OVERLAP of sibling pairs with large tables
     xlogx: Floats  # c · log2(c) for small counts
-    information: tuple[bool, ...]  # which form of category utility; empty for guesses
+    information: tuple[bool, ...]  # empty for the objective "guesses"; see `by_information`
 
 
 class Extent(NamedTuple):

@@ -9,14 +9,22 @@ from cobweb.kernel.jit.decorators import entry, inline, routine
 from cobweb.kernel.jit.intrinsics import log2
 from cobweb.kernel.jit.structs import by_address
 from cobweb.kernel.layout import KNOWN, M2, MEAN, MISSING, ORIGIN, ROOT, Floats, Ints, Rows, Store
-from cobweb.kernel.probe import SPARE, Probe, add_cell, clear_probe, look_up, new_probe
+from cobweb.kernel.sparse_counts import (
+    ALL,
+    SPARE,
+    SparseCounts,
+    add_cell,
+    clear_sparse_counts,
+    look_up,
+    new_sparse_counts,
+)
 
 LEAST_CHANCE = 1e-300
-LEAST_APART = 1e-6
+LEAST_POINT_MASS = 1e-6  # the least probability of a point mass
 MAX_SQUARED_DEVIATION = 1e30
 BOUND_STEP = math.sqrt(0.02)  # standard deviations; irrational, so that no end lies on a step
 
-# The rows of Beliefs.normals.
+# The rows of Distributions.normals.
 CENTRE, SPREAD, PRESENCE = range(3)  # SPREAD is a variance, in floors, without the floor itself
 
 
@@ -28,7 +36,7 @@ class LikelihoodTerms(NamedTuple):
     column_base: Floats  # by column: the chance of any one value before any row is seen
     number_weight: Floats  # by numeric column
     absence_weight: Floats  # by numeric column: that of a set's values, if this is the set's size
-    source: Ints  # by numeric column: the one that it is the twin of, or else itself
+    source: Ints  # by numeric column: the one that it is a transform of, or else itself
     number_unit: Floats  # by numeric column: 1 / the floor on the spread
     ranges: Floats  # [lowest | highest, numeric column]; see `bound`
 
@@ -40,35 +48,36 @@ class Smoothing(NamedTuple):
 
 
 @by_address
-class Beliefs(NamedTuple):
-    """One row, and several concepts' smoothed distributions where they touch it."""
+class Distributions(NamedTuple):
+    """One row, and several concepts' smoothed distributions over that row's values."""
 
-    probe: Probe
+    sparse: SparseCounts
     sources: Ints  # by cell: where it is in Rows.slots
     numbers: Floats  # the row's numbers, from the origin; 0 where unknown
     number_weights: Floats  # 0 where unknown
     absence_weights: Floats  # 0 where unknown
-    apart_weights: Floats  # 0 but for a twin whose number is known, and stands apart
-    chances: Floats  # [belief, cell]
-    normals: Floats  # [belief, CENTRE | SPREAD | PRESENCE, numeric column]
+    point_mass_weights: Floats  # 0 but for a transformed feature at a point mass
+    chances: Floats  # [distribution, cell]
+    normals: Floats  # [distribution, CENTRE | SPREAD | PRESENCE, numeric column]
 
 
-def new_beliefs(store: Store, cells: int, beliefs: int) -> Beliefs:
+def new_distributions(store: Store, cells: int, n_distributions: int) -> Distributions:
     numbers = store.scales.shape[1]
-    return Beliefs(
-        probe=new_probe(cells, len(store.slot_weight)),
+    return Distributions(
+        sparse=new_sparse_counts(cells, len(store.slot_weight)),
         sources=np.zeros(cells + 1, np.int64),
         numbers=np.zeros(numbers),
         number_weights=np.zeros(numbers),
         absence_weights=np.zeros(numbers),
-        apart_weights=np.zeros(numbers),
-        chances=np.empty((beliefs, cells + 1)),
-        normals=np.empty((beliefs, 3, numbers)),
+        point_mass_weights=np.zeros(numbers),
+        chances=np.empty((n_distributions, cells + 1)),
+        normals=np.empty((n_distributions, 3, numbers)),
     )
 
 
 @entry
 def write_bounds(store: Store, ranges: Floats) -> None:
+    """Replace each end of [lowest | highest, numeric column] by its `bound`."""
     for end in range(2):
         for column in range(ranges.shape[1]):
             ranges[end, column] = bound(store, column, ranges[end, column])
@@ -76,7 +85,7 @@ def write_bounds(store: Store, ranges: Floats) -> None:
 
 @inline
 def bound(store: Store, column: int, end: float) -> float:
-    """A number far beyond one end of a column's range counts as this, or it would outvote its row.
+    """Where numbers beyond one end of a column's range are clipped, lest they outvote their row.
 
     It lies a little past the end, so that a page which holds it gives away no row's own number.
     """
@@ -90,113 +99,122 @@ def bound(store: Store, column: int, end: float) -> float:
 
 @routine
 def load_row(
-    store: Store, evidence: LikelihoodTerms, beliefs: Beliefs, rows: Rows, row: int
+    store: Store, terms: LikelihoodTerms, dists: Distributions, rows: Rows, row: int
 ) -> int:
-    """Take a row in hand, make belief 0 the root's prior, and return how many values count."""
-    probe = beliefs.probe
+    """Load a row, make distribution 0 the root's prior, and return how many values count."""
+    sparse = dists.sparse
     common = store.dense.shape[1]
-    clear_probe(probe)
-    for rare in range(2):
+    clear_sparse_counts(sparse)
+    for rare in range(2):  # one pass for the common slots, then one for the rare
         for source in range(rows.starts[row], rows.starts[row + 1]):
             slot = rows.slots[source]
             column = -1 - slot if slot < 0 else store.slot_feature[slot]
-            if slot != MISSING and (slot >= common) == rare and evidence.column_weight[column] > 0:
-                cell = add_cell(
-                    store, probe, max(slot, MISSING), 1.0, evidence.column_weight[column]
-                )
-                beliefs.sources[cell] = source
-                beliefs.chances[0, cell] = evidence.column_base[column]
-    used: int = probe.ends[1] - 1
+            weight = terms.column_weight[column] if slot != MISSING else 0.0
+            if weight > 0 and (slot >= common) == rare:
+                cell = add_cell(store, sparse, max(slot, MISSING), 1.0, weight)
+                dists.sources[cell] = source
+                dists.chances[0, cell] = terms.column_base[column]
+    used: int = sparse.ends[ALL] - 1
     overall = store.moments[ROOT]
-    prior = beliefs.normals[0]
-    for column in range(len(beliefs.numbers)):
+    prior = dists.normals[0]
+    for column in range(len(dists.numbers)):
         number = rows.numbers[row, column] if column < rows.numbers.shape[1] else math.nan
-        unit = evidence.number_unit[column]
-        known = not math.isnan(number) and evidence.number_weight[column] > 0
-        beliefs.absence_weights[column] = (
-            0 if math.isnan(number) else evidence.absence_weight[column]
+        weight = terms.number_weight[column]
+        is_missing = math.isnan(number)
+        is_used = not is_missing and weight > 0
+        dists.absence_weights[column] = 0.0 if is_missing else terms.absence_weight[column]
+        # At a point mass, a transformed feature is missing though its source is not.
+        source = terms.source[column]
+        is_point_mass = (
+            source != column and not is_used and not math.isnan(rows.numbers[row, source])
         )
-        source = evidence.source[column]
-        is_apart = source != column and not known and not math.isnan(rows.numbers[row, source])
-        beliefs.apart_weights[column] = evidence.number_weight[column] * is_apart
-        lowest = evidence.ranges[0, column]
-        highest = evidence.ranges[1, column]
+        dists.point_mass_weights[column] = weight if is_point_mass else 0.0
+        lowest = terms.ranges[0, column]
+        highest = terms.ranges[1, column]
         if number < lowest or number > highest:
             lowest = bound(store, column, lowest)
             highest = bound(store, column, highest)
             number = min(max(number, lowest), highest)
-        beliefs.numbers[column] = number - store.scales[ORIGIN, column] if known else 0.0
-        beliefs.number_weights[column] = evidence.number_weight[column] if known else 0.0
+        dists.numbers[column] = number - store.scales[ORIGIN, column] if is_used else 0.0
+        dists.number_weights[column] = weight if is_used else 0.0
+        unit = terms.number_unit[column]
         prior[CENTRE, column] = overall[MEAN, column]
         prior[SPREAD, column] = overall[M2, column] * unit * unit / max(overall[KNOWN, column], 1.0)
         prior[PRESENCE, column] = 1.0
-        used += known
+        if is_used:
+            used += 1
     return used
 
 
 @inline
-def believe(
+def log_likelihood(
     store: Store,
-    evidence: LikelihoodTerms,
+    terms: LikelihoodTerms,
     smoothing: Smoothing,
-    beliefs: Beliefs,
+    dists: Distributions,
     index: int,
     parent: int,
-    belief: int,
+    own: int,
 ) -> float:
-    """Make `belief` a concept's, smoothed toward belief `parent`; return log2 P(row | concept)."""
-    probe = beliefs.probe
-    seen = beliefs.probe.seen[SPARE]
-    look_up(store, probe, index, seen)
-    borrowed = smoothing.value_rows
-    per_row = 1.0 / (store.concepts[index]["count"] + borrowed)
-    inherited = beliefs.chances[parent]
-    chances = beliefs.chances[belief]
+    """Return log2 P(row | concept).
+
+    The concept's distribution is smoothed toward distribution `parent`, and kept as number `own`.
+    """
+    sparse = dists.sparse
+    looked_up = dists.sparse.looked_up[SPARE]
+    look_up(store, sparse, index, looked_up)
+    prior_rows = smoothing.value_rows
+    per_row = 1.0 / (store.concepts[index]["count"] + prior_rows)
+    inherited = dists.chances[parent]
+    chances = dists.chances[own]
     total = 0.0
-    for cell in range(1, probe.ends[1]):
-        chances[cell] = max((seen[cell] + borrowed * inherited[cell]) * per_row, LEAST_CHANCE)
-    for cell in range(1, probe.ends[1]):
-        total += probe.weights[cell] * log2(chances[cell])
+    for cell in range(1, sparse.ends[ALL]):
+        smoothed_count = looked_up[cell] + prior_rows * inherited[cell]
+        chances[cell] = max(smoothed_count * per_row, LEAST_CHANCE)
+    for cell in range(1, sparse.ends[ALL]):
+        total += sparse.weights[cell] * log2(chances[cell])
 
     moments = store.moments[index]
-    above = beliefs.normals[parent]
-    normal = beliefs.normals[belief]
-    for column in range(len(beliefs.numbers)):
+    parent_normal = dists.normals[parent]
+    normal = dists.normals[own]
+    for column in range(len(dists.numbers)):
         known = moments[KNOWN, column]
-        unit = evidence.number_unit[column]
-        m2 = moments[M2, column] * unit * unit + smoothing.number_rows * above[SPREAD, column]
-        normal[CENTRE, column] = moments[MEAN, column] if known > 0 else above[CENTRE, column]
+        unit = terms.number_unit[column]
+        prior_m2 = smoothing.number_rows * parent_normal[SPREAD, column]
+        m2 = moments[M2, column] * unit * unit + prior_m2
+        centre = moments[MEAN, column] if known > 0 else parent_normal[CENTRE, column]
+        normal[CENTRE, column] = centre
         normal[SPREAD, column] = m2 / (known + smoothing.number_rows)
-        normal[PRESENCE, column] = max(
-            (known + borrowed * above[PRESENCE, column]) * per_row, 1e-50
-        )
-    for column in range(len(beliefs.numbers)):
-        bits = number_bits(evidence, smoothing, beliefs, belief, column)
-        total += beliefs.number_weights[column] * bits
-    for column in range(len(beliefs.numbers)):
-        if beliefs.apart_weights[column] > 0:
-            total += beliefs.apart_weights[column] * apart_bits(beliefs, belief, column)
-        elif beliefs.absence_weights[column] > 0:
+        presence = (known + prior_rows * parent_normal[PRESENCE, column]) * per_row
+        normal[PRESENCE, column] = max(presence, 1e-50)
+    for column in range(len(dists.numbers)):
+        bits = number_bits(terms, smoothing, dists, own, column)
+        total += dists.number_weights[column] * bits
+    for column in range(len(dists.numbers)):
+        if dists.point_mass_weights[column] > 0:
+            total += dists.point_mass_weights[column] * point_mass_bits(dists, own, column)
+        elif dists.absence_weights[column] > 0:
             # Each value that a set could have had costs its chance, in nats, as in a Poisson law.
             size = normal[CENTRE, column] + store.scales[ORIGIN, column]
-            total -= beliefs.absence_weights[column] * size * normal[PRESENCE, column] / math.log(2)
+            total -= dists.absence_weights[column] * size * normal[PRESENCE, column] / math.log(2)
     return min(total, 0.0)
 
 
 @inline
-def apart_bits(beliefs: Beliefs, belief: int, column: int) -> float:
-    return log2(max(1 - beliefs.normals[belief, PRESENCE, column], LEAST_APART))
+def point_mass_bits(dists: Distributions, which: int, column: int) -> float:
+    """log2 of the chance that a number lies at a point mass."""
+    return log2(max(1 - dists.normals[which, PRESENCE, column], LEAST_POINT_MASS))
 
 
 @inline
 def number_bits(
-    evidence: LikelihoodTerms, smoothing: Smoothing, beliefs: Beliefs, belief: int, column: int
+    terms: LikelihoodTerms, smoothing: Smoothing, dists: Distributions, which: int, column: int
 ) -> float:
     """log2 of the chance that a number is known, times its density times the floor."""
-    normal = beliefs.normals[belief]
+    normal = dists.normals[which]
     precision = 1.0 / (normal[SPREAD, column] + 1.0)
     presence = normal[PRESENCE, column]
-    gap = (beliefs.numbers[column] - normal[CENTRE, column]) * evidence.number_unit[column]
+    gap = (dists.numbers[column] - normal[CENTRE, column]) * terms.number_unit[column]
     deviation = min(gap * gap * precision, MAX_SQUARED_DEVIATION)
     peak = presence * presence * precision
     if smoothing.heavy_tails:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.kernel.category_utility import pull_of_table
+from cobweb.kernel.category_utility import list_overlap
 from cobweb.kernel.concepts import is_leaf
 from cobweb.kernel.counts import dense_count, table_of
 from cobweb.kernel.jit.decorators import inline, routine
-from cobweb.kernel.jit.intrinsics import inverse, one_at_a_time
+from cobweb.kernel.jit.intrinsics import inverse, keep_scalar
 from cobweb.kernel.jit.simd import LANES, add_up, eight, picked, zeros
 from cobweb.kernel.jit.structs import by_address
 from cobweb.kernel.layout import (
@@ -27,18 +27,19 @@ from cobweb.kernel.layout import (
 )
 from cobweb.kernel.metric import UNIT, PackedMetric, Point, number_gaps
 from cobweb.kernel.prefetch import prefetch_children, prefetch_statistics_below
-from cobweb.kernel.probe import SPARE, look_up, new_probe
+from cobweb.kernel.sparse_counts import ALL, SPARE, look_up, new_sparse_counts
 
-HOPE = 2.0  # a concept may have rows this many of its standard deviations nearer than its centre
-_STEP = 1e-8  # of distances, so that rounding does not decide between equal ones
-_ROOM = 4000
+# A concept may have rows this many of its standard deviations nearer than its centre.
+OPTIMISM = 2.0
+_RESOLUTION = 1e-8  # of distances, so that rounding does not decide between equal ones
+_HEAP_SIZE = 4000
 
 # The distance is to a concept's centre, and squared. The spread is its rows' variance that way.
-MET = np.dtype([("index", "i8"), ("distance", "f8"), ("spread", "f8"), ("priority", "f8")])
+MEASURED = np.dtype([("index", "i8"), ("distance", "f8"), ("spread", "f8"), ("priority", "f8")])
 
 
 @by_address
-class Wanted(NamedTuple):
+class RequiredFeature(NamedTuple):
     """Only concepts that have this feature are found. With NONE, any is."""
 
     feature: int
@@ -49,91 +50,112 @@ class Wanted(NamedTuple):
 
 @by_address
 class NeighbourSearch(NamedTuple):
+    """What to look for, and the buffers that the search uses."""
+
     metric: PackedMetric
-    wanted: Wanted
+    required: RequiredFeature
     effort: int  # concepts measured for a row, unless more are needed to find enough
     point: Point
-    met: Records  # MET, for the children in hand
-    waiting: Ints  # a heap of concepts to open
+    siblings: Records  # MEASURED, for the children in hand
+    heap: Ints  # the concepts to open, the least priority first
     priorities: Floats
     distances: Floats  # of those found, the nearest first
 
 
 def new_neighbour_search(
-    store: Store, metric: PackedMetric, wanted: Wanted, cells: int, most: int, effort: int
+    store: Store,
+    metric: PackedMetric,
+    required: RequiredFeature,
+    cells: int,
+    most: int,
+    effort: int,
 ) -> NeighbourSearch:
     axes = len(metric.roots)
     counted = len(metric.counted)
+    has_sets = metric.counted["is_several"].any()
     point = Point(
-        probe=new_probe(cells, len(store.slot_weight)),
-        places=np.empty(axes),
-        stretches=np.empty(axes),
+        sparse=new_sparse_counts(cells, len(store.slot_weight)),
+        coords=np.empty(axes),
+        axis_scales=np.empty(axes),
         centres=np.zeros(len(metric.positions)),
         weights=np.zeros(len(metric.positions)),
         members=np.empty(counted),
-        pull=np.zeros(1),
-        lengths=np.empty(counted * metric.counted["is_several"].any()),
+        self_overlap=np.zeros(1),
+        lengths=np.empty(counted if has_sets else 0),
     )
-    heap = np.empty(_ROOM, np.int64), np.empty(_ROOM)
     return NeighbourSearch(
-        metric, wanted, effort, point, np.empty(MAX_CHILDREN, MET), *heap, np.empty(most)
+        metric=metric,
+        required=required,
+        effort=effort,
+        point=point,
+        siblings=np.empty(MAX_CHILDREN, MEASURED),
+        heap=np.empty(_HEAP_SIZE, np.int64),
+        priorities=np.empty(_HEAP_SIZE),
+        distances=np.empty(most),
     )
 
 
 @routine
 def find_neighbours(store: Store, search: NeighbourSearch, found: Ints) -> None:
-    """Write the concepts nearest to the row in hand, and NONE if there are too few."""
+    """Write the concepts nearest to `search.point`, and NONE if there are too few."""
     search.distances[:] = np.inf
     found[:] = NONE
-    wanted = search.wanted
+    required = search.required
     first = ROOT
-    waiting = 0
-    measured = 0
+    n_waiting = 0
+    n_measured = 0
     while True:
         # Siblings are measured before any is filed, so that the processor can overlap them.
-        for met in search.met[: _measure_siblings(store, search, first)]:
-            index = met["index"]
-            distance = met["distance"]
-            # Rows that are all equally far are one witness, so that a tie is never cut short.
-            may_be_even = met["spread"] == 0 and not wanted.only_leaves
-            if is_leaf(store, index) or (may_be_even and _is_even(store, search, index)):
-                distance += _STEP / 2 / store.concepts[index]["count"]
-                if distance < search.distances[len(found) - 1] and _has(store, wanted, index):
-                    _keep(search.distances, found, distance, index)
+        n_siblings = _measure_siblings(store, search, first)
+        for sibling in search.siblings[:n_siblings]:
+            index = sibling["index"]
+            distance = sibling["distance"]
+            # Rows that are all equally far are one neighbour, so that a tie is never cut short.
+            may_be_equidistant = sibling["spread"] == 0 and not required.only_leaves
+            is_candidate = is_leaf(store, index)
+            if may_be_equidistant and not is_candidate:
+                is_candidate = _is_equidistant(store, search, index)
+            if is_candidate:
+                distance += _RESOLUTION / 2 / store.concepts[index]["count"]
+                farthest = search.distances[len(found) - 1]
+                if distance < farthest and _has_feature(store, required, index):
+                    _insert_sorted(search.distances, found, distance, index)
             else:
-                _push(search, waiting, met["priority"], index)
+                _push(search, n_waiting, sibling["priority"], index)
                 prefetch_children(store, index)
-                waiting += 1
-            measured += 1
-        has_enough = measured >= search.effort and found[len(found) - 1] != NONE
-        if waiting == 0 or has_enough or waiting + MAX_CHILDREN + 1 >= _ROOM:
+                n_waiting += 1
+            n_measured += 1
+        has_enough = n_measured >= search.effort and found[len(found) - 1] != NONE
+        if n_waiting == 0 or has_enough or n_waiting + MAX_CHILDREN + 1 >= _HEAP_SIZE:
             return
-        parent = search.waiting[0]
-        waiting -= 1
-        _pop(search, waiting)
-        first = store.concepts[parent]["first_child"] if _has(store, wanted, parent) else NONE
+        parent = search.heap[0]
+        n_waiting -= 1
+        _pop(search, n_waiting)
+        first = NONE
+        if _has_feature(store, required, parent):
+            first = store.concepts[parent]["first_child"]
         prefetch_statistics_below(store, parent)
 
 
 @inline
 def _measure_siblings(store: Store, search: NeighbourSearch, index: int) -> int:
-    """Fill `search.met` from this concept on, and return how many there are."""
-    siblings = 0
+    """Fill `search.siblings` from this concept on, and return how many there are."""
+    n_siblings = 0
     while index != NONE:
-        met = search.met[siblings]
+        sibling = search.siblings[n_siblings]
         distance, spread = _measure_values(store, search.point, index)
         if search.metric.measured > 0:
             farther, wider = _measure_numbers(store, search.metric, search.point, index)
             distance = distance + farther
             spread = spread + wider
-        reach = math.sqrt(spread / (distance + _STEP))
-        met["index"] = index
-        met["distance"] = _stepped(distance)
-        met["spread"] = spread
-        met["priority"] = _stepped(math.sqrt(met["distance"]) - HOPE * reach)
-        siblings = siblings + 1
+        reach = math.sqrt(spread / (distance + _RESOLUTION))
+        sibling["index"] = index
+        sibling["distance"] = _rounded(distance)
+        sibling["spread"] = spread
+        sibling["priority"] = _rounded(math.sqrt(sibling["distance"]) - OPTIMISM * reach)
+        n_siblings += 1
         index = store.concepts[index]["next_sibling"]
-    return siblings
+    return n_siblings
 
 
 @inline
@@ -141,84 +163,88 @@ def _measure_numbers(
     store: Store, metric: PackedMetric, point: Point, index: int
 ) -> tuple[float, float]:
     """What the numbers add to a concept's squared distance, and to its spread that way."""
-    distances = spreads = zeros()
+    distances = zeros()
+    spreads = zeros()
     for at in range(0, metric.measured, LANES):
-        one_at_a_time()
+        keep_scalar()
         span = eight(at)
-        gaps, holes = number_gaps(store, metric, point, index, span)
-        pulls = point.weights[span] * gaps * metric.numbers[UNIT][span]
-        distances = distances + point.weights[span] * (gaps * gaps + holes)
-        spreads = spreads + pulls * pulls * picked(store.moments[index, M2], metric.positions, span)
+        gaps, missing = number_gaps(store, metric, point, index, span)
+        gradients = point.weights[span] * gaps * metric.numbers[UNIT][span]
+        distances = distances + point.weights[span] * (gaps * gaps + missing)
+        m2 = picked(store.moments[index, M2], metric.positions, span)
+        spreads = spreads + gradients * gradients * m2
     return add_up(distances), add_up(spreads) * inverse(store.concepts[index]["count"])
 
 
 @inline
 def _measure_values(store: Store, point: Point, index: int) -> tuple[float, float]:
-    """The same for the counted features."""
+    """What the counted features add to a concept's squared distance, and to its spread."""
     concept = store.concepts[index]
-    probe = point.probe
-    each = inverse(concept["count"])
+    sparse = point.sparse
+    per_row = inverse(concept["count"])
     distance = 0.0
     spread = 0.0
     if concept["count"] == 1 and concept["dense"] == NONE and concept["room"] <= LIST_ROOM:
-        return max(point.pull[0] - pull_of_table(store, probe, index), 0.0), 0.0
-    seen = probe.seen[SPARE]
-    weights = probe.weights
-    look_up(store, probe, index, seen)
-    for cell in range(1, probe.ends[1]):
-        one_at_a_time()
-        miss = (concept["count"] - seen[cell]) * each
-        pull = 2 * weights[cell] * miss
-        distance += pull * miss
-        spread += pull * pull * (miss * seen[cell])
-    return distance, spread * each
+        return max(point.self_overlap[0] - list_overlap(store, sparse, index), 0.0), 0.0
+    looked_up = sparse.looked_up[SPARE]
+    weights = sparse.weights
+    look_up(store, sparse, index, looked_up)
+    for cell in range(1, sparse.ends[ALL]):
+        keep_scalar()
+        miss = (concept["count"] - looked_up[cell]) * per_row
+        gradient = 2 * weights[cell] * miss
+        distance += gradient * miss
+        spread += gradient * gradient * (miss * looked_up[cell])
+    return distance, spread * per_row
 
 
 @routine
-def _is_even(store: Store, search: NeighbourSearch, index: int) -> bool:
+def _is_equidistant(store: Store, search: NeighbourSearch, index: int) -> bool:
     """Whether all of a concept's rows are equally far."""
     count = store.concepts[index]["count"]
-    probe = search.point.probe
+    sparse = search.point.sparse
     moments = store.moments[index]
-    look_up(store, probe, index, probe.seen[SPARE])
-    for seen in probe.seen[SPARE, 1 : probe.ends[1]]:
-        if 0 < seen < count:
+    look_up(store, sparse, index, sparse.looked_up[SPARE])
+    for matches in sparse.looked_up[SPARE, 1 : sparse.ends[ALL]]:
+        if 0 < matches < count:
             return False
     for axis, position in enumerate(search.metric.positions[: search.metric.measured]):
-        usual = moments[KNOWN, position]
+        regular = moments[KNOWN, position]
         known = moments[KNOWN, search.metric.sources[axis]]
-        is_whole = usual == count or (usual == 0 and (known == 0 or known == count))
+        is_whole = regular == count or (regular == 0 and (known == 0 or known == count))
         varies = not is_whole or moments[M2, position] > 0
-        if varies and search.point.stretches[axis] > 0:
+        if varies and search.point.axis_scales[axis] > 0:
             return False
     return True
 
 
 @inline
-def _stepped(distance: float) -> float:
-    return float(np.floor(distance * (1 / _STEP) + 0.37) * _STEP)
+def _rounded(distance: float) -> float:
+    return float(np.floor(distance * (1 / _RESOLUTION) + 0.37) * _RESOLUTION)
 
 
 @inline
-def _has(store: Store, wanted: Wanted, index: int) -> bool:
-    if wanted.feature == NONE:
+def _has_feature(store: Store, required: RequiredFeature, index: int) -> bool:
+    """Whether any of a concept's rows has the required feature."""
+    if required.feature == NONE:
         return True
-    if wanted.position != NONE:
-        return bool(store.moments[index, KNOWN, wanted.position] > 0)
+    if required.position != NONE:
+        return bool(store.moments[index, KNOWN, required.position] > 0)
     concept = store.concepts[index]
     if concept["dense"] != NONE:
-        for slot in wanted.common_slots:
+        for slot in required.common_slots:
             if dense_count(store, concept, slot) > 0:
                 return True
     for place in table_of(store, index):
         entry = store.entries[place]
-        if entry > SLOT_MASK and store.slot_feature[entry & SLOT_MASK] == wanted.feature:
+        if entry > SLOT_MASK and store.slot_feature[entry & SLOT_MASK] == required.feature:
             return True
     return False
 
 
 @inline
-def _keep(distances: Floats, found: Ints, distance: float, index: int) -> None:
+def _insert_sorted(distances: Floats, found: Ints, distance: float, index: int) -> None:
+    """Put a concept among those found, in place of the farthest."""
     at = len(found) - 1
     while at > 0 and distances[at - 1] > distance:
         distances[at] = distances[at - 1]
@@ -230,30 +256,32 @@ def _keep(distances: Floats, found: Ints, distance: float, index: int) -> None:
 
 @inline
 def _push(search: NeighbourSearch, at: int, priority: float, index: int) -> None:
+    """Add a concept to a heap that has `at` entries."""
     while at > 0:
         above = (at - 1) // 2
         if search.priorities[above] <= priority:
             break
         search.priorities[at] = search.priorities[above]
-        search.waiting[at] = search.waiting[above]
+        search.heap[at] = search.heap[above]
         at = above
     search.priorities[at] = priority
-    search.waiting[at] = index
+    search.heap[at] = index
 
 
 @inline
 def _pop(search: NeighbourSearch, last: int) -> None:
-    """Put the last entry in the place of the first, and let it sink."""
+    """Remove the heap's first entry: put the last in its place, and let that sink."""
     priorities = search.priorities
     at = 0
     below = 1
     while below < last:
+        # The lesser child, with no branch, since the processor cannot predict which it is.
         below += below + 1 < last and priorities[below + 1] < priorities[below]
         if priorities[below] >= priorities[last]:
             break
         priorities[at] = priorities[below]
-        search.waiting[at] = search.waiting[below]
+        search.heap[at] = search.heap[below]
         at = below
         below = 2 * below + 1
     priorities[at] = priorities[last]
-    search.waiting[at] = search.waiting[last]
+    search.heap[at] = search.heap[last]

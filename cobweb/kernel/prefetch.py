@@ -2,7 +2,7 @@
 
 from cobweb.kernel.jit.decorators import inline, routine
 from cobweb.kernel.jit.intrinsics import prefetch
-from cobweb.kernel.layout import CONCEPT, HINTS, LINE, NONE, ROOT, Store
+from cobweb.kernel.layout import CACHE_LINE, CONCEPT, HINTS, NONE, ROOT, Store
 
 _CONCEPT_END = CONCEPT.itemsize - 1
 
@@ -20,12 +20,13 @@ def prefetch_children(store: Store, index: int) -> None:
     if concept["first_child"] != NONE:
         for place in range(HINTS + 1):
             child = concept["first_child"] if place == HINTS else concept["hints"][place]
-            for extra in (0, LINE, _CONCEPT_END):  # a concept may lie across three lines
-                prefetch(store.concepts, child, extra)
+            for offset in (0, CACHE_LINE, _CONCEPT_END):  # a concept may lie across three lines
+                prefetch(store.concepts, child, offset)
 
 
 @routine
 def prefetch_statistics_below(store: Store, index: int) -> None:
+    """Start loading the counts and moments of each of a concept's children."""
     child = store.concepts[index]["first_child"]
     while child != NONE:
         prefetch_statistics(store, child)
@@ -34,17 +35,18 @@ def prefetch_statistics_below(store: Store, index: int) -> None:
 
 @inline
 def prefetch_statistics(store: Store, index: int) -> None:
+    """Start loading a concept's counts and moments."""
     concept = store.concepts[index]
     if concept["dense"] == NONE:
-        for extra in range(0, 3 * LINE, LINE):
-            prefetch(store.entries, concept["table"], extra)
+        for offset in range(0, 3 * CACHE_LINE, CACHE_LINE):
+            prefetch(store.entries, concept["table"], offset)
     elif concept["is_wide"]:
-        for extra in range(0, min(8 * store.wide.shape[1], 16 * LINE), LINE):
-            prefetch(store.wide, concept["dense"] * store.wide.shape[1], extra)
+        for offset in range(0, min(8 * store.wide.shape[1], 16 * CACHE_LINE), CACHE_LINE):
+            prefetch(store.wide, concept["dense"] * store.wide.shape[1], offset)
     else:
-        for extra in range(0, 3 * LINE, LINE):
-            prefetch(store.dense, concept["dense"] * store.dense.shape[1], extra)
+        for offset in range(0, 3 * CACHE_LINE, CACHE_LINE):
+            prefetch(store.dense, concept["dense"] * store.dense.shape[1], offset)
     width = 3 * store.moments.shape[2]
     if width > 0:
-        for extra in range(0, 3 * LINE, LINE):
-            prefetch(store.moments, index * width, min(extra, 8 * width - 1))
+        for offset in range(0, 3 * CACHE_LINE, CACHE_LINE):
+            prefetch(store.moments, index * width, min(offset, 8 * width - 1))

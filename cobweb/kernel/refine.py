@@ -1,7 +1,7 @@
-"""Hierarchical redistribution: taking subtrees out and placing them again."""
+"""Hierarchical redistribution (Fisher, 1996): taking subtrees out and placing them again."""
 
 from cobweb.kernel.category_utility import overlap_with
-from cobweb.kernel.cobweb import place
+from cobweb.kernel.cobweb import descend
 from cobweb.kernel.concepts import (
     is_leaf,
     list_children,
@@ -14,20 +14,20 @@ from cobweb.kernel.counts import add_counts
 from cobweb.kernel.jit.decorators import entry, inline, routine
 from cobweb.kernel.layout import NONE, ROOT, Ints, Store
 from cobweb.kernel.moments import clear_moments, pool_moments
-from cobweb.kernel.probe import SPARE, load_concept
-from cobweb.kernel.workspace import Workspace, needs_care
+from cobweb.kernel.sparse_counts import SPARE, load_concept
+from cobweb.kernel.workspace import Workspace, needs_maintenance
 
 
 @entry
 def redistribute(store: Store, work: Workspace, ids: Ints, start: int) -> int:
-    """Move the concepts from `start` on until the tree needs care; return the next to move."""
-    for turn in range(start, len(ids)):
-        if needs_care(store, work):
-            return turn
-        index = locate(store, ids[turn])
+    """Move the concepts from `start` on until maintenance is due; return the next to move."""
+    for i in range(start, len(ids)):
+        if needs_maintenance(store, work):
+            return i
+        index = locate(store, ids[i])
         if index != NONE and store.concepts[index]["count"] < store.concepts[ROOT]["count"]:
             withdraw(store, work, index)
-            place(store, work, index, True)
+            descend(store, work, index, True)
     return len(ids)
 
 
@@ -36,7 +36,7 @@ def withdraw(store: Store, work: Workspace, index: int) -> None:
     """Take a subtree out of the tree and out of its ancestors' statistics."""
     parent = store.concepts[index]["parent"]
     unlink(store, index)
-    discount(store, work, index, parent)
+    subtract_from_ancestors(store, work, index, parent)
     if parent != ROOT and list_children(store, parent, work.children) == 1:
         only_child = work.children[0]
         promote_children(store, parent)
@@ -45,21 +45,23 @@ def withdraw(store: Store, work: Workspace, index: int) -> None:
 
 
 @routine
-def discount(store: Store, work: Workspace, index: int, ancestor: int) -> None:
-    """Take a loose concept's rows out of another and those above it. A leaf keeps its moments."""
+def subtract_from_ancestors(store: Store, work: Workspace, index: int, ancestor: int) -> None:
+    """Take an item's rows out of a concept and those above it. A leaf keeps its moments."""
     item = store.concepts[index]
-    seen = work.probe.seen[SPARE]
-    load_concept(store, work.probe, index)
+    looked_up = work.sparse.looked_up[SPARE]
+    load_concept(store, work.sparse, index)
     while ancestor != NONE:
         concept = store.concepts[ancestor]
         add_counts(store, index, ancestor, -1)
-        concept["purity"] -= item["purity"] + overlap_with(store, work.probe, ancestor, seen)
+        overlap = overlap_with(store, work.sparse, ancestor, looked_up)
+        concept["sum_sq_counts"] -= item["sum_sq_counts"] + overlap
         concept["count"] -= item["count"]
         concept["cells"] -= item["cells"]
         concept["stamp"] = 0
         # Subtracting moments would lose precision when the subtree holds an outlier.
         if ancestor == ROOT or not is_leaf(store, ancestor):
             clear_moments(store.moments[ancestor])
-        for child in work.children[: list_children(store, ancestor, work.children)]:
+        n_children = list_children(store, ancestor, work.children)
+        for child in work.children[:n_children]:
             pool_moments(store, ancestor, child, ancestor)
         ancestor = concept["parent"]

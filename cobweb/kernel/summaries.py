@@ -1,50 +1,53 @@
 """Moving statistics out of a store and into one."""
 
-from cobweb.kernel.category_utility import joined_term, measure
-from cobweb.kernel.cobweb import place
+from cobweb.kernel.category_utility import joined_score, recompute_sums
+from cobweb.kernel.cobweb import descend
 from cobweb.kernel.concepts import add_stats, assign_id, link, new_concept
 from cobweb.kernel.counts import add_to_table, give_dense_row, list_counts, reserve
 from cobweb.kernel.jit.decorators import entry, inline
 from cobweb.kernel.layout import EMPTY, KNOWN, M2, MEAN, NONE, ROOT, Floats, Ints, Store, Summaries
-from cobweb.kernel.workspace import Workspace, needs_care, table_cost
+from cobweb.kernel.workspace import Workspace, needs_maintenance, table_cost
 
 
 @entry
 def write_counts(store: Store, indexes: Ints, starts: Ints, slots: Ints, counts: Ints) -> None:
     """List the counts of some concepts, one after another."""
-    for turn, index in enumerate(indexes):
-        start = starts[turn]
-        starts[turn + 1] = start + list_counts(store, index, slots[start:], counts[start:])
+    for i, index in enumerate(indexes):
+        start = starts[i]
+        starts[i + 1] = start + list_counts(store, index, slots[start:], counts[start:])
 
 
 @entry
-def write_terms(store: Store, indexes: Ints, terms: Floats) -> None:
-    for turn, index in enumerate(indexes):
-        terms[turn] = joined_term(store, index, EMPTY, 0.0)
+def write_scores(store: Store, indexes: Ints, scores: Floats) -> None:
+    """Write the scores of some concepts, ignoring those that are cached."""
+    for i, index in enumerate(indexes):
+        scores[i] = joined_score(store, index, EMPTY, 0.0)
 
 
 @entry
-def measure_again(store: Store, indexes: Ints) -> None:
+def recompute_sums_of(store: Store, indexes: Ints) -> None:
+    """Recompute some concepts' sums, after the weights of slots have changed."""
     for index in indexes:
-        measure(store, index)
+        recompute_sums(store, index)
 
 
 @entry
 def learn_summaries(store: Store, work: Workspace, summaries: Summaries, start: int) -> int:
-    """Learn summaries from `start` until the tree needs care; return the next to learn."""
-    for turn in range(start, len(summaries.sizes)):
-        if needs_care(store, work):
-            return turn
-        place(store, work, loose_summary(store, summaries, turn), False)
+    """Learn summaries from `start` until maintenance is due; return the next to learn."""
+    for i in range(start, len(summaries.sizes)):
+        if needs_maintenance(store, work):
+            return i
+        descend(store, work, summary_as_item(store, summaries, i), False)
     return len(summaries.sizes)
 
 
 @inline
-def loose_summary(store: Store, summaries: Summaries, turn: int) -> int:
+def summary_as_item(store: Store, summaries: Summaries, i: int) -> int:
+    """Make a concept of one summary, outside the tree, and return its index."""
     index = new_concept(store)
-    _fill_leaf(store, index, summaries, turn)
-    _copy_moments(store, index, summaries, turn)
-    measure(store, index)
+    _fill_leaf(store, index, summaries, i)
+    _copy_moments(store, index, summaries, i)
+    recompute_sums(store, index)
     return index
 
 
@@ -58,39 +61,40 @@ def restore(
     early when table entries or wide rows might run out.
     """
     for built in range(start, len(ids)):
-        turn = len(ids) - 1 - built
-        leaf = turn > 0 and indexes[turn] == NONE
-        entries = store.state[0]["entries_used"] + 2 * table_cost(len(store.slot_weight))
-        if entries > len(store.entries) or store.state[0]["wide_used"] == len(store.wide):
+        i = len(ids) - 1 - built
+        is_leaf = i > 0 and indexes[i] == NONE
+        entries_needed = store.state[0]["entries_used"] + 2 * table_cost(len(store.slot_weight))
+        if entries_needed > len(store.entries) or store.state[0]["wide_used"] == len(store.wide):
             return built
-        if leaf:
-            indexes[turn] = new_concept(store)
-            _fill_leaf(store, indexes[turn], saved, turn)
-        index = indexes[turn]
-        _copy_moments(store, index, saved, turn)
-        measure(store, index)
+        if is_leaf:
+            indexes[i] = new_concept(store)
+            _fill_leaf(store, indexes[i], saved, i)
+        index = indexes[i]
+        _copy_moments(store, index, saved, i)
+        recompute_sums(store, index)
         if index != ROOT:
-            assign_id(store, index, ids[turn])
-            _hang(store, index, indexes, parents[turn])
+            assign_id(store, index, ids[i])
+            _add_to_parent(store, index, indexes, parents[i])
     return len(ids)
 
 
 @inline
-def _hang(store: Store, index: int, indexes: Ints, parent_turn: int) -> None:
-    if indexes[parent_turn] == NONE:
-        indexes[parent_turn] = new_concept(store)
-        give_dense_row(store, indexes[parent_turn])
-    parent = store.concepts[indexes[parent_turn]]
+def _add_to_parent(store: Store, index: int, indexes: Ints, parent_place: int) -> None:
+    """Link a concept to its parent, which is made when its first child comes."""
+    if indexes[parent_place] == NONE:
+        indexes[parent_place] = new_concept(store)
+        give_dense_row(store, indexes[parent_place])
+    parent = store.concepts[indexes[parent_place]]
     parent["height"] = max(parent["height"], store.concepts[index]["height"] + 1)
-    link(store, indexes[parent_turn], index)
-    add_stats(store, index, indexes[parent_turn])
+    link(store, indexes[parent_place], index)
+    add_stats(store, index, indexes[parent_place])
 
 
 @inline
-def _fill_leaf(store: Store, index: int, summaries: Summaries, turn: int) -> None:
-    start = summaries.starts[turn]
-    end = summaries.starts[turn + 1]
-    store.concepts[index]["count"] = summaries.sizes[turn]
+def _fill_leaf(store: Store, index: int, summaries: Summaries, i: int) -> None:
+    start = summaries.starts[i]
+    end = summaries.starts[i + 1]
+    store.concepts[index]["count"] = summaries.sizes[i]
     if end > start:
         reserve(store, index, end - start)
     for cell in range(start, end):
@@ -98,7 +102,7 @@ def _fill_leaf(store: Store, index: int, summaries: Summaries, turn: int) -> Non
 
 
 @inline
-def _copy_moments(store: Store, index: int, summaries: Summaries, turn: int) -> None:
+def _copy_moments(store: Store, index: int, summaries: Summaries, i: int) -> None:
     for column in range(summaries.moments.shape[2]):
         for row in (KNOWN, MEAN, M2):
-            store.moments[index, row, column] = summaries.moments[turn, row, column]
+            store.moments[index, row, column] = summaries.moments[i, row, column]

@@ -1,4 +1,4 @@
-"""How surprising cells are, in a mixture of the concepts that a best-first search meets."""
+"""How surprising cells are, in a mixture of the concepts that a best-first search visits."""
 
 import math
 from typing import NamedTuple
@@ -11,23 +11,24 @@ from cobweb.kernel.jit.intrinsics import log2
 from cobweb.kernel.jit.structs import by_address
 from cobweb.kernel.layout import KNOWN, M2, MAX_CHILDREN, NONE, ROOT, Floats, Records, Rows, Store
 from cobweb.kernel.likelihood import (
-    Beliefs,
+    Distributions,
     LikelihoodTerms,
     Smoothing,
-    apart_bits,
-    believe,
     load_row,
-    new_beliefs,
+    log_likelihood,
+    new_distributions,
     number_bits,
+    point_mass_bits,
 )
 from cobweb.kernel.prefetch import prefetch_children, prefetch_statistics_below
+from cobweb.kernel.sparse_counts import ALL
 
 EXPANSIONS = 30
 TEMPERING = 0.36  # a row of v values counts as v ** (1 - this) independent ones
-LEAST_WITNESS = 3  # a smaller concept may be little but the row itself, so cannot vouch for it
-MOST_MET = EXPANSIONS * MAX_CHILDREN + 2
+LEAST_ROWS = 3  # a smaller concept may be little but the row itself, so cannot vouch for it
+MAX_VISITED = EXPANSIONS * MAX_CHILDREN + 2
 
-MET = np.dtype(
+VISITED = np.dtype(
     [
         ("index", "i8"),
         ("bits", "f8"),  # log2 P(row | concept)
@@ -40,14 +41,16 @@ MET = np.dtype(
 
 @by_address
 class SurpriseScratch(NamedTuple):
-    """Concept i of those met has belief i. Place 0 is the root's prior, and place 1 the root."""
+    """Visited concept i has distribution i. Place 0 is the root's prior, and place 1 the root."""
 
-    beliefs: Beliefs
-    met: Records
+    dists: Distributions
+    visited: Records
 
 
 def new_surprise_scratch(store: Store, cells: int) -> SurpriseScratch:
-    return SurpriseScratch(new_beliefs(store, cells, MOST_MET), np.empty(MOST_MET, MET))
+    return SurpriseScratch(
+        new_distributions(store, cells, MAX_VISITED), np.empty(MAX_VISITED, VISITED)
+    )
 
 
 @inline
@@ -58,13 +61,14 @@ def _smoothing(values: int) -> Smoothing:
 
 @inline
 def _power(values: int) -> float:
+    """The exponent that tempers the likelihood of a row of this many values."""
     return math.exp(-TEMPERING * math.log(max(values, 1)))
 
 
 @routine
-def _search(store: Store, evidence: LikelihoodTerms, mixture: SurpriseScratch, values: int) -> int:
-    """Meet concepts, and return where those met end."""
-    met = mixture.met
+def _search(store: Store, terms: LikelihoodTerms, scratch: SurpriseScratch, values: int) -> int:
+    """Visit concepts, expanding the likeliest first, and return where those visited end."""
+    visited = scratch.visited
     end = 1
     parent = 0
     child = ROOT
@@ -73,9 +77,9 @@ def _search(store: Store, evidence: LikelihoodTerms, mixture: SurpriseScratch, v
     for expansion in range(EXPANSIONS + 1):
         while child != NONE:
             count = store.concepts[child]["count"]
-            if count >= LEAST_WITNESS or child == ROOT:
-                bits = believe(store, evidence, smoothing, mixture.beliefs, child, parent, end)
-                new = met[end]
+            if count >= LEAST_ROWS or child == ROOT:
+                bits = log_likelihood(store, terms, smoothing, scratch.dists, child, parent, end)
+                new = visited[end]
                 new["index"] = child
                 new["bits"] = bits
                 new["priority"] = -np.inf if is_leaf(store, child) else log2(count) + power * bits
@@ -83,70 +87,74 @@ def _search(store: Store, evidence: LikelihoodTerms, mixture: SurpriseScratch, v
             child = store.concepts[child]["next_sibling"]
         parent = 1
         for place in range(2, end):
-            if met[place]["priority"] > met[parent]["priority"]:
+            if visited[place]["priority"] > visited[parent]["priority"]:
                 parent = place
-        if met[parent]["priority"] == -np.inf or expansion == EXPANSIONS:
+        if visited[parent]["priority"] == -np.inf or expansion == EXPANSIONS:
             break
-        met[parent]["priority"] = -np.inf
-        prefetch_children(store, met[parent]["index"])
-        prefetch_statistics_below(store, met[parent]["index"])
-        child = store.concepts[met[parent]["index"]]["first_child"]
+        visited[parent]["priority"] = -np.inf
+        prefetch_children(store, visited[parent]["index"])
+        prefetch_statistics_below(store, visited[parent]["index"])
+        child = store.concepts[visited[parent]["index"]]["first_child"]
     return end
 
 
 @entry
 def surprise(
     store: Store,
-    evidence: LikelihoodTerms,
-    mixture: SurpriseScratch,
+    terms: LikelihoodTerms,
+    scratch: SurpriseScratch,
     rows: Rows,
     by_slot: Floats,
     by_number: Floats,
 ) -> None:
     """Write -log2 P(cell | the row's other cells) in the shapes of Rows.slots and Rows.numbers."""
-    beliefs = mixture.beliefs
-    met = mixture.met
+    dists = scratch.dists
+    visited = scratch.visited
     for row in range(len(by_number)):
-        values = load_row(store, evidence, beliefs, rows, row)
-        end = _search(store, evidence, mixture, values)
-        for cell in range(1, beliefs.probe.ends[1]):
+        values = load_row(store, terms, dists, rows, row)
+        end = _search(store, terms, scratch, values)
+        smoothing = _smoothing(values)
+        for cell in range(1, dists.sparse.ends[ALL]):
             for place in range(1, end):
-                met[place]["own_bits"] = log2(beliefs.chances[place, cell])
-            bits = _given_the_rest(store, mixture, end, beliefs.probe.weights[cell], values)
-            by_slot[beliefs.sources[cell]] = max(-bits, 0.0)
+                visited[place]["own_bits"] = log2(dists.chances[place, cell])
+            bits = _given_the_rest(store, scratch, end, dists.sparse.weights[cell], values)
+            by_slot[dists.sources[cell]] = max(-bits, 0.0)
         for column in range(by_number.shape[1]):
-            if beliefs.apart_weights[column] > 0:
+            if dists.point_mass_weights[column] > 0:
                 for place in range(1, end):
-                    met[place]["own_bits"] = apart_bits(beliefs, place, column)
-                bits = _given_the_rest(store, mixture, end, beliefs.apart_weights[column], values)
+                    visited[place]["own_bits"] = point_mass_bits(dists, place, column)
+                bits = _given_the_rest(
+                    store, scratch, end, dists.point_mass_weights[column], values
+                )
                 by_number[row, column] = max(-bits, 0.0)
-            elif beliefs.number_weights[column] > 0:
+            elif dists.number_weights[column] > 0:
                 for place in range(1, end):
-                    met[place]["own_bits"] = number_bits(
-                        evidence, _smoothing(values), beliefs, place, column
-                    )
-                bits = _given_the_rest(store, mixture, end, beliefs.number_weights[column], values)
+                    own_bits = number_bits(terms, smoothing, dists, place, column)
+                    visited[place]["own_bits"] = own_bits
+                bits = _given_the_rest(store, scratch, end, dists.number_weights[column], values)
                 # Numbers are told apart to one standard deviation, which makes them comparable.
                 overall = store.moments[ROOT]
-                unit = evidence.number_unit[column]
-                floors = overall[M2, column] * unit * unit / overall[KNOWN, column]
-                by_number[row, column] = max(-bits - 0.5 * log2(max(floors, 1.0)), 0.0)
+                unit = terms.number_unit[column]
+                variance_in_floors = overall[M2, column] * unit * unit / overall[KNOWN, column]
+                by_number[row, column] = max(-bits - 0.5 * log2(max(variance_in_floors, 1.0)), 0.0)
 
 
 @routine
 def _given_the_rest(
-    store: Store, mixture: SurpriseScratch, end: int, weight: float, values: int
+    store: Store, scratch: SurpriseScratch, end: int, weight: float, values: int
 ) -> float:
     """log2 of the mean chance of one cell, weighing concepts by the row's other cells."""
-    met = mixture.met
-    top = -np.inf
+    visited = scratch.visited
+    largest = -np.inf
     power = _power(values)
     for place in range(1, end):
-        others = met[place]["bits"] - weight * met[place]["own_bits"]
-        met[place]["weight"] = log2(store.concepts[met[place]["index"]]["count"]) + power * others
-        top = max(top, met[place]["weight"])
-    total = chance = 0.0
+        others = visited[place]["bits"] - weight * visited[place]["own_bits"]
+        count = store.concepts[visited[place]["index"]]["count"]
+        visited[place]["weight"] = log2(count) + power * others
+        largest = max(largest, visited[place]["weight"])
+    total = 0.0
+    chance = 0.0
     for place in range(1, end):
-        total += 2.0 ** (met[place]["weight"] - top)
-        chance += 2.0 ** (met[place]["weight"] - top + met[place]["own_bits"])
+        total += 2.0 ** (visited[place]["weight"] - largest)
+        chance += 2.0 ** (visited[place]["weight"] - largest + visited[place]["own_bits"])
     return log2(max(chance / total, 1e-300))

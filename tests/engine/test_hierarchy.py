@@ -53,7 +53,8 @@ def test_rebalancing_does_not_depend_on_chunks_or_saving():
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_unique_text_makes_no_wide_concept(objective):
-    tree = learned(pd.DataFrame({"name": [f"n{i}" for i in range(5000)]}), objective=objective)
+    table = pd.DataFrame({"name": [f"n{i}" for i in range(5000)]})
+    tree = learned(table, objective=objective, keep=["name"])
     tree.check()
     assert max(degree for _, degree in tree.graph.out_degree) <= 32
     assert height_of(tree) <= 12

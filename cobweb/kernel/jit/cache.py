@@ -30,7 +30,9 @@ def folder() -> Path | None:
 
 
 def keep_compiled(dispatcher: Any) -> None:
-    if (path := folder()) is None:
+    """Have a function that numba compiles keep its code in `folder`, if there is one."""
+    path = folder()
+    if path is None:
         return
     # The setting is read only now, and must not move the caches of other libraries.
     earlier = numba.config.CACHE_DIR

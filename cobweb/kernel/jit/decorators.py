@@ -15,6 +15,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from cobweb.kernel.jit import cache
+from cobweb.kernel.jit.support import reporting_unsupported_numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,6 +53,8 @@ def _compiled(function: Function, allocates: bool) -> Function:
         return function
     compiled = numba.njit(_nrt=allocates, nogil=True, no_cfunc_wrapper=True, **ARITHMETIC)(function)
     cache.keep_compiled(compiled)
+    # numba calls this method for each new set of argument types, and never on a later call.
+    compiled.compile = reporting_unsupported_numba()(compiled.compile)
     return cast(Function, compiled)
 
 
@@ -64,7 +67,7 @@ def register_callees() -> None:
 
 @functools.cache
 def registrar() -> Callable[[Callable[..., Any], dict[str, Any]], None]:
-    """The shortcut, if it works with this numba, or else the public interface."""
+    """How to register a callee: by `fast_compile` if that works, or else as numba documents."""
     try:
         from cobweb.kernel.jit import fast_compile
 
@@ -81,20 +84,21 @@ def register_publicly(function: Callable[..., Any], options: dict[str, Any]) -> 
 
 @functools.cache
 def _announce_once() -> None:
-    _log.warning(
-        "cobweb is compiling the parts of its kernel that this job needs; %s.",
-        "each is compiled once"
-        if cache.folder()
-        else "to keep them for the next run, set NUMBA_CACHE_DIR to a folder that can be written",
-    )
+    if cache.folder():
+        advice = "each is compiled once"
+    else:
+        advice = (
+            "to keep them for the next run, set NUMBA_CACHE_DIR to a folder that can be written"
+        )
+    _log.warning("cobweb is compiling the parts of its kernel that this job needs; %s.", advice)
 
 
 class _Compiling(event.Listener):  # type: ignore[misc]
-    """numba compiles one entry at a time, under its own lock."""
+    """Prepares for the compile of each entry. numba compiles one at a time, under its own lock."""
 
     _was_collecting = False
 
-    def on_start(self, compiling: Any) -> None:
+    def on_start(self, compiling: event.Event) -> None:
         if _is_entry(compiling):
             _announce_once()
             register_callees()
@@ -102,12 +106,12 @@ class _Compiling(event.Listener):  # type: ignore[misc]
             self._was_collecting = gc.isenabled()
             gc.disable()
 
-    def on_end(self, compiling: Any) -> None:
+    def on_end(self, compiling: event.Event) -> None:
         if _is_entry(compiling) and self._was_collecting:
             gc.enable()
 
 
-def _is_entry(compiling: Any) -> bool:
+def _is_entry(compiling: event.Event) -> bool:
     dispatcher = compiling.data["dispatcher"]
     is_ours = str(dispatcher.py_func.__module__).startswith("cobweb.kernel.")
     return is_ours and bool(dispatcher.targetoptions.get("nogil"))

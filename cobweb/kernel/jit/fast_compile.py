@@ -1,6 +1,7 @@
 """A quicker compile, and quicker code, for the functions that only the kernel calls.
 
-This is the only use of numba's internals, and it is taken only once `try_out` has passed.
+This reaches deeper into numba's internals than the other files here, so it is used only once
+`try_out` has passed. Otherwise `decorators` falls back on numba's public interface.
 """
 
 import copy
@@ -18,10 +19,18 @@ from numba.core.typing import templates
 from numba.extending import lower_builtin
 
 # Passes for what the kernel never does, such as closures and `with`.
-_UNNEEDED = {
-    *("DeadBranchPrune", "FindLiterallyCalls", "InlineClosureLikes", "InlineInlinables"),
-    *("LiteralUnroll", "LiteralPropagationSubPipelinePass", "MakeFunctionToJitFunction"),
-    *("NopythonRewrites", "RewriteDynamicRaises", "RewriteSemanticConstants", "WithLifting"),
+_UNNEEDED_PASSES = {
+    "DeadBranchPrune",
+    "FindLiterallyCalls",
+    "InlineClosureLikes",
+    "InlineInlinables",
+    "LiteralUnroll",
+    "LiteralPropagationSubPipelinePass",
+    "MakeFunctionToJitFunction",
+    "NopythonRewrites",
+    "RewriteDynamicRaises",
+    "RewriteSemanticConstants",
+    "WithLifting",
 }
 
 
@@ -54,12 +63,12 @@ class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_UnsignedIndexes, typed_passes.NoPythonSupportedFeatureValidation)
-        passes.passes = [each for each in passes.passes if each[0].__name__ not in _UNNEEDED]
+        passes.passes = [each for each in passes.passes if each[0].__name__ not in _UNNEEDED_PASSES]
         passes.finalize()
         return [passes]
 
 
-class _Unfinished(codegen.JITCodeLibrary):  # type: ignore[misc]
+class _LinkOnlyLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     """Code that only gets linked into its callers.
 
     With `njit`, every function is optimised and assembled again for each level of callers above
@@ -74,19 +83,19 @@ class _Unfinished(codegen.JITCodeLibrary):  # type: ignore[misc]
 
 
 @functools.cache
-def _typer() -> Any:
-    """numba's own, but that it remembers the types of indexing, which are slow to find."""
-    typer = copy.copy(cpu_target.typing_context)
-    resolve = typer.resolve_function_type
-    indexed = functools.cache(lambda function, args: resolve(function, args, {}))
+def _typing_context() -> Any:
+    """A copy of numba's typing context that caches the slow typing of indexing."""
+    typing_context = copy.copy(cpu_target.typing_context)
+    resolve = typing_context.resolve_function_type
+    resolve_indexing = functools.cache(lambda function, args: resolve(function, args, {}))
 
-    def remembering(function: Any, args: Any, keywords: Any) -> Any:
+    def resolve_with_cache(function: Any, args: Any, keywords: Any) -> Any:
         if getattr(function, "typing_key", None) is operator.getitem:
-            return indexed(function, tuple(args))
+            return resolve_indexing(function, tuple(args))
         return resolve(function, args, keywords)
 
-    typer.resolve_function_type = remembering
-    return typer
+    typing_context.resolve_function_type = resolve_with_cache
+    return typing_context
 
 
 def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
@@ -97,12 +106,14 @@ def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
         flags = compiler.Flags()
         for name, value in (options | {"nrt": False}).items():
             setattr(flags, name, value)
-        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        typer = _typer()
+        flags.no_compile = True
+        flags.no_cpython_wrapper = True
+        flags.no_cfunc_wrapper = True
+        typing_context = _typing_context()
         target = cpu_target.target_context
-        library = _Unfinished(target.codegen(), function.__name__)
+        library = _LinkOnlyLibrary(target.codegen(), function.__name__)
         return compiler.compile_extra(
-            typer, target, function, args, None, flags, {}, library, _Pipeline
+            typing_context, target, function, args, None, flags, {}, library, _Pipeline
         )
 
     class Signature(templates.AbstractTemplate):  # type: ignore[misc]
@@ -133,5 +144,6 @@ def try_out(options: dict[str, Any]) -> None:
 
     register(inner, options | {"forceinline": True})
     register(outer, options)
-    if numba.njit(_nrt=False)(lambda cells: outer(cells))(np.array([3, 5])) != 6:
+    trial = numba.njit(_nrt=False)(lambda cells: outer(cells))
+    if trial(np.array([3, 5])) != 6:
         raise ArithmeticError("the trial gave a wrong answer")

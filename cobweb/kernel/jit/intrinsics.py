@@ -1,6 +1,10 @@
-"""What numba lacks: a logarithm that vectorises and hints for speed."""
+"""What numba lacks: a logarithm that vectorises, and hints for speed.
+
+Each intrinsic is written against numba's internals, and has a plain version for NUMBA_DISABLE_JIT.
+"""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -8,13 +12,20 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from cobweb.kernel.jit.decorators import inline
 
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
-def _reinterpreter(source: Any, target: Any) -> Any:
+def _compiled_or_plain(typer: Callable[..., Any], plain: Callable[..., Any]) -> Any:
+    return plain if numba.config.DISABLE_JIT else intrinsic(typer)
+
+
+def _bitcast(source: Any, target: Any) -> Any:
+    """A function that reads the bits of one type of number as another."""
+
     def typer(typing_context: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return builder.bitcast(args[0], context.get_value_type(target))
@@ -24,11 +35,11 @@ def _reinterpreter(source: Any, target: Any) -> Any:
     def plain(value: Any) -> Any:
         return np.array(value, source.name).view(target.name).item()
 
-    return plain if numba.config.DISABLE_JIT else intrinsic(typer)
+    return _compiled_or_plain(typer, plain)
 
 
-_bits_of = _reinterpreter(types.float64, types.int64)
-_float_of = _reinterpreter(types.int64, types.float64)
+_bits_of = _bitcast(types.float64, types.int64)
+_float_of = _bitcast(types.int64, types.float64)
 
 
 @inline
@@ -47,7 +58,7 @@ def log2(x: float) -> float:
 @inline
 def either(condition: bool, first: int, second: int) -> int:
     """`first if condition else second`, with no branch."""
-    return int(second ^ (first ^ second) & -np.int64(condition))
+    return int(second ^ ((first ^ second) & -np.int64(condition)))
 
 
 def _inverse(typing_context: Any, number: Any) -> Any:
@@ -59,22 +70,20 @@ def _inverse(typing_context: Any, number: Any) -> Any:
     return types.float64(types.float64), emit
 
 
-inverse: Any = (lambda number: 1 / number) if numba.config.DISABLE_JIT else intrinsic(_inverse)
+inverse: Callable[[float], float] = _compiled_or_plain(_inverse, lambda number: 1 / number)
 
 
-def _hold_back(builder: Any) -> None:
-    builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
-
-
-def _prefetch(typing_context: Any, array: Any, item: Any, extra: Any) -> Any:
-    """Start loading what lies `extra` bytes past a flat place in an array, in bounds or not."""
+def _prefetch(typing_context: Any, array: Any, item: Any, offset: Any) -> Any:
+    """Start loading what lies `offset` bytes past a flat place in an array, in bounds or not."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
         start = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
         flag = ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape)
+        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        function = builder.module.declare_intrinsic(
+            "llvm.prefetch", [cgutils.voidptr_t], function_type
+        )
         read = flag(0)
         keep = flag(3)
         data_cache = flag(1)
@@ -84,20 +93,21 @@ def _prefetch(typing_context: Any, array: Any, item: Any, extra: Any) -> Any:
     return types.void(array, types.int64, types.int64), emit
 
 
-prefetch: Any = (lambda *_: None) if numba.config.DISABLE_JIT else intrinsic(_prefetch)
+prefetch: Callable[[NDArray[Any], int, int], None] = _compiled_or_plain(_prefetch, lambda *_: None)
 
 
-def _one_at_a_time(typing_context: Any) -> Any:
+def _keep_scalar(typing_context: Any) -> Any:
     """Keep the loop that calls this as it is written.
 
     Unrolling or vectorising a short loop costs more than it saves, and so do gather instructions.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        _hold_back(builder)
+        # An empty instruction with a side effect, which the optimiser may not merge or reorder.
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
         return context.get_dummy_value()
 
     return types.void(), emit
 
 
-one_at_a_time: Any = (lambda: None) if numba.config.DISABLE_JIT else intrinsic(_one_at_a_time)
+keep_scalar: Callable[[], None] = _compiled_or_plain(_keep_scalar, lambda: None)

@@ -2,6 +2,9 @@
 
 numba would pass each array as seven words or more, so a call that takes the store would first copy
 a hundred. Such calls are slow to run, and slower still to compile.
+
+`by_address` does this between kernel functions, and `Pinned` from Python. Both rest on numba's
+internals.
 """
 
 import functools
@@ -35,15 +38,15 @@ _addressed: set[type] = set()
 def by_address(fields: Fields) -> Fields:
     """Mark a named tuple that the kernel only reads by name, and never makes or returns."""
     _addressed.add(fields)
-    typeof_impl.register(fields)(lambda held, _: Address(layout_of(held)))
+    typeof_impl.register(fields)(lambda value, _: Address(layout_of(value)))
     return fields
 
 
-def layout_of(held: Any) -> Any:
+def layout_of(value: Any) -> Any:
     """The type of a value with all its parts in place."""
-    if isinstance(held, tuple):
-        return types.BaseTuple.from_types(list(map(layout_of, held)), type(held))
-    return numba.typeof(held)
+    if isinstance(value, tuple):
+        return types.BaseTuple.from_types(list(map(layout_of, value)), type(value))
+    return numba.typeof(value)
 
 
 class Pointer(types.Type):  # type: ignore[misc]
@@ -59,6 +62,8 @@ class Pointer(types.Type):  # type: ignore[misc]
 
 
 class Address(Pointer):
+    """The type of a named tuple that is marked `by_address`."""
+
     @property
     def mangling_args(self) -> tuple[str, tuple[Any]]:
         return "Address", (self.contents,)
@@ -73,6 +78,7 @@ def seen_as(layout: Any) -> Any:
 
 
 def read_part(context: Any, builder: Any, layout: Any, address: Any, place: int) -> Any:
+    """Emit a read of one field of the tuple at an address."""
     whole = builder.bitcast(address, context.get_value_type(layout).as_pointer())
     part = cgutils.gep_inbounds(builder, whole, 0, place)
     if isinstance(seen_as(layout[place]), Address):
@@ -94,29 +100,30 @@ class _FieldTypes(AttributeTemplate):  # type: ignore[misc]
 
 
 @lower_getattr_generic(Address)  # type: ignore[untyped-decorator]
-def _field(context: Any, builder: Any, kind: Any, address: Any, name: str) -> Any:
-    return read_part(context, builder, kind.contents, address, kind.contents.fields.index(name))
+def _field(context: Any, builder: Any, numba_type: Any, address: Any, name: str) -> Any:
+    layout = numba_type.contents
+    return read_part(context, builder, layout, address, layout.fields.index(name))
 
 
 @unbox(Address)  # type: ignore[untyped-decorator]
-def _lay_out(kind: Any, held: Any, unboxing: Any) -> Any:
+def _unbox_by_address(numba_type: Any, value: Any, unboxing: Any) -> Any:
     builder = unboxing.builder
-    native = unboxing.unbox(kind.contents, held)
-    room = builder.bitcast(cgutils.alloca_once_value(builder, native.value), cgutils.voidptr_t)
+    native = unboxing.unbox(numba_type.contents, value)
+    buffer = builder.bitcast(cgutils.alloca_once_value(builder, native.value), cgutils.voidptr_t)
     # An empty instruction hides the address's source, or a read might be moved before the write.
-    hiding = ir.FunctionType(room.type, [room.type])
-    address = builder.asm(hiding, "", "=r,0,~{memory}", [room], side_effect=True)
+    identity_type = ir.FunctionType(buffer.type, [buffer.type])
+    address = builder.asm(identity_type, "", "=r,0,~{memory}", [buffer], side_effect=True)
 
-    def let_go() -> None:
+    def clean_up() -> None:
         if native.cleanup:
             native.cleanup()
         if unboxing.context.enable_nrt:
-            unboxing.context.nrt.decref(builder, kind.contents, native.value)
+            unboxing.context.nrt.decref(builder, numba_type.contents, native.value)
 
-    return NativeValue(address, is_error=native.is_error, cleanup=let_go)
+    return NativeValue(address, is_error=native.is_error, cleanup=clean_up)
 
 
-# Handing the kernel many arrays at the cost of one.
+# From Python: handing the kernel many arrays at the cost of one.
 #
 # numba takes about 0.15 µs to check and unpack each array of a call. A `Pinned` tuple is unpacked
 # once, and each call then gets only its address.
@@ -124,12 +131,15 @@ def _lay_out(kind: Any, held: Any, unboxing: Any) -> Any:
 Contents = TypeVar("Contents")
 Entry = TypeVar("Entry", bound=Callable[..., Any])
 
-_ROOM = 4096  # bytes, for an unpacked tuple
+_MAX_BYTES = 4096  # bytes, for an unpacked tuple
 _classes: dict[int, type] = {}  # by a digest of the contents' type, since `numba.typeof` is slow
 
 
 class Pinned(Generic[Contents]):
-    """The kernel reads it with `contents_of`. Its arrays may be changed, but not replaced."""
+    """A tuple that is unpacked once, for many calls.
+
+    The kernel reads it with `contents_of`. Its arrays may be changed, but not replaced.
+    """
 
     __slots__ = ("_unpacked", "address", "contents")
 
@@ -137,11 +147,11 @@ class Pinned(Generic[Contents]):
         self.contents = contents
         if numba.config.DISABLE_JIT:
             return
-        self._unpacked = np.empty(_ROOM // 8, np.int64)
+        self._unpacked = np.empty(_MAX_BYTES // 8, np.int64)
         self.address, digest = _unpack(contents, self._unpacked)
         if digest not in _classes:
-            typed = {"__slots__": (), "_numba_type_": _PinnedType(layout_of(contents))}
-            _classes[digest] = type("Pinned", (Pinned,), typed)
+            attributes = {"__slots__": (), "_numba_type_": _PinnedType(layout_of(contents))}
+            _classes[digest] = type("Pinned", (Pinned,), attributes)
         self.__class__ = _classes[digest]
 
 
@@ -149,8 +159,8 @@ def directly(function: Entry, *classes: type) -> Entry:
     """An entry for arguments of just these classes, which spares it looking up their types."""
     if numba.config.DISABLE_JIT:
         return function
-    held = (getattr(each, "_numba_type_", None) or numba.typeof(each()) for each in classes)
-    return cast(Entry, cast(Any, function).compile(tuple(held)))
+    signature = [getattr(each, "_numba_type_", None) or numba.typeof(each()) for each in classes]
+    return cast(Entry, cast(Any, function).compile(tuple(signature)))
 
 
 if not TYPE_CHECKING:  # a cache would hide the entry's own signature
@@ -160,18 +170,18 @@ if not TYPE_CHECKING:  # a cache would hide the entry's own signature
 class _PinnedType(Pointer):
     @property
     def mangling_args(self) -> tuple[str, tuple[int]]:
-        return "Pinned", (_surrogates(self.contents),)
+        return "Pinned", (_digest(self.contents),)
 
 
 register_model(_PinnedType)(models.OpaqueModel)
 
 
-def _surrogates(contents: Any) -> int:
+def _digest(contents: Any) -> int:
     return int.from_bytes(hashlib.sha256(str(contents).encode()).digest()[:7])
 
 
 @unbox(_PinnedType)  # type: ignore[untyped-decorator]
-def _address_of(kind: Any, pinned: Any, unboxing: Any) -> Any:
+def _unbox_pinned(numba_type: Any, pinned: Any, unboxing: Any) -> Any:
     address = unboxing.pyapi.object_getattr_string(pinned, "address")
     pointer = unboxing.pyapi.long_as_voidptr(address)
     unboxing.pyapi.decref(address)
@@ -179,28 +189,30 @@ def _address_of(kind: Any, pinned: Any, unboxing: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _write(typing_context: Any, contents: Any, room: Any) -> Any:
+def _write(typing_context: Any, contents: Any, buffer: Any) -> Any:
+    """Copy a tuple into a buffer, and return its address and a digest of its type."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         parts = cgutils.unpack_tuple(builder, args[0])
-        kinds = list(contents)
-        for place, kind in enumerate(contents):
-            if isinstance(kind, Address):
-                pointer = context.get_value_type(kind.contents).as_pointer()
+        part_types = list(contents)
+        for place, numba_type in enumerate(contents):
+            if isinstance(numba_type, Address):
+                pointer = context.get_value_type(numba_type.contents).as_pointer()
                 parts[place] = builder.load(builder.bitcast(parts[place], pointer))
-                kinds[place] = kind.contents
-        whole = context.make_tuple(builder, types.Tuple(kinds), parts)
-        assert context.get_abi_sizeof(whole.type) <= _ROOM
-        data = context.make_array(room)(context, builder, args[1]).data
+                part_types[place] = numba_type.contents
+        whole = context.make_tuple(builder, types.Tuple(part_types), parts)
+        assert context.get_abi_sizeof(whole.type) <= _MAX_BYTES
+        data = context.make_array(buffer)(context, builder, args[1]).data
         builder.store(whole, builder.bitcast(data, whole.type.as_pointer()))
-        words = [builder.ptrtoint(data, cgutils.intp_t), cgutils.intp_t(_surrogates(contents))]
+        words = [builder.ptrtoint(data, cgutils.intp_t), cgutils.intp_t(_digest(contents))]
         return context.make_tuple(builder, signature.return_type, words)
 
-    return types.UniTuple(types.intp, 2)(contents, room), emit
+    return types.UniTuple(types.intp, 2)(contents, buffer), emit
 
 
 @entry
-def _unpack(contents: Any, room: Any) -> tuple[int, int]:
-    address_and_digest: tuple[int, int] = _write(contents, room)
+def _unpack(contents: Any, buffer: Any) -> tuple[int, int]:
+    address_and_digest: tuple[int, int] = _write(contents, buffer)
     return address_and_digest
 
 

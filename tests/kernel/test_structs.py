@@ -1,3 +1,5 @@
+"""Named tuples of arrays, passed to compiled code as one address."""
+
 import sys
 from typing import NamedTuple
 
@@ -22,7 +24,8 @@ class Outer(NamedTuple):
 
 
 def advance(outer):
-    outer.inner.cells[0] += outer.inner.step * outer.flag
+    if outer.flag:
+        outer.inner.cells[0] += outer.inner.step
 
 
 @pytest.mark.parametrize("allocates", [False, True])

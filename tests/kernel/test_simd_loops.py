@@ -6,7 +6,7 @@ import pytest
 
 from cobweb.kernel import category_utility, simd_loops
 from cobweb.kernel.jit import decorators
-from cobweb.kernel.layout import DUE, PRECISION, WEIGHT
+from cobweb.kernel.layout import PRECISION, REFIT_AT, WEIGHT
 
 
 @pytest.fixture(scope="module")
@@ -23,9 +23,9 @@ def guesses(compiled):
 
 
 @pytest.fixture(scope="module")
-def full_guesses(compiled):
+def complete_guesses(compiled):
     return compiled(
-        lambda s, a, b, rows, added: category_utility.full_guesses(s, a, b, rows, added)
+        lambda s, a, b, rows, added: category_utility.complete_guesses(s, a, b, rows, added)
     )
 
 
@@ -38,7 +38,7 @@ def moments_of(cells):
 @pytest.mark.parametrize("width", [0, 1, 3, 4, 7, 8, 12, 13, 64])
 def test_guesses_are_the_documented_sum_at_every_width(guesses, width):
     rng = np.random.default_rng(width)
-    scales = np.zeros((DUE + 1, width))
+    scales = np.zeros((REFIT_AT + 1, width))
     scales[WEIGHT] = rng.random(width)
     scales[PRECISION] = 10 ** rng.uniform(-6, 6, width)
     cells = np.where(rng.random((6, width)) < 0.5, np.nan, rng.normal(size=(6, width)))
@@ -51,19 +51,20 @@ def test_guesses_are_the_documented_sum_at_every_width(guesses, width):
 
 @pytest.mark.parametrize("width", [8, 13, 64])
 @pytest.mark.parametrize("added", [0, 1, 4])
-def test_the_shorter_sum_for_rows_with_no_holes_is_the_same(guesses, full_guesses, width, added):
+def test_the_shorter_sum_for_complete_rows_is_the_same(guesses, complete_guesses, width, added):
     rng = np.random.default_rng(width)
-    scales = np.zeros((DUE + 1, width))
+    scales = np.zeros((REFIT_AT + 1, width))
     scales[WEIGHT] = rng.random(width)
     scales[PRECISION] = 10 ** rng.uniform(-6, 6, width)
-    first, second = (moments_of(rng.normal(size=(rows, width))) for rows in (3, added))
-    found = full_guesses(scales, first, second, 3.0 + added, float(added))
+    first = moments_of(rng.normal(size=(3, width)))
+    second = moments_of(rng.normal(size=(added, width)))
+    found = complete_guesses(scales, first, second, 3.0 + added, float(added))
     assert found == pytest.approx(guesses(scales, first, second), rel=1e-14, abs=0)
 
 
 def test_a_spread_that_overflows_guesses_nothing(guesses):
     moments = moments_of(np.array([[-1e100] * 8, [1e100] * 8]))
-    scales = np.ones((DUE + 1, 8))
+    scales = np.ones((REFIT_AT + 1, 8))
     scales[PRECISION] = 1e200
     assert guesses(scales, moments, moments) == pytest.approx(0, abs=1e-100)
 
@@ -73,7 +74,7 @@ def test_dot_products_take_bytes_and_floats(compiled, held):
     both = compiled(lambda a, b, w: (simd_loops.dot(a, w), simd_loops.weighted_dot(a, b, w)))
     rng = np.random.default_rng(0)
     for length in (0, 8, 16, 120):
-        (first, second) = rng.integers(256, size=(2, length))
+        first, second = rng.integers(256, size=(2, length))
         weights = rng.random(length + 8)
         expected = first @ weights[:length], first * second @ weights[:length]
         assert both(first.astype(held), second.astype(np.uint8), weights) == pytest.approx(expected)

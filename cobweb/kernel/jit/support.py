@@ -1,0 +1,31 @@
+"""One clear error for a numba that the kernel does not work with."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numba
+
+OLDEST_TESTED = "0.61"
+NEWEST_TESTED = "0.68"
+
+
+class UnsupportedNumbaError(ImportError):
+    """The installed numba cannot build the kernel. Its own error is the `__cause__`.
+
+    It is no `CobwebError`, since callers take those for bad input, and skip or reword them.
+    """
+
+
+@contextmanager
+def reporting_unsupported_numba() -> Iterator[None]:
+    """Turn a failure to import or compile the kernel into an `UnsupportedNumbaError`."""
+    try:
+        yield
+    except (MemoryError, OSError):  # a full memory or disk is no fault of numba's
+        raise
+    except Exception as error:  # a change to numba's internals may show as any error
+        raise UnsupportedNumbaError(
+            f"numba {numba.__version__} is not supported: cobweb cannot build its kernel with it. "
+            f"Versions {OLDEST_TESTED} to {NEWEST_TESTED} are tested; install one with: "
+            f'pip install "numba=={NEWEST_TESTED}.*"'
+        ) from error
