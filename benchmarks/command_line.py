@@ -71,7 +71,7 @@ def clustered(path: Path, *options: object) -> dict:
 def reading_and_learning(path: Path) -> dict:
     """One pass that only reads and encodes, and one that learns as well, as the commands do."""
     from cobweb import ConceptTree
-    from cobweb.cli.ingest import cap, learn_chunk
+    from cobweb.cli.ingest import learn_chunk, set_default_cap
     from cobweb.files import open_table
 
     tree = ConceptTree(carry="class")
@@ -80,7 +80,7 @@ def reading_and_learning(path: Path) -> dict:
         for chunk in source.chunks():
             assert len(chunk.values) == len(chunk)
     reading = time.perf_counter() - start
-    cap(tree)
+    set_default_cap(tree)
     with open_table(path) as source:
         for chunk in source.chunks():
             learn_chunk(tree, chunk)

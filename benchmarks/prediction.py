@@ -108,8 +108,8 @@ def filling(path: Path, seed: int) -> Scores:
     }
     hits = {name: [] for name in guesses}
     errors = {name: [] for name in guesses}
-    for name, guessed in guesses.items():
-        for column, holes, truth, guess in zip(table, hidden.T, truths, guessed, strict=True):
+    for name, predicted in guesses.items():
+        for column, holes, truth, guess in zip(table, hidden.T, truths, predicted, strict=True):
             if is_numeric(table[column]):
                 errors[name] += list((guess - truth)[holes, 0] ** 2)
             else:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cobweb.engine import Rows
-from cobweb.engine.partition import Branch, graft
+from cobweb.engine.partition import Subtree, graft
 from cobweb.errors import CellError, CobwebError
 from cobweb.learning import distributed
 from cobweb.learning.ingest import as_frame, fitted_to, warn_of_screening
@@ -119,7 +119,7 @@ def _grow_branches(
     encode: Encoder,
     numberings: list[distributed.Numbering],
     plan: Plan,
-) -> list[Branch | None]:
+) -> list[Subtree | None]:
     """The second pass: divide the rows among the parts of the plan, and learn each part."""
     shared_plan = dask.delayed(plan, traverse=False)
     divide = dask.delayed(partial(_divide_partition, encode))
@@ -167,7 +167,7 @@ def _infer_schema(partitions: list[Delayed], names: list[Hashable], options: Opt
     Each column's kind, and whether it is an identifier, is judged from the first rows that have it.
     """
     schema = Schema(options)
-    context = ReadContext(types_text=True)
+    context = ReadContext(infers_from_text=True)
     unseen = [name for name in names if name not in options.ignore]
     while unseen:
         heads = _early_rows(partitions, unseen)

@@ -12,7 +12,7 @@ from cobweb.errors import CellError, CobwebError, CobwebWarning
 from cobweb.learning.ingest import learn_one
 from cobweb.model import Model
 from cobweb.prediction.api import has_learned
-from cobweb.prediction.one_row import chances_for, number_for, value_for
+from cobweb.prediction.one_row import predict_number_one, predict_proba_one, predict_value_one
 from cobweb.schema.options import Options
 from cobweb.support.validation import MAX_CONCEPTS, importing, whole
 from cobweb.support.versions import VersionedAttributes
@@ -137,11 +137,6 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         if self._clustering and self.tree.options.window:  # or it might hold long-forgotten rows
             self._cut_if_due()
         return super().__getstate__()
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle of format 1 also has recent rows, which must not be passed on."""
-        state = {"_groups" if n == "groups" else n: v for n, v in state.items() if n != "_recent"}
-        super().__setstate__(state)
 
     @property
     def groups(self) -> dict[int, Group]:
@@ -288,7 +283,7 @@ class CobwebRegressor(_Predictor, base.Regressor):
         float
             0 while no row in the tree has a number.
         """
-        return self._predict(number_for, x, 0.0)
+        return self._predict(predict_number_one, x, 0.0)
 
 
 class CobwebClassifier(_Predictor, base.Classifier):
@@ -338,7 +333,7 @@ class CobwebClassifier(_Predictor, base.Classifier):
         label
             None while no row in the tree has a label.
         """
-        return self._predict(value_for, x, None)
+        return self._predict(predict_value_one, x, None)
 
     def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
         """Predict the probability of each label seen so far.
@@ -355,4 +350,4 @@ class CobwebClassifier(_Predictor, base.Classifier):
         dict of label to float
             Empty while no row in the tree has a label.
         """
-        return self._predict(chances_for, x, {})
+        return self._predict(predict_proba_one, x, {})

@@ -24,7 +24,14 @@ from cobweb.schema.options import DEFAULTS, Options
 from cobweb.support.validation import importing
 from cobweb.support.versions import VersionedAttributes
 from cobweb.tables.cells import ObjectCells
-from cobweb.tables.frames import SPARSE, Table, in_memory, is_arrow_stream, library_of, names_in
+from cobweb.tables.frames import (
+    SPARSE_COLUMN,
+    Table,
+    in_memory,
+    is_arrow_stream,
+    library_of,
+    names_in,
+)
 from cobweb.tree import ConceptTree
 from cobweb.values import Value, is_number, plain
 
@@ -92,7 +99,7 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
         """X under the names that the tree knows. If it has others, its columns go by position."""
         check_is_fitted(self)
         table = self._validated(X, reset=False)
-        is_wide_sparse = library_of(table) == "cobweb" or self._columns == [SPARSE]
+        is_wide_sparse = library_of(table) == "cobweb" or self._columns == [SPARSE_COLUMN]
         if type(table) is list or is_wide_sparse or names_in(table) == self._columns:
             return table
         return [dict(zip(self._columns, row, strict=True)) for row in np.asarray(table, object)]

@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return app(arguments or ["--help"], "cobweb", standalone_mode=False) or 0
     except typer.TyperException as error:
         return _fail(_with_help_hint(error.format_message()), status=2)
-    except CobwebError as error:
+    except (CobwebError, ImportError) as error:  # the second for a numba that does not work
         return _fail(str(error))
     except OSError as error:
         reason = error.strerror or str(error)

@@ -10,7 +10,7 @@ from cobweb.engine import cache_folder
 from cobweb.errors import CobwebError
 from cobweb.export import to_html
 from cobweb.learning import parallel
-from cobweb.prediction.one_row import chances_for
+from cobweb.prediction.one_row import predict_proba_one
 from cobweb.tree import ConceptTree
 
 
@@ -34,7 +34,7 @@ def _use_everything(objective: str) -> None:
     tree = ConceptTree(objective=objective, target="kind").fit(rows)
     tree.learn_one(rows[0]).path  # noqa: B018 (the path is worked out only when it is read)
     tree.cut().predict(rows)
-    chances_for(tree.model, rows[0], "kind")
+    predict_proba_one(tree.model, rows[0], "kind")
     for ask in (tree.classify_many, tree.predict_column, tree.surprise, tree.odd_rows, tree.forget):
         ask(rows[:5])
     copy.deepcopy(tree).absorb(tree).refine()
@@ -42,5 +42,5 @@ def _use_everything(objective: str) -> None:
     ConceptTree(objective=objective, max_concepts=9).learn_many(rows)
     ConceptTree(objective=objective).learn_many(np.arange(3000.0)[:, None])  # needs rebalancing
     to_html(tree)
-    learned_in_parts = rng.normal(size=(parallel.LEAST_ROWS, 1))
+    learned_in_parts = rng.normal(size=(parallel.MIN_ROWS, 1))
     ConceptTree(objective=objective).fit(learned_in_parts)

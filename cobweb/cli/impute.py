@@ -80,7 +80,7 @@ def _tell_unfilled(
 
 def _tell_kept_words(source: Source) -> None:
     """Say which words were taken for real values, though they might mean a missing one."""
-    for column, notes in source.origin.notes.items():
+    for column, notes in source.read_context.notes.items():
         for word, count in notes.kept_words.items():
             terminal.notice(
                 f"column {column!r} keeps {counted(count, 'cell')} of {word!r}, which may be a "

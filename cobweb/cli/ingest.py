@@ -42,11 +42,11 @@ def learn_file(
             read_codes_as_classes(model, head, label, max_classes)
         if is_whole:
             # These rows cannot reach this cap. It bounds the model when `learn` goes on with it.
-            cap(tree, at_least=2 * len(head) + 100)
+            set_default_cap(tree, at_least=2 * len(head) + 100)
             with head.naming_lines():
                 model.replace_state(ingest.fitted(model.schema, head.frame))
         else:
-            cap(tree)
+            set_default_cap(tree)
             for chunk in chain([head], chunks):
                 learn_chunk(tree, chunk)
             monitor.drop_identifiers()
@@ -56,7 +56,7 @@ def learn_file(
         )
 
 
-def cap(tree: ConceptTree, at_least: int = 0) -> None:
+def set_default_cap(tree: ConceptTree, at_least: int = 0) -> None:
     """Give an empty tree the default cap, or a higher one, unless it has a cap or a window."""
     if not tree.root.count and not (tree.options.max_concepts or tree.options.window):
         tree.model.set_cap(max(at_least, DEFAULT_CAP))

@@ -39,7 +39,7 @@ def open_for(
         follow_until=follow_until,
     ) as source:
         schema.declare(checked)
-        source.origin.as_written = frozenset(schema.match(checked.numeric).values())
+        source.read_context.as_written = frozenset(schema.match(checked.numeric).values())
         # A column that the model holds cannot be ignored, so this run leaves it unread instead.
         ignored = schema.match(checked.ignore)
         held = {name for name in ignored.values() if name in schema.by_name}
@@ -120,7 +120,7 @@ def _columns_by_role(model: Model, source: Source, learned: bool) -> dict[str, l
             is_empty = learned and not schema.knows(name) and column not in source.unread
             by_role["empty" if is_empty else role].append(str(column))
         else:
-            notes = source.origin.notes.get(name)
+            notes = source.read_context.notes.get(name)
             details = ", ".join(schema.details(name, notes.kind if notes else None))
             by_role[role].append(f"{column} ({details})" if details else str(column))
     return by_role

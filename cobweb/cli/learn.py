@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, locked
-from cobweb.cli.ingest import cap, learn_chunk, learn_file
+from cobweb.cli.ingest import learn_chunk, learn_file, set_default_cap
 from cobweb.cli.inputs import open_for, tell_how_read, tell_notices
 from cobweb.cli.model_files import load_tree, save_tree
 from cobweb.cli.options import TreeOptions
@@ -137,7 +137,7 @@ class _Follower:
 
     def _learn_up_to_a_bad_row(self, chunk: Chunk) -> None:
         try:
-            cap(self._tree)
+            set_default_cap(self._tree)
             learn_chunk(self._tree, chunk)
         except BadRowError as error:
             if error.row:

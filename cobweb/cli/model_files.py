@@ -8,13 +8,12 @@ from cobweb.cli.guards import writing
 from cobweb.cli.options import TreeOptions
 from cobweb.clustering import Clustering
 from cobweb.clustering.kept import kept_groups
-from cobweb.errors import CobwebError, ModelFileError, OnlyGroupsError
+from cobweb.errors import CobwebError, OnlyGroupsError
+from cobweb.migrations import format_1
 from cobweb.model import Model
 from cobweb.schema.options import DECLARATIONS, Options
 from cobweb.support.options import flag_of
 from cobweb.tree import ConceptTree
-
-_OLD_GROUPS = "cobweb.groups"  # in the metadata of format 1
 
 
 def new_or_saved_tree(path: str | None, options: TreeOptions) -> ConceptTree:
@@ -58,16 +57,13 @@ def groups_of(tree: ConceptTree, k: int | None) -> Clustering | None:
     saved = kept_groups(tree.model)
     if saved is not None:
         return saved if k in (None, saved.k) else tree.cut(k)
-    match tree.metadata.get(_OLD_GROUPS):
-        case None:
-            return None if k is None else tree.cut(k)
-        case {"k": int(count)}:
-            terminal.notice(
-                "this model was saved in format 1, which holds only the number of groups; "
-                "they are found afresh, so they and their numbers may differ from that run's"
-            )
-            return tree.cut(k or count)
-    raise ModelFileError("the saved number of groups is damaged")
+    count = format_1.group_count(tree.metadata)
+    if count is not None:
+        terminal.notice(
+            "this model was saved in format 1, which holds only the number of groups; "
+            "they are found afresh, so they and their numbers may differ from that run's"
+        )
+    return tree.cut(k or count) if k or count else None
 
 
 def load_groups(path: str, k: int | None = None) -> tuple[ConceptTree | None, Clustering | None]:

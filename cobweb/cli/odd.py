@@ -16,7 +16,13 @@ from cobweb.cli.options import TreeOptions
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
 from cobweb.model import Model
-from cobweb.prediction.anomalies import Checked, OddRow, checkable, odd_rows_in, worded
+from cobweb.prediction.anomalies import (
+    OddRow,
+    OddRowReport,
+    checkable_columns,
+    format_odd_row,
+    odd_rows_in,
+)
 
 
 def run(
@@ -33,16 +39,16 @@ def run(
     model = tree.model
     is_new = model_path is None
     with open_for(model, file, read_options, options) as source:
-        source.origin.passes_unreadable = True
+        source.read_context.passes_unreadable = True
         if is_new:
             learn_file(tree, source)
-        odd_rows, unit, _ = check_file(model, source, n, checkable(model, carried))
+        odd_rows, unit, _ = check_file(model, source, n, checkable_columns(model, carried))
         tell_how_read(model, source, learned=is_new, can_keep=is_new)
     if as_json:
         typer.echo(json.dumps([_as_json(odd) for odd in odd_rows], indent=2, default=str))
         return
     for odd in odd_rows:
-        value, expected = worded(model, odd)
+        value, expected = format_odd_row(model, odd)
         why = f"{odd.bits:.1f} bits" if odd.bits < math.inf else "unreadable"
         terminal.say(
             f"{unit} {odd.row}: {odd.column} {value}, expected {expected} ({why})", one_line=True
@@ -59,7 +65,7 @@ def _as_json(odd: OddRow) -> dict[str, Any]:
 
 def check_file(
     model: Model, source: Source, n: int, names: Collection[Hashable], max_rows: float = math.inf
-) -> Checked:
+) -> OddRowReport:
     """Find the n oddest rows in these columns, stopping after the chunk that reaches `max_rows`."""
     oddest: list[OddRow] = []
     unit = "line"
@@ -74,4 +80,4 @@ def check_file(
             n_rows += len(chunk)
             if n_rows >= max_rows:
                 break
-    return Checked(oddest, unit, n_rows)
+    return OddRowReport(oddest, unit, n_rows)

@@ -20,7 +20,7 @@ from cobweb.errors import CobwebError
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
 from cobweb.files.write import output_format
-from cobweb.learning.cross_validation import LEVEL, MOST_ROWS, Score, cross_validated
+from cobweb.learning.cross_validation import LEVEL, MAX_ROWS_SCORED, Score, cross_validated
 from cobweb.model import Model
 from cobweb.parse.words import clean_name, spelling
 from cobweb.prediction.api import has_interval, learned_column, relevance
@@ -82,7 +82,7 @@ def run(
 
 
 def _can_be_scored(column: Column) -> bool:
-    return not column.is_multivalued and (has_interval(column) or len(column.guessed) == 1)
+    return not column.is_multivalued and (has_interval(column) or len(column.predicted) == 1)
 
 
 def _write_predictions(
@@ -102,7 +102,7 @@ def _write_predictions(
             ranges.add(rows)
             writer.write(chunk, _prediction_columns(model, column, rows))
             share_of_file = len(chunk) / max(source.rows or 0, len(chunk), 1)
-            quota = 2 + int(2 * MOST_ROWS * share_of_file)
+            quota = 2 + int(2 * MAX_ROWS_SCORED * share_of_file)
             for cells in read:
                 if cells.name == column.name:
                     known = np.setdiff1d(np.arange(len(chunk)), missing_in(cells, len(chunk)))
@@ -118,7 +118,7 @@ def _prediction_columns(model: Model, column: Column, rows: Rows) -> dict[str, p
     """
     heading = f"{column.name}_guess"
     overall = describer_of(model).overall.distribution(column)
-    feature = column.guessed[0]
+    feature = column.predicted[0]
     # Judged by all the learned values, so that every chunk gets the same type.
     value_types = {type(model.schema.slot_value[slot]) for slot in feature.slots.values()}
 
@@ -131,7 +131,7 @@ def _prediction_columns(model: Model, column: Column, rows: Rows) -> dict[str, p
         return pa.array(values)
 
     if has_interval(column):
-        ends = NumberPredictor(model, column, spares_own=True).intervals(rows, LEVEL)
+        ends = NumberPredictor(model, column, leave_one_out=True).intervals(rows, LEVEL)
         std = cast(Normal, overall).std if ends[0].dtype == float else 0
         if std > 0:
             decimals = _DIGITS - math.floor(math.log10(std))
@@ -143,9 +143,9 @@ def _prediction_columns(model: Model, column: Column, rows: Rows) -> dict[str, p
             f"{column.name}_high": as_cells(high),
         }
     if feature.kind.is_counted and not column.is_multivalued:
-        best, probabilities = ValuePredictor(model, column, spares_own=True).likeliest(rows)
+        best, probabilities = ValuePredictor(model, column, leave_one_out=True).likeliest(rows)
         return {heading: as_cells(best), f"{column.name}_probability": probabilities.round(4)}
-    return {heading: as_cells(predictor_for(model, column, spares_own=True).guesses(rows))}
+    return {heading: as_cells(predictor_for(model, column, leave_one_out=True).guesses(rows))}
 
 
 def _score_in_words(score: Score) -> str:

@@ -307,8 +307,8 @@ def _value_counts(part: Part) -> Iterable[tuple[Value | None, int]]:
         return zip(part.values, part.counts().tolist(), strict=True)
     if not isinstance(part, Listed):
         return ()
-    counts = np.bincount(part.codes, part.vouches, len(part.values)).astype(int)
-    is_text = part.vouches is not None
+    counts = np.bincount(part.codes, part.is_ordinary, len(part.values)).astype(int)
+    is_text = part.is_ordinary is not None
     if is_text:
         counts[counts < max(10, COMMON_WORD * len(part.is_known))] = 0
     return zip(part.values, counts.tolist(), strict=True)
@@ -356,8 +356,8 @@ def _mean_test(
     feature: Feature, kind: Measured, before: Normal, after: Normal
 ) -> tuple[str, float]:
     """A z test of the means, after any transform. They are shown in the column's own units."""
-    then = before.evened
-    now = after.evened
+    then = before.as_compared
+    now = after.as_compared
     if min(then.count, now.count) < 5:
         return "", 0.0
     means = np.array([then.mean, now.mean])

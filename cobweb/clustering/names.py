@@ -10,7 +10,7 @@ from cobweb.clustering.group_sample import GroupSample
 from cobweb.schema.distributions import Normal, Stretch, Trait
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured
-from cobweb.views.description import Describer, Found
+from cobweb.views.description import Describer, FeatureTraits
 from cobweb.views.profile import Profile
 
 WEIGHED = 12  # of a group's strongest traits
@@ -51,7 +51,7 @@ def words_for(
     return list(map(Words, names, texts, ([t for _, t in each] for each in found), highlights))
 
 
-def _highlights(varied: Found, found: Found) -> list[Trait]:
+def _highlights(varied: FeatureTraits, found: FeatureTraits) -> list[Trait]:
     """One repeat may follow if there is room."""
     repeats = [pair for pair in found[:WEIGHED] if pair not in varied]
     return [trait for _, trait in (varied + repeats[:1])[:HIGHLIGHTS]]
@@ -68,7 +68,7 @@ def _middles(
     for feature in (f for f in features if isinstance(overall.summary(f), Normal)):
         summaries = [cast(Normal, profile.summary(feature)) for profile in profiles]
         centres, means, spreads = np.array(
-            [(s.centre, s.evened.mean, s.evened.std) for s in summaries]
+            [(s.centre, s.as_compared.mean, s.as_compared.std) for s in summaries]
         ).T
         rivals = slice(_COMPARED_GROUPS)
         gaps = means[:, None] - means[rivals]
@@ -92,7 +92,7 @@ def _middles(
     return middles
 
 
-def _varied(traits: Found, evidence: GroupSample) -> Found:
+def _varied(traits: FeatureTraits, evidence: GroupSample) -> FeatureTraits:
     """By what each adds to those before it. One that only repeats another is dropped."""
     if len(traits) < 2:
         return traits
@@ -113,7 +113,7 @@ class _Namer:
         describer: Describer,
         profiles: list[Profile],
         evidence: GroupSample,
-        traits: list[Found],
+        traits: list[FeatureTraits],
         descriptions: list[str],
     ) -> None:
         self._describer = describer
@@ -121,10 +121,10 @@ class _Namer:
         self._evidence = evidence
         self._traits = traits
         self._descriptions = descriptions
-        self._used: list[Found] = [[] for _ in profiles]
+        self._used: list[FeatureTraits] = [[] for _ in profiles]
         self._tags: list[list[str]] = [[] for _ in profiles]
 
-    def keep(self, group: int, name: str, traits: Found) -> None:
+    def keep(self, group: int, name: str, traits: FeatureTraits) -> None:
         cited = [pair for pair in traits if f", {pair[1].tag}, " in f", {name}, "]
         cited.sort(key=lambda pair: name.index(pair[1].tag))
         tags = [trait.tag for _, trait in cited]
@@ -152,7 +152,7 @@ class _Namer:
                 names[group] += f" ({place} of {len(clashing)})"
         return names
 
-    def _add_one(self, group: int, traits: Found) -> None:
+    def _add_one(self, group: int, traits: FeatureTraits) -> None:
         used = self._used[group]
         for pair in traits:
             # A second part must be more than chance would give so few rows.

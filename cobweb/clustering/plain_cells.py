@@ -38,7 +38,7 @@ class NumberCells(NamedTuple):
 PlainCells = CategoryCells | NumberCells
 
 
-def cells_of(
+def plain_cells_of(
     schema: Schema, origins: Floats, rows: Summaries, columns: list[Column]
 ) -> list[PlainCells]:
     """The rows' cells in each of these columns that can be tested, and that is not constant."""

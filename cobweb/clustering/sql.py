@@ -21,7 +21,7 @@ from cobweb.engine import Floats, Ints
 from cobweb.errors import LimitError
 from cobweb.values import Value, date_of
 
-MOST_GROUPS = 30
+MAX_SQL_GROUPS = 30
 MAX_COEFFICIENTS = 700  # for each pair of groups; the least informative columns are dropped
 N_KNOTS = 5  # inside a number's range; four more lie in its tails
 BORDER = 3.0  # nats from a tie, within which rows count most
@@ -87,8 +87,8 @@ def sql_for(
     on with a copy of those rows that has missing values, in which a row counts `copy_weight` times.
     """
     k = losses.shape[1]
-    if k > MOST_GROUPS:
-        raise LimitError(f"SQL can be written for at most {MOST_GROUPS} groups; there are {k}")
+    if k > MAX_SQL_GROUPS:
+        raise LimitError(f"SQL can be written for at most {MAX_SQL_GROUPS} groups; there are {k}")
     labels = losses.argmin(axis=1)
     terms = _most_informative(_terms_for(cells, ignores_case), labels, k)
     model = _PairwiseModel(terms, losses)

@@ -11,10 +11,10 @@ import numpy as np
 
 from cobweb.clustering.drift import UsualFit, usual_fit
 from cobweb.clustering.group import Group
-from cobweb.clustering.plain_cells import cells_of
+from cobweb.clustering.plain_cells import plain_cells_of
 from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.rules import Rule, rules_for
-from cobweb.clustering.sql import MOST_GROUPS, Sql, sql_for
+from cobweb.clustering.sql import MAX_SQL_GROUPS, Sql, sql_for
 from cobweb.clustering.unpooling import unpooled
 from cobweb.engine import KNOWN, MISSING, Summaries
 from cobweb.engine.arrays import concatenated, owners_of, starts_of
@@ -47,7 +47,7 @@ class Surrogates:
 
     def complete(self) -> None:
         """Work out all that there is, so that it is saved."""
-        if self._sample and (k := len(self._predictor.order)) <= MOST_GROUPS:
+        if self._sample and (k := len(self._predictor.order)) <= MAX_SQL_GROUPS:
             self.rules([""] * k)
             self.sql()
 
@@ -59,7 +59,7 @@ class Surrogates:
         if "rules" not in self._found:
             predictor = self._predictor
             (summaries, rows) = self._require_sample()
-            cells = cells_of(predictor.schema, predictor.origins, summaries, self._columns())
+            cells = plain_cells_of(predictor.schema, predictor.origins, summaries, self._columns())
             labels = predictor.losses(summaries).argmin(axis=1)
             self._found["rules"] = list(map(list, rules_for(cells, labels, rows, names)))
         return [Rule(group, names[group], *rest) for group, _, *rest in self._found["rules"]]
@@ -70,7 +70,7 @@ class Surrogates:
             (summaries, rows) = self._require_sample()
             schema = predictor.schema
             both = concatenated([summaries, self._holed(summaries)])
-            cells = cells_of(schema, predictor.origins, both, self._columns())
+            cells = plain_cells_of(schema, predictor.origins, both, self._columns())
             folds = schema.made_from_file
             sql = sql_for(
                 cells, predictor.losses(both), rows, HOLED_ROWS, folds and not schema.keep_case

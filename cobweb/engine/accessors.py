@@ -107,7 +107,7 @@ class Accessors:
         return np.array(self.store.scales[LEAST_GAP : REFIT_AT + 1])
 
     @property
-    def dues(self) -> Floats:
+    def refit_at(self) -> Floats:
         """The number of known cells at which each feature is next refitted."""
         return np.array(self.store.scales[REFIT_AT])
 

@@ -41,7 +41,7 @@ def near(store: Store, knn: KNNQuery, rows: Rows) -> Neighbours:
     return found
 
 
-def kriged(found: Neighbours, noise: float, targets: NeighbourTargets) -> KrigingResult:
+def kriging_weights(found: Neighbours, noise: float, targets: NeighbourTargets) -> KrigingResult:
     """The kriging weights of each row's neighbours, and the variance of its error."""
     result = _new_result(*found.found.shape)
     contiguous = NeighbourTargets(*map(np.ascontiguousarray, targets))

@@ -33,7 +33,7 @@ from cobweb.kernel.workspace import new_workspace, table_cost
 Layout = int | list["Layout"]  # a part's number, or the layouts of a concept's children
 
 
-class Top(NamedTuple):
+class Router(NamedTuple):
     """The top levels of a tree of sampled rows, which send each row to a part."""
 
     store: Store  # of the concepts down to the parts' children
@@ -52,7 +52,7 @@ class Top(NamedTuple):
         return parts
 
 
-def top_of(sample: Hierarchy, blank: Store, largest_share: float, most_parts: int) -> Top:
+def router_of(sample: Hierarchy, blank: Store, largest_share: float, most_parts: int) -> Router:
     """Open the largest concepts of a tree until no part has more than this share of its rows."""
     opened = []
     parts = [ROOT]
@@ -76,7 +76,7 @@ def top_of(sample: Hierarchy, blank: Store, largest_share: float, most_parts: in
             return int(part_of[index])
         return [layout(child) for child in pruned.children(index)]
 
-    return Top(storage.copied(pruned.store), part_of, layout(ROOT), sample.sizes(parts))
+    return Router(storage.copied(pruned.store), part_of, layout(ROOT), sample.sizes(parts))
 
 
 # Grafting the parts into one store.
@@ -84,7 +84,7 @@ def top_of(sample: Hierarchy, blank: Store, largest_share: float, most_parts: in
 _HIGH_WATER_MARKS = ("concepts_used", "dense_used", "wide_used", "entries_used", "next_id")
 
 
-class Branch(NamedTuple):
+class Subtree(NamedTuple):
     """One part's tree: the arrays of its hierarchy, as far as they are used."""
 
     concepts: Records
@@ -97,7 +97,7 @@ class Branch(NamedTuple):
     stem: int  # the index of its root or, if that has one child, of the child
 
     @classmethod
-    def of(cls, hierarchy: Hierarchy) -> "Branch":
+    def of(cls, hierarchy: Hierarchy) -> "Subtree":
         store = hierarchy.store
         state = hierarchy.state
         children = hierarchy.children(ROOT)
@@ -119,7 +119,7 @@ def extent_of(sample: Hierarchy, times: float) -> Extent:
 
 
 def graft(
-    whole: Hierarchy, layout: Layout, branches: Iterable[Branch | None], expected: Extent
+    whole: Hierarchy, layout: Layout, branches: Iterable[Subtree | None], expected: Extent
 ) -> None:
     """Build an empty hierarchy from the branch of each part. Each is copied in as it comes."""
     whole.reserve(expected)
@@ -141,7 +141,7 @@ def graft(
     joined(layout, is_top=True)
 
 
-def _copy_in(whole: Hierarchy, branch: Branch) -> int:
+def _copy_in(whole: Hierarchy, branch: Subtree) -> int:
     """Append a branch's arrays to the store, and return the index of its stem.
 
     Until the branches are joined, the root only counts which numbers are known.

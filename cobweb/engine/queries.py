@@ -121,7 +121,7 @@ class Queries:
     def near(self, knn: neighbours.KNNQuery, rows: Rows) -> Neighbours:
         return neighbours.near(self._hierarchy.store, knn, rows)
 
-    def lone_poll(
+    def one_row_kriging(
         self, knn: neighbours.KNNQuery, slots: list[int], trended: Ints, cells: int
     ) -> neighbours.OneRowKriging:
         """A predictor of one row at a time, good only while the hierarchy's `bound` things are."""

@@ -8,7 +8,7 @@ from cobweb.export.document import build_page, write_page
 from cobweb.export.page_data import page_data
 from cobweb.export.page_odd import check_table
 from cobweb.model import Model
-from cobweb.prediction.anomalies import Checked
+from cobweb.prediction.anomalies import OddRowReport
 from cobweb.tables.frames import Table
 from cobweb.tree import ConceptTree
 
@@ -79,7 +79,7 @@ def render_page(
     clustering: Clustering | None,
     title: str | None,
     max_depth: int | None,
-    checked: Checked | None,
+    checked: OddRowReport | None,
 ) -> str:
     """The page's HTML. `checked` has the odd rows, if a table was searched for them."""
     data = page_data(model, clustering, check_depth(max_depth), checked)

@@ -18,18 +18,18 @@ from cobweb.export.page_odd import check_single_rows, odd_rows_data
 from cobweb.model import Model
 from cobweb.parse.dates import DATE_SPELLINGS
 from cobweb.parse.numbers import NUMBER_SPELLINGS
-from cobweb.prediction.anomalies import Checked
+from cobweb.prediction.anomalies import OddRowReport
 from cobweb.views.concept import describer_of
 from cobweb.views.description import Describer
 from cobweb.views.profile import Profile
 
 DATA_BYTES = 2_800_000
-MOST_CONCEPTS = 2_500
+MAX_PAGE_CONCEPTS = 2_500
 GROUP_VALUES = 12  # in each column; groups play no part in classifying, so these are enough
 
 
 def page_data(
-    model: Model, clustering: Clustering | None, depth: int, checked: Checked | None
+    model: Model, clustering: Clustering | None, depth: int, checked: OddRowReport | None
 ) -> dict[str, Any]:
     """All the page's data, with concepts down to `depth` as far as there is room."""
     if model.hierarchy.rows == 0 or clustering is None:
@@ -100,7 +100,7 @@ class _ConceptWriter:
             parent = Describer(Profile.of(self._model, index))
             siblings = [self._concept(child, parent) for child in children]
             room -= byte_size(siblings)
-            if room < 0 or len(written) + len(siblings) > MOST_CONCEPTS:
+            if room < 0 or len(written) + len(siblings) > MAX_PAGE_CONCEPTS:
                 break
             written += siblings
             for child, concept in zip(children, siblings, strict=True):

@@ -7,7 +7,7 @@ from typing import Any
 from cobweb.clustering import Group
 from cobweb.export.page_charts import columns_by_importance
 from cobweb.model import Model
-from cobweb.prediction.anomalies import Checked, OddRow, odd_rows_in, worded
+from cobweb.prediction.anomalies import OddRow, OddRowReport, format_odd_row, odd_rows_in
 from cobweb.support.text import counted, printable
 from cobweb.tables.frames import Table, frame_of, in_memory
 from cobweb.tables.read_context import ReadContext
@@ -30,25 +30,25 @@ def checked_columns(groups: Sequence[Group]) -> list[Hashable]:
     return names[:MAX_COLUMNS]
 
 
-def check_table(model: Model, groups: Sequence[Group], table: Table) -> Checked:
+def check_table(model: Model, groups: Sequence[Group], table: Table) -> OddRowReport:
     """Find the odd rows of a table."""
     frame = frame_of(in_memory(table), model.schema.nesting, ReadContext(passes_unreadable=True))
     odd_rows = odd_rows_in(model, frame, MAX_LISTED, checked_columns(groups))
-    return Checked(odd_rows, "row", len(frame))
+    return OddRowReport(odd_rows, "row", len(frame))
 
 
 def check_single_rows(
     model: Model, groups: Sequence[Group], concepts: list[dict[str, Any]]
-) -> Checked:
+) -> OddRowReport:
     """Find the odd ones among the page's concepts of one row, whose values it shows anyway."""
     ids = [concept["id"] for concept in concepts[1:] if concept["count"] == 1]
     indexes = [model.hierarchy.index_of(concept_id) for concept_id in ids]
     rows = [Profile.of(model, index).usual_row() for index in indexes]
     odd_rows = check_table(model, groups, rows).found if rows else []
-    return Checked([odd._replace(row=ids[odd.row]) for odd in odd_rows], "box", len(rows))
+    return OddRowReport([odd._replace(row=ids[odd.row]) for odd in odd_rows], "box", len(rows))
 
 
-def odd_rows_data(model: Model, groups: Sequence[Group], checked: Checked) -> dict[str, Any]:
+def odd_rows_data(model: Model, groups: Sequence[Group], checked: OddRowReport) -> dict[str, Any]:
     """The odd rows in the page's terms, with words for what was searched."""
     scope = counted(checked.rows, "row")
     if checked.unit == "box" and checked.rows < model.hierarchy.rows:
@@ -67,7 +67,7 @@ def odd_rows_data(model: Model, groups: Sequence[Group], checked: Checked) -> di
 
 def _safely_worded(model: Model, odd: OddRow) -> tuple[str, str]:
     """The cell and what was expected. A cell that the model may have masked is not shown."""
-    value, expected = worded(model, odd)
+    value, expected = format_odd_row(model, odd)
     features = model.schema[odd.column].features
     is_measured = math.isfinite(odd.bits) and any(feature.position >= 0 for feature in features)
     is_held = any(odd.value in feature.vocabulary for feature in features)

@@ -45,7 +45,7 @@ class Chunk:
     raw: pa.Table
     lines: NDArray[np.int64]
     unit: str
-    origin: ReadContext
+    read_context: ReadContext
     unread: Collection[Hashable]  # columns that `frame` leaves out
     layout: Callable[[], Schema]
     original: Any = None  # as in `Batch`
@@ -61,13 +61,15 @@ class Chunk:
         sparse = _sparse_columns(columns)
         rare = {name for name in sparse if columns[name].null_count < len(self)}
         if len(rare) > _MAX_RARE_COLUMNS:  # every concept has room for every column of numbers
-            self.origin.as_names |= rare
-            self.origin.notify("there are so many rare columns that each is read as categories")
-        unnest = Unnester(self.origin.nesting(), sees_all=True)
+            self.read_context.forced_nominal |= rare
+            self.read_context.notify(
+                "there are so many rare columns that each is read as categories"
+            )
+        unnest = Unnester(self.read_context.nesting(), sees_all=True)
         cells: list[Cells] = []
         for name, column in columns.items():
             cells += unnest(_cells(name, _widen_float32(column), name in sparse))
-        return Frame(len(self), cells, self.origin)
+        return Frame(len(self), cells, self.read_context)
 
     @cached
     def values(self) -> pa.Table:

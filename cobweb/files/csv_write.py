@@ -25,7 +25,7 @@ class CsvSink:
         self._source = source
         self._guard = guard
         self._is_stdout = path == "-"
-        self._is_same_format = is_delimited(source.origin.dialect)
+        self._is_same_format = is_delimited(source.read_context.dialect)
         self._separator = self._choose_separator(path)
         self._line_end = "\n" if self._is_stdout else source.form.line_end
         self._names: list[str] = []
@@ -57,11 +57,11 @@ class CsvSink:
             return "\t"
         # A name that ends in .csv, given a .tsv file, asks for commas.
         converts = self._source.format == "tsv" and not self._is_stdout
-        return self._source.origin.dialect if self._is_same_format and not converts else ","
+        return self._source.read_context.dialect if self._is_same_format and not converts else ","
 
     def _write_header(self) -> None:
         form = self._source.form
-        if form.has_sep_line and self._separator == self._source.origin.dialect:
+        if form.has_sep_line and self._separator == self._source.read_context.dialect:
             self._write([f"sep={self._separator}"])
         for row in form.headings(self._names, self._is_same_format):
             fields = self._escaped(pa.array(row, pa.string())).to_pylist()
@@ -87,7 +87,7 @@ class CsvSink:
 
     def _has_decimal_comma(self) -> bool:
         """Go by the option, else by the one mark that the columns show, else by the separator."""
-        context = self._source.origin
+        context = self._source.read_context
         if given := context.given["decimal"]:
             return bool(given == ",")
         marks = {notes.conventions.get("decimal") for notes in context.notes.values()} - {None}

@@ -68,7 +68,7 @@ class _Sheet:
             self._sheet = book.add_worksheet("Sheet1")
         self._add_format = functools.cache(functools.partial(_add_format, book))
         self._input_formats = cell_formats(source.form, source.notify)
-        self._is_same_format = source.origin.dialect == "excel"
+        self._is_same_format = source.read_context.dialect == "excel"
         self._names: list[str] = []
         self._row = 0
         self._layout_names = source.names
@@ -118,9 +118,9 @@ class _Sheet:
         if is_typed or pa.types.is_union(dtype):
             return list(cells.to_pylist())
         texts = as_text(cells).to_pylist()
-        if len(self._source.origin.dialect) > 1:  # its format could have held a number
+        if len(self._source.read_context.dialect) > 1:  # its format could have held a number
             return list(texts)
-        notes = self._source.origin.notes.get(self._layout_names.get(name))
+        notes = self._source.read_context.notes.get(self._layout_names.get(name))
         if notes is None or notes.kind is None:
             fraction = ""
         elif decimal := notes.kind.sheet_decimal():

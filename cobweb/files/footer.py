@@ -25,7 +25,7 @@ from cobweb.files.batch import (
     matches,
     tidy,
 )
-from cobweb.parse.numbers import Written, parse_number, shared_unit
+from cobweb.parse.numbers import ParsedNumber, parse_number, shared_unit
 from cobweb.parse.words import ERROR_CELLS, clean_value
 from cobweb.tables.arrow import lacks
 
@@ -238,7 +238,7 @@ class _Sums:
         return is_enough and math.isclose(value, self._sums[name, mark] / count, rel_tol=0.01)
 
 
-def _numbers_in(raw: pa.Table) -> Iterator[tuple[str, Written, int]]:
+def _numbers_in(raw: pa.Table) -> Iterator[tuple[str, ParsedNumber, int]]:
     """Each column's distinct numbers, with how many cells have each."""
     for name, column in zip(raw.column_names, raw.columns, strict=True):
         tally = pc.value_counts(tidy(as_text(column)).drop_null())

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from cobweb.schema.write_back import Fill, holding
-from cobweb.tables.cells import Path
+from cobweb.tables.cells import ColumnPath
 
 
 def _as_string(cell: object) -> str:
@@ -41,7 +41,7 @@ def rewritten(
     records: list[Any], fills: Sequence[Fill], added: Mapping[str, pa.Array]
 ) -> list[str]:
     """Lines of JSON, from lines or objects, with missing values filled and members added."""
-    changes: defaultdict[int, list[tuple[Path, Any]]] = defaultdict(list)
+    changes: defaultdict[int, list[tuple[ColumnPath, Any]]] = defaultdict(list)
     for fill in fills:
         for row, cell in zip(fill.rows.tolist(), fill.cells, strict=True):
             changes[row].append((fill.path, cell))

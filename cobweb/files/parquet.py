@@ -13,7 +13,7 @@ from cobweb.errors import CobwebError
 from cobweb.files import options
 from cobweb.files.batch import CELLS_PER_BATCH, Batch, Request
 from cobweb.files.json_read import flatten
-from cobweb.tables.arrow import ordinary, period_starts, single
+from cobweb.tables.arrow import contiguous, period_starts, with_plain_type
 
 
 def read_parquet(
@@ -89,9 +89,9 @@ def _readable(field: pa.Field, column: pa.ChunkedArray) -> pa.Array:
     """
     metadata = field.metadata or {}
     if metadata.get(b"ARROW:extension:name") != b"pandas.period":
-        return ordinary(column)
+        return with_plain_type(column)
     frequency = json.loads(metadata[b"ARROW:extension:metadata"])["freq"]
     try:
-        return period_starts(single(column), frequency)
+        return period_starts(contiguous(column), frequency)
     except ImportError:
         raise CobwebError(f"column {field.name!r} holds pandas' periods; install pandas") from None

@@ -122,7 +122,7 @@ class Source:
         self.notices: list[str] = []
         self.rows: int | None = None
         self.unread: set[Hashable] = set()  # columns that the chunks' frames leave out
-        self.origin = ReadContext(
+        self.read_context = ReadContext(
             missing=None if options.missing is None else tuple(map(clean_value, options.missing)),
             keep_case=bool(options.keep_case),
             given={"decimal": options.decimal, "day_first": options.day_first},
@@ -169,7 +169,7 @@ class Source:
     @property
     def layout(self) -> Schema:
         """How the first chunk's values are read, and those of any others that have been."""
-        if self._first is not None and not self.origin.notes:
+        if self._first is not None and not self.read_context.notes:
             _ = self._chunk(self._first).values  # reading them settles the columns' kinds
         return self._own_layout.copy()
 
@@ -217,7 +217,7 @@ class Source:
         pyarrow.Schema
             A field for each of `columns`.
         """
-        if self.rows is None and not self._input.is_live and self.origin.dialect == "json":
+        if self.rows is None and not self._input.is_live and self.read_context.dialect == "json":
             for batch in self._batches():
                 self._register_columns(batch)
         return pa.schema(self._types)
@@ -270,14 +270,14 @@ class Source:
             raw,
             batch.lines,
             batch.unit,
-            self.origin,
+            self.read_context,
             self.unread,
             lambda: self._own_layout,
             batch.original,
         )
 
     def _register_columns(self, batch: Batch) -> None:
-        self.origin.dialect = batch.dialect
+        self.read_context.dialect = batch.dialect
         for field in batch.raw.schema:
             self._types[field.name] = _common_type(self._types.get(field.name), field.type)
             if field.name.startswith(PANDAS_INDEX):

@@ -103,7 +103,7 @@ def write_table(
     """
     extension = output_format(path)
     schema = source.raw_schema()
-    dialect = source.origin.dialect
+    dialect = source.read_context.dialect
     with ExitStack() as stack:
         if os.fspath(path) == "-":
             sys.stdout.flush()

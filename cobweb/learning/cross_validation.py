@@ -15,7 +15,7 @@ from cobweb.prediction.targets import ValueEncoding
 from cobweb.schema.features import Column
 
 FOLDS = 4
-MOST_ROWS = 10_000
+MAX_ROWS_SCORED = 10_000
 LEVEL = 0.9  # of the intervals
 
 
@@ -30,14 +30,14 @@ def cross_validated(model: Model, rows: Rows, column: Column) -> Score | None:
     """The score on rows that this model has encoded, or None if there is too little to go by."""
     truths = _truths(model, rows, column)
     rng = np.random.default_rng(model.schema.options.seed)
-    order = rng.permutation(np.flatnonzero(~np.isnan(truths)))[:MOST_ROWS]
+    order = rng.permutation(np.flatnonzero(~np.isnan(truths)))[:MAX_ROWS_SCORED]
     if len(order) < 2 * FOLDS or np.ptp(truths[order]) == 0:
         return None
     # A row's copies go into its fold.
     _, distinct = np.unique(originals(take(rows, order)), return_inverse=True)
     folds = distinct % FOLDS
 
-    is_counted = column.guessed[0].kind.is_counted
+    is_counted = column.predicted[0].kind.is_counted
     evaluate = _evaluate_values if is_counted else _evaluate_numbers
     results = []
     for fold in range(FOLDS):
@@ -59,7 +59,7 @@ def cross_validated(model: Model, rows: Rows, column: Column) -> Score | None:
 
 def _truths(model: Model, rows: Rows, column: Column) -> Floats:
     """Each row's slot or number in the column, or NaN."""
-    feature = column.guessed[0]
+    feature = column.predicted[0]
     if not feature.kind.is_counted:
         return rows.numbers[:, feature.position]
     targets = ValueEncoding(model, column).encode(summaries_of_rows(rows, model.hierarchy.origins))

@@ -12,7 +12,7 @@ import numpy as np
 
 from cobweb.engine import KNOWN, MEAN, Floats, Hierarchy, Ints, Rows, Summaries
 from cobweb.engine.arrays import concatenated, longest, picked, stacked, take
-from cobweb.engine.partition import Branch
+from cobweb.engine.partition import Subtree
 from cobweb.learning.absorb import match_columns
 from cobweb.learning.parallel import TOP_ROWS, Plan
 from cobweb.learning.refit import fit_to_table
@@ -69,20 +69,22 @@ Batch = Rows | Leaves
 Shard = list[list[Batch]]  # by part: what some partitions have for it
 
 
-def unite(model: Model, glimpses: Sequence[PartitionSample]) -> tuple[list[Numbering], Rows]:
+def unite(
+    model: Model, partition_samples: Sequence[PartitionSample]
+) -> tuple[list[Numbering], Rows]:
     """Give an empty model all the partitions' columns and values, and fit its transforms.
 
     Return each partition's numbering, and a sample in which each has its fair share.
     """
     schema = model.schema
-    with model.editing(max(longest(partition.sample) for partition in glimpses)):
-        matches = [match_columns(schema, partition.schema) for partition in glimpses]
+    with model.editing(max(longest(partition.sample) for partition in partition_samples)):
+        matches = [match_columns(schema, partition.schema) for partition in partition_samples]
 
-    share = min(TOP_ROWS / sum(partition.rows for partition in glimpses), 1)
+    share = min(TOP_ROWS / sum(partition.rows for partition in partition_samples), 1)
     numberings = []
     samples = []
     extremes = []
-    for partition, (slots, features) in zip(glimpses, matches, strict=True):
+    for partition, (slots, features) in zip(partition_samples, matches, strict=True):
         positions = [features[theirs].position for theirs in partition.schema.measured]
         numbering = Numbering(slots, positions, len(schema.measured), transforms=[])
         numberings.append(numbering)
@@ -126,11 +128,11 @@ def combine(plan: Plan, *shards: Shard) -> Shard:
     return combined
 
 
-def grow_branch(plan: Plan, part: int, *shards: Shard) -> Branch | None:
+def grow_branch(plan: Plan, part: int, *shards: Shard) -> Subtree | None:
     """Learn all that the shards have for one part. None if that is nothing."""
     batches = [batch for shard in shards for batch in shard[part]]
     tree = _learn_batches(plan, batches, plan.caps(plan.top.sizes)[part])
-    return Branch.of(tree) if tree.rows else None
+    return Subtree.of(tree) if tree.rows else None
 
 
 def _learn_batches(plan: Plan, batches: list[Batch], cap: int | None) -> Hierarchy:

@@ -82,7 +82,7 @@ def admit(model: Model, table: Table, *, as_batch: bool) -> Admitted:
 def as_frame(schema: Schema, table: Table) -> Frame:
     """A batch's columns, whose text may show their kinds."""
     table = as_learned(in_memory(table), schema.by_name)
-    return frame_of(table, schema.nesting, ReadContext(types_text=True))
+    return frame_of(table, schema.nesting, ReadContext(infers_from_text=True))
 
 
 def whole_table(table: Table, options: Options) -> tuple[Schema, Frame]:
@@ -148,7 +148,7 @@ def _keep_up(model: Model) -> None:
     """What a checkpoint calls for. A whole table's target is fitted before and after it instead."""
     prune(model)
     if not model.hierarchy.is_holding_scales:
-        target.keep_up(model)
+        target.refit_at_checkpoint(model)
 
 
 # A stream
@@ -225,7 +225,7 @@ def warn_of_screening(schema: Schema) -> None:
 def learn_table(model: Model, rows: Rows, order: Ints) -> None:
     """Teach an empty model these of a table's rows."""
     with fitted_to(model, rows, order):
-        if len(order) >= parallel.LEAST_ROWS and not model.schema.options.window:
+        if len(order) >= parallel.MIN_ROWS and not model.schema.options.window:
             parallel.learn_in_parts(model.hierarchy, rows, order)
         else:
             learn_rows(model, rows, order)

@@ -12,9 +12,9 @@ import numpy as np
 from cobweb.engine import Extent, Floats, Hierarchy, Ints, Rows, Store
 from cobweb.engine.arrays import longest, take
 from cobweb.engine.parallel import each, in_blocks
-from cobweb.engine.partition import Branch, Top, extent_of, graft, top_of
+from cobweb.engine.partition import Router, Subtree, extent_of, graft, router_of
 
-LEAST_ROWS = 100_001  # below this, the top would cost more than it saves
+MIN_ROWS = 100_001  # below this, the top would cost more than it saves
 TOP_ROWS = 20_000  # in the sample, at most
 PART_ROWS = 16_000  # the size that a part should not exceed
 MAX_PARTS = 256
@@ -25,7 +25,7 @@ _ROUTED_AT_ONCE = 1 << 15
 class Plan(NamedTuple):
     """All that is needed to route rows, and to learn any one part."""
 
-    top: Top
+    top: Router
     blank: Store  # an empty store, with the slots, weights and scales that all parts learn by
     cap: int | None  # for the whole tree, if these rows could reach it
     expected: Extent  # the room that the whole tree will need
@@ -37,7 +37,7 @@ class Plan(NamedTuple):
         max_parts = min(MAX_PARTS, cap // PART_CONCEPTS) if cap else MAX_PARTS
         blank = empty.copy_of_store()
         pilot = _learn(Hierarchy.like(blank, None), sample)
-        top = top_of(pilot, blank, min(PART_ROWS / rows, 1 / 16), max_parts)
+        top = router_of(pilot, blank, min(PART_ROWS / rows, 1 / 16), max_parts)
         # An array is made twice as long as is asked for, and what is never used takes no memory.
         growth = 0 if cap else 0.7 * rows / pilot.rows
         return cls(top, blank, cap, extent_of(pilot, growth))
@@ -70,10 +70,10 @@ def learn_in_parts(empty: Hierarchy, rows: Rows, order: Ints) -> None:
     parts = plan.route(rows, order)
     caps = plan.caps(np.array([len(places) for places in parts]))
 
-    def grow_branch(part: int) -> Branch | None:
+    def grow_branch(part: int) -> Subtree | None:
         if len(parts[part]) == 0:
             return None
-        return Branch.of(plan.learn_part(take(rows, parts[part]), caps[part]))
+        return Subtree.of(plan.learn_part(take(rows, parts[part]), caps[part]))
 
     branches = each(grow_branch, range(len(parts)))
     graft(empty, plan.top.layout, branches, plan.expected)

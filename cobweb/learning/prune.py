@@ -165,8 +165,8 @@ def _rare_numeric_columns(model: Model) -> list[Column]:
 
 
 def _warn_once(model: Model) -> None:
-    if not model.schema.is_thinned:
-        model.schema.is_thinned = True
+    if not model.schema.has_pooled_values:
+        model.schema.has_pooled_values = True
         message = (
             f"to stay within max_concepts, the rarest values are now counted as {RARE!r} and the "
             "rarest columns are let go; if one column is a key, ignore it"

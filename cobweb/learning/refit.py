@@ -19,7 +19,7 @@ from cobweb.schema.features import Column, Feature
 from cobweb.schema.transform import RobustTransform
 from cobweb.schema.transform_selection import identity_transform, select_transforms
 from cobweb.support.locks import uninterrupted
-from cobweb.views.leaf_samples import leaf_numbers, shaped_moments
+from cobweb.views.leaf_samples import leaf_numbers, transformed_moments
 
 SAMPLE_CELLS = 400  # far fewer would not place a transform's fences well
 OVERSAMPLING = 5  # times as many are sampled of a table, or of a column that is nearly all zeros
@@ -110,11 +110,11 @@ def agree_on_transforms(
     their_moments = source.moments(ROOT)
     their_moments[MEAN] += source.origins
     our_known = model.hierarchy.moments(ROOT)[KNOWN]
-    dues = model.hierarchy.dues
+    refit_at = model.hierarchy.refit_at
 
     def needs_refit(theirs: Feature, ours: Feature) -> bool:
         their_known = their_moments[KNOWN, theirs.position]
-        if not (dues[ours.position] < np.inf and ours.kind.may_transform and their_known):
+        if not (refit_at[ours.position] < np.inf and ours.kind.may_transform and their_known):
             return False
         has_enough = our_known[ours.position] + their_known >= FIRST_CHECKPOINT
         return bool(theirs.transformed or ours.transformed or has_enough)
@@ -192,7 +192,7 @@ def _differs(old: RobustTransform | None, new: RobustTransform, sample: Floats) 
     if not len(cells) or set(new.point_masses) - set(old.point_masses):
         return True
     tolerance = MIN_CHANGE + 4 / len(cells)  # in few cells, transforms differ by chance
-    if old.share_reined_in(cells) > new.share_reined_in(cells) + tolerance:
+    if old.share_clipped(cells) > new.share_clipped(cells) + tolerance:
         return True
     # Whether the squared correlation of their results is below 1 - tolerance.
     before = _centred(old(cells))
@@ -211,7 +211,7 @@ def _apply_transforms(model: Model, transforms: dict[Feature, RobustTransform]) 
     moments = []
     ranges = []
     for feature, transform in transforms.items():
-        moments.append(shaped_moments(model, leaves, feature, transform))
+        moments.append(transformed_moments(model, leaves, feature, transform))
         ranges.append(transform.over(hierarchy.ranges[:, feature.position]))
     with uninterrupted():
         positions = [feature.position for feature in model.set_transforms(transforms)]

@@ -12,7 +12,7 @@ from cobweb.prediction.params import LocalGPParams
 MIN_RELEVANCE = 0.01  # no column goes for good, since it may matter once there are more rows
 
 
-def keep_up(model: Model) -> None:
+def refit_at_checkpoint(model: Model) -> None:
     """At a checkpoint: fit the parameters and weigh the columns again, if the rows have doubled."""
     options = model.schema.options
     learned = model.hierarchy.learned

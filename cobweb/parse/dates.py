@@ -69,14 +69,14 @@ DATE_SPELLINGS = {  # for the page, which reads dates as `parse_date` does
 }
 
 
-class Readings(NamedTuple):
+class DateReadings(NamedTuple):
     """Seconds since 1970 under each order of day and month; None where it gives no date."""
 
     month_first: float | None
     day_first: float | None
 
 
-def parse_date(text: str, *, terse: bool = False) -> Readings | None:
+def parse_date(text: str, *, terse: bool = False) -> DateReadings | None:
     """Read a date under both orders of day and month, or return None if the text is no date.
 
     A time with no zone counts as UTC. With `terse`, 20240131 and "Jan 2024" are dates too.
@@ -93,12 +93,14 @@ def parse_date(text: str, *, terse: bool = False) -> Readings | None:
     if "left" in parts:
         left = int(parts["left"])
         right = int(parts["right"])
-        readings = Readings(_seconds(year, left, right, clock), _seconds(year, right, left, clock))
+        readings = DateReadings(
+            _seconds(year, left, right, clock), _seconds(year, right, left, clock)
+        )
     else:
         name = parts["month"]
         month = int(name) if name.isdigit() else _MONTHS.index(name[:3].lower()) + 1
         seconds = _seconds(year, month, int(parts.get("day", 1)), clock)
-        readings = Readings(seconds, seconds)
+        readings = DateReadings(seconds, seconds)
     return None if readings == (None, None) else readings
 
 
@@ -197,7 +199,7 @@ def _seconds(year: int, month: int, day: int, microseconds: int) -> float | None
     return (days * 86_400_000_000 + microseconds) / 1e6
 
 
-def shown_day_first(dates: Iterable[Readings]) -> bool | None:
+def shown_day_first(dates: Iterable[DateReadings]) -> bool | None:
     """Whether the day comes first in most of the dates that show an order. None if none does."""
     votes = [date.month_first is None for date in dates if None in date]
     return 2 * sum(votes) >= len(votes) if votes else None

@@ -13,7 +13,7 @@ from cobweb.values import Value, cell_value
 SEPARATORS = ";|,"
 
 
-def decoded(text: str) -> Any:
+def parse_collection(text: str) -> Any:
     """The list, set or dict that the text spells in JSON or Python, or None."""
     if text[:1] + text[-1:] in ("[]", "{}") or text == "set()":
         for decode in (json.loads, ast.literal_eval):
@@ -28,7 +28,7 @@ def amounts_in(value: Value, separator: str) -> list[tuple[Value, float]]:
     """Each member with its amount. With no separator given, the first that the text has will do."""
     if not isinstance(value, str):
         return [(value, 1.0)]
-    collection = decoded(value)
+    collection = parse_collection(value)
     if collection is None:
         separator = separator or next((mark for mark in SEPARATORS if mark in value), ";")
         return [(part, 1.0) for part in map(str.strip, value.split(separator)) if part]

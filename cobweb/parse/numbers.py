@@ -50,7 +50,7 @@ NUMBER_SPELLINGS = {  # for the page, which reads numbers as `parse_number` does
 }
 
 
-class Written(NamedTuple):
+class ParsedNumber(NamedTuple):
     """A number's text, taken apart."""
 
     digits: str
@@ -105,7 +105,7 @@ class NumberStyle:
         thousands = self.thousands if self.decimal in ("", decimal) else ""
         return replace(self, decimal=decimal, thousands=thousands)
 
-    def like(self, numbers: Iterable[Written], decimal: str) -> Self:
+    def like(self, numbers: Iterable[ParsedNumber], decimal: str) -> Self:
         """This style with any more places, and any thousands mark, that these numbers show."""
         numbers = list(numbers)
         if not numbers:
@@ -159,14 +159,14 @@ def number_pattern(unit: str) -> re.Pattern[str]:
     )
 
 
-def parse_number(text: str, unit: str = "") -> Written | None:
+def parse_number(text: str, unit: str = "") -> ParsedNumber | None:
     """Take a number's text apart, or return None. Only the word `unit` may follow the digits."""
     if len(text) > _MAX_LENGTH:
         return None
     found = number_pattern(unit).fullmatch(text)
     if found is None:
         if zero := _ACCOUNTING_ZERO.fullmatch(text):
-            return Written("0", False, zero[1] or "", zero[2] or "", ".,")
+            return ParsedNumber("0", False, zero[1] or "", zero[2] or "", ".,")
         return None
     opening, prefix, inner, digits, suffix, closing = found.groups()
     is_negative = _IS_NEGATIVE.get(opening + inner + closing)
@@ -175,10 +175,10 @@ def parse_number(text: str, unit: str = "") -> Written | None:
         marks += ","
     if is_negative is None or not marks:
         return None
-    return Written(digits, is_negative, prefix, suffix, marks)
+    return ParsedNumber(digits, is_negative, prefix, suffix, marks)
 
 
-def shown_decimal(numbers: Iterable[Written]) -> str | None:
+def shown_decimal(numbers: Iterable[ParsedNumber]) -> str | None:
     """The decimal mark that more of the numbers can only be read with, if any shows one."""
     marks = Counter(number.marks for number in numbers)
     if not marks["."] and not marks[","]:

@@ -8,7 +8,7 @@ from collections.abc import Hashable
 
 MISSING_MARKS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "Null")
 # These could as well be a region, an answer or a name.
-WORDS_FOR_HOLES = frozenset(("NA", "N/A", "n/a", "null", "NULL", "Null"))
+MISSING_WORDS = frozenset(("NA", "N/A", "n/a", "null", "NULL", "Null"))
 ERROR_CELLS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 PANDAS_INDEX = "__index_level_"  # begins the name under which pandas stores an unnamed index
 BOOLEANS = {"true": True, "false": False}

@@ -53,7 +53,7 @@ class OddRow(NamedTuple):
     bits: float
 
 
-class Checked(NamedTuple):
+class OddRowReport(NamedTuple):
     """The outcome of a search for odd rows, for a report."""
 
     found: list[OddRow]  # the oddest first
@@ -68,10 +68,10 @@ def odd_rows(model: Model, table: Table, n: int, carried: bool) -> list[OddRow]:
     frame = frame_of(table, model.schema.nesting, ReadContext(passes_unreadable=True))
     if type(table) is not list:
         model.schema.require_any_of(names_for(model.schema, frame, learning=False).values())
-    return odd_rows_in(model, frame, whole("n", n, 1, MAX_ROWS), checkable(model, carried))
+    return odd_rows_in(model, frame, whole("n", n, 1, MAX_ROWS), checkable_columns(model, carried))
 
 
-def checkable(model: Model, carried: bool) -> list[Hashable]:
+def checkable_columns(model: Model, carried: bool) -> list[Hashable]:
     """The columns whose cells can be odd: not sets or text, nor carried ones unless asked for."""
     return [c.name for c in model.schema.columns if not c.is_multivalued and (carried or c.weight)]
 
@@ -94,7 +94,7 @@ def odd_rows_in(model: Model, frame: Frame, n: int, names: Collection[Hashable])
     return sorted(oddest.values(), key=lambda odd: (-odd.bits, odd.row))[:n]
 
 
-def worded(model: Model, odd: OddRow) -> tuple[str, str]:
+def format_odd_row(model: Model, odd: OddRow) -> tuple[str, str]:
     """The cell and what was expected, as text for a report."""
     overall = describer_of(model).overall.distribution(model.schema[odd.column])
     if not (isinstance(overall, Normal) and isinstance(odd.expected, int | float)):
@@ -142,7 +142,7 @@ def _odd_cells(
 ) -> Iterator[OddRow]:
     """A column's first n unreadable cells, and the n oddest of those in the candidate rows."""
     column = model.schema[read.name]
-    predictor = predictor_for(model, column, spares_own=True)
+    predictor = predictor_for(model, column, leave_one_out=True)
     if unreadable := dict(islice(_unreadable_cells(read), n)):
         predictions = predictor.guesses(take(rows, np.array(list(unreadable)))).tolist()
         for (row, cell), expected in zip(unreadable.items(), predictions, strict=True):
@@ -176,5 +176,5 @@ def _unreadable_cells(read: ReadColumn) -> Iterator[tuple[int, Any]]:
 
 def _learned_values(model: Model, column: Column, row: Rows) -> list[Value]:
     """The row's counted values in a column, as the tree spells them; none if it lacks them."""
-    slots = row.slots[model.hierarchy.slot_features(row.slots) == column.guessed[0].index]
+    slots = row.slots[model.hierarchy.slot_features(row.slots) == column.predicted[0].index]
     return [model.schema.slot_value[slot] for slot in slots if slot > 0]

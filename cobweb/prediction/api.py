@@ -36,7 +36,7 @@ def predict_column_proba(
 ) -> tuple[list[Value], Floats]:
     column = learned_column(model, name)
     rows = model.query(table, skip=(column.name,))
-    if not column.guessed[0].kind.is_counted:
+    if not column.predicted[0].kind.is_counted:
         raise CobwebError(
             f"column {column.name!r} is {column.kind.name}; only nominal values have probabilities"
         )
@@ -59,7 +59,7 @@ def predict_interval(
 
 
 def has_interval(column: Column) -> bool:
-    return isinstance(column.kind, Measured) and not column.guessed[0].kind.is_counted
+    return isinstance(column.kind, Measured) and not column.predicted[0].kind.is_counted
 
 
 def relevance(model: Model, name: Hashable | None) -> dict[Hashable, float]:
@@ -146,4 +146,4 @@ def has_learned(model: Model, column: Column) -> bool:
 
     It may not, if the rows have been forgotten, or if Ctrl-C came before the first was learned.
     """
-    return all(model.hierarchy.has_learned(f.index, f.position) for f in column.guessed)
+    return all(model.hierarchy.has_learned(f.index, f.position) for f in column.predicted)

@@ -40,7 +40,7 @@ def is_outgrown(model: Model, params: LocalGPParams) -> bool:
 
 def _keys_of(column: Column) -> list[int]:
     keys: list[int] = []
-    for feature in column.guessed:
+    for feature in column.predicted:
         if feature.position < 0:
             keys.extend(feature.slots.values())
         else:

@@ -47,17 +47,17 @@ class Posterior(NamedTuple):
 class Predictor(ABC):
     """Predicts a column from the other cells of each row.
 
-    With `spares_own`, a row that was learned is left out of its own neighbourhood.
+    With `leave_one_out`, a row that was learned is left out of its own neighbourhood.
     """
 
     def __init__(
-        self, model: Model, column: Column, encoding: TargetEncoding, spares_own: bool
+        self, model: Model, column: Column, encoding: TargetEncoding, leave_one_out: bool
     ) -> None:
         self._model = model
         self._column = column
         self._encoding = encoding
         self._params = params_for(model, column)
-        self._leave_one_out = spares_own
+        self._leave_one_out = leave_one_out
 
     def guesses(self, rows: Rows) -> NDArray[Any]:
         """The predicted cell for each row."""
@@ -66,7 +66,7 @@ class Predictor(ABC):
     def predict_and_score(self, rows: Rows) -> tuple[NDArray[Any], Floats]:
         """The predicted cells, and by how many bits the rows' own cells are less likely.
 
-        The rows must have the column, and the predictor `spares_own`.
+        The rows must have the column, and the predictor `leave_one_out`.
         """
 
         def read(posterior: Posterior) -> Arrays:
@@ -118,8 +118,8 @@ class NumberPredictor(Predictor):
 
     _encoding: NumberEncoding
 
-    def __init__(self, model: Model, column: Column, spares_own: bool = False) -> None:
-        super().__init__(model, column, NumberEncoding(model, column), spares_own)
+    def __init__(self, model: Model, column: Column, leave_one_out: bool = False) -> None:
+        super().__init__(model, column, NumberEncoding(model, column), leave_one_out)
 
     def intervals(self, rows: Rows, level: float) -> list[NDArray[Any]]:
         """The low ends, the predictions and the high ends, as cells."""
@@ -184,9 +184,9 @@ class NumberPredictor(Predictor):
 class ValuePredictor(Predictor):
     """Predicts a nominal column or a set, with calibrated probabilities."""
 
-    def __init__(self, model: Model, column: Column, spares_own: bool = False) -> None:
+    def __init__(self, model: Model, column: Column, leave_one_out: bool = False) -> None:
         encoding = ValueEncoding(model, column)
-        super().__init__(model, column, encoding, spares_own)
+        super().__init__(model, column, encoding, leave_one_out)
         self._slots = encoding.feature.slots
         self._slot_counts: dict[int, int] = {}  # needed only if a cap has pooled rare values
         if RARE in self._slots:
@@ -272,10 +272,10 @@ class ValuePredictor(Predictor):
         return super()._to_cells([np.array([values[slot] for slot in predicted.tolist()], dtype)])
 
 
-def predictor_for(model: Model, column: Column, spares_own: bool = False) -> Predictor:
-    if column.guessed[0].kind.is_counted:
-        return ValuePredictor(model, column, spares_own)
-    return NumberPredictor(model, column, spares_own)
+def predictor_for(model: Model, column: Column, leave_one_out: bool = False) -> Predictor:
+    if column.predicted[0].kind.is_counted:
+        return ValuePredictor(model, column, leave_one_out)
+    return NumberPredictor(model, column, leave_one_out)
 
 
 def sorted_by_value(model: Model, slots: Ints) -> Ints:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cobweb.engine import NONE, Floats, NeighbourTargets, Rows
 from cobweb.engine.arrays import owners_of, sums
-from cobweb.engine.neighbours import KNNQuery, kriged
+from cobweb.engine.neighbours import KNNQuery, kriging_weights
 from cobweb.model import Model
 from cobweb.prediction.effort import effort_of
 from cobweb.prediction.params import LocalGPParams
@@ -110,7 +110,7 @@ class Neighbourhood:
         if self._is_numeric:
             adjusted = adjusted + trend_share * rises[..., 0]
         targets = NeighbourTargets(self._counts, adjusted, self._squares)
-        weights, variances, _ = kriged(self._near, noise, targets)
+        weights, variances, _ = kriging_weights(self._near, noise, targets)
 
         means = self._weighted_means(weights)
         trend = np.zeros(means.shape)

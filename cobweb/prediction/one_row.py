@@ -27,7 +27,7 @@ from cobweb.values import Value
 _TIE_TOLERANCE = 1e-9  # between two values' shares
 
 
-def chances_for(model: Model, row: Row, name: Hashable) -> dict[Value, float]:
+def predict_proba_one(model: Model, row: Row, name: Hashable) -> dict[Value, float]:
     """The probability of each value, as from `predict_column_proba`."""
     predictor = _row_predictor(model, name)
     missing_share = predictor.krige(model, row)
@@ -39,7 +39,7 @@ def chances_for(model: Model, row: Row, name: Hashable) -> dict[Value, float]:
     return {values[slot]: each / total for slot, each in zip(predictor.slots, odds, strict=True)}
 
 
-def value_for(model: Model, row: Row, name: Hashable) -> Value:
+def predict_value_one(model: Model, row: Row, name: Hashable) -> Value:
     """The likeliest category, as from `predict_column`. Ties go by value there too."""
     predictor = _row_predictor(model, name)
     predictor.krige(model, row)
@@ -51,7 +51,7 @@ def value_for(model: Model, row: Row, name: Hashable) -> Value:
     return model.schema.slot_value[predictor.slots[place]]
 
 
-def number_for(model: Model, row: Row, name: Hashable) -> float:
+def predict_number_one(model: Model, row: Row, name: Hashable) -> float:
     """The prediction for a column of plain numbers, as from `predict_column`."""
     predictor = _row_predictor(model, name)
     predictor.krige(model, row)
@@ -74,7 +74,7 @@ class _RowPredictor:
     def __init__(self, model: Model, name: Hashable) -> None:
         self.column = learned_column(model, name)
         self.slots: list[int] = []  # the column's, sorted by value
-        self._feature = self.column.guessed[0]
+        self._feature = self.column.predicted[0]
         self._encoder = RowEncoder(model.schema, without=self.column)
         self._buffer = RowBuffer()
         self._model_width = (0, 0)  # when `slots` was last brought up to date
@@ -93,7 +93,7 @@ class _RowPredictor:
         if buffer.cells > self._max_cells or params is not self.params or slots != self.slots:
             query = knn_query(model, params, self._feature)
             channels = params.trend_channels
-            self.kriging = model.queries.lone_poll(query, slots, channels, buffer.cells)
+            self.kriging = model.queries.one_row_kriging(query, slots, channels, buffer.cells)
             self.params = params
             self.slots = slots
             self._max_cells = buffer.cells

@@ -51,7 +51,7 @@ class ValueEncoding:
 
     def __init__(self, model: Model, column: Column) -> None:
         self._hierarchy = model.hierarchy
-        self.feature = column.guessed[0]
+        self.feature = column.predicted[0]
         self._set_size = column.features[1] if column.is_multivalued else None
         self.required = self._set_size or self.feature  # what a neighbour must have
 
@@ -96,9 +96,9 @@ class NumberEncoding:
     def __init__(self, model: Model, column: Column) -> None:
         hierarchy = model.hierarchy
         root = hierarchy.moments(ROOT)
-        first = column.guessed[0]
+        first = column.predicted[0]
         self.required = first  # what a neighbour must have
-        self._positions = [feature.position for feature in column.guessed]
+        self._positions = [feature.position for feature in column.predicted]
         self._transform: RobustTransform | None = None
         if first.transform and first.transformed and root[KNOWN, first.transformed.position]:
             self._transform = first.transform
@@ -169,7 +169,7 @@ class NumberEncoding:
         if not self._transform:
             return np.zeros_like(standardised)
         transformed = self._unstandardise(standardised, 0)
-        return np.asarray((self._transform.unreined(transformed) - transformed) / self._scales[0])
+        return np.asarray((self._transform.unclipped(transformed) - transformed) / self._scales[0])
 
     def to_numbers(self, standardised: Floats, may_exceed: bool = False) -> Floats:
         """Channel 0 in the column's own units, within the range that was learned.
@@ -211,6 +211,6 @@ TargetEncoding = ValueEncoding | NumberEncoding
 
 
 def target_encoding(model: Model, column: Column) -> TargetEncoding:
-    if column.guessed[0].kind.is_counted:
+    if column.predicted[0].kind.is_counted:
         return ValueEncoding(model, column)
     return NumberEncoding(model, column)

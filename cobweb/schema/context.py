@@ -71,7 +71,7 @@ class ColumnContext:
     def marks(self) -> frozenset[Value]:
         return missing_marks(self.missing)
 
-    def types_text(self, cells: Cells) -> bool:
+    def infers_from_text(self, cells: Cells) -> bool:
         """Whether this new column's text may show it to hold numbers or dates.
 
         In Python only `fit` sees enough to tell. A carried column stays as it was given, and so
@@ -79,7 +79,7 @@ class ColumnContext:
         """
         if self.is_file:
             return True
-        if not self.read_context.types_text or cells.numbers is not None:
+        if not self.read_context.infers_from_text or cells.numbers is not None:
             return False
         may_be_typed = not self.is_carried or (
             self.is_target and len(cells.coded.values) > MOST_NUMBERED_CLASSES

@@ -49,7 +49,7 @@ class Normal(VersionedFields):
         return self.mean
 
     @property
-    def evened(self) -> "Normal":
+    def as_compared(self) -> "Normal":
         """The distribution as the tree compares it, after any transform."""
         return self
 
@@ -84,7 +84,7 @@ class Uneven(Normal):
         return self.median
 
     @property
-    def evened(self) -> Normal:
+    def as_compared(self) -> Normal:
         return self.reshaped
 
     @property
@@ -274,8 +274,8 @@ class Times(Normal):
         return self.line.centre
 
     @property
-    def evened(self) -> Normal:
-        return self.line.evened
+    def as_compared(self) -> Normal:
+        return self.line.as_compared
 
 
 Summary = Shares | Normal

@@ -74,7 +74,7 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
         if isinstance(parts[0], Listed):
             listed = parts[0]
             member_feature, size_feature = column.features
-            sees_many_rows = context.read_context.types_text or context.is_file
+            sees_many_rows = context.read_context.infers_from_text or context.is_file
             is_whole_column = sees_many_rows and not context.vocabularies
             members, places = _members(schema, member_feature, listed, learning, is_whole_column)
             member_rows = places if cells.rows is None else cells.rows[places]
@@ -94,7 +94,7 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
             schema[name].kind = kind
             schema.missing = context.missing
             schema.keep_case = context.keep_case
-        if is_first_table and frame.origin.is_file:
+        if is_first_table and frame.read_context.is_file:
             schema.made_from_file = True
     return Rows(starts, slots, schema.with_transformed(numbers))
 
@@ -121,7 +121,7 @@ def _members(
     A value that was never learned tells nothing, and so is left out.
     """
     is_kept = np.ones(len(listed.codes), bool)
-    if learning and listed.vouches is not None:
+    if learning and listed.is_ordinary is not None:
         waiting = schema.waiting.setdefault(feature.column, Waiting())
         if is_whole_column:
             is_kept = common_in_table(listed)

@@ -50,6 +50,6 @@ class Column:
         return self.features if self.features[0].label else self.features[:1]
 
     @property
-    def guessed(self) -> list[Feature]:
+    def predicted(self) -> list[Feature]:
         """The features from whose predictions a value is made."""
-        return [self.features[index] for index in self.kind.guessed] or self.features
+        return [self.features[index] for index in self.kind.predicted] or self.features

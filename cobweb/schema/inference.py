@@ -13,7 +13,7 @@ from cobweb.schema.kinds.base import Kind, Part, has_values
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.sets import Sets
 from cobweb.schema.schema import Schema
-from cobweb.tables.arrow import Scatterer, single
+from cobweb.tables.arrow import Scatterer, contiguous
 from cobweb.tables.cells import Cells, SparseCells
 from cobweb.tables.frames import Frame
 from cobweb.tables.read_context import ColumnNotes, ReadContext
@@ -31,12 +31,12 @@ class ReadColumn(NamedTuple):
     def as_arrow(self, length: int) -> pa.Array:
         values = self.kind.as_arrow(self.parts)
         rows = self.cells.rows
-        return values if rows is None else single(Scatterer(length)(rows.tolist(), values))
+        return values if rows is None else contiguous(Scatterer(length)(rows.tolist(), values))
 
 
 def names_for(schema: Schema, frame: Frame, learning: bool) -> dict[Hashable, Hashable]:
     """The schema's name for each column. Learning in Python takes new names exactly as given."""
-    if learning and not frame.origin.is_file and not schema.made_from_file:
+    if learning and not frame.read_context.is_file and not schema.made_from_file:
         return {name: name for name in frame.names}
     return schema.match(frame.names)
 
@@ -54,7 +54,7 @@ def read_frame(
         name = names[cells.name]
         is_left_out = name in schema.ignored or name in skip
         if not is_left_out and (learning or name in schema.by_name):
-            wanted.append((cells, context_for(schema, name, frame.origin, learning)))
+            wanted.append((cells, context_for(schema, name, frame.read_context, learning)))
     # A column with an ambiguous convention waits for a second pass, once the others are read.
     read: dict[int, ReadColumn | None] = {}
     for may_wait in (True, False):
@@ -109,7 +109,7 @@ def kind_for(schema: Schema, cells: Cells, context: ColumnContext) -> Kind:
         return settled
     if isinstance(cells, SparseCells):
         return Sets()
-    if context.name in context.read_context.as_names:
+    if context.name in context.read_context.forced_nominal:
         return Nominal()
     for kind_class in kinds().values():
         if kind := kind_class.recognise(cells, context):
@@ -123,7 +123,7 @@ def count_missing(schema: Schema, frame: Frame) -> dict[Hashable, int]:
     missing = {}
     for cells in frame.columns:
         if names[cells.name] not in schema.by_name:
-            context = context_for(schema, cells.name, frame.origin, learning=False)
+            context = context_for(schema, cells.name, frame.read_context, learning=False)
             with suppress(CellError):  # a column that is not stored may hold anything
                 known = sum(count for _, count in context.known_values(cells))
                 missing[cells.name] = len(frame) - known

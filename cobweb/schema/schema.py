@@ -102,7 +102,7 @@ class Schema(Versioned):
         self.made_from_file = False
         self.keep_case = False
         self.missing: tuple[str, ...] | None = None
-        self.is_thinned = False
+        self.has_pooled_values = False
         self._index_names()
 
     # Columns
@@ -450,7 +450,7 @@ class Schema(Versioned):
         other.missing = self.missing
         other.parents = dict(self.parents)
         other.relevance = self.relevance
-        other.is_thinned = self.is_thinned
+        other.has_pooled_values = self.has_pooled_values
         other.leave_out(self.left_out)
         return other
 

@@ -73,8 +73,10 @@ def unless_all(
 
 def _sample(schema: Schema, frame: Frame) -> list[ReadColumn]:
     """A frame of one column, read by itself: a guess at its habits must not stick."""
-    alone = replace(frame.origin, notes={}, shown=defaultdict(set), notify=lambda notice: None)
-    frame = replace(frame, origin=alone)
+    alone = replace(
+        frame.read_context, notes={}, shown=defaultdict(set), notify=lambda notice: None
+    )
+    frame = replace(frame, read_context=alone)
     read = read_frame(schema, frame.head(SAMPLE_ROWS), learning=True)
     if len(frame) > SAMPLE_ROWS and sum(is_known(c.parts[0]).sum() for c in read) < _ENOUGH_VALUES:
         return read_frame(schema, frame, learning=True)

@@ -77,7 +77,7 @@ class RobustTransform:
         softened = math.copysign(give * math.log1p(abs(excess) / give), excess)
         return float(on_grid(clipped + softened))
 
-    def unreined(self, transformed: Floats | float) -> Floats:
+    def unclipped(self, transformed: Floats | float) -> Floats:
         """Undo the soft clipping, but not the logarithm."""
         clipped = np.clip(transformed, self.low, self.high)
         softened = transformed - clipped
@@ -87,7 +87,7 @@ class RobustTransform:
 
     def inverse(self, transformed: Floats | float) -> Floats:
         """Map transformed numbers back to the column's own units."""
-        unclipped = self.unreined(transformed)
+        unclipped = self.unclipped(transformed)
         with np.errstate(over="ignore"):
             expanded = np.sign(unclipped) * np.expm1(abs(unclipped))
             ratios = np.where(_in_tail(unclipped, self.skew), expanded, unclipped)
@@ -104,7 +104,7 @@ class RobustTransform:
             details.append("wild values reined in")
         return details
 
-    def share_reined_in(self, numbers: Floats) -> float:
+    def share_clipped(self, numbers: Floats) -> float:
         """The share of these numbers that lie beyond the fences."""
         transformed = self(numbers)
         return float(np.mean((transformed < self.low) | (transformed > self.high)))

@@ -114,8 +114,8 @@ class Spellings:
 
 def common_in_table(words: Listed) -> NDArray[np.bool]:
     """For each word of each cell, whether it is kept, when the cells can all be seen at once."""
-    assert words.vouches is not None
-    uses = np.bincount(words.codes[words.vouches], minlength=len(words.values))
+    assert words.is_ordinary is not None
+    uses = np.bincount(words.codes[words.is_ordinary], minlength=len(words.values))
     return np.asarray(uses[words.codes] >= _uses_needed(int(words.is_known.sum())))
 
 
@@ -128,12 +128,12 @@ class Waiting:
 
     def admit(self, words: Listed, stored: Vocabulary) -> NDArray[np.bool]:
         """For each word of each cell, whether it is kept: from the text that makes it common on."""
-        assert words.vouches is not None
+        assert words.is_ordinary is not None
         never = len(words.is_known)
         # For each distinct word, the first cell in which it is kept.
         kept_from = np.array([0 if word in stored else never for word in words.values], np.int64)
         texts_so_far = self.texts + np.cumsum(words.is_known)
-        new = np.flatnonzero(words.vouches & (kept_from[words.codes] == never))
+        new = np.flatnonzero(words.is_ordinary & (kept_from[words.codes] == never))
         for code, cell in zip(words.codes[new].tolist(), words.places[new].tolist(), strict=True):
             if kept_from[code] == never:
                 key = zlib.crc32(words.values[code].encode(errors="replace"))

@@ -13,12 +13,19 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cobweb.engine import Ints
-from cobweb.parse.words import WORDS_FOR_HOLES, clean_value
+from cobweb.parse.words import MISSING_WORDS, clean_value
 from cobweb.privacy.identifiers import is_mask
 from cobweb.schema.inference import ReadColumn
 from cobweb.schema.kinds.base import is_known
-from cobweb.tables.arrow import is_date, is_numeric, is_text, mixed_array, ordinary, single
-from cobweb.tables.cells import Path
+from cobweb.tables.arrow import (
+    contiguous,
+    is_date,
+    is_numeric,
+    is_text,
+    mixed_array,
+    with_plain_type,
+)
+from cobweb.tables.cells import ColumnPath
 from cobweb.tables.frames import Table, labels_of, library_of
 from cobweb.values import Value, text_of
 
@@ -26,7 +33,7 @@ from cobweb.values import Value, text_of
 class Fill(NamedTuple):
     """The cells to write into one column."""
 
-    path: Path  # the column's name in the table, then any keys within its cells
+    path: ColumnPath  # the column's name in the table, then any keys within its cells
     rows: Ints  # ascending
     cells: list[Any]
     masked: int = 0  # cells that stay missing, since their likeliest value is a mask
@@ -57,7 +64,7 @@ def _rows_by_missing_word(column: ReadColumn) -> dict[str, Ints]:
         return {}
     found: defaultdict[str, list[int]] = defaultdict(list)
     for place, cell in zip(places.tolist(), cells.at(places), strict=True):
-        if isinstance(cell, str) and clean_value(cell) in WORDS_FOR_HOLES:
+        if isinstance(cell, str) and clean_value(cell) in MISSING_WORDS:
             row = place if cells.rows is None else int(cells.rows[place])
             found[clean_value(cell)].append(row)
     return {word: np.array(rows) for word, rows in found.items()}
@@ -115,7 +122,7 @@ def with_fills(table: Table, fills: list[Fill]) -> Table:
                 name = fill.path[0]
                 column = table.column(name)
                 rows, cells = _whole_cells(fill, column.to_pylist)
-                filled = _fill_arrow(single(column), rows, cells)
+                filled = _fill_arrow(contiguous(column), rows, cells)
                 table = table.set_column(table.schema.names.index(name), name, filled)
         case "numpy":
             numeric = all(isinstance(cell, int | float) for fill in fills for cell in fill.cells)
@@ -174,7 +181,7 @@ def _fill_pandas(series: Any, rows: Ints, cells: list[Any]) -> Any:
     elif series.dtype.kind == "m" and isinstance(values[0], dt.timedelta):
         values = pd.to_timedelta(values).as_unit(series.dt.unit)
     elif isinstance(series.dtype, pd.ArrowDtype):
-        array = _fill_arrow(single(pa.array(series.array)), rows, cells)
+        array = _fill_arrow(contiguous(pa.array(series.array)), rows, cells)
         return pd.Series(pd.arrays.ArrowExtensionArray(array), series.index)
     elif series.dtype.kind == "f" and not isinstance(values[0], str | bool | dt.date):
         values = pd.array(values, dtype=series.dtype)
@@ -205,10 +212,10 @@ def _fill_arrow(column: pa.Array, rows: Ints, cells: list[Any]) -> pa.Array:
     column_type = column.type
     if pa.types.is_run_end_encoded(column_type):
         return pc.run_end_encode(
-            _fill_arrow(ordinary(column), rows, cells), column_type.run_end_type
+            _fill_arrow(with_plain_type(column), rows, cells), column_type.run_end_type
         )
     if column_type == pa.string_view():
-        return _fill_arrow(ordinary(column), rows, cells).cast(pa.string()).cast(column_type)
+        return _fill_arrow(with_plain_type(column), rows, cells).cast(pa.string()).cast(column_type)
     if getattr(column_type, "extension_name", "") == "pandas.period":
         return pa.array(_fill_pandas(column.to_pandas(), rows, cells).array)
     if pa.types.is_dictionary(column_type):

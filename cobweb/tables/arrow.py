@@ -24,20 +24,20 @@ _FAMILIES = {
 }
 
 
-def single(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """A column as one contiguous array."""
     if isinstance(column, pa.ChunkedArray):
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
 
 
-def ordinary(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+def with_plain_type(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """The same cells in a type that most of Arrow's functions take."""
     dtype = column.type
     if pa.types.is_run_end_encoded(dtype):
-        return ordinary(pc.run_end_decode(column))
+        return with_plain_type(pc.run_end_decode(column))
     if getattr(dtype, "extension_name", "").startswith("pandas."):
-        stored = single(column).storage
+        stored = contiguous(column).storage
         if dtype.extension_name == "pandas.period":
             return period_starts(stored, dtype.freq)
         return stored
@@ -56,7 +56,7 @@ def period_starts(ordinals: pa.Array, frequency: str) -> pa.Array:
 def decoded(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """A column as one array, without dictionary encoding."""
     is_coded = pa.types.is_dictionary(column.type)
-    return single(column.cast(column.type.value_type) if is_coded else column)
+    return contiguous(column.cast(column.type.value_type) if is_coded else column)
 
 
 def lacks(cells: pa.Array | pa.ChunkedArray, mark: bytes) -> bool:
@@ -115,7 +115,7 @@ def fields_of(
     path: tuple[Any, ...], column: pa.Array, stays_nested: Callable[[tuple[Any, ...]], bool]
 ) -> Iterator[tuple[tuple[Any, ...], pa.Array]]:
     """A column or, if it is a struct, each of its innermost fields, with the keys to it."""
-    column = ordinary(column)
+    column = with_plain_type(column)
     if not pa.types.is_struct(column.type) or stays_nested(path):
         yield path, column
         return

@@ -19,10 +19,10 @@ from cobweb.errors import CellError
 from cobweb.parse.dates import zone_offset, zone_offsets
 from cobweb.support.locks import cached
 from cobweb.support.validation import MAX_MAGNITUDE
-from cobweb.tables.arrow import is_date, is_text, lacks, single
+from cobweb.tables.arrow import contiguous, is_date, is_text, lacks
 from cobweb.values import UnusableError, Value, cell_value, key_of, value_under
 
-Path = tuple[Any, ...]  # a column's name in its table, then any keys within its cells
+ColumnPath = tuple[Any, ...]  # a column's name in its table, then any keys within its cells
 
 
 class Coded(NamedTuple):
@@ -46,7 +46,7 @@ class Listed(NamedTuple):
     codes: Ints  # by entry
     places: Ints  # by entry: its cell, ascending
     is_known: NDArray[np.bool]  # by cell
-    vouches: NDArray[np.bool] | None = None  # by entry: whether the word is surely no name
+    is_ordinary: NDArray[np.bool] | None = None  # by entry: whether the word is surely no name
 
     @classmethod
     def of(cls, distinct: Sequence[Iterable[Any] | None], codes: Ints) -> "Listed":
@@ -64,7 +64,7 @@ class Listed(NamedTuple):
         return cls(list(map(value_under, numbering)), flat[entries], owners_of(starts), is_known)
 
 
-def dotted(path: Path) -> Hashable:
+def dotted(path: ColumnPath) -> Hashable:
     """The name of the column at this path, such as "address.city"."""
     name: Hashable = path[0] if len(path) == 1 else ".".join(map(str, path))
     return name
@@ -82,7 +82,7 @@ class Cells(ABC):
     is_duration = False  # its `numbers` are seconds
     parent: Hashable = None  # the column of parts that these cells sum up
 
-    def __init__(self, path: Path, rows: Ints | None = None) -> None:
+    def __init__(self, path: ColumnPath, rows: Ints | None = None) -> None:
         self.path = path
         self.name = dotted(path)
         self.rows = rows  # of a column that only some rows have, ascending
@@ -182,7 +182,7 @@ class Cells(ABC):
 class ArrowCells(Cells):
     """Cells in an Arrow array."""
 
-    def __init__(self, path: Path, array: pa.Array, rows: Ints | None = None) -> None:
+    def __init__(self, path: ColumnPath, array: pa.Array, rows: Ints | None = None) -> None:
         super().__init__(path, rows)
         self._array = array
         self.is_categorical = pa.types.is_dictionary(array.type)
@@ -226,7 +226,7 @@ class ArrowCells(Cells):
 
     def ordered_levels(self) -> Sequence[Any]:
         is_ordered = self.is_categorical and self._array.type.ordered
-        return list(single(self._array).dictionary.to_pylist()) if is_ordered else ()
+        return list(contiguous(self._array).dictionary.to_pylist()) if is_ordered else ()
 
     def zone_offsets(self) -> Floats | float:
         if self.seconds is None:
@@ -238,12 +238,12 @@ class ArrowCells(Cells):
 
     @cached
     def text(self) -> pa.Array | None:
-        return single(self._array) if is_text(self._array.type) else None
+        return contiguous(self._array) if is_text(self._array.type) else None
 
     def _distinct(self) -> Coded:
         array = _in_microseconds(self._array) if self.text is None else self.text
         try:
-            coded = single(array.dictionary_encode())
+            coded = contiguous(array.dictionary_encode())
         except pa.ArrowNotImplementedError:  # lists, or cells of mixed types
             return ObjectCells(self.path, array.to_pylist())._distinct()
         codes = coded.indices
@@ -256,7 +256,7 @@ class ArrowCells(Cells):
 class ObjectCells(Cells):
     """Cells in a list of Python objects."""
 
-    def __init__(self, path: Path, cells: list[Any], rows: Ints | None = None) -> None:
+    def __init__(self, path: ColumnPath, cells: list[Any], rows: Ints | None = None) -> None:
         super().__init__(path, rows)
         self._cells = cells
 
@@ -311,7 +311,7 @@ class CategoricalCells(Cells):
 
     is_categorical = True
 
-    def __init__(self, path: Path, categories: Coded, is_ordered: bool) -> None:
+    def __init__(self, path: ColumnPath, categories: Coded, is_ordered: bool) -> None:
         super().__init__(path)
         self._categories = categories
         self._is_ordered = is_ordered
@@ -365,7 +365,7 @@ def _without_unused(coded: Coded) -> Coded:
 class SparseCells(Cells):
     """The rows of a wide scipy matrix, as one column of bags."""
 
-    def __init__(self, path: Path, matrix: Any) -> None:
+    def __init__(self, path: ColumnPath, matrix: Any) -> None:
         super().__init__(path)
         matrix = matrix.tocsr().astype(float, copy=True)
         matrix.sum_duplicates()

@@ -31,7 +31,7 @@ Table = Any  # a pandas, polars or pyarrow frame, a 2-D numpy array, a Frame or 
 Library = Literal["pandas", "polars", "pyarrow", "numpy", "scipy", "cobweb"]
 
 _MAX_DENSE_COLUMNS = 100  # a wider sparse matrix is one column of bags
-SPARSE = "values"  # the name of that column
+SPARSE_COLUMN = "values"  # the name of that column
 # By numpy's letter, the one type that all floats, all durations and all dates are given.
 _COMMON_DTYPES: dict[str, DTypeLike] = {"f": float, "m": "timedelta64[us]", "M": "datetime64[us]"}
 
@@ -42,7 +42,7 @@ class Frame:
 
     length: int
     columns: list[Cells]
-    origin: ReadContext
+    read_context: ReadContext
 
     def __len__(self) -> int:
         return self.length
@@ -91,13 +91,13 @@ def is_arrow_stream(table: object) -> bool:
 def as_learned(table: Table, columns: Collection[Hashable]) -> Table:
     """A wide matrix, sparse or not, in the form in which a tree with these columns learned it."""
     library = library_of(table)
-    learned_sparse = SPARSE in columns and 0 not in columns
+    learned_sparse = SPARSE_COLUMN in columns and 0 not in columns
     if library == "numpy" and table.shape[-1] > _MAX_DENSE_COLUMNS and learned_sparse:
         from scipy import sparse
 
         return in_memory(sparse.csr_array(table))
-    learned_dense = 0 in columns and SPARSE not in columns
-    if library == "cobweb" and learned_dense and SPARSE in table.names:
+    learned_dense = 0 in columns and SPARSE_COLUMN not in columns
+    if library == "cobweb" and learned_dense and SPARSE_COLUMN in table.names:
         bags, *others = table.columns
         if isinstance(bags, SparseCells):
             return replace(table, columns=[*frame_of(bags.dense(), Nesting()).columns, *others])
@@ -120,22 +120,22 @@ def _from_sparse(matrix: Any) -> Table:
         raise CobwebError(f"a matrix must have two dimensions; found shape {matrix.shape}")
     if matrix.shape[1] <= _MAX_DENSE_COLUMNS:
         return matrix.toarray()
-    return Frame(matrix.shape[0], [SparseCells((SPARSE,), matrix)], ReadContext())
+    return Frame(matrix.shape[0], [SparseCells((SPARSE_COLUMN,), matrix)], ReadContext())
 
 
-def frame_of(table: Table, nesting: Nesting, origin: ReadContext | None = None) -> Frame:
+def frame_of(table: Table, nesting: Nesting, read_context: ReadContext | None = None) -> Frame:
     """The columns of any table, with those that are nested opened."""
     if isinstance(table, Frame):
         return table
-    origin = origin or ReadContext()
-    unnest = Unnester(nesting, origin.types_text)
+    read_context = read_context or ReadContext()
+    unnest = Unnester(nesting, read_context.infers_from_text)
     library = library_of(table)
     if library is None:
         builder = ColumnBuilder()
         length = 0
         for length, row in enumerate(rows_of(table), 1):
             builder.add_row(length - 1, cells_of(row, length - 1))
-        return Frame(length, builder.columns(length, unnest), origin)
+        return Frame(length, builder.columns(length, unnest), read_context)
     names = names_in(table)
     require_at_most(MAX_COLUMNS, len(names), "columns", "drop some")
     require_distinct(names)
@@ -143,7 +143,7 @@ def frame_of(table: Table, nesting: Nesting, origin: ReadContext | None = None) 
     columns = [part for cells in unopened for part in unnest(cells)]
     if len(columns) != len(names):
         require_distinct(cells.name for cells in columns)
-    return Frame(len(table), columns, origin)
+    return Frame(len(table), columns, read_context)
 
 
 def names_in(table: Table) -> list[Hashable]:

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cobweb.errors import CobwebError
-from cobweb.parse.lists import decoded
+from cobweb.parse.lists import parse_collection
 from cobweb.privacy import detectors
 from cobweb.privacy.given_names import GIVEN_NAMES
 from cobweb.support.validation import MAX_COLUMNS, require_at_most, require_shallow
-from cobweb.tables.cells import Cells, ObjectCells, Path
+from cobweb.tables.cells import Cells, ColumnPath, ObjectCells
 from cobweb.values import UnusableError, Value, cell_value, is_number
 
 _MIN_BAG_KEYS = 5
@@ -125,7 +125,7 @@ def require_distinct(names: Iterable[Hashable]) -> None:
 class ColumnBuilder:
     """Collects the cells of rows into columns, in which a row may have no cell."""
 
-    def __init__(self, parent: Path = ()) -> None:
+    def __init__(self, parent: ColumnPath = ()) -> None:
         self._parent = parent
         self._by_name: dict[Hashable, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
 
@@ -181,7 +181,7 @@ class Unnester:
     def _open_parts(self, cells: Cells) -> list[Cells]:
         raw = cells.at(np.arange(len(cells)))
         is_open = cells.name in self.known.parts
-        parsed = [decoded(cell) if type(cell) is str else cell for cell in raw]
+        parsed = [parse_collection(cell) if type(cell) is str else cell for cell in raw]
         if not is_open and not any(map(are_parts, parsed)):
             return [cells]
         excluded = {str(name).removeprefix(f"{cells.name}.") for name in self.known.whole}

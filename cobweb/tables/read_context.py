@@ -30,13 +30,13 @@ class ReadContext:
     """
 
     dialect: str = ""  # of a file: its separator, or the name of its format
-    types_text: bool = False  # whether text may show a new column to hold numbers or dates
+    infers_from_text: bool = False  # whether text may show a new column to hold numbers or dates
     keeps_marks: bool = False  # whether ? and NA must stay, as the caller's own values
     passes_unreadable: bool = False  # whether a cell such as 7o among numbers is only noted
     missing: tuple[str, ...] | None = None  # marks for missing values, in place of the usual ones
     keep_case: bool = False
     given: dict[str, Any] = field(default_factory=dict)  # conventions that the user has stated
-    as_names: set[Hashable] = field(default_factory=set)  # new columns that must be nominal
+    forced_nominal: set[Hashable] = field(default_factory=set)  # new columns that must be nominal
     as_written: frozenset[Hashable] = frozenset()  # columns whose units are not checked
     nesting: Callable[[], Nesting] = Nesting  # of a file, by what its schema holds now
     notify: Callable[[str], None] = lambda notice: None

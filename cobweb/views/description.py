@@ -18,7 +18,7 @@ from cobweb.views.profile import Profile
 MIN_STRENGTH = 0.005  # nats; a weaker trait is not cited
 WELL_FILLED = 0.75  # the share of rows that must have a column, or its blanks are mentioned
 
-Found = list[tuple[Feature, Trait]]
+FeatureTraits = list[tuple[Feature, Trait]]
 
 
 def with_blanks(words: str, filled: float) -> str:
@@ -58,7 +58,7 @@ class Describer:
         profile: Profile,
         middles: Mapping[int, Stretch | None] = MappingProxyType({}),
         skipped: Sequence[Feature] = (),
-    ) -> Found:
+    ) -> FeatureTraits:
         """At most one trait for each column, the strongest first.
 
         For a group, `middles` has by feature's index any stretch in which it is medium. The

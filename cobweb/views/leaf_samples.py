@@ -77,7 +77,9 @@ def quartiles_of(model: Model, leaves: Ints) -> Quartiles:
     return {feature.position: quartiles for feature, cells, quartiles in found if cells}
 
 
-def shaped_moments(model: Model, leaves: Ints, feature: Feature, shape: RobustTransform) -> Floats:
+def transformed_moments(
+    model: Model, leaves: Ints, feature: Feature, shape: RobustTransform
+) -> Floats:
     """[leaf, KNOWN | MEAN | M2] for a feature in another shape.
 
     A pooled leaf is taken to hold two numbers, one standard deviation to either side of its usual.

@@ -137,7 +137,7 @@ class Profile:
         """The commonest value or the mean of each column that has any."""
         row = {}
         for column in self.schema.columns:
-            features = column.guessed
+            features = column.predicted
             if all(self.summary(feature).known for feature in features):
                 parts = [feature.kind.usual(self.summary(feature)) for feature in features]
                 row[column.name] = column.kind.value_of(*parts)

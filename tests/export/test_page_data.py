@@ -60,7 +60,7 @@ def test_a_clustering_of_other_rows_is_refused(k):
 
 
 def test_folding_keeps_the_largest_and_whole_sibling_sets(penguins, data_in, monkeypatch):
-    monkeypatch.setattr(page_data, "MOST_CONCEPTS", 40)
+    monkeypatch.setattr(page_data, "MAX_PAGE_CONCEPTS", 40)
     concepts = data_in(export.to_html(penguins))["concepts"]
     shown = {c["id"] for c in concepts}
     opened = {c["parent"] for c in concepts[1:]}

@@ -25,7 +25,7 @@ def read(save):
         layout = (layout or Schema(declared)).copy()
         with open_table(path, ReadOptions(**options), layout, named=declared.named()) as source:
             layout.declare(declared)
-            source.origin.as_written = frozenset(declared.numeric)
+            source.read_context.as_written = frozenset(declared.numeric)
             rows = [row for chunk in source.chunks() for row in chunk.values.to_pylist()]
         return {column: [row.get(column) for row in rows] for column in rows[-1]}
 

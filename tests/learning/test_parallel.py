@@ -14,7 +14,7 @@ from cobweb.learning import parallel
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(parallel, "LEAST_ROWS", 1000)
+    monkeypatch.setattr(parallel, "MIN_ROWS", 1000)
     monkeypatch.setattr(parallel, "PART_CONCEPTS", 40)
 
 
@@ -60,7 +60,7 @@ def test_the_statistics_are_those_of_one_tree_and_rows_can_be_forgotten(case, mo
     table = pd.DataFrame(columns)
     options = {"keep": list(columns)}
     parted = ConceptTree(**options).fit(table)
-    monkeypatch.setattr(parallel, "LEAST_ROWS", 10**9)
+    monkeypatch.setattr(parallel, "MIN_ROWS", 10**9)
     whole = ConceptTree(**options).fit(table)
     parted.check()
     for name in columns:

@@ -141,7 +141,9 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path):
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (earlier, [path])
 
 
-@pytest.mark.parametrize("field", ["count", "purity", "cells", "term", "height", "dense", "mean"])
+@pytest.mark.parametrize(
+    "field", ["count", "sum_sq_counts", "cells", "score", "height", "dense", "mean"]
+)
 def test_check_notices_damage(field):
     tree = learned(ROWS)
     store = tree.model.hierarchy.store

@@ -14,7 +14,7 @@ from support import frame, learned
 from cobweb import CobwebError, ConceptTree
 from cobweb.engine import NeighbourTargets
 from cobweb.engine.arrays import summaries_of_rows
-from cobweb.engine.neighbours import kriged
+from cobweb.engine.neighbours import kriging_weights
 from cobweb.prediction.cache import params_for
 from cobweb.prediction.neighbourhood import knn_query
 
@@ -79,7 +79,7 @@ def test_distances_and_kriging_agree_with_the_textbook():
     covariances = matern((gaps[:, None] - gaps) ** 2 @ params.weights) + np.diag(noise / rows[0])
     system = np.block([[covariances, np.ones((count, 1))], [np.ones(count), 0]])
     expected = np.linalg.solve(system, [*matern(near.distances[0]), 1])[:count]
-    result = kriged(near, noise, NeighbourTargets(rows, rows, rows))
+    result = kriging_weights(near, noise, NeighbourTargets(rows, rows, rows))
     assert result.weights[0] == pytest.approx(expected)
 
 

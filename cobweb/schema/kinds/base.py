@@ -45,7 +45,7 @@ class Kind(ABC):
 
     KEYS: ClassVar[Keys] = keys()  # of the settings
     heading: ClassVar[str]  # under which the command line lists such columns
-    guessed: ClassVar[Sequence[int]] = ()  # the parts that make a predicted value, unless all do
+    predicted: ClassVar[Sequence[int]] = ()  # the parts that make a predicted value, unless all do
 
     @property
     def name(self) -> str:
@@ -69,7 +69,7 @@ class Kind(ABC):
 
     @abstractmethod
     def value_of(self, *predictions: Any) -> Value:
-        """The inverse of `parse` for the `guessed` parts, as nearly as can be."""
+        """The inverse of `parse` for the `predicted` parts, as nearly as can be."""
 
     # Reading
 
@@ -294,8 +294,8 @@ class Measured(Simple):
         self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
     ) -> Trait | None:
         """The trait of rows whose numbers are high, low, or tightly in the middle."""
-        ours = inside.evened
-        theirs = overall.evened
+        ours = inside.as_compared
+        theirs = overall.as_compared
         if ours.count == 0 or theirs.std == 0:
             return None
         shift = (ours.mean - theirs.mean) / theirs.std
@@ -331,11 +331,13 @@ class Measured(Simple):
         if trait.tag not in (f"{adjective} {title}" for adjective in (*self.extremes, "medium")):
             return trait
         if middle is None:
-            is_high = inside.evened.mean > overall.evened.mean
+            is_high = inside.as_compared.mean > overall.as_compared.mean
             tag = f"{_pick(self.extremes, is_high)} {title}"
             claims = (_claim_of_side(overall, is_high),)
             return trait if tag == trait.tag else replace(trait, tag=tag, claims=claims)
-        narrowing = math.log(overall.evened.std / max(inside.evened.std, overall.evened.std / 5))
+        narrowing = math.log(
+            overall.as_compared.std / max(inside.as_compared.std, overall.as_compared.std / 5)
+        )
         strength = max(trait.strength, narrowing / 2)
         low, high = middle
         claims = (Claim(low=low, high=high),)

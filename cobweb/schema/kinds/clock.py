@@ -29,7 +29,7 @@ class Clock(Nominal):
 
     heading = "times"
     may_identify = False
-    guessed = (1, 2)
+    predicted = (1, 2)
 
     @property
     def parts(self) -> Mapping[str, Simple]:
@@ -55,7 +55,7 @@ class Clock(Nominal):
             return None
         if isinstance(cells.first_cell(), dt.time):
             return cls()
-        if not context.types_text(cells):
+        if not context.infers_from_text(cells):
             return None
         known = sample_of(context.known_values(cells))
         if len(known) < LEAST_ROWS or not any(":" in str(value) for value, _ in known[:9]):

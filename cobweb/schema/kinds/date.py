@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from cobweb.engine import Floats
 from cobweb.parse.dates import (
-    Readings,
+    DateReadings,
     date_format,
     iso_seconds,
     parse_date,
@@ -68,7 +68,7 @@ class Date(Measured):
     comparatives = ("earlier", "later")
     largest = LATEST
     may_transform = True
-    guessed: ClassVar[Sequence[int]] = (0, 3, 4, 5, 6)  # the seconds and the waves
+    predicted: ClassVar[Sequence[int]] = (0, 3, 4, 5, 6)  # the seconds and the waves
 
     KEYS = keys("day_first", "spelling", "offset")
 
@@ -116,7 +116,7 @@ class Date(Measured):
     def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
         if cells.seconds is not None:
             return cls()
-        if not context.types_text(cells):
+        if not context.infers_from_text(cells):
             return cls() if isinstance(cells.first_value(), dt.date) else None
         readable = (
             (isinstance(value, dt.date) or parse_date(str(value)) is not None, count)
@@ -202,7 +202,7 @@ class Date(Measured):
         return self._with_day_first(day_first), self.gather(by_code, cells.coded.codes)
 
     def _day_first_for(
-        self, written: dict[str, Readings], cells: Cells, context: ColumnContext
+        self, written: dict[str, DateReadings], cells: Cells, context: ColumnContext
     ) -> bool | None:
         """Whether the day comes first, or None while that makes no difference to any cell."""
         shown = shown_day_first(written.values())

@@ -31,7 +31,7 @@ class Multivalued(Simple):
 
     is_counted = True
     is_multivalued = True
-    guessed = (0,)
+    predicted = (0,)
     most_described: ClassVar[int] = 3  # values
 
     @property

@@ -17,7 +17,7 @@ from cobweb.engine import Floats
 from cobweb.parse.dates import parse_clock, parse_duration, spell_duration
 from cobweb.parse.numbers import (
     NumberStyle,
-    Written,
+    ParsedNumber,
     number_pattern,
     parse_number,
     shared_unit,
@@ -79,7 +79,7 @@ class Numeric(Measured, NumberStyle):
             numbers = _plain_numbers(cells, context)
         if numbers is not None and not (numbers >= 1e15).any():
             return cls(padded=False)
-        if not context.types_text(cells):
+        if not context.infers_from_text(cells):
             return None
         known = [(str(value), count) for value, count in context.known_values(cells)]
         sample = sample_of(known)
@@ -131,7 +131,7 @@ class Numeric(Measured, NumberStyle):
         style = self._with_unit(written, head, context).with_decimal(decimal or "")
         return style.like(written.values(), decimal) if decimal else style
 
-    def _written(self, cells: Cells, context: ColumnContext) -> dict[str, Written]:
+    def _written(self, cells: Cells, context: ColumnContext) -> dict[str, ParsedNumber]:
         """The texts among the cells that are numbers."""
         texts = [(text, n) for text, n in context.known_values(cells) if isinstance(text, str)]
         unit = self.unit
@@ -176,7 +176,7 @@ class Numeric(Measured, NumberStyle):
         return kind.like(text_sample, mark).like(typed_sample, "."), np.asarray(numbers)
 
     def _decimal_for(
-        self, written: dict[str, Written], cells: Cells, context: ColumnContext
+        self, written: dict[str, ParsedNumber], cells: Cells, context: ColumnContext
     ) -> str | None:
         """The column's decimal mark, or None while no cell has one."""
         shown = shown_decimal(written.values())
@@ -202,7 +202,9 @@ class Numeric(Measured, NumberStyle):
             context.refuse(cells, (with_comma or ambiguous)[0], reason)
         return decimal
 
-    def _with_unit(self, written: dict[str, Written], cells: Cells, context: ColumnContext) -> Self:
+    def _with_unit(
+        self, written: dict[str, ParsedNumber], cells: Cells, context: ColumnContext
+    ) -> Self:
         """This kind with the cells' unit. It is an error if that changes the model's scale."""
         with_unit = {text: found for text, found in written.items() if found.prefix or found.suffix}
         # An accounting zero does not show how the unit is spaced.

@@ -29,7 +29,7 @@ class Ordinal(Measured):
     """Its features are the measured rank and the counted level."""
 
     heading = "levels"
-    guessed: ClassVar[Sequence[int]] = (1,)
+    predicted: ClassVar[Sequence[int]] = (1,)
 
     KEYS = keys("levels", "is_open", "scale")
 
@@ -79,7 +79,7 @@ class Ordinal(Measured):
             return None
         if levels := cells.ordered_levels():
             return cls(tuple(v for v in map(plain, levels) if v is not None), is_open=True)
-        if cells.numbers is not None or not context.types_text(cells):
+        if cells.numbers is not None or not context.infers_from_text(cells):
             return None
         if len(cells.head(1000).coded.values) > _MOST_SPELLINGS:
             return None

@@ -25,7 +25,7 @@ from cobweb.values import Value
 class Instant(Date):
     """A date as seconds alone, with no weekday or hour."""
 
-    guessed = (0,)
+    predicted = (0,)
 
     @property
     def name(self) -> str:
@@ -54,7 +54,7 @@ class Instant(Date):
 class Rank(Ordinal):
     """An ordinal as its rank alone, with no counts of the levels."""
 
-    guessed = (0,)
+    predicted = (0,)
 
     @property
     def name(self) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cobweb.engine import Floats
 from cobweb.engine.arrays import sums
-from cobweb.parse.lists import SEPARATORS, amounts_in, decoded, separator_of
+from cobweb.parse.lists import SEPARATORS, amounts_in, parse_collection, separator_of
 from cobweb.parse.words import clean_value, spelling
 from cobweb.privacy.identifiers import why_members_identify
 from cobweb.schema.context import ColumnContext, missing_marks
@@ -51,7 +51,7 @@ class Sets(Multivalued):
         """The members of separated text, or of a collection of texts."""
         if type(cell) is str:
             text = clean_value(cell)
-            if decoded(text) is None and text not in missing_marks(None):
+            if parse_collection(text) is None and text not in missing_marks(None):
                 return [member for member, _ in amounts_in(text, self.separator)] or [NOTHING]
         elif type(cell) in (list, tuple, set, frozenset) and {*map(type, cell)} <= {str}:
             return cell or [NOTHING]
@@ -63,11 +63,11 @@ class Sets(Multivalued):
             return None
         first = cells.first_cell()
         if isinstance(first, list | tuple | set | frozenset | np.ndarray | Mapping):
-            return cls() if _is_set(decoded(str(cells.first_value()))) else None
-        if not context.types_text(cells) or cells.is_categorical:
+            return cls() if _is_set(parse_collection(str(cells.first_value()))) else None
+        if not context.infers_from_text(cells) or cells.is_categorical:
             return None
         texts = [str(value) for value, _ in sample_of(context.known_values(cells))]
-        if texts and all(_is_set(decoded(text)) for text in texts):
+        if texts and all(_is_set(parse_collection(text)) for text in texts):
             return cls()
         separator = separator_of(texts)
         return cls(separator) if separator else None
@@ -77,7 +77,7 @@ class Sets(Multivalued):
             return self, self.with_sizes(_graded(cells.listed, cells.amounts))
         kind = self
         values = context.cleaned_values(cells)
-        if not self.separator and not context.vocabularies and context.types_text(cells):
+        if not self.separator and not context.vocabularies and context.infers_from_text(cells):
             kind = replace(self, separator=separator_of([str(v) for v in sample_of(values) if v]))
         member_lists: list[list[Any] | None] = []
         amount_lists: list[list[float] | None] = []
@@ -117,13 +117,13 @@ class Sets(Multivalued):
     def can_fill(self, example: Any) -> bool:
         """A prediction has no amounts, so it makes no bag."""
         if isinstance(example, str):
-            example = decoded(example)
+            example = parse_collection(example)
         return not isinstance(example, Mapping)
 
     def cell_for(self, value: Any, example: Any, context: ColumnContext) -> Any:
         if not isinstance(example, str):
             return type(example)(value) if isinstance(example, set | frozenset | tuple) else value
-        if decoded(example) is None:
+        if parse_collection(example) is None:
             mark = self.separator or next((mark for mark in SEPARATORS if mark in example), ";")
             joiner = f"{mark} " if f"{mark} " in example else mark
             return joiner.join(map(spelling, value))

@@ -46,7 +46,7 @@ class Text(Multivalued):
     @classmethod
     def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
         """Varied texts of several words, some of which are common to many."""
-        if cells.numbers is not None or cells.is_categorical or not context.types_text(cells):
+        if cells.numbers is not None or cells.is_categorical or not context.infers_from_text(cells):
             return None
         known = context.known_values(cells)
         one_offs = sum(1 for _, count in known if count == 1)  # such as notes among stock phrases
@@ -75,7 +75,7 @@ class Text(Multivalued):
         flags = [None if text is None else text.values() for text in texts]
         listed_flags = Listed.of(flags, cells.coded.codes)
         is_ordinary = np.array(listed_flags.values, bool)[listed_flags.codes]
-        return self, self.with_sizes(words._replace(vouches=is_ordinary))
+        return self, self.with_sizes(words._replace(is_ordinary=is_ordinary))
 
     def can_fill(self, example: Any) -> bool:
         return False
