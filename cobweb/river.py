@@ -7,7 +7,8 @@ import warnings
 from collections.abc import Callable, Hashable
 from typing import Any, ClassVar, TypeVar
 
-from cobweb.clustering import Clustering, Group, cut
+from cobweb.clustering import Clustering, Group
+from cobweb.clustering.cut import Request, cut
 from cobweb.errors import CellError, CobwebError, CobwebWarning
 from cobweb.learning.ingest import learn_one
 from cobweb.model import Model
@@ -173,7 +174,7 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         with warnings.catch_warnings(), self.tree.model.lock:
             # Early in a stream, there are bound to be fewer groups than were asked for.
             warnings.simplefilter("ignore", CobwebWarning)
-            new = cut(self.tree.model, self.n_clusters, self._clustering)
+            new = cut(self.tree.model, Request(self.n_clusters, self._clustering))
         self._numbers = self._numbers_for(new)
         self._clustering = new
         self._groups = dict(sorted(zip(self._numbers, new.groups, strict=True)))

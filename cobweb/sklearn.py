@@ -13,7 +13,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cobweb.clustering import Clustering, Group, cut
+from cobweb.clustering import Clustering, Group
+from cobweb.clustering.cut import Request, cut
 from cobweb.engine import Floats, Ints
 from cobweb.errors import unknown_column
 from cobweb.learning import ingest
@@ -258,7 +259,7 @@ class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
 
     def _cut(self, tree: ConceptTree, table: Table, like: Clustering | None) -> Self:
         with tree.model.lock:
-            self.clustering_ = cut(tree.model, self.n_clusters, like)
+            self.clustering_ = cut(tree.model, Request(self.n_clusters, like))
         self.tree_ = tree
         self.n_clusters_ = self.clustering_.k
         self.labels_ = self.clustering_.predict(table)

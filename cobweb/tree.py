@@ -9,7 +9,9 @@ from typing import Any, Self, SupportsIndex, Unpack
 
 from numpy.typing import NDArray
 
-from cobweb.clustering import Clustering, cut
+from cobweb.clustering import Clustering, paths
+from cobweb.clustering.arrange import arrange
+from cobweb.clustering.cut import Request, cut
 from cobweb.engine import ROOT, Floats, Ints
 from cobweb.errors import CobwebError
 from cobweb.learning import absorb, forget, ingest, prune, refine, stream
@@ -313,6 +315,8 @@ class ConceptTree:
     def classify(self, row: Row) -> Assignment:
         """Follow the likeliest child at each level down to a leaf, without learning the row.
 
+        In a tree that has been arranged, the path leads through the row's group and subgroups.
+
         Parameters
         ----------
         row : mapping
@@ -331,7 +335,7 @@ class ConceptTree:
         """
         with self.model.lock:
             encoded = self.model.query_one(row)
-            return Assignment(self.model.queries.path(encoded))
+            return Assignment(paths.path_of(self.model, encoded))
 
     def classify_many(self, table: Table) -> Ints:
         """Find the leaf that `classify` would reach for each row.
@@ -347,7 +351,7 @@ class ConceptTree:
             The leaves' ids.
         """
         with self.model.lock:
-            return self.model.queries.leaves(self.model.query(table))
+            return paths.leaves_of(self.model, self.model.query(table))
 
     def basic_level(self, row: Row | Assignment) -> Concept:
         """Find the concept on a row's path that best balances being large with being distinctive.
@@ -366,21 +370,37 @@ class ConceptTree:
             path = self[assignment.leaf].path
             return self[most_informative(self.model, path)]
 
-    def cut(self, k: int | None = None, *, like: Clustering | None = None) -> Clustering:
-        """Divide the rows into flat groups.
+    def cut(
+        self,
+        k: int | None = None,
+        *,
+        like: Clustering | None = None,
+        max_groups: int | None = None,
+        min_share: float | None = None,
+    ) -> Clustering:
+        """Divide the rows into flat groups, without changing the tree.
 
         Parameters
         ----------
         k : int, optional
-            The number of groups. By default it is that of `like`, or else the clearest number up
-            to 12. There are fewer, with a warning, only if there are fewer distinct leaves.
+            The number of groups. There are fewer, with a warning, only if there are fewer distinct
+            leaves. By default it is that of `like`. With neither, it is the k whose groups tell
+            most about the rows, divided by the square root of k.
         like : Clustering, optional
             Earlier groups to bring up to date. They keep their numbers and names.
+        max_groups : int, default=100
+            The most groups that may be chosen.
+        min_share : float, optional
+            The least share of the rows that a chosen group may have.
 
         Returns
         -------
         Clustering
             A snapshot, which later learning leaves alone.
+
+        See Also
+        --------
+        arrange : The same groups, with subgroups, made into concepts of the tree.
 
         Examples
         --------
@@ -391,12 +411,53 @@ class ConceptTree:
         >>> clustering.predict([{"colour": "blue"}])
         array([1])
         """
-        if like is not None and not isinstance(like, Clustering):
-            raise CobwebError(f"like must be a Clustering; found {type(like).__name__}")
-        if like and k is None:
-            k = like.k
+        request = Request.checked(k, like, max_groups, min_share)
         with self.model.lock:
-            return cut(self.model, k, like)
+            return cut(self.model, request)
+
+    def arrange(
+        self,
+        k: int | None = None,
+        like: Clustering | None = None,
+        *,
+        max_groups: int | None = None,
+        min_share: float | None = None,
+    ) -> Clustering:
+        """Find groups and subgroups, and rebuild the tree so that each is one concept.
+
+        Leaves keep their ids, and the groups are saved with the tree. Until the tree next changes,
+        a row's path from `classify` leads through its group and its subgroups.
+
+        Parameters
+        ----------
+        k : int, optional
+            The number of groups, as for `cut`.
+        like : Clustering, optional
+            Earlier groups to bring up to date. They and their subgroups keep their numbers and
+            names, and stay split or merged as they were.
+        max_groups : int, default=100
+            The most groups that may be chosen.
+        min_share : float, optional
+            The least share of the rows that a chosen group may have.
+
+        Returns
+        -------
+        Clustering
+            Each of its groups has a `concept` and `subgroups`.
+
+        Examples
+        --------
+        >>> from cobweb import datasets
+        >>> tree = ConceptTree(carry=["class"]).fit(datasets.load("penguins"))
+        >>> clustering = tree.arrange()
+        >>> row = {"flipper_length_mm": 225, "sex": "male"}
+        >>> (label,) = clustering.predict_subgroup([row])
+        >>> clustering[label].concept in tree.classify(row).path
+        True
+        """
+        request = Request.checked(k, like, max_groups, min_share)
+        with self.model.editing():
+            return arrange(self._model_to_save(), request)
 
     def predict_column(self, table: Table, column: Hashable = None) -> NDArray[Any]:
         """Predict one column of each row from the row's other columns.

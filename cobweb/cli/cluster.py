@@ -94,7 +94,9 @@ def run(
             counts = assign_rows(
                 model, clustering, source, label, outputs.out, outputs.guard_formulas
             )
-            clustering._recount(counts.sizes)
+            clustering._recount(
+                {str(number): size for number, size in enumerate(counts.sizes.tolist())}
+            )
             page = None if outputs.html is None else _page(model, clustering, source)
             tell_notices(source, notices_told)
         if outputs.model is not None:

@@ -1,7 +1,6 @@
-"""Cutting a tree into a few flat groups, described in words."""
+"""Groups and subgroups. `cut.py` finds them; `arrange.py` makes them concepts."""
 
-from cobweb.clustering.cut import cut
 from cobweb.clustering.group import Group
 from cobweb.clustering.result import Clustering
 
-__all__ = ["Clustering", "Group", "cut"]
+__all__ = ["Clustering", "Group"]

@@ -1,91 +1,195 @@
-"""From a tree to a `Clustering`."""
+"""From a tree to a `Clustering`. Nothing in the tree changes.
+
+A mixture is fitted to a sample of the leaves, and then every leaf goes to its likeliest group.
+"""
 
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.clustering.build_groups import groups_of
-from cobweb.clustering.leaf_labels import Placer
-from cobweb.clustering.predictor import GroupPredictor
+from cobweb.clustering.build_groups import GroupBuilder, by_label, whole_concepts, with_given_name
+from cobweb.clustering.edit import merged, promoted
+from cobweb.clustering.group import Group
+from cobweb.clustering.leaf_labels import LeafLabeller
+from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.clustering.result import Clustering
+from cobweb.clustering.subgroups import Divider, Part
 from cobweb.clustering.surrogates import Surrogates
-from cobweb.clustering.warm_start import LabelMatch, earlier_resp, match_labels
-from cobweb.engine import Summaries
-from cobweb.engine.mixture import accumulate_stats
-from cobweb.errors import LimitError, warn
+from cobweb.clustering.warm_start import Earlier, Matches, carry_forward, numbered
+from cobweb.engine import NONE, Ints
+from cobweb.engine.regroup import spare_concepts
+from cobweb.errors import CobwebError, LimitError, warn
 from cobweb.mixture.dependence import dependent_slots
-from cobweb.mixture.em import Fitter
 from cobweb.mixture.features import FeatureSpec
-from cobweb.mixture.m_step import m_step
 from cobweb.mixture.model import likeliest
-from cobweb.mixture.sample import sample_leaves
-from cobweb.mixture.search import Search, concepts_for
-from cobweb.mixture.selection import CONSIDERED, other_choices, scores_by_k
+from cobweb.mixture.sample import LeafSample, sample_leaves
+from cobweb.mixture.search import Search
+from cobweb.mixture.selection import MAX_GROUPS, choose_k, fit_k
 from cobweb.mixture.stability import stability_of
-from cobweb.mixture.starts import PCAInit, frontier
 from cobweb.model import Model
 from cobweb.support.text import counted
-from cobweb.support.validation import MAX_CONCEPTS, whole
+from cobweb.support.validation import MAX_CONCEPTS, real, whole
 
 MAX_GROUP_CELLS = 200_000_000  # groups times values, numbers and searched leaves
 
 
-def cut(model: Model, k: int | None, like: Clustering | None = None) -> Clustering:
-    """Without a k it is chosen, even if the groups are to be `like` earlier ones."""
+class Request(NamedTuple):
+    """Without a k it is chosen, within the bounds, even for groups that are `like` earlier ones."""
+
+    k: int | None = None
+    like: Clustering | None = None
+    max_groups: int = MAX_GROUPS
+    min_share: float = 0.0
+
+    @classmethod
+    def checked(
+        cls, k: int | None, like: object, max_groups: int | None, min_share: float | None
+    ) -> "Request":
+        """As users ask: groups that are like earlier ones are as many, unless bounds are given."""
+        if like is not None and not isinstance(like, Clustering):
+            raise CobwebError(f"like must be a Clustering; found {type(like).__name__}")
+        is_bounded = max_groups is not None or min_share is not None
+        if k is not None and is_bounded:
+            raise CobwebError("max_groups and min_share bound the choice of k; give them or k")
+        return cls(
+            like.k if like and k is None and not is_bounded else k,
+            like,
+            MAX_GROUPS if max_groups is None else whole("max_groups", max_groups, 1, MAX_CONCEPTS),
+            0.0 if min_share is None else real("min_share", min_share, 0, 1),
+        )
+
+
+def cut(model: Model, request: Request) -> Clustering:
+    """Flat groups. They have subgroups only if they are like earlier ones that had."""
+    like = request.like
+    has_subgroups = like is not None and bool(like._predictor.divisions)
+    clustering, leaf_nodes = find_groups(model, request, with_subgroups=has_subgroups)
+    predictor = clustering._predictor
+    group_of = np.zeros(len(predictor.parents), np.int64)
+    for number, nodes in enumerate(predictor.members):
+        group_of[list(nodes)] = number
+    members = {node for nodes in predictor.members for node in nodes}
+    for node, parent in enumerate(predictor.parents):
+        if parent != NONE and node not in members:
+            group_of[node] = group_of[parent]
+    concepts = whole_concepts(model.hierarchy, model.hierarchy.leaves(), group_of[leaf_nodes])
+    for group, ids in zip(clustering.groups, concepts, strict=True):
+        group._concepts = ids
+    return clustering
+
+
+def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tuple[Clustering, Ints]:
+    """The groups, with no concepts yet, and the deepest node of each of `hierarchy.leaves()`."""
     model.require_rows()
     hierarchy = model.hierarchy
-    leaves = model.hierarchy.leaves()
-    wanted = 1 if k is None else min(whole("k", k, 1, MAX_CONCEPTS), len(leaves))
-    pieces = sample_leaves(hierarchy, leaves, wanted)
-    cells = len(model.schema.slot_value) + 3 * len(hierarchy.origins) + len(pieces.rows)
-    if wanted * cells > MAX_GROUP_CELLS:
-        raise LimitError(
-            f"{wanted:,} groups are too many for a tree with so many leaves and values"
-        )
+    seed = model.schema.options.seed
+    leaves = hierarchy.leaves()
+    k, like, max_groups, min_share = request
+    keeps_edits = like is not None and like._predictor.is_edited and k == like.k
+    if like is not None and keeps_edits:
+        k = len(like._predictor.top_nodes)
+    fitted_k = 1 if k is None else min(whole("k", k, 1, MAX_CONCEPTS), len(leaves))
+    sample = sample_leaves(hierarchy, leaves, fitted_k)
+    _require_room(model, sample, fitted_k)
 
-    terms = FeatureSpec.of(model, pieces)
-    narrow, narrowed = terms.narrowed(pieces)
-    searched = pieces._replace(summaries=narrowed(pieces.summaries))
-    restates = dependent_slots(narrow, searched)
-    narrow = replace(narrow, slot_weights=narrow.slot_weights * ~restates)
-    search = Search(Fitter(narrow, searched), PCAInit(narrow, searched), model.schema.options.seed)
-
-    def concepts(groups: int) -> Summaries:
-        return narrowed(hierarchy.summaries(frontier(hierarchy, concepts_for(groups))))
-
-    scores = {}
-    if k is None:
-        most = min(CONSIDERED, len(leaves))
-        scores = scores_by_k(search.fitter, search.ladder(most, concepts(most)))
-        k = wanted = max(scores, key=scores.__getitem__)
-    starts = concepts(wanted)
-    fit = search.best(wanted, starts)
-    heirs = LabelMatch()
+    # The top mixture
+    spec = FeatureSpec.of(model, sample)
+    search, narrowed_slots = _search_of(spec, sample)
+    selection = choose_k(search, max_groups, min_share) if k is None else fit_k(search, fitted_k)
+    earlier = None
+    matches: Matches = {}
     if like is not None:
-        were = earlier_resp(like._predictor, model, pieces.summaries)
-        fit, heirs = match_labels(search.fitter, fit, were, like.groups)
+        earlier = Earlier.of(like._predictor, like.groups, model, sample.summaries)
+        selection, matches = carry_forward(search, selection, earlier)
 
-    totals = terms.no_totals(wanted)
-    placer = Placer(hierarchy, leaves, terms)
-    accumulate_stats(terms.limits.apply(pieces.summaries), search.fitter.scaled(fit.shares), totals)
-    mixture = m_step(terms, totals, fit.factors, search.fitter.answered(fit.shares))
-    is_whole = np.array_equal(pieces.rows, hierarchy.sizes(leaves))
-    placing = placer.place(mixture if is_whole else placer.refitted(mixture, fit.factors))
-
-    labels = likeliest(placing.mixture.losses(pieces.summaries))
-    stability = cache(partial(stability_of, search, starts, labels, wanted))
-    groups, order = groups_of(model, leaves, placing, stability, heirs)
-    if len(groups) < k:
-        message = (
-            f"made {counted(len(groups), 'group')}, not {k}: the tree has no more distinct leaves"
-        )
-        warn(message)
-    predictor = GroupPredictor(groups[0]._profile.schema, hierarchy.origins, placing.mixture, order)
-    return Clustering(
-        groups,
-        predictor,
-        scores,
-        other_choices(scores) if scores else [],
-        Surrogates(predictor, groups, pieces),
+    # Its groups
+    labeller = LeafLabeller(hierarchy, leaves, spec, narrowed_slots)
+    labelled = labeller.label_all(sample, selection.search.em, selection.fit)
+    mixture = labelled.mixture
+    order = numbered(labelled.stats.sizes, matches)
+    if k is not None and len(order) < k:
+        warn(f"made {counted(len(order), 'group')}, not {k}: the tree has no more distinct leaves")
+    earlier_nodes = [
+        earlier.predictor.top_nodes[matches[label]] if earlier and label in matches else NONE
+        for label in order
+    ]
+    earlier_groups = [earlier.groups.get((node,)) if earlier else None for node in earlier_nodes]
+    sampled = likeliest(mixture.losses(sample.summaries))
+    stability = cache(
+        partial(stability_of, selection.search, Search.best, sampled, mixture.k, seed)
     )
+    builder = GroupBuilder(model, leaves)
+    groups = builder.siblings(labelled, order, stability, earlier_groups)
+    leaves_of = by_label(labelled.labels, mixture.k)
+    sampled_of = by_label(sampled, mixture.k)
+    parts = []
+    for label, group, earlier_node in zip(order, groups, earlier_nodes, strict=True):
+        group.forerunner = matches.get(label)
+        parts.append(Part(label, group, leaves_of[label], sampled_of[label], earlier_node))
+
+    # Their subgroups
+    divider = Divider(search.em, labeller, builder, earlier, seed)
+    if with_subgroups:
+        spare = spare_concepts(hierarchy, len(leaves)) - sum(len(p.leaves) > 1 for p in parts)
+        divider.divide_all(parts, mixture.k, spare)
+        parts = divider.parts
+    leaf_nodes = np.empty(len(leaves), np.int64)
+    for part in parts:
+        leaf_nodes[part.leaves] = part.node
+
+    predictor = GroupPredictor(
+        builder.schema,
+        hierarchy.origins,
+        mixture,
+        tuple((label,) for label in order),
+        tuple(divider.divisions),
+        narrowed_slots if divider.divisions else narrowed_slots[:0],
+    )
+    if earlier and keeps_edits:
+        groups, predictor = _edited_alike(parts, predictor, earlier)
+    groups = [group._numbered(number) for number, group in enumerate(groups)]
+    surrogates = Surrogates(predictor, groups, sample)
+    clustering = Clustering(
+        groups, predictor, surrogates, selection.scores, selection.are_distinct()
+    )
+    return clustering, leaf_nodes
+
+
+def _require_room(model: Model, sample: LeafSample, k: int) -> None:
+    cells = len(model.schema.slot_value) + 3 * len(model.hierarchy.origins) + len(sample.rows)
+    if k * cells > MAX_GROUP_CELLS:
+        raise LimitError(f"{k:,} groups are too many for a tree with so many leaves and values")
+
+
+def _search_of(spec: FeatureSpec, sample: LeafSample) -> tuple[Search, Ints]:
+    """It passes over rare values and columns that restate others. Also give its narrowed slots."""
+    narrow, slots = spec.narrowed(sample)
+    summaries = spec.bounds.apply(sample.summaries)
+    sample = sample._replace(summaries=summaries._replace(slots=slots[summaries.slots]))
+    weights = np.where(dependent_slots(narrow, sample), 0, narrow.slot_weights)
+    return Search.of(replace(narrow, slot_weights=weights), sample), slots
+
+
+def _edited_alike(
+    parts: list[Part], predictor: GroupPredictor, earlier: Earlier
+) -> tuple[list[Group], GroupPredictor]:
+    """Split and merge as the earlier groups were, unless one of their nodes has lost its rows."""
+    groups = {part.node: part.group for part in parts}
+    nodes_now = {part.earlier_node: part.node for part in parts}
+    if any(node not in nodes_now for nodes in earlier.predictor.members for node in nodes):
+        warn("a group that was split or merged has no rows now, so no split or merge is kept")
+        return [groups[node] for (node,) in predictor.members], predictor
+
+    def as_group(node: int) -> Group:
+        parent = predictor.parents[node]
+        return groups[node] if parent == NONE else promoted(groups[node], as_group(parent))
+
+    members: list[Nodes] = []
+    edited = []
+    for nodes in earlier.predictor.members:
+        members.append(tuple(nodes_now[node] for node in nodes))
+        own = [as_group(node) for node in members[-1]]
+        edited.append(with_given_name(merged(own), earlier.groups[nodes]) if own[1:] else own[0])
+    return edited, replace(predictor, members=tuple(members))

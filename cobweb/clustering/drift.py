@@ -178,7 +178,7 @@ def usual_fit(predictor: GroupPredictor, sample: LeafSample) -> UsualFit:
 def _loss_per_cell(predictor: GroupPredictor, summaries: Summaries) -> Floats:
     """Each summary's loss in its best group, over its number of cells. Outliers are not clipped."""
     mixture = predictor.mixture
-    components = mixture.centres
+    components = mixture.components
     moments = summaries.moments.copy()
     for column in predictor.schema.columns:
         if isinstance(column.kind, Date):  # later rows are bound to have later dates
@@ -187,7 +187,7 @@ def _loss_per_cell(predictor: GroupPredictor, summaries: Summaries) -> Floats:
             if seconds.transformed:
                 moments[:, :, seconds.transformed.position] = 0
     summaries = summaries._replace(moments=moments)
-    losses = mixture.limited_losses(summaries, mixture.sections.answers(summaries))
+    losses = mixture.bounded_losses(summaries, mixture.sections.answers(summaries))
     best_loss = (losses - components.base).min(axis=1)
 
     is_scored_slot = np.count_nonzero(components.by_slot, axis=1) > 0

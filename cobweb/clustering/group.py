@@ -1,7 +1,10 @@
-"""One group, with its words and its make-up."""
+"""One group, with its words, its make-up and its subgroups."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from copy import copy
 from typing import Any, Self
+
+import numpy as np
 
 from cobweb.clustering.names import Words
 from cobweb.engine import Ints
@@ -13,64 +16,136 @@ from cobweb.views.profile import Distribution, Profile
 
 
 class Group(Versioned):
-    """Some of the tree's leaves, as they were when it was cut."""
+    """Some of a tree's rows, as they were when it was cut or arranged.
+
+    Attributes
+    ----------
+    number : int
+        A group's place in `Clustering.groups`, from 0, which is what `predict` gives. Subgroups
+        are numbered from 1 within their parent.
+    label : str
+        The numbers from the top down, such as "2" or "2.1".
+    size : int
+        Its rows. Under a cap these are whole leaves, and may differ a little from `predict`'s.
+    name : str
+        A few words that are true of most of it, such as "high body_mass_g, island Biscoe".
+    description : str
+        A line of figures. A group is compared with all rows, and a subgroup with its parent.
+    features : list of Trait
+        All that sets it apart, the strongest first.
+    highlights : list of Trait
+        The few features that the description cites.
+    subgroups : tuple of Group
+        The groups into which it divides. `cut` finds none; `arrange` does.
+    concept : int or None
+        The id of the one concept that holds just these rows, if the tree was arranged.
+    is_renamed : bool
+        Whether a user gave the name, which then lasts.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree, datasets
+    >>> tree = ConceptTree(carry=["class"]).fit(datasets.load("penguins"))
+    >>> group = tree.arrange(3).groups[1]
+    >>> group.makeup["class"].count("Gentoo"), tree[group.concept].count
+    (124, 124)
+    >>> [subgroup.label for subgroup in group.subgroups]
+    ['1.1', '1.2']
+    """
 
     def __init__(
         self,
-        number: int,
         words: Words,
         profiles: Sequence[Profile],  # of all rows, of the group, and of its typical leaf
-        concepts: Ints,
         stability: Callable[[], float | None],
     ) -> None:
         self._overall, self._profile, self._typical = profiles
-        self.number = number  # its place in `Clustering.groups`, and what `predict` gives
+        self.number = 0
         self.size = self._profile.rows
-        self.name = words.name  # "high body_mass_g, island Biscoe"
-        self.is_renamed = False  # by a user, whose name then lasts
-        self.forerunner: int | None = None  # its place in the clustering that this one is like
+        self.name = words.name
+        self.is_renamed = False
         self.description = words.description
-        self.features = words.traits  # what sets the group apart, the strongest first
-        self.highlights = words.highlights  # the few that the description cites
-        self._concepts = concepts
+        self.features = words.traits
+        self.highlights = words.highlights
+        self.subgroups: tuple[Group, ...] = ()
+        self.concept: int | None = None
+        self.forerunner: int | None = None  # its place in the clustering that this one is like
+        self._prefix = ""  # its parent's label, and a dot
+        self._concepts: Ints = np.zeros(0, np.int64)
         self._stability = stability
 
     def _state(self) -> dict[str, Any]:
         return {
             "number": self.number,
+            "prefix": self._prefix,
             "words": [self.name, self.description, self.features, self.highlights],
             "profiles": [each.state() for each in (self._overall, self._profile, self._typical)],
             "concepts": self._concepts,
+            "concept": self.concept,
             "stability": self.stability,
             "is_renamed": self.is_renamed,
             "size": self.size,
+            "subgroups": list(self.subgroups),
         }
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        words = Words(*state["words"])
-        profiles = [Profile.from_state(each) for each in state["profiles"]]
         stability = state["stability"]
-        group = cls(state["number"], words, profiles, state["concepts"], lambda: stability)
+        profiles = [Profile.from_state(each) for each in state["profiles"]]
+        group = cls(Words(*state["words"]), profiles, lambda: stability)
+        group.number = state["number"]
+        group.size = state["size"]
         group.is_renamed = state["is_renamed"]
-        group.size = state.get("size", group.size)
+        group.subgroups = tuple(state["subgroups"])
+        group.concept = state["concept"]
+        group._prefix = state["prefix"]
+        group._concepts = state["concepts"]
         return group
+
+    def __copy__(self) -> Self:
+        """Without working out the stability, as pickling would."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
+
+    def _numbered(self, number: int, prefix: str = "") -> Self:
+        """A copy under this number, with copies of its subgroups."""
+        group = copy(self)
+        group.number = number
+        group._prefix = prefix
+        group.subgroups = tuple(
+            subgroup._numbered(place, f"{group.label}.")
+            for place, subgroup in enumerate(self.subgroups, 1)
+        )
+        return group
+
+    def _with_descendants(self) -> Iterator["Group"]:
+        yield self
+        for subgroup in self.subgroups:
+            yield from subgroup._with_descendants()
+
+    @property
+    def label(self) -> str:
+        """The numbers from the top down, such as "2" or "2.1"."""
+        return f"{self._prefix}{self.number}"
 
     @property
     def share(self) -> float:
+        """Its share of all rows."""
         return self.size / self._overall.rows
 
     @property
     def stability(self) -> float | None:
-        """From 0 to 1: how well the group is found again when the rows are resampled.
+        """From 0 to 1: how well it is found again when the rows are resampled.
 
-        It is worked out when first asked for. A group from a pickle of format 1 has None.
+        It is worked out when first asked for. It is None for a group that was made by merging, or
+        that comes from a pickle of 0.1.0.
         """
         return self._stability()
 
     @property
     def typical_row(self) -> dict[Hashable, Value]:
-        """The learned row that fits the group best; in a capped tree, its leaf's usual values.
+        """The learned row that fits it best; in a capped tree, that leaf's usual values.
 
         A file holds no single row, so a group from one has its own usual values.
         """
@@ -81,20 +156,31 @@ class Group(Versioned):
         """Each column's mean, or its commonest value. A skewed column has its median."""
         return self._profile.usual_row()
 
-    @cached
+    @property
     def concepts(self) -> tuple[int, ...]:
         """The ids of the highest concepts that lie wholly in the group, largest first."""
         return tuple(self._concepts.tolist())
 
     def distribution(self, column: Hashable) -> Distribution:
-        """The group's make-up by any column, carried or not."""
+        """Give the group's values in one column.
+
+        Parameters
+        ----------
+        column : hashable
+            Any stored column, carried or not.
+
+        Returns
+        -------
+        distribution
+            As from `Concept.distribution`.
+        """
         return self._profile.distribution(self._profile.schema[column])
 
     @property
     def makeup(self) -> dict[Hashable, Distribution]:
-        """The group's make-up by each carried column."""
+        """Its distribution in each carried column."""
         carried = (column for column in self._profile.schema.columns if column.weight == 0)
         return {column.name: self._profile.distribution(column) for column in carried}
 
     def __repr__(self) -> str:
-        return f"<Group {self.number}, {counted(self.size, 'row')}: {self.description}>"
+        return f"<Group {self.label}, {counted(self.size, 'row')}: {self.description}>"

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from cobweb.clustering.cut import cut
+from cobweb.clustering.cut import Request, cut
 from cobweb.clustering.result import Clustering
 from cobweb.model import Model
 
@@ -27,9 +27,19 @@ def kept_groups(model: Model) -> Clustering | None:
     return model.attached(KeptGroups).clustering
 
 
+def arranged_groups(model: Model) -> Clustering | None:
+    """The groups that are the tree's own concepts, if it was arranged and has not changed since."""
+    kept = model.attached(KeptGroups)
+    if kept.clustering is None or kept.clustering.groups[0].concept is None:
+        return None
+    return kept.clustering if kept.revision == model.revision else None
+
+
 def current_groups(model: Model) -> Clustering | None:
     """Brought up to date with whatever the model has learned or lost."""
     kept = model.attached(KeptGroups)
     if (earlier := kept.clustering) is not None and kept.revision != model.revision:
-        keep_groups(model, cut(model, earlier.k, earlier) if model.hierarchy.rows else None)
+        keep_groups(
+            model, cut(model, Request(earlier.k, earlier)) if model.hierarchy.rows else None
+        )
     return kept.clustering

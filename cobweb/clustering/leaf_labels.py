@@ -1,109 +1,137 @@
-"""From the groups of the pieces to a group for every leaf."""
+"""From a mixture that fits the sample to a group for every leaf."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, MEAN, Floats, Hierarchy, Ints, Summaries
+from cobweb.engine import KNOWN, MEAN, NONE, Floats, Hierarchy, Ints, Summaries
 from cobweb.engine.arrays import owners_of
 from cobweb.engine.mixture import ComponentParams, SufficientStats, accumulate_stats, resp_of
+from cobweb.mixture.em import EM, Fit
 from cobweb.mixture.factors import Factors
 from cobweb.mixture.features import FeatureSpec
 from cobweb.mixture.m_step import m_step
 from cobweb.mixture.model import Mixture, likeliest
+from cobweb.mixture.sample import LeafSample
 
 _BLOCK_LOSSES = 1 << 19
 _MISMATCH = 1e4  # nats, in a group that is kept for one leaf
 
 
-class Placing(NamedTuple):
+class LeafLabels(NamedTuple):
     mixture: Mixture
+    leaves: Ints
     labels: Ints  # by leaf: its likeliest group
     losses: Floats  # by leaf: its mean loss there
-    totals: SufficientStats  # of the leaves with each label
+    stats: SufficientStats  # of the leaves with each label
 
 
-class Placer:
-    def __init__(self, hierarchy: Hierarchy, leaves: Ints, terms: FeatureSpec) -> None:
+class LeafLabeller:
+    """Goes through the leaves a block at a time, so that a large tree takes little memory."""
+
+    def __init__(
+        self, hierarchy: Hierarchy, leaves: Ints, spec: FeatureSpec, narrowed_slots: Ints
+    ) -> None:
         self._hierarchy = hierarchy
         self._leaves = leaves
-        self._terms = terms
-        self._pins = np.full(len(leaves), -1)  # by leaf: a group that it must have
+        self._spec = spec
+        self._narrowed_slots = narrowed_slots
+        self._pins = np.full(len(leaves), NONE)  # by leaf: a group that it must have
 
-    def refitted(self, mixture: Mixture, factors: Factors) -> Mixture:
+    def label_all(self, sample: LeafSample, em: EM, fit: Fit) -> LeafLabels:
+        """By a mixture like the fit's, which also heeds the values that the search passed over."""
+        spec = self._spec
+        stats = spec.empty_stats(fit.k)
+        accumulate_stats(spec.bounds.apply(sample.summaries), em.scaled(fit.resp), stats)
+        mixture = m_step(spec, stats, fit.factors, em.answered(fit.resp))
+        if not np.array_equal(sample.rows, self._hierarchy.sizes(self._leaves)):
+            mixture = self._refitted(mixture, fit.factors)
+        return self._label(mixture)
+
+    def label_part(self, places: Ints, mixture: Mixture) -> LeafLabels:
+        """The leaves at these places, by a mixture of the narrowed slots."""
+        pins = np.full(len(places), NONE)
+        return self._sweep(mixture, self._leaves[places], pins, self._narrowed_slots)
+
+    def _refitted(self, mixture: Mixture, factors: Factors) -> Mixture:
         """One more round, on all the rows."""
-        totals = self._terms.no_totals(mixture.k)
+        stats = self._spec.empty_stats(mixture.k)
         answered = np.zeros(mixture.rates.shape)
-        for _, summaries in self._blocks(mixture.k):
-            seen = mixture.limits.apply(summaries)
+        for _, summaries in self._blocks(self._leaves, mixture.k):
+            seen = mixture.bounds.apply(summaries)
             answers = mixture.sections.answers(summaries)
-            shares = resp_of(mixture.limited_losses(seen, answers))[0]
-            accumulate_stats(seen, shares, totals)
-            answered += answers.given.T * summaries.sizes @ shares
-        return m_step(self._terms, totals, factors, answered)
+            resp = resp_of(mixture.bounded_losses(seen, answers))[0]
+            accumulate_stats(seen, resp, stats)
+            answered += answers.given.T * summaries.sizes @ resp
+        return m_step(self._spec, stats, factors, answered)
 
-    def place(self, mixture: Mixture) -> Placing:
+    def _label(self, mixture: Mixture) -> LeafLabels:
         """A group that is no leaf's likeliest is given a leaf that fits badly elsewhere."""
-        placing = self._sweep(mixture)
+        labelled = self._sweep(mixture, self._leaves, self._pins)
         is_tried = np.zeros(len(self._leaves), bool)
         is_kept = np.zeros(mixture.k, bool)
-        while len(empty := np.flatnonzero(placing.totals.sizes == 0)):
+        while len(empty := np.flatnonzero(labelled.stats.sizes == 0)):
             sizes = self._hierarchy.sizes(self._leaves)
-            worst = np.lexsort((-placing.losses.round(7), sizes, is_tried))
-            is_spare = ~is_tried & ~is_kept[placing.labels]
-            each_groups_best = np.unique(placing.labels[worst[::-1]], return_index=True)[1]
+            worst = np.lexsort((-labelled.losses.round(7), sizes, is_tried))
+            is_spare = ~is_tried & ~is_kept[labelled.labels]
+            each_groups_best = np.unique(labelled.labels[worst[::-1]], return_index=True)[1]
             is_spare[worst[::-1][each_groups_best]] = False
-            if len(misfits := worst[is_spare[worst]][: len(empty)]) == 0:
+            misfits = worst[is_spare[worst]][: len(empty)]
+            if len(misfits) == 0:
                 break
             groups = empty[: len(misfits)]
             is_tried[misfits] = True
             # No group can take just the rows that a cap has pooled, so such a leaf is pinned.
-            is_pooled = self._terms.is_mixed(self._hierarchy.summaries(self._leaves[misfits]))
+            is_pooled = self._spec.is_mixed(self._hierarchy.summaries(self._leaves[misfits]))
             is_kept[groups] = True
             self._pins[misfits[is_pooled]] = groups[is_pooled]
-            placing = self._sweep(self._keeping(placing, misfits[~is_pooled], groups[~is_pooled]))
-        return placing
+            mixture = self._keeping(labelled, misfits[~is_pooled], groups[~is_pooled])
+            labelled = self._sweep(mixture, self._leaves, self._pins)
+        return labelled
 
-    def _sweep(self, mixture: Mixture) -> Placing:
-        labels = np.empty(len(self._leaves), np.int64)
-        least = np.empty(len(self._leaves))
-        totals = self._terms.no_totals(mixture.k)
-        for block, summaries in self._blocks(mixture.k):
-            losses = mixture.losses(summaries)
-            labels[block] = np.where(self._pins[block] < 0, likeliest(losses), self._pins[block])
+    def _sweep(
+        self, mixture: Mixture, leaves: Ints, pins: Ints, slots: Ints | None = None
+    ) -> LeafLabels:
+        labels = np.empty(len(leaves), np.int64)
+        least = np.empty(len(leaves))
+        stats = self._spec.empty_stats(mixture.k)
+        for block, summaries in self._blocks(leaves, mixture.k):
+            seen = summaries if slots is None else summaries._replace(slots=slots[summaries.slots])
+            losses = mixture.losses(seen)
+            labels[block] = np.where(pins[block] == NONE, likeliest(losses), pins[block])
             best = np.arange(len(losses)), labels[block]
             least[block] = losses[best]
-            shares = np.zeros(losses.shape)
-            shares[best] = 1
-            accumulate_stats(summaries, shares, totals)
-        return Placing(mixture, labels, least, totals)
+            resp = np.zeros(losses.shape)
+            resp[best] = 1
+            accumulate_stats(summaries, resp, stats)
+        return LeafLabels(mixture, leaves, labels, least, stats)
 
-    def _blocks(self, k: int) -> Iterator[tuple[slice, Summaries]]:
-        step = max(1, _BLOCK_LOSSES // (k + 3 * len(self._terms.weights)))
-        for start in range(0, len(self._leaves), step):
+    def _blocks(self, leaves: Ints, k: int) -> Iterator[tuple[slice, Summaries]]:
+        step = max(1, _BLOCK_LOSSES // (k + 3 * len(self._spec.weights)))
+        for start in range(0, len(leaves), step):
             block = slice(start, start + step)
-            yield block, self._hierarchy.summaries(self._leaves[block])
+            yield block, self._hierarchy.summaries(leaves[block])
 
-    def _keeping(self, placing: Placing, misfits: Ints, groups: Ints) -> Mixture:
+    def _keeping(self, labelled: LeafLabels, misfits: Ints, groups: Ints) -> Mixture:
         """The mixture in which each of these groups takes one leaf, and only rows equal to it."""
-        terms = self._terms
+        spec = self._spec
         summaries = self._hierarchy.summaries(self._leaves[misfits])
-        centres = ComponentParams(*(array.copy() for array in placing.mixture.centres))
-        mixture = placing.mixture._replace(centres=centres)
+        components = ComponentParams(*(array.copy() for array in labelled.mixture.components))
+        mixture = labelled.mixture._replace(components=components)
         owners = owners_of(summaries.starts)
-        moments = mixture.limits.apply(summaries).moments
-        centres.by_slot[:, groups] = _MISMATCH
+        moments = mixture.bounds.apply(summaries).moments
+        components.by_slot[:, groups] = _MISMATCH
         shares = summaries.counts / summaries.sizes[owners]
-        centres.by_slot[summaries.slots, groups[owners]] -= 2 * _MISMATCH * shares
-        centres.by_slot[:, groups] *= terms.slot_weights[:, None] > 0
+        components.by_slot[summaries.slots, groups[owners]] -= 2 * _MISMATCH * shares
+        components.by_slot[:, groups] *= spec.slot_weights[:, None] > 0
         known = moments[:, KNOWN] / summaries.sizes[:, None]
-        centres.by_number[groups] = _MISMATCH * (1 - 2 * known) * terms.is_shaping
-        centres.means[groups] = moments[:, MEAN]
-        centres.scales[groups] = 0
-        centres.half_precision[groups] = (
-            _MISMATCH**3 / terms.variances * terms.is_shaping * (known > 0)
+        components.by_number[groups] = _MISMATCH * (1 - 2 * known) * spec.is_shaping
+        components.means[groups] = moments[:, MEAN]
+        components.scales[groups] = 0
+        components.half_precision[groups] = (
+            _MISMATCH**3 / spec.variances * spec.is_shaping * (known > 0)
         )
         own = mixture.losses(summaries)[np.arange(len(groups)), groups]
-        centres.base[groups] += placing.losses[misfits] - own - 1
+        components.base[groups] += labelled.losses[misfits] - own - 1
         return mixture

@@ -2,147 +2,240 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
-from copy import copy
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.clustering import serialise
 from cobweb.clustering.drift import Comparer, Comparison
+from cobweb.clustering.edit import merged, promoted
 from cobweb.clustering.group import Group
-from cobweb.clustering.predictor import GroupPredictor
+from cobweb.clustering.outline import (
+    Entry,
+    Family,
+    caveats,
+    choice_of_k,
+    entries,
+    line_of,
+    restated_column,
+    shaky_groups,
+)
+from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.clustering.profile_table import profile_rows
 from cobweb.clustering.rules import Rule
 from cobweb.clustering.sql import Sql
 from cobweb.clustering.surrogates import Surrogates
+from cobweb.clustering.warm_start import with_nodes
 from cobweb.engine import Floats, Ints, Rows
+from cobweb.engine.arrays import summaries_of_rows
 from cobweb.engine.parallel import for_each_block
 from cobweb.errors import CobwebError, ModelFileError
 from cobweb.joint import JointClassification
-from cobweb.mixture.selection import GOOD_SCORE
+from cobweb.mixture.selection import other_choices
 from cobweb.support.files import replacing, unsealed, write_sealed
-from cobweb.support.text import Bar, counted, html_table, percent, printable
+from cobweb.support.text import Bar, counted, html_table, printable
 from cobweb.support.validation import whole
 from cobweb.support.versions import Versioned
 from cobweb.tables.frames import Row, Table, frame_of, in_memory
 from cobweb.values import UnusableError
 
 _CELLS_PER_BLOCK = 1 << 18
-SHAKY = 0.6  # a stability below which a group may be an accident of the sample
+_DEEPEST = 1000
 
 
 class Clustering(Versioned):
-    """Flat groups cut from a tree. Later learning leaves them alone."""
+    """Groups of a tree's rows, from `ConceptTree.arrange` or `ConceptTree.cut`.
+
+    It is a snapshot, which later learning leaves alone. Printed, it is an outline of the groups.
+
+    Attributes
+    ----------
+    groups : tuple of Group
+        The largest first, unless they keep earlier numbers. ``clustering["2.1"]`` gives any group
+        or subgroup by its label.
+    are_distinct : bool or None
+        Whether the rows thin out between some of the groups. If not, the groups are slices of one
+        continuous cloud. None for groups that were saved before 0.3.0.
+    scores : dict
+        The score of each k that was considered. It is empty if k was given.
+    other_choices : list of int
+        Up to three other values of k that scored nearly as well, the best first.
+    families : tuple of Family
+        A few broader headings, if an arranged tree has over a dozen groups.
+
+    Examples
+    --------
+    >>> from cobweb import ConceptTree, datasets
+    >>> clustering = ConceptTree(carry=["class"]).fit(datasets.load("penguins")).arrange()
+    >>> clustering.k, clustering.are_distinct
+    (3, True)
+    >>> clustering.predict([{"flipper_length_mm": 225}])
+    array([1])
+    """
 
     def __init__(
         self,
-        groups: list[Group],
+        groups: Sequence[Group],
         predictor: GroupPredictor,
+        surrogates: Surrogates,
         scores: dict[int, float],
-        others: list[int],
-        digest: Surrogates,
+        are_distinct: bool | None,
     ) -> None:
-        self.groups = tuple(groups)  # largest first, unless they keep earlier numbers
-        self.scores = scores  # for each k that `cut()` considered; empty if k was given
-        self.other_choices = others  # of k that also did well, the best first
+        self.groups = tuple(groups)
+        self.scores = scores
+        self.other_choices = other_choices(scores, len(groups))
+        self.are_distinct = are_distinct
+        self.families: tuple[Family, ...] = ()
         self._predictor = predictor
-        self._surrogates = digest
+        self._surrogates = surrogates
 
-    def _state(self) -> dict[str, Any]:
-        return {
-            "groups": list(self.groups),
-            "predictor": self._predictor.state(),
-            "scores": self.scores,
-            "other_choices": self.other_choices,
-            "digest": self._surrogates.state(),
-        }
-
-    @classmethod
-    def _from_state(cls, state: dict[str, Any]) -> Self:
-        predictor = GroupPredictor.from_state(state["predictor"])
-        digest = Surrogates(predictor, state["groups"], None, state["digest"])
-        return cls(state["groups"], predictor, state["scores"], state["other_choices"], digest)
-
-    def _to_json(self) -> dict[str, Any]:
-        self._surrogates.complete()
-        return serialise.to_json(self._state())
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the groups to a file that holds no single row, and so can be shared."""
-        if lone := [group.number for group in self.groups if group.size == 1]:
-            raise CobwebError(f"group {lone[0]} is a single row, which its file would show")
-        header = {"groups": self._to_json()}
-        with replacing(path, may_be_model=not serialise.holds_tree(path)) as file:
-            write_sealed(file, header)
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Open the groups that `save` or `cobweb cluster --model` wrote."""
-        with (
-            Path(path).open("rb") as file,
-            unsealed(file, os.fspath(path), UnusableError) as (_, header, _),
-        ):
-            if header.get("groups") is None:
-                raise ModelFileError(f"{path} holds a tree but no groups; cut it to get some")
-            return cls._from_state(serialise.from_json(header["groups"]))
-
-    def rename(self, names: Mapping[int, str]) -> Self:
-        """A copy in which the groups of these numbers have these names."""
-        if not isinstance(names, Mapping):
-            raise CobwebError(f"give names as in {{0: 'Regulars'}}; found {names!r}")
-        groups = list(map(copy, self.groups))
-        renamed = type(self)(
-            groups, self._predictor, self.scores, self.other_choices, self._surrogates
-        )
-        for number, name in names.items():
-            group = renamed.groups[whole("a group's number", number, 0, self.k - 1)]
-            if not isinstance(name, str) or not name.strip() or name != printable(name):
-                raise CobwebError(f"a group's name must be a line of text; found {name!r}")
-            group.name = name.strip()
-            group.is_renamed = True
-        for name, uses in Counter(group.name for group in renamed.groups).items():
-            if uses > 1 and name in map(str.strip, names.values()):
-                raise CobwebError(f"two groups would be named {name!r}")
-        return renamed
-
-    def compare(self, table: Table) -> Comparison:
-        """What has changed between the rows that the groups were cut from, and these."""
-        comparer = self._comparer()
-        comparer.add(frame_of(in_memory(table), self._predictor.schema.nesting))
-        return comparer.result()
-
-    def _recount(self, sizes: Ints) -> None:
-        """Take the sizes that `predict` gives for the tree's own rows, which a cap has pooled."""
-        if sizes.sum() == self.groups[0]._overall.rows:
-            for group, size in zip(self.groups, sizes.tolist(), strict=True):
-                group.size = size
-
-    def _comparer(self) -> Comparer:
-        return Comparer(self.groups, self._predictor, self._surrogates.usual_fit)
-
-    def profile(self) -> list[dict[str, Any]]:
-        """A tidy table of every group by every column, beside the figure for all rows."""
-        return list(profile_rows(self.groups))
-
-    def rules(self) -> list[Rule]:
-        """A few short rules for each group, each with its precision and coverage."""
-        return self._surrogates.rules([group.name for group in self.groups])
-
-    def to_sql(self) -> Sql:
-        """A CASE expression that gives a row's group in a database. It has an `agreement`."""
-        return self._surrogates.sql()
+    # The groups
 
     @property
     def k(self) -> int:
+        """The number of groups, not counting subgroups."""
         return len(self.groups)
 
     def __len__(self) -> int:
         return len(self.groups)
 
+    def __getitem__(self, label: int | str) -> Group:
+        for group, _ in self._with_nodes():
+            if group.label == str(label):
+                return group
+        raise CobwebError(f"there is no group {label!r}; the groups are 0 to {self.k - 1}")
+
+    def __iter__(self) -> Iterator[Group]:
+        return iter(self.groups)
+
+    def _with_nodes(self) -> Iterator[tuple[Group, Nodes]]:
+        return with_nodes(self._predictor, self.groups, self._predictor.members)
+
+    @property
+    def restated_column(self) -> Hashable | None:
+        """The column whose few values decide nearly every row's group, if there is one."""
+        return restated_column(self.groups)
+
+    # Changing them
+
+    def rename(self, names: Mapping[Any, str]) -> Self:
+        """Give groups names of your own, which last from month to month.
+
+        Parameters
+        ----------
+        names : mapping
+            From a group's number, or a subgroup's label such as "2.1", to its name.
+
+        Returns
+        -------
+        Clustering
+            A copy.
+        """
+        if not isinstance(names, Mapping):
+            raise CobwebError(f"give names as in {{0: 'Regulars'}}; found {names!r}")
+        renamed = self._with_groups(self.groups, self._predictor.members)
+        for label, name in names.items():
+            if not isinstance(label, str):
+                whole("a group's number", label, 0, self.k - 1)
+            if not isinstance(name, str) or not name.strip() or name != printable(name):
+                raise CobwebError(f"a group's name must be a line of text; found {name!r}")
+            renamed[label].name = name.strip()
+            renamed[label].is_renamed = True
+        uses = Counter((group._prefix, group.name) for group, _ in renamed._with_nodes())
+        for group in map(renamed.__getitem__, names):
+            if uses[group._prefix, group.name] > 1:
+                raise CobwebError(f"two groups would be named {group.name!r}")
+        return renamed
+
+    def split(self, number: int) -> Self:
+        """Replace a group by its subgroups.
+
+        Parameters
+        ----------
+        number : int
+            The group's number. Its first subgroup takes it, and the others go last.
+
+        Returns
+        -------
+        Clustering
+            A copy. No other group's rows or number change.
+        """
+        number = whole("a group's number", number, 0, self.k - 1)
+        group = self.groups[number]
+        if not group.subgroups:
+            hint = (
+                "" if self._predictor.divisions else "; tree.arrange() finds them, and cut does not"
+            )
+            raise CobwebError(f"group {number} has no subgroups{hint}")
+        groups = list(self.groups)
+        members = list(self._predictor.members)
+        parts = list(group.subgroups)
+        if len(members[number]) == 1:  # or it was merged, and they were groups before
+            parts = [promoted(subgroup, group) for subgroup in parts]
+        nodes = list(self._predictor.parts_of(members[number]))
+        groups[number] = parts[0]
+        members[number] = nodes[0]
+        return self._with_groups(groups + parts[1:], members + nodes[1:])
+
+    def merge(self, numbers: Iterable[int]) -> Self:
+        """Join groups into one, whose subgroups they become.
+
+        Parameters
+        ----------
+        numbers : iterable of int
+            Two or more groups. The new group takes the lowest number, and later groups move up to
+            fill the gaps.
+
+        Returns
+        -------
+        Clustering
+            A copy. The new group has no `concept` until ``tree.arrange(like=...)`` makes one.
+        """
+        if not isinstance(numbers, Iterable):
+            raise CobwebError(f"give the groups as in merge([0, 2]); found {numbers!r}")
+        joined = sorted({whole("a group's number", number, 0, self.k - 1) for number in numbers})
+        if len(joined) < 2:
+            raise CobwebError("merge takes two or more different groups")
+        groups = list(self.groups)
+        members = list(self._predictor.members)
+        parts: list[Group] = []
+        for number in joined:
+            parts += groups[number].subgroups if len(members[number]) > 1 else [groups[number]]
+        groups[joined[0]] = merged(parts)
+        members[joined[0]] = tuple(node for number in joined for node in members[number])
+        kept = [number for number in range(self.k) if number not in joined[1:]]
+        return self._with_groups([groups[n] for n in kept], [members[n] for n in kept])
+
+    def _with_groups(self, groups: Sequence[Group], members: Sequence[Nodes]) -> Self:
+        copies = [group._numbered(number) for number, group in enumerate(groups)]
+        if tuple(members) != self._predictor.members:
+            predictor = replace(self._predictor, members=tuple(members))
+            surrogates = self._surrogates.for_groups(predictor, copies)
+            return type(self)(copies, predictor, surrogates, {}, self.are_distinct)
+        same = type(self)(copies, self._predictor, self._surrogates, self.scores, self.are_distinct)
+        same.other_choices = self.other_choices
+        same.families = self.families
+        return same
+
+    # Placing rows
+
     def predict(self, table: Table) -> Ints:
-        """Each row's group, from 0 to k - 1."""
+        """Find each row's group.
+
+        Parameters
+        ----------
+        table : table
+            The rows. Any of the columns may be missing.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The groups' numbers, from 0 to k - 1.
+        """
         rows = self._predictor.encode(table)
         groups = np.empty(len(rows.numbers), np.int64)
 
@@ -153,7 +246,17 @@ class Clustering(Versioned):
         return groups
 
     def predict_proba(self, table: Table) -> Floats:
-        """[row, group]: P(group | row)."""
+        """Find how likely each row is to belong to each group.
+
+        Parameters
+        ----------
+        table : table
+            The rows. Any of the columns may be missing.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, k)
+        """
         rows = self._predictor.encode(table)
         probabilities = np.empty((len(rows.numbers), self.k))
 
@@ -162,6 +265,37 @@ class Clustering(Versioned):
 
         for_each_block(rows, _CELLS_PER_BLOCK, task)
         return probabilities
+
+    def predict_subgroup(self, table: Table, depth: int | None = 2) -> NDArray[np.str_]:
+        """Find each row's subgroup, within the group that `predict` gives it.
+
+        Parameters
+        ----------
+        table : table
+            The rows. Any of the columns may be missing.
+        depth : int or None, default=2
+            How many levels to go down, the groups being the first. None goes all the way.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels such as "2.1". A group that is not divided so far gives its own, such as "2".
+        """
+        return self._subgroup_labels(self._predictor.encode(table), depth)
+
+    def _subgroup_labels(self, rows: Rows, depth: int | None) -> NDArray[np.str_]:
+        depth = _DEEPEST if depth is None else whole("depth", depth, 1, _DEEPEST)
+        shown = [pair for pair in self._with_nodes() if pair[0].label.count(".") < depth]
+        places = np.empty(len(rows.numbers), np.int64)
+
+        def task(part: Rows, block: slice) -> None:
+            summaries = summaries_of_rows(part, self._predictor.origins)
+            is_reached = self._predictor.routes(summaries, to_subgroups=True).is_reached
+            for place, (_, nodes) in enumerate(shown):  # a subgroup comes after its parent
+                places[block][is_reached[:, nodes].any(axis=1)] = place
+
+        for_each_block(rows, _CELLS_PER_BLOCK // 4, task)
+        return np.array([group.label for group, _ in shown])[places]
 
     def _best(self, rows: Rows) -> tuple[Ints, Floats]:
         """Each row's group and that group's probability, in little memory however large k is.
@@ -180,52 +314,178 @@ class Clustering(Versioned):
         return groups, best
 
     def classify(self, row: Row) -> JointClassification[int]:
-        """The groups' numbers, ranked for one row."""
+        """Rank the groups for one row.
+
+        Parameters
+        ----------
+        row : mapping
+            From column names to values.
+
+        Returns
+        -------
+        JointClassification
+            Of the groups' numbers.
+        """
         (best,), (joints,) = self._predictor.judge(self._predictor.encode([row]))
         ranked = sorted(range(self.k), key=lambda group: (-joints[group], group != best))
         return JointClassification(ranked, joints[ranked])
+
+    def _recount(self, sizes: Mapping[str, int]) -> None:
+        """Take the sizes, by label, that the tree's own rows get. A cap has pooled those rows."""
+        if sum(sizes.get(group.label, 0) for group in self.groups) == self.groups[0]._overall.rows:
+            for group, _ in self._with_nodes():
+                group.size = sizes.get(group.label, group.size)
+
+    # Taking them elsewhere
+
+    def compare(self, table: Table) -> Comparison:
+        """Say what has changed between the rows that the groups came from, and others.
+
+        Parameters
+        ----------
+        table : table
+            The later rows.
+
+        Returns
+        -------
+        Comparison
+        """
+        comparer = self._comparer()
+        comparer.add(frame_of(in_memory(table), self._predictor.schema.nesting))
+        return comparer.result()
+
+    def _comparer(self) -> Comparer:
+        return Comparer(self.groups, self._predictor, self._surrogates.usual_fit)
+
+    def profile(self) -> list[dict[str, Any]]:
+        """Give a tidy table of every group by every column, beside the figure for all rows."""
+        return list(profile_rows(self.groups))
+
+    def rules(self) -> list[Rule]:
+        """Give a few short rules for each group, each with its precision and coverage."""
+        return self._surrogates.rules([group.name for group in self.groups])
+
+    def to_sql(self) -> Sql:
+        """Give a CASE expression for a row's group in a database. It has an `agreement`."""
+        return self._surrogates.sql()
+
+    # In words
+
+    def outline(self, depth: int = 2) -> str:
+        """Write the groups as an indented outline, a line each.
+
+        Parameters
+        ----------
+        depth : int, default=2
+            How many levels to show, the groups being the first.
+
+        Returns
+        -------
+        str
+        """
+        return "\n".join(map(line_of, self._entries(depth)))
+
+    def _entries(self, depth: int) -> list[Entry]:
+        return list(entries(self.groups, self.families, whole("depth", depth, 1, _DEEPEST)))
+
+    def explain_k(self) -> str:
+        """Say how the chosen k and those near it scored; nothing if k was given."""
+        return choice_of_k(self.k, self.scores, self.other_choices)
+
+    def explain_stability(self) -> str:
+        """Say how well the groups come back when the rows are resampled; nothing for one group."""
+        found = [group.stability for group in self.groups if group.stability is not None]
+        if len(found) < 2:
+            return ""
+        listed = ", ".join(f"{stability:.2f}" for stability in found)
+        shaky = shaky_groups(self.groups)
+        return f"Stability when rows are resampled, 1 at best: {listed}. {shaky}".strip()
+
+    def caveats(self) -> str:
+        """Say if the groups are only slices of one cloud, or only restate one column."""
+        return caveats(self.groups, self.are_distinct)
+
+    def _notes(self) -> list[str]:
+        return list(filter(None, [shaky_groups(self.groups), self.caveats(), self.explain_k()]))
 
     def __repr__(self) -> str:
         rows = sum(group.size for group in self.groups)
         return f"<Clustering of {counted(rows, 'row')} in {counted(self.k, 'group')}>"
 
     def __str__(self) -> str:
-        lines = [
-            f"{g.number}: {counted(g.size, 'row')} ({percent(g.share)}), "
-            f"{f'{g.name}: ' * g.is_renamed}{g.description}"
-            for g in self.groups
-        ]
-        return "\n".join(filter(None, [*lines, self.explain_stability(), self.explain_k()]))
+        return "\n".join([self.outline(), *self._notes()])
 
     def _repr_html_(self) -> str:
-        rows = [(g.number, f"{g.size:,}", Bar(g.share), g.name, g.description) for g in self.groups]
-        header = ("group", "rows", "share", "name", "what sets it apart")
-        notes = f"{self.explain_stability()} {self.explain_k()}".strip()
-        return html_table(repr(self)[1:-1], header, rows, notes)
+        rows: list[tuple[object, ...]] = []
+        for _, group in self._entries(2):
+            if isinstance(group, Family):
+                rows.append(("", "", "", "", group.name, ""))
+                continue
+            stability = "" if group.stability is None else f"{group.stability:.2f}"
+            figures = f"{group.size:,}", Bar(group.share), stability
+            rows.append((group.label, *figures, group.name, group.description))
+        header = ("group", "rows", "share", "stability", "name", "what sets it apart")
+        return html_table(repr(self)[1:-1], header, rows, " ".join(self._notes()))
 
-    def explain_stability(self) -> str:
-        """How well the groups come back when the rows are resampled; empty for one group."""
-        found = {
-            group.number: each for group in self.groups if (each := group.stability) is not None
+    # Keeping
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the groups to a file that holds no single row, and so can be shared.
+
+        Parameters
+        ----------
+        path : str or path-like
+            If writing fails, an earlier file there stays whole.
+        """
+        for group, _ in self._with_nodes():
+            if group.size == 1:
+                raise CobwebError(f"group {group.label} is a single row, which its file would show")
+        header = {"groups": self._to_json()}
+        with replacing(path, may_be_model=not serialise.holds_tree(path)) as file:
+            write_sealed(file, header)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open saved groups.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file from `save`, from ``cobweb cluster --model``, or of an arranged tree.
+
+        Returns
+        -------
+        Clustering
+        """
+        with (
+            Path(path).open("rb") as file,
+            unsealed(file, os.fspath(path), UnusableError) as (_, header, _),
+        ):
+            if header.get("groups") is None:
+                raise ModelFileError(f"{path} holds a tree but no groups; cut it to get some")
+            return cls._from_state(serialise.from_json(header["groups"]))
+
+    def _to_json(self) -> dict[str, Any]:
+        self._surrogates.complete()
+        return serialise.to_json(self._state())
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "groups": list(self.groups),
+            "predictor": self._predictor.state(),
+            "scores": self.scores,
+            "other_choices": self.other_choices,
+            "are_distinct": self.are_distinct,
+            "families": [[name, list(numbers)] for name, numbers in self.families],
+            "digest": self._surrogates.state(),
         }
-        if len(found) < 2:
-            return ""
-        listed = ", ".join(f"{each:.2f}" for each in found.values())
-        shaky = ", ".join(str(number) for number, each in found.items() if each < SHAKY)
-        doubt = f" May be chance: {'groups' if ',' in shaky else 'group'} {shaky}." * bool(shaky)
-        return f"Stability when rows are resampled, 1 at best: {listed}.{doubt}"
 
-    def explain_k(self) -> str:
-        """How the chosen k and those near it scored; empty if k was given."""
-        if not self.scores:
-            return ""
-        if self.k == 1:
-            return "One group: no split into more did clearly better than it would on noise."
-        nearby = [
-            k for k in self.scores if k > 1 and (abs(k - self.k) <= 3 or k in self.other_choices)
-        ]
-        listed = ", ".join(f"k={k} {self.scores[k]:.1f}" for k in nearby)
-        doubt = ", though no number stands out" if self.scores[self.k] < GOOD_SCORE else ""
-        others = ", ".join(map(str, self.other_choices))
-        also = f" Other good choices: {others}." * bool(others)
-        return f"Chose {self.k} groups{doubt}.{also} Scores, higher is clearer: {listed}."
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        groups = state["groups"]
+        predictor = GroupPredictor.from_state(state["predictor"])
+        surrogates = Surrogates(predictor, groups, None, state["digest"])
+        clustering = cls(groups, predictor, surrogates, state["scores"], state["are_distinct"])
+        clustering.other_choices = state["other_choices"]
+        clustering.families = tuple(Family(name, tuple(n)) for name, n in state["families"])
+        return clustering

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from cobweb import values
 from cobweb.clustering.group import Group
+from cobweb.clustering.predictor import GroupPredictor
+from cobweb.clustering.warm_start import with_nodes
 from cobweb.errors import ModelFileError
 from cobweb.schema.distributions import Trait
 from cobweb.schema.schema import Schema
@@ -29,7 +31,7 @@ _SHAPES = {  # of the mixture: k groups, s slots, p positions, f factors, c colu
     "of_column": "c",
     "rates": "nk",
 }
-_WHOLE = ("slot_columns", "position_columns", "of_column")
+_KINDS = {"slot_columns": "i", "position_columns": "i", "of_column": "i", "is_fenced": "b"}
 
 
 def to_json(state: State) -> State:
@@ -38,37 +40,83 @@ def to_json(state: State) -> State:
     return {
         "schema": predictor["schema"]._state() | {"waiting": []},
         "origins": _packed(predictor["origins"]),
-        "order": _packed(predictor["order"]),
-        "mixture": {name: _packed(array) for name, array in predictor["mixture"].items()},
+        "mixture": _mixture_to_json(predictor["mixture"]),
+        "members": predictor["members"],
+        "divisions": [[node, _mixture_to_json(each)] for node, each in predictor["divisions"]],
+        "narrowed_slots": _packed(predictor["narrowed_slots"]),
         "overall": _profile_to_json(groups[0]._overall),
         "groups": list(map(_group_to_json, groups)),
         "scores": list(state["scores"].items()),
         "other_choices": state["other_choices"],
+        "are_distinct": state["are_distinct"],
+        "families": state["families"],
         "digest": state["digest"],
     }
 
 
 def from_json(data: State) -> State:
-    """Raise ValueError unless the kernel can safely be given the mixture."""
-    schema = Schema._from_state(data["schema"])
-    origins = _unpacked(data["origins"], "f")
-    mixture = {
-        name: _unpacked(each, "i" if name in _WHOLE else "b" if name == "is_fenced" else "f")
-        for name, each in data["mixture"].items()
-    }
-    order = _unpacked(data["order"], "i")
-    _check(mixture, schema, len(origins))
-    is_order = len(set(order.tolist()) & set(range(len(mixture["base"])))) == len(order)
-    if not (is_order and len(order) == len(data["groups"]) > 0):
-        raise ValueError("its groups do not fit their mixture")
-    overall = _profile_from_json(data["overall"], schema, origins)
+    """Raise ValueError unless the kernel can safely be given the mixtures."""
+    predictor = _predictor_from_json(data)
+    overall = _profile_from_json(data["overall"], predictor["schema"], predictor["origins"])
+    groups = [
+        _group_from_json(each, overall)._numbered(number)
+        for number, each in enumerate(data["groups"])
+    ]
+    _check_nodes(GroupPredictor.from_state(predictor), groups)
+    last = len(groups) - 1
     return {
-        "groups": [_group_from_json(each, at, overall) for at, each in enumerate(data["groups"])],
-        "predictor": {"schema": schema, "origins": origins, "order": order, "mixture": mixture},
+        "groups": groups,
+        "predictor": predictor,
         "scores": {int(k): float(score) for k, score in data["scores"]},
         "other_choices": list(map(int, data["other_choices"])),
-        "digest": _checked_digest(data["digest"], len(order)),
+        "are_distinct": None if data["are_distinct"] is None else bool(data["are_distinct"]),
+        "families": [
+            [str(name), [whole("a family's group", number, 0, last) for number in numbers]]
+            for name, numbers in data["families"]
+        ],
+        "digest": _checked_digest(data["digest"], len(groups)),
     }
+
+
+def _predictor_from_json(data: State) -> State:
+    schema = Schema._from_state(data["schema"])
+    origins = _unpacked(data["origins"], "f")
+    if origins.ndim != 1 or len(origins) < len(schema.measured):
+        raise ValueError("the groups do not fit their columns")
+    mixture = _mixture_from_json(data["mixture"], len(schema.slot_value), len(origins))
+    narrowed = _unpacked(data["narrowed_slots"], "i")
+    if data["divisions"] and (narrowed.shape != (len(schema.slot_value),) or narrowed.min() < 0):
+        raise ValueError("the subgroups do not fit their columns")
+    n_nodes = len(mixture["base"])
+    divisions = []
+    for node, each in data["divisions"]:
+        division = _mixture_from_json(each, narrowed.max() + 1, len(origins))
+        divisions.append([whole("a divided group", node, 0, n_nodes - 1), division])
+        n_nodes += len(division["base"])
+    members = [[whole("a group", n, 0, n_nodes - 1) for n in nodes] for nodes in data["members"]]
+    return {
+        "schema": schema,
+        "origins": origins,
+        "mixture": mixture,
+        "members": members,
+        "divisions": divisions,
+        "narrowed_slots": narrowed,
+    }
+
+
+def _check_nodes(predictor: GroupPredictor, groups: list[Group]) -> None:
+    """Every row must reach one group, and one deepest subgroup."""
+    if not groups or not all(predictor.members):
+        raise ValueError("its groups do not fit their mixture")
+    paired = with_nodes(predictor, groups, predictor.members)
+    deepest = sorted(nodes[0] for group, nodes in paired if not group.subgroups)
+    expected = [
+        node
+        for node in range(len(predictor.parents))
+        if node not in predictor.children and predictor.lineage(node)[0] in predictor.top_nodes
+    ]
+    if deepest != expected or len(predictor.children) != len(predictor.divisions):
+        raise ValueError("its groups do not fit their mixture")
 
 
 def holds_tree(path: str | os.PathLike[str]) -> bool:
@@ -82,8 +130,13 @@ def holds_tree(path: str | os.PathLike[str]) -> bool:
         return True
 
 
-def _check(mixture: State, schema: Schema, positions: int) -> None:
-    lengths = {"s": len(schema.slot_value), "p": positions}
+def _mixture_to_json(mixture: State) -> State:
+    return {name: _packed(array) for name, array in mixture.items()}
+
+
+def _mixture_from_json(data: State, slots: int, positions: int) -> State:
+    mixture = {name: _unpacked(each, _KINDS.get(name, "f")) for name, each in data.items()}
+    lengths = {"s": slots, "p": positions}
     for name, letters in _SHAPES.items():
         shape = tuple(map(lengths.setdefault, letters, mixture[name].shape))
         if (
@@ -98,8 +151,9 @@ def _check(mixture: State, schema: Schema, positions: int) -> None:
         (positions,),
         set(range(lengths["n"])),
     )
-    if positions < len(schema.measured) or ((lengths["n"] or lengths["c"]) and not fits):
+    if not lengths["k"] or ((lengths["n"] or lengths["c"]) and not fits):
         raise ValueError("the groups do not fit their columns")
+    return mixture
 
 
 def _checked_digest(data: State, k: int) -> State:
@@ -108,7 +162,7 @@ def _checked_digest(data: State, k: int) -> State:
         bar, share, rows = data["fit"]
         digest["fit"] = [
             float(bar),
-            share and real("a share", share, 0, 1),
+            None if share is None else real("a share", share, 0, 1),
             real("rows", rows, 0, MAX_ROWS),
         ]
     if "sql" in data:
@@ -137,11 +191,13 @@ def _group_to_json(group: Group) -> State:
         "highlights": list(map(group.features.index, group.highlights)),
         "profile": _profile_to_json(group._profile),
         "concepts": _packed(group._concepts),
+        "concept": group.concept,
         "stability": group.stability,
+        "subgroups": list(map(_group_to_json, group.subgroups)),
     }
 
 
-def _group_from_json(data: State, number: int, overall: Profile) -> Group:
+def _group_from_json(data: State, overall: Profile) -> Group:
     traits = [Trait(*values.from_json(trait)) for trait in data["traits"]]
     profile = _profile_from_json(data["profile"], overall.schema, overall.origins)
     words = (
@@ -150,12 +206,16 @@ def _group_from_json(data: State, number: int, overall: Profile) -> Group:
         traits,
         [traits[at] for at in data["highlights"]],
     )
+    concept = data["concept"]
     state = {
-        "number": number,
+        "number": 0,
+        "prefix": "",
         "words": words,
         "profiles": [overall.state(), profile.state(), profile.state()],
-        "concepts": _unpacked(data["concepts"], "i"),
-        "stability": data["stability"] and float(data["stability"]),
+        "concepts": _unpacked(data["concepts"], "i") if concept is None else np.array([concept]),
+        "concept": None if concept is None else whole("a group's concept", concept, 0, 2**62),
+        "subgroups": [_group_from_json(each, overall) for each in data["subgroups"]],
+        "stability": None if data["stability"] is None else float(data["stability"]),
         "is_renamed": bool(data["is_renamed"]),
         "size": whole("a group's size", data["size"], 0, overall.rows),
     }

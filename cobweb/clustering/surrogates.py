@@ -40,6 +40,11 @@ class Surrogates:
         self._found = found or {}
         self._groups = groups
 
+    def for_groups(self, predictor: GroupPredictor, groups: Sequence[Group]) -> "Surrogates":
+        """For the same rows, split or merged. How well they fit the top mixture still holds."""
+        found = {key: value for key, value in self._found.items() if key == "fit"}
+        return Surrogates(predictor, groups, self._sample, found)
+
     def state(self) -> dict[str, Any]:
         if self._sample and "fit" not in self._found:
             self._found["fit"] = list(usual_fit(self._predictor, self._sample))
@@ -47,7 +52,7 @@ class Surrogates:
 
     def complete(self) -> None:
         """Work out all that there is, so that it is saved."""
-        if self._sample and (k := len(self._predictor.order)) <= MAX_SQL_GROUPS:
+        if self._sample and (k := len(self._groups)) <= MAX_SQL_GROUPS:
             self.rules([""] * k)
             self.sql()
 

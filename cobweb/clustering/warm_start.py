@@ -1,88 +1,120 @@
-"""Carrying earlier groups forward, so that group 2 stays group 2."""
+"""Carrying earlier groups forward, so that group 2 stays group 2, and 2.1 stays 2.1."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from cobweb.clustering.group import Group
-from cobweb.clustering.predictor import GroupPredictor
+from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.engine import KNOWN, MEAN, MISSING, Floats, Ints, Rows, Summaries
-from cobweb.engine.arrays import renumbered, summaries_of_rows
+from cobweb.engine.arrays import picked, renumbered, summaries_of_rows
 from cobweb.engine.mixture import resp_of
 from cobweb.errors import CobwebError
-from cobweb.mixture.em import Fit, Fitter
+from cobweb.mixture.search import Search
+from cobweb.mixture.selection import Selection
 from cobweb.model import Model
 from cobweb.values import key_of
 
-ROUNDS = 20
+MAX_ITER = 5
 FAR_BETTER = 0.1  # in nats a row, and as a share of all that fresh groups gain
 
-
-@dataclass
-class LabelMatch:
-    """By the label of a new group: the place of the earlier one that it goes on from."""
-
-    places: dict[int, int] = field(default_factory=dict)
-    earlier: Sequence[Group] = ()
-
-    def numbered(self, sizes: Floats) -> Ints:
-        """The labels that have rows. Heirs keep their places, and the others go largest first."""
-        labels = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()
-        kept = {self.places[label]: label for label in labels if label in self.places}
-        kept = {place: label for place, label in kept.items() if place < len(labels)}
-        others = (label for label in labels if label not in kept.values())
-        return np.array([kept[at] if at in kept else next(others) for at in range(len(labels))])
-
-    def name(self, label: int) -> str:
-        return self.earlier[self.places[label]].name if label in self.places else ""
-
-    def endowed(self, group: Group, label: int) -> Group:
-        group.forerunner = self.places.get(label)
-        if label in self.places and self.earlier[self.places[label]].is_renamed:
-            group.name = self.name(label)
-            group.is_renamed = True
-        return group
+Matches = dict[int, int]  # by the label of a new group: the place of the one that it goes on from
 
 
-def match_labels(
-    fitter: Fitter, fresh: Fit, were: Floats, earlier: Sequence[Group]
-) -> tuple[Fit, LabelMatch]:
-    """`were` is [piece, earlier group]. The fresh fit is taken only if the earlier will not do.
+def with_nodes(
+    predictor: GroupPredictor, groups: Iterable[Group], members: Iterable[Nodes]
+) -> Iterator[tuple[Group, Nodes]]:
+    """These groups and all their subgroups, in preorder, each with its nodes."""
+    for group, nodes in zip(groups, members, strict=True):
+        yield group, nodes
+        yield from with_nodes(predictor, group.subgroups, predictor.parts_of(nodes))
 
-    That happens when k changes, or when the earlier groups came from too few of the rows. Groups
-    that a user has named are not given up for likelier ones.
+
+class Earlier(NamedTuple):
+    """Earlier groups, and today's sample in their terms."""
+
+    predictor: GroupPredictor
+    groups: dict[Nodes, Group]  # subgroups too
+    sample: Summaries
+
+    @classmethod
+    def of(
+        cls, predictor: GroupPredictor, groups: Iterable[Group], model: Model, sample: Summaries
+    ) -> "Earlier":
+        by_nodes = {
+            nodes: group for group, nodes in with_nodes(predictor, groups, predictor.members)
+        }
+        return cls(predictor, by_nodes, _translated(predictor, model, sample))
+
+    def top_resp(self) -> Floats:
+        """[leaf, place in `predictor.top_nodes`]."""
+        losses = self.predictor.mixture.losses(self.sample)[:, self.predictor.top_nodes]
+        return resp_of(np.ascontiguousarray(losses))[0]
+
+    def subgroup_resp(self, node: int, places: Ints) -> Floats | None:
+        """[one of these leaves, subgroup], if the node was divided."""
+        mixture = dict(self.predictor.divisions).get(node)
+        if mixture is None:
+            return None
+        return resp_of(mixture.losses(self.predictor.narrowed(picked(self.sample, places))))[0]
+
+
+def carry_forward(search: Search, fresh: Selection, earlier: Earlier) -> tuple[Selection, Matches]:
+    """Go on from the earlier groups, unless they will not do.
+
+    That happens when k changes, or when they came from too few of the rows. Groups that a user has
+    named, split or merged are not given up for likelier ones.
     """
-    if fresh.mixture.k == len(earlier):
-        fit = fitter.improve(fitter.step(were), ROUNDS)
-        gain = fitter.step(np.ones((len(were), 1))).loss - fresh.loss
-        is_stuck = fit.unused > fresh.unused or fit.loss - fresh.loss > FAR_BETTER * max(gain, 1)
-        if not is_stuck or any(group.is_renamed for group in earlier):
-            return fit, LabelMatch({place: place for place in range(len(earlier))}, earlier)
-    overlaps = fresh.shares.T * fitter.pieces.rows @ were
-    heirs = LabelMatch({}, earlier)
+    resp = earlier.top_resp()
+    k = resp.shape[1]
+    if fresh.fit.k == k:
+        if search.has_factors and not earlier.predictor.mixture.components.loadings.any():
+            search = search.without_factors()
+        fit = search.em.improve(search.em.step(resp), MAX_ITER)
+        judge = fresh.search.em
+        gain = judge.one_group().loss - fresh.fit.loss
+        is_behind = judge.step(fit.resp).loss - fresh.fit.loss > FAR_BETTER * max(gain, 1)
+        is_stuck = is_behind or fit.unused > fresh.fit.unused
+        is_renamed = any(group.is_renamed for group in earlier.groups.values())
+        if not is_stuck or is_renamed or earlier.predictor.is_edited:
+            return Selection(search, fit, fresh.scores), {place: place for place in range(k)}
+    overlaps = fresh.fit.resp.T * search.em.sample.rows @ resp
+    matches = {}
     while overlaps.max() > 0.5:  # rows
-        label, place = divmod(int(overlaps.argmax()), len(earlier))
-        heirs.places[label] = place
-        overlaps[label] = overlaps[:, place] = 0
-    return fresh, heirs
+        label, place = divmod(int(overlaps.argmax()), k)
+        matches[label] = place
+        overlaps[label] = 0
+        overlaps[:, place] = 0
+    return fresh, matches
 
 
-def earlier_resp(earlier: GroupPredictor, model: Model, summaries: Summaries) -> Floats:
-    """[summary, earlier group], for summaries of a tree whose columns and values may differ."""
+def numbered(sizes: Floats, matches: Matches) -> list[int]:
+    """The labels that have rows. Matched ones keep their places; the others go largest first."""
+    labels = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()
+    kept = {matches[label]: label for label in labels if label in matches}
+    kept = {place: label for place, label in kept.items() if place < len(labels)}
+    others = (label for label in labels if label not in kept.values())
+    return [kept[place] if place in kept else next(others) for place in range(len(labels))]
+
+
+def _translated(earlier: GroupPredictor, model: Model, summaries: Summaries) -> Summaries:
+    """Summaries of a tree whose columns, values and transforms may differ from the earlier ones."""
     schema = earlier.schema
-    origins = model.hierarchy.origins
-    theirs = {(f.column, f.label): f for f in schema.features}
+    theirs = {(feature.column, feature.label): feature for feature in schema.features}
     shared = {
-        f: theirs[f.column, f.label] for f in model.schema.features if (f.column, f.label) in theirs
+        feature: theirs[feature.column, feature.label]
+        for feature in model.schema.features
+        if (feature.column, feature.label) in theirs
     }
     if schema.columns and not shared:
         raise CobwebError("the earlier groups share no column with this tree")
-    listed = (
-        shared[f].slots.get(key_of(v), MISSING) if f in shared else MISSING
-        for f, v in model.schema.values()
-    )
-    counted = renumbered(summaries, np.array([MISSING, *listed], np.int32))
+    slots = [
+        shared[feature].slots.get(key_of(value), MISSING) if feature in shared else MISSING
+        for feature, value in model.schema.values()
+    ]
+    counted = renumbered(summaries, np.array([MISSING, *slots], np.int32))
+    origins = model.hierarchy.origins
     numbers = np.full((len(summaries.sizes), len(schema.measured)), np.nan)
     for ours, old in shared.items():
         if min(ours.position, old.position) >= 0:
@@ -91,4 +123,4 @@ def earlier_resp(earlier: GroupPredictor, model: Model, summaries: Summaries) ->
     rows = Rows(0 * summaries.starts, summaries.slots[:0], schema.with_transformed(numbers))
     moments = summaries_of_rows(rows, earlier.origins).moments
     moments[:, KNOWN] *= summaries.sizes[:, None]
-    return resp_of(np.ascontiguousarray(earlier.losses(counted._replace(moments=moments))))[0]
+    return counted._replace(moments=moments)

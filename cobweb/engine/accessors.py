@@ -215,11 +215,6 @@ class Accessors:
         known = store.moments[indexes, KNOWN] @ store.scales[WEIGHT]
         return np.asarray(store.concepts["cells"][indexes] + known)
 
-    def mixedness(self, indexes: Ints) -> Floats:
-        """How much each concept's score would gain if its rows were all alike."""
-        perfect = 0.0 if self.store.information else self.cells(indexes)
-        return np.asarray(perfect - self.terms(indexes))
-
     def root_gain(self) -> float:
         """The utility of the root's partition, before dividing by the number of children."""
         scores = self.terms(np.array([ROOT, *self.children(ROOT)]))

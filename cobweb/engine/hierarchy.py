@@ -15,7 +15,17 @@ from cobweb.engine.arrays import pooled_moments
 from cobweb.engine.decisions import Decision, decisions_in
 from cobweb.engine.flat_tree import FlatTree
 from cobweb.engine.row_buffer import RowBuffer
-from cobweb.kernel import balance, cobweb, compress, concepts, forget, refine, summaries, workspace
+from cobweb.kernel import (
+    agglomerate,
+    balance,
+    cobweb,
+    compress,
+    concepts,
+    forget,
+    refine,
+    summaries,
+    workspace,
+)
 from cobweb.kernel.cobweb import OPERATOR_NAMES
 from cobweb.kernel.jit.structs import Pinned, directly
 from cobweb.kernel.layout import (
@@ -239,6 +249,11 @@ class Hierarchy(Accessors):
         """What was compared at each concept as the latest row was learned."""
         return decisions_in(self.work.decisions[: self.work.steps[0]])
 
+    @property
+    def latest_index(self) -> int:
+        """That of the latest row's leaf."""
+        return int(self.state["last_leaf"][0])
+
     def latest_leaf(self) -> int:
         """The id of the leaf in which the latest row ended."""
         return int(self.ids(self.state["last_leaf"][0]))
@@ -286,6 +301,18 @@ class Hierarchy(Accessors):
             lambda start: refine.redistribute(self.store, self.work, ids, start),
             keep_top=True,
         )
+
+    def agglomerate(self, index: int) -> None:
+        """Pair up a concept's children by category utility, until it has two."""
+        subtrees = np.array(self.children(index))
+        nearest = np.full(len(subtrees), NONE)
+        losses = np.empty((len(subtrees), len(subtrees)))
+        self._grow_workspace(0)
+        left = len(subtrees)
+        while left > 2:
+            self.reserve(Extent(left, left, 0, 0))
+            self.reserve(workspace.headroom(self.store, self.work))
+            left = agglomerate.agglomerate(self.store, self.work, subtrees, nearest, losses, left)
 
     def restore(self, flat: FlatTree) -> None:
         """Build an empty hierarchy from a valid flat tree."""

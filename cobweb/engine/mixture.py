@@ -13,7 +13,6 @@ __all__ = [
     "k_means",
     "losses_of",
     "resp_of",
-    "scattered",
 ]
 
 
@@ -37,16 +36,6 @@ def resp_of(losses: Floats) -> tuple[Floats, Floats]:
     overall = np.empty(len(losses))
     mixture.write_resp(losses, resp, overall)
     return resp, overall
-
-
-def scattered(points: Floats, sizes: Floats, uniforms: Floats) -> Floats:
-    """k-means++ centres as [centre, axis], one for each row of `uniforms`.
-
-    Points are [axis, point].
-    """
-    centres = np.empty((len(uniforms), len(points)))
-    kmeans.kmeans_plusplus(points, sizes, uniforms, centres, np.empty((2, len(sizes))))
-    return centres
 
 
 def k_means(points: Floats, sizes: Floats, centres: Floats, rounds: int) -> Ints:

@@ -1,5 +1,6 @@
 """One row's way down a tree, with the joint classification at each level."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,13 @@ class Path(NamedTuple):
         levels = np.split(ranked, self.ends[1:-1])
         return [(level["id"].tolist(), level["joint"].tolist()) for level in levels]
 
+    def with_levels(self, levels: Mapping[int, list[tuple[int, float]]]) -> "Path":
+        """The same path, with these levels ranked otherwise: each child's id and its joint."""
+        ranked = np.frombuffer(self.ranked, RANKED).copy()
+        for level, children in levels.items():
+            ranked[["id", "joint"]][self.ends[level] : self.ends[level + 1]] = children
+        return self._replace(ranked=ranked.tobytes())
+
 
 class Tracer:
     """The buffers for following rows through one store, which serve row after row."""
@@ -46,12 +54,12 @@ class Tracer:
         """Whether the buffers are large enough for this row, and for the tree as it is now."""
         return row.cells <= self._cells and self._root["height"] <= self._height
 
-    def path(self, row: RowBuffer, terms: LikelihoodTerms, is_latest: bool) -> Path:
+    def path(self, row: RowBuffer, terms: LikelihoodTerms, via: int) -> Path:
         store, earlier, dists, report = self._pinned.contents
         if terms is not earlier:
             self._pinned = Pinned((store, terms, dists, report))
-        classify = directly(classify_row, type(self._pinned), type(row.batch), bool)
-        levels, used = classify(self._pinned, row.batch, is_latest)
+        classify = directly(classify_row, type(self._pinned), type(row.batch), int)
+        levels, used = classify(self._pinned, row.batch, via)
         ids = tuple(self._ids[: levels + 1])
         ends = self._ends[: levels + 1].tolist()
         return Path(ids, ends, self._ranked[: ends[-1] * RANKED.itemsize].tobytes(), used)

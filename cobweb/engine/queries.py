@@ -94,26 +94,27 @@ class Queries:
             ranges=hierarchy.store.scales[LOWEST : HIGHEST + 1],  # a view, which stays current
         )
 
-    def path(self, row: RowBuffer, is_latest: bool = False) -> Path:
-        """A row's path through the likeliest children or, if it was learned last, to its leaf."""
+    def path(self, row: RowBuffer, via: int = ROOT) -> Path:
+        """A row's path to the concept at the index `via`, and on through the likeliest children."""
         hierarchy = self._hierarchy
         terms = self.evidence()
         tracer: Tracer | None = hierarchy.bound.get(Tracer)
         if tracer is None or not tracer.suits(row):
             tracer = Tracer(hierarchy.store, terms, row)
             hierarchy.bound[Tracer] = tracer
-        return tracer.path(row, terms, is_latest)
+        return tracer.path(row, terms, via)
 
-    def leaves(self, rows: Rows) -> Ints:
+    def leaves(self, rows: Rows, vias: Ints | None = None) -> Ints:
         """The id at the end of each row's `path`."""
         store = self._hierarchy.store
         terms = self.evidence()
         leaves = np.empty(len(rows.numbers), np.int64)
+        through = np.full(len(leaves), ROOT) if vias is None else vias
 
         def task(part: Rows, block: slice) -> None:
             dists = new_distributions(store, longest(part), classify.CLASSIFYING_DISTRIBUTIONS)
             report = classify.new_path_report(self._hierarchy.height)
-            classify.classify_rows(store, terms, dists, report, part, leaves[block])
+            classify.classify_rows(store, terms, dists, report, part, through[block], leaves[block])
 
         for_each_block(rows, CELLS_PER_BLOCK, task)
         return leaves

@@ -4,7 +4,7 @@ import heapq
 from typing import Any
 
 from cobweb.clustering import Clustering, Group
-from cobweb.clustering.result import SHAKY
+from cobweb.clustering.outline import SHAKY
 from cobweb.engine import ROOT
 from cobweb.engine.queries import SMOOTHING
 from cobweb.errors import LimitError

@@ -20,7 +20,7 @@ def mixture_data(clustering: Clustering, page: PageColumns) -> dict[str, Any] | 
         return None
     predictor = clustering._predictor
     components, _, sections, answer_rates = predictor.mixture
-    order = predictor.order
+    order = np.array(predictor.top_nodes)
     active = [column for column in predictor.schema.columns if column.weight > 0]
     section_of = dict(zip(active, sections.of_column.tolist(), strict=False))
     section_data = []
@@ -44,7 +44,7 @@ def _terms(predictor: GroupPredictor, feature: Feature, page: PageColumns) -> di
     if predictor.schema[feature.column].weight == 0:
         return None
     components, bounds, _, _ = predictor.mixture
-    order = predictor.order
+    order = np.array(predictor.top_nodes)
     if feature.kind.is_counted:
         slots = page.listed.get(feature.index, [])
         losses = components.by_slot[slots][:, order]

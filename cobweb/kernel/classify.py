@@ -47,11 +47,12 @@ def classify_rows(
     dists: Distributions,
     report: PathReport,
     rows: Rows,
+    vias: Ints,
     leaves: Ints,
 ) -> None:
-    """Write the id of the leaf that each row's likeliest children lead to."""
+    """Write the id of the leaf at the end of each row's path through its concept in `vias`."""
     for row in range(len(leaves)):
-        levels, _ = _follow_path(store, terms, dists, report, rows, row, NONE)
+        levels, _ = _follow_path(store, terms, dists, report, rows, row, vias[row])
         leaves[row] = report.path[levels]
 
 
@@ -59,16 +60,12 @@ def classify_rows(
 def classify_row(
     classifier: Pinned[tuple[Store, LikelihoodTerms, Distributions, PathReport]],
     batch: Pinned[tuple[Rows, Ints]],
-    is_latest: bool,
+    via: int,
 ) -> tuple[int, int]:
-    """Write one row's path into the report, and return what `_follow_path` does.
-
-    A row that `is_latest` has just been learned, and is followed to its own leaf.
-    """
+    """Write one row's path into the report, and return what `_follow_path` does."""
     store, terms, dists, report = contents_of(classifier)
     rows, _ = contents_of(batch)
-    leaf = store.state[0]["last_leaf"] if is_latest else NONE
-    return _follow_path(store, terms, dists, report, rows, 0, leaf)
+    return _follow_path(store, terms, dists, report, rows, 0, via)
 
 
 @inline
@@ -79,16 +76,15 @@ def _follow_path(
     report: PathReport,
     rows: Rows,
     row: int,
-    leaf: int,
+    via: int,
 ) -> tuple[int, int]:
-    """Follow the path to `leaf` or, given NONE, the likeliest children.
+    """Follow the path to the concept `via`, which may be the root, and then the likeliest children.
 
     Returns the number of levels and the number of values used.
     """
     smoothing = Smoothing(PRIOR_ROWS, PRIOR_ROWS, False)
     used = load_row(store, terms, dists, rows, row)
-    if leaf != NONE:
-        _write_path(store, leaf, report.path)
+    given_levels = _write_path(store, via, report.path)
     parent = ROOT
     inherited = CLASSIFYING_DISTRIBUTIONS - 1
     level = 0
@@ -108,7 +104,7 @@ def _follow_path(
             n_children += 1
             child = store.concepts[child]["next_sibling"]
         rank = 0
-        while leaf != NONE and ranked[rank]["id"] != report.path[level + 1]:
+        while level < given_levels and ranked[rank]["id"] != report.path[level + 1]:
             rank += 1
         parent = ranked[rank]["index"]
         inherited = ranked[rank]["distribution"]
@@ -119,17 +115,17 @@ def _follow_path(
 
 
 @inline
-def _write_path(store: Store, leaf: int, path: Ints) -> None:
-    """Write the ids on the way from the root to a leaf, by depth."""
+def _write_path(store: Store, index: int, path: Ints) -> int:
+    """Write the ids on the way from the root to a concept, by depth, and return its depth."""
     depth = 0
-    index = leaf
-    while index != ROOT:
+    ancestor = index
+    while ancestor != ROOT:
         depth += 1
+        ancestor = store.concepts[ancestor]["parent"]
+    for level in range(depth, 0, -1):
+        path[level] = store.concepts[index]["id"]
         index = store.concepts[index]["parent"]
-    while leaf != ROOT:
-        path[depth] = store.concepts[leaf]["id"]
-        depth -= 1
-        leaf = store.concepts[leaf]["parent"]
+    return depth
 
 
 @inline

@@ -7,42 +7,6 @@ from cobweb.kernel.layout import Floats, Ints
 
 
 @entry
-def kmeans_plusplus(
-    points: Floats, sizes: Floats, uniforms: Floats, centres: Floats, work: Floats
-) -> None:
-    """Choose centres by greedy k-means++. `uniforms` is [centre, trial], in [0, 1)."""
-    nearest = work[0]
-    distances = work[1]
-    for point in range(len(sizes)):
-        nearest[point] = 1e30
-    for centre in range(len(centres)):
-        total = _inertia(sizes, nearest, nearest)
-        least_inertia = math.inf
-        chosen = 0
-        n_trials = uniforms.shape[1] if centre > 0 else 1
-        for trial in range(n_trials):
-            drawn = _draw_point(sizes, nearest, uniforms[centre, trial] * total)
-            _centre_on_point(points, drawn, centres[centre], distances)
-            inertia = _inertia(sizes, nearest, distances)
-            if inertia < least_inertia * (1 - 1e-9):
-                least_inertia = inertia
-                chosen = drawn
-        _centre_on_point(points, chosen, centres[centre], distances)
-        for point in range(len(sizes)):
-            nearest[point] = min(nearest[point], distances[point])
-
-
-@routine
-def _draw_point(sizes: Floats, distances: Floats, remaining: float) -> int:
-    """The point at which the running sum of size · distance passes `remaining`."""
-    for point in range(len(sizes)):
-        remaining -= sizes[point] * distances[point]
-        if remaining < 0:
-            return point
-    return 0
-
-
-@entry
 def lloyd(
     points: Floats, sizes: Floats, centres: Floats, max_iter: int, labels: Ints, work: Floats
 ) -> None:

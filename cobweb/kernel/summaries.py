@@ -57,7 +57,8 @@ def restore(
 ) -> int:
     """Build a tree given in preorder, from its last concept back; return how many are built.
 
-    `saved` has counts for leaves only. `indexes` starts as NONE, with ROOT first. This stops
+    `saved` has counts for leaves only, and an inner concept of size 0 gets the sum of its
+    children's moments. `indexes` starts as NONE, with ROOT first. This stops
     early when table entries or wide rows might run out.
     """
     for built in range(start, len(ids)):
@@ -70,7 +71,8 @@ def restore(
             indexes[i] = new_concept(store)
             _fill_leaf(store, indexes[i], saved, i)
         index = indexes[i]
-        _copy_moments(store, index, saved, i)
+        if saved.sizes[i] > 0:
+            _copy_moments(store, index, saved, i)
         recompute_sums(store, index)
         if index != ROOT:
             assign_id(store, index, ids[i])

@@ -2,10 +2,15 @@
 
 In format 2, a flag among the settings of a date or an ordinal said whether the column had all its
 features or only the first. In format 3 those with only the first are kinds of their own.
+
+In format 2, groups had no subgroups, and each was one component of the mixture.
 """
 
+import base64
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 State = dict[str, Any]
 
@@ -43,7 +48,37 @@ def _upgrade_schemas_in(header: State) -> State:
     return header
 
 
+def _upgrade_group(group: State) -> State:
+    size = group["profiles"][1]["rows"]
+    return {"size": size} | group | {"prefix": "", "concept": None, "subgroups": []}
+
+
+def _upgrade_clustering(clustering: State) -> State:
+    predictor = dict(clustering["predictor"])
+    predictor["members"] = [[node] for node in predictor.pop("order").tolist()]
+    predictor |= {"divisions": [], "narrowed_slots": np.zeros(0, np.int64)}
+    return clustering | {"predictor": predictor, "are_distinct": None, "families": []}
+
+
+def _upgrade_groups_in(header: State) -> State:
+    if header.get("groups") is None:
+        return header
+    groups = dict(header["groups"])
+    _, order = groups.pop("order")
+    groups |= {
+        "members": [[node] for node in np.frombuffer(base64.b64decode(order), "<i8").tolist()],
+        "divisions": [],
+        "narrowed_slots": [[0], ""],
+        "groups": [group | {"concept": None, "subgroups": []} for group in groups["groups"]],
+        "are_distinct": None,
+        "families": [],
+    }
+    return header | {"groups": groups}
+
+
 STEPS: dict[str, list[Callable[[State], State]]] = {
     "Schema": [_replace_flags_by_kinds],
-    "header": [_upgrade_schemas_in],
+    "Group": [_upgrade_group],
+    "Clustering": [_upgrade_clustering],
+    "header": [_upgrade_schemas_in, _upgrade_groups_in],
 }

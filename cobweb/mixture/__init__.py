@@ -1,1 +1,14 @@
-"""The probability model behind the groups, fitted by EM. It knows no words, SQL or files."""
+"""The probability model behind the groups, fitted by EM. It knows no words, SQL or files.
+
+sample      the leaves that the model is fitted to
+features    what it needs to know of the columns; with bounds, sections and dependence
+model       its parameters, and the E step
+m_step      the M step; with factors, for the correlations among numbers
+em          the two steps in turn
+projection  the sample on its principal axes
+starts      where EM starts from
+search      the best of those starts
+selection   the number of groups
+separation  whether groups are distinct, or slices of one cloud
+stability   whether they come back when the rows are resampled
+"""

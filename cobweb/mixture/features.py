@@ -1,6 +1,5 @@
 """What the mixture needs to know of the columns. It does not change while groups are fitted."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,12 +14,13 @@ from cobweb.mixture.sample import LeafSample
 from cobweb.mixture.sections import Sections
 from cobweb.model import Model
 from cobweb.schema.kinds.cycles import Wave
+from cobweb.schema.schema import Schema
 
-FLOOR = 0.01  # on a variance, as a share of (acuity · the column's spread)²
+FLOOR = 0.02  # on a variance, as a share of (acuity · the column's spread)²
 MOST_CORRELATED = 1000
 WILD_GAIN = 0.25  # nats a row: enough for a group, but less than most real groups gain
 LEAST_WILD_GROUP = 0.0105  # of the cells, on one side
-_FAR_OUT = 2.5  # of a shape's give; an ordinary tail may reach a little past its fence
+_FAR_OUT = 2.5  # of a transform's give; an ordinary tail may reach a little past its fence
 NEARLY_ALWAYS = 0.8
 SEARCHED_VALUES = 5000  # rarer values wait for the last rounds
 
@@ -34,7 +34,7 @@ class Circles(NamedTuple):
 
 
 class PointMasses(NamedTuple):
-    """Numbers whose zeros or wild values stand apart: the number is known, and its twin is not."""
+    """Numbers with many zeros or with outliers, at which the transformed feature is missing."""
 
     plain: Ints
     transformed: Ints
@@ -46,7 +46,9 @@ class FeatureSpec:
     slot_feature: Ints
     slot_weights: Floats
     slot_shares: Floats  # of their feature's values, over all rows
+    slot_columns: Ints  # a number for each column, and for each member of a set
     # By position:
+    position_columns: Ints
     is_shaping: NDArray[np.bool_]  # whether the tree heeds it
     weights: Floats  # 0 unless it is a normal number that varies
     origins: Floats
@@ -58,10 +60,10 @@ class FeatureSpec:
     circles: Circles
     point_masses: PointMasses
     sections: Sections
-    limits: WinsorBounds
+    bounds: WinsorBounds
 
     @classmethod
-    def of(cls, model: Model, pieces: LeafSample) -> "FeatureSpec":
+    def of(cls, model: Model, sample: LeafSample) -> "FeatureSpec":
         hierarchy = model.hierarchy
         schema = model.schema
         root = hierarchy.summaries(np.array([ROOT]))
@@ -69,7 +71,8 @@ class FeatureSpec:
         given = sorted(column.weight for column in schema.columns if column.weight > 0) or [1.0]
         usual = given[(len(given) - 1) // 2]
         by_feature = np.array(
-            [(f.weight > 0) * schema[f.column].weight / usual for f in schema.features] or [0.0]
+            [schema[f.column].weight / usual if f.weight > 0 else 0.0 for f in schema.features]
+            or [0.0]
         )
         owners = np.maximum(hierarchy.slot_features(np.arange(len(schema.slot_value))), 0)
         counts = sums(root.slots, root.counts, len(owners))
@@ -80,18 +83,22 @@ class FeatureSpec:
         weights = np.zeros(len(known))
         weights[: len(schema.measured)] = by_feature[[f.index for f in schema.measured]]
         is_shaping = weights > 0
-        grains = _grains(pieces)
+        grains = _grains(sample)
         waves = np.array([f.position for f in schema.measured if isinstance(f.kind, Wave)], int)
-        circles = _circles(pieces, waves[::2], weights)
+        circles = _circles(sample, waves[::2], weights)
         weights[waves] = 0
-        point_masses, fences = _aparts(model, pieces, weights)
+        point_masses, fences = _point_masses(model, sample, weights)
         is_shaping[point_masses.plain] = True
         weights *= varies
+        slot_columns, position_columns = _column_numbers(schema, owners, len(known))
+        ranges = hierarchy.ranges - hierarchy.origins
         by_known = np.argsort(-known, kind="stable")
         return cls(
             slot_feature=owners,
             slot_weights=by_feature[owners] * (counts > 0),
             slot_shares=counts / np.maximum(sums(owners, counts, len(by_feature)), 1)[owners],
+            slot_columns=slot_columns,
+            position_columns=position_columns,
             is_shaping=is_shaping,
             weights=weights,
             origins=hierarchy.origins,
@@ -102,39 +109,52 @@ class FeatureSpec:
             correlated=np.sort(by_known[weights[by_known] >= 1][:MOST_CORRELATED]),
             circles=circles,
             point_masses=point_masses,
-            sections=Sections.of(model, pieces),
-            limits=WinsorBounds.of(pieces, weights > 0, fences),
+            sections=Sections.of(model, sample),
+            bounds=WinsorBounds.of(ranges, weights > 0, fences),
         )
 
-    def narrowed(
-        self, pieces: LeafSample
-    ) -> tuple["FeatureSpec", Callable[[Summaries], Summaries]]:
-        """For the search: terms, and what brings summaries to them.
-
-        A feature's values that are rare among the pieces become one, and limits are applied.
-        """
-        summaries = pieces.summaries
+    def narrowed(self, sample: LeafSample) -> tuple["FeatureSpec", Ints]:
+        """A spec in which each feature's rare values are one, and its slot for each of ours."""
+        summaries = sample.summaries
         counts = sums(summaries.slots, summaries.counts, len(self.slot_feature))
         counts *= self.slot_weights > 0
         too_rare = np.sort(counts)[-SEARCHED_VALUES] if len(counts) > SEARCHED_VALUES else 0
         keys = np.where(counts > too_rare, np.arange(len(counts)), len(counts) + self.slot_feature)
         keys[0] = 0
         _, kept, slots = np.unique(keys, return_index=True, return_inverse=True)
-        terms = replace(
+        spec = replace(
             self,
             slot_feature=self.slot_feature[kept],
             slot_weights=np.where(counts[kept] > too_rare, self.slot_weights[kept], 0),
             slot_shares=sums(slots, self.slot_shares, len(kept)),
+            slot_columns=self.slot_columns[kept],
             sections=self.sections._replace(slot_columns=self.sections.slot_columns[kept]),
         )
-        slots = slots.astype(np.int32)
-        return terms, lambda some: self.limits.apply(some)._replace(slots=slots[some.slots])
+        return spec, slots.astype(np.int32)
+
+    def within(self, stats: SufficientStats) -> "FeatureSpec":
+        """For dividing the one group that has these statistics. It has no factors.
+
+        Its columns are judged by their spread in that group, but no finer than the floors allow.
+        """
+        known, means, squares = stats.moments[0]
+        counts = stats.counts[:, 0]
+        varies = squares > self.floors * known / 10
+        return replace(
+            self,
+            slot_weights=np.where(counts > 0, self.slot_weights, 0),
+            slot_shares=counts / np.maximum(self.by_feature(stats.counts)[:, 0], 1e-9),
+            weights=np.where(varies, self.weights, 0),
+            means=means,
+            variances=np.where(varies, squares / np.maximum(known, 1e-9) + self.floors, 1),
+            correlated=self.correlated[:0],
+        )
 
     def is_mixed(self, summaries: Summaries) -> NDArray[np.bool_]:
         """By summary: whether its rows differ in a column that counts."""
         return are_mixed(summaries, self.slot_weights > 0, self.is_shaping)
 
-    def no_totals(self, groups: int) -> SufficientStats:
+    def empty_stats(self, groups: int) -> SufficientStats:
         counts = np.zeros((len(self.slot_feature), groups))
         return SufficientStats(np.zeros(groups), counts, np.zeros((groups, 3, len(self.weights))))
 
@@ -145,56 +165,69 @@ class FeatureSpec:
         return np.asarray(sums(cells.ravel(), by_slot.ravel(), 0)[cells])
 
 
-def _aparts(model: Model, pieces: LeafSample, weights: Floats) -> tuple[PointMasses, Floats]:
+def _column_numbers(schema: Schema, slot_feature: Ints, width: int) -> tuple[Ints, Ints]:
+    """By slot and by position. A set's members are as good as columns of their own."""
+    numbers = {column.name: number for number, column in enumerate(schema.columns)}
+    by_feature = np.array([numbers[feature.column] for feature in schema.features] or [0])
+    is_member = np.array([feature.kind.is_multivalued for feature in schema.features] or [False])
+    members = len(numbers) + np.arange(len(slot_feature))
+    by_position = np.zeros(width, np.int64)
+    by_position[: len(schema.measured)] = by_feature[[f.index for f in schema.measured]]
+    return np.where(is_member[slot_feature], members, by_feature[slot_feature]), by_position
+
+
+def _point_masses(model: Model, sample: LeafSample, weights: Floats) -> tuple[PointMasses, Floats]:
     """With the fences, [low | high, position], beyond which a value is wild."""
     fences = np.outer([-np.inf, np.inf], np.ones(len(weights)))
     origins = model.hierarchy.origins
     found = []
     for feature in model.schema.with_transform:
         transformed = feature.transformed
-        shape = feature.transform
-        if not (transformed and shape and weights[transformed.position]):
+        transform = feature.transform
+        if not (transformed and transform and weights[transformed.position]):
             continue
-        has_zeros = bool(shape.point_masses) and not shape.sentinels
-        if shape.has_wild and not has_zeros:
-            reach = np.array([-1, 1]) * _FAR_OUT * shape.give - origins[transformed.position]
-            fences[:, transformed.position] = reach + np.array([shape.low, shape.high])
-        if (shape.has_wild or has_zeros) and not shape.sentinels:  # those say nothing
+        has_zeros = bool(transform.point_masses) and not transform.sentinels
+        if transform.has_wild and not has_zeros:
+            reach = np.array([-1, 1]) * _FAR_OUT * transform.give - origins[transformed.position]
+            fences[:, transformed.position] = reach + np.array([transform.low, transform.high])
+        if (transform.has_wild or has_zeros) and not transform.sentinels:  # those say nothing
             weight = weights[transformed.position]
-            weight *= 1 if has_zeros else _wild_weight(pieces, transformed.position, fences)
+            if not has_zeros:
+                weight *= _wild_weight(sample, transformed.position, fences)
             found.append((feature.position, transformed.position, weight))
     plain, transformed_features, weighed = np.array(found).reshape(-1, 3).T
     return PointMasses(plain.astype(int), transformed_features.astype(int), weighed), fences
 
 
-def _wild_weight(pieces: LeafSample, position: int, fences: Floats) -> float:
+def _wild_weight(sample: LeafSample, position: int, fences: Floats) -> float:
     """Wild values may be typos or a group. This weight makes a group of them gain WILD_GAIN."""
-    numbers = pieces.means[:, position]
-    (low, high) = fences[:, position]
-    cells = pieces.rows * pieces.known[:, position]
+    numbers = sample.means[:, position]
+    low, high = fences[:, position]
+    cells = sample.rows * sample.known[:, position]
     sides = np.array([cells @ (numbers < low), cells @ (numbers > high)]) / max(cells.sum(), 1e-9)
-    if sides.max() <= LEAST_WILD_GROUP or (share := sides.sum()) >= 1:
+    share = sides.sum()
+    if sides.max() <= LEAST_WILD_GROUP or share >= 1:
         return 1.0
     return float(1 - WILD_GAIN / (share * np.log(share) + (1 - share) * np.log1p(-share)))
 
 
-def _grains(pieces: LeafSample) -> Floats:
+def _grains(sample: LeafSample) -> Floats:
     """A number that nearly always has one value moves in steps of its usual distance from that."""
-    moments = pieces.summaries.moments
-    known = pieces.known
+    moments = sample.summaries.moments
+    known = sample.known
     is_exact = (moments[:, KNOWN] > 0) & (moments[:, M2] == 0)
     steps = np.zeros(moments.shape[2])
-    cells = pieces.rows @ known
+    cells = sample.rows @ known
     # Where a cap has pooled most rows, the few exact numbers tell nothing of steps.
-    for position in np.flatnonzero(2 * pieces.rows @ is_exact > cells):
+    for position in np.flatnonzero(2 * sample.rows @ is_exact > cells):
         exact = is_exact[:, position]
-        values, places = np.unique(pieces.means[exact, position], return_inverse=True)
-        rows = sums(places, (pieces.rows * known[:, position])[exact], 0)
+        values, places = np.unique(sample.means[exact, position], return_inverse=True)
+        rows = sums(places, (sample.rows * known[:, position])[exact], 0)
         gaps = np.diff(values)
         beside = rows[:-1] + rows[1:]
         if rows.max() > NEARLY_ALWAYS * cells[position]:
-            gaps = np.abs(pieces.means[known[:, position] > 0, position] - values[rows.argmax()])
-            beside = 1.0 * (gaps > 0)
+            gaps = np.abs(sample.means[known[:, position] > 0, position] - values[rows.argmax()])
+            beside = (gaps > 0).astype(float)
         if beside.any():  # the median, by the rows on either side
             order = np.argsort(gaps, kind="stable")
             steps[position] = gaps[
@@ -203,8 +236,8 @@ def _grains(pieces: LeafSample) -> Floats:
     return steps**2 / (2 * np.pi)
 
 
-def _circles(pieces: LeafSample, across: Ints, weights: Floats) -> Circles:
-    points = pieces.means[:, across] + 1j * pieces.means[:, across + 1]
+def _circles(sample: LeafSample, across: Ints, weights: Floats) -> Circles:
+    points = sample.means[:, across] + 1j * sample.means[:, across + 1]
     distinct = np.array([len(np.unique(each.round(6))) for each in points.T])
     used = (weights[across] > 0) & (distinct > 1)
     floors = np.maximum(2 * np.pi / distinct[used] ** 2, FLOOR)

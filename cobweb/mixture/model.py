@@ -20,30 +20,30 @@ _SECTION_KEYS = keys("slot_columns", "position_columns", "of_column")
 
 
 class Mixture(NamedTuple):
-    centres: ComponentParams
-    limits: WinsorBounds
+    components: ComponentParams
+    bounds: WinsorBounds
     sections: Sections
     rates: Floats  # [section, group]: the chance of an answer
 
     @property
     def k(self) -> int:
-        return len(self.centres.base)
+        return len(self.components.base)
 
     def losses(self, summaries: Summaries) -> Floats:
         """[summary, group]: the mean over the summary's rows."""
-        return self.limited_losses(self.limits.apply(summaries), self.sections.answers(summaries))
+        return self.bounded_losses(self.bounds.apply(summaries), self.sections.answers(summaries))
 
-    def limited_losses(self, summaries: Summaries, answers: SectionAnswers) -> Floats:
+    def bounded_losses(self, summaries: Summaries, answers: SectionAnswers) -> Floats:
         """The same, for summaries that are within the limits already."""
-        losses = losses_of(summaries, self.centres)
+        losses = losses_of(summaries, self.components)
         if len(self.rates):
             losses += skipping_losses(answers, self.rates)
         return losses
 
     def state(self) -> dict[str, Any]:
         return {
-            **stored_fields(self.centres, _COMPONENT_KEYS),
-            **stored_fields(self.limits, _BOUND_KEYS),
+            **stored_fields(self.components, _COMPONENT_KEYS),
+            **stored_fields(self.bounds, _BOUND_KEYS),
             **stored_fields(self.sections, _SECTION_KEYS),
             "rates": self.rates,
         }

@@ -5,23 +5,26 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.engine import KNOWN, MEAN, Floats, Hierarchy, Ints, Summaries
-from cobweb.engine.arrays import evenly, owners_of_rows
+from cobweb.engine.arrays import evenly, owners_of_rows, picked
 
 SEARCHED_ROWS = 3000
 
 
 class LeafSample(NamedTuple):
     summaries: Summaries
-    rows: Floats  # that each stands for
+    rows: Floats  # that each leaf stands for
 
     @property
     def known(self) -> Floats:
-        """[piece, position]: the share of its rows that have the number."""
+        """[leaf, position]: the share of its rows that have the number."""
         return self.summaries.moments[:, KNOWN] / self.summaries.sizes[:, None]
 
     @property
     def means(self) -> Floats:
         return self.summaries.moments[:, MEAN]
+
+    def subset(self, places: Ints) -> "LeafSample":
+        return LeafSample(picked(self.summaries, places), self.rows[places])
 
 
 def sample_leaves(hierarchy: Hierarchy, leaves: Ints, k: int) -> LeafSample:

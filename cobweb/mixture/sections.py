@@ -1,6 +1,6 @@
 """Columns that rows skip together, as they do a section of a survey.
 
-These are the only holes that the mixture heeds. Each section counts as one yes-or-no column.
+These are the only missing values that the mixture heeds. A section counts as a yes-or-no column.
 """
 
 from itertools import compress
@@ -15,14 +15,14 @@ from cobweb.model import Model
 from cobweb.schema.features import Feature
 from cobweb.schema.schema import Schema
 
-TOGETHER = 0.8  # the least correlation between two columns' holes
+TOGETHER = 0.8  # the least correlation between two columns' missing values
 LEAST_ROWS = 5  # that skip a section, and that answer it
 MOST_COLUMNS = 500
 
 
 class SectionAnswers(NamedTuple):
     given: Floats  # [summary, section]: the share of its rows that have any cell of the section
-    hidden: Floats  # the same: the chance that stray holes would hide all of an answer
+    hidden: Floats  # the same: the chance that stray missing cells would hide all of an answer
 
 
 class Sections(NamedTuple):
@@ -31,36 +31,39 @@ class Sections(NamedTuple):
     of_column: Ints  # by column: its section, or -1
 
     @classmethod
-    def of(cls, model: Model, pieces: LeafSample) -> "Sections":
+    def of(cls, model: Model, sample: LeafSample) -> "Sections":
         schema = model.schema
         hierarchy = model.hierarchy
-        columns = _witnesses(schema)
+        columns = _indicators(schema)
         by_feature = np.full(len(schema.features) + 1, -1)
         by_position = np.full(len(hierarchy.origins), -1)
-        for place, witness in enumerate(columns):
-            if witness.kind.is_counted:
-                by_feature[witness.index] = place
+        for place, indicator in enumerate(columns):
+            if indicator.kind.is_counted:
+                by_feature[indicator.index] = place
             else:
-                by_position[witness.position] = place
+                by_position[indicator.position] = place
         by_slot = by_feature[hierarchy.slot_features(np.arange(len(schema.slot_value)))]
         sections = cls(by_slot, by_position, np.full(len(columns), -1))
 
         filled = sections._known(hierarchy.summaries(np.array([ROOT])), np.arange(len(columns)))[0]
-        rarer = np.minimum(filled, 1 - filled) * pieces.rows.sum()
-        holed = np.argsort(-rarer, kind="stable")[: min((rarer >= LEAST_ROWS).sum(), MOST_COLUMNS)]
-        known = sections._known(pieces.summaries, holed)
-        gaps = (known - np.average(known, axis=0, weights=pieces.rows)) * pieces.rows[
+        rarer = np.minimum(filled, 1 - filled) * sample.rows.sum()
+        skipped = np.argsort(-rarer, kind="stable")[
+            : min((rarer >= LEAST_ROWS).sum(), MOST_COLUMNS)
+        ]
+        known = sections._known(sample.summaries, skipped)
+        gaps = (known - np.average(known, axis=0, weights=sample.rows)) * sample.rows[
             :, None
         ] ** 0.5
         gaps /= np.maximum(np.linalg.norm(gaps, axis=0), 1e-9)
         for together in gaps.T @ gaps >= TOGETHER:
-            if len(members := holed[together & (sections.of_column[holed] < 0)]) > 1:
+            members = skipped[together & (sections.of_column[skipped] < 0)]
+            if len(members) > 1:
                 sections.of_column[members] = sections.of_column.max() + 1
         return sections
 
     def features(self, schema: Schema) -> list[Feature]:
         """One for each column that is in a section."""
-        return list(compress(_witnesses(schema), self.of_column >= 0))
+        return list(compress(_indicators(schema), self.of_column >= 0))
 
     def answers(self, summaries: Summaries) -> SectionAnswers:
         members = np.flatnonzero(self.of_column >= 0)
@@ -84,10 +87,12 @@ class Sections(NamedTuple):
         return np.asarray(tabulated(by_column, columns + 1) + measured / summaries.sizes[:, None])
 
 
-def _witnesses(schema: Schema) -> list[Feature]:
+def _indicators(schema: Schema) -> list[Feature]:
     """For each column that shapes the tree: a feature that every known cell has once."""
     return [
-        column.features[column.is_multivalued] for column in schema.columns if column.weight > 0
+        column.features[1 if column.is_multivalued else 0]
+        for column in schema.columns
+        if column.weight > 0
     ]
 
 

@@ -1,108 +1,114 @@
-"""First guesses at the groups: the tree's top concepts, and k-means on a small map of the rows."""
+"""Where EM starts from: k-means on a projection. Nothing here is random.
 
-import heapq
-from collections.abc import Iterator
+The centres come from bisection: the cluster with the most scatter is cut across its principal
+axis, again and again (PCA-Part; Su and Dy, 2007).
+"""
 
 import numpy as np
 
-from cobweb.engine import KNOWN, MEAN, ROOT, Floats, Hierarchy, Ints, Summaries
-from cobweb.engine.arrays import largest, sums, tabulated
-from cobweb.engine.mixture import k_means, scattered
-from cobweb.mixture.factors import leading_axes
+from cobweb.engine import Floats, Ints
+from cobweb.engine.arrays import largest, sums
+from cobweb.engine.mixture import k_means
 from cobweb.mixture.features import FeatureSpec
+from cobweb.mixture.projection import MAX_NUMBERS, Projection
 from cobweb.mixture.sample import LeafSample
 
-AXES = 24
-MAPPED_VALUES = 600  # the commonest
-MAPPED_NUMBERS = 1000
 WHITENING = 0.6  # the variance below which an axis is no longer stretched
-ROUNDS = 10
-CLUMPY = 0.3  # nats; an even spread has 0.18
+MAX_ITER = 10
+CLUMPY = 0.3  # nats by which a number's entropy lies below a bell's; an even spread has 0.18
 
 
-class PCAInit:
-    """The pieces along the principal axes of their standardised numbers and one-hot values."""
+class Bisection:
+    """Labels for any number of clusters. The first cut is across the `first_axis`."""
 
-    def __init__(self, terms: FeatureSpec, pieces: LeafSample) -> None:
-        self._terms = terms
-        summaries = pieces.summaries
-        commonness = sums(summaries.slots, summaries.counts, len(terms.slot_weights))
-        self._slots = largest(commonness * (terms.slot_weights > 0), MAPPED_VALUES)
-        weights = terms.weights / terms.variances
-        for side in (0, 1):
-            weights[terms.circles.across + side] = terms.circles.weights * 1.5
-        self._positions = largest(pieces.rows @ pieces.known * (weights > 0), MAPPED_NUMBERS)
-        self._scales = np.sqrt(weights[self._positions])
+    def __init__(self, points: Floats, rows: Floats, first_axis: int = 0) -> None:
+        self._points = points
+        self._transposed = np.ascontiguousarray(points.T)
+        self._rows = rows
+        self._first_axis = first_axis
+        self._members = [np.arange(len(rows))]
+        self._scatters = [np.inf]
+        self._centres = [np.zeros((1, points.shape[1]))]  # for each number of clusters so far
 
-        table = self._table(summaries)
-        rows = pieces.rows / pieces.rows.sum()
-        self._middle = rows @ table
-        table -= self._middle
-        weighted = table * np.sqrt(rows)[:, None]
-        variances, self._axes = leading_axes(weighted.T @ weighted, AXES)
-        self._points = np.ascontiguousarray((table @ self._axes).T)  # [axis, piece]
-        self._whitened = self._points / np.sqrt(variances + WHITENING)[:, None]
-        self._clumpy = _clumpiest(terms, pieces)
+    def labels(self, k: int) -> Ints:
+        """There are fewer clusters only if there are fewer different points."""
+        while len(self._members) < k and max(self._scatters) > 0:
+            self._bisect(int(np.argmax(self._scatters)))
+        centres = self._centres[min(k, len(self._centres)) - 1]
+        return k_means(self._transposed, self._rows, centres.copy(), MAX_ITER)
 
-    def place(self, summaries: Summaries) -> Floats:
-        """[summary, axis]."""
-        return np.asarray((self._table(summaries) - self._middle) @ self._axes)
-
-    def around(self, centres: Floats, rows: Floats) -> Ints:
-        """Each piece's nearest centre, once the centres have moved to their pieces."""
-        return k_means(self._points, rows, centres, 2)
-
-    def drawn(self, k: int, rows: Floats, rng: np.random.Generator, draws: int) -> Iterator[Ints]:
-        """k-means from pieces that lie far apart.
-
-        Every other draw is on the whitened map, which finds long, thin groups. Some more are on
-        the clumpiest numbers alone, since noise beside them would hide their gaps.
-        """
-        views = [(self._points, self._whitened)[draw % 2] for draw in range(draws)]
-        for points in views + [self._clumpy] * (len(self._clumpy) > 0) * -(-draws // 5):
-            yield k_means(points, rows, scattered(points, rows, rng.random((k, 3))), ROUNDS)
-
-    def _table(self, summaries: Summaries) -> Floats:
-        terms = self._terms
-        means = summaries.moments[:, MEAN]
-        known = summaries.moments[:, KNOWN] / summaries.sizes[:, None]
-        parts = [
-            tabulated(summaries, self._slots) * np.sqrt(terms.slot_weights[self._slots]),
-            (known * (means - terms.means))[:, self._positions] * self._scales,
-            (known[:, terms.point_masses.plain] - known[:, terms.point_masses.transformed])
-            * np.sqrt(2),
-            terms.sections.answers(summaries).given * np.sqrt(2),
-        ]
-        return np.hstack(parts)
+    def _bisect(self, cluster: int) -> None:
+        members = self._members[cluster]
+        rows = self._rows[members]
+        gaps = self._points[members] - self._centres[-1][cluster]
+        if len(self._members) == 1:
+            along = gaps[:, self._first_axis] if gaps.size else np.zeros(len(gaps))
+        else:
+            along = gaps @ np.linalg.eigh(gaps.T * rows @ gaps)[1][:, -1]
+        along = along - np.average(along, weights=rows)
+        # An axis may point either way, so it is turned toward its longer tail.
+        is_beyond = along * np.copysign(1, rows @ along**3) > 1e-9
+        if not is_beyond.any():
+            self._scatters[cluster] = 0
+            return
+        centres = np.vstack([self._centres[-1], self._centres[-1][cluster]])
+        self._members.append(members[is_beyond])
+        self._members[cluster] = members[~is_beyond]
+        self._scatters.append(0)
+        for half in (cluster, -1):
+            points = self._points[self._members[half]]
+            rows = self._rows[self._members[half]]
+            centres[half] = rows @ points / rows.sum()
+            self._scatters[half] = round(float(rows @ ((points - centres[half]) ** 2).sum(1)), 7)
+        self._centres.append(centres)
 
 
-def _clumpiest(terms: FeatureSpec, pieces: LeafSample) -> Floats:
-    """[axis, piece]: the numbers whose entropy lies far below a bell's, stretched by how far."""
-    at = terms.correlated
+class Starts:
+    """Bisections of three views of a sample, the most useful first.
+
+    The whitened view finds long, thin groups. The clumpiest numbers are a view of their own,
+    since noise beside them would hide their gaps.
+    """
+
+    def __init__(self, spec: FeatureSpec, sample: LeafSample, projection: Projection) -> None:
+        plain = projection.points
+        whitened = plain / np.sqrt(projection.variances + WHITENING)
+        views = [(plain, 0), (whitened, 0)]
+        clumpy = _clumpiest(spec, sample)
+        self.has_clumps = bool(clumpy.size)
+        if self.has_clumps:
+            views.append((clumpy, 0))
+        self.main = len(views)
+        for axis in range(1, min(4, plain.shape[1])):
+            views += [(whitened, axis), (plain, axis)]
+        self._rows = sample.rows
+        self._bisections = [Bisection(points, sample.rows, axis) for points, axis in views]
+        self._found: dict[tuple[int, int], Ints] = {}
+
+    def labels(self, k: int, n_init: int | None = None) -> list[Ints]:
+        """Those of the first `n_init` bisections, without repeats."""
+        distinct = {}
+        for place, bisection in enumerate(self._bisections[:n_init]):
+            if (place, k) not in self._found:
+                self._found[place, k] = bisection.labels(k)
+            labels = self._found[place, k]
+            distinct[np.sort(np.bincount(labels, self._rows)).round(6).tobytes()] = labels
+        return list(distinct.values())
+
+
+def _clumpiest(spec: FeatureSpec, sample: LeafSample) -> Floats:
+    """[leaf, axis]: the numbers whose entropy lies far below a bell's, stretched by how far."""
     bins = 200
-    weights = pieces.known[:, at] * pieces.rows[:, None]
-    numbers = (pieces.means - terms.means)[:, at] / np.sqrt(terms.variances[at]) * (weights > 0)
-    widths = np.sqrt(2 * np.pi * terms.grains / terms.variances)[at].clip(0.1)
+    at = np.flatnonzero(spec.weights >= 1)[:MAX_NUMBERS]
+    weights = sample.known[:, at] * sample.rows[:, None]
+    numbers = (sample.means - spec.means)[:, at] / np.sqrt(spec.variances[at]) * (weights > 0)
+    widths = np.sqrt(2 * np.pi * spec.grains / spec.variances)[at].clip(0.1)
     places = (numbers / widths + bins / 2).astype(int).clip(0, bins - 1) + bins * np.arange(len(at))
     counts = sums(places.ravel(), weights.ravel(), bins * len(at)).reshape(-1, bins)
     cells = np.maximum(counts.sum(axis=1), 1)
     entropies = -(counts * np.log(np.maximum(counts, 1e-9) / cells[:, None])).sum(axis=1) / cells
     by_chance = np.count_nonzero(counts, axis=1) / cells
-    lacks = np.log(2 * np.pi * np.e) / 2 - np.log(widths) - entropies - by_chance
-    chosen = largest(lacks * (lacks > CLUMPY), 3)
-    return np.ascontiguousarray((numbers[:, chosen] * np.exp(2 * lacks[chosen])).T)
-
-
-def frontier(hierarchy: Hierarchy, size: int) -> Ints:
-    """At least `size` concepts that cover the tree, or its leaves; the most mixed are opened."""
-    leaves: list[int] = []
-    queue = [(0.0, 0, ROOT)]
-    while queue and len(queue) + len(leaves) < max(size, 2):
-        children = np.array(hierarchy.children(heapq.heappop(queue)[2]))
-        for child, amount in zip(children, hierarchy.mixedness(children), strict=True):
-            if hierarchy.heights(child) == 0:
-                leaves.append(child)
-            else:
-                rank = -float(np.float32(amount)), int(hierarchy.ids(child))
-                heapq.heappush(queue, (*rank, child))
-    return np.array([*leaves, *(index for _, _, index in queue)])
+    negentropies = np.log(2 * np.pi * np.e) / 2 - np.log(widths) - entropies - by_chance
+    chosen = largest(np.where(negentropies > CLUMPY, negentropies, 0), 3)
+    chosen = chosen[np.argsort(-negentropies[chosen].round(9), kind="stable")]
+    return np.asarray(numbers[:, chosen] * np.exp(2 * negentropies[chosen]))

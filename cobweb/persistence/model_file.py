@@ -132,5 +132,11 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
     if header.get("lens") is not None:
         set_target_params(model, LocalGPParams.from_json(header["lens"], schema))
     if header.get("groups") is not None:
-        keep_groups(model, Clustering._from_state(serialise.from_json(header["groups"])))
+        clustering = Clustering._from_state(serialise.from_json(header["groups"]))
+        concepts = {group.concept for group, _ in clustering._with_nodes()}
+        if concepts != {None} and not concepts.issubset(flat.ids.tolist()):
+            raise ValueError("its groups are not its concepts")
+        if concepts != {None} and clustering._predictor.schema.extent != schema.extent:
+            raise ValueError("its groups do not fit its columns")
+        keep_groups(model, clustering)
     return model

@@ -65,7 +65,7 @@ class Assignment(Versioned):
         if model := self._model:
             with model.lock:
                 if self._model:  # another thread may have got there first
-                    self._path = model.queries.path(model.row_buffer, is_latest=True)
+                    self._path = model.queries.path(model.row_buffer, model.hierarchy.latest_index)
                     self._operators = model.hierarchy.latest_operators()
                     self._model = None
         return self

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from cobweb.mixture.latent_trait import LatentTraitModel, ResponseMatrix
 from sklearn.metrics import adjusted_rand_score
 from support import frame, learned, planted
 
@@ -11,7 +12,6 @@ from cobweb.engine.arrays import pooled
 from cobweb.mixture import factors, m_step
 from cobweb.mixture.em import Fitter
 from cobweb.mixture.features import FLOOR, FeatureSpec
-from cobweb.mixture.latent_trait import LatentTraitModel, ResponseMatrix
 from cobweb.mixture.sample import sample_leaves
 from cobweb.mixture.selection import valley_depth
 
@@ -99,7 +99,7 @@ def test_holes_are_left_out_exactly_under_the_factors(numbers):
     loadings = fit.factors.loadings[:, :numbers]
     rest = fit.factors.rest[:numbers]
     expected = plain_losses(table, labels, loadings.T @ loadings + np.diag(rest))[order]
-    assert fit.mixture.limited_losses(pieces.summaries, None) == pytest.approx(expected)
+    assert fit.mixture.bounded_losses(pieces.summaries, None) == pytest.approx(expected)
 
 
 def test_a_pooled_leaf_has_the_mean_loss_of_its_rows():

@@ -1,0 +1,71 @@
+"""The groups that splitting and merging make. No row leaves the subgroup that it was in."""
+
+from collections.abc import Sequence
+from copy import copy
+
+import numpy as np
+
+from cobweb.clustering.group import Group
+from cobweb.clustering.names import HIGHLIGHTS, Words
+from cobweb.engine import KNOWN, Summaries
+from cobweb.engine.arrays import pooled
+from cobweb.views.description import Describer
+from cobweb.views.leaf_samples import Quartiles
+from cobweb.views.profile import Profile
+
+
+def promoted(subgroup: Group, parent: Group) -> Group:
+    """A subgroup as a group: named by both, and compared with all rows."""
+    group = copy(subgroup)
+    name = subgroup.name if subgroup.is_renamed else f"{parent.name}; {subgroup.name}"
+    words = _words(name, group._profile, group._overall)
+    group.name, group.description, group.features, group.highlights = words
+    return group
+
+
+def merged(parts: Sequence[Group]) -> Group:
+    """One group, whose subgroups are these."""
+    largest = max(parts, key=lambda part: part.size)
+    profile = _pooled_profile([part._profile for part in parts])
+    name = " or ".join(f"({part.name})" if "," in part.name else part.name for part in parts)
+    profiles = largest._overall, profile, largest._typical
+    group = Group(_words(name, profile, largest._overall), profiles, lambda: None)
+    group.size = sum(part.size for part in parts)
+    group.subgroups = tuple(parts)
+    group._concepts = np.concatenate([part._concepts for part in parts])
+    return group
+
+
+def _words(name: str, profile: Profile, overall: Profile) -> Words:
+    describer = Describer(overall)
+    traits = describer.traits(profile)
+    highlights = traits[:HIGHLIGHTS]
+    return Words(name, describer.description(profile, highlights), traits, highlights)
+
+
+def _pooled_profile(profiles: Sequence[Profile]) -> Profile:
+    summaries = Summaries(
+        sizes=np.array([profile.rows for profile in profiles], float),
+        starts=np.cumsum([0, *(len(profile.slots) for profile in profiles)]),
+        slots=np.concatenate([profile.slots for profile in profiles]),
+        counts=np.concatenate([profile.counts for profile in profiles]),
+        moments=np.array([profile.moments for profile in profiles]),
+    )
+    together = pooled(summaries, np.zeros(len(profiles), np.int64), 1)
+    first = profiles[0]
+    return Profile.among(first.schema, first.origins, together, 0, _pooled_quartiles(profiles))
+
+
+def _pooled_quartiles(profiles: Sequence[Profile]) -> Quartiles:
+    """Only the parts' quartiles are known, so their rows are taken to lie evenly around those."""
+    ranks = (np.arange(100) + 0.5) / 100
+    quartiles = {}
+    for position in {position for profile in profiles for position in profile.quartiles}:
+        parts = [profile for profile in profiles if position in profile.quartiles]
+        numbers = [np.interp(ranks, (0.25, 0.5, 0.75), part.quartiles[position]) for part in parts]
+        weights = np.repeat([part.moments[KNOWN, position] for part in parts], len(ranks))
+        found = np.quantile(
+            np.concatenate(numbers), (0.25, 0.5, 0.75), method="inverted_cdf", weights=weights
+        )
+        quartiles[position] = found.tolist()
+    return quartiles

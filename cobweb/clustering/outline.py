@@ -1,0 +1,115 @@
+"""A clustering in words: its groups as an indented outline, and what to know about them."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from cobweb.clustering.group import Group
+from cobweb.support.text import counted, percent, printable
+
+SHAKY = 0.6  # a stability below which a group may be an accident of the sample
+RESTATED = 0.98  # of the rows
+
+
+class Family(NamedTuple):
+    """Some similar groups, where there are too many to take in one by one.
+
+    Attributes
+    ----------
+    name : str
+    numbers : tuple of int
+        Those of its groups.
+    """
+
+    name: str
+    numbers: tuple[int, ...]
+
+
+class Entry(NamedTuple):
+    indent: int
+    item: Group | Family
+
+
+def entries(groups: Sequence[Group], families: Sequence[Family], depth: int) -> Iterator[Entry]:
+    """The lines of an outline with so many levels of groups, under their families if they have."""
+
+    def within(group: Group, indent: int, levels: int) -> Iterator[Entry]:
+        yield Entry(indent, group)
+        if levels > 1:
+            for subgroup in group.subgroups:
+                yield from within(subgroup, indent + 1, levels - 1)
+
+    for family in families:
+        yield Entry(0, family)
+        for number in family.numbers:
+            yield from within(groups[number], 1, depth)
+    if not families:
+        for group in groups:
+            yield from within(group, 0, depth)
+
+
+def line_of(entry: Entry) -> str:
+    indent = "  " * entry.indent
+    if isinstance(entry.item, Family):
+        return f"{indent}{entry.item.name}:"
+    group = entry.item
+    figures = f"{counted(group.size, 'row')} ({percent(group.share)})"
+    if group.stability is not None and group.share < 1:
+        figures += f", stability {group.stability:.2f}"
+    given_name = f"{group.name}: " if group.is_renamed else ""
+    return f"{indent}{group.label}: {figures}, {given_name}{group.description}"
+
+
+def restated_column(groups: Sequence[Group]) -> Hashable | None:
+    """The column of a few values from which nearly every row's group follows, if there is one."""
+    overall = groups[0]._overall
+    right: dict[int, dict[int, int]] = defaultdict(dict)  # feature -> slot -> most in one group
+    for group in groups:
+        for index, tally in group._profile.tallies.items():
+            for slot, count in tally.items():
+                right[index][slot] = max(right[index].get(slot, 0), count)
+    found = []
+    for index, by_slot in sorted(right.items()):
+        feature = overall.schema.features[index]
+        is_few = 1 < len(groups) <= len(by_slot) <= 2 * len(groups)
+        is_heeded = overall.schema[feature.column].weight > 0
+        if is_few and is_heeded and not feature.label and not feature.kind.is_multivalued:
+            found.append((sum(by_slot.values()), feature.column))
+    rows, column = max(found, key=lambda pair: pair[0], default=(0, None))
+    return column if rows >= RESTATED * overall.rows else None
+
+
+def caveats(groups: Sequence[Group], are_distinct: bool | None) -> str:
+    """What a reader might otherwise take wrongly from these groups."""
+    sentences = []
+    if are_distinct is False and len(groups) > 1:
+        sentences.append(
+            "These groups are slices of one cloud: the rows do not thin out between them."
+        )
+    column = restated_column(groups)
+    if column is not None:
+        look = "; the subgroups say more" if any(group.subgroups for group in groups) else ""
+        sentences.append(f"The groups only restate the column {printable(column)}{look}.")
+    return " ".join(sentences)
+
+
+def shaky_groups(groups: Sequence[Group]) -> str:
+    shaky = [g.label for g in groups if g.stability is not None and g.stability < SHAKY]
+    if not shaky:
+        return ""
+    return f"May be chance: {'groups' if len(shaky) > 1 else 'group'} {', '.join(shaky)}."
+
+
+def choice_of_k(k: int, scores: dict[int, float], others: Sequence[int]) -> str:
+    if not scores:
+        return ""
+    if k == 1 and len(scores) == 1:
+        return "One group: the rows are too few, or the bounds allow no more."
+    if k == 1:
+        return (
+            "One group: the columns are independent of each other, and no number has a clear gap."
+        )
+    nearby = [each for each in scores if each > 1 and (abs(each - k) <= 3 or each in others)]
+    listed = ", ".join(f"k={each} {scores[each]:.2f}" for each in nearby)
+    also = f" Nearly as good: {', '.join(map(str, others))}." if others else ""
+    return f"Chose {k} groups.{also} Scores, higher is better: {listed}."

@@ -1,0 +1,92 @@
+"""A row's path in an arranged tree, which leads through the group that `predict` gives it.
+
+Down to its deepest subgroup, the mixtures choose the way and rank the children. Below that, the
+concepts do, as in any tree.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from cobweb.clustering.kept import arranged_groups
+from cobweb.clustering.predictor import Routes
+from cobweb.clustering.result import Clustering
+from cobweb.engine import ROOT, Ints, Rows
+from cobweb.engine.arrays import summaries_of_rows
+from cobweb.engine.parallel import for_each_block
+from cobweb.engine.paths import Path
+from cobweb.engine.row_buffer import RowBuffer
+from cobweb.model import Model
+
+_CELLS_PER_BLOCK = 1 << 16
+
+
+def path_of(model: Model, row: RowBuffer) -> Path:
+    clustering = arranged_groups(model)
+    if clustering is None:
+        return model.queries.path(row)
+    routes = _routes(clustering, row.rows)
+    (home,) = _homes(model, clustering, routes)
+    path = model.queries.path(row, via=int(home))
+    joints = _joints_in_top(model, clustering, routes.losses[0].tolist())
+    ranked = {}
+    for level, (children, _) in enumerate(path.levels()):
+        if children[0] in joints:
+            ranked[level] = sorted(
+                ((child, joints.get(child, -math.inf)) for child in children), key=_likeliest
+            )
+    return path.with_levels(ranked)
+
+
+def leaves_of(model: Model, rows: Rows) -> Ints:
+    """The id at the end of each row's path."""
+    clustering = arranged_groups(model)
+    if clustering is None:
+        return model.queries.leaves(rows)
+    homes = np.empty(len(rows.numbers), np.int64)
+
+    def task(part: Rows, block: slice) -> None:
+        homes[block] = _homes(model, clustering, _routes(clustering, part))
+
+    for_each_block(rows, _CELLS_PER_BLOCK, task)
+    return model.queries.leaves(rows, homes)
+
+
+def _routes(clustering: Clustering, rows: Rows) -> Routes:
+    predictor = clustering._predictor
+    summaries = summaries_of_rows(rows, predictor.origins)
+    return predictor.routes(summaries, to_subgroups=True)
+
+
+def _homes(model: Model, clustering: Clustering, routes: Routes) -> Ints:
+    """The index of the concept of each row's deepest subgroup."""
+    deepest = [
+        (group, nodes[0]) for group, nodes in clustering._with_nodes() if not group.subgroups
+    ]
+    indexes = np.array([model.hierarchy.index_of(group.concepts[0]) for group, _ in deepest])
+    return np.asarray(indexes[routes.is_reached[:, [node for _, node in deepest]].argmax(axis=1)])
+
+
+def _joints_in_top(
+    model: Model, clustering: Clustering, losses: Sequence[float]
+) -> dict[int, float]:
+    """By id: log2 P(concept, row), which is the sum over the deepest subgroups in the concept."""
+    hierarchy = model.hierarchy
+    joints: dict[int, float] = {}
+    for group, nodes in clustering._with_nodes():
+        if group.subgroups:
+            continue
+        own = -losses[nodes[0]] / math.log(2)
+        index = hierarchy.index_of(group.concepts[0])
+        while index != ROOT:
+            concept_id = int(hierarchy.ids(index))
+            joints[concept_id] = float(np.logaddexp2(joints.get(concept_id, -math.inf), own))
+            index = int(hierarchy.parents(index))
+    highest = max([0.0, *joints.values()])  # a density may pass 1
+    return {concept_id: joint - highest for concept_id, joint in joints.items()}
+
+
+def _likeliest(pair: tuple[int, float]) -> tuple[float, int]:
+    concept_id, joint = pair
+    return -joint, concept_id
