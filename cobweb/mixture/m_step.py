@@ -8,7 +8,7 @@ from cobweb.mixture.factors import Factors
 from cobweb.mixture.features import FeatureSpec
 from cobweb.mixture.model import Mixture
 
-OWN_SPREAD = 0.5  # the part of a group's variance that is its own, and not that of all groups
+OWN_SPREAD = 0.6  # the part of a group's variance that is its own, and not that of all groups
 SPREAD_ROWS = 4  # rows' worth of the shared variance in a group's own
 WIDEST = 3  # times the size of a group's own variances, for those that it borrows
 MOST_CHANCE = 0.9

@@ -1,6 +1,7 @@
 """A sample as points: its standardised numbers and one-hot values, on their principal axes."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.engine import KNOWN, M2, Floats, Ints
 from cobweb.engine.arrays import largest, sums, tabulated
@@ -39,18 +40,21 @@ class Projection:
         self.points = table @ self._axes  # [leaf, axis]
 
     def has_dependent_columns(self) -> bool:
-        """Whether the squared covariances between columns add up to more than chance would give.
+        """Whether the squared correlations between columns add up to more than chance would give.
 
         This is the numerator of Escoufier's RV coefficient, summed over the pairs of columns.
         """
+        rows = self._effective_rows()
         _, columns = np.unique(self._columns(), return_inverse=True)
         is_within = columns[:, None] == columns
-        squares = self._covariance**2
-        traces = sums(columns, self._covariance.diagonal(), 0)
+        # A rare value is not scaled up all the way, since one coincidence would then look sure.
+        variances = np.maximum(self._covariance.diagonal(), 2 / rows**0.5)
+        squares = self._covariance**2 / variances / variances[:, None]
+        traces = sums(columns, self._covariance.diagonal() / variances, 0)
         norms = sums(columns, squares.sum(axis=1, where=is_within), 0)
         expected = traces.sum() ** 2 - traces @ traces
         error = 2 * np.sqrt(max(norms.sum() ** 2 - norms @ norms, 0))
-        found = (self._effective_rows() - 1) * squares.sum(where=~is_within)
+        found = (rows - 1) * squares.sum(where=~is_within)
         return bool(found > expected + SIGNIFICANT * error + 1e-9)
 
     def graininess(self) -> Floats:
@@ -58,6 +62,7 @@ class Projection:
         variances = self._covariance.diagonal().copy()
         numbers = slice(len(self._slots), len(self._slots) + len(self._positions))
         variances[numbers] = self._spec.grains[self._positions] * self._scales**2
+        variances[numbers.stop :] *= self._is_step()
         return np.asarray(self._axes.T * variances @ self._axes)
 
     def blurs(self, line: Floats) -> Floats:
@@ -77,10 +82,17 @@ class Projection:
         np.maximum.at(highest, features, by_slot)
         np.minimum.at(lowest, features, by_slot)
         number_steps = by_number * np.sqrt(2 * np.pi * spec.grains[self._positions])
-        steps = np.concatenate([highest - lowest, number_steps, by_flag * _FLAG_SCALE])
+        flag_steps = np.where(self._is_step(), by_flag * _FLAG_SCALE, 0)
+        steps = np.concatenate([highest - lowest, number_steps, flag_steps])
         moments = self._sample.summaries.moments[:, :, self._positions]
         within = moments[:, M2] / np.maximum(moments[:, KNOWN], 1) @ by_number**2
         return np.asarray(np.sqrt(np.abs(steps).max(initial=0) ** 2 / 4 + within))
+
+    def _is_step(self) -> NDArray[np.bool_]:
+        """By flag: whether it is a mere step, as a zero is. Outliers lie beyond a real gap."""
+        spec = self._spec
+        is_outlier = spec.bounds.is_fenced[spec.point_masses.transformed]
+        return np.concatenate([~is_outlier, np.ones(spec.sections.n_sections, bool)])
 
     def _table(self) -> Floats:
         spec = self._spec
@@ -101,7 +113,7 @@ class Projection:
         spec = self._spec
         positions = np.concatenate([self._positions, spec.point_masses.plain])
         columns = np.concatenate([spec.slot_columns[self._slots], spec.position_columns[positions]])
-        sections = -1 - np.arange(len(self._covariance) - len(columns))
+        sections = -1 - np.arange(spec.sections.n_sections)
         return np.concatenate([columns, sections])
 
     def _effective_rows(self) -> float:

@@ -13,7 +13,7 @@ from cobweb.mixture.sample import LeafSample
 from cobweb.mixture.starts import Starts
 
 SPARE_GROUPS = 12  # one start has this many more groups than are wanted, and merges them
-ROUNDS = ((3, 2), (1, 3))  # how many starts go on, and for how many steps; more gained nothing
+ROUNDS = ((3, 2), (1, 4))  # how many starts go on, and for how many steps; more gained nothing
 MANY_GROUPS = 40  # beyond this, further starts cost much and rarely win
 MISFITS = 0.015  # of the rows
 
@@ -45,29 +45,29 @@ class Search:
     def reweighted(self, rows: Floats) -> "Search":
         return Search.of(self.em.spec, self.em.sample._replace(rows=rows), self.min_rows)
 
-    def best(self, k: int, n_init: int | None = None) -> Fit:
+    def best(self, k: int) -> Fit:
         em = self.em
         if k == 1:
             return em.one_group()
         fits = [self._from_more(k)]
         if k > MANY_GROUPS:
             return em.improve(fits[0], 3)
-        fits += self.started(k, n_init)
+        fits += self.started(k)
         for kept, max_iter in ROUNDS:
             fits = [em.improve(fit, max_iter) for fit in sorted(fits, key=self.rank)[:kept]]
         moved = self.with_misfits(em.improve(self.merged(fits[0], 1), 1))
         return min(fits[0], em.improve(moved, 3), key=self.rank)
 
     def quick(self, k: int) -> Fit:
-        """From the main starts alone."""
-        return self.em.improve(min(self.started(k, self.starts.main), key=self.rank), 3)
+        """From the starts of k groups alone."""
+        return self.em.improve(min(self.started(k), key=self.rank), 3)
 
     def ladder(self, most: int) -> list[Fit]:
         """A quick fit for each k from 2 to `most`. Each may start from one of its neighbours."""
         fits: list[Fit] = []
         for k in range(most, 1, -1):
             merged = self.merged(fits[-1], 1) if fits else self._from_more(k)
-            tries = [merged, *self.started(k, self.starts.main)]
+            tries = [merged, *self.started(k)]
             fits.append(self.em.improve(min(tries, key=self.rank), 3))
         fits.reverse()
         for place in range(1, len(fits) // 2):
@@ -76,7 +76,7 @@ class Search:
                 fits[place] = self.em.improve(grown, 3)
         return fits
 
-    def started(self, k: int, n_init: int | None) -> list[Fit]:
+    def started(self, k: int, n_init: int | None = None) -> list[Fit]:
         return [self.em.start(labels, k) for labels in self.starts.labels(k, n_init)]
 
     def too_small(self, fit: Fit) -> int:

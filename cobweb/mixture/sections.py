@@ -61,6 +61,10 @@ class Sections(NamedTuple):
                 sections.of_column[members] = sections.of_column.max() + 1
         return sections
 
+    @property
+    def n_sections(self) -> int:
+        return int(self.of_column.max(initial=-1)) + 1
+
     def features(self, schema: Schema) -> list[Feature]:
         """One for each column that is in a section."""
         return list(compress(_indicators(schema), self.of_column >= 0))

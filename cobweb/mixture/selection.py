@@ -1,10 +1,12 @@
 """Choosing the number of groups, and whether their numbers share correlations.
 
-The rule: take the k whose groups tell most about the rows, divided by the square root of k.
-Fisher divides category utility by k itself, which nearly always prefers two.
+The rule: take the k whose groups tell most about the rows, divided by the square root of k, unless
+clear gaps part still more groups. Fisher divides category utility by k itself, which here would
+nearly always prefer two.
 """
 
 import math
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +21,7 @@ MIN_ROWS = 5  # in a group, or a tenth of a tiny table
 LADDER = 8  # every k up to here is tried
 PROMISING = 0.8  # of the best score; while k scores so much, half as many again are tried
 MAX_SUBGROUPS = 4
-CLEARLY_BETTER = 1.1  # times the gain
+SWALLOWED = 0.5  # of the score of groups without factors
 ENTROPY_WEIGHT = 0.5
 NUMBER_PARAMETERS = 1.3  # a mean and a shrunk variance, which partly stand in for a factor
 
@@ -30,51 +32,61 @@ class Selection(NamedTuple):
     scores: dict[int, float]  # for each k that was tried
 
     def are_distinct(self) -> bool:
-        return any(valleys(self.search.projection, self.fit.resp, self.search.em.sample.rows))
+        return any(_valleys(self.search, self.fit))
 
 
 def fit_k(search: Search, k: int) -> Selection:
-    """The best mixture of k groups.
+    """The best mixture of k groups. Up to `LADDER`, it is the one that `choose_k` considers."""
 
-    Factors keep correlated columns from counting many times over. But they can absorb the very
-    direction along which the groups lie, and they leave nothing of a cloud to slice. So they are
-    dropped if their groups tell nothing, or if groups found without them are clearly likelier.
-    """
-    fit = search.best(k)
-    if k == 1 or not search.has_factors:
-        return Selection(search, fit, {})
-    em = search.em
-    one_group = em.one_group()
-    plain = search.without_factors()
-    plain_fit = plain.best(k, search.starts.main)
-    plain_gain = one_group.loss - em.step(plain_fit.resp).loss
-    if plain_gain > CLEARLY_BETTER * (one_group.loss - fit.loss) or score(em, fit, one_group) <= 0:
-        return Selection(plain, plain_fit, {})
-    return Selection(search, fit, {})
+    def best(search: Search) -> Selection:
+        most = min(LADDER, len(search.em.sample.rows))
+        if 2 <= k <= most:
+            fit = _bounded(search, 0).ladder(most)[k - 2]
+            if not fit.unused:
+                return Selection(search, fit, {})
+        return Selection(search, search.best(k), {})
+
+    return _with_factors_unless_swallowed(best, search)
 
 
 def choose_k(search: Search, max_groups: int, min_share: float) -> Selection:
-    """The mixture with the best score. Independent columns without gaps give one group."""
+    """The mixture that the rule chooses. Where the columns are independent, only gaps count."""
+    search = _bounded(search, min_share)
     em = search.em
-    min_rows = max(min(MIN_ROWS, em.rows / 10), min_share * em.rows)
-    bounded = Search(em, search.projection, search.starts, min_rows)
-    most = min(max_groups, len(em.sample.rows), int(em.rows / min_rows + 1e-9))
-    fits, scores = _candidates(bounded, most)
-    if not search.projection.has_dependent_columns():
-        gapped = (
-            k for k in _best_first(scores) if scores[k] > 0 and _all_distinct(search, fits[k])
-        )
-        k = next(gapped, 1)
-        scores = {each: scores[each] if each == k else 0.0 for each in scores}
-    else:
-        if search.has_factors and max(scores.values(), default=0) <= 0:
-            bounded = bounded.without_factors()
-            fits, scores = _candidates(bounded, most)
-        k = next(iter(_best_first(scores)), 1)
-    chosen = fit_k(search, k)
-    if k > 1 and bounded.too_small(chosen.fit):
-        chosen = Selection(bounded, fits[k], {})
-    return chosen._replace(scores={1: 0.0} | dict(sorted(scores.items())))
+    most = min(max_groups, len(em.sample.rows), int(em.rows / search.min_rows + 1e-9))
+    is_dependent = search.projection.has_dependent_columns()
+    return _with_factors_unless_swallowed(lambda each: _choose(each, most, is_dependent), search)
+
+
+def _bounded(search: Search, min_share: float) -> Search:
+    rows = search.em.rows
+    min_rows = max(min(MIN_ROWS, rows / 10), min_share * rows)
+    return Search(search.em, search.projection, search.starts, min_rows)
+
+
+def _choose(search: Search, most: int, is_dependent: bool) -> Selection:
+    fits, scores = _candidates(search, most)
+    k = _best_first(scores)[0] if scores and is_dependent else 1
+    finer = (each for each in sorted(scores, reverse=True) if each > k and scores[each] > 0)
+    k = next((each for each in finer if all(_valleys(search, fits[each]))), k)
+    fit = fits[k] if k > 1 else search.em.one_group()
+    return Selection(search, fit, {1: 0.0} | dict(sorted(scores.items())))
+
+
+def _with_factors_unless_swallowed(
+    select: Callable[[Search], Selection], search: Search
+) -> Selection:
+    """Factors keep correlated columns from counting many times over. But they may absorb the very
+    direction along which the groups lie, and they leave nothing of a cloud to slice.
+    """
+    chosen = select(search)
+    fit = chosen.fit
+    if fit.k == 1 or not search.has_factors or chosen.are_distinct():
+        return chosen
+    plain = search.without_factors()
+    plain_score = score(plain.em, plain.quick(fit.k), plain.em.one_group())
+    is_swallowed = score(search.em, fit, search.em.one_group()) < SWALLOWED * plain_score
+    return select(plain) if is_swallowed else chosen
 
 
 def choose_subgroups(search: Search) -> Fit | None:
@@ -91,7 +103,7 @@ def choose_subgroups(search: Search) -> Fit | None:
         found = score(em, fit, one_group)
         if found <= best_score or search.too_small(fit):
             break
-        if is_dependent or _all_distinct(search, fit):
+        if is_dependent or all(_valleys(search, fit)):
             best = fit
             best_score = found
     return best
@@ -128,32 +140,43 @@ def _candidates(search: Search, most: int) -> tuple[dict[int, Fit], dict[int, fl
             scores[fit.k] = found
         return found
 
-    ladder = search.ladder(min(most, LADDER))
-    if not ladder:
+    probes = search.ladder(min(most, LADDER))
+    probed = list(map(consider, probes))
+    while probes and probes[-1].k < most and _is_promising(probes, probed):
+        (start,) = search.started(min(most, probes[-1].k * 3 // 2), 1)
+        probes.append(em.improve(start, 2))
+        probed.append(consider(probes[-1]))
+    if len(probes) < LADDER:
         return fits, scores
-    probes = [(consider(fit), fit) for fit in ladder]
-    latest, fit = probes[-1]
-    while fit.k < most and latest > max(PROMISING * max(found for found, _ in probes), 0):
-        (start,) = search.started(min(most, fit.k * 3 // 2), 1)
-        fit = em.improve(start, 2)
-        latest = consider(fit)
-        probes.append((latest, fit))
-    # Around a large k that leads, try every k, by merging down from the next that was tried.
-    leader = int(np.argmax([found for found, _ in probes]))
-    if probes[leader][1].k >= LADDER:
-        fit = probes[min(leader + 1, len(probes) - 1)][1]
-        while fit.k > probes[leader - 1][1].k + 1:
-            fit = search.merged(fit, 1)
-            consider(fit)
+    # Try every k between the probes that lead, and their neighbours, by merging down.
+    leaders = np.argmax(probed), np.argmax(_per_nat(probes, probed))
+    fit = probes[min(max(leaders) + 1, len(probes) - 1)]
+    while fit.k > max(probes[max(min(leaders) - 1, 0)].k, LADDER) + 1:
+        fit = search.merged(fit, 1)
+        consider(fit)
     return fits, scores
+
+
+def _is_promising(probes: list[Fit], probed: list[float]) -> bool:
+    """Whether more groups might score better, or be parted by gaps."""
+    per_nat = _per_nat(probes, probed)
+    return probed[-1] > 0 and (probed[-1] > PROMISING * max(probed) or per_nat[-1] > 0.97 * max(per_nat))
+
+
+def _per_nat(probes: list[Fit], probed: list[float]) -> list[float]:
+    """What the groups tell for each nat that it takes to name one. It holds up while gaps last."""
+    return [
+        found * math.sqrt(fit.k) / (1 + math.log(fit.k))
+        for fit, found in zip(probes, probed, strict=True)
+    ]
 
 
 def _best_first(scores: dict[int, float]) -> list[int]:
     return sorted(scores, key=lambda k: (-scores[k], k))
 
 
-def _all_distinct(search: Search, fit: Fit) -> bool:
-    return all(valleys(search.projection, fit.resp, search.em.sample.rows))
+def _valleys(search: Search, fit: Fit) -> Iterator[bool]:
+    return valleys(search.projection, fit.resp, search.em.sample.rows)
 
 
 def _parameters_per_group(em: EM, fit: Fit) -> float:

@@ -21,7 +21,7 @@ _IN_ORDER = (_PLACES[:, None, None] - _PLACES[:, None]) * (_PLACES[:, None] - _P
 
 
 def valleys(projection: Projection, resp: Floats, rows: Floats) -> Iterator[bool]:
-    """For each pair of neighbouring groups, the farthest first: whether a valley parts them.
+    """For each pair of neighbouring groups, the nearest first: whether a valley parts them.
 
     A pair is seen along the line that best tells them apart, which is Fisher's discriminant.
     """
@@ -35,7 +35,7 @@ def valleys(projection: Projection, resp: Floats, rows: Floats) -> Iterator[bool
     precision = np.linalg.inv(within)
     gaps = centres[:, None] - centres
     distances = (gaps @ precision * gaps).sum(axis=2)
-    for one, other in sorted(_spanning_tree(distances), key=lambda pair: -distances[pair]):
+    for one, other in sorted(_spanning_tree(distances), key=lambda pair: distances[pair]):
         line = precision @ gaps[other, one] / max(distances[one, other], 1e-9)
         weights = members[:, one] + members[:, other]
         places = (points - centres[one]) @ line

@@ -19,16 +19,15 @@ CLUMPY = 0.3  # nats by which a number's entropy lies below a bell's; an even sp
 
 
 class Bisection:
-    """Labels for any number of clusters. The first cut is across the `first_axis`."""
+    """Labels for any number of clusters of some points, [leaf, axis]."""
 
-    def __init__(self, points: Floats, rows: Floats, first_axis: int = 0) -> None:
+    def __init__(self, points: Floats, rows: Floats) -> None:
         self._points = points
         self._transposed = np.ascontiguousarray(points.T)
         self._rows = rows
-        self._first_axis = first_axis
         self._members = [np.arange(len(rows))]
-        self._scatters = [np.inf]
-        self._centres = [np.zeros((1, points.shape[1]))]  # for each number of clusters so far
+        self._scatters = [np.inf if points.size else 0.0]
+        self._centres = [(rows @ points / rows.sum())[None]]  # for each number of clusters so far
 
     def labels(self, k: int) -> Ints:
         """There are fewer clusters only if there are fewer different points."""
@@ -41,11 +40,7 @@ class Bisection:
         members = self._members[cluster]
         rows = self._rows[members]
         gaps = self._points[members] - self._centres[-1][cluster]
-        if len(self._members) == 1:
-            along = gaps[:, self._first_axis] if gaps.size else np.zeros(len(gaps))
-        else:
-            along = gaps @ np.linalg.eigh(gaps.T * rows @ gaps)[1][:, -1]
-        along = along - np.average(along, weights=rows)
+        along = gaps @ np.linalg.eigh(gaps.T * rows @ gaps)[1][:, -1]
         # An axis may point either way, so it is turned toward its longer tail.
         is_beyond = along * np.copysign(1, rows @ along**3) > 1e-9
         if not is_beyond.any():
@@ -73,16 +68,11 @@ class Starts:
     def __init__(self, spec: FeatureSpec, sample: LeafSample, projection: Projection) -> None:
         plain = projection.points
         whitened = plain / np.sqrt(projection.variances + WHITENING)
-        views = [(plain, 0), (whitened, 0)]
         clumpy = _clumpiest(spec, sample)
         self.has_clumps = bool(clumpy.size)
-        if self.has_clumps:
-            views.append((clumpy, 0))
-        self.main = len(views)
-        for axis in range(1, min(4, plain.shape[1])):
-            views += [(whitened, axis), (plain, axis)]
+        views = [plain, whitened, clumpy] if self.has_clumps else [plain, whitened]
         self._rows = sample.rows
-        self._bisections = [Bisection(points, sample.rows, axis) for points, axis in views]
+        self._bisections = [Bisection(points, sample.rows) for points in views]
         self._found: dict[tuple[int, int], Ints] = {}
 
     def labels(self, k: int, n_init: int | None = None) -> list[Ints]:
