@@ -3,10 +3,7 @@
 import numpy as np
 import pandas as pd
 
-rng = np.random.default_rng(0)
-
-
-WHO = rng.permutation(np.arange(600) % 188)
+WHO = np.random.default_rng(0).permutation(np.arange(600) % 188)
 
 
 def words(count, seed):
@@ -19,7 +16,5 @@ def orders(**columns):
 
 
 SURNAMES = words(188, 1)
-PHONES = rng.integers(2 * 10**9, 10**10, 600)
-
-
+PHONES = np.random.default_rng(1).integers(2 * 10**9, 10**10, 600)
 GIVEN = np.array(["Mary", "James", "Priya", "Zbigniew", "Ngozi"])[np.arange(188) % 5]

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from customers import GIVEN, PHONES, SURNAMES, WHO, orders, rng, words
+from customers import GIVEN, PHONES, SURNAMES, WHO, orders, words
 from support import shape_of
 
 from cobweb import CobwebWarning, ConceptTree
@@ -59,17 +59,17 @@ PRIVATE = {
 
 PUBLIC = {
     "town": words(188, 3)[WHO],
-    "c1": words(150, 4)[rng.integers(150, size=600)],
+    "c1": words(150, 4)[np.random.default_rng(2).integers(150, size=600)],
     "product name": [f"{SURNAMES[who]} Pro {who % 3}" for who in WHO],
     "product": [f"P{who:04}" for who in WHO],
     "customer_type": [f"type {who % 15}" for who in WHO],
     "customers": WHO * 3,
-    "revenue": rng.lognormal(19, 1, 600).round(),
-    "at": 1_700_000_000 + rng.integers(10**7, size=600),
+    "revenue": np.random.default_rng(3).lognormal(19, 1, 600).round(),
+    "at": 1_700_000_000 + np.random.default_rng(4).integers(10**7, size=600),
     "version": [f"1.{who % 4}.{who % 3}" for who in WHO],
     "address": ["urban" if who % 3 else "rural" for who in WHO],
     "diagnosis_code": [f"E{100 + who % 40}" for who in WHO],
-    "market_cap": rng.integers(10**8, 10**9, 600),
+    "market_cap": np.random.default_rng(5).integers(10**8, 10**9, 600),
     "browser version": [f"120.0.6099.1{who % 9:02}" for who in WHO],
     "run": [f"run 2024-01-1{who % 5} 10:30" for who in WHO],
     "city": words(400, 6)[np.arange(600) % 400],
@@ -102,7 +102,9 @@ def test_real_categories_stay_beside_people_and_no_export_has_the_people(cobweb)
     orders(**PUBLIC, mail=[f"{a}@example.org" for a in alias], c9=alias).to_csv(
         "t.csv", index=False
     )
-    found = cobweb("cluster t.csv --json --model m --html m.html").json["left_out"]
+    found = cobweb("cluster t.csv -k 3 --max-concepts 100 --json --model m --html m.html").json[
+        "left_out"
+    ]
     assert list(found) == ["mail", "c9"]
     cobweb("export m m.json")
     cobweb("export m m.graphml")

@@ -4,12 +4,11 @@ from support import frame, shape_of
 
 from cobweb import CobwebWarning, ConceptTree, datasets
 
-rng = np.random.default_rng(0)
 IDENTIFIERS = {
     "row": np.arange(150),
-    "shuffled": rng.permutation(150) + 1000,
-    "customer_id": rng.choice(10**6, 150, replace=False),
-    "order": np.cumsum(rng.integers(1, 9, 150)),
+    "shuffled": np.random.default_rng(0).permutation(150) + 1000,
+    "customer_id": np.random.default_rng(1).choice(10**6, 150, replace=False),
+    "order": np.cumsum(np.random.default_rng(2).integers(1, 9, 150)),
     "name": [f"name {i % 140}" for i in range(150)],
     "comment": [f"Seen By The Road {i % 40} Times" for i in range(150)],
 }
