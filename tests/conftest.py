@@ -1,9 +1,14 @@
+import gc
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["SCIPY_ARRAY_API"] = "1"  # or scikit-learn skips one of its estimator checks
+
+# The workers already use every core, and idle BLAS threads spin. This must precede numpy's import.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
 
 settings.register_profile(
     "seeded",
@@ -18,6 +23,22 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks every library that the tests have imported
+
+
+@pytest.fixture(scope="session", autouse=True)
+def staggered_compile():
+    """Have the second worker compile the other objective's learner, and not the first one's twice.
+
+    By the time it has, the first worker has put the default learner in the cache that they share.
+    """
+    if os.environ.get("PYTEST_XDIST_WORKER") == "gw1":
+        from cobweb import ConceptTree, datasets
+
+        ConceptTree(objective="information").fit(datasets.load("iris")).refine()
 
 
 @pytest.hookimpl(wrapper=True)

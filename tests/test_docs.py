@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from cobweb.cli import main
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -37,8 +39,12 @@ def test_examples(page, tmp_path, monkeypatch):
 
 
 def run_command(command):
+    """Run it in this process, unless a pipe or a redirection needs a shell."""
     if re.search(r"\.(svg|png|pdf)\b", command) and not shutil.which("dot"):
         pytest.skip("Graphviz's dot is not installed")
+    if not re.search("[|<>]", command):
+        assert main(shlex.split(command, comments=True)) == 0, f"cobweb {command}"
+        return
     line = f"{shlex.quote(sys.executable)} -m cobweb {command}"
     done = subprocess.run(line, shell=True, capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, f"cobweb {command}\n{done.stderr}"

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -14,6 +15,7 @@ MODULES = {
 }
 
 
+@cache
 def imports_of(module):
     """The package's modules that one imports anywhere, even in a function or only for types."""
     imported = set()

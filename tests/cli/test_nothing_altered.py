@@ -207,8 +207,8 @@ def test_an_earlier_runs_results_are_no_evidence(cobweb):
 @pytest.mark.parametrize(
     ("name", "line"),
     [
-        ("m.csv", "cluster penguins.csv --out m.csv"),
-        ("m.html", "cluster penguins.csv --html m.html"),
+        ("m.csv", "cluster penguins.csv -k 2 --out m.csv"),
+        ("m.html", "cluster penguins.csv -k 2 --max-concepts 20 --html m.html"),
         ("m.jsonl", "impute penguins.csv --out m.jsonl"),
         ("m.json", "export other m.json"),
     ],

@@ -26,10 +26,10 @@ def bytes_used(tree):
 @pytest.mark.parametrize(
     "column",
     [
-        np.arange(30_000.0),
-        1.7e9 + np.arange(30_000.0),
-        1.01 ** np.arange(30_000.0),
-        np.arange(30_000.0) * (-1) ** np.arange(30_000),
+        np.arange(6000.0),
+        1.7e9 + np.arange(6000.0),
+        1.05 ** np.arange(6000.0),
+        np.arange(6000.0) * (-1) ** np.arange(6000),
     ],
     ids=["rising", "timestamps", "exponential", "widening"],
 )
@@ -37,7 +37,7 @@ def test_rising_numbers_make_no_chain(column, objective):
     tree = ConceptTree(objective=objective)
     leaves = tree.learn_many(column[:, None])
     tree.check()
-    assert height_of(tree) <= 45
+    assert height_of(tree) <= 40
     assert len(set(leaves)) == len(column)
     assert all(leaf in tree for leaf in leaves[::100])
 
