@@ -1,7 +1,6 @@
 """Names that hold for most of a group and for no other, and descriptions that do not repeat."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -13,19 +12,22 @@ from cobweb.schema.kinds.base import Measured
 from cobweb.views.description import Describer, FeatureTraits
 from cobweb.views.profile import Profile
 
-WEIGHED = 12  # of a group's strongest traits
-HIGHLIGHTS = 3
-SAME = 0.96  # the squared correlation at which two columns say the same thing
-FAINT = 0.08  # a strength
-BEYOND_CHANCE = 4.0  # a strength times the rows
-_COMPARED_GROUPS = 40  # the largest
+CANDIDATES = 12  # of a group's strongest traits, from which its words are chosen
+HIGHLIGHTS = 3  # traits in a description
+SAME_LIKENESS = 0.96  # the squared correlation at which two columns say the same thing
+FAINT_STRENGTH = 0.08  # nats
+BEYOND_CHANCE = 4.0  # nats, over all of a group's rows
+OFTEN = 0.25  # of a group's rows, for a name to say that they often have a trait
+_COMPARED_GROUPS = 40  # the largest, among which a group may be medium
 
 
 class Words(NamedTuple):
+    """All that is said of one group."""
+
     name: str
     description: str
     traits: list[Trait]  # the strongest first
-    highlights: list[Trait]
+    highlights: list[Trait]  # those that the description cites
 
 
 def words_for(
@@ -35,79 +37,97 @@ def words_for(
     skipped: list[Feature],
     earlier: list[str],
 ) -> list[Words]:
-    """For each group. `skipped` has the features whose holes may set a group apart.
+    """Name and describe each group, against the rows of the describer, which the groups divide.
 
-    A group keeps its `earlier` name if that is still true of it.
+    `skipped` has the features whose missing values may set a group apart. A group keeps its
+    `earlier` name if that is still true of it.
     """
+    describer = Describer(describer.overall.with_sample(evidence.of_all), describer.baseline)
+    profiles = list(map(Profile.with_sample, profiles, evidence.of_groups))
     middles = _middles(describer.features, profiles, describer.overall)
     found = [describer.found(p, middles[group], skipped) for group, p in enumerate(profiles)]
-    varied = [_varied(traits[:WEIGHED], evidence) for traits in found]
+    varied = [_varied(traits[:CANDIDATES], evidence) for traits in found]
     highlights = list(map(_highlights, varied, found))
-    texts = list(map(describer.description, profiles, highlights))
-    namer = _Namer(describer, profiles, evidence, varied, texts)
+    descriptions = list(map(describer.description, profiles, highlights))
+
+    namer = _Namer(describer, profiles, evidence, varied, descriptions)
     for group, name in enumerate(earlier):
         namer.keep(group, name, found[group])
-    names = namer.names()
-    return list(map(Words, names, texts, ([t for _, t in each] for each in found), highlights))
+    traits = [[trait for _, trait in pairs] for pairs in found]
+    return list(map(Words, namer.names(), descriptions, traits, highlights))
 
 
 def _highlights(varied: FeatureTraits, found: FeatureTraits) -> list[Trait]:
-    """One repeat may follow if there is room."""
-    repeats = [pair for pair in found[:WEIGHED] if pair not in varied]
+    """The traits for a description: the varied ones and, if there is room, one that repeats."""
+    features = {feature for feature, _ in varied}
+    repeats = [pair for pair in found[:CANDIDATES] if pair[0] not in features]
     return [trait for _, trait in (varied + repeats[:1])[:HIGHLIGHTS]]
 
 
 def _middles(
     features: list[Feature], profiles: list[Profile], overall: Profile
 ) -> list[dict[int, Stretch | None]]:
-    """By group and feature's index: its stretch, if about as many groups lie below as above.
+    """By group and feature's index: the stretch in which the group is medium, or None.
 
-    A group that is much wider lies on both sides.
+    It is medium if about as many groups lie clearly below it as above, or if none does and a much
+    wider group lies on both sides of it.
     """
-    middles: list[dict[int, Stretch | None]] = [{} for _ in profiles]
-    for feature in (f for f in features if isinstance(overall.summary(f), Normal)):
-        summaries = [cast(Normal, profile.summary(feature)) for profile in profiles]
-        centres, means, spreads = np.array(
-            [(s.centre, s.as_compared.mean, s.as_compared.std) for s in summaries]
-        ).T
-        rivals = slice(_COMPARED_GROUPS)
-        gaps = means[:, None] - means[rivals]
-        clear = spreads[:, None] + spreads[rivals]
-        is_around = (spreads[rivals] > 3 * spreads[:, None]) & (abs(gaps) < spreads[rivals] / 5)
-        is_below = gaps > clear
-        is_above = gaps < -clear
-        below = is_below.sum(axis=1)
-        above = is_above.sum(axis=1)
-        is_between = (below > 0) & (below <= 2 * above) & (above <= 2 * below)
-        is_inside = is_around.any(axis=1) & (below + above == 0) & (spreads > 0)
-        for group, (middle, centre) in enumerate(zip(middles, centres.tolist(), strict=True)):
-            middle[feature.index] = None
-            if is_between[group]:
-                low = centres[rivals][is_below[group]].max()
-                high = centres[rivals][is_above[group]].min()
-                middle[feature.index] = (centre + low) / 2, (centre + high) / 2
-            elif is_inside[group]:
-                reach = 2 * summaries[group].std
-                middle[feature.index] = centre - reach, centre + reach
+    features = [feature for feature in features if isinstance(overall.summary(feature), Normal)]
+    if not features:
+        return [{} for _ in profiles]
+    summaries = [[cast(Normal, p.summary(feature)) for feature in features] for p in profiles]
+    figures = [
+        [(s.centre, s.std, s.as_compared.mean, s.as_compared.std) for s in of_group]
+        for of_group in summaries
+    ]
+    centres, plain_stds, means, stds = np.array(figures).transpose(2, 0, 1)  # [group, feature]
+    rival_centres = centres[:_COMPARED_GROUPS]
+    rival_means = means[:_COMPARED_GROUPS]
+    rival_stds = stds[:_COMPARED_GROUPS]
+
+    middles = []
+    for centre, plain_std, mean, std in zip(centres, plain_stds, means, stds, strict=True):
+        gaps = mean - rival_means  # [rival, feature]
+        is_below = gaps > std + rival_stds
+        is_above = -gaps > std + rival_stds
+        is_around = (rival_stds > 3 * std) & (abs(gaps) < rival_stds / 5)
+        n_below = is_below.sum(axis=0)
+        n_above = is_above.sum(axis=0)
+        is_between = (n_below > 0) & (n_below <= 2 * n_above) & (n_above <= 2 * n_below)
+        is_inside = is_around.any(axis=0) & (n_below + n_above == 0) & (std > 0)
+
+        middle: dict[int, Stretch | None] = {feature.index: None for feature in features}
+        for at in np.flatnonzero(is_between).tolist():
+            low = rival_centres[is_below[:, at], at].max()
+            high = rival_centres[is_above[:, at], at].min()
+            middle[features[at].index] = (centre[at] + low) / 2, (centre[at] + high) / 2
+        for at in np.flatnonzero(is_inside).tolist():
+            reach = 2 * plain_std[at]
+            middle[features[at].index] = centre[at] - reach, centre[at] + reach
+        middles.append(middle)
     return middles
 
 
 def _varied(traits: FeatureTraits, evidence: GroupSample) -> FeatureTraits:
-    """By what each adds to those before it. One that only repeats another is dropped."""
+    """Order traits by what each adds to those before it, and drop any that only repeats one."""
     if len(traits) < 2:
         return traits
     likeness = evidence.likeness(traits)
-    strengths = np.array([t.strength for _, t in traits])
-    order = []
-    said = np.zeros(len(traits))
-    while (is_new := said < SAME).any():
-        order.append(best := int((strengths * (1 - said) * is_new).round(9).argmax()))
-        said = np.maximum(said, likeness[best])
-        said[best] = 1
-    return [traits[place] for place in order]
+    strengths = np.array([trait.strength for _, trait in traits])
+    already_said = np.zeros(len(traits))  # each trait's greatest likeness to a chosen one
+    chosen = []
+    while already_said.min() < SAME_LIKENESS:
+        gains = np.where(already_said < SAME_LIKENESS, strengths * (1 - already_said), -1)
+        best = int(gains.round(9).argmax())
+        chosen.append(traits[best])
+        already_said = np.maximum(already_said, likeness[best])
+        already_said[best] = 1
+    return chosen
 
 
 class _Namer:
+    """Builds each group's name from the tags of its traits, until no two names are the same."""
+
     def __init__(
         self,
         describer: Describer,
@@ -125,7 +145,8 @@ class _Namer:
         self._tags: list[list[str]] = [[] for _ in profiles]
 
     def keep(self, group: int, name: str, traits: FeatureTraits) -> None:
-        cited = [pair for pair in traits if f", {pair[1].tag}, " in f", {name}, "]
+        """Give a group its earlier name, if that is made of its tags and holds for most rows."""
+        cited = [(f, trait) for f, trait in traits if f", {trait.tag}, " in f", {name}, "]
         cited.sort(key=lambda pair: name.index(pair[1].tag))
         tags = [trait.tag for _, trait in cited]
         if tags and ", ".join(tags) == name and self._evidence.holds_for_most(group, cited):
@@ -133,59 +154,77 @@ class _Namer:
             self._tags[group] = tags
 
     def names(self) -> list[str]:
-        """Two tags each. Groups that clash get a third, then figures, and at last numbers."""
+        """Give each group two tags. Those that clash get a third, then figures, then numbers."""
         for group, traits in enumerate(self._traits):
             if not (self._used[group] or self._is_the_rest(group)):
-                self._add_one(group, traits)
-                self._add_one(group, traits)
+                self._add_tag(group, traits)
+                self._add_tag(group, traits)
         for clashing in self._clashes():
             tags = [{trait.tag for _, trait in self._traits[group]} for group in clashing]
             shared = set.intersection(*tags)
             for group in clashing:
-                self._add_one(group, [p for p in self._traits[group] if p[1].tag not in shared])
+                own = [(f, trait) for f, trait in self._traits[group] if trait.tag not in shared]
+                self._add_tag(group, own)
         for clashing in self._clashes():
             for group in clashing:
                 self._give_figures(group)
         names = list(map(self._name, range(len(self._traits))))
         for clashing in self._clashes():
-            for place, group in enumerate(clashing, 1):
-                names[group] += f" ({place} of {len(clashing)})"
+            for number, group in enumerate(clashing, 1):
+                names[group] += f" ({number} of {len(clashing)})"
         return names
 
-    def _add_one(self, group: int, traits: FeatureTraits) -> None:
+    def _add_tag(self, group: int, traits: FeatureTraits) -> None:
+        """Add the first of these traits with which the name still holds for most of the group."""
         used = self._used[group]
-        for pair in traits:
-            # A second part must be more than chance would give so few rows.
-            is_real = not used or pair[1].strength * self._profiles[group].rows >= BEYOND_CHANCE
-            if pair not in used and is_real and self._evidence.holds_for_most(group, [*used, pair]):
+        rows = self._profiles[group].rows
+        for feature, trait in traits:
+            pair = feature, trait
+            # A second tag must be more than chance would give so few rows.
+            if used and (pair in used or trait.strength * rows < BEYOND_CHANCE):
+                continue
+            if self._evidence.holds_for_most(group, [*used, pair]):
                 used.append(pair)
-                self._tags[group].append(pair[1].tag)
+                self._tags[group].append(trait.tag)
                 return
 
     def _give_figures(self, group: int) -> None:
-        for place, (feature, trait) in enumerate(self._used[group]):
-            if isinstance(feature.kind, Measured) and any(c.is_range for c in trait.claims):
-                summaries = (
-                    p.summary(feature) for p in (self._profiles[group], self._describer.overall)
-                )
-                figure = feature.kind.centre_text(*cast(Iterator[Normal], summaries))
-                self._tags[group][place] = f"{self._describer.title(feature)} around {figure}"
+        """Replace each vague tag, such as "high kg", by one such as "kg around 90"."""
+        for at, (feature, trait) in enumerate(self._used[group]):
+            kind = feature.kind
+            if not isinstance(kind, Measured) or not any(c.is_range for c in trait.claims):
+                continue
+            inside = cast(Normal, self._profiles[group].summary(feature))
+            overall = cast(Normal, self._describer.overall.summary(feature))
+            if any(claim.is_strict for claim in trait.claims):
+                self._tags[group][at] = trait.text.rpartition(f", {self._describer.baseline} ")[0]
+            elif not kind.tells_shares(overall):
+                figure = kind.centre_text(inside, overall)
+                self._tags[group][at] = f"{self._describer.title(feature)} around {figure}"
 
     def _is_the_rest(self, group: int) -> bool:
-        """A group of nearly all rows can hardly differ from all rows."""
+        """Whether a group has so nearly all rows that it can hardly differ from them."""
         share = self._profiles[group].rows / self._describer.overall.rows
-        return 0.8 < share < 1 and all(t.strength < FAINT for _, t in self._traits[group])
+        is_faint = all(trait.strength < FAINT_STRENGTH for _, trait in self._traits[group])
+        return 0.8 < share < 1 and is_faint
 
     def _name(self, group: int) -> str:
+        """A group's tags or, if none holds for most of it, words for its strongest trait."""
         if self._is_the_rest(group):
             return "the rest"
-        if self._tags[group] or not self._traits[group]:
-            return ", ".join(self._tags[group]) or self._descriptions[group]
-        tag = self._traits[group][0][1].tag
-        return tag if "often " in tag else f"often {tag}"
+        if self._tags[group]:
+            return ", ".join(self._tags[group])
+        if not self._traits[group]:
+            return self._descriptions[group]
+        feature, trait = self._traits[group][0]
+        if trait.has_share:
+            return trait.tag
+        if self._evidence.share_with(group, [(feature, trait)]) < OFTEN:
+            return trait.text
+        return trait.tag if "often " in trait.tag else f"often {trait.tag}"
 
     def _clashes(self) -> list[list[int]]:
-        """The same tags in another order are the same name."""
+        """The sets of groups that have one name. The order of the tags does not count."""
         by_name = defaultdict(list)
         for group, tags in enumerate(self._tags):
             by_name[frozenset(tags or [self._name(group)])].append(group)

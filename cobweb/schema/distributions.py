@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
+from cobweb.support.text import percent
 from cobweb.support.versions import Versioned, VersionedFields, keys
 from cobweb.values import Value, key_of, value_under
 
@@ -288,6 +289,26 @@ def divergence(share: float, overall: float) -> float:
     return share * math.log(share / overall) + rest
 
 
+class Split(NamedTuple):
+    """The shares of some known cells that lie below, at and above one common value."""
+
+    value: float
+    below: float
+    at: float
+    above: float
+    median_below: float  # of the cells on that side
+    median_above: float
+    only_other: float | None  # the one other value among them, if there is just one
+
+    def moved_toward(self, other: "Split", step: float) -> "Split":
+        """This split with its shares moved some of the way toward another's."""
+        return self._replace(
+            below=self.below + step * (other.below - self.below),
+            at=self.at + step * (other.at - self.at),
+            above=self.above + step * (other.above - self.above),
+        )
+
+
 class Claim(NamedTuple):
     """What a tag says of a row, in a form that can be checked. By default, that a cell is known."""
 
@@ -296,6 +317,7 @@ class Claim(NamedTuple):
     high: float = math.inf
     part: str = ""  # the label of the feature that is meant, if not the one described
     is_denied: bool = False
+    is_strict: bool = False  # the range leaves out its ends
 
     @property
     def is_range(self) -> bool:
@@ -326,6 +348,8 @@ class Trait(VersionedFields):
         The same beside siblings, as in "island Biscoe" or "higher body_mass_g".
     claims : tuple of Claim
         All that the tag says, in a form that can be checked while groups are named. Not saved.
+    has_share : bool
+        Whether the tag says of how many rows it holds, as in "debt above 0 in 31%".
     """
 
     KEYS = keys("column", "value", "inside", "overall", "strength", "text", "tag", "comparative")
@@ -339,3 +363,7 @@ class Trait(VersionedFields):
     tag: str
     comparative: str
     claims: tuple[Claim, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def has_share(self) -> bool:
+        return self.tag.endswith(f" in {percent(self.inside)}")

@@ -8,13 +8,16 @@ from itertools import takewhile
 from types import MappingProxyType
 from typing import cast
 
-from cobweb.schema.distributions import Claim, Normal, Stretch, Trait, divergence
+from cobweb.privacy.identifiers import LEAST_ROWS
+from cobweb.schema.distributions import Claim, Normal, Split, Stretch, Trait, divergence
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured, word
 from cobweb.support.locks import cached
 from cobweb.support.text import percent
+from cobweb.views.leaf_samples import QUARTILE_ROWS
 from cobweb.views.profile import Profile
 
+OVERALL = "overall"
 MIN_STRENGTH = 0.005  # nats; a weaker trait is not cited
 WELL_FILLED = 0.75  # the share of rows that must have a column, or its blanks are mentioned
 
@@ -27,10 +30,14 @@ def with_blanks(words: str, filled: float) -> str:
 
 
 class Describer:
-    """Finds and words the traits in which a profile differs from `overall`, that of all rows."""
+    """Finds and words the traits in which a profile differs from `overall`.
 
-    def __init__(self, overall: Profile) -> None:
+    That is the profile of all rows, or of a parent. `baseline` is the word for it in figures.
+    """
+
+    def __init__(self, overall: Profile, baseline: str = OVERALL) -> None:
         self.overall = overall
+        self.baseline = baseline
 
     @cached
     def features(self) -> list[Feature]:
@@ -40,6 +47,21 @@ class Describer:
         varying = [f for f in weighted if f.kind.varies(overall.summary(f), overall.rows)]
         informative = [f for f in varying if not f.kind.identifies(overall.summary(f))]
         return informative or [f for f in varying if f.kind.takes_numbers]
+
+    @cached
+    def common(self) -> dict[int, Split]:
+        """By feature's index: how all rows lie around a common value, if the feature has one."""
+        overall = self.overall
+        features = [
+            feature
+            for feature in self.features
+            if isinstance(feature.kind, Measured)
+            and not feature.kind.tells_shares(cast(Normal, overall.summary(feature)))
+        ]
+        # Among a few rows, any value that is repeated would seem common.
+        if overall.sample is None or overall.rows < LEAST_ROWS or not features:
+            return {}
+        return overall.sample.common_splits(features)
 
     @cached
     def _short_names(self) -> dict[str, str]:
@@ -83,7 +105,7 @@ class Describer:
     def description(self, profile: Profile, traits: list[Trait]) -> str:
         """These traits, as a line of figures."""
         if profile.rows == self.overall.rows:
-            return "all rows" if profile.rows else "no rows"
+            return self._whole if profile.rows else "no rows"
         return "; ".join(trait.text for trait in traits) or self._unremarkable(profile)
 
     def name(self, profile: Profile, limit: int = 2) -> str:
@@ -91,9 +113,13 @@ class Describer:
         tags = [trait.tag for trait in self.traits(profile)[:limit]]
         return ", ".join(tags) or self.describe(profile)
 
+    @property
+    def _whole(self) -> str:
+        return "all rows" if self.baseline == OVERALL else f"the whole {self.baseline}"
+
     def _unremarkable(self, profile: Profile) -> str:
         known = any(profile.known(c) for c in self.overall.schema.columns if c.weight > 0)
-        return "much like all rows" if known else "nothing known"
+        return f"much like {self._whole}" if known else "nothing known"
 
     def _trait(
         self, profile: Profile, feature: Feature, middles: Mapping[int, Stretch | None]
@@ -102,20 +128,53 @@ class Describer:
         kind = feature.kind
         inside = profile.summary(feature)
         overall = self.overall.summary(feature)
-        trait = kind.trait(feature.column, title, inside, overall, profile.rows)
+        trait = kind.trait(feature.column, title, inside, overall, profile.rows, self.baseline)
         if trait and feature.index in middles and isinstance(kind, Measured):
             trait = kind.among_groups(
                 trait, title, cast(Normal, inside), cast(Normal, overall), middles[feature.index]
             )
+        if feature.index in self.common:
+            trait = self._given_common_value(profile, feature, trait)
         if trait is None:
             return None
         column = self.overall.schema[feature.column]
         if isinstance(kind, Measured) or kind.is_multivalued:
             filled = profile.known(column) / max(profile.rows, 1)
-            trait = replace(trait, text=with_blanks(trait.text, filled))
+            if filled < WELL_FILLED:
+                trait = replace(trait, text=with_blanks(trait.text, filled))
         if column.weight != 1:
             trait = replace(trait, strength=trait.strength * column.weight)
         return trait
+
+    def _given_common_value(
+        self, profile: Profile, feature: Feature, of_mean: Trait | None
+    ) -> Trait | None:
+        """The trait of a feature that has a common value.
+
+        Where that value fills most cells, here or overall, a mean says little and shares are given.
+        """
+        theirs = self.common[feature.index]
+        ours = profile.sample.split(feature, theirs.value) if profile.sample else None
+        if ours is None:
+            return None if theirs.at > 0.5 else of_mean
+        inside = cast(Normal, profile.summary(feature))
+        if profile.rows > QUARTILE_ROWS and inside.std > 0:
+            # A sample cannot show that no row, or every row, has a value.
+            ours = ours.moved_toward(theirs, 1 / QUARTILE_ROWS)
+        of_split = cast(Measured, feature.kind).trait_of_split(
+            feature.column,
+            self.title(feature),
+            inside,
+            cast(Normal, self.overall.summary(feature)),
+            (ours, theirs),
+            profile.rows,
+            self.baseline,
+        )
+        if of_mean is None or max(ours.at, theirs.at) > 0.5:
+            return of_split
+        if of_split is None or of_split.has_share:
+            return of_mean
+        return max(of_mean, of_split, key=lambda trait: trait.strength)
 
     def _missingness_trait(self, profile: Profile, feature: Feature) -> Trait | None:
         """That the feature is mostly blank or mostly filled in, if it is far less so overall."""
@@ -129,7 +188,7 @@ class Describer:
             return None
         title = self.title(self.overall.schema[feature.column].stated[0])
         tag = f"{title} blank" if is_blank else f"{title} filled in"
-        text = f"{tag} {percent(inside)}, overall {percent(overall)}"
+        text = f"{tag} {percent(inside)}, {self.baseline} {percent(overall)}"
         strength = divergence(inside, overall)
         claims = (Claim(is_denied=is_blank),)
         return Trait(feature.column, "", inside, overall, strength, text, tag, tag, claims)

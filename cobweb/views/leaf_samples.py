@@ -1,52 +1,162 @@
-"""The numbers that leaves hold, in their columns' own units."""
+"""The numbers that leaves hold, in their columns' own units.
 
-from collections.abc import Sequence
+A leaf that a cap has *pooled* from different rows keeps only their moments. `numbers_at` is the one
+model of what those rows were. Its callers choose only the standard scores at which to read it.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import compress
+from statistics import NormalDist, median
 
 import numpy as np
 
-from cobweb.engine import KNOWN, M2, MEAN, Floats, Ints
-from cobweb.engine.arrays import owners_of_rows
+from cobweb.engine import KNOWN, M2, Floats, Hierarchy, Ints
+from cobweb.engine.arrays import evenly, owners_of_rows
 from cobweb.model import Model
+from cobweb.schema.distributions import Split
 from cobweb.schema.features import Feature
 from cobweb.schema.transform import RobustTransform
+from cobweb.support.locks import cached
 
 Quartiles = dict[int, list[float]]  # by position
 
 QUARTILE_ROWS = 10_000  # of more rows than this, an even sample stands for all
+_SCREENED_ROWS = 200  # enough to show which value a feature might mostly have
+_MOST_BLURRED = 0.02  # of some rows; if pooling hides more, the share of one value is unknown
+
+_LEVELS = (np.arange(512) + 0.5) / 512
+_NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(level) for level in _LEVELS.tolist()])
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+
+def moments_of(hierarchy: Hierarchy, leaves: Ints, feature: Feature) -> Floats:
+    """[leaf, KNOWN | MEAN | M2, plain | transformed], as `numbers_at` takes them."""
+    return np.stack([hierarchy.moments_at(leaves, at) for at in positions_of(feature)], axis=2)
+
+
+def positions_of(feature: Feature) -> list[int]:
+    """A feature's plain and transformed positions, which are the same if it has no transform."""
+    return [feature.position, (feature.transformed or feature).position]
+
+
+def numbers_at(
+    moments: Floats,
+    feature: Feature,
+    origins: Floats,
+    ranges: Floats | None,
+    scores: Floats,
+    draws: Floats | None = None,
+) -> Floats:
+    """[..., leaf]: a feature's plain numbers at some standard scores, or NaN where there are none.
+
+    A leaf's numbers are normal around its mean in the transformed scale. One that would leave
+    the learned `ranges`, if those are given, is that mean instead.
+
+    `moments` are those at `positions_of` the feature, and `scores` broadcasts to [..., leaf].
+    A point mass lies outside the normal. It is given where one of the `draws`, which run from 0 to
+    1, is below its share of the leaf; with no draws, only where the leaf has nothing else.
+    """
+    origin, normal_origin = origins[positions_of(feature)]
+    known, means, squares = moments[:, :, 0].T
+    means = means + origin
+    normal_known, normal_means, normal_squares = moments[:, :, 1].T
+
+    numbers = np.broadcast_to(means, np.broadcast_shapes(scores.shape, means.shape))
+    is_pooled = (squares > 0) & (normal_known > 0)
+    if is_pooled.any():
+        usual = normal_means + normal_origin
+        spread = usual + scores * np.sqrt(normal_squares / np.maximum(normal_known, 1))
+        if feature.transform:
+            usual = feature.transform.inverse(usual)
+            spread = feature.transform.inverse(spread)
+        if ranges is not None:
+            # Clipping would heap numbers at an end of the range, which then seems a point mass.
+            low, high = ranges[:, feature.position]
+            spread = np.where((low <= spread) & (spread <= high), spread, usual.clip(low, high))
+        numbers = np.where(is_pooled, spread, numbers)
+
+    if feature.transform and feature.transform.point_masses:
+        masses = np.array(feature.transform.point_masses)
+        nearest = masses[abs(means[:, None] - masses).argmin(axis=1)]
+        is_at_mass = normal_known == 0
+        if draws is not None:
+            is_at_mass = draws * known < known - normal_known
+        numbers = np.where(is_at_mass, nearest, numbers)
+    return np.where(known > 0, numbers, np.nan)
+
+
+def normal_scores(levels: Floats) -> Floats:
+    """The standard normal's quantiles at some levels from 0 to 1."""
+    return np.asarray(np.interp(levels, _LEVELS, _NORMAL_QUANTILES))
+
+
+def even_draws(count: int) -> Floats:
+    """Numbers from 0 to 1, of which any run is evenly spread."""
+    return (0.5 + np.arange(count) * _GOLDEN_RATIO) % 1
 
 
 def leaf_numbers(model: Model, picked: Ints, features: Sequence[Feature]) -> Floats:
-    """[leaf, feature], with NaN for a hole.
+    """[leaf, feature], with NaN for a missing value.
 
-    A leaf that a cap has pooled gives its usual number or, if it is listed several times in a row,
-    numbers spread around that. Else it would look like one very common value.
+    A pooled leaf that is listed n times in a row gives n of its quantiles. If it gave its mean each
+    time, that would look like one very common value. It gives a point mass only if it has nothing
+    else, since transforms are fitted to this sample, and need all they can of the other numbers.
     """
-    hierarchy = model.hierarchy
+    return _quantiles(model.hierarchy, picked, features, draws=None)
+
+
+def row_numbers(hierarchy: Hierarchy, picked: Ints, features: Sequence[Feature]) -> Floats:
+    """The same as `leaf_numbers`, but each point mass has its true share of a pooled leaf."""
+    return _quantiles(hierarchy, picked, features, even_draws(len(picked)))
+
+
+def _quantiles(
+    hierarchy: Hierarchy, picked: Ints, features: Sequence[Feature], draws: Floats | None
+) -> Floats:
     positions = [feature.position for feature in features]
-    moments = hierarchy.moments(picked)
+    if len(positions) == 1:  # with no copy of the other features' moments
+        moments = hierarchy.moments_at(picked, positions[0])[:, :, None]
+    else:
+        moments = hierarchy.moments(picked)[:, :, positions]
+    known, means, squares = moments.transpose(1, 0, 2)
     origins = hierarchy.origins
-    ranges = hierarchy.ranges
-    numbers = moments[:, MEAN, positions] + origins[positions]
-    for place in np.flatnonzero((moments[:, M2, positions] > 0).any(axis=0)).tolist():
-        feature = features[place]
-        (low, high) = ranges[:, positions[place]]
-        position = (feature.transformed or feature).position
-        pooled = (moments[:, M2, feature.position] > 0) & (moments[:, KNOWN, position] > 0)
-        known, means, squares = moments[pooled, :, position].T
-        offsets = _fanned(picked[pooled]) * np.sqrt(squares / known)
-        found = np.array([means, means + offsets]) + origins[position]
-        usual, spread = feature.transform.inverse(found) if feature.transform else found
-        is_possible = (low <= spread) & (spread <= high)
-        numbers[pooled, place] = np.where(is_possible, spread, usual.clip(low, high))
-    return np.where(moments[:, KNOWN, positions] > 0, numbers, np.nan)
+    numbers = np.where(known > 0, means + origins[positions], np.nan)
+    has_masses = np.array([bool(f.transform and f.transform.point_masses) for f in features], bool)
+    # Adding the origin back may round a point mass, which `numbers_at` gives exactly.
+    modelled = np.flatnonzero((squares > 0).any(axis=0) | has_masses).tolist()
+    if modelled:
+        ranges = hierarchy.ranges
+        scores = normal_scores(_levels_in_runs(picked)) if squares.any() else np.zeros(1)
+        for at in modelled:
+            moments = moments_of(hierarchy, picked, features[at])
+            numbers[:, at] = numbers_at(moments, features[at], origins, ranges, scores, draws)
+    return numbers
 
 
-def _fanned(leaves: Ints) -> Floats:
-    """For each run of one leaf: evenly spaced numbers of mean 0, and of variance up to 1."""
+def _levels_in_runs(leaves: Ints) -> Floats:
+    """For each run of one leaf, evenly spaced levels from 0 to 1."""
     firsts = np.flatnonzero(np.diff(leaves, prepend=-1))
     lengths = np.diff(firsts, append=len(leaves))
     ranks = np.arange(len(leaves)) - np.repeat(firsts, lengths)
-    return np.asarray(((2 * ranks + 1) / np.repeat(lengths, lengths) - 1) * 3**0.5)
+    return np.asarray((ranks + 0.5) / np.repeat(lengths, lengths))
+
+
+def transformed_moments(
+    model: Model, leaves: Ints, feature: Feature, shape: RobustTransform
+) -> Floats:
+    """[leaf, KNOWN | MEAN | M2] for a feature under a new transform, `shape`.
+
+    A pooled leaf is read one standard deviation to either side of its mean.
+    """
+    hierarchy = model.hierarchy
+    moments = moments_of(hierarchy, leaves, feature)
+    scores = np.array([[-1.0], [1.0]])
+    pair = shape(numbers_at(moments, feature, hierarchy.origins, hierarchy.ranges, scores))
+    pair = np.where(np.isnan(pair), pair[::-1], pair)  # one of the two may be a new point mass
+    known = np.where(moments[:, M2, 0] > 0, moments[:, KNOWN, 1], moments[:, KNOWN, 0])
+    known = np.where(np.isnan(pair[0]), 0, known)
+    low, high = np.where(known > 0, pair, 0)
+    return np.stack([known, (low + high) / 2, known * ((high - low) / 2) ** 2], axis=1)
 
 
 def sample_of(model: Model, leaves: Ints) -> Ints:
@@ -55,51 +165,89 @@ def sample_of(model: Model, leaves: Ints) -> Ints:
 
 
 def quartiles_of(model: Model, leaves: Ints) -> Quartiles:
-    """For each reshaped feature that these rows have. A leaf is listed for each of its rows.
+    """The quartiles of each feature with a transform. A leaf is listed for each of its rows.
 
     A sentinel such as -999 is left out, unless most of the rows have it.
     """
     features = model.schema.with_transform
     if not features or not len(leaves):
         return {}
-    numbers = leaf_numbers(model, leaves, features)
+    numbers = row_numbers(model.hierarchy, leaves, features)
     for cells, feature in zip(numbers.T, features, strict=True):
         if feature.transform and feature.transform.sentinels:
             is_sentinel = np.isin(cells, feature.transform.sentinels)
-            cells[is_sentinel & (2 * is_sentinel.sum() <= (cells == cells).sum())] = np.nan
+            if is_sentinel.sum() <= np.count_nonzero(~np.isnan(cells)) / 2:
+                cells[is_sentinel] = np.nan
+
     ordered = np.sort(numbers, axis=0)
-    known = np.count_nonzero(ordered == ordered, axis=0)
+    known = np.count_nonzero(~np.isnan(ordered), axis=0)
     ranks = np.array([[0.25], [0.5], [0.75]]) * np.maximum(known - 1, 0)
-    below, above = (
-        np.take_along_axis(ordered, whole(ranks).astype(int), 0) for whole in (np.floor, np.ceil)
-    )
-    found = zip(features, known, (below + (above - below) * (ranks % 1)).T.tolist(), strict=True)
-    return {feature.position: quartiles for feature, cells, quartiles in found if cells}
+    below = np.take_along_axis(ordered, np.floor(ranks).astype(int), axis=0)
+    above = np.take_along_axis(ordered, np.ceil(ranks).astype(int), axis=0)
+    quartiles = (below + (above - below) * (ranks % 1)).T.tolist()
+    return {feature.position: quartiles[at] for at, feature in enumerate(features) if known[at]}
 
 
-def transformed_moments(
-    model: Model, leaves: Ints, feature: Feature, shape: RobustTransform
-) -> Floats:
-    """[leaf, KNOWN | MEAN | M2] for a feature in another shape.
+class RowSample:
+    """Some rows' numbers, for what moments cannot tell: how many rows have one value.
 
-    A pooled leaf is taken to hold two numbers, one standard deviation to either side of its usual.
+    They are read when first needed, so the hierarchy must not change while this is in use.
+    `find_leaves` gives a leaf for each sampled row.
     """
-    hierarchy = model.hierarchy
 
-    def two_numbers(position: int) -> tuple[Floats, Floats]:
-        known, mean, squares = hierarchy.moments_at(leaves, position).T
-        spread = np.sqrt(squares / np.maximum(known, 1))
-        return known, np.array([mean - spread, mean + spread]) + hierarchy.origins[position]
+    def __init__(self, hierarchy: Hierarchy, find_leaves: Callable[[], Ints]) -> None:
+        self._hierarchy = hierarchy
+        self._find_leaves = find_leaves
 
-    known, numbers = two_numbers(feature.position)
-    is_pooled = numbers[0] < numbers[1]
-    if feature.transformed and feature.transform:
-        shaped_known, shaped = two_numbers(feature.transformed.position)
-        known = np.where(is_pooled, shaped_known, known)
-        numbers = np.where(is_pooled, feature.transform.inverse(shaped), numbers)
-    numbers[:, is_pooled] = numbers[:, is_pooled].clip(*hierarchy.ranges[:, feature.position])
-    pair = shape(numbers)
-    low, high = np.where(np.isnan(pair), pair[::-1], pair)
-    known = known * ~np.isnan(low)
-    low, high = np.where(known > 0, [low, high], 0)
-    return np.stack([known, (low + high) / 2, known * ((high - low) / 2) ** 2], axis=1)
+    @cached
+    def _leaves(self) -> Ints:
+        return self._find_leaves()
+
+    def common_splits(self, features: Sequence[Feature]) -> dict[int, Split]:
+        """By feature's index: the split at a value that most cells have, or at a point mass."""
+        screened = self._leaves[evenly(len(self._leaves), _SCREENED_ROWS)]
+        ordered = np.sort(row_numbers(self._hierarchy, screened, features), axis=0)
+        known = np.count_nonzero(~np.isnan(ordered), axis=0)
+        # A value that fills half of the sorted cells, or nearly, is at one of their tertiles.
+        tertiles = np.take_along_axis(ordered, np.array([known // 3, 2 * known // 3]), axis=0)
+        is_frequent = (ordered == tertiles[:, None]).sum(axis=1) > known / 3
+        candidates = map(compress, tertiles.T.tolist(), is_frequent.T.tolist())
+
+        common = {}
+        for feature, values in zip(features, candidates, strict=True):
+            masses = feature.transform.point_masses if feature.transform else ()
+            splits = filter(
+                None, (self.split(feature, value) for value in sorted({*masses, *values}))
+            )
+            usable = [s for s in splits if s.at > 0.5 or (s.at > 0 and s.value in masses)]
+            if usable:
+                common[feature.index] = max(usable, key=lambda split: split.at)
+        return common
+
+    def split(self, feature: Feature, value: float) -> Split | None:
+        """How a feature's known cells lie around a value, or None if the leaves cannot tell."""
+        known, means, squares = self._hierarchy.moments_at(self._leaves, feature.position).T
+        has_point_mass = feature.transform is not None and value in feature.transform.point_masses
+        n_blurred = np.count_nonzero(squares)
+        if n_blurred > _MOST_BLURRED * np.count_nonzero(known) and not has_point_mass:
+            return None
+        numbers = means[known > 0] + self._hierarchy.origins[feature.position]
+        if n_blurred or has_point_mass:
+            numbers = row_numbers(self._hierarchy, self._leaves, [feature])[known > 0, 0]
+        return _split(np.sort(numbers), value) if len(numbers) else None
+
+
+def _split(ordered: Floats, value: float) -> Split:
+    """The split of some sorted numbers around a value."""
+    below = ordered[: ordered.searchsorted(value, "left")].tolist()
+    above = ordered[ordered.searchsorted(value, "right") :].tolist()
+    others = below + above
+    return Split(
+        value,
+        below=len(below) / len(ordered),
+        at=(len(ordered) - len(others)) / len(ordered),
+        above=len(above) / len(ordered),
+        median_below=median(below or [value]),
+        median_above=median(above or [value]),
+        only_other=others[0] if others and others[0] == others[-1] else None,
+    )

@@ -1,8 +1,10 @@
 """What a set of rows looks like, column by column."""
 
+import copy
 import math
 from collections import defaultdict
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from cobweb.schema.schema import Schema
 from cobweb.support.locks import cached
 from cobweb.support.versions import arguments_in, keys, stored_fields
 from cobweb.values import Value
-from cobweb.views.leaf_samples import QUARTILE_ROWS, Quartiles, quartiles_of
+from cobweb.views.leaf_samples import QUARTILE_ROWS, Quartiles, RowSample, quartiles_of
 
 Distribution = Summary | dict[str, Summary]  # by label, for a column of several features
 
@@ -42,6 +44,7 @@ class Profile:
         self.counts = counts
         self.moments = moments
         self.quartiles = quartiles or {}
+        self.sample: RowSample | None = None  # of the rows, while they are being described
         self._summaries: dict[int, Summary] = {}
 
     @classmethod
@@ -71,11 +74,18 @@ class Profile:
         """The profile of the concept at this index."""
         hierarchy = model.hierarchy
         schema = model.schema
-        quartiles = None
-        if schema.with_transform:
-            quartiles = quartiles_of(model, hierarchy.sample(QUARTILE_ROWS, index))
+        find_leaves = partial(hierarchy.sample, QUARTILE_ROWS, index)
+        quartiles = quartiles_of(model, find_leaves()) if schema.with_transform else None
         summaries = hierarchy.summaries(np.array([index]))
-        return cls.among(schema, hierarchy.origins, summaries, 0, quartiles)
+        profile = cls.among(schema, hierarchy.origins, summaries, 0, quartiles)
+        profile.sample = RowSample(hierarchy, find_leaves)
+        return profile
+
+    def with_sample(self, sample: RowSample) -> "Profile":
+        """A copy that has a sample of its rows. A profile that is kept must not hold the tree."""
+        profile = copy.copy(self)
+        profile.sample = sample
+        return profile
 
     def state(self) -> dict[str, Any]:
         return stored_fields(self, _KEYS)
@@ -86,12 +96,17 @@ class Profile:
 
     @cached
     def tallies(self) -> dict[int, dict[int, int]]:
-        """Feature index -> slot -> count, commonest first."""
+        """Feature index -> slot -> count, commonest first.
+
+        Ties go by the values' text, since slots are numbered in the order in which rows came.
+        """
+        values = self.schema.slot_value
+        pairs = sorted(
+            zip(self.slots.tolist(), self.counts.tolist(), strict=True),
+            key=lambda pair: (-pair[1], str(values[pair[0]]), isinstance(values[pair[0]], str)),
+        )
         tallies: dict[int, dict[int, int]] = defaultdict(dict)
-        order = np.lexsort((self.slots, -self.counts))
-        slots = self.slots[order].tolist()
-        counts = self.counts[order].tolist()
-        for slot, count in zip(slots, counts, strict=True):
+        for slot, count in pairs:
             tallies[self.schema.slot_feature[slot]][slot] = count
         return dict(tallies)
 

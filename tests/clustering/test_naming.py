@@ -4,7 +4,12 @@ import pytest
 from support import frame, planted
 
 from cobweb import ConceptTree
-from cobweb.views.description import shortened
+from cobweb.clustering.group_sample import GroupSample
+from cobweb.clustering.names import words_for
+from cobweb.engine.arrays import pooled
+from cobweb.views.description import Describer, shortened
+from cobweb.views.leaf_samples import leaf_numbers, quartiles_of, sample_of
+from cobweb.views.profile import Profile
 
 rng = np.random.default_rng(0)
 
@@ -58,6 +63,140 @@ def test_zeros_are_not_medium():
     table["loss"] = rng.normal(1900, 300, 900) * (rng.random(900) < 0.15) * (labels == 0)
     groups = ConceptTree(plain=["loss"]).fit(table).cut(3).groups
     assert "medium loss" not in {trait.tag for group in groups for trait in group.features}
+
+
+def words_of(table, labels, baseline="overall", **options):
+    """The words for groups of the rows, by label. Rows labelled -1 are outside their parent."""
+    tree = ConceptTree(plain=["label", *options.pop("plain", [])], **options)
+    model = tree.fit(table.assign(label=labels)).model
+    model.schema["label"].weight = 0  # it has kept the groups in separate leaves, and is not cited
+    hierarchy = model.hierarchy
+    leaves = hierarchy.leaves()
+    leaf_labels = leaf_numbers(model, leaves, model.schema["label"].features)[:, 0].round()
+
+    def profile(members):
+        total = pooled(hierarchy.summaries(members), np.zeros(len(members), int), 1)
+        quartiles = quartiles_of(model, sample_of(model, members))
+        return Profile.among(model.schema, hierarchy.origins, total, 0, quartiles)
+
+    members = [leaves[leaf_labels == label] for label in range(labels.max() + 1)]
+    describer = Describer(profile(np.concatenate(members)), baseline=baseline)
+    skipped = [column.features[0] for column in model.schema.columns if column.weight]
+    profiles = list(map(profile, members))
+    return words_for(describer, profiles, GroupSample(model, members), skipped, [])
+
+
+def mostly(common, others, counts, size=200):
+    """A table of groups, in each of which so many rows have one of the other values for x."""
+    draw = np.random.default_rng(1)
+    labels = np.repeat(np.arange(len(counts)), size)
+    is_other = np.tile(np.arange(size), len(counts)) < np.repeat(counts, size)
+    x = np.where(is_other, draw.choice(others, len(labels)), common)
+    return pd.DataFrame({"x": x, "group": np.array(list("abcd"))[labels]}), labels
+
+
+def trait_of_x(words):
+    return next(trait for trait in words.traits if trait.column == "x")
+
+
+AMOUNTS = np.random.default_rng(2).lognormal(6, 1, 500).round()
+
+
+@pytest.mark.parametrize("plain", [[], ["x"]])
+@pytest.mark.parametrize("others", [AMOUNTS, [1, 2, 3]], ids=["amounts", "counts"])
+def test_a_column_that_is_mostly_zero_is_told_by_how_often_it_is_not(others, plain):
+    words = words_of(*mostly(0, others, [80, 2, 0, 158]), plain=plain)
+    some, few, none, most = map(trait_of_x, words)
+    assert (few.tag, few.text) == ("no x", "x above 0 in 1%, overall 30%")
+    assert (none.tag, none.text) == ("no x", "x above 0 in 0%, overall 30%")
+    assert (some.tag, some.text) == ("x above 0 in 40%", "x above 0 in 40%, overall 30%")
+    assert most.tag == "x above 0"
+    assert most.text.startswith("x above 0 in 79% (median ")
+
+
+def test_a_group_with_nothing_else_to_tell_is_named_by_that_share():
+    table, labels = mostly(0, AMOUNTS, [62, 2, 0, 0])
+    assert words_of(table[["x"]], labels)[0].name == "x above 0 in 31%"
+
+
+def test_groups_that_both_lack_the_common_value_are_told_apart_by_their_other_values():
+    table, labels = mostly(0, [20], [0, 0, 120, 140])
+    table.loc[labels == 3, "x"] *= 15
+    names = [words.name for words in words_of(table[["x"]], labels)]
+    assert names[2:] == ["x above 0 in 60% (median 20)", "x above 0 in 70% (median 300)"]
+
+
+def test_a_common_value_may_have_others_on_both_sides():
+    table, labels = mostly(40, [5, 10, 20], [0, 120, 60])
+    table.loc[(labels == 2) & (table["x"] != 40), "x"] += 50
+    usual, short, long = map(trait_of_x, words_of(table, labels))
+    assert (usual.tag, usual.text) == ("x 40", "x 40 in 100%, overall 70%")
+    assert (short.tag, long.text) == ("x below 40", "x above 40 in 30%, overall 10%")
+
+
+def test_the_only_other_value_is_called_by_its_name():
+    words = words_of(*mostly(1, [2], [0, 0, 180]))
+    assert [trait_of_x(each).text for each in words[1:]] == [
+        "x 1 in 100%, overall 70%",
+        "x 2 in 90%, overall 30%",
+    ]
+
+
+def test_a_group_is_not_high_for_the_few_rows_that_lack_a_point_mass():
+    table, labels = mostly(0, AMOUNTS, [40, 200, 200])
+    table.loc[labels == 0, "x"] *= 30
+    assert trait_of_x(words_of(table, labels)[0]).text == "x 0 in 80%, overall 27%"
+
+
+def test_shares_stay_true_when_a_cap_pools_zeros_with_amounts():
+    table, labels = mostly(0, AMOUNTS, [400, 50], size=1000)
+    order = np.random.default_rng(0).permutation(len(table))
+    words = words_of(table.iloc[order], labels[order], max_concepts=100)
+    assert [trait_of_x(each).inside for each in words] == pytest.approx([0.4, 0.05], abs=0.02)
+
+
+def test_a_concept_is_described_by_the_same_shares():
+    table, _ = mostly(0, [1, 2, 3], [0, 0, 100])
+    tree = ConceptTree().fit(table)
+    descriptions = " ".join(child.describe() for child in tree.root.children)
+    assert "x above 0 in 0%, overall 17%" in descriptions
+    assert "±" not in descriptions
+
+
+def test_subgroups_are_set_against_their_parent_and_only_by_what_varies_in_it():
+    labels = np.repeat([0, 1, -1], [100, 100, 400])
+    noise = np.random.default_rng(3).normal(size=600)
+    is_outside = labels < 0
+    table = pd.DataFrame(
+        {
+            "kg": np.where(is_outside, 90, 10 + 20 * labels) + noise,
+            "debt": np.where(is_outside, 50 + noise, labels * (np.arange(600) % 10 < 6) * noise**2),
+            "size": np.array(["small", "big", "big"])[labels],
+            "constant": np.where(is_outside, noise, 0.1),
+            "same": np.where(is_outside, "far", "near"),
+            "absent": np.where(is_outside, noise, np.nan),
+            "unsaid": np.where(is_outside, "yes", None),
+        }
+    )
+    light, heavy = words_of(table, labels, baseline="parent")
+    for words in (light, heavy):
+        assert {trait.column for trait in words.traits} == {"kg", "debt", "size"}
+        assert all(", parent " in t.text and "overall" not in t.text for t in words.traits)
+    assert "high kg" in heavy.name  # though it is low among all rows
+    assert "debt above 0 in 0%, parent 30%" in [trait.text for trait in light.traits]
+
+
+def test_values_that_tie_give_the_same_words_in_any_order():
+    table = pd.DataFrame({"pet": ["cat", "dog", "eel", "ant"] * 20})
+    labels = np.array([0, 0, 1, 1] * 20)
+    forward = words_of(table, labels)
+    assert forward == words_of(table[::-1], labels[::-1])
+    assert [words.name for words in forward] == ["often pet cat", "often pet ant"]
+
+
+def test_a_name_does_not_say_often_of_what_few_rows_have():
+    table = pd.DataFrame({"pet": ["eel"] * 10 + ["cat", "dog"] * 95})
+    assert words_of(table, np.repeat([0, 1], 100))[0].name == "pet eel 10%, overall 5%"
 
 
 def test_a_description_is_not_spent_on_columns_that_say_the_same():

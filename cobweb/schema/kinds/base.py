@@ -10,7 +10,7 @@ import typing
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from cobweb.engine import Floats, Ints
 from cobweb.privacy.identifiers import LEAST_ROWS
 from cobweb.schema.context import ColumnContext
-from cobweb.schema.distributions import Claim, Normal, Stretch, Trait, Uneven, divergence
+from cobweb.schema.distributions import Claim, Normal, Split, Stretch, Trait, Uneven, divergence
 from cobweb.support.text import percent, printable
 from cobweb.support.validation import MAX_MAGNITUDE
 from cobweb.support.versions import Keys, keys
@@ -196,12 +196,12 @@ class Simple(Kind):
 
     @abstractmethod
     def trait(
-        self, name: Hashable, title: str, inside: Any, overall: Any, rows: int
+        self, name: Hashable, title: str, inside: Any, overall: Any, rows: int, baseline: str
     ) -> Trait | None:
         """What most sets some rows apart from all.
 
         `title` is the column's name as it is shown, `inside` is the summary of those rows, and
-        `rows` is their number.
+        `rows` is their number. `baseline` is the word for the rows that `overall` sums up.
         """
 
     @abstractmethod
@@ -220,6 +220,7 @@ class Measured(Simple):
     is_counted = False
     extremes: ClassVar[tuple[str, str]] = ("low", "high")
     comparatives: ClassVar[tuple[str, str]] = ("lower", "higher")
+    sides: ClassVar[tuple[str, str]] = ("below", "above")
 
     @abstractmethod
     def mean_text(self, mean: float, scale: float) -> str:
@@ -237,6 +238,10 @@ class Measured(Simple):
         """Whether the cells are noughts and ones, so that a mean is a share."""
         return False
 
+    def tells_shares(self, overall: Normal) -> bool:
+        """Whether `trait` already says how many rows have a value, so that no `Split` is needed."""
+        return self.is_flag(overall)
+
     def gather(self, parsed: list[Any], codes: Ints) -> Floats:
         return np.array([*parsed, None], float)[codes]
 
@@ -251,52 +256,13 @@ class Measured(Simple):
         return summary.centre
 
     def trait(
-        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
-    ) -> Trait | None:
-        traits = [self._trait_of_mean(name, title, inside, overall, rows)]
-        if isinstance(inside, Uneven) and isinstance(overall, Uneven):
-            traits.append(self._trait_of_point_mass(name, title, inside, overall, rows))
-        return max(filter(None, traits), key=lambda trait: trait.strength, default=None)
-
-    def _trait_of_point_mass(
-        self, name: Hashable, title: str, inside: Uneven, overall: Uneven, rows: int
-    ) -> Trait | None:
-        """The trait of rows that mostly have a value such as 0, or seldom have it."""
-        share = inside.point_mass_share
-        overall_share = overall.point_mass_share
-        median = inside.median
-        if share > max(overall_share, 0.5):
-            figure = self.mean_text(median, overall.resolution(median))
-            strength = divergence(share, overall_share)
-            tag = f"no {title}" if median == 0 else f"{title} {figure}"
-            text = f"{title} {figure} in {percent(share)}, overall {percent(overall_share)}"
-            claim = Claim(part=TRANSFORMED, is_denied=True)
-        elif share < min(overall_share, 0.5) and overall_share < 1:
-            strength = divergence(1 - share, 1 - overall_share)
-            tag = f"some {title}"
-            text = self._comparison_text(title, inside, overall)
-            claim = Claim(part=TRANSFORMED)
-        else:
-            return None
-        return Trait(
-            column=name,
-            value=self.in_own_terms(median),
-            inside=median,
-            overall=overall.median,
-            strength=strength * inside.count / rows,
-            text=text,
-            tag=tag,
-            comparative=tag,
-            claims=(Claim(), claim),
-        )
-
-    def _trait_of_mean(
-        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
+        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int, baseline: str
     ) -> Trait | None:
         """The trait of rows whose numbers are high, low, or tightly in the middle."""
         ours = inside.as_compared
         theirs = overall.as_compared
-        if ours.count == 0 or theirs.std == 0:
+        # The transformed numbers leave out point masses, and may then speak for few of the rows.
+        if ours.count <= inside.count / 2 or theirs.std == 0:
             return None
         shift = (ours.mean - theirs.mean) / theirs.std
         narrowing = max(0.0, 1 - (ours.std / theirs.std) ** 2)
@@ -312,16 +278,78 @@ class Measured(Simple):
         else:
             adjective = _pick(self.extremes, is_high)
             comparative = _pick(self.comparatives, is_high)
+        overall_centre = self.centre_text(overall, overall)
         return Trait(
             column=name,
             value=self.in_own_terms(inside.centre),
             inside=inside.centre,
             overall=overall.centre,
             strength=strength * ours.count / rows,
-            text=self._comparison_text(title, inside, overall),
+            text=f"{title} {self.figures(inside, overall)}, {baseline} {overall_centre}",
             tag=f"{adjective} {title}",
             comparative=f"{comparative} {title}",
             claims=(_claim_of_side(overall, is_high),),
+        )
+
+    def trait_of_split(
+        self,
+        name: Hashable,
+        title: str,
+        inside: Normal,
+        overall: Normal,
+        splits: tuple[Split, Split],
+        rows: int,
+        baseline: str,
+    ) -> Trait | None:
+        """The trait of rows that are unusually often below, at or above a common value such as 0.
+
+        `splits` has the split of these rows and that of all.
+        """
+        ours, theirs = splits
+        value = ours.value
+        figure = self.exact_text(value)
+        below, above = (f"{title} {side} {figure}" for side in self.sides)
+        if theirs.only_other is not None:
+            below = f"{title} {self.exact_text(theirs.only_other)}"
+            above = below
+        parts = [
+            _Part(below, ours.below, theirs.below, Claim(high=value, is_strict=True)),
+            _Part(f"{title} {figure}", ours.at, theirs.at, Claim((value,))),
+            _Part(above, ours.above, theirs.above, Claim(low=value, is_strict=True)),
+        ]
+        raised = [part for part in parts if part.inside > part.overall > 0]
+        if not raised:
+            return None
+        part = max(raised, key=lambda part: divergence(part.inside, part.overall))
+        is_at = part is parts[1]
+        typical = (ours.median_below, value, ours.median_above)[parts.index(part)]
+
+        cited = part
+        others = [other for other in parts[::2] if other.overall > 0]
+        if is_at and theirs.at > 0.5 and len(others) == 1 and theirs.only_other is None:
+            cited = others[0]  # the exceptions are the news
+        figures = f"{cited.words} in {percent(cited.inside)}"
+        has_share = part.inside <= 0.5
+        if not (is_at or has_share) and theirs.only_other is None:
+            scale = min(overall.std, abs(typical - value))
+            figures += f" (median {self.mean_text(typical, scale)})"
+
+        if has_share:
+            tag = figures
+        elif is_at and value == 0:
+            tag = f"no {title}"
+        else:
+            tag = part.words
+        return Trait(
+            column=name,
+            value=self.in_own_terms(typical),
+            inside=cited.inside,
+            overall=cited.overall,
+            strength=divergence(part.inside, part.overall) * inside.count / rows,
+            text=f"{figures}, {baseline} {percent(cited.overall)}",
+            tag=tag,
+            comparative=tag,
+            claims=(part.claim,),
         )
 
     def among_groups(
@@ -366,15 +394,20 @@ class Measured(Simple):
         scale = overall.resolution(some.centre) if isinstance(overall, Uneven) else overall.std
         return self.mean_text(some.centre, scale)
 
-    def _comparison_text(self, title: str, inside: Normal, overall: Normal) -> str:
-        overall_centre = self.centre_text(overall, overall)
-        return f"{title} {self.figures(inside, overall)}, overall {overall_centre}"
-
     def makeup(self, summary: Normal) -> dict[str, int] | str:
         return f"around {self.mean_text(summary.centre, math.inf)}"
 
     def page_terms(self, overall: Normal) -> dict[str, Any]:
         return {"levels": ()}
+
+
+class _Part(NamedTuple):
+    """The cells below, at or above a common value, and their share of some rows and of all."""
+
+    words: str
+    inside: float
+    overall: float
+    claim: Claim
 
 
 def _pick(low_and_high: tuple[str, str], is_high: bool) -> str:

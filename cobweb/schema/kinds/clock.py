@@ -97,7 +97,7 @@ class Clock(Nominal):
         return False
 
     def trait(
-        self, name: Hashable, title: str, inside: Any, overall: Any, rows: int
+        self, name: Hashable, title: str, inside: Any, overall: Any, rows: int, baseline: str
     ) -> Trait | None:
         usual = cycles.usual_hours(inside, overall, inside.middle)
         if usual is None:
@@ -109,7 +109,7 @@ class Clock(Nominal):
             inside=usual.inside,
             overall=usual.overall,
             strength=usual.strength,
-            text=f"{tag} ({percent(usual.inside)}, overall {percent(usual.overall)})",
+            text=f"{tag} ({percent(usual.inside)}, {baseline} {percent(usual.overall)})",
             tag=tag,
             comparative=tag,
             claims=(Claim(usual.values),),

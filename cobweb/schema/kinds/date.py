@@ -66,6 +66,7 @@ class Date(Measured):
     heading = "dates"
     extremes = ("early", "late")
     comparatives = ("earlier", "later")
+    sides = ("before", "after")
     largest = LATEST
     may_transform = True
     predicted: ClassVar[Sequence[int]] = (0, 3, 4, 5, 6)  # the seconds and the waves
@@ -282,11 +283,13 @@ class Date(Measured):
         return Times(line.count, line.mean, line.std, weekdays, hours, line)
 
     def trait(
-        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
+        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int, baseline: str
     ) -> Trait | None:
         """A trait such as "ordered_at: weekends, around 14:00", or the dates if they tell more."""
         wording = self._kind_for_words(overall)
-        of_dates = Measured.trait(wording, name, title, _line(inside), _line(overall), rows)
+        of_dates = Measured.trait(
+            wording, name, title, _line(inside), _line(overall), rows, baseline
+        )
         if of_dates is None or not isinstance(inside, Times) or not isinstance(overall, Times):
             return of_dates
         days = cycles.usual_days(inside.weekdays, overall.weekdays)

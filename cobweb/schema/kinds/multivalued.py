@@ -78,7 +78,13 @@ class Multivalued(Simple):
         return [value for value, share in summary.items() if share >= 0.5]
 
     def trait(
-        self, name: Hashable, title: str, inside: Members, overall: Members, rows: int
+        self,
+        name: Hashable,
+        title: str,
+        inside: Members,
+        overall: Members,
+        rows: int,
+        baseline: str,
     ) -> Trait | None:
         """The few values that are most over-represented in these rows."""
         strengths = [
@@ -103,7 +109,7 @@ class Multivalued(Simple):
             inside=inside[first],
             overall=overall[first],
             strength=sum(strength for strength, _ in top) * inside.known / rows,
-            text=f"{title}: {ours} (overall {theirs})",
+            text=f"{title}: {ours} ({baseline} {theirs})",
             tag=tag,
             comparative=tag,
             claims=(Claim(values),),

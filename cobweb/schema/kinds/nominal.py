@@ -163,7 +163,7 @@ class Nominal(Simple):
         return next((value for value in summary if value != RARE), RARE)
 
     def trait(
-        self, name: Hashable, title: str, inside: Shares, overall: Shares, rows: int
+        self, name: Hashable, title: str, inside: Shares, overall: Shares, rows: int, baseline: str
     ) -> Trait | None:
         """The value that is most over-represented in these rows."""
         strengths = [
@@ -183,7 +183,7 @@ class Nominal(Simple):
             inside=share,
             overall=overall[value],
             strength=strength,
-            text=f"{label} {percent(share)}, overall {percent(overall[value])}",
+            text=f"{label} {percent(share)}, {baseline} {percent(overall[value])}",
             tag=tag,
             comparative=tag,
             claims=(Claim((value,)),),

@@ -335,9 +335,9 @@ class Numeric(Measured, NumberStyle):
         return percent(summary.mean) if self.is_flag(summary) else self.figures(summary, summary)
 
     def trait(
-        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
+        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int, baseline: str
     ) -> Trait | None:
-        trait = super().trait(name, title, inside, overall, rows)
+        trait = super().trait(name, title, inside, overall, rows, baseline)
         if trait is None or not self.is_flag(overall):
             return trait
         share = min(max(round(inside.mean, 9), 0), 1)
@@ -348,7 +348,7 @@ class Numeric(Measured, NumberStyle):
         else:
             tag = f"not {title}" if share < 0.5 else f"less often {title}"
             comparative = f"{title} 0" if share <= 0.5 else f"often {title} 0"
-        text = f"{title} {percent(share)}, overall {percent(overall.mean)}"
+        text = f"{title} {percent(share)}, {baseline} {percent(overall.mean)}"
         return replace(trait, text=text, tag=tag, comparative=comparative)
 
     def page_terms(self, overall: Normal) -> dict[str, Any]:

@@ -155,11 +155,14 @@ class Ordinal(Measured):
         ranks, shares = summaries
         return Levels(ranks.count, ranks.mean, ranks.std, shares)
 
+    def tells_shares(self, overall: Normal) -> bool:
+        return True
+
     def trait(
-        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int
+        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int, baseline: str
     ) -> Trait | None:
         """The levels at one end that most set the rows apart: "Agree or above 82%"."""
-        trait = super().trait(name, title, inside, overall, rows)
+        trait = super().trait(name, title, inside, overall, rows, baseline)
         if trait is None or not isinstance(inside, Levels) or not isinstance(overall, Levels):
             return trait
         is_high = inside.mean > overall.mean
@@ -189,7 +192,7 @@ class Ordinal(Measured):
             value=max(chosen, key=inside.__getitem__),
             inside=share,
             overall=overall_share,
-            text=f"{tag} {percent(share)}, overall {percent(overall_share)}",
+            text=f"{tag} {percent(share)}, {baseline} {percent(overall_share)}",
             tag=tag if share >= 0.5 else f"often {tag}",
             claims=(Claim(tuple(chosen), part="level"),),
         )
