@@ -41,7 +41,7 @@ class GroupBuilder:
         summaries = _as_summaries(labelled.stats)
         profiles = list(map(partial(self._profile, summaries), order, members))
         words = words_for(
-            Describer(parent._profile) if parent else Describer(self.overall),
+            Describer(parent._profile, baseline="parent") if parent else Describer(self.overall),
             profiles,
             GroupSample(self._model, members),
             labelled.mixture.sections.features(self.schema),

@@ -150,7 +150,7 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     if earlier and keeps_edits:
         groups, predictor = _edited_alike(parts, predictor, earlier)
     groups = [group._numbered(number) for number, group in enumerate(groups)]
-    surrogates = Surrogates(predictor, groups, sample)
+    surrogates = Surrogates(predictor, groups, sample, ranges=hierarchy.ranges)
     clustering = Clustering(
         groups, predictor, surrogates, selection.scores, selection.are_distinct()
     )

@@ -16,7 +16,7 @@ from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.rules import Rule, rules_for
 from cobweb.clustering.sql import MAX_SQL_GROUPS, Sql, sql_for
 from cobweb.clustering.unpooling import unpooled
-from cobweb.engine import KNOWN, MISSING, Summaries
+from cobweb.engine import KNOWN, MISSING, Floats, Summaries
 from cobweb.engine.arrays import concatenated, owners_of, starts_of
 from cobweb.errors import CobwebError
 from cobweb.mixture.sample import LeafSample
@@ -34,7 +34,9 @@ class Surrogates:
         groups: Sequence[Group],
         sample: LeafSample | None,
         found: dict[str, Any] | None = None,
+        ranges: Floats | None = None,  # of the learned numbers
     ) -> None:
+        self._ranges = ranges
         self._predictor = predictor
         self._sample = sample
         self._found = found or {}
@@ -43,7 +45,7 @@ class Surrogates:
     def for_groups(self, predictor: GroupPredictor, groups: Sequence[Group]) -> "Surrogates":
         """For the same rows, split or merged. How well they fit the top mixture still holds."""
         found = {key: value for key, value in self._found.items() if key == "fit"}
-        return Surrogates(predictor, groups, self._sample, found)
+        return Surrogates(predictor, groups, self._sample, found, self._ranges)
 
     def state(self) -> dict[str, Any]:
         if self._sample and "fit" not in self._found:
@@ -110,4 +112,4 @@ class Surrogates:
     def _require_sample(self) -> LeafSample:
         if self._sample is None:
             raise CobwebError("these groups no longer have their rows; use tree.cut(like=these)")
-        return unpooled(self._predictor.schema, self._predictor.origins, self._sample)
+        return unpooled(self._predictor.schema, self._predictor.origins, self._sample, self._ranges)

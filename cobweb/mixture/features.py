@@ -16,7 +16,7 @@ from cobweb.model import Model
 from cobweb.schema.kinds.cycles import Wave
 from cobweb.schema.schema import Schema
 
-FLOOR = 0.015  # on a variance, as a share of (acuity · the column's spread)²
+FLOOR = 0.01  # on a variance, as a share of (acuity · the column's spread)²
 MOST_CORRELATED = 1000
 WILD_GAIN = 0.25  # nats a row: enough for a group, but less than most real groups gain
 LEAST_WILD_GROUP = 0.0105  # of the cells, on one side

@@ -51,7 +51,7 @@ class Search:
             return em.one_group()
         fits = [self._from_more(k)]
         if k > MANY_GROUPS:
-            return em.improve(fits[0], 3)
+            return em.improve(min(*fits, *self.started(k, 1), key=self.rank), 3)
         fits += self.started(k)
         for kept, max_iter in ROUNDS:
             fits = [em.improve(fit, max_iter) for fit in sorted(fits, key=self.rank)[:kept]]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.mixture.em import EM, Fit
+from cobweb.mixture.em import EM, Fit, entropy
 from cobweb.mixture.m_step import shrinkage
 from cobweb.mixture.search import Search
 from cobweb.mixture.separation import valleys
@@ -20,6 +20,7 @@ MAX_GROUPS = 100  # unless the caller says otherwise
 MIN_ROWS = 5  # in a group, or a tenth of a tiny table
 LADDER = 8  # every k up to here is tried
 PROMISING = 0.8  # of the best score; while k scores so much, half as many again are tried
+AS_MUCH = 0.95  # for each nat
 MAX_SUBGROUPS = 4
 SWALLOWED = 0.5  # of the score of groups without factors
 ENTROPY_WEIGHT = 0.5
@@ -67,8 +68,13 @@ def _bounded(search: Search, min_share: float) -> Search:
 def _choose(search: Search, most: int, is_dependent: bool) -> Selection:
     fits, scores = _candidates(search, most)
     k = _best_first(scores)[0] if scores and is_dependent else 1
-    finer = (each for each in sorted(scores, reverse=True) if each > k and scores[each] > 0)
-    k = next((each for each in finer if all(_valleys(search, fits[each]))), k)
+    # Lumping many distinct groups is arbitrary, unless the lumps tell more for each nat.
+    least = AS_MUCH * _per_nat(search.em, fits[k], scores[k]) if k > 1 else 0
+    for finer in sorted((each for each in scores if each > k), reverse=True):
+        is_telling = _per_nat(search.em, fits[finer], scores[finer]) > max(least, 0)
+        if is_telling and all(_valleys(search, fits[finer])):
+            k = finer
+            break
     fit = fits[k] if k > 1 else search.em.one_group()
     return Selection(search, fit, {1: 0.0} | dict(sorted(scores.items())))
 
@@ -142,14 +148,18 @@ def _candidates(search: Search, most: int) -> tuple[dict[int, Fit], dict[int, fl
 
     probes = search.ladder(min(most, LADDER))
     probed = list(map(consider, probes))
-    while probes and probes[-1].k < most and _is_promising(probes, probed):
+    per_nat = [_per_nat(em, *pair) for pair in zip(probes, probed, strict=True)]
+    while probes and probes[-1].k < most and probed[-1] > 0:
+        if probed[-1] < PROMISING * max(probed) and per_nat[-1] < AS_MUCH * max(per_nat):
+            break
         (start,) = search.started(min(most, probes[-1].k * 3 // 2), 1)
         probes.append(em.improve(start, 2))
         probed.append(consider(probes[-1]))
+        per_nat.append(_per_nat(em, probes[-1], probed[-1]))
     if len(probes) < LADDER:
         return fits, scores
     # Try every k between the probes that lead, and their neighbours, by merging down.
-    leaders = np.argmax(probed), np.argmax(_per_nat(probes, probed))
+    leaders = np.argmax(probed), np.argmax(per_nat)
     fit = probes[min(max(leaders) + 1, len(probes) - 1)]
     while fit.k > max(probes[max(min(leaders) - 1, 0)].k, LADDER) + 1:
         fit = search.merged(fit, 1)
@@ -157,18 +167,10 @@ def _candidates(search: Search, most: int) -> tuple[dict[int, Fit], dict[int, fl
     return fits, scores
 
 
-def _is_promising(probes: list[Fit], probed: list[float]) -> bool:
-    """Whether more groups might score better, or be parted by gaps."""
-    per_nat = _per_nat(probes, probed)
-    return probed[-1] > 0 and (probed[-1] > PROMISING * max(probed) or per_nat[-1] > 0.97 * max(per_nat))
-
-
-def _per_nat(probes: list[Fit], probed: list[float]) -> list[float]:
-    """What the groups tell for each nat that it takes to name one. It holds up while gaps last."""
-    return [
-        found * math.sqrt(fit.k) / (1 + math.log(fit.k))
-        for fit, found in zip(probes, probed, strict=True)
-    ]
+def _per_nat(em: EM, fit: Fit, its_score: float) -> float:
+    """What the groups tell for each nat that it takes to name a row's group, and one more."""
+    label_entropy = float(entropy(em.sample.rows @ fit.resp / em.rows))
+    return its_score * math.sqrt(fit.k) / (1 + label_entropy)
 
 
 def _best_first(scores: dict[int, float]) -> list[int]:

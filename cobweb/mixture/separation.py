@@ -45,9 +45,9 @@ def valleys(projection: Projection, resp: Floats, rows: Floats) -> Iterator[bool
 def valley_depth(places: Floats, blurs: Floats, rows: Floats) -> float:
     """The log likelihood ratio by which some stretch has fewer rows than one on each side of it.
 
-    Each leaf's rows lie around its place, with its blur as their standard deviation.
+    Each leaf's rows lie evenly around its place, as far as its blur to either side.
     """
-    below = rows @ np.tanh(0.85 * (_EDGES - places[:, None]) / (blurs[:, None] + 1e-9)) / 2
+    below = rows @ np.clip((_EDGES - places[:, None]) / (blurs[:, None] + 1e-9), -1, 1) / 2
     counts = np.abs(below - below[:, None]) + 1e-9  # [edge, edge]
     # From here on, [far edge of a side, near edge of the valley, its other edge].
     side = counts[:, :, None]

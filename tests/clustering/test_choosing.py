@@ -48,7 +48,9 @@ INDEPENDENT = {
     "counts": lambda rng: rng.geometric(0.4, (1000, 10)),
     "flags": lambda rng: rng.integers(2, size=(600, 5)),
     "holes": lambda rng: with_holes(rng, categories(rng, 600, 6), 0.2),
-    "times": lambda rng: pd.DataFrame({"at": pd.to_datetime(rng.integers(10**8, size=600), unit="s")}),
+    "times": lambda rng: pd.DataFrame(
+        {"at": pd.to_datetime(rng.integers(10**8, size=600), unit="s")}
+    ),
     "a band beside its number": age_bands,
 }
 CLOUDS = {
@@ -111,7 +113,9 @@ def beside_places(rng):
     table, labels = planted(1000, 4, seed=rng, nominal=3, numeric=3)
     city = rng.integers(9, size=1000)
     places = {"city": "abcdefghi", "country": "pppqqqrrr", "currency": "ssstttttt"}
-    return table.assign(**{name: np.array(list(each))[city] for name, each in places.items()}), labels
+    return table.assign(
+        **{name: np.array(list(each))[city] for name, each in places.items()}
+    ), labels
 
 
 def bulk_orders(rng):
@@ -153,6 +157,7 @@ GROUPED = {
     "20": lambda rng: prototypes(rng, 20),
     "45": lambda rng: prototypes(rng, 45),
     "a small one beside one": lambda rng: with_a_small_group(rng, 1),
+    "a small one beside three": lambda rng: with_a_small_group(rng, 3),
     "typos": with_typos,
     "tiers in one column": tiers,
     "nine rows far off": far_off,

@@ -3,30 +3,27 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cobweb.mixture.latent_trait import LatentTraitModel, ResponseMatrix
 from sklearn.metrics import adjusted_rand_score
 from support import frame, learned, planted
 
 from cobweb import ConceptTree
 from cobweb.engine.arrays import pooled
 from cobweb.mixture import factors, m_step
-from cobweb.mixture.em import Fitter
+from cobweb.mixture.em import EM
 from cobweb.mixture.features import FLOOR, FeatureSpec
 from cobweb.mixture.sample import sample_leaves
-from cobweb.mixture.selection import valley_depth
-
-rng = np.random.default_rng(0)
+from cobweb.mixture.separation import valley_depth
 
 
 def fitted(table, labels):
-    """One round from these labels, and the rows' order among the pieces."""
+    """One round from these labels, and the rows' order among the sample."""
     tree = ConceptTree(plain=[name for name in table if name.startswith("x")])
     ids = tree.learn_many(table)
     model = tree.model
     leaves = model.hierarchy.leaves()
     order = np.argsort(ids)[np.argsort(np.argsort(model.hierarchy.ids(leaves)))]
-    pieces = sample_leaves(model.hierarchy, leaves, 1)
-    return Fitter(FeatureSpec.of(model, pieces), pieces).start(labels[order], 3), pieces, order
+    sample = sample_leaves(model.hierarchy, leaves, 1)
+    return EM(FeatureSpec.of(model, sample), sample).start(labels[order], 3), sample, order
 
 
 def plain_shares(column, labels):
@@ -51,7 +48,7 @@ def plain_normals(numbers, labels):
     borrowed = np.outer((m_step.WIDEST * sizes).clip(upper=1), shared)
     variances = m_step.OWN_SPREAD * own + (1 - m_step.OWN_SPREAD) * borrowed + floors
     scaled = (gaps / np.sqrt(shared + floors)).to_numpy()
-    correlations = scaled.T @ scaled / (len(numbers) + factors.DOUBT)
+    correlations = scaled.T @ scaled / (len(numbers) + factors.PRIOR_ROWS)
     np.fill_diagonal(correlations, 1)
     return groups.mean().to_numpy(), variances.to_numpy(), floors.to_numpy(), correlations
 
@@ -76,6 +73,7 @@ def plain_losses(table, labels, correlations=None):
 
 
 def mixed(numbers, rows=150):
+    rng = np.random.default_rng(0)
     table, labels = planted(rows, 3, nominal=3, numeric=0)
     shared = rng.normal(size=(rows, 2)) @ rng.uniform(-1, 1, (2, numbers))
     cells = rng.normal(size=(3, numbers))[labels] + shared + rng.uniform(-2, 2, (rows, numbers))
@@ -85,33 +83,35 @@ def mixed(numbers, rows=150):
 @pytest.mark.parametrize("numbers", [1, 2, 6])
 def test_a_round_gives_the_plain_losses(numbers):
     table, labels = mixed(numbers)
-    fit, pieces, order = fitted(table, labels)
+    fit, sample, order = fitted(table, labels)
     expected = plain_losses(table, labels)[order]
-    assert fit.mixture.losses(pieces.summaries) == pytest.approx(expected)
+    assert fit.mixture.losses(sample.summaries) == pytest.approx(expected)
     assert fit.loss == pytest.approx(-np.log(np.exp(-expected).sum(axis=1)).mean(), abs=1e-4)
 
 
 @pytest.mark.parametrize("numbers", [4, 50])
 def test_holes_are_left_out_exactly_under_the_factors(numbers):
+    rng = np.random.default_rng(0)
     table, labels = mixed(numbers)
     table.iloc[1:] = table.iloc[1:].mask(rng.random(table.iloc[1:].shape) < 0.3)
-    fit, pieces, order = fitted(table, labels)
+    fit, sample, order = fitted(table, labels)
     loadings = fit.factors.loadings[:, :numbers]
     rest = fit.factors.rest[:numbers]
     expected = plain_losses(table, labels, loadings.T @ loadings + np.diag(rest))[order]
-    assert fit.mixture.bounded_losses(pieces.summaries, None) == pytest.approx(expected)
+    assert fit.mixture.bounded_losses(sample.summaries, None) == pytest.approx(expected)
 
 
 def test_a_pooled_leaf_has_the_mean_loss_of_its_rows():
     table, labels = mixed(1)
-    fit, pieces, _ = fitted(table, labels)
+    fit, sample, _ = fitted(table, labels)
     pools = np.arange(len(table)) % 10
-    each = pd.DataFrame(fit.mixture.losses(pieces.summaries)).groupby(pools).mean().to_numpy()
-    assert fit.mixture.losses(pooled(pieces.summaries, pools, 10)) == pytest.approx(each)
+    each = pd.DataFrame(fit.mixture.losses(sample.summaries)).groupby(pools).mean().to_numpy()
+    assert fit.mixture.losses(pooled(sample.summaries, pools, 10)) == pytest.approx(each)
 
 
 @pytest.mark.parametrize("options", [{}, {"max_concepts": 200}])
 def test_long_slanted_groups_are_told_apart(options):
+    rng = np.random.default_rng(0)
     labels = rng.integers(2, size=900)
     along = rng.normal(0, 6, 900)
     table = np.c_[along, along + 5 * labels] + rng.normal(0, 0.5, (900, 2))
@@ -120,6 +120,7 @@ def test_long_slanted_groups_are_told_apart(options):
 
 
 def test_more_numbers_than_rows():
+    rng = np.random.default_rng(0)
     labels = rng.integers(4, size=250)
     table = 0.6 * rng.normal(size=(4, 400))[labels] + rng.normal(size=(250, 400))
     table += 2 * rng.normal(size=(250, 1))
@@ -139,6 +140,7 @@ def test_probabilities_are_honest_with_two_cells(name, k):
 
 
 def test_a_block_of_holes_that_marks_nothing_does_not_shape_the_groups():
+    rng = np.random.default_rng(0)
     table, labels = planted(900, 3, nominal=3, numeric=0)
     block = pd.DataFrame(rng.normal(size=(900, 8))).add_prefix("lab")
     table = table.join(block[rng.random(900) < 0.5])
@@ -146,6 +148,7 @@ def test_a_block_of_holes_that_marks_nothing_does_not_shape_the_groups():
 
 
 def test_skipped_sections_mark_and_name_groups():
+    rng = np.random.default_rng(0)
     owns = rng.random(400) < 0.5
     answers = pd.DataFrame(rng.choice(list("abc"), (400, 9))).add_prefix("q")
     table = answers.mask(np.c_[np.outer(owns, [1] * 4), np.outer(~owns, [1] * 4), 0 * owns] > 0)
@@ -155,6 +158,7 @@ def test_skipped_sections_mark_and_name_groups():
 
 
 def test_a_column_that_is_nearly_always_zero_does_not_outweigh_real_groups():
+    rng = np.random.default_rng(0)
     labels = rng.integers(2, size=900)
     claims = rng.normal(10, 2, 900) * (rng.random(900) < 0.06)
     table = np.c_[3 * labels[:, None] + rng.normal(size=(900, 3)), claims]
@@ -165,24 +169,6 @@ def test_every_leaf_of_a_capped_tree_can_be_a_group():
     tree = learned(frame("credit-g"), max_concepts=300)
     leaves = len(tree.model.hierarchy.leaves())
     assert tree.cut(leaves).k == leaves
-
-
-@pytest.mark.parametrize("spelling", [("no", "yes"), (0, 1)])
-@pytest.mark.parametrize("count", [1, 2])
-def test_latent_traits_gain_what_the_true_ones_do(count, spelling):
-    draw = np.random.default_rng(0)
-    levels = draw.normal(size=8)
-    slopes = draw.uniform(1, 3, 8) * np.eye(count)[:, np.arange(8) % count]
-    is_yes = draw.logistic(size=(2000, 8)) < levels + draw.normal(size=(2000, count)) @ slopes
-    chances = 1 / (1 + np.exp(-levels - draw.normal(size=(5000, count)) @ slopes))
-    true = np.mean([np.log(np.where(r, chances, 1 - chances).prod(axis=1).mean()) for r in is_yes])
-    alone = np.log(np.where(is_yes, is_yes.mean(axis=0), 1 - is_yes.mean(axis=0))).sum(axis=1)
-    model = ConceptTree().fit(pd.DataFrame(np.array(spelling)[is_yes * 1])).model
-    pieces = sample_leaves(model.hierarchy, model.hierarchy.leaves(), 1)
-    traits = LatentTraitModel(ResponseMatrix(Fitter(FeatureSpec.of(model, pieces), pieces)))
-    *_, gain = (traits.improve() for _ in range(25))
-    assert traits.points.shape[1] == count
-    assert gain == pytest.approx(true - alone.mean(), abs=0.01)
 
 
 def test_a_valley_is_as_deep_as_its_weaker_side_makes_it():

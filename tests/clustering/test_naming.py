@@ -11,8 +11,6 @@ from cobweb.views.description import Describer, shortened
 from cobweb.views.leaf_samples import leaf_numbers, quartiles_of, sample_of
 from cobweb.views.profile import Profile
 
-rng = np.random.default_rng(0)
-
 
 def names_of(table, k):
     return [group.name for group in ConceptTree().fit(table).cut(k).groups]
@@ -45,6 +43,7 @@ def test_names_are_distinct_and_hold_for_most_of_their_groups(name, k):
 
 @pytest.mark.parametrize("shares", [(0.34, 0.33, 0.33), (0.8, 0.12, 0.08)])
 def test_three_tiers_are_low_medium_and_high(shares):
+    rng = np.random.default_rng(0)
     spend = 50 + 10 * rng.choice(3, 600, p=shares) + rng.normal(size=600)
     assert set(names_of(pd.DataFrame({"spend": spend}), 3)) == {
         "low spend",
@@ -54,11 +53,13 @@ def test_three_tiers_are_low_medium_and_high(shares):
 
 
 def test_tiers_that_would_share_a_word_get_their_figures():
+    rng = np.random.default_rng(0)
     names = names_of(pd.DataFrame({"x": 100 * (np.arange(600) % 4 + 1) + rng.normal(size=600)}), 4)
     assert set(names) == {"low x", "x around 200", "x around 300", "high x"}
 
 
 def test_zeros_are_not_medium():
+    rng = np.random.default_rng(0)
     table, labels = planted(900, 3, nominal=2, numeric=0)
     table["loss"] = rng.normal(1900, 300, 900) * (rng.random(900) < 0.15) * (labels == 0)
     groups = ConceptTree(plain=["loss"]).fit(table).cut(3).groups
@@ -200,6 +201,7 @@ def test_a_name_does_not_say_often_of_what_few_rows_have():
 
 
 def test_a_description_is_not_spent_on_columns_that_say_the_same():
+    rng = np.random.default_rng(0)
     labels = rng.integers(2, size=500)
     cm = 160 + 30 * labels + rng.normal(0, 4, 500)
     others = {
