@@ -1,9 +1,10 @@
-"""The eight laws of docs/algorithm.md."""
+"""The laws of docs/algorithm.md."""
 
 import copy
 import pickle
 import sys
 from collections import Counter
+from random import Random
 
 import networkx as nx
 import numpy as np
@@ -11,12 +12,13 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import height_of, learned, leaves_of, shape_of
 
 from cobweb import CellError, ConceptTree
 from cobweb.clustering.kept import keep_groups, kept_groups
+from cobweb.learning.row_lookup import find_leaves
 from cobweb.reference import Cobweb
 
 NOMINAL = "abc"
@@ -41,6 +43,12 @@ options = st.fixed_dictionaries(
     }
 )
 caps = st.sampled_from([None, None, 3, 12])
+
+
+def fitted(rows, weights, **options):
+    """`fit` refuses a weight for a column that the table lacks."""
+    present = {name: weight for name, weight in weights.items() if name in rows[0]}
+    return ConceptTree(weights=present, **options).fit(rows)
 
 
 @given(tables, options, caps)
@@ -142,6 +150,16 @@ def test_4_names_and_units_do_not_matter(rows, options, factor, shift):
 
     other = [{name: changed(name, cell) for name, cell in row.items()} for row in rows]
     assert shape_of(learned(other, **options)) == shape_of(learned(rows, **options))
+    assert shape_of(fitted(other, **options)) == shape_of(fitted(rows, **options))
+
+
+@given(tables, st.randoms())
+def test_4_nor_do_the_names_and_order_of_columns_matter_to_fit(rows, random):
+    names = list(rows[0])
+    renamed = dict(zip(random.sample(names, len(names)), names, strict=True))
+    other = [{new: row[old] for new, old in renamed.items()} for row in rows]
+    reordered = pd.DataFrame(other)[names]
+    assert shape_of(ConceptTree().fit(reordered)) == shape_of(ConceptTree().fit(rows))
 
 
 @given(tables, tables, caps)
@@ -249,9 +267,9 @@ def test_8_nothing_recurses_by_depth(growth):
     assert deepest_call(deep) < 20
 
 
-def totals_of(tree, names):
+def totals_of(concept, names):
     """For each column that has cells: its counts, or its count, mean and spread."""
-    found = {name: tree.root.distribution(name) for name in names if name in tree.kinds}
+    found = {name: concept.distribution(name) for name in names}
     return {
         name: pytest.approx((d.count, d.mean, d.std), abs=1e-6) if hasattr(d, "mean") else dict(d)
         for name, d in found.items()
@@ -259,17 +277,16 @@ def totals_of(tree, names):
     }
 
 
+def exactly(totals):
+    return {name: getattr(each, "expected", each) for name, each in totals.items()}
+
+
 def assert_holds(tree, rows):
     tree.check()
     assert tree.root.count == len(rows)
     if rows:
         other = learned(rows)
-        names = {name for row in rows for name in row}
-        ours = {
-            name: getattr(each, "expected", each)
-            for name, each in totals_of(tree, tree.kinds).items()
-        }
-        assert ours == totals_of(other, names)
+        assert exactly(totals_of(tree.root, tree.kinds)) == totals_of(other.root, other.kinds)
 
 
 @given(tables, options, st.randoms())
@@ -283,6 +300,23 @@ def test_9_forgotten_rows_are_as_if_never_counted(rows, options, random):
 @given(tables, options, st.integers(1, 12))
 def test_10_a_window_holds_just_the_last_rows(rows, options, window):
     assert_holds(learned(rows, window=window, **options), rows[-window:])
+
+
+@given(tables, options, caps, st.integers(0, 9), st.randoms())
+@example([{"a": "p", "y": y} for y in (1.0, 0.0, 0.0)], {"weights": {"y": 0}}, None, 0, Random(0))
+def test_11_fit_grows_the_same_tree_from_any_order_of_the_rows(rows, options, cap, seed, random):
+    options = options | {"max_concepts": cap, "seed": seed}
+    tree = fitted(rows, **options)
+    other = fitted(random.sample(rows, len(rows)), **options)
+    assert shape_of(other) == shape_of(tree)
+    for leaf in leaves_of(tree):
+        assert totals_of(other[leaf], tree.kinds) == exactly(totals_of(tree[leaf], tree.kinds))
+    if cap is None:
+        assert leaf_of_each(rows, other) == leaf_of_each(rows, tree)
+
+
+def leaf_of_each(rows, tree):
+    return find_leaves(tree.model, tree.model.query(rows))[0].tolist()
 
 
 @given(tables, tables, st.integers(1, 4))

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from cobweb.kernel.layout import KNOWN, M2, MEAN, MISSING, Floats, Ints, Rows, Summaries
 
+Hashes = NDArray[np.uint64]
+
 
 def owners_of(starts: Ints) -> Ints:
     """For each listed slot, which row or summary it belongs to."""
@@ -163,12 +165,12 @@ def longest(rows: Rows) -> int:
 
 
 def variances_of(rows: Rows) -> Floats:
-    """The variance of each numeric feature's known cells."""
+    """The variance of each numeric feature's known cells, to the last bit in any order of rows."""
     variances = np.zeros(rows.numbers.shape[1])
     for position, numbers in enumerate(rows.numbers.T):
-        known = numbers[~np.isnan(numbers)]
+        known = np.sort(numbers[~np.isnan(numbers)])
         if len(known):
-            variances[position] = np.var(known - known[0])
+            variances[position] = np.var(known - known[len(known) // 2])
     return variances
 
 
@@ -205,3 +207,11 @@ def are_mixed(
     numbers_differ = ((squares > 0) | (known % sizes[:, None] > 0)) & by_position
     values_differ = sums(owners, is_partial.astype(float), len(sizes)) > 0
     return np.asarray(values_differ | numbers_differ.any(axis=1))
+
+
+def mix_bits(values: Hashes | Ints | Floats) -> Hashes:
+    """The last step of SplitMix64, on the values' bits."""
+    bits = np.ascontiguousarray(values).view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return np.asarray(bits ^ (bits >> np.uint64(31)))

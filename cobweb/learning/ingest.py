@@ -24,6 +24,8 @@ from cobweb.learning import parallel, refit, target
 from cobweb.learning.identifiers import IdentifierMonitor, Verdict, carry_out, verdicts
 from cobweb.learning.masks import mask_rare_personal_values
 from cobweb.learning.prune import Usage, drop_unused_if_stale, prune, pruned_table
+from cobweb.learning.refine import refine_top
+from cobweb.learning.row_order import canonical_order
 from cobweb.model import Model
 from cobweb.prediction.cache import target_params
 from cobweb.prediction.effort import THOROUGH
@@ -203,13 +205,19 @@ def learn_batch(model: Model, table: Table) -> Admitted:
 
 
 def fitted(schema: Schema, frame: Frame) -> Model:
-    """A model of a whole table, in a schema that has no columns yet."""
+    """A model of a whole table, in a schema that has no columns yet.
+
+    Unless there is a window, it is the same for any order of the rows.
+    """
     model = Model(schema)
     rows = admit(model, frame, as_batch=True).rows
     if window := schema.options.window:
         rows = take(rows, slice(max(len(rows.numbers) - window, 0), None))
-    rows = refit.fit_to_table(model, pruned_table(model, rows))
-    learn_table(model, rows, _shuffled(model, rows, schema.options.seed))
+    rows = pruned_table(model, rows)
+    order = _shuffled(model, rows, schema.options.seed)
+    if not window:
+        order = canonical_order(schema, rows)[order]
+    learn_table(model, refit.fit_to_table(model, rows, order), order)
     drop_unused_if_stale(model)
     if len(frame) > SAMPLE_ROWS:  # only a sample has been screened
         IdentifierMonitor(model, every_column=True).drop_identifiers()
@@ -223,12 +231,13 @@ def warn_of_screening(schema: Schema) -> None:
 
 
 def learn_table(model: Model, rows: Rows, order: Ints) -> None:
-    """Teach an empty model these of a table's rows."""
+    """Teach an empty model these of a table's rows, and then refine the top of its tree."""
     with fitted_to(model, rows, order):
         if len(order) >= parallel.MIN_ROWS and not model.schema.options.window:
             parallel.learn_in_parts(model.hierarchy, rows, order)
         else:
             learn_rows(model, rows, order)
+        refine_top(model.hierarchy)
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """Undoing the effects of the rows' order, by hierarchical redistribution (Fisher, 1996)."""
 
-from cobweb.engine import ROOT, Hierarchy
+import numpy as np
+
+from cobweb.engine import NONE, ROOT, Hierarchy
 from cobweb.model import Model
 from cobweb.persistence.model_file import copy_of
 
 MAX_PASSES = 8
 MIN_IMPROVEMENT = 1e-4  # a pass that raises utility by a smaller share is the last
+TOP_CONCEPTS = 1024  # that `fit` places again; moving smaller ones gains little
 _CONCEPTS_PER_CALL = 1024  # Ctrl-C is only noticed between calls to the kernel
 
 
@@ -26,6 +29,16 @@ def refine(model: Model) -> None:
             model.replace_state(fallback)
         if after <= before * (1 + MIN_IMPROVEMENT):
             return
+
+
+def refine_top(hierarchy: Hierarchy) -> None:
+    """Place the largest subtrees again, once. The work hardly grows with the size of the tree."""
+    indexes = np.arange(hierarchy.index_limit)
+    indexes = indexes[(hierarchy.ids(indexes) != NONE) & (indexes != ROOT)]
+    if len(indexes) > TOP_CONCEPTS:  # which spares sorting them all
+        sizes = hierarchy.sizes(indexes)
+        indexes = indexes[sizes >= np.partition(sizes, -TOP_CONCEPTS)[-TOP_CONCEPTS]]
+    hierarchy.redistribute(hierarchy.ids(hierarchy.largest_first(indexes)[:TOP_CONCEPTS]))
 
 
 def _root_utility(hierarchy: Hierarchy) -> float:

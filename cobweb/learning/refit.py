@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from cobweb.checkpoints import next_doubling
-from cobweb.engine import FIRST_CHECKPOINT, KNOWN, M2, MEAN, ROOT, Floats, Rows
+from cobweb.engine import FIRST_CHECKPOINT, KNOWN, M2, MEAN, ROOT, Floats, Ints, Rows
 from cobweb.engine.arrays import evenly, pooled_moments, ranges_of, variances_of
 from cobweb.learning.set_weights import weigh_by_leaves, weigh_by_table
 from cobweb.model import Model
@@ -26,15 +26,17 @@ OVERSAMPLING = 5  # times as many are sampled of a table, or of a column that is
 MIN_CHANGE = 0.03  # the share of a column's variance, or of its cells, that a refit must move
 
 
-def fit_to_table(model: Model, rows: Rows) -> Rows:
+def fit_to_table(model: Model, rows: Rows, order: Ints | None = None) -> Rows:
     """Fit the transforms and weights of an empty model that is about to learn all these rows.
 
-    Return the rows with their transformed features.
+    Return the rows with their transformed features. Samples follow `order`, if it is given.
     """
     schema = model.schema
+    if order is None:
+        order = np.arange(len(rows.numbers))
     known = np.count_nonzero(~np.isnan(rows.numbers), axis=0)
     for column in _multivalued_columns(model):
-        weigh_by_table(model, column, rows)
+        weigh_by_table(model, column, rows, order)
         _schedule_weight_refit(model, column, known[column.features[1].position])
 
     features = [

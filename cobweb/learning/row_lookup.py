@@ -8,17 +8,14 @@ totals. A row matches if taking it out leaves totals that the other rows could h
 from collections import Counter, defaultdict
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cobweb.engine import KNOWN, M2, MEAN, MISSING, Floats, Ints, Rows, Summaries
-from cobweb.engine.arrays import are_mixed, owners_of, summaries_of_rows
+from cobweb.engine.arrays import Hashes, are_mixed, mix_bits, owners_of, summaries_of_rows
 from cobweb.errors import NotLearnedError
 from cobweb.model import Model
 from cobweb.privacy.identifiers import is_mask
 
 _ROUNDING = 1e-9  # a relative error
-
-Hashes = NDArray[np.uint64]
 
 
 def find_leaves(model: Model, rows: Rows) -> tuple[Ints, Summaries]:
@@ -114,11 +111,11 @@ class _Roles:
         tokens = np.where(is_unseen | self.is_masked[seen_slots], -1 - features, slots)
         in_key = (slots != MISSING) & self.is_weighted[features] & ~self.is_text[features]
         keys = np.zeros(len(numbers), np.uint64)
-        np.add.at(keys, owners_of(starts)[in_key], _mix_bits(tokens[in_key].astype(np.int64)))
+        np.add.at(keys, owners_of(starts)[in_key], mix_bits(tokens[in_key].astype(np.int64)))
         # Equal numbers must have equal bits, which NaNs need not. Adding 0.0 turns -0.0 into 0.0.
         canonical = np.where(np.isnan(numbers), np.inf, numbers + 0.0)
         for column in canonical.T[self.is_key_number]:
-            keys = _mix_bits(keys) + _mix_bits(column)
+            keys = mix_bits(keys) + mix_bits(column)
         return keys
 
     def is_carried(self, slot: int) -> bool:
@@ -145,6 +142,8 @@ class _Leaf:
         self._carried = Counter(dict(carried))
         self._rows = leaves.sizes[place]
         self._moments = leaves.moments[place].copy()
+        # The rounding in these totals stays in what is left of them, however small that becomes.
+        self._tolerances = _ROUNDING * (self._moments[M2] + _ROUNDING * self._moments[MEAN] ** 2)
 
     def take(self, slots: list[int], moments: Floats) -> list[int] | None:
         """Take a row out, and return its slots as they were counted; or None if it is not here.
@@ -192,18 +191,10 @@ class _Leaf:
             # Welford's update, in reverse. One cell or none can have no spread.
             gap = row[MEAN, position] - mean
             squares_left = squares - gap * gap * known / max(known_left, 1)
-            tolerance = _ROUNDING * (squares + _ROUNDING * mean * mean)
+            tolerance = self._tolerances[position]
             if squares_left < -tolerance or (known_left <= 1 and squares_left > tolerance):
                 return None
             moments[KNOWN, position] = known_left
             moments[MEAN, position] = mean - gap / max(known_left, 1)
             moments[M2, position] = max(squares_left, 0)
         return moments
-
-
-def _mix_bits(values: Hashes | Ints | Floats) -> Hashes:
-    """The last step of SplitMix64, on the values' bits."""
-    bits = np.ascontiguousarray(values).view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return np.asarray(bits ^ (bits >> np.uint64(31)))

@@ -19,10 +19,10 @@ SAMPLE_ROWS = 2000
 _POWER_ITERATIONS = 30
 
 
-def weigh_by_table(model: Model, column: Column, rows: Rows) -> None:
-    """Set the column's weight from rows that are about to be learned."""
+def weigh_by_table(model: Model, column: Column, rows: Rows, order: Ints) -> None:
+    """Set the column's weight from rows that are about to be learned in this order."""
     set_sizes = rows.numbers[:, column.features[1].position]
-    known = np.flatnonzero(~np.isnan(set_sizes))
+    known = order[~np.isnan(set_sizes[order])]
     sample = take(rows, known[evenly(len(known), SAMPLE_ROWS)])
     _weigh(model, column, sample.starts, sample.slots, np.ones(len(sample.slots)))
 
