@@ -27,9 +27,8 @@ def purity(path: Path, seed: int) -> Scores:
     table, labels = read(path, ROWS, seed)
     tree = ConceptTree(seed=seed).fit(table)
     found = {"fit": cobweb_dendrogram(tree, table)}
-    if hasattr(tree, "arrange"):
-        tree.arrange()
-        found["arranged"] = cobweb_dendrogram(tree, table)
+    tree.arrange()
+    found["arranged"] = cobweb_dendrogram(tree, table)
     prepared = matrix(table, table)
     found["Ward"] = linkage_dendrogram(prepared, "ward")
     found["average linkage"] = linkage_dendrogram(prepared, "average")

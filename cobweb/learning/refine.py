@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cobweb.clustering.kept import KeptGroups
 from cobweb.engine import NONE, ROOT, Hierarchy
 from cobweb.model import Model
 from cobweb.persistence.model_file import copy_of
@@ -16,6 +17,7 @@ def refine(model: Model) -> None:
     """Place every subtree again, largest first, until the root's partition stops improving."""
     if model.hierarchy.rows == 0:
         return
+    model.attached(KeptGroups).revision = None  # the groups will no longer be concepts
     for _ in range(MAX_PASSES):
         hierarchy = model.hierarchy
         before = _root_utility(hierarchy)
