@@ -1,4 +1,4 @@
-"""The pass that gives each row its group, so that what is printed is what is written."""
+"""The pass that gives each row its groups, so that what is printed is what is written."""
 
 from collections import Counter
 from contextlib import ExitStack
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cobweb.cli.guards import writing_rows
 from cobweb.cli.inputs import one_pass
 from cobweb.clustering import Clustering
+from cobweb.clustering.paths import leaves_of
 from cobweb.engine import Ints, Rows
 from cobweb.files.batch import as_text
 from cobweb.files.source import Source
@@ -23,19 +24,23 @@ MAX_CLASSES = 1000  # of a nominal label
 
 
 class GroupCounts:
-    """The rows in each group and, while the label has few enough values, in each class."""
+    """The rows in each group and subgroup and, while the label has few values, in each class."""
 
-    def __init__(self, k: int, label: str | None) -> None:
-        self.sizes = np.zeros(k, np.int64)
+    def __init__(self, clustering: Clustering, label: str | None) -> None:
+        self.sizes = {group.label: 0 for group, _ in clustering._with_nodes()}
         self.label = label  # None once it proves not to be a column of classes
-        self.classes: list[Counter[str]] = [Counter() for _ in range(k)]
+        self.classes: list[Counter[str]] = [Counter() for _ in clustering.groups]
         self._seen: dict[str, None] = {}  # the classes, in the order of their arrival
 
-    def add(self, groups: Ints, labels: pa.Array | None) -> None:
-        """Count one chunk, given each row's group and label."""
-        self.sizes += np.bincount(groups, minlength=len(self.sizes))
-        if labels is None:
-            return
+    def add_sizes(self, deepest: pa.DictionaryArray) -> None:
+        """Count one chunk's rows in their deepest subgroups, and in all above those."""
+        sizes = np.bincount(deepest.indices).tolist()
+        for label, size in zip(deepest.dictionary.to_pylist(), sizes, strict=True):
+            for depth in range(1, label.count(".") + 2):
+                self.sizes[_label_at(label, depth)] += size
+
+    def add_classes(self, groups: Ints, labels: pa.Array) -> None:
+        """Count one chunk's classes, given each row's group and label."""
         encoded = as_text(labels).dictionary_encode()
         names = encoded.dictionary.to_pylist()
         self._seen |= dict.fromkeys(names)
@@ -65,16 +70,41 @@ def group_columns(clustering: Clustering, rows: Rows) -> dict[str, NDArray[Any]]
     return {"group": groups, "group_name": names[groups], "probability": probabilities.round(4)}
 
 
+def deepest_subgroups(clustering: Clustering, rows: Rows) -> pa.DictionaryArray:
+    """Each row's label, as far down as its group is divided."""
+    return pa.array(clustering._subgroup_labels(rows, None)).dictionary_encode()
+
+
+def subgroup_columns(
+    clustering: Clustering, deepest: pa.DictionaryArray, depth: int
+) -> dict[str, NDArray[Any]]:
+    """The columns that --depth adds: each row's subgroup so many levels down, and its name."""
+    labels = [_label_at(label, depth) for label in deepest.dictionary.to_pylist()]
+    name_of = {group.label: group.name for group, _ in clustering._with_nodes()}
+    names = [name_of[label] for label in labels]
+    codes = np.asarray(deepest.indices)
+    return {
+        "subgroup": np.array(labels, object)[codes],
+        "subgroup_name": np.array(names, object)[codes],
+    }
+
+
+def _label_at(label: str, depth: int) -> str:
+    """The label of a subgroup's ancestor at this depth: "2.1" for "2.1.3" at 2."""
+    return ".".join(label.split(".")[:depth])
+
+
 def assign_rows(
     model: Model,
     clustering: Clustering,
     source: Source,
     label: str | None,
     out: str | None,
+    depth: int,
     guard_formulas: bool,
 ) -> GroupCounts:
-    """Count every row in its group, and write it to `out` if there is one."""
-    counts = GroupCounts(clustering.k, label)
+    """Count every row in its group, and write it to `out` if there is one, down to `depth`."""
+    counts = GroupCounts(clustering, label)
     with ExitStack() as stack:
         if out is not None:
             writer = stack.enter_context(writing_rows(out, source, guard_formulas))
@@ -84,9 +114,14 @@ def assign_rows(
                 columns = read_frame(model.schema, chunk.frame, learning=False)
             rows = encode_read(model.schema, chunk.frame, columns)
             added = group_columns(clustering, rows)
+            deepest = deepest_subgroups(clustering, rows)
+            counts.add_sizes(deepest)
             label_column = next((column for column in columns if column.name == counts.label), None)
-            labels = None if label_column is None else label_column.as_arrow(len(chunk))
-            counts.add(added["group"], labels)
+            if label_column is not None:
+                counts.add_classes(added["group"], label_column.as_arrow(len(chunk)))
             if out is not None:
-                writer.write(chunk, added | {"leaf": model.queries.leaves(rows)})
+                added["leaf"] = leaves_of(model, rows)
+                if depth > 1:
+                    added |= subgroup_columns(clustering, deepest, depth)
+                writer.write(chunk, added)
     return counts

@@ -8,12 +8,14 @@ from typing import Any
 from numpy.typing import NDArray
 
 from cobweb.cli import terminal
-from cobweb.cli.assign import group_columns
+from cobweb.cli.assign import deepest_subgroups, group_columns, subgroup_columns
 from cobweb.cli.guards import check_paths, writing_rows
 from cobweb.cli.inputs import one_pass, open_for, tell_how_read
 from cobweb.cli.model_files import load_groups, model_for_reading
 from cobweb.cli.options import FileOptions
 from cobweb.cli.ranges import RangeMonitor
+from cobweb.clustering import Clustering
+from cobweb.clustering.paths import path_of
 from cobweb.engine import Rows
 from cobweb.engine.arrays import take
 from cobweb.errors import CobwebError
@@ -31,6 +33,7 @@ def run(
     options: FileOptions,
     model_path: str,
     k: int | None,
+    depth: int,
     out: str | None,
     guard_formulas: bool,
 ) -> None:
@@ -38,8 +41,10 @@ def run(
     if out is not None:
         output_format(out)
     tree, clustering = load_groups(model_path, k)
-    if out is not None and clustering is None:
+    if clustering is None and (out is not None or depth > 1):
         raise CobwebError(f"{model_path} holds no groups; say how many to make, with -k")
+    if clustering and depth > 1 and not any(group.subgroups for group in clustering.groups):
+        terminal.notice("these groups have no subgroups, so each row's subgroup is its group")
     model = model_for_reading(tree, clustering)
     has_tree = tree is not None
     ranges = RangeMonitor(model)
@@ -54,7 +59,7 @@ def run(
                     rows = encode(model.schema, chunk.frame, learning=False)
                 if has_tree:
                     ranges.add(rows)
-                added = group_columns(clustering, rows) if clustering else {}
+                added = _added_columns(clustering, rows, depth) if clustering else {}
                 if writer is None:
                     _print_json_lines(model if has_tree else None, rows, added)
                 else:
@@ -67,6 +72,13 @@ def run(
         terminal.say(f"Wrote {size} with their groups to {out}.", one_line=True)
 
 
+def _added_columns(clustering: Clustering, rows: Rows, depth: int) -> dict[str, NDArray[Any]]:
+    added = group_columns(clustering, rows)
+    if depth > 1:
+        added |= subgroup_columns(clustering, deepest_subgroups(clustering, rows), depth)
+    return added
+
+
 def _print_json_lines(model: Model | None, rows: Rows, added: dict[str, NDArray[Any]]) -> None:
     """Print each row's added cells and, given a model, its path through the tree."""
     columns = {name: cells.tolist() for name, cells in added.items()}
@@ -74,7 +86,7 @@ def _print_json_lines(model: Model | None, rows: Rows, added: dict[str, NDArray[
         line = {name: cells[row] for name, cells in columns.items()}
         if model is not None:
             buffer = model.row_buffer.take(take(rows, slice(row, row + 1)))
-            line |= _as_json(Assignment(model.queries.path(buffer)))
+            line |= _as_json(Assignment(path_of(model, buffer)))
         sys.stdout.write(json.dumps(line) + "\n")
     sys.stdout.flush()
 

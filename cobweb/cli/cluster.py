@@ -1,4 +1,4 @@
-"""`cobweb cluster`: learn a table, cut it into groups, and report them."""
+"""`cobweb cluster`: learn a table, arrange it in groups, and report them."""
 
 import json
 from contextlib import nullcontext
@@ -12,11 +12,12 @@ from cobweb.cli.assign import assign_rows
 from cobweb.cli.guards import check_paths, locked, require_html, writing
 from cobweb.cli.ingest import learn_file
 from cobweb.cli.inputs import open_for, tell_how_read, tell_notices
-from cobweb.cli.model_files import save_tree
+from cobweb.cli.model_files import arrange_or_cut, save_tree
 from cobweb.cli.options import TreeOptions, with_label
+from cobweb.cli.outline import DEFAULT_DEPTH
 from cobweb.cli.report import ClusterReport
 from cobweb.clustering import Clustering
-from cobweb.clustering.kept import keep_groups
+from cobweb.clustering.cut import Request
 from cobweb.clustering.sql import Sql
 from cobweb.errors import CobwebError
 from cobweb.export.document import write_page
@@ -37,6 +38,7 @@ class Outputs:
     html: str | None
     profile: str | None
     sql: str | None
+    depth: int | None  # if given, `out` has the subgroups too
     as_json: bool
     force: bool
     guard_formulas: bool
@@ -76,10 +78,15 @@ def run(
     read_options: ReadOptions,
     options: TreeOptions,
     k: int | None,
+    max_groups: int | None,
+    min_share: float | None,
     label: str | None,
     outputs: Outputs,
 ) -> None:
     outputs.check(file)
+    if k is not None and (max_groups is not None or min_share is not None):
+        raise CobwebError("--max-groups and --min-share bound the choice of k; give them or -k")
+    request = Request.checked(k, None, max_groups, min_share)
     options, label = with_label(options, label)
     tree = ConceptTree(**options)
     model = tree.model
@@ -88,26 +95,24 @@ def run(
         with open_for(model, file, read_options, options) as source:
             learn_file(tree, source, label)
             tell_how_read(model, source, can_keep=True)
-            clustering = tree.cut(k)
+            clustering = arrange_or_cut(tree, request)
             notices_told = len(source.notices)
             sql = clustering.to_sql() if outputs.sql else None  # first, since it may be refused
+            depth = outputs.depth or 1
             counts = assign_rows(
-                model, clustering, source, label, outputs.out, outputs.guard_formulas
+                model, clustering, source, label, outputs.out, depth, outputs.guard_formulas
             )
-            clustering._recount(
-                {str(number): size for number, size in enumerate(counts.sizes.tolist())}
-            )
+            clustering._recount(counts.sizes)
             page = None if outputs.html is None else _page(model, clustering, source)
             tell_notices(source, notices_told)
         if outputs.model is not None:
-            keep_groups(model, clustering)
             save_tree(tree, outputs.model)
     _write_extras(outputs, clustering, page, sql)
     if label is not None and not counts.contingency():
         terminal.notice(
             f"agreement is not measured: {label!r} has too many values to be classes, or none"
         )
-    report = ClusterReport(model, source, clustering, counts)
+    report = ClusterReport(model, source, clustering, counts, outputs.depth or DEFAULT_DEPTH)
     if outputs.as_json:
         typer.echo(json.dumps(report.as_json(), indent=2))
     else:

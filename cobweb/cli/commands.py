@@ -31,7 +31,7 @@ ModelPath = Annotated[
 ]
 Groups = Annotated[
     int | None,
-    Option("-k", min=1, metavar="N", help="How many groups. By default, the clearest number."),
+    Option("-k", min=1, metavar="N", help="How many groups. By default, it is chosen."),
 ]
 SavedGroups = Annotated[
     int | None,
@@ -89,6 +89,21 @@ def cluster(
     read_options: ReadOptions,
     options: TreeOptions,
     k: Groups = None,
+    max_groups: Annotated[
+        int | None, Option(min=1, metavar="N", help="The most groups to choose. By default, 100.")
+    ] = None,
+    min_share: Annotated[
+        float | None,
+        Option(min=0, max=1, metavar="S", help="A chosen group's least share of rows, as in 0.05."),
+    ] = None,
+    depth: Annotated[
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help="Levels of groups to print; by default, 2. If given, --out has subgroups too.",
+        ),
+    ] = None,
     label: Annotated[
         str | None, Option(metavar="COL", help="Hide a column, then compare the groups with it.")
     ] = None,
@@ -103,11 +118,13 @@ def cluster(
     force: Annotated[bool, Option("--force", help="Let --model replace a file.")] = False,
     no_guard: NoGuard = False,
 ) -> None:
-    """Divide a table's rows into groups, and describe each."""
+    """Divide a table's rows into groups and subgroups, and describe each."""
     from cobweb.cli.cluster import Outputs, run
 
-    outputs = Outputs(out, model, html, profile, sql, as_json, force, guard_formulas=not no_guard)
-    run(file, read_options, options, k, label, outputs)
+    outputs = Outputs(
+        out, model, html, profile, sql, depth, as_json, force, guard_formulas=not no_guard
+    )
+    run(file, read_options, options, k, max_groups, min_share, label, outputs)
 
 
 @command
@@ -149,13 +166,16 @@ def classify(
     options: FileOptions,
     model: Annotated[str, _path("The model to classify with.")],
     k: SavedGroups = None,
+    depth: Annotated[
+        int, Option(min=1, metavar="N", help="Give each row's subgroup too, N levels down.")
+    ] = 1,
     out: GroupedRows = None,
     no_guard: NoGuard = False,
 ) -> None:
     """Put a table's rows into a model's groups. Without --out, print a line of JSON for each."""
     from cobweb.cli.classify import run
 
-    run(file, read_options, options, model, k, out, guard_formulas=not no_guard)
+    run(file, read_options, options, model, k, depth, out, guard_formulas=not no_guard)
 
 
 @command
@@ -175,9 +195,11 @@ def compare(
 @command
 def rename(
     model: ModelPath,
-    names: Annotated[list[str], Argument(metavar="N=NAME...", help="As in 0=Regulars.")],
+    names: Annotated[
+        list[str], Argument(metavar="N=NAME...", help="As in 0=Regulars or 2.1=Students.")
+    ],
 ) -> None:
-    """Give a model's groups names of your own."""
+    """Give a model's groups and subgroups names of your own."""
     from cobweb.cli.rename import run
 
     run(model, names)
@@ -236,7 +258,7 @@ def odd(
 def show(
     model: ModelPath, depth: Annotated[int, Option(min=0, metavar="N", help="Levels to show.")] = 2
 ) -> None:
-    """Print the top of a model's tree, in words."""
+    """Print a model's groups, or else the top of its tree, in words."""
     from cobweb.cli.show import run
 
     run(model, depth)

@@ -33,7 +33,8 @@ def _use_everything(objective: str) -> None:
     ]
     tree = ConceptTree(objective=objective, target="kind").fit(rows)
     tree.learn_one(rows[0]).path  # noqa: B018 (the path is worked out only when it is read)
-    tree.cut().predict(rows)
+    tree.arrange().predict(rows)
+    tree.classify(rows[0])
     predict_proba_one(tree.model, rows[0], "kind")
     for ask in (tree.classify_many, tree.predict_column, tree.surprise, tree.odd_rows, tree.forget):
         ask(rows[:5])

@@ -12,6 +12,6 @@ def run(model_path: str, out: str, k: int | None, depth: int | None) -> None:
     check_paths({"the model": model_path}, {"the output": out})
     tree = ConceptTree.load(model_path)
     is_page = Path(out).suffix.lower() == ".html"
-    clustering = groups_of(tree, k) if is_page else None
+    clustering = groups_of(tree, k) if is_page or k is not None else None
     with writing(out):
         export.save(tree, out, clustering=clustering, depth=depth, title=Path(model_path).stem)

@@ -3,7 +3,7 @@
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, locked
 from cobweb.cli.inputs import one_pass, open_for, tell_how_read
-from cobweb.cli.model_files import save_tree
+from cobweb.cli.model_files import rearrange, save_tree
 from cobweb.cli.options import FileOptions
 from cobweb.errors import CobwebError, NotLearnedError
 from cobweb.files.options import ReadOptions
@@ -26,6 +26,7 @@ def run(file: str, read_options: ReadOptions, options: FileOptions, model_path: 
                         where = f"{source.name}, {chunk.where(error.row)}"
                         raise CobwebError(f"{where}: the row {error.reason}") from None
             tell_how_read(tree.model, source, learned=False)
+        rearrange(tree)
         save_tree(tree, model_path)
     if tree.left_out:
         terminal.notice(

@@ -9,7 +9,7 @@ from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, locked
 from cobweb.cli.ingest import learn_chunk, learn_file, set_default_cap
 from cobweb.cli.inputs import open_for, tell_how_read, tell_notices
-from cobweb.cli.model_files import load_tree, save_tree
+from cobweb.cli.model_files import load_tree, rearrange, save_tree
 from cobweb.cli.options import TreeOptions
 from cobweb.errors import CobwebError
 from cobweb.files.batch import BadRowError
@@ -47,6 +47,7 @@ def run(
                     _Follower(tree, source, model_path).follow(save_every)
             else:
                 learn_file(tree, source)
+                rearrange(tree)
                 save_tree(tree, model_path)
                 tell_how_read(model, source, can_keep=not learned_before)
     if not tree.root.count and not stop.is_set():
@@ -80,7 +81,8 @@ class _Follower:
         self._model_path = model_path
         self._monitor = IdentifierMonitor(tree.model)
         self._waiting: list[Chunk] = []
-        self._saved_rows = tree.model.hierarchy.learned
+        self._first_rows = tree.model.hierarchy.learned
+        self._saved_rows = self._first_rows
         self._last_learned = ""  # where the latest learned row is, as in "line 12"
         self._notices_told = 0
         self._told_left_out = set(tree.left_out)
@@ -106,7 +108,7 @@ class _Follower:
                 raise
             raise CobwebError(f"{error} (the rows up to {self._last_learned} are saved)") from None
         finally:
-            self._save()
+            self._finish()
 
     def _is_holding_back(self) -> bool:
         """Whether the opening rows are still being gathered."""
@@ -146,9 +148,22 @@ class _Follower:
         self._last_learned = chunk.where(-1)
 
     def _save(self) -> None:
+        """Save on the way. That updates any groups, but leaves the tree to be arranged once."""
         learned = self._tree.model.hierarchy.learned
         if learned > self._saved_rows:
-            self._monitor.drop_identifiers()
-            self._tell_left_out()
+            self._drop_identifiers()
             save_tree(self._tree, self._model_path)
             self._saved_rows = learned
+
+    def _finish(self) -> None:
+        """Arrange the tree, and save it even if that fails."""
+        if self._tree.model.hierarchy.learned > self._first_rows:
+            self._drop_identifiers()
+            try:
+                rearrange(self._tree)
+            finally:
+                save_tree(self._tree, self._model_path)
+
+    def _drop_identifiers(self) -> None:
+        self._monitor.drop_identifiers()
+        self._tell_left_out()

@@ -7,8 +7,10 @@ from cobweb.cli import terminal
 from cobweb.cli.guards import writing
 from cobweb.cli.options import TreeOptions
 from cobweb.clustering import Clustering
-from cobweb.clustering.kept import kept_groups
-from cobweb.errors import CobwebError, OnlyGroupsError
+from cobweb.clustering.arrange import arrange
+from cobweb.clustering.cut import Request, cut
+from cobweb.clustering.kept import keep_groups, kept_groups
+from cobweb.errors import CobwebError, LimitError, OnlyGroupsError
 from cobweb.migrations import format_1
 from cobweb.model import Model
 from cobweb.schema.options import DECLARATIONS, Options
@@ -52,18 +54,43 @@ def save_tree(tree: ConceptTree, path: str) -> None:
         tree.save(path)
 
 
+def arrange_or_cut(tree: ConceptTree, request: Request) -> Clustering:
+    """Find groups and keep them with the tree. They are its concepts, if its cap leaves room."""
+    with tree.model.editing():
+        model = tree._model_to_save()
+        with suppress(LimitError):  # if the cause is not the cap, cutting raises it again
+            return arrange(model, request)
+        clustering = cut(model, request)
+        keep_groups(model, clustering)
+    terminal.notice(
+        "the cap on concepts leaves no room to give each group its own, "
+        "so a row's path may not lead through its group"
+    )
+    return clustering
+
+
+def rearrange(tree: ConceptTree) -> None:
+    """Bring any groups up to date with the rows. They keep their numbers and names."""
+    earlier = kept_groups(tree.model)
+    if earlier is not None:
+        arrange_or_cut(tree, Request(earlier.k, earlier))
+
+
 def groups_of(tree: ConceptTree, k: int | None) -> Clustering | None:
-    """The k groups or, by default, those that `cluster` made, if it saved this model."""
+    """The saved groups or, for another k, new ones. Those rearrange the tree, but not its file."""
     saved = kept_groups(tree.model)
-    if saved is not None:
-        return saved if k in (None, saved.k) else tree.cut(k)
+    if saved is not None and k in (None, saved.k):
+        return saved
+    if k is not None:
+        return arrange_or_cut(tree, Request(k))
     count = format_1.group_count(tree.metadata)
-    if count is not None:
-        terminal.notice(
-            "this model was saved in format 1, which holds only the number of groups; "
-            "they are found afresh, so they and their numbers may differ from that run's"
-        )
-    return tree.cut(k or count) if k or count else None
+    if count is None:
+        return None
+    terminal.notice(
+        "this model was saved in format 1, which holds only the number of groups; "
+        "they are found afresh, so they and their numbers may differ from that run's"
+    )
+    return tree.cut(count)
 
 
 def load_groups(path: str, k: int | None = None) -> tuple[ConceptTree | None, Clustering | None]:

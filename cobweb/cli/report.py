@@ -1,21 +1,18 @@
-"""The groups, as a table for people and as JSON."""
+"""What `cobweb cluster` found, for people and as JSON."""
 
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from cobweb.cli import terminal
 from cobweb.cli.assign import GroupCounts
 from cobweb.cli.inputs import roles
+from cobweb.cli.outline import Outline
 from cobweb.clustering import Clustering, Group
 from cobweb.files.source import Source
 from cobweb.metrics import adjusted_rand_index, baseline_purity, purity
 from cobweb.model import Model
-from cobweb.support.text import counted, percent, printable
-
-_MAX_LISTED = 3  # of a carried column's values, for each group
+from cobweb.support.text import counted, percent
 
 
 @dataclass(frozen=True)
@@ -26,66 +23,52 @@ class ClusterReport:
     source: Source
     clustering: Clustering
     counts: GroupCounts
+    depth: int
 
-    @property
-    def rows(self) -> int:
-        return int(self.counts.sizes.sum())
+    @cached_property
+    def _outline(self) -> Outline:
+        counts = self.counts
+        return Outline(self.clustering, self.depth, counts.sizes, counts.label, counts.classes)
 
     def as_json(self) -> dict[str, Any]:
+        clustering = self.clustering
         groups = [
-            {
-                "number": group.number,
-                "size": size,
-                "share": size / self.rows,
-                "name": group.name,
-                "description": group.description,
-                "stability": None if group.stability is None else round(group.stability, 4),
-                "makeup": dict(self._makeup(group)),
-            }
-            for group, size in self._sized_groups()
+            self._group_as_json(group) | {"makeup": dict(self._outline.makeup(group))}
+            for group in clustering.groups
         ]
         return {
-            "rows": self.rows,
+            "rows": self._outline.rows,
             "columns": roles(self.model, self.source),
             "left_out": self.model.schema.left_out,
-            "k": self.clustering.k,
-            "scores": {k: round(score, 4) for k, score in self.clustering.scores.items()},
-            "other_choices": self.clustering.other_choices,
+            "k": clustering.k,
+            "scores": {k: round(score, 4) for k, score in clustering.scores.items()},
+            "other_choices": clustering.other_choices,
+            "are_distinct": clustering.are_distinct,
+            "restated_column": clustering.restated_column,
+            "families": [family._asdict() for family in clustering.families],
             "groups": groups,
             "agreement": self._agreement(),
         }
 
+    def _group_as_json(self, group: Group) -> dict[str, Any]:
+        size = self.counts.sizes[group.label]
+        return {
+            "number": group.number,
+            "label": group.label,
+            "size": size,
+            "share": size / self._outline.rows,
+            "name": group.name,
+            "description": group.description,
+            "stability": None if group.stability is None else round(group.stability, 4),
+            "subgroups": list(map(self._group_as_json, self._outline.subgroups_of(group))),
+        }
+
     def print(self, stderr: bool) -> None:
-        self._print_groups(stderr)
-        self._print_notes(stderr)
-        self._print_agreement(stderr)
-
-    def _print_groups(self, stderr: bool) -> None:
-        say = partial(terminal.say, stderr=stderr)
-        width = max(len("rows"), len(f"{self.counts.sizes.max():,}"))
-        say("what sets it apart", f"group  {'rows':>{width}}  share  ")
-        terminal.rule(stderr)
-        for group, size in self._sized_groups():
-            figures = f"{group.number:5}  {size:{width},}  {percent(size / self.rows):>5}  "
-            say(group.name, figures, bold=True, one_line=True)
-            details = [trait.text for trait in group.highlights]
-            details += [f"by {name}: {_in_words(makeup)}" for name, makeup in self._makeup(group)]
-            for detail in details:
-                say(detail, " " * (len(figures) + 2), one_line=True)
-            say()
-
-    def _print_notes(self, stderr: bool) -> None:
-        say = partial(terminal.say, stderr=stderr)
-        groups = self.clustering.groups
-        if any(group.features for group in groups):
-            say("Figures are the group's mean ± spread, or its share; overall is for all rows.")
-        if any("usually" in trait.text for group in groups for trait in group.highlights):
-            say("A skewed column has its median instead, and the range of its middle half.")
-        if stability := self.clustering.explain_stability():
-            say(stability)
+        self._outline.print(stderr)
         if explanation := self.clustering.explain_k():
-            say(explanation)
-            say("Give -k to choose the number of groups yourself.")
+            terminal.say(explanation, stderr=stderr)
+            terminal.say("Give -k to choose the number of groups yourself.", stderr=stderr)
+        self._print_agreement(stderr)
 
     def _print_agreement(self, stderr: bool) -> None:
         agreement = self._agreement()
@@ -104,9 +87,6 @@ class ClusterReport:
         baseline = percent(agreement["baseline_purity"])
         say(f"against {baseline} with no groups (the share of the commonest value)", "    ")
 
-    def _sized_groups(self) -> Iterator[tuple[Group, int]]:
-        return zip(self.clustering.groups, self.counts.sizes.tolist(), strict=True)
-
     def _agreement(self) -> dict[str, Any] | None:
         """How well the groups match the label, if there is one."""
         table = self.counts.contingency()
@@ -119,28 +99,3 @@ class ClusterReport:
             "purity": purity(table),
             "baseline_purity": baseline_purity(table),
         }
-
-    def _makeup(self, group: Group) -> Iterator[tuple[str, dict[str, int] | str]]:
-        """For each carried column, the counts of its values or else its mean in words."""
-        for column in self.model.schema.columns:
-            for feature in column.stated:
-                name = str(feature.name)
-                if column.name == self.counts.label and not feature.label:
-                    yield name, dict(self.counts.classes[group.number].most_common())
-                elif column.weight == 0:
-                    summary = group._profile.summary(feature)
-                    is_shown = summary.known or feature.kind.is_counted
-                    yield name, feature.kind.makeup(summary) if is_shown else "unknown"
-
-
-def _in_words(makeup: dict[str, int] | str) -> str:
-    if isinstance(makeup, str):
-        return makeup
-    counts = Counter(makeup)
-    words = [
-        f"{printable(value, 48)} {percent(count / counts.total())}"
-        for value, count in counts.most_common(_MAX_LISTED)
-    ]
-    if len(counts) > _MAX_LISTED:
-        words.append(f"and {len(counts) - _MAX_LISTED:,} more")
-    return ", ".join(words) or "unknown"

@@ -1,15 +1,27 @@
-"""`cobweb show`: print the top of a saved tree, in words."""
+"""`cobweb show`: print a saved tree's groups or, if it is not arranged, its top concepts."""
 
 from cobweb.cli import terminal
+from cobweb.cli.outline import Outline
+from cobweb.clustering.kept import arranged_groups
 from cobweb.support.text import counted, percent
 from cobweb.tree import ConceptTree
 
 
 def run(model_path: str, depth: int) -> None:
     tree = ConceptTree.load(model_path)
-    n_rows = tree.root.count
-    size = f"{counted(n_rows, 'row')} in {counted(len(tree.graph), 'concept')}"
+    size = f"{counted(tree.root.count, 'row')} in {counted(len(tree.graph), 'concept')}"
     terminal.say(f"{model_path}: {size}", bold=True, one_line=True)
+    clustering = arranged_groups(tree.model)
+    if clustering is None or depth == 0:
+        _print_concepts(tree, depth)
+        return
+    terminal.say()
+    sizes = {group.label: group.size for group, _ in clustering._with_nodes()}
+    Outline(clustering, depth, sizes).print()
+
+
+def _print_concepts(tree: ConceptTree, depth: int) -> None:
+    n_rows = tree.root.count
     goes_deeper = False
     stack = [(tree.root, 0, "", True)]
     while stack:

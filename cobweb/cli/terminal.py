@@ -35,14 +35,32 @@ def say(
     text = printable(text)
     lines = [text]
     if on_terminal or not one_line:
-        width = _width_after(prefix, on_terminal)
-        lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
-    for line in lines or [""]:
+        lines = _wrapped(text, _width_after(prefix, on_terminal))
+    for line in lines:
         if bold:
             line = typer.style(line, bold=True)
         typer.echo(printable(prefix) + line, err=stderr)
         # Later lines keep only the prefix's width, and the vertical strokes of a drawn tree.
         prefix = "".join("│" if mark in "│├" else " " for mark in prefix)
+
+
+def say_beside(
+    text: str, prefix: str, figures: str, *, stderr: bool = False, bold: bool = False
+) -> None:
+    """Print text after a prefix, with figures at the right end of its first line.
+
+    As with `one_line`, the text is wrapped only on a terminal. In a pipe it pushes the figures on.
+    """
+    on_terminal = _is_terminal(stderr)
+    taken = f"{prefix}  {figures}"
+    width = min(_width_after(taken, on_terminal), _width_after(taken, on_terminal=False))
+    text = printable(text)
+    first, *others = _wrapped(text, width) if on_terminal else [text]
+    shown = typer.style(first, bold=True) if bold else first
+    padding = " " * (width - len(first))
+    typer.echo(f"{prefix}{shown}{padding}  {figures}".rstrip(), err=stderr)
+    for line in others:
+        say(line, " " * len(prefix), stderr=stderr, bold=bold)
 
 
 def rule(stderr: bool) -> None:
@@ -63,6 +81,10 @@ def say_list(items: list[str], prefix: str) -> None:
             prefix = " " * len(prefix)
             line = item
     say(line, prefix, stderr=True)
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False) or [""]
 
 
 def _is_terminal(stderr: bool) -> bool:

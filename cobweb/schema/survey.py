@@ -22,7 +22,9 @@ from cobweb.tables.frames import Frame
 
 SAMPLE_ROWS = 100_000
 _ENOUGH_VALUES = 1000  # with fewer in the first rows, all of a column is looked at
-_RESULT = re.compile(r"(group|group_name|probability|leaf)(?:_[0-9]+)?")
+_GROUP_RESULTS = ("group", "group_name", "probability", "leaf")
+_SUBGROUP_RESULTS = ("subgroup", "subgroup_name")
+_RESULT = re.compile(f"({'|'.join(_GROUP_RESULTS + _SUBGROUP_RESULTS)})(?:_[0-9]+)?")
 _ONE_TO_ONE = 0.9
 
 
@@ -84,24 +86,26 @@ def _sample(schema: Schema, frame: Frame) -> list[ReadColumn]:
 
 
 def results_among(names: list[Hashable]) -> dict[Hashable, str]:
-    """The columns that `--out` adds, known by standing together or by three being there."""
-    roles = [
-        (name, found and found[1]) for name in names for found in [_RESULT.fullmatch(str(name))]
-    ]
-    found: list[Hashable] = []
-    for (name, role), (following, next_role) in pairwise(roles):
-        if (role == "group" or name in found) and next_role in (
-            "group_name",
-            "probability",
-            "leaf",
-        ):
-            found += [name, following]
+    """The columns that `--out` adds, known by standing together or by three being there.
+
+    A table may well have subgroups of its own, so those two columns are never evidence.
+    """
+    roles = {name: match[1] for name in names if (match := _RESULT.fullmatch(str(name)))}
     # A table's own column keeps the plain name, so ours has the longest.
-    latest = {role: name for name, role in sorted(roles, key=lambda r: len(str(r[0]))) if role}
+    latest = {roles[name]: name for name in sorted(roles, key=lambda name: len(str(name)))}
     if "probability" not in latest and "leaf" not in latest:
         return {}  # a table may well have a group and its name
-    if len(latest) >= 3 and len(set(found)) < 3:
-        found = list(latest.values())
+    found: list[Hashable] = []
+    for name, following in pairwise(names):
+        next_role = roles.get(following)
+        starts_run = roles.get(name) == "group" and next_role in _GROUP_RESULTS
+        if (starts_run or name in found) and next_role not in (None, "group"):
+            found += [name, following]
+    scattered = [latest[role] for role in _GROUP_RESULTS if role in latest]
+    if len(scattered) >= 3 and len(set(found)) < 3:
+        found = scattered
+        if all(role in latest for role in _SUBGROUP_RESULTS):
+            found += [latest[role] for role in _SUBGROUP_RESULTS]
     return dict.fromkeys(found, "it is a result that cobweb wrote")
 
 

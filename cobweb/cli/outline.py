@@ -1,0 +1,142 @@
+"""Printing groups as an indented outline, and what to know when reading it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from cobweb.cli import terminal
+from cobweb.clustering import Clustering, Group
+from cobweb.clustering.outline import Family, entries, shaky_groups
+from cobweb.schema.distributions import Times, Uneven
+from cobweb.support.text import counted, percent, printable
+
+DEFAULT_DEPTH = 2
+_MAX_LISTED = 3  # of a carried column's values, for each group
+
+Makeup = dict[str, int] | str  # the counts of a column's values, or else its mean in words
+
+
+@dataclass(frozen=True)
+class Outline:
+    """So many levels of groups. Only their stabilities are worked out, since each takes time."""
+
+    clustering: Clustering
+    depth: int
+    sizes: Mapping[str, int]  # by each group's and subgroup's label
+    label: str | None = None  # a carried column whose classes were counted row by row
+    classes: Sequence[Counter[str]] = ()  # those counts, by group
+
+    @property
+    def rows(self) -> int:
+        return sum(self.sizes[group.label] for group in self.clustering.groups)
+
+    def subgroups_of(self, group: Group) -> tuple[Group, ...]:
+        """Those that are within the depth."""
+        level = group.label.count(".") + 1
+        return group.subgroups if level < self.depth else ()
+
+    def makeup(self, group: Group) -> Iterator[tuple[str, Makeup]]:
+        """What a group has in each carried column."""
+        for column in group._profile.schema.columns:
+            for feature in column.stated:
+                name = str(feature.name)
+                if column.name == self.label and not feature.label:
+                    yield name, _commonest_first(self.classes[group.number])
+                elif column.weight == 0:
+                    summary = group._profile.summary(feature)
+                    is_shown = summary.known or feature.kind.is_counted
+                    yield name, feature.kind.makeup(summary) if is_shown else "unknown"
+
+    def print(self, stderr: bool = False) -> None:
+        clustering = self.clustering
+        terminal.say_beside("group", "", self._columns("rows", "share", "stability"), stderr=stderr)
+        terminal.rule(stderr)
+        for family in clustering.families:
+            self._print_family(family, stderr)
+        if not clustering.families:
+            self._print_groups(clustering.groups, "", stderr)
+        for note in self._notes():
+            terminal.say(note, stderr=stderr)
+
+    def _print_family(self, family: Family, stderr: bool) -> None:
+        groups = [self.clustering.groups[number] for number in family.numbers]
+        figures = self._figures(sum(self.sizes[group.label] for group in groups), None)
+        heading = f"{counted(len(groups), 'group')}: {family.name}"
+        terminal.say_beside(heading, "", figures, stderr=stderr, bold=True)
+        terminal.say(stderr=stderr)
+        self._print_groups(groups, "  ", stderr)
+
+    def _print_groups(self, groups: Sequence[Group], indent: str, stderr: bool) -> None:
+        """Each has its name, its lines of figures, and then a line for each subgroup."""
+        width = len(self.clustering.groups[-1].label)
+        for group in groups:
+            prefix = f"{indent}{group.label:>{width}}  "
+            self._print_name(group, prefix, stderr, bold=True)
+            details = [trait.text for trait in group.highlights]
+            details += [f"by {name}: {_in_words(makeup)}" for name, makeup in self.makeup(group)]
+            for detail in details:
+                terminal.say(detail, " " * (len(prefix) + 2), stderr=stderr, one_line=True)
+            self._print_subgroups(group, " " * len(prefix), stderr)
+            terminal.say(stderr=stderr)
+
+    def _print_subgroups(self, group: Group, indent: str, stderr: bool) -> None:
+        for subgroup in self.subgroups_of(group):
+            self._print_name(subgroup, f"{indent}{subgroup.label}  ", stderr)
+            self._print_subgroups(subgroup, indent + "  ", stderr)
+
+    def _print_name(self, group: Group, prefix: str, stderr: bool, bold: bool = False) -> None:
+        stability = group.stability if self.sizes[group.label] < self.rows else None
+        figures = self._figures(self.sizes[group.label], stability)
+        terminal.say_beside(group.name, prefix, figures, stderr=stderr, bold=bold)
+
+    def _figures(self, size: int, stability: float | None) -> str:
+        shown = "" if stability is None else f"{stability:.2f}"
+        return self._columns(f"{size:,}", percent(size / self.rows), shown)
+
+    def _columns(self, size: str, share: str, stability: str) -> str:
+        width = max(len("rows"), len(f"{self.rows:,}"))
+        return f"{size:>{width}}  {share:>5}  {stability:>9}"
+
+    def _notes(self) -> Iterator[str]:
+        """How to read the outline, and then what might be taken wrongly from it."""
+        groups = self.clustering.groups
+        shown = [item for _, item in entries(groups, (), self.depth) if isinstance(item, Group)]
+        if any(group.highlights for group in groups):
+            yield "Figures are the group's mean ± spread, or its share; overall is for all rows."
+        if any(map(_cites_median, groups)):
+            yield "A skewed column has its median instead, and the range of its middle half."
+        if len(shown) > 1:
+            yield "Stability is how well a group comes back when rows are resampled, 1 at best."
+        if any(group.subgroups and not self.subgroups_of(group) for group in shown):
+            yield f"The groups divide further: give --depth {self.depth + 1}."
+        yield from filter(None, [self.clustering.caveats(), shaky_groups(shown)])
+
+
+def _cites_median(group: Group) -> bool:
+    """Whether one of the group's lines of figures gives a skewed column's quartiles."""
+    for trait in group.highlights:
+        for feature in group._profile.schema[trait.column].stated:
+            summary = group._profile.summary(feature)
+            if isinstance(summary, Times):
+                summary = summary.line
+            if isinstance(summary, Uneven) and summary.std > 0 and summary.median == trait.inside:
+                return True
+    return False
+
+
+def _commonest_first(counts: Mapping[str, int]) -> dict[str, int]:
+    """Ties go by name, so that the order of the rows does not show."""
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def _in_words(makeup: Makeup) -> str:
+    if isinstance(makeup, str):
+        return makeup
+    counts = Counter(makeup)
+    words = [
+        f"{printable(value, 48)} {percent(count / counts.total())}"
+        for value, count in counts.most_common(_MAX_LISTED)
+    ]
+    if len(counts) > _MAX_LISTED:
+        words.append(f"and {len(counts) - _MAX_LISTED:,} more")
+    return ", ".join(words) or "unknown"
