@@ -81,8 +81,7 @@ class _Follower:
         self._model_path = model_path
         self._monitor = IdentifierMonitor(tree.model)
         self._waiting: list[Chunk] = []
-        self._first_rows = tree.model.hierarchy.learned
-        self._saved_rows = self._first_rows
+        self._saved_rows = tree.model.hierarchy.learned
         self._last_learned = ""  # where the latest learned row is, as in "line 12"
         self._notices_told = 0
         self._told_left_out = set(tree.left_out)
@@ -108,7 +107,7 @@ class _Follower:
                 raise
             raise CobwebError(f"{error} (the rows up to {self._last_learned} are saved)") from None
         finally:
-            self._finish()
+            self._save()
 
     def _is_holding_back(self) -> bool:
         """Whether the opening rows are still being gathered."""
@@ -148,22 +147,12 @@ class _Follower:
         self._last_learned = chunk.where(-1)
 
     def _save(self) -> None:
-        """Save on the way. That updates any groups, but leaves the tree to be arranged once."""
         learned = self._tree.model.hierarchy.learned
         if learned > self._saved_rows:
-            self._drop_identifiers()
-            save_tree(self._tree, self._model_path)
-            self._saved_rows = learned
-
-    def _finish(self) -> None:
-        """Arrange the tree, and save it even if that fails."""
-        if self._tree.model.hierarchy.learned > self._first_rows:
-            self._drop_identifiers()
+            self._monitor.drop_identifiers()
+            self._tell_left_out()
             try:
-                rearrange(self._tree)
+                rearrange(self._tree)  # cheap, since saving would update the groups anyway
             finally:
                 save_tree(self._tree, self._model_path)
-
-    def _drop_identifiers(self) -> None:
-        self._monitor.drop_identifiers()
-        self._tell_left_out()
+                self._saved_rows = learned

@@ -62,10 +62,11 @@ def arrange_or_cut(tree: ConceptTree, request: Request) -> Clustering:
             return arrange(model, request)
         clustering = cut(model, request)
         keep_groups(model, clustering)
-    terminal.notice(
-        "the cap on concepts leaves no room to give each group its own, "
-        "so a row's path may not lead through its group"
-    )
+    if request.like is None or request.like.groups[0].concept is not None:  # or it is no news
+        terminal.notice(
+            "the cap on concepts leaves no room to give each group its own, "
+            "so a row's path may not lead through its group"
+        )
     return clustering
 
 

@@ -235,16 +235,19 @@ def test_subgroups_keep_their_numbers_and_names_and_stay_concepts(cobweb):
 
 
 @pytest.mark.usefixtures("halves")
-def test_a_stream_is_arranged_once_at_its_end(cobweb, monkeypatch):
-    calls = []
-    rearrange = learn.rearrange
-    monkeypatch.setattr(learn, "rearrange", lambda tree: calls.append(rearrange(tree)))
-    pipe_in(monkeypatch, "feb.csv")
+def test_a_stream_is_arranged_for_every_save(cobweb, monkeypatch, streamed):
+    saved = []
+
+    def save_tree(tree, path):
+        tree.save(path)
+        saved.append(arranged_groups(ConceptTree.load(path).model)["1.2"].name)
+
+    monkeypatch.setattr(learn, "save_tree", save_tree)
+    pipe_in(monkeypatch, "penguins.csv")
     cobweb("learn - --model m --save-every 0")
-    assert len(calls) == 1
-    assert "Heavy" in {
-        line["subgroup_name"] for line in require_paths_through_groups(cobweb, "feb.csv")
-    }
+    assert len(saved) > 1
+    assert set(saved) == {"Heavy"}
+    require_paths_through_groups(cobweb, "feb.csv")
 
 
 @pytest.mark.usefixtures("halves")
