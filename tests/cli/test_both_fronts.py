@@ -47,8 +47,9 @@ def joints(lines):
 def assert_same_answers(cobweb, file, table):
     tree = ConceptTree.load("m")
     lines = cobweb(f"classify {file} --model m -k 2").json_lines
+    clustering = tree.arrange(2)
     assert tree.classify_many(table).tolist() == [line["leaf"] for line in lines]
-    chances = tree.cut(2).predict_proba(table).max(axis=1)
+    chances = clustering.predict_proba(table).max(axis=1)
     assert chances == pytest.approx([line["probability"] for line in lines], abs=1e-4)
     rows = table.to_dict("records") if isinstance(table, pd.DataFrame) else table
     rows = rows.to_dicts() if isinstance(rows, pl.DataFrame) else rows

@@ -17,7 +17,7 @@ def test_the_table_gives_each_group_in_full_within_80_columns(cobweb):
     groups = cobweb("cluster penguins.csv --label class --json").json["groups"]
     result = cobweb("cluster penguins.csv --label class")
     for group in groups:
-        row = rf"^ +{group['number']} +{group['size']} +\d+%  {re.escape(group['name'])}$"
+        row = rf"^{group['number']}  {re.escape(group['name'])} +{group['size']} +\d+% +[\d.]+$"
         assert re.search(row, result.out, re.MULTILINE)
         assert all(part in result.out for part in group["description"].split("; "))
     assert f"Chose {len(groups)} groups" in result.out
@@ -71,9 +71,10 @@ def test_a_large_file_sorted_by_group_gives_its_groups(cobweb, people, streamed)
     assert found["agreement"]["adjusted_rand_index"] > 0.95
 
 
-def test_a_small_file_gives_the_tree_that_fit_gives(cobweb):
+def test_a_small_file_gives_the_tree_that_fit_and_arrange_give(cobweb):
     cobweb("cluster penguins.csv -k 1 --model m --seed 3 --acuity 0.5 --weight sex=2")
     fitted = ConceptTree(seed=3, acuity=0.5, weights={"sex": 2}).fit(datasets.load("penguins"))
+    fitted.arrange(1)
     assert set(ConceptTree.load("m").graph.edges) == set(fitted.graph.edges)
 
 
@@ -82,7 +83,7 @@ def test_standard_input_is_labelled_on_standard_output(cobweb, monkeypatch):
     monkeypatch.setattr(sys, "stdin", piped)
     result = cobweb("cluster - -k 2 --out -")
     assert len(result.out.splitlines()) == 345
-    assert "what sets it apart" in result.err
+    assert "rows  share  stability" in result.err
 
 
 def test_cell_text_cannot_control_or_restyle_the_terminal(cobweb):

@@ -15,7 +15,7 @@ from support import planted
 
 from cobweb import Clustering, ConceptTree
 from cobweb.cli import learn, terminal
-from cobweb.clustering import cut, subgroups
+from cobweb.clustering import arrange, cut, subgroups
 from cobweb.clustering.kept import arranged_groups
 from cobweb.schema.survey import results_among
 
@@ -262,10 +262,13 @@ def test_a_stream_is_saved_even_if_arranging_fails(cobweb, monkeypatch):
     assert Clustering.load("m")["1.2"].name == "Heavy"
 
 
-def test_groups_are_cut_where_a_cap_leaves_no_room_to_arrange(cobweb):
-    for line in ("cluster penguins.csv -k 3 --max-concepts 8", "learn penguins.csv"):
-        assert "no room" in cobweb(f"{line} --model m").err
-        assert [group.concept for group in Clustering.load("m")] == [None] * 3
+def test_groups_are_cut_where_a_cap_leaves_no_room_to_arrange(cobweb, monkeypatch):
+    monkeypatch.setattr(arrange, "spare_concepts", lambda hierarchy, n_leaves: 0)
+    assert "no room" in cobweb("cluster penguins.csv -k 3 --model m").err
+    assert "no room" not in cobweb("learn penguins.csv --model m").err  # it is said once
+    clustering = Clustering.load("m")
+    assert [group.concept for group in clustering] == [None] * 3
+    assert sum(group.size for group in clustering) == 688
 
 
 @pytest.mark.usefixtures("halves")
