@@ -149,6 +149,17 @@ def test_a_long_name_wraps_beside_its_figures_on_a_terminal(monkeypatch, capsys)
     ]
 
 
+@pytest.mark.parametrize("table", ["penguins", "vote"])
+def test_the_order_of_the_rows_changes_nothing(cobweb, table):
+    header, *lines = (TESTS.parent / "datasets" / f"{table}.csv").read_text().splitlines()
+    answers = []
+    for rows in (lines, np.random.default_rng(0).permutation(lines)):
+        Path("t.csv").write_text("\n".join([header, *rows]))
+        printed = cobweb("cluster t.csv --label class --depth 3 --out o.csv").out
+        answers.append((printed, sorted(Path("o.csv").read_text().splitlines())))
+    assert answers[0] == answers[1]
+
+
 def test_show_prints_the_outline_that_cluster_did(cobweb):
     for option in ("", "--depth 3"):
         printed = cobweb(f"cluster penguins.csv -k 3 --carry year --model m --force {option}").out
