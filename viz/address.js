@@ -6,7 +6,7 @@ function addressOf({ zoom, chosen, group, colourBy, query, tab, compareWith }) {
   const parts = {
     zoom: zoom !== root && zoom.id,
     group: group && String(group.number),
-    box: chosen !== (group ?? root) && String(chosen.id),
+    box: chosen !== (group ? subjectOf(group) : root) && String(chosen.id),
     colour: colourBy?.name,
     find: query,
     tab: tab !== TABS[0] && tab,
@@ -23,7 +23,7 @@ function choicesInAddress() {
   return {
     zoom: concept("zoom") ?? root,
     group,
-    chosen: concept("box") ?? group ?? root,
+    chosen: concept("box") ?? (group ? subjectOf(group) : root),
     colourBy: shownColumns.find((column) => column.name === parts.get("colour")) ?? null,
     query: parts.get("find") ?? "",
     tab: TABS.find((tab) => tab === parts.get("tab")) ?? TABS[0],

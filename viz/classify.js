@@ -1,21 +1,41 @@
-// A row's path, by the sums of cobweb/kernel/likelihood.py and classify.py. Change them together.
+// A row's path, by the sums of cobweb/kernel/likelihood.py and classify.py. In an arranged tree the
+// mixtures lead it as far as its deepest subgroup, as in clustering/paths.py. Change them together.
 //
 // A row is a list of { column, value }. A nominal value is its place in `column.values`, or -1
 // if it was never seen; any other is a number. A belief is one column's smoothed distribution.
 
-/** Level by level, the children with their probabilities, likeliest first. */
-function classify(cells) {
+/**
+ * Level by level, the children with their probabilities, likeliest first. One of them `isTaken`.
+ * `route` is the row's way through the mixtures of an arranged tree.
+ */
+function classify(cells, route) {
   const row = cells.filter(({ column }) => column.weight || column.absence);
+  const home = data.trial.homes.find(({ node }) => route[node].isReached);
+  const joints = jointsInTop(route);
   const levels = [];
   let parent = believe(root, row, row.map(priorBelief));
-  while (parent.concept.children.length) {
+  while (parent.concept.treeChildren.length) {
     const { concept, beliefs } = parent;
-    const level = concept.children.map((child) => believe(child, row, beliefs));
+    const level = concept.treeChildren.map((child) => believe(child, row, beliefs));
+    const given = home?.path[levels.length];
+    if (given === undefined) equaliseTies(level);
+    else for (const entry of level) entry.joint = joints.get(entry.concept.id);
     rankByJoint(level);
     levels.push(level);
-    parent = level[0];
+    parent = level.find((entry) => entry.concept.id === given) ?? level[0];
+    parent.isTaken = true;
   }
   return levels;
+}
+
+/** By id: log2 P(concept, row), which is the sum over the deepest subgroups in the concept. */
+function jointsInTop(route) {
+  const losses = new Map();
+  for (const { node, path } of data.trial.homes)
+    for (const id of path)
+      losses.set(id, pooledLoss([losses.get(id) ?? Infinity, route[node].loss]));
+  const least = Math.min(0, ...losses.values()); // a density may pass 1
+  return new Map([...losses].map(([id, loss]) => [id, (least - loss) / Math.LN2]));
 }
 
 function priorBelief({ column }) {
@@ -36,7 +56,7 @@ function believe(concept, row, inherited) {
   const bits = sum(
     beliefs.map((belief, at) => row[at].column.weight * belief.bits - (belief.lacking ?? 0)),
   );
-  const share = concept.count / (concept.parent ?? concept).count;
+  const share = concept.count / (concept.treeParent ?? concept).count;
   return { concept, beliefs, joint: Math.log2(share) + Math.min(bits, 0) };
 }
 
@@ -48,7 +68,7 @@ function valueBelief(concept, { column, value }, above) {
 }
 
 function numberBelief(concept, { column, value }, above) {
-  const { priorRows, maxDeviation, leastApart } = data.smoothing;
+  const { priorRows, maxDeviation, leastApart: leastPointMass } = data.smoothing;
   const [known, mean, squares] = concept.cells[column.index];
   const centre = known ? mean : above.centre;
   const spread =
@@ -58,8 +78,10 @@ function numberBelief(concept, { column, value }, above) {
     1e-50,
   );
 
-  if (Number.isNaN(value))
-    return { centre, spread, presence, bits: Math.log2(Math.max(1 - presence, leastApart)) };
+  if (Number.isNaN(value)) {
+    const bits = Math.log2(Math.max(1 - presence, leastPointMass));
+    return { centre, spread, presence, bits };
+  }
   const gap = (clamp(value, ...column.range) - column.origin - centre) * column.unit;
   const deviation = Math.min((gap * gap) / (spread + 1), maxDeviation);
   const peak = (presence * presence) / (spread + 1) / (2 * Math.PI);
@@ -73,15 +95,19 @@ function numberBelief(concept, { column, value }, above) {
   };
 }
 
-/** Sorts siblings, with ties going to the lower id, and gives each its `chance`. */
-function rankByJoint(level) {
+/** Rounding must not decide between siblings. */
+function equaliseTies(level) {
   level.forEach((entry, at) => {
     const tolerance = -data.smoothing.tied * entry.joint;
-    const twin = level
+    const tied = level
       .slice(0, at)
       .find((other) => Math.abs(other.joint - entry.joint) <= tolerance);
-    entry.joint = (twin ?? entry).joint;
+    entry.joint = (tied ?? entry).joint;
   });
+}
+
+/** Sorts siblings, with ties going to the lower id, and gives each its `chance`. */
+function rankByJoint(level) {
   level.sort((a, b) => b.joint - a.joint || a.concept.id - b.concept.id);
   const odds = level.map((entry) => 2 ** (entry.joint - level[0].joint));
   level.forEach((entry, at) => (entry.chance = odds[at] / sum(odds)));

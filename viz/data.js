@@ -1,5 +1,8 @@
 // What cobweb/export/page_data.py wrote, linked into a tree. Concepts and groups are both "rows":
 // they have a count, a name, facts, and statistics for each column.
+//
+// `parent` and `children` link the boxes as they are drawn: groups, subgroups, and then concepts.
+// `treeParent` and `treeChildren` link the tree itself, in which other concepts pair up the groups.
 
 const data = JSON.parse(byId("data").textContent);
 const { columns, groups, concepts } = data;
@@ -19,15 +22,34 @@ function ranked(items, score) {
 function linkData() {
   columns.forEach((column, index) => (column.index = index));
   knowNames(columns.map((column) => column.name));
+  linkTree();
   for (const concept of concepts) {
     concept.children = [];
     concept.parent = conceptWithId.get(concept.parent);
     concept.parent?.children.push(concept);
   }
-  for (const concept of concepts) {
-    concept.children.sort((a, b) => b.count - a.count);
-    concept.folded = !concept.leaf && !concept.children.length;
+  for (const concept of concepts) concept.folded = !concept.leaf && !concept.children.length;
+  groups.forEach(linkGroup);
+}
+
+function linkTree() {
+  const undrawn = data.trial?.undrawn ?? [];
+  const all = new Map([...concepts, ...undrawn].map((concept) => [concept.id, concept]));
+  for (const concept of all.values()) concept.treeChildren = [];
+  for (const concept of all.values()) {
+    concept.treeParent = all.get("treeParent" in concept ? concept.treeParent : concept.parent);
+    concept.treeParent?.treeChildren.push(concept);
   }
+  for (const concept of undrawn) concept.folded = !concept.leaf && !concept.treeChildren.length;
+}
+
+/** A group and its box know each other, and share a name, a size and statistics. */
+function linkGroup(group) {
+  group.box = conceptWithId.get(group.boxId);
+  group.cells ??= group.box?.cells;
+  if (group.box && group.box !== root)
+    Object.assign(group.box, { group, name: groupTitle(group), size: group.size });
+  group.subgroups.forEach(linkGroup);
 }
 
 function pathTo(concept) {
@@ -42,7 +64,11 @@ function sizeText(rows) {
   return counted(count, "row") + (rows === root ? "" : ` (${percent(count / root.count)})`);
 }
 
-const groupLabel = (group) => `Group ${group.number}`;
+const groupLabel = ({ label }) => `${label.includes(".") ? "Subgroup" : "Group"} ${label}`;
+const groupTitle = ({ label, name }) => `${label}: ${name}`;
+
+/** What the details show for a group: its box, if it is one. */
+const subjectOf = (group) => group.box ?? group;
 
 const shareInGroup = (concept, group) =>
   (concept.groups.find(([number]) => number === group.number)?.[1] ?? 0) / concept.count;
@@ -89,6 +115,6 @@ function normalOf(rows, column) {
   };
 }
 
-/** The column as the tree compares it: for a skewed number, its twin in an even shape. */
-const evened = (column) =>
-  columns.find((other) => other.shape && other.source === column.index) ?? column;
+/** The column as the tree compares it: for a skewed number, its transform. */
+const asCompared = (column) =>
+  columns.find((other) => other.transform && other.source === column.index) ?? column;

@@ -1,15 +1,17 @@
 // The hidden columns that the tree compares in place of a typed value, or beside it. The formulas
-// are those of cobweb/schema/shapes.py and cycles.py.
+// are those of cobweb/schema/transform.py and kinds/cycles.py.
 
 const BOTH_TAILS = 2;
 
-/** A number in its column's even shape. NaN if it stands apart. */
-function reshaped({ edge, unit, skew, low, high, point_masses: apart, give }, number) {
-  if (apart.includes(number)) return NaN;
-  let even = (number - edge) / unit;
-  if (skew === BOTH_TAILS || even * skew > 0) even = Math.sign(even) * Math.log1p(Math.abs(even));
-  const inside = clamp(even, low, high);
-  return inside + Math.sign(even - inside) * give * Math.log1p(Math.abs(even - inside) / give);
+/** A number after its column's transform. NaN if it is a point mass. */
+function transformed({ edge, unit, skew, low, high, pointMasses, give }, number) {
+  if (pointMasses.includes(number)) return NaN;
+  const ratio = (number - edge) / unit;
+  const isInTail = skew === BOTH_TAILS || ratio * skew > 0;
+  const unclipped = isInTail ? Math.sign(ratio) * Math.log1p(Math.abs(ratio)) : ratio;
+  const clipped = clamp(unclipped, low, high);
+  const excess = unclipped - clipped;
+  return clipped + Math.sign(excess) * give * Math.log1p(Math.abs(excess) / give);
 }
 
 function onWave({ period, step, start }, seconds) {
@@ -18,7 +20,7 @@ function onWave({ period, step, start }, seconds) {
 }
 
 /**
- * The cells that a field's reading gives to `classify` and `judge`. A reading has a `value`, which for a set is
+ * The cells that a field's reading gives to `classify` and `routeOf`. A reading has a `value`, which for a set is
  * a list, and for a time also the seconds on its own clock, `local`.
  */
 function cellsFor(column, { value, local }) {
@@ -26,11 +28,11 @@ function cellsFor(column, { value, local }) {
   const derived = columns
     .filter((other) => other.source === column.index)
     .map((other) => {
-      if (other.shape) return { column: other, value: reshaped(other.shape, value) };
+      if (other.transform) return { column: other, value: transformed(other.transform, value) };
       if (other.wave) return { column: other, value: onWave(other.wave, local) };
       return { column: other, value: other.isSize ? own.length : NaN };
     });
   const counts = (cell) =>
-    cell.column.shape ? Number.isFinite(value) : Number.isFinite(cell.value);
+    cell.column.transform ? Number.isFinite(value) : Number.isFinite(cell.value);
   return [...own, ...derived].filter(counts);
 }

@@ -20,12 +20,14 @@ function distinctiveness(rows, reference, column) {
     overlap += sum(places.map((place) => both((some) => shareOf(some, column, place))));
     return 1 - overlap - both((some) => shareBeyond(some, column, places));
   }
-  const [ours, theirs] = [rows, reference].map((some) => normalOf(some, evened(column)));
+  const [ours, theirs] = [rows, reference].map((some) => normalOf(some, asCompared(column)));
   // Without a floor, any number would be wholly distinctive of a single row.
   const std = Math.max(ours.std, theirs.std / 2);
   const variances = std ** 2 + theirs.std ** 2;
-  const apart = (ours.mean - theirs.mean) ** 2 / (4 * variances);
-  const alike = variances ? Math.sqrt((2 * std * theirs.std) / variances) * Math.exp(-apart) : 1;
+  const distance = (ours.mean - theirs.mean) ** 2 / (4 * variances);
+  const alike = variances
+    ? Math.sqrt((2 * std * theirs.std) / variances) * Math.exp(-distance)
+    : 1;
   return 1 - overlap - alike * both((some) => 1 - blankShare(some, column));
 }
 
@@ -158,7 +160,7 @@ function parts(concept) {
     concept.children.length > 0 &&
     element(
       "details",
-      {},
+      { open: Boolean(concept.children[0].group) && concept !== root },
       element("summary", {}, `Divides into ${counted(concept.children.length, "part")}`),
       concept.children.map((child) => barRow(conceptLink(child), child.count / concept.count)),
     )
@@ -167,22 +169,28 @@ function parts(concept) {
 
 function drawSubject() {
   const rows = state.chosen;
-  const isGroup = groups.includes(rows);
+  const isBox = !groups.includes(rows);
+  const group = isBox ? rows.group : rows;
+  const isTop = groups.includes(group);
+  // The subgroups of a merged group were described as groups, beside all rows.
+  const isSubgroup = group && rows.parent?.group?.nodes.length === 1 && rows.facts.length > 0;
+  const kinds = [
+    isTop && [swatch(paintOf(group.number)), groupLabel(group), " · "],
+    isBox && rows.id >= 0 && `Box ${rows.id} · `,
+  ];
   fill(
     byId("subject"),
     element("h2", {}, phrase(rows.name)),
-    note(
-      isGroup ? [swatch(paintOf(rows.number)), groupLabel(rows)] : `Box ${rows.id}`,
-      ` · ${sizeText(rows)}`,
-    ),
+    note(kinds, sizeText(rows)),
     rows === root && note("Choose a group or a box to see what sets it apart."),
+    isSubgroup && note(`Compared with ${groupLabel(rows.parent.group)}:`),
     element(
       "ul.facts",
       {},
       rows.facts.map((fact) => element("li", {}, phrase(fact))),
     ),
-    isGroup && stabilityNote(rows),
-    !isGroup && [rows !== root && groupShares(rows), parts(rows)],
+    isTop && stabilityNote(group),
+    isBox && [rows !== root && !isTop && groupShares(rows), parts(rows)],
   );
   byId("details").scrollTop = 0;
 }

@@ -4,10 +4,10 @@ const MOST_FULL_CARDS = 6; // more would push all else off the screen, so they g
 
 /** Pick a group out, or let it go if it is already all that is chosen. */
 function pick(group) {
-  const isPicked = state.group === group && state.chosen === group;
+  const isPicked = state.group === group && state.chosen === subjectOf(group);
   update({
     group: isPicked ? null : group,
-    chosen: isPicked ? root : group,
+    chosen: isPicked ? root : subjectOf(group),
     zoom: root,
     tab: "details",
   });
@@ -20,9 +20,36 @@ function stabilityNote({ stability, isShaky }) {
   return stability && groups.length > 1 && element("span.note.stability", { title }, words);
 }
 
-function groupCard(group) {
+/** Choose a subgroup's box, beside its siblings. */
+function pickSubgroup(group, { box }) {
+  update({ group, chosen: box, zoom: box.parent, tab: "details" });
+  showDetails();
+}
+
+function subgroupItem(group, subgroup) {
+  const title = phrase(groupTitle(subgroup));
+  const onclick = () => pickSubgroup(group, subgroup);
   return element(
-    "button.group.card",
+    "li",
+    {},
+    subgroup.box ? element("button.link", { onclick }, title) : title,
+    element("span.note.figure", {}, counted(subgroup.size, "row")),
+  );
+}
+
+function groupCard(group) {
+  const items = group.subgroups.map((subgroup) => subgroupItem(group, subgroup));
+  return element(
+    "div.group-card.card",
+    {},
+    groupButton(group),
+    items.length > 0 && element("ul.subgroups", { ariaLabel: "Subgroups" }, items),
+  );
+}
+
+function groupButton(group) {
+  return element(
+    "button.group",
     { onclick: () => pick(group), title: plainPhrase(group.facts.join("\n")) },
     element(
       "span.size.note",
@@ -41,6 +68,8 @@ function startGroups() {
   const cards = groups.map(groupCard);
   fill(byId("groups"), cards).classList.toggle("brief", groups.length > MOST_FULL_CARDS);
   watch(["group"], () =>
-    cards.forEach((card, at) => (card.ariaPressed = groups[at] === state.group)),
+    cards.forEach((card, at) => {
+      card.firstChild.ariaPressed = card.classList.toggle("picked", groups[at] === state.group);
+    }),
   );
 }

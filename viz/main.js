@@ -30,12 +30,15 @@ function summaryText() {
     : `${rows} in one group, going by ${used}.`;
 }
 
+const LEVELS_TEXT = data.isArranged
+  ? "The numbered boxes are the groups above and their subgroups."
+  : "The groups above are made of this tree's smallest boxes, so a larger box can mix groups.";
+
 function footerText() {
   const all = counted(data.allConcepts, "box", "boxes");
-  const shown =
-    concepts.length < data.allConcepts
-      ? `${concepts.length.toLocaleString("en")} of the tree's ${all}, the largest first; the rest are folded (⋯)`
-      : `all of the tree's ${all}`;
+  const shown = concepts.some((concept) => concept.folded)
+    ? `${concepts.length.toLocaleString("en")} of the tree's ${all}, the largest first; the rest are folded (⋯)`
+    : "the whole tree";
   const single = concepts.filter((concept) => concept.count === 1).length;
   const warning = single
     ? ` Before you share it: the values of ${counted(single, "single row")} can be read in it.`
@@ -46,6 +49,8 @@ function footerText() {
 if (root) {
   linkData();
   byId("summary").textContent = summaryText();
+  fill(byId("caveats"), phrase(data.caveats)).hidden = !data.caveats;
+  byId("levels-meaning").textContent = LEVELS_TEXT;
   byId("footer").textContent = footerText();
   document.querySelector("main").hidden = false;
   for (const start of [

@@ -1,47 +1,82 @@
-// A row's group, by the sums of cobweb/kernel/groups.py, clustering/limits.py and sections.py.
-// Change them together. A loss is minus the log of P(group, row).
+// A row's group and subgroups, by the sums of cobweb/clustering/predictor.py and cobweb/mixture/.
+// Change them together. The components of a predictor's mixtures are its nodes, numbered in one run.
+// A loss is minus the log of P(node, row).
+
+const HUGE_LOSS = 1e290;
 
 const dot = (one, other) => sum(other.map((number, at) => number * one[at]));
 
-/**
- * The groups with their probabilities, likeliest first. `filled` has the columns that the row has a
- * value for.
- */
-function judge(row, filled) {
-  if (!data.mixture) return [{ group: groups[0], chance: 1 }];
-  const { base, terms, tie, precedence } = data.mixture;
-  const counts = row.flatMap(({ column, value }) => [terms[column.index].losses?.[value]]);
-  const numbers = row.flatMap(withinLimits);
-  const basis = factorBasis(numbers);
-  const losses = groups.map(
-    (_, at) =>
-      base[at] +
-      sum(counts.map((byGroup) => byGroup?.[at] ?? 0)) +
-      numberLoss(numbers, basis, at) +
-      skippingLoss(filled, at),
-  );
+/** The loss of lying in any of several nodes. */
+function pooledLoss(losses) {
   const least = Math.min(...losses);
-  const odds = losses.map((loss) => Math.exp(least - loss));
-  const behind = (at) => (losses[at] - least > tie ? losses[at] - least : 0);
-  return groups
-    .map((group, at) => ({ group, chance: odds[at] / sum(odds), at }))
-    .sort((a, b) => behind(a.at) - behind(b.at) || precedence[a.at] - precedence[b.at]);
+  return least - Math.log(sum(losses.map((loss) => Math.exp(least - loss))));
 }
 
-/** A number far from the rest is drawn in or, in a column with wild values, left out. */
-function withinLimits({ column, value }) {
-  const term = data.mixture.terms[column.index];
-  if (!term.means || Number.isNaN(value)) return [];
+/**
+ * By node: the row's `loss`, and whether it `isReached`. `filled` has the columns that the row has a
+ * value for.
+ */
+function routeOf(predictor, row, filled) {
+  const numbers = row.flatMap((cell) => withinBounds(predictor, cell));
+  const nodes = [];
+  for (const mixture of predictor.mixtures) {
+    const losses = mixtureLosses(mixture, row, numbers).map((loss, at) =>
+      Math.min(loss + skippingLoss(predictor, mixture, filled, at), HUGE_LOSS),
+    );
+    const parent = nodes[mixture.divides];
+    const candidates = parent ? [...losses.keys()] : predictor.used;
+    const least = Math.min(...candidates.map((at) => losses[at]));
+    const best = candidates.find((at) => losses[at] <= least + predictor.tie);
+    // A division shares out its parent's probability.
+    const total = pooledLoss(losses.map((loss) => loss - least));
+    losses.forEach((loss, at) =>
+      nodes.push({
+        loss: parent ? parent.loss + (loss - least - total) : loss,
+        isReached: at === best && (!parent || parent.isReached),
+      }),
+    );
+  }
+  return nodes;
+}
+
+/** Level by level, the groups or subgroups with their probabilities. The row's own comes first. */
+function judge(route) {
+  const levels = [];
+  for (let siblings = groups; siblings.length; siblings = levels.at(-1)[0].group.subgroups) {
+    const own = siblings.find(({ nodes }) => nodes.some((node) => route[node].isReached));
+    const losses = siblings.map(({ nodes }) => pooledLoss(nodes.map((node) => route[node].loss)));
+    const least = Math.min(...losses);
+    // Where splitting or merging has put another group ahead, the row's own draws level.
+    const odds = siblings.map((group, at) => (group === own ? 1 : Math.exp(least - losses[at])));
+    const level = siblings.map((group, at) => ({ group, chance: odds[at] / sum(odds) }));
+    levels.push(ranked(level, ({ group, chance }) => (group === own ? Infinity : chance)));
+  }
+  return levels;
+}
+
+function mixtureLosses({ base, terms, factors }, row, bounded) {
+  const counts = row.map(({ column, value }) => terms[column.index].losses?.[value]);
+  const numbers = bounded.map(({ column, number }) => ({ term: terms[column.index], number }));
+  const basis = factorBasis(numbers, factors);
+  return base.map(
+    (loss, at) =>
+      loss + sum(counts.map((byNode) => byNode?.[at] ?? 0)) + numberLoss(numbers, basis, at),
+  );
+}
+
+/** A number far from the rest is drawn in or, in a column with outliers, left out. */
+function withinBounds(predictor, { column, value }) {
+  const bounds = predictor.bounds[column.index];
+  if (!bounds || Number.isNaN(value)) return [];
   const number = value - column.origin;
-  const inside = clamp(number, ...term.ends);
-  if (inside !== number && term.isFenced) return [];
-  const beyond = term.give * Math.log1p(Math.abs(number - inside) / term.give);
-  return { term, number: inside + Math.sign(number - inside) * beyond };
+  const inside = clamp(number, ...bounds.ends);
+  if (inside !== number && bounds.isFenced) return [];
+  const beyond = bounds.give * Math.log1p(Math.abs(number - inside) / bounds.give);
+  return { column, number: inside + Math.sign(number - inside) * beyond };
 }
 
 /** The directions of the correlations among these numbers, made orthonormal. */
-function factorBasis(numbers) {
-  const { factors } = data.mixture;
+function factorBasis(numbers, factors) {
   const basis = [];
   for (let factor = 0; factor < factors; factor++) {
     const own = Array.from({ length: factors }, (_, other) => Number(other === factor));
@@ -56,24 +91,24 @@ function factorBasis(numbers) {
   return basis;
 }
 
-function numberLoss(numbers, basis, group) {
-  const gaps = numbers.map(({ term, number }) => number - term.means[group]);
-  const apart = numbers.map(
-    ({ term }, at) => term.known[group] + term.steepness[group] * gaps[at] ** 2,
+function numberLoss(numbers, basis, component) {
+  const gaps = numbers.map(({ term, number }) => number - term.means[component]);
+  const independent = numbers.map(
+    ({ term }, at) => term.known[component] + term.halfPrecision[component] * gaps[at] ** 2,
   );
-  const scaled = numbers.map(({ term }, at) => gaps[at] * term.scales[group]);
-  return sum(apart) - sum(basis.map((vector) => dot(vector, scaled) ** 2)) / 2;
+  if (!basis.length) return sum(independent);
+  const scaled = numbers.map(({ term }, at) => gaps[at] * term.scales[component]);
+  return sum(independent) - sum(basis.map((vector) => dot(vector, scaled) ** 2)) / 2;
 }
 
-/** A section that is skipped tells less in a row that has many other holes. */
-function skippingLoss(filled, group) {
-  const { sections, columns: all } = data.mixture;
-  const isGiven = (section) => filled.some((column) => section.columns.includes(column.index));
-  const due = all - sum(sections.map((section) => section.columns.length * !isGiven(section)));
+/** A section that is skipped tells less in a row that has many other missing values. */
+function skippingLoss({ sections, columns: all }, { rates }, filled, component) {
+  const isGiven = (section) => filled.some((column) => section.includes(column.index));
+  const due = all - sum(sections.map((section) => (isGiven(section) ? 0 : section.length)));
   const stray = clamp(1 - filled.length / Math.max(due, 1), 0, 1);
-  const chances = sections.map((section) => {
-    const rate = section.rates[group];
-    return isGiven(section) ? rate : 1 - (1 - stray ** section.columns.length) * rate;
+  const chances = sections.map((section, at) => {
+    const rate = rates[at][component];
+    return isGiven(section) ? rate : 1 - (1 - stray ** section.length) * rate;
   });
   return -sum(chances.map(Math.log));
 }

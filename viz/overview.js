@@ -88,8 +88,9 @@ function box(place, colouring, tried) {
     last && !concept.leaf && tall >= LINE && element("span.deeper", {}, concept.folded ? "⋯" : "›"),
   );
   made.dataset.id = concept.id;
-  made.classList.toggle("lit", Boolean(entry?.taken));
-  made.classList.toggle("dim", state.trial ? !entry?.taken : !leadsToPickedGroup(concept));
+  made.classList.toggle("named", Boolean(concept.group));
+  made.classList.toggle("lit", Boolean(entry?.isTaken));
+  made.classList.toggle("dim", state.trial ? !entry?.isTaken : !leadsToPickedGroup(concept));
   made.classList.toggle(
     "chosen",
     !state.trial && concept === state.chosen && concept !== state.zoom,
@@ -120,13 +121,16 @@ function foldMark(place, width) {
   );
 }
 
-/** The concepts that the tried row chose among, and whether it took them. */
+/** The boxes that the tried row chose among, and whether it took them. */
 function triedConcepts() {
   if (!state.trial) return new Map();
-  const entries = state.trial.levels.flatMap((level) =>
-    level.map(({ concept, chance }, rank) => [concept, { chance, taken: rank === 0 }]),
-  );
-  return new Map([[root, { taken: true }], ...entries]);
+  const tried = new Map();
+  for (const { concept, chance, isTaken } of state.trial.levels.flat())
+    tried.set(concept, { chance, isTaken });
+  // A group's chance is among the boxes beside it, whichever concepts pair them up in the tree.
+  for (const level of state.trial.named)
+    level.forEach(({ group, chance }, rank) => tried.set(group.box, { chance, isTaken: !rank }));
+  return tried.set(root, { isTaken: true });
 }
 
 function drawBoxes() {

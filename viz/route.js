@@ -2,9 +2,21 @@
 
 const SHOWN_CHANCES = 5;
 
-function chanceRow({ concept, chance, joint }, rank) {
-  const row = barRow(conceptLink(concept), chance, chanceText(chance), rank ? "other" : "own");
-  row.classList.toggle("taken", rank === 0);
+/** A concept that has no box is told by the groups or subgroups in it. */
+function undrawnName(concept) {
+  const boxesIn = (above) => (above.group ? [above] : above.treeChildren.flatMap(boxesIn));
+  const boxes = boxesIn(concept);
+  if (sum(boxes.map((box) => box.count)) < concept.count) return `Box ${concept.id}`;
+  const labels = boxes.map((box) => box.group.label);
+  return labels.sort((a, b) => a.localeCompare(b, "en", { numeric: true })).join(" or ");
+}
+
+function chanceRow({ concept, chance, joint, isTaken = false }) {
+  const label = conceptWithId.has(concept.id)
+    ? conceptLink(concept)
+    : element("span", {}, undrawnName(concept));
+  const row = barRow(label, chance, chanceText(chance), isTaken ? "own" : "other");
+  row.classList.toggle("taken", isTaken);
   row.title = `Box ${concept.id}: probability ${chance.toPrecision(4)}, log2 joint ${joint.toFixed(3)}`;
   Object.assign(row.dataset, { id: concept.id, chance, joint });
   return row;
@@ -20,7 +32,7 @@ function levelStep(level, at) {
       "h3",
       {},
       `Step ${at + 1}`,
-      element("span.note", {}, ` · among ${counted(level[0].concept.parent.count, "row")}`),
+      element("span.note", {}, ` · among ${counted(level[0].concept.treeParent.count, "row")}`),
     ),
     rows,
     unlikely.length > 0 &&
@@ -28,7 +40,7 @@ function levelStep(level, at) {
   );
 }
 
-const routeEnd = () => state.trial.levels.at(-1)?.[0].concept ?? root;
+const routeEnd = () => state.trial.levels.at(-1)?.find((entry) => entry.isTaken).concept ?? root;
 
 function groupChance({ group, chance }) {
   const label = `${groupLabel(group)}: ${chanceText(chance)}`;
@@ -43,14 +55,19 @@ function drawAnswer() {
     names.length > 0 && element("p.remark", {}, "Left out, as it cannot be read: ", names);
   if (!state.trial)
     return fill(byId("answer"), note("Fill in any of the columns to see the row's group."), unread);
-  const [{ group }, ...others] = state.trial.groups;
+  const [[own, ...others], ...deeper] = state.trial.named;
+  const { group } = own;
+  const subgroups = deeper.map(([first]) => groupTitle(first.group));
   const rivals = others.slice(0, 2).filter(({ chance }) => chance >= 0.005);
   const onclick = () => byId("route").scrollIntoView();
   fill(
     byId("answer"),
     element("h3", {}, "This row belongs to ", groupLabel(group)),
     element("p.name", { title: plainPhrase(group.name) }, phrase(group.name)),
-    element("p.shares", {}, [state.trial.groups[0], ...rivals].map(groupChance)),
+    element("p.shares", {}, [own, ...rivals].map(groupChance)),
+    subgroups.map((title) =>
+      element("p.name.subgroup", { title: plainPhrase(title) }, phrase(title)),
+    ),
     unread,
     note(
       routeEnd().folded
@@ -69,20 +86,25 @@ function drawRoute() {
     byId("route"),
     element("h2", {}, "Where this row goes"),
     note(
-      "At each step it takes the likeliest box. A box's badge is the chance that the row goes there, once it is in the box on the left. ",
+      data.trial.homes.length
+        ? "It goes to its likeliest group and subgroup, and then at each step to the likeliest box. "
+        : "At each step it takes the likeliest box. ",
+      "A box's badge is the chance that the row goes there, once it is in the box on the left. ",
       end.folded
         ? `After ${counted(state.trial.levels.length, "step")} it enters a folded part of ${counted(end.count, "row")}, whose steps are not in this page.`
         : `It ends in a box of ${counted(end.count, "row")}.`,
     ),
-    note(
-      "The group is chosen by comparing the row with whole groups, so it can differ from that of this box:",
-    ),
+    !data.isArranged &&
+      note(
+        "The group is chosen by comparing the row with whole groups, so it can differ from that of this box:",
+      ),
     groupShares(end),
     element("ol", {}, state.trial.levels.map(levelStep)),
   );
 }
 
 function startRoute() {
+  if (!data.trial) return;
   watch(["trial"], drawAnswer);
   watch(["trial"], drawRoute);
 }

@@ -8,7 +8,7 @@ const state = {
   colourBy: null, // a column, or null for the groups
   compareWith: "all",
   tab: "details",
-  trial: null, // while a row is being tried: its `levels` and its `groups`
+  trial: null, // while a row is being tried: its `levels` of concepts, and its `named` ones
   unread: [], // the columns whose typed text is left out of that row
 };
 

@@ -16,6 +16,12 @@ function remarkOn({ column, input, example }, reading) {
     : "No row has this, so it counts as a new value.";
 }
 
+/** The first predictor is that of the page's groups, and the last that of an arranged tree's own. */
+function trialOf(row, filled) {
+  const routes = data.trial.predictors.map((predictor) => routeOf(predictor, row, filled));
+  return { levels: classify(row, routes.at(-1)), named: judge(routes[0]) };
+}
+
 function tryRow(fields) {
   const [row, filled, unread] = [[], [], []];
   for (const field of fields) {
@@ -28,11 +34,15 @@ function tryRow(fields) {
     if (reading && !isUnread && (column.kind !== "nominal" || reading.value !== UNSEEN))
       filled.push(column);
   }
-  const trial = row.length ? { levels: classify(row), groups: judge(row, filled) } : null;
+  const trial = row.length ? trialOf(row, filled) : null;
   update({ trial, unread, ...(trial && { zoom: root }) }, true);
 }
 
 function startTrial() {
+  if (!data.trial) {
+    const words = "With so many columns and groups, this page has no room for trying a row.";
+    return fill(byId("trial"), note(words));
+  }
   const fields = columns
     .filter((column) => column.isTyped)
     .map((column) => ({

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from cobweb.errors import CobwebError
 from cobweb.support.files import replacing
@@ -32,10 +32,11 @@ def save(
         or .graphml for a graph. SVG, PNG and PDF need Graphviz's program `dot`. If writing fails,
         an earlier file of this name stays whole.
     clustering : Clustering, optional
-        The groups that a page shows; by default, `tree.cut()`. Other formats show none.
+        The groups to show, on the tree as it is. By default, an arranged tree shows its own. Any
+        other is arranged in a private copy for a page or a picture, and left as it is for a graph.
     depth : int, optional
-        The last level to include, where the root's is 0. By default it is 3 for a picture, and
-        otherwise there is no limit.
+        The last level to include, where the root's is 0. By default a picture has as much as
+        suits a screen, and otherwise there is no limit.
     title : str, optional
         The heading of a page or a picture.
 
@@ -59,12 +60,12 @@ def save(
         if suffix == ".html":
             text = page.to_html(tree, clustering=clustering, title=title, max_depth=depth)
         elif suffix == ".json":
-            text = graphs.to_json(tree, max_depth=depth)
+            text = graphs.to_json(tree, clustering=clustering, max_depth=depth)
         elif suffix == ".graphml":
-            text = graphs.to_graphml(tree, max_depth=depth)
+            text = graphs.to_graphml(tree, clustering=clustering, max_depth=depth)
         else:
-            max_depth = picture.DEFAULT_DEPTH if depth is None else depth
-            text = picture.to_dot(tree, max_depth=max_depth, title=title)
+            max_depth: int | Literal["auto"] = "auto" if depth is None else depth
+            text = picture.to_dot(tree, clustering=clustering, max_depth=max_depth, title=title)
         if suffix in (".svg", ".png", ".pdf"):
             file.write(picture.draw(text, suffix.removeprefix(".")))
         else:

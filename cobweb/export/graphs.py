@@ -6,7 +6,10 @@ import json
 import networkx as nx
 import numpy as np
 
+from cobweb.clustering import Clustering
+from cobweb.clustering.kept import arranged_groups
 from cobweb.export.arguments import check_depth, check_type
+from cobweb.export.levels import Levels
 from cobweb.model import Model
 from cobweb.tree import ConceptTree
 from cobweb.views.concept import describer_of
@@ -15,12 +18,16 @@ from cobweb.views.profile import Profile
 MAX_DESCRIBED = 5_000  # describing every concept of a large tree would take many minutes
 
 
-def to_networkx(tree: ConceptTree, *, max_depth: int | None = None) -> nx.DiGraph:
+def to_networkx(
+    tree: ConceptTree, *, clustering: Clustering | None = None, max_depth: int | None = None
+) -> nx.DiGraph:
     """Copy a tree into a plain networkx graph.
 
     Parameters
     ----------
     tree : ConceptTree
+    clustering : Clustering, optional
+        The groups whose concepts are named; by default, those of an arranged tree.
     max_depth : int, optional
         The last level to include, where the root's is 0. By default, all.
 
@@ -28,7 +35,7 @@ def to_networkx(tree: ConceptTree, *, max_depth: int | None = None) -> nx.DiGrap
     -------
     networkx.DiGraph
         Its nodes are concept ids, with the attributes `count`, `depth` and `leaf`. The 5,000
-        largest also have a `description`.
+        largest also have a `description`. A group or a subgroup has its `label` and its `name`.
 
     Examples
     --------
@@ -39,9 +46,17 @@ def to_networkx(tree: ConceptTree, *, max_depth: int | None = None) -> nx.DiGrap
     [(0, 2), (1, 1), (2, 1)]
     """
     check_type("tree", tree, ConceptTree)
+    check_type("clustering", clustering, Clustering, optional=True)
     last_level = check_depth(max_depth)
     with tree.model.lock:
-        return _graph_of(tree.model, last_level)
+        graph = _graph_of(tree.model, last_level)
+        if clustering is None:
+            clustering = arranged_groups(tree.model)
+        if clustering is not None:
+            for box, group in Levels(tree.model, clustering).named.items():
+                if box in graph:
+                    graph.add_node(box, label=group.label, name=group.name)
+    return graph
 
 
 def _graph_of(model: Model, last_level: int) -> nx.DiGraph:
@@ -70,12 +85,16 @@ def _graph_of(model: Model, last_level: int) -> nx.DiGraph:
     return graph
 
 
-def to_json(tree: ConceptTree, *, max_depth: int | None = None) -> str:
+def to_json(
+    tree: ConceptTree, *, clustering: Clustering | None = None, max_depth: int | None = None
+) -> str:
     """Write the graph of `to_networkx` as node-link JSON.
 
     Parameters
     ----------
     tree : ConceptTree
+    clustering : Clustering, optional
+        The groups whose concepts are named; by default, those of an arranged tree.
     max_depth : int, optional
         The last level to include, where the root's is 0. By default, all.
 
@@ -84,16 +103,22 @@ def to_json(tree: ConceptTree, *, max_depth: int | None = None) -> str:
     str
         `networkx.node_link_graph(json.loads(text), edges="edges")` reads it.
     """
-    data = nx.node_link_data(to_networkx(tree, max_depth=max_depth), edges="edges")
+    data = nx.node_link_data(
+        to_networkx(tree, clustering=clustering, max_depth=max_depth), edges="edges"
+    )
     return json.dumps(data, ensure_ascii=False) + "\n"
 
 
-def to_graphml(tree: ConceptTree, *, max_depth: int | None = None) -> str:
+def to_graphml(
+    tree: ConceptTree, *, clustering: Clustering | None = None, max_depth: int | None = None
+) -> str:
     """Write the graph of `to_networkx` as GraphML, for Gephi, Cytoscape or yEd.
 
     Parameters
     ----------
     tree : ConceptTree
+    clustering : Clustering, optional
+        The groups whose concepts are named; by default, those of an arranged tree.
     max_depth : int, optional
         The last level to include, where the root's is 0. By default, all.
 
@@ -102,5 +127,5 @@ def to_graphml(tree: ConceptTree, *, max_depth: int | None = None) -> str:
     str
     """
     buffer = io.BytesIO()
-    nx.write_graphml(to_networkx(tree, max_depth=max_depth), buffer)
+    nx.write_graphml(to_networkx(tree, clustering=clustering, max_depth=max_depth), buffer)
     return buffer.getvalue().decode()

@@ -49,15 +49,19 @@ class Membership:
         self._run_edges = np.append(self.starts[runs], hierarchy.rows)
 
         sizes = np.bincount(self._run_groups, self.counts[runs])
+        subgroups = (part for group in groups for part in group._with_descendants())
+        named = [part.concept for part in subgroups if part.concept is not None]
         is_current = (
             np.array_equal(hierarchy.ids(indexes), ids)
+            and np.isin(named, hierarchy.ids(order)).all()
             and np.array_equal(self._run_edges, np.cumsum([0, *self.counts[runs]]))
             and sizes.tolist() == [group._profile.rows for group in groups]
             and _same_columns(model, groups[0])
         )
         if not is_current:
             raise CobwebError(
-                "the clustering was cut from another tree, or before this one changed; cut again"
+                "the clustering comes from another tree, or from before this one changed; "
+                "arrange or cut again"
             )
 
     def groups_at(self, rows: Ints) -> Ints:

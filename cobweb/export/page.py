@@ -5,6 +5,7 @@ import os
 from cobweb.clustering import Clustering
 from cobweb.export.arguments import check_depth, check_type
 from cobweb.export.document import build_page, write_page
+from cobweb.export.levels import with_groups
 from cobweb.export.page_data import page_data
 from cobweb.export.page_odd import check_table
 from cobweb.model import Model
@@ -37,12 +38,13 @@ def to_html(
     path : str or path-like, optional
         Where to write the page.
     clustering : Clustering, optional
-        The groups to show; by default, `tree.cut()`. They must have been cut from the tree as it
-        is now.
+        The groups to show, on the tree as it is, from which they must have come. By default, an
+        arranged tree shows its own, and any other is shown as an arranged copy.
     title : str, optional
         The page's heading.
     max_depth : int, optional
-        The last level to include, where the root's is 0. By default, all that fits.
+        The last level to include, where the root's is 0 and that of an arranged tree's groups
+        is 1. By default, all that fits.
     table : table, optional
         The rows among which to look for odd ones. By default, those that have a concept of their
         own in the page.
@@ -56,15 +58,15 @@ def to_html(
     --------
     >>> from cobweb import ConceptTree, export
     >>> tree = ConceptTree().fit([{"colour": "red"}, {"colour": "blue"}])
-    >>> page = export.to_html(tree, clustering=tree.cut(2), title="Colours")
+    >>> page = export.to_html(tree, clustering=tree.arrange(2), title="Colours")
     >>> "<title>Colours</title>" in page
     True
     """
     check_type("tree", tree, ConceptTree)
     check_type("clustering", clustering, Clustering, optional=True)
     with tree.model.lock:
-        if clustering is None and tree.root.count:
-            clustering = tree.cut()
+        if clustering is None:
+            tree, clustering = with_groups(tree)
         checked = None
         if clustering and table is not None:
             checked = check_table(tree.model, clustering.groups, table)

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from cobweb.engine import KNOWN, M2, MEAN, ROOT
+from cobweb.engine import KNOWN, M2, MEAN, ROOT, Ints
 from cobweb.export.document import byte_size
 from cobweb.export.membership import CodedLabel, Membership
 from cobweb.model import Model
@@ -16,11 +16,12 @@ from cobweb.schema.distributions import Normal, Times
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured
 from cobweb.schema.kinds.ordinal import Ordinal
+from cobweb.schema.transform import RobustTransform
 from cobweb.support.text import percent, printable
 from cobweb.views.leaf_samples import leaf_numbers
 from cobweb.views.profile import Profile
 
-VALUE_BYTES = 1_600_000  # for nominal values, their counts in the top two levels, and their losses
+VALUE_BYTES = 1_600_000  # for nominal values, their counts in the top of the tree, and their losses
 BYTES_PER_COUNT = 6
 BYTES_PER_LOSS = 12
 MAX_LABEL_LENGTH = 200
@@ -41,7 +42,8 @@ class PageColumns:
         By feature index: the slots that the page has room for, commonest first.
     """
 
-    def __init__(self, model: Model, membership: Membership, n_groups: int) -> None:
+    def __init__(self, model: Model, membership: Membership, top: Ints, n_losses: Ints) -> None:
+        """A listed slot costs its counts in the concepts at `top`, and its `n_losses`."""
         self._model = model
         self._overall = Profile.of(model, ROOT)
         self.coded_labels: dict[Feature, CodedLabel] = {}
@@ -53,7 +55,7 @@ class PageColumns:
         self._shifts = self.origins - self._overall.origins
         self._bounds = model.hierarchy.bounds
         self._sample = model.hierarchy.sample(RAMP_ROWS)
-        self.listed = self._slots_that_fit(n_groups)
+        self.listed = self._slots_that_fit(top, n_losses)
         self._rank_of_slot = {
             slot: rank for slots in self.listed.values() for rank, slot in enumerate(slots)
         }
@@ -88,8 +90,8 @@ class PageColumns:
             return role | {"isShown": not is_stated, "name": name}
         for source in column.features:
             if source.transformed is feature and source.transform:
-                transform = vars(source.transform) | {"give": source.transform.give}
-                return role | {"source": source.index, "shape": transform}
+                transform = _transform_data(source.transform)
+                return role | {"source": source.index, "transform": transform}
         if is_stated:
             return role
         return role | {"source": column.features[0].index}
@@ -154,22 +156,21 @@ class PageColumns:
             high_text += f" or {higher}"
         return {"ramp": [[float(low), low_text], [float(high), high_text]]}
 
-    def _slots_that_fit(self, n_groups: int) -> dict[int, list[int]]:
+    def _slots_that_fit(self, top: Ints, n_losses: Ints) -> dict[int, list[int]]:
         """Each counted feature's commonest slots, as far as `VALUE_BYTES` goes.
 
         Features take turns, so that one with many values cannot crowd out another.
         """
         hierarchy = self._model.hierarchy
         schema = self._model.schema
-        top = hierarchy.summaries(np.array([ROOT, *hierarchy.children(ROOT)]))
-        uses = np.bincount(top.slots, minlength=len(schema.slot_value))
+        uses = np.bincount(hierarchy.summaries(top).slots, minlength=len(schema.slot_value))
         rankings = [self._commonest_first(tally) for tally in self._overall.tallies.values()]
         listed: dict[int, list[int]] = {}
         room = VALUE_BYTES
         for turn in zip_longest(*rankings):
             for slot in filter(None, turn):
                 room -= byte_size(printable(schema.slot_value[slot], MAX_LABEL_LENGTH))
-                room -= BYTES_PER_COUNT * int(uses[slot]) + BYTES_PER_LOSS * n_groups
+                room -= BYTES_PER_COUNT * int(uses[slot]) + BYTES_PER_LOSS * int(n_losses[slot])
                 if room < 0:
                     return listed
                 listed.setdefault(schema.slot_feature[slot], []).append(slot)
@@ -242,6 +243,19 @@ class PageColumns:
         if kind.is_flag(overall):
             return percent(round(inside.mean, 9))
         return kind.figures(inside, overall)
+
+
+def _transform_data(transform: RobustTransform) -> dict[str, Any]:
+    """What viz/derive.js reads."""
+    return {
+        "edge": transform.edge,
+        "unit": transform.unit,
+        "skew": transform.skew,
+        "low": transform.low,
+        "high": transform.high,
+        "give": transform.give,
+        "pointMasses": transform.point_masses,
+    }
 
 
 def _delta_encoded(known: int, counts: list[tuple[int, int]]) -> list[int]:

@@ -3,17 +3,21 @@
 import heapq
 from typing import Any
 
+import numpy as np
+
 from cobweb.clustering import Clustering, Group
+from cobweb.clustering.kept import arranged_groups
 from cobweb.clustering.outline import SHAKY
+from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.engine import ROOT
 from cobweb.engine.queries import SMOOTHING
 from cobweb.errors import LimitError
 from cobweb.export.captions import caption
 from cobweb.export.document import byte_size
-from cobweb.export.membership import Membership
+from cobweb.export.levels import Levels, box_of
 from cobweb.export.page_charts import charts_of
 from cobweb.export.page_columns import PageColumns
-from cobweb.export.page_mixture import mixture_data
+from cobweb.export.page_mixture import losses_per_slot, predictor_data
 from cobweb.export.page_odd import check_single_rows, odd_rows_data
 from cobweb.model import Model
 from cobweb.parse.dates import DATE_SPELLINGS
@@ -25,99 +29,214 @@ from cobweb.views.profile import Profile
 
 DATA_BYTES = 2_800_000
 MAX_PAGE_CONCEPTS = 2_500
-GROUP_VALUES = 12  # in each column; groups play no part in classifying, so these are enough
+GROUP_VALUES = 12  # in each column of a group that is no concept; no path needs these
+
+Json = dict[str, Any]
 
 
 def page_data(
     model: Model, clustering: Clustering | None, depth: int, checked: OddRowReport | None
-) -> dict[str, Any]:
-    """All the page's data, with concepts down to `depth` as far as there is room."""
+) -> Json:
+    """All the page's data, with boxes down to `depth`.
+
+    The room goes first to the groups and subgroups, then to what it takes to try a row, and then to
+    the largest of the other concepts.
+    """
     if model.hierarchy.rows == 0 or clustering is None:
         return {"columns": [], "groups": [], "concepts": []}
     model.require_rows()
     groups = clustering.groups
-    membership = Membership(model, groups)
-    columns = PageColumns(model, membership, len(groups))
-    data: dict[str, Any] = {
+    levels = Levels(model, clustering)
+    own = arranged_groups(model)
+    predictors = [clustering._predictor]
+    if own is not None and own._predictor.mixture is not clustering._predictor.mixture:
+        predictors.append(own._predictor)
+    columns = _columns_for(model, levels, predictors)
+    has_boxes = bool(levels.named) and depth > 0
+    data: Json = {
         "allConcepts": len(model.hierarchy),
+        "isArranged": bool(levels.named),
+        "caveats": clustering.caveats(),
         "smoothing": SMOOTHING,
         "spellings": NUMBER_SPELLINGS | DATE_SPELLINGS,
         "columns": columns.headers(),
-        "groups": [_group_data(group, columns) for group in groups],
+        "groups": [
+            _outline(group, nodes, clustering._predictor, levels) | _card(group, columns, has_boxes)
+            for group, nodes in zip(groups, clustering._predictor.members, strict=True)
+        ],
         "charts": charts_of(groups, columns),
-        "mixture": mixture_data(clustering, columns),
     }
-    writer = _ConceptWriter(model, columns, membership)
-    concepts = writer.largest(depth, DATA_BYTES - byte_size(data))
+    writer = _BoxWriter(model, columns, levels, depth, DATA_BYTES - byte_size(data))
+    writer.open_named()
+    if writer.room < 0 or (has_boxes and box_of(groups[0]) not in writer.boxes):
+        raise LimitError(
+            "the columns and groups alone would not fit in a page of 3 MB; "
+            "ignore some columns or ask for fewer groups"
+        )
+    trial = {
+        "predictors": [predictor_data(predictor, columns) for predictor in predictors],
+        "homes": _homes(own, levels) if own is not None else [],
+        "undrawn": writer.undrawn(),
+    }
+    data["trial"] = trial if writer.takes(trial) else None
+    writer.open_largest()
+    concepts = list(writer.boxes.values())
     if checked is None:
         checked = check_single_rows(model, groups, concepts)
     return data | {"concepts": concepts, "odd": odd_rows_data(model, groups, checked)}
 
 
-def _group_data(group: Group, columns: PageColumns) -> dict[str, Any]:
+def _columns_for(model: Model, levels: Levels, predictors: list[GroupPredictor]) -> PageColumns:
+    """With as many values as leave room for the top of the tree and for the mixtures."""
+    top = {ROOT, *levels.children_in_tree(ROOT)}
+    top.update(step for box in levels.named if box >= 0 for step in levels.path_to(box))
+    indexes = np.array([model.hierarchy.index_of(concept_id) for concept_id in top])
+    n_losses = np.sum([losses_per_slot(predictor) for predictor in predictors], axis=0)
+    return PageColumns(model, levels.membership, indexes, n_losses)
+
+
+def _outline(group: Group, nodes: Nodes, predictor: GroupPredictor, levels: Levels) -> Json:
+    """A group or a subgroup, with all those below it."""
+    parts = zip(group.subgroups, predictor.parts_of(nodes), strict=True)
+    return {
+        "label": group.label,
+        "name": group.name,
+        "size": group.size,
+        "nodes": nodes,
+        "boxId": box_of(group) if levels.named else None,
+        "subgroups": [_outline(part, own, predictor, levels) for part, own in parts],
+    }
+
+
+def _card(group: Group, columns: PageColumns, has_box: bool) -> Json:
+    """What only a top group has. Its box, if it has one, holds its statistics."""
     stability = group.stability
     return {
         "number": group.number,
         "count": group._profile.rows,
-        "size": group.size,
-        "name": group.name,
         "facts": [trait.text for trait in group.highlights],
         "stability": None if stability is None else f"{stability:.2f}",
         "isShaky": stability is not None and stability < SHAKY,
-        "cells": columns.cells(
-            group._profile, lambda label: label.group_counts(group.number), GROUP_VALUES
-        ),
+        "cells": None if has_box else _group_cells(group, columns),
     }
 
 
-class _ConceptWriter:
-    """Writes concepts in the page's terms."""
+def _group_cells(group: Group, columns: PageColumns) -> list[list[Any]]:
+    return columns.cells(
+        group._profile, lambda label: label.group_counts(group.number), GROUP_VALUES
+    )
 
-    def __init__(self, model: Model, columns: PageColumns, membership: Membership) -> None:
+
+def _homes(own: Clustering, levels: Levels) -> list[Json]:
+    """For each deepest subgroup of an arranged tree: its node, and the way to it from the root."""
+    return [
+        {"node": nodes[0], "path": levels.path_to(group.concepts[0])[1:]}
+        for group, nodes in own._with_nodes()
+        if not group.subgroups
+    ]
+
+
+class _BoxWriter:
+    """Writes boxes in the page's terms, the largest first, as far as there is room.
+
+    Attributes
+    ----------
+    boxes : dict
+        By id. Parents come before their children, and a box has all its children or none.
+    room : int
+        The bytes that are left.
+    """
+
+    def __init__(
+        self, model: Model, columns: PageColumns, levels: Levels, depth: int, room: int
+    ) -> None:
         self._model = model
         self._columns = columns
-        self._membership = membership
+        self._levels = levels
+        self._depth = depth
+        self.boxes = {ROOT: self._concept(ROOT) | {"name": "All rows"}}
+        self.room = room - byte_size(self.boxes[ROOT])
+        # Heaps of (-rows, id, level): the boxes whose children are named, and the others.
+        self._above_named: list[tuple[int, int, int]] = []
+        self._others: list[tuple[int, int, int]] = []
+        self._queue(ROOT, 0)
 
-    def largest(self, depth: int, room: int) -> list[dict[str, Any]]:
-        """The largest concepts that fit in `room` bytes.
+    def open_named(self) -> None:
+        """Write the groups and subgroups."""
+        self._open(self._above_named)
 
-        Parents come before their children, and a concept has all its children or none.
-        """
-        written = [self._concept(ROOT, None)]
-        room -= byte_size(written)
-        if room < 0:
-            raise LimitError(
-                "the columns and groups alone would not fit in a page of 3 MB; "
-                "ignore some columns or ask for fewer groups"
-            )
-        # The largest comes first. Ties go by id, because loading a tree changes its indexes.
-        heap = [(0, 0, ROOT, 0)]
+    def open_largest(self) -> None:
+        """Write the concepts below those."""
+        self._open(self._others)
+
+    def takes(self, data: object) -> bool:
+        """Set room aside for something, if there is enough."""
+        size = byte_size(data)
+        if size > self.room:
+            return False
+        self.room -= size
+        return True
+
+    def undrawn(self) -> list[Json]:
+        """The concepts with no box among which a row chooses on its way to the boxes so far."""
+        levels = self._levels
+        concepts = [concept for box in self.boxes for concept in levels.concepts_of(box)]
+        above = {step for concept in concepts for step in levels.path_to(concept)[:-1]}
+        passed = {child for step in above for child in levels.children_in_tree(step)}
+        return [self._concept(concept_id) for concept_id in sorted(passed - set(self.boxes))]
+
+    def _queue(self, box: int, level: int) -> None:
+        if level < self._depth and not self.boxes[box]["leaf"]:
+            heap = self._above_named if self._levels.named_children(box) else self._others
+            heapq.heappush(heap, (-self.boxes[box]["count"], box, level))
+
+    def _open(self, heap: list[tuple[int, int, int]]) -> None:
         while heap:
-            _, _, index, level = heapq.heappop(heap)
-            children = self._model.hierarchy.children(index)
-            if level == depth or not children:
-                continue
-            parent = Describer(Profile.of(self._model, index))
-            siblings = [self._concept(child, parent) for child in children]
-            room -= byte_size(siblings)
-            if room < 0 or len(written) + len(siblings) > MAX_PAGE_CONCEPTS:
+            _, box, level = heapq.heappop(heap)
+            siblings = self._children(box)
+            if len(self.boxes) + len(siblings) > MAX_PAGE_CONCEPTS or not self.takes(siblings):
                 break
-            written += siblings
-            for child, concept in zip(children, siblings, strict=True):
-                heapq.heappush(heap, (-concept["count"], concept["id"], child, level + 1))
-        return written
+            for child in siblings:
+                self.boxes[child["id"]] = child
+                self._queue(child["id"], level + 1)
 
-    def _concept(self, index: int, parent: Describer | None) -> dict[str, Any]:
+    def _children(self, box: int) -> list[Json]:
+        if named := self._levels.named_children(box):
+            return [self._named(child) | {"parent": box} for child in named]
+        parent = Describer(Profile.of(self._model, self._model.hierarchy.index_of(box)))
+        return [self._concept(child, parent) for child in self._levels.children_in_tree(box)]
+
+    def _named(self, box: int) -> Json:
+        """The page takes its name from the group."""
+        group = self._levels.named[box]
+        facts = {"facts": [trait.text for trait in group.highlights]}
+        if group.concept is not None:
+            concept = self._concept(box)
+            return concept | facts | {"treeParent": concept["parent"]}
+        rows = group._profile.rows
+        return facts | {
+            "id": box,
+            "treeParent": None,
+            "leaf": False,
+            "count": rows,
+            "groups": [(group.number, rows)],
+            "cells": _group_cells(group, self._columns),
+        }
+
+    def _concept(self, concept_id: int, parent: Describer | None = None) -> Json:
+        """With words only if it is to be compared with a parent."""
         model = self._model
         hierarchy = model.hierarchy
+        index = hierarchy.index_of(concept_id)
         profile = Profile.of(model, index)
+        traits = describer_of(model).traits(profile) if parent else []
         return {
-            "id": int(hierarchy.ids(index)),
-            "parent": int(hierarchy.ids(hierarchy.parents(index))) if parent else None,
+            "id": concept_id,
+            "parent": None if index == ROOT else int(hierarchy.ids(hierarchy.parents(index))),
             "leaf": bool(hierarchy.heights(index) == 0),
             "count": profile.rows,
-            "name": caption(parent, profile) if parent else "All rows",
-            "facts": [trait.text for trait in describer_of(model).traits(profile)[:3]],
-            "groups": self._membership.groups_in(index),
+            "name": caption(parent, profile) if parent else "",
+            "facts": [trait.text for trait in traits[:3]],
+            "groups": self._levels.membership.groups_in(index),
             "cells": self._columns.cells(profile, lambda label: label.concept_counts(index)),
         }

@@ -1,64 +1,116 @@
-"""The groups' probability model in the page's terms. viz/mixture.js adds it up."""
+"""A clustering's mixtures in the page's terms. viz/mixture.js adds them up."""
 
 from typing import Any
 
 import numpy as np
 
-from cobweb.clustering import Clustering
 from cobweb.clustering.predictor import GroupPredictor
+from cobweb.engine import Floats, Ints
 from cobweb.export.page_columns import PageColumns
-from cobweb.mixture.model import TIE
+from cobweb.mixture.model import TIE, Mixture
 from cobweb.schema.features import Feature
 
 
-def mixture_data(clustering: Clustering, page: PageColumns) -> dict[str, Any] | None:
-    """The mixture's parameters, with the groups in the order of their numbers.
+def predictor_data(predictor: GroupPredictor, page: PageColumns) -> dict[str, Any]:
+    """The top mixture and then each division, so that the page numbers the nodes as Python does.
 
-    None for a single group, since there is then nothing to work out.
+    They all have the same bounds and sections.
     """
-    if clustering.k == 1:
-        return None
-    predictor = clustering._predictor
-    components, _, sections, answer_rates = predictor.mixture
-    order = np.array(predictor.top_nodes)
     active = [column for column in predictor.schema.columns if column.weight > 0]
-    section_of = dict(zip(active, sections.of_column.tolist(), strict=False))
-    section_data = []
-    for section, rates in enumerate(answer_rates):
-        columns = [column for column, own in section_of.items() if own == section]
-        indexes = [column.features[0].index for column in columns]
-        section_data.append({"columns": indexes, "rates": rates[order].tolist()})
+    section_of = list(zip(active, predictor.mixture.sections.of_column.tolist(), strict=False))
+    sections = [
+        [column.features[0].index for column, own in section_of if own == section]
+        for section in range(len(predictor.mixture.rates))
+    ]
+    divided = [None, *(division.node for division in predictor.divisions)]
+    mixtures = [
+        {"divides": node} | _mixture_data(predictor, mixture, slots, page)
+        for node, (mixture, slots) in zip(divided, _with_slots(predictor), strict=True)
+    ]
     return {
-        "base": components.base[order].tolist(),
         "tie": TIE,
-        "precedence": order.tolist(),
-        "factors": len(components.loadings),
-        "terms": [_terms(predictor, feature, page) for feature in predictor.schema.features],
+        "used": sorted(predictor.top_nodes),
+        "bounds": [_bounds(predictor, feature, page) for feature in predictor.schema.features],
         "columns": len(active),
-        "sections": section_data,
+        "sections": sections,
+        "mixtures": mixtures,
     }
 
 
-def _terms(predictor: GroupPredictor, feature: Feature, page: PageColumns) -> dict[str, Any] | None:
-    """The parameters for one feature. None for a carried one."""
-    if predictor.schema[feature.column].weight == 0:
-        return None
-    components, bounds, _, _ = predictor.mixture
-    order = np.array(predictor.top_nodes)
-    if feature.kind.is_counted:
-        slots = page.listed.get(feature.index, [])
-        losses = components.by_slot[slots][:, order]
-        return {"losses": losses.round(8).tolist()}
-    position = feature.position
-    shift = predictor.origins[position] - page.origins[position]
-    ends = [bounds.low[position] + shift, bounds.high[position] + shift]
+def losses_per_slot(predictor: GroupPredictor) -> Ints:
+    """By slot: how many losses the page needs for it."""
+    counts = np.zeros(len(predictor.mixture.components.by_slot), np.int64)
+    for mixture, slots in _with_slots(predictor):
+        counts += mixture.k * mixture.components.by_slot.any(axis=1)[slots]
+    return counts
+
+
+def _with_slots(predictor: GroupPredictor) -> list[tuple[Mixture, Ints]]:
+    """Each mixture, with its own slot for each of the schema's."""
+    all_slots = np.arange(len(predictor.mixture.components.by_slot))
+    divisions = [(mixture, predictor.narrowed_slots) for _, mixture in predictor.divisions]
+    return [(predictor.mixture, all_slots), *divisions]
+
+
+def _mixture_data(
+    predictor: GroupPredictor, mixture: Mixture, slots: Ints, page: PageColumns
+) -> dict[str, Any]:
+    components = mixture.components
+    terms: list[dict[str, Any] | None] = []
+    for feature in predictor.schema.features:
+        if predictor.schema[feature.column].weight == 0:
+            terms.append(None)
+        elif feature.kind.is_counted:
+            listed = slots[page.listed.get(feature.index, [])]
+            terms.append({"losses": _sparse(components.by_slot[listed])})
+        else:
+            terms.append(_number_terms(mixture, feature.position, _shift(predictor, feature, page)))
     return {
-        "known": components.by_number[order, position].tolist(),
-        "means": (components.means[order, position] + shift).tolist(),
-        "steepness": components.half_precision[order, position].tolist(),
-        "scales": components.scales[order, position].tolist(),
-        "loadings": components.loadings[:, position].tolist(),
-        "ends": np.clip(ends, -1e300, 1e300).tolist(),  # JSON has no infinity
+        "base": components.base.tolist(),
+        "factors": len(components.loadings),
+        "rates": mixture.rates.tolist(),
+        "terms": terms,
+    }
+
+
+def _sparse(losses: Floats) -> list[list[float]]:
+    """A value that the mixture does not heed has no losses. Most are rare, and so come last."""
+    rows = [row if any(row) else [] for row in losses.round(8).tolist()]
+    while rows and not rows[-1]:
+        rows.pop()
+    return rows
+
+
+def _number_terms(mixture: Mixture, position: int, shift: float) -> dict[str, Any]:
+    components = mixture.components
+    terms = {
+        "known": components.by_number[:, position].tolist(),
+        "means": (components.means[:, position] + shift).tolist(),
+        "halfPrecision": components.half_precision[:, position].tolist(),
+    }
+    if len(components.loadings):
+        terms["scales"] = components.scales[:, position].tolist()
+        terms["loadings"] = components.loadings[:, position].tolist()
+    return terms
+
+
+def _bounds(
+    predictor: GroupPredictor, feature: Feature, page: PageColumns
+) -> dict[str, Any] | None:
+    """None unless the feature is a number that counts."""
+    if feature.kind.is_counted or predictor.schema[feature.column].weight == 0:
+        return None
+    bounds = predictor.mixture.bounds
+    position = feature.position
+    ends = np.array([bounds.low[position], bounds.high[position]])
+    ends += _shift(predictor, feature, page)
+    return {
+        "ends": ends.clip(-1e300, 1e300).tolist(),  # JSON has no infinity
         "give": float(bounds.give[position]),
         "isFenced": bool(bounds.is_fenced[position]),
     }
+
+
+def _shift(predictor: GroupPredictor, feature: Feature, page: PageColumns) -> float:
+    """From the predictor's origin to the page's."""
+    return float(predictor.origins[feature.position] - page.origins[feature.position])

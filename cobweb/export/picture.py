@@ -1,15 +1,21 @@
-"""The top of a tree as a Graphviz picture."""
+"""The groups and subgroups of a tree, or else its largest concepts, as a Graphviz picture."""
 
 import heapq
 import html
+import math
 import textwrap
-from collections.abc import Collection
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import graphviz
 
+from cobweb.clustering import Clustering, Group
+from cobweb.clustering.kept import arranged_groups
+from cobweb.engine import ROOT
 from cobweb.errors import CobwebError
 from cobweb.export.arguments import check_depth, check_type
 from cobweb.export.captions import caption
+from cobweb.export.levels import Levels, box_of, with_groups
 from cobweb.support.text import counted, percent, printable
 from cobweb.support.validation import MAX_CONCEPTS, whole
 from cobweb.tree import ConceptTree
@@ -19,13 +25,17 @@ from cobweb.views.description import Describer
 
 DEFAULT_DEPTH = 3
 DEFAULT_CONCEPTS = 14
+DEFAULT_NAMED = 24  # these boxes are lower
+MOST_DESCRIBED = 6  # more groups give only their names
 LINE_LENGTH = 56
+HUES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")  # the page's
+_TINT = "2e"  # the opacity of a hue behind text
 _INK = "#1c2530"
 _FAINT = "#566270"
 _LINE = "#9aa7b5"
 _ACCENT = "#c24e00"
 _BOX = {"shape": "box", "style": "rounded,filled", "fillcolor": "#f1f6fb", "color": _LINE}
-_PATH_BOX = {"fillcolor": "#fff1e3", "color": _ACCENT, "penwidth": "2"}
+_PATH_BOX = {"color": _ACCENT, "penwidth": "2.5"}
 _PATH_EDGE = {"color": _ACCENT, "penwidth": "2.5"}
 _DOWNWARD = {"tailport": "c", "headport": "c"}
 
@@ -33,23 +43,28 @@ _DOWNWARD = {"tailport": "c", "headport": "c"}
 def to_dot(
     tree: ConceptTree,
     *,
-    max_depth: int | None = DEFAULT_DEPTH,
-    max_concepts: int = DEFAULT_CONCEPTS,
+    clustering: Clustering | None = None,
+    max_depth: int | Literal["auto"] | None = "auto",
+    max_concepts: int | None = None,
     assignment: Assignment | None = None,
     title: str | None = None,
 ) -> str:
-    """Draw the largest concepts of a tree, as Graphviz source.
+    """Draw a tree's groups and subgroups, as Graphviz source.
 
-    A box's heading says how it differs from its parent, and the lines below compare it with all
-    rows. Whatever is left out is marked "not shown".
+    With a clustering or an assignment, the tree is drawn as it is. Otherwise a tree that is not
+    arranged is arranged in a private copy. Where there are no groups that are concepts, the largest
+    concepts are drawn. Whatever is left out is marked "not shown".
 
     Parameters
     ----------
     tree : ConceptTree
-    max_depth : int or None, default=3
-        The last level to include, where the root's is 0. None sets no limit.
-    max_concepts : int, default=14
-        The most concepts to draw.
+    clustering : Clustering, optional
+        The groups to show, which must have come from the tree as it is now.
+    max_depth : int, "auto" or None, default="auto"
+        The last level to include, where the root's is 0, the groups' 1 and their subgroups' 2.
+        None sets no limit. "auto" draws all the groups, and as much more as suits a screen.
+    max_concepts : int, optional
+        The most boxes to draw. By default, a picture of plain concepts has 14.
     assignment : Assignment, optional
         A row's path to pick out. It is drawn down to its leaf, past both limits, with the
         probability of each concept that it chose among.
@@ -70,30 +85,19 @@ def to_dot(
     'digraph {'
     """
     check_type("tree", tree, ConceptTree)
+    check_type("clustering", clustering, Clustering, optional=True)
     check_type("assignment", assignment, Assignment, optional=True)
-    depth = check_depth(max_depth)
-    max_concepts = whole("max_concepts", max_concepts, 1, MAX_CONCEPTS)
+    depth = DEFAULT_DEPTH if max_depth == "auto" else check_depth(max_depth)
+    if max_concepts is not None:
+        max_concepts = whole("max_concepts", max_concepts, 1, MAX_CONCEPTS)
     dot = _empty_picture(title)
     with tree.model.lock:
-        path, probabilities = _route(tree, assignment)
-        shown = _concepts_to_show(tree, depth, max_concepts, path)
-        needs_marker = {}
-        for concept, level in shown.items():
-            hidden = [child for child in concept.children if child not in shown]
-            # At the picture's edge a box says itself what it hides, which saves a column.
-            if hidden and level < depth and len(hidden) < len(concept.children):
-                needs_marker[concept] = hidden
-                hidden = []
-            probability = probabilities.get(concept.id)
-            label = _label(concept, tree.root.count, len(hidden), probability, brief=level > depth)
-            _add_box(dot, concept, label, on_path=concept.id in path, downward=level > depth + 1)
-        for concept, hidden in needs_marker.items():
-            _add_hidden_marker(dot, concept, hidden)
-        # A path may run far below the last level, so it goes on down one column.
-        if tail := path[depth + 1 :]:
-            with dot.subgraph(graph_attr={"rank": "same"}) as column:
-                for concept_id in tail:
-                    column.node(f"c{concept_id}")
+        if clustering is None and assignment is None:
+            tree, clustering = with_groups(tree)
+        elif clustering is None:
+            clustering = arranged_groups(tree.model)
+        picture = _Picture(tree, clustering, assignment, depth)
+        picture.add_to(dot, max_concepts or picture.default_boxes(fits_screen=max_depth == "auto"))
     return str(dot.source)
 
 
@@ -124,6 +128,198 @@ def _empty_picture(title: str | None) -> graphviz.Digraph:
     return dot
 
 
+class _Box(NamedTuple):
+    """A concept or, with a negative id, a family or a group that was merged."""
+
+    id: int
+    level: int  # a family has the root's
+    rows: int
+    concepts: tuple[int, ...]  # that make it up
+    parent: "_Box | None"
+    name: str = ""  # none for a plain concept
+    group: Group | None = None
+
+
+class _Picture:
+    """Chooses the boxes and words them."""
+
+    def __init__(
+        self,
+        tree: ConceptTree,
+        clustering: Clustering | None,
+        assignment: Assignment | None,
+        depth: int,
+    ) -> None:
+        self._tree = tree
+        self._depth = depth
+        self._groups = clustering.groups if clustering else ()
+        self._families = clustering.families if clustering else ()
+        self._levels = Levels(tree.model, clustering) if clustering else None
+        self._is_named = bool(self._levels and self._levels.named_children(ROOT))
+        self._path, self._probabilities = _route(tree, assignment)
+
+    def add_to(self, dot: graphviz.Digraph, max_boxes: int) -> None:
+        shown = self._choose(max_boxes)
+        tail: list[_Box] = []
+        for box in self._in_order(shown[ROOT], shown):
+            children = self._children(box)
+            hidden = [child for child in children if child.id not in shown]
+            # At the picture's edge a box says itself what it hides, which saves a column.
+            has_marker = 0 < len(hidden) < len(children) and self._is_within_limits(hidden[0])
+            is_in_tail = not self._is_within_limits(box)
+            style = self._colours(box) | (_PATH_BOX if self._is_on_path(box) else {})
+            dot.node(f"c{box.id}", self._label(box, 0 if has_marker else len(hidden)), **style)
+            if box.parent is not None:
+                edge_style = _PATH_EDGE if self._is_on_path(box) else {}
+                downward = _DOWNWARD if is_in_tail and tail else {}
+                dot.edge(f"c{box.parent.id}", f"c{box.id}", **edge_style, **downward)
+            if has_marker:
+                _add_hidden_marker(dot, box, hidden)
+            if is_in_tail:
+                tail.append(box)
+        # A path may run far below the last level, so it goes on down one column.
+        if tail:
+            with dot.subgraph(graph_attr={"rank": "same"}) as column:
+                for box in tail:
+                    column.node(f"c{box.id}")
+
+    # Which boxes
+
+    def default_boxes(self, *, fits_screen: bool) -> int:
+        if not self._is_named:
+            return DEFAULT_CONCEPTS
+        if not fits_screen:
+            return MAX_CONCEPTS
+        return max(DEFAULT_NAMED, 1 + len(self._families) + len(self._groups))
+
+    def _choose(self, max_boxes: int) -> dict[int, _Box]:
+        """The path, and then the largest boxes until there are enough. Named ones go by level."""
+        shown: dict[int, _Box] = {}
+        root = _Box(ROOT, 0, self._tree.root.count, (ROOT,), None)
+        heap = [(False, 0, 0, ROOT, root)]
+        while heap:
+            is_off_path, *_, box = heapq.heappop(heap)
+            if is_off_path and len(shown) >= max_boxes:
+                break
+            shown[box.id] = box
+            for child in self._children(box):
+                is_on_path = self._is_on_path(child)
+                if is_on_path or self._is_within_limits(child):
+                    level = child.level if self._is_named else 0
+                    heapq.heappush(heap, (not is_on_path, level, -child.rows, child.id, child))
+        return shown
+
+    def _in_order(self, root: _Box, shown: dict[int, _Box]) -> Iterator[_Box]:
+        """Preorder, which `dot` keeps from the top of the picture down."""
+        stack = [root]
+        while stack:
+            box = stack.pop()
+            yield box
+            stack += [child for child in reversed(self._children(box)) if child.id in shown]
+
+    def _children(self, box: _Box) -> list[_Box]:
+        level = box.level + 1
+        if groups := self._groups_below(box):
+            return [
+                _Box(box_of(group), level, group.size, group.concepts, box, group.name, group)
+                for group in groups
+            ]
+        if box.id == ROOT and self._is_named:
+            return [self._family(place, box) for place in range(len(self._families))]
+        if self._is_named and not self._is_on_path(box):
+            return []
+        children = self._tree[box.id].children
+        return [_Box(child.id, level, child.count, (child.id,), box) for child in children]
+
+    def _groups_below(self, box: _Box) -> list[Group]:
+        if self._levels is None or (box.id == ROOT and self._families and self._depth > 0):
+            return []
+        if box.name and box.group is None:
+            family = self._families[-1 - box.id - len(self._groups)]
+            return [self._groups[number] for number in sorted(family.numbers)]
+        return [self._levels.named[child] for child in self._levels.named_children(box.id)]
+
+    def _family(self, place: int, root: _Box) -> _Box:
+        name, numbers = self._families[place]
+        groups = [self._groups[number] for number in numbers]
+        rows = sum(group.size for group in groups)
+        concepts = tuple(concept for group in groups for concept in group.concepts)
+        return _Box(-1 - len(self._groups) - place, 0, rows, concepts, root, name)
+
+    def _is_on_path(self, box: _Box) -> bool:
+        return any(concept in self._path for concept in box.concepts)
+
+    def _is_within_limits(self, box: _Box) -> bool:
+        """Whether a box may be drawn though it is not on the path."""
+        is_plain = box.id != ROOT and not box.name
+        return box.level <= self._depth and not (self._is_named and is_plain)
+
+    # How they look
+
+    def _group_around(self, box: _Box) -> int | None:
+        """The number of the one group that holds all of a box's rows, if there are several."""
+        if self._levels is None or len(self._groups) == 1:
+            return None
+        indexes = map(self._tree.model.hierarchy.index_of, box.concepts)
+        membership = self._levels.membership
+        numbers = {number for index in indexes for number, _ in membership.groups_in(index)}
+        return numbers.pop() if len(numbers) == 1 else None
+
+    def _colours(self, box: _Box) -> dict[str, str]:
+        number = self._group_around(box)
+        if number is None:
+            return {}
+        hue = HUES[number % len(HUES)]
+        return {"color": hue, "fillcolor": hue + _TINT}
+
+    def _probability(self, box: _Box) -> float | None:
+        """Given the nearest concept that is drawn above it. None if the row had no such choice."""
+        above = box.parent
+        while above is not None and above.id < 0:
+            above = above.parent
+        if not self._path or above is None or box.id < 0:
+            return None
+        path = self._tree[box.id].path
+        steps = path[path.index(above.id) + 1 :]
+        if any(step not in self._probabilities for step in steps):
+            return None
+        return math.prod(self._probabilities[step] for step in steps)
+
+    def _words(self, box: _Box) -> tuple[str, list[str]]:
+        """A box's heading, and the facts that compare it with all rows."""
+        if box.group is not None:
+            is_described = box.level == 1 and 1 < len(self._groups) <= MOST_DESCRIBED
+            facts = [trait.text for trait in box.group.highlights[:2]] if is_described else []
+            return f"{box.group.label}: {box.name}", facts
+        if box.name:
+            return box.name, []
+        concept = self._tree[box.id]
+        traits = concept.features[:2] if self._is_within_limits(box) else []
+        return _caption_of(concept), [trait.text for trait in traits]
+
+    def _label(self, box: _Box, n_hidden: int) -> str:
+        """A box's text, as one of Graphviz's HTML labels."""
+        heading, facts = self._words(box)
+        size = counted(box.rows, "row")
+        if box.parent is not None:
+            size += f" ({percent(box.rows / self._tree.root.count)})"
+        number = self._group_around(box)
+        if number is not None and not self._is_named:
+            size += f" · in group {number}"
+        if n_hidden:
+            size += f" · {counted(n_hidden, 'part')} not shown"
+        lines = []
+        probability = self._probability(box)
+        if probability is not None:
+            chance = _escaped(percent(probability))
+            lines.append(f'<font color="{_ACCENT}">probability {chance}</font>')
+        lines += [f"<b>{line}</b>" for line in _wrapped(heading)]
+        lines += [line for fact in facts for line in _wrapped(fact)]
+        lines += [f'<font color="{_FAINT}">{line}</font>' for line in _wrapped(size)]
+        cells = "".join(f'<tr><td align="left">{line}</td></tr>' for line in lines)
+        return f'<<table border="0" cellspacing="0" cellpadding="1">{cells}</table>>'
+
+
 def _route(
     tree: ConceptTree, assignment: Assignment | None
 ) -> tuple[tuple[int, ...], dict[int, float]]:
@@ -138,68 +334,15 @@ def _route(
     return assignment.path, probabilities
 
 
-def _concepts_to_show(
-    tree: ConceptTree, depth: int, max_concepts: int, path: Collection[int]
-) -> dict[Concept, int]:
-    """The path, and then the largest concepts until there are enough, each with its level."""
-    shown: dict[Concept, int] = {}
-    heap = [(False, 0, tree.root.id, 0)]  # those on the path come first, and then the largest
-    while heap:
-        off_path, _, concept_id, level = heapq.heappop(heap)
-        if off_path and len(shown) >= max_concepts:
-            break
-        concept = tree[concept_id]
-        shown[concept] = level
-        for child in concept.children:
-            if level < depth or child.id in path:
-                heapq.heappush(heap, (child.id not in path, -child.count, child.id, level + 1))
-    return shown
-
-
-def _label(
-    concept: Concept, all_rows: int, n_hidden: int, probability: float | None, brief: bool
-) -> str:
-    """A box's text, as one of Graphviz's HTML labels."""
-    size = counted(concept.count, "row")
-    facts = []
+def _caption_of(concept: Concept) -> str:
     if concept.parent is None:
-        name = concept.describe()
-    else:
-        name = caption(Describer(concept.parent._profile()), concept._profile())
-        size += f" ({percent(concept.count / all_rows)})"
-        if not brief:
-            facts = [trait.text for trait in concept.features[:2]]
-    if n_hidden:
-        size += f" · {counted(n_hidden, 'part')} not shown"
-    lines = []
-    if probability is not None:
-        lines.append(f'<font color="{_ACCENT}">probability {_escaped(percent(probability))}</font>')
-    lines += [f"<b>{line}</b>" for line in _wrapped(name)]
-    lines += [line for fact in facts for line in _wrapped(fact)]
-    lines += [f'<font color="{_FAINT}">{line}</font>' for line in _wrapped(size)]
-    cells = "".join(f'<tr><td align="left">{line}</td></tr>' for line in lines)
-    return f'<<table border="0" cellspacing="0" cellpadding="1">{cells}</table>>'
+        return concept.describe()
+    return caption(Describer(concept.parent._profile()), concept._profile())
 
 
-def _add_box(
-    dot: graphviz.Digraph, concept: Concept, label: str, on_path: bool, downward: bool
-) -> None:
-    """Add a concept, and the edge from its parent."""
-    box_style = _PATH_BOX if on_path else {}
-    dot.node(f"c{concept.id}", label, **box_style)
-    if concept.parent is None:
-        return
-    edge_style: dict[str, str] = {}
-    if on_path:
-        edge_style |= _PATH_EDGE
-    if downward:
-        edge_style |= _DOWNWARD
-    dot.edge(f"c{concept.parent.id}", f"c{concept.id}", **edge_style)
-
-
-def _add_hidden_marker(dot: graphviz.Digraph, parent: Concept, hidden: list[Concept]) -> None:
-    """Add one dashed box that stands for all of a concept's hidden children."""
-    rows = counted(sum(child.count for child in hidden), "row")
+def _add_hidden_marker(dot: graphviz.Digraph, parent: _Box, hidden: list[_Box]) -> None:
+    """Add one dashed box that stands for all of a box's hidden children."""
+    rows = counted(sum(child.rows for child in hidden), "row")
     label = f"{len(hidden)} more not shown\\n{rows}"
     dot.node(f"more{parent.id}", label, style="rounded,dashed", fontcolor=_FAINT)
     dot.edge(f"c{parent.id}", f"more{parent.id}", style="dashed")

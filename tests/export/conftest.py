@@ -23,6 +23,32 @@ def penguins():
     return ConceptTree(carry=["class"]).fit(datasets.load("penguins"))
 
 
+@pytest.fixture(scope="session")
+def arranged():
+    """The penguins in an arranged tree, and its groups. One concept only pairs up two of them."""
+    tree = ConceptTree(carry=["class"]).fit(datasets.load("penguins"))
+    clustering = tree.arrange(3)
+    assert len(tree.root.children) == 2
+    return tree, clustering
+
+
+EDITS = {
+    "own": lambda clustering: clustering,
+    "renamed": lambda clustering: clustering.rename({0: "Small", "1.2": "Large males"}),
+    "split": lambda clustering: clustering.split(1),
+    "merged": lambda clustering: clustering.merge([1, 2]),
+    "both": lambda clustering: clustering.split(0).merge([1, 3]),
+    "all merged": lambda clustering: clustering.merge([0, 1, 2]),
+}
+
+
+@pytest.fixture(params=EDITS)
+def edited(request, arranged):
+    """The same tree, and its groups as a user may have changed them."""
+    tree, clustering = arranged
+    return tree, EDITS[request.param](clustering)
+
+
 @pytest.fixture(params=AWKWARD)
 def awkward_text(request):
     return request.param

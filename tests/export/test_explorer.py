@@ -22,8 +22,55 @@ def test_it_opens_on_the_groups_and_on_boxes_sized_by_rows(explore, penguins):
         assert share == pytest.approx(child.count / 344, abs=0.01)
 
 
+def test_the_first_columns_are_the_groups_and_their_subgroups(explore, edited):
+    tree, clustering = edited
+    page = explore(tree, clustering=clustering)
+    columns = {}
+    for each in page.locator(".box.named").all():
+        title = each.locator(".name").text_content()
+        columns.setdefault(each.bounding_box()["x"], []).append(title)
+    subgroups = [subgroup for group in clustering for subgroup in group.subgroups]
+    expected = [[f"{g.label}: {g.name}" for g in level] for level in (clustering, subgroups)]
+    assert [columns[x] for x in sorted(columns)[:2]] == expected
+    assert "numbered boxes" in page.inner_text("#relation")
+
+
+def test_a_card_lists_its_subgroups_and_each_leads_to_its_concept(explore, edited):
+    tree, clustering = edited
+    page = explore(tree, clustering=clustering)
+    for card, group in zip(page.locator(".group-card").all(), clustering, strict=True):
+        card.locator(".group").click()
+        assert page.inner_text("#subject h2") == f"{group.label}: {group.name}"
+        links = card.locator(".subgroups button").all()
+        for link, subgroup in zip(links, group.subgroups, strict=True):
+            link.click()
+            assert link.inner_text() == f"{subgroup.label}: {subgroup.name}"
+            assert page.inner_text("#subject h2") == link.inner_text()
+            assert page.get_attribute(".box.chosen", "data-id") == str(subgroup.concept)
+    shown = page.inner_text("#subject")
+    page.reload()
+    assert page.inner_text("#subject") == shown
+
+
+def test_the_caveats_are_printed(explore, arranged):
+    tree = ConceptTree().fit([{"plan": plan, "fee": plan.upper()} for plan in "ab" * 30])
+    caveats = tree.arrange(2).caveats()
+    assert "only restate" in caveats
+    assert explore(tree).inner_text("#caveats") == caveats
+    assert explore(arranged[0]).locator("#caveats").is_hidden()
+
+
+def test_a_name_that_a_user_gave_stays_text(explore, arranged, awkward_text):
+    tree, clustering = arranged
+    renamed = clustering.rename({0: awkward_text, "0.1": awkward_text})
+    page = explore(tree, clustering=renamed, max_depth=2)
+    assert page.text_content(".subgroups button") == f"0.1: {awkward_text}"
+    assert page.text_content(".box.named .name") == f"0: {awkward_text}"
+    assert page.locator("script, img").count() == 2
+
+
 def test_a_click_zooms_and_the_breadcrumb_leads_back(explore, penguins):
-    page = explore(penguins)
+    page = explore(penguins, clustering=penguins.cut(3))
     child = penguins.root.children[0]
     box(page, child).click()
     assert box(page, penguins.root).count() == 0
@@ -33,7 +80,7 @@ def test_a_click_zooms_and_the_breadcrumb_leads_back(explore, penguins):
 
 
 def test_the_keyboard_moves_through_the_tree_and_the_tabs(explore, penguins):
-    page = explore(penguins)
+    page = explore(penguins, clustering=penguins.cut(3))
     second = penguins.root.children[1]
     page.focus("#breadcrumb button")
     for key in ("Tab", "ArrowRight", "ArrowDown", "Enter"):
@@ -52,7 +99,7 @@ def test_details_put_the_most_distinctive_first_beside_either_reference(explore)
     tree.learn_many(
         [{"same": "x", "size": size, "kind": kind, "also": kind} for kind, size in rows]
     )
-    page = explore(tree)
+    page = explore(tree, clustering=tree.cut(2))
     concept = tree[tree.classify({"kind": "a", "size": "s"}).leaf]
     assert concept.parent.count == 10
     box(page, concept).click()
@@ -72,7 +119,8 @@ def test_colouring_by_a_column_changes_the_legend_and_the_boxes(explore, penguin
     assert "4202 ± 801" in box(page, penguins.root).get_attribute("title")
 
 
-def test_search_leads_to_where_a_value_is_most_common(explore, penguins):
+def test_search_leads_to_where_a_value_is_most_common(explore, arranged):
+    penguins, _ = arranged
     page = explore(penguins)
     page.click("[aria-controls=search]")
     page.fill("#query", "class gentoo")

@@ -1,4 +1,6 @@
 import copy
+import pickle
+import re
 from collections import Counter
 
 import numpy as np
@@ -6,6 +8,7 @@ import pandas as pd
 import pytest
 
 from cobweb import CobwebError, CobwebWarning, ConceptTree, LimitError, datasets, export
+from cobweb.clustering.kept import keep_groups, kept_groups
 from cobweb.export import page_columns, page_data
 
 
@@ -61,13 +64,58 @@ def test_a_clustering_of_other_rows_is_refused(k):
 
 def test_folding_keeps_the_largest_and_whole_sibling_sets(penguins, data_in, monkeypatch):
     monkeypatch.setattr(page_data, "MAX_PAGE_CONCEPTS", 40)
-    concepts = data_in(export.to_html(penguins))["concepts"]
+    concepts = data_in(export.to_html(penguins, clustering=penguins.cut(3)))["concepts"]
     shown = {c["id"] for c in concepts}
     opened = {c["parent"] for c in concepts[1:]}
     assert 30 < len(shown) <= 40
     assert shown == {0}.union(*(penguins.graph.succ[parent] for parent in opened))
     folded = [c["count"] for c in concepts if c["id"] not in opened and not c["leaf"]]
     assert max(folded) <= min(penguins[parent].count for parent in opened)
+
+
+def test_the_named_levels_come_before_larger_concepts(arranged, data_in, monkeypatch):
+    tree, clustering = arranged
+    named = {0} | {group.concept for group, _ in clustering._with_nodes()}
+    monkeypatch.setattr(page_data, "MAX_PAGE_CONCEPTS", len(named))
+    assert {concept["id"] for concept in data_in(export.to_html(tree))["concepts"]} == named
+
+
+def test_the_depth_counts_the_named_levels(arranged, data_in):
+    tree, clustering = arranged
+    concepts = data_in(export.to_html(tree, max_depth=1))["concepts"]
+    assert [concept["id"] for concept in concepts] == [0, *(group.concept for group in clustering)]
+
+
+@pytest.mark.parametrize("write", [export.to_html, export.to_dot])
+def test_by_default_a_copy_is_arranged_and_the_tree_is_left_alone(write):
+    tree = ConceptTree(carry=["class"]).fit(datasets.load("iris"))
+    before = pickle.dumps(tree)
+    text = write(tree)
+    assert pickle.dumps(tree) == before
+    clustering = tree.arrange()
+    assert clustering.groups[-1].name in text
+    sizes = re.compile(r'\d+ rows|"size":\d+')
+    assert sizes.findall(write(tree)) == sizes.findall(text)
+
+
+@pytest.mark.parametrize("write", [export.to_html, export.to_dot])
+def test_the_copy_is_arranged_like_the_kept_groups(write):
+    rows = datasets.load("iris")
+    tree = ConceptTree(carry=["class"]).fit(rows)
+    kept = tree.arrange(4).rename({3: "Rare blooms"})
+    keep_groups(tree.model, kept)
+    tree.learn_many(rows[::10])
+    assert "Rare blooms" in write(tree)
+    assert kept_groups(tree.model) is kept
+
+
+def test_a_clustering_from_before_another_arrangement_is_refused():
+    tree = ConceptTree().fit(datasets.load("iris"))
+    earlier = tree.arrange(3)
+    tree.arrange(2)
+    for write in (export.to_html, export.to_dot, export.to_json):
+        with pytest.raises(CobwebError, match="arrange or cut again"):
+            write(tree, clustering=earlier)
 
 
 def wide_table(rng):
@@ -81,12 +129,14 @@ def many_valued_table(rng):
     return columns | {"x": rng.normal(size=len(names))}
 
 
+@pytest.mark.parametrize("find", [ConceptTree.cut, ConceptTree.arrange])
 @pytest.mark.parametrize("table", [wide_table, many_valued_table])
-def test_the_page_stays_under_3_mb(table, data_in):
+def test_the_page_stays_under_3_mb(table, find, data_in):
     tree = ConceptTree()
     tree.learn_many(pd.DataFrame(table(np.random.default_rng(0))))
-    page = export.to_html(tree, clustering=tree.cut(3))
+    page = export.to_html(tree, clustering=find(tree, 3))
     assert len(page.encode()) < 3_000_000
+    assert data_in(page)["trial"]
     assert len(tree.root.children) < len(data_in(page)["concepts"]) < len(tree.graph)
 
 

@@ -78,6 +78,19 @@ class TestGraphFiles:
                 "description": concept.describe(),
             }
 
+    def test_name_the_concepts_that_are_groups(self, read, edited):
+        tree, clustering = edited
+        graph = read(tree, clustering=clustering)
+        assert set(graph.edges) == set(tree.graph.edges)
+        named = {n: (d["label"], d["name"]) for n, d in graph.nodes(data=True) if "label" in d}
+        groups = [group for group, _ in clustering._with_nodes() if group.concept is not None]
+        assert named == {group.concept: (group.label, group.name) for group in groups}
+
+    def test_name_an_arranged_trees_own_groups(self, read, arranged):
+        tree, clustering = arranged
+        labels = dict(read(tree, max_depth=2).nodes(data="label"))
+        assert [labels[group.concept] for group in clustering] == ["0", "1", "2"]
+
     def test_stop_at_a_depth(self, read, penguins):
         assert set(read(penguins, max_depth=1)) == {0, *penguins.graph.succ[0]}
 

@@ -8,7 +8,7 @@ import pytest
 from support import kinds_of_column
 
 from cobweb import ConceptTree, datasets
-from cobweb.export import page_columns
+from cobweb.export import page_columns, page_data
 
 FILL_IN = """row => {
   for (const field of document.querySelectorAll("#fields label")) {
@@ -18,14 +18,24 @@ FILL_IN = """row => {
   }
   document.querySelector("#fields").dispatchEvent(new Event("input"));
   return [...document.querySelectorAll("#route li")].map(
-    step => [...step.querySelectorAll(".bar-row")].map(child => ({ ...child.dataset })));
+    step => [...step.querySelectorAll(".bar-row")].map(
+      child => ({ ...child.dataset, isTaken: child.classList.contains("taken") })));
 }"""
+
+
+@pytest.fixture(params=["cut", "arrange"])
+def find(request):
+    """Groups beside the tree as it was learned, or groups that are its concepts."""
+    return getattr(ConceptTree, request.param)
 
 
 def assert_same_levels(page, tree, row, depth=None):
     typed = {name: str(value) for name, value in row.items() if value is not None}
     steps = page.evaluate(FILL_IN, typed)
-    levels = tree.classify(row).levels[:depth]
+    assignment = tree.classify(row)
+    levels = assignment.levels[:depth]
+    taken = [int(child["id"]) for step in steps for child in step if child["isTaken"]]
+    assert tuple(taken) == assignment.path[1:][:depth]
     assert [tuple(int(child["id"]) for child in step) for step in steps] == [
         level.categories for level in levels
     ]
@@ -52,7 +62,7 @@ def mixed_row(rng):
     return {name: value for name, value in row.items() if rng.random() < 0.8} | {"constant": 7}
 
 
-def test_every_kind_of_column(explore):
+def test_every_kind_of_column(explore, find):
     rng = random.Random(1)
     tree = ConceptTree(
         acuity=0.4,
@@ -61,7 +71,7 @@ def test_every_kind_of_column(explore):
         carry=["label", "score"],
     )
     tree.learn_many([mixed_row(rng) for _ in range(250)])
-    page = explore(tree)
+    page = explore(tree, clustering=find(tree))
     assert set(page.locator("#fields bdi").all_text_contents()) == {*tree.columns} - {
         "label",
         "score",
@@ -72,10 +82,10 @@ def test_every_kind_of_column(explore):
 
 
 @pytest.mark.parametrize("name", ["penguins", "vote"])
-def test_real_rows_whole_and_in_part(explore, name):
+def test_real_rows_whole_and_in_part(explore, find, name):
     rows = datasets.load(name)
     tree = ConceptTree(carry=["class"]).fit(rows)
-    page = explore(tree)
+    page = explore(tree, clustering=find(tree))
     for row in rows[::60]:
         assert_same_levels(page, tree, row)
         known = [cell for cell in row.items() if cell[1] is not None]
@@ -85,14 +95,14 @@ def test_real_rows_whole_and_in_part(explore, name):
 def test_ties_go_to_the_lower_id(explore):
     tree = ConceptTree()
     tree.learn_many([{"kg": 0.1, "colour": "red"}, {"kg": 0.7, "colour": "blue"}])
-    page = explore(tree)
+    page = explore(tree, clustering=tree.cut(1))
     for row in ({"kg": 0.4}, {"colour": "mauve"}):
         assert tree.classify(row).classification.conditional_probabilities == (0.5, 0.5)
         assert_same_levels(page, tree, row)
 
 
 def test_a_path_lights_up_until_it_enters_a_folded_part(explore, penguins):
-    page = explore(penguins, max_depth=2)
+    page = explore(penguins, clustering=penguins.cut(3), max_depth=2)
     row = {"body_mass_g": 5200}
     page.click("[aria-controls=trial]")
     page.get_by_label("body_mass_g", exact=True).fill("5200")
@@ -114,11 +124,11 @@ def test_text_that_cannot_be_read_is_pointed_out(explore, column, text):
     assert f"cannot be read: {column}" in page.text_content("#answer")
 
 
-def test_listed_values_stay_exact_when_rare_ones_are_left_out(explore, monkeypatch):
+def test_listed_values_stay_exact_when_rare_ones_are_left_out(explore, find, monkeypatch):
     monkeypatch.setattr(page_columns, "VALUE_BYTES", 100)
     tree = ConceptTree()
     tree.learn_many([{"town": f"t{n}", "kg": n % 3} for n in [*range(30), 7, 7, 7]])
-    page = explore(tree)
+    page = explore(tree, clustering=find(tree, 1))
     assert_same_levels(page, tree, {"town": "t7", "kg": 2})
     assert page.locator("#fields .remark").all_text_contents() == ["", ""]
     page.evaluate(FILL_IN, {"town": "t29"})
@@ -148,7 +158,7 @@ def test_hints_and_examples_are_real_values_or_called_averages(explore):
     assert page.get_attribute("#fields input", "placeholder").startswith("average 2.")
 
 
-def test_skewed_numbers_times_sets_and_text(explore):
+def test_skewed_numbers_times_sets_and_text(explore, find):
     labels, samples = kinds_of_column(200)
     table = pd.DataFrame(
         {name: samples[name].cells for name in ("clock", "scale", "listed", "text")}
@@ -156,7 +166,7 @@ def test_skewed_numbers_times_sets_and_text(explore):
     table["at"] = samples["hours"].cells.strftime("%Y-%m-%dT%H:%M:%S+05:30")
     table["spend"] = (3.0 ** (2 * labels + table.index % 7 / 5)).where(table.index % 20 > 0, -999)
     tree = ConceptTree().fit(table)
-    page = explore(tree)
+    page = explore(tree, clustering=find(tree))
     rows = table.to_dict("records")
     assert page.locator("#fields bdi").all_text_contents() == list(table)
     assert "median" in page.locator("#distributions").inner_text()
@@ -171,13 +181,16 @@ def test_skewed_numbers_times_sets_and_text(explore):
 
 GROUPS_OF = f"""rows => rows.map(row => {{
   ({FILL_IN})(row);
-  return state.trial.groups.map(({{ group, chance }}) => [group.number, chance]);
+  const ranking = state.trial.named[0].map(({{ group, chance }}) => [group.number, chance]);
+  const deepest = [...document.querySelectorAll("#answer .subgroup")].at(-1);
+  return [ranking, deepest?.textContent.split(":")[0] ?? String(ranking[0][0])];
 }})"""
 
 
 def assert_same_groups(page, clustering, rows, typed=None):
     typed = typed or [{k: str(v) for k, v in row.items() if v is not None} for row in rows]
-    found = page.evaluate(GROUPS_OF, typed)
+    found, labels = zip(*page.evaluate(GROUPS_OF, typed), strict=True)
+    assert list(labels) == clustering.predict_subgroup(rows, None).tolist()
     assert [ranking[0][0] for ranking in found] == clustering.predict(rows).tolist()
     chances = [[chance for _, chance in sorted(ranking)] for ranking in found]
     assert chances == pytest.approx(clustering.predict_proba(rows), abs=1e-6)
@@ -197,11 +210,11 @@ def survey(rng):
 
 
 @pytest.mark.parametrize("cap", [None, 60])
-def test_the_group_is_the_one_that_predict_gives_for_any_cells(explore, cap):
+def test_the_group_is_the_one_that_predict_gives_for_any_cells(explore, find, cap):
     rng = random.Random(0)
     rows = [survey(rng) for _ in range(500)]
     tree = ConceptTree(carry=["label", "score"], max_concepts=cap).fit(rows)
-    clustering = tree.cut(5)
+    clustering = find(tree, 5)
     assert len(clustering._predictor.mixture.rates) == 1
     assert len(clustering._predictor.mixture.centres.loadings) > 0
     page = explore(tree, clustering=clustering)
@@ -209,6 +222,55 @@ def test_the_group_is_the_one_that_predict_gives_for_any_cells(explore, cap):
     pairs = [{"a": row["a"]} | dict([rng.choice(list(row.items()))]) for row in rows[:60]]
     unusual = [rows[0] | change for change in ({"a": 1e6}, {"b": -4e7}, {"town": "nowhere"})]
     assert_same_groups(page, clustering, [*rows[:60], *pairs, *unusual])
+    for row in [*rows[:5], *pairs[:5], *unusual]:
+        assert_same_levels(page, tree, row)
+
+
+def whole_and_partial_penguins():
+    rows = [row for row in datasets.load("penguins")[::15] if row["body_mass_g"]]
+    return rows + [{name: row[name]} for row in rows for name in ("body_mass_g", "bill_depth_mm")]
+
+
+def test_groups_subgroups_and_paths_agree_however_the_groups_were_changed(explore, edited):
+    tree, clustering = edited
+    page = explore(tree, clustering=clustering)
+    page.click("[aria-controls=trial]")
+    rows = whole_and_partial_penguins()
+    assert_same_groups(page, clustering, rows)
+    for row in rows[::4]:
+        assert_same_levels(page, tree, row)
+        (label,) = clustering.predict_subgroup([row], 3)
+        lit = page.locator(".box.lit.named").last.get_attribute("title")
+        assert lit.startswith(f"{label}: ")
+
+
+def test_a_path_follows_the_trees_own_groups_while_the_page_shows_others(explore, arranged):
+    tree, _ = arranged
+    clustering = tree.cut(5)
+    page = explore(tree, clustering=clustering)
+    page.click("[aria-controls=trial]")
+    rows = whole_and_partial_penguins()
+    assert_same_groups(page, clustering, rows)
+    for row in rows[::4]:
+        assert_same_levels(page, tree, row)
+
+
+@pytest.mark.parametrize("depth", [0, 1])
+def test_a_shallow_page_still_gives_the_subgroup(explore, edited, depth):
+    tree, clustering = edited
+    page = explore(tree, clustering=clustering, max_depth=depth)
+    page.click("[aria-controls=trial]")
+    assert_same_groups(page, clustering, whole_and_partial_penguins()[::5])
+    assert "ends in a folded box" in page.inner_text("#answer")
+
+
+def test_the_groups_keep_their_room_when_trying_a_row_would_not_fit(explore, arranged, monkeypatch):
+    tree, clustering = arranged
+    monkeypatch.setattr(page_data, "predictor_data", lambda *_: "x" * page_data.DATA_BYTES)
+    page = explore(tree)
+    page.click("[aria-controls=trial]")
+    assert "no room for trying a row" in page.inner_text("#trial")
+    assert page.locator(".box.named").count() > clustering.k
 
 
 def test_cells_are_read_as_the_file_spells_them(explore):
