@@ -57,11 +57,11 @@ function judge(route) {
 function mixtureLosses({ base, terms, factors }, row, bounded) {
   const counts = row.map(({ column, value }) => terms[column.index].losses?.[value]);
   const numbers = bounded.map(({ column, number }) => ({ term: terms[column.index], number }));
-  const basis = factorBasis(numbers, factors);
-  return base.map(
-    (loss, at) =>
-      loss + sum(counts.map((byNode) => byNode?.[at] ?? 0)) + numberLoss(numbers, basis, at),
-  );
+  const { basis, halfLogDet } = factorBasis(numbers, factors);
+  return base.map((loss, at) => {
+    const countLoss = sum(counts.map((byNode) => byNode?.[at] ?? 0));
+    return loss + countLoss + halfLogDet + numberLoss(numbers, basis, at);
+  });
 }
 
 /** A number far from the rest is drawn in or, in a column with outliers, left out. */
@@ -75,9 +75,10 @@ function withinBounds(predictor, { column, value }) {
   return { column, number: inside + Math.sign(number - inside) * beyond };
 }
 
-/** The directions of the correlations among these numbers, made orthonormal. */
+/** The directions of the correlations among these numbers, made orthonormal, and what they cost. */
 function factorBasis(numbers, factors) {
   const basis = [];
+  let halfLogDet = 0;
   for (let factor = 0; factor < factors; factor++) {
     const own = Array.from({ length: factors }, (_, other) => Number(other === factor));
     let vector = [...numbers.map(({ term }) => term.loadings[factor]), ...own];
@@ -87,8 +88,9 @@ function factorBasis(numbers, factors) {
     }
     const length = Math.hypot(...vector);
     basis.push(vector.map((part) => part / length));
+    halfLogDet += Math.log(length);
   }
-  return basis;
+  return { basis, halfLogDet };
 }
 
 function numberLoss(numbers, basis, component) {

@@ -8,7 +8,8 @@ function undrawnName(concept) {
   const boxes = boxesIn(concept);
   if (sum(boxes.map((box) => box.count)) < concept.count) return `Box ${concept.id}`;
   const labels = boxes.map((box) => box.group.label);
-  return labels.sort((a, b) => a.localeCompare(b, "en", { numeric: true })).join(" or ");
+  labels.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  return `Group ${labels.join(" or ")}`;
 }
 
 function chanceRow({ concept, chance, joint, isTaken = false }) {

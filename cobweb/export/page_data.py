@@ -154,7 +154,7 @@ class _BoxWriter:
         self._columns = columns
         self._levels = levels
         self._depth = depth
-        self.boxes = {ROOT: self._concept(ROOT) | {"name": "All rows"}}
+        self.boxes: dict[int, Json] = {ROOT: self._concept(ROOT) | {"name": "All rows"}}
         self.room = room - byte_size(self.boxes[ROOT])
         # Heaps of (-rows, id, level): the boxes whose children are named, and the others.
         self._above_named: list[tuple[int, int, int]] = []

@@ -41,7 +41,7 @@ def losses_per_slot(predictor: GroupPredictor) -> Ints:
     """By slot: how many losses the page needs for it."""
     counts = np.zeros(len(predictor.mixture.components.by_slot), np.int64)
     for mixture, slots in _with_slots(predictor):
-        counts += mixture.k * mixture.components.by_slot.any(axis=1)[slots]
+        counts += mixture.k * np.asarray(mixture.components.by_slot.any(axis=1))[slots]
     return counts
 
 
@@ -75,7 +75,7 @@ def _mixture_data(
 
 def _sparse(losses: Floats) -> list[list[float]]:
     """A value that the mixture does not heed has no losses. Most are rare, and so come last."""
-    rows = [row if any(row) else [] for row in losses.round(8).tolist()]
+    rows: list[list[float]] = [row if any(row) else [] for row in losses.round(8).tolist()]
     while rows and not rows[-1]:
         rows.pop()
     return rows

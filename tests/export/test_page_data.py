@@ -124,16 +124,17 @@ def wide_table(rng):
 
 
 def many_valued_table(rng):
-    names = np.array([f"<a rather long name, ünïcödé, number {n}>" for n in range(20_000)])
-    columns = {f"name{n}": rng.permutation(names) for n in range(3)}
+    names = np.array([f"<a rather long value, ünïcödé, number {n}>" for n in range(20_000)])
+    columns = {f"kind{n}": rng.permutation(names) for n in range(3)}
     return columns | {"x": rng.normal(size=len(names))}
 
 
 @pytest.mark.parametrize("find", [ConceptTree.cut, ConceptTree.arrange])
 @pytest.mark.parametrize("table", [wide_table, many_valued_table])
 def test_the_page_stays_under_3_mb(table, find, data_in):
-    tree = ConceptTree()
-    tree.learn_many(pd.DataFrame(table(np.random.default_rng(0))))
+    frame = pd.DataFrame(table(np.random.default_rng(0)))
+    tree = ConceptTree(keep=list(frame), nominal=list(frame.select_dtypes(exclude="number")))
+    tree.learn_many(frame)
     page = export.to_html(tree, clustering=find(tree, 3))
     assert len(page.encode()) < 3_000_000
     assert data_in(page)["trial"]

@@ -216,7 +216,7 @@ def test_the_group_is_the_one_that_predict_gives_for_any_cells(explore, find, ca
     tree = ConceptTree(carry=["label", "score"], max_concepts=cap).fit(rows)
     clustering = find(tree, 5)
     assert len(clustering._predictor.mixture.rates) == 1
-    assert len(clustering._predictor.mixture.centres.loadings) > 0
+    assert len(clustering._predictor.mixture.components.loadings) > 0
     page = explore(tree, clustering=clustering)
     page.click("[aria-controls=trial]")
     pairs = [{"a": row["a"]} | dict([rng.choice(list(row.items()))]) for row in rows[:60]]
