@@ -68,7 +68,7 @@ function valueBelief(concept, { column, value }, above) {
 }
 
 function numberBelief(concept, { column, value }, above) {
-  const { priorRows, maxDeviation, leastApart: leastPointMass } = data.smoothing;
+  const { priorRows, maxDeviation, leastPointMass } = data.smoothing;
   const [known, mean, squares] = concept.cells[column.index];
   const centre = known ? mean : above.centre;
   const spread =

@@ -11,6 +11,7 @@ from cobweb.tree import ConceptTree
 def run(model_path: str, out: str, k: int | None, depth: int | None) -> None:
     check_paths({"the model": model_path}, {"the output": out})
     tree = ConceptTree.load(model_path)
+    # Saved groups are shown exactly as they are, even those from before trees were arranged.
     is_page = Path(out).suffix.lower() == ".html"
     clustering = groups_of(tree, k) if is_page or k is not None else None
     with writing(out):

@@ -30,16 +30,15 @@ def arrange(model: Model, request: Request) -> Clustering:
 
     # The top has the root, and then a node for each group and subgroup. A lone group is the root.
     top_parents = [ROOT]
-    places = {}
-    home_of = np.zeros(len(clustering._predictor.parents), np.int64)
-    for group, nodes in clustering._with_nodes():
+    places: dict[str, int] = {}  # by label
+    groups, holders = clustering._down_to()
+    for group in groups:
         parent_label = group.label.rpartition(".")[0]
         places[group.label] = ROOT
         if parent_label or clustering.k > 1:
             places[group.label] = len(top_parents)
             top_parents.append(places.get(parent_label, ROOT))
-        home_of[list(nodes)] = places[group.label]
-    homes = home_of[leaf_nodes]
+    homes = np.array(list(places.values()))[holders[leaf_nodes]]
     n_inner = np.count_nonzero(np.bincount(homes, minlength=len(top_parents))[1:] != 1)
     if n_inner > max(spare, 0):
         raise LimitError(
@@ -48,7 +47,7 @@ def arrange(model: Model, request: Request) -> Clustering:
         )
     with uninterrupted():
         ids = regroup(hierarchy, len(model.schema.measured), np.array(top_parents), homes)
-        for group, _ in clustering._with_nodes():
+        for group in groups:
             group.concept = int(ids[places[group.label]])
             group._concepts = np.array([group.concept])
         keep_groups(model, clustering)

@@ -66,17 +66,14 @@ def cut(model: Model, request: Request) -> Clustering:
     like = request.like
     has_subgroups = like is not None and bool(like._predictor.divisions)
     clustering, leaf_nodes = find_groups(model, request, with_subgroups=has_subgroups)
-    predictor = clustering._predictor
-    group_of = np.zeros(len(predictor.parents), np.int64)
-    for number, nodes in enumerate(predictor.members):
-        group_of[list(nodes)] = number
-    members = {node for nodes in predictor.members for node in nodes}
-    for node, parent in enumerate(predictor.parents):
-        if parent != NONE and node not in members:
-            group_of[node] = group_of[parent]
-    concepts = whole_concepts(model.hierarchy, model.hierarchy.leaves(), group_of[leaf_nodes])
-    for group, ids in zip(clustering.groups, concepts, strict=True):
-        group._concepts = ids
+    leaves = model.hierarchy.leaves()
+    levels = 1 + max(group.label.count(".") for group, _ in clustering._with_nodes())
+    for depth in range(1, levels + 1):
+        shown, holders = clustering._down_to(depth)
+        concepts = whole_concepts(model.hierarchy, leaves, holders[leaf_nodes])
+        for group, ids in zip(shown, concepts, strict=True):
+            if len(ids):  # or its subgroups hold its rows
+                group._concepts = ids
     return clustering
 
 

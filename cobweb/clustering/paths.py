@@ -10,7 +10,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from cobweb.clustering.kept import arranged_groups
-from cobweb.clustering.predictor import Routes
 from cobweb.clustering.result import Clustering
 from cobweb.engine import ROOT, Ints, Rows
 from cobweb.engine.arrays import summaries_of_rows
@@ -19,15 +18,17 @@ from cobweb.engine.paths import Path
 from cobweb.engine.row_buffer import RowBuffer
 from cobweb.model import Model
 
-_CELLS_PER_BLOCK = 1 << 16
+_CELLS_PER_BLOCK = 1 << 18
 
 
 def path_of(model: Model, row: RowBuffer) -> Path:
     clustering = arranged_groups(model)
     if clustering is None:
         return model.queries.path(row)
-    routes = _routes(clustering, row.rows)
-    (home,) = _homes(model, clustering, routes)
+    predictor = clustering._predictor
+    summaries = summaries_of_rows(row.rows, predictor.origins)
+    routes = predictor.routes(summaries, to_subgroups=True)
+    home = _homes(model, clustering)[np.flatnonzero(routes.is_reached[0])[-1]]
     path = model.queries.path(row, via=int(home))
     joints = _joints_in_top(model, clustering, routes.losses[0].tolist())
     ranked = {}
@@ -44,28 +45,21 @@ def leaves_of(model: Model, rows: Rows) -> Ints:
     clustering = arranged_groups(model)
     if clustering is None:
         return model.queries.leaves(rows)
-    homes = np.empty(len(rows.numbers), np.int64)
+    predictor = clustering._predictor
+    nodes = np.empty(len(rows.numbers), np.int64)
 
     def task(part: Rows, block: slice) -> None:
-        homes[block] = _homes(model, clustering, _routes(clustering, part))
+        nodes[block] = predictor.deepest_nodes(summaries_of_rows(part, predictor.origins))
 
     for_each_block(rows, _CELLS_PER_BLOCK, task)
-    return model.queries.leaves(rows, homes)
+    return model.queries.leaves(rows, _homes(model, clustering)[nodes])
 
 
-def _routes(clustering: Clustering, rows: Rows) -> Routes:
-    predictor = clustering._predictor
-    summaries = summaries_of_rows(rows, predictor.origins)
-    return predictor.routes(summaries, to_subgroups=True)
-
-
-def _homes(model: Model, clustering: Clustering, routes: Routes) -> Ints:
-    """The index of the concept of each row's deepest subgroup."""
-    deepest = [
-        (group, nodes[0]) for group, nodes in clustering._with_nodes() if not group.subgroups
-    ]
-    indexes = np.array([model.hierarchy.index_of(group.concepts[0]) for group, _ in deepest])
-    return np.asarray(indexes[routes.is_reached[:, [node for _, node in deepest]].argmax(axis=1)])
+def _homes(model: Model, clustering: Clustering) -> Ints:
+    """By node: the index of the concept of the deepest subgroup that holds it."""
+    groups, holders = clustering._down_to()
+    indexes = np.array([model.hierarchy.index_of(group.concepts[0]) for group in groups])
+    return np.asarray(indexes[holders])
 
 
 def _joints_in_top(

@@ -6,7 +6,7 @@ numbered in one run: the top mixture's first, and then each division's.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobweb.engine import NONE, Floats, Ints, Rows, Summaries
-from cobweb.engine.arrays import summaries_of_rows
+from cobweb.engine.arrays import picked, summaries_of_rows
 from cobweb.mixture.model import Mixture, likeliest
 from cobweb.schema.encode import encode
 from cobweb.schema.schema import Schema
@@ -67,7 +67,7 @@ class GroupPredictor:
             Mixture.from_state(state["mixture"]),
             tuple(map(tuple, state["members"])),
             tuple(Division(node, Mixture.from_state(each)) for node, each in state["divisions"]),
-            state["narrowed_slots"],
+            np.asarray(state["narrowed_slots"], np.int64),
         )
 
     @cached
@@ -134,6 +134,28 @@ class GroupPredictor:
             own += np.log(np.exp(-own).sum(axis=1, keepdims=True))
             losses[:, children] = losses[:, [node]] + own
         return Routes(is_reached, losses, regrets)
+
+    def deepest_nodes(self, summaries: Summaries) -> Ints:
+        """Where `routes` ends for each. It is quicker, as a division sees only its own rows."""
+        used = np.sort(self.top_nodes)
+        nodes = used[likeliest(np.minimum(self.mixture.losses(summaries), _HUGE)[:, used])]
+        narrowed = self.narrowed(summaries) if self.divisions else summaries
+        for node, mixture in self.divisions:
+            places = np.flatnonzero(nodes == node)
+            if len(places):
+                losses = np.minimum(mixture.losses(picked(narrowed, places)), _HUGE)
+                nodes[places] = self.children[node].start + likeliest(losses)
+        return np.asarray(nodes)
+
+    def holders(self, members: Sequence[Nodes]) -> Ints:
+        """By node: the place of the last of these groups that holds it, or NONE."""
+        places = np.full(len(self.parents), NONE)
+        for place, nodes in enumerate(members):
+            places[list(nodes)] = place
+        for node, parent in enumerate(self.parents):
+            if places[node] == NONE and parent != NONE:
+                places[node] = places[parent]
+        return places
 
     def losses(self, summaries: Summaries) -> Floats:
         """[summary, group]. A summary's own group has the least."""

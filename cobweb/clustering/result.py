@@ -115,6 +115,12 @@ class Clustering(Versioned):
     def _with_nodes(self) -> Iterator[tuple[Group, Nodes]]:
         return with_nodes(self._predictor, self.groups, self._predictor.members)
 
+    def _down_to(self, depth: int = _DEEPEST) -> tuple[list[Group], Ints]:
+        """The groups of so many levels and, by node, the place of the deepest that holds it."""
+        shown = [pair for pair in self._with_nodes() if pair[0].label.count(".") < depth]
+        holders = self._predictor.holders([nodes for _, nodes in shown])
+        return [group for group, _ in shown], holders
+
     @property
     def restated_column(self) -> Hashable | None:
         """The column whose few values decide nearly every row's group, if there is one."""
@@ -285,17 +291,15 @@ class Clustering(Versioned):
 
     def _subgroup_labels(self, rows: Rows, depth: int | None) -> NDArray[np.str_]:
         depth = _DEEPEST if depth is None else whole("depth", depth, 1, _DEEPEST)
-        shown = [pair for pair in self._with_nodes() if pair[0].label.count(".") < depth]
+        shown, holders = self._down_to(depth)
         places = np.empty(len(rows.numbers), np.int64)
 
         def task(part: Rows, block: slice) -> None:
             summaries = summaries_of_rows(part, self._predictor.origins)
-            is_reached = self._predictor.routes(summaries, to_subgroups=True).is_reached
-            for place, (_, nodes) in enumerate(shown):  # a subgroup comes after its parent
-                places[block][is_reached[:, nodes].any(axis=1)] = place
+            places[block] = holders[self._predictor.deepest_nodes(summaries)]
 
-        for_each_block(rows, _CELLS_PER_BLOCK // 4, task)
-        return np.array([group.label for group, _ in shown])[places]
+        for_each_block(rows, _CELLS_PER_BLOCK, task)
+        return np.array([group.label for group in shown])[places]
 
     def _best(self, rows: Rows) -> tuple[Ints, Floats]:
         """Each row's group and that group's probability, in little memory however large k is.

@@ -31,7 +31,7 @@ SMOOTHING = {  # what the page needs in order to classify as the kernel does
     "priorRows": classify.PRIOR_ROWS,
     "tied": classify.TIED,
     "leastChance": LEAST_CHANCE,
-    "leastApart": LEAST_POINT_MASS,
+    "leastPointMass": LEAST_POINT_MASS,
     "maxDeviation": MAX_SQUARED_DEVIATION,
 }
 

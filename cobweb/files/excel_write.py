@@ -120,6 +120,8 @@ class _Sheet:
         texts = as_text(cells).to_pylist()
         if len(self._source.read_context.dialect) > 1:  # its format could have held a number
             return list(texts)
+        if name not in self._layout_names:  # an added column, such as the label of a subgroup
+            return list(texts)
         notes = self._source.read_context.notes.get(self._layout_names.get(name))
         if notes is None or notes.kind is None:
             fraction = ""

@@ -7,10 +7,9 @@ In format 2, groups had no subgroups, and each was one component of the mixture.
 """
 
 import base64
+import struct
 from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 State = dict[str, Any]
 
@@ -56,7 +55,7 @@ def _upgrade_group(group: State) -> State:
 def _upgrade_clustering(clustering: State) -> State:
     predictor = dict(clustering["predictor"])
     predictor["members"] = [[node] for node in predictor.pop("order").tolist()]
-    predictor |= {"divisions": [], "narrowed_slots": np.zeros(0, np.int64)}
+    predictor |= {"divisions": [], "narrowed_slots": []}
     return clustering | {"predictor": predictor, "are_distinct": None, "families": []}
 
 
@@ -65,8 +64,10 @@ def _upgrade_groups_in(header: State) -> State:
         return header
     groups = dict(header["groups"])
     _, order = groups.pop("order")
+    if len(base64.b64decode(order)) % 8:
+        raise ValueError("the order of its groups is not valid")
     groups |= {
-        "members": [[node] for node in np.frombuffer(base64.b64decode(order), "<i8").tolist()],
+        "members": [[node] for (node,) in struct.iter_unpack("<q", base64.b64decode(order))],
         "divisions": [],
         "narrowed_slots": [[0], ""],
         "groups": [group | {"concept": None, "subgroups": []} for group in groups["groups"]],

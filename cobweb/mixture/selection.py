@@ -159,7 +159,7 @@ def _candidates(search: Search, most: int) -> tuple[dict[int, Fit], dict[int, fl
     if len(probes) < LADDER:
         return fits, scores
     # Try every k between the probes that lead, and their neighbours, by merging down.
-    leaders = np.argmax(probed), np.argmax(per_nat)
+    leaders = probed.index(max(probed)), per_nat.index(max(per_nat))
     fit = probes[min(max(leaders) + 1, len(probes) - 1)]
     while fit.k > max(probes[max(min(leaders) - 1, 0)].k, LADDER) + 1:
         fit = search.merged(fit, 1)

@@ -19,10 +19,7 @@ _MOST_POINT_MASSES = 3
 
 @dataclass(frozen=True)
 class RobustTransform:
-    """A rising map: a change of scale, a logarithm in any long tail, and then soft clipping.
-
-    The page's scripts read the fields by these names.
-    """
+    """A rising map: a change of scale, a logarithm in any long tail, and then soft clipping."""
 
     edge: float  # subtracted first; the logarithm begins here
     unit: float  # then divided by
