@@ -128,7 +128,7 @@ def _pool_rare_values(model: Model, used: Ints, counts: Ints) -> Ints | None:
     worth = counts * feature_cells / np.bincount(features)[features]
     # Ties go by the value itself, since the order of slots depends on the kind of table.
     hashes = [
-        zlib.crc32(ascii((schema.features[index].column, schema.spelled(slot))).encode())
+        zlib.crc32(ascii((schema.features[index].column, schema.slot_value[slot])).encode())
         for slot, index in zip(used.tolist(), features.tolist(), strict=True)
     ]
     ranking = np.lexsort((np.array(hashes), -worth))

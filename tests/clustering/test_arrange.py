@@ -117,7 +117,7 @@ def test_the_pairs_that_lose_least_category_utility_are_joined_first():
     parts = {(number,): group.concept for number, group in enumerate(clustering.groups)}
     while len(parts) > 2:
 
-        def utility_after(pair):
+        def utility_after(pair, labels=labels):
             joined = np.where(np.isin(labels, pair[0] + pair[1]), pair[0][0], labels)
             return category_utility(table, joined, plain=["pair"])
 
