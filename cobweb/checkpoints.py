@@ -16,7 +16,7 @@ LONGEST_GAP = 4096  # rows; a cap must be looked at often, or memory would grow 
 
 def stale_at(count: int) -> int:
     """The count at which something that was fitted to so many rows, cells or values is stale."""
-    return count + 1 if count < FIRST_CHECKPOINT else GROWTH * count
+    return GROWTH * count
 
 
 def next_doubling(count: int) -> int:

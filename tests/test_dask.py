@@ -136,6 +136,15 @@ def test_many_sorted_partitions_with_a_late_wild_cell(table, cap, monkeypatch):
     assert adjusted_rand_score(table.group, tree.cut(GROUPS).predict(table)) > 0.99
 
 
+def test_the_tree_can_be_arranged():
+    table, labels = planted(3000, 4)
+    tree = cobweb.dask.fit(dd.from_pandas(table, npartitions=3), max_concepts=600)
+    clustering = tree.arrange()
+    tree.check()
+    assert adjusted_rand_score(labels, clustering.predict(table)) == 1
+    assert [tree[group.concept].count for group in clustering] == [g.size for g in clustering]
+
+
 def test_every_scheduler_gives_the_same_tree(table, client):
     frame = dd.from_pandas(table, npartitions=7)
     on_workers = pickle.dumps(learn(frame))

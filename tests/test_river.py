@@ -8,7 +8,7 @@ from river.checks import common
 from river.datasets import Phishing
 
 from cobweb import CobwebError, datasets
-from cobweb.clustering import cut
+from cobweb.clustering.cut import cut
 from cobweb.prediction.cache import params_for
 from cobweb.river import TARGET, CobwebClassifier, CobwebClusterer, CobwebRegressor
 

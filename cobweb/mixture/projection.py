@@ -86,7 +86,7 @@ class Projection:
         steps = np.concatenate([highest - lowest, number_steps, flag_steps])
         moments = self._sample.summaries.moments[:, :, self._positions]
         within = moments[:, M2] / np.maximum(moments[:, KNOWN], 1) @ by_number**2
-        return np.asarray(np.sqrt((0.75 * np.abs(steps).max(initial=0)) ** 2 + 4 * within))
+        return np.asarray(np.sqrt((0.75 * np.abs(steps).max(initial=0)) ** 2 + 9 * within))
 
     def _is_step(self) -> NDArray[np.bool_]:
         """By flag: whether it is a mere step, as a zero is. Outliers lie beyond a real gap."""

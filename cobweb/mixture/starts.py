@@ -34,7 +34,10 @@ class Bisection:
         while len(self._members) < k and max(self._scatters) > 0:
             self._bisect(int(np.argmax(self._scatters)))
         centres = self._centres[min(k, len(self._centres)) - 1]
-        return k_means(self._transposed, self._rows, centres.copy(), MAX_ITER)
+        labels = k_means(self._transposed, self._rows, centres.copy(), MAX_ITER)
+        # Numbered by their first points, since which half of a symmetric cut is first is arbitrary.
+        _, firsts, labels = np.unique(labels, return_index=True, return_inverse=True)
+        return np.argsort(np.argsort(firsts))[labels]
 
     def _bisect(self, cluster: int) -> None:
         members = self._members[cluster]

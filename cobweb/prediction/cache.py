@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from cobweb.checkpoints import stale_at
+from cobweb.engine import FIRST_CHECKPOINT
 from cobweb.model import Model
 from cobweb.prediction.coverage import is_outgrown
 from cobweb.prediction.hyperparameters import fit_params, unsupervised_params
@@ -81,5 +82,7 @@ def _fit_entry(model: Model, column: Column | None) -> _Entry:
     # A window's rows never double, so it is the rows learned from now on that are counted.
     rows = model.hierarchy.rows
     lifetime = stale_at(rows) - rows
+    if rows < FIRST_CHECKPOINT and model.schema.options.effort != "quick":
+        lifetime = 1  # so early, any row may bring a column or value that matters
     learned = model.hierarchy.learned
     return _Entry(params, cached_at=learned, expires_at=learned + lifetime)

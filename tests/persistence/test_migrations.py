@@ -1,5 +1,6 @@
 """The chain of migrations, and the kinds that only the oldest models have."""
 
+import base64
 import copy
 import hashlib
 import json
@@ -65,6 +66,9 @@ def rewrite_in_format_2(path):
     for holder in (header, header["groups"]):
         if holder is not None and "schema" in holder:
             holder["schema"] = schema_in_format_2(holder["schema"])
+    order = [node for (node,) in header["groups"].pop("members")]
+    packed = base64.b64encode(struct.pack(f"<{len(order)}q", *order)).decode()
+    header["groups"]["order"] = [[len(order)], packed]
     text = json.dumps(header).encode()
     body = saved[:8] + struct.pack("<IQ", 2, len(text)) + text + arrays
     path.write_bytes(body + hashlib.sha256(body).digest())

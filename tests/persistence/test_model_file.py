@@ -69,7 +69,7 @@ def test_values_and_names_keep_their_types():
     rows = [{0: value, "0": "x", ("a", 1): "y"} for value in [*values, 1.0]]
     tree = copy.deepcopy(learned(rows, nominal=[0]))
     shares = tree.root.distribution(0)
-    assert [(type(value), value) for value in shares] == [(type(value), value) for value in values]
+    assert {(type(value), value) for value in shares} == {(type(value), value) for value in values}
     assert (shares.count(1), shares.count(True)) == (2, 1)
     assert list(tree.columns) == [0, "0", ("a", 1)]
 

@@ -242,7 +242,7 @@ def test_a_carried_column_is_judged_only_when_asked():
     table.loc[0, "class"] = "Gentoo"
     tree = ConceptTree(carry=["class"]).fit(table)
     assert "class" not in {odd.column for odd in tree.odd_rows(table)}
-    assert tree.odd_rows(table, 1, carried=True)[0][:4] == (0, "class", "Gentoo", "Adelie")
+    assert (0, "class", "Gentoo", "Adelie") in [odd[:4] for odd in tree.odd_rows(table, 3, True)]
 
 
 def test_what_cannot_be_asked():

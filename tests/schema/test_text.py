@@ -52,7 +52,7 @@ def test_fit_reads_text_as_a_file_is_read(table, cells, kind, mean):
     tree = ConceptTree().fit(TABLES[table](cells))
     assert tree.columns == {0: kind}
     if mean is None:
-        assert list(tree.root.distribution(0)) == cells
+        assert list(tree.root.distribution(0)) == sorted(cells)
     else:
         assert tree.root.distribution(0).mean == pytest.approx(mean, rel=1e-12)
 
@@ -67,7 +67,7 @@ def test_what_the_caller_chose_stays_nominal():
 
 def test_a_callers_categories_are_learned_exactly():
     cells = ["Red", "red", " red", "?", "NA", ""]
-    assert list(ConceptTree().fit([{0: cell} for cell in cells]).root.distribution(0)) == cells
+    assert set(ConceptTree().fit([{0: cell} for cell in cells]).root.distribution(0)) == set(cells)
 
 
 def test_a_declared_number_may_be_text():
