@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 from sklearn.metrics import adjusted_rand_score
+from support import planted
 
 import cobweb.dask
 from cobweb import CellError, CobwebError, CobwebWarning
