@@ -8,11 +8,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol, Self, TypeVar, cast
 
-from cobweb.engine import TRACE, Hierarchy, Rows
+import numpy as np
+
+from cobweb.engine import ROOT, TRACE, Hierarchy, Rows
 from cobweb.engine.arrays import longest
 from cobweb.engine.flat_tree import FlatTree, flatten
 from cobweb.engine.queries import FeatureTerms, Queries
 from cobweb.engine.row_buffer import RowBuffer
+from cobweb.engine.storage import concept_bytes
 from cobweb.errors import EmptyTreeError
 from cobweb.schema.encode import encode
 from cobweb.schema.encode_row import RowEncoder, Use, encode_plain_row
@@ -25,6 +28,9 @@ from cobweb.tables.frames import Row, Table
 from cobweb.values import Value
 
 Result = TypeVar("Result")
+
+LEAST_CAP = 20_000  # that a budget may lead to
+VALUE_BYTES = 400  # about what a distinct value takes, in the schema and at each level of the tree
 
 
 class LazyView(Protocol):
@@ -57,6 +63,8 @@ class Model:
         The latest row that was learned or asked about by itself.
     metadata : dict
         The user's own JSON data.
+    budget : int or None
+        The bytes of memory from which the cap is derived, if no one chose it.
     """
 
     def __init__(self, schema: Schema, cells: int = 0) -> None:
@@ -69,6 +77,7 @@ class Model:
         self.queries = Queries(self.hierarchy, partial(_feature_terms, schema))
         self.row_buffer = RowBuffer()
         self.metadata: dict[str, Any] = {}
+        self.budget: int | None = None
         self.width = (1, 0)  # the slots and measured features that the hierarchy has room for
         self._row_encoder = RowEncoder(schema)
         self._lazy_view: weakref.ref[LazyView] | None = None
@@ -139,15 +148,33 @@ class Model:
             self.hierarchy.weigh_numbers(list(map(_weight_in_tree, schema.measured)), [])
             self._weigh_slots(list(range(1, len(schema.slot_value))))
 
-    def set_cap(self, max_concepts: int) -> None:
-        """Give a cap to a model that has no rows."""
-        self.schema.options = replace(self.schema.options, max_concepts=max_concepts)
-        self.replace_state(Model(self.schema))
+    def set_budget(self, budget: int, least_cap: int = 0) -> None:
+        """Have the cap that so many bytes allow. It is lowered as the rows turn out to be wider."""
+        self.budget = budget
+        self._set_cap(max(self._cap_within(budget), least_cap))
+
+    def keep_to_budget(self) -> None:
+        """Lower the cap, if the columns and values have outgrown the budget that it came from."""
+        if self.budget is not None:
+            self._set_cap(min(self._cap_within(self.budget), self.hierarchy.cap))
+
+    def _cap_within(self, budget: int) -> int:
+        counted_cells = self.hierarchy.summaries(np.array([ROOT])).counts.sum()
+        each = concept_bytes(len(self.schema.measured), counted_cells / max(self.hierarchy.rows, 1))
+        concepts = int((budget - VALUE_BYTES * len(self.schema.slot_value)) / each)
+        return max(int(float(f"{concepts:.2g}")), LEAST_CAP)  # round, and so seldom changed
+
+    def _set_cap(self, cap: int) -> None:
+        if cap != self.hierarchy.cap:
+            with uninterrupted():
+                self.schema.options = replace(self.schema.options, max_concepts=cap)
+                self.hierarchy.set_cap(cap)
 
     def replace_state(self, other: "Model") -> None:
         """Take another model's knowledge, so that views of this one stay live."""
         self._settle_view()
-        vars(self).update(vars(other) | {"lock": self.lock, "metadata": self.metadata})
+        own = {"lock": self.lock, "metadata": self.metadata, "budget": self.budget}
+        vars(self).update(vars(other) | own)
 
     # Asking
 
@@ -216,6 +243,7 @@ class Model:
         weights = schema.slot_weights(range(slots, len(schema.slot_value)))
         self.hierarchy.add_slots(slots, schema.slot_feature[slots:], weights, cells)
         if new := schema.measured[numbers:]:
+            self.keep_to_budget()  # first, since every concept is about to grow
             weights = list(map(_weight_in_tree, schema.measured))
             self.hierarchy.weigh_numbers(weights, list(map(schema.is_refitted, new)))
             refitted = [feature for feature in new if isinstance(feature.kind, Size)]

@@ -4,6 +4,7 @@ import io
 import operator
 import os
 from collections.abc import Hashable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self, SupportsIndex, Unpack
 
@@ -13,8 +14,8 @@ from cobweb.clustering import Clustering, paths
 from cobweb.clustering.arrange import arrange
 from cobweb.clustering.cut import Request, cut
 from cobweb.engine import ROOT, Floats, Ints
-from cobweb.errors import CobwebError
-from cobweb.learning import absorb, forget, ingest, prune, refine, stream
+from cobweb.errors import CobwebError, warn
+from cobweb.learning import absorb, erase, forget, ingest, refine, stream
 from cobweb.model import Model
 from cobweb.persistence import validation
 from cobweb.persistence.model_file import bytes_of, copy_of, read_model, write_model
@@ -23,7 +24,7 @@ from cobweb.prediction.anomalies import OddRow, odd_rows
 from cobweb.prediction.similar import SimilarLeaf, similar
 from cobweb.schema.options import OptionKeywords, Options, show_options
 from cobweb.schema.schema import Schema
-from cobweb.support.files import replacing
+from cobweb.support.files import checksum_of, replacing, sole_writer
 from cobweb.support.text import counted
 from cobweb.tables.frames import Row, Table
 from cobweb.values import Value
@@ -161,6 +162,7 @@ class ConceptTree:
     def _wrap(self, model: Model) -> Self:
         self.model = model
         self._graph = ConceptGraph.over(model)
+        self._checksums: dict[Path, bytes] = {}  # of files, as this tree last read or wrote them
         return self
 
     # Learning
@@ -267,6 +269,11 @@ class ConceptTree:
         CobwebError
             If a row is not found, or `max_concepts` has pooled it. Then no row is taken out.
 
+        Warns
+        -----
+        CobwebWarning
+            If a row stays that is like a given one in every stored cell.
+
         Examples
         --------
         >>> tree = ConceptTree().fit([{"colour": "red"}, {"colour": "blue"}])
@@ -274,7 +281,9 @@ class ConceptTree:
         1
         """
         with self.model.editing():
-            forget.forget(self.model, table)
+            leaves_an_equal = forget.forget(self.model, table)
+        if leaves_an_equal:
+            warn(forget.CHOSE_AMONG_EQUALS)
         return self
 
     def refine(self) -> Self:
@@ -723,10 +732,32 @@ class ConceptTree:
         Parameters
         ----------
         path : str or path-like
-            If writing fails, an earlier file of this name stays whole.
+            If writing fails, an earlier file of this name stays whole. If a command is writing
+            that file, this waits for it to end.
+
+        Raises
+        ------
+        CobwebError
+            If the file has changed since this tree was loaded from it or last saved to it.
         """
-        with self.model.lock, replacing(path, may_be_model=True) as file:
-            write_model(self._model_to_save(), file)
+        target = Path(path).resolve()
+        with sole_writer(path, warn) if target.is_file() else nullcontext(), self.model.lock:
+            self._require_unchanged(target, os.fspath(path))
+            with replacing(path, may_be_model=True) as file:
+                checksum = write_model(self._model_to_save(), file)
+            self._checksums[target] = checksum
+
+    def _require_unchanged(self, target: Path, name: str) -> None:
+        """Refuse to lose what something else has put in a file that this tree knows."""
+        if target not in self._checksums or not target.is_file():
+            return
+        with target.open("rb") as file:
+            if checksum_of(file) != self._checksums[target]:
+                raise CobwebError(
+                    f"{name} has changed since this tree last read or wrote it, so saving would "
+                    "lose that change; load it again and repeat yours, save under another name, "
+                    "or delete the file first"
+                )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -746,7 +777,10 @@ class ConceptTree:
             If the file is damaged, is not a model, or has a newer format.
         """
         with Path(path).open("rb") as file:
-            return cls.from_model(read_model(file, os.fspath(path)))
+            tree = cls.from_model(read_model(file, os.fspath(path)))
+            if file.seekable():
+                tree._checksums[Path(path).resolve()] = checksum_of(file)
+        return tree
 
     def __getstate__(self) -> bytes:
         with self.model.lock:
@@ -756,7 +790,6 @@ class ConceptTree:
         self._wrap(read_model(io.BytesIO(state), "the pickled tree"))
 
     def _model_to_save(self) -> Model:
-        """The model, rid of any values that no row holds any more."""
-        if prune.may_have_unused_values(self.model):
-            prune.drop_unused_values(self.model)
+        """The model, rid of all that no row holds any more."""
+        erase.erase_if_due(self.model)
         return self.model

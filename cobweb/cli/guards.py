@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -13,7 +13,7 @@ from cobweb.cli import terminal
 from cobweb.errors import CobwebError
 from cobweb.files.source import Source
 from cobweb.files.write import TableWriter, write_table
-from cobweb.support.files import spare_model
+from cobweb.support.files import sole_writer, spare_model
 
 Paths = Mapping[str, str | None]  # by the role that each has, such as "--out"
 
@@ -68,22 +68,9 @@ def _identity(path: str, standard: TextIO) -> Hashable:
     return None
 
 
-@contextmanager
-def locked(model_path: str) -> Iterator[None]:
+def locked(model_path: str) -> AbstractContextManager[None]:
     """Be the only run that may write this model, waiting for any other to end."""
-    from filelock import FileLock, Timeout
-
-    target = Path(model_path).resolve()
-    lock = FileLock(target.with_name(f".{target.name[:200]}.lock"))
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        terminal.notice(f"another run is writing {model_path}; waiting for it to end")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+    return sole_writer(model_path, terminal.notice)
 
 
 @contextmanager

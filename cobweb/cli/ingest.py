@@ -20,7 +20,7 @@ from cobweb.tree import ConceptTree
 # A table within both limits is held in memory, and learned as `ConceptTree.fit` would learn it.
 WHOLE_ROWS = 100_000
 WHOLE_CELLS = 4_000_000
-DEFAULT_CAP = 20_000
+MEMORY_BUDGET = 1_000_000_000  # bytes for the tree, from which the default cap is derived
 _BULKY_ROW_BYTES = 200  # rows of 40 cells or of long text pass it
 
 
@@ -41,10 +41,13 @@ def learn_file(
         if label is not None:
             read_codes_as_classes(model, head, label, max_classes)
         if is_whole:
-            # These rows cannot reach this cap. It bounds the model when `learn` goes on with it.
-            set_default_cap(tree, at_least=2 * len(head) + 100)
+            needs_cap = _lacks_cap(tree)
             with head.naming_lines():
                 model.replace_state(ingest.fitted(model.schema, head.frame))
+            if needs_cap:
+                # These rows cannot reach this cap. It bounds the model when `learn` goes on.
+                model.set_budget(MEMORY_BUDGET, least_cap=2 * len(head) + 100)
+            _tell_of_pooling(model, head)
         else:
             set_default_cap(tree)
             for chunk in chain([head], chunks):
@@ -56,15 +59,33 @@ def learn_file(
         )
 
 
-def set_default_cap(tree: ConceptTree, at_least: int = 0) -> None:
-    """Give an empty tree the default cap, or a higher one, unless it has a cap or a window."""
-    if not tree.root.count and not (tree.options.max_concepts or tree.options.window):
-        tree.model.set_cap(max(at_least, DEFAULT_CAP))
+def set_default_cap(tree: ConceptTree) -> None:
+    """Give an empty tree the default budget of memory, unless it has a cap or a window."""
+    if _lacks_cap(tree):
+        tree.model.set_budget(MEMORY_BUDGET)
+
+
+def _lacks_cap(tree: ConceptTree) -> bool:
+    return not (tree.root.count or tree.options.max_concepts or tree.options.window)
 
 
 def learn_chunk(tree: ConceptTree, chunk: Chunk) -> None:
     with chunk.naming_lines():
         ingest.learn_batch(tree.model, chunk.frame)
+    _tell_of_pooling(tree.model, chunk)
+
+
+def _tell_of_pooling(model: Model, chunk: Chunk) -> None:
+    """Say, once for each file, that its rows have taken the tree past its cap."""
+    if not model.hierarchy.has_compressed:
+        return
+    limit = f"its cap of {model.hierarchy.cap:,} concepts"
+    if model.budget is not None:
+        limit = f"{model.budget / 1e9:g} GB of memory"
+    chunk.read_context.notify(
+        f"to keep the tree within {limit}, similar rows are now pooled, and those cannot be "
+        "forgotten; to keep every row, start a model with a higher --max-concepts"
+    )
 
 
 def read_head(model: Model, first: Chunk, chunks: Iterator[Chunk]) -> tuple[Chunk, bool]:

@@ -42,6 +42,10 @@ class Accessors:
     _counts: Sequence[float]  # likewise, the concepts' rows
     bound: dict[type, Any]  # things that hold the store's arrays; emptied when those are replaced
     recent: Ints  # a ring of the leaves of a window's rows; ROOT where there is no row
+    erased: int  # the `forgotten` rows when their traces were last erased
+    rounding: dict[
+        int, float
+    ]  # by position: the error that forgetting may have left in a leaf's M2
 
     def __len__(self) -> int:
         return self.state["concepts"][0]
@@ -54,6 +58,11 @@ class Accessors:
     def learned(self) -> int:
         """All the rows that ever were, the forgotten ones too."""
         return int(self._counts[ROOT]) + self.state["forgotten"][0]
+
+    @property
+    def forgotten(self) -> int:
+        """The rows that have been taken out, or have left a window."""
+        return self.state["forgotten"][0]
 
     @property
     def revision(self) -> int:

@@ -1,5 +1,6 @@
 """A tree as flat arrays in preorder, and whether the kernel's caches agree with them."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ class FlatTree(NamedTuple):
     next_id: int
     forgotten: int = 0  # rows
     recent: Ints = _NO_WINDOW  # as in the hierarchy, as far as it has been filled
+    erased: int = 0  # these two are as in the hierarchy
+    rounding: Mapping[int, float] = {}
 
     def with_numbers(self, positions: list[int]) -> "FlatTree":
         """The same tree with only these numeric features."""
@@ -36,6 +39,9 @@ class FlatTree(NamedTuple):
             variances=self.variances[positions],
             ranges=self.ranges[:, positions],
             reviews=self.reviews[:, positions],
+            rounding={
+                new: self.rounding[old] for new, old in enumerate(positions) if old in self.rounding
+            },
         )
 
 
@@ -61,8 +67,10 @@ def flatten(hierarchy: Accessors, numbers: int, top: Ints | None = None) -> Flat
         ranges=hierarchy.ranges[:, :numbers],
         reviews=hierarchy.reviews[:, :numbers],
         next_id=hierarchy.next_id,
-        forgotten=hierarchy.learned - hierarchy.rows,
+        forgotten=hierarchy.forgotten,
         recent=hierarchy.recent[: hierarchy.learned],
+        erased=hierarchy.erased,
+        rounding=hierarchy.rounding,
     )
 
 

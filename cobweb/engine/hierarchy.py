@@ -69,6 +69,9 @@ class Hierarchy(Accessors):
         self.cap = self.state["max_concepts"][0]
         self.recent = np.zeros(self.state["window"][0], np.int64)
         self.work = new_workspace(0, len(store.slot_weight))
+        self.erased = 0
+        self.rounding = {}
+        self.has_compressed = False
         self._expected_rows = 0  # when the rows in hand have been learned
         self._pinned: cobweb.Learner | None = None
         self._pinned_cells = 0
@@ -286,12 +289,26 @@ class Hierarchy(Accessors):
                 to_clear[leaf_id] -= 1
                 self.recent[place] = ROOT
 
-    def rescale(self, ranges: Floats) -> None:
-        """Have these ranges, no origins, and the variances of the rows that there now are."""
-        self._drop_origins(np.arange(ranges.shape[1]))
-        self.store.scales[[LOWEST, HIGHEST]] = ranges
+    def refresh_variances(self) -> None:
+        """Scale the numbers, and watch for their growth, by the rows that there now are."""
         overall = self.store.moments[ROOT]
-        self.set_variances(overall[M2] / np.maximum(overall[KNOWN], 1))
+        variances = overall[M2] / np.maximum(overall[KNOWN], 1)
+        self.set_variances(variances)
+        watched = self.store.scales[LAST_VARIANCE]
+        watched[:] = np.where(watched < np.inf, variances, np.inf)
+
+    def narrow(self, position: int, ends: Floats, least_gap: float, keeps_origin: bool) -> None:
+        """Give a number the range and the least gap of the rows that are left."""
+        scales = self.store.scales[:, position]
+        has_lost_an_end = (scales[[LOWEST, HIGHEST]] != ends).any()
+        if has_lost_an_end and scales[LAST_VARIANCE] < np.inf:
+            known, _, squares = self.store.moments[ROOT, :, position]
+            scales[LAST_VARIANCE] = squares / max(known, 1)
+        scales[[LOWEST, HIGHEST]] = ends
+        if scales[LEAST_GAP] > 0:
+            scales[LEAST_GAP] = least_gap
+        if not keeps_origin:
+            self._drop_origins(np.array([position]))
 
     def redistribute(self, ids: Ints) -> None:
         """Take each of these concepts out of the tree, and place it again."""
@@ -336,6 +353,8 @@ class Hierarchy(Accessors):
         self.store.state["next_id"] = flat.next_id
         self.store.state["forgotten"] = flat.forgotten
         self.recent[: len(flat.recent)] = flat.recent
+        self.erased = flat.erased
+        self.rounding = dict(flat.rounding)
         if len(self.recent):  # any of these rows may be the next to be forgotten
             self._grow_workspace(int(np.diff(saved.starts).max()))
 
@@ -432,7 +451,16 @@ class Hierarchy(Accessors):
         if keep_top and self.store.state[0]["too_tall"] == ROOT:
             self.store.state[0]["too_tall"] = NONE
 
+    def set_cap(self, cap: int) -> None:
+        """Have another cap, and compress the tree if it is over that."""
+        self.cap = cap
+        self.store.state["max_concepts"] = cap
+        if len(self) > cap:
+            self._grow_workspace(self._most_values())
+            self.maintain(keep_top=False)
+
     def _compress(self) -> None:
+        self.has_compressed = True
         # Compressing well below the cap spreads the cost of scoring all the leaves over many rows.
         target = self.cap - self.cap // 4
         costs = np.full((self.index_limit, 2), np.inf)

@@ -29,6 +29,11 @@ _COUNTS = np.arange(2.0**16)
 _XLOGX = _COUNTS * np.log2(np.maximum(_COUNTS, 1))
 
 
+def concept_bytes(numbers: int, counted_cells: float) -> float:
+    """About what a concept takes, for rows of so many numeric features and counted cells."""
+    return CONCEPT.itemsize + 8 * (3 * numbers + counted_cells)
+
+
 def new_store(
     information: bool, acuity: float, max_concepts: int | None, window: int | None
 ) -> Store:

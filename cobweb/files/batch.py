@@ -52,6 +52,8 @@ class Form:
     sheet: str | None = None
     workbook: BinaryIO | None = None
     sheet_columns: list[int] = field(default_factory=list)  # from 0, for each of the table's
+    hidden_columns: list[str] = field(default_factory=list)  # of the table, by name
+    hidden_rows: set[int] = field(default_factory=set)  # among `sheet_rows`
     header_rows: list[list[Any]] = field(default_factory=list)
     title_rows: int = 0  # how many of those stand above the names
     footnotes: pa.Table | None = None

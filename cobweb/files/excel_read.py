@@ -22,13 +22,14 @@ from python_calamine import SheetVisibleEnum as Visibility
 from cobweb.errors import CobwebError
 from cobweb.files import options
 from cobweb.files.batch import Batch, Request, column_of
+from cobweb.files.excel_hidden import Hidden, sheet_members
 from cobweb.files.header import SAMPLE_ROWS, find_header, table_rows
 
 
 def read_workbook(file: BinaryIO, request: Request) -> Iterator[Batch]:
     """One batch with the table on the chosen sheet, or none if the sheet is empty."""
     try:
-        _check_size(file)
+        hidden_by_sheet = _scan(file)
         file.seek(0)
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(file), request)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
@@ -64,6 +65,7 @@ def read_workbook(file: BinaryIO, request: Request) -> Iterator[Batch]:
     table = table_rows(grid, header, request)
     request.form.sheet_rows = table.lines.tolist()
     request.form.sheet_columns = [sheet.start[1] + column for column in header.positions]
+    hidden_by_sheet.get(sheet.name, Hidden()).note_in(request, header.names)
     yield table
 
 
@@ -131,19 +133,20 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet | N
 # Measuring a workbook before it is loaded, since a small file can take vast memory.
 
 _PIECE_SIZE = 1 << 22
+_LONGEST_TAG = 1000
 _REFERENCE = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
 _SHARED_USE = re.compile(rb'\bt="s"[^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<')
 _SHARED_START = re.compile(rb"<(?:\w+:)?si[ >/]")
 
 
-def _check_size(file: BinaryIO) -> None:
-    """Raise an error if loading the workbook would take too much memory.
+def _scan(file: BinaryIO) -> dict[str, Hidden]:
+    """Return what each sheet hides, or raise if loading the workbook would take too much memory.
 
     A sheet takes memory for every cell in its bounds, and for each use of a shared text. The
     bounds are those of the cells themselves: the stated <dimension> is often wrong.
     """
     if not zipfile.is_zipfile(file):
-        return
+        return {}
     with zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
         options.check_limit(size, options.MAX_WORKBOOK, "the workbook", "bytes unpacked")
@@ -152,16 +155,22 @@ def _check_size(file: BinaryIO) -> None:
         for name in names:
             if name.endswith("sharedStrings.xml"):
                 shared_lengths += _shared_text_lengths(archive, name)
-        for name in names:
-            if "worksheets/" in name and name.endswith(".xml"):
-                _check_sheet(_pieces(archive, name), shared_lengths)
+        hidden = {
+            name: _scan_sheet(_pieces(archive, name), shared_lengths)
+            for name in names
+            if "worksheets/" in name and name.endswith(".xml")
+        }
+        members = sheet_members(archive)
+    return {sheet: hidden[member] for sheet, member in members.items() if member in hidden}
 
 
-def _check_sheet(pieces: Iterator[bytes], shared_lengths: list[int]) -> None:
+def _scan_sheet(pieces: Iterator[bytes], shared_lengths: list[int]) -> Hidden:
+    hidden = Hidden()
     columns: set[int] = set()
     rows: set[int] = set()
     text_size = 0
     for piece in pieces:
+        hidden.find_in(piece)
         if cells := _REFERENCE.findall(piece):
             letters, digits = zip(*cells, strict=True)
             columns |= set(map(_column_number, set(letters)))
@@ -175,6 +184,7 @@ def _check_sheet(pieces: Iterator[bytes], shared_lengths: list[int]) -> None:
             if index < len(shared_lengths)
         )
         options.check_limit(text_size, options.MAX_SHEET_TEXT, "a sheet", "bytes of text")
+    return hidden
 
 
 def _column_number(letters: bytes) -> int:
@@ -201,6 +211,6 @@ def _pieces(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
         carried = b""
         while piece := member.read(_PIECE_SIZE):
             piece, bracket, after = (carried + piece).rpartition(b"<")
-            carried = bracket + after if len(after) < 100 else b""
+            carried = bracket + after if len(after) < _LONGEST_TAG else b""
             yield piece if carried else piece + bracket + after
         yield carried

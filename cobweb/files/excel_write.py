@@ -68,6 +68,7 @@ class _Sheet:
             self._sheet = book.add_worksheet("Sheet1")
         self._add_format = functools.cache(functools.partial(_add_format, book))
         self._input_formats = cell_formats(source.form, source.notify)
+        self._input_rows = iter(source.form.sheet_rows)
         self._is_same_format = source.read_context.dialect == "excel"
         self._names: list[str] = []
         self._row = 0
@@ -81,6 +82,8 @@ class _Sheet:
         require_same_columns(self._names, table)
         for cells in zip(*map(self._cells, self._names, table.columns), strict=True):
             self._row += 1
+            if next(self._input_rows, None) in self._source.form.hidden_rows:
+                self._sheet.set_row(self._row, options={"hidden": True})
             formats = chain(next(self._input_formats, ()), repeat(PLAIN))
             for index, (cell, cell_format) in enumerate(zip(cells, formats, strict=False)):
                 if cell is None and cell_format.formula:
@@ -96,7 +99,8 @@ class _Sheet:
     def _write_header(self) -> None:
         for index, name in enumerate(self._names):
             width = min(max(len(name) + 2, 12), 40)
-            self._sheet.set_column(index, index, width)
+            is_hidden = name in self._source.form.hidden_columns
+            self._sheet.set_column(index, index, width, options={"hidden": is_hidden})
         headings = self._source.form.headings(self._names, self._is_same_format)
         for row, heading in enumerate(headings):
             self._row = row

@@ -155,6 +155,18 @@ class Source:
         if not set(self._named) <= {*self._types, *self._known}:
             self.raw_schema()  # a key that an option names may come late in JSON Lines
         self._check_names()
+        self._pass_over_hidden_columns()
+
+    def _pass_over_hidden_columns(self) -> None:
+        """Leave a workbook's hidden columns unread, unless an option or the model has them."""
+        names = self.names
+        for column in self.form.hidden_columns:
+            if column not in self._named and names[column] not in self._known:
+                self.unread.add(column)
+                self.notify(
+                    f"column {column!r} is hidden in the workbook, so it is not used; "
+                    f"to learn it, unhide it or give --keep {column!r}"
+                )
 
     @property
     def columns(self) -> list[str]:

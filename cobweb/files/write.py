@@ -20,6 +20,7 @@ from cobweb.files.sinks import Sink, json_lines_sink, parquet_sink, write_lines
 from cobweb.files.source import Source, open_table
 from cobweb.schema.write_back import Fill, with_fills
 from cobweb.support.files import replacing
+from cobweb.support.text import counted
 
 _TEXT_EXTENSIONS = (".csv", ".tsv", ".jsonl", ".ndjson")
 _GZIP_EXTENSIONS = tuple(f"{extension}.gz" for extension in _TEXT_EXTENSIONS)
@@ -113,6 +114,8 @@ def write_table(
         if extension.endswith(".gz"):
             compressor = gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0)
             file = cast(BinaryIO, stack.enter_context(compressor))
+        if extension != ".xlsx":
+            _tell_of_unhiding(source)
         is_same_format = False
         if extension == ".xlsx":
             from cobweb.files.excel_write import sheet_sink
@@ -129,6 +132,17 @@ def write_table(
         writer = TableWriter(sink, source, file, is_same_format)
         yield writer
         writer.write_footnotes()
+
+
+def _tell_of_unhiding(source: Source) -> None:
+    hidden = [f"column {name!r}" for name in source.form.hidden_columns]
+    if source.form.hidden_rows:
+        hidden.append(counted(len(source.form.hidden_rows), "row"))
+    if hidden:
+        source.notify(
+            f"what the workbook hides is visible in the output: {', '.join(hidden)}; "
+            "only .xlsx keeps it hidden"
+        )
 
 
 def write_own_table(path: str, rows: list[dict[str, Any]], guard: bool) -> None:

@@ -14,7 +14,6 @@ from cobweb.checkpoints import LONGEST_GAP, stale_at
 from cobweb.engine import KNOWN, MISSING, NONE, ROOT, Ints, Rows
 from cobweb.engine.arrays import pooled, renumbered, sums
 from cobweb.errors import warn
-from cobweb.learning.masks import slot_counts
 from cobweb.learning.rebuild import rebuild
 from cobweb.model import Model
 from cobweb.privacy.identifiers import RARE
@@ -38,6 +37,7 @@ class Usage:
 
 def prune(model: Model) -> None:
     """Pool the rarest values and empty the rarest columns, if either are too many."""
+    model.keep_to_budget()
     hierarchy = model.hierarchy
     if not _may_be_crowded(model, hierarchy.rows):
         return
@@ -80,18 +80,28 @@ def pruned_table(model: Model, rows: Rows) -> Rows:
     return rows._replace(slots=slots[rows.slots])
 
 
-def drop_unused_values(model: Model) -> None:
-    """Take the values that no row has out of the schema, and the columns that were let go."""
-    counts = slot_counts(model)
+def drop_unused_values(model: Model, *, with_columns: bool = False) -> None:
+    """Take the values that no row has out of the schema.
+
+    So go the columns that no row has and no option names, if asked or if some were let go.
+    """
     schema = model.schema
+    root = model.hierarchy.summaries(np.array([ROOT]))
+    counts = sums(root.slots, root.counts, len(schema.slot_value))
     emptied = set()
-    if model.attached(Usage).is_pruned:
+    if with_columns or model.attached(Usage).is_pruned:
         known = model.hierarchy.moments(ROOT)[KNOWN]
         cells = sums(np.array(schema.slot_feature), counts, len(schema.features))
         cells[[feature.index for feature in schema.measured]] = known[: len(schema.measured)]
         emptied = {c.name for c in schema.columns if not any(cells[f.index] for f in c.features)}
+        emptied -= schema.options.named().keys()
     if emptied or not counts[1:].all():
-        rebuild(model, emptied - schema.options.named().keys(), counts == 0)
+        rebuild(model, emptied, counts == 0)
+        schema = model.schema
+        schema.relevance = {
+            name: by for name, by in schema.relevance.items() if name not in emptied
+        }
+        schema.parents = {name: of for name, of in schema.parents.items() if name not in emptied}
     usage = model.attached(Usage)
     usage.slots = len(model.schema.slot_value)
     usage.is_pruned = False
@@ -103,10 +113,6 @@ def drop_unused_if_stale(model: Model) -> None:
     is_stale = len(model.schema.slot_value) > stale_at(usage.slots) + SPARE_VALUES
     if usage.is_pruned or (model.schema.options.window and is_stale):
         drop_unused_values(model)
-
-
-def may_have_unused_values(model: Model) -> bool:
-    return bool(model.schema.options.window) or model.attached(Usage).is_pruned
 
 
 def _may_be_crowded(model: Model, rows: int) -> bool:

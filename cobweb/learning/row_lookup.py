@@ -5,7 +5,10 @@ cells, the *key*, finds the leaf. Its rows may differ in their carried cells, of
 totals. A row matches if taking it out leaves totals that the other rows could have.
 """
 
+import math
 from collections import Counter, defaultdict
+from collections.abc import Container
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +18,20 @@ from cobweb.errors import NotLearnedError
 from cobweb.model import Model
 from cobweb.privacy.identifiers import is_mask
 
-_ROUNDING = 1e-9  # a relative error
+_ROUNDING = 1e-10  # a relative error
 
 
-def find_leaves(model: Model, rows: Rows) -> tuple[Ints, Summaries]:
-    """Each row's leaf id, and the row as that leaf has counted it. No learned row is used twice."""
+class Found(NamedTuple):
+    """Where some rows are."""
+
+    leaf_ids: Ints
+    as_counted: Summaries  # each row as its leaf has counted it
+    leaves_an_equal: bool  # whether a row that could as well be one of them would stay
+    rounding: dict[int, float]  # `Hierarchy.rounding`, once they have been taken out
+
+
+def find_leaves(model: Model, rows: Rows, never_learned: Container[int]) -> Found:
+    """Find each row's leaf, or raise NotLearnedError. No learned row is used twice."""
     hierarchy = model.hierarchy
     roles = _Roles(model)
     numbers = np.full((len(rows.numbers), len(hierarchy.origins)), np.nan)
@@ -28,14 +40,16 @@ def find_leaves(model: Model, rows: Rows) -> tuple[Ints, Summaries]:
     candidates, has_pooled = _leaves_by_key(model, roles, keys)
 
     wanted = summaries_of_rows(rows, hierarchy.origins)
-    ids = []
+    leaves = []
+    given_slots = []
     slots_by_row = []
     for row, key in enumerate(keys):
         slots = rows.slots[rows.starts[row] : rows.starts[row + 1]].tolist()
-        for leaf in candidates[key]:
+        given_slots.append(slots)
+        for leaf in [] if row in never_learned else candidates[key]:
             counted_slots = leaf.take(slots, wanted.moments[row])
             if counted_slots is not None:
-                ids.append(leaf.id)
+                leaves.append(leaf)
                 slots_by_row.append(counted_slots)
                 break
         else:
@@ -47,7 +61,13 @@ def find_leaves(model: Model, rows: Rows) -> tuple[Ints, Summaries]:
         slots=all_slots,
         counts=np.ones(len(all_slots), np.int64),
     )
-    return np.array(ids, np.int64), as_counted
+    leaves_an_equal = any(map(_Leaf.holds, leaves, given_slots, wanted.moments))
+    rounding = dict(hierarchy.rounding)
+    for leaf in set(leaves):
+        for position, error in leaf.rounding_left().items():
+            rounding[position] = max(rounding.get(position, 0.0), error)
+    ids = np.array([leaf.id for leaf in leaves], np.int64)
+    return Found(ids, as_counted, leaves_an_equal, rounding)
 
 
 def _leaves_by_key(
@@ -101,6 +121,7 @@ class _Roles:
             is_comparable[feature.position] = not is_derived
         self.is_key_number = is_comparable & self.is_shared_number
         self.is_carried_number = is_comparable & ~self.is_shared_number
+        self.rounding = np.array([model.hierarchy.rounding.get(at, 0.0) for at in range(width)])
 
     def hash_rows(self, starts: Ints, slots: Ints, numbers: Floats) -> Hashes:
         """The key of each row or leaf."""
@@ -142,26 +163,48 @@ class _Leaf:
         self._carried = Counter(dict(carried))
         self._rows = leaves.sizes[place]
         self._moments = leaves.moments[place].copy()
+        self._is_spread = roles.is_carried_number & (self._moments[M2] > 0)
         # The rounding in these totals stays in what is left of them, however small that becomes.
-        self._tolerances = _ROUNDING * (self._moments[M2] + _ROUNDING * self._moments[MEAN] ** 2)
+        self._errors = _ROUNDING * (self._moments[M2] + _ROUNDING * self._moments[MEAN] ** 2)
+        self._tolerances = self._errors + roles.rounding
+
+    def holds(self, slots: list[int], moments: Floats) -> bool:
+        """Whether such a row could be among those that are left."""
+        return self._rows > 0 and self._without(slots, moments) is not None
+
+    def rounding_left(self) -> dict[int, float]:
+        """By position, a bound on the error that taking rows out leaves in the sum of squares.
+
+        It is a power of ten, so that it tells next to nothing of those rows.
+        """
+        is_inexact = self._is_spread & (self._moments[KNOWN] > 0) & (self._errors > 0)
+        return {
+            position: 10.0 ** math.ceil(math.log10(self._errors[position]))
+            for position in np.flatnonzero(is_inexact).tolist()
+        }
 
     def take(self, slots: list[int], moments: Floats) -> list[int] | None:
         """Take a row out, and return its slots as they were counted; or None if it is not here.
 
         The row's `moments` are changed to have the leaf's own shared numbers.
         """
-        carried = [slot for slot in slots if self._roles.is_carried(slot)]
-        counts_left = self._counts_without(carried)
-        moments_left = self._moments_without(moments)
-        if counts_left is None or moments_left is None or not self._words.issubset(slots):
+        left = self._without(slots, moments)
+        if left is None:
             return None
         shared = self._roles.is_shared_number
         moments[KNOWN, shared] = self._moments[KNOWN, shared] > 0
         moments[MEAN, shared] = self._moments[MEAN, shared]
         self._rows -= 1
-        self._carried = counts_left
-        self._moments = moments_left
-        return [*self.shared_slots, *carried]
+        self._carried, self._moments = left
+        return [*self.shared_slots, *filter(self._roles.is_carried, slots)]
+
+    def _without(self, slots: list[int], moments: Floats) -> tuple[Counter[int], Floats] | None:
+        """The carried counts and moments that would be left, or None if the row is not here."""
+        counts_left = self._counts_without(list(filter(self._roles.is_carried, slots)))
+        moments_left = self._moments_without(moments)
+        if counts_left is None or moments_left is None or not self._words.issubset(slots):
+            return None
+        return counts_left, moments_left
 
     def _counts_without(self, carried: list[int]) -> Counter[int] | None:
         """The carried counts that would be left, if the other rows could have such."""

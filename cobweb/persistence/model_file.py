@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import sys
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -20,6 +21,7 @@ from cobweb.prediction.cache import set_target_params, target_params
 from cobweb.prediction.params import LocalGPParams
 from cobweb.schema.schema import Schema
 from cobweb.support.files import unsealed, write_sealed
+from cobweb.support.validation import real, whole
 from cobweb.values import UnusableError
 
 _INTEGER_TYPES = ("|u1", "<u2", "<u4", "<u8")
@@ -32,23 +34,31 @@ _ARRAY_TYPES = {  # in the order of the file
 _DIMENSIONS = {"moments": 3, "ranges": 2, "reviews": 2}  # any other array has one
 
 
-def write_model(model: Model, file: BinaryIO) -> None:
-    """Write a model, whose lock the caller holds, with its groups and prediction parameters."""
+def write_model(model: Model, file: BinaryIO) -> bytes:
+    """Write a model, whose lock the caller holds, and return the file's checksum."""
     groups = current_groups(model)
     flat = model.flattened()
     params = target_params(model)
     fields = flat._asdict() | flat.summaries._asdict()
     arrays = {name: _narrowed(fields[name], types) for name, types in _ARRAY_TYPES.items()}
+    schema = model.schema._state()
+    if model.schema.options.window and flat.forgotten:
+        # There is no telling which of the waiting words only rows that have left the window had.
+        schema["waiting"] = [[name, texts, []] for name, texts, _ in schema["waiting"]]
     header = {
-        "schema": model.schema._state(),
+        "schema": schema,
         "next_id": flat.next_id,
         "forgotten": flat.forgotten,
+        "erased": flat.erased,
+        "rounding": sorted(flat.rounding.items()),
+        "budget": model.budget,
         "lens": None if params is None else params.to_json(),
         "groups": None if groups is None else groups._to_json(),
         "metadata": model.metadata,
         "arrays": {name: {"type": a.dtype.str, "shape": a.shape} for name, a in arrays.items()},
     }
-    write_sealed(file, header, (array.ravel().view(np.uint8).data for array in arrays.values()))
+    bodies = (array.ravel().view(np.uint8).data for array in arrays.values())
+    return write_sealed(file, header, bodies)
 
 
 def read_model(file: BinaryIO, name: str) -> Model:
@@ -122,6 +132,11 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
         next_id=int(header["next_id"]),
         forgotten=int(header["forgotten"]),
         recent=arrays["recent"].astype(np.int64),
+        erased=whole("the erased rows", header.get("erased", 0), 0, 2**62),
+        rounding={
+            int(position): real("a rounding error", error, 0, sys.float_info.max)
+            for position, error in header.get("rounding", ())
+        },
     )
     check_flat_tree(flat, schema)
     if len(flat.ids) > (schema.options.max_concepts or math.inf):
@@ -129,6 +144,8 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
 
     model = Model.restored(schema, flat)
     model.metadata = metadata
+    if header.get("budget") is not None:
+        model.budget = whole("the budget of memory", header["budget"], 1, 2**62)
     if header.get("lens") is not None:
         set_target_params(model, LocalGPParams.from_json(header["lens"], schema))
     if header.get("groups") is not None:

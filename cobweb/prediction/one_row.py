@@ -8,7 +8,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from cobweb.engine import NONE
+from cobweb.engine import NONE, ROOT
 from cobweb.engine.arrays import sums
 from cobweb.engine.neighbours import OneRowKriging
 from cobweb.engine.row_buffer import RowBuffer
@@ -16,10 +16,11 @@ from cobweb.errors import no_values
 from cobweb.model import Model
 from cobweb.prediction.api import learned_column
 from cobweb.prediction.cache import params_for
-from cobweb.prediction.estimators import sorted_by_value
+from cobweb.prediction.estimators import POOL_PRIOR_ROWS, sorted_by_value
 from cobweb.prediction.neighbourhood import knn_query
 from cobweb.prediction.params import LocalGPParams
 from cobweb.prediction.targets import NumberEncoding
+from cobweb.privacy.identifiers import RARE
 from cobweb.schema.encode_row import RowEncoder
 from cobweb.tables.frames import Row
 from cobweb.values import Value
@@ -44,11 +45,22 @@ def predict_value_one(model: Model, row: Row, name: Hashable) -> Value:
     predictor = _row_predictor(model, name)
     predictor.krige(model, row)
     shares = predictor.kriging.amounts.tolist()
+    if pool := predictor.column.predicted[0].slots.get(RARE):
+        shares = _discounted(model, predictor.slots, shares, pool)
     threshold = max(shares) - _TIE_TOLERANCE
     place = 0
     while shares[place] < threshold:
         place += 1
     return model.schema.slot_value[predictor.slots[place]]
+
+
+def _discounted(model: Model, slots: list[int], shares: list[float], pool: int) -> list[float]:
+    """Rule out the pool of rare values, and mark down those that only just escaped it."""
+    root = model.hierarchy.summaries(np.array([ROOT]))
+    counts = sums(root.slots, root.counts, len(model.schema.slot_value))[slots]
+    discounted = counts / (counts + POOL_PRIOR_ROWS) * shares
+    discounted[slots.index(pool)] = -np.inf
+    return list(discounted.tolist())
 
 
 def predict_number_one(model: Model, row: Row, name: Hashable) -> float:

@@ -1,4 +1,4 @@
-"""Writing files safely: replacing them atomically, and sealing model files with a checksum.
+"""Writing files safely: replacing them atomically, one writer at a time, and with a checksum.
 
 A sealed file is a preamble, a JSON header, some bytes, and the SHA-256 of all three.
 """
@@ -9,8 +9,10 @@ import os
 import secrets
 import shutil
 import struct
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,6 +25,7 @@ _PREAMBLE = struct.Struct("<8sIQ")  # magic, version, length of the header
 _DIGEST_SIZE = hashlib.sha256().digest_size
 # What reading a header of the wrong form can raise.
 _INVALID = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+_held: set[tuple[int, int, Path]] = set()  # the process, thread and file of each lock that is taken
 
 
 def spare_model(path: str | os.PathLike[str]) -> None:
@@ -61,8 +64,55 @@ def replacing(path: str | os.PathLike[str], may_be_model: bool = False) -> Itera
         draft.unlink(missing_ok=True)
 
 
-def write_sealed(file: BinaryIO, header: dict[str, Any], bodies: Iterable[memoryview] = ()) -> None:
-    """Write a sealed file of the current format."""
+@contextmanager
+def sole_writer(path: str | os.PathLike[str], notify: Callable[[str], None]) -> Iterator[None]:
+    """Be the only one that may write this model, waiting for any other. Blocks may be nested."""
+    from filelock import FileLock, Timeout
+
+    target = Path(path).resolve()
+    holder = os.getpid(), threading.get_ident(), target
+    if holder in _held:
+        yield
+        return
+    lock_path = target.with_name(f".{target.name[:200]}.lock")
+    waiting = f"another run is writing {path}; waiting for it to end"
+    # The lock file stays, and holds nothing. Whoever comes next must be able to open it.
+    lock = FileLock(lock_path, mode=0o666)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(lock.acquire(blocking=False))
+        except Timeout:
+            notify(waiting)
+            stack.enter_context(lock.acquire())
+        except PermissionError:
+            if sys.platform == "win32" or not lock_path.exists():
+                raise
+            stack.enter_context(_locked_read_only(lock_path, lambda: notify(waiting)))
+        _held.add(holder)
+        stack.callback(_held.discard, holder)
+        yield
+
+
+@contextmanager
+def _locked_read_only(lock_path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+    """Take filelock's lock on another user's file, which filelock would need to write to."""
+    import fcntl
+
+    if not os.access(lock_path, os.R_OK):
+        raise CobwebError(f"cannot read {lock_path}; delete it, unless a run is using the model")
+    with lock_path.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            on_wait()
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def write_sealed(
+    file: BinaryIO, header: dict[str, Any], bodies: Iterable[memoryview] = ()
+) -> bytes:
+    """Write a sealed file of the current format, and return its checksum."""
     try:
         text = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
     except (TypeError, ValueError) as error:
@@ -73,6 +123,14 @@ def write_sealed(file: BinaryIO, header: dict[str, Any], bodies: Iterable[memory
         digest.update(part)
         file.write(part)
     file.write(digest.digest())
+    return digest.digest()
+
+
+def checksum_of(file: BinaryIO) -> bytes:
+    """The checksum with which a sealed file ends, and so what tells it from any other."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(size - _DIGEST_SIZE, 0))
+    return file.read()
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from cobweb import model
 from cobweb.cli import ingest, main
 from cobweb.files import streams
 
@@ -95,4 +96,5 @@ def streamed(monkeypatch):
     monkeypatch.setattr(streams, "BLOCK_SIZE", 8000)
     monkeypatch.setattr(streams, "_PIECE_SIZE", 2000)
     monkeypatch.setattr(ingest, "WHOLE_ROWS", 300)
-    monkeypatch.setattr(ingest, "DEFAULT_CAP", 60)
+    monkeypatch.setattr(ingest, "MEMORY_BUDGET", 1)
+    monkeypatch.setattr(model, "LEAST_CAP", 60)

@@ -138,7 +138,8 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path):
     tree.metadata["bad"] = object()
     with pytest.raises(CobwebError, match="plain JSON"):
         tree.save(path)
-    assert (path.read_bytes(), list(tmp_path.iterdir())) == (earlier, [path])
+    assert path.read_bytes() == earlier
+    assert {file.name for file in tmp_path.iterdir()} == {"model", ".model.lock"}
 
 
 @pytest.mark.parametrize(

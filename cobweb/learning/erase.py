@@ -1,0 +1,150 @@
+"""Ridding a model of what only rows that have gone held, whether forgotten or out of a window.
+
+The kernel takes a row out of the concepts. Its cells may live on in whatever was noted of the rows
+or fitted to them, so all of that is checked against the leaves, and taken from them if need be.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cobweb.clustering.kept import KeptGroups
+from cobweb.engine import KNOWN, M2, MEAN, Floats, Hierarchy, Ints
+from cobweb.learning.prune import Usage, drop_unused_values
+from cobweb.learning.refit import fit_transforms_afresh
+from cobweb.model import Model
+from cobweb.prediction.cache import drop_params
+from cobweb.schema.features import Column
+from cobweb.schema.kinds.base import Kind
+from cobweb.schema.kinds.cycles import Wave
+from cobweb.schema.kinds.date import Date
+from cobweb.schema.kinds.numeric import Numeric
+from cobweb.schema.transform import RobustTransform
+from cobweb.schema.transform_selection import FENCE
+from cobweb.support.locks import uninterrupted
+
+_ZONES = np.arange(-12 * 3600, 14 * 3600 + 1, 900.0)  # seconds ahead of UTC
+_FLOAT_DIGITS = 17
+
+
+class _Numbers(NamedTuple):
+    """One numeric feature, in the leaves that have it."""
+
+    means: Floats
+    reaches: Floats  # no cell of a leaf lies further from its mean (Samuelson's inequality)
+    held: Floats  # the numbers that some row is known to have
+
+    @classmethod
+    def at(cls, hierarchy: Hierarchy, leaves: Ints, position: int) -> Self:
+        moments = hierarchy.moments_at(leaves, position)
+        known, means, squares = moments[moments[:, KNOWN] > 0].T
+        means = means + hierarchy.origins[position]
+        return cls(means, np.sqrt(squares * (known - 1) / known), means[squares == 0])
+
+
+def erase_if_due(model: Model) -> None:
+    """Make a model fit to be saved. Doing so twice changes nothing more."""
+    hierarchy = model.hierarchy
+    if hierarchy.erased != hierarchy.forgotten:
+        erase(model)
+    elif model.schema.options.window:  # `fit` reads the rows before its window too
+        _erase_from_schema(model)
+    elif model.attached(Usage).is_pruned:
+        drop_unused_values(model)
+
+
+def erase(model: Model, gone: Floats | None = None) -> None:
+    """Erase every trace of the rows that have gone. `gone` has their numbers, if they are known."""
+    with model.editing(), uninterrupted():
+        hierarchy = model.hierarchy
+        leaves = hierarchy.leaves()
+        unfounded = []
+        for feature in model.schema.measured:
+            left = _Numbers.at(hierarchy, leaves, feature.position)
+            taken_out = np.empty(0) if gone is None else gone[:, feature.position]
+            _erase_from_scales(hierarchy, feature.position, left, taken_out)
+            if feature.transform and not _rests_on(feature.transform, left.held):
+                unfounded.append(feature)
+        fit_transforms_afresh(model, unfounded)
+        _erase_from_schema(model)
+        drop_params(model)
+        model.attached(KeptGroups).revision = None  # so that they are cut again
+        model.hierarchy.erased = model.hierarchy.forgotten
+
+
+def _erase_from_scales(hierarchy: Hierarchy, position: int, left: _Numbers, gone: Floats) -> None:
+    """Take a number's range, origin and least gap from the leaves. All were rows' own cells."""
+    means, reaches, held = left
+    ends = np.zeros(2)
+    if len(means):
+        ends = np.array([(means - reaches).min(), (means + reaches).max()])
+        # The earlier range is a closer bound on pooled leaves, but must not give a row away.
+        earlier = hierarchy.ranges[:, position]
+        gives_away = np.isin(earlier, gone) & ~np.isin(earlier, held)
+        ends = np.where(gives_away, ends, ends.clip(*earlier))
+    least_gap = np.diff(np.unique(means)).min(initial=np.inf)
+    hierarchy.narrow(position, ends, least_gap, keeps_origin=hierarchy.origins[position] in held)
+
+
+def _rests_on(transform: RobustTransform, held: Floats) -> bool:
+    """Whether some row has each of the numbers that can be read from a transform."""
+    core = np.array([0.0, 1.0])
+    if transform.is_needed:
+        margin = FENCE * (transform.high - transform.low) / (1 + 2 * FENCE)
+        core = np.array([transform.low + margin, transform.high - margin])
+    has_core = all(
+        np.isclose(held, end, rtol=1e-12, atol=1e-9 * transform.unit).any()
+        for end in transform.inverse(core)
+    )
+    return has_core and bool(np.isin([transform.edge, *transform.point_masses], held).all())
+
+
+def _erase_from_schema(model: Model) -> None:
+    """Drop the values and columns that no row has, and the settings that no row calls for."""
+    with model.editing(), uninterrupted():
+        drop_unused_values(model, with_columns=True)
+        leaves = model.hierarchy.leaves()
+        for column in model.schema.columns:
+            kind = _settled_kind(model.hierarchy, leaves, column)
+            if kind != column.kind:
+                column.kind = kind
+                model.attached(KeptGroups).revision = None
+
+
+def _settled_kind(hierarchy: Hierarchy, leaves: Ints, column: Column) -> Kind:
+    """The column's kind, with the settings that a single row can have set taken from the leaves."""
+    kind = column.kind
+    first, *others = column.features
+    if isinstance(kind, Numeric) and kind.places:
+        means = _Numbers.at(hierarchy, leaves, first.position).means
+        return replace(kind, places=_places_of(means, kind.places))
+    if isinstance(kind, Date) and kind.offset and others:
+        return replace(kind, offset=_zone_of(hierarchy, leaves, column, kind.offset))
+    return kind
+
+
+def _places_of(numbers: Floats, most: int) -> int:
+    """The decimal places that these numbers need, up to so many."""
+    for places in range(min(most, _FLOAT_DIGITS)):
+        numbers = numbers[~np.isclose(numbers.round(places), numbers, rtol=1e-15, atol=0)]
+        if not len(numbers):
+            return places
+    return most
+
+
+def _zone_of(hierarchy: Hierarchy, leaves: Ints, column: Column, offset: float) -> float:
+    """This offset if a row may be in its zone; or else that of a zone that has a row, or 0."""
+    positions = [feature.position for feature in column.features if feature.position >= 0]
+    moments = np.stack([hierarchy.moments_at(leaves, position) for position in positions], axis=2)
+    moments = moments[moments[:, KNOWN, 0] > 0]
+    if moments[:, M2].any():
+        return offset
+    seconds, *waves = (moments[:, MEAN] + hierarchy.origins[positions]).T
+    wave_kinds = [f.kind for f in column.features if isinstance(f.kind, Wave)]
+
+    def has_row(zone: float) -> bool:
+        expected = [kind.of(seconds + zone) for kind in wave_kinds]
+        return bool(np.isclose(waves, expected, rtol=0, atol=1e-6).all(axis=0).any())
+
+    return next(filter(has_row, filter(None, [offset, *_ZONES.tolist()])), 0.0)
