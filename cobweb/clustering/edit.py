@@ -17,8 +17,9 @@ from cobweb.views.profile import Profile
 def promoted(subgroup: Group, parent: Group) -> Group:
     """A subgroup as a group: named by both, and compared with all rows."""
     group = copy(subgroup)
-    name = subgroup.name if subgroup.is_renamed else f"{parent.name}; {subgroup.name}"
+    name = subgroup.name if subgroup.is_renamed else f"{subgroup.name} (among {parent.name})"
     words = _words(name, group._profile, group._overall)
+    group.is_renamed = subgroup.is_renamed or parent.is_renamed
     group.name, group.description, group.features, group.highlights = words
     return group
 

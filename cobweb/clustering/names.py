@@ -18,6 +18,7 @@ SAME_LIKENESS = 0.96  # the squared correlation at which two columns say the sam
 FAINT_STRENGTH = 0.08  # nats
 BEYOND_CHANCE = 4.0  # nats, over all of a group's rows
 OFTEN = 0.25  # of a group's rows, for a name to say that they often have a trait
+FLANK_SHARE = 0.05  # of all rows, that must lie on each side of a medium group
 _COMPARED_GROUPS = 40  # the largest, among which a group may be medium
 
 
@@ -69,8 +70,8 @@ def _middles(
 ) -> list[dict[int, Stretch | None]]:
     """By group and feature's index: the stretch in which the group is medium, or None.
 
-    It is medium if about as many groups lie clearly below it as above, or if none does and a much
-    wider group lies on both sides of it.
+    It is medium if about as many groups lie clearly below it as above. If none does, it is medium
+    if it lies near the mean of all rows, with a much wider group on both sides of it.
     """
     features = [feature for feature in features if isinstance(overall.summary(feature), Normal)]
     if not features:
@@ -81,6 +82,10 @@ def _middles(
         for of_group in summaries
     ]
     centres, plain_stds, means, stds = np.array(figures).transpose(2, 0, 1)  # [group, feature]
+    wholes = [cast(Normal, overall.summary(feature)).as_compared for feature in features]
+    overall_means = np.array([whole.mean for whole in wholes])
+    overall_stds = np.array([whole.std for whole in wholes])
+    rival_shares = np.array([p.rows / overall.rows for p in profiles[:_COMPARED_GROUPS]])
     rival_centres = centres[:_COMPARED_GROUPS]
     rival_means = means[:_COMPARED_GROUPS]
     rival_stds = stds[:_COMPARED_GROUPS]
@@ -93,15 +98,17 @@ def _middles(
         is_around = (rival_stds > 3 * std) & (abs(gaps) < rival_stds / 5)
         n_below = is_below.sum(axis=0)
         n_above = is_above.sum(axis=0)
-        is_between = (n_below > 0) & (n_below <= 2 * n_above) & (n_above <= 2 * n_below)
+        is_flanked = np.minimum(rival_shares @ is_below, rival_shares @ is_above) >= FLANK_SHARE
+        is_between = is_flanked & (n_below <= 2 * n_above) & (n_above <= 2 * n_below)
         is_inside = is_around.any(axis=0) & (n_below + n_above == 0) & (std > 0)
+        is_near = abs(mean - overall_means) < overall_stds
 
         middle: dict[int, Stretch | None] = {feature.index: None for feature in features}
         for at in np.flatnonzero(is_between).tolist():
             low = rival_centres[is_below[:, at], at].max()
             high = rival_centres[is_above[:, at], at].min()
             middle[features[at].index] = (centre[at] + low) / 2, (centre[at] + high) / 2
-        for at in np.flatnonzero(is_inside).tolist():
+        for at in np.flatnonzero(is_inside & is_near).tolist():
             reach = 2 * plain_std[at]
             middle[features[at].index] = centre[at] - reach, centre[at] + reach
         middles.append(middle)
@@ -180,8 +187,9 @@ class _Namer:
         rows = self._profiles[group].rows
         for feature, trait in traits:
             pair = feature, trait
-            # A second tag must be more than chance would give so few rows.
-            if used and (pair in used or trait.strength * rows < BEYOND_CHANCE):
+            # A second tag, or a faint one, must be more than chance would give so few rows.
+            may_be_chance = trait.strength * rows < BEYOND_CHANCE
+            if pair in used or (may_be_chance and (used or trait.strength < FAINT_STRENGTH)):
                 continue
             if self._evidence.holds_for_most(group, [*used, pair]):
                 used.append(pair)
@@ -221,6 +229,8 @@ class _Namer:
             return trait.tag
         if self._evidence.share_with(group, [(feature, trait)]) < OFTEN:
             return trait.text
+        if trait.strength < FAINT_STRENGTH:
+            return "near the average"
         return trait.tag if "often " in trait.tag else f"often {trait.tag}"
 
     def _clashes(self) -> list[list[int]]:

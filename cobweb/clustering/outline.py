@@ -81,16 +81,13 @@ def restated_column(groups: Sequence[Group]) -> Hashable | None:
 
 def caveats(groups: Sequence[Group], are_distinct: bool | None) -> str:
     """What a reader might otherwise take wrongly from these groups."""
-    sentences = []
-    if are_distinct is False and len(groups) > 1:
-        sentences.append(
-            "These groups are slices of one cloud: the rows do not thin out between them."
-        )
     column = restated_column(groups)
     if column is not None:
         look = "; the subgroups say more" if any(group.subgroups for group in groups) else ""
-        sentences.append(f"The groups only restate the column {printable(column)}{look}.")
-    return " ".join(sentences)
+        return f"The groups only restate the column {printable(column)}{look}."
+    if are_distinct is False and len(groups) > 1:
+        return "These groups are slices of one cloud: the rows do not thin out between them."
+    return ""
 
 
 def shaky_groups(groups: Sequence[Group]) -> str:

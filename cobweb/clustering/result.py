@@ -107,7 +107,10 @@ class Clustering(Versioned):
         for group, _ in self._with_nodes():
             if group.label == str(label):
                 return group
-        raise CobwebError(f"there is no group {label!r}; the groups are 0 to {self.k - 1}")
+        raise CobwebError(
+            f"there is no group {label!r}; the groups are 0 to {self.k - 1}, "
+            "and `subgroups` lists the parts of each"
+        )
 
     def __iter__(self) -> Iterator[Group]:
         return iter(self.groups)

@@ -12,7 +12,7 @@ from cobweb.clustering.build_groups import GroupBuilder, by_label
 from cobweb.clustering.group import Group
 from cobweb.clustering.leaf_labels import LeafLabeller, LeafLabels
 from cobweb.clustering.predictor import Division
-from cobweb.clustering.warm_start import MAX_ITER, Earlier
+from cobweb.clustering.warm_start import MAX_ITER, Earlier, is_as_steady, matched
 from cobweb.engine import NONE, Ints
 from cobweb.engine.mixture import accumulate_stats
 from cobweb.mixture.em import EM, Fit
@@ -91,11 +91,15 @@ class Divider:
         accumulate_stats(sample.summaries, (sample.rows / sample.summaries.sizes)[:, None], stats)
         search = Search.of(self._em.spec.within(stats), sample, self._min_rows)
         em = search.em
+        chosen = choose_subgroups(search)
         if earlier and resp is not None:
             fit = em.improve(em.step(resp), MAX_ITER)
+            if chosen is not None and is_as_steady(chosen.resp, fit.resp, resp, sample.rows):
+                places = matched(chosen.resp, resp, sample.rows)
+                as_before = sorted(places, key=lambda label: places[label])
+                fit = em.step(np.ascontiguousarray(chosen.resp[:, as_before]))
             if not fit.unused:
                 return search, fit, list(earlier.predictor.children[part.earlier_node])
-        chosen = choose_subgroups(search)
         if chosen is None:
             return None
         largest_first = np.argsort(-(sample.rows @ chosen.resp).round(6), kind="stable")

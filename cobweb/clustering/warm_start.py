@@ -64,10 +64,13 @@ def carry_forward(search: Search, fresh: Selection, earlier: Earlier) -> tuple[S
     """Go on from the earlier groups, unless they will not do.
 
     That happens when k changes, or when they came from too few of the rows. Groups that a user has
-    named, split or merged are not given up for likelier ones.
+    named, split or merged are not given up for likelier ones. Where the fresh groups move no more
+    rows than going on would, they are taken, so that the same rows give the same groups again.
     """
     resp = earlier.top_resp()
     k = resp.shape[1]
+    rows = search.em.sample.rows
+    matches = matched(fresh.fit.resp, resp, rows)
     if fresh.fit.k == k:
         if search.has_factors and not earlier.predictor.mixture.components.loadings.any():
             search = search.without_factors()
@@ -77,16 +80,34 @@ def carry_forward(search: Search, fresh: Selection, earlier: Earlier) -> tuple[S
         is_behind = judge.step(fit.resp).loss - fresh.fit.loss > FAR_BETTER * max(gain, 1)
         is_stuck = is_behind or fit.unused > fresh.fit.unused
         is_renamed = any(group.is_renamed for group in earlier.groups.values())
-        if not is_stuck or is_renamed or earlier.predictor.is_edited:
+        may_go_on = not is_stuck or is_renamed or earlier.predictor.is_edited
+        if may_go_on and not is_as_steady(fresh.fit.resp, fit.resp, resp, rows):
             return Selection(search, fit, fresh.scores), {place: place for place in range(k)}
-    overlaps = fresh.fit.resp.T * search.em.sample.rows @ resp
+    return fresh, matches
+
+
+def is_as_steady(fresh: Floats, continued: Floats, earlier: Floats, rows: Floats) -> bool:
+    """Whether fresh groups are the earlier ones, with no more rows moved than in the continued."""
+    matches = matched(fresh, earlier, rows)
+    if not len(matches) == fresh.shape[1] == earlier.shape[1]:
+        return False
+    places = np.array([matches[label] for label in range(len(matches))])
+    before = earlier.argmax(axis=1)
+    moved_by_fresh = rows @ (places[fresh.argmax(axis=1)] != before)
+    moved_by_going_on = rows @ (continued.argmax(axis=1) != before)
+    return bool(moved_by_fresh <= moved_by_going_on)
+
+
+def matched(fresh: Floats, earlier: Floats, rows: Floats) -> Matches:
+    """Pair fresh groups with earlier ones by their responsibilities, the greatest overlap first."""
+    overlaps = fresh.T * rows @ earlier
     matches = {}
     while overlaps.max() > 0.5:  # rows
-        label, place = divmod(int(overlaps.argmax()), k)
+        label, place = divmod(int(overlaps.argmax()), earlier.shape[1])
         matches[label] = place
         overlaps[label] = 0
         overlaps[:, place] = 0
-    return fresh, matches
+    return matches
 
 
 def numbered(sizes: Floats, matches: Matches) -> list[int]:

@@ -231,6 +231,21 @@ def test_subgroups_keep_their_numbers_and_names_from_month_to_month():
     assert second["1.1"].name == first["1.1"].name
 
 
+def test_the_same_rows_give_the_same_groups_again():
+    rng = np.random.default_rng(0)
+    cloud = pd.DataFrame(rng.normal(size=(1500, 1)) + rng.exponential(size=(1500, 4)))
+    tree = ConceptTree().fit(cloud)
+    first = tree.arrange()
+    assert tree.arrange(like=first).predict(cloud).tolist() == first.predict(cloud).tolist()
+
+
+def test_a_given_name_lasts_in_the_groups_that_a_split_makes():
+    table, _ = nested()
+    tree = ConceptTree().fit(table)
+    finer = tree.arrange().rename({1: "Regulars"}).split(1)
+    assert tree.arrange(like=finer)[3].name.endswith("(among Regulars)")
+
+
 def test_split_replaces_a_group_by_its_subgroups():
     table, _ = nested()
     tree = ConceptTree().fit(table)
@@ -240,7 +255,7 @@ def test_split_replaces_a_group_by_its_subgroups():
     labels = clustering.predict_subgroup(table)
     assert finer.predict(table).tolist() == [expected.get(s, int(s[0])) for s in labels]
     assert [group.size for group in finer] == np.bincount(finer.predict(table)).tolist()
-    assert finer[3].name == f"{clustering[1].name}; {clustering['1.2'].name}"
+    assert finer[3].name == f"{clustering['1.2'].name} (among {clustering[1].name})"
     together = finer.predict_proba(table)[:, [1, 3]].sum(axis=1)
     assert together == pytest.approx(clustering.predict_proba(table)[:, 1], abs=1e-3)
     assert_arranged(tree, finer)

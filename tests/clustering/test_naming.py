@@ -41,6 +41,12 @@ def test_names_are_distinct_and_hold_for_most_of_their_groups(name, k):
     assert checked >= k / 2
 
 
+def test_a_handful_of_lower_rows_does_not_make_a_low_group_medium():
+    rng = np.random.default_rng(0)
+    spend = 50 + 10 * rng.choice(3, 900, p=(0.03, 0.17, 0.8)) + rng.normal(size=900)
+    assert "medium spend" not in names_of(pd.DataFrame({"spend": spend}), 3)
+
+
 @pytest.mark.parametrize("shares", [(0.34, 0.33, 0.33), (0.8, 0.12, 0.08)])
 def test_three_tiers_are_low_medium_and_high(shares):
     rng = np.random.default_rng(0)
