@@ -23,6 +23,18 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+    parser.addoption(
+        "--page-browser",
+        choices=["chromium", "firefox-esr"],
+        default="chromium",
+        help="the browser in which pages are tested",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    """In another browser, only the tests that open a page are worth running again."""
+    if config.getoption("--page-browser") != "chromium":
+        items[:] = [item for item in items if "browser" in item.fixturenames]
 
 
 def pytest_collection_finish():

@@ -73,13 +73,14 @@ def needs_dot():
         pytest.skip("Graphviz's dot is not on PATH")
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
+@pytest.fixture(scope="module")
 def browser(request):
+    name = request.config.getoption("--page-browser")
     playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which(request.param)):
-        pytest.skip(f"{request.param} is not on PATH")
+    if not (program := shutil.which(name)):
+        pytest.skip(f"{name} is not on PATH")
     with playwright.sync_playwright() as driver:
-        if request.param == "chromium":
+        if name == "chromium":
             yield driver.chromium.launch(executable_path=program)
         else:
             yield driver.firefox.launch(channel="moz-firefox", executable_path=program)
