@@ -16,8 +16,9 @@ function classify(cells, route) {
   let parent = believe(root, row, row.map(priorBelief));
   while (parent.concept.treeChildren.length) {
     const { concept, beliefs } = parent;
-    const level = concept.treeChildren.map((child) => believe(child, row, beliefs));
     const given = home?.path[levels.length];
+    if (given === undefined && !canChoose(concept, row)) break;
+    const level = concept.treeChildren.map((child) => believe(child, row, beliefs));
     if (given === undefined) equaliseTies(level);
     else for (const entry of level) entry.joint = joints.get(entry.concept.id);
     rankByJoint(level);
@@ -26,6 +27,12 @@ function classify(cells, route) {
     parent.isTaken = true;
   }
   return levels;
+}
+
+/** Whether the page has all of a concept's children, and their figures for this row's columns. */
+function canChoose({ isPartial, treeChildren }, row) {
+  const lacks = (child) => row.some(({ column }) => isWithheld(child, column));
+  return !isPartial && !treeChildren.some(lacks);
 }
 
 /** By id: log2 P(concept, row), which is the sum over the deepest subgroups in the concept. */

@@ -73,8 +73,14 @@ const subjectOf = (group) => group.box ?? group;
 const shareInGroup = (concept, group) =>
   (concept.groups.find(([number]) => number === group.number)?.[1] ?? 0) / concept.count;
 
+/** Whether the rows' figures in this column are left out, as they would give a few rows away. */
+const isWithheld = (rows, column) => rows.withheld.includes(column.index);
+
 /** How many of the rows have a value in this column. */
 const knownIn = (rows, column) => rows.cells[column.index][0];
+
+/** Whether a value stands for all those that are too rare to be shown. */
+const isOther = (column, place) => !data.showsRows && place === column.pooled;
 
 /** A nominal column's counts, by each value's place in `column.values`. */
 function countsOf(rows, column) {

@@ -6,6 +6,7 @@ const SHOWN_COLUMNS = 40;
 
 /** From 0, for rows just like the reference in this column, to 1: the squared Hellinger distance. */
 function distinctiveness(rows, reference, column) {
+  if (isWithheld(rows, column)) return 0;
   const both = (share) => Math.sqrt(Math.max(0, share(rows) * share(reference)));
   let overlap = both((some) => blankShare(some, column));
   if (column.kind === "nominal") {
@@ -59,7 +60,8 @@ function valueRows(rows, reference, column) {
     reference && !shareBeyond(rows, column, own) ? countsOf(reference, column).keys() : [];
   const weight = (place) =>
     shareOf(rows, column, place) + (reference ? shareOf(reference, column, place) / 2 : 0);
-  const candidates = ranked([...new Set([...own, ...others])], weight);
+  const named = [...new Set([...own, ...others])].filter((place) => !isOther(column, place));
+  const candidates = ranked(named, weight);
   const places = ranked(candidates.slice(0, SHOWN_VALUES), (place) => shareOf(rows, column, place));
   return [
     places.map((place) =>
@@ -105,8 +107,12 @@ function distribution(rows, reference, column) {
       isolated(column.name),
       column.isCarried && element("span.note", {}, " · not used for grouping"),
     ),
-    (column.kind === "nominal" ? valueRows : rangeRows)(rows, reference, column),
-    shareRow("(blank)", rows, reference, (some) => blankShare(some, column)),
+    isWithheld(rows, column)
+      ? note("Not shown, as it would give a few rows away.")
+      : [
+          (column.kind === "nominal" ? valueRows : rangeRows)(rows, reference, column),
+          shareRow("(blank)", rows, reference, (some) => blankShare(some, column)),
+        ],
   );
 }
 
@@ -154,6 +160,8 @@ function drawDistributions(most = SHOWN_COLUMNS) {
 
 /** What lies inside a concept. As a list it also reaches boxes too thin to click. */
 function parts(concept) {
+  if (concept.folded && concept.isPartial)
+    return note("It divides further, but its parts would give a few rows away.");
   if (concept.folded)
     return note("It divides further, but those parts are folded away to keep this page small.");
   return (
@@ -163,6 +171,7 @@ function parts(concept) {
       { open: Boolean(concept.children[0].group) && concept !== root },
       element("summary", {}, `Divides into ${counted(concept.children.length, "part")}`),
       concept.children.map((child) => barRow(conceptLink(child), child.count / concept.count)),
+      concept.isPartial && note("Its other parts would give a few rows away."),
     )
   );
 }

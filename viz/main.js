@@ -39,10 +39,12 @@ function footerText() {
   const shown = concepts.some((concept) => concept.folded)
     ? `${concepts.length.toLocaleString("en")} of the tree's ${all}, the largest first; the rest are folded (⋯)`
     : "the whole tree";
+  if (!data.showsRows)
+    return `Made with cobweb. This page works offline and holds ${shown}. It leaves out single rows, and values that few rows share.`;
   const single = concepts.filter((concept) => concept.count === 1).length;
   const warning = single
     ? ` Before you share it: the values of ${counted(single, "single row")} can be read in it.`
-    : "";
+    : " Before you share it: it lists rare values.";
   return `Made with cobweb. This page works offline and holds ${shown}.${warning}`;
 }
 
@@ -68,5 +70,7 @@ if (root) {
   ])
     start();
 } else {
-  byId("summary").textContent = "The tree has learned no rows yet, so there is nothing to show.";
+  byId("summary").textContent = data.hasRows
+    ? "The tree has under five rows, so any figure would give them away. To see them, give --rows, or rows=True in Python."
+    : "The tree has learned no rows yet, so there is nothing to show.";
 }

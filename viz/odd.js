@@ -1,10 +1,11 @@
 // The rows to check, each with its oddest cell.
 
-function oddRow([place, column, value, expected]) {
+function oddRow([place, column, ...shown]) {
   const { unit } = data.odd;
   const concept = unit === "box" && conceptWithId.get(place);
   const where = concept ? conceptLink(concept, `Box ${place}`) : `${unit} ${place}`;
-  const cells = [where, isolated(column), isolated(value), phrase(expected)];
+  const cells = [where, isolated(column)];
+  if (data.showsRows) cells.push(isolated(shown[0]), phrase(shown[1]));
   return element(
     "tr",
     {},
@@ -13,8 +14,10 @@ function oddRow([place, column, value, expected]) {
 }
 
 function startOdd() {
+  if (!data.odd) return byId("odd").remove();
   const { scope, rows } = data.odd;
-  const headings = ["Where", "Column", "It has", "Expected"].map((text) => element("th", {}, text));
+  const titles = ["Where", "Column", ...(data.showsRows ? ["It has", "Expected"] : [])];
+  const headings = titles.map((text) => element("th", {}, text));
   fill(
     byId("odd-rows"),
     rows.length

@@ -71,7 +71,7 @@ function drawAnswer() {
     ),
     unread,
     note(
-      routeEnd().folded
+      !routeEnd().leaf
         ? "Its path is outlined in the tree, and ends in a folded box, whose parts are not in this page. "
         : "Its path is outlined in the tree. ",
       element("button.link", { onclick }, "See every step"),
@@ -91,7 +91,7 @@ function drawRoute() {
         ? "It goes to its likeliest group and subgroup, and then at each step to the likeliest box. "
         : "At each step it takes the likeliest box. ",
       "A box's badge is the chance that the row goes there, once it is in the box on the left. ",
-      end.folded
+      !end.leaf
         ? `After ${counted(state.trial.levels.length, "step")} it enters a folded part of ${counted(end.count, "row")}, whose steps are not in this page.`
         : `It ends in a box of ${counted(end.count, "row")}.`,
     ),

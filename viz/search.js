@@ -186,7 +186,8 @@ function drawMatches() {
 }
 
 function startSearch() {
-  const example = shownColumns.find((column) => column.values?.length)?.values[0];
+  const example = shownColumns.find((column) => column.values?.length && !isOther(column, 0))
+    ?.values[0];
   byId("query").placeholder = example
     ? `A column or a value, such as ${example}`
     : "A column's name";

@@ -2,20 +2,23 @@
 
 from collections import Counter
 from contextlib import ExitStack
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cobweb.cli.guards import writing_rows
+from cobweb.cli.guards import writing
 from cobweb.cli.inputs import one_pass
 from cobweb.clustering import Clustering
 from cobweb.clustering.paths import leaves_of
 from cobweb.engine import Ints, Rows
 from cobweb.files.batch import as_text
 from cobweb.files.source import Source
+from cobweb.files.write import write_table
 from cobweb.model import Model
+from cobweb.privacy.sharing import LEAST_ROWS, OTHER, are_common
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
 from cobweb.schema.encode import encode_read
 from cobweb.schema.inference import read_frame
@@ -55,6 +58,21 @@ class GroupCounts:
         for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
             group, code = divmod(pair, len(names))
             self.classes[group][names[code]] += count
+
+    def shared_classes(self) -> list[Counter[str]]:
+        """Each group's classes, with those that are common in no group counted together."""
+        sizes = [self.sizes[str(number)] for number in range(len(self.classes))]
+        tallies = [*self.classes, sum(self.classes, Counter[str]())]
+        common = {
+            name
+            for tally, size in zip(tallies, [*sizes, sum(sizes)], strict=True)
+            for name in compress(tally, are_common(list(tally.values()), size))
+        }
+        shared: list[Counter[str]] = [Counter() for _ in sizes]
+        for group in np.flatnonzero(np.array(sizes) >= LEAST_ROWS):
+            for name, count in self.classes[group].items():
+                shared[group][name if name in common else OTHER] += count
+        return shared
 
     def contingency(self) -> list[list[int]]:
         """[group, class]: counts of the rows that have a label. Empty if there are none."""
@@ -102,12 +120,17 @@ def assign_rows(
     out: str | None,
     depth: int,
     guard_formulas: bool,
+    draft: str | None = None,
 ) -> GroupCounts:
-    """Count every row in its group, and write it to `out` if there is one, down to `depth`."""
+    """Count every row in its group, and write it to `out` if there is one, down to `depth`.
+
+    With a `draft`, the rows are written there, and the caller puts it in the place of `out`.
+    """
     counts = GroupCounts(clustering, label)
     with ExitStack() as stack:
         if out is not None:
-            writer = stack.enter_context(writing_rows(out, source, guard_formulas))
+            stack.enter_context(writing(out))
+            writer = stack.enter_context(write_table(draft or out, source, guard_formulas))
         chunks = stack.enter_context(one_pass(source, "Labelling", prints=out == "-"))
         for chunk in chunks:
             with chunk.naming_lines():

@@ -1,7 +1,7 @@
 """`cobweb cluster`: learn a table, arrange it in groups, and report them."""
 
 import json
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,10 +9,11 @@ import typer
 
 from cobweb.cli import terminal
 from cobweb.cli.assign import assign_rows
+from cobweb.cli.drafts import replacing_together
 from cobweb.cli.guards import check_paths, locked, require_html, writing
 from cobweb.cli.ingest import learn_file
 from cobweb.cli.inputs import open_for, tell_how_read, tell_notices
-from cobweb.cli.model_files import arrange_or_cut, save_tree
+from cobweb.cli.model_files import arrange_or_cut
 from cobweb.cli.options import TreeOptions, with_label
 from cobweb.cli.outline import DEFAULT_DEPTH
 from cobweb.cli.report import ClusterReport
@@ -41,6 +42,7 @@ class Outputs:
     depth: int | None  # if given, `out` has the subgroups too
     as_json: bool
     force: bool
+    rows: bool  # whether single rows and rare values are shown
     guard_formulas: bool
 
     def check(self, file: str) -> None:
@@ -90,7 +92,12 @@ def run(
     options, label = with_label(options, label)
     tree = ConceptTree(**options)
     model = tree.model
-    with nullcontext() if outputs.model is None else locked(outputs.model):
+    with ExitStack() as stack:
+        drafts: dict[str, str] = {}
+        if outputs.model is not None:
+            stack.enter_context(locked(outputs.model))
+        if outputs.model is not None and outputs.out is not None:
+            drafts = stack.enter_context(replacing_together([outputs.out, outputs.model]))
         outputs.protect_model()  # the run that held the lock may have made it
         with open_for(model, file, read_options, options) as source:
             learn_file(tree, source, label)
@@ -99,20 +106,24 @@ def run(
             notices_told = len(source.notices)
             sql = clustering.to_sql() if outputs.sql else None  # first, since it may be refused
             depth = outputs.depth or 1
+            draft = drafts.get(outputs.out or "")
             counts = assign_rows(
-                model, clustering, source, label, outputs.out, depth, outputs.guard_formulas
+                model, clustering, source, label, outputs.out, depth, outputs.guard_formulas, draft
             )
             clustering._recount(counts.sizes)
-            page = None if outputs.html is None else _page(model, clustering, source)
+            page = None if outputs.html is None else _page(model, clustering, source, outputs.rows)
             tell_notices(source, notices_told)
         if outputs.model is not None:
-            save_tree(tree, outputs.model)
+            with writing(outputs.model):
+                tree.save(drafts.get(outputs.model, outputs.model))
     _write_extras(outputs, clustering, page, sql)
     if label is not None and not counts.contingency():
         terminal.notice(
             f"agreement is not measured: {label!r} has too many values to be classes, or none"
         )
-    report = ClusterReport(model, source, clustering, counts, outputs.depth or DEFAULT_DEPTH)
+    shown = clustering._shown(outputs.rows)
+    printed_depth = outputs.depth or DEFAULT_DEPTH
+    report = ClusterReport(model, source, shown, counts, printed_depth, outputs.rows)
     if outputs.as_json:
         typer.echo(json.dumps(report.as_json(), indent=2))
     else:
@@ -129,14 +140,15 @@ def _write_extras(
             write_page(page, outputs.html)
     if outputs.profile is not None:
         with writing(outputs.profile):
-            write_own_table(outputs.profile, clustering.profile(), outputs.guard_formulas)
+            profile = clustering.profile(rows=outputs.rows)
+            write_own_table(outputs.profile, profile, outputs.guard_formulas)
     if outputs.sql is not None and sql is not None:
         with writing(outputs.sql), replacing(outputs.sql) as sql_file:
             sql_file.write(f"{sql}\n".encode())
         terminal.notice(f"the SQL agrees with these groups on about {sql.agreement:.1%} of rows")
 
 
-def _page(model: Model, clustering: Clustering, source: Source) -> str:
+def _page(model: Model, clustering: Clustering, source: Source, rows: bool) -> str:
     """The explorer page, with the odd rows among the file's first ones."""
     from cobweb.cli.odd import check_file
     from cobweb.export import page, page_odd
@@ -144,4 +156,4 @@ def _page(model: Model, clustering: Clustering, source: Source) -> str:
     names = page_odd.checked_columns(clustering.groups)
     checked = check_file(model, source, page_odd.MAX_LISTED, names, page_odd.MAX_ROWS)
     title = Path(source.name).name
-    return page.render_page(model, clustering, title, max_depth=None, checked=checked)
+    return page.render_page(model, clustering, title, max_depth=None, checked=checked, rows=rows)

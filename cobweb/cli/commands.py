@@ -40,6 +40,9 @@ SavedGroups = Annotated[
 NoGuard = Annotated[
     bool, Option("--no-guard", help="Put no apostrophe before CSV text that starts as a formula.")
 ]
+ShowRows = Annotated[
+    bool, Option("--rows", help="Show single rows and rare values too, for your own use.")
+]
 
 
 def _path(help: str) -> Any:
@@ -116,13 +119,14 @@ def cluster(
     sql: Annotated[str | None, _path("Write SQL that gives a row's group in a database.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the groups as JSON.")] = False,
     force: Annotated[bool, Option("--force", help="Let --model replace a file.")] = False,
+    rows: ShowRows = False,
     no_guard: NoGuard = False,
 ) -> None:
     """Divide a table's rows into groups and subgroups, and describe each."""
     from cobweb.cli.cluster import Outputs, run
 
     outputs = Outputs(
-        out, model, html, profile, sql, depth, as_json, force, guard_formulas=not no_guard
+        out, model, html, profile, sql, depth, as_json, force, rows, guard_formulas=not no_guard
     )
     run(file, read_options, options, k, max_groups, min_share, label, outputs)
 
@@ -185,11 +189,12 @@ def compare(
     options: FileOptions,
     model: Annotated[str, _path("The model whose groups to compare with.")],
     as_json: Annotated[bool, Option("--json", help="Print the changes as JSON.")] = False,
+    rows: ShowRows = False,
 ) -> None:
     """Show what has changed between a model's groups and a later table."""
     from cobweb.cli.compare import run
 
-    run(file, read_options, options, model, as_json)
+    run(file, read_options, options, model, as_json, rows)
 
 
 @command
@@ -256,12 +261,14 @@ def odd(
 
 @command
 def show(
-    model: ModelPath, depth: Annotated[int, Option(min=0, metavar="N", help="Levels to show.")] = 2
+    model: ModelPath,
+    depth: Annotated[int, Option(min=0, metavar="N", help="Levels to show.")] = 2,
+    rows: ShowRows = False,
 ) -> None:
     """Print a model's groups, or else the top of its tree, in words."""
     from cobweb.cli.show import run
 
-    run(model, depth)
+    run(model, depth, rows)
 
 
 @command
@@ -270,11 +277,12 @@ def export(
     out: Annotated[str, Argument(metavar="OUT", help=".html .dot .svg .png .pdf .json .graphml")],
     k: SavedGroups = None,
     depth: Annotated[int | None, Option(min=1, metavar="N", help="Levels to include.")] = None,
+    rows: ShowRows = False,
 ) -> None:
     """Write a model's tree as a page, a picture or a graph file."""
     from cobweb.cli.export import run
 
-    run(model, out, k, depth)
+    run(model, out, k, depth, rows)
 
 
 @command

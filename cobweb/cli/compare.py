@@ -16,11 +16,16 @@ from cobweb.parse.words import spelling
 
 
 def run(
-    file: str, read_options: ReadOptions, options: FileOptions, model_path: str, as_json: bool
+    file: str,
+    read_options: ReadOptions,
+    options: FileOptions,
+    model_path: str,
+    as_json: bool,
+    rows: bool,
 ) -> None:
     check_paths({"the input": file, "the model": model_path}, {})
     tree, clustering = load_groups(model_path)
-    comparer = require_groups(clustering, model_path)._comparer()
+    comparer = require_groups(clustering, model_path)._comparer(rows)
     model = model_for_reading(tree, clustering)
     with open_for(model, file, read_options, options) as source:
         with one_pass(source, "Comparing") as chunks:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from cobweb.cli import terminal
 from cobweb.clustering import Clustering, Group
 from cobweb.clustering.outline import Family, entries, shaky_groups
+from cobweb.privacy.sharing import TOO_FEW
 from cobweb.schema.distributions import Times, Uneven
 from cobweb.support.text import counted, percent, printable
 
@@ -40,6 +41,8 @@ class Outline:
         for column in group._profile.schema.columns:
             for feature in column.stated:
                 name = str(feature.name)
+                if group._profile.is_withheld(feature):
+                    continue
                 if column.name == self.label and not feature.label:
                     yield name, _commonest_first(self.classes[group.number])
                 elif column.weight == 0:
@@ -109,6 +112,8 @@ class Outline:
             yield "Stability is how well a group comes back when rows are resampled, 1 at best."
         if any(group.subgroups and not self.subgroups_of(group) for group in shown):
             yield f"The groups divide further: give --depth {self.depth + 1}."
+        if any(group.description == TOO_FEW for group in shown):
+            yield "A group of under five rows is described only if you give --rows."
         yield from filter(None, [self.clustering.caveats(), shaky_groups(shown)])
 
 

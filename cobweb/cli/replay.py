@@ -42,3 +42,4 @@ def run(
     with writing(out):
         write_page(page, out)
     terminal.say(f"Wrote a replay of the first {counted(tree.root.count, 'row')} to {out}.")
+    terminal.notice(f"{out} shows single rows; share it only with those who may see them")

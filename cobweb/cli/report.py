@@ -21,14 +21,16 @@ class ClusterReport:
 
     model: Model
     source: Source
-    clustering: Clustering
+    clustering: Clustering  # as it may be shown
     counts: GroupCounts
     depth: int
+    shows_rows: bool
 
     @cached_property
     def _outline(self) -> Outline:
         counts = self.counts
-        return Outline(self.clustering, self.depth, counts.sizes, counts.label, counts.classes)
+        classes = counts.classes if self.shows_rows else counts.shared_classes()
+        return Outline(self.clustering, self.depth, counts.sizes, counts.label, classes)
 
     def as_json(self) -> dict[str, Any]:
         clustering = self.clustering

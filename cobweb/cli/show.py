@@ -5,37 +5,52 @@ from cobweb.cli.outline import Outline
 from cobweb.clustering.kept import arranged_groups
 from cobweb.support.text import counted, percent
 from cobweb.tree import ConceptTree
+from cobweb.views.description import Describer
+from cobweb.views.sharing import ShownConcepts
 
 
-def run(model_path: str, depth: int) -> None:
+def run(model_path: str, depth: int, rows: bool) -> None:
     tree = ConceptTree.load(model_path)
     size = f"{counted(tree.root.count, 'row')} in {counted(len(tree.graph), 'concept')}"
     terminal.say(f"{model_path}: {size}", bold=True, one_line=True)
     clustering = arranged_groups(tree.model)
     if clustering is None or depth == 0:
-        _print_concepts(tree, depth)
+        _print_concepts(tree, depth, rows)
         return
     terminal.say()
     sizes = {group.label: group.size for group, _ in clustering._with_nodes()}
-    Outline(clustering, depth, sizes).print()
+    Outline(clustering._shown(rows), depth, sizes).print()
 
 
-def _print_concepts(tree: ConceptTree, depth: int) -> None:
+def _print_concepts(tree: ConceptTree, depth: int, rows: bool) -> None:
     n_rows = tree.root.count
+    shown = ShownConcepts.without_groups(tree.model, rows)
+    overall = shown.profile(tree.root.id)
+    assert overall is not None
+    describer = Describer(overall, shows_rows=rows)
+    hides_some = False
     goes_deeper = False
     stack = [(tree.root, 0, "", True)]
     while stack:
         concept, level, indent, is_last = stack.pop()
+        profile = shown.profile(concept.id)
         if level > 0:
             size = f"{counted(concept.count, 'row')} ({percent(concept.count / n_rows)})"
             branch = "└─ " if is_last else "├─ "
-            text = f"#{concept.id} {size}: {concept.describe()}"
+            text = f"#{concept.id} {size}"
+            if profile is not None:
+                text += f": {describer.describe(profile)}"
             terminal.say(text, indent + branch, one_line=True)
             indent += "   " if is_last else "│  "
+        if profile is None:
+            hides_some = True
+            continue
         children = concept.children
         if level < depth:
             stack += [(child, level + 1, indent, child is children[-1]) for child in children[::-1]]
         elif children:
             goes_deeper = True
+    if hides_some:
+        terminal.say("Some concepts would give single rows away: give --rows.", stderr=True)
     if goes_deeper:
         terminal.say(f"The tree goes deeper: give --depth {depth + 1}.", stderr=True)

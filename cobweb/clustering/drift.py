@@ -1,8 +1,8 @@
 """What has changed between the rows that some groups were cut from, and later ones."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
@@ -11,12 +11,14 @@ import numpy as np
 
 from cobweb.clustering.group import Group
 from cobweb.clustering.predictor import GroupPredictor
-from cobweb.engine import KNOWN, M2, MISSING, Floats, Summaries
+from cobweb.clustering.shared import profiles_of
+from cobweb.engine import KNOWN, M2, MISSING, Floats, Ints, Summaries
 from cobweb.engine.arrays import owners_of, summaries_of_rows, sums
 from cobweb.engine.mixture import SufficientStats, accumulate_stats
 from cobweb.errors import CobwebError
 from cobweb.mixture.sample import LeafSample
-from cobweb.privacy.identifiers import RARE, stray_mask
+from cobweb.privacy.identifiers import RARE
+from cobweb.privacy.sharing import OTHER, are_common
 from cobweb.schema.distributions import Levels, Normal, Shares, Uneven
 from cobweb.schema.encode import encode_read
 from cobweb.schema.features import Feature
@@ -28,6 +30,7 @@ from cobweb.tables.cells import Coded, Listed
 from cobweb.tables.frames import Frame
 from cobweb.values import Value
 from cobweb.views.profile import Profile
+from cobweb.views.sharing import Filter, SharingFilter
 
 MISFIT_SHARE = 0.01  # of the learned rows: those whose loss sets the threshold
 LEEWAY = 0.25  # nats a cell, by which new rows may fit worse than those that were fitted
@@ -97,6 +100,7 @@ class Comparison:
         One for each group.
     new_values : dict
         `{column: {value: cells}}`, for categories, tags and common words that were never learned.
+        Those that few rows have are counted together, as "(other values)".
     absent : list
         The learned columns that the table lacks.
     misfit_share : float
@@ -204,7 +208,10 @@ def _loss_per_cell(predictor: GroupPredictor, summaries: Summaries) -> Floats:
 class Comparer:
     """Adds up a table's rows by group, a chunk at a time, and then compares them."""
 
-    def __init__(self, groups: Sequence[Group], predictor: GroupPredictor, usual: UsualFit) -> None:
+    def __init__(
+        self, groups: Sequence[Group], predictor: GroupPredictor, usual: UsualFit, shows_rows: bool
+    ) -> None:
+        self._shows_rows = shows_rows
         self._groups = groups
         self._predictor = predictor
         self._usual = usual
@@ -213,7 +220,8 @@ class Comparer:
         moments = np.zeros((k, 3, len(predictor.origins)))
         self._stats = SufficientStats(np.zeros(k), counts, moments)
         self._n_misfits = 0
-        self._new_values: dict[Hashable, Counter[Value]] = defaultdict(Counter)
+        # By feature and value: the cells in each group.
+        self._new_values: dict[Feature, dict[Value, Ints]] = defaultdict(dict)
         # [feature, group]: the cells whose values were never learned
         self._unseen = np.zeros((len(predictor.schema.features), k), int)
         self._present: set[Hashable] = set()  # the table's columns
@@ -239,13 +247,16 @@ class Comparer:
         self._n_misfits += int(is_misfit.sum())
         for column in columns:
             self._present.add(column.name)
-            self._note_new_values(column)
+            self._note_new_values(column, labels)
 
     def result(self) -> Comparison:
         n_rows = int(self._stats.sizes.sum())
         if not n_rows:
             raise CobwebError("the table has no rows")
-        tested = [list(self._moves(group, i)) for i, group in enumerate(self._groups)]
+        later = list(map(self._later_profile, range(len(self._groups))))
+        earlier = profiles_of(self._groups)
+        sharing = Filter(earlier[0]) if self._shows_rows else SharingFilter(earlier + later)
+        tested = [list(self._moves(i, now, sharing)) for i, now in enumerate(later)]
         move_threshold = _critical_z(sum(map(len, tested)))
         share_threshold = _critical_z(len(self._groups) + 1)  # and one test of the misfits
         changes = []
@@ -257,7 +268,8 @@ class Comparer:
             changes.append(
                 Change(group.number, group.name, group.share, size / n_rows, has_changed, moved)
             )
-        new_values = {name: dict(new.most_common()) for name, new in self._new_values.items()}
+        listed = {feature.column: self._listed_values(feature) for feature in self._new_values}
+        new_values = {name: values for name, values in listed.items() if values}
         absent = [name for name in self._predictor.schema.by_name if name not in self._present]
         has_more = self._has_more_misfits(n_rows, share_threshold)
         return Comparison(n_rows, changes, new_values, absent, self._n_misfits / n_rows, has_more)
@@ -269,49 +281,81 @@ class Comparer:
         rows_then = max(self._usual.rows, 1)
         return _g_test(share_then * rows_then, rows_then, self._n_misfits, n_rows) > threshold
 
-    def _note_new_values(self, column: ReadColumn) -> None:
+    def _note_new_values(self, column: ReadColumn, labels: Ints) -> None:
         schema = self._predictor.schema
         for feature, part in zip(schema[column.name].features, column.parts, strict=False):
-            # Where rare values were pooled, one that is not in the vocabulary may not be new.
-            if not feature.kind.may_identify or RARE in feature.vocabulary:
+            if not feature.kind.may_identify:
                 continue
-            for value, count in _value_counts(part):
-                if count and value is not None and value not in feature.vocabulary:
-                    mask = stray_mask(value) if count <= 2 else None
-                    shown = mask or schema.masked(feature, value)
-                    self._new_values[column.name][shown] += count
+            for value, counts in _value_counts(part, labels, len(self._groups)):
+                if value is not None and value not in feature.vocabulary:
+                    new = self._new_values[feature]
+                    masked = schema.masked(feature, value)
+                    new[masked] = new.get(masked, 0) + counts
 
-    def _moves(self, group: Group, i: int) -> Iterator[Move]:
-        """Every test that is made in the i-th group. A change too small to matter scores 0."""
-        schema = self._predictor.schema
+    def _listed_values(self, feature: Feature) -> dict[Value, int]:
+        """A feature's new values that may be shown, the commonest first, and then the others."""
+        sizes = self._stats.sizes
+        overall = self._groups[0]._overall
+        # Where rare values were pooled, one is surely new only if it far outnumbers them all.
+        pooled = overall.tallies.get(feature.index, {}).get(feature.slots.get(RARE, MISSING), 0)
+        least = 2 * pooled / overall.rows * sizes.sum()
+        listed: dict[Value, int] = {}
+        others = 0
+        for value, counts in self._new_values[feature].items():
+            total = int(counts.sum())
+            if total <= least:
+                continue
+            if self._shows_rows or are_common([*counts, total], [*sizes, sizes.sum()]).any():
+                listed[value] = total
+            else:
+                others += total
+        listed = dict(sorted(listed.items(), key=lambda item: -item[1]))
+        return listed | {OTHER: others} if others and not pooled else listed
+
+    def _later_profile(self, i: int) -> Profile:
+        predictor = self._predictor
         sizes, counts, moments = self._stats
-        size = int(sizes[i])
-        if not size:
-            return
         slots = np.flatnonzero(counts[:, i])
         slot_counts = counts[slots, i].astype(np.int64)
-        now = Profile(schema, self._predictor.origins, size, slots, slot_counts, moments[i])
+        rows = int(sizes[i])
+        return Profile(predictor.schema, predictor.origins, rows, slots, slot_counts, moments[i])
+
+    def _moves(self, i: int, later: Profile, sharing: Filter) -> Iterator[Move]:
+        """Every test that is made in the i-th group. A change too small to matter scores 0."""
+        schema = sharing.schema
+        then = sharing.profile(self._groups[i]._profile)
+        now = sharing.profile(later)
+        if not now.rows:
+            return
         for column in schema.columns:
             if column.name not in self._present or isinstance(column.kind, Date):
                 continue
             indexes = [feature.index for feature in column.features]
             unseen = int(self._unseen[indexes, i].max())
             for feature in column.stated:
-                for text, z in _feature_tests(feature, group._profile, now, unseen):
+                if then.is_withheld(feature) or now.is_withheld(feature):
+                    continue
+                for text, z in _feature_tests(feature, then, now, unseen):
                     yield Move(column.name, f"{word(feature.name)} {text}", z)
 
 
-def _value_counts(part: Part) -> Iterable[tuple[Value | None, int]]:
-    """Each value's cells. Of a text's words only common ones count, since others are always new."""
+def _value_counts(part: Part, labels: Ints, k: int) -> Iterator[tuple[Value | None, Ints]]:
+    """Each value's cells by group. Of a text's words, only common ones count."""
+    least = 1.0
     if isinstance(part, Coded):
-        return zip(part.values, part.counts().tolist(), strict=True)
-    if not isinstance(part, Listed):
-        return ()
-    counts = np.bincount(part.codes, part.is_ordinary, len(part.values)).astype(int)
-    is_text = part.is_ordinary is not None
-    if is_text:
-        counts[counts < max(10, COMMON_WORD * len(part.is_known))] = 0
-    return zip(part.values, counts.tolist(), strict=True)
+        is_counted = part.codes >= 0
+    elif isinstance(part, Listed):
+        labels = labels[part.places]
+        is_counted = np.ones(len(part.codes), bool)
+        if part.is_ordinary is not None:
+            is_counted = part.is_ordinary
+            least = max(10, COMMON_WORD * len(part.is_known))
+    else:
+        return
+    cells = part.codes[is_counted].astype(np.int64) * k + labels[is_counted]
+    counts = np.bincount(cells, minlength=len(part.values) * k).reshape(-1, k)
+    for code in np.flatnonzero(counts.sum(axis=1) >= least).tolist():
+        yield part.values[code], counts[code]
 
 
 # Two-sample tests. Each gives the change in words, and its z-score.

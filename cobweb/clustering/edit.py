@@ -27,7 +27,7 @@ def promoted(subgroup: Group, parent: Group) -> Group:
 def merged(parts: Sequence[Group]) -> Group:
     """One group, whose subgroups are these."""
     largest = max(parts, key=lambda part: part.size)
-    profile = _pooled_profile([part._profile for part in parts])
+    profile = pooled_profile([part._profile for part in parts])
     name = " or ".join(f"({part.name})" if "," in part.name else part.name for part in parts)
     profiles = largest._overall, profile, largest._typical
     group = Group(_words(name, profile, largest._overall), profiles, lambda: None)
@@ -44,7 +44,8 @@ def _words(name: str, profile: Profile, overall: Profile) -> Words:
     return Words(name, describer.description(profile, highlights), traits, highlights)
 
 
-def _pooled_profile(profiles: Sequence[Profile]) -> Profile:
+def pooled_profile(profiles: Sequence[Profile]) -> Profile:
+    """The profile of all their rows."""
     summaries = Summaries(
         sizes=np.array([profile.rows for profile in profiles], float),
         starts=np.cumsum([0, *(len(profile.slots) for profile in profiles)]),

@@ -8,6 +8,7 @@ import numpy as np
 from cobweb.engine import KNOWN, MEAN, Floats, Ints, Summaries
 from cobweb.engine.arrays import largest, tabulated
 from cobweb.privacy.identifiers import is_mask
+from cobweb.privacy.sharing import Mask
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.ordinal import Ordinal
@@ -39,10 +40,13 @@ PlainCells = CategoryCells | NumberCells
 
 
 def plain_cells_of(
-    schema: Schema, origins: Floats, rows: Summaries, columns: list[Column]
+    schema: Schema, origins: Floats, rows: Summaries, columns: list[Column], is_shareable: Mask
 ) -> list[PlainCells]:
-    """The rows' cells in each of these columns that can be tested, and that is not constant."""
-    slot_counts = np.bincount(rows.slots, rows.counts, len(schema.slot_value))
+    """The rows' cells in each of these columns that can be tested, and that is not constant.
+
+    Only the values whose slots are shareable can be tested.
+    """
+    slot_counts = np.bincount(rows.slots, rows.counts, len(schema.slot_value)) * is_shareable
     plain: list[PlainCells] = []
     for column in columns:
         # An ordinal column is tested by its levels, not by their ranks.
@@ -63,7 +67,7 @@ def plain_cells_of(
     return [cells for cells in plain if _varies(cells)]
 
 
-def _testable_slots(schema: Schema, feature: Feature, slot_counts: Ints) -> Ints:
+def _testable_slots(schema: Schema, feature: Feature, slot_counts: Floats | Ints) -> Ints:
     """A feature's commonest slots, except masks, which no real cell would equal."""
     slots = np.array(list(feature.slots.values()), int)
     slots = slots[largest(slot_counts[slots], MAX_VALUES)]

@@ -23,6 +23,8 @@ def profile_rows(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
     overall_figures = {feature: _figures(feature, overall, overall) for feature in features}
     for group in groups:
         for feature in features:
+            if group._profile.is_withheld(feature):
+                continue
             for (statistic, value), figure in _figures(feature, group._profile, overall).items():
                 yield {
                     "group": group.number,

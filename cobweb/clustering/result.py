@@ -1,7 +1,7 @@
 """The snapshot that holds some groups, and all that can be done with it."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cobweb.clustering import serialise
 from cobweb.clustering.drift import Comparer, Comparison
-from cobweb.clustering.edit import merged, promoted
+from cobweb.clustering.edit import merged, pooled_profile, promoted
 from cobweb.clustering.group import Group
 from cobweb.clustering.outline import (
     Entry,
@@ -27,6 +27,7 @@ from cobweb.clustering.outline import (
 from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.clustering.profile_table import profile_rows
 from cobweb.clustering.rules import Rule
+from cobweb.clustering.shared import for_own_use, profiles_of, shared_groups, shared_predictor
 from cobweb.clustering.sql import Sql
 from cobweb.clustering.surrogates import Surrogates
 from cobweb.clustering.warm_start import with_nodes
@@ -36,12 +37,16 @@ from cobweb.engine.parallel import for_each_block
 from cobweb.errors import CobwebError, ModelFileError
 from cobweb.joint import JointClassification
 from cobweb.mixture.selection import other_choices
+from cobweb.privacy.identifiers import RARE
+from cobweb.privacy.sharing import OTHER
 from cobweb.support.files import replacing, unsealed, write_sealed
 from cobweb.support.text import Bar, counted, html_table, printable
 from cobweb.support.validation import whole
 from cobweb.support.versions import Versioned
 from cobweb.tables.frames import Row, Table, frame_of, in_memory
 from cobweb.values import UnusableError
+from cobweb.views.profile import Profile
+from cobweb.views.sharing import Filter, SharingFilter
 
 _CELLS_PER_BLOCK = 1 << 18
 _DEEPEST = 1000
@@ -345,28 +350,70 @@ class Clustering(Versioned):
 
     # Taking them elsewhere
 
-    def compare(self, table: Table) -> Comparison:
+    def _filter(self, rows: bool, pool: str = OTHER) -> Filter:
+        """What may be shown beside these groups: with `rows`, everything."""
+        profiles = profiles_of(self.groups)
+        return Filter(profiles[0]) if rows else SharingFilter(profiles, pool)
+
+    def _through(self, sharing: Filter) -> Self:
+        """The copy from which an output is made. It has only what the filter lets through."""
+        shown = object.__new__(type(self))
+        vars(shown).update(vars(self))
+        if sharing.shows_rows:
+            shown.groups = tuple(map(for_own_use, self.groups))
+            return shown
+        shown.groups = tuple(shared_groups(self.groups, sharing))
+        shown._predictor = self._predictor_through(sharing)
+        return shown
+
+    def _predictor_through(self, sharing: Filter) -> GroupPredictor:
+        if sharing.shows_rows:
+            return self._predictor
+        by_node: dict[int, list[Profile]] = defaultdict(list)
+        for group, nodes in self._with_nodes():
+            if not group.subgroups:
+                for node in self._predictor.lineage(nodes[0]):
+                    by_node[node].append(group._profile)
+        profiles = {node: pooled_profile(parts) for node, parts in by_node.items()}
+        return shared_predictor(self._predictor, profiles, self.groups[0]._overall, sharing)
+
+    def _shown(self, rows: bool) -> Self:
+        return self._through(self._filter(rows))
+
+    def compare(self, table: Table, *, rows: bool = False) -> Comparison:
         """Say what has changed between the rows that the groups came from, and others.
 
         Parameters
         ----------
         table : table
             The later rows.
+        rows : bool, default=False
+            Whether to include rare values and groups of under five rows, for your own use.
 
         Returns
         -------
         Comparison
         """
-        comparer = self._comparer()
+        comparer = self._comparer(rows)
         comparer.add(frame_of(in_memory(table), self._predictor.schema.nesting))
         return comparer.result()
 
-    def _comparer(self) -> Comparer:
-        return Comparer(self.groups, self._predictor, self._surrogates.usual_fit)
+    def _comparer(self, rows: bool) -> Comparer:
+        return Comparer(self.groups, self._predictor, self._surrogates.usual_fit, rows)
 
-    def profile(self) -> list[dict[str, Any]]:
-        """Give a tidy table of every group by every column, beside the figure for all rows."""
-        return list(profile_rows(self.groups))
+    def profile(self, *, rows: bool = False) -> list[dict[str, Any]]:
+        """Give a tidy table of every group by every column, beside the figure for all rows.
+
+        Parameters
+        ----------
+        rows : bool, default=False
+            Whether to include rare values and groups of under five rows, for your own use.
+
+        Returns
+        -------
+        list of dict
+        """
+        return list(profile_rows(self._shown(rows).groups))
 
     def rules(self) -> list[Rule]:
         """Give a few short rules for each group, each with its precision and coverage."""
@@ -436,18 +483,21 @@ class Clustering(Versioned):
 
     # Keeping
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the groups to a file that holds no single row, and so can be shared.
+    def save(self, path: str | os.PathLike[str], *, rows: bool = False) -> None:
+        """Write the groups to a file that holds no single row or rare value, and so can be shared.
+
+        It places rows nearly as these groups do, but gives none to a group of under five rows.
 
         Parameters
         ----------
         path : str or path-like
             If writing fails, an earlier file there stays whole.
+        rows : bool, default=False
+            Whether to include rare values and groups of under five rows, for your own use.
         """
-        for group, _ in self._with_nodes():
-            if group.size == 1:
-                raise CobwebError(f"group {group.label} is a single row, which its file would show")
-        header = {"groups": self._to_json()}
+        # A value that the file does not list is then read as one of those that it has pooled.
+        shown = self if rows else self._through(self._filter(rows, pool=RARE))
+        header = {"groups": shown._to_json()}
         with replacing(path, may_be_model=not serialise.holds_tree(path)) as file:
             write_sealed(file, header)
 

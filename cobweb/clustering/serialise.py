@@ -1,4 +1,4 @@
-"""A clustering's state as JSON, and back. It holds no single row."""
+"""A clustering's state as JSON, and back."""
 
 import base64
 import os

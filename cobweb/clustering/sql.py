@@ -19,6 +19,7 @@ from cobweb.clustering.plain_cells import (
 )
 from cobweb.engine import Floats, Ints
 from cobweb.errors import LimitError
+from cobweb.privacy.sharing import rounded, rounded_outward
 from cobweb.values import Value, date_of
 
 MAX_SQL_GROUPS = 30
@@ -79,18 +80,26 @@ Coefficients = dict[tuple[int, int], Floats]  # by pair of groups: an intercept,
 
 
 def sql_for(
-    cells: list[PlainCells], losses: Floats, rows: Floats, copy_weight: float, ignores_case: bool
+    cells: list[PlainCells],
+    losses: Floats,
+    groups: list[int],
+    rows: Floats,
+    copy_weight: float,
+    ignores_case: bool,
 ) -> Sql:
     """Fit the expression to some rows, and write it.
 
     `losses` is [row, group], and `rows` has how many each row stands for. The cells and losses go
     on with a copy of those rows that has missing values, in which a row counts `copy_weight` times.
+    The expression gives only these `groups`, and a row of any other counts against its agreement.
     """
     k = losses.shape[1]
     if k > MAX_SQL_GROUPS:
         raise LimitError(f"SQL can be written for at most {MAX_SQL_GROUPS} groups; there are {k}")
     labels = losses.argmin(axis=1)
-    terms = _most_informative(_terms_for(cells, ignores_case), labels, k)
+    losses = losses[:, groups]
+    k = len(groups)
+    terms = _most_informative(_terms_for(cells, ignores_case), losses.argmin(axis=1), k)
     model = _PairwiseModel(terms, losses)
 
     def with_copy(weights: Floats) -> Floats:
@@ -99,7 +108,8 @@ def sql_for(
     # A row may stand for several, so a random share of its weight is held out.
     n_trials = np.ceil(rows).astype(int)
     held_out = np.random.default_rng(0).binomial(n_trials, HELD_OUT) * rows / n_trials
-    agrees = model.predict(model.fit(with_copy(rows - held_out))) == labels
+    predicted = model.predict(model.fit(with_copy(rows - held_out)))
+    agrees = np.take(groups, predicted) == labels
     test_weights = held_out if held_out.any() else rows
     agreement = float(np.average(agrees[: len(rows)], weights=test_weights))
 
@@ -107,10 +117,10 @@ def sql_for(
     lines = [f"CASE /* agrees with cobweb on about {agreement:.1%} of rows */"]
     for group in range(k - 1):
         wins = [f"{model.to_sql(coefficients[group, other])} >= 0" for other in range(group + 1, k)]
-        lines.append("  WHEN " + "\n  AND ".join(wins) + f"\n  THEN {group}")
+        lines.append("  WHEN " + "\n  AND ".join(wins) + f"\n  THEN {groups[group]}")
     if k == 1:
         lines.append("  WHEN 1 = 0 THEN 0")  # a CASE must have a WHEN
-    lines += [f"  ELSE {k - 1}", "END"]
+    lines += [f"  ELSE {groups[-1]}", "END"]
     return Sql.of("\n".join(lines), agreement)
 
 
@@ -242,13 +252,17 @@ def _number_term(cells: NumberCells, is_linear: bool) -> Term:
 
 
 def _knots(numbers: Floats) -> Floats:
+    """Round numbers, since one near either end would otherwise be a single row's own."""
     distinct = np.unique(numbers[~np.isnan(numbers)])
-    if len(distinct) <= N_KNOTS:
-        return distinct
-    tails = np.nanquantile(numbers, [0.002, 0.03, 0.97, 0.998])
-    if not np.ptp(tails):  # nearly all rows have one value
-        return distinct[[0, -1]]
-    return np.unique(np.concatenate([tails, thresholds(numbers, N_KNOTS)]))
+    marks = distinct
+    inner = np.empty(0)
+    if len(distinct) > N_KNOTS:
+        marks = np.nanquantile(numbers, [0.002, 0.03, 0.97, 0.998])
+        inner = thresholds(numbers, N_KNOTS)
+    if not np.ptp(marks):  # nearly all rows have one value
+        return rounded_outward(distinct[[0, -1]])
+    precision = np.minimum(abs(marks), np.ptp(marks)) / 10
+    return np.unique(np.concatenate([rounded(marks, precision), inner]))
 
 
 def _date_term(cells: NumberCells) -> Term:

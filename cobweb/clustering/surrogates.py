@@ -11,16 +11,19 @@ import numpy as np
 
 from cobweb.clustering.drift import UsualFit, usual_fit
 from cobweb.clustering.group import Group
-from cobweb.clustering.plain_cells import plain_cells_of
+from cobweb.clustering.plain_cells import PlainCells, plain_cells_of
 from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.rules import Rule, rules_for
+from cobweb.clustering.shared import profiles_of
 from cobweb.clustering.sql import MAX_SQL_GROUPS, Sql, sql_for
 from cobweb.clustering.unpooling import unpooled
 from cobweb.engine import KNOWN, MISSING, Floats, Summaries
 from cobweb.engine.arrays import concatenated, owners_of, starts_of
 from cobweb.errors import CobwebError
 from cobweb.mixture.sample import LeafSample
+from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.schema.features import Column
+from cobweb.views.sharing import shareable_slots
 
 MOST_COLUMNS = 200
 HOLES = 0.15  # of the cells of a copy of the sample, which shows SQL what to do with NULL
@@ -66,9 +69,11 @@ class Surrogates:
         if "rules" not in self._found:
             predictor = self._predictor
             (summaries, rows) = self._require_sample()
-            cells = plain_cells_of(predictor.schema, predictor.origins, summaries, self._columns())
+            cells = self._plain_cells(summaries)
             labels = predictor.losses(summaries).argmin(axis=1)
-            self._found["rules"] = list(map(list, rules_for(cells, labels, rows, names)))
+            rules = rules_for(cells, labels, rows, names)
+            described = self._described()
+            self._found["rules"] = [list(rule) for rule in rules if rule.group in described]
         return [Rule(group, names[group], *rest) for group, _, *rest in self._found["rules"]]
 
     def sql(self) -> Sql:
@@ -77,13 +82,23 @@ class Surrogates:
             (summaries, rows) = self._require_sample()
             schema = predictor.schema
             both = concatenated([summaries, self._holed(summaries)])
-            cells = plain_cells_of(schema, predictor.origins, both, self._columns())
-            folds = schema.made_from_file
-            sql = sql_for(
-                cells, predictor.losses(both), rows, HOLED_ROWS, folds and not schema.keep_case
-            )
+            cells = self._plain_cells(both)
+            ignores_case = schema.made_from_file and not schema.keep_case
+            groups = self._described() or [0]
+            sql = sql_for(cells, predictor.losses(both), groups, rows, HOLED_ROWS, ignores_case)
             self._found["sql"] = [str(sql), sql.agreement]
         return Sql.of(*self._found["sql"])
+
+    def _described(self) -> list[int]:
+        """The groups that have enough rows for it not to give them away."""
+        return [n for n, group in enumerate(self._groups) if group._profile.rows >= LEAST_ROWS]
+
+    def _plain_cells(self, summaries: Summaries) -> list[PlainCells]:
+        predictor = self._predictor
+        is_shareable = shareable_slots(profiles_of(self._groups))
+        return plain_cells_of(
+            predictor.schema, predictor.origins, summaries, self._columns(), is_shareable
+        )
 
     def _columns(self) -> list[Column]:
         """Those that shape the groups or, of very many, those that most set some group apart."""
@@ -91,7 +106,12 @@ class Surrogates:
         for group in self._groups:
             for trait in group.features:
                 strengths[trait.column] += trait.strength
-        shaping = [column for column in self._predictor.schema.columns if column.weight > 0]
+        overall = self._groups[0]._overall
+        shaping = [
+            column
+            for column in overall.schema.columns
+            if column.weight > 0 and overall.known(column) >= LEAST_ROWS
+        ]
         return sorted(shaping, key=lambda column: -strengths[column.name])[:MOST_COLUMNS]
 
     def _holed(self, summaries: Summaries) -> Summaries:

@@ -3,7 +3,8 @@
 `save` writes any of them, by the file's name. `to_html`, `to_dot`, `to_json` and `to_graphml` give
 the text, and `to_networkx` a graph. `to_replay` makes a page that shows a table being learned.
 
-A leaf is usually one row, so share an export only with people who may see the table.
+A page or a picture shows no single row and no rare value, unless it is given ``rows=True``. A graph
+and a replay exist to show rows, so share those only with people who may see the table.
 """
 
 from importlib import import_module

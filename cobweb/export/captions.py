@@ -1,7 +1,7 @@
 """A few words for each of some concepts that are shown side by side."""
 
 from cobweb.schema.distributions import Trait
-from cobweb.schema.features import Feature
+from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds.base import word
 from cobweb.views.description import Describer
 from cobweb.views.profile import Profile
@@ -31,12 +31,16 @@ def _coverage(profile: Profile, feature: Feature, trait: Trait) -> float:
     return min(known, trait.inside) if feature.kind.is_counted else known
 
 
+def _positions(column: Column) -> list[int]:
+    return [feature.position for feature in column.stated if not feature.kind.is_counted]
+
+
 def _by_missing(parent: Profile, profile: Profile) -> str:
     """A caption for rows that differ only in which cells they have. It may be empty."""
     gaps = {
         column: profile.known(column) / profile.rows - parent.known(column) / parent.rows
         for column in profile.schema.columns
-        if column.weight > 0
+        if column.weight > 0 and not profile.withheld[_positions(column)].any()
     }
     column = max(gaps, key=lambda column: abs(gaps[column]), default=None)
     if column is None or abs(gaps[column]) < MIN_GAP:

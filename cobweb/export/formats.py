@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from cobweb.clustering import Clustering
     from cobweb.tree import ConceptTree
 
-SUFFIXES = (".dot", ".svg", ".png", ".pdf", ".html", ".json", ".graphml")
+GRAPH_SUFFIXES = (".json", ".graphml")
+SUFFIXES = (".dot", ".svg", ".png", ".pdf", ".html", *GRAPH_SUFFIXES)
 
 
 def save(
@@ -21,6 +22,7 @@ def save(
     clustering: "Clustering | None" = None,
     depth: int | None = None,
     title: str | None = None,
+    rows: bool = False,
 ) -> None:
     """Write a tree in the format that the file's name asks for.
 
@@ -39,6 +41,9 @@ def save(
         suits a screen, and otherwise there is no limit.
     title : str, optional
         The heading of a page or a picture.
+    rows : bool, default=False
+        Whether to show single rows and rare values, for your own use.
+        A graph always shows them.
 
     Examples
     --------
@@ -58,14 +63,18 @@ def save(
 
     with replacing(path) as file:
         if suffix == ".html":
-            text = page.to_html(tree, clustering=clustering, title=title, max_depth=depth)
+            text = page.to_html(
+                tree, clustering=clustering, title=title, max_depth=depth, rows=rows
+            )
         elif suffix == ".json":
             text = graphs.to_json(tree, clustering=clustering, max_depth=depth)
         elif suffix == ".graphml":
             text = graphs.to_graphml(tree, clustering=clustering, max_depth=depth)
         else:
             max_depth: int | Literal["auto"] = "auto" if depth is None else depth
-            text = picture.to_dot(tree, clustering=clustering, max_depth=max_depth, title=title)
+            text = picture.to_dot(
+                tree, clustering=clustering, max_depth=max_depth, title=title, rows=rows
+            )
         if suffix in (".svg", ".png", ".pdf"):
             file.write(picture.draw(text, suffix.removeprefix(".")))
         else:

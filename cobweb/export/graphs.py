@@ -23,6 +23,8 @@ def to_networkx(
 ) -> nx.DiGraph:
     """Copy a tree into a plain networkx graph.
 
+    It describes single rows, so share it only with people who may see the table.
+
     Parameters
     ----------
     tree : ConceptTree
@@ -53,7 +55,7 @@ def to_networkx(
         if clustering is None:
             clustering = arranged_groups(tree.model)
         if clustering is not None:
-            for box, group in Levels(tree.model, clustering).named.items():
+            for box, group in Levels(tree.model, clustering, rows=True).named.items():
                 if box in graph:
                     graph.add_node(box, label=group.label, name=group.name)
     return graph
@@ -79,7 +81,7 @@ def _graph_of(model: Model, last_level: int) -> nx.DiGraph:
     parent_ids = hierarchy.ids(hierarchy.parents(kept[1:])).tolist()
     graph.add_edges_from(zip(parent_ids, ids[1:], strict=True))
 
-    describer = describer_of(model)
+    describer = describer_of(model, shows_rows=True)
     for i in np.argsort(-counts, kind="stable")[:MAX_DESCRIBED]:
         graph.nodes[ids[i]]["description"] = describer.describe(Profile.of(model, kept[i]))
     return graph

@@ -8,6 +8,7 @@ from cobweb.export.membership import Membership
 from cobweb.model import Model
 from cobweb.persistence.model_file import copy_of
 from cobweb.tree import ConceptTree
+from cobweb.views.sharing import ShownConcepts
 
 
 def with_groups(tree: ConceptTree) -> tuple[ConceptTree, Clustering | None]:
@@ -38,15 +39,29 @@ class Levels:
     named : dict of int to Group
         By box, in preorder. It is empty if the groups are not concepts, as those of `cut` are not.
     membership : Membership
+    clustering : Clustering
+        The groups as they may be shown: with `rows`, in full.
+    concepts : ShownConcepts
+        The same for the concepts.
     """
 
-    def __init__(self, model: Model, clustering: Clustering) -> None:
+    def __init__(self, model: Model, clustering: Clustering, rows: bool) -> None:
         self._hierarchy = model.hierarchy
         self.membership = Membership(model, clustering.groups)
+        sharing = clustering._filter(rows)
+        clustering = clustering._through(sharing)
+        self.clustering = clustering
         self.named: dict[int, Group] = {}
         self._parts: dict[int, list[int]] = {}
         groups = [group for group, _ in clustering._with_nodes()]
-        if any(group.concept is None and not group.subgroups for group in groups):
+        are_concepts = all(group.concept is not None or group.subgroups for group in groups)
+        given = {}
+        if not rows:
+            given[ROOT] = groups[0]._overall
+            if are_concepts:
+                given |= {box_of(group): group._profile for group in groups}
+        self.concepts = ShownConcepts(model, sharing, given)
+        if not are_concepts:
             return
         self._parts[ROOT] = list(map(box_of, clustering.groups))
         for group in groups:  # a lone group is the root, and its parts replace those above

@@ -10,6 +10,7 @@ from cobweb.clustering import Group
 from cobweb.engine import KNOWN, M2, MEAN, Ints
 from cobweb.errors import CobwebError
 from cobweb.model import Model
+from cobweb.privacy.sharing import are_common
 from cobweb.schema.distributions import Shares
 from cobweb.schema.features import Feature
 
@@ -126,6 +127,13 @@ class CodedLabel:
         ranks = np.argsort(commonest_first)
         ranked_values = [int(value) for value in values[commonest_first]]
         return cls(ranked_values, leaves[is_pure], ranks[codes], rows, membership)
+
+    def is_shareable(self, groups: Sequence[Group]) -> bool:
+        """Whether every value is common in some group, and no group has only a few rows."""
+        sizes = np.array([group._profile.rows for group in groups])
+        counts = [self.group_counts(group.number) for group in groups]
+        has_small = any(group._profile.lacks_rows for group in groups)
+        return not has_small and bool(are_common(counts, sizes[:, None]).any(axis=0).all())
 
     def concept_counts(self, index: int) -> list[int]:
         """The rows that have each value, in the concept at this index."""

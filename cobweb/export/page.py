@@ -29,6 +29,7 @@ def to_html(
     title: str | None = None,
     max_depth: int | None = None,
     table: Table | None = None,
+    rows: bool = False,
 ) -> str:
     """Make a page for exploring a tree and its groups. It works offline, and stays under 3 MB.
 
@@ -46,8 +47,10 @@ def to_html(
         The last level to include, where the root's is 0 and that of an arranged tree's groups
         is 1. By default, all that fits.
     table : table, optional
-        The rows among which to look for odd ones. By default, those that have a concept of their
-        own in the page.
+        The rows among which to look for odd ones. With none, a page that shows `rows` checks those
+        that have a concept of their own in it.
+    rows : bool, default=False
+        Whether to show single rows and rare values, for your own use.
 
     Returns
     -------
@@ -70,7 +73,7 @@ def to_html(
         checked = None
         if clustering and table is not None:
             checked = check_table(tree.model, clustering.groups, table)
-        page = render_page(tree.model, clustering, title, max_depth, checked)
+        page = render_page(tree.model, clustering, title, max_depth, checked, rows)
     if path is not None:
         write_page(page, path)
     return page
@@ -82,7 +85,8 @@ def render_page(
     title: str | None,
     max_depth: int | None,
     checked: OddRowReport | None,
+    rows: bool,
 ) -> str:
     """The page's HTML. `checked` has the odd rows, if a table was searched for them."""
-    data = page_data(model, clustering, check_depth(max_depth), checked)
+    data = page_data(model, clustering, check_depth(max_depth), checked, rows)
     return build_page("page", STYLES, SCRIPTS, title or "Groups of similar rows", data)

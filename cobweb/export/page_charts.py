@@ -6,6 +6,7 @@ from typing import Any
 
 from cobweb.clustering import Group
 from cobweb.export.page_columns import MAX_LABEL_LENGTH, PageColumns, labels_of, without_cycles
+from cobweb.privacy.sharing import OTHER
 from cobweb.schema.distributions import Hours, Levels, Members, Normal, Shares, Times, Uneven
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds.base import Measured
@@ -50,6 +51,9 @@ def charts_of(groups: Sequence[Group], page: PageColumns) -> list[Chart]:
         for feature in column.stated:
             name = printable(feature.name, MAX_LABEL_LENGTH)
             for chart in _feature_charts(feature, profiles, page):
+                for line, profile in zip(chart["lines"], profiles, strict=True):
+                    if profile.is_withheld(feature):
+                        line["words"] = "too few to show"
                 charts.append({"name": name, "isCarried": column.weight == 0} | chart)
     return charts
 
@@ -62,7 +66,7 @@ def _feature_charts(
     summaries: list[Any] = [profile.summary(feature) for profile in profiles]
     overall = summaries[-1]
     kind = feature.kind
-    if label := page.coded_labels.get(feature):
+    if label := page.coded_labels.get(feature.index):
         yield _share_chart("stack", label.shares(len(profiles) - 1), label.values[:STACKED_VALUES])
     elif isinstance(overall, Levels) and isinstance(kind, Ordinal):
         yield _share_chart("steps", [summary.shares for summary in summaries], kind.levels)
@@ -71,7 +75,8 @@ def _feature_charts(
     elif isinstance(overall, Members):
         yield _share_chart("bars", summaries, _distinctive_members(summaries))
     elif isinstance(overall, Shares):
-        commonest = sorted(overall, key=lambda value: (-overall[value], str(value)))
+        named = [value for value in overall if value != OTHER]
+        commonest = sorted(named, key=lambda value: (-overall[value], str(value)))
         yield _share_chart("stack", summaries, commonest[:STACKED_VALUES])
     elif isinstance(kind, Measured) and kind.is_flag(overall):
         shares = [{"yes": summary.mean if summary.count else 0} for summary in summaries]

@@ -9,9 +9,11 @@ import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, ROOT, Ints
 from cobweb.export.document import byte_size
-from cobweb.export.membership import CodedLabel, Membership
+from cobweb.export.levels import Levels
+from cobweb.export.membership import CodedLabel
 from cobweb.model import Model
 from cobweb.privacy.identifiers import RARE
+from cobweb.privacy.sharing import OTHER, rounded
 from cobweb.schema.distributions import Normal, Times
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured
@@ -20,6 +22,7 @@ from cobweb.schema.transform import RobustTransform
 from cobweb.support.text import percent, printable
 from cobweb.views.leaf_samples import leaf_numbers
 from cobweb.views.profile import Profile
+from cobweb.views.sharing import FINE
 
 VALUE_BYTES = 1_600_000  # for nominal values, their counts in the top of the tree, and their losses
 BYTES_PER_COUNT = 6
@@ -34,26 +37,33 @@ class PageColumns:
 
     Attributes
     ----------
-    coded_labels : dict of Feature to CodedLabel
-        The numeric features that the page shows as categories.
+    coded_labels : dict of int to CodedLabel
+        By index: the numeric features that the page shows as categories.
     origins : ndarray
         By position: the overall mean, from which the page measures a feature's numbers.
     listed : dict of int to list of int
         By feature index: the slots that the page has room for, commonest first.
     """
 
-    def __init__(self, model: Model, membership: Membership, top: Ints, n_losses: Ints) -> None:
+    def __init__(self, model: Model, levels: Levels, top: Ints, n_losses: Ints) -> None:
         """A listed slot costs its counts in the concepts at `top`, and its `n_losses`."""
         self._model = model
-        self._overall = Profile.of(model, ROOT)
-        self.coded_labels: dict[Feature, CodedLabel] = {}
+        self._filter = levels.concepts.filter
+        overall = levels.concepts.profile(ROOT)
+        assert overall is not None
+        self._overall = overall
+        self._schema = overall.schema
+        groups = levels.clustering.groups
+        self.coded_labels: dict[int, CodedLabel] = {}
         for feature in model.schema.measured:
-            if label := CodedLabel.of(model, feature, membership):
-                self.coded_labels[feature] = label
-        # The engine measures from the first row's numbers, which the page must not give away.
-        self.origins = self._overall.origins + self._overall.moments[MEAN]
-        self._shifts = self.origins - self._overall.origins
+            label = CodedLabel.of(model, feature, levels.membership)
+            if label and (self._filter.shows_rows or label.is_shareable(groups)):
+                self.coded_labels[feature.index] = label
+        self.origins = overall.origins + overall.moments[MEAN]
+        self._shifts = self.origins - overall.origins
         self._bounds = model.hierarchy.bounds
+        if not self._filter.shows_rows:
+            self._bounds = self._filter.ranges(model.hierarchy.ranges)
         self._sample = model.hierarchy.sample(RAMP_ROWS)
         self.listed = self._slots_that_fit(top, n_losses)
         self._rank_of_slot = {
@@ -64,7 +74,7 @@ class PageColumns:
 
     def headers(self) -> list[dict[str, Any]]:
         """For each feature: its name, its role, and what is needed to classify a typed row."""
-        features = self._model.schema.features
+        features = self._schema.features
         names = labels_of([feature.name for feature in features])
         return [
             {"name": name, "weight": feature.weight} | self._role(feature) | self._terms(feature)
@@ -73,9 +83,9 @@ class PageColumns:
 
     def _role(self, feature: Feature) -> dict[str, Any]:
         """Whether it is shown, whether it is typed in, and what it is worked out from."""
-        if feature in self.coded_labels:
+        if feature.index in self.coded_labels:
             return {"kind": "nominal", "isShown": True, "isTyped": False, "isCarried": True}
-        column = self._model.schema[feature.column]
+        column = self._schema[feature.column]
         is_stated = feature in column.stated
         has_several_values = len(self._overall.tallies.get(feature.index, ())) > 1
         role = {
@@ -98,7 +108,7 @@ class PageColumns:
 
     def _terms(self, feature: Feature) -> dict[str, Any]:
         """What the page needs to read a typed cell, and to score it."""
-        if label := self.coded_labels.get(feature):
+        if label := self.coded_labels.get(feature.index):
             return {"values": labels_of(label.values), "unlisted": 0}
         terms: dict[str, Any] = {
             name: labels_of(term) if type(term) is tuple else term
@@ -109,10 +119,11 @@ class PageColumns:
         return terms | self._ramp(feature) | self._measured_terms(feature)
 
     def _counted_terms(self, feature: Feature) -> dict[str, Any]:
-        schema = self._model.schema
+        schema = self._schema
         slots = self.listed.get(feature.index, [])
         n_values = len(self._overall.tallies.get(feature.index, {}))
-        rare_slot = feature.slots.get(RARE, 0)  # a value that was never seen counts as this one
+        # A value that is not listed counts as this one.
+        rare_slot = feature.slots.get(OTHER) or feature.slots.get(RARE, 0)
         case_matters = schema.keep_case or feature.vocabulary.spellings().case_matters
         return {
             "values": labels_of([schema.slot_value[slot] for slot in slots]),
@@ -125,9 +136,11 @@ class PageColumns:
     def _measured_terms(self, feature: Feature) -> dict[str, Any]:
         evidence = self._model.queries.evidence()
         position = feature.position
+        # A constant is measured by its own size, which may be that of a single cell.
+        unit = 1 if self._overall.is_withheld(feature) else evidence.number_unit[position]
         return {
             "origin": float(self.origins[position]),
-            "unit": float(evidence.number_unit[position]),
+            "unit": float(unit),
             "range": self._bounds[:, position].tolist(),
             "absence": float(evidence.absence_weight[position]),
         }
@@ -140,12 +153,16 @@ class PageColumns:
             return {}
         if kind.is_flag(overall):
             return {"ramp": [[0, "0%"], [1, "100%"]]}
-        numbers = leaf_numbers(self._model, self._sample, [feature])
+        numbers = leaf_numbers(
+            self._model, self._sample, [self._model.schema.features[feature.index]]
+        )
         numbers = numbers[~np.isnan(numbers)]
         low, high = np.quantile(numbers, [RAMP_TAIL, 1 - RAMP_TAIL]) if len(numbers) else (0, 0)
         if low == high:  # nearly all rows are missing or have one value
             around = overall.centre + np.array([-1.5, 1.5]) * overall.std
             low, high = around.clip(*self._bounds[:, feature.position])
+        if not self._filter.shows_rows:
+            low, high = rounded([low, high], FINE * (high - low))
         low_text = kind.mean_text(low, high - low)
         high_text = kind.mean_text(high, high - low)
         lowest, highest = self._model.hierarchy.ranges[:, feature.position]
@@ -162,8 +179,9 @@ class PageColumns:
         Features take turns, so that one with many values cannot crowd out another.
         """
         hierarchy = self._model.hierarchy
-        schema = self._model.schema
-        uses = np.bincount(hierarchy.summaries(top).slots, minlength=len(schema.slot_value))
+        schema = self._schema
+        top_slots = self._filter.slots[hierarchy.summaries(top).slots]
+        uses = np.bincount(top_slots, minlength=len(schema.slot_value))
         rankings = [self._commonest_first(tally) for tally in self._overall.tallies.values()]
         listed: dict[int, list[int]] = {}
         room = VALUE_BYTES
@@ -178,7 +196,7 @@ class PageColumns:
 
     def _commonest_first(self, tally: dict[int, int]) -> list[int]:
         # Ties left in order of arrival would line up one row's rare values across columns.
-        values = self._model.schema.slot_value
+        values = self._schema.slot_value
         return sorted(tally, key=lambda slot: (-tally[slot], str(values[slot])))
 
     # The statistics of some rows
@@ -196,15 +214,20 @@ class PageColumns:
         step along the list and a count. `count_label` counts a coded label in the same rows.
         """
         cells: list[list[Any]] = []
-        for feature in self._model.schema.features:
-            if label := self.coded_labels.get(feature):
-                counts = [(rank, count) for rank, count in enumerate(count_label(label)) if count]
+        for feature in self._schema.features:
+            if label := self.coded_labels.get(feature.index):
+                by_rank = [] if profile.is_withheld(feature) else count_label(label)
+                counts = [(rank, count) for rank, count in enumerate(by_rank) if count]
                 cells.append(_delta_encoded(profile.summary(feature).known, counts))
             elif feature.kind.is_counted:
                 cells.append(self._counted_cell(profile, feature, max_values))
             else:
                 cells.append(self._measured_cell(profile, feature))
         return cells
+
+    def withheld(self, profile: Profile) -> list[int]:
+        """The indexes of the features whose cells are empty only because they may not be shown."""
+        return [feature.index for feature in self._schema.features if profile.is_withheld(feature)]
 
     def _counted_cell(
         self, profile: Profile, feature: Feature, max_values: int | None
@@ -235,7 +258,7 @@ class PageColumns:
     def _words(self, profile: Profile, feature: Feature) -> str:
         """A measured feature's figures as they are shown; empty if it is not."""
         kind = feature.kind
-        column = self._model.schema[feature.column]
+        column = self._schema[feature.column]
         if feature not in column.stated or not isinstance(kind, Measured):
             return ""
         inside = cast(Normal, profile.summary(feature))

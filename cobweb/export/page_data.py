@@ -23,7 +23,7 @@ from cobweb.model import Model
 from cobweb.parse.dates import DATE_SPELLINGS
 from cobweb.parse.numbers import NUMBER_SPELLINGS
 from cobweb.prediction.anomalies import OddRowReport
-from cobweb.views.concept import describer_of
+from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.views.description import Describer
 from cobweb.views.profile import Profile
 
@@ -35,26 +35,32 @@ Json = dict[str, Any]
 
 
 def page_data(
-    model: Model, clustering: Clustering | None, depth: int, checked: OddRowReport | None
+    model: Model,
+    clustering: Clustering | None,
+    depth: int,
+    checked: OddRowReport | None,
+    rows: bool,
 ) -> Json:
-    """All the page's data, with boxes down to `depth`.
+    """All the page's data, with boxes down to `depth`. Single rows and rare values need `rows`.
 
     The room goes first to the groups and subgroups, then to what it takes to try a row, and then to
     the largest of the other concepts.
     """
-    if model.hierarchy.rows == 0 or clustering is None:
-        return {"columns": [], "groups": [], "concepts": []}
+    n_rows = model.hierarchy.rows
+    if n_rows < (1 if rows else LEAST_ROWS) or clustering is None:
+        return {"columns": [], "groups": [], "concepts": [], "hasRows": bool(n_rows)}
     model.require_rows()
-    groups = clustering.groups
-    levels = Levels(model, clustering)
+    levels = Levels(model, clustering, rows)
+    groups = levels.clustering.groups
     own = arranged_groups(model)
-    predictors = [clustering._predictor]
+    predictors = [levels.clustering._predictor]
     if own is not None and own._predictor.mixture is not clustering._predictor.mixture:
-        predictors.append(own._predictor)
+        predictors.append(own._predictor_through(levels.concepts.filter))
     columns = _columns_for(model, levels, predictors)
     has_boxes = bool(levels.named) and depth > 0
     data: Json = {
         "allConcepts": len(model.hierarchy),
+        "showsRows": rows,
         "isArranged": bool(levels.named),
         "caveats": clustering.caveats(),
         "smoothing": SMOOTHING,
@@ -81,9 +87,10 @@ def page_data(
     data["trial"] = trial if writer.takes(trial) else None
     writer.open_largest()
     concepts = list(writer.boxes.values())
-    if checked is None:
+    if checked is None and rows:
         checked = check_single_rows(model, groups, concepts)
-    return data | {"concepts": concepts, "odd": odd_rows_data(model, groups, checked)}
+    odd = None if checked is None else odd_rows_data(model, groups, checked, rows)
+    return data | {"concepts": concepts, "odd": odd}
 
 
 def _columns_for(model: Model, levels: Levels, predictors: list[GroupPredictor]) -> PageColumns:
@@ -92,7 +99,7 @@ def _columns_for(model: Model, levels: Levels, predictors: list[GroupPredictor])
     top.update(step for box in levels.named if box >= 0 for step in levels.path_to(box))
     indexes = np.array([model.hierarchy.index_of(concept_id) for concept_id in top])
     n_losses = np.sum([losses_per_slot(predictor) for predictor in predictors], axis=0)
-    return PageColumns(model, levels.membership, indexes, n_losses)
+    return PageColumns(model, levels, indexes, n_losses)
 
 
 def _outline(group: Group, nodes: Nodes, predictor: GroupPredictor, levels: Levels) -> Json:
@@ -118,6 +125,7 @@ def _card(group: Group, columns: PageColumns, has_box: bool) -> Json:
         "stability": None if stability is None else f"{stability:.2f}",
         "isShaky": stability is not None and stability < SHAKY,
         "cells": None if has_box else _group_cells(group, columns),
+        "withheld": columns.withheld(group._profile),
     }
 
 
@@ -142,7 +150,8 @@ class _BoxWriter:
     Attributes
     ----------
     boxes : dict
-        By id. Parents come before their children, and a box has all its children or none.
+        By id. Parents come before their children, and a box has all the children that may
+        be shown, or none. One that lacks some `isPartial`.
     room : int
         The bytes that are left.
     """
@@ -154,6 +163,8 @@ class _BoxWriter:
         self._columns = columns
         self._levels = levels
         self._depth = depth
+        self._shows_rows = levels.concepts.filter.shows_rows
+        self._describer = Describer(self._profile(ROOT), shows_rows=self._shows_rows)
         self.boxes: dict[int, Json] = {ROOT: self._concept(ROOT) | {"name": "All rows"}}
         self.room = room - byte_size(self.boxes[ROOT])
         # Heaps of (-rows, id, level): the boxes whose children are named, and the others.
@@ -183,7 +194,7 @@ class _BoxWriter:
         concepts = [concept for box in self.boxes for concept in levels.concepts_of(box)]
         above = {step for concept in concepts for step in levels.path_to(concept)[:-1]}
         passed = {child for step in above for child in levels.children_in_tree(step)}
-        return [self._concept(concept_id) for concept_id in sorted(passed - set(self.boxes))]
+        return list(map(self._undrawn, sorted(passed - set(self.boxes))))
 
     def _queue(self, box: int, level: int) -> None:
         if level < self._depth and not self.boxes[box]["leaf"]:
@@ -196,6 +207,8 @@ class _BoxWriter:
             siblings = self._children(box)
             if len(self.boxes) + len(siblings) > MAX_PAGE_CONCEPTS or not self.takes(siblings):
                 break
+            if sum(child["count"] for child in siblings) < self.boxes[box]["count"]:
+                self.boxes[box]["isPartial"] = True
             for child in siblings:
                 self.boxes[child["id"]] = child
                 self._queue(child["id"], level + 1)
@@ -203,8 +216,25 @@ class _BoxWriter:
     def _children(self, box: int) -> list[Json]:
         if named := self._levels.named_children(box):
             return [self._named(child) | {"parent": box} for child in named]
-        parent = Describer(Profile.of(self._model, self._model.hierarchy.index_of(box)))
-        return [self._concept(child, parent) for child in self._levels.children_in_tree(box)]
+        parent = Describer(self._profile(box), shows_rows=self._shows_rows)
+        shown = filter(self._levels.concepts.profile, self._levels.children_in_tree(box))
+        return [self._concept(child, parent) for child in shown]
+
+    def _profile(self, concept_id: int) -> Profile:
+        profile = self._levels.concepts.profile(concept_id)
+        assert profile is not None
+        return profile
+
+    def _undrawn(self, concept_id: int) -> Json:
+        """It only pairs up groups. If all rows' figures leave some out, it borrows those."""
+        overall = self._describer.overall
+        profile = self._levels.concepts.filter.profile(
+            Profile.of(self._model, self._model.hierarchy.index_of(concept_id))
+        )
+        box = self._box(concept_id, profile)
+        if overall.lacks_rows or overall.withheld.any():
+            box["cells"] = self.boxes[ROOT]["cells"]
+        return box
 
     def _named(self, box: int) -> Json:
         """The page takes its name from the group."""
@@ -221,22 +251,29 @@ class _BoxWriter:
             "count": rows,
             "groups": [(group.number, rows)],
             "cells": _group_cells(group, self._columns),
+            "withheld": self._columns.withheld(group._profile),
         }
 
     def _concept(self, concept_id: int, parent: Describer | None = None) -> Json:
         """With words only if it is to be compared with a parent."""
-        model = self._model
-        hierarchy = model.hierarchy
+        profile = self._profile(concept_id)
+        box = self._box(concept_id, profile)
+        if parent is not None:
+            box["name"] = caption(parent, profile)
+            box["facts"] = [trait.text for trait in self._describer.traits(profile)[:3]]
+        return box
+
+    def _box(self, concept_id: int, profile: Profile) -> Json:
+        hierarchy = self._model.hierarchy
         index = hierarchy.index_of(concept_id)
-        profile = Profile.of(model, index)
-        traits = describer_of(model).traits(profile) if parent else []
         return {
             "id": concept_id,
             "parent": None if index == ROOT else int(hierarchy.ids(hierarchy.parents(index))),
             "leaf": bool(hierarchy.heights(index) == 0),
             "count": profile.rows,
-            "name": caption(parent, profile) if parent else "",
-            "facts": [trait.text for trait in traits[:3]],
+            "name": "",
+            "facts": [],
             "groups": self._levels.membership.groups_in(index),
             "cells": self._columns.cells(profile, lambda label: label.concept_counts(index)),
+            "withheld": self._columns.withheld(profile),
         }

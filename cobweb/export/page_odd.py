@@ -48,8 +48,13 @@ def check_single_rows(
     return OddRowReport([odd._replace(row=ids[odd.row]) for odd in odd_rows], "box", len(rows))
 
 
-def odd_rows_data(model: Model, groups: Sequence[Group], checked: OddRowReport) -> dict[str, Any]:
-    """The odd rows in the page's terms, with words for what was searched."""
+def odd_rows_data(
+    model: Model, groups: Sequence[Group], checked: OddRowReport, shows_rows: bool
+) -> dict[str, Any]:
+    """The odd rows in the page's terms, with words for what was searched.
+
+    Unless it `shows_rows`, each has only its place and a column's name.
+    """
     scope = counted(checked.rows, "row")
     if checked.unit == "box" and checked.rows < model.hierarchy.rows:
         verb = "has" if checked.rows == 1 else "have"
@@ -59,8 +64,8 @@ def odd_rows_data(model: Model, groups: Sequence[Group], checked: OddRowReport) 
     listed = []
     for odd in checked.found[:MAX_LISTED]:
         if odd.bits >= MIN_BITS:
-            value, expected = _safely_worded(model, odd)
-            texts = [printable(text, 80) for text in (odd.column, value, expected)]
+            cells = _safely_worded(model, odd) if shows_rows else ()
+            texts = [printable(text, 80) for text in (odd.column, *cells)]
             listed.append([odd.row, *texts])
     return {"unit": checked.unit, "scope": scope, "rows": listed}
 

@@ -20,8 +20,8 @@ from cobweb.support.text import counted, percent, printable
 from cobweb.support.validation import MAX_CONCEPTS, whole
 from cobweb.tree import ConceptTree
 from cobweb.views.assignment import Assignment
-from cobweb.views.concept import Concept
 from cobweb.views.description import Describer
+from cobweb.views.sharing import ShownConcepts
 
 DEFAULT_DEPTH = 3
 DEFAULT_CONCEPTS = 14
@@ -48,6 +48,7 @@ def to_dot(
     max_concepts: int | None = None,
     assignment: Assignment | None = None,
     title: str | None = None,
+    rows: bool = False,
 ) -> str:
     """Draw a tree's groups and subgroups, as Graphviz source.
 
@@ -70,6 +71,8 @@ def to_dot(
         probability of each concept that it chose among.
     title : str, optional
         The picture's heading.
+    rows : bool, default=False
+        Whether to show single rows and rare values, for your own use.
 
     Returns
     -------
@@ -96,7 +99,7 @@ def to_dot(
             tree, clustering = with_groups(tree)
         elif clustering is None:
             clustering = arranged_groups(tree.model)
-        picture = _Picture(tree, clustering, assignment, depth)
+        picture = _Picture(tree, clustering, assignment, depth, rows)
         picture.add_to(dot, max_concepts or picture.default_boxes(fits_screen=max_depth == "auto"))
     return str(dot.source)
 
@@ -149,12 +152,18 @@ class _Picture:
         clustering: Clustering | None,
         assignment: Assignment | None,
         depth: int,
+        rows: bool,
     ) -> None:
         self._tree = tree
         self._depth = depth
-        self._groups = clustering.groups if clustering else ()
         self._families = clustering.families if clustering else ()
-        self._levels = Levels(tree.model, clustering) if clustering else None
+        self._levels = Levels(tree.model, clustering, rows) if clustering else None
+        if self._levels is None:
+            self._groups: tuple[Group, ...] = ()
+            self._concepts = ShownConcepts.without_groups(tree.model, rows)
+        else:
+            self._groups = self._levels.clustering.groups
+            self._concepts = self._levels.concepts
         self._is_named = bool(self._levels and self._levels.named_children(ROOT))
         self._path, self._probabilities = _route(tree, assignment)
 
@@ -293,9 +302,18 @@ class _Picture:
             return f"{box.group.label}: {box.name}", facts
         if box.name:
             return box.name, []
-        concept = self._tree[box.id]
-        traits = concept.features[:2] if self._is_within_limits(box) else []
-        return _caption_of(concept), [trait.text for trait in traits]
+        if box.parent is None:
+            return self._tree.root.describe(), []
+        profile = self._concepts.profile(box.id)
+        if profile is None:
+            return "not described", []
+        traits = self._describer(ROOT).traits(profile)[:2] if self._is_within_limits(box) else []
+        return caption(self._describer(box.parent.id), profile), [trait.text for trait in traits]
+
+    def _describer(self, concept_id: int) -> Describer:
+        profile = self._concepts.profile(concept_id)
+        assert profile is not None
+        return Describer(profile, shows_rows=self._concepts.filter.shows_rows)
 
     def _label(self, box: _Box, n_hidden: int) -> str:
         """A box's text, as one of Graphviz's HTML labels."""
@@ -332,12 +350,6 @@ def _route(
     for level in assignment.levels:
         probabilities.update(zip(level.categories, level.conditional_probabilities, strict=True))
     return assignment.path, probabilities
-
-
-def _caption_of(concept: Concept) -> str:
-    if concept.parent is None:
-        return concept.describe()
-    return caption(Describer(concept.parent._profile()), concept._profile())
 
 
 def _add_hidden_marker(dot: graphviz.Digraph, parent: _Box, hidden: list[_Box]) -> None:

@@ -26,7 +26,7 @@ def to_replay(
     """Make a page that steps through the learning of a table's first rows.
 
     At each concept on a row's way, it shows the category utility of insert, create, merge and
-    split, and which of them won.
+    split, and which of them won. It shows the rows, so share it only with people who may see them.
 
     Parameters
     ----------

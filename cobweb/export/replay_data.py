@@ -136,7 +136,7 @@ class _Recorder:
 
     def _name(self, concept_id: int) -> str:
         profile = Profile.of(self._model, self._model.hierarchy.index_of(concept_id))
-        return describer_of(self._model).name(profile)
+        return describer_of(self._model, shows_rows=True).name(profile)
 
     def _label_code(self, row: Profile) -> int | None:
         """The index of the row's label in `label_values`, which gains it if it is new."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from cobweb.engine import ROOT
 from cobweb.model import Model
+from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.schema.distributions import Trait
 from cobweb.support.text import Bar, counted, html_table
 from cobweb.views.description import Describer
@@ -120,10 +121,14 @@ class Concept:
     def features(self) -> list[Trait]:
         """What sets this concept apart from all rows, the strongest first."""
         with self._model.lock:
-            return describer_of(self._model).traits(self._profile())
+            return self._describer().traits(self._profile())
 
     def describe(self, limit: int = 3) -> str:
         """Say in words what sets this concept apart from all rows.
+
+        It cites only values that at least five of the concept's rows have, and a twentieth of them.
+        A concept of under five rows is described in full, since to ask about it is to ask for its
+        rows. Pages, pictures and the command line show no such description by default.
 
         Parameters
         ----------
@@ -136,7 +141,10 @@ class Concept:
             One line, in which ``±`` is a standard deviation.
         """
         with self._model.lock:
-            return describer_of(self._model).describe(self._profile(), limit)
+            return self._describer().describe(self._profile(), limit)
+
+    def _describer(self) -> Describer:
+        return describer_of(self._model, shows_rows=self.count < LEAST_ROWS)
 
     def _profile(self) -> Profile:
         return Profile.of(self._model, index_of(self._model, self.id))
@@ -170,8 +178,11 @@ class Concept:
             return html_table(title, ("child", "rows", "share", "what sets it apart"), rows)
 
 
-def describer_of(model: Model) -> Describer:
+def describer_of(model: Model, shows_rows: bool = False) -> Describer:
     """The describer that compares with all of this model's rows, as they are now."""
+    if shows_rows:
+        overall = describer_of(model).overall
+        return model.remembered("describer of rows", lambda: Describer(overall, shows_rows=True))
     return model.remembered("describer", lambda: Describer(Profile.of(model, ROOT)))
 
 

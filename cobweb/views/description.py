@@ -4,12 +4,23 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import compress, takewhile
 from types import MappingProxyType
 from typing import cast
 
-from cobweb.privacy.identifiers import LEAST_ROWS
-from cobweb.schema.distributions import Claim, Normal, Split, Stretch, Trait, divergence
+from cobweb.privacy import sharing
+from cobweb.privacy.identifiers import RARE
+from cobweb.schema.distributions import (
+    Claim,
+    Hours,
+    Normal,
+    Shares,
+    Split,
+    Stretch,
+    Summary,
+    Trait,
+    divergence,
+)
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured, word
 from cobweb.support.locks import cached
@@ -18,6 +29,7 @@ from cobweb.views.leaf_samples import QUARTILE_ROWS
 from cobweb.views.profile import Profile
 
 OVERALL = "overall"
+MIN_SPLIT_ROWS = 12  # among fewer, any value that is repeated would seem common
 MIN_STRENGTH = 0.005  # nats; a weaker trait is not cited
 WELL_FILLED = 0.75  # the share of rows that must have a column, or its blanks are mentioned
 
@@ -33,9 +45,12 @@ class Describer:
     """Finds and words the traits in which a profile differs from `overall`.
 
     That is the profile of all rows, or of a parent. `baseline` is the word for it in figures.
+    Unless it `shows_rows`, it says nothing of few rows, and cites only values that are common in
+    the rows that it describes.
     """
 
-    def __init__(self, overall: Profile, baseline: str = OVERALL) -> None:
+    def __init__(self, overall: Profile, baseline: str = OVERALL, shows_rows: bool = False) -> None:
+        self.shows_rows = shows_rows
         self.overall = overall
         self.baseline = baseline
 
@@ -58,8 +73,7 @@ class Describer:
             if isinstance(feature.kind, Measured)
             and not feature.kind.tells_shares(cast(Normal, overall.summary(feature)))
         ]
-        # Among a few rows, any value that is repeated would seem common.
-        if overall.sample is None or overall.rows < LEAST_ROWS or not features:
+        if overall.sample is None or overall.rows < MIN_SPLIT_ROWS or not features:
             return {}
         return overall.sample.common_splits(features)
 
@@ -86,6 +100,8 @@ class Describer:
         For a group, `middles` has by feature's index any stretch in which it is medium. The
         `skipped` features may also be cited for how often they are missing.
         """
+        if self._is_silent_on(profile.rows):
+            return []
         candidates = [(f, self._trait(profile, f, middles)) for f in self.features]
         candidates += [(f, self._missingness_trait(profile, f)) for f in skipped]
         strong = [(f, trait) for f, trait in candidates if trait and trait.strength >= MIN_STRENGTH]
@@ -106,6 +122,8 @@ class Describer:
         """These traits, as a line of figures."""
         if profile.rows == self.overall.rows:
             return self._whole if profile.rows else "no rows"
+        if self._is_silent_on(profile.rows):
+            return sharing.TOO_FEW
         return "; ".join(trait.text for trait in traits) or self._unremarkable(profile)
 
     def name(self, profile: Profile, limit: int = 2) -> str:
@@ -117,6 +135,22 @@ class Describer:
     def _whole(self) -> str:
         return "all rows" if self.baseline == OVERALL else f"the whole {self.baseline}"
 
+    def _is_silent_on(self, rows: int) -> bool:
+        return not self.shows_rows and rows < sharing.LEAST_ROWS
+
+    def _citable(self, profile: Profile, feature: Feature) -> Summary | None:
+        """As much of a feature's summary as may be put in words."""
+        summary = profile.summary(feature)
+        if self.shows_rows:
+            return summary
+        if not isinstance(summary, Shares) or isinstance(summary, Hours):
+            count = summary.count if isinstance(summary, Normal) else summary.known
+            return None if self._is_silent_on(count) else summary
+        state = summary._state()
+        pairs = [pair for pair in state["counts"] if pair[0] not in (RARE, sharing.OTHER)]
+        is_common = sharing.are_common([count for _, count in pairs], profile.rows)
+        return type(summary)(list(compress(pairs, is_common)), state["rows"])
+
     def _unremarkable(self, profile: Profile) -> str:
         known = any(profile.known(c) for c in self.overall.schema.columns if c.weight > 0)
         return f"much like {self._whole}" if known else "nothing known"
@@ -126,7 +160,9 @@ class Describer:
     ) -> Trait | None:
         title = self.title(feature)
         kind = feature.kind
-        inside = profile.summary(feature)
+        inside = self._citable(profile, feature)
+        if inside is None:
+            return None
         overall = self.overall.summary(feature)
         trait = kind.trait(feature.column, title, inside, overall, profile.rows, self.baseline)
         if trait and feature.index in middles and isinstance(kind, Measured):

@@ -13,6 +13,7 @@ import numpy as np
 from cobweb.engine import KNOWN, M2, Floats, Hierarchy, Ints
 from cobweb.engine.arrays import evenly, owners_of_rows
 from cobweb.model import Model
+from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.schema.distributions import Split
 from cobweb.schema.features import Feature
 from cobweb.schema.transform import RobustTransform
@@ -249,5 +250,5 @@ def _split(ordered: Floats, value: float) -> Split:
         above=len(above) / len(ordered),
         median_below=median(below or [value]),
         median_above=median(above or [value]),
-        only_other=others[0] if others and others[0] == others[-1] else None,
+        only_other=others[0] if len(others) >= LEAST_ROWS and others[0] == others[-1] else None,
     )

@@ -45,6 +45,9 @@ class Profile:
         self.moments = moments
         self.quartiles = quartiles or {}
         self.sample: RowSample | None = None  # of the rows, while they are being described
+        # What a filter has left out: by position, some or all of the numbers; and some whole rows.
+        self.withheld = np.zeros(moments.shape[1], bool)
+        self.lacks_rows = False
         self._summaries: dict[int, Summary] = {}
 
     @classmethod
@@ -93,6 +96,18 @@ class Profile:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Profile":
         return cls(**arguments_in(state, _KEYS))
+
+    @property
+    def stds(self) -> Floats:
+        """By position: the standard deviation, or 0 with no cells."""
+        return np.asarray(np.sqrt(self.moments[M2] / np.maximum(self.moments[KNOWN], 1)))
+
+    def is_withheld(self, feature: Feature) -> bool:
+        """Whether a filter has left out all that the rows have in this feature."""
+        if feature.kind.is_counted:
+            return self.lacks_rows and not len(self.slots)
+        position = feature.position
+        return bool(self.withheld[position] and not self.moments[KNOWN, position])
 
     @cached
     def tallies(self) -> dict[int, dict[int, int]]:

@@ -1,3 +1,4 @@
+import errno
 import io
 import json
 import re
@@ -212,3 +213,34 @@ def test_replay_writes_a_page_of_the_first_rows(cobweb, refusal):
     assert "the first 30 rows" in cobweb("replay t.csv r.html --rows 30 --label class").out
     assert "setosa" in Path("r.html").read_text()
     assert "end it in .html" in refusal("replay t.csv r.txt")
+
+
+def fail_with_a_full_disk(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+@pytest.mark.parametrize("had_files", [True, False])
+@pytest.mark.parametrize("step", ["saving", "renaming"])
+def test_out_and_model_are_both_replaced_or_neither(cobweb, monkeypatch, step, had_files):
+    line = "cluster penguins.csv --out rows.csv --model m --force -k"
+    if had_files:
+        cobweb(line, "2")
+    rename = Path.replace
+
+    def rename_all_but_the_model(draft, target):
+        return fail_with_a_full_disk() if target == Path("m").resolve() else rename(draft, target)
+
+    def files():
+        return {path: path.read_bytes() for path in Path().iterdir() if path.suffix != ".lock"}
+
+    before = files()
+    with monkeypatch.context() as patch:
+        if step == "saving":
+            patch.setattr(ConceptTree, "save", fail_with_a_full_disk)
+        else:
+            patch.setattr(Path, "replace", rename_all_but_the_model)
+        assert "cannot write m: No space left" in cobweb(line, "3", status=1).err
+    assert files() == before
+    cobweb(line, "3")
+    assert pd.read_csv("rows.csv")["group"].nunique() == 3
+    assert len(cobweb("compare penguins.csv --model m --json").json["groups"]) == 3

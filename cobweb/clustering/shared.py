@@ -1,0 +1,194 @@
+"""Groups and their mixtures as they may be passed on."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+
+from cobweb.clustering.edit import pooled_profile
+from cobweb.clustering.group import Group
+from cobweb.clustering.names import HIGHLIGHTS
+from cobweb.clustering.predictor import Division, GroupPredictor
+from cobweb.engine import KNOWN, MISSING, Floats, Ints
+from cobweb.mixture.bounds import WinsorBounds
+from cobweb.mixture.model import Mixture
+from cobweb.privacy.sharing import LEAST_ROWS, TOO_FEW, are_few, rounded
+from cobweb.schema.distributions import Levels, Normal, Trait
+from cobweb.schema.kinds.base import Measured
+from cobweb.views.description import Describer
+from cobweb.views.profile import Profile
+from cobweb.views.sharing import FINE, Filter
+
+_NEVER = 1e100  # nats: the loss of a component that no row reaches
+
+
+def profiles_of(groups: Sequence[Group]) -> list[Profile]:
+    """That of all rows, and then those of the groups and of all their subgroups."""
+    parts = [part._profile for group in groups for part in group._with_descendants()]
+    return [groups[0]._overall, *parts]
+
+
+def for_own_use(group: Group) -> Group:
+    """A copy in which even a group of few rows is described."""
+    group = copy(group)
+    group.subgroups = tuple(map(for_own_use, group.subgroups))
+    if group._profile.rows < LEAST_ROWS:
+        describer = Describer(group._overall, shows_rows=True)
+        group.features = describer.traits(group._profile)
+        group.highlights = group.features[:HIGHLIGHTS]
+        group.description = describer.description(group._profile, group.highlights)
+        if not group.is_renamed:
+            group.name = describer.name(group._profile)
+    return group
+
+
+# The groups
+
+
+def shared_groups(groups: Sequence[Group], sharing: Filter) -> list[Group]:
+    """Copies that hold only what the filter lets through."""
+    shared = [_shared_group(group, sharing) for group in groups]
+    overall = _shared_whole(groups[0]._overall, shared, sharing)
+    for group in shared:
+        for part in group._with_descendants():
+            part._overall = overall
+    return shared
+
+
+def _shared_group(own: Group, sharing: Filter) -> Group:
+    group = copy(own)
+    vars(group).pop("centre", None)  # which is cached
+    group.subgroups = tuple(_shared_group(part, sharing) for part in own.subgroups)
+    group._profile = _shared_whole(own._profile, group.subgroups, sharing)
+    group._typical = group._profile
+    if own._profile.rows >= LEAST_ROWS:
+        group.features = [_shared_trait(trait, own, group._profile) for trait in own.features]
+        group.highlights = [group.features[own.features.index(each)] for each in own.highlights]
+        return group
+    group.features = []
+    group.highlights = []
+    group.description = TOO_FEW
+    if not own.is_renamed and TOO_FEW not in own.name:
+        group.name = TOO_FEW
+    return group
+
+
+def _shared_whole(own: Profile, parts: Sequence[Group], sharing: Filter) -> Profile:
+    """Leave out the few rows or cells that the parts do, or subtraction would give them."""
+    whole = sharing.profile(own)
+    if not parts:
+        return whole
+    together = pooled_profile([part._profile for part in parts])
+    deepest = [each for part in parts for each in part._with_descendants() if not each.subgroups]
+    sizes = np.array([each._profile.rows for each in deepest])
+    if are_few(sizes[are_few(sizes)].sum()):
+        whole.slots = together.slots
+        whole.counts = together.counts
+        whole.lacks_rows = True
+    is_short = are_few(whole.moments[KNOWN] - together.moments[KNOWN])
+    whole.moments[:, is_short] = together.moments[:, is_short]
+    whole.withheld |= is_short
+    return whole
+
+
+def _shared_trait(trait: Trait, own: Group, shared: Profile) -> Trait:
+    """A median is often one row's own number, so it is rounded."""
+    features = own._profile.schema[trait.column].stated
+    kind = features[0].kind
+    summary = own._profile.summary(features[0])
+    if not (isinstance(kind, Measured) and isinstance(summary, Normal) and trait.value != ""):
+        return trait
+    if isinstance(summary, Levels):
+        return trait
+    centre = shared.summary(shared.schema.features[features[0].index])
+    assert isinstance(centre, Normal)
+    number = centre.centre if centre.count else float(shared.origins[features[0].position])
+    trait = replace(trait, value=kind.in_own_terms(number))
+    if trait.inside != summary.centre:  # it gives shares
+        return trait
+    overall = rounded(trait.overall, FINE * min(abs(trait.overall), summary.std))
+    return replace(trait, inside=number, overall=float(overall))
+
+
+# Their mixtures
+
+
+def shared_predictor(
+    own: GroupPredictor, profiles: dict[int, Profile], overall: Profile, sharing: Filter
+) -> GroupPredictor:
+    """Nearly the same mixtures, in the filter's terms. `profiles` has the rows of each node."""
+    bounds = _shared_bounds(own, sharing)
+
+    def shared(mixture: Mixture, nodes: range, own_slots: Ints) -> Mixture:
+        parts = [profiles.get(node) for node in nodes]
+        moved = _with_origins(mixture, own.origins, sharing.origins, parts, overall.stds)
+        return _without_small(_with_slots(moved, own_slots, sharing), parts)._replace(bounds=bounds)
+
+    top = shared(own.mixture, range(own.mixture.k), np.arange(len(sharing.slots)))
+    divisions = tuple(
+        Division(node, shared(mixture, own.children[node], own.narrowed_slots))
+        for node, mixture in own.divisions
+    )
+    slots = np.arange(len(sharing.schema.slot_value) if divisions else 0)
+    return GroupPredictor(sharing.schema, sharing.origins, top, own.members, divisions, slots)
+
+
+def _shared_bounds(own: GroupPredictor, sharing: Filter) -> WinsorBounds:
+    bounds = own.mixture.bounds
+    ends = np.array([bounds.low, bounds.high]) + own.origins
+    is_bounded = np.isfinite(ends[0])
+    finite = np.where(is_bounded, ends, 0)
+    fences = rounded(ends, FINE * (finite[1] - finite[0]))
+    is_range = is_bounded & ~bounds.is_fenced
+    low, high = np.where(is_range, sharing.ranges(finite), fences) - sharing.origins
+    return WinsorBounds(low, high, rounded(bounds.give, bounds.give), bounds.is_fenced)
+
+
+def _with_origins(
+    mixture: Mixture, old: Floats, new: Floats, parts: Sequence[Profile | None], stds: Floats
+) -> Mixture:
+    """A component's mean of few cells is rounded to the column's spread, or to 0 with none."""
+    means = mixture.components.means + old
+    for place, part in enumerate(parts):
+        is_scarce = np.ones(len(old), bool) if part is None else are_few(part.moments[KNOWN])
+        means[place, is_scarce] = rounded(means[place], stds)[is_scarce]
+    # A column that does not count has no use for its means, which may be those of a single cell.
+    means = np.where(mixture.components.half_precision > 0, means - new, 0)
+    return mixture._replace(components=mixture.components._replace(means=means))
+
+
+def _with_slots(mixture: Mixture, own_slots: Ints, sharing: Filter) -> Mixture:
+    """Values that are counted together have the sum of their chances."""
+    n_slots = len(sharing.schema.slot_value)
+    losses = mixture.components.by_slot[own_slots]
+    is_heeded = losses.any(axis=1) & (sharing.slots != MISSING)
+    pooled = np.full((n_slots, mixture.k), -np.inf)
+    np.logaddexp.at(pooled, sharing.slots[is_heeded], -losses[is_heeded])
+    by_slot = np.where(np.isfinite(pooled), -pooled, 0)
+
+    sections = mixture.sections
+    if len(sections.slot_columns):
+        slot_columns = np.full(n_slots, -1)
+        slot_columns[sharing.slots] = sections.slot_columns[own_slots]
+        slot_columns[MISSING] = -1
+        sections = sections._replace(slot_columns=slot_columns)
+    components = mixture.components._replace(by_slot=by_slot)
+    return mixture._replace(components=components, sections=sections)
+
+
+def _without_small(mixture: Mixture, parts: Sequence[Profile | None]) -> Mixture:
+    """The component of a group of few rows would describe them. It is blanked, and gets no row."""
+    is_small = np.array([part is None or part.rows < LEAST_ROWS for part in parts])
+    if not is_small.any():
+        return mixture
+    own = mixture.components
+    components = own._replace(
+        base=np.where(is_small & ~is_small.all(), _NEVER, own.base),
+        by_slot=np.where(is_small, 0, own.by_slot),
+        by_number=np.where(is_small[:, None], 0, own.by_number),
+        means=np.where(is_small[:, None], 0, own.means),
+        half_precision=np.where(is_small[:, None], 0, own.half_precision),
+        scales=np.where(is_small[:, None], 0, own.scales),
+    )
+    return mixture._replace(components=components, rates=np.where(is_small, 0.5, mixture.rates))

@@ -1,0 +1,326 @@
+"""What few rows share is in nothing that is made to be passed on."""
+
+import base64
+import contextlib
+import csv
+import html
+import json
+import random
+import re
+import sqlite3
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cobweb import Clustering, ConceptTree, datasets, export
+from cobweb.cli import main
+from cobweb.privacy.sharing import OTHER, TOO_FEW, are_common, rounded_outward, shown_parts
+from cobweb.support.files import unsealed
+
+pytestmark = pytest.mark.filterwarnings("ignore::cobweb.CobwebWarning")
+
+SCRIPTS = [
+    "bcdfgklmnprstvz",
+    "бвгджзклмнпрстф",
+    "βγδζθκλμνξπρτφχ",
+    "山田中村佐藤鈴木高橋伊渡辺林",
+    "אבגדהוזחטיכלמנס",
+]
+PLANS = ["basic", "family", "premium"]
+OPTIONS = {"keep": ["c1", "c2", "c3", "note"], "sets": ["c2"], "text": ["note"], "carry": ["c3"]}
+
+
+def planted_table(seed, n_rows=1200):
+    """Three groups, with rare and thinly spread names. Also give those, and the unique numbers."""
+    rng = random.Random(seed)
+    names = ["".join(rng.choices(SCRIPTS[n % len(SCRIPTS)], k=9)) for n in range(170)]
+    thin = names[:150]  # eight rows each
+    rows = []
+    for n in range(n_rows):
+        group = n % 3
+        name = thin[n // 8 % len(thin)]
+        rows.append(
+            {
+                "plan": PLANS[group],
+                "c1": name if group else rng.choice([name, "nobody"]),
+                "c2": f"{['tent', 'rope', 'map'][group]};{name}",
+                "c3": name,
+                "note": f"{['late parcel', 'wrong size', 'broken lid'][group]} {name}",
+                "kg": round(rng.gauss(20 + 10 * group, 1.5), 6),
+                "spend": round(10 * rng.lognormvariate(group, 0.8), 6),
+                "bonus": None,
+            }
+        )
+    for row, name in zip(rng.sample(rows, 20), names[150:], strict=True):
+        row.update(c1=name, c2=f"tent;{name}", c3=name)
+    for row in rows[:3]:
+        row["bonus"] = round(rng.uniform(1000, 9000), 6)
+    numbers = [row[name] for row in rows for name in ("kg", "spend", "bonus") if row[name]]
+    # A round number, such as a limit in a rule, may be a row's by chance.
+    return rows, names, [number for number in numbers if number != round(number, 4)]
+
+
+def names_in(text, names):
+    forms = (str, html.escape, lambda name: json.dumps(name)[1:-1])
+    return [name for name in names if any(form(name) in text for form in forms)]
+
+
+def found_among(numbers, shown):
+    shown = np.sort([-np.inf, *shown, np.inf])
+    places = np.searchsorted(shown, np.array(numbers) - 1e-10)
+    return [n for n, near in zip(numbers, shown[places], strict=True) if near < n + 1e-10]
+
+
+def written_numbers(text):
+    return [float(number) for number in re.findall(r"\d+\.\d+(?:e[-+]?\d+)?", text)]
+
+
+def data_in(page):
+    return json.loads(re.search(r'"application/json">(.*?)</script>', page)[1])
+
+
+def page_numbers(page):
+    """Those that are written, and those that are measured from an origin or a transform's edge."""
+    data = data_in(page)
+    numbers = written_numbers(json.dumps(data))
+    for index, column in enumerate(data["columns"]):
+        if transform := column.get("transform"):
+            numbers.append(transform["edge"] + transform["unit"])
+        if "origin" in column:
+            offsets = [box["cells"][index][1] for box in data["concepts"]]
+            for predictor in data["trial"]["predictors"]:
+                if bounds := predictor["bounds"][index]:
+                    offsets += bounds["ends"]
+                    offsets += [
+                        n for m in predictor["mixtures"] for n in m["terms"][index]["means"]
+                    ]
+            numbers += [column["origin"] + offset for offset in offsets]
+    return numbers
+
+
+def file_contents(path):
+    """A file of groups as text, and the numbers of all its arrays, with and without the origins."""
+    with path.open("rb") as file, unsealed(file, str(path)) as (_, header, _):
+        text = json.dumps(header)
+
+    def decoded(packed):
+        raw = base64.b64decode(packed)
+        return np.frombuffer(raw, "<f8") if len(raw) % 8 == 0 else np.zeros(0)
+
+    arrays = [decoded(packed) for packed in re.findall(r'\], "([A-Za-z0-9+/=]{12,})"\]', text)]
+    stored = np.concatenate(arrays)
+    stored = stored[np.isfinite(stored)]
+    origins = decoded(header["groups"]["origins"][1])
+    return text, [*written_numbers(text), *np.add.outer(stored, [0, *origins]).ravel()]
+
+
+@pytest.fixture
+def cobweb(capsys):
+    def run(*arguments):
+        status = main(list(map(str, arguments)))
+        printed = "".join(capsys.readouterr())
+        assert status == 0, printed
+        return printed
+
+    return run
+
+
+def write_csv(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+@pytest.mark.parametrize(("seed", "find"), [(0, "arrange"), (1, "arrange"), (2, "cut")])
+def test_no_shared_output_has_a_rare_value_or_a_rows_number(seed, find, tmp_path):
+    rows, names, numbers = planted_table(seed)
+    tree = ConceptTree(**OPTIONS).fit(rows)
+    clustering = getattr(tree, find)(3)
+    later, new_names, _ = planted_table(seed + 10)
+    page = export.to_html(tree, clustering=clustering, table=rows)
+    clustering.save(tmp_path / "groups")
+    file_text, file_numbers = file_contents(tmp_path / "groups")
+    path = tree.classify(rows[0])
+    outputs = {
+        "page": page,
+        "picture": export.to_dot(tree, clustering=clustering, max_depth=None, max_concepts=300),
+        "path": export.to_dot(tree, assignment=path),
+        "profile": str(clustering.profile()),
+        "rules": str(clustering.rules()),
+        "sql": clustering.to_sql(),
+        "outline": clustering.outline(9) + clustering._repr_html_() + tree._repr_html_(),
+        "comparison": repr(clustering.compare(later)),
+        "file": file_text,
+    }
+    for output, text in outputs.items():
+        assert not names_in(text, names + new_names), output
+        assert not found_among(numbers, written_numbers(text)), output
+    assert not found_among(numbers, page_numbers(page))
+    assert not found_among(numbers, file_numbers)
+    for output in ("page", "picture", "profile", "outline", "file"):
+        assert names_in(outputs[output], ["tent", "rope", "map"]) == ["tent", "rope", "map"], output
+
+
+def test_with_rows_they_are_all_there(tmp_path):
+    rows, names, numbers = planted_table(0)
+    tree = ConceptTree(**OPTIONS).fit(rows)
+    clustering = tree.arrange(3)
+    later, new_names, _ = planted_table(10)
+    page = export.to_html(tree, rows=True)
+    clustering.save(tmp_path / "groups", rows=True)
+    file_text, file_numbers = file_contents(tmp_path / "groups")
+    assert names_in(page, names) == names_in(file_text, names) == names
+    assert len(found_among(numbers, page_numbers(page))) > 100
+    assert found_among(numbers, file_numbers)
+    assert names_in(str(clustering.profile(rows=True)), names)
+    assert names_in(repr(clustering.compare(later, rows=True)), new_names)
+    picture = export.to_dot(tree, assignment=tree.classify(rows[0]), rows=True)
+    assert names_in(picture, names)
+
+
+def test_the_commands_print_and_write_none_of_them(tmp_path, cobweb):
+    rows, names, numbers = planted_table(3)
+    later, new_names, _ = planted_table(13)
+    table = write_csv(tmp_path / "now.csv", rows)
+    kinds = ["--keep", "c1", "--sets", "c2", "--text", "note"]
+    files = {"--html": "page.html", "--profile": "profile.csv", "--sql": "groups.sql"}
+    paths = [part for flag, name in files.items() for part in (flag, tmp_path / name)]
+    model = tmp_path / "model"
+    plain = tmp_path / "plain"
+    cobweb("learn", table, *kinds, "--model", plain)
+    commands = [
+        ["cluster", table, *kinds, "-k", 3, "--label", "c3", "--model", model, "--force", *paths],
+        ["cluster", table, *kinds, "-k", 3, "--carry", "c3", "--keep", "c3", "--json"],
+        ["show", model, "--depth", 9],
+        ["show", plain, "--depth", 9],
+        ["compare", write_csv(tmp_path / "later.csv", later), "--model", model, "--json"],
+    ]
+    printed = [cobweb(*command) for command in commands]
+    written = [(tmp_path / name).read_text(encoding="utf-8") for name in files.values()]
+    for text in printed + written:
+        assert not names_in(text, names + new_names)
+        assert not found_among(numbers, written_numbers(text))
+    assert f"by c3: {OTHER} 100%" in printed[0]
+    for command in (commands[0], *commands[3:]):
+        assert names_in(cobweb(*command, "--rows"), names + new_names)
+    assert "describes single rows" in cobweb("export", model, tmp_path / "g.json", "--depth", 1)
+    assert "shows single rows" in cobweb("replay", table, tmp_path / "r.html", "--rows", 3)
+
+
+@pytest.mark.parametrize("find", ["arrange", "cut"])
+def test_no_box_of_few_rows_can_be_read_or_had_by_subtraction(find):
+    rng = random.Random(0)
+    rows = [
+        row | {"tag_g": rng.uniform(1, 9) if rng.random() < 0.4 else None}
+        for row in datasets.load("penguins")
+    ]
+    tree = ConceptTree().fit(rows)
+    data = data_in(export.to_html(tree, clustering=getattr(tree, find)(3)))
+    boxes = data["concepts"]
+    assert len(boxes) > 25
+    measured = [index for index, column in enumerate(data["columns"]) if "origin" in column]
+    for box in boxes:
+        children = [child for child in boxes if child["parent"] == box["id"]]
+        rest = box["count"] - sum(child["count"] for child in children)
+        assert box["count"] >= 5
+        assert not 0 < rest < 5
+        for index in measured:
+            known = box["cells"][index][0]
+            rest = known - sum(child["cells"][index][0] for child in children)
+            assert not 0 < known < 5
+            assert not 0 < rest < 5
+
+
+def with_a_loner():
+    rng = random.Random(0)
+    rows = [{"plan": PLANS[n % 2], "kg": rng.gauss(20 + n % 2 * 9, 1)} for n in range(80)]
+    tree = ConceptTree(plain=["kg"]).fit([*rows, {"plan": "secretive", "kg": 987.654321}])
+    clustering = tree.arrange(3)
+    assert [group.size for group in clustering] == [40, 40, 1]
+    return rows, tree, clustering
+
+
+def test_a_group_of_one_row_has_only_its_size(tmp_path):
+    rows, tree, clustering = with_a_loner()
+    clustering.save(tmp_path / "groups")
+    file_text, file_numbers = file_contents(tmp_path / "groups")
+    page = export.to_html(tree)
+    texts = [page, file_text, export.to_dot(tree), str(clustering), clustering.to_sql()]
+    for text in (*texts, str(clustering.profile()), str(clustering.rules())):
+        assert "secretive" not in text
+        assert "987.6" not in text
+    assert not found_among([987.654321], page_numbers(page) + file_numbers)
+    assert clustering.groups[2].name == TOO_FEW
+    assert clustering.groups[2].typical_row["plan"] == "secretive"
+    assert "secretive" in export.to_dot(tree, rows=True)
+
+    # All rows' figures leave it out too, or subtracting the other groups would give it.
+    loaded = Clustering.load(tmp_path / "groups")
+    means = {row["overall"] for row in loaded.profile() if row["statistic"] == "mean"}
+    assert list(means) == pytest.approx([np.mean([row["kg"] for row in rows])])
+    assert loaded.predict(rows).tolist() == clustering.predict(rows).tolist()
+
+
+def test_sql_states_its_true_agreement_without_the_rare_values():
+    rows, _, _ = planted_table(0)
+    clustering = ConceptTree(**OPTIONS).fit(rows).cut(6)
+    sql = clustering.to_sql()
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        pd.DataFrame(rows).to_sql("shop", database)
+        given = [group for (group,) in database.execute(f"SELECT {sql} FROM shop")]
+    assert np.mean(given == clustering.predict(rows)) == pytest.approx(sql.agreement, abs=0.04)
+
+
+def test_a_file_of_groups_places_rows_nearly_as_the_groups_did(tmp_path):
+    rows, _, _ = planted_table(0)
+    clustering = ConceptTree(**OPTIONS).fit(rows).arrange(3)
+    clustering.save(tmp_path / "groups")
+    loaded = Clustering.load(tmp_path / "groups")
+    assert np.mean(loaded.predict(rows) == clustering.predict(rows)) >= 0.99
+
+
+def test_a_value_that_is_rare_overall_but_common_in_a_group_is_shown():
+    sizes = {"Current": 600, "Paid off": 380, "In Grace Period": 20}
+    rng = random.Random(0)
+    rows = [
+        {"status": status, "days_late": rng.gauss(30 * place, 2)}
+        for place, status in enumerate(sizes)
+        for _ in range(sizes[status])
+    ]
+    clustering = ConceptTree().fit(rows).cut(3)
+    assert "In Grace Period" in clustering.groups[2].description
+    assert Counter(row["value"] for row in clustering.profile())["In Grace Period"] == 3
+
+
+def test_a_new_value_is_named_only_if_it_is_common():
+    rows = [{"plan": PLANS[n % 2], "kg": n % 2 * 9 + n % 5} for n in range(100)]
+    later = rows + [{"plan": plan, "kg": 1} for plan in ["student"] * 9 + ["typo", "tpyo"]]
+    comparison = ConceptTree().fit(rows).cut(2).compare(later)
+    assert comparison.new_values == {"plan": {"student": 9, OTHER: 2}}
+
+
+def test_a_leaf_that_is_asked_about_is_described_but_its_page_is_empty():
+    tree = ConceptTree().fit([{"colour": "crimson"}, {"colour": "cerulean"}])
+    assert "crimson" in tree[tree.classify({"colour": "crimson"}).leaf].describe()
+    assert "crimson" not in export.to_html(tree) + export.to_dot(tree)
+
+
+def test_a_value_needs_five_rows_and_a_twentieth():
+    assert are_common([4, 5, 5, 10], [4, 100, 101, 200]).tolist() == [False, True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "shown"),
+    [([9, 5], [9, 5]), ([9, 6, 1], [9]), ([9, 6, 3, 2], [9, 6]), ([90, 1], []), ([9, 0], [9, 0])],
+)
+def test_the_parts_that_are_left_out_have_five_rows_together(sizes, shown):
+    assert np.array(sizes)[shown_parts(sizes)].tolist() == shown
+
+
+def test_ranges_are_rounded_outward():
+    ranges = np.array([[172, 0.0123, 7, -3.3], [231, 0.0871, 7, 9e5]])
+    assert rounded_outward(ranges).tolist() == [[170, 0.01, 7, -1e5], [240, 0.09, 7, 9e5]]
