@@ -25,7 +25,10 @@ def test_saved_groups_give_the_same_answers_and_hold_no_row(penguins, tmp_path):
     table, clustering = penguins
     clustering.rename({1: "Gentoos"}).save(tmp_path / "g")
     loaded = Clustering.load(tmp_path / "g")
-    assert np.array_equal(loaded.predict_proba(table), clustering.predict_proba(table))
+    chances = clustering.predict_proba(table)
+    assert loaded.predict_proba(table) == pytest.approx(chances, abs=1e-9)
+    clustering.save(tmp_path / "own", rows=True)
+    assert np.array_equal(Clustering.load(tmp_path / "own").predict_proba(table), chances)
     assert loaded.groups[1].name == "Gentoos" != clustering.groups[1].name
     assert (loaded.to_sql(), loaded.rules()[0]) == (clustering.to_sql(), clustering.rules()[0])
     assert "Gentoos" in str(loaded)
@@ -36,12 +39,10 @@ def test_saved_groups_give_the_same_answers_and_hold_no_row(penguins, tmp_path):
         ConceptTree.load(tmp_path / "g")
 
 
-def test_saving_groups_spares_a_tree_and_a_lone_row(penguins, tmp_path):
-    (tree := learned([{"x": x} for x in (1.0, 1.1, 9.0)])).save(tmp_path / "m")
+def test_saving_groups_spares_a_tree(penguins, tmp_path):
+    learned([{"x": x} for x in (1.0, 1.1, 9.0)]).save(tmp_path / "m")
     with pytest.raises(CobwebError, match="it is a cobweb model"):
         penguins[1].save(tmp_path / "m")
-    with pytest.raises(CobwebError, match="group 1 is a single row"):
-        tree.cut(2).save(tmp_path / "g")
     with pytest.raises(ModelFileError, match="no groups"):
         Clustering.load(tmp_path / "m")
 
@@ -97,7 +98,7 @@ def test_each_kind_of_change_is_found():
     later.loc[groups == 1, "x0"] += 0.7
     later.loc[later.index[:30], "n0"] = "novel"
     later.loc[later.index[-150:], "x1"] += 200
-    found = clustering.compare(later[(groups != 2) | (np.arange(2000) % 2 == 0)])
+    found = clustering.compare(later[(groups != 2) | (np.arange(2000) % 2 == 0)], rows=True)
     assert (found.groups[2].has_changed, found.groups[2].share_now < 0.25) == (True, True)
     assert "x0" in [move.column for move in found.groups[1].moved]
     assert (list(found.new_values), list(found.new_values["n0"])) == (["n0"], ["novel"])

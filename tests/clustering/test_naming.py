@@ -38,7 +38,7 @@ def test_names_are_distinct_and_hold_for_most_of_their_groups(name, k):
         parts = [part for tag in group.name.split(", ") if (part := has(table, tag)) is not None]
         checked += len(parts)
         assert not parts or np.all(parts, axis=0)[labels == group.number].mean() > 0.5, group.name
-    assert checked >= k / 2
+    assert checked >= sum(group.size >= 5 for group in clustering) / 2
 
 
 def test_a_handful_of_lower_rows_does_not_make_a_low_group_medium():

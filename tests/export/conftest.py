@@ -58,7 +58,7 @@ def awkward_text(request):
 def awkward_tree(awkward_text):
     """Two concepts, one of them told by a column and a value that are both the awkward text."""
     tree = ConceptTree()
-    tree.learn_many([{awkward_text: awkward_text}, {awkward_text: "\x00\u202e\ud800"}] * 2)
+    tree.learn_many([{awkward_text: awkward_text}, {awkward_text: "\x00\u202e\ud800"}] * 5)
     return tree
 
 

@@ -154,8 +154,22 @@ def test_an_empty_tree_says_so(explore):
     assert "no rows yet" in explore(ConceptTree()).inner_text("body")
 
 
+def test_a_tree_of_few_rows_says_how_to_see_them(explore):
+    assert "rows=True" in explore(ConceptTree().fit([{"kg": 2.5}] * 4)).inner_text("#summary")
+
+
+def test_a_group_of_few_rows_has_no_figures(explore):
+    rows = [{"plan": "ab"[n % 2], "kg": n % 2 * 9 + n % 5} for n in range(80)]
+    tree = ConceptTree(plain=["kg"]).fit([*rows, {"plan": "c", "kg": 987}])
+    page = explore(tree, clustering=tree.arrange(3))
+    page.locator(".group").last.click()
+    assert page.inner_text("#distributions").count("Not shown") == 2
+    assert page.inner_text("#charts").count("too few to show") == 2
+    assert "NaN" not in page.inner_html("main")
+
+
 def test_one_row_makes_one_group_and_one_step(explore):
-    page = explore(ConceptTree().fit([{"colour": "red", "kg": 2.5}]))
+    page = explore(ConceptTree().fit([{"colour": "red", "kg": 2.5}]), rows=True)
     assert "1 row in one group" in page.inner_text("#summary")
     page.select_option("#colour-by", "kg")
     page.locator(".box").last.click()
@@ -167,7 +181,7 @@ def test_one_row_makes_one_group_and_one_step(explore):
 
 def test_a_group_beyond_the_palette_is_still_named(explore):
     tree = ConceptTree().fit([{"letter": letter} for letter in "abcdefghijklmnop" * 3])
-    page = explore(tree, clustering=tree.cut(16))
+    page = explore(tree, clustering=tree.cut(16), rows=True)
     page.click("[aria-controls=trial]")
     page.select_option("#fields select", page.locator(".group strong").last.inner_text()[-1])
     assert page.inner_text("#route .shares") == "All in Group 15"
@@ -201,7 +215,7 @@ def test_search_finds_the_rows_nearest_a_number(explore):
 
 def test_search_puts_exact_matches_first(explore):
     rows = [{"day": answer, "yes or no": answer, "y": answer} for answer in ("no", "no", "yes")]
-    page = explore(ConceptTree().fit(rows))
+    page = explore(ConceptTree().fit(rows * 5))
     page.click("[aria-controls=search]")
     for query, first in [("y", "y no"), ("y yes", "y yes"), ("yes y", "y yes")]:
         page.fill("#query", query)

@@ -34,7 +34,7 @@ def test_a_page_of_the_root_alone_does_not_tell_which_row_came_first():
     rows = [{"name": name, "pay": pay} for name, pay in [("Cy", 7040), ("Al", 2016), ("Bo", 512)]]
     tree = ConceptTree()
     tree.learn_many(rows)
-    page = export.to_html(tree, clustering=tree.cut(1), max_depth=0)
+    page = export.to_html(tree, clustering=tree.cut(1), max_depth=0, rows=True)
     assert '["Al","Bo","Cy"]' in page
     assert "7040" not in page
 
@@ -47,7 +47,7 @@ def test_each_concept_counts_its_rows_in_each_group(penguins, data_in):
         (group,) = (group_of[above] for above in leaf.path if above in group_of)
         for above in leaf.path:
             expected[above][group] += leaf.count
-    concepts = data_in(export.to_html(penguins, clustering=clustering))["concepts"]
+    concepts = data_in(export.to_html(penguins, clustering=clustering, rows=True))["concepts"]
     assert {concept["id"]: dict(concept["groups"]) for concept in concepts} == expected
 
 
@@ -64,7 +64,7 @@ def test_a_clustering_of_other_rows_is_refused(k):
 
 def test_folding_keeps_the_largest_and_whole_sibling_sets(penguins, data_in, monkeypatch):
     monkeypatch.setattr(page_data, "MAX_PAGE_CONCEPTS", 40)
-    concepts = data_in(export.to_html(penguins, clustering=penguins.cut(3)))["concepts"]
+    concepts = data_in(export.to_html(penguins, clustering=penguins.cut(3), rows=True))["concepts"]
     shown = {c["id"] for c in concepts}
     opened = {c["parent"] for c in concepts[1:]}
     assert 30 < len(shown) <= 40
@@ -135,7 +135,7 @@ def test_the_page_stays_under_3_mb(table, find, data_in):
     frame = pd.DataFrame(table(np.random.default_rng(0)))
     tree = ConceptTree(keep=list(frame), nominal=list(frame.select_dtypes(exclude="number")))
     tree.learn_many(frame)
-    page = export.to_html(tree, clustering=find(tree, 3))
+    page = export.to_html(tree, clustering=find(tree, 3), rows=True)
     assert len(page.encode()) < 3_000_000
     assert data_in(page)["trial"]
     assert len(tree.root.children) < len(data_in(page)["concepts"]) < len(tree.graph)

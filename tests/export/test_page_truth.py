@@ -56,9 +56,12 @@ def test_odd_rows_are_listed_with_what_was_expected(explore):
     table.loc[7, "flipper_length_mm"] = 19.5
     tree = ConceptTree().fit(table)
     for given, place in ((table, "row 7"), (None, "Box")):
-        cells = explore(tree, table=given).locator("#odd td").all_inner_texts()
+        cells = explore(tree, table=given, rows=True).locator("#odd td").all_inner_texts()
         assert (cells[0][: len(place)], *cells[1:3]) == (place, "flipper_length_mm", "19.5")
         assert 180 <= float(cells[3].removeprefix("about ")) <= 205
+    cells = explore(tree, table=table).locator("#odd tr").nth(1).locator("td").all_inner_texts()
+    assert cells == ["row 7", "flipper_length_mm"]
+    assert explore(tree).locator("#odd").count() == 0
 
 
 def test_the_address_keeps_the_choices_through_reload_and_back(visit, soybean):
@@ -136,7 +139,7 @@ def test_a_single_row_shows_its_own_values(visit):
     ]
     tree = ConceptTree().fit(rows)
     leaf = tree.learn_one({"age": 0.42, "year": 2007, "at": dt.datetime(2024, 5, 26, 18, 30)}).leaf
-    page = visit(export.to_html(tree), address=f"#box={leaf}")
+    page = visit(export.to_html(tree, rows=True), address=f"#box={leaf}")
     words = set(page.locator(".range-row > span:first-child:not(.note)").all_inner_texts())
     assert words == {"0.42", "2007", "2024-05-26 18:30"}
     assert "year 2007," in tree[leaf].describe()
@@ -163,7 +166,8 @@ def test_a_fact_runs_left_to_right_around_a_hebrew_name(explore):
 
 
 def test_on_a_phone_a_tap_brings_the_details_into_view(visit, soybean):
-    tree, html = soybean
+    tree, _ = soybean
+    html = export.to_html(tree, clustering=tree.cut(19), rows=True)
     deepest = max(map(tree.__getitem__, tree.graph), key=lambda concept: len(concept.path))
     page = visit(html, 390, f"#zoom={deepest.parent.id}")
     assert page.locator("#breadcrumb").bounding_box()["height"] < 30

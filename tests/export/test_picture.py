@@ -130,7 +130,7 @@ def test_a_path_from_another_tree_is_refused(penguins):
 
 def test_rows_that_differ_only_in_blanks_are_named_by_them():
     tree = ConceptTree().fit([{"colour": "red", "size": "big"}] * 2 + [{"colour": "red"}])
-    source = to_dot(tree, clustering=tree.cut(1))
+    source = to_dot(tree, clustering=tree.cut(1), rows=True)
     assert "size blank" in source
     assert "size filled in" in source
 

@@ -6,6 +6,7 @@ import networkx as nx
 import pytest
 
 from cobweb import CobwebError, ConceptTree, export
+from cobweb.views.concept import describer_of
 
 OPENINGS = {
     ".dot": b"digraph",
@@ -69,13 +70,14 @@ class TestGraphFiles:
     def test_hold_the_whole_tree(self, read, penguins):
         graph = read(penguins)
         assert set(graph.edges) == set(penguins.graph.edges)
+        describer = describer_of(penguins.model, shows_rows=True)
         for concept_id, attributes in graph.nodes(data=True):
             concept = penguins[concept_id]
             assert attributes == {
                 "count": concept.count,
                 "depth": len(concept.path) - 1,
                 "leaf": concept.is_leaf,
-                "description": concept.describe(),
+                "description": describer.describe(concept._profile()),
             }
 
     def test_name_the_concepts_that_are_groups(self, read, edited):

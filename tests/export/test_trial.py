@@ -2,12 +2,13 @@
 
 import datetime as dt
 import random
+from functools import partial
 
 import pandas as pd
 import pytest
 from support import kinds_of_column
 
-from cobweb import ConceptTree, datasets
+from cobweb import ConceptTree, datasets, export
 from cobweb.export import page_columns, page_data
 
 FILL_IN = """row => {
@@ -27,6 +28,12 @@ FILL_IN = """row => {
 def find(request):
     """Groups beside the tree as it was learned, or groups that are its concepts."""
     return getattr(ConceptTree, request.param)
+
+
+@pytest.fixture
+def explore(explore):
+    """Only a page that has every row can follow a path to its leaf."""
+    return partial(explore, rows=True)
 
 
 def assert_same_levels(page, tree, row, depth=None):
@@ -224,6 +231,27 @@ def test_the_group_is_the_one_that_predict_gives_for_any_cells(explore, find, ca
     assert_same_groups(page, clustering, [*rows[:60], *pairs, *unusual])
     for row in [*rows[:5], *pairs[:5], *unusual]:
         assert_same_levels(page, tree, row)
+
+
+def test_a_shared_page_gives_the_same_group_and_subgroup(visit, find):
+    rng = random.Random(0)
+    rows = [survey(rng) | {"town": rng.choice(["Leeds", "York"])} for _ in range(500)]
+    tree = ConceptTree(carry=["label", "score"]).fit([*rows, rows[0] | {"town": "Ulverston"}])
+    clustering = find(tree, 3)
+    page = visit(export.to_html(tree, clustering=clustering))
+    page.click("[aria-controls=trial]")
+    typed = [{name: str(value) for name, value in row.items()} for row in rows[:100]]
+    labels = [label for _, label in page.evaluate(GROUPS_OF, typed)]
+    assert labels == clustering.predict_subgroup(rows[:100], None).tolist()
+    taken = [
+        child["id"]
+        for step in page.evaluate(FILL_IN, typed[0])
+        for child in step
+        if child["isTaken"]
+    ]
+    path = tree.classify(rows[0]).path[1:]
+    assert len(taken) < len(path)
+    assert tuple(map(int, taken)) == path[: len(taken)]
 
 
 def whole_and_partial_penguins():

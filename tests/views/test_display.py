@@ -26,7 +26,7 @@ class Page(HTMLParser):
     "part", [lambda t: t, lambda t: t.root, lambda t: t[1], lambda t: t.cut(2)]
 )
 def test_notebooks_show_descriptions_as_text(part):
-    page = Page(part(learned([{"a": HOSTILE}] * 3 + [{"a": "b"}]))._repr_html_())
+    page = Page(part(learned([{"a": HOSTILE}] * 15 + [{"a": "b"}] * 5))._repr_html_())
     assert f"a {HOSTILE} 100%, overall 75%" in page.text
     assert "script" not in page.tags
 
