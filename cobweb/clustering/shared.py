@@ -148,7 +148,7 @@ def _shared_bounds(own: GroupPredictor, sharing: Filter) -> WinsorBounds:
 def _with_origins(
     mixture: Mixture, old: Floats, new: Floats, parts: Sequence[Profile | None], stds: Floats
 ) -> Mixture:
-    """A component's mean of few cells is rounded to the column's spread, or to 0 with none."""
+    """A component's mean of few cells is rounded to the column's spread."""
     means = mixture.components.means + old
     for place, part in enumerate(parts):
         is_scarce = np.ones(len(old), bool) if part is None else are_few(part.moments[KNOWN])

@@ -15,6 +15,7 @@ from cobweb.model import Model
 from cobweb.privacy.identifiers import RARE
 from cobweb.privacy.sharing import (
     LEAST_ROWS,
+    LEAST_SHARE,
     OTHER,
     Mask,
     are_common,
@@ -126,14 +127,19 @@ class SharingFilter(Filter):
             counts[:] = 0
         slots = np.flatnonzero(counts)
 
-        is_withheld = are_few(profile.moments[KNOWN])
-        if withheld is not None:
-            is_withheld |= withheld
-        for feature in self.schema.with_transform:
-            plain, transformed = positions_of(feature)
-            is_withheld[transformed] |= is_withheld[plain]
         moments = profile.moments.copy()
         moments[MEAN] += profile.origins - self.origins
+        is_withheld = are_few(moments[KNOWN])
+        if withheld is not None:
+            is_withheld |= withheld
+        is_trimmed = np.zeros_like(is_withheld)
+        for feature in self.schema.with_transform:
+            plain, transformed = positions_of(feature)
+            # Beside a point mass such as 0, a mean would give the few other numbers away.
+            if is_withheld[transformed] and not is_withheld[plain]:
+                is_trimmed[plain] = self._trim_to_point_mass(moments, feature)
+                is_withheld[plain] = not is_trimmed[plain]
+            is_withheld[transformed] |= is_withheld[plain]
         moments[:, is_withheld | (moments[KNOWN] == 0)] = 0
         quartiles = {
             position: _rounded_quartiles(three)
@@ -143,10 +149,20 @@ class SharingFilter(Filter):
         shared = Profile(
             self.schema, self.origins, profile.rows, slots, counts[slots], moments, quartiles
         )
-        shared.withheld = is_withheld
+        shared.withheld = is_withheld | is_trimmed
         shared.lacks_rows = profile.rows < LEAST_ROWS
         shared.sample = profile.sample
         return shared
+
+    def _trim_to_point_mass(self, moments: Floats, feature: Feature) -> bool:
+        """If nearly all cells are at a point mass, leave out the others. Say whether it did."""
+        plain, transformed = positions_of(feature)
+        cells, others = moments[KNOWN, [plain, transformed]]
+        masses = feature.transform.point_masses if feature.transform else ()
+        if len(masses) != 1 or not are_few(others) or others > LEAST_SHARE * cells:
+            return False
+        moments[:, plain] = cells - others, masses[0] - self.origins[plain], 0
+        return True
 
     def ranges(self, ranges: Floats) -> Floats:
         return np.where(self._is_scarce, 0, rounded_outward(ranges))

@@ -235,6 +235,20 @@ def test_no_box_of_few_rows_can_be_read_or_had_by_subtraction(find):
             assert not 0 < rest < 5
 
 
+def test_one_number_among_zeros_is_in_no_mean():
+    rng = random.Random(0)
+    debts = [0] * 199 + [4321.987] + [rng.lognormvariate(7, 1) for _ in range(200)]
+    rows = [
+        {"plan": PLANS[n // 200], "tier": "xy"[n // 200], "debt": debt}
+        for n, debt in enumerate(debts)
+    ]
+    clustering = ConceptTree(weights={"debt": 0.1}).fit(rows).cut(2)
+    assert [group.size for group in clustering] == [200, 200]
+    means = [row for row in clustering.profile() if row["statistic"] == "mean"]
+    assert sorted(row["figure"] for row in means) == pytest.approx([0, np.mean(debts[200:])])
+    assert means[0]["overall"] == pytest.approx(sum(debts[200:]) / 399)
+
+
 def with_a_loner():
     rng = random.Random(0)
     rows = [{"plan": PLANS[n % 2], "kg": rng.gauss(20 + n % 2 * 9, 1)} for n in range(80)]
