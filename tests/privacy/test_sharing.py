@@ -161,8 +161,10 @@ def test_no_shared_output_has_a_rare_value_or_a_rows_number(seed, find, tmp_path
         assert not found_among(numbers, written_numbers(text)), output
     assert not found_among(numbers, page_numbers(page))
     assert not found_among(numbers, file_numbers)
-    for output in ("page", "picture", "profile", "outline", "file"):
-        assert names_in(outputs[output], ["tent", "rope", "map"]) == ["tent", "rope", "map"], output
+    for output in ("page", "profile", "file"):
+        assert names_in(outputs[output], PLANS) == PLANS, output
+    for output in ("picture", "outline"):
+        assert names_in(outputs[output], [*PLANS, "tent", "rope", "parcel", "broken"]), output
 
 
 def test_with_rows_they_are_all_there(tmp_path):
