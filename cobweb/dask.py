@@ -12,15 +12,15 @@ from cobweb.engine import Rows
 from cobweb.engine.partition import Subtree, graft
 from cobweb.errors import CellError, CobwebError
 from cobweb.learning import distributed
+from cobweb.learning.identifiers import IdentifierMonitor
 from cobweb.learning.ingest import as_frame, fitted_to, warn_of_screening
-from cobweb.learning.masks import mask_rare_personal_values
 from cobweb.learning.parallel import TOP_ROWS, Plan
 from cobweb.learning.prune import drop_unused_if_stale, prune
 from cobweb.model import Model
 from cobweb.schema.inference import read_frame
 from cobweb.schema.options import Options
 from cobweb.schema.schema import Schema
-from cobweb.schema.survey import SAMPLE_ROWS, find_identifiers
+from cobweb.schema.survey import find_identifiers
 from cobweb.support.validation import importing
 from cobweb.tables.frames import frame_of
 from cobweb.tables.read_context import ReadContext
@@ -35,6 +35,7 @@ with importing("dask"):
 __all__ = ["fit"]
 
 DEFAULT_CAP = 5_000
+SAMPLE_ROWS = 100_000  # from which the kinds are settled
 FAN_IN = 8  # shards that one task combines
 
 Encoder = Callable[[pd.DataFrame, int], tuple[Schema, Rows]]  # of a partition and its number
@@ -92,6 +93,7 @@ def fit(
         raise CobwebError("the table has no rows")
 
     model = Model(schema.blank())
+    monitor = IdentifierMonitor(model)
     numberings, sample = distributed.unite(model, samples)
     with fitted_to(model, sample, np.arange(len(sample.numbers))):
         plan = Plan.of(model.hierarchy, sample, n_rows)
@@ -99,7 +101,7 @@ def fit(
         graft(model.hierarchy, plan.top.layout, branches, plan.expected)
     prune(model)
     drop_unused_if_stale(model)
-    mask_rare_personal_values(model)
+    monitor.drop_identifiers()
     warn_of_screening(model.schema)
     return ConceptTree.from_model(model)
 
@@ -174,7 +176,9 @@ def _infer_schema(partitions: list[Delayed], names: list[Hashable], options: Opt
         if not heads:
             break
         together = as_frame(schema, pd.concat(heads.values()))
-        schema.leave_out(find_identifiers(schema, together))
+        found = find_identifiers(schema, together)
+        is_new = {cells.name: cells.path[0] in unseen for cells in together.columns}
+        schema.leave_out({name: reason for name, reason in found.items() if is_new[name]})
         unopened = {cells.name for cells in together.columns}
         nesting = schema.nesting._replace(bags=unopened)
         seen = {cells.path[0] for cells in together.columns if cells.name in schema.left_out}

@@ -113,26 +113,15 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         model = self.tree.model
         with model.lock:
             schema = model.schema
-            n_withheld = len(schema.withheld)
             learn_one(model, x)
         self._rows_until_cut -= 1
-        # The latest cut must not go on holding values that the tree has dropped or masked.
-        is_stale = schema is not model.schema or (
-            len(schema.withheld) > n_withheld and self._cut_holds_any(schema.withheld)
-        )
-        if is_stale and self._clustering:
+        # The latest cut must not go on holding values that the tree has dropped.
+        if schema is not model.schema and self._clustering:
             self.refresh()
 
     def _cut_if_due(self) -> None:
         if self._rows_until_cut <= 0:
             self.refresh()
-
-    def _cut_holds_any(self, values: dict[int, Value]) -> bool:
-        """Whether the latest cut has any of these values, which are given by slot."""
-        if not self._clustering:
-            return False
-        held = self._clustering._predictor.schema.slot_value
-        return any(slot < len(held) and held[slot] == value for slot, value in values.items())
 
     def __getstate__(self) -> dict[str, Any]:
         if self._clustering and self.tree.options.window:  # or it might hold long-forgotten rows

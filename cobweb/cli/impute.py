@@ -68,7 +68,7 @@ def _tell_unfilled(
         if not count:
             continue
         if column in identifiers:
-            why = f"--carry {column!r} fills an identifier too"
+            why = f"--keep {column!r} fills an identifier too"
         else:
             why = "none of it was learned"
         terminal.notice(f"column {column!r} keeps its {counted(count, 'hole')}: {why}")

@@ -1,205 +1,227 @@
-"""Finding the identifiers in a stream, each as soon as its values have given it away."""
+"""Judging the columns that a model holds, by the same criteria as those of a table."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
+from functools import partial
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, MISSING, ROOT, Ints, Rows
-from cobweb.learning.masks import slot_counts, why_masked_column_identifies
-from cobweb.learning.rebuild import rebuild
+from cobweb.checkpoints import next_checkpoint
+from cobweb.engine import KNOWN, M2, MEAN, ROOT, Floats, Ints, Rows
+from cobweb.engine.arrays import owners_of
+from cobweb.learning.rebuild import rebuild, slot_counts
 from cobweb.model import Model
-from cobweb.privacy import identifiers
-from cobweb.privacy.detectors import LEAST_PHONE, heading_of
+from cobweb.privacy.dependence import Entries
+from cobweb.privacy.headings import heading_of
 from cobweb.privacy.identifiers import (
-    CONTACTS,
-    LEAST_DETAILS,
+    FEW_VALUES,
     LEAST_ROWS,
-    MILESTONES,
-    PERSONAL,
-    stray_mask,
-    why_first_values_identify,
+    ColumnProfile,
+    Verdict,
+    is_counter,
+    upheld,
+    verdict_on,
 )
-from cobweb.schema.features import Feature
-from cobweb.schema.screened import Screened
-from cobweb.schema.survey import results_among, unless_all
-from cobweb.values import Value
+from cobweb.schema.features import Column, Feature
+from cobweb.schema.kinds.multivalued import Multivalued
+from cobweb.schema.kinds.numeric import Numeric
+from cobweb.schema.kinds.text import Text
+from cobweb.schema.survey import results_among
+from cobweb.support.locks import cached
 from cobweb.views.leaf_samples import leaf_numbers
-from cobweb.views.profile import Profile
+
+SETTLED_CELLS = 10_000  # a stream's column that has stayed for so many stays for good
+
+Stops = dict[int, set[Hashable]]  # by row: the columns to judge before it is learned
 
 
-class Verdict(NamedTuple):
-    row: int  # the first that it applies to
-    column: Hashable
-    reason: str
+class Survey:
+    """The profiles of a model's columns, from its root and its leaves.
+
+    A row that is about to be learned counts too, in what it shows of people.
+    """
+
+    def __init__(self, model: Model, coming: Rows | None = None, is_growing: bool = False) -> None:
+        schema = model.schema
+        self._model = model
+        self._coming = coming
+        self._is_growing = is_growing
+        self._counts = slot_counts(model, coming.slots if coming else ())
+        self._moments = model.hierarchy.moments(ROOT)
+        self._results = results_among(list(schema.by_name))
+        self._slot_cells = np.bincount(schema.slot_feature, self._counts, len(schema.features))
+
+    def cells(self, column: Column) -> int:
+        feature = column.features[0]
+        if feature.position < 0:
+            return int(self._slot_cells[feature.index])
+        return int(self._moments[KNOWN, feature.position])
+
+    def verdicts(self, names: Collection[Hashable]) -> dict[Hashable, Verdict]:
+        """On those of these columns that may be left out. A model's target never is."""
+        schema = self._model.schema
+        exempt = {*schema.options.keep, schema.options.target}
+        columns = [c for c in schema.columns if c.name in names and c.name not in exempt]
+        verdicts = {column.name: verdict_on(self._profile(column)) for column in columns}
+        return {name: verdict for name, verdict in verdicts.items() if verdict}
+
+    def upheld(self, verdicts: dict[Hashable, Verdict]) -> dict[Hashable, str]:
+        columns = self._model.schema.columns if verdicts else []
+        is_first_row = not self._model.hierarchy.rows
+        weighted = [c.name for c in columns if c.weight > 0 and (is_first_row or self.cells(c))]
+        return upheld(verdicts, weighted)
+
+    def _profile(self, column: Column) -> ColumnProfile:
+        schema = self._model.schema
+        feature = column.features[0]
+        kind = column.kind
+        profile = ColumnProfile(
+            column.name,
+            cells=0,
+            is_multivalued=column.is_multivalued,
+            is_declared=isinstance(kind, Text) or column.name in schema.options.numeric,
+            is_result=column.name in self._results,
+            is_growing=self._is_growing,
+            others=partial(self._others, column),
+        )
+        if isinstance(kind, Numeric):
+            self._add_numbers(profile, feature)
+        elif isinstance(kind, Multivalued) or (feature.kind.may_identify and not feature.label):
+            counts = self._counts[list(feature.slots.values())].tolist()
+            profile.counts = {
+                value: count
+                for value, count in zip(feature.slots, counts, strict=True)
+                if count and (not isinstance(kind, Multivalued) or kind.is_member(value))
+            }
+            profile.cells = sum(profile.counts.values())
+        return profile
+
+    def _add_numbers(self, profile: ColumnProfile, feature: Feature) -> None:
+        hierarchy = self._model.hierarchy
+        position = feature.position
+        moments = self._moments[:, position]
+        if not moments[KNOWN]:
+            if self._coming and not np.isnan(self._coming.numbers[0, position]):
+                profile.cells = 1
+                profile.mean = self._coming.numbers[0, position]
+            return
+        profile.cells = int(moments[KNOWN])
+        profile.mean = moments[MEAN] + hierarchy.origins[position]
+        profile.variance = moments[M2] / moments[KNOWN]
+        # Whole numbers that all differ vary at least as much as a run does.
+        may_all_differ = profile.variance > (profile.cells - 1) ** 2 / 12
+        are_whole = not (hierarchy.ranges[:, position] % 1).any()
+        if not (may_all_differ and are_whole) or hierarchy.rows > SETTLED_CELLS:
+            return
+        if not hierarchy.moments_at(self._leaves, position)[:, M2].any():  # none is pooled
+            profile.numbers = self._numbers(feature)
+
+    @cached
+    def _leaves(self) -> Ints:
+        """The leaf of each row."""
+        return self._model.hierarchy.sample(self._model.hierarchy.rows)
+
+    def _numbers(self, feature: Feature) -> Floats:
+        return leaf_numbers(self._model, self._leaves, [feature])[:, 0]
+
+    def _others(self, column: Column) -> Iterator[Entries]:
+        """What all other columns hold, save those that only number the rows."""
+        hierarchy = self._model.hierarchy
+        summaries = hierarchy.summaries(self._leaves)
+        rows = owners_of(summaries.starts)
+        owners = hierarchy.slot_features(summaries.slots)
+        for other in self._model.schema.columns:
+            if other is column or is_counter(self._profile(other)):
+                continue
+            for feature in other.features[: len(other.kind.parts)]:
+                if feature.position < 0:
+                    is_own = owners == feature.index
+                    yield Entries(rows[is_own], summaries.slots[is_own])
+                else:
+                    yield Entries(np.arange(len(self._leaves)), self._numbers(feature))
 
 
-def verdicts(model: Model, rows: Rows, first_new: int) -> list[Verdict]:
-    """In order, for rows that are about to be learned and have brought slots from this one on."""
-    schema = model.schema
-    found = (
-        [] if model.attached(Screened).numbers == len(schema.measured) else _on_numbers(model, rows)
-    )
-    if first_new < len(schema.slot_value):
-        for index, added in Counter(schema.slot_feature[first_new:]).items():
-            if (feature := schema.features[index]).kind.may_identify and not feature.label:
-                found += _on_values(model, feature, rows, added)
-    for feature in _opened_by_contact(model):
-        found += _on_contacts(model, feature, rows)
-    if not found:
-        return []
-    named = schema.options.named()
-    reasons = {v.column: v.reason for v in found if v.column not in named}
-    upheld = unless_all(schema, list(schema.by_name), reasons)
-    return sorted((v for v in found if v.column in upheld), key=lambda verdict: verdict.row)
-
-
-def carry_out(model: Model, verdict: Verdict) -> Callable[[Rows], Rows]:
-    """Return what brings encoded rows up to date."""
-    updated = rebuild(model, [verdict.column])
-    model.schema.leave_out({verdict.column: verdict.reason})
-    identifiers.warn_of({verdict.column: verdict.reason})
+def leave_out(model: Model, reasons: dict[Hashable, str]) -> Callable[[Rows], Rows]:
+    """Remove columns for good. Return what brings encoded rows up to date."""
+    updated = rebuild(model, reasons)
+    model.schema.leave_out(reasons)
     return updated
 
 
-def _on_values(model: Model, feature: Feature, rows: Rows, added: int) -> Iterator[Verdict]:
-    """A column is judged as its different values reach each milestone."""
-    name = feature.column
-    had = len(feature.slots) - added
-    reached = [milestone for milestone in MILESTONES if milestone <= had + added]
-    if reached[-1] <= had:
-        return
-    for milestone in reached:
-        slots = list(islice(feature.slots.values(), milestone))
-        values = list(map(model.schema.spelled, slots))
-        is_doubtful = _may_identify(feature, [value for value in values if not stray_mask(value)])
-        if milestone > had and (is_doubtful or _may_identify(feature, values)):
-            cells = _cells(model, feature, rows)
-            cells = cells[: np.argmax(rows.slots[cells] == slots[-1]) + 1]
-            counts = slot_counts(model, rows.slots[cells])[slots]
-            judged = identifiers.without_few_strays(values, counts)
-            known = Profile.of(model, ROOT).summary(feature).known + len(cells)
-            if reason := why_first_values_identify(name, judged, known):
-                yield Verdict(_row_of(rows, cells[-1]), name, reason)
-                return
-        if is_doubtful:
-            return  # it has been judged on all that a stream can see, or more, and kept
+# A stream
 
 
-def _may_identify(feature: Feature, values: list[Value]) -> bool:
-    """As they would, if none repeated."""
-    reason = why_first_values_identify(feature.column, values, known=len(values))
-    return reason in identifiers.PERSONAL if feature.kind.is_multivalued else reason is not None
+def first_signs(model: Model, rows: Rows, extent: tuple[int, int]) -> Stops:
+    """The rows that may give a column away at once, since its heading already casts doubt on it.
 
-
-def _opened_by_contact(model: Model) -> list[Feature]:
-    """The features whose first cell was masked, and which may have too few cells to tell why."""
+    They are those that bring its first few values. The schema had this `extent` before the rows.
+    """
     schema = model.schema
-    screened = model.attached(Screened)
-    for slot in range(screened.contact_slots, len(schema.slot_value)):
-        feature = schema.features[schema.slot_feature[slot]]
-        if schema.slot_value[slot] in CONTACTS and next(iter(feature.slots.values())) == slot:
-            screened.opened_by_contact.append(feature)
-    screened.contact_slots = len(schema.slot_value)
-    return list(screened.opened_by_contact)
-
-
-def _on_contacts(model: Model, feature: Feature, rows: Rows) -> Iterator[Verdict]:
-    """A column goes if its first few cells are all masked alike."""
-    slots = list(feature.slots.values())
-    cells = _cells(model, feature, rows)
-    lacking = LEAST_DETAILS - int(slot_counts(model)[slots].sum())
-    if lacking <= len(cells):
-        model.attached(Screened).opened_by_contact.remove(feature)
-        if (
-            lacking > 0
-            and slot_counts(model, rows.slots[cells[:lacking]])[slots[0]] == LEAST_DETAILS
-        ):
-            reason = CONTACTS[str(model.schema.slot_value[slots[0]])]
-            yield Verdict(_row_of(rows, cells[lacking - 1]), feature.column, reason)
-
-
-def _cells(model: Model, feature: Feature, rows: Rows) -> Ints:
-    is_own = model.hierarchy.slot_features(rows.slots) == feature.index
-    return np.flatnonzero(is_own & (rows.slots != MISSING))
-
-
-def _row_of(rows: Rows, cell: int) -> int:
-    return int(np.searchsorted(rows.starts, cell, "right")) - 1
-
-
-def _on_numbers(model: Model, rows: Rows) -> list[Verdict]:
-    """A column is judged on its first cell, and again on its first dozen."""
-    hierarchy = model.hierarchy
-    measured = model.schema.measured
-    found = []
-    counts = hierarchy.moments(ROOT)[KNOWN, : len(measured)].astype(int)
-    model.attached(Screened).numbers = int((counts >= LEAST_ROWS).sum())
-    if not model.schema.by_name.keys().isdisjoint(("probability", "leaf")):
-        results = results_among(list(model.schema.by_name))
-        new = {f.column for f in measured if not counts[f.position]}
-        found += [Verdict(0, name, results[name]) for name in results if new & results.keys()]
-    head = rows.numbers[:LEAST_ROWS]
-    largest = np.fmax.reduce(
-        rows.numbers if np.isnan(head).any() else head, axis=0, initial=-np.inf
-    )
-    for position in np.flatnonzero((counts < LEAST_ROWS) & (largest > -np.inf)).tolist():
-        feature = measured[position]
-        had = counts[position]
-        column = rows.numbers[:, position]
-        if largest[position] < LEAST_PHONE and not heading_of(feature.column).may_be_key:
+    n_columns, n_slots = extent
+    grown = [column.features[0] for column in schema.columns[n_columns:]]
+    results = results_among(list(schema.by_name)) if grown else set()
+    grown += [schema.features[index] for index in set(schema.slot_feature[n_slots:])]
+    stops: Stops = {}
+    for feature in grown:
+        if not (heading_of(feature.column).is_personal or feature.column in results):
             continue
-        arriving = np.flatnonzero(~np.isnan(column))[: LEAST_ROWS - had]
-        for cells in (1, LEAST_ROWS) if feature.kind.takes_numbers else ():
-            if had < cells <= had + len(arriving):
-                latest = arriving[: cells - had]
-                numbers = column[latest]
-                if had:
-                    earlier = leaf_numbers(model, hierarchy.sample(hierarchy.rows), [feature])
-                    numbers = np.append(earlier[~np.isnan(earlier)], numbers)
-                if reason := identifiers.why_first_numbers_identify(feature.column, numbers):
-                    found.append(Verdict(int(latest[-1]), feature.column, reason))
-                    break
-    return found
+        if feature.position >= 0:
+            places = [np.argmax(~np.isnan(rows.numbers[:, feature.position]))]
+        else:
+            slots = [s for s in islice(feature.slots.values(), FEW_VALUES + 1) if s >= n_slots]
+            cells = [np.argmax(rows.slots == slot) for slot in slots]
+            places = list(np.searchsorted(rows.starts, cells, "right") - 1)
+        for place in places:
+            stops.setdefault(int(place), set()).update([feature.column, *results])
+    return stops
+
+
+def checkpoints_among(model: Model, n_rows: int) -> list[int]:
+    """The places, among the next rows, of those that come right after a checkpoint."""
+    learned = model.hierarchy.learned
+    places = []
+    checkpoint = next_checkpoint(learned - 1)
+    while checkpoint < learned + n_rows:
+        places.append(checkpoint - learned)
+        checkpoint = next_checkpoint(checkpoint)
+    return places
+
+
+def judge_stream(model: Model, coming: Rows, names: Collection[Hashable]) -> dict[Hashable, str]:
+    """Those of these columns that must go before the next row, with the reasons."""
+    survey = Survey(model, coming, is_growing=True)
+    columns = model.schema.columns
+    young = {c.name for c in columns if c.name in names and survey.cells(c) < SETTLED_CELLS}
+    return survey.upheld(survey.verdicts(young))
+
+
+# Batches
 
 
 class IdentifierMonitor:
-    """Columns may prove to be identifiers as they gain values."""
+    """Judges a model again after some batches, since each showed only its own part of a column."""
 
-    def __init__(self, model: Model, every_column: bool = False) -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
-        self._judged: set[Hashable] = set()  # on enough cells, so only private values can count
-        self._kept: set[Hashable] = set()  # whatever they look like
-        if model.hierarchy.rows and not every_column:
-            overall = Profile.of(model, ROOT)
-            self._judged = {c.name for c in model.schema.columns if overall.known(c) >= LEAST_ROWS}
-            self._kept = self._judged.intersection(self._reasons())
+        self._judged: set[Hashable] = set()  # on enough cells, so only what is personal can count
+        self._kept: set[Hashable] = set()  # by an earlier release, whatever they look like
+        if model.hierarchy.rows:
+            survey = Survey(model)
+            self._judged = {c.name for c in model.schema.columns if survey.cells(c) >= LEAST_ROWS}
+            verdicts = survey.verdicts(self._judged)
+            self._kept = {name for name, verdict in verdicts.items() if verdict.is_personal}
 
     def drop_identifiers(self) -> dict[Hashable, str]:
-        """Leave out those that have proved so by now, and return them with the reasons."""
+        """Leave out the columns that meet a criterion by now, and return them with the reasons."""
         model = self._model
         if not model.hierarchy.rows:
             return {}
-        reasons = {
-            name: why
-            for name, why in self._reasons().items()
-            if name not in self._kept and (name not in self._judged or why in PERSONAL)
+        survey = Survey(model)
+        verdicts = {
+            name: verdict
+            for name, verdict in survey.verdicts(model.schema.by_name.keys() - self._kept).items()
+            if verdict.is_personal or name not in self._judged
         }
-        if found := unless_all(model.schema, list(model.schema.by_name), reasons):
-            rebuild(model, found)
-            model.schema.leave_out(found)
-        return found
-
-    def _reasons(self) -> dict[Hashable, str]:
-        overall = Profile.of(self._model, ROOT)
-        schema = self._model.schema
-        named = schema.options.named()
-        reasons = {
-            c.name: c.kind.why_identified(c.name, list(map(overall.summary, c.features)))
-            or why_masked_column_identifies(self._model, c.features[0])
-            for c in schema.columns
-            if c.name not in named
-        }
-        return {name: why for name, why in reasons.items() if why}
+        if reasons := survey.upheld(verdicts):
+            leave_out(model, reasons)
+        return reasons

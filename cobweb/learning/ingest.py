@@ -5,11 +5,12 @@ Every table takes the same two steps:
 1. `admit` reads it, leaves out its identifiers, encodes it and masks its personal details.
 2. `learn_rows` hands the encoded rows to the kernel, and stops at each checkpoint.
 
-A *batch* is judged as a whole: its text may show a column's kind, and it is shuffled. A *stream* is
-judged row by row and learned in order, so that it makes no difference how it is divided.
+A *batch* is shuffled, and a *stream* is learned in order. Either way, a whole table that brings new
+columns settles their kinds, and which are left out. After that, a stream's columns are judged at
+rows that do not depend on how it is divided.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
@@ -21,19 +22,17 @@ from cobweb.engine import Ints, Rows
 from cobweb.engine.arrays import after, longest, take, variances_of
 from cobweb.errors import CobwebError
 from cobweb.learning import parallel, refit, target
-from cobweb.learning.identifiers import IdentifierMonitor, Verdict, carry_out, verdicts
-from cobweb.learning.masks import mask_rare_personal_values
+from cobweb.learning.identifiers import checkpoints_among, first_signs, judge_stream, leave_out
 from cobweb.learning.prune import Usage, drop_unused_if_stale, prune, pruned_table
 from cobweb.learning.refine import refine_top
 from cobweb.learning.row_order import canonical_order
 from cobweb.model import Model
 from cobweb.prediction.cache import target_params
 from cobweb.prediction.effort import THOROUGH
-from cobweb.privacy.identifiers import warn_of, warn_of_masks
+from cobweb.privacy.identifiers import ColumnProfile, verdict_on, warn_of, warn_of_masks
 from cobweb.schema.options import Options
 from cobweb.schema.schema import Schema
-from cobweb.schema.screened import Screened
-from cobweb.schema.survey import SAMPLE_ROWS, find_identifiers
+from cobweb.schema.survey import find_identifiers, target_error
 from cobweb.support.validation import MAX_ROWS, require_at_most
 from cobweb.tables.frames import Frame, Row, Table, as_learned, frame_of, in_memory, names_in
 from cobweb.tables.read_context import ReadContext
@@ -46,7 +45,8 @@ class Admitted(NamedTuple):
 
     rows: Rows
     left_out: Mapping[Hashable, str] = {}  # the columns that have gone, with the reasons
-    verdicts: Sequence[Verdict] = ()  # on the columns that must go at some row of a stream
+    judged: Collection[Hashable] = ()  # the new columns that a whole table has shown should stay
+    signs: Mapping[int, set[Hashable]] = {}  # by row of a stream: the columns that it may give away
     masked: Sequence[Hashable] = ()  # the columns that have their first masked value
 
     def warn(self) -> None:
@@ -58,7 +58,10 @@ class Admitted(NamedTuple):
 
 
 def admit(model: Model, table: Table, *, as_batch: bool) -> Admitted:
-    """Screen and encode rows that are about to be learned. If this raises, nothing has changed."""
+    """Screen and encode rows that are about to be learned. If this raises, nothing has changed.
+
+    With `as_batch`, the rows are taken to show all that there is to know of any new columns.
+    """
     drop_unused_if_stale(model)
     if not model.schema.columns and model.schema.options.masks() and len(table):
         model.replace_state(Model(Schema(model.schema.options.unmasked(names_in(table)))))
@@ -69,16 +72,26 @@ def admit(model: Model, table: Table, *, as_batch: bool) -> Admitted:
         left_out = find_identifiers(schema, frame)
         kept = [cells for cells in frame.columns if cells.name not in left_out]
         table = replace(frame, columns=kept)
-    first_new = len(schema.slot_value)
+    else:
+        _refuse_personal_target(schema)
+    n_columns, n_slots = schema.extent
     rows = model.encode_to_learn(table)
+    masked = schema.masked_columns(n_slots)
+    if not as_batch:
+        return Admitted(rows, signs=first_signs(model, rows, (n_columns, n_slots)), masked=masked)
     if left_out:
         schema.leave_out(left_out)
-    found = [] if as_batch else verdicts(model, rows, first_new)
-    leaving = {verdict.column for verdict in found}
-    masked = dict.fromkeys(
-        schema.masked_columns(first_new) + mask_rare_personal_values(model, rows)
-    )
-    return Admitted(rows, left_out, found, [name for name in masked if name not in leaving])
+    judged = {column.name for column in schema.columns[n_columns:]}
+    return Admitted(rows, left_out, judged, first_signs(model, rows, (n_columns, n_slots)), masked)
+
+
+def _refuse_personal_target(schema: Schema) -> None:
+    """A stream cannot lose its target half way, so that is judged beforehand, by its heading."""
+    name = schema.options.target
+    if name is None or name in schema.by_name or name in schema.options.keep:
+        return
+    if verdict := verdict_on(ColumnProfile(name, cells=1, counts={"any text": 1})):
+        raise target_error(name, verdict.reason)
 
 
 def as_frame(schema: Schema, table: Table) -> Frame:
@@ -158,16 +171,23 @@ def _keep_up(model: Model) -> None:
 
 def learn_in_order(model: Model, admitted: Admitted) -> Ints:
     """Learn a stream's next rows. A column goes at the very row that gives it away."""
-    admitted.warn()
+    warn_of(admitted.left_out)
     rows = admitted.rows
+    checkpoints = set(checkpoints_among(model, len(rows.numbers)))
     ids = []
     done = 0
-    for verdict in admitted.verdicts:
-        ids.append(learn_rows(model, take(rows, slice(verdict.row - done))))
-        rows = take(rows, slice(verdict.row - done, None))
-        rows = carry_out(model, verdict)(rows)
-        done = verdict.row
-    ids.append(learn_rows(model, rows))
+    for stop in sorted({*checkpoints, *admitted.signs}):
+        names = model.schema.by_name.keys() if stop in checkpoints else admitted.signs[stop]
+        due = {name for name in names if name not in admitted.judged}
+        if not due:
+            continue
+        ids.append(learn_rows(model, take(rows, slice(done, stop))))
+        done = stop
+        if reasons := judge_stream(model, take(rows, slice(stop, stop + 1)), due):
+            rows = leave_out(model, reasons)(rows)
+            warn_of(reasons)
+    warn_of_masks(name for name in admitted.masked if name in model.schema.by_name)
+    ids.append(learn_rows(model, take(rows, slice(done, None)) if done else rows))
     if len(rows.numbers) == 1:
         model.row_buffer.take(_transformed(model, rows))
     return np.concatenate(ids)
@@ -179,16 +199,12 @@ def learn_one(model: Model, row: Row) -> None:
     Most rows bring nothing new. There is then nothing to admit, and they go straight to the kernel.
     """
     buffer = model.encode_known(row)
-    screened = model.attached(Screened)
-    is_due = _has_upkeep(model) and (
-        is_checkpoint(model.hierarchy.learned) or model.attached(Usage).is_pruned
+    is_due = is_checkpoint(model.hierarchy.learned) or (
+        _has_upkeep(model) and model.attached(Usage).is_pruned
     )
-    if buffer is None or is_due or not screened.is_current(*model.width):
+    if buffer is None or is_due:
         learn_in_order(model, admit(model, [row], as_batch=False))
-        return
-    if screened.suspects:
-        warn_of_masks(mask_rare_personal_values(model, buffer.rows))
-    if not model.hierarchy.learn_buffered(buffer):
+    elif not model.hierarchy.learn_buffered(buffer):
         learn_in_order(model, Admitted(buffer.rows))
 
 
@@ -219,8 +235,6 @@ def fitted(schema: Schema, frame: Frame) -> Model:
         order = canonical_order(schema, rows)[order]
     learn_table(model, refit.fit_to_table(model, rows, order), order)
     drop_unused_if_stale(model)
-    if len(frame) > SAMPLE_ROWS:  # only a sample has been screened
-        IdentifierMonitor(model, every_column=True).drop_identifiers()
     return model
 
 

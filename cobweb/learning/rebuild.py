@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Hashable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cobweb.clustering.kept import KeptGroups, kept_groups
-from cobweb.engine import MISSING, Ints, Rows
-from cobweb.engine.arrays import renumbered
+from cobweb.engine import MISSING, ROOT, Ints, Rows
+from cobweb.engine.arrays import renumbered, sums
 from cobweb.model import Model
 from cobweb.schema.features import Feature
 from cobweb.schema.schema import Schema
@@ -44,6 +44,14 @@ def rebuild(
     return updated
 
 
+def slot_counts(model: Model, coming: ArrayLike = ()) -> Ints:
+    """By slot, its count in all the rows that have been learned and in the `coming` slots."""
+    slots = len(model.schema.slot_value)
+    root = model.hierarchy.summaries(np.array([ROOT]))
+    learned = sums(root.slots, root.counts, slots).astype(np.int64)
+    return learned + np.bincount(np.asarray(coming, np.intp), minlength=slots)
+
+
 def _copy_columns(
     old: Schema, new: Schema, dropped: Collection[Hashable]
 ) -> dict[Feature, Feature]:
@@ -72,9 +80,4 @@ def _copy_values(
     for slot, (feature, value) in enumerate(old.values(), start=1):
         stays = feature in features and slot not in unused
         slots.append(new.add_value(features[feature], value) if stays else MISSING)
-    for before, after in features.items():
-        for key, slot in before.vocabulary.withheld.items():
-            if slots[slot] != MISSING:
-                after.vocabulary.withheld[key] = slots[slot]
-                new.withheld[slots[slot]] = old.withheld[slot]
     return np.array(slots, np.int32)

@@ -176,7 +176,9 @@ class _Cells:
 
         def spelling(value: int) -> str:
             feature = schema.features[self._feature_of[value]]
-            written = schema.spelled(value) if feature.position < 0 else (value - self._n_slots) % 3
+            written = (
+                schema.slot_value[value] if feature.position < 0 else (value - self._n_slots) % 3
+            )
             return ascii((feature.column, feature.label, written))
 
         values = sorted(np.flatnonzero(self._is_used).tolist(), key=spelling)

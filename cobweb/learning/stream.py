@@ -17,6 +17,7 @@ from cobweb.tables.frames import (
     in_memory,
     is_arrow_stream,
     library_of,
+    names_in,
     rows_of,
 )
 
@@ -32,7 +33,17 @@ def learn_many(model: Model, table: Table) -> Ints:
     elif not isinstance(rows_of(table), Sized):
         return _learn_iterator(model, iter(table))
     with model.editing():
-        return learn_in_order(model, admit(model, table, as_batch=False))
+        as_batch = _has_new_columns(model, table)
+        return learn_in_order(model, admit(model, table, as_batch=as_batch))
+
+
+def _has_new_columns(model: Model, table: Table) -> bool:
+    schema = model.schema
+    unknown = {str(name) for name in names_in(table) if not schema.knows(name)}
+    if not unknown:
+        return False
+    opened = {str(name).partition(".")[0] for name in (*schema.by_name, *schema.left_out)}
+    return not unknown <= opened
 
 
 def _learn_record_batches(model: Model, batches: Iterable[pa.RecordBatch]) -> Ints:
@@ -79,6 +90,6 @@ def _learn_until_bad(model: Model, chunk: list[Row]) -> Iterator[Ints]:
             admitted = admit(model, chunk, as_batch=False)
         except CobwebError:
             for row in chunk:
-                yield learn_many(model, [row])
+                yield learn_in_order(model, admit(model, [row], as_batch=False))
         else:
             yield learn_in_order(model, admitted)

@@ -1,255 +1,213 @@
-"""The signs of a column that names rows or people rather than describes them."""
+"""The criteria by which a column is left out: it cannot help, or it is surely personal.
 
+Each criterion judges a `ColumnProfile`, which says nothing of the order of the rows. Profiles are
+made from a table by `schema/survey.py`, and from a model by `learning/identifiers.py`.
+"""
+
+import heapq
+import math
 import re
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from itertools import compress
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import Floats, Ints
+from cobweb.engine import Floats
 from cobweb.errors import warn
-from cobweb.privacy import detectors
-from cobweb.privacy.detectors import Heading, heading_of
+from cobweb.privacy.contacts import A_PHONE, AN_EMAIL, PHONE_DIGITS, mask_for
+from cobweb.privacy.dependence import Entries, depends_on_any
+from cobweb.privacy.headings import heading_of
+from cobweb.support.locks import cached
+
+RARE = "(a rare value)"  # stands for all that a cap has pooled
+FREE_TEXT = "it is free text"
 
 LEAST_ROWS = 12  # in fewer, any column may look unique
-LEAST_DETAILS = 6  # with fewer values, a column such as "address" holds kinds of them
-UNIQUE_SHARE = 0.5
-UNIQUE_SHARE_OF_THINGS = 0.8  # a short table has few rows for each town or product
-FEW_REPEATS = 20  # cells for each value; with more, a short list of keys is one of categories
-MANY_PEOPLE = 50  # so many are never categories, however often each comes
-MANY_KEYS = 200  # likewise
+FEW_VALUES = 5  # under a heading such as "owner", so few are categories
+_ENOUGH_CELLS = 100  # for it to mean something that none repeats, or that no relation shows
+_EARLY_CELLS = 2000  # until a stream has so many, its values may yet come to repeat or to relate
+_RUN_SPAN = 1.25  # numbers spanned for each cell; a counter may have lost some of its rows
+_VALUES_READ = 300  # of a column, the commonest
 
-COUNTER = "it counts the rows"
-EMAILS = "it holds e-mail addresses"
-PHONES = "it holds phone numbers or the like"
-ADDRESSES = "it holds street addresses"
-PEOPLE = "it names people or their accounts"
-KEYS = "it is a key"
-PERSONAL = (EMAILS, PHONES, ADDRESSES, PEOPLE)
-
-MASKS = _AN_EMAIL, _A_PHONE, A_NAME, AN_ADDRESS, _A_NOTE, _A_KEY = (
-    "(an e-mail address)",
-    "(a phone number)",
-    "(a name)",
-    "(an address)",
-    "(a personal note)",
-    "(a key)",
+# Stored models may hold all of these, with or without a number.
+_MASK = re.compile(
+    r"\((?:an e-mail address|a phone number|a rare value|a name|an address|a personal note|a key)"
+    r"(?: #[0-9]+)?\)"
 )
-RARE = "(a rare value)"  # for all that a cap has pooled
-CONTACTS = {_AN_EMAIL: EMAILS, _A_PHONE: PHONES}  # by mask
-FREE_TEXT = "it is free text"
-_RARELY_REPEATS = "it has {:,} different values in {:,} cells"
-
-_STREAMED_TEXTS = 100  # fewer at a stream's start may yet prove categories
-_UNIQUE_AT_A_START = 0.99
-# A stream's column is judged at these numbers of different values.
-MILESTONES = (1, LEAST_DETAILS, LEAST_ROWS, 25, 50, _STREAMED_TEXTS, 200, 400, 1000)
-
-_KEY = re.compile(
-    r"(?:[A-Za-z]{1,10}[-_ #]?|#)[0-9]{3,}|[0-9a-fA-F]{8}[-0-9a-fA-F]{8,}"
-    r"|(?=(?:\D*\d){3})(?=.*[A-Za-z].*\d)[-\w/]{6,}"  # letters among digits, as in PO/24/0018
-)
-_CODE = re.compile(r"(?=.*[0-9])\S{4,}")
-_ONE_WORD = re.compile(r"[A-Za-z-]*|\w{,3}")  # as most categories are; they need no closer look
-_RANGE = re.compile(r"[0-9]+-[0-9]+")
-_DIGITS = re.compile(r"[0-9]{1,20}")
-_NUMBER = re.compile(r" #[0-9]+\)$")
-_LONGEST_STRAY = 2000  # characters that are searched
-_KEY_DIGITS = 5  # in a stray; with fewer it may be a model or a year, as in A320 and FY2024
-_FEW_STRAYS = 0.05  # of a column's cells
-_MANY_VALUES = 5000  # too many to look at each; a sample of them is judged
-_TEXTS_SAMPLED = 1000
 
 
-def nearly_unique(values: int, known: float, share: float = UNIQUE_SHARE) -> bool:
+@dataclass
+class ColumnProfile:
+    """What the criteria know of a column."""
+
+    name: Hashable
+    cells: int  # that are not missing; for sets and text, their members and words
+    counts: Mapping[Hashable, int] = field(default_factory=dict)  # of categories, members or words
+    is_multivalued: bool = False
+    mean: float = math.nan  # for numbers
+    variance: float = math.nan
+    numbers: Floats | None = None  # by row, with NaN for a missing one, if all are at hand
+    is_declared: bool = False  # as numbers or as text, which may well all differ
+    is_result: bool = False  # of an earlier run
+    is_growing: bool = False  # more rows are to come
+    others: Callable[[], Iterable[Entries]] = tuple  # the other columns, in the rows of `numbers`
+
+    @property
+    def is_early(self) -> bool:
+        return self.is_growing and self.cells < _EARLY_CELLS
+
+    @property
+    def can_tell_uniqueness(self) -> bool:
+        least = _ENOUGH_CELLS if self.is_growing else LEAST_ROWS
+        return self.cells >= least and not self.is_declared
+
+    @cached
+    def commonest(self) -> dict[Hashable, int]:
+        ranked = ((count, str(value)) for value, count in self.counts.items())
+        return {text: count for count, text in heapq.nlargest(_VALUES_READ, ranked)}
+
+    @cached
+    def span(self) -> float | None:
+        """How many whole numbers its range covers, if its own are whole and all differ."""
+        if self.numbers is None:
+            return None
+        known = self.numbers[~np.isnan(self.numbers)]
+        span = float(np.ptp(known)) + 1
+        if span < len(known) or (known % 1).any() or len(np.unique(known)) < len(known):
+            return None
+        return span
+
+
+def _earlier_result(column: ColumnProfile) -> str | None:
+    return "it is a result that cobweb wrote" if column.is_result else None
+
+
+def _contacts(column: ColumnProfile) -> str | None:
+    """Most cells hold e-mail addresses or phone numbers. Where fewer do, they are masked."""
+    heading = heading_of(column.name)
+    if column.is_growing and column.cells < LEAST_ROWS and not heading.is_personal:
+        return None  # a stray may have come first
+    masks: Counter[str | None] = Counter()
+    for value, count in column.commonest.items():
+        masks[mask_for(column.name, value)] += count
+    are_most = masks[None] < masks.total() / 2
+    if are_most and masks[AN_EMAIL] >= masks[A_PHONE]:
+        return "it holds e-mail addresses"
+    are_dialled = heading.is_phone and column.mean >= 10 ** (PHONE_DIGITS - 1)
+    return "it holds phone numbers" if are_most or are_dialled else None
+
+
+def _people(column: ColumnProfile) -> str | None:
+    """The heading names people. Under any but a key's, numbers are counts or flags."""
+    heading = heading_of(column.name)
+    has_names = heading.is_persons_name and any(isinstance(value, str) for value in column.counts)
+    has_many = heading.may_be_person and len(column.counts) > FEW_VALUES
+    if has_names or has_many or (heading.is_persons_key and column.cells):
+        return "its heading names people or their addresses"
+    return None
+
+
+def _nearly_unique_text(column: ColumnProfile) -> str | None:
+    """Over half of the cells have a value of their own, so most new rows would match nothing."""
+    if not column.can_tell_uniqueness:
+        return None
+    singles = sum(count == 1 for count in column.counts.values())
+    # Members of sets are often rare, and so is any value at the start of a stream.
+    share = 0.99 if column.is_multivalued or column.is_early else 0.5
+    if nearly_unique(singles, column.cells, share):
+        return f"it has {len(column.counts):,} different values in {column.cells:,} cells"
+    return None
+
+
+def _free_text(column: ColumnProfile) -> str | None:
+    """Varied sentences that were not read as text, since they have no common words."""
+    if not column.can_tell_uniqueness or column.is_multivalued:
+        return None
+    least = _ENOUGH_CELLS if column.is_growing else 8
+    if len(column.counts) < max(least, 0.15 * column.cells):
+        return None
+    words = np.mean([len(str(value).split()) for value in column.commonest])
+    return FREE_TEXT if words >= 5 else None
+
+
+def _counter(column: ColumnProfile) -> str | None:
+    """A run of numbers, whatever it goes with: the table may have been sorted and then numbered."""
+    if not column.can_tell_uniqueness or heading_of(column.name).is_amount:
+        return None
+    if column.numbers is None:
+        is_run = math.isclose(column.variance, (column.cells**2 - 1) / 12, rel_tol=1e-9)
+    else:
+        is_run = column.span is not None and column.span <= _RUN_SPAN * column.cells
+    return "it counts the rows" if is_run else None
+
+
+def _key(column: ColumnProfile) -> str | None:
+    """Whole numbers that all differ, and are called a key or say nothing of any other column."""
+    heading = heading_of(column.name)
+    if column.numbers is None or not column.can_tell_uniqueness or column.span is None:
+        return None
+    if heading.is_key:
+        return "it is named like a key, and its numbers all differ"
+    may_mean_something = heading.is_amount or column.is_early or column.cells < _ENOUGH_CELLS
+    if may_mean_something or depends_on_any(column.numbers, column.others()):
+        return None
+    return "its whole numbers all differ, and say nothing about any other column"
+
+
+class Criterion(NamedTuple):
+    """A test that gives the reason to leave a column out, or else None."""
+
+    judge: Callable[[ColumnProfile], str | None]
+    is_personal: bool = False  # such a column goes even if no other would be left
+
+
+# The first that applies gives the reason.
+CRITERIA = {
+    "contacts": Criterion(_contacts, is_personal=True),
+    "people": Criterion(_people, is_personal=True),
+    "earlier result": Criterion(_earlier_result),
+    "nearly unique text": Criterion(_nearly_unique_text),
+    "free text": Criterion(_free_text),
+    "counter": Criterion(_counter),
+    "key": Criterion(_key),
+}
+
+
+class Verdict(NamedTuple):
+    """Why a column should be left out."""
+
+    reason: str
+    is_personal: bool
+
+
+def verdict_on(column: ColumnProfile) -> Verdict | None:
+    for judge, is_personal in CRITERIA.values():
+        if reason := judge(column):
+            return Verdict(reason, is_personal)
+    return None
+
+
+def is_counter(column: ColumnProfile) -> bool:
+    return _counter(column) is not None
+
+
+def upheld(
+    verdicts: Mapping[Hashable, Verdict], weighted: Collection[Hashable]
+) -> dict[Hashable, str]:
+    """The reason for each column that goes. If no weighted one would stay, only the personal go."""
+    any_stays = any(name not in verdicts for name in weighted)
+    return {name: why for name, (why, is_personal) in verdicts.items() if is_personal or any_stays}
+
+
+def nearly_unique(values: int, known: float, share: float = 0.5) -> bool:
     return known >= LEAST_ROWS and values > max(share * known, min(known - 1, 20))
-
-
-def mask_for(name: Hashable, value: Hashable) -> str | None:
-    """What to store in place of a value that surely gives away someone, or a way to reach them."""
-    text = str(value)
-    if _ONE_WORD.fullmatch(text):
-        return None
-    if detectors.is_email(text):
-        return _AN_EMAIL
-    heading = heading_of(name)
-    if heading.may_dial and detectors.is_phone(text.strip()):
-        return _A_PHONE
-    return _A_NOTE if not heading.is_thing and detectors.is_note(text) else None
-
-
-def stray_mask(value: Hashable) -> str | None:
-    """The mask for a value that is private if it is rare, but a category among its like."""
-    text = str(value).strip()[:_LONGEST_STRAY]
-    if _ONE_WORD.fullmatch(text):
-        return None
-    if detectors.has_mistyped_email(text) or detectors.is_email(text):
-        return _AN_EMAIL
-    if detectors.is_bare_phone(text) or (detectors.is_phone(text) and not _RANGE.fullmatch(text)):
-        return _A_PHONE
-    if detectors.has_home(text):
-        return AN_ADDRESS
-    if _KEY.fullmatch(text) and sum(map(str.isdigit, text)) >= _KEY_DIGITS:
-        return _A_KEY
-    return A_NAME if detectors.has_full_name(text) else None
-
-
-def numbered(mask: str, number: int) -> str:
-    return f"{mask[:-1]} #{number})"
 
 
 def is_mask(value: Hashable) -> bool:
     """Whether it stands for other values, and so is no value that a cell could be given."""
-    is_label = isinstance(value, str) and value.startswith("(a")
-    return is_label and _NUMBER.sub(")", str(value)) in (*MASKS, RARE)
-
-
-def without_few_strays(values: Sequence[Hashable], counts: Ints) -> list[Hashable]:
-    """The values to judge a column by. A few strays will be masked, and it need not go for them."""
-    if len(values) > _MANY_VALUES:
-        return list(values)
-    is_stray = np.array([stray_mask(value) is not None for value in values], bool)
-    are_few = counts[is_stray].sum() <= _FEW_STRAYS * counts.sum()
-    return list(compress(values, ~is_stray) if are_few else values)
-
-
-def why_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
-    numbers = numbers[~np.isnan(numbers)]
-    heading = heading_of(name)
-    if not len(numbers) or (numbers % 1).any() or heading.is_measure:
-        return None
-    if heading.is_phone and np.median(numbers) >= detectors.LEAST_PHONE:
-        return PHONES
-    if len(numbers) < LEAST_ROWS:
-        return None
-    distinct = np.unique(numbers)
-    consecutive = len(distinct) == len(numbers) == np.ptp(numbers) + 1
-    if consecutive or (np.mean(np.diff(numbers) == 1) >= 0.9 and len(distinct) >= LEAST_ROWS * 5):
-        return COUNTER
-    if len(numbers) >= 2 * LEAST_ROWS and (np.diff(numbers) > 0).all():
-        return "it only rises, as a key does"
-    if nearly_unique(len(distinct), len(numbers)) and heading.is_key:
-        return "it is named like a key, and its numbers rarely repeat"
-    if len(distinct) >= LEAST_ROWS and detectors.are_dialled(distinct):
-        return PHONES
-    are_long = distinct[0] >= max(1000 if heading.is_role else 10_000, distinct[-1] / 10)
-    is_key = heading.is_key or (are_long and (heading.is_event or heading.is_role))
-    # Unlike text, numbers under a heading such as "customers" may well be amounts.
-    return _why_repeating(heading, True, len(distinct), len(numbers)) if is_key else None
-
-
-def why_first_numbers_identify(name: Hashable, numbers: Floats) -> str | None:
-    """For a stream, whose first numbers may well rise or be unique."""
-    heading = heading_of(name)
-    are_long = numbers.min() >= 10_000
-    is_key = heading.is_key or (are_long and (heading.is_role or heading.is_event))
-    if is_key and not heading.is_thing and not (numbers % 1).any():
-        if heading.is_person:
-            return PEOPLE
-        are_many = len(set(numbers)) > LEAST_ROWS / 2 and np.ptp(numbers) + 1 >= LEAST_ROWS
-        if are_many or (numbers.min() >= 1000 and np.ptp(numbers) > 0):
-            return KEYS
-    return PHONES if why_numbers_identify(name, numbers) == PHONES else None
-
-
-def why_values_identify(name: Hashable, values: Collection[Hashable], known: int) -> str | None:
-    """Judge a column by all its different values, which fill this many cells."""
-    heading = heading_of(name)
-    texts = _sampled(values)
-    if reason := _why_private(heading, texts, len(values)):
-        return reason
-    share = UNIQUE_SHARE_OF_THINGS if heading.is_thing else UNIQUE_SHARE
-    if nearly_unique(len(values), known, share):
-        return _RARELY_REPEATS.format(len(values), known)
-    return _why_wordy(texts, len(values), known) or _why_naming(heading, texts, len(values), known)
-
-
-def why_first_values_identify(
-    name: Hashable, values: Collection[Hashable], known: int
-) -> str | None:
-    """The same for a stream, at whose start every column is nearly unique."""
-    heading = heading_of(name)
-    texts = _sampled(values)
-    may_be_early = len(values) < _STREAMED_TEXTS
-    is_plain = not (heading.is_person or heading.is_key)
-    if may_be_early and is_plain and _ONE_WORD.fullmatch("".join(texts)):
-        return None
-    reason = _why_private(heading, texts, len(values))
-    if not reason and len(values) >= LEAST_DETAILS:  # one shop with a person's name proves nothing
-        reason = _why_naming(heading, texts, len(values), known)
-    if reason or may_be_early or heading.is_thing:
-        return reason
-    if nearly_unique(len(values), known, _UNIQUE_AT_A_START):
-        return _RARELY_REPEATS.format(len(values), known)
-    return _why_wordy(texts, len(values), known)
-
-
-def why_members_identify(name: Hashable, members: Collection[Hashable], entries: int) -> str | None:
-    """For sets, whose members may well be rare, or be the keys of products."""
-    reason = why_first_values_identify(name, members, entries)
-    if reason in PERSONAL:
-        return reason
-    is_unique = len(members) > 20 and nearly_unique(len(members), entries, _UNIQUE_AT_A_START)
-    return _RARELY_REPEATS.format(len(members), entries) if is_unique else None
-
-
-def why_values_are_private(name: Hashable, values: Collection[Hashable]) -> str | None:
-    """Contact details, which are left out however few they are."""
-    return _why_private(heading_of(name), _sampled(values), len(values))
-
-
-def _why_private(heading: Heading, texts: list[str], values: int) -> str | None:
-    # A few contacts among other values are strays, which are masked.
-    share = max(0.25, min(LEAST_DETAILS / max(len(texts), 1), 0.6))
-    if (texts == [_AN_EMAIL] and heading.is_person) or detectors.mostly(
-        detectors.is_email, texts, share
-    ):
-        return EMAILS
-    if heading.is_phone and detectors.mostly(detectors.has_digits_to_dial, texts, 0.5):
-        return PHONES
-    digits = [float(text) for text in texts if _DIGITS.fullmatch(text)]
-    are_bare = len(digits) >= max(LEAST_ROWS, len(texts) / 2) and not heading.is_measure
-    look_dialled = (are_bare and detectors.are_dialled(np.array(digits))) or (
-        texts == [_A_PHONE] and (heading.is_phone or heading.is_person)
-    )
-    look_dialled = look_dialled or detectors.mostly(detectors.is_phone, texts, share)
-    if look_dialled and heading.may_dial:
-        return PHONES
-    may_be_homes = values >= LEAST_ROWS or heading.is_person
-    return (
-        ADDRESSES if may_be_homes and detectors.mostly(detectors.is_address, texts, 0.5) else None
-    )
-
-
-def _why_wordy(texts: list[str], values: int, known: int) -> str | None:
-    varied = known >= LEAST_ROWS and values >= max(8, 0.15 * known)
-    return FREE_TEXT if varied and np.mean([len(t.split()) for t in texts]) >= 5 else None
-
-
-def _why_naming(heading: Heading, texts: list[str], values: int, known: int) -> str | None:
-    if heading.is_thing:
-        return None
-    # Among a few single words, one name is a shop among shops.
-    are_words = values < LEAST_DETAILS and sum(" " in text for text in texts) == 1 < values - 1
-    are_people = detectors.mostly(detectors.is_person, texts, 0.25) and not are_words
-    if are_people and (heading.is_role or values >= LEAST_ROWS):
-        return PEOPLE
-    if heading.is_detail and values >= LEAST_DETAILS:
-        return PEOPLE
-    is_key = heading.is_key or detectors.mostly(_KEY.fullmatch, texts, 0.7)
-    is_key = is_key or (heading.is_event and detectors.mostly(_CODE.fullmatch, texts, 0.7))
-    return _why_repeating(heading, is_key, values, known)
-
-
-def _sampled(values: Collection[Hashable]) -> list[str]:
-    return [str(value).strip() for value in list(values)[:: len(values) // _TEXTS_SAMPLED + 1]]
-
-
-def _why_repeating(heading: Heading, is_key: bool, values: int, known: int) -> str | None:
-    repeats_little = values >= LEAST_ROWS and known <= FEW_REPEATS * values
-    if heading.is_person and (repeats_little or values >= MANY_PEOPLE):
-        return PEOPLE
-    return KEYS if is_key and (repeats_little or values >= MANY_KEYS) else None
+    return isinstance(value, str) and bool(_MASK.fullmatch(value))
 
 
 def warn_of(identifiers: Mapping[Hashable, str]) -> None:

@@ -12,6 +12,7 @@ What a model knows of its columns:
 The way of a table, as columns of raw cells from `cobweb.tables`:
 
     inference            gives each column its kind, which reads the cells in their `context`
+    survey               finds the new columns that are to be left out
     spellings            matches a cell with a known value that is spelled otherwise
     encode               makes the engine's arrays; `encode_row` has the fast paths for dicts
     write_back           the way back, from predictions to cells

@@ -243,7 +243,7 @@ class Options(VersionedFields):
     plain: Names = _columns("Compare numbers as they are, even if skewed or wild.")
     carry: Names = _columns("Count a column, but do not group by it.")
     ignore: Names = _columns("Leave a column out.", is_per_file=True)
-    keep: Names = _columns("Use a column that looks like an identifier.")
+    keep: Names = _columns("Use a column, unmasked, even if it looks like an identifier.")
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -301,11 +301,11 @@ class Options(VersionedFields):
         return () if _is_mask(given) else given
 
     def with_target(self, name: Hashable, kind: str) -> Self:
-        """These options with one more column, which is the target and of this kind."""
+        """These options with one more column, a target of this kind that is always kept."""
         if masks := self.masks():
             raise CobwebError(f"{masks[0]} must name its columns here, not mask them")
         declared: dict[str, Any] = {kind: (*getattr(self, kind), name)}
-        return dataclasses.replace(self, target=name, **declared)
+        return dataclasses.replace(self, target=name, keep=(*self.keep, name), **declared)
 
     def declared(self) -> Iterator[tuple[Hashable, str, tuple[Any, ...]]]:
         """Each declared column, with the name of its kind and any arguments for that kind."""

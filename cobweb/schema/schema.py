@@ -1,10 +1,8 @@
 """The schema: the columns a tree has met, their kinds and features, and their values' slots."""
 
 import reprlib
-from bisect import bisect
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
-from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +10,8 @@ import numpy as np
 from cobweb.engine import MISSING, Floats
 from cobweb.errors import CobwebError, unknown_column
 from cobweb.parse.words import loose_names
-from cobweb.privacy.identifiers import RARE, is_mask, mask_for, numbered
+from cobweb.privacy.contacts import mask_for
+from cobweb.privacy.identifiers import RARE, is_mask
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds import kind_from_json, kind_to_json, kinds
 from cobweb.schema.kinds.base import TRANSFORMED, Hidden, Kind, Simple
@@ -20,7 +19,6 @@ from cobweb.schema.kinds.multivalued import Multivalued, Size
 from cobweb.schema.options import Options, column_name
 from cobweb.schema.transform import RobustTransform
 from cobweb.schema.vocabulary import Vocabulary, Waiting
-from cobweb.support.locks import uninterrupted
 from cobweb.support.validation import (
     MAX_COLUMNS,
     MAX_NUMERIC_COLUMNS,
@@ -62,8 +60,6 @@ class Schema(Versioned):
         By name, the feature of each column whose kind is a single one.
     slot_feature, slot_value : list
         For each slot, the index of its feature and its value. Slot 0 is `MISSING`.
-    withheld : dict
-        By slot, the real values of those that are masked. Never copied or saved.
     expected : dict
         By name, the kinds of columns that may yet come.
     left_out : dict
@@ -92,7 +88,6 @@ class Schema(Versioned):
         self.sole_features: dict[Hashable, Feature] = {}
         self.slot_feature: list[int] = [0]
         self.slot_value: list[Value] = [""]
-        self.withheld: dict[int, Value] = {}
         self.expected = _declared_by(options)
         self.left_out: dict[Hashable, str] = {}
         self.ignored = frozenset(options.ignore)
@@ -219,10 +214,14 @@ class Schema(Versioned):
         settled = {*self.ignored, *self.options.named()}
         to_ignore = self.match(more.ignore).values()
         ignore = [name for name in to_ignore if name not in settled and name not in self.by_name]
-        to_keep = self.match([*more.keep, *declared]).values()
-        keep = [name for name in to_keep if name not in settled]
+        to_keep = self.match(more.keep).values()
+        keep = [name for name in to_keep if name not in {*self.ignored, *self.options.keep}]
+        numeric = [n for n in self.match(more.numeric).values() if n not in self.options.numeric]
         self.options = replace(
-            self.options, ignore=(*self.options.ignore, *ignore), keep=(*self.options.keep, *keep)
+            self.options,
+            ignore=(*self.options.ignore, *ignore),
+            keep=(*self.options.keep, *keep),
+            numeric=(*self.options.numeric, *numeric),
         )
         self.ignored = self.ignored.union(ignore)
         self._index_names()
@@ -340,9 +339,9 @@ class Schema(Versioned):
         return feature.slots.get(key_of(value)) or feature.slots.get(RARE, -1 - feature.index)
 
     def masked(self, feature: Feature, value: Value) -> Value:
-        """The value, or its mask if it is a contact detail and no option names its column."""
+        """The value, or its mask if it is a contact detail and its column is not in `keep`."""
         mask = mask_for(feature.column, value) if isinstance(value, str | int) else None
-        return value if mask is None or feature.column in self.options.named() else mask
+        return value if mask is None or feature.column in self.options.keep else mask
 
     def masked_columns(self, since: int = 0) -> list[Hashable]:
         """The columns that have a mask among the slots from this one on."""
@@ -356,7 +355,7 @@ class Schema(Versioned):
     def add_value(self, feature: Feature, value: Value) -> int:
         """The slot of exactly this value, which is new if need be."""
         key = key_of(value)
-        if slot := feature.slots.get(key) or feature.vocabulary.withheld.get(key):
+        if slot := feature.slots.get(key):
             return slot
         slot = len(self.slot_value)
         if slot > MAX_VALUES:
@@ -372,36 +371,6 @@ class Schema(Versioned):
         owners = self.slot_feature
         values = self.slot_value
         return [0.0 if values[slot] == RARE else features[owners[slot]].weight for slot in slots]
-
-    def spelled(self, slot: int) -> Value:
-        """A slot's value as it came, if that is still known."""
-        return self.withheld.get(slot, self.slot_value[slot])
-
-    def withhold(self, feature: Feature, masks: dict[int, str]) -> None:
-        """Label these slots by their places in the column. Only learning finds them by value."""
-        labels: dict[int, Value] = {}
-        order = list(feature.slots.values()) if masks else []
-        for slot, mask in masks.items():
-            self.withheld[slot] = self.slot_value[slot]
-            feature.vocabulary.withheld[key_of(self.slot_value[slot])] = slot
-            # A merged tree may already have the first of these labels.
-            numbers = count(bisect(order, slot), len(order))
-            candidates = (numbered(mask, number) for number in numbers)
-            labels[slot] = next(label for label in candidates if label not in feature.vocabulary)
-        self._relabel(feature, labels)
-
-    def reveal(self, feature: Feature, slots: Collection[int]) -> None:
-        """Undo `withhold` for these slots."""
-        values = {slot: self.withheld.pop(slot) for slot in slots}
-        for value in values.values():
-            del feature.vocabulary.withheld[key_of(value)]
-        self._relabel(feature, values)
-
-    def _relabel(self, feature: Feature, values: dict[int, Value]) -> None:
-        with uninterrupted():
-            feature.vocabulary.relabel(values)
-            for slot, value in values.items():
-                self.slot_value[slot] = value
 
     def require_room(self, feature: Feature, new_values: int) -> None:
         """Raise LimitError unless so many more values can have slots."""
@@ -455,7 +424,7 @@ class Schema(Versioned):
         return other
 
     def copy(self) -> "Schema":
-        """A schema with the same features and slots, without what is withheld or waiting."""
+        """A schema with the same features and slots, without the words that are waiting."""
         other = self.blank()
         other._add_columns(self._column_kinds(), self._transforms())
         for ours, theirs in zip(self.features, other.features, strict=True):

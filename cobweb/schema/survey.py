@@ -1,91 +1,135 @@
-"""Finding the columns that should be left out, among those that are new to a schema."""
+"""Judging the columns of a table that are new to a schema, on all their rows."""
 
 import re
-from collections import defaultdict
-from collections.abc import Hashable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from cobweb.engine import Ints
-from cobweb.errors import CellError
-from cobweb.privacy import identifiers
-from cobweb.privacy.detectors import heading_of
+from cobweb.errors import CellError, CobwebError
+from cobweb.privacy.dependence import Entries
+from cobweb.privacy.identifiers import ColumnProfile, Verdict, is_counter, upheld, verdict_on
 from cobweb.schema.inference import ReadColumn, names_for, read_frame
-from cobweb.schema.kinds.base import is_known
-from cobweb.schema.kinds.nominal import Nominal
+from cobweb.schema.kinds.multivalued import Multivalued
+from cobweb.schema.kinds.numeric import Numeric
+from cobweb.schema.kinds.text import Text
 from cobweb.schema.schema import Schema
-from cobweb.tables.cells import Cells, SparseCells
+from cobweb.tables.cells import Cells, Coded, Listed, SparseCells
 from cobweb.tables.frames import Frame
+from cobweb.values import key_of
 
-SAMPLE_ROWS = 100_000
-_ENOUGH_VALUES = 1000  # with fewer in the first rows, all of a column is looked at
 _GROUP_RESULTS = ("group", "group_name", "probability", "leaf")
 _SUBGROUP_RESULTS = ("subgroup", "subgroup_name")
 _RESULT = re.compile(f"({'|'.join(_GROUP_RESULTS + _SUBGROUP_RESULTS)})(?:_[0-9]+)?")
-_ONE_TO_ONE = 0.9
 
 
 def find_identifiers(schema: Schema, frame: Frame) -> dict[Hashable, str]:
-    """The identifiers, and the results of an earlier run, each with the reason.
-
-    A column that an option names is never one. If no other column would be left, only those that
-    point at people are.
-    """
+    """The new columns that the criteria leave out, each with the reason. The target is an error."""
+    options = schema.options
     names = names_for(schema, frame, learning=True)
-    settled = {*schema.options.named(), *schema.expected}
     new = [cells for cells in frame.columns if not schema.knows(names[cells.name])]
-    new = [cells for cells in new if not isinstance(cells, SparseCells)]
-    found = {
-        name: why for name, why in results_among(list(frame.names)).items() if name not in settled
-    }
-    read: list[ReadColumn] = []
-    for cells in (cells for cells in new if names[cells.name] not in settled):
-        try:
-            read += _sample(schema, replace(frame, columns=[cells]))
-        except CellError:  # which learning will raise again, unless the column is left out
-            with suppress(CellError):
-                values = list(filter(None, cells.head(SAMPLE_ROWS).coded.values))
-                if reason := identifiers.why_values_are_private(cells.name, values):
-                    found[cells.name] = reason
-                    continue
-            settled.add(cells.name)
-    for column in read:
-        if reason := column.kind.why_identifier(column.name, column.parts):
-            found.setdefault(column.name, reason)
-    found |= _tied_to_people(read, found)
-    found = {cells.name: found[cells.name] for cells in new if cells.name in found}
-    present = [
-        *schema.by_name,
-        *(c.name for c in read),
-        *(c.name for c in new if c.name in settled),
-    ]
-    return unless_all(schema, present, found)
+    results = results_among(list(frame.names))
+    profiles: dict[Hashable, ColumnProfile] = {}
+    present = list(schema.by_name)
+
+    def others(name: Hashable) -> Iterator[Entries]:
+        """What all other columns hold, save those that only number the rows."""
+        for cells in frame.columns:
+            other = profiles.get(cells.name)
+            if cells.name != name and not (other and (other.is_result or is_counter(other))):
+                with suppress(CellError):
+                    for column in _read_alone(schema, frame, cells):
+                        yield from _entries(column)
+
+    for cells in new:
+        name = names[cells.name]
+        if name in options.keep or isinstance(cells, SparseCells):
+            present.append(name)
+        elif profile := _profile(schema, frame, cells):
+            profile.is_result = cells.name in results
+            profile.others = partial(others, cells.name)
+            profiles[cells.name] = profile
+            present.append(name)
+    verdicts: dict[Hashable, Verdict] = {}
+    for name, profile in profiles.items():
+        if verdict := verdict_on(profile):
+            verdicts[name] = verdict
+    found = upheld(verdicts, [name for name in present if options.weight_of(name) > 0])
+    if options.target in found:
+        raise target_error(options.target, found[options.target])
+    return found
 
 
-def unless_all(
-    schema: Schema, present: list[Hashable], found: dict[Hashable, str]
-) -> dict[Hashable, str]:
-    if any(name not in found and schema.options.weight_of(name) > 0 for name in present):
-        return found
-    return {name: reason for name, reason in found.items() if reason in identifiers.PERSONAL}
+def target_error(name: Hashable, reason: str) -> CobwebError:
+    return CobwebError(
+        f"the target {name!r} would be left out, because {reason}; to predict it, "
+        f"give keep=[{name!r}], or --keep {name!r} to a command"
+    )
 
 
-def _sample(schema: Schema, frame: Frame) -> list[ReadColumn]:
-    """A frame of one column, read by itself: a guess at its habits must not stick."""
-    alone = replace(
+def _read_alone(schema: Schema, frame: Frame, cells: Cells) -> list[ReadColumn]:
+    """Read one column, if it has values. What it shows of the table's conventions is not noted."""
+    context = replace(
         frame.read_context, notes={}, shown=defaultdict(set), notify=lambda notice: None
     )
-    frame = replace(frame, read_context=alone)
-    read = read_frame(schema, frame.head(SAMPLE_ROWS), learning=True)
-    if len(frame) > SAMPLE_ROWS and sum(is_known(c.parts[0]).sum() for c in read) < _ENOUGH_VALUES:
-        return read_frame(schema, frame, learning=True)
-    return read
+    return read_frame(schema, Frame(len(frame), [cells], context), learning=True)
 
 
-def results_among(names: list[Hashable]) -> dict[Hashable, str]:
+def _profile(schema: Schema, frame: Frame, cells: Cells) -> ColumnProfile | None:
+    """None if the column has no values."""
+    try:
+        read = _read_alone(schema, frame, cells)
+    except CellError:  # which learning raises again, unless the cells as they stand are personal
+        counts: Counter[Hashable] = Counter()
+        with suppress(CellError):
+            counts = _counts(cells.coded)
+        return ColumnProfile(cells.name, counts.total(), counts, is_declared=True)
+    if not read:
+        return None
+    name, _, _, kind, (part, *_) = read[0]
+    if isinstance(kind, Numeric):
+        numbers = np.asarray(part)
+        known = numbers[~np.isnan(numbers)]
+        if cells.rows is not None:
+            numbers = np.full(len(frame), np.nan)
+            numbers[cells.rows] = part
+        is_declared = name in schema.options.numeric
+        mean = float(known.mean())
+        return ColumnProfile(name, len(known), mean=mean, numbers=numbers, is_declared=is_declared)
+    if isinstance(kind, Multivalued) and isinstance(part, Listed):
+        counts = _counts(Coded(part.values, part.codes))
+        members = Counter({value: n for value, n in counts.items() if kind.is_member(value)})
+        is_text = isinstance(kind, Text)
+        return ColumnProfile(name, members.total(), members, True, is_declared=is_text)
+    if getattr(kind, "may_identify", False) and isinstance(part, Coded):
+        counts = _counts(part)
+        return ColumnProfile(name, counts.total(), counts)
+    return ColumnProfile(name, 0)
+
+
+def _counts(coded: Coded) -> Counter[Hashable]:
+    counts: Counter[Hashable] = Counter()
+    for value, count in zip(coded.values, coded.counts().tolist(), strict=True):
+        if value is not None and count:
+            counts[key_of(value)] += count
+    return counts
+
+
+def _entries(column: ReadColumn) -> Iterator[Entries]:
+    cells = column.cells
+    rows = np.arange(len(cells)) if cells.rows is None else cells.rows
+    for part in column.parts:
+        if isinstance(part, Listed):
+            yield Entries(rows[part.places], part.codes)
+        else:
+            yield Entries(rows, part.codes if isinstance(part, Coded) else part)
+
+
+def results_among(names: list[Hashable]) -> set[Hashable]:
     """The columns that `--out` adds, known by standing together or by three being there.
 
     A table may well have subgroups of its own, so those two columns are never evidence.
@@ -94,7 +138,7 @@ def results_among(names: list[Hashable]) -> dict[Hashable, str]:
     # A table's own column keeps the plain name, so ours has the longest.
     latest = {roles[name]: name for name in sorted(roles, key=lambda name: len(str(name)))}
     if "probability" not in latest and "leaf" not in latest:
-        return {}  # a table may well have a group and its name
+        return set()  # a table may well have a group and its name
     found: list[Hashable] = []
     for name, following in pairwise(names):
         next_role = roles.get(following)
@@ -106,27 +150,4 @@ def results_among(names: list[Hashable]) -> dict[Hashable, str]:
         found = scattered
         if all(role in latest for role in _SUBGROUP_RESULTS):
             found += [latest[role] for role in _SUBGROUP_RESULTS]
-    return dict.fromkeys(found, "it is a result that cobweb wrote")
-
-
-def _tied_to_people(read: list[ReadColumn], found: dict[Hashable, str]) -> dict[Hashable, str]:
-    """Text that goes one to one with a person's column names that person too."""
-    people = [column for column in read if found.get(column.name) in identifiers.PERSONAL]
-    return {
-        column.name: f"it goes one to one with {person.name!r}"
-        for column in read
-        if people and column.name not in found and not heading_of(column.name).is_thing
-        if type(column.kind) is Nominal
-        for person in people
-        if _match(column.cells, person.cells)
-    }
-
-
-def _match(one: Cells, other: Cells) -> bool:
-    rows = [np.arange(len(cells)) if cells.rows is None else cells.rows for cells in (one, other)]
-    _, here, there = np.intersect1d(rows[0], rows[1], assume_unique=True, return_indices=True)
-    codes: list[Ints] = [one.coded.codes[here], other.coded.codes[there]]
-    values = min(len(np.unique(each)) for each in codes)
-    if values < identifiers.LEAST_ROWS:
-        return False
-    return bool(values >= _ONE_TO_ONE * np.unique(codes, axis=1).shape[1])
+    return set(found)

@@ -3,7 +3,6 @@
 A column of text stores only the words that many rows share, since a rare word may identify a row.
 """
 
-import math
 import re
 import zlib
 from collections.abc import Hashable, Iterable
@@ -37,7 +36,6 @@ class Vocabulary:
 
     def __init__(self, values: Iterable[Value] = ()) -> None:
         self.slots: dict[Hashable, int] = {key_of(v): slot for slot, v in enumerate(values)}
-        self.withheld: dict[Hashable, int] = {}  # the same for values whose slots are masked
         self.forget_spellings()
 
     def __contains__(self, value: Value) -> bool:
@@ -45,17 +43,6 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.slots)
-
-    def relabel(self, values: dict[int, Value]) -> None:
-        """Give these slots other values. The slots stay in rising order."""
-        first = min(values, default=math.inf)
-        later = []
-        while self.slots and next(reversed(self.slots.values())) >= first:
-            later.append(self.slots.popitem())
-        for key, slot in reversed(later):
-            self.slots[key_of(values[slot]) if slot in values else key] = slot
-        if values:
-            self.forget_spellings()
 
     def forget_spellings(self) -> None:
         """Drop the index of spellings, as is needed once a value has been removed."""

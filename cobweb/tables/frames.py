@@ -4,6 +4,7 @@ import reprlib
 import sys
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -159,6 +160,8 @@ def names_in(table: Table) -> list[Hashable]:
             raise CobwebError(f"an array must have two dimensions; found shape {table.shape}")
         case "numpy":
             return list(range(table.shape[1]))
+    if type(table) is list and set(map(type, table)) == {dict}:
+        return list(dict.fromkeys(chain.from_iterable(table)))
     rows = enumerate(rows_of(table))
     return list({name: None for number, row in rows for name, _ in cells_of(row, number)})
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from cobweb.errors import CobwebError
 from cobweb.parse.lists import parse_collection
-from cobweb.privacy import detectors
-from cobweb.privacy.given_names import GIVEN_NAMES
+from cobweb.privacy.contacts import has_email
+from cobweb.privacy.headings import heading_of
 from cobweb.support.validation import MAX_COLUMNS, require_at_most, require_shallow
 from cobweb.tables.cells import Cells, ColumnPath, ObjectCells
 from cobweb.values import UnusableError, Value, cell_value, is_number
@@ -48,7 +48,7 @@ def has_private_keys(cell: Mapping[Any, Any]) -> bool:
 
     Such a mapping is never opened, since the names of columns cannot be left out.
     """
-    return any(type(key) is str and detectors.is_email(key) for key in cell)
+    return any(type(key) is str and has_email(key) for key in cell)
 
 
 def are_parts(cell: Any) -> bool:
@@ -110,9 +110,9 @@ def _fields(part: Mapping[Any, Any], path: tuple[Hashable, ...]) -> Iterator[tup
 
 
 def _is_word(name: str, value: Value) -> bool:
-    """Whether a value is a boolean or a plain word, and so no identifier that could leak."""
-    is_plain = isinstance(value, str) and value.isalpha() and value.lower() not in GIVEN_NAMES
-    return isinstance(value, bool) or (is_plain and not detectors.heading_of(name).is_person)
+    """Whether a value is a boolean, or a plain word under a heading that names no people."""
+    is_plain = isinstance(value, str) and value.isalpha()
+    return isinstance(value, bool) or (is_plain and not heading_of(name).is_personal)
 
 
 def require_distinct(names: Iterable[Hashable]) -> None:

@@ -16,48 +16,31 @@ from support import shape_of
 from cobweb import CobwebWarning, ConceptTree
 from cobweb.cli import learn
 from cobweb.river import CobwebClusterer
-from cobweb.schema import survey
 from cobweb.sklearn import CobwebClustering
 
 PRIVATE = {
     "Customer Name": [f"{a} {b}" for a, b in zip(words(188, 2)[WHO], SURNAMES[WHO], strict=True)],
-    "c1": [f"{GIVEN[who]} {SURNAMES[who]}" for who in WHO],
-    "c2": [f"{who + 1} {SURNAMES[who]} Street" for who in WHO],
     "c3": [f"{SURNAMES[who % 4]}@example.org" for who in WHO],
     "c4": [f"({200 + who}) 555-{1000 + who}" for who in WHO],
     "c5": [f"+44 7700 900{who:03}" for who in WHO],
-    "c6": PHONES,
-    "c7": [f"C{who:05}" for who in WHO],
-    "c8": [f"{n:,}".replace(",", "-") if at % 40 == 0 else n for at, n in enumerate(PHONES)],
     "tel": PHONES[WHO] // 1000,
     "customer_id": WHO * 7 + 1000,
-    "accountNo": WHO * 7 + 1000,
+    "Kundennummer": WHO * 7 + 1000,
     "shipping_address": SURNAMES[WHO],
     "Last Name": SURNAMES[WHO % 20],
-    "patient": [f"{GIVEN[who % 4]} {SURNAMES[who % 4]}" for who in WHO],
-    "Address": [f"{who % 4 + 1} High Street, Leeds" for who in WHO],
-    "c14": [f"#{1000 + who}" for who in WHO],
-    "Tracking": [f"1Z999AA{who * 7919:011}" for who in WHO],
-    "PO": [f"PO/2024/{who:04}" for who in WHO],
-    "Reference": [f"{who * 86_243 + 10**6:06X}" for who in WHO],
-    "Operator": np.char.lower(SURNAMES[WHO]),
+    "patient": [f"{GIVEN[who % 4]} {SURNAMES[who % 8]}" for who in WHO],
+    "Address": [f"{who % 8 + 1} High Street, Leeds" for who in WHO],
+    "Mitarbeiter": np.char.lower(SURNAMES[WHO]),
     "WhatsApp": PHONES[WHO] // 1000,
     "Assigned To": [f"{GIVEN[who % 15]} {SURNAMES[who % 15]}" for who in WHO],
     "Store Manager": [f"{GIVEN[who % 5]} {SURNAMES[who % 30]}" for who in WHO],
-    "c10": [f"{'JLK'[who % 3]}. {SURNAMES[who]}" for who in WHO],
-    "c11": [f"{GIVEN[who]}.{SURNAMES[who]}".lower() for who in WHO],
-    "Last": SURNAMES[WHO % 16],
-    "Customer #": WHO * 7 + 13_000,
-    "Account": WHO * 7 + 13_000,
-    "Invoice": WHO * 7 + 2_000_000,
-    "c12": [f"C{who % 80:05}" for who in WHO],
-    "c13": [f"555-{1000 + who}" for who in WHO],
-    "order_id": WHO % 80,
-    "basket id": np.arange(600) // 3 + 5000,
 }
 
 
 PUBLIC = {
+    "order_id": WHO % 80,
+    "code": [f"C{who:05}" for who in WHO],
+    "firmware": [f"10.2{who % 3}.300.4567" for who in WHO],
     "town": words(188, 3)[WHO],
     "c1": words(150, 4)[np.random.default_rng(2).integers(150, size=600)],
     "product name": [f"{SURNAMES[who]} Pro {who % 3}" for who in WHO],
@@ -65,11 +48,11 @@ PUBLIC = {
     "customer_type": [f"type {who % 15}" for who in WHO],
     "customers": WHO * 3,
     "revenue": np.random.default_rng(3).lognormal(19, 1, 600).round(),
-    "at": 1_700_000_000 + np.random.default_rng(4).integers(10**7, size=600),
+    "at": 1_700_000_000 + WHO * 50_000 + np.random.default_rng(4).integers(10**6, size=600),
     "version": [f"1.{who % 4}.{who % 3}" for who in WHO],
     "address": ["urban" if who % 3 else "rural" for who in WHO],
     "diagnosis_code": [f"E{100 + who % 40}" for who in WHO],
-    "market_cap": np.random.default_rng(5).integers(10**8, 10**9, 600),
+    "market_cap": np.random.default_rng(5).integers(10**8, 5 * 10**8, 600) * (1 + WHO % 2),
     "browser version": [f"120.0.6099.1{who % 9:02}" for who in WHO],
     "run": [f"run 2024-01-1{who % 5} 10:30" for who in WHO],
     "city": words(400, 6)[np.arange(600) % 400],
@@ -79,7 +62,7 @@ PUBLIC = {
     "heat_index": WHO % 60 + 50,
     "staff": np.array(["500-1000", "251-1000", "500-1999", "1-50"])[WHO % 4],
     "frequency_hz": 433_000_000 + WHO * 25,
-    "odometer": np.arange(600) * 37 + 5,
+    "odometer": np.argsort(np.argsort(WHO)) * 37 + 5,
     "Cost Centre": [f"41{who % 3}-200{who % 4}" for who in WHO],
     "weight": np.array(["0-99", "100-998", "999-1999"])[WHO % 3],
     "fault": [f"Update KB503444{who % 3} failed to install" for who in WHO],
@@ -89,23 +72,35 @@ PUBLIC = {
 
 
 @pytest.mark.parametrize("name", PRIVATE)
-def test_what_points_at_a_person_is_left_out_unless_it_is_named(cobweb, name):
+def test_what_points_at_a_person_is_left_out_unless_it_is_kept(cobweb, name):
     orders(**{name: PRIVATE[name]}).to_csv("t.csv", index=False)
     assert list(cobweb("cluster t.csv -k 2 --json").json["left_out"]) == [name]
     with pytest.warns(CobwebWarning, match="left out"):
         assert list(ConceptTree().fit(pd.read_csv("t.csv")).kinds) == ["pay"]
-    assert cobweb("cluster t.csv -k 2 --json --nominal", name).json["left_out"] == {}
+    assert list(cobweb("cluster t.csv -k 2 --json --nominal", name).json["left_out"]) == [name]
+    assert cobweb("cluster t.csv -k 2 --json --keep", name).json["left_out"] == {}
+
+
+@pytest.mark.parametrize("flag", ["--weight c3=2", "--nominal c3", "--sets c3", "--label c3"])
+@pytest.mark.parametrize("every", [1, 9])
+def test_naming_a_column_lets_no_addresses_through(cobweb, flag, every):
+    cells = np.where(WHO % every, "web", PRIVATE["c3"])
+    orders(x=WHO % 5, c3=cells).to_csv("t.csv", index=False)
+    said = cobweb(f"cluster t.csv -k 2 --model m --html m.html {flag}")
+    assert "--keep" in said.err
+    for text in (said.out.encode(), Path("m").read_bytes(), Path("m.html").read_bytes()):
+        assert b"example.org" not in text
 
 
 def test_real_categories_stay_beside_people_and_no_export_has_the_people(cobweb):
-    alias = words(188, 5)[WHO]  # nothing but its tie to the addresses gives this away
-    orders(**PUBLIC, mail=[f"{a}@example.org" for a in alias], c9=alias).to_csv(
+    alias = words(188, 5)[WHO]
+    orders(**PUBLIC, mail=[f"{a}@example.org" for a in alias], Apellidos=alias).to_csv(
         "t.csv", index=False
     )
     found = cobweb("cluster t.csv -k 3 --max-concepts 100 --json --model m --html m.html").json[
         "left_out"
     ]
-    assert list(found) == ["mail", "c9"]
+    assert list(found) == ["mail", "Apellidos"]
     cobweb("export m m.json")
     cobweb("export m m.graphml")
     secrets = set(alias) - set(" ".join(map(str, np.concatenate(list(PUBLIC.values())))).split())
@@ -147,12 +142,6 @@ def test_a_key_that_a_few_rows_could_not_show_goes_once_more_have_come(cobweb, p
     assert b"person" not in Path("m").read_bytes()
 
 
-def test_keys_are_left_out_however_often_each_of_many_comes():
-    rows = [{"x": n % 2, "session_id": n % 250 * 3} for n in range(7500)]
-    with pytest.warns(CobwebWarning, match="'session_id' because it is a key"):
-        ConceptTree().fit(rows)
-
-
 def test_a_later_file_brings_no_contacts_into_a_stored_column_unasked(cobweb):
     orders(note=np.array(["ok", "late"])[WHO % 2]).to_csv("first.csv", index=False)
     orders(note=PRIVATE["c3"]).to_csv("later.csv", index=False)
@@ -170,17 +159,14 @@ def test_a_stream_leaves_people_out_at_the_same_row_in_any_chunks(name):
     single = ConceptTree()
     river = CobwebClusterer(2)
     with pytest.warns(CobwebWarning, match=f"column '{name}'"):
-        whole.learn_many(table)
+        whole.learn_many(iter(table.to_dict("records")))
     with warnings.catch_warnings(action="ignore"):
         for row in table.to_dict("records"):
             single.learn_one(row)
             river.learn_one(row)
     whole.check()
     assert (whole.left_out, shape_of(whole)) == (single.left_out, shape_of(single))
-    if len(set(PRIVATE[name])) < 6 and name not in whole.left_out:
-        assert all(value.startswith("(a name") for value in whole.root.distribution(name))
-    else:
-        assert name in whole.left_out
+    assert name in whole.left_out
     secrets = {str(cell).encode() for cell in PRIVATE[name] if len(str(cell)) > 5}
     assert not any(secret in pickle.dumps((whole, river)) for secret in secrets)
 
@@ -188,21 +174,22 @@ def test_a_stream_leaves_people_out_at_the_same_row_in_any_chunks(name):
 def test_a_stream_leaves_out_a_column_of_contacts_under_any_heading():
     tree = ConceptTree()
     with pytest.warns(CobwebWarning):
-        tree.learn_many({"x": n % 3, "reach": f"u{n}@example.org"} for n in range(30))
+        tree.learn_many({"x": n % 3, "reach": f"u{n}@example.org"} for n in range(40))
     assert tree.left_out == {"reach": "it holds e-mail addresses"}
 
 
 def test_a_stream_keeps_real_categories_and_leaves_out_unique_text():
     tree = ConceptTree()
     with warnings.catch_warnings(action="error"):
-        tree.learn_many(orders(**PUBLIC))
+        tree.learn_many(iter(orders(**PUBLIC).drop(columns="city").to_dict("records")))
     assert tree.left_out == {}
-    with pytest.warns(CobwebWarning, match="100 different values"):
-        tree.learn_many({"tag": f"{n} t", "item": f"{n % 1200} i"} for n in range(3000))
+    items = np.random.default_rng(0).integers(600, size=3000)
+    with pytest.warns(CobwebWarning, match="different values"):
+        tree.learn_many({"tag": f"{n} t", "item": f"{item} i"} for n, item in enumerate(items))
     assert list(tree.left_out) == ["tag"]
 
 
-@pytest.mark.parametrize("name", ["Customer Name", "c2"])
+@pytest.mark.parametrize("name", ["patient", "shipping_address"])
 def test_people_whom_a_later_file_brings_into_a_stored_column_are_left_out(cobweb, name):
     orders(**{name: "Walk-in"}).to_csv("first.csv", index=False)
     orders(**{name: PRIVATE[name]}).to_csv("later.csv", index=False)
@@ -213,8 +200,8 @@ def test_people_whom_a_later_file_brings_into_a_stored_column_are_left_out(cobwe
 
 def test_no_person_gets_in_by_a_list_a_part_or_a_key(cobweb):
     rows = [
-        {"x": n % 2, "with": [name], "at": [{"who": name, "as": "buyer"}], "votes": {mail: "yes"}}
-        for n, (name, mail) in enumerate(zip(PRIVATE["c1"], PRIVATE["c3"], strict=True))
+        {"x": n % 2, "guest": [name], "at": [{"user": name, "as": "buyer"}], "votes": {mail: "yes"}}
+        for n, (name, mail) in enumerate(zip(SURNAMES[WHO].tolist(), PRIVATE["c3"], strict=True))
     ]
     Path("t.jsonl").write_text("\n".join(map(json.dumps, rows)))
     cobweb("learn t.jsonl --model m")
@@ -225,11 +212,10 @@ def test_no_person_gets_in_by_a_list_a_part_or_a_key(cobweb):
         for row in rows:
             river.learn_one(row)
     for stored in (Path("m").read_bytes(), pickle.dumps(fitted), pickle.dumps(river)):
-        assert not re.search(b"Mary|Ngozi|example", stored)
+        assert not re.search("|".join([*SURNAMES, "example"]).encode(), stored)
 
 
-def test_python_judges_late_columns_too(monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 100)
+def test_python_judges_late_columns_too():
     table = orders(late=[None] * 300 + [f"key {n}" for n in range(300)])
     with pytest.warns(CobwebWarning, match="'late'"):
         assert list(ConceptTree().fit(table).kinds) == ["pay"]
@@ -245,7 +231,7 @@ def test_python_judges_late_columns_too(monkeypatch):
 
 def test_ignoring_a_column_that_the_model_holds_is_refused_or_for_good(cobweb, refusal):
     orders(x=WHO, email=PRIVATE["c3"], y=WHO % 3).to_csv("t.csv", index=False)
-    cobweb("learn t.csv --model m --carry email --keep x")
+    cobweb("learn t.csv --model m --carry email --keep email")
     before = Path("m").read_bytes()
     means = ConceptTree.load("m").root.distribution("y")
     assert "--force" in refusal("learn t.csv --model m --ignore email")

@@ -21,7 +21,7 @@ def test_no_hole_is_filled_with_a_mask(cobweb, rows_in):
     assert tree.impute(table[:-1])["channel"].isna().sum() == 1
 
 
-@pytest.mark.parametrize("stray", ["John Brown", "12 High Street", "jo@example.org", "555-0142"])
+@pytest.mark.parametrize("stray", ["jo@example.org", "415-555-0142"])
 def test_a_masked_stray_is_not_printed_among_the_rows_to_check(cobweb, stray):
     channels = np.array(["Web", "Phone", "Post"])[WHO % 3].tolist()
     channels[300] = stray

@@ -92,14 +92,6 @@ class Kind(ABC):
             for index, part in enumerate(self.parts.values())
         ]
 
-    def why_identifier(self, name: Hashable, parts: Sequence[Part]) -> str | None:
-        """Why the column only names its rows, if it does."""
-        return None
-
-    def why_identified(self, name: Hashable, summaries: Sequence[Any]) -> str | None:
-        """The same, as far as the summaries of all its rows can tell."""
-        return None
-
     # Writing
 
     def cell_for(self, value: Value, example: Any, context: ColumnContext) -> Any:

@@ -66,12 +66,6 @@ class Clock(Nominal):
     def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
         return self, self.read_each(cells, context, self.parse)
 
-    def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> None:
-        return None
-
-    def why_identified(self, name: Hashable, summaries: Sequence[Any]) -> None:
-        return None
-
     def could_hold_words(self, context: ColumnContext) -> bool:
         return False
 

@@ -49,6 +49,10 @@ class Multivalued(Simple):
         """A cell's values if it needs no context, or else UnusableError. They may repeat."""
         raise UnusableError("must be read with its column")
 
+    def is_member(self, value: Hashable) -> bool:
+        """Whether a counted value is one that a cell holds."""
+        return True
+
     def gather(self, parsed: list[Any], codes: Ints) -> Listed:
         """The cells of a column, from a list of values, or None, for each distinct cell."""
         return Listed.of(parsed, codes)

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from cobweb.engine import Ints
 from cobweb.parse.words import BOOLEANS, clean_value, spelling
-from cobweb.privacy.detectors import heading_of
-from cobweb.privacy.identifiers import RARE, nearly_unique, why_values_identify, without_few_strays
+from cobweb.privacy.headings import heading_of
+from cobweb.privacy.identifiers import RARE, nearly_unique
 from cobweb.schema.context import ColumnContext
 from cobweb.schema.distributions import Claim, Shares, Trait, divergence
 from cobweb.schema.kinds.base import Part, Simple, word
@@ -26,7 +26,7 @@ from cobweb.schema.vocabulary import Vocabulary, number_in
 from cobweb.support.text import percent
 from cobweb.support.versions import keys
 from cobweb.tables.cells import Cells, Coded
-from cobweb.values import Value, key_of
+from cobweb.values import Value
 
 # A code, or a part of the world. Beside these, NA is Namibia or North America.
 _CODE = re.compile(
@@ -62,7 +62,13 @@ class Nominal(Simple):
     @classmethod
     def recognise(cls, cells: Cells, context: ColumnContext) -> Self | None:
         """A categorical type, or postal codes. It also gets any column that no kind recognises."""
-        return cls() if cells.is_categorical or heading_of(context.name).is_postcode else None
+        if cells.is_categorical:
+            return cls()
+        if not heading_of(context.name).is_postcode:
+            return None
+        numbers = (number_in(str(value)) for value in cells.coded.values)
+        are_measured = any(isinstance(number, float) for number in numbers)  # as a gene ZIP4 is
+        return None if are_measured else cls()
 
     def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
         kind, coded = self.read_values(cells, context)
@@ -104,18 +110,6 @@ class Nominal(Simple):
             return False
         is_code = self.na_is_value and context.missing is None and spelling(value) == "NA"
         return context.cleaned(value) is None and not is_code
-
-    def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> str | None:
-        coded: Coded = parts[0]
-        counts: Counter[Hashable] = Counter()
-        for value, count in zip(coded.values, coded.counts().tolist(), strict=True):
-            if value is not None:
-                counts[key_of(value)] += count
-        judged = without_few_strays(list(counts), np.array(list(counts.values())))
-        return why_values_identify(name, judged, counts.total())
-
-    def why_identified(self, name: Hashable, summaries: Sequence[Any]) -> str | None:
-        return why_values_identify(name, summaries[0], summaries[0].known)
 
     # Writing
 

@@ -24,7 +24,6 @@ from cobweb.parse.numbers import (
     shown_decimal,
 )
 from cobweb.parse.words import BOOLEANS, spelling
-from cobweb.privacy.identifiers import COUNTER, why_numbers_identify
 from cobweb.schema.context import ColumnContext
 from cobweb.schema.distributions import Normal, Trait
 from cobweb.schema.kinds.base import Kind, Measured, Part, mostly_readable, sample_of
@@ -249,12 +248,6 @@ class Numeric(Measured, NumberStyle):
                 "has no % sign and may be a fraction, but the model learned percentages; write "
                 f"0.20 as the text 20%, or {declaring} if 0.20 means 0.2%",
             )
-
-    def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> str | None:
-        return why_numbers_identify(name, parts[0])
-
-    def why_identified(self, name: Hashable, summaries: Sequence[Any]) -> str | None:
-        return COUNTER if self.identifies(summaries[0]) else None
 
     # Writing
 

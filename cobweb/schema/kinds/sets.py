@@ -11,7 +11,6 @@ from cobweb.engine import Floats
 from cobweb.engine.arrays import sums
 from cobweb.parse.lists import SEPARATORS, amounts_in, parse_collection, separator_of
 from cobweb.parse.words import clean_value, spelling
-from cobweb.privacy.identifiers import why_members_identify
 from cobweb.schema.context import ColumnContext, missing_marks
 from cobweb.schema.kinds.base import Part, sample_of
 from cobweb.schema.kinds.multivalued import Multivalued
@@ -41,7 +40,7 @@ class Sets(Multivalued):
     def value_of(self, *predictions: Any) -> Any:
         return [member for member in predictions[0] if self.is_member(member)]
 
-    def is_member(self, value: Value) -> bool:
+    def is_member(self, value: Hashable) -> bool:
         """Whether a value is a real member, and not one that stands for an amount or for none."""
         return value != NOTHING and not str(value).endswith((*GRADES, NEGATIVE))
 
@@ -100,14 +99,6 @@ class Sets(Multivalued):
         _, matched = Nominal(na_is_value=True).read_values(distinct, context)
         members = members._replace(values=[matched.values[code] for code in matched.codes.tolist()])
         return kind, self.with_sizes(_graded(members, amounts))
-
-    def why_identifier(self, name: Hashable, parts: Sequence[Any]) -> str | None:
-        members = [value for value in parts[0].values if self.is_member(value)]
-        return why_members_identify(name, members, len(parts[0].codes))
-
-    def why_identified(self, name: Hashable, summaries: Sequence[Any]) -> str | None:
-        members = list(filter(self.is_member, summaries[0]))
-        return why_members_identify(name, members, sum(map(summaries[0].count, summaries[0])))
 
     # Writing
 

@@ -9,9 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from cobweb.privacy import detectors
-from cobweb.privacy.detectors import words_of
-from cobweb.privacy.given_names import GIVEN_NAMES
 from cobweb.privacy.identifiers import LEAST_ROWS
 from cobweb.schema.context import ColumnContext
 from cobweb.schema.kinds.base import Part, sample_of
@@ -20,10 +17,9 @@ from cobweb.schema.vocabulary import LEAST_TEXTS
 from cobweb.tables.cells import Cells, Listed
 
 LEAST_WORDS = 4  # in the mean; shorter texts are names of things
-_WORDS_OF_AN_ADDRESS = 12  # in the mean; longer texts are no addresses
 _LINK = re.compile(r"@|://|\w\.\w")  # in a stretch with no space
 _WORD = re.compile(r"\b[^\W\d_]{2,30}(?=(?:['\u2019][^\W\d_]+)?\b)")
-_STOP_WORDS = words_of(
+_STOP_WORD_LIST = (
     "about after all also am an and any are as at be because been before being both but by can "
     "could did didn do does doesn don each for from had has have he her here him his how if in "
     "into is isn it its just ll may me more most much my of on or other our out over re she "
@@ -31,6 +27,7 @@ _STOP_WORDS = words_of(
     "under until up us ve very was wasn we were what when where which while who why will with "
     "would you your"
 )
+_STOP_WORDS = frozenset(_STOP_WORD_LIST.split())
 
 
 @dataclass(frozen=True)
@@ -55,13 +52,8 @@ class Text(Multivalued):
         if not (has_one_offs or is_varied):
             return None
         texts = [str(value) for value, _ in sample_of(known)]
-        heading = detectors.heading_of(context.name)
         mean_words = np.mean([len(text.split()) for text in texts])
-        may_be_notes = has_one_offs and not heading.is_thing
-        least_words = LEAST_WORDS - 1 if may_be_notes else LEAST_WORDS
-        if mean_words < least_words or heading.is_detail or heading.is_phone:
-            return None
-        if mean_words < _WORDS_OF_AN_ADDRESS and detectors.mostly(detectors.is_address, texts, 0.5):
+        if mean_words < (LEAST_WORDS - 1 if has_one_offs else LEAST_WORDS):
             return None
         uses = Counter(
             word for text in texts for word, is_ordinary in words_in(text).items() if is_ordinary
@@ -85,12 +77,12 @@ class Text(Multivalued):
 
 
 def words_in(text: str) -> dict[str, bool]:
-    """Each word in lower case, with whether it is *ordinary*: so written, and no given name."""
+    """Each word in lower case, with whether it is *ordinary*: so written, as names are not."""
     if _LINK.search(text):
         text = " ".join(filterfalse(_LINK.search, text.split()))
     words: dict[str, bool] = {}
     for written in _WORD.findall(text):
         word = written.lower()
         if word not in _STOP_WORDS:
-            words[word] = words.get(word) or (written == word and word not in GIVEN_NAMES)
+            words[word] = words.get(word) or written == word
     return words
