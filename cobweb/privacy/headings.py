@@ -64,7 +64,8 @@ def _patterns() -> tuple[re.Pattern[str], dict[str, re.Pattern[str]]]:
     templates = {
         "is_persons_name": r"\b{personal_names}\b|\b{person} ?{names}$"
         r"|\b{names} (?:{links} )?{people}\u0430?$",
-        "is_persons_key": r"\b{person} ?{keys}$|^{ids} (?:{links} )?{people}\u0430?$|\bssn$",
+        "is_persons_key": r"\b{person} ?{keys}$|^{ids} (?:{links} )?{people}\u0430?$"
+        r"|\b{personal_keys}$",
         # In "type of customer", the last word is not what the column holds.
         "may_be_person": r"^(?!.*\b{links} ).*\b(?:{people}|{addresses})$|^{names}$"
         r"|\b{person} ?{addresses}$|^{addresses} (?:{links} )?{person}$",

@@ -103,9 +103,10 @@ def _people(column: ColumnProfile) -> str | None:
     """The heading names people. Under any but a key's, numbers are counts or flags."""
     heading = heading_of(column.name)
     has_names = heading.is_persons_name and any(isinstance(value, str) for value in column.counts)
-    has_many = heading.may_be_person and len(column.counts) > FEW_VALUES
-    if has_names or has_many or (heading.is_persons_key and column.cells):
-        return "its heading names people or their addresses"
+    if has_names or (heading.is_persons_key and column.cells):
+        return "its heading names people"
+    if heading.may_be_person and len(column.counts) > FEW_VALUES:
+        return "its heading says that it holds names or addresses"
     return None
 
 

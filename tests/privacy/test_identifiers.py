@@ -25,7 +25,7 @@ IDENTIFIERS = {
 PEOPLE = [
     *("Mitarbeiter", "Apellidos", "ФИО", "氏名", "pt_first_name", "ptLastName", "Kundenname"),
     *("Nom du client", "Prénom", "nombre_del_paciente", "Cognome", "Achternaam", "Nazwisko"),
-    *("Имя клиента", "客户姓名", "고객명", "Müşteri Adı", "Endereço", "住所", "Anschrift"),
+    *("Имя клиента", "客户姓名", "고객명", "MÜŞTERİ ADI", "Endereço", "住所", "Anschrift"),
     *("Address Line 1", "Store Manager", "id_cliente", "Kundennummer", "USERNAME", "Name"),
 ]
 THINGS = [
