@@ -1,7 +1,9 @@
 """The pass that gives each row its groups, so that what is printed is what is written."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -42,10 +44,10 @@ class GroupCounts:
             for depth in range(1, label.count(".") + 2):
                 self.sizes[_label_at(label, depth)] += size
 
-    def add_classes(self, groups: Ints, labels: pa.Array) -> None:
+    def add_classes(self, groups: Ints, labels: pa.Array, masked: Callable[[str], object]) -> None:
         """Count one chunk's classes, given each row's group and label."""
         encoded = as_text(labels).dictionary_encode()
-        names = encoded.dictionary.to_pylist()
+        names = [str(masked(name)) for name in encoded.dictionary.to_pylist()]
         self._seen |= dict.fromkeys(names)
         is_nominal = pa.types.is_dictionary(labels.type)
         max_classes = MAX_CLASSES if is_nominal else MOST_NUMBERED_CLASSES
@@ -141,7 +143,8 @@ def assign_rows(
             counts.add_sizes(deepest)
             label_column = next((column for column in columns if column.name == counts.label), None)
             if label_column is not None:
-                counts.add_classes(added["group"], label_column.as_arrow(len(chunk)))
+                masked = partial(model.schema.masked, model.schema[label_column.name].features[0])
+                counts.add_classes(added["group"], label_column.as_arrow(len(chunk)), masked)
             if out is not None:
                 added["leaf"] = leaves_of(model, rows)
                 if depth > 1:

@@ -57,10 +57,11 @@ class Admitted(NamedTuple):
 # Step 1: from a table to encoded rows
 
 
-def admit(model: Model, table: Table, *, as_batch: bool) -> Admitted:
+def admit(model: Model, table: Table, *, as_batch: bool, in_order: bool = False) -> Admitted:
     """Screen and encode rows that are about to be learned. If this raises, nothing has changed.
 
-    With `as_batch`, the rows are taken to show all that there is to know of any new columns.
+    With `as_batch`, the rows are taken to show all that there is to know of any new columns. With
+    `in_order` too, they are still encoded as a stream's, which may go on in any chunks.
     """
     drop_unused_if_stale(model)
     if not model.schema.columns and model.schema.options.masks() and len(table):
@@ -69,6 +70,7 @@ def admit(model: Model, table: Table, *, as_batch: bool) -> Admitted:
     left_out = {}
     if as_batch:
         frame = as_frame(schema, table)
+        frame.read_context.is_stream = in_order
         left_out = find_identifiers(schema, frame)
         kept = [cells for cells in frame.columns if cells.name not in left_out]
         table = replace(frame, columns=kept)

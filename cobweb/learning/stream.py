@@ -34,7 +34,7 @@ def learn_many(model: Model, table: Table) -> Ints:
         return _learn_iterator(model, iter(table))
     with model.editing():
         as_batch = _has_new_columns(model, table)
-        return learn_in_order(model, admit(model, table, as_batch=as_batch))
+        return learn_in_order(model, admit(model, table, as_batch=as_batch, in_order=True))
 
 
 def _has_new_columns(model: Model, table: Table) -> bool:

@@ -75,7 +75,9 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
             listed = parts[0]
             member_feature, size_feature = column.features
             sees_many_rows = context.read_context.infers_from_text or context.is_file
-            is_whole_column = sees_many_rows and not context.vocabularies
+            is_whole_column = sees_many_rows and not (
+                context.vocabularies or context.read_context.is_stream
+            )
             members, places = _members(schema, member_feature, listed, learning, is_whole_column)
             member_rows = places if cells.rows is None else cells.rows[places]
             counted.append(_CountedCells(member_feature, members, member_rows))

@@ -249,7 +249,11 @@ class ArrowCells(Cells):
         codes = coded.indices
         if codes.null_count or codes.type != pa.int32():
             codes = codes.cast(pa.int32()).fill_null(-1)
-        distinct = Coded(coded.dictionary.to_pylist(), codes.to_numpy())
+        try:
+            values = coded.dictionary.to_pylist()
+        except OverflowError:  # a date that Python cannot hold
+            values = coded.dictionary.cast(pa.string()).to_pylist()
+        distinct = Coded(values, codes.to_numpy())
         return _without_unused(distinct) if self.is_categorical else distinct
 
 

@@ -31,6 +31,7 @@ class ReadContext:
 
     dialect: str = ""  # of a file: its separator, or the name of its format
     infers_from_text: bool = False  # whether text may show a new column to hold numbers or dates
+    is_stream: bool = False  # whether a word counts only from the row that makes it common
     keeps_marks: bool = False  # whether ? and NA must stay, as the caller's own values
     passes_unreadable: bool = False  # whether a cell such as 7o among numbers is only noted
     missing: tuple[str, ...] | None = None  # marks for missing values, in place of the usual ones

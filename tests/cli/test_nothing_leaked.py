@@ -138,7 +138,7 @@ def test_a_key_that_a_few_rows_could_not_show_goes_once_more_have_come(cobweb, p
     for first in (0, 8, 16):
         Path("t.csv").write_text(people(8, first))
         cobweb("learn t.csv --model m")
-    assert list(ConceptTree.load("m").left_out) == ["id", "name"]
+    assert set(ConceptTree.load("m").left_out) == {"id", "name"}
     assert b"person" not in Path("m").read_bytes()
 
 

@@ -62,7 +62,7 @@ def test_what_the_caller_chose_stays_nominal():
     table = pd.DataFrame({"a": pd.Categorical(cells), "b": cells, "c": cells, "d": cells})
     kinds = ConceptTree(carry="b", nominal="c").fit(table).kinds
     assert kinds == {"a": "nominal", "b": "nominal", "c": "nominal", "d": "numeric"}
-    assert learned(table).kinds["d"] == "nominal"  # a stream cannot tell
+    assert learned(iter(table.to_dict("records"))).kinds["d"] == "nominal"  # a stream cannot tell
 
 
 def test_a_callers_categories_are_learned_exactly():
