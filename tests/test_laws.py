@@ -236,7 +236,7 @@ def test_7_bad_input_leaves_the_tree_as_it_was(rows, more, bad):
         assert pickle.dumps(tree) == saved
 
     expected = copy.deepcopy(tree)
-    expected.learn_many(batch[:-1])
+    expected.learn_many(iter(batch[:-1]))
     with pytest.raises(CellError, match=f"the {len(batch) - 1} rows before it were learned"):
         tree.learn_many(iter(batch))
     assert pickle.dumps(tree) == pickle.dumps(expected)

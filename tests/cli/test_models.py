@@ -20,7 +20,7 @@ def test_learning_goes_on_without_the_same_identifiers(cobweb, people):
     tree.check()
     assert (tree.root.count, tree.root.distribution("x").count) == (82, 82)
     assert tree.columns["name"] == "ignored"
-    assert "name, because it has 80 different values" in result.err
+    assert "name, because its heading says" in result.err
     assert "Learned 2 rows; m holds 82 rows" in result.out
 
 
@@ -126,13 +126,13 @@ def test_impute_spells_a_guess_as_its_column_is_spelled(cobweb, rows_in):
     assert (guess["price"][2], guess["price"][5:]) == (",", " €")
 
 
-def test_impute_fills_an_identifier_only_if_it_is_carried(cobweb, rows_in):
+def test_impute_fills_an_identifier_only_if_it_is_kept(cobweb, rows_in):
     lines = [f"key{n},cabin{min(n, 25)},{'xy'[n >= 25]}" for n in range(30)]
     Path("t.csv").write_text("\n".join(["key,cabin,deck", *lines, ",,y"]))
     result = cobweb("impute t.csv --out o.csv")
     assert rows_in("o.csv")[-1] == {"key": "", "cabin": "", "deck": "y"}
-    assert "'cabin' keeps its 1 hole: --carry" in result.err
-    cobweb("impute t.csv --out o.csv --carry cabin")
+    assert "'cabin' keeps its 1 hole: --keep" in result.err
+    cobweb("impute t.csv --out o.csv --keep cabin")
     assert rows_in("o.csv")[-1] == {"key": "", "cabin": "cabin25", "deck": "y"}
 
 

@@ -188,7 +188,8 @@ def test_an_earlier_runs_results_are_no_evidence(cobweb):
     cobweb("cluster o.csv -k 2 --out again.csv")
     again = cobweb("cluster again.csv -k 5 --json").json
     assert (again["groups"], len(again["left_out"])) == (first["groups"], 8)
-    assert cobweb("cluster o.csv -k 5 --json --label group").json["agreement"]["purity"] == 1
+    labelled = cobweb("cluster o.csv -k 5 --json --label group --keep group").json
+    assert labelled["agreement"]["purity"] == 1
     moved = pd.read_csv("o.csv").sort_index(axis=1)
     stream = ConceptTree()
     with pytest.warns(CobwebWarning, match="a result that cobweb wrote"):
