@@ -77,7 +77,7 @@ def test_no_identifier_or_later_row_is_shown(data_in):
         {"email": f"u{n}@example.org", "shop": "web" if n < 30 else "post", "x": n % 7}
         for n in range(90)
     ]
-    rows[3]["shop"] = "Sarah Miller"
+    rows[3]["shop"] = "Miller@example.com"
     with pytest.warns(CobwebWarning, match="email|masked"):
         page = export.to_replay(rows, rows=20)
     assert len(data_in(page)["rows"]) == 20
