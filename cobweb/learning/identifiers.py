@@ -8,8 +8,8 @@ import numpy as np
 
 from cobweb.checkpoints import next_checkpoint
 from cobweb.engine import KNOWN, M2, MEAN, ROOT, Floats, Ints, Rows
-from cobweb.engine.arrays import owners_of
-from cobweb.learning.rebuild import rebuild, slot_counts
+from cobweb.engine.arrays import owners_of, sums
+from cobweb.learning.rebuild import rebuild
 from cobweb.model import Model
 from cobweb.privacy.dependence import Entries
 from cobweb.privacy.headings import heading_of
@@ -46,7 +46,10 @@ class Survey:
         self._model = model
         self._coming = coming
         self._is_growing = is_growing
-        self._counts = slot_counts(model, coming.slots if coming else ())
+        root = model.hierarchy.summaries(np.array([ROOT]))
+        self._counts = sums(root.slots, root.counts, len(schema.slot_value)).astype(np.int64)
+        if coming:
+            self._counts[coming.slots] += 1
         self._moments = model.hierarchy.moments(ROOT)
         self._results = results_among(list(schema.by_name))
         self._slot_cells = np.bincount(schema.slot_feature, self._counts, len(schema.features))

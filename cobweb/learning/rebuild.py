@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Hashable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from cobweb.clustering.kept import KeptGroups, kept_groups
-from cobweb.engine import MISSING, ROOT, Ints, Rows
-from cobweb.engine.arrays import renumbered, sums
+from cobweb.engine import MISSING, Ints, Rows
+from cobweb.engine.arrays import renumbered
 from cobweb.model import Model
 from cobweb.schema.features import Feature
 from cobweb.schema.schema import Schema
@@ -42,14 +42,6 @@ def rebuild(
         return Rows(rows.starts, slots[rows.slots], numbers)
 
     return updated
-
-
-def slot_counts(model: Model, coming: ArrayLike = ()) -> Ints:
-    """By slot, its count in all the rows that have been learned and in the `coming` slots."""
-    slots = len(model.schema.slot_value)
-    root = model.hierarchy.summaries(np.array([ROOT]))
-    learned = sums(root.slots, root.counts, slots).astype(np.int64)
-    return learned + np.bincount(np.asarray(coming, np.intp), minlength=slots)
 
 
 def _copy_columns(
