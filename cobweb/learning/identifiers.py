@@ -114,7 +114,8 @@ class Survey:
         # Whole numbers that all differ vary at least as much as a run does.
         may_all_differ = profile.variance > (profile.cells - 1) ** 2 / 12
         are_whole = not (hierarchy.ranges[:, position] % 1).any()
-        if not (may_all_differ and are_whole) or hierarchy.rows > SETTLED_CELLS:
+        may_be_key = are_whole and (may_all_differ or heading_of(profile.name).is_id)
+        if not may_be_key or hierarchy.rows > SETTLED_CELLS:
             return
         if not hierarchy.moments_at(self._leaves, position)[:, M2].any():  # none is pooled
             profile.numbers = self._numbers(feature)

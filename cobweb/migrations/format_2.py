@@ -3,6 +3,8 @@
 In format 2, a flag among the settings of a date or an ordinal said whether the column had all its
 features or only the first. In format 3 those with only the first are kinds of their own.
 
+In format 2, any option that named a column kept it from being left out. Now only `keep` does.
+
 In format 2, groups had no subgroups, and each was one component of the mixture.
 """
 
@@ -15,6 +17,7 @@ State = dict[str, Any]
 
 # By kind: its flag, and the kind that it becomes if the flag is false.
 _FLAGS = {"date": ("has_cycles", "instant"), "ordinal": ("counts_levels", "rank")}
+_NAME_LISTS = ("nominal", "numeric", "date", "clock", "sets", "text", "plain", "carry")
 
 
 def _replace_flags_by_kinds(schema: State) -> State:
@@ -33,6 +36,17 @@ def _without_flag(kind: State) -> State:
     if not isinstance(has_all_features, bool):
         raise ValueError(f"the setting {flag!r} of a {kind['kind']} column is not valid")
     return settings if has_all_features else settings | {"kind": reduced_kind}
+
+
+def _keep_named_columns(schema: State) -> State:
+    """Or further learning could erase a column that the user had asked for."""
+    options = schema["options"]
+    named = [name for option in _NAME_LISTS for name in options.get(option, ())]
+    named += [name for option in ("weights", "ordinal") for name, _ in options.get(option, ())]
+    named = [name for name in named if not isinstance(name, bool)]  # those are a mask
+    kept = options.get("keep", [])
+    added = [name for name, _ in schema["columns"] if name in named and name not in kept]
+    return schema | {"options": options | {"keep": [*kept, *added]}}
 
 
 def _upgrade_schemas_in(header: State) -> State:
@@ -78,7 +92,7 @@ def _upgrade_groups_in(header: State) -> State:
 
 
 STEPS: dict[str, list[Callable[[State], State]]] = {
-    "Schema": [_replace_flags_by_kinds],
+    "Schema": [_replace_flags_by_kinds, _keep_named_columns],
     "Group": [_upgrade_group],
     "Clustering": [_upgrade_clustering],
     "header": [_upgrade_schemas_in, _upgrade_groups_in],

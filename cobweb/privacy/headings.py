@@ -23,7 +23,8 @@ class Heading(NamedTuple):
     may_be_person: bool  # customer, name, address: these may as well hold a few categories
     is_phone: bool
     is_email: bool
-    is_key: bool
+    is_key: bool  # order_id, and also page number
+    is_id: bool  # order_id
     is_amount: bool
     is_postcode: bool
 
@@ -72,6 +73,7 @@ def _patterns() -> tuple[re.Pattern[str], dict[str, re.Pattern[str]]]:
         "is_phone": r"\b{phones}\u0430?(?: ?{numbers})?$",
         "is_email": r"\b{emails}(?: ?{addresses})?$",
         "is_key": r"\b{keys}$|^{ids}\b",
+        "is_id": r"\b{ids}$|^{ids}\b",
         "is_amount": r"\b{amounts}$",
         "is_postcode": r"\b{postcodes}(?: ?{numbers})?$",
     }

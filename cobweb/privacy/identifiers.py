@@ -26,6 +26,7 @@ FREE_TEXT = "it is free text"
 
 LEAST_ROWS = 12  # in fewer, any column may look unique
 FEW_VALUES = 5  # under a heading such as "owner", so few are categories
+MANY_IDS = 20  # under a heading such as "id", up to so many values are categories
 _ENOUGH_CELLS = 100  # for it to mean something that none repeats, or that no relation shows
 _EARLY_CELLS = 2000  # until a stream has so many, its values may yet come to repeat or to relate
 _RUN_SPAN = 1.25  # numbers spanned for each cell; a counter may have lost some of its rows
@@ -157,6 +158,17 @@ def _key(column: ColumnProfile) -> str | None:
     return "its whole numbers all differ, and say nothing about any other column"
 
 
+def _repeating_key(column: ColumnProfile) -> str | None:
+    """Many values under a heading such as "id". The groups would follow whose rows they are."""
+    if column.is_declared or not heading_of(column.name).is_id:
+        return None
+    n_values = len(column.counts)
+    if column.numbers is not None:
+        numbers = np.unique(column.numbers[~np.isnan(column.numbers)])
+        n_values = 0 if (numbers % 1).any() else len(numbers)
+    return "it is named like a key, and has many values" if n_values > MANY_IDS else None
+
+
 class Criterion(NamedTuple):
     """A test that gives the reason to leave a column out, or else None."""
 
@@ -173,6 +185,7 @@ CRITERIA = {
     "free text": Criterion(_free_text),
     "counter": Criterion(_counter),
     "key": Criterion(_key),
+    "repeating key": Criterion(_repeating_key),
 }
 
 

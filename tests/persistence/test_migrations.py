@@ -35,6 +35,13 @@ def new_tree():
     return ConceptTree(carry=["class"], ignore=["tag"], **record.OPTIONS).fit(record.ROWS)
 
 
+def test_a_column_that_any_option_kept_in_format_2_is_still_kept():
+    options = {"carry": ["owner", "absent"], "weights": [["id", 2.0]], "keep": ["name"]}
+    columns = [[name, {"kind": "nominal"}] for name in ("name", "owner", "id", "other")]
+    stored = {"options": options, "columns": columns, "expected": []}
+    assert migrations.upgrade("Schema", 2, stored)["options"]["keep"] == ["name", "owner", "id"]
+
+
 TREES = {"old": (old_tree, [Instant, Rank]), "new": (new_tree, [Date, Ordinal])}
 
 

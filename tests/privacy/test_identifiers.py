@@ -18,6 +18,7 @@ IDENTIFIERS = {
     "shuffled": np.random.default_rng(0).permutation(150) + 1000,
     "c1": np.random.default_rng(1).choice(10**6, 150, replace=False),
     "order_id": np.cumsum(np.random.default_rng(2).integers(1, 9, 150)),
+    "visit_id": np.arange(150) // 5 * 7,
     "c2": [f"thing {i % 140}" for i in range(150)],
     "comment": [f"Seen By The Road {i % 40} Times" for i in range(150)],
 }
@@ -90,6 +91,12 @@ def test_what_is_declared_or_named_as_an_amount_may_all_differ():
     table = orders(c1=np.arange(600), year=np.arange(600) + 1400, c2=np.char.lower(words(600, 1)))
     assert left_out(table, numeric="c1", text="c2") == []
     assert left_out(table, learn_singly, numeric="c1", text="c2") == []
+
+
+def test_a_repeating_key_goes_from_a_stream_unless_it_has_few_values():
+    rows = np.arange(150)
+    table = frame("iris").assign(visit_id=rows // 3, store_id=rows % 6 * 100, page_number=rows % 40)
+    assert left_out(table, learn_singly) == left_out(table) == ["visit_id"]
 
 
 def test_the_only_column_stays():
