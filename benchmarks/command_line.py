@@ -17,6 +17,7 @@ from pathlib import Path
 from report import print_table
 
 GROUPS = 20
+CAP = 20_000
 PENGUINS = Path(__file__).parents[1] / "datasets" / "penguins.csv"
 
 
@@ -59,7 +60,8 @@ def penguins(folder: Path) -> list[dict]:
 
 
 def clustered(path: Path, *options: object) -> dict:
-    out, seconds, peak = run("cluster", path, "-k", GROUPS, "--label", "class", "--json", *options)
+    always = "-k", GROUPS, "--label", "class", "--max-concepts", CAP, "--json"
+    out, seconds, peak = run("cluster", path, *always, *options)
     return {
         "file": path.stem + (", with --out" if options else ""),
         "seconds": seconds,
@@ -71,16 +73,15 @@ def clustered(path: Path, *options: object) -> dict:
 def reading_and_learning(path: Path) -> dict:
     """One pass that only reads and encodes, and one that learns as well, as the commands do."""
     from cobweb import ConceptTree
-    from cobweb.cli.ingest import learn_chunk, set_default_cap
+    from cobweb.cli.ingest import learn_chunk
     from cobweb.files import open_table
 
-    tree = ConceptTree(carry="class")
+    tree = ConceptTree(carry="class", max_concepts=CAP)
     start = time.perf_counter()
     with open_table(path) as source:
         for chunk in source.chunks():
             assert len(chunk.values) == len(chunk)
     reading = time.perf_counter() - start
-    set_default_cap(tree)
     with open_table(path) as source:
         for chunk in source.chunks():
             learn_chunk(tree, chunk)

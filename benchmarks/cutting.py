@@ -26,6 +26,7 @@ def timings(name: str, table: pd.DataFrame) -> dict:
     jobs = {
         f"`cut({K})`": lambda: tree.cut(K),
         "`cut()`": tree.cut,
+        "`arrange()`": tree.arrange,
         "with stability": lambda: tree.cut(K).groups[0].stability,
         "GaussianMixture": lambda: GaussianMixture(K, reg_covar=1e-3, random_state=0).fit(prepared),
     }

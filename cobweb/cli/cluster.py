@@ -118,9 +118,10 @@ def run(
                 tree.save(drafts.get(outputs.model, outputs.model))
     _write_extras(outputs, clustering, page, sql)
     if label is not None and not counts.contingency():
-        terminal.notice(
-            f"agreement is not measured: {label!r} has too many values to be classes, or none"
-        )
+        why = "has too many values to be classes, or none"
+        if label in model.schema.left_out:
+            why = "is left out, unless you give --keep"
+        terminal.notice(f"agreement is not measured: {label!r} {why}")
     shown = clustering._shown(outputs.rows)
     printed_depth = outputs.depth or DEFAULT_DEPTH
     report = ClusterReport(model, source, shown, counts, printed_depth, outputs.rows)

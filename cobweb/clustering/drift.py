@@ -255,7 +255,11 @@ class Comparer:
             raise CobwebError("the table has no rows")
         later = list(map(self._later_profile, range(len(self._groups))))
         earlier = profiles_of(self._groups)
-        sharing = Filter(earlier[0]) if self._shows_rows else SharingFilter(earlier + later)
+        sharing = (
+            Filter(earlier[0])
+            if self._shows_rows
+            else SharingFilter(earlier + later, self._predictor.ranges)
+        )
         tested = [list(self._moves(i, now, sharing)) for i, now in enumerate(later)]
         move_threshold = _critical_z(sum(map(len, tested)))
         share_threshold = _critical_z(len(self._groups) + 1)  # and one test of the misfits

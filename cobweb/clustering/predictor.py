@@ -70,6 +70,12 @@ class GroupPredictor:
             np.asarray(state["narrowed_slots"], np.int64),
         )
 
+    @property
+    def ranges(self) -> Floats:
+        """[lowest | highest, position], or the fences of a column with outliers."""
+        bounds = self.mixture.bounds
+        return np.asarray(np.array([bounds.low, bounds.high]) + self.origins)
+
     @cached
     def children(self) -> dict[int, range]:
         """For each node that is divided."""

@@ -122,7 +122,7 @@ def shared_predictor(
 
     def shared(mixture: Mixture, nodes: range, own_slots: Ints) -> Mixture:
         parts = [profiles.get(node) for node in nodes]
-        moved = _with_origins(mixture, own.origins, sharing.origins, parts, overall.stds)
+        moved = _with_origins(mixture, own.origins, sharing, parts, overall.stds)
         return _without_small(_with_slots(moved, own_slots, sharing), parts)._replace(bounds=bounds)
 
     top = shared(own.mixture, range(own.mixture.k), np.arange(len(sharing.slots)))
@@ -136,7 +136,7 @@ def shared_predictor(
 
 def _shared_bounds(own: GroupPredictor, sharing: Filter) -> WinsorBounds:
     bounds = own.mixture.bounds
-    ends = np.array([bounds.low, bounds.high]) + own.origins
+    ends = own.ranges
     is_bounded = np.isfinite(ends[0])
     finite = np.where(is_bounded, ends, 0)
     fences = rounded(ends, FINE * (finite[1] - finite[0]))
@@ -146,15 +146,15 @@ def _shared_bounds(own: GroupPredictor, sharing: Filter) -> WinsorBounds:
 
 
 def _with_origins(
-    mixture: Mixture, old: Floats, new: Floats, parts: Sequence[Profile | None], stds: Floats
+    mixture: Mixture, old: Floats, sharing: Filter, parts: Sequence[Profile | None], stds: Floats
 ) -> Mixture:
     """A component's mean of few cells is rounded to the column's spread."""
     means = mixture.components.means + old
     for place, part in enumerate(parts):
-        is_scarce = np.ones(len(old), bool) if part is None else are_few(part.moments[KNOWN])
+        is_scarce = np.ones(len(old), bool) if part is None else sharing.rests_on_few(part)
         means[place, is_scarce] = rounded(means[place], stds)[is_scarce]
     # A column that does not count has no use for its means, which may be those of a single cell.
-    means = np.where(mixture.components.half_precision > 0, means - new, 0)
+    means = np.where(mixture.components.half_precision > 0, means - sharing.origins, 0)
     return mixture._replace(components=mixture.components._replace(means=means))
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cobweb.engine import KNOWN, MEAN, MISSING, ROOT, Floats, Ints
+from cobweb.engine import KNOWN, M2, MEAN, MISSING, ROOT, Floats, Ints
 from cobweb.engine.arrays import sums
 from cobweb.model import Model
 from cobweb.privacy.identifiers import RARE
@@ -26,6 +26,7 @@ from cobweb.privacy.sharing import (
 )
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.date import Date
+from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.schema.schema import Schema
 from cobweb.schema.transform import RobustTransform
@@ -78,6 +79,10 @@ class Filter:
         """What may be shown of some rows, without the numbers at the `withheld` positions."""
         return profile
 
+    def rests_on_few(self, profile: Profile) -> Mask:
+        """By position: whether the mean of these rows would give a few of their numbers away."""
+        return are_few(profile.moments[KNOWN])
+
     def ranges(self, ranges: Floats) -> Floats:
         """What may be shown of [lowest | highest, position]."""
         return ranges
@@ -86,13 +91,15 @@ class Filter:
 class SharingFilter(Filter):
     """Keeps the values that are common in one of some groups, and counts the others as `pool`.
 
-    The first of the `profiles` is that of all rows.
+    The first of the `profiles` is that of all rows. `ranges` is [lowest | highest, position], and
+    is infinite where it is not known.
     """
 
     shows_rows = False
 
-    def __init__(self, profiles: Sequence[Profile], pool: str = OTHER) -> None:
+    def __init__(self, profiles: Sequence[Profile], ranges: Floats, pool: str = OTHER) -> None:
         overall = profiles[0]
+        self._ends = _possible_point_masses(overall, ranges)
         known = overall.moments[KNOWN]
         self._is_scarce = known < LEAST_ROWS
         self.schema = _without_values(overall.schema)
@@ -132,7 +139,7 @@ class SharingFilter(Filter):
         is_withheld = are_few(moments[KNOWN])
         if withheld is not None:
             is_withheld |= withheld
-        is_trimmed = np.zeros_like(is_withheld)
+        is_trimmed = self._trim_to_ends(moments)
         for feature in self.schema.with_transform:
             plain, transformed = positions_of(feature)
             # Beside a point mass such as 0, a mean would give the few other numbers away.
@@ -154,6 +161,24 @@ class SharingFilter(Filter):
         shared.sample = profile.sample
         return shared
 
+    def rests_on_few(self, profile: Profile) -> Mask:
+        moments = profile.moments.copy()
+        moments[MEAN] += profile.origins - self.origins
+        return are_few(moments[KNOWN]) | self._trim_to_ends(moments)
+
+    def _trim_to_ends(self, moments: Floats) -> Mask:
+        """Where nearly all cells are at an end of the range, leave out the others. Say where."""
+        is_trimmed = np.zeros(moments.shape[1], bool)
+        varies = moments[M2] > (1e-6 * np.ptp(self._ends, axis=0)) ** 2  # by more than rounding
+        for end in self._ends - self.origins:
+            others = _effective_cells(moments, end)
+            at = varies & are_few(others) & (others <= LEAST_SHARE * moments[KNOWN])
+            moments[KNOWN, at] -= others[at]
+            moments[MEAN, at] = end[at]
+            moments[M2, at] = 0
+            is_trimmed |= at
+        return is_trimmed
+
     def _trim_to_point_mass(self, moments: Floats, feature: Feature) -> bool:
         """If nearly all cells are at a point mass, leave out the others. Say whether it did."""
         plain, transformed = positions_of(feature)
@@ -166,6 +191,37 @@ class SharingFilter(Filter):
 
     def ranges(self, ranges: Floats) -> Floats:
         return np.where(self._is_scarce, 0, rounded_outward(ranges))
+
+
+def _effective_cells(moments: Floats, end: Floats) -> Floats:
+    """How many cells make up the distance of a mean from an end, by Kish's (1965) effective size.
+
+    It is exact if those cells are equal, and otherwise lower.
+    """
+    gap = moments[MEAN] - end
+    total = moments[KNOWN] * gap
+    with np.errstate(all="ignore"):
+        return np.asarray(np.rint(total**2 / (moments[M2] + total * gap)))
+
+
+def _possible_point_masses(overall: Profile, ranges: Floats) -> Floats:
+    """The ends of the columns that have no transform to name their point masses; else NaN.
+
+    A flag is left alone if both its values are common, as a category would be.
+    """
+    schema = overall.schema
+    ends = np.full(ranges.shape, np.nan)
+    for column in schema.columns:
+        feature = column.features[0]
+        is_declared_plain = column.name in schema.options.plain
+        if isinstance(column.kind, Numeric) and not (feature.transform or is_declared_plain):
+            ends[:, feature.position] = ranges[:, feature.position]
+    ends[~np.isfinite(ends)] = np.nan
+    known, means, m2 = overall.moments[[KNOWN, MEAN, M2]]
+    below, above = abs(ends - overall.origins - means)
+    is_flag = np.isclose(m2, known * below * above, rtol=1e-9, atol=0)  # the most that it can be
+    are_both_common = known * np.minimum(below, above) > (LEAST_ROWS - 0.5) * (below + above)
+    return np.where(is_flag & are_both_common, np.nan, ends)
 
 
 def _without_values(schema: Schema) -> Schema:
@@ -215,7 +271,9 @@ class ShownConcepts:
         """The root's children stand in for groups."""
         overall = Profile.of(model, ROOT)
         tops = [Profile.of(model, child) for child in model.hierarchy.children(ROOT)]
-        sharing = Filter(overall) if rows else SharingFilter([overall, *tops])
+        sharing = (
+            Filter(overall) if rows else SharingFilter([overall, *tops], model.hierarchy.ranges)
+        )
         return cls(model, sharing, {ROOT: sharing.profile(overall)})
 
     def profile(self, concept_id: int) -> Profile | None:

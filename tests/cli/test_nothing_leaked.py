@@ -38,7 +38,7 @@ PRIVATE = {
 
 
 PUBLIC = {
-    "order_id": WHO % 80,
+    "store_id": WHO % 15,
     "code": [f"C{who:05}" for who in WHO],
     "firmware": [f"10.2{who % 3}.300.4567" for who in WHO],
     "town": words(188, 3)[WHO],
@@ -58,7 +58,7 @@ PUBLIC = {
     "city": words(400, 6)[np.arange(600) % 400],
     "Machine": [f"M{who % 40:04}" for who in WHO],
     "GL Account": [f"4000-100-{2000 + who % 8}" for who in WHO],
-    "sensor_id": [f"S{who % 40:04}" for who in WHO],
+    "sensor": [f"S{who % 40:04}" for who in WHO],
     "heat_index": WHO % 60 + 50,
     "staff": np.array(["500-1000", "251-1000", "500-1999", "1-50"])[WHO % 4],
     "frequency_hz": 433_000_000 + WHO * 25,

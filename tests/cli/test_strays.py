@@ -26,7 +26,7 @@ def test_a_masked_stray_is_not_printed_among_the_rows_to_check(cobweb, stray):
     channels = np.array(["Web", "Phone", "Post"])[WHO % 3].tolist()
     channels[300] = stray
     pd.DataFrame({"channel": channels, "x": WHO % 3, "y": WHO % 3 * 2}).to_csv("t.csv", index=False)
-    assert "are masked" in cobweb("cluster t.csv --html t.html").err
+    assert "are masked" in cobweb("cluster t.csv --html t.html --rows").err
     page = Path("t.html").read_text()
     assert '[302,"channel","(' in page
     assert stray not in page

@@ -133,7 +133,7 @@ def test_text_that_cannot_be_read_is_pointed_out(explore, column, text):
 
 def test_listed_values_stay_exact_when_rare_ones_are_left_out(explore, find, monkeypatch):
     monkeypatch.setattr(page_columns, "VALUE_BYTES", 100)
-    tree = ConceptTree()
+    tree = ConceptTree(keep=["town"])
     tree.learn_many([{"town": f"t{n}", "kg": n % 3} for n in [*range(30), 7, 7, 7]])
     page = explore(tree, clustering=find(tree, 1))
     assert_same_levels(page, tree, {"town": "t7", "kg": 2})

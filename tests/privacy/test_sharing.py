@@ -251,6 +251,21 @@ def test_one_number_among_zeros_is_in_no_mean():
     assert means[0]["overall"] == pytest.approx(sum(debts[200:]) / 399)
 
 
+@pytest.mark.parametrize("others", [0, 8])
+@pytest.mark.parametrize("options", [{"weights": {"bonus": 0.01}}, {"carry": ["bonus"]}])
+def test_nor_is_one_in_a_column_too_sparse_for_a_transform(tmp_path, options, others):
+    bonuses = [73519] + [0] * (399 - others) + [60000 + 997 * n for n in range(others)]
+    rows = [
+        {"plan": PLANS[n // 200], "tier": "xy"[n // 200], "bonus": bonus}
+        for n, bonus in enumerate(bonuses)
+    ]
+    clustering = ConceptTree(**options).fit(rows).cut(2)
+    assert [group.size for group in clustering] == [200, 200]
+    clustering.save(tmp_path / "groups")
+    means = [group.distribution("bonus").mean for group in Clustering.load(tmp_path / "groups")]
+    assert sorted(means) == pytest.approx([0, np.mean(bonuses[200:])])
+
+
 def with_a_loner():
     rng = random.Random(0)
     rows = [{"plan": PLANS[n % 2], "kg": rng.gauss(20 + n % 2 * 9, 1)} for n in range(80)]
