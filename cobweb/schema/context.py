@@ -102,7 +102,7 @@ class ColumnContext:
 
     def known_values(self, cells: Cells) -> list[tuple[Value, int]]:
         """The cleaned values that are not missing, each with its number of cells."""
-        pairs = zip(self.cleaned_values(cells), cells.coded.counts().tolist(), strict=True)
+        pairs = zip(self.cleaned_values(cells), cells.counts, strict=True)
         return [(value, count) for value, count in pairs if value is not None]
 
     def known_text(self, cells: Cells) -> pa.Array | None:

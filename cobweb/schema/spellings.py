@@ -28,7 +28,7 @@ def respelled(
             if values[code] is None and not is_missing(value):
                 new[code] = value
     if new:
-        counts = cells.coded.counts().tolist()
+        counts = cells.counts
         codes = sorted(new, key=counts.__getitem__, reverse=True)
         commonest_first = [new[code] for code in codes]
         merged = _merge_spellings(commonest_first, known.spellings(), context, cells.is_categorical)

@@ -15,6 +15,7 @@ from cobweb.privacy.dependence import Entries
 from cobweb.privacy.identifiers import ColumnProfile, Verdict, is_counter, upheld, verdict_on
 from cobweb.schema.inference import ReadColumn, names_for, read_frame
 from cobweb.schema.kinds.multivalued import Multivalued
+from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.kinds.text import Text
 from cobweb.schema.schema import Schema
@@ -91,6 +92,8 @@ def _profile(schema: Schema, frame: Frame, cells: Cells) -> ColumnProfile | None
     if not read:
         return None
     name, _, _, kind, (part, *_) = read[0]
+    if type(kind) is Nominal:  # so that learning need not try every kind again
+        frame.read_context.forced_nominal.add(name)
     if isinstance(kind, Numeric):
         numbers = np.asarray(part)
         known = numbers[~np.isnan(numbers)]

@@ -118,6 +118,11 @@ class Cells(ABC):
         return None
 
     @cached
+    def counts(self) -> list[int]:
+        """How many cells have each of the distinct values."""
+        return list(self.coded.counts().tolist())
+
+    @cached
     def coded(self) -> Coded:
         """The distinct values, as built-in types. Text comes in order of first appearance."""
         cells, codes = self._distinct()
