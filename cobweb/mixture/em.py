@@ -18,7 +18,8 @@ from cobweb.mixture.sample import LeafSample
 from cobweb.mixture.sections import skipping_losses
 
 # Without this extra weight, rows that skip a section fit any other group as well as their own.
-SKIP_BONUS = 0.35
+# With much more, the groups would follow which columns were recorded in which year.
+SKIP_BONUS = 0.15
 TOL = 1.5e-3  # nats a row; a smaller change is convergence
 
 
@@ -76,6 +77,13 @@ class EM:
     def posterior_entropy(self, fit: Fit) -> float:
         """The entropy of a row's group, given its cells."""
         return float(self.sample.rows @ entropy(fit.resp)) / self.rows
+
+    def skipping_loss(self, fit: Fit) -> float:
+        """The part of a row's loss that is for which sections it skips, with no bonus."""
+        if not len(fit.mixture.rates):
+            return 0.0
+        losses = fit.resp * skipping_losses(self.answers, fit.mixture.rates)
+        return float(self.sample.rows @ losses.sum(axis=1)) / self.rows
 
     def step(self, resp: Floats, previous_loss: float = np.inf) -> Fit:
         """An M step and then an E step."""

@@ -24,6 +24,7 @@ AS_MUCH = 0.95  # for each nat
 MAX_SUBGROUPS = 4
 SWALLOWED = 0.5  # of the score of groups without factors
 ENTROPY_WEIGHT = 0.5
+SKIP_REWARD = 0.2  # more weight for sections, or those who skip one would not earn a group
 NUMBER_PARAMETERS = 1.3  # a mean and a shrunk variance, which partly stand in for a factor
 
 
@@ -123,6 +124,7 @@ def score(em: EM, fit: Fit, one_group: Fit) -> float:
     """
     penalty = (fit.k - 1) * _parameters_per_group(em, fit) / em.rows
     gain = one_group.loss - fit.loss - penalty - ENTROPY_WEIGHT * em.posterior_entropy(fit)
+    gain += SKIP_REWARD * (em.skipping_loss(one_group) - em.skipping_loss(fit))
     return round(gain / math.sqrt(fit.k), 6)
 
 
