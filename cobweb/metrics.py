@@ -90,7 +90,14 @@ def _one_level_tree(rows: Rows, codes: Ints, n_groups: int) -> FlatTree:
     summaries = concatenated([root, leaves])
     never_refit = np.full((3, len(origins)), np.inf)
     return FlatTree(
-        ids, parents, summaries, origins, variances_of(rows), ranges_of(rows), never_refit, len(ids)
+        ids,
+        parents,
+        summaries,
+        origins,
+        variances_of(rows.numbers),
+        ranges_of(rows),
+        never_refit,
+        len(ids),
     )
 
 

@@ -1,6 +1,6 @@
 """Whole-array work on `Rows` and `Summaries`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from cobweb.kernel.layout import KNOWN, M2, MEAN, MISSING, Floats, Ints, Rows, Summaries
 
 Hashes = NDArray[np.uint64]
+
+_BLOCK_CELLS = 1 << 15  # so many fit in the cache
 
 
 def owners_of(starts: Ints) -> Ints:
@@ -164,13 +166,26 @@ def longest(rows: Rows) -> int:
     return len(rows.slots) if len(rows.starts) <= 2 else int(np.diff(rows.starts).max())
 
 
-def variances_of(rows: Rows) -> Floats:
-    """The variance of each numeric feature's known cells, to the last bit in any order of rows."""
-    variances = np.zeros(rows.numbers.shape[1])
-    for position, numbers in enumerate(rows.numbers.T):
-        known = np.sort(numbers[~np.isnan(numbers)])
-        if len(known):
-            variances[position] = np.var(known - known[len(known) // 2])
+def column_blocks(numbers: Floats, positions: Sequence[int]) -> Iterator[tuple[slice, Floats]]:
+    """Copies of these columns as [column, row], a few at a time, with their places among them."""
+    step = max(1, _BLOCK_CELLS // max(len(numbers), 1))
+    for first in range(0, len(positions), step):
+        places = slice(first, first + step)
+        yield places, np.ascontiguousarray(numbers.T[list(positions[places])])
+
+
+def variances_of(numbers: Floats) -> Floats:
+    """The variance of each column's known cells, to the last bit in any order of the rows."""
+    variances = np.zeros(numbers.shape[1])
+    for columns, ordered in column_blocks(numbers, range(numbers.shape[1] if len(numbers) else 0)):
+        ordered.sort()
+        is_missing = np.isnan(ordered)
+        known = np.maximum(len(numbers) - is_missing.sum(axis=1), 1)
+        ordered -= np.take_along_axis(ordered, known[:, None] // 2, axis=1)
+        ordered[is_missing] = 0
+        # Measured from the median, the mean is within a deviation of 0, so little is cancelled.
+        means = ordered.sum(axis=1) / known
+        variances[columns] = np.square(ordered, out=ordered).sum(axis=1) / known - means**2
     return variances
 
 

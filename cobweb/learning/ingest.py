@@ -259,7 +259,7 @@ def learn_table(model: Model, rows: Rows, order: Ints) -> None:
 @contextmanager
 def fitted_to(model: Model, rows: Rows, order: Ints) -> Iterator[None]:
     """Learn by these rows' scales. With a target, a pilot tree first weighs the columns."""
-    variances = variances_of(rows)
+    variances = variances_of(rows.numbers)
     if model.schema.options.target is not None:
         pilot = Model(model.schema, longest(rows))
         with pilot.hierarchy.holding_scales(variances):

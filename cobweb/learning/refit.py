@@ -10,7 +10,7 @@ import numpy as np
 
 from cobweb.checkpoints import next_doubling
 from cobweb.engine import FIRST_CHECKPOINT, KNOWN, M2, MEAN, ROOT, Floats, Ints, Rows
-from cobweb.engine.arrays import evenly, pooled_moments, ranges_of, variances_of
+from cobweb.engine.arrays import column_blocks, evenly, pooled_moments, ranges_of, variances_of
 from cobweb.learning.set_weights import weigh_by_leaves, weigh_by_table
 from cobweb.model import Model
 from cobweb.prediction.cache import drop_params
@@ -45,13 +45,13 @@ def fit_to_table(model: Model, rows: Rows, order: Ints | None = None) -> Rows:
     if not features:
         return rows
     positions = [feature.position for feature in features]
-    samples = _padded_matrix([_quantile_sample(rows.numbers[:, at]) for at in positions])
-    transforms = select_transforms(
-        samples, ranges_of(rows)[:, positions], variances_of(rows)[positions]
-    )
+    variances = variances_of(rows.numbers)
+    samples = _quantile_samples(rows.numbers, positions, known[positions])
+    transforms = select_transforms(samples, ranges_of(rows)[:, positions], variances[positions])
     model.set_transforms({features[place]: transform for place, transform in transforms.items()})
     rows = rows._replace(numbers=schema.with_transformed(rows.numbers))
-    _schedule_transform_refits(model, features, known[positions], variances_of(rows))
+    variances = np.append(variances, variances_of(rows.numbers[:, len(variances) :]))
+    _schedule_transform_refits(model, features, known[positions], variances)
     return rows
 
 
@@ -248,18 +248,15 @@ def _schedule_weight_refit(model: Model, column: Column, known: float) -> None:
 # Sampling
 
 
-def _quantile_sample(numbers: Floats) -> Floats:
-    """Evenly spread quantiles of the numbers that are known."""
-    ordered = np.sort(numbers[~np.isnan(numbers)])
-    return ordered[evenly(len(ordered), OVERSAMPLING * SAMPLE_CELLS)]
-
-
-def _padded_matrix(samples: list[Floats]) -> Floats:
-    """The samples as [sample, cell], with NaN after the end of each."""
-    matrix = np.full((len(samples), max(1, *map(len, samples))), np.nan)
-    for row, sample in zip(matrix, samples, strict=True):
-        row[: len(sample)] = sample
-    return matrix
+def _quantile_samples(numbers: Floats, positions: list[int], known: Ints) -> Floats:
+    """[position, cell]: evenly spread quantiles of the `known` numbers, and then NaNs."""
+    samples = np.full((len(positions), min(known.max(), OVERSAMPLING * SAMPLE_CELLS)), np.nan)
+    for places, block in column_blocks(numbers, positions):
+        block.sort()
+        for sample, ordered, count in zip(samples[places], block, known[places], strict=True):
+            ranks = evenly(count, len(sample))
+            sample[: len(ranks)] = ordered[ranks]
+    return samples
 
 
 def _learned_samples(model: Model, features: Sequence[Feature], known: Floats) -> Floats:

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cobweb.engine import Floats, Ints, Rows
-from cobweb.engine.arrays import Hashes, mix_bits
+from cobweb.engine.arrays import Hashes, column_blocks, mix_bits
 from cobweb.schema.features import Feature
 from cobweb.schema.schema import Schema
 
@@ -111,8 +111,9 @@ class _Cells:
         self._measured = [feature for feature in features if feature.position >= 0]
         self._n_slots = len(schema.slot_value)
         self._ranks = np.empty((len(self._measured), len(rows.numbers)), np.int32)
-        for ranks, feature in zip(self._ranks, self._measured, strict=True):
-            ranks[:] = _centred_ranks(rows.numbers[:, feature.position])
+        positions = [feature.position for feature in self._measured]
+        for places, numbers in column_blocks(rows.numbers, positions):
+            self._ranks[places] = _centred_ranks(numbers)
 
         # By value:
         side_features = [feature.index for feature in self._measured for _ in range(3)]
@@ -203,15 +204,21 @@ class _Cells:
 
 
 def _centred_ranks(numbers: Floats) -> Ints:
-    """Twice each number's rank among the distinct ones, counted from the middle."""
+    """Twice each number's rank among its column's distinct ones, counted from the middle.
+
+    `numbers` is [column, row], and is overwritten.
+    """
     is_missing = np.isnan(numbers)
-    order = np.argsort(np.where(is_missing, np.inf, numbers))  # NaNs would slow the sort
-    order = order[: len(numbers) - np.count_nonzero(is_missing)]
-    ordered = np.sort(numbers[~is_missing])
-    dense = np.zeros(len(order), np.int32)
-    np.cumsum(ordered[1:] != ordered[:-1], out=dense[1:])
-    ranks = np.full(len(numbers), _NO_RANK, np.int32)
-    ranks[order] = 2 * dense - dense.max(initial=0)
+    numbers[is_missing] = np.inf  # NaNs would slow the sort
+    order = np.argsort(numbers)
+    order += np.arange(len(numbers))[:, None] * numbers.shape[1]
+    ordered = numbers.take(order)
+    dense = np.zeros(numbers.shape, np.int32)
+    np.cumsum(ordered[:, 1:] != ordered[:, :-1], axis=1, out=dense[:, 1:])
+    highest = dense[:, -1] - is_missing.any(axis=1)
+    ranks = np.empty(numbers.shape, np.int32)
+    ranks.put(order, 2 * dense - highest[:, None])
+    ranks[is_missing] = _NO_RANK
     return ranks
 
 

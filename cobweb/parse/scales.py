@@ -61,6 +61,12 @@ def rank_on(scale: str, value: Value) -> int | None:
     return SCALES[scale].get(_normalised(value))
 
 
+def may_be_answer(value: Value) -> bool:
+    """Whether a value is on any scale, or is a way of giving no answer."""
+    text = _normalised(value)
+    return any(text in ranks for ranks in SCALES.values()) or bool(_NON_ANSWERS.fullmatch(text))
+
+
 def scale_of(values: Iterable[Value]) -> str | None:
     """The first scale that has every value, on three or more levels. "Don't know" is left out."""
     answers = {text for text in map(_normalised, values) if not _NON_ANSWERS.fullmatch(text)}

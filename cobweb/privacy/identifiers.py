@@ -7,7 +7,6 @@ made from a table by `schema/survey.py`, and from a model by `learning/identifie
 import heapq
 import math
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -66,7 +65,7 @@ class ColumnProfile:
 
     @cached
     def commonest(self) -> dict[Hashable, int]:
-        ranked = ((count, str(value)) for value, count in self.counts.items())
+        ranked = list(zip(self.counts.values(), map(str, self.counts), strict=True))
         return {text: count for count, text in heapq.nlargest(_VALUES_READ, ranked)}
 
     @cached
@@ -74,11 +73,11 @@ class ColumnProfile:
         """How many whole numbers its range covers, if its own are whole and all differ."""
         if self.numbers is None:
             return None
-        known = self.numbers[~np.isnan(self.numbers)]
-        span = float(np.ptp(known)) + 1
-        if span < len(known) or (known % 1).any() or len(np.unique(known)) < len(known):
+        span = float(np.fmax.reduce(self.numbers) - np.fmin.reduce(self.numbers)) + 1
+        if span < self.cells:
             return None
-        return span
+        known = np.sort(self.numbers)[: self.cells]
+        return span if np.diff(known).all() and (known == known.round()).all() else None
 
 
 def _earlier_result(column: ColumnProfile) -> str | None:
@@ -90,14 +89,18 @@ def _contacts(column: ColumnProfile) -> str | None:
     heading = heading_of(column.name)
     if column.is_growing and column.cells < LEAST_ROWS and not heading.is_personal:
         return None  # a stray may have come first
-    masks: Counter[str | None] = Counter()
+    if heading.is_phone and column.mean >= 10 ** (PHONE_DIGITS - 1):
+        return "it holds phone numbers"
+    if not column.counts:
+        return None
+    cells = {None: 0, AN_EMAIL: 0, A_PHONE: 0}
+    half = sum(column.commonest.values()) / 2
     for value, count in column.commonest.items():
-        masks[mask_for(column.name, value)] += count
-    are_most = masks[None] < masks.total() / 2
-    if are_most and masks[AN_EMAIL] >= masks[A_PHONE]:
-        return "it holds e-mail addresses"
-    are_dialled = heading.is_phone and column.mean >= 10 ** (PHONE_DIGITS - 1)
-    return "it holds phone numbers" if are_most or are_dialled else None
+        cells[mask_for(column.name, value)] += count
+        if cells[None] >= half:
+            return None
+    are_emails = cells[AN_EMAIL] >= cells[A_PHONE]
+    return "it holds e-mail addresses" if are_emails else "it holds phone numbers"
 
 
 def _people(column: ColumnProfile) -> str | None:
@@ -113,7 +116,7 @@ def _people(column: ColumnProfile) -> str | None:
 
 def _nearly_unique_text(column: ColumnProfile) -> str | None:
     """Over half of the cells have a value of their own, so most new rows would match nothing."""
-    if not column.can_tell_uniqueness:
+    if not column.can_tell_uniqueness or 2 * len(column.counts) <= column.cells:
         return None
     singles = sum(count == 1 for count in column.counts.values())
     # Members of sets are often rare, and so is any value at the start of a stream.

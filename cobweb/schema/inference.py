@@ -62,7 +62,7 @@ def read_frame(
             if index not in read:
                 context.may_wait = may_wait
                 with suppress(UndecidedError):
-                    read[index] = _read_column(schema, cells, context)
+                    read[index] = read_column(schema, cells, context)
     in_order = (read[index] for index in range(len(wanted)))
     return [column for column in in_order if column is not None]
 
@@ -89,7 +89,7 @@ def context_for(
     )
 
 
-def _read_column(schema: Schema, cells: Cells, context: ColumnContext) -> ReadColumn | None:
+def read_column(schema: Schema, cells: Cells, context: ColumnContext) -> ReadColumn | None:
     """Read one column, or return None if it is new and has no value yet."""
     notes = context.notes
     kind, parts = kind_for(schema, cells, context).read(cells, context)

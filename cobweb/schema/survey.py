@@ -13,7 +13,7 @@ import numpy as np
 from cobweb.errors import CellError, CobwebError
 from cobweb.privacy.dependence import Entries
 from cobweb.privacy.identifiers import ColumnProfile, Verdict, is_counter, upheld, verdict_on
-from cobweb.schema.inference import ReadColumn, names_for, read_frame
+from cobweb.schema.inference import ReadColumn, context_for, names_for, read_column
 from cobweb.schema.kinds.multivalued import Multivalued
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.numeric import Numeric
@@ -21,6 +21,7 @@ from cobweb.schema.kinds.text import Text
 from cobweb.schema.schema import Schema
 from cobweb.tables.cells import Cells, Coded, Listed, SparseCells
 from cobweb.tables.frames import Frame
+from cobweb.tables.read_context import ReadContext
 from cobweb.values import key_of
 
 _GROUP_RESULTS = ("group", "group_name", "probability", "leaf")
@@ -36,21 +37,23 @@ def find_identifiers(schema: Schema, frame: Frame) -> dict[Hashable, str]:
     results = results_among(list(frame.names))
     profiles: dict[Hashable, ColumnProfile] = {}
     present = list(schema.by_name)
+    scratch = replace(frame.read_context, notes={}, shown=defaultdict(set), notify=lambda _: None)
 
     def others(name: Hashable) -> Iterator[Entries]:
         """What all other columns hold, save those that only number the rows."""
         for cells in frame.columns:
             other = profiles.get(cells.name)
-            if cells.name != name and not (other and (other.is_result or is_counter(other))):
+            is_skipped = cells.name == name or names[cells.name] in schema.ignored
+            if not is_skipped and not (other and (other.is_result or is_counter(other))):
                 with suppress(CellError):
-                    for column in _read_alone(schema, frame, cells):
+                    if column := _read_alone(schema, scratch, names[cells.name], cells):
                         yield from _entries(column)
 
     for cells in new:
         name = names[cells.name]
         if name in options.keep or isinstance(cells, SparseCells):
             present.append(name)
-        elif profile := _profile(schema, frame, cells):
+        elif profile := _profile(schema, scratch, name, cells, len(frame)):
             profile.is_result = cells.name in results
             profile.others = partial(others, cells.name)
             profiles[cells.name] = profile
@@ -72,18 +75,23 @@ def target_error(name: Hashable, reason: str) -> CobwebError:
     )
 
 
-def _read_alone(schema: Schema, frame: Frame, cells: Cells) -> list[ReadColumn]:
-    """Read one column, if it has values. What it shows of the table's conventions is not noted."""
-    context = replace(
-        frame.read_context, notes={}, shown=defaultdict(set), notify=lambda notice: None
-    )
-    return read_frame(schema, Frame(len(frame), [cells], context), learning=True)
+def _read_alone(
+    schema: Schema, scratch: ReadContext, name: Hashable, cells: Cells
+) -> ReadColumn | None:
+    """Read one column, if it has values, with no heed to what others show of the conventions."""
+    scratch.notes.clear()
+    scratch.shown.clear()
+    context = context_for(schema, name, scratch, learning=True)
+    context.may_wait = False
+    return read_column(schema, cells, context)
 
 
-def _profile(schema: Schema, frame: Frame, cells: Cells) -> ColumnProfile | None:
+def _profile(
+    schema: Schema, scratch: ReadContext, name: Hashable, cells: Cells, n_rows: int
+) -> ColumnProfile | None:
     """None if the column has no values."""
     try:
-        read = _read_alone(schema, frame, cells)
+        read = _read_alone(schema, scratch, name, cells)
     except CellError:  # which learning raises again, unless the cells as they stand are personal
         counts: Counter[Hashable] = Counter()
         with suppress(CellError):
@@ -91,17 +99,18 @@ def _profile(schema: Schema, frame: Frame, cells: Cells) -> ColumnProfile | None
         return ColumnProfile(cells.name, counts.total(), counts, is_declared=True)
     if not read:
         return None
-    name, _, _, kind, (part, *_) = read[0]
+    kind = read.kind
+    part = read.parts[0]
     if type(kind) is Nominal:  # so that learning need not try every kind again
-        frame.read_context.forced_nominal.add(name)
+        scratch.forced_nominal.add(name)  # a set that it shares with the frame's own context
     if isinstance(kind, Numeric):
         numbers = np.asarray(part)
         known = numbers[~np.isnan(numbers)]
         if cells.rows is not None:
-            numbers = np.full(len(frame), np.nan)
+            numbers = np.full(n_rows, np.nan)
             numbers[cells.rows] = part
         is_declared = name in schema.options.numeric
-        mean = float(known.mean())
+        mean = float(known.sum()) / len(known)
         return ColumnProfile(name, len(known), mean=mean, numbers=numbers, is_declared=is_declared)
     if isinstance(kind, Multivalued) and isinstance(part, Listed):
         counts = _counts(Coded(part.values, part.codes))

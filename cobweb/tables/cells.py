@@ -170,7 +170,13 @@ class Cells(ABC):
         """The cells that lie in the table's first rows."""
         rows = None if self.rows is None else self.rows[self.rows < length]
         length = length if rows is None else len(rows)
-        return self if length >= len(self) else self._head(length, rows)
+        if length >= len(self):
+            return self
+        head = self._head(length, rows)
+        if "coded" in vars(self) and self.text is not None:  # which need not be coded again
+            codes = self.coded.codes[:length]
+            head.coded = Coded(self.coded.values[: codes.max(initial=-1) + 1], codes)
+        return head
 
     def refuse(self, place: int, reason: str) -> NoReturn:
         """Raise a `CellError` that blames this cell."""

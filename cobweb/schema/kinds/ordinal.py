@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cobweb.parse.scales import SCALES, rank_on, scale_of
+from cobweb.parse.scales import SCALES, may_be_answer, rank_on, scale_of
 from cobweb.schema.context import ColumnContext
 from cobweb.schema.distributions import Claim, Levels, Normal, Trait
 from cobweb.schema.kinds.base import Kind, Measured, Part, Simple, typed_array, word
@@ -84,6 +84,8 @@ class Ordinal(Measured):
         if len(cells.head(1000).coded.values) > _MOST_SPELLINGS:
             return None
         rarest_first = sorted(context.known_values(cells), key=lambda pair: pair[1])
+        if not rarest_first or not may_be_answer(rarest_first[-1][0]):
+            return None
         values = [value for value, _ in rarest_first]
         cumulative = np.cumsum([count for _, count in rarest_first])
         n_typos = int(np.searchsorted(cumulative, _TYPOS * cumulative.max(initial=0), "right"))
