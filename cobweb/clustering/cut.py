@@ -26,7 +26,7 @@ from cobweb.mixture.features import FeatureSpec
 from cobweb.mixture.model import likeliest
 from cobweb.mixture.sample import LeafSample, sample_leaves
 from cobweb.mixture.search import Search
-from cobweb.mixture.selection import MAX_GROUPS, choose_k, fit_k
+from cobweb.mixture.selection import MAX_GROUPS, Selection, choose_k, fit_k
 from cobweb.mixture.stability import stability_of
 from cobweb.model import Model
 from cobweb.support.text import counted
@@ -94,16 +94,28 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     # The top mixture
     spec = FeatureSpec.of(model, sample)
     search, narrowed_slots = _search_of(spec, sample)
-    selection = choose_k(search, max_groups, min_share) if k is None else fit_k(search, fitted_k)
+    labeller = LeafLabeller(hierarchy, leaves, spec)
     earlier = None
-    matches: Matches = {}
+    unchanged = None
     if like is not None:
         earlier = Earlier.of(like._predictor, like.groups, model, sample.summaries)
-        selection, matches = carry_forward(search, selection, earlier)
+        if k == len(like._predictor.top_nodes):
+            unchanged = earlier.labels_if_unchanged(model, labeller)
+    matches: Matches = {}
+    if earlier and unchanged:
+        alike = earlier.search_alike(search)
+        selection = Selection(alike, alike.em.step(earlier.top_resp()), {})
+        matches = {node: place for place, node in enumerate(earlier.predictor.top_nodes)}
+    else:
+        selection = (
+            choose_k(search, max_groups, min_share) if k is None else fit_k(search, fitted_k)
+        )
+        if earlier:
+            labels_of = partial(labeller.label_sample, sample)
+            selection, matches = carry_forward(search, selection, earlier, labels_of)
 
     # Its groups
-    labeller = LeafLabeller(hierarchy, leaves, spec, narrowed_slots)
-    labelled = labeller.label_all(sample, selection.search.em, selection.fit)
+    labelled = unchanged or labeller.label_all(sample, selection)
     mixture = labelled.mixture
     order = numbered(labelled.stats.sizes, matches)
     if k is not None and len(order) < k:
@@ -127,7 +139,7 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
         parts.append(Part(label, group, leaves_of[label], sampled_of[label], earlier_node))
 
     # Their subgroups
-    divider = Divider(search.em, labeller, builder, earlier, seed)
+    divider = Divider(search.em, narrowed_slots, labeller, builder, earlier, unchanged is not None)
     if with_subgroups:
         spare = spare_concepts(hierarchy, len(leaves)) - sum(len(p.leaves) > 1 for p in parts)
         divider.divide_all(parts, mixture.k, spare)
@@ -142,7 +154,7 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
         mixture,
         tuple((label,) for label in order),
         tuple(divider.divisions),
-        narrowed_slots if divider.divisions else narrowed_slots[:0],
+        divider.narrowed_slots if divider.divisions else narrowed_slots[:0],
     )
     if earlier and keeps_edits:
         groups, predictor = _edited_alike(parts, predictor, earlier)

@@ -8,12 +8,12 @@ import numpy as np
 from cobweb.engine import KNOWN, MEAN, NONE, Floats, Hierarchy, Ints, Summaries
 from cobweb.engine.arrays import owners_of
 from cobweb.engine.mixture import ComponentParams, SufficientStats, accumulate_stats, resp_of
-from cobweb.mixture.em import EM, Fit
 from cobweb.mixture.factors import Factors
 from cobweb.mixture.features import FeatureSpec
 from cobweb.mixture.m_step import m_step
 from cobweb.mixture.model import Mixture, likeliest
 from cobweb.mixture.sample import LeafSample
+from cobweb.mixture.selection import Selection
 
 _BLOCK_LOSSES = 1 << 19
 _MISMATCH = 1e4  # nats, in a group that is kept for one leaf
@@ -30,29 +30,39 @@ class LeafLabels(NamedTuple):
 class LeafLabeller:
     """Goes through the leaves a block at a time, so that a large tree takes little memory."""
 
-    def __init__(
-        self, hierarchy: Hierarchy, leaves: Ints, spec: FeatureSpec, narrowed_slots: Ints
-    ) -> None:
+    def __init__(self, hierarchy: Hierarchy, leaves: Ints, spec: FeatureSpec) -> None:
         self._hierarchy = hierarchy
         self._leaves = leaves
         self._spec = spec
-        self._narrowed_slots = narrowed_slots
         self._pins = np.full(len(leaves), NONE)  # by leaf: a group that it must have
 
-    def label_all(self, sample: LeafSample, em: EM, fit: Fit) -> LeafLabels:
+    def label_all(self, sample: LeafSample, selection: Selection) -> LeafLabels:
         """By a mixture like the fit's, which also heeds the values that the search passed over."""
-        spec = self._spec
-        stats = spec.empty_stats(fit.k)
-        accumulate_stats(spec.bounds.apply(sample.summaries), em.scaled(fit.resp), stats)
-        mixture = m_step(spec, stats, fit.factors, em.answered(fit.resp))
+        mixture = self._widened(sample, selection)
         if not np.array_equal(sample.rows, self._hierarchy.sizes(self._leaves)):
-            mixture = self._refitted(mixture, fit.factors)
+            mixture = self._refitted(mixture, selection.fit.factors)
         return self._label(mixture)
 
-    def label_part(self, places: Ints, mixture: Mixture) -> LeafLabels:
+    def label_sample(self, sample: LeafSample, selection: Selection) -> Ints:
+        """The same for the sampled leaves, with no pass over the others."""
+        return likeliest(self._widened(sample, selection).losses(sample.summaries))
+
+    def label_by(self, mixture: Mixture) -> LeafLabels:
+        """All the leaves, by this mixture as it is."""
+        return self._sweep(mixture, self._leaves, self._pins)
+
+    def label_part(self, places: Ints, mixture: Mixture, narrowed_slots: Ints) -> LeafLabels:
         """The leaves at these places, by a mixture of the narrowed slots."""
         pins = np.full(len(places), NONE)
-        return self._sweep(mixture, self._leaves[places], pins, self._narrowed_slots)
+        return self._sweep(mixture, self._leaves[places], pins, narrowed_slots)
+
+    def _widened(self, sample: LeafSample, selection: Selection) -> Mixture:
+        spec = self._spec
+        em = selection.search.em
+        fit = selection.fit
+        stats = spec.empty_stats(fit.k)
+        accumulate_stats(spec.bounds.apply(sample.summaries), em.scaled(fit.resp), stats)
+        return m_step(spec, stats, fit.factors, em.answered(fit.resp))
 
     def _refitted(self, mixture: Mixture, factors: Factors) -> Mixture:
         """One more round, on all the rows."""
@@ -68,7 +78,7 @@ class LeafLabeller:
 
     def _label(self, mixture: Mixture) -> LeafLabels:
         """A group that is no leaf's likeliest is given a leaf that fits badly elsewhere."""
-        labelled = self._sweep(mixture, self._leaves, self._pins)
+        labelled = self.label_by(mixture)
         is_tried = np.zeros(len(self._leaves), bool)
         is_kept = np.zeros(mixture.k, bool)
         while len(empty := np.flatnonzero(labelled.stats.sizes == 0)):
@@ -87,7 +97,7 @@ class LeafLabeller:
             is_kept[groups] = True
             self._pins[misfits[is_pooled]] = groups[is_pooled]
             mixture = self._keeping(labelled, misfits[~is_pooled], groups[~is_pooled])
-            labelled = self._sweep(mixture, self._leaves, self._pins)
+            labelled = self.label_by(mixture)
         return labelled
 
     def _sweep(

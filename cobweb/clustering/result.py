@@ -1,7 +1,7 @@
 """The snapshot that holds some groups, and all that can be done with it."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cobweb.clustering import serialise
 from cobweb.clustering.drift import Comparer, Comparison
-from cobweb.clustering.edit import merged, pooled_profile, promoted
+from cobweb.clustering.edit import merged, promoted
 from cobweb.clustering.group import Group
 from cobweb.clustering.outline import (
     Entry,
@@ -30,7 +30,7 @@ from cobweb.clustering.rules import Rule
 from cobweb.clustering.shared import for_own_use, profiles_of, shared_groups, shared_predictor
 from cobweb.clustering.sql import Sql
 from cobweb.clustering.surrogates import Surrogates
-from cobweb.clustering.warm_start import with_nodes
+from cobweb.clustering.warm_start import profiles_by_node, with_nodes
 from cobweb.engine import Floats, Ints, Rows
 from cobweb.engine.arrays import summaries_of_rows
 from cobweb.engine.parallel import for_each_block
@@ -45,7 +45,6 @@ from cobweb.support.validation import whole
 from cobweb.support.versions import Versioned
 from cobweb.tables.frames import Row, Table, frame_of, in_memory
 from cobweb.values import UnusableError
-from cobweb.views.profile import Profile
 from cobweb.views.sharing import Filter, SharingFilter
 
 _CELLS_PER_BLOCK = 1 << 18
@@ -371,12 +370,7 @@ class Clustering(Versioned):
     def _predictor_through(self, sharing: Filter) -> GroupPredictor:
         if sharing.shows_rows:
             return self._predictor
-        by_node: dict[int, list[Profile]] = defaultdict(list)
-        for group, nodes in self._with_nodes():
-            if not group.subgroups:
-                for node in self._predictor.lineage(nodes[0]):
-                    by_node[node].append(group._profile)
-        profiles = {node: pooled_profile(parts) for node, parts in by_node.items()}
+        profiles = profiles_by_node(self._predictor, self._with_nodes())
         return shared_predictor(self._predictor, profiles, self.groups[0]._overall, sharing)
 
     def _shown(self, rows: bool) -> Self:

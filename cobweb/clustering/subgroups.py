@@ -12,11 +12,11 @@ from cobweb.clustering.build_groups import GroupBuilder, by_label
 from cobweb.clustering.group import Group
 from cobweb.clustering.leaf_labels import LeafLabeller, LeafLabels
 from cobweb.clustering.predictor import Division
-from cobweb.clustering.warm_start import MAX_ITER, Earlier, is_as_steady, matched
+from cobweb.clustering.warm_start import MAX_ITER, Earlier, is_as_steady, matched, trimmed
 from cobweb.engine import NONE, Ints
 from cobweb.engine.mixture import accumulate_stats
 from cobweb.mixture.em import EM, Fit
-from cobweb.mixture.model import likeliest
+from cobweb.mixture.model import Mixture, likeliest
 from cobweb.mixture.search import Search
 from cobweb.mixture.selection import choose_subgroups
 from cobweb.mixture.stability import stability_of
@@ -35,29 +35,45 @@ class Part(NamedTuple):
     earlier_node: int  # that it goes on from, or NONE
 
 
+class _Found(NamedTuple):
+    """How a node is divided."""
+
+    search: Search  # among its part of the sample
+    mixture: Mixture
+    sampled: Ints  # the subgroup of each leaf in that part
+    earlier_nodes: list[int]  # by subgroup: the node that it goes on from, or NONE
+
+
 class Divider:
-    """Divides groups, coarsest first.
+    """Divides groups, coarsest first. If the rows are unchanged, earlier divisions stay.
 
     Attributes
     ----------
     parts : list of Part
         Every group and subgroup so far. A parent comes before its children.
     divisions : list of Division
+    narrowed_slots : ndarray
+        For each of the schema's slots, that of the divisions.
     """
 
     def __init__(
         self,
         em: EM,
+        narrowed_slots: Ints,
         labeller: LeafLabeller,
         builder: GroupBuilder,
         earlier: Earlier | None,
-        seed: int,
+        is_unchanged: bool,
     ) -> None:
         self._em = em
         self._labeller = labeller
         self._builder = builder
         self._earlier = earlier
-        self._seed = seed
+        self._keeps_divisions = False
+        self.narrowed_slots = narrowed_slots
+        if earlier and is_unchanged and earlier.predictor.divisions:
+            self._keeps_divisions = True
+            self.narrowed_slots = earlier.predictor.narrowed_slots
         self._min_rows = max(MIN_ROWS, MIN_SHARE * em.rows)
         self.parts: list[Part] = []
         self.divisions: list[Division] = []
@@ -66,55 +82,67 @@ class Divider:
         """The top mixture has `n_nodes`. Each subgroup of several leaves takes a spare concept."""
         self.parts = list(tops)
         for part in self.parts:  # which grows
-            found = self._fit(part)
+            found = self._kept(part) if self._keeps_divisions else self._fit(part)
             if found is None:
                 continue
-            search, fit, earlier_nodes = found
-            labelled = self._labeller.label_part(part.leaves, fit.mixture)
-            n_leaves = np.bincount(labelled.labels, minlength=fit.k)
+            mixture = found.mixture
+            labelled = self._labeller.label_part(part.leaves, mixture, self.narrowed_slots)
+            n_leaves = np.bincount(labelled.labels, minlength=mixture.k)
             n_inner = int(np.count_nonzero(n_leaves > 1))
             if not n_leaves.all() or n_inner > spare_concepts:
                 continue
             spare_concepts -= n_inner
-            self.divisions.append(Division(part.node, fit.mixture))
-            self._add_children(part, n_nodes, search, labelled, earlier_nodes)
-            n_nodes += fit.k
+            self.divisions.append(Division(part.node, mixture))
+            self._add_children(part, n_nodes, found, labelled)
+            n_nodes += mixture.k
 
-    def _fit(self, part: Part) -> tuple[Search, Fit, list[int]] | None:
-        """Earlier subgroups go on if each still has rows. Also give the node of each, or NONE."""
-        sample = self._em.sample.subset(part.sampled)
+    def _kept(self, part: Part) -> _Found | None:
+        """The earlier division, as it is."""
+        assert self._earlier is not None
+        resp = self._earlier.subgroup_resp(part.earlier_node, part.sampled)
+        if resp is None or len(resp) < 2:
+            return None
+        predictor = self._earlier.predictor
+        mixture = trimmed(dict(predictor.divisions)[part.earlier_node], len(self._em.spec.weights))
+        nodes = list(predictor.children[part.earlier_node])
+        return _Found(self._search_in(part), mixture, resp.argmax(axis=1), nodes)
+
+    def _fit(self, part: Part) -> _Found | None:
+        """Earlier subgroups go on if each still has rows."""
+        rows = self._em.sample.rows[part.sampled]
         earlier = self._earlier
         resp = earlier.subgroup_resp(part.earlier_node, part.sampled) if earlier else None
-        if len(sample.rows) < 2 or (resp is None and sample.rows.sum() < 2 * self._min_rows):
+        if len(rows) < 2 or (resp is None and rows.sum() < 2 * self._min_rows):
             return None
-        stats = self._em.spec.empty_stats(1)
-        accumulate_stats(sample.summaries, (sample.rows / sample.summaries.sizes)[:, None], stats)
-        search = Search.of(self._em.spec.within(stats), sample, self._min_rows)
+        search = self._search_in(part)
         em = search.em
         chosen = choose_subgroups(search)
         if earlier and resp is not None:
             fit = em.improve(em.step(resp), MAX_ITER)
-            if chosen is not None and is_as_steady(chosen.resp, fit.resp, resp, sample.rows):
-                places = matched(chosen.resp, resp, sample.rows)
-                as_before = sorted(places, key=lambda label: places[label])
-                fit = em.step(np.ascontiguousarray(chosen.resp[:, as_before]))
+            if chosen is not None and chosen.k == fit.k:
+                fresh = em.step(chosen.resp)
+                places = matched(fresh.resp, resp, rows)
+                if is_as_steady(fresh.labels, places, fit.labels, resp, rows):
+                    as_before = sorted(places, key=lambda label: places[label])
+                    fit = em.step(np.ascontiguousarray(chosen.resp[:, as_before]))
             if not fit.unused:
-                return search, fit, list(earlier.predictor.children[part.earlier_node])
+                return _found(search, fit, list(earlier.predictor.children[part.earlier_node]))
         if chosen is None:
             return None
-        largest_first = np.argsort(-(sample.rows @ chosen.resp).round(6), kind="stable")
+        largest_first = np.argsort(-(rows @ chosen.resp).round(6), kind="stable")
         fit = em.step(np.ascontiguousarray(chosen.resp[:, largest_first]))
-        return search, fit, [NONE] * fit.k
+        return _found(search, fit, [NONE] * fit.k)
 
-    def _add_children(
-        self, part: Part, first: int, search: Search, labelled: LeafLabels, earlier_nodes: list[int]
-    ) -> None:
-        mixture = labelled.mixture
-        em = search.em
-        sampled = likeliest(mixture.bounded_losses(em.sample.summaries, em.answers))
-        stability = cache(
-            partial(stability_of, search, Search.quick, sampled, mixture.k, self._seed)
-        )
+    def _search_in(self, part: Part) -> Search:
+        sample = self._em.sample.subset(part.sampled)
+        stats = self._em.spec.empty_stats(1)
+        accumulate_stats(sample.summaries, (sample.rows / sample.summaries.sizes)[:, None], stats)
+        return Search.of(self._em.spec.within(stats), sample, self._min_rows)
+
+    def _add_children(self, part: Part, first: int, found: _Found, labelled: LeafLabels) -> None:
+        search, mixture, sampled, earlier_nodes = found
+        seed = self._builder.schema.options.seed
+        stability = cache(partial(stability_of, search, Search.quick, sampled, mixture.k, seed))
         earlier_groups = self._earlier.groups if self._earlier else {}
         earlier = [earlier_groups.get((node,)) for node in earlier_nodes]
         groups = self._builder.siblings(labelled, range(mixture.k), stability, earlier, part.group)
@@ -126,3 +154,9 @@ class Divider:
             self.parts.append(
                 Part(first + label, groups[label], own_leaves, own_sample, earlier_nodes[label])
             )
+
+
+def _found(search: Search, fit: Fit, earlier_nodes: list[int]) -> _Found:
+    em = search.em
+    sampled = likeliest(fit.mixture.bounded_losses(em.sample.summaries, em.answers))
+    return _Found(search, fit.mixture, sampled, earlier_nodes)

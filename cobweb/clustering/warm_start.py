@@ -1,23 +1,33 @@
 """Carrying earlier groups forward, so that group 2 stays group 2, and 2.1 stays 2.1."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.clustering.edit import pooled_profile
 from cobweb.clustering.group import Group
+from cobweb.clustering.leaf_labels import LeafLabeller, LeafLabels
 from cobweb.clustering.predictor import GroupPredictor, Nodes
-from cobweb.engine import KNOWN, MEAN, MISSING, Floats, Ints, Rows, Summaries
+from cobweb.engine import KNOWN, M2, MEAN, MISSING, Floats, Ints, Rows, Summaries
 from cobweb.engine.arrays import picked, renumbered, summaries_of_rows
 from cobweb.engine.mixture import resp_of
 from cobweb.errors import CobwebError
+from cobweb.mixture.model import Mixture, likeliest
 from cobweb.mixture.search import Search
 from cobweb.mixture.selection import Selection
 from cobweb.model import Model
 from cobweb.values import key_of
+from cobweb.views.profile import Profile
 
 MAX_ITER = 5
 FAR_BETTER = 0.1  # in nats a row, and as a share of all that fresh groups gain
+ROUNDING = 1e-9  # of a sum over the same rows in another order, relative to that of all rows
+_BY_POSITION = (  # the arrays of a mixture's state that have a last axis of positions
+    *("by_number", "means", "steepness", "scales", "loadings"),
+    *("low", "high", "give", "is_fenced", "position_columns"),
+)
 
 Matches = dict[int, int]  # by the label of a new group: the place of the one that it goes on from
 
@@ -29,6 +39,18 @@ def with_nodes(
     for group, nodes in zip(groups, members, strict=True):
         yield group, nodes
         yield from with_nodes(predictor, group.subgroups, predictor.parts_of(nodes))
+
+
+def profiles_by_node(
+    predictor: GroupPredictor, groups: Iterable[tuple[Group, Nodes]]
+) -> dict[int, Profile]:
+    """The rows of each node that has any, given every group and subgroup with its nodes."""
+    parts: dict[int, list[Profile]] = defaultdict(list)
+    for group, nodes in groups:
+        if not group.subgroups:
+            for node in predictor.lineage(nodes[0]):
+                parts[node].append(group._profile)
+    return {node: pooled_profile(profiles) for node, profiles in parts.items()}
 
 
 class Earlier(NamedTuple):
@@ -47,6 +69,41 @@ class Earlier(NamedTuple):
         }
         return cls(predictor, by_nodes, _translated(predictor, model, sample))
 
+    def labels_if_unchanged(self, model: Model, labeller: LeafLabeller) -> LeafLabels | None:
+        """The leaves in the earlier groups, if each of those still has just the rows that it had.
+
+        EM stops short of a fixed point, so fitting the same rows again would move a few of them.
+        """
+        predictor = self.predictor
+        overall = next(iter(self.groups.values()))._overall
+        origins = model.hierarchy.origins
+        width = len(origins)
+        if not (
+            overall.rows == model.hierarchy.rows
+            and np.array_equal(predictor.origins[:width], origins)
+            and predictor.schema.copy()._state() == model.schema.copy()._state()
+        ):
+            return None
+        labelled = labeller.label_by(trimmed(predictor.mixture, width))
+        stats = labelled.stats
+        profiles = profiles_by_node(predictor, zip(self.groups.values(), self.groups, strict=True))
+        slack = ROUNDING * np.array([overall.moments[KNOWN], overall.stds, overall.moments[M2]])
+        is_unchanged = all(
+            stats.sizes[node] == profiles[node].rows
+            and np.array_equal(stats.counts[profiles[node].slots, node], profiles[node].counts)
+            and (
+                abs(stats.moments[node] - profiles[node].moments[:, :width]) <= slack[:, :width]
+            ).all()
+            for node in predictor.top_nodes
+        )
+        return labelled if is_unchanged else None
+
+    def search_alike(self, search: Search) -> Search:
+        """With factors only if the earlier mixture has them."""
+        if search.has_factors and not self.predictor.mixture.components.loadings.any():
+            return search.without_factors()
+        return search
+
     def top_resp(self) -> Floats:
         """[leaf, place in `predictor.top_nodes`]."""
         losses = self.predictor.mixture.losses(self.sample)[:, self.predictor.top_nodes]
@@ -60,20 +117,22 @@ class Earlier(NamedTuple):
         return resp_of(mixture.losses(self.predictor.narrowed(picked(self.sample, places))))[0]
 
 
-def carry_forward(search: Search, fresh: Selection, earlier: Earlier) -> tuple[Selection, Matches]:
+def carry_forward(
+    search: Search, fresh: Selection, earlier: Earlier, labels_of: Callable[[Selection], Ints]
+) -> tuple[Selection, Matches]:
     """Go on from the earlier groups, unless they will not do.
 
     That happens when k changes, or when they came from too few of the rows. Groups that a user has
     named, split or merged are not given up for likelier ones. Where the fresh groups move no more
-    rows than going on would, they are taken, so that the same rows give the same groups again.
+    rows than going on would, they are taken, so that the groups do not drift from month to month.
+    `labels_of` gives the groups in which the sampled leaves would end up.
     """
     resp = earlier.top_resp()
     k = resp.shape[1]
     rows = search.em.sample.rows
     matches = matched(fresh.fit.resp, resp, rows)
     if fresh.fit.k == k:
-        if search.has_factors and not earlier.predictor.mixture.components.loadings.any():
-            search = search.without_factors()
+        search = earlier.search_alike(search)
         fit = search.em.improve(search.em.step(resp), MAX_ITER)
         judge = fresh.search.em
         gain = judge.one_group().loss - fresh.fit.loss
@@ -81,21 +140,23 @@ def carry_forward(search: Search, fresh: Selection, earlier: Earlier) -> tuple[S
         is_stuck = is_behind or fit.unused > fresh.fit.unused
         is_renamed = any(group.is_renamed for group in earlier.groups.values())
         may_go_on = not is_stuck or is_renamed or earlier.predictor.is_edited
-        if may_go_on and not is_as_steady(fresh.fit.resp, fit.resp, resp, rows):
-            return Selection(search, fit, fresh.scores), {place: place for place in range(k)}
+        continued = Selection(search, fit, fresh.scores)
+        if may_go_on and not is_as_steady(
+            labels_of(fresh), matches, labels_of(continued), resp, rows
+        ):
+            return continued, {place: place for place in range(k)}
     return fresh, matches
 
 
-def is_as_steady(fresh: Floats, continued: Floats, earlier: Floats, rows: Floats) -> bool:
-    """Whether fresh groups are the earlier ones, with no more rows moved than in the continued."""
-    matches = matched(fresh, earlier, rows)
-    if not len(matches) == fresh.shape[1] == earlier.shape[1]:
+def is_as_steady(
+    fresh: Ints, matches: Matches, continued: Ints, earlier: Floats, rows: Floats
+) -> bool:
+    """Whether as many fresh groups are the earlier ones, with no more rows moved than going on."""
+    if len(matches) < earlier.shape[1]:
         return False
     places = np.array([matches[label] for label in range(len(matches))])
-    before = earlier.argmax(axis=1)
-    moved_by_fresh = rows @ (places[fresh.argmax(axis=1)] != before)
-    moved_by_going_on = rows @ (continued.argmax(axis=1) != before)
-    return bool(moved_by_fresh <= moved_by_going_on)
+    before = likeliest(-earlier)
+    return bool(rows @ (places[fresh] != before) <= rows @ (continued != before))
 
 
 def matched(fresh: Floats, earlier: Floats, rows: Floats) -> Matches:
@@ -108,6 +169,12 @@ def matched(fresh: Floats, earlier: Floats, rows: Floats) -> Matches:
         overlaps[label] = 0
         overlaps[:, place] = 0
     return matches
+
+
+def trimmed(mixture: Mixture, width: int) -> Mixture:
+    """For summaries of so many positions. A tree has spare ones, which it loses when saved."""
+    state = mixture.state()
+    return Mixture.from_state(state | {key: state[key][..., :width] for key in _BY_POSITION})
 
 
 def numbered(sizes: Floats, matches: Matches) -> list[int]:

@@ -231,12 +231,42 @@ def test_subgroups_keep_their_numbers_and_names_from_month_to_month():
     assert second["1.1"].name == first["1.1"].name
 
 
-def test_the_same_rows_give_the_same_groups_again():
+def skewed_cloud(n_rows):
     rng = np.random.default_rng(0)
-    cloud = pd.DataFrame(rng.normal(size=(1500, 1)) + rng.exponential(size=(1500, 4)))
-    tree = ConceptTree().fit(cloud)
-    first = tree.arrange()
-    assert tree.arrange(like=first).predict(cloud).tolist() == first.predict(cloud).tolist()
+    cloud = pd.DataFrame(rng.normal(size=(n_rows, 1)) + rng.exponential(size=(n_rows, 4)))
+    spend = rng.lognormal(cloud[0])
+    return cloud.add_prefix("x").assign(spend=spend, shop=rng.choice(list("abc"), n_rows))
+
+
+def test_the_same_rows_in_another_order_give_the_same_subgroups_again():
+    cloud = skewed_cloud(600)
+    first = ConceptTree().fit(cloud).arrange()
+    second = ConceptTree().fit(cloud[::-1]).arrange(like=first)
+    assert (second.predict_subgroup(cloud, None) == first.predict_subgroup(cloud, None)).all()
+
+
+@pytest.mark.parametrize("n_rows", [600, 4000])
+def test_unchanged_rows_keep_groups_that_a_fresh_search_would_not_find(n_rows, tmp_path):
+    cloud = skewed_cloud(n_rows)
+    tree = ConceptTree().fit(cloud[:200])
+    early = tree.arrange(3).rename({0: "Low"})
+    tree.learn_many(cloud[200:])
+    first = tree.arrange(like=early)
+    expected = first.predict_subgroup(cloud, None)
+    tree.save(tmp_path / "m")
+    loaded = ConceptTree.load(tmp_path / "m")
+    for own, like in [(tree, first), (loaded, Clustering.load(tmp_path / "m"))]:
+        again = own.arrange(like=like)
+        assert_arranged(own, again)
+        assert (again.predict_subgroup(cloud, None) == expected).all()
+
+
+def test_other_rows_with_the_same_totals_are_not_taken_for_unchanged():
+    usual = [dict(enumerate(cells)) for cells in ("apxm", "bqyn")]
+    crossed = [dict(enumerate(cells)) for cells in ("apxn", "bqym")]
+    earlier = learned(usual * 30).arrange(2)
+    later = learned(usual + crossed * 29).arrange(like=earlier)
+    assert later.predict([{3: "n"}]) == later.predict([{0: "a"}])
 
 
 def test_a_given_name_lasts_in_the_groups_that_a_split_makes():
