@@ -85,7 +85,7 @@ class GroupCounts:
 
 def group_columns(clustering: Clustering, rows: Rows) -> dict[str, NDArray[Any]]:
     """The columns that an output file gains: each row's group, its name and its probability."""
-    groups, probabilities = clustering._best(rows)
+    groups, probabilities = clustering._predictor.predict_best(rows)
     names = np.array([group.name for group in clustering.groups], object)
     return {"group": groups, "group_name": names[groups], "probability": probabilities.round(4)}
 

@@ -13,6 +13,7 @@ from cobweb.cli.guards import check_paths, writing_rows
 from cobweb.cli.inputs import one_pass, open_for, tell_how_read
 from cobweb.cli.model_files import load_groups, model_for_reading
 from cobweb.cli.options import FileOptions
+from cobweb.cli.outline import tell_of_new_ids
 from cobweb.cli.ranges import RangeMonitor
 from cobweb.clustering import Clustering
 from cobweb.clustering.paths import path_of
@@ -45,6 +46,8 @@ def run(
         raise CobwebError(f"{model_path} holds no groups; say how many to make, with -k")
     if clustering and depth > 1 and not any(group.subgroups for group in clustering.groups):
         terminal.notice("these groups have no subgroups, so each row's subgroup is its group")
+    if tree is not None and k is not None and out is None:
+        tell_of_new_ids(model_path)
     model = model_for_reading(tree, clustering)
     has_tree = tree is not None
     ranges = RangeMonitor(model)

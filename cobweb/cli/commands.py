@@ -29,6 +29,9 @@ File = Annotated[
 ModelPath = Annotated[
     str, Argument(metavar="MODEL", help="A file saved by learn or cluster --model.")
 ]
+ModelOrGroups = Annotated[
+    str, Argument(metavar="MODEL", help="A saved model, or a file of groups alone.")
+]
 Groups = Annotated[
     int | None,
     Option("-k", min=1, metavar="N", help="How many groups. By default, it is chosen."),
@@ -199,7 +202,7 @@ def compare(
 
 @command
 def rename(
-    model: ModelPath,
+    model: ModelOrGroups,
     names: Annotated[
         list[str], Argument(metavar="N=NAME...", help="As in 0=Regulars or 2.1=Students.")
     ],
@@ -261,7 +264,7 @@ def odd(
 
 @command
 def show(
-    model: ModelPath,
+    model: ModelOrGroups,
     depth: Annotated[int, Option(min=0, metavar="N", help="Levels to show.")] = 2,
     rows: ShowRows = False,
 ) -> None:

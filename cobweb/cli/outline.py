@@ -115,6 +115,16 @@ class Outline:
         if any(group.description == TOO_FEW for group in shown):
             yield "A group of under five rows is described only if you give --rows."
         yield from filter(None, [self.clustering.caveats(), shaky_groups(shown)])
+        if self.rows > groups[0]._overall.rows:
+            yield f"The sizes count all {self.rows:,} rows, each in the group that suits it."
+
+
+def tell_of_new_ids(model_path: str) -> None:
+    """For an output that gives the ids of a tree that was arranged only in memory."""
+    terminal.notice(
+        f"an id that {model_path} lacks is of a concept made for this run alone, "
+        "and may go to another once the model learns or is arranged"
+    )
 
 
 def _cites_median(group: Group) -> bool:

@@ -1,8 +1,10 @@
-"""`cobweb show`: print a saved tree's groups or, if it is not arranged, its top concepts."""
+"""`cobweb show`: print saved groups or, for a tree that is not arranged, its top concepts."""
 
 from cobweb.cli import terminal
 from cobweb.cli.outline import Outline
+from cobweb.clustering import Clustering
 from cobweb.clustering.kept import arranged_groups
+from cobweb.errors import OnlyGroupsError
 from cobweb.support.text import counted, percent
 from cobweb.tree import ConceptTree
 from cobweb.views.description import Describer
@@ -10,12 +12,27 @@ from cobweb.views.sharing import ShownConcepts
 
 
 def run(model_path: str, depth: int, rows: bool) -> None:
-    tree = ConceptTree.load(model_path)
-    size = f"{counted(tree.root.count, 'row')} in {counted(len(tree.graph), 'concept')}"
-    terminal.say(f"{model_path}: {size}", bold=True, one_line=True)
+    try:
+        tree = ConceptTree.load(model_path)
+    except OnlyGroupsError:
+        groups = Clustering.load(model_path)
+        _print_heading(model_path, sum(group.size for group in groups), counted(groups.k, "group"))
+        _print_groups(groups, depth, rows)
+        return
+    _print_heading(model_path, tree.root.count, counted(len(tree.graph), "concept"))
     clustering = arranged_groups(tree.model)
     if clustering is None or depth == 0:
         _print_concepts(tree, depth, rows)
+    else:
+        _print_groups(clustering, depth, rows)
+
+
+def _print_heading(model_path: str, n_rows: int, parts: str) -> None:
+    terminal.say(f"{model_path}: {counted(n_rows, 'row')} in {parts}", bold=True, one_line=True)
+
+
+def _print_groups(clustering: Clustering, depth: int, rows: bool) -> None:
+    if depth == 0:
         return
     terminal.say()
     sizes = {group.label: group.size for group, _ in clustering._with_nodes()}

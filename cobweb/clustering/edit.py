@@ -1,4 +1,4 @@
-"""The groups that splitting and merging make. No row leaves the subgroup that it was in."""
+"""Splitting and merging groups. No row leaves the subgroup that it was in."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -7,11 +7,49 @@ import numpy as np
 
 from cobweb.clustering.group import Group
 from cobweb.clustering.names import HIGHLIGHTS, Words
+from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.engine import KNOWN, Summaries
 from cobweb.engine.arrays import pooled
+from cobweb.errors import CobwebError
 from cobweb.views.description import Describer
 from cobweb.views.leaf_samples import Quartiles
 from cobweb.views.profile import Profile
+
+
+def split(
+    groups: Sequence[Group], predictor: GroupPredictor, number: int
+) -> tuple[list[Group], list[Nodes]]:
+    """The groups and their nodes, with one replaced by its subgroups."""
+    group = groups[number]
+    if not group.subgroups:
+        hint = "" if predictor.divisions else "; tree.arrange() finds them, and cut does not"
+        raise CobwebError(f"group {number} has no subgroups{hint}")
+    members = predictor.members
+    parts = list(group.subgroups)
+    if len(members[number]) == 1:  # or it was merged, and they were groups before
+        parts = [promoted(subgroup, group) for subgroup in parts]
+    nodes = list(predictor.parts_of(members[number]))
+    return (
+        [*groups[:number], parts[0], *groups[number + 1 :], *parts[1:]],
+        [*members[:number], nodes[0], *members[number + 1 :], *nodes[1:]],
+    )
+
+
+def merge(
+    groups: Sequence[Group], predictor: GroupPredictor, joined: Sequence[int]
+) -> tuple[list[Group], list[Nodes]]:
+    """The groups and their nodes, with those of these rising numbers made one."""
+    if len(joined) < 2:
+        raise CobwebError("merge takes two or more different groups")
+    groups = list(groups)
+    members = list(predictor.members)
+    parts: list[Group] = []
+    for number in joined:
+        parts += groups[number].subgroups if len(members[number]) > 1 else [groups[number]]
+    groups[joined[0]] = merged(parts)
+    members[joined[0]] = tuple(node for number in joined for node in members[number])
+    kept = [number for number in range(len(groups)) if number not in joined[1:]]
+    return [groups[number] for number in kept], [members[number] for number in kept]
 
 
 def promoted(subgroup: Group, parent: Group) -> Group:

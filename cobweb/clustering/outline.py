@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from cobweb.clustering.group import Group
-from cobweb.support.text import counted, percent, printable
+from cobweb.support.text import Bar, counted, html_table, percent, printable
 
 SHAKY = 0.6  # a stability below which a group may be an accident of the sample
 RESTATED = 0.98  # of the rows
@@ -60,6 +60,20 @@ def line_of(entry: Entry) -> str:
     return f"{indent}{group.label}: {figures}, {given_name}{group.description}"
 
 
+def outline_html(title: str, lines: Sequence[Entry], note: str) -> str:
+    """The outline as a table for notebooks."""
+    rows: list[tuple[object, ...]] = []
+    for _, item in lines:
+        if isinstance(item, Family):
+            rows.append(("", "", "", "", item.name, ""))
+            continue
+        stability = "" if item.stability is None else f"{item.stability:.2f}"
+        figures = f"{item.size:,}", Bar(item.share), stability
+        rows.append((item.label, *figures, item.name, item.description))
+    header = ("group", "rows", "share", "stability", "name", "what sets it apart")
+    return html_table(title, header, rows, note)
+
+
 def restated_column(groups: Sequence[Group]) -> Hashable | None:
     """The column of a few values from which nearly every row's group follows, if there is one."""
     overall = groups[0]._overall
@@ -81,13 +95,19 @@ def restated_column(groups: Sequence[Group]) -> Hashable | None:
 
 def caveats(groups: Sequence[Group], are_distinct: bool | None) -> str:
     """What a reader might otherwise take wrongly from these groups."""
+    notes = []
+    overall = groups[0]._overall
+    if overall.schema.options.window:
+        notes.append(
+            f"These groups describe only the window: the last {counted(overall.rows, 'row')}."
+        )
     column = restated_column(groups)
     if column is not None:
         look = "; the subgroups say more" if any(group.subgroups for group in groups) else ""
-        return f"The groups only restate the column {printable(column)}{look}."
-    if are_distinct is False and len(groups) > 1:
-        return "These groups are slices of one cloud: the rows do not thin out between them."
-    return ""
+        notes.append(f"The groups only restate the column {printable(column)}{look}.")
+    elif are_distinct is False and len(groups) > 1:
+        notes.append("These groups are slices of one cloud: the rows do not thin out between them.")
+    return " ".join(notes)
 
 
 def shaky_groups(groups: Sequence[Group]) -> str:

@@ -13,12 +13,9 @@ from cobweb.clustering.kept import arranged_groups
 from cobweb.clustering.result import Clustering
 from cobweb.engine import ROOT, Ints, Rows
 from cobweb.engine.arrays import summaries_of_rows
-from cobweb.engine.parallel import for_each_block
 from cobweb.engine.paths import Path
 from cobweb.engine.row_buffer import RowBuffer
 from cobweb.model import Model
-
-_CELLS_PER_BLOCK = 1 << 18
 
 
 def path_of(model: Model, row: RowBuffer) -> Path:
@@ -45,13 +42,7 @@ def leaves_of(model: Model, rows: Rows) -> Ints:
     clustering = arranged_groups(model)
     if clustering is None:
         return model.queries.leaves(rows)
-    predictor = clustering._predictor
-    nodes = np.empty(len(rows.numbers), np.int64)
-
-    def task(part: Rows, block: slice) -> None:
-        nodes[block] = predictor.deepest_nodes(summaries_of_rows(part, predictor.origins))
-
-    for_each_block(rows, _CELLS_PER_BLOCK, task)
+    nodes = clustering._predictor.predict_nodes(rows)
     return model.queries.leaves(rows, _homes(model, clustering)[nodes])
 
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from cobweb.engine import NONE, Floats, Ints, Rows, Summaries
 from cobweb.engine.arrays import picked, summaries_of_rows
+from cobweb.engine.parallel import for_each_block
 from cobweb.mixture.model import Mixture, likeliest
 from cobweb.schema.encode import encode
 from cobweb.schema.schema import Schema
@@ -23,6 +24,7 @@ from cobweb.tables.frames import Table
 
 Nodes = tuple[int, ...]  # those that make up one group; several only if it was merged
 
+_CELLS_PER_BLOCK = 1 << 18
 _HUGE = 1e290  # nats; a larger loss would overflow when added to others
 
 
@@ -175,9 +177,8 @@ class GroupPredictor:
         highest = joints.max(axis=1)
         # Where splitting or merging has put another group ahead, the row's own draws level.
         joints[np.arange(len(groups)), groups] = highest
-        return groups, (joints - np.maximum(highest, 0)[:, None]) / math.log(
-            2
-        )  # a density may pass 1
+        joints -= np.maximum(highest, 0)[:, None]  # a density may pass 1
+        return groups, joints / math.log(2)
 
     def probabilities(self, rows: Rows) -> Floats:
         best, joints = self.judge(rows)
@@ -192,3 +193,46 @@ class GroupPredictor:
             return by_node[:, nodes]
         starts = np.cumsum([0, *map(len, self.members[:-1])])
         return combine.reduceat(by_node[:, nodes], starts, axis=1)
+
+    # Many rows, a block at a time
+
+    def predict(self, rows: Rows) -> Ints:
+        groups = np.empty(len(rows.numbers), np.int64)
+
+        def task(part: Rows, block: slice) -> None:
+            groups[block] = self.judge(part)[0]
+
+        for_each_block(rows, _CELLS_PER_BLOCK, task)
+        return groups
+
+    def predict_proba(self, rows: Rows) -> Floats:
+        probabilities = np.empty((len(rows.numbers), len(self.members)))
+
+        def task(part: Rows, block: slice) -> None:
+            probabilities[block] = self.probabilities(part)
+
+        for_each_block(rows, _CELLS_PER_BLOCK, task)
+        return probabilities
+
+    def predict_best(self, rows: Rows) -> tuple[Ints, Floats]:
+        """Each row's group and that group's probability, in little memory however large k is."""
+        groups = np.empty(len(rows.numbers), np.int64)
+        best = np.empty(len(rows.numbers))
+
+        def task(part: Rows, block: slice) -> None:
+            probabilities = self.probabilities(part)
+            groups[block] = probabilities.argmax(axis=1)
+            best[block] = probabilities.max(axis=1)
+
+        for_each_block(rows, _CELLS_PER_BLOCK * 32 // (32 + len(self.members)), task)
+        return groups, best
+
+    def predict_nodes(self, rows: Rows) -> Ints:
+        """Each row's deepest node."""
+        nodes = np.empty(len(rows.numbers), np.int64)
+
+        def task(part: Rows, block: slice) -> None:
+            nodes[block] = self.deepest_nodes(summaries_of_rows(part, self.origins))
+
+        for_each_block(rows, _CELLS_PER_BLOCK, task)
+        return nodes

@@ -10,9 +10,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.clustering import serialise
+from cobweb.clustering import edit, serialise
 from cobweb.clustering.drift import Comparer, Comparison
-from cobweb.clustering.edit import merged, promoted
 from cobweb.clustering.group import Group
 from cobweb.clustering.outline import (
     Entry,
@@ -21,6 +20,7 @@ from cobweb.clustering.outline import (
     choice_of_k,
     entries,
     line_of,
+    outline_html,
     restated_column,
     shaky_groups,
 )
@@ -32,22 +32,19 @@ from cobweb.clustering.sql import Sql
 from cobweb.clustering.surrogates import Surrogates
 from cobweb.clustering.warm_start import profiles_by_node, with_nodes
 from cobweb.engine import Floats, Ints, Rows
-from cobweb.engine.arrays import summaries_of_rows
-from cobweb.engine.parallel import for_each_block
 from cobweb.errors import CobwebError, ModelFileError
 from cobweb.joint import JointClassification
 from cobweb.mixture.selection import other_choices
 from cobweb.privacy.identifiers import RARE
 from cobweb.privacy.sharing import OTHER
 from cobweb.support.files import replacing, unsealed, write_sealed
-from cobweb.support.text import Bar, counted, html_table, printable
+from cobweb.support.text import counted, printable
 from cobweb.support.validation import whole
 from cobweb.support.versions import Versioned
 from cobweb.tables.frames import Row, Table, frame_of, in_memory
 from cobweb.values import UnusableError
 from cobweb.views.sharing import Filter, SharingFilter
 
-_CELLS_PER_BLOCK = 1 << 18
 _DEEPEST = 1000
 
 
@@ -164,64 +161,50 @@ class Clustering(Versioned):
                 raise CobwebError(f"two groups would be named {group.name!r}")
         return renamed
 
-    def split(self, number: int) -> Self:
+    def split(self, number: int | str) -> Self:
         """Replace a group by its subgroups.
 
         Parameters
         ----------
-        number : int
-            The group's number. Its first subgroup takes it, and the others go last.
+        number : int or str
+            The group's number or label. Its first subgroup takes it, and the others go last.
 
         Returns
         -------
         Clustering
             A copy. No other group's rows or number change.
         """
-        number = whole("a group's number", number, 0, self.k - 1)
-        group = self.groups[number]
-        if not group.subgroups:
-            hint = (
-                "" if self._predictor.divisions else "; tree.arrange() finds them, and cut does not"
-            )
-            raise CobwebError(f"group {number} has no subgroups{hint}")
-        groups = list(self.groups)
-        members = list(self._predictor.members)
-        parts = list(group.subgroups)
-        if len(members[number]) == 1:  # or it was merged, and they were groups before
-            parts = [promoted(subgroup, group) for subgroup in parts]
-        nodes = list(self._predictor.parts_of(members[number]))
-        groups[number] = parts[0]
-        members[number] = nodes[0]
-        return self._with_groups(groups + parts[1:], members + nodes[1:])
+        place = self._number_of(number)
+        return self._with_groups(*edit.split(self.groups, self._predictor, place))
 
-    def merge(self, numbers: Iterable[int]) -> Self:
+    def merge(self, numbers: Iterable[int | str]) -> Self:
         """Join groups into one, whose subgroups they become.
 
         Parameters
         ----------
-        numbers : iterable of int
-            Two or more groups. The new group takes the lowest number, and later groups move up to
-            fill the gaps.
+        numbers : iterable of int or str
+            The numbers or labels of two or more groups. The new group takes the lowest number, and
+            later groups move up to fill the gaps.
 
         Returns
         -------
         Clustering
             A copy. The new group has no `concept` until ``tree.arrange(like=...)`` makes one.
         """
-        if not isinstance(numbers, Iterable):
+        if isinstance(numbers, str) or not isinstance(numbers, Iterable):
             raise CobwebError(f"give the groups as in merge([0, 2]); found {numbers!r}")
-        joined = sorted({whole("a group's number", number, 0, self.k - 1) for number in numbers})
-        if len(joined) < 2:
-            raise CobwebError("merge takes two or more different groups")
-        groups = list(self.groups)
-        members = list(self._predictor.members)
-        parts: list[Group] = []
-        for number in joined:
-            parts += groups[number].subgroups if len(members[number]) > 1 else [groups[number]]
-        groups[joined[0]] = merged(parts)
-        members[joined[0]] = tuple(node for number in joined for node in members[number])
-        kept = [number for number in range(self.k) if number not in joined[1:]]
-        return self._with_groups([groups[n] for n in kept], [members[n] for n in kept])
+        joined = sorted(set(map(self._number_of, numbers)))
+        return self._with_groups(*edit.merge(self.groups, self._predictor, joined))
+
+    def _number_of(self, label: int | str) -> int:
+        """The number of a group, which must not be a subgroup."""
+        if not isinstance(label, str):
+            return whole("a group's number", label, 0, self.k - 1)
+        group = self[label]
+        if "." in label:
+            top = label.partition(".")[0]
+            raise CobwebError(f"{label} is a subgroup; split({top}) makes groups of {top}'s parts")
+        return group.number
 
     def _with_groups(self, groups: Sequence[Group], members: Sequence[Nodes]) -> Self:
         copies = [group._numbered(number) for number, group in enumerate(groups)]
@@ -249,14 +232,7 @@ class Clustering(Versioned):
         ndarray of shape (n_rows,)
             The groups' numbers, from 0 to k - 1.
         """
-        rows = self._predictor.encode(table)
-        groups = np.empty(len(rows.numbers), np.int64)
-
-        def task(part: Rows, block: slice) -> None:
-            groups[block] = self._predictor.judge(part)[0]
-
-        for_each_block(rows, _CELLS_PER_BLOCK, task)
-        return groups
+        return self._predictor.predict(self._predictor.encode(table))
 
     def predict_proba(self, table: Table) -> Floats:
         """Find how likely each row is to belong to each group.
@@ -270,14 +246,7 @@ class Clustering(Versioned):
         -------
         ndarray of shape (n_rows, k)
         """
-        rows = self._predictor.encode(table)
-        probabilities = np.empty((len(rows.numbers), self.k))
-
-        def task(part: Rows, block: slice) -> None:
-            probabilities[block] = self._predictor.probabilities(part)
-
-        for_each_block(rows, _CELLS_PER_BLOCK, task)
-        return probabilities
+        return self._predictor.predict_proba(self._predictor.encode(table))
 
     def predict_subgroup(self, table: Table, depth: int | None = 2) -> NDArray[np.str_]:
         """Find each row's subgroup, within the group that `predict` gives it.
@@ -299,30 +268,8 @@ class Clustering(Versioned):
     def _subgroup_labels(self, rows: Rows, depth: int | None) -> NDArray[np.str_]:
         depth = _DEEPEST if depth is None else whole("depth", depth, 1, _DEEPEST)
         shown, holders = self._down_to(depth)
-        places = np.empty(len(rows.numbers), np.int64)
-
-        def task(part: Rows, block: slice) -> None:
-            summaries = summaries_of_rows(part, self._predictor.origins)
-            places[block] = holders[self._predictor.deepest_nodes(summaries)]
-
-        for_each_block(rows, _CELLS_PER_BLOCK, task)
+        places = holders[self._predictor.predict_nodes(rows)]
         return np.array([group.label for group in shown])[places]
-
-    def _best(self, rows: Rows) -> tuple[Ints, Floats]:
-        """Each row's group and that group's probability, in little memory however large k is.
-
-        The rows are those of the tree as it was when it was cut.
-        """
-        groups = np.empty(len(rows.numbers), np.int64)
-        best = np.empty(len(rows.numbers))
-
-        def task(part: Rows, block: slice) -> None:
-            probabilities = self._predictor.probabilities(part)
-            groups[block] = probabilities.argmax(axis=1)
-            best[block] = probabilities.max(axis=1)
-
-        for_each_block(rows, _CELLS_PER_BLOCK * 32 // (32 + self.k), task)
-        return groups, best
 
     def classify(self, row: Row) -> JointClassification[int]:
         """Rank the groups for one row.
@@ -452,7 +399,7 @@ class Clustering(Versioned):
         return f"Stability when rows are resampled, 1 at best: {listed}. {shaky}".strip()
 
     def caveats(self) -> str:
-        """Say if the groups are only slices of one cloud, or only restate one column."""
+        """Say if the groups describe only a window, slice one cloud, or restate one column."""
         return caveats(self.groups, self.are_distinct)
 
     def _notes(self) -> list[str]:
@@ -466,16 +413,7 @@ class Clustering(Versioned):
         return "\n".join([self.outline(), *self._notes()])
 
     def _repr_html_(self) -> str:
-        rows: list[tuple[object, ...]] = []
-        for _, group in self._entries(2):
-            if isinstance(group, Family):
-                rows.append(("", "", "", "", group.name, ""))
-                continue
-            stability = "" if group.stability is None else f"{group.stability:.2f}"
-            figures = f"{group.size:,}", Bar(group.share), stability
-            rows.append((group.label, *figures, group.name, group.description))
-        header = ("group", "rows", "share", "stability", "name", "what sets it apart")
-        return html_table(repr(self)[1:-1], header, rows, " ".join(self._notes()))
+        return outline_html(repr(self)[1:-1], self._entries(2), " ".join(self._notes()))
 
     # Keeping
 

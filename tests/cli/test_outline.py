@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -44,6 +45,10 @@ def require_paths_through_groups(cobweb, file, model="m"):
         assert clustering[line["group"]].concept in line["path"]
         assert clustering[line["subgroup"]].concept in line["path"]
     return lines
+
+
+def leaves_below(tree, concept):
+    return {each for each in nx.dfs_preorder_nodes(tree.graph, concept) if tree[each].is_leaf}
 
 
 def pipe_in(monkeypatch, path):
@@ -166,13 +171,23 @@ def test_show_prints_the_outline_that_cluster_did(cobweb):
         assert cobweb(f"show m {option}").out.split("\n", 2)[2] == printed
 
 
+def test_show_takes_a_file_of_groups(cobweb):
+    printed = cobweb("cluster penguins.csv -k 3 --carry year --model m").out
+    Clustering.load("m").save("g")
+    assert cobweb("show g").out == f"g: 344 rows in 3 groups\n\n{printed}"
+    assert cobweb("show g --depth 0").out == "g: 344 rows in 3 groups\n"
+
+
 # What is written
 
 
 @pytest.mark.parametrize("option", ["", "--max-concepts 120", "--window 200"])
 def test_the_printed_subgroups_are_the_written_ones(cobweb, rows_in, option):
     line = f"cluster penguins.csv -k 3 --depth 2 --out o.csv --model m {option}"
-    printed = lines_of(cobweb(line).out)
+    text = cobweb(line).out
+    for note in ("describe only the window: the last 200 rows", "sizes count all 344 rows"):
+        assert (note in text) == ("window" in option)
+    printed = lines_of(text)
     written = rows_in("o.csv")
     assert list(written[0])[-3:] == ["leaf", "subgroup", "subgroup_name"]
     sizes = Counter(label for row in written for label in {row["group"], row["subgroup"]})
@@ -285,11 +300,17 @@ def test_groups_are_cut_where_a_cap_leaves_no_room_to_arrange(cobweb, monkeypatc
 @pytest.mark.usefixtures("halves")
 def test_another_k_is_arranged_but_not_saved(cobweb):
     before = Path("m").read_bytes()
-    lines = cobweb("classify jan.csv --model m -k 5").json_lines
-    cobweb("export m page.html -k 5")
+    classified = cobweb("classify jan.csv --model m -k 5")
+    for run in (classified, cobweb("export m page.html -k 5"), cobweb("export m g.json -k 5")):
+        assert "an id that m lacks" in run.err
+    assert "an id" not in cobweb("export m page.html").err
     assert Path("m").read_bytes() == before
-    clustering = ConceptTree.load("m").arrange(5)
-    assert all(clustering[line["group"]].concept in line["path"] for line in lines)
+    saved = ConceptTree.load("m")
+    tree = ConceptTree.load("m")
+    clustering = tree.arrange(5)
+    assert all(clustering[line["group"]].concept in line["path"] for line in classified.json_lines)
+    for concept in set(tree.graph) & set(saved.graph):
+        assert leaves_below(tree, concept) == leaves_below(saved, concept)
 
 
 @pytest.mark.usefixtures("halves")

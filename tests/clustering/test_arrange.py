@@ -290,6 +290,7 @@ def test_split_replaces_a_group_by_its_subgroups():
     assert together == pytest.approx(clustering.predict_proba(table)[:, 1], abs=1e-3)
     assert_arranged(tree, finer)
     assert clustering.k == 3
+    assert [group.name for group in clustering.split("1")] == [group.name for group in finer]
     with pytest.raises(CobwebError, match="arrange"):
         tree.cut().split(0)
 
@@ -313,7 +314,8 @@ def test_merge_joins_groups_and_arranging_makes_them_a_concept(tmp_path):
     assert_arranged(tree, again)
     assert_paths_agree(tree, again, table)
     assert (again.k, again[1].name, again[1].size) == (2, "Others", coarser[1].size)
-    for bad in ([1], [0, 0], [0, 7], 1):
+    assert clustering.merge(["2", 1])[1].size == coarser[1].size
+    for bad in ([1], [0, 0], [0, "0"], [0, 7], ["0", "7"], ["0", "1.2"], 1, "01"):
         with pytest.raises(CobwebError):
             clustering.merge(bad)
 
