@@ -6,7 +6,7 @@ of dicts. It needs no encoding or scaling.
 
 import math
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, make_dataclass, replace
+from dataclasses import dataclass, make_dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -24,7 +24,7 @@ from cobweb.schema.distributions import Uneven
 from cobweb.schema.options import DEFAULTS, Options
 from cobweb.support.validation import importing
 from cobweb.support.versions import VersionedAttributes
-from cobweb.tables.cells import ObjectCells
+from cobweb.tables.extend import with_column
 from cobweb.tables.frames import (
     SPARSE_COLUMN,
     Table,
@@ -116,7 +116,7 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
         if name in options.named():  # the option would be applied to y
             raise unknown_column(name, self._columns, "the table")
         tree = ConceptTree(**vars(options.with_target(name, kind)))
-        self.tree_ = tree.fit(_with_column(table, name, targets))
+        self.tree_ = tree.fit(with_column(table, name, targets))
         self.target_ = name
         return targets
 
@@ -149,7 +149,7 @@ class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
     Parameters
     ----------
     n_clusters : int, optional
-        The number of groups. By default, the clearest number up to 12.
+        The number of groups. By default, it is chosen, as by `ConceptTree.cut`.
     random_state : int, RandomState or None, default=0
         The tree's `seed`.
     objective, acuity, weights, max_concepts, window, effort
@@ -340,7 +340,7 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
         table = self._later_table(X)
         labels = _check_labels(table, y)
         all_classes = unique_labels(self.classes_, labels, *listed)
-        self._learn_more(_with_column(table, self.target_, labels))
+        self._learn_more(with_column(table, self.target_, labels))
         self.classes_ = all_classes
         return self
 
@@ -443,7 +443,7 @@ class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc
             return self.fit(X, y)
         table = self._later_table(X)
         numbers = _check_numbers(table, y)
-        self._learn_more(_with_column(table, self.target_, numbers))
+        self._learn_more(with_column(table, self.target_, numbers))
         return self
 
     def predict(self, X: Table) -> Floats:
@@ -614,28 +614,3 @@ def _name_for_target(taken: list[Hashable], y: ArrayLike) -> Hashable:
     while name in taken:
         name += "_"
     return name
-
-
-def _with_column(table: Table, name: Any, cells: NDArray[Any]) -> Table:
-    """The table with one more column. The caller's table is left alone."""
-    match library_of(table):
-        case "pandas":
-            table = table.copy(deep=False)
-            table[name] = cells
-            return table
-        case "polars":
-            import polars as pl
-
-            return table.with_columns(pl.Series(name, cells.tolist()))
-        case "pyarrow":
-            import pyarrow as pa
-
-            return table.append_column(name, pa.array(cells))
-        case "cobweb":
-            return replace(table, columns=[*table.columns, ObjectCells((name,), cells.tolist())])
-        case "numpy":
-            all_numbers = {table.dtype.kind, cells.dtype.kind} <= set("iuf")
-            is_exact_as_float = all_numbers and np.abs(cells).max() < 2**53
-            return np.column_stack([table, cells if is_exact_as_float else cells.astype(object)])
-        case _:
-            return [{**row, name: cell} for row, cell in zip(table, cells, strict=True)]

@@ -4,8 +4,6 @@ import io
 import operator
 import os
 from collections.abc import Hashable
-from contextlib import nullcontext
-from pathlib import Path
 from typing import Any, Self, SupportsIndex, Unpack
 
 from numpy.typing import NDArray
@@ -18,13 +16,13 @@ from cobweb.errors import CobwebError, warn
 from cobweb.learning import absorb, erase, forget, ingest, refine, stream
 from cobweb.model import Model
 from cobweb.persistence import validation
-from cobweb.persistence.model_file import bytes_of, copy_of, read_model, write_model
+from cobweb.persistence.known_files import KnownFiles, turn_to_write
+from cobweb.persistence.model_file import bytes_of, copy_of, read_model
 from cobweb.prediction import api, surprise
 from cobweb.prediction.anomalies import OddRow, odd_rows
 from cobweb.prediction.similar import SimilarLeaf, similar
 from cobweb.schema.options import OptionKeywords, Options, show_options
 from cobweb.schema.schema import Schema
-from cobweb.support.files import checksum_of, replacing, sole_writer
 from cobweb.support.text import counted
 from cobweb.tables.frames import Row, Table
 from cobweb.values import Value
@@ -162,7 +160,7 @@ class ConceptTree:
     def _wrap(self, model: Model) -> Self:
         self.model = model
         self._graph = ConceptGraph.over(model)
-        self._checksums: dict[Path, bytes] = {}  # of files, as this tree last read or wrote them
+        self._files = KnownFiles()
         return self
 
     # Learning
@@ -740,24 +738,8 @@ class ConceptTree:
         CobwebError
             If the file has changed since this tree was loaded from it or last saved to it.
         """
-        target = Path(path).resolve()
-        with sole_writer(path, warn) if target.is_file() else nullcontext(), self.model.lock:
-            self._require_unchanged(target, os.fspath(path))
-            with replacing(path, may_be_model=True) as file:
-                checksum = write_model(self._model_to_save(), file)
-            self._checksums[target] = checksum
-
-    def _require_unchanged(self, target: Path, name: str) -> None:
-        """Refuse to lose what something else has put in a file that this tree knows."""
-        if target not in self._checksums or not target.is_file():
-            return
-        with target.open("rb") as file:
-            if checksum_of(file) != self._checksums[target]:
-                raise CobwebError(
-                    f"{name} has changed since this tree last read or wrote it, so saving would "
-                    "lose that change; load it again and repeat yours, save under another name, "
-                    "or delete the file first"
-                )
+        with turn_to_write(path), self.model.lock:
+            self._files.write(self._model_to_save(), path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -776,10 +758,9 @@ class ConceptTree:
         ModelFileError
             If the file is damaged, is not a model, or has a newer format.
         """
-        with Path(path).open("rb") as file:
-            tree = cls.from_model(read_model(file, os.fspath(path)))
-            if file.seekable():
-                tree._checksums[Path(path).resolve()] = checksum_of(file)
+        files = KnownFiles()
+        tree = cls.from_model(files.read(path))
+        tree._files = files
         return tree
 
     def __getstate__(self) -> bytes:

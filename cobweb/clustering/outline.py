@@ -98,9 +98,8 @@ def caveats(groups: Sequence[Group], are_distinct: bool | None) -> str:
     notes = []
     overall = groups[0]._overall
     if overall.schema.options.window:
-        notes.append(
-            f"These groups describe only the window: the last {counted(overall.rows, 'row')}."
-        )
+        rows = counted(overall.rows, "row")
+        notes.append(f"These groups describe only the window: the last {rows}.")
     column = restated_column(groups)
     if column is not None:
         look = "; the subgroups say more" if any(group.subgroups for group in groups) else ""

@@ -17,7 +17,7 @@ from cobweb.values import Value
 from cobweb.views.description import with_blanks
 from cobweb.views.profile import Profile
 
-MAX_COLUMNS = 60
+MAX_CHARTED_COLUMNS = 60
 MAX_CARRIED = 6  # among those columns
 MAX_GROUPS = 28
 STACKED_VALUES = 7  # as many as have a solid colour
@@ -45,7 +45,8 @@ def charts_of(groups: Sequence[Group], page: PageColumns) -> list[Chart]:
     profiles.append(groups[0]._overall)
     ranked = columns_by_importance(groups)
     carried = [column for column in ranked if column.weight == 0][:MAX_CARRIED]
-    active = [column for column in ranked if column.weight > 0][: MAX_COLUMNS - len(carried)]
+    room = MAX_CHARTED_COLUMNS - len(carried)
+    active = [column for column in ranked if column.weight > 0][:room]
     charts = []
     for column in active + carried:
         for feature in column.stated:

@@ -14,7 +14,7 @@ from cobweb.tables.read_context import ReadContext
 from cobweb.views.profile import Profile
 
 MAX_LISTED = 10
-MAX_COLUMNS = 24  # each takes a tenth of a second or more
+MAX_CHECKED_COLUMNS = 24  # each takes a tenth of a second or more
 MAX_ROWS = 100_000  # of a file
 MIN_BITS = 4.0  # for a row to be listed
 NOT_SHOWN = "(not shown)"
@@ -27,7 +27,7 @@ def checked_columns(groups: Sequence[Group]) -> list[Hashable]:
         for column in columns_by_importance(groups)
         if column.weight > 0 and not column.is_multivalued
     ]
-    return names[:MAX_COLUMNS]
+    return names[:MAX_CHECKED_COLUMNS]
 
 
 def check_table(model: Model, groups: Sequence[Group], table: Table) -> OddRowReport:
@@ -59,8 +59,8 @@ def odd_rows_data(
     if checked.unit == "box" and checked.rows < model.hierarchy.rows:
         verb = "has" if checked.rows == 1 else "have"
         scope = f"the {scope} that {verb} a box alone in this page"
-    if len(checked_columns(groups)) == MAX_COLUMNS:
-        scope += f", in the {MAX_COLUMNS} columns that matter most"
+    if len(checked_columns(groups)) == MAX_CHECKED_COLUMNS:
+        scope += f", in the {MAX_CHECKED_COLUMNS} columns that matter most"
     listed = []
     for odd in checked.found[:MAX_LISTED]:
         if odd.bits >= MIN_BITS:

@@ -86,7 +86,7 @@ class ReadOptions:
 # The limits on input, as docs/files.md states them.
 
 MAX_LINE = 4_000_000  # characters in a line, or in a row that spans lines
-MAX_COLUMNS = 10_000
+MAX_FILE_COLUMNS = 10_000
 MAX_DOCUMENT = 200_000_000  # characters in a JSON document, which is read whole
 MAX_WORKBOOK = 1_000_000_000  # unpacked bytes
 MAX_SHEET_TEXT = 500_000_000  # bytes, with shared text counted each time it is used
@@ -103,4 +103,4 @@ def check_limit(size: int, limit: int, subject: str, unit: str) -> None:
 
 
 def check_width(columns: int) -> None:
-    check_limit(columns, MAX_COLUMNS, "the table", "columns")
+    check_limit(columns, MAX_FILE_COLUMNS, "the table", "columns")

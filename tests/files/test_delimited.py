@@ -117,7 +117,7 @@ def test_input_past_a_limit_is_refused(read, monkeypatch):
     with pytest.raises(LimitError, match="line 2"):
         read("a,b\n" + "x" * (options.MAX_LINE + 1))
     with pytest.raises(LimitError, match="columns"):
-        read("\n".join([",".join(f"c{n}" for n in range(options.MAX_COLUMNS + 1))] * 2))
+        read("\n".join([",".join(f"c{n}" for n in range(options.MAX_FILE_COLUMNS + 1))] * 2))
     monkeypatch.setattr(options, "GZIP_ALLOWANCE", 1000)
     with pytest.raises(LimitError, match="unpacked"):
         read(gzip.compress(b"a,b\n" + b"1,2\n" * 500_000))

@@ -6,7 +6,7 @@ the other features. Users see them as "date" and "ordinal".
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -21,15 +21,10 @@ from cobweb.tables.cells import Cells, Coded
 from cobweb.values import Value
 
 
-@dataclass(frozen=True)
-class Instant(Date):
-    """A date as seconds alone, with no weekday or hour."""
+class _FirstFeature(Simple):
+    """A kind of several features, cut down to its first."""
 
-    predicted = (0,)
-
-    @property
-    def name(self) -> str:
-        return "date"
+    predicted: ClassVar[Sequence[int]] = (0,)
 
     @property
     def parts(self) -> Mapping[str, Simple]:
@@ -38,6 +33,15 @@ class Instant(Date):
     @property
     def shares(self) -> Sequence[float]:
         return (1,)
+
+
+@dataclass(frozen=True)
+class Instant(_FirstFeature, Date):
+    """A date as seconds alone, with no weekday or hour."""
+
+    @property
+    def name(self) -> str:
+        return "date"
 
     def parse(self, value: Value) -> tuple[float]:
         return (self._parse_seconds(value),)
@@ -51,22 +55,12 @@ class Instant(Date):
 
 
 @dataclass(frozen=True)
-class Rank(Ordinal):
+class Rank(_FirstFeature, Ordinal):
     """An ordinal as its rank alone, with no counts of the levels."""
-
-    predicted = (0,)
 
     @property
     def name(self) -> str:
         return "ordinal"
-
-    @property
-    def parts(self) -> Mapping[str, Simple]:
-        return {"": self}
-
-    @property
-    def shares(self) -> Sequence[float]:
-        return (1,)
 
     def parse(self, value: Value) -> tuple[Any, ...]:
         return super().parse(value)[:1]
