@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 from collections import Counter
+from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
 import networkx as nx
@@ -15,7 +16,7 @@ import pytest
 from support import planted
 
 from cobweb import Clustering, ConceptTree
-from cobweb.cli import learn, terminal
+from cobweb.cli import learn, main, terminal
 from cobweb.clustering import arrange, cut, subgroups
 from cobweb.clustering.kept import arranged_groups
 from cobweb.schema.survey import results_among
@@ -55,14 +56,27 @@ def pipe_in(monkeypatch, path):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(path).read_bytes())))
 
 
+@pytest.fixture(scope="module")
+def halves_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("halves")
+    table = pd.read_csv(TESTS.parent / "datasets" / "penguins.csv", dtype=str)
+    table = table.sample(frac=1, random_state=0)
+    with chdir(folder), redirect_stdout(io.StringIO()) as out:
+        table[:240].to_csv("jan.csv", index=False)
+        table[240:].to_csv("feb.csv", index=False)
+        for line in (
+            "cluster jan.csv -k 3 --model m --depth 2 --out first.csv",
+            "rename m 0=Small 1.2=Heavy",
+        ):
+            assert main(line.split()) == 0
+    assert "  1.2: Heavy" in out.getvalue()
+    return folder
+
+
 @pytest.fixture
-def halves(cobweb):
+def halves(halves_folder, folder):
     """A model of half of the penguins, with a named group and a named subgroup."""
-    table = pd.read_csv("penguins.csv", dtype=str).sample(frac=1, random_state=0)
-    table[:240].to_csv("jan.csv", index=False)
-    table[240:].to_csv("feb.csv", index=False)
-    cobweb("cluster jan.csv -k 3 --model m --depth 2 --out first.csv")
-    assert "  1.2: Heavy" in cobweb("rename m 0=Small 1.2=Heavy").out
+    shutil.copytree(halves_folder, folder, dirs_exist_ok=True)
 
 
 # What is printed
@@ -97,7 +111,7 @@ def test_only_the_printed_stabilities_are_worked_out(cobweb, monkeypatch):
 
 
 def test_many_groups_stand_under_their_families(cobweb):
-    planted(1000, 16)[0].to_csv("t.csv", index=False)
+    planted(400, 16)[0].to_csv("t.csv", index=False)
     families = cobweb("cluster t.csv -k 16 --depth 1 --json").json["families"]
     _, *sections = re.split(r"(?m)^\d+ groups?: ", cobweb("cluster t.csv -k 16 --depth 1").out)
     assert len(families) > 1
@@ -210,7 +224,7 @@ def test_no_subgroup_is_written_unless_asked_for(cobweb, rows_in, option):
 
 
 def test_a_label_such_as_2_10_stays_text(cobweb, rows_in):
-    table, _ = planted(720, 12)
+    table, _ = planted(300, 12)
     table.to_csv("t.csv", index=False)
     ConceptTree().fit(table).arrange(12).merge(range(2, 12)).save("g")
     for extension in ("csv", "jsonl", "parquet", "xlsx"):

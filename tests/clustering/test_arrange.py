@@ -239,10 +239,10 @@ def skewed_cloud(n_rows):
 
 
 def test_the_same_rows_in_another_order_give_the_same_subgroups_again():
-    cloud = skewed_cloud(600)
-    first = ConceptTree().fit(cloud).arrange()
-    second = ConceptTree().fit(cloud[::-1]).arrange(like=first)
-    assert (second.predict_subgroup(cloud, None) == first.predict_subgroup(cloud, None)).all()
+    table = frame("credit-g")
+    first = ConceptTree().fit(table).arrange()
+    second = ConceptTree().fit(table[::-1]).arrange(like=first)
+    assert (second.predict_subgroup(table, None) == first.predict_subgroup(table, None)).all()
 
 
 @pytest.mark.parametrize("n_rows", [600, 4000])

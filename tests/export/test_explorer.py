@@ -6,13 +6,25 @@ import pytest
 from cobweb import ConceptTree, export
 
 
+@pytest.fixture(scope="module")
+def species(penguins):
+    """Three groups beside the penguins' tree, and the page that shows them."""
+    clustering = penguins.cut(3)
+    return clustering, export.to_html(penguins, clustering=clustering)
+
+
+@pytest.fixture(scope="module")
+def default_html(penguins):
+    return export.to_html(penguins)
+
+
 def box(page, concept):
     return page.locator(f'.box[data-id="{concept.id}"]')
 
 
-def test_it_opens_on_the_groups_and_on_boxes_sized_by_rows(explore, penguins):
-    clustering = penguins.cut(3)
-    page = explore(penguins, clustering=clustering)
+def test_it_opens_on_the_groups_and_on_boxes_sized_by_rows(visit, penguins, species):
+    clustering, html = species
+    page = visit(html)
     for card, group in zip(page.locator(".group").all(), clustering.groups, strict=True):
         assert group.name in card.inner_text()
         assert group.features[0].text in card.inner_text()
@@ -69,8 +81,8 @@ def test_a_name_that_a_user_gave_stays_text(explore, arranged, awkward_text):
     assert page.locator("script, img").count() == 2
 
 
-def test_a_click_zooms_and_the_breadcrumb_leads_back(explore, penguins):
-    page = explore(penguins, clustering=penguins.cut(3))
+def test_a_click_zooms_and_the_breadcrumb_leads_back(visit, penguins, species):
+    page = visit(species[1])
     child = penguins.root.children[0]
     box(page, child).click()
     assert box(page, penguins.root).count() == 0
@@ -79,8 +91,8 @@ def test_a_click_zooms_and_the_breadcrumb_leads_back(explore, penguins):
     assert box(page, penguins.root).count() == 1
 
 
-def test_the_keyboard_moves_through_the_tree_and_the_tabs(explore, penguins):
-    page = explore(penguins, clustering=penguins.cut(3))
+def test_the_keyboard_moves_through_the_tree_and_the_tabs(visit, penguins, species):
+    page = visit(species[1])
     second = penguins.root.children[1]
     page.focus("#breadcrumb button")
     for key in ("Tab", "ArrowRight", "ArrowDown", "Enter"):
@@ -110,8 +122,8 @@ def test_details_put_the_most_distinctive_first_beside_either_reference(explore)
     assert first_row.inner_text().split() == ["s", "100%", "50%"]
 
 
-def test_colouring_by_a_column_changes_the_legend_and_the_boxes(explore, penguins):
-    page = explore(penguins)
+def test_colouring_by_a_column_changes_the_legend_and_the_boxes(visit, penguins, default_html):
+    page = visit(default_html)
     page.select_option("#colour-by", "class")
     assert page.inner_text("#legend").split() == ["Adelie", "Gentoo", "Chinstrap"]
     assert "Adelie: 44%, Gentoo: 36%" in box(page, penguins.root).get_attribute("title")
@@ -134,8 +146,8 @@ def test_search_leads_to_where_a_value_is_most_common(explore, arranged):
     assert "No column or value matches" in page.inner_text("#matches")
 
 
-def test_a_narrow_window_needs_no_scrolling_sideways(explore, penguins):
-    page = explore(penguins, width=340)
+def test_a_narrow_window_needs_no_scrolling_sideways(visit, default_html):
+    page = visit(default_html, width=340)
     page.locator(".group").first.click()
     for control in ("[aria-controls=details]", "[aria-controls=trial]", "#example"):
         page.click(control)
@@ -187,9 +199,9 @@ def test_a_group_beyond_the_palette_is_still_named(explore):
     assert page.inner_text("#route .shares") == "All in Group 15"
 
 
-def test_a_chosen_group_is_marked_while_colouring_by_a_column(explore, penguins):
-    clustering = penguins.cut(3)
-    page = explore(penguins, clustering=clustering)
+def test_a_chosen_group_is_marked_while_colouring_by_a_column(visit, penguins, species):
+    clustering, html = species
+    page = visit(html)
     assert "Colour shows the groups" in page.inner_text("#relation")
     page.select_option("#colour-by", "class")
     page.locator(".group").nth(1).click()

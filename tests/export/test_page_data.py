@@ -118,25 +118,33 @@ def test_a_clustering_from_before_another_arrangement_is_refused():
             write(tree, clustering=earlier)
 
 
+SCALE = 5  # the tables below, and the room for them, are so many times smaller than in use
+
+
 def wide_table(rng):
-    numbers = {f"x{n}": rng.normal(size=200) for n in range(400)}
-    return numbers | {f"n{n}": rng.choice(list("abcdef"), 200) for n in range(300)}
+    numbers = {f"x{n}": rng.normal(size=200) for n in range(400 // SCALE)}
+    return numbers | {f"n{n}": rng.choice(list("abcdef"), 200) for n in range(300 // SCALE)}
 
 
 def many_valued_table(rng):
-    names = np.array([f"<a rather long value, ünïcödé, number {n}>" for n in range(20_000)])
+    names = np.array(
+        [f"<a rather long value, ünïcödé, number {n}>" for n in range(20_000 // SCALE)]
+    )
     columns = {f"kind{n}": rng.permutation(names) for n in range(3)}
     return columns | {"x": rng.normal(size=len(names))}
 
 
 @pytest.mark.parametrize("find", [ConceptTree.cut, ConceptTree.arrange])
 @pytest.mark.parametrize("table", [wide_table, many_valued_table])
-def test_the_page_stays_under_3_mb(table, find, data_in):
+def test_the_page_stays_under_3_mb(table, find, data_in, monkeypatch):
+    withheld = page_data.DATA_BYTES - page_data.DATA_BYTES // SCALE
+    monkeypatch.setattr(page_data, "DATA_BYTES", page_data.DATA_BYTES // SCALE)
+    monkeypatch.setattr(page_columns, "VALUE_BYTES", page_columns.VALUE_BYTES // SCALE)
     frame = pd.DataFrame(table(np.random.default_rng(0)))
     tree = ConceptTree(keep=list(frame), nominal=list(frame.select_dtypes(exclude="number")))
     tree.learn_many(frame)
     page = export.to_html(tree, clustering=find(tree, 3), rows=True)
-    assert len(page.encode()) < 3_000_000
+    assert 2_800_000 < len(page.encode()) + withheld < 3_000_000
     assert data_in(page)["trial"]
     assert len(tree.root.children) < len(data_in(page)["concepts"]) < len(tree.graph)
 

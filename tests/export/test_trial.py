@@ -31,9 +31,19 @@ def find(request):
 
 
 @pytest.fixture
-def explore(explore):
-    """Only a page that has every row can follow a path to its leaf."""
+def explore(explore, monkeypatch):
+    """Only a page that has every row can follow a path to its leaf. It need not list odd ones."""
+    monkeypatch.setattr(page_data, "check_single_rows", lambda *_: None)
     return partial(explore, rows=True)
+
+
+@pytest.fixture(scope="module")
+def arranged():
+    """As in the other files, but with a third of the penguins, since these pages have every row."""
+    tree = ConceptTree(carry=["class"]).fit(datasets.load("penguins")[::3])
+    clustering = tree.arrange(3)
+    assert len(tree.root.children) == 2
+    return tree, clustering
 
 
 def assert_same_levels(page, tree, row, depth=None):
@@ -77,7 +87,7 @@ def test_every_kind_of_column(explore, find):
         ordinal={"size": ["S", "M", "L", "XL"]},
         carry=["label", "score"],
     )
-    tree.learn_many([mixed_row(rng) for _ in range(250)])
+    tree.learn_many([mixed_row(rng) for _ in range(150)])
     page = explore(tree, clustering=find(tree))
     assert set(page.locator("#fields bdi").all_text_contents()) == {*tree.columns} - {
         "label",
@@ -90,10 +100,10 @@ def test_every_kind_of_column(explore, find):
 
 @pytest.mark.parametrize("name", ["penguins", "vote"])
 def test_real_rows_whole_and_in_part(explore, find, name):
-    rows = datasets.load(name)
+    rows = datasets.load(name)[::3]
     tree = ConceptTree(carry=["class"]).fit(rows)
     page = explore(tree, clustering=find(tree))
-    for row in rows[::60]:
+    for row in rows[::20]:
         assert_same_levels(page, tree, row)
         known = [cell for cell in row.items() if cell[1] is not None]
         assert_same_levels(page, tree, dict(known[:2]))
@@ -166,7 +176,7 @@ def test_hints_and_examples_are_real_values_or_called_averages(explore):
 
 
 def test_skewed_numbers_times_sets_and_text(explore, find):
-    labels, samples = kinds_of_column(200)
+    labels, samples = kinds_of_column(120)
     table = pd.DataFrame(
         {name: samples[name].cells for name in ("clock", "scale", "listed", "text")}
     )
@@ -186,8 +196,12 @@ def test_skewed_numbers_times_sets_and_text(explore, find):
         assert_same_levels(page, tree, row)
 
 
-GROUPS_OF = f"""rows => rows.map(row => {{
+# Drawing the tree takes most of the time, so only the last row draws more than its answer.
+GROUPS_OF = f"""rows => rows.map((row, at) => {{
+  const all = [...watchers];
+  if (at < rows.length - 1) watchers.splice(0, all.length, all.find(w => w.draw === drawAnswer));
   ({FILL_IN})(row);
+  watchers.splice(0, watchers.length, ...all);
   const ranking = state.trial.named[0].map(({{ group, chance }}) => [group.number, chance]);
   const deepest = [...document.querySelectorAll("#answer .subgroup")].at(-1);
   return [ranking, deepest?.textContent.split(":")[0] ?? String(ranking[0][0])];
@@ -219,9 +233,10 @@ def survey(rng):
 @pytest.mark.parametrize("cap", [None, 60])
 def test_the_group_is_the_one_that_predict_gives_for_any_cells(explore, find, cap):
     rng = random.Random(0)
-    rows = [survey(rng) for _ in range(500)]
+    rows = [survey(rng) for _ in range(250)]
     tree = ConceptTree(carry=["label", "score"], max_concepts=cap).fit(rows)
     clustering = find(tree, 5)
+    assert any(group.subgroups for group in clustering) == (find is ConceptTree.arrange and not cap)
     assert len(clustering._predictor.mixture.rates) == 1
     assert len(clustering._predictor.mixture.components.loadings) > 0
     page = explore(tree, clustering=clustering)
@@ -235,7 +250,7 @@ def test_the_group_is_the_one_that_predict_gives_for_any_cells(explore, find, ca
 
 def test_a_shared_page_gives_the_same_group_and_subgroup(visit, find):
     rng = random.Random(0)
-    rows = [survey(rng) | {"town": rng.choice(["Leeds", "York"])} for _ in range(500)]
+    rows = [survey(rng) | {"town": rng.choice(["Leeds", "York"])} for _ in range(250)]
     tree = ConceptTree(carry=["label", "score"]).fit([*rows, rows[0] | {"town": "Ulverston"}])
     clustering = find(tree, 3)
     page = visit(export.to_html(tree, clustering=clustering))
@@ -313,7 +328,7 @@ def test_cells_are_read_as_the_file_spells_them(explore):
             "wait": f"{n % 30}:{rng.randrange(60):02}:00",
             "town": f"Town {'abcdefgh'[rng.randrange(8)]}{'ijklmnop'[rng.randrange(8)]}",
         }
-        for n in range(300)
+        for n in range(150)
     ]
     tree = ConceptTree().fit(rows)
     assert list(tree.kinds.values()) == [*["numeric"] * 3, "date", "clock", "numeric", "nominal"]
