@@ -8,6 +8,7 @@ from cobweb.cli.options import FileOptions
 from cobweb.errors import CobwebError, NotLearnedError
 from cobweb.files.options import ReadOptions
 from cobweb.learning.forget import CHOSE_AMONG_EQUALS, forget
+from cobweb.model import Model
 from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
@@ -18,6 +19,7 @@ def run(file: str, read_options: ReadOptions, options: FileOptions, model_path: 
         tree = ConceptTree.load(model_path)
         rows_before = tree.root.count
         with open_for(tree.model, file, read_options, options) as source:
+            as_read = Model(tree.model.schema.copy())  # forgetting drops a column that it empties
             with one_pass(source, "Forgetting") as chunks:
                 for chunk in chunks:
                     try:
@@ -27,7 +29,7 @@ def run(file: str, read_options: ReadOptions, options: FileOptions, model_path: 
                     except NotLearnedError as error:
                         where = f"{source.name}, {chunk.where(error.row)}"
                         raise CobwebError(f"{where}: the row {error.reason}") from None
-            tell_how_read(tree.model, source, learned=False)
+            tell_how_read(as_read, source, learned=False)
         rearrange(tree)
         save_tree(tree, model_path)
     forgotten = counted(rows_before - tree.root.count, "row")

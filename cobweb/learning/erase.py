@@ -4,13 +4,15 @@ The kernel takes a row out of the concepts. Its cells may live on in whatever wa
 or fitted to them, so all of that is checked against the leaves, and taken from them if need be.
 """
 
+import math
+import sys
 from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from cobweb.clustering.kept import KeptGroups
-from cobweb.engine import KNOWN, M2, MEAN, Floats, Hierarchy, Ints
+from cobweb.engine import KNOWN, M2, MEAN, ROOT, Floats, Hierarchy, Ints
 from cobweb.learning.prune import Usage, drop_unused_values
 from cobweb.learning.refit import fit_transforms_afresh
 from cobweb.model import Model
@@ -26,6 +28,7 @@ from cobweb.support.locks import uninterrupted
 
 _ZONES = np.arange(-12 * 3600, 14 * 3600 + 1, 900.0)  # seconds ahead of UTC
 _FLOAT_DIGITS = 17
+_TOLERANCE = 1e-6  # of a column's variance, for the error in a leaf's sum of squares
 
 
 class _Numbers(NamedTuple):
@@ -66,6 +69,7 @@ def erase(model: Model, gone: Floats | None = None) -> None:
             _erase_from_scales(hierarchy, feature.position, left, taken_out)
             if feature.transform and not _rests_on(feature.transform, left.held):
                 unfounded.append(feature)
+        _erase_from_rounding(hierarchy)
         fit_transforms_afresh(model, unfounded)
         _erase_from_schema(model)
         drop_params(model)
@@ -85,6 +89,22 @@ def _erase_from_scales(hierarchy: Hierarchy, position: int, left: _Numbers, gone
         ends = np.where(gives_away, ends, ends.clip(*earlier))
     least_gap = np.diff(np.unique(means)).min(initial=np.inf)
     hierarchy.narrow(position, ends, least_gap, keeps_origin=hierarchy.origins[position] in held)
+
+
+def _erase_from_rounding(hierarchy: Hierarchy) -> None:
+    """Take the bound on each carried number's rounding error from the rows that are left.
+
+    The closest bound would tell the size of a number that was subtracted. If the rows that are left
+    are too close together to cover the error, it is unbounded.
+    """
+    bounds = {}
+    for position, error in hierarchy.rounding.items():
+        known, _, squares = hierarchy.moments(ROOT)[:, position]
+        if known:
+            # As a power of ten it seldom falls, and so still covers the error next time.
+            bound = 10.0 ** math.ceil(math.log10(_TOLERANCE * squares / known)) if squares else 0
+            bounds[position] = bound if error <= bound else sys.float_info.max
+    hierarchy.rounding = bounds
 
 
 def _rests_on(transform: RobustTransform, held: Floats) -> bool:

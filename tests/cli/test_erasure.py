@@ -70,6 +70,7 @@ def two_kinds_of_rows(rng):
             "spend": round(1000 + rng.lognormal(5, 1.5), 3),
             "paid": round(5000 + 900 * group + rng.normal() * 100, 3),
             "at": pd.Timestamp(1.7e9 + int(rng.integers(10**7)), unit="s", tz="UTC"),
+            "fee": 40 + rng.normal() * 5,
             "tags": [f"tag {group}", f"tag {rng.integers(3, 6)}"],
             "said": " ".join(rng.choice(WORDS, 5)),
         }
@@ -81,6 +82,8 @@ def two_kinds_of_rows(rng):
     lost[1] |= {"height": 1300.0625 + 2**-17, "spend": 7654321.5}
     for each in lost[2:20]:
         each |= {"town": "qqtown", "tags": ["qqtag"], "said": "qqcommon box", "spend": -98765.0}
+    # These differ from a row that stays only in a carried number, and so may share its leaf.
+    lost[20:30] = [each | {"fee": rng.uniform(100, 900)} for each in kept[:10]]
     return lost, kept
 
 
@@ -91,7 +94,8 @@ def two_kinds_of_rows(rng):
 @pytest.mark.parametrize("seed", range(2))
 def test_nothing_that_only_lost_rows_held_is_saved(seed, window, target, is_arranged):
     lost, kept = two_kinds_of_rows(np.random.default_rng(seed))
-    tree = ConceptTree(window=window, target=target, text=["said"], sets=["tags"], keep=["town"])
+    kinds = {"text": ["said"], "sets": ["tags"], "keep": ["town"], "carry": ["fee"]}
+    tree = ConceptTree(window=window, target=target, **kinds)
     learn = tree.fit if seed % 2 else tree.learn_many
     learn(lost + kept[:80])
     if is_arranged:
@@ -123,6 +127,53 @@ def test_nothing_that_only_lost_rows_held_is_saved(seed, window, target, is_arra
         assert json.loads(contents("again")[0]) == json.loads(contents("after")[0])
         np.testing.assert_equal(contents("again")[2], contents("after")[2])
     assert loaded.forget(kept[:100]).root.count == 50
+
+
+@pytest.mark.filterwarnings("ignore::cobweb.CobwebWarning")
+@pytest.mark.parametrize("sizes", [(2, 20, -90), (1e6, -1e8, 1e12)])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_file_does_not_tell_the_size_of_a_forgotten_carried_number(seed, sizes):
+    rng = np.random.default_rng(seed)
+    kept = [{"a": "pqr"[n % 3], "y": rng.normal()} for n in range(12)]
+    kept += [{"a": "s", "y": y} for y in (5.0, -5.0)]
+    saved = []
+    for size in sizes:
+        lost = [{"a": "t", "y": float(size)}]
+        tree = learned([*kept, {"a": "t", "y": 0.0}, *lost], carry=["y"]).forget(lost)
+        tree.save("m")
+        saved.append(contents("m")[1])
+        for row in rng.permutation(kept):
+            tree = pickle.loads(pickle.dumps(tree.forget([row])))
+    for other in saved[1:]:
+        np.testing.assert_allclose(other, saved[0], rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::cobweb.CobwebWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_carried_numbers_of_any_size_can_all_be_forgotten_the_largest_first(seed):
+    ys = np.sort(np.random.default_rng(seed).lognormal(0, 1 + seed, 100))[::-1]
+    rows = [{"a": "p", "y": y} for y in ys.tolist()]
+    tree = learned(rows, carry=["y"])
+    for row in rows:
+        tree.forget([row])
+    assert tree.root.count == 0
+
+
+def test_a_carried_number_is_still_checked_after_one_has_left_its_leaf():
+    rows = [{"a": "pq"[n % 2], "y": float(n)} for n in range(4)]
+    tree = learned(rows, carry=["y"]).forget(rows[:1])
+    with pytest.raises(NotLearnedError):
+        tree.forget([{"a": "p", "y": 2.01}])
+
+
+def test_a_column_that_forgetting_empties_is_told_as_it_was_read(cobweb):
+    Path("t.csv").write_text("x,note\n1,\n2,\n3,late\n")
+    Path("gone.csv").write_text("x,note\n3,late\n")
+    cobweb("learn t.csv --model m")
+    told = cobweb("forget gone.csv --model m").err
+    assert "note" in told
+    assert "left out" not in told
+    assert list(ConceptTree.load("m").kinds) == ["x"]
 
 
 def test_a_saved_window_and_its_loaded_copy_go_on_alike():
