@@ -14,6 +14,7 @@ from cobweb.engine.arrays import starts_of
 from cobweb.engine.mixture import SufficientStats
 from cobweb.model import Model
 from cobweb.views.description import Describer
+from cobweb.views.heaps import HeapCounter
 from cobweb.views.leaf_samples import quartiles_of, sample_of
 from cobweb.views.profile import Profile
 
@@ -61,7 +62,9 @@ class GroupBuilder:
         quartiles = None
         if self.schema.with_transform:
             quartiles = quartiles_of(model, sample_of(model, leaves))
-        return Profile.among(self.schema, model.hierarchy.origins, summaries, place, quartiles)
+        profile = Profile.among(self.schema, model.hierarchy.origins, summaries, place, quartiles)
+        profile.heaps = HeapCounter.of(model).among(leaves)
+        return profile
 
 
 def with_given_name(group: Group, earlier: Group | None) -> Group:

@@ -255,11 +255,7 @@ class Comparer:
             raise CobwebError("the table has no rows")
         later = list(map(self._later_profile, range(len(self._groups))))
         earlier = profiles_of(self._groups)
-        sharing = (
-            Filter(earlier[0])
-            if self._shows_rows
-            else SharingFilter(earlier + later, self._predictor.ranges)
-        )
+        sharing = Filter(earlier[0]) if self._shows_rows else SharingFilter(earlier + later)
         tested = [list(self._moves(i, now, sharing)) for i, now in enumerate(later)]
         move_threshold = _critical_z(sum(map(len, tested)))
         share_threshold = _critical_z(len(self._groups) + 1)  # and one test of the misfits
@@ -374,8 +370,8 @@ def _feature_tests(
     """
     before = then.summary(feature)
     after = now.summary(feature)
-    missing_then = then.rows - before.known
-    missing_now = now.rows - after.known - unseen
+    missing_then = round(then.rows * (1 - then.filled(feature)))
+    missing_now = round(now.rows * (1 - now.filled(feature))) - unseen
     yield _share_test("blank", missing_then, then.rows, missing_now, now.rows)
     if isinstance(before, Levels) and isinstance(after, Levels):
         before = before.shares

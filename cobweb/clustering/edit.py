@@ -93,7 +93,9 @@ def pooled_profile(profiles: Sequence[Profile]) -> Profile:
     )
     together = pooled(summaries, np.zeros(len(profiles), np.int64), 1)
     first = profiles[0]
-    return Profile.among(first.schema, first.origins, together, 0, _pooled_quartiles(profiles))
+    profile = Profile.among(first.schema, first.origins, together, 0, _pooled_quartiles(profiles))
+    profile.heaps = first.heaps._replace(counts=np.sum([p.heaps.counts for p in profiles], axis=0))
+    return profile
 
 
 def _pooled_quartiles(profiles: Sequence[Profile]) -> Quartiles:

@@ -52,8 +52,8 @@ def _figures(feature: Feature, profile: Profile, overall: Profile) -> Figures:
         figures["std", None] = summary.std
         if isinstance(overall_summary, Uneven):
             figures["median", None] = summary.centre
-    if overall_summary.known < overall.rows:
-        figures["blank", None] = 1 - summary.known / profile.rows
+    if overall.filled(feature) < 1:
+        figures["blank", None] = 1 - profile.filled(feature)
     return figures
 
 

@@ -299,9 +299,7 @@ class Clustering(Versioned):
     def _filter(self, rows: bool, pool: str = OTHER) -> Filter:
         """What may be shown beside these groups: with `rows`, everything."""
         profiles = profiles_of(self.groups)
-        return (
-            Filter(profiles[0]) if rows else SharingFilter(profiles, self._predictor.ranges, pool)
-        )
+        return Filter(profiles[0]) if rows else SharingFilter(profiles, pool)
 
     def _through(self, sharing: Filter) -> Self:
         """The copy from which an output is made. It has only what the filter lets through."""

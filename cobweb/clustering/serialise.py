@@ -17,6 +17,7 @@ from cobweb.schema.distributions import Trait
 from cobweb.schema.schema import Schema
 from cobweb.support.files import unsealed
 from cobweb.support.validation import MAX_ROWS, real, whole
+from cobweb.views.heaps import Heaps
 from cobweb.views.profile import Profile
 
 State = dict[str, Any]
@@ -200,6 +201,8 @@ def _group_to_json(group: Group) -> State:
 def _group_from_json(data: State, overall: Profile) -> Group:
     traits = [Trait(*values.from_json(trait)) for trait in data["traits"]]
     profile = _profile_from_json(data["profile"], overall.schema, overall.origins)
+    if len(profile.heaps.values) != len(overall.heaps.values):
+        raise ValueError("a group's heaps are not valid")
     words = (
         str(data["name"]),
         str(data["description"]),
@@ -224,17 +227,28 @@ def _group_from_json(data: State, overall: Profile) -> Group:
 
 def _profile_to_json(profile: Profile) -> list[Any]:
     arrays = map(_packed, (profile.slots, profile.counts, profile.moments))
-    return [profile.rows, *arrays, list(profile.quartiles.items())]
+    for_sharing = map(_packed, (*profile.heaps, profile.withheld))
+    quartiles = list(profile.quartiles.items())
+    return [profile.rows, *arrays, quartiles, *for_sharing, profile.withheld_rows]
 
 
 def _profile_from_json(data: list[Any], schema: Schema, origins: NDArray[Any]) -> Profile:
-    rows, *arrays, listed = data
+    rows, *arrays, listed = data[:5]
     slots, counts, moments = map(_unpacked, arrays, "iif")
     is_valid = slots.shape == counts.shape == (slots.size,) and moments.shape == (3, len(origins))
     if not (is_valid and rows >= 1 and ((slots > 0) & (slots < len(schema.slot_value))).all()):
         raise ValueError("a group's counts are not valid")
     quartiles = {int(at): [float(low), float(mid), float(high)] for at, (low, mid, high) in listed}
-    return Profile(schema, origins, int(rows), slots, counts, moments, quartiles)
+    profile = Profile(schema, origins, int(rows), slots, counts, moments, quartiles)
+    if data[5:]:
+        heap_values, heap_counts, profile.withheld = map(_unpacked, data[5:8], "fff")
+        profile.heaps = Heaps(heap_values, heap_counts)
+        profile.withheld_rows = whole("a group's withheld rows", data[8], 0, profile.rows)
+        heaps = max(len(heap_values), 1)
+        shapes = heap_values.shape, heap_counts.shape, profile.withheld.shape
+        if shapes != ((heaps, len(origins)), (heaps + 1, len(origins)), origins.shape):
+            raise ValueError("a group's heaps are not valid")
+    return profile
 
 
 def _packed(array: NDArray[Any]) -> list[Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -10,15 +11,17 @@ from cobweb.clustering.edit import pooled_profile
 from cobweb.clustering.group import Group
 from cobweb.clustering.names import HIGHLIGHTS
 from cobweb.clustering.predictor import Division, GroupPredictor
-from cobweb.engine import KNOWN, MISSING, Floats, Ints
+from cobweb.engine import KNOWN, MEAN, MISSING, Floats, Ints
+from cobweb.engine.mixture import ComponentParams
 from cobweb.mixture.bounds import WinsorBounds
 from cobweb.mixture.model import Mixture
-from cobweb.privacy.sharing import LEAST_ROWS, TOO_FEW, are_few, rounded
+from cobweb.privacy.sharing import LEAST_ROWS, TOO_FEW, Mask, are_few, rounded
 from cobweb.schema.distributions import Levels, Normal, Trait
 from cobweb.schema.kinds.base import Measured
 from cobweb.views.description import Describer
+from cobweb.views.heaps import Heaps
 from cobweb.views.profile import Profile
-from cobweb.views.sharing import FINE, Filter
+from cobweb.views.sharing import FINE, Filter, by_column
 
 _NEVER = 1e100  # nats: the loss of a component that no row reaches
 
@@ -49,10 +52,13 @@ def for_own_use(group: Group) -> Group:
 def shared_groups(groups: Sequence[Group], sharing: Filter) -> list[Group]:
     """Copies that hold only what the filter lets through."""
     shared = [_shared_group(group, sharing) for group in groups]
-    overall = _shared_whole(groups[0]._overall, shared, sharing)
+    overall = _shared_whole(groups[0]._overall, [each._profile for each in shared], sharing)
     for group in shared:
         for part in group._with_descendants():
             part._overall = overall
+    # The heaps have served. Their values, which no output needs, are not passed on.
+    for profile in profiles_of(shared):
+        profile.heaps = Heaps.none(profile.moments[KNOWN])
     return shared
 
 
@@ -60,7 +66,8 @@ def _shared_group(own: Group, sharing: Filter) -> Group:
     group = copy(own)
     vars(group).pop("centre", None)  # which is cached
     group.subgroups = tuple(_shared_group(part, sharing) for part in own.subgroups)
-    group._profile = _shared_whole(own._profile, group.subgroups, sharing)
+    parts = [part._profile for part in group.subgroups]
+    group._profile = _shared_whole(own._profile, parts, sharing)
     group._typical = group._profile
     if own._profile.rows >= LEAST_ROWS:
         group.features = [_shared_trait(trait, own, group._profile) for trait in own.features]
@@ -74,21 +81,22 @@ def _shared_group(own: Group, sharing: Filter) -> Group:
     return group
 
 
-def _shared_whole(own: Profile, parts: Sequence[Group], sharing: Filter) -> Profile:
+def _shared_whole(own: Profile, parts: Sequence[Profile], sharing: Filter) -> Profile:
     """Leave out the few rows or cells that the parts do, or subtraction would give them."""
     whole = sharing.profile(own)
     if not parts:
         return whole
-    together = pooled_profile([part._profile for part in parts])
-    deepest = [each for part in parts for each in part._with_descendants() if not each.subgroups]
-    sizes = np.array([each._profile.rows for each in deepest])
-    if are_few(sizes[are_few(sizes)].sum()):
+    together = pooled_profile(parts)
+    withheld_rows = sum(part.withheld_rows for part in parts)
+    if are_few(withheld_rows):
         whole.slots = together.slots
         whole.counts = together.counts
-        whole.lacks_rows = True
-    is_short = are_few(whole.moments[KNOWN] - together.moments[KNOWN])
+        whole.withheld_rows = withheld_rows
+    rest = whole.heaps._replace(counts=whole.heaps.counts - together.heaps.counts)
+    is_short = by_column(whole.schema, rest.are_exposed)
+    whole.withheld += np.where(is_short, whole.moments[KNOWN] - together.moments[KNOWN], 0)
     whole.moments[:, is_short] = together.moments[:, is_short]
-    whole.withheld |= is_short
+    whole.heaps.counts[:, is_short] = together.heaps.counts[:, is_short]
     return whole
 
 
@@ -120,8 +128,15 @@ def shared_predictor(
     """Nearly the same mixtures, in the filter's terms. `profiles` has the rows of each node."""
     bounds = _shared_bounds(own, sharing)
 
+    @cache
+    def shown(node: int) -> Profile | None:
+        if node not in profiles:
+            return None
+        parts = filter(None, map(shown, own.children.get(node, ())))
+        return _shared_whole(profiles[node], list(parts), sharing)
+
     def shared(mixture: Mixture, nodes: range, own_slots: Ints) -> Mixture:
-        parts = [profiles.get(node) for node in nodes]
+        parts = list(map(shown, nodes))
         moved = _with_origins(mixture, own.origins, sharing, parts, overall.stds)
         return _without_small(_with_slots(moved, own_slots, sharing), parts)._replace(bounds=bounds)
 
@@ -148,14 +163,36 @@ def _shared_bounds(own: GroupPredictor, sharing: Filter) -> WinsorBounds:
 def _with_origins(
     mixture: Mixture, old: Floats, sharing: Filter, parts: Sequence[Profile | None], stds: Floats
 ) -> Mixture:
-    """A component's mean of few cells is rounded to the column's spread."""
-    means = mixture.components.means + old
+    """Where a group's figures leave out cells, so does its component's mean, or it is rounded."""
+    own = mixture.components
+    means = own.means + old
+    is_trimmed = np.zeros(len(old), bool)
     for place, part in enumerate(parts):
-        is_scarce = np.ones(len(old), bool) if part is None else sharing.rests_on_few(part)
-        means[place, is_scarce] = rounded(means[place], stds)[is_scarce]
+        coarse = rounded(means[place], stds)
+        if part is None:
+            means[place] = coarse
+            continue
+        is_heaped = np.isfinite(part.heaps.values).any(axis=0)
+        is_known = part.moments[KNOWN] > 0
+        lacks_cells = part.withheld > 0
+        shown = np.where(is_heaped, part.moments[MEAN] + part.origins, means[place])
+        means[place, lacks_cells] = np.where(is_known, shown, coarse)[lacks_cells]
+        is_trimmed |= lacks_cells & is_heaped
     # A column that does not count has no use for its means, which may be those of a single cell.
-    means = np.where(mixture.components.half_precision > 0, means - sharing.origins, 0)
-    return mixture._replace(components=mixture.components._replace(means=means))
+    means = np.where(own.half_precision > 0, means - sharing.origins, 0)
+    return mixture._replace(components=_with_rounded_spreads(own._replace(means=means), is_trimmed))
+
+
+def _with_rounded_spreads(own: ComponentParams, positions: Mask) -> ComponentParams:
+    """The cells that were trimmed have a part in every component's variance."""
+    is_rounded = positions & (own.half_precision > 0)
+    coarse = rounded(own.half_precision, own.half_precision / 10)
+    ratios = np.divide(coarse, own.half_precision, out=np.ones(coarse.shape), where=is_rounded)
+    return own._replace(
+        by_number=np.where(is_rounded, own.by_number.round(1), own.by_number),
+        half_precision=np.where(is_rounded, coarse, own.half_precision),
+        scales=own.scales * np.sqrt(ratios),
+    )
 
 
 def _with_slots(mixture: Mixture, own_slots: Ints, sharing: Filter) -> Mixture:

@@ -83,7 +83,7 @@ def _feature_charts(
         shares = [{"yes": summary.mean if summary.count else 0} for summary in summaries]
         yield _share_chart("bars", shares, ["yes"])
     elif isinstance(kind, Measured) and overall.count:
-        yield _range_chart(kind, summaries, [profile.rows for profile in profiles])
+        yield _range_chart(kind, summaries, [profile.filled(feature) for profile in profiles])
     if isinstance(overall, Times):
         for part, cycle in (("weekdays", WEEKDAYS), ("hours", HOURS)):
             if len(getattr(overall, part)) > 1:
@@ -124,18 +124,18 @@ def _distinctive_members(summaries: list[Members]) -> list[Value]:
     return ranked[:COMPARED_MEMBERS]
 
 
-def _range_chart(kind: Measured, summaries: list[Normal], sizes: list[int]) -> Chart:
+def _range_chart(kind: Measured, summaries: list[Normal], filled: list[float]) -> Chart:
     """A chart of each line's low end, centre and high end, from 0 to 1 along a shared axis."""
     spans = [_span(summary) if summary.count else None for summary in summaries]
     low = min(span[0] for span in spans if span)
     high = max(span[2] for span in spans if span)
     lines: list[dict[str, Any]] = []
-    for summary, span, size in zip(summaries, spans, sizes, strict=True):
+    for summary, span, share in zip(summaries, spans, filled, strict=True):
         if span is None:
             lines.append({"span": None, "words": "always blank"})
             continue
         scaled = [(end - low) / (high - low) if high > low else 0.5 for end in span]
-        words = with_blanks(kind.figures(summary, summaries[-1]), summary.count / size)
+        words = with_blanks(kind.figures(summary, summaries[-1]), share)
         lines.append({"span": scaled, "words": words})
     return {"picture": "range", "lines": lines}
 

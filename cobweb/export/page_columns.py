@@ -136,8 +136,7 @@ class PageColumns:
     def _measured_terms(self, feature: Feature) -> dict[str, Any]:
         evidence = self._model.queries.evidence()
         position = feature.position
-        # A constant is measured by its own size, which may be that of a single cell.
-        unit = 1 if self._overall.is_withheld(feature) else evidence.number_unit[position]
+        unit = 1 if self._has_hidden_scale(feature) else evidence.number_unit[position]
         return {
             "origin": float(self.origins[position]),
             "unit": float(unit),
@@ -145,11 +144,18 @@ class PageColumns:
             "absence": float(evidence.absence_weight[position]),
         }
 
+    def _has_hidden_scale(self, feature: Feature) -> bool:
+        """Whether the tree's scale for a number comes from a few cells that may not be shown."""
+        position = feature.position
+        return bool(self._overall.withheld[position] and not self._overall.moments[M2, position])
+
     def _ramp(self, feature: Feature) -> dict[str, Any]:
         """The numbers and words at the ends of a colour scale, which leaves out the extremes."""
         kind = feature.kind
         overall = without_cycles(cast(Normal, self._overall.summary(feature)))
         if not isinstance(kind, Measured) or not overall.count or feature.label:
+            return {}
+        if self._has_hidden_scale(feature):
             return {}
         if kind.is_flag(overall):
             return {"ramp": [[0, "0%"], [1, "100%"]]}

@@ -110,7 +110,7 @@ class FeatureSpec:
             circles=circles,
             point_masses=point_masses,
             sections=Sections.of(model, sample),
-            bounds=WinsorBounds.of(ranges, (weights > 0) | _are_carried(model), fences),
+            bounds=WinsorBounds.of(ranges, weights > 0, fences),
         )
 
     def narrowed(self, sample: LeafSample) -> tuple["FeatureSpec", Ints]:
@@ -197,17 +197,6 @@ def _point_masses(model: Model, sample: LeafSample, weights: Floats) -> tuple[Po
             found.append((feature.position, transformed.position, weight))
     plain, transformed_features, weighed = np.array(found).reshape(-1, 3).T
     return PointMasses(plain.astype(int), transformed_features.astype(int), weighed), fences
-
-
-def _are_carried(model: Model) -> NDArray[np.bool_]:
-    """By position. These need no bounds, but the filter for sharing asks for their ranges."""
-    is_carried = np.zeros(len(model.hierarchy.origins), bool)
-    for column in model.schema.columns:
-        feature = column.features[0]
-        if column.weight == 0 and feature.position >= 0 and not feature.transform:
-            is_carried[feature.position] = True
-    is_carried[model.hierarchy.moments(ROOT)[KNOWN] == 0] = False
-    return is_carried
 
 
 def _wild_weight(sample: LeafSample, position: int, fences: Floats) -> float:

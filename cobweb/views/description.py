@@ -138,9 +138,14 @@ class Describer:
     def _is_silent_on(self, rows: int) -> bool:
         return not self.shows_rows and rows < sharing.LEAST_ROWS
 
+    def _summary(self, profile: Profile, feature: Feature) -> Summary:
+        if self.shows_rows or feature.kind.is_counted:
+            return profile.summary(feature)
+        return profile.trimmed.summary(feature)
+
     def _citable(self, profile: Profile, feature: Feature) -> Summary | None:
         """As much of a feature's summary as may be put in words."""
-        summary = profile.summary(feature)
+        summary = self._summary(profile, feature)
         if self.shows_rows:
             return summary
         if not isinstance(summary, Shares) or isinstance(summary, Hours):
@@ -161,21 +166,21 @@ class Describer:
         title = self.title(feature)
         kind = feature.kind
         inside = self._citable(profile, feature)
-        if inside is None:
-            return None
-        overall = self.overall.summary(feature)
-        trait = kind.trait(feature.column, title, inside, overall, profile.rows, self.baseline)
+        overall = self._summary(self.overall, feature)
+        trait = None
+        if inside is not None:
+            trait = kind.trait(feature.column, title, inside, overall, profile.rows, self.baseline)
         if trait and feature.index in middles and isinstance(kind, Measured):
             trait = kind.among_groups(
                 trait, title, cast(Normal, inside), cast(Normal, overall), middles[feature.index]
             )
-        if feature.index in self.common:
+        if feature.index in self.common and not self._is_silent_on(profile.summary(feature).known):
             trait = self._given_common_value(profile, feature, trait)
         if trait is None:
             return None
         column = self.overall.schema[feature.column]
         if isinstance(kind, Measured) or kind.is_multivalued:
-            filled = profile.known(column) / max(profile.rows, 1)
+            filled = max(map(profile.filled, column.stated))
             if filled < WELL_FILLED:
                 trait = replace(trait, text=with_blanks(trait.text, filled))
         if column.weight != 1:

@@ -2,8 +2,9 @@
 
 import copy
 import math
+import weakref
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
@@ -11,12 +12,14 @@ import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, Floats, Ints, Summaries
 from cobweb.model import Model
+from cobweb.privacy.sharing import LEAST_SHARE
 from cobweb.schema.distributions import Normal, Shares, Summary, Uneven
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.schema import Schema
 from cobweb.support.locks import cached
 from cobweb.support.versions import arguments_in, keys, stored_fields
 from cobweb.values import Value
+from cobweb.views.heaps import HeapCounter, Heaps
 from cobweb.views.leaf_samples import QUARTILE_ROWS, Quartiles, RowSample, quartiles_of
 
 Distribution = Summary | dict[str, Summary]  # by label, for a column of several features
@@ -45,9 +48,10 @@ class Profile:
         self.moments = moments
         self.quartiles = quartiles or {}
         self.sample: RowSample | None = None  # of the rows, while they are being described
-        # What a filter has left out: by position, some or all of the numbers; and some whole rows.
-        self.withheld = np.zeros(moments.shape[1], bool)
-        self.lacks_rows = False
+        # What a filter has left out: by position, so many numbers; and so many whole rows.
+        self.withheld: Floats = np.zeros(moments.shape[1])
+        self.withheld_rows = 0
+        self._count_heaps: Callable[[], Heaps] | None = None  # which takes time
         self._summaries: dict[int, Summary] = {}
 
     @classmethod
@@ -82,6 +86,8 @@ class Profile:
         summaries = hierarchy.summaries(np.array([index]))
         profile = cls.among(schema, hierarchy.origins, summaries, 0, quartiles)
         profile.sample = RowSample(hierarchy, find_leaves)
+        owner = weakref.proxy(model)  # which may remember this profile
+        profile._count_heaps = lambda: HeapCounter.of(owner).under(np.array([index]))
         return profile
 
     def with_sample(self, sample: RowSample) -> "Profile":
@@ -91,11 +97,45 @@ class Profile:
         return profile
 
     def state(self) -> dict[str, Any]:
-        return stored_fields(self, _KEYS)
+        withheld = [self.withheld, self.withheld_rows]
+        return stored_fields(self, _KEYS) | {"heaps": list(self.heaps), "withheld": withheld}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Profile":
-        return cls(**arguments_in(state, _KEYS))
+        profile = cls(**arguments_in(state, _KEYS))
+        if "heaps" in state:
+            profile.heaps = Heaps(*state["heaps"])
+            profile.withheld, profile.withheld_rows = state["withheld"]
+        return profile
+
+    @cached
+    def heaps(self) -> Heaps:
+        """They are set by whoever knows the rows' leaves."""
+        return self._count_heaps() if self._count_heaps else Heaps.none(self.moments[KNOWN])
+
+    @cached
+    def trimmed(self) -> "Profile":
+        """Without the few numbers that a mean would give away, alone or among many equal ones."""
+        is_exposed = self.heaps.are_exposed
+        if not is_exposed.any():
+            return copy.copy(self)
+        heaps = self.heaps.trimmed()
+        usual = np.where(heaps.known > 0, heaps.usual_values, 0)
+        moments = np.where(is_exposed, [heaps.known, usual, np.zeros(len(usual))], self.moments)
+        quartiles = {
+            at: [float(usual[at] + self.origins[at])] * 3 if is_exposed[at] else three
+            for at, three in self.quartiles.items()
+        }
+        trimmed = Profile(
+            self.schema, self.origins, self.rows, self.slots, self.counts, moments, quartiles
+        )
+        trimmed.heaps = heaps
+        return trimmed
+
+    @property
+    def lacks_rows(self) -> bool:
+        """Whether a filter has left out some whole rows."""
+        return self.withheld_rows > 0
 
     @property
     def stds(self) -> Floats:
@@ -103,11 +143,22 @@ class Profile:
         return np.asarray(np.sqrt(self.moments[M2] / np.maximum(self.moments[KNOWN], 1)))
 
     def is_withheld(self, feature: Feature) -> bool:
-        """Whether a filter has left out all that the rows have in this feature."""
+        """Whether a filter has left too little of this feature for it to stand for the rows."""
+        if self.lacks_rows and self.withheld_rows == self.rows:
+            return True
         if feature.kind.is_counted:
-            return self.lacks_rows and not len(self.slots)
-        position = feature.position
-        return bool(self.withheld[position] and not self.moments[KNOWN, position])
+            return False
+        known, _, squares = self.moments[:, feature.position]
+        withheld = self.withheld[feature.position]
+        return bool(squares == 0 and withheld > LEAST_SHARE * (known + withheld))
+
+    def filled(self, feature: Feature) -> float:
+        """The share of the rows that have a value. One that a filter has left out is no blank."""
+        known = self.summary(feature).known
+        if feature.kind.is_counted:
+            rows = self.rows - self.withheld_rows
+            return known / rows if rows else 1.0
+        return float(known + self.withheld.item(feature.position)) / max(self.rows, 1)
 
     @cached
     def tallies(self) -> dict[int, dict[int, int]]:

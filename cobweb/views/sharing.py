@@ -9,13 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from cobweb.engine import KNOWN, M2, MEAN, MISSING, ROOT, Floats, Ints
+from cobweb.engine import KNOWN, MEAN, MISSING, ROOT, Floats, Ints
 from cobweb.engine.arrays import sums
 from cobweb.model import Model
 from cobweb.privacy.identifiers import RARE
 from cobweb.privacy.sharing import (
     LEAST_ROWS,
-    LEAST_SHARE,
     OTHER,
     Mask,
     are_common,
@@ -26,11 +25,11 @@ from cobweb.privacy.sharing import (
 )
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.date import Date
-from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.schema.schema import Schema
 from cobweb.schema.transform import RobustTransform
 from cobweb.values import Value
+from cobweb.views.heaps import HeapCounter, Heaps
 from cobweb.views.leaf_samples import positions_of
 from cobweb.views.profile import Profile
 
@@ -79,10 +78,6 @@ class Filter:
         """What may be shown of some rows, without the numbers at the `withheld` positions."""
         return profile
 
-    def rests_on_few(self, profile: Profile) -> Mask:
-        """By position: whether the mean of these rows would give a few of their numbers away."""
-        return are_few(profile.moments[KNOWN])
-
     def ranges(self, ranges: Floats) -> Floats:
         """What may be shown of [lowest | highest, position]."""
         return ranges
@@ -91,15 +86,13 @@ class Filter:
 class SharingFilter(Filter):
     """Keeps the values that are common in one of some groups, and counts the others as `pool`.
 
-    The first of the `profiles` is that of all rows. `ranges` is [lowest | highest, position], and
-    is infinite where it is not known.
+    The first of the `profiles` is that of all rows.
     """
 
     shows_rows = False
 
-    def __init__(self, profiles: Sequence[Profile], ranges: Floats, pool: str = OTHER) -> None:
+    def __init__(self, profiles: Sequence[Profile], pool: str = OTHER) -> None:
         overall = profiles[0]
-        self._ends = _possible_point_masses(overall, ranges)
         known = overall.moments[KNOWN]
         self._is_scarce = known < LEAST_ROWS
         self.schema = _without_values(overall.schema)
@@ -134,94 +127,44 @@ class SharingFilter(Filter):
             counts[:] = 0
         slots = np.flatnonzero(counts)
 
-        moments = profile.moments.copy()
-        moments[MEAN] += profile.origins - self.origins
-        is_withheld = are_few(moments[KNOWN])
+        # A transformed feature tells what the plain one does, so neither is shown in full alone.
+        trimmed = profile.trimmed
+        is_exposed = trimmed.moments[KNOWN] < profile.moments[KNOWN]
+        is_withheld = by_column(self.schema, is_exposed) & ~is_exposed
         if withheld is not None:
-            is_withheld |= withheld
-        is_trimmed = self._trim_to_ends(moments)
-        for feature in self.schema.with_transform:
-            plain, transformed = positions_of(feature)
-            # Beside a point mass such as 0, a mean would give the few other numbers away.
-            if is_withheld[transformed] and not is_withheld[plain]:
-                is_trimmed[plain] = self._trim_to_point_mass(moments, feature)
-                is_withheld[plain] = not is_trimmed[plain]
-            is_withheld[transformed] |= is_withheld[plain]
-        moments[:, is_withheld | (moments[KNOWN] == 0)] = 0
+            is_withheld |= by_column(self.schema, withheld)
+        is_withheld |= trimmed.moments[KNOWN] == 0
+        shift = profile.origins - self.origins
+        moments = trimmed.moments.copy()
+        moments[MEAN] += shift
+        moments[:, is_withheld] = 0
         quartiles = {
             position: _rounded_quartiles(three)
-            for position, three in profile.quartiles.items()
+            for position, three in trimmed.quartiles.items()
             if not is_withheld[position]
         }
         shared = Profile(
             self.schema, self.origins, profile.rows, slots, counts[slots], moments, quartiles
         )
-        shared.withheld = is_withheld | is_trimmed
-        shared.lacks_rows = profile.rows < LEAST_ROWS
+        values, heap_counts = trimmed.heaps
+        shared.heaps = Heaps(values + shift, np.where(is_withheld, 0, heap_counts))
+        shared.withheld = profile.withheld + profile.moments[KNOWN] - moments[KNOWN]
+        shared.withheld_rows = profile.rows if profile.rows < LEAST_ROWS else profile.withheld_rows
         shared.sample = profile.sample
         return shared
-
-    def rests_on_few(self, profile: Profile) -> Mask:
-        moments = profile.moments.copy()
-        moments[MEAN] += profile.origins - self.origins
-        return are_few(moments[KNOWN]) | self._trim_to_ends(moments)
-
-    def _trim_to_ends(self, moments: Floats) -> Mask:
-        """Where nearly all cells are at an end of the range, leave out the others. Say where."""
-        is_trimmed = np.zeros(moments.shape[1], bool)
-        varies = moments[M2] > (1e-6 * np.ptp(self._ends, axis=0)) ** 2  # by more than rounding
-        for end in self._ends - self.origins:
-            others = _effective_cells(moments, end)
-            at = varies & are_few(others) & (others <= LEAST_SHARE * moments[KNOWN])
-            moments[KNOWN, at] -= others[at]
-            moments[MEAN, at] = end[at]
-            moments[M2, at] = 0
-            is_trimmed |= at
-        return is_trimmed
-
-    def _trim_to_point_mass(self, moments: Floats, feature: Feature) -> bool:
-        """If nearly all cells are at a point mass, leave out the others. Say whether it did."""
-        plain, transformed = positions_of(feature)
-        cells, others = moments[KNOWN, [plain, transformed]]
-        masses = feature.transform.point_masses if feature.transform else ()
-        if len(masses) != 1 or not are_few(others) or others > LEAST_SHARE * cells:
-            return False
-        moments[:, plain] = cells - others, masses[0] - self.origins[plain], 0
-        return True
 
     def ranges(self, ranges: Floats) -> Floats:
         return np.where(self._is_scarce, 0, rounded_outward(ranges))
 
 
-def _effective_cells(moments: Floats, end: Floats) -> Floats:
-    """How many cells make up the distance of a mean from an end, by Kish's (1965) effective size.
-
-    It is exact if those cells are equal, and otherwise lower.
-    """
-    gap = moments[MEAN] - end
-    total = moments[KNOWN] * gap
-    with np.errstate(all="ignore"):
-        return np.asarray(np.rint(total**2 / (moments[M2] + total * gap)))
-
-
-def _possible_point_masses(overall: Profile, ranges: Floats) -> Floats:
-    """The ends of the columns that have no transform to name their point masses; else NaN.
-
-    A flag is left alone if both its values are common, as a category would be.
-    """
-    schema = overall.schema
-    ends = np.full(ranges.shape, np.nan)
-    for column in schema.columns:
-        feature = column.features[0]
-        is_declared_plain = column.name in schema.options.plain
-        if isinstance(column.kind, Numeric) and not (feature.transform or is_declared_plain):
-            ends[:, feature.position] = ranges[:, feature.position]
-    ends[~np.isfinite(ends)] = np.nan
-    known, means, m2 = overall.moments[[KNOWN, MEAN, M2]]
-    below, above = abs(ends - overall.origins - means)
-    is_flag = np.isclose(m2, known * below * above, rtol=1e-9, atol=0)  # the most that it can be
-    are_both_common = known * np.minimum(below, above) > (LEAST_ROWS - 0.5) * (below + above)
-    return np.where(is_flag & are_both_common, np.nan, ends)
+def by_column(schema: Schema, marks: Mask) -> Mask:
+    """Extend marks by position from each plain or transformed feature to the other."""
+    extended = marks.copy()
+    for feature in schema.with_transform:
+        plain, transformed = positions_of(feature)
+        extended[plain] = marks[plain] or marks[transformed]
+        extended[transformed] = extended[plain]
+    return extended
 
 
 def _without_values(schema: Schema) -> Schema:
@@ -271,9 +214,7 @@ class ShownConcepts:
         """The root's children stand in for groups."""
         overall = Profile.of(model, ROOT)
         tops = [Profile.of(model, child) for child in model.hierarchy.children(ROOT)]
-        sharing = (
-            Filter(overall) if rows else SharingFilter([overall, *tops], model.hierarchy.ranges)
-        )
+        sharing = Filter(overall) if rows else SharingFilter([overall, *tops])
         return cls(model, sharing, {ROOT: sharing.profile(overall)})
 
     def profile(self, concept_id: int) -> Profile | None:
@@ -292,14 +233,27 @@ class ShownConcepts:
         children = np.array(hierarchy.children(index))
         children = children[np.argsort(hierarchy.ids(children))]
         is_shown = shown_parts(hierarchy.sizes(children))
-        known = hierarchy.moments(children)[:, KNOWN]
-        # The children that are not shown count as one part, whose figures subtraction gives.
-        rest = known[~is_shown].sum(axis=0)
-        is_known = np.zeros(known.shape, bool)
-        is_known[is_shown] = shown_parts(np.vstack([known[is_shown], rest * are_few(rest)]))[:-1]
-        for place, child in enumerate(children.tolist()):
-            profile = None
-            if whole is not None and not whole.lacks_rows and is_shown[place]:
-                withheld = (whole.withheld | ~is_known[place]) & (known[place] > 0)
-                profile = self.filter.profile(Profile.of(self._model, child), withheld)
-            self._profiles.setdefault(int(hierarchy.ids(child)), profile)
+        profiles = {}
+        if whole is not None and not whole.lacks_rows and is_shown.any():
+            parts = [Profile.of(self._model, child) for child in children[is_shown].tolist()]
+            rest = HeapCounter.of(self._model).under(children[~is_shown])
+            is_withheld = _hidden_with(rest, [part.heaps for part in parts]) | (whole.withheld > 0)
+            for child, part, withheld in zip(children[is_shown], parts, is_withheld, strict=True):
+                profiles[child] = self.filter.profile(part, withheld)
+        for child in children:
+            self._profiles.setdefault(int(hierarchy.ids(child)), profiles.get(child))
+
+
+def _hidden_with(rest: Heaps, parts: Sequence[Heaps]) -> Mask:
+    """[part, position]: what to leave out, lest subtraction expose the cells that are not shown.
+
+    Those are the `rest`, and what is trimmed from the parts. The smallest part that covers them is
+    left out with them or, if none does, every part.
+    """
+    whole = rest._replace(counts=np.array([part.counts for part in parts]))
+    shown = whole.trimmed()
+    hidden = rest._replace(counts=rest.counts + (whole.counts - shown.counts).sum(axis=0))
+    covers = ~hidden._replace(counts=hidden.counts + shown.counts).are_exposed
+    smallest = np.where(covers, shown.known, np.inf).argmin(axis=0)
+    is_company = np.equal.outer(np.arange(len(parts)), smallest) | ~covers.any(axis=0)
+    return np.asarray(is_company & hidden.are_exposed)

@@ -9,6 +9,7 @@ import random
 import re
 import sqlite3
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -264,6 +265,133 @@ def test_nor_is_one_in_a_column_too_sparse_for_a_transform(tmp_path, options, ot
     clustering.save(tmp_path / "groups")
     means = [group.distribution("bonus").mean for group in Clustering.load(tmp_path / "groups")]
     assert sorted(means) == pytest.approx([0, np.mean(bonuses[200:])])
+
+
+def sparse_table(seed, usual, n_others):
+    """Two groups that nearly always have a usual bonus. The first has only a few others."""
+    rng = random.Random(seed)
+    secrets = [round(rng.uniform(2e4, 9e4), 3) * sign for sign in (1, -1, 1)[: 1 + seed % 3]]
+    others = [round(rng.uniform(2e4, 9e4), 3) * (-1) ** n for n in range(n_others)]
+    rows = []
+    for group, numbers in enumerate([secrets, others]):
+        bonuses = numbers + [usual[group]] * (300 - 40 * group - len(numbers))
+        rng.shuffle(bonuses)
+        for bonus in bonuses:
+            kg = round(rng.gauss(20 + 30 * group, 2), 6)
+            rows.append({"plan": PLANS[group], "tier": "xy"[group], "kg": kg, "bonus": bonus})
+    return rows
+
+
+def totals_in_each_output(tree, clustering, tmp_path):
+    """For each box or group: its parent, its count of bonuses, and their total."""
+    clustering.save(tmp_path / "groups")
+    loaded = Clustering.load(tmp_path / "groups")
+    groups = [group for group, _ in loaded._with_nodes()]
+    data = data_in(export.to_html(tree, clustering=clustering))
+    index = [column["name"] for column in data["columns"]].index("bonus")
+    origin = data["columns"][index]["origin"]
+    page = {box["id"]: (box["parent"], *box["cells"][index][:2]) for box in data["concepts"]}
+    file = {"": (None, loaded[0]._overall.distributions()["bonus"])}
+    file |= {g.label: (g.label.rpartition(".")[0], g.distribution("bonus")) for g in groups}
+    return {
+        "page": {box: (up, n, n * (mean + origin)) for box, (up, n, mean) in page.items()},
+        "file": {box: (up, s.count, s.count and s.count * s.mean) for box, (up, s) in file.items()},
+    }
+
+
+SPARSE_OPTIONS = [{}, {"plain": ["bonus"]}, {"weights": {"bonus": 0.01}}, {"carry": ["bonus"]}]
+
+
+@pytest.mark.parametrize("find", ["arrange", "cut"])
+@pytest.mark.parametrize("options", SPARSE_OPTIONS, ids=str)
+@pytest.mark.parametrize(
+    ("seed", "usual", "n_others"),
+    [(0, (0, 0), 8), (1, (0, 0), 0), (2, (250, 250), 12), (3, (0, 0), 90), (4, (19.5, 99.5), 8)],
+)
+def test_no_total_gives_away_a_few_numbers_among_usual_ones(
+    seed, usual, n_others, options, find, tmp_path
+):
+    rows = sparse_table(seed, usual, n_others)
+    tree = ConceptTree(**options).fit(rows)
+    clustering = getattr(tree, find)(2)
+    unusual = [row["bonus"] for row in rows if row["bonus"] not in usual]
+    few = [some for size in range(1, 4) for some in combinations(unusual[:15], size)]
+    few = [*few, *((number,) for number in unusual)]
+    for output, boxes in totals_in_each_output(tree, clustering, tmp_path).items():
+        figures = [(cells, total) for _, cells, total in boxes.values()]
+        for box, (_, cells, total) in boxes.items():
+            parts = [part for up, *part in boxes.values() if up == box]
+            if parts:
+                figures.append(np.subtract((cells, total), np.sum(parts, axis=0)))
+        for value in set(usual):
+            excesses = [abs(total - cells * value) for cells, total in figures]
+            sums = [abs(sum(some) - len(some) * value) for some in few]
+            assert not np.isclose(np.c_[excesses], sums, rtol=0, atol=1e-6).any(), output
+
+
+@pytest.mark.parametrize("options", SPARSE_OPTIONS[1:], ids=str)
+@pytest.mark.parametrize("seed", range(3))
+def test_no_output_tells_what_a_few_numbers_among_usual_ones_are(seed, options, tmp_path, cobweb):
+    """They are changed by too little to move a group or the ends of a rounded range."""
+    rng = random.Random(seed)
+    usual = [0, 250, -7.5][seed]
+    secrets = [41000, -43000, 45000][: seed + 1]
+    others = [(-1) ** n * rng.uniform(6e4, 9e4) for n in range(8)]
+    found = []
+    for change in (0, 900):
+        bonuses = [secret + change for secret in secrets] + [usual] * (60 - len(secrets))
+        bonuses += others + [usual] * 192
+        rows = [
+            {"plan": PLANS[n < 60], "tier": "xy"[n < 60], "bonus": bonus}
+            for n, bonus in enumerate(bonuses)
+        ]
+        tree = ConceptTree(**options).fit(rows)
+        clustering = tree.arrange(2)
+        tree.save(tmp_path / f"model{change}")
+        clustering.save(tmp_path / "groups")
+        found.append(
+            {
+                "page": data_in(export.to_html(tree))["charts"],
+                "picture": export.to_dot(tree),
+                "profile": clustering.profile(),
+                "outline": cobweb("show", tmp_path / f"model{change}").partition("\n")[2],
+                "descriptions": [group.description for group in clustering],
+                "concepts": [tree[group.concept].describe() for group in clustering],
+                "file": Clustering.load(tmp_path / "groups").profile(),
+            }
+        )
+        means = [row["figure"] for row in clustering.profile() if row["statistic"] == "mean"]
+        assert usual == 0 or 0 not in means  # no mean is a wrong guess at the usual value
+    for output in found[0]:
+        # The last digits of a figure, and the ids of concepts, may differ.
+        texts = [re.sub(r"(?<=\.\d{6})\d+|\bc\d+", "", str(each[output])) for each in found]
+        assert texts[0] == texts[1], output
+
+
+@pytest.mark.parametrize("options", SPARSE_OPTIONS[:2], ids=str)
+def test_a_description_gives_a_groups_usual_number_without_its_one_other(options):
+    rng = random.Random(0)
+    rows = [{"plan": "basic", "bonus": rng.uniform(10, 30)} for _ in range(100)]
+    rows += [{"plan": "family", "bonus": bonus} for bonus in [80] * 39 + [91.73]]
+    tree = ConceptTree(**options).fit(rows)
+    group = tree.arrange(2).groups[1]
+    assert group.size == 40
+    for text in (group.description, tree[group.concept].describe(), export.to_dot(tree)):
+        assert re.search("bonus 80( in 98%)?, overall", text)
+
+
+def test_cells_that_are_left_out_are_not_called_blank(tmp_path):
+    rows = sparse_table(0, (0, 0), 8)
+    for n, row in enumerate(rows):
+        row["fee"] = n % 7 if n < 3 or n >= 400 else None
+    rows.append({"plan": "secretive", "tier": "z", "kg": 987.6, "bonus": 0, "fee": None})
+    clustering = ConceptTree(carry=["bonus", "fee"], plain=["kg"]).fit(rows).cut(3)
+    assert [group.size for group in clustering] == [300, 260, 1]
+    clustering.save(tmp_path / "groups")
+    for each in (clustering, Clustering.load(tmp_path / "groups")):
+        blanks = [row for row in each.profile() if row["statistic"] == "blank"]
+        assert [(row["group"], row["column"]) for row in blanks] == [(1, "fee")]
+        assert blanks[0]["overall"] == pytest.approx(398 / 561)
 
 
 def with_a_loner():
