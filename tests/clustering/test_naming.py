@@ -251,3 +251,14 @@ def test_a_number_before_a_question_does_not_hide_what_it_shares(number):
     things = ["price", "delivery speed"]
     names = [f"{number.format(n)}How satisfied are you with the {t}?" for n, t in enumerate(things)]
     assert list(shortened(names).values()) == things
+
+
+@pytest.mark.parametrize(
+    ("value", "spread", "text"),
+    [(2.310613, 5, "2.31"), (19.99, 900, "19.99"), (0.004, 90, "0.004")],
+)
+def test_a_common_value_has_the_digits_that_tell_it_apart(value, spread, text):
+    rng = np.random.default_rng(0)
+    rows = [{"x": value}] * 200
+    rows += [{"x": value + spread * rng.uniform(0.5, 2)} for _ in range(100)]
+    assert ConceptTree().fit(rows).cut(2)[0].name == f"x {text}"

@@ -222,8 +222,8 @@ class Measured(Simple):
     def spread_text(self, std: float, scale: float) -> str:
         """The same for a standard deviation."""
 
-    def exact_text(self, number: float) -> str:
-        """A number that rows really have, in the column's own terms."""
+    def exact_text(self, number: float, scale: float = 0) -> str:
+        """A number that rows really have, told apart from those that lie `scale` away."""
         return self.mean_text(number, 0)
 
     def is_flag(self, overall: Normal) -> bool:
@@ -299,10 +299,12 @@ class Measured(Simple):
         """
         ours, theirs = splits
         value = ours.value
-        figure = self.exact_text(value)
+        neighbours = (theirs.median_below, theirs.median_above)
+        gap = min([overall.std, *(abs(n - value) for n in neighbours if abs(n - value) > 0)])
+        figure = self.exact_text(value, gap)
         below, above = (f"{title} {side} {figure}" for side in self.sides)
         if theirs.only_other is not None:
-            below = f"{title} {self.exact_text(theirs.only_other)}"
+            below = f"{title} {self.exact_text(theirs.only_other, gap)}"
             above = below
         parts = [
             _Part(below, ours.below, theirs.below, Claim(high=value, is_strict=True)),
@@ -381,9 +383,9 @@ class Measured(Simple):
 
     def centre_text(self, some: Normal, overall: Normal) -> str:
         """The mean or median of some rows, as finely as all rows call for."""
-        if some.std == 0:
-            return self.exact_text(some.mean)
         scale = overall.resolution(some.centre) if isinstance(overall, Uneven) else overall.std
+        if some.std == 0:
+            return self.exact_text(some.mean, scale)
         return self.mean_text(some.centre, scale)
 
     def makeup(self, summary: Normal) -> dict[str, int] | str:

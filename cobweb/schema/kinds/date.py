@@ -328,7 +328,7 @@ class Date(Measured):
             return moment.date().isoformat()
         return moment.isoformat(" ", "minutes" if scale >= 600 else "seconds")
 
-    def exact_text(self, number: float) -> str:
+    def exact_text(self, number: float, scale: float = 0) -> str:
         return self.mean_text(number, 0).removesuffix(":00").removesuffix(" 00:00")
 
     def page_terms(self, overall: Normal) -> dict[str, Any]:

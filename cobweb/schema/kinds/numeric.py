@@ -309,10 +309,13 @@ class Numeric(Measured, NumberStyle):
         # Two fields may as well be hours and minutes, so they are given no unit.
         return span_text(mean) if self.span == _THREE_FIELDS else spell_duration(mean, self.span)
 
-    def exact_text(self, number: float) -> str:
+    def exact_text(self, number: float, scale: float = 0) -> str:
         if self.span:
             return self.mean_text(number, 0)
         # A long fraction is cut short, but no amount of money is.
+        if scale > 0 and number != 0:
+            finest = min(scale, abs(number) / 10)
+            number = round(number, max(2, 1 - math.floor(math.log10(finest))))
         digits = 7 if abs(number) < 1e5 else 12
         return f"{number:z.{digits}g}"
 
