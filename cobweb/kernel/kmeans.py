@@ -25,8 +25,10 @@ def lloyd(
                 labels[point] = centre if is_nearer else labels[point]
                 nearest[point] = distances[point] if is_nearer else nearest[point]
             masses[centre] = 0.0
+        after = 0.0
         for point in range(len(sizes)):
             masses[labels[point]] += sizes[point]
+            after += sizes[point] * nearest[point]
         for centre in range(len(centres)):
             if masses[centre] != 0:  # a centre with no points stays where it is
                 for axis in range(len(points)):
@@ -36,18 +38,9 @@ def lloyd(
             share = sizes[point] / masses[centre]
             for axis in range(len(points)):
                 centres[centre, axis] += points[axis, point] * share
-        after = _inertia(sizes, nearest, nearest)
         if after >= before * 0.999:
             return
         before = after
-
-
-@routine
-def _centre_on_point(points: Floats, point: int, centre: Floats, distances: Floats) -> None:
-    """Move a centre to a point, and write its squared distances."""
-    for axis in range(len(points)):
-        centre[axis] = points[axis, point]
-    _squared_distances(points, centre, distances)
 
 
 @routine
@@ -58,12 +51,3 @@ def _squared_distances(points: Floats, centre: Floats, distances: Floats) -> Non
         coordinate = centre[axis]
         for point in range(len(distances)):
             distances[point] += (points[axis, point] - coordinate) ** 2
-
-
-@routine
-def _inertia(sizes: Floats, first: Floats, second: Floats) -> float:
-    """The sum over all rows of the lesser of two squared distances."""
-    total = 0.0
-    for point in range(len(sizes)):
-        total += sizes[point] * min(first[point], second[point])
-    return total

@@ -88,11 +88,6 @@ class Uneven(Normal):
     def as_compared(self) -> Normal:
         return self.reshaped
 
-    @property
-    def point_mass_share(self) -> float:
-        """The share of the known cells that lie at a point mass, such as 0."""
-        return 1 - self.reshaped.count / self.count
-
     def resolution(self, number: float) -> float:
         """The size of the differences that matter near a number."""
         if number == 0:
