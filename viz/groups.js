@@ -66,7 +66,14 @@ function groupButton(group) {
 
 function startGroups() {
   const cards = groups.map(groupCard);
-  fill(byId("groups"), cards).classList.toggle("brief", groups.length > MOST_FULL_CARDS);
+  const underFamilies = data.families.flatMap(({ name, numbers }) => [
+    element("h3.family", {}, phrase(name)),
+    ...numbers.map((number) => cards[number]),
+  ]);
+  fill(byId("groups"), underFamilies.length ? underFamilies : cards).classList.toggle(
+    "brief",
+    groups.length > MOST_FULL_CARDS,
+  );
   watch(["group"], () =>
     cards.forEach((card, at) => {
       card.firstChild.ariaPressed = card.classList.toggle("picked", groups[at] === state.group);

@@ -70,6 +70,7 @@ def page_data(
             _outline(group, nodes, clustering._predictor, levels) | _card(group, columns, has_boxes)
             for group, nodes in zip(groups, clustering._predictor.members, strict=True)
         ],
+        "families": [family._asdict() for family in levels.clustering.families],
         "charts": charts_of(groups, columns),
     }
     writer = _BoxWriter(model, columns, levels, depth, DATA_BYTES - byte_size(data))

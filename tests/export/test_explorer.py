@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cobweb import ConceptTree, export
+from cobweb import ConceptTree, datasets, export
 
 
 @pytest.fixture(scope="module")
@@ -257,3 +257,14 @@ def test_a_colour_scale_spans_most_of_a_skewed_column(data_in):
     tree = ConceptTree().fit([{"amount": amount} for amount in amounts])
     (low, _), (high, _) = data_in(export.to_html(tree))["columns"][0]["ramp"]
     assert np.mean([amounts < low, amounts > high], axis=1) == pytest.approx(0.05, abs=0.025)
+
+
+def test_many_cards_lie_under_their_families(explore):
+    tree = ConceptTree(carry=["class"]).fit(datasets.load("soybean"))
+    clustering = tree.arrange(19)
+    page = explore(tree, max_depth=1)
+    expected = []
+    for name, numbers in clustering.families:
+        expected += [name, *(clustering[number].name for number in numbers)]
+    assert len(clustering.families) > 1
+    assert page.locator("#groups .family, #groups strong").all_inner_texts() == expected
