@@ -1,8 +1,9 @@
 """Everything a tree knows: its schema and its hierarchy, kept in step under one lock."""
 
+import copy
 import math
 import weakref
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -195,6 +196,12 @@ class Model:
         if encoded := encode_plain_row(self.schema, row, Use.QUERY, skip):
             return self.row_buffer.put(*encoded)
         return self.row_buffer.take(self.query([row], skip))
+
+    def with_codes(self, codes: Collection[Hashable]) -> "Model":
+        """A view of the same concepts, for reading only, in which these columns are carried."""
+        view = copy.copy(self)
+        view.schema = self.schema.copy(codes)
+        return view
 
     def flattened(self) -> FlatTree:
         self._sync(0)

@@ -45,7 +45,7 @@ class Outline:
                     continue
                 if column.name == self.label and not feature.label:
                     yield name, _commonest_first(self.classes[group.number])
-                elif column.weight == 0:
+                elif column in group._profile.schema.carried:
                     summary = group._profile.summary(feature)
                     is_shown = summary.known or feature.kind.is_counted
                     yield name, feature.kind.makeup(summary) if is_shown else "unknown"

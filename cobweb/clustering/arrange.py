@@ -25,7 +25,7 @@ def arrange(model: Model, request: Request) -> Clustering:
     model.require_rows()
     hierarchy = model.hierarchy
     spare = spare_concepts(hierarchy, len(hierarchy.leaves()))
-    request = request._replace(max_groups=min(request.max_groups, max(spare, 1)))
+    request = request._replace(room=max(spare, 1))
     clustering, leaf_nodes = find_groups(model, request, with_subgroups=True)
 
     # The top has the root, and then a node for each group and subgroup. A lone group is the root.
@@ -69,6 +69,7 @@ def _families(model: Model, clustering: Clustering) -> tuple[Family, ...]:
     while len(queue) < math.sqrt(clustering.k):
         for child in hierarchy.children(heapq.heappop(queue)[-1]):
             heapq.heappush(queue, (-len(numbers[child]), numbers[child][0], child))
+    model = model.with_codes(clustering._predictor.schema.codes)
     describer = Describer(Profile.of(model, ROOT))
     return tuple(
         Family(describer.name(Profile.of(model, index)), tuple(numbers[index]))

@@ -21,12 +21,13 @@ from cobweb.clustering.warm_start import Earlier, Matches, carry_forward, number
 from cobweb.engine import NONE, Ints
 from cobweb.engine.regroup import spare_concepts
 from cobweb.errors import CobwebError, LimitError, warn
+from cobweb.mixture.codes import codes_among
 from cobweb.mixture.dependence import dependent_slots
 from cobweb.mixture.features import FeatureSpec
 from cobweb.mixture.model import likeliest
 from cobweb.mixture.sample import LeafSample, sample_leaves
 from cobweb.mixture.search import Search
-from cobweb.mixture.selection import MAX_GROUPS, Selection, choose_k, fit_k
+from cobweb.mixture.selection import LADDER, MAX_GROUPS, Selection, choose_k, fit_k
 from cobweb.mixture.stability import stability_of
 from cobweb.model import Model
 from cobweb.support.text import counted
@@ -40,8 +41,9 @@ class Request(NamedTuple):
 
     k: int | None = None
     like: Clustering | None = None
-    max_groups: int = MAX_GROUPS
+    max_groups: int | None = None
     min_share: float = 0.0
+    room: int = MAX_CONCEPTS  # for groups, under a cap
 
     @classmethod
     def checked(
@@ -56,7 +58,7 @@ class Request(NamedTuple):
         return cls(
             like.k if like and k is None and not is_bounded else k,
             like,
-            MAX_GROUPS if max_groups is None else whole("max_groups", max_groups, 1, MAX_CONCEPTS),
+            None if max_groups is None else whole("max_groups", max_groups, 1, MAX_CONCEPTS),
             0.0 if min_share is None else real("min_share", min_share, 0, 1),
         )
 
@@ -83,13 +85,21 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     hierarchy = model.hierarchy
     seed = model.schema.options.seed
     leaves = hierarchy.leaves()
-    k, like, max_groups, min_share = request
+    k, like, max_groups, min_share, room = request
     keeps_edits = like is not None and like._predictor.is_edited and k == like.k
     if like is not None and keeps_edits:
         k = len(like._predictor.top_nodes)
     fitted_k = 1 if k is None else min(whole("k", k, 1, MAX_CONCEPTS), len(leaves))
     sample = sample_leaves(hierarchy, leaves, fitted_k)
     _require_room(model, sample, fitted_k)
+
+    codes = like._predictor.schema.codes if like else codes_among(model, sample)
+    if codes:
+        model = model.with_codes(codes)
+    if max_groups is None:
+        # The rows of each patient or school lie in a clump, but a group for each would say nothing.
+        max_groups = LADDER if codes else MAX_GROUPS
+    max_groups = min(max_groups, room)
 
     # The top mixture
     spec = FeatureSpec.of(model, sample)

@@ -179,7 +179,7 @@ class Group(Versioned):
     @property
     def makeup(self) -> dict[Hashable, Distribution]:
         """Its distribution in each carried column."""
-        carried = (column for column in self._profile.schema.columns if column.weight == 0)
+        carried = self._profile.schema.carried
         return {column.name: self._profile.distribution(column) for column in carried}
 
     def __repr__(self) -> str:

@@ -100,6 +100,11 @@ def caveats(groups: Sequence[Group], are_distinct: bool | None) -> str:
     if overall.schema.options.window:
         rows = counted(overall.rows, "row")
         notes.append(f"These groups describe only the window: the last {rows}.")
+    for code in overall.schema.codes:
+        notes.append(
+            f"The column {printable(code)} looks like a code, so it has no say in the groups; "
+            "declare it numeric if it is an amount."
+        )
     column = restated_column(groups)
     if column is not None:
         look = "; the subgroups say more" if any(group.subgroups for group in groups) else ""

@@ -397,7 +397,7 @@ class Clustering(Versioned):
         return f"Stability when rows are resampled, 1 at best: {listed}. {shaky}".strip()
 
     def caveats(self) -> str:
-        """Say if the groups describe only a window, slice one cloud, or restate one column."""
+        """Say if the groups are of a window, pass over a code, are slices, or restate a column."""
         return caveats(self.groups, self.are_distinct)
 
     def _notes(self) -> list[str]:

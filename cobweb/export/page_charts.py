@@ -44,7 +44,7 @@ def charts_of(groups: Sequence[Group], page: PageColumns) -> list[Chart]:
     profiles = [group._profile for group in groups[:MAX_GROUPS]]
     profiles.append(groups[0]._overall)
     ranked = columns_by_importance(groups)
-    carried = [column for column in ranked if column.weight == 0][:MAX_CARRIED]
+    carried = groups[0]._overall.schema.carried[:MAX_CARRIED]
     room = MAX_CHARTED_COLUMNS - len(carried)
     active = [column for column in ranked if column.weight > 0][:room]
     charts = []

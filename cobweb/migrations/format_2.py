@@ -49,6 +49,10 @@ def _keep_named_columns(schema: State) -> State:
     return schema | {"options": options | {"keep": [*kept, *added]}}
 
 
+def _add_codes(schema: State) -> State:
+    return schema | {"codes": []}
+
+
 def _upgrade_schemas_in(header: State) -> State:
     """Apply the steps for a pickled schema to the tree's schema and to that of the groups."""
     header = dict(header)
@@ -92,7 +96,7 @@ def _upgrade_groups_in(header: State) -> State:
 
 
 STEPS: dict[str, list[Callable[[State], State]]] = {
-    "Schema": [_replace_flags_by_kinds, _keep_named_columns],
+    "Schema": [_replace_flags_by_kinds, _keep_named_columns, _add_codes],
     "Group": [_upgrade_group],
     "Clustering": [_upgrade_clustering],
     "header": [_upgrade_schemas_in, _upgrade_groups_in],

@@ -2,6 +2,7 @@
 
 sample      the leaves that the model is fitted to
 features    what it needs to know of the columns; with bounds, sections and dependence
+codes       the numbers that it must not take for amounts
 model       its parameters, and the E step
 m_step      the M step; with factors, for the correlations among numbers
 em          the two steps in turn

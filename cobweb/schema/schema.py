@@ -72,6 +72,8 @@ class Schema(Versioned):
         For each column of text, the words that are still too rare to store.
     parents : dict
         For each column that sums up a row's parts, the column of those parts.
+    codes : tuple
+        Only in the schema of some groups: the columns that they carry, since those are codes.
     made_from_file, keep_case, missing
         How files were read, which then holds for any table.
     is_thinned : bool
@@ -94,6 +96,7 @@ class Schema(Versioned):
         self.relevance: dict[Hashable, float] = {}
         self.waiting: dict[Hashable, Waiting] = {}
         self.parents: dict[Hashable, Hashable] = {}
+        self.codes: tuple[Hashable, ...] = ()
         self.made_from_file = False
         self.keep_case = False
         self.missing: tuple[str, ...] | None = None
@@ -112,6 +115,11 @@ class Schema(Versioned):
     def kind_of(self, name: Hashable) -> Kind | None:
         """The kind that a column has or is expected to have, if any."""
         return self.by_name[name].kind if name in self.by_name else self.expected.get(name)
+
+    @property
+    def carried(self) -> list[Column]:
+        """The columns that the user has had carried, in order to see them in the groups."""
+        return [c for c in self.columns if c.weight == 0 and c.name not in self.codes]
 
     def roles(self) -> dict[Hashable, str]:
         """For each column: the name of its kind, or "carried", "parts" or "ignored"."""
@@ -147,7 +155,7 @@ class Schema(Versioned):
         n_measured = len(self.measured) + sum(not part.is_counted for part in parts.values())
         require_at_most(MAX_COLUMNS, n_features, "columns", "ignore some")
         require_at_most(MAX_NUMERIC_COLUMNS, n_measured, "numeric columns", "ignore some")
-        column = Column(name, kind, self.options.weight_of(name))
+        column = Column(name, kind, 0.0 if name in self.codes else self.options.weight_of(name))
         self.columns.append(column)
         self.by_name[name] = column
         self._index_name(name)
@@ -423,9 +431,10 @@ class Schema(Versioned):
         other.leave_out(self.left_out)
         return other
 
-    def copy(self) -> "Schema":
-        """A schema with the same features and slots, without the words that are waiting."""
+    def copy(self, codes: Iterable[Hashable] = ()) -> "Schema":
+        """One with the same features and slots, and any further codes, but no waiting words."""
         other = self.blank()
+        other.codes = (*self.codes, *codes)
         other._add_columns(self._column_kinds(), self._transforms())
         for ours, theirs in zip(self.features, other.features, strict=True):
             theirs.slots.update(ours.slots)
@@ -472,6 +481,7 @@ class Schema(Versioned):
                 for name, waiting in self.waiting.items()
             ],
             "parents": to_json(tuple(self.parents.items())),
+            "codes": to_json(self.codes),
             "slot_features": self.slot_feature[1:],
             "slot_values": [to_json(value) for value in self.slot_value[1:]],
         }
@@ -492,6 +502,7 @@ class Schema(Versioned):
             index: (source_index, RobustTransform.from_json(transform))
             for index, source_index, transform in state["shapes"]
         }
+        schema.codes = tuple(from_json(state["codes"]))
         schema._add_columns(_kinds_from_json(state["columns"]), transforms)
         for index, share in state["shares"]:
             schema.set_share(schema.features[index], real("a set's share", share, 1e-9, 1e3))
