@@ -22,7 +22,12 @@ from cobweb.engine import Ints, Rows
 from cobweb.engine.arrays import after, longest, take, variances_of
 from cobweb.errors import CobwebError
 from cobweb.learning import parallel, refit, target
-from cobweb.learning.identifiers import checkpoints_among, first_signs, judge_stream, leave_out
+from cobweb.learning.identifiers import (
+    checkpoints_among,
+    first_signs,
+    judge_stream,
+    leave_out,
+)
 from cobweb.learning.prune import Usage, drop_unused_if_stale, prune, pruned_table
 from cobweb.learning.refine import refine_top
 from cobweb.learning.row_order import canonical_order
@@ -49,19 +54,23 @@ class Admitted(NamedTuple):
     signs: Mapping[int, set[Hashable]] = {}  # by row of a stream: the columns that it may give away
     masked: Sequence[Hashable] = ()  # the columns that have their first masked value
 
-    def warn(self) -> None:
-        warn_of(self.left_out)
-        warn_of_masks(self.masked)
-
 
 # Step 1: from a table to encoded rows
 
 
-def admit(model: Model, table: Table, *, as_batch: bool, in_order: bool = False) -> Admitted:
+def admit(
+    model: Model,
+    table: Table,
+    *,
+    as_batch: bool,
+    in_order: bool = False,
+    judged: Collection[Hashable] = (),
+) -> Admitted:
     """Screen and encode rows that are about to be learned. If this raises, nothing has changed.
 
     With `as_batch`, the rows are taken to show all that there is to know of any new columns. With
-    `in_order` too, they are still encoded as a stream's, which may go on in any chunks.
+    `in_order` too, they are still encoded as a stream's, which may go on in any chunks. Without
+    `as_batch`, the columns in `judged` are those that the whole table has shown should stay.
     """
     drop_unused_if_stale(model)
     if not model.schema.columns and model.schema.options.masks() and len(table):
@@ -74,13 +83,13 @@ def admit(model: Model, table: Table, *, as_batch: bool, in_order: bool = False)
         left_out = find_identifiers(schema, frame)
         kept = [cells for cells in frame.columns if cells.name not in left_out]
         table = replace(frame, columns=kept)
-    else:
+    elif schema.options.target not in judged:
         _refuse_personal_target(schema)
     n_columns, n_slots = schema.extent
     rows = model.encode_to_learn(table)
     masked = schema.masked_columns(n_slots)
     if not as_batch:
-        return Admitted(rows, signs=first_signs(model, rows, (n_columns, n_slots)), masked=masked)
+        return Admitted(rows, {}, judged, first_signs(model, rows, (n_columns, n_slots)), masked)
     if left_out:
         schema.leave_out(left_out)
     judged = {column.name for column in schema.columns[n_columns:]}
@@ -171,24 +180,33 @@ def _keep_up(model: Model) -> None:
 # A stream
 
 
-def learn_in_order(model: Model, admitted: Admitted) -> Ints:
-    """Learn a stream's next rows. A column goes at the very row that gives it away."""
-    warn_of(admitted.left_out)
+def learn_in_order(
+    model: Model, admitted: Admitted, *, is_stream: bool = True, warns: bool = True
+) -> Ints:
+    """Learn the next rows. A column goes at the very row that gives it away.
+
+    Only a stream is judged at checkpoints, since what they show depends on the order of the rows.
+    """
+    if warns:
+        warn_of(admitted.left_out)
     rows = admitted.rows
-    checkpoints = set(checkpoints_among(model, len(rows.numbers)))
+    checkpoints = set(checkpoints_among(model, len(rows.numbers)) if is_stream else ())
     ids = []
     done = 0
     for stop in sorted({*checkpoints, *admitted.signs}):
-        names = model.schema.by_name.keys() if stop in checkpoints else admitted.signs[stop]
+        signs = admitted.signs.get(stop, set())
+        names = model.schema.by_name.keys() if stop in checkpoints else signs
         due = {name for name in names if name not in admitted.judged}
         if not due:
             continue
         ids.append(learn_rows(model, take(rows, slice(done, stop))))
         done = stop
-        if reasons := judge_stream(model, take(rows, slice(stop, stop + 1)), due):
+        if reasons := judge_stream(model, take(rows, slice(stop, stop + 1)), due, signs):
             rows = leave_out(model, reasons)(rows)
-            warn_of(reasons)
-    warn_of_masks(name for name in admitted.masked if name in model.schema.by_name)
+            if warns:
+                warn_of(reasons)
+    if warns:
+        warn_of_masks(name for name in admitted.masked if name in model.schema.by_name)
     ids.append(learn_rows(model, take(rows, slice(done, None)) if done else rows))
     if len(rows.numbers) == 1:
         model.row_buffer.take(_transformed(model, rows))
@@ -213,13 +231,25 @@ def learn_one(model: Model, row: Row) -> None:
 # A batch
 
 
-def learn_batch(model: Model, table: Table) -> Admitted:
-    """Go on learning, in an order that the seed and the rows so far decide."""
+def learn_batch(
+    model: Model,
+    table: Table,
+    judged: Collection[Hashable] | None = None,
+    *,
+    is_stream: bool = True,
+    warns: bool = True,
+) -> None:
+    """Go on learning, in an order that the seed and the rows so far decide.
+
+    The rows settle their own new columns, unless the caller says which a larger table has `judged`.
+    """
     with model.editing():
-        admitted = admit(model, table, as_batch=True)
-        seed = [model.schema.options.seed, model.hierarchy.rows]
-        learn_rows(model, admitted.rows, _shuffled(model, admitted.rows, seed))
-    return admitted
+        admitted = admit(model, table, as_batch=judged is None, judged=judged or ())
+        order = _shuffled(model, admitted.rows, [model.schema.options.seed, model.hierarchy.rows])
+        places = np.argsort(order)
+        signs = {int(places[row]): names for row, names in admitted.signs.items()}
+        shuffled = admitted._replace(rows=take(admitted.rows, order), signs=signs)
+        learn_in_order(model, shuffled, is_stream=is_stream, warns=warns)
 
 
 def fitted(schema: Schema, frame: Frame) -> Model:
