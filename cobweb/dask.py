@@ -12,10 +12,10 @@ from cobweb.engine import Rows
 from cobweb.engine.partition import Subtree, graft
 from cobweb.errors import CellError, CobwebError
 from cobweb.learning import distributed
-from cobweb.learning.identifiers import IdentifierMonitor
 from cobweb.learning.ingest import as_frame, fitted_to, warn_of_screening
 from cobweb.learning.parallel import TOP_ROWS, Plan
 from cobweb.learning.prune import drop_unused_if_stale, prune
+from cobweb.learning.sketch import Sketch
 from cobweb.model import Model
 from cobweb.schema.inference import read_frame
 from cobweb.schema.options import Options
@@ -52,7 +52,7 @@ def fit(
     Parameters
     ----------
     frame : dask.dataframe.DataFrame
-        Each partition is read twice, and the first few once more. Every worker needs cobweb.
+        Each partition is read three times, and the first few once more. Every worker needs cobweb.
     max_concepts : int or None, default=5000
         The cap on the tree's size, which also bounds what the workers send each other.
     **options
@@ -83,7 +83,10 @@ def fit(
         raise CobwebError("a window needs the rows in order; use ConceptTree.learn_many")
     checked.require_named_in(names)
     partitions = frame.to_delayed()
-    schema = _infer_schema(partitions, names, checked)
+    schema = Schema(checked)
+    judged = _survey(schema, partitions)
+    _settle_kinds(schema, partitions, [name for name in names if name in judged], judged)
+    _settle_kinds(schema, partitions, [name for name in names if name not in judged], judged)
 
     # Inside a partial, column names cannot be taken for the keys of tasks.
     encode = partial(_encode_partition, schema)
@@ -93,7 +96,6 @@ def fit(
         raise CobwebError("the table has no rows")
 
     model = Model(schema.blank())
-    monitor = IdentifierMonitor(model)
     numberings, sample = distributed.unite(model, samples)
     with fitted_to(model, sample, np.arange(len(sample.numbers))):
         plan = Plan.of(model.hierarchy, sample, n_rows)
@@ -101,15 +103,32 @@ def fit(
         graft(model.hierarchy, plan.top.layout, branches, plan.expected)
     prune(model)
     drop_unused_if_stale(model)
-    monitor.drop_identifiers()
     warn_of_screening(model.schema)
     return ConceptTree.from_model(model)
+
+
+def _survey(schema: Schema, partitions: list[Delayed]) -> set[Hashable]:
+    """The first pass: leave out the identifiers, and return the columns that were judged."""
+    sketch_of = dask.delayed(partial(_sketch_partition, schema))
+    sketches = [sketch_of(partition, number) for number, partition in enumerate(partitions)]
+    merge = dask.delayed(partial(Sketch.merged, pd.concat))
+    while len(sketches) > 1:
+        starts = range(0, len(sketches), FAN_IN)
+        sketches = [merge(*sketches[start : start + FAN_IN]) for start in starts]
+    sketch: Sketch = sketches[0].compute()
+    return sketch.judge(schema, as_frame(schema, sketch.rows.reset_index(drop=True)))
+
+
+def _sketch_partition(schema: Schema, partition: pd.DataFrame, number: int) -> Sketch:
+    with _locating_errors(number, range(len(partition))):
+        whole = Sketch.of(partition, as_frame(schema, partition), schema.ignored)
+    return Sketch.merged(pd.concat, whole)
 
 
 def _sample_partitions(
     partitions: list[Delayed], encode: Encoder
 ) -> Sequence[distributed.PartitionSample]:
-    """The first pass: each partition's distinct values, and some of its rows."""
+    """The second pass: each partition's distinct values, and some of its rows."""
     max_rows = math.ceil(4 * TOP_ROWS / len(partitions))
     sample = dask.delayed(partial(_sample_partition, encode, max_rows))
     tasks = [sample(partition, number) for number, partition in enumerate(partitions)]
@@ -122,7 +141,7 @@ def _grow_branches(
     numberings: list[distributed.Numbering],
     plan: Plan,
 ) -> list[Subtree | None]:
-    """The second pass: divide the rows among the parts of the plan, and learn each part."""
+    """The third pass: divide the rows among the parts of the plan, and learn each part."""
     shared_plan = dask.delayed(plan, traverse=False)
     divide = dask.delayed(partial(_divide_partition, encode))
     shards = [
@@ -163,22 +182,24 @@ def _divide_partition(
     return distributed.divide(plan, numbering.apply(rows))
 
 
-def _infer_schema(partitions: list[Delayed], names: list[Hashable], options: Options) -> Schema:
-    """A schema that leaves a partition nothing to decide by itself.
+def _settle_kinds(
+    schema: Schema, partitions: list[Delayed], names: list[Hashable], judged: set[Hashable]
+) -> None:
+    """Settle these columns on the first rows that have them, so that no partition need decide.
 
-    Each column's kind, and whether it is an identifier, is judged from the first rows that have it.
+    A column that was too rare for the survey is judged on those rows too.
     """
-    schema = Schema(options)
     context = ReadContext(infers_from_text=True)
-    unseen = [name for name in names if name not in options.ignore]
+    unseen = [name for name in names if name not in schema.ignored]
     while unseen:
         heads = _early_rows(partitions, unseen)
         if not heads:
             break
         together = as_frame(schema, pd.concat(heads.values()))
-        found = find_identifiers(schema, together)
-        is_new = {cells.name: cells.path[0] in unseen for cells in together.columns}
-        schema.leave_out({name: reason for name, reason in found.items() if is_new[name]})
+        rare = {cells.name for cells in together.columns if cells.path[0] in unseen} - judged
+        if rare:
+            found = find_identifiers(schema, together)
+            schema.leave_out({name: reason for name, reason in found.items() if name in rare})
         unopened = {cells.name for cells in together.columns}
         nesting = schema.nesting._replace(bags=unopened)
         seen = {cells.path[0] for cells in together.columns if cells.name in schema.left_out}
@@ -193,7 +214,6 @@ def _infer_schema(partitions: list[Delayed], names: list[Hashable], options: Opt
         if seen.isdisjoint(unseen):
             break  # what pandas took for values were missing, such as NaN in an Arrow column
         unseen = [name for name in unseen if name not in seen]
-    return schema
 
 
 def _early_rows(partitions: list[Delayed], names: list[Hashable]) -> dict[int, pd.DataFrame]:

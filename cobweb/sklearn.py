@@ -18,8 +18,6 @@ from cobweb.clustering.cut import Request, cut
 from cobweb.engine import Floats, Ints
 from cobweb.errors import unknown_column
 from cobweb.learning import ingest
-from cobweb.learning.identifiers import IdentifierMonitor
-from cobweb.privacy.identifiers import warn_of
 from cobweb.schema.distributions import Uneven
 from cobweb.schema.options import DEFAULTS, Options
 from cobweb.support.validation import importing
@@ -121,11 +119,7 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
         return targets
 
     def _learn_more(self, table: Table) -> None:
-        model = self.tree_.model
-        with model.editing():
-            monitor = IdentifierMonitor(model)
-            ingest.learn_batch(model, table).warn()
-            warn_of(monitor.drop_identifiers())
+        ingest.learn_batch(self.tree_.model, table)
 
     def _validated(self, X: Table, reset: bool) -> Table:
         if is_arrow_stream(X):

@@ -1,6 +1,9 @@
 """Getting a file's rows into a tree: whole if they fit comfortably, else a chunk at a time."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import ExitStack
+from functools import partial, reduce
 from itertools import chain
 
 from cobweb.cli.inputs import one_pass
@@ -8,20 +11,20 @@ from cobweb.errors import CobwebError
 from cobweb.files.chunks import Chunk, joined
 from cobweb.files.source import Source
 from cobweb.learning import ingest
-from cobweb.learning.identifiers import IdentifierMonitor
+from cobweb.learning.identifiers import judge_ended_stream, judged_columns
+from cobweb.learning.sketch import Sketch
 from cobweb.model import Model
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
 from cobweb.schema.inference import read_frame
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.numeric import Numeric
-from cobweb.schema.survey import find_identifiers
 from cobweb.tree import ConceptTree
 
 # A table within both limits is held in memory, and learned as `ConceptTree.fit` would learn it.
 WHOLE_ROWS = 100_000
 WHOLE_CELLS = 4_000_000
+WHOLE_BYTES = 100_000_000  # of cells that are held before the identifiers are known
 MEMORY_BUDGET = 1_000_000_000  # bytes for the tree, from which the default cap is derived
-_BULKY_ROW_BYTES = 200  # rows of 40 cells or of long text pass it
 
 
 def learn_file(
@@ -32,15 +35,19 @@ def learn_file(
 ) -> None:
     """Learn all of a file's rows. A `label` of up to `max_classes` numbers is read as nominal."""
     model = tree.model
-    monitor = IdentifierMonitor(model)
-    with one_pass(source, "Learning") as chunks:
-        head = next(chunks)
-        is_whole = False
-        if not tree.root.count:
-            head, is_whole = read_head(model, head, chunks)
+    earlier = judged_columns(model)
+    judged: set[Hashable] = set()
+    with ExitStack() as stack:
+        chunks = stack.enter_context(one_pass(source, "Learning"))
+        head, is_whole = read_head(model, next(chunks), chunks)
+        if not is_whole and _may_bring_columns(model, source):
+            judged = _survey(model, chain([head], chunks))
+            stack.close()
+            chunks = stack.enter_context(one_pass(source, "Learning"))
+            head, is_whole = read_head(model, next(chunks), chunks, math.inf)
         if label is not None:
             read_codes_as_classes(model, head, label, max_classes)
-        if is_whole:
+        if is_whole and not tree.root.count:
             needs_cap = _lacks_cap(tree)
             with head.naming_lines():
                 model.replace_state(ingest.fitted(model.schema, head.frame))
@@ -51,12 +58,28 @@ def learn_file(
         else:
             set_default_cap(tree)
             for chunk in chain([head], chunks):
-                learn_chunk(tree, chunk)
-            monitor.drop_identifiers()
+                learn_chunk(tree, chunk, None if is_whole else judged)
+            judge_ended_stream(model, earlier | judged)
     if set(tree.columns.values()) <= {"carried", "ignored"}:
         raise CobwebError(
             f"{source.name} has no column left to learn from: each is empty, ignored or carried"
         )
+
+
+def _may_bring_columns(model: Model, source: Source) -> bool:
+    """Whether the file has a column that is new to the model. In JSON, any row may bring one."""
+    names = (name for column, name in source.names.items() if column not in source.unread)
+    return source.read_context.dialect == "json" or not all(map(model.schema.knows, names))
+
+
+def _survey(model: Model, chunks: Iterator[Chunk]) -> set[Hashable]:
+    """Leave out the identifiers among all these rows. Return the columns that were judged."""
+    schema = model.schema
+    sketches = (Sketch.of(chunk, chunk.frame, schema.ignored) for chunk in chunks)
+    merge = partial(Sketch.merged, joined)
+    sketch = reduce(merge, sketches, merge(next(sketches)))
+    with sketch.rows.naming_lines():
+        return sketch.judge(schema, sketch.rows.frame)
 
 
 def set_default_cap(tree: ConceptTree) -> None:
@@ -69,9 +92,15 @@ def _lacks_cap(tree: ConceptTree) -> bool:
     return not (tree.root.count or tree.options.max_concepts or tree.options.window)
 
 
-def learn_chunk(tree: ConceptTree, chunk: Chunk) -> None:
+def learn_chunk(
+    tree: ConceptTree,
+    chunk: Chunk,
+    judged: Collection[Hashable] | None = None,
+    is_stream: bool = False,
+) -> None:
+    """Learn the next rows, as `ingest.learn_batch` does. The caller says what was left out."""
     with chunk.naming_lines():
-        ingest.learn_batch(tree.model, chunk.frame)
+        ingest.learn_batch(tree.model, chunk.frame, judged, is_stream=is_stream, warns=False)
     _tell_of_pooling(tree.model, chunk)
 
 
@@ -88,25 +117,22 @@ def _tell_of_pooling(model: Model, chunk: Chunk) -> None:
     )
 
 
-def read_head(model: Model, first: Chunk, chunks: Iterator[Chunk]) -> tuple[Chunk, bool]:
+def read_head(
+    model: Model, first: Chunk, chunks: Iterator[Chunk], max_bytes: float | None = None
+) -> tuple[Chunk, bool]:
     """The first chunks, and whether they are the whole of a table small enough for `fit`."""
-    schema = model.schema
-    head = [first]
-    n_rows = len(first)
-    is_bulky = first.raw.nbytes > _BULKY_ROW_BYTES * n_rows
-    while True:
-        n_columns = len(set(head[-1].frame.names) - schema.ignored)
-        if n_rows > WHOLE_ROWS or n_rows * n_columns > WHOLE_CELLS:
-            return joined(head), False
-        chunk = next(chunks, None)
-        if chunk is None:
-            return joined(head), True
-        if is_bulky and len(head) == 1:
-            # Leave out the identifiers now, so that their cells need not be held.
-            with first.naming_lines():
-                schema.leave_out(find_identifiers(schema, first.frame))
-        head.append(chunk.emptied(schema.ignored))
+    ignored = model.schema.ignored
+    head: list[Chunk] = []
+    n_rows = 0
+    n_bytes = 0
+    for chunk in chain([first], chunks):
+        head.append(chunk.emptied(ignored))
         n_rows += len(chunk)
+        n_bytes += head[-1].raw.nbytes
+        n_cells = n_rows * len(set(head[-1].frame.names) - ignored)
+        if n_rows > WHOLE_ROWS or n_cells > WHOLE_CELLS or n_bytes > (max_bytes or WHOLE_BYTES):
+            return joined(head), False
+    return joined(head), True
 
 
 def read_codes_as_classes(model: Model, head: Chunk, label: str, max_classes: int) -> None:

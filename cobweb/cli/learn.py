@@ -16,13 +16,13 @@ from cobweb.files.batch import BadRowError
 from cobweb.files.chunks import Chunk, joined
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
-from cobweb.learning.identifiers import IdentifierMonitor
+from cobweb.learning.identifiers import judge_ended_stream, judged_columns
 from cobweb.learning.rebuild import rebuild
 from cobweb.model import Model
 from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
-OPENING_ROWS = 1000  # of a live stream, held back to find the identifiers in
+OPENING_ROWS = 1000  # of a live stream, held back to find the kinds in
 
 
 def run(
@@ -79,7 +79,8 @@ class _Follower:
         self._tree = tree
         self._source = source
         self._model_path = model_path
-        self._monitor = IdentifierMonitor(tree.model)
+        self._judged = judged_columns(tree.model)  # by an earlier run
+        self._has_ended = False
         self._waiting: list[Chunk] = []
         self._saved_rows = tree.model.hierarchy.learned
         self._last_learned = ""  # where the latest learned row is, as in "line 12"
@@ -101,6 +102,7 @@ class _Follower:
                         self._save()
                         due = time.monotonic() + save_every
             finally:
+                self._has_ended = True
                 self._learn_waiting()
         except CobwebError as error:
             if not self._last_learned:
@@ -139,7 +141,8 @@ class _Follower:
     def _learn_up_to_a_bad_row(self, chunk: Chunk) -> None:
         try:
             set_default_cap(self._tree)
-            learn_chunk(self._tree, chunk)
+            is_whole = self._has_ended and not self._last_learned
+            learn_chunk(self._tree, chunk, None if is_whole else (), is_stream=True)
         except BadRowError as error:
             if error.row:
                 self._learn_up_to_a_bad_row(chunk.head(error.row))
@@ -147,9 +150,12 @@ class _Follower:
         self._last_learned = chunk.where(-1)
 
     def _save(self) -> None:
-        learned = self._tree.model.hierarchy.learned
-        if learned > self._saved_rows:
-            self._monitor.drop_identifiers()
+        model = self._tree.model
+        learned = model.hierarchy.learned
+        has_lost_columns = False
+        if self._has_ended and self._last_learned:
+            has_lost_columns = judge_ended_stream(model, self._judged)
+        if learned > self._saved_rows or has_lost_columns:
             self._tell_left_out()
             try:
                 rearrange(self._tree)  # cheap, since saving would update the groups anyway

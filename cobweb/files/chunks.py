@@ -115,6 +115,20 @@ class Chunk:
         """
         return replace(self, raw=self.raw[:length], lines=self.lines[:length])
 
+    def take(self, places: NDArray[np.int64]) -> "Chunk":
+        """Take some rows.
+
+        Parameters
+        ----------
+        places : ndarray of int
+            The rows' indices in this chunk.
+
+        Returns
+        -------
+        Chunk
+        """
+        return replace(self, raw=self.raw.take(places), lines=self.lines[places], original=None)
+
     def emptied(self, names: Collection[Hashable]) -> "Chunk":
         """Make every value in some columns missing, to save memory.
 

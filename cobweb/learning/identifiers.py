@@ -191,41 +191,31 @@ def checkpoints_among(model: Model, n_rows: int) -> list[int]:
     return places
 
 
-def judge_stream(model: Model, coming: Rows, names: Collection[Hashable]) -> dict[Hashable, str]:
-    """Those of these columns that must go before the next row, with the reasons."""
+def judge_stream(
+    model: Model, coming: Rows, names: Collection[Hashable], signs: Collection[Hashable]
+) -> dict[Hashable, str]:
+    """Those of these columns that must go before the next row, with the reasons.
+
+    One that has settled is judged only if it is among that row's `signs`.
+    """
     survey = Survey(model, coming, is_growing=True)
-    columns = model.schema.columns
-    young = {c.name for c in columns if c.name in names and survey.cells(c) < SETTLED_CELLS}
-    return survey.upheld(survey.verdicts(young))
+    columns = [column for column in model.schema.columns if column.name in names]
+    due = {c.name for c in columns if c.name in signs or survey.cells(c) < SETTLED_CELLS}
+    return survey.upheld(survey.verdicts(due))
 
 
-# Batches
+def judged_columns(model: Model) -> set[Hashable]:
+    """The columns that had enough cells to be judged when the model's last input ended."""
+    if not model.hierarchy.rows:
+        return set()
+    survey = Survey(model)
+    return {column.name for column in model.schema.columns if survey.cells(column) >= LEAST_ROWS}
 
 
-class IdentifierMonitor:
-    """Judges a model again after some batches, since each showed only its own part of a column."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._judged: set[Hashable] = set()  # on enough cells, so only what is personal can count
-        self._kept: set[Hashable] = set()  # by an earlier release, whatever they look like
-        if model.hierarchy.rows:
-            survey = Survey(model)
-            self._judged = {c.name for c in model.schema.columns if survey.cells(c) >= LEAST_ROWS}
-            verdicts = survey.verdicts(self._judged)
-            self._kept = {name for name, verdict in verdicts.items() if verdict.is_personal}
-
-    def drop_identifiers(self) -> dict[Hashable, str]:
-        """Leave out the columns that meet a criterion by now, and return them with the reasons."""
-        model = self._model
-        if not model.hierarchy.rows:
-            return {}
-        survey = Survey(model)
-        verdicts = {
-            name: verdict
-            for name, verdict in survey.verdicts(model.schema.by_name.keys() - self._kept).items()
-            if verdict.is_personal or name not in self._judged
-        }
-        if reasons := survey.upheld(verdicts):
-            leave_out(model, reasons)
-        return reasons
+def judge_ended_stream(model: Model, judged: Collection[Hashable]) -> bool:
+    """Judge all other columns as a table's, since no more rows will come. Return whether any go."""
+    survey = Survey(model)
+    reasons = survey.upheld(survey.verdicts(model.schema.by_name.keys() - judged))
+    if reasons:
+        leave_out(model, reasons)
+    return bool(reasons)

@@ -1,0 +1,210 @@
+"""Judging the columns of a table that is too large to hold, in one pass and in bounded memory.
+
+A sample of rows shows what a column holds and what it goes with, but makes its values look rarer
+than they are. So a sample of each column's distinct values is counted over all rows. Both samples
+are chosen by lowest hash, so neither depends on the order of the rows, or on how they are divided.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cobweb.engine import Ints
+from cobweb.errors import CellError
+from cobweb.privacy.dependence import Entries
+from cobweb.privacy.identifiers import ColumnProfile, is_counter, upheld, verdict_on
+from cobweb.schema.inference import context_for, names_for
+from cobweb.schema.schema import Schema
+from cobweb.schema.survey import _entries, _profile, _read_alone, results_among, target_error
+from cobweb.tables.cells import Cells
+from cobweb.tables.frames import Frame
+
+SAMPLE_SIZE = 10_000  # rows, and values of each column
+_SAMPLE_COLUMNS = 200  # a wider table's samples are smaller in proportion, down to a tenth
+_MULTIPLIER = 0x9E3779B97F4A7C15  # odd, so it has an inverse modulo 2**64
+
+Hashes = NDArray[np.uint64]
+
+
+class Tally(NamedTuple):
+    """How many cells have each of a column's values, or each of those with the lowest hashes."""
+
+    hashes: Hashes  # ascending, once merged
+    counts: Ints
+    cells: int  # with any value, counted or not
+
+    @classmethod
+    def merged(cls, tallies: list["Tally"], size: int) -> "Tally":
+        all_hashes = np.concatenate([tally.hashes for tally in tallies])
+        all_counts = np.concatenate([tally.counts for tally in tallies])
+        lowest = _lowest(all_hashes, size * len(tallies))  # which has `size` different ones
+        hashes, starts = np.unique(all_hashes[lowest], return_index=True)
+        counts = np.add.reduceat(all_counts[lowest], starts)
+        return cls(hashes[:size], counts[:size], sum(tally.cells for tally in tallies))
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """What is kept of some of a table's rows. Sketches merge into that of all their rows."""
+
+    rows: Any  # a chunk or a pandas frame: anything that can `take` rows by their places
+    row_hashes: Hashes
+    tallies: dict[Hashable, Tally]
+
+    @classmethod
+    def of(cls, rows: Any, frame: Frame, ignored: Collection[Hashable]) -> "Sketch":
+        """All of some rows, whose columns are in `frame`. Merging cuts them down."""
+        row_hashes = np.zeros(len(frame), np.uint64)
+        tallies = {}
+        for cells in frame.columns:
+            if cells.name in ignored:
+                continue
+            with suppress(CellError):  # such as a column of lists
+                hashes, codes = _hashed(cells)
+                counts = np.bincount(codes + 1, minlength=len(hashes) + 1)[1:]
+                tallies[cells.name] = Tally(hashes, counts, int(counts.sum()))
+                salted = _mixed(hashes ^ _text_hashes(pa.array([str(cells.name)])))
+                places = slice(None) if cells.rows is None else cells.rows
+                row_hashes[places] += np.append(salted, np.uint64(0))[codes]
+        # Equal rows are numbered, or the sample would have all or none of them.
+        order = np.argsort(row_hashes)
+        ordered = row_hashes[order]
+        row_hashes[order] += (np.arange(len(order)) - ordered.searchsorted(ordered)).view(np.uint64)
+        return cls(rows, _mixed(row_hashes), tallies)
+
+    @classmethod
+    def merged(cls, join: Callable[[list[Any]], Any], *sketches: "Sketch") -> "Sketch":
+        """The sketch of all their rows. `join` puts tables one below another."""
+        by_name: dict[Hashable, list[Tally]] = {}
+        for sketch in sketches:
+            for name, tally in sketch.tallies.items():
+                by_name.setdefault(name, []).append(tally)
+        size = int(SAMPLE_SIZE * np.clip(_SAMPLE_COLUMNS / (len(by_name) or 1), 0.1, 1))
+        row_hashes = np.concatenate([sketch.row_hashes for sketch in sketches])
+        lowest = _lowest(row_hashes, size)
+        rows = join([sketch.rows for sketch in sketches]).take(lowest)
+        tallies = {name: Tally.merged(parts, size) for name, parts in by_name.items()}
+        return cls(rows, row_hashes[lowest], tallies)
+
+    def judge(self, schema: Schema, sample: Frame) -> set[Hashable]:
+        """Leave the identifiers out of the schema, and return all the new columns that were judged.
+
+        `sample` has the columns of `rows`. A column with no value in it cannot be judged.
+        """
+        options = schema.options
+        names = names_for(schema, sample, learning=True)
+        results = results_among(list(sample.names))
+        profiles: dict[Hashable, ColumnProfile] = {}
+
+        def others(name: Hashable) -> Iterator[Entries]:
+            for cells in sample.columns:
+                other = profiles.get(cells.name)
+                if cells.name != name and not (other and (other.is_result or is_counter(other))):
+                    with suppress(CellError):
+                        for column in _read_alone(schema, sample, cells):
+                            yield from _entries(column)
+
+        for cells in sample.columns:
+            if schema.knows(names[cells.name]):
+                continue
+            if profile := _profile(schema, sample, cells):
+                profile.is_result = cells.name in results
+                profile.others = partial(others, cells.name)
+                if profile.cells and cells.name in self.tallies and not profile.is_multivalued:
+                    _correct(profile, self.tallies[cells.name], _values_in(schema, sample, cells))
+                profiles[cells.name] = profile
+        verdicts = {name: verdict_on(p) for name, p in profiles.items() if name not in options.keep}
+        weighted = [name for name in (*schema.by_name, *profiles) if options.weight_of(name) > 0]
+        found = upheld({name: verdict for name, verdict in verdicts.items() if verdict}, weighted)
+        if options.target in found:
+            raise target_error(options.target, found[options.target])
+        schema.leave_out(found)
+        for cells in sample.columns:
+            # Sentences that stay because they are read as text must not be learned as categories.
+            if cells.name in profiles and profiles[cells.name].counts:
+                with suppress(CellError):
+                    for column in _read_alone(schema, sample, cells):
+                        schema.expected[column.name] = column.kind
+        return set(profiles)
+
+
+def _lowest(hashes: Hashes, size: int) -> Ints:
+    """The places of so many of the lowest hashes, in ascending order of those."""
+    places = np.argpartition(hashes, size)[:size] if size < len(hashes) else np.arange(len(hashes))
+    return places[np.argsort(hashes[places])]
+
+
+def _values_in(schema: Schema, sample: Frame, cells: Cells) -> list[tuple[int, Hashable]]:
+    """The hash and the cleaned value, which is None if missing, of each cell that is not null."""
+    context = context_for(schema, cells.name, sample.read_context, learning=True)
+    values = context.cleaned_values(cells)
+    hashes, codes = _hashed(cells)
+    pairs = zip(codes.tolist(), cells.coded.codes.tolist(), strict=True)
+    return [(int(hashes[code]), values[place]) for code, place in pairs if code >= 0]
+
+
+def _correct(profile: ColumnProfile, tally: Tally, sampled: list[tuple[int, Hashable]]) -> None:
+    """Make the profile of a sample say how often values repeat in the whole table."""
+    value_of = dict(sampled)
+    counts: Counter[Hashable] = Counter()
+    for key, count in zip(tally.hashes.tolist(), tally.counts.tolist(), strict=True):
+        counts[value_of.get(key, key)] += count
+    del counts[None]
+    n_known = float(counts.total())
+    counted_share = 1.0  # of the column's distinct values
+    if tally.counts.sum() < tally.cells:
+        n_known = tally.cells * profile.cells / len(sampled)
+        counted_share = float(tally.hashes[-1]) / 2**64
+    if profile.numbers is None:
+        # This also fixes `commonest`, which needs the sample's own texts.
+        verdict = verdict_on(profile)
+        if not (verdict and verdict.is_personal):
+            profile.counts = counts
+            profile.cells = max(round(n_known * counted_share), len(counts))
+    elif profile.span is not None:
+        all_differ = counts.total() == len(counts)
+        profile.span = profile.span * profile.cells / n_known if all_differ else None
+
+
+def _hashed(cells: Cells) -> tuple[Hashes, Ints]:
+    """Hashes of a column's values, and each cell's index among them, or -1 if it is null."""
+    if cells.text is not None:
+        coded = cells.text.dictionary_encode()
+        return _text_hashes(coded.dictionary), coded.indices.fill_null(-1).to_numpy()
+    numbers = cells.seconds if cells.numbers is None else cells.numbers
+    if numbers is not None:
+        coded = pa.array(numbers, from_pandas=True).dictionary_encode()
+        bits = coded.dictionary.to_numpy().view(np.uint64)
+        return _mixed(bits), coded.indices.fill_null(-1).to_numpy()
+    values, codes = cells.coded
+    return _text_hashes(pa.array(map(str, values), pa.large_string())), codes
+
+
+def _text_hashes(texts: pa.Array) -> Hashes:
+    """A polynomial hash of each text's bytes (Karp and Rabin, 1987), from sums over all of them."""
+    if not len(texts):
+        return np.empty(0, np.uint64)
+    _, offsets, data = texts.cast(pa.large_string()).buffers()
+    starts = np.frombuffer(offsets, np.int64, len(texts) + 1)
+    terms = np.full(starts[-1] + 1, _MULTIPLIER, np.uint64).cumprod()
+    inverses = np.full(len(terms), pow(_MULTIPLIER, -1, 2**64), np.uint64).cumprod()
+    terms[1:] *= np.frombuffer(data, np.uint8, starts[-1])
+    return _mixed(np.diff(terms.cumsum()[starts]) * inverses[starts[:-1]])
+
+
+def _mixed(words: Hashes) -> Hashes:
+    """The output function of SplitMix64, which spreads any words evenly."""
+    words = words + np.uint64(_MULTIPLIER)
+    words ^= words >> 30
+    words *= np.uint64(0xBF58476D1CE4E5B9)
+    words ^= words >> 27
+    words *= np.uint64(0x94D049BB133111EB)
+    words ^= words >> 31
+    return words
