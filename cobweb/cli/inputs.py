@@ -10,6 +10,7 @@ from cobweb.cli.options import TreeOptions
 from cobweb.files.chunks import Chunk
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source, open_table
+from cobweb.learning.identifiers import warn_of_idle_weights
 from cobweb.model import Model
 from cobweb.schema.kinds import kinds
 from cobweb.schema.options import Options
@@ -96,6 +97,7 @@ def tell_how_read(
         terminal.say_list(items, f"  {heading:12}")
 
     if learned:
+        warn_of_idle_weights(model.schema.options, model.schema.left_out)
         for name in model.schema.masked_columns():
             terminal.notice(
                 f"the personal details in column {name!r} are masked in the model; "

@@ -16,7 +16,7 @@ from cobweb.files.batch import BadRowError
 from cobweb.files.chunks import Chunk, joined
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
-from cobweb.learning.identifiers import judge_ended_stream, judged_columns
+from cobweb.learning.identifiers import judge_ended_stream, judged_columns, warn_of_idle_weights
 from cobweb.learning.rebuild import rebuild
 from cobweb.model import Model
 from cobweb.support.text import counted
@@ -136,6 +136,7 @@ class _Follower:
         for name, reason in self._tree.left_out.items():
             if name not in self._told_left_out:
                 terminal.notice(f"column {name!r} is left out from now on, because {reason}")
+                warn_of_idle_weights(self._tree.options, [name])
         self._told_left_out = set(self._tree.left_out)
 
     def _learn_up_to_a_bad_row(self, chunk: Chunk) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from cobweb.checkpoints import next_checkpoint
 from cobweb.engine import KNOWN, M2, MEAN, ROOT, Floats, Ints, Rows
 from cobweb.engine.arrays import owners_of, sums
+from cobweb.errors import warn
 from cobweb.learning.rebuild import rebuild
 from cobweb.model import Model
 from cobweb.privacy.dependence import Entries
@@ -26,6 +27,7 @@ from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds.multivalued import Multivalued
 from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.kinds.text import Text
+from cobweb.schema.options import Options
 from cobweb.schema.survey import results_among
 from cobweb.support.locks import cached
 from cobweb.views.leaf_samples import leaf_numbers
@@ -150,6 +152,15 @@ def leave_out(model: Model, reasons: dict[Hashable, str]) -> Callable[[Rows], Ro
     updated = rebuild(model, reasons)
     model.schema.leave_out(reasons)
     return updated
+
+
+def warn_of_idle_weights(options: Options, left_out: Collection[Hashable]) -> None:
+    for name in options.weights:
+        if name in left_out:
+            warn(
+                f"the weight of column {name!r} has no effect, since the column is left out; "
+                f"to use it, also give keep=[{name!r}], or --keep {name!r} to a command"
+            )
 
 
 # A stream

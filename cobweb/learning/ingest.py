@@ -27,6 +27,7 @@ from cobweb.learning.identifiers import (
     first_signs,
     judge_stream,
     leave_out,
+    warn_of_idle_weights,
 )
 from cobweb.learning.prune import Usage, drop_unused_if_stale, prune, pruned_table
 from cobweb.learning.refine import refine_top
@@ -188,7 +189,7 @@ def learn_in_order(
     Only a stream is judged at checkpoints, since what they show depends on the order of the rows.
     """
     if warns:
-        warn_of(admitted.left_out)
+        _warn_of_left_out(model.schema, admitted.left_out)
     rows = admitted.rows
     checkpoints = set(checkpoints_among(model, len(rows.numbers)) if is_stream else ())
     ids = []
@@ -204,7 +205,7 @@ def learn_in_order(
         if reasons := judge_stream(model, take(rows, slice(stop, stop + 1)), due, signs):
             rows = leave_out(model, reasons)(rows)
             if warns:
-                warn_of(reasons)
+                _warn_of_left_out(model.schema, reasons)
     if warns:
         warn_of_masks(name for name in admitted.masked if name in model.schema.by_name)
     ids.append(learn_rows(model, take(rows, slice(done, None)) if done else rows))
@@ -272,8 +273,13 @@ def fitted(schema: Schema, frame: Frame) -> Model:
 
 def warn_of_screening(schema: Schema) -> None:
     """Say what a new model has left out and masked."""
-    warn_of(schema.left_out)
+    _warn_of_left_out(schema, schema.left_out)
     warn_of_masks(schema.masked_columns())
+
+
+def _warn_of_left_out(schema: Schema, reasons: Mapping[Hashable, str]) -> None:
+    warn_of(reasons)
+    warn_of_idle_weights(schema.options, reasons)
 
 
 def learn_table(model: Model, rows: Rows, order: Ints) -> None:

@@ -134,6 +134,27 @@ def test_a_column_is_judged_when_its_values_arrive(
     assert b"secret" not in Path("m").read_bytes()
 
 
+@pytest.mark.parametrize("file", ["t.jsonl", "-"])
+def test_a_weight_on_a_column_that_goes_is_reported(cobweb, streamed, monkeypatch, file):
+    Path("t.jsonl").write_text("".join(f'{{"a": {n % 2}, "n": {n}}}\n' for n in range(300)))
+    monkeypatch.setattr(learn, "OPENING_ROWS", 10)
+    with Path("t.jsonl").open() as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        told = cobweb(f"learn {file} --model m --weight n=2 --weight a=3").err
+    assert re.findall(r"weight of column '(.)' has no effect", told) == ["n"]
+    assert "--keep 'n'" in " ".join(told.split())
+    assert "no effect" not in cobweb("learn t.jsonl --model kept --weight n=2 --keep n").err
+
+
+@pytest.mark.parametrize("method", ["fit", "learn_many"])
+@pytest.mark.parametrize("given_as", [list, iter])
+def test_python_warns_of_a_weight_on_a_column_that_goes(method, given_as):
+    rows = given_as([{"a": n % 2, "n": n} for n in range(200)])
+    with pytest.warns(CobwebWarning) as caught:
+        getattr(ConceptTree(weights={"n": 2}), method)(rows)
+    assert re.search(r"weight of column 'n' has no effect.*keep=\['n'\]", str(caught[-1].message))
+
+
 def test_a_key_that_a_few_rows_could_not_show_goes_once_more_have_come(cobweb, people):
     for first in (0, 8, 16):
         Path("t.csv").write_text(people(8, first))
