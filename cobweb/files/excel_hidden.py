@@ -1,11 +1,13 @@
-"""Finding the columns and rows that an Excel sheet hides, which calamine does not tell."""
+"""Finding the columns and rows that a workbook's sheet hides, which calamine does not tell."""
 
 import posixpath
 import re
 import zipfile
 from dataclasses import dataclass, field
+from typing import IO
 from xml.etree import ElementTree
 
+from cobweb.files import options
 from cobweb.files.batch import Request
 from cobweb.support.text import counted
 
@@ -15,6 +17,7 @@ _HIDING = re.compile(rb"""\s(?:hidden=["'](?:1|true)|(?:width|ht)=["']0(?:\.0*)?
 _WHOLE_ATTRIBUTE = re.compile(rb"""\s(min|max|r)=["'](\d{1,9})["']""")
 _WORKBOOK = "xl/workbook.xml"
 _RELATIONSHIPS = "xl/_rels/workbook.xml.rels"
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 @dataclass
@@ -73,3 +76,37 @@ def sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
         for key, value in sheet.items()
         if key.endswith("}id")
     }
+
+
+def hidden_in_opendocument(content: IO[bytes]) -> dict[str, Hidden]:
+    """What each sheet hides, by name. One element may stand for many columns or rows alike."""
+    by_sheet = {}
+    hidden = Hidden()
+    column = 1
+    row = 1
+    for _, element in ElementTree.iterparse(content):
+        tag = element.tag.removeprefix(_TABLE)
+        is_hidden = element.get(f"{_TABLE}visibility", "visible") != "visible"
+        if tag == "table-column":
+            end = column + _repeats(element, "columns")
+            if is_hidden:
+                hidden.columns.append(range(column, end))
+            column = end
+        elif tag == "table-row":
+            end = row + _repeats(element, "rows")
+            if is_hidden and any(map(len, element)):  # the empty rest of a sheet may be hidden too
+                options.check_limit(end, options.MAX_CELLS, "a sheet", "cells")
+                hidden.rows.update(range(row, end))
+            row = end
+            element.clear()
+        elif tag == "table":
+            by_sheet[element.get(f"{_TABLE}name", "")] = hidden
+            hidden = Hidden()
+            column = 1
+            row = 1
+    return by_sheet
+
+
+def _repeats(element: ElementTree.Element, what: str) -> int:
+    digits = element.get(f"{_TABLE}number-{what}-repeated", "")
+    return int(digits[:18]) if digits.isdecimal() else 1

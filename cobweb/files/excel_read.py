@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any, BinaryIO
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +23,7 @@ from python_calamine import SheetVisibleEnum as Visibility
 from cobweb.errors import CobwebError
 from cobweb.files import options
 from cobweb.files.batch import Batch, Request, column_of
-from cobweb.files.excel_hidden import Hidden, sheet_members
+from cobweb.files.excel_hidden import Hidden, hidden_in_opendocument, sheet_members
 from cobweb.files.header import SAMPLE_ROWS, find_header, table_rows
 
 
@@ -65,7 +66,13 @@ def read_workbook(file: BinaryIO, request: Request) -> Iterator[Batch]:
     table = table_rows(grid, header, request)
     request.form.sheet_rows = table.lines.tolist()
     request.form.sheet_columns = [sheet.start[1] + column for column in header.positions]
-    hidden_by_sheet.get(sheet.name, Hidden()).note_in(request, header.names)
+    if sheet.name in hidden_by_sheet:
+        hidden_by_sheet[sheet.name].note_in(request, header.names)
+    else:
+        request.notify(
+            "any hidden columns of this workbook are read like the others; "
+            "save it as .xlsx to have them left out"
+        )
     yield table
 
 
@@ -151,6 +158,9 @@ def _scan(file: BinaryIO) -> dict[str, Hidden]:
         size = sum(member.file_size for member in archive.infolist())
         options.check_limit(size, options.MAX_WORKBOOK, "the workbook", "bytes unpacked")
         names = archive.namelist()
+        if "content.xml" in names:
+            with archive.open("content.xml") as content, suppress(ParseError):
+                return hidden_in_opendocument(content)
         shared_lengths = []
         for name in names:
             if name.endswith("sharedStrings.xml"):

@@ -9,6 +9,7 @@ import struct
 import sys
 import threading
 import warnings
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -364,3 +365,57 @@ def test_a_hidden_column_can_be_kept_and_other_formats_show_it(cobweb, workbook)
     assert "visible in the output: column 'salary', column 'bonus', 1 row" in told
     assert list(ConceptTree.load("m").kinds) == ["team", "salary", "site"]
     assert "'salary' is hidden" not in cobweb("learn t.xlsx --model m").err
+
+
+def write_opendocument(path):
+    """The same table as `workbook` has."""
+
+    def row(cells, attributes=""):
+        texts = (
+            f'<table:table-cell office:value-type="string"><text:p>{c}</text:p></table:table-cell>'
+            for c in cells
+        )
+        return (
+            f"<table:table-row {attributes}><table:table-cell/>{''.join(texts)}</table:table-row>"
+        )
+
+    hidden = 'table:visibility="collapse"'
+    rows = [
+        row(["ab"[n % 2], 100 + n % 7, n % 3, "xy"[n % 2]], hidden if n == 2 else "")
+        for n in range(40)
+    ]
+    spaces = (
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    content = f"""<office:document-content {" ".join(spaces)}><office:body><office:spreadsheet>
+        <table:table table:name="Cover"><table:table-column {hidden}/>{row([])}</table:table>
+        <table:table table:name="Staff"><table:table-column table:number-columns-repeated="2"/>
+        <table:table-column table:number-columns-repeated="2" {hidden}/><table:table-column/>
+        {row([])}{row(["team", "salary", "bonus", "site"])}{"".join(rows)}
+        {row([], f'{hidden} table:number-rows-repeated="1000000"')}
+        </table:table></office:spreadsheet></office:body></office:document-content>"""
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", content)
+
+
+@pytest.mark.parametrize("name", ["t.xlsm", "t.ods"])
+def test_other_workbooks_hide_columns_too(cobweb, workbook, name):
+    Path("t.xlsx").rename("t.xlsm")
+    write_opendocument("t.ods")
+    told = cobweb(f"cluster {name} -k 2 --model m --out out.xlsx").err
+    assert "save it as .xlsx" not in told
+    assert list(ConceptTree.load("m").kinds) == ["team", "site"]
+    sheet = openpyxl.load_workbook("out.xlsx").active
+    hidden = [(each.min, each.max) for each in sheet.column_dimensions.values() if each.hidden]
+    assert hidden == [(2, 3)]
+    assert [number for number, each in sheet.row_dimensions.items() if each.hidden] == [4]
+
+
+def test_a_workbook_that_cannot_be_searched_for_hidden_columns_says_so(
+    cobweb, workbook, monkeypatch
+):
+    monkeypatch.setattr("cobweb.files.excel_read.sheet_members", lambda archive: {})  # as in .xlsb
+    assert "save it as .xlsx" in cobweb("learn t.xlsx --model m").err
