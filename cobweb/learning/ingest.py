@@ -182,16 +182,16 @@ def _keep_up(model: Model) -> None:
 
 
 def learn_in_order(
-    model: Model, admitted: Admitted, *, is_stream: bool = True, warns: bool = True
+    model: Model, admitted: Admitted, *, is_shuffled: bool = False, warns: bool = True
 ) -> Ints:
-    """Learn the next rows. A column goes at the very row that gives it away.
+    """Learn a stream's next rows. A column goes at the very row that gives it away.
 
-    Only a stream is judged at checkpoints, since what they show depends on the order of the rows.
+    Rows that have been shuffled are not judged at checkpoints: part of a run does not look like one.
     """
     if warns:
         _warn_of_left_out(model.schema, admitted.left_out)
     rows = admitted.rows
-    checkpoints = set(checkpoints_among(model, len(rows.numbers)) if is_stream else ())
+    checkpoints = set() if is_shuffled else set(checkpoints_among(model, len(rows.numbers)))
     ids = []
     done = 0
     for stop in sorted({*checkpoints, *admitted.signs}):
@@ -243,6 +243,7 @@ def learn_batch(
     """Go on learning, in an order that the seed and the rows so far decide.
 
     The rows settle their own new columns, unless the caller says which a larger table has `judged`.
+    In a stream, all other columns are judged after each batch that passes a checkpoint.
     """
     with model.editing():
         admitted = admit(model, table, as_batch=judged is None, judged=judged or ())
@@ -250,7 +251,14 @@ def learn_batch(
         places = np.argsort(order)
         signs = {int(places[row]): names for row, names in admitted.signs.items()}
         shuffled = admitted._replace(rows=take(admitted.rows, order), signs=signs)
-        learn_in_order(model, shuffled, is_stream=is_stream, warns=warns)
+        checkpoints = checkpoints_among(model, len(order))
+        learn_in_order(model, shuffled, is_shuffled=True, warns=warns)
+        if not (is_stream and checkpoints):
+            return
+        if reasons := judge_stream(model, None, model.schema.by_name.keys() - admitted.judged):
+            leave_out(model, reasons)
+            if warns:
+                _warn_of_left_out(model.schema, reasons)
 
 
 def fitted(schema: Schema, frame: Frame) -> Model:
