@@ -41,7 +41,7 @@ def learn_file(
         chunks = stack.enter_context(one_pass(source, "Learning"))
         head, is_whole = read_head(model, next(chunks), chunks)
         if not is_whole and _may_bring_columns(model, source):
-            judged = _survey(model, chain([head], chunks))
+            judged = survey(model, chain([head], chunks))
             stack.close()
             chunks = stack.enter_context(one_pass(source, "Learning"))
             head, is_whole = read_head(model, next(chunks), chunks, math.inf)
@@ -72,14 +72,14 @@ def _may_bring_columns(model: Model, source: Source) -> bool:
     return source.read_context.dialect == "json" or not all(map(model.schema.knows, names))
 
 
-def _survey(model: Model, chunks: Iterator[Chunk]) -> set[Hashable]:
+def survey(model: Model, chunks: Iterator[Chunk], is_growing: bool = False) -> set[Hashable]:
     """Leave out the identifiers among all these rows. Return the columns that were judged."""
     schema = model.schema
     sketches = (Sketch.of(chunk, chunk.frame, schema.ignored) for chunk in chunks)
     merge = partial(Sketch.merged, joined)
     sketch = reduce(merge, sketches, merge(next(sketches)))
     with sketch.rows.naming_lines():
-        return sketch.judge(schema, sketch.rows.frame)
+        return sketch.judge(schema, sketch.rows.frame, is_growing)
 
 
 def set_default_cap(tree: ConceptTree) -> None:

@@ -3,11 +3,12 @@
 import signal
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, locked
-from cobweb.cli.ingest import learn_chunk, learn_file, set_default_cap
+from cobweb.cli.ingest import learn_chunk, learn_file, set_default_cap, survey
 from cobweb.cli.inputs import open_for, tell_how_read, tell_notices
 from cobweb.cli.model_files import load_tree, rearrange, save_tree
 from cobweb.cli.options import TreeOptions
@@ -22,7 +23,7 @@ from cobweb.model import Model
 from cobweb.support.text import counted
 from cobweb.tree import ConceptTree
 
-OPENING_ROWS = 1000  # of a live stream, held back to find the kinds in
+OPENING_ROWS = 1000  # of a live stream, held back to find the kinds and the plainest identifiers in
 
 
 def run(
@@ -123,6 +124,9 @@ class _Follower:
         source = self._source
         is_new = not self._tree.root.count
         is_opening = not self._last_learned
+        if is_opening:
+            with suppress(BadRowError):  # learning raises it again, after the rows before it
+                survey(self._tree.model, iter([chunk]), is_growing=not self._has_ended)
         self._learn_up_to_a_bad_row(chunk)
         if is_opening:
             tell_how_read(self._tree.model, source, can_keep=is_new)
@@ -142,8 +146,7 @@ class _Follower:
     def _learn_up_to_a_bad_row(self, chunk: Chunk) -> None:
         try:
             set_default_cap(self._tree)
-            is_whole = self._has_ended and not self._last_learned
-            learn_chunk(self._tree, chunk, None if is_whole else (), is_stream=True)
+            learn_chunk(self._tree, chunk, judged=(), is_stream=True)
         except BadRowError as error:
             if error.row:
                 self._learn_up_to_a_bad_row(chunk.head(error.row))

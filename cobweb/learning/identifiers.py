@@ -203,7 +203,7 @@ def checkpoints_among(model: Model, n_rows: int) -> list[int]:
 
 
 def judge_stream(
-    model: Model, coming: Rows, names: Collection[Hashable], signs: Collection[Hashable]
+    model: Model, coming: Rows | None, names: Collection[Hashable], signs: Collection[Hashable] = ()
 ) -> dict[Hashable, str]:
     """Those of these columns that must go before the next row, with the reasons.
 

@@ -93,10 +93,11 @@ class Sketch:
         tallies = {name: Tally.merged(parts, size) for name, parts in by_name.items()}
         return cls(rows, row_hashes[lowest], tallies)
 
-    def judge(self, schema: Schema, sample: Frame) -> set[Hashable]:
+    def judge(self, schema: Schema, sample: Frame, is_growing: bool = False) -> set[Hashable]:
         """Leave the identifiers out of the schema, and return all the new columns that were judged.
 
         `sample` has the columns of `rows`. A column with no value in it cannot be judged.
+        With `is_growing`, the rows are only the start of a stream.
         """
         options = schema.options
         names = names_for(schema, sample, learning=True)
@@ -116,6 +117,7 @@ class Sketch:
                 continue
             if profile := _profile(schema, sample, cells):
                 profile.is_result = cells.name in results
+                profile.is_growing = is_growing
                 profile.others = partial(others, cells.name)
                 if profile.cells and cells.name in self.tallies and not profile.is_multivalued:
                     _correct(profile, self.tallies[cells.name], _values_in(schema, sample, cells))

@@ -137,8 +137,7 @@ def test_standard_input_is_judged_as_a_stream(cobweb, streamed, monkeypatch):
         assert "keep=" not in cobweb("learn - --model m").err
     stream = ConceptTree()
     stream.learn_many(iter(table.to_dict("records")))
-    assert ConceptTree.load("m").left_out == stream.left_out
-    assert list(stream.left_out) == ["tag"]
+    assert list(ConceptTree.load("m").left_out) == list(stream.left_out) == ["tag"]
 
 
 @pytest.mark.parametrize("file", ["later.csv", "-"])
@@ -168,8 +167,8 @@ def test_late_sentences_are_not_stored_as_categories(cobweb, streamed):
 
 
 def test_partial_fit_is_judged_at_the_checkpoints_of_a_stream():
-    table = TABLE[["size"]][:200].assign(tag=[f"t{n}x" for n in range(200)])
-    model = CobwebClustering(2).partial_fit(table[:8]).partial_fit(table[8:100])
+    table = TABLE[["size"]][:200].assign(n=range(200))
+    model = CobwebClustering(2).partial_fit(table[:8]).partial_fit(table[8:90])
     assert model.tree_.left_out == {}
-    with pytest.warns(CobwebWarning, match="'tag'.* 129 cells"):
-        model.partial_fit(table[100:])
+    with pytest.warns(CobwebWarning, match="'n' because it counts the rows"):
+        model.partial_fit(table[90:])
