@@ -186,7 +186,7 @@ def learn_in_order(
 ) -> Ints:
     """Learn a stream's next rows. A column goes at the very row that gives it away.
 
-    Rows that have been shuffled are not judged at checkpoints: part of a run does not look like one.
+    Shuffled rows are not judged at checkpoints: part of a run does not look like one.
     """
     if warns:
         _warn_of_left_out(model.schema, admitted.left_out)

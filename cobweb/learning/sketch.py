@@ -5,10 +5,10 @@ than they are. So a sample of each column's distinct values is counted over all 
 are chosen by lowest hash, so neither depends on the order of the rows, or on how they are divided.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from cobweb.engine import Ints
 from cobweb.errors import CellError
 from cobweb.privacy.dependence import Entries
 from cobweb.privacy.identifiers import ColumnProfile, is_counter, upheld, verdict_on
+from cobweb.schema.context import ColumnContext
 from cobweb.schema.inference import context_for, names_for
 from cobweb.schema.schema import Schema
 from cobweb.schema.survey import _entries, _profile, _read_alone, results_among, target_error
@@ -103,37 +104,42 @@ class Sketch:
         names = names_for(schema, sample, learning=True)
         results = results_among(list(sample.names))
         profiles: dict[Hashable, ColumnProfile] = {}
+        scratch = replace(
+            sample.read_context, notes={}, shown=defaultdict(set), notify=lambda _: None
+        )
+        used = {names[c.name]: c for c in sample.columns if names[c.name] not in schema.ignored}
 
         def others(name: Hashable) -> Iterator[Entries]:
-            for cells in sample.columns:
-                other = profiles.get(cells.name)
-                if cells.name != name and not (other and (other.is_result or is_counter(other))):
+            for other_name, cells in used.items():
+                other = profiles.get(other_name)
+                if other_name != name and not (other and (other.is_result or is_counter(other))):
                     with suppress(CellError):
-                        for column in _read_alone(schema, sample, cells):
+                        if column := _read_alone(schema, scratch, other_name, cells):
                             yield from _entries(column)
 
-        for cells in sample.columns:
-            if schema.knows(names[cells.name]):
+        for name, cells in used.items():
+            if name in schema.by_name:
                 continue
-            if profile := _profile(schema, sample, cells):
+            if profile := _profile(schema, scratch, name, cells, len(sample)):
                 profile.is_result = cells.name in results
                 profile.is_growing = is_growing
-                profile.others = partial(others, cells.name)
+                profile.others = partial(others, name)
                 if profile.cells and cells.name in self.tallies and not profile.is_multivalued:
-                    _correct(profile, self.tallies[cells.name], _values_in(schema, sample, cells))
-                profiles[cells.name] = profile
+                    context = context_for(schema, name, scratch, learning=True)
+                    _correct(profile, self.tallies[cells.name], _values_in(cells, context))
+                profiles[name] = profile
         verdicts = {name: verdict_on(p) for name, p in profiles.items() if name not in options.keep}
         weighted = [name for name in (*schema.by_name, *profiles) if options.weight_of(name) > 0]
         found = upheld({name: verdict for name, verdict in verdicts.items() if verdict}, weighted)
         if options.target in found:
             raise target_error(options.target, found[options.target])
         schema.leave_out(found)
-        for cells in sample.columns:
-            # Sentences that stay because they are read as text must not be learned as categories.
-            if cells.name in profiles and profiles[cells.name].counts:
+        # Sentences that stay because they are read as text must not be learned as categories.
+        for name, profile in profiles.items():
+            if profile.counts and name not in found:
                 with suppress(CellError):
-                    for column in _read_alone(schema, sample, cells):
-                        schema.expected[column.name] = column.kind
+                    if column := _read_alone(schema, scratch, name, used[name]):
+                        schema.expected[name] = column.kind
         return set(profiles)
 
 
@@ -143,9 +149,8 @@ def _lowest(hashes: Hashes, size: int) -> Ints:
     return places[np.argsort(hashes[places])]
 
 
-def _values_in(schema: Schema, sample: Frame, cells: Cells) -> list[tuple[int, Hashable]]:
+def _values_in(cells: Cells, context: ColumnContext) -> list[tuple[int, Hashable]]:
     """The hash and the cleaned value, which is None if missing, of each cell that is not null."""
-    context = context_for(schema, cells.name, sample.read_context, learning=True)
     values = context.cleaned_values(cells)
     hashes, codes = _hashed(cells)
     pairs = zip(codes.tolist(), cells.coded.codes.tolist(), strict=True)
