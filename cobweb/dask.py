@@ -20,7 +20,7 @@ from cobweb.model import Model
 from cobweb.schema.inference import read_frame
 from cobweb.schema.options import Options
 from cobweb.schema.schema import Schema
-from cobweb.schema.survey import find_identifiers
+from cobweb.schema.survey import TableSurvey
 from cobweb.support.validation import importing
 from cobweb.tables.frames import frame_of
 from cobweb.tables.read_context import ReadContext
@@ -198,7 +198,7 @@ def _settle_kinds(
         together = as_frame(schema, pd.concat(heads.values()))
         rare = {cells.name for cells in together.columns if cells.path[0] in unseen} - judged
         if rare:
-            found = find_identifiers(schema, together)
+            found = TableSurvey(schema, together).identifiers()
             schema.leave_out({name: reason for name, reason in found.items() if name in rare})
         unopened = {cells.name for cells in together.columns}
         nesting = schema.nesting._replace(bags=unopened)

@@ -42,6 +42,7 @@ def _use_everything(objective: str) -> None:
     ConceptTree(objective=objective, window=99, target="kind").learn_many(rows)
     ConceptTree(objective=objective, max_concepts=9).learn_many(rows)
     ConceptTree(objective=objective).learn_many(np.arange(3000.0)[:, None])  # needs rebalancing
+    ConceptTree(objective=objective).learn_many(rng.lognormal(0, 2, (99, 1)))  # and a transform
     to_html(tree)
     learned_in_parts = rng.normal(size=(parallel.MIN_ROWS, 1))
     ConceptTree(objective=objective).fit(learned_in_parts)

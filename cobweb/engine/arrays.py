@@ -191,9 +191,11 @@ def variances_of(numbers: Floats) -> Floats:
 
 def ranges_of(rows: Rows) -> Floats:
     """[lowest | highest, numeric feature]; 0 where no row has a number."""
-    lowest = np.fmin.reduce(rows.numbers, axis=0)
-    highest = np.fmax.reduce(rows.numbers, axis=0)
-    return np.nan_to_num([lowest, highest])
+    ranges = np.empty((2, rows.numbers.shape[1]))
+    for columns, numbers in column_blocks(rows.numbers, range(rows.numbers.shape[1])):
+        ranges[0, columns] = np.fmin.reduce(numbers, axis=1)
+        ranges[1, columns] = np.fmax.reduce(numbers, axis=1)
+    return np.nan_to_num(ranges)
 
 
 def evenly(length: int, most: int) -> Ints:

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from cobweb.engine import storage
 from cobweb.engine.accessors import Accessors
-from cobweb.engine.arrays import pooled_moments
 from cobweb.engine.decisions import Decision, decisions_in
 from cobweb.engine.flat_tree import FlatTree
 from cobweb.engine.row_buffer import RowBuffer
@@ -52,7 +51,7 @@ from cobweb.kernel.layout import (
     Store,
     Summaries,
 )
-from cobweb.kernel.moments import LEAST_VARIANCE
+from cobweb.kernel.moments import LEAST_VARIANCE, sum_upward
 from cobweb.kernel.workspace import MAX_STEPS, new_workspace
 
 # A new population starts as a few rows, which lose little by being compressed but lie far from
@@ -128,18 +127,10 @@ class Hierarchy(Accessors):
     ) -> None:
         """Give the leaves other moments at these positions, and every other concept their sums."""
         all_moments = self.store.moments
-        columns = (np.arange(3)[:, None], positions)
-        all_moments[leaves[:, None, None], *columns] = moments
-        # Parents are pooled a height at a time, so that their children are always done first.
-        children = self.preorder()[1:]
-        parents = self.parents(children)
-        heights = self.heights(parents)
-        by_height = np.argsort(heights, kind="stable")
-        level_starts = np.flatnonzero(np.diff(heights[by_height])) + 1
-        for level in np.split(by_height, level_starts):
-            inner, labels = np.unique(parents[level], return_inverse=True)
-            below = all_moments[children[level, None, None], *columns]
-            all_moments[inner[:, None, None], *columns] = pooled_moments(below, labels, len(inner))
+        summed = np.zeros((self.index_limit, 3, len(positions)))
+        summed[leaves] = moments
+        sum_upward(self.store, self.preorder(), summed)
+        all_moments[: len(summed), :, positions] = summed
         self.store.scales[ORIGIN, positions] = 0
         self.store.scales[np.ix_([LOWEST, HIGHEST], positions)] = ranges
         variances = self.variances

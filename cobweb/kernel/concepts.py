@@ -261,13 +261,19 @@ def preorder(store: Store, order: Ints) -> None:
 
 @entry
 def find_rows(store: Store, top: int, places: Ints) -> None:
-    """Replace each place among a subtree's rows, laid out in preorder, by the leaf that has it."""
+    """Replace rising places among a subtree's rows, laid out in preorder, by their leaves."""
+    concepts = store.concepts
+    index = top
+    start = 0.0  # the place of that concept's first row
     for i in range(len(places)):
-        index = top
-        place = float(places[i])
-        while not is_leaf(store, index):
-            index = store.concepts[index]["first_child"]
-            while place >= store.concepts[index]["count"]:
-                place -= store.concepts[index]["count"]
-                index = store.concepts[index]["next_sibling"]
+        while True:
+            if places[i] >= start + concepts[index]["count"]:
+                start += concepts[index]["count"]
+                while concepts[index]["next_sibling"] == NONE:
+                    index = concepts[index]["parent"]
+                index = concepts[index]["next_sibling"]
+            elif is_leaf(store, index):
+                break
+            else:
+                index = concepts[index]["first_child"]
         places[i] = index

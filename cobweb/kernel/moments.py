@@ -2,7 +2,7 @@
 
 import math
 
-from cobweb.kernel.jit.decorators import inline, routine
+from cobweb.kernel.jit.decorators import entry, inline, routine
 from cobweb.kernel.jit.simd import Lanes, Span, at_least
 from cobweb.kernel.layout import (
     HIGHEST,
@@ -18,6 +18,7 @@ from cobweb.kernel.layout import (
     VARIANCE,
     WEIGHT,
     Floats,
+    Ints,
     Store,
 )
 from cobweb.kernel.simd_loops import over_columns
@@ -41,6 +42,15 @@ def _pool_moments(store: Store, first: int, second: int, joined: int) -> None:
     over_columns(
         _pool_columns, moments.shape[2], (moments[first], moments[second], moments[joined])
     )
+
+
+@entry
+def sum_upward(store: Store, preorder: Ints, moments: Floats) -> None:
+    """Add the leaves' moments to their ancestors', in an array of [index, moment, column]."""
+    for place in range(len(preorder) - 1, 0, -1):
+        child = preorder[place]
+        parent = moments[store.concepts[child]["parent"]]
+        over_columns(_pool_columns, moments.shape[2], (parent, moments[child], parent))
 
 
 @inline

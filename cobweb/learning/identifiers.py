@@ -49,18 +49,22 @@ class Survey:
         self._coming = coming
         self._is_growing = is_growing
         root = model.hierarchy.summaries(np.array([ROOT]))
-        self._counts = sums(root.slots, root.counts, len(schema.slot_value)).astype(np.int64)
+        counts = sums(root.slots, root.counts, len(schema.slot_value)).astype(np.int64)
         if coming:
-            self._counts[coming.slots] += 1
-        self._moments = model.hierarchy.moments(ROOT)
+            counts[coming.slots] += 1
+        self._counts = counts.tolist()
+        moments = model.hierarchy.moments(ROOT)
+        moments[MEAN] += model.hierarchy.origins
+        self._moments = moments.T.tolist()
+        self._may_be_whole = (model.hierarchy.ranges % 1 == 0).all(axis=0).tolist()
         self._results = results_among(list(schema.by_name))
-        self._slot_cells = np.bincount(schema.slot_feature, self._counts, len(schema.features))
+        self._slot_cells = np.bincount(schema.slot_feature, counts, len(schema.features))
 
     def cells(self, column: Column) -> int:
         feature = column.features[0]
         if feature.position < 0:
             return int(self._slot_cells[feature.index])
-        return int(self._moments[KNOWN, feature.position])
+        return int(self._moments[feature.position][KNOWN])
 
     def verdicts(self, names: Collection[Hashable]) -> dict[Hashable, Verdict]:
         """On those of these columns that may be left out. A model's target never is."""
@@ -92,7 +96,7 @@ class Survey:
         if isinstance(kind, Numeric):
             self._add_numbers(profile, feature)
         elif isinstance(kind, Multivalued) or (feature.kind.may_identify and not feature.label):
-            counts = self._counts[list(feature.slots.values())].tolist()
+            counts = map(self._counts.__getitem__, feature.slots.values())
             profile.counts = {
                 value: count
                 for value, count in zip(feature.slots, counts, strict=True)
@@ -104,18 +108,18 @@ class Survey:
     def _add_numbers(self, profile: ColumnProfile, feature: Feature) -> None:
         hierarchy = self._model.hierarchy
         position = feature.position
-        moments = self._moments[:, position]
+        moments = self._moments[position]
         if not moments[KNOWN]:
             if self._coming and not np.isnan(self._coming.numbers[0, position]):
                 profile.cells = 1
                 profile.mean = self._coming.numbers[0, position]
             return
         profile.cells = int(moments[KNOWN])
-        profile.mean = moments[MEAN] + hierarchy.origins[position]
+        profile.mean = moments[MEAN]
         profile.variance = moments[M2] / moments[KNOWN]
         # Whole numbers that all differ vary at least as much as a run does.
         may_all_differ = profile.variance > (profile.cells - 1) ** 2 / 12
-        are_whole = not (hierarchy.ranges[:, position] % 1).any()
+        are_whole = self._may_be_whole[position]
         may_be_key = are_whole and (may_all_differ or heading_of(profile.name).is_id)
         if not may_be_key or hierarchy.rows > SETTLED_CELLS:
             return

@@ -38,7 +38,7 @@ from cobweb.prediction.effort import THOROUGH
 from cobweb.privacy.identifiers import ColumnProfile, verdict_on, warn_of, warn_of_masks
 from cobweb.schema.options import Options
 from cobweb.schema.schema import Schema
-from cobweb.schema.survey import find_identifiers, target_error
+from cobweb.schema.survey import TableSurvey, target_error
 from cobweb.support.validation import MAX_ROWS, require_at_most
 from cobweb.tables.frames import Frame, Row, Table, as_learned, frame_of, in_memory, names_in
 from cobweb.tables.read_context import ReadContext
@@ -81,9 +81,10 @@ def admit(
     if as_batch:
         frame = as_frame(schema, table)
         frame.read_context.is_stream = in_order
-        left_out = find_identifiers(schema, frame)
-        kept = [cells for cells in frame.columns if cells.name not in left_out]
-        table = replace(frame, columns=kept)
+        survey = TableSurvey(schema, frame)
+        left_out = survey.identifiers()
+        dropped = [survey.cells[name] for name in left_out]
+        table = replace(frame, columns=[cells for cells in frame.columns if cells not in dropped])
     elif schema.options.target not in judged:
         _refuse_personal_target(schema)
     n_columns, n_slots = schema.extent
@@ -200,7 +201,8 @@ def learn_in_order(
         due = {name for name in names if name not in admitted.judged}
         if not due:
             continue
-        ids.append(learn_rows(model, take(rows, slice(done, stop))))
+        if stop > done:
+            ids.append(learn_rows(model, take(rows, slice(done, stop))))
         done = stop
         if reasons := judge_stream(model, take(rows, slice(stop, stop + 1)), due, signs):
             rows = leave_out(model, reasons)(rows)

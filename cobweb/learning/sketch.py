@@ -5,33 +5,28 @@ than they are. So a sample of each column's distinct values is counted over all 
 are chosen by lowest hash, so neither depends on the order of the rows, or on how they are divided.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from cobweb.engine import Ints
+from cobweb.engine.arrays import Hashes, mix_bits
 from cobweb.errors import CellError
-from cobweb.privacy.dependence import Entries
-from cobweb.privacy.identifiers import ColumnProfile, is_counter, upheld, verdict_on
+from cobweb.privacy.identifiers import ColumnProfile, verdict_on
 from cobweb.schema.context import ColumnContext
-from cobweb.schema.inference import context_for, names_for
 from cobweb.schema.schema import Schema
-from cobweb.schema.survey import _entries, _profile, _read_alone, results_among, target_error
+from cobweb.schema.survey import TableSurvey
 from cobweb.tables.cells import Cells
 from cobweb.tables.frames import Frame
 
 SAMPLE_SIZE = 10_000  # rows, and values of each column
 _SAMPLE_COLUMNS = 200  # a wider table's samples are smaller in proportion, down to a tenth
 _MULTIPLIER = 0x9E3779B97F4A7C15  # odd, so it has an inverse modulo 2**64
-
-Hashes = NDArray[np.uint64]
 
 
 class Tally(NamedTuple):
@@ -71,14 +66,14 @@ class Sketch:
                 hashes, codes = _hashed(cells)
                 counts = np.bincount(codes + 1, minlength=len(hashes) + 1)[1:]
                 tallies[cells.name] = Tally(hashes, counts, int(counts.sum()))
-                salted = _mixed(hashes ^ _text_hashes(pa.array([str(cells.name)])))
+                salted = mix_bits(hashes ^ _text_hashes(pa.array([str(cells.name)])))
                 places = slice(None) if cells.rows is None else cells.rows
                 row_hashes[places] += np.append(salted, np.uint64(0))[codes]
         # Equal rows are numbered, or the sample would have all or none of them.
         order = np.argsort(row_hashes)
         ordered = row_hashes[order]
         row_hashes[order] += (np.arange(len(order)) - ordered.searchsorted(ordered)).view(np.uint64)
-        return cls(rows, _mixed(row_hashes), tallies)
+        return cls(rows, mix_bits(row_hashes), tallies)
 
     @classmethod
     def merged(cls, join: Callable[[list[Any]], Any], *sketches: "Sketch") -> "Sketch":
@@ -100,47 +95,21 @@ class Sketch:
         `sample` has the columns of `rows`. A column with no value in it cannot be judged.
         With `is_growing`, the rows are only the start of a stream.
         """
-        options = schema.options
-        names = names_for(schema, sample, learning=True)
-        results = results_among(list(sample.names))
-        profiles: dict[Hashable, ColumnProfile] = {}
-        scratch = replace(
-            sample.read_context, notes={}, shown=defaultdict(set), notify=lambda _: None
-        )
-        used = {names[c.name]: c for c in sample.columns if names[c.name] not in schema.ignored}
-
-        def others(name: Hashable) -> Iterator[Entries]:
-            for other_name, cells in used.items():
-                other = profiles.get(other_name)
-                if other_name != name and not (other and (other.is_result or is_counter(other))):
-                    with suppress(CellError):
-                        if column := _read_alone(schema, scratch, other_name, cells):
-                            yield from _entries(column)
-
-        for name, cells in used.items():
-            if name in schema.by_name:
-                continue
-            if profile := _profile(schema, scratch, name, cells, len(sample)):
-                profile.is_result = cells.name in results
-                profile.is_growing = is_growing
-                profile.others = partial(others, name)
-                if profile.cells and cells.name in self.tallies and not profile.is_multivalued:
-                    context = context_for(schema, name, scratch, learning=True)
-                    _correct(profile, self.tallies[cells.name], _values_in(cells, context))
-                profiles[name] = profile
-        verdicts = {name: verdict_on(p) for name, p in profiles.items() if name not in options.keep}
-        weighted = [name for name in (*schema.by_name, *profiles) if options.weight_of(name) > 0]
-        found = upheld({name: verdict for name, verdict in verdicts.items() if verdict}, weighted)
-        if options.target in found:
-            raise target_error(options.target, found[options.target])
+        survey = TableSurvey(schema, sample)
+        for name, profile in survey.profiles.items():
+            profile.is_growing = is_growing
+            cells = survey.cells[name]
+            if profile.cells and cells.name in self.tallies and not profile.is_multivalued:
+                _correct(profile, self.tallies[cells.name], _values_in(cells, survey.context(name)))
+        found = survey.identifiers()
         schema.leave_out(found)
         # Sentences that stay because they are read as text must not be learned as categories.
-        for name, profile in profiles.items():
+        for name, profile in survey.profiles.items():
             if profile.counts and name not in found:
                 with suppress(CellError):
-                    if column := _read_alone(schema, scratch, name, used[name]):
+                    if column := survey.read(name):
                         schema.expected[name] = column.kind
-        return set(profiles)
+        return set(survey.profiles)
 
 
 def _lowest(hashes: Hashes, size: int) -> Ints:
@@ -189,7 +158,7 @@ def _hashed(cells: Cells) -> tuple[Hashes, Ints]:
     if numbers is not None:
         coded = pa.array(numbers, from_pandas=True).dictionary_encode()
         bits = coded.dictionary.to_numpy().view(np.uint64)
-        return _mixed(bits), coded.indices.fill_null(-1).to_numpy()
+        return mix_bits(bits), coded.indices.fill_null(-1).to_numpy()
     values, codes = cells.coded
     return _text_hashes(pa.array(map(str, values), pa.large_string())), codes
 
@@ -203,15 +172,4 @@ def _text_hashes(texts: pa.Array) -> Hashes:
     terms = np.full(starts[-1] + 1, _MULTIPLIER, np.uint64).cumprod()
     inverses = np.full(len(terms), pow(_MULTIPLIER, -1, 2**64), np.uint64).cumprod()
     terms[1:] *= np.frombuffer(data, np.uint8, starts[-1])
-    return _mixed(np.diff(terms.cumsum()[starts]) * inverses[starts[:-1]])
-
-
-def _mixed(words: Hashes) -> Hashes:
-    """The output function of SplitMix64, which spreads any words evenly."""
-    words = words + np.uint64(_MULTIPLIER)
-    words ^= words >> 30
-    words *= np.uint64(0xBF58476D1CE4E5B9)
-    words ^= words >> 27
-    words *= np.uint64(0x94D049BB133111EB)
-    words ^= words >> 31
-    return words
+    return mix_bits(np.diff(terms.cumsum()[starts]) * inverses[starts[:-1]])

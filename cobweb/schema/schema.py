@@ -265,6 +265,9 @@ class Schema(Versioned):
         """Fill in the transformed features of [row, position], in place if there is room."""
         if lacking := len(self.measured) - numbers.shape[1]:
             numbers = np.hstack([numbers, np.full((len(numbers), lacking), np.nan)])
+        if len(numbers) == 1 and self.with_transform:
+            numbers[0] = self.add_transformed(numbers[0].tolist())
+            return numbers
         for feature in self.with_transform:
             if feature.transformed and feature.transform:
                 raw = numbers[:, feature.position]

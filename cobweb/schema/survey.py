@@ -1,8 +1,8 @@
 """Judging the columns of a table that are new to a schema, on all their rows."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,62 +10,118 @@ from itertools import pairwise
 
 import numpy as np
 
+from cobweb.engine import Floats
 from cobweb.errors import CellError, CobwebError
 from cobweb.privacy.dependence import Entries
-from cobweb.privacy.identifiers import ColumnProfile, Verdict, is_counter, upheld, verdict_on
+from cobweb.privacy.identifiers import ColumnProfile, is_counter, upheld, verdict_on
+from cobweb.schema.context import ColumnContext
 from cobweb.schema.inference import ReadColumn, context_for, names_for, read_column
 from cobweb.schema.kinds.multivalued import Multivalued
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.kinds.text import Text
 from cobweb.schema.schema import Schema
-from cobweb.tables.cells import Cells, Coded, Listed, SparseCells
+from cobweb.tables.cells import Coded, Listed, SparseCells
 from cobweb.tables.frames import Frame
-from cobweb.tables.read_context import ReadContext
-from cobweb.values import key_of
+from cobweb.values import Value, key_of
 
 _GROUP_RESULTS = ("group", "group_name", "probability", "leaf")
 _SUBGROUP_RESULTS = ("subgroup", "subgroup_name")
 _RESULT = re.compile(f"({'|'.join(_GROUP_RESULTS + _SUBGROUP_RESULTS)})(?:_[0-9]+)?")
 
 
-def find_identifiers(schema: Schema, frame: Frame) -> dict[Hashable, str]:
-    """The new columns that the criteria leave out, each with the reason. The target is an error."""
-    options = schema.options
-    names = names_for(schema, frame, learning=True)
-    new = [cells for cells in frame.columns if not schema.knows(names[cells.name])]
-    results = results_among(list(frame.names))
-    profiles: dict[Hashable, ColumnProfile] = {}
-    present = list(schema.by_name)
-    scratch = replace(frame.read_context, notes={}, shown=defaultdict(set), notify=lambda _: None)
+class TableSurvey:
+    """The profiles of a frame's new columns that have values, by the schema's names for them."""
 
-    def others(name: Hashable) -> Iterator[Entries]:
+    def __init__(self, schema: Schema, frame: Frame) -> None:
+        self._schema = schema
+        self._n_rows = len(frame)
+        self._scratch = replace(
+            frame.read_context, notes={}, shown=defaultdict(set), notify=lambda notice: None
+        )
+        names = names_for(schema, frame, learning=True)
+        by_name = {names[cells.name]: cells for cells in frame.columns}
+        self.cells = {name: cells for name, cells in by_name.items() if name not in schema.ignored}
+        self.profiles: dict[Hashable, ColumnProfile] = {}
+        results = results_among(list(frame.names))
+        for name, cells in self.cells.items():
+            if name not in schema.by_name and (profile := self._profile(name)):
+                profile.is_result = cells.name in results
+                profile.others = partial(self._others, name)
+                self.profiles[name] = profile
+
+    def identifiers(self) -> dict[Hashable, str]:
+        """The columns that the criteria leave out, each with the reason. The target is an error."""
+        options = self._schema.options
+        judged = {name: p for name, p in self.profiles.items() if name not in options.keep}
+        verdicts = {name: verdict for name, p in judged.items() if (verdict := verdict_on(p))}
+        present = (*self._schema.by_name, *self.profiles)
+        found = upheld(verdicts, [name for name in present if options.weight_of(name) > 0])
+        if options.target in found:
+            raise target_error(options.target, found[options.target])
+        return found
+
+    def read(self, name: Hashable) -> ReadColumn | None:
+        """Read one column, if it has values, with no heed to what others show of conventions."""
+        self._scratch.notes.clear()
+        self._scratch.shown.clear()
+        return read_column(self._schema, self.cells[name], self.context(name))
+
+    def context(self, name: Hashable) -> ColumnContext:
+        context = context_for(self._schema, name, self._scratch, learning=True)
+        context.may_wait = False
+        return context
+
+    def _others(self, name: Hashable) -> Iterator[Entries]:
         """What all other columns hold, save those that only number the rows."""
-        for cells in frame.columns:
-            other = profiles.get(cells.name)
-            is_skipped = cells.name == name or names[cells.name] in schema.ignored
-            if not is_skipped and not (other and (other.is_result or is_counter(other))):
+        for other_name in self.cells:
+            other = self.profiles.get(other_name)
+            if other_name != name and not (other and (other.is_result or is_counter(other))):
                 with suppress(CellError):
-                    if column := _read_alone(schema, scratch, names[cells.name], cells):
+                    if column := self.read(other_name):
                         yield from _entries(column)
 
-    for cells in new:
-        name = names[cells.name]
-        if name in options.keep or isinstance(cells, SparseCells):
-            present.append(name)
-        elif profile := _profile(schema, scratch, name, cells, len(frame)):
-            profile.is_result = cells.name in results
-            profile.others = partial(others, cells.name)
-            profiles[cells.name] = profile
-            present.append(name)
-    verdicts: dict[Hashable, Verdict] = {}
-    for name, profile in profiles.items():
-        if verdict := verdict_on(profile):
-            verdicts[name] = verdict
-    found = upheld(verdicts, [name for name in present if options.weight_of(name) > 0])
-    if options.target in found:
-        raise target_error(options.target, found[options.target])
-    return found
+    def _profile(self, name: Hashable) -> ColumnProfile | None:
+        """None if the column has no values."""
+        cells = self.cells[name]
+        if isinstance(cells, SparseCells):
+            return ColumnProfile(name, 0)
+        try:
+            read = self.read(name)
+        except CellError:  # which learning raises again, unless the raw cells are personal
+            counts: dict[Hashable, int] = {}
+            with suppress(CellError):
+                counts = _counts(cells.coded.values, cells.counts)
+            return ColumnProfile(name, sum(counts.values()), counts, is_declared=True)
+        if not read:
+            return None
+        kind = read.kind
+        part = read.parts[0]
+        if type(kind) is Nominal:  # so that learning need not try every kind again
+            self._scratch.forced_nominal.add(name)  # the frame's own context has the same set
+        if isinstance(kind, Numeric):
+            return self._profile_of_numbers(name, np.asarray(part))
+        if isinstance(kind, Multivalued) and isinstance(part, Listed):
+            counts = _counts(part.values, Coded(part.values, part.codes).counts().tolist())
+            counts = {value: count for value, count in counts.items() if kind.is_member(value)}
+            is_text = isinstance(kind, Text)
+            return ColumnProfile(name, sum(counts.values()), counts, True, is_declared=is_text)
+        if getattr(kind, "may_identify", False) and isinstance(part, Coded):
+            is_as_coded = part.codes is cells.coded.codes
+            counts = _counts(part.values, cells.counts if is_as_coded else part.counts().tolist())
+            return ColumnProfile(name, sum(counts.values()), counts)
+        return ColumnProfile(name, 0)
+
+    def _profile_of_numbers(self, name: Hashable, numbers: Floats) -> ColumnProfile:
+        known = numbers[~np.isnan(numbers)]
+        profile = ColumnProfile(name, len(known), mean=float(known.sum()) / len(known))
+        profile.is_declared = name in self._schema.options.numeric
+        profile.numbers = numbers
+        rows = self.cells[name].rows
+        if rows is not None:
+            profile.numbers = np.full(self._n_rows, np.nan)
+            profile.numbers[rows] = numbers
+        return profile
 
 
 def target_error(name: Hashable, reason: str) -> CobwebError:
@@ -75,59 +131,12 @@ def target_error(name: Hashable, reason: str) -> CobwebError:
     )
 
 
-def _read_alone(
-    schema: Schema, scratch: ReadContext, name: Hashable, cells: Cells
-) -> ReadColumn | None:
-    """Read one column, if it has values, with no heed to what others show of the conventions."""
-    scratch.notes.clear()
-    scratch.shown.clear()
-    context = context_for(schema, name, scratch, learning=True)
-    context.may_wait = False
-    return read_column(schema, cells, context)
-
-
-def _profile(
-    schema: Schema, scratch: ReadContext, name: Hashable, cells: Cells, n_rows: int
-) -> ColumnProfile | None:
-    """None if the column has no values."""
-    try:
-        read = _read_alone(schema, scratch, name, cells)
-    except CellError:  # which learning raises again, unless the cells as they stand are personal
-        counts: Counter[Hashable] = Counter()
-        with suppress(CellError):
-            counts = _counts(cells.coded)
-        return ColumnProfile(cells.name, counts.total(), counts, is_declared=True)
-    if not read:
-        return None
-    kind = read.kind
-    part = read.parts[0]
-    if type(kind) is Nominal:  # so that learning need not try every kind again
-        scratch.forced_nominal.add(name)  # a set that it shares with the frame's own context
-    if isinstance(kind, Numeric):
-        numbers = np.asarray(part)
-        known = numbers[~np.isnan(numbers)]
-        if cells.rows is not None:
-            numbers = np.full(n_rows, np.nan)
-            numbers[cells.rows] = part
-        is_declared = name in schema.options.numeric
-        mean = float(known.sum()) / len(known)
-        return ColumnProfile(name, len(known), mean=mean, numbers=numbers, is_declared=is_declared)
-    if isinstance(kind, Multivalued) and isinstance(part, Listed):
-        counts = _counts(Coded(part.values, part.codes))
-        members = Counter({value: n for value, n in counts.items() if kind.is_member(value)})
-        is_text = isinstance(kind, Text)
-        return ColumnProfile(name, members.total(), members, True, is_declared=is_text)
-    if getattr(kind, "may_identify", False) and isinstance(part, Coded):
-        counts = _counts(part)
-        return ColumnProfile(name, counts.total(), counts)
-    return ColumnProfile(name, 0)
-
-
-def _counts(coded: Coded) -> Counter[Hashable]:
-    counts: Counter[Hashable] = Counter()
-    for value, count in zip(coded.values, coded.counts().tolist(), strict=True):
-        if value is not None and count:
-            counts[key_of(value)] += count
+def _counts(values: Sequence[Value | None], sizes: list[int]) -> dict[Hashable, int]:
+    """By the key of each value, which may be listed twice."""
+    counts: dict[Hashable, int] = defaultdict(int)
+    for value, size in zip(values, sizes, strict=True):
+        if value is not None and size:
+            counts[key_of(value)] += size
     return counts
 
 

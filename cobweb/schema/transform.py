@@ -47,12 +47,12 @@ class RobustTransform:
         return SOFTNESS * (self.high - self.low)
 
     def __call__(self, numbers: Floats) -> Floats:
-        if self.point_masses:
-            numbers = np.where(np.isin(numbers, self.point_masses), np.nan, numbers)
+        for mass in self.point_masses:
+            numbers = np.where(numbers == mass, np.nan, numbers)
         with np.errstate(over="ignore"):
-            ratios = np.clip((numbers - self.edge) / self.unit, -_LARGEST_RATIO, _LARGEST_RATIO)
+            ratios = ((numbers - self.edge) / self.unit).clip(-_LARGEST_RATIO, _LARGEST_RATIO)
             unclipped = log_tails(ratios, self.skew)
-        clipped = np.clip(unclipped, self.low, self.high)
+        clipped = unclipped.clip(self.low, self.high)
         excess = unclipped - clipped
         softened = np.sign(excess) * self.give * np.log1p(abs(excess) / self.give)
         return np.asarray(on_grid(clipped + softened))

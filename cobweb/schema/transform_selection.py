@@ -207,18 +207,21 @@ def _mixture_log_likelihoods(points: Floats) -> Floats:
 
     They are fitted by EM, in arrays of [row, component, point]. Constant terms are left out.
     """
+    n_points = points.shape[1]
+    points = points - points.mean(axis=1, keepdims=True)
+    powers = np.stack([np.ones(points.shape), points], axis=2)
     means = points[:, :1, None] + np.ptp(points, axis=1)[:, None, None] * [[0.1], [0.5], [0.9]]
     total_variance = points.var(axis=1)[:, None, None]
     points = points[:, None]
     weights = np.full_like(means, 1 / 3)
     variance = total_variance / 4
-    for _ in range(_EM_STEPS):
-        densities = weights * np.exp(-((points - means) ** 2) / (2 * variance)) + 1e-300
+    for step in range(_EM_STEPS, 0, -1):
+        densities = weights * np.exp(np.square(points - means) / (-2 * variance)) + 1e-300
         total = densities.sum(axis=1, keepdims=True)
-        likelihoods = np.log(total).mean(axis=(1, 2)) - np.log(variance[:, 0, 0]) / 2
-        resp = densities / total
-        weights = resp.mean(axis=2, keepdims=True)
-        means = (resp * points).mean(axis=2, keepdims=True) / weights
-        within = (resp * (points - means) ** 2).sum(axis=1, keepdims=True)
-        variance = within.mean(axis=2, keepdims=True) + 1e-4 * total_variance
-    return np.asarray(likelihoods)
+        if step > 1:
+            sums = densities / total @ powers / n_points
+            weights = sums[:, :, :1]
+            means = sums[:, :, 1:] / weights
+            between = means.transpose(0, 2, 1) @ sums[:, :, 1:]
+            variance = (1 + 1e-4) * total_variance - between
+    return np.asarray(np.log(total).mean(axis=(1, 2)) - np.log(variance[:, 0, 0]) / 2)
