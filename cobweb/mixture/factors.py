@@ -75,6 +75,11 @@ class FactorAnalysis:
         )
         np.fill_diagonal(correlations, 1)
         values, axes = leading_axes(correlations, count)
+        if values.sum() > len(columns):
+            # Pairs that come from different rows contradict each other. Taking each missing number
+            # for the mean gives a true correlation matrix.
+            cells = np.sqrt(self._pairs.diagonal())
+            values, axes = leading_axes(correlations * self._pairs / np.outer(cells, cells), count)
         unexplained = max((len(columns) - values.sum()) / (len(columns) - count), 0)
         loadings = axes.T * np.sqrt(np.maximum(values - unexplained, 0))[:, None]
         factors.loadings[:, columns] = loadings
