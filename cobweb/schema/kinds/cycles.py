@@ -94,7 +94,7 @@ def usual_days(inside: Shares, overall: Shares) -> Phrase | None:
 def usual_hours(inside: Shares, overall: Shares, middle: float) -> Phrase | None:
     """A phrase such as "around 14:00" or "09:00 to 17:00". `middle` is the mean, in seconds."""
     run = _most_distinctive_run(HOURS, inside, overall, longest=14)
-    if run is None:
+    if run is None or math.isnan(middle):  # the mean of a few rows may be withheld
         return None
     if len(run.values) > 6:
         end = HOURS[(HOURS.index(run.values[-1]) + 1) % 24]
