@@ -1,5 +1,7 @@
-"""How a workbook shows its cells, such as 0.16 as 16%, so that they can be written back alike."""
+"""How a workbook shows its cells, such as 0.16 as 16%, to read and write them back alike."""
 
+import datetime as dt
+import re
 import warnings
 from collections.abc import Callable, Generator
 from contextlib import closing
@@ -17,6 +19,30 @@ class CellFormat(NamedTuple):
 
 
 PLAIN = CellFormat()
+
+_LITERAL = re.compile(r'"[^"]*"|\\.|\[(?![hms]+\])[^]]*\]|am/pm', re.IGNORECASE)
+_DAY_ZERO = dt.datetime(1899, 12, 31)
+_LEAP_DAY = dt.datetime(1900, 3, 1)  # Excel counts a 29 February before it
+
+
+def elapsed(cell: Any) -> dt.timedelta | None:
+    """The time from a workbook's zero to a cell that comes as a time, or as a date in 1900."""
+    if isinstance(cell, dt.time):
+        cell = dt.datetime.combine(_DAY_ZERO, cell)
+    elif type(cell) is dt.date:
+        cell = dt.datetime.combine(cell, dt.time())
+    if not isinstance(cell, dt.datetime) or cell.year > 1900:
+        return None
+    return cell - _DAY_ZERO + dt.timedelta(days=1 if cell >= _LEAP_DAY else 0)
+
+
+def are_durations(spans: list[dt.timedelta], number_format: str | None) -> bool:
+    """Whether `elapsed` times are amounts: they are shown as mm:ss, or as h:mm and pass a day."""
+    days = {span.days for span in spans}
+    if number_format is None:
+        return min(days) == 0 < max(days)
+    codes = _LITERAL.sub("", number_format).lower()
+    return "d" not in codes and "y" not in codes and ("h" not in codes or max(days) > 0)
 
 
 def cell_formats(

@@ -1,10 +1,12 @@
 """Reading a sheet of an Excel or OpenDocument workbook, once it is found small enough to load."""
 
+import datetime as dt
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import ParseError
@@ -22,7 +24,8 @@ from python_calamine import SheetVisibleEnum as Visibility
 
 from cobweb.errors import CobwebError
 from cobweb.files import options
-from cobweb.files.batch import Batch, Request, column_of
+from cobweb.files.batch import Batch, Form, Request, column_of
+from cobweb.files.excel_formats import are_durations, cell_formats, elapsed
 from cobweb.files.excel_hidden import Hidden, hidden_in_opendocument, sheet_members
 from cobweb.files.header import SAMPLE_ROWS, find_header, table_rows
 
@@ -58,10 +61,9 @@ def read_workbook(file: BinaryIO, request: Request) -> Iterator[Batch]:
         [_cell_value(row[column]) for column in header.positions] for row in headings
     ]
     rows = rows[first_record:]
-    columns = {
-        str(column): column_of([_cell_value(row[column]) for row in rows])
-        for column in range(sheet.width)
-    }
+    cells = [[_cell_value(row[column]) for row in rows] for column in range(sheet.width)]
+    _find_durations(cells, request.form, header.first_line, sheet.start[1])
+    columns = {str(place): column_of(column) for place, column in enumerate(cells)}
     grid = Batch(pa.table(columns), np.arange(len(rows)) + header.first_line, "excel", "row")
     table = table_rows(grid, header, request)
     request.form.sheet_rows = table.lines.tolist()
@@ -83,6 +85,31 @@ def _cell_value(value: Any) -> Any:
     if isinstance(value, CellError):
         return value.value
     return None if value == "" else value
+
+
+def _find_durations(columns: list[list[Any]], form: Form, top: int, left: int) -> None:
+    """Turn times into durations, in place, where their format shows that they are no times of day.
+
+    calamine does so only for formats such as [h]:mm. `top` counts from 1, and `left` from 0.
+    """
+    first_rows = {}  # by column of times: the sheet's first row that has one
+    for place, cells in enumerate(columns):
+        if dt.time in set(map(type, cells)) or elapsed(next(filter(None, cells), None)):
+            moments = {row: c for row, c in enumerate(cells) if isinstance(c, dt.time | dt.date)}
+            if all(elapsed(moment) is not None for moment in moments.values()):
+                first_rows[place] = top + min(moments)
+    if not first_rows:
+        return
+    rows = sorted(set(first_rows.values()))
+    wanted = replace(form, sheet_rows=rows, sheet_columns=list(range(left, left + len(columns))))
+    with closing(cell_formats(wanted, notify=lambda notice: None)) as formats:
+        by_row = dict(zip(rows, formats, strict=False))
+    for place, row in first_rows.items():
+        spans = list(map(elapsed, columns[place]))
+        number_format = by_row[row][place].number_format if row in by_row else None
+        if are_durations([span for span in spans if span is not None], number_format):
+            pairs = zip(columns[place], spans, strict=True)
+            columns[place] = [cell if span is None else span for cell, span in pairs]
 
 
 def _unmerge(rows: list[list[Any]], sheet: CalamineSheet, across_from: int | None) -> None:
