@@ -11,8 +11,8 @@ from typing import Any, Protocol, Self, TypeVar, cast
 
 import numpy as np
 
-from cobweb.engine import ROOT, TRACE, Hierarchy, Rows
-from cobweb.engine.arrays import longest
+from cobweb.engine import KNOWN, ROOT, TRACE, Hierarchy, Rows
+from cobweb.engine.arrays import longest, with_slot
 from cobweb.engine.flat_tree import FlatTree, flatten
 from cobweb.engine.queries import FeatureTerms, Queries
 from cobweb.engine.row_buffer import RowBuffer
@@ -22,6 +22,7 @@ from cobweb.schema.encode import encode
 from cobweb.schema.encode_row import RowEncoder, Use, encode_plain_row
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.multivalued import Size
+from cobweb.schema.kinds.words import IN_FIGURES
 from cobweb.schema.schema import Schema
 from cobweb.schema.transform import RobustTransform
 from cobweb.support.locks import new_lock, uninterrupted
@@ -259,6 +260,24 @@ class Model:
             self.hierarchy.refit_always([feature.position for feature in refitted])
         self.queries.features_changed()
         self.width = width
+        for slot in range(slots, len(schema.slot_value)):
+            if schema.slot_value[slot] == IN_FIGURES:
+                self._count_as_figures(slot)
+
+    def _count_as_figures(self, slot: int) -> None:
+        """Give this new slot to the rows that had a number before their column had a word."""
+        feature = self.schema.features[self.schema.slot_feature[slot]]
+        column = self.schema.by_name[feature.column]
+        position = column.predicted[0].position
+        if feature is not column.words or position < 0 or not self.hierarchy.rows:
+            return
+        flat = flatten(self.hierarchy, len(self.schema.measured))
+        is_leaf = np.bincount(flat.parents[1:], minlength=len(flat.ids)) == 0
+        counts = np.where(is_leaf, flat.summaries.moments[:, KNOWN, position], 0)
+        with uninterrupted():
+            self.hierarchy.start_over(
+                flat._replace(summaries=with_slot(flat.summaries, slot, counts))
+            )
 
 
 def _weight_in_tree(feature: Feature) -> float:

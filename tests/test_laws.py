@@ -224,7 +224,7 @@ def test_6_an_assignment_that_is_read_late_is_as_it_was_at_first(rows, change, w
     assert (unread.leaf, str(unread), unread) == (expected.leaf, text, expected)
 
 
-@given(tables, tables, st.sampled_from([np.inf, 1e200, [1], "text"]))
+@given(tables, tables, st.sampled_from([np.inf, 1e200]))
 def test_7_bad_input_leaves_the_tree_as_it_was(rows, more, bad):
     tree = learned([*rows, {"x": 1.0}])
     saved = pickle.dumps(tree)

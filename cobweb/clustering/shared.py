@@ -105,9 +105,9 @@ def _shared_trait(trait: Trait, own: Group, shared: Profile) -> Trait:
     features = own._profile.schema[trait.column].stated
     kind = features[0].kind
     summary = own._profile.summary(features[0])
-    if not (isinstance(kind, Measured) and isinstance(summary, Normal) and trait.value != ""):
+    if not (isinstance(kind, Measured) and isinstance(summary, Normal)):
         return trait
-    if isinstance(summary, Levels):
+    if isinstance(summary, Levels) or isinstance(trait.value, str):
         return trait
     centre = shared.summary(shared.schema.features[features[0].index])
     assert isinstance(centre, Normal)

@@ -83,6 +83,17 @@ def renumbered(summaries: Summaries, new_slots: Ints) -> Summaries:
     return summaries._replace(starts=starts, slots=slots[kept], counts=summaries.counts[kept])
 
 
+def with_slot(summaries: Summaries, slot: int, counts: Floats) -> Summaries:
+    """Summaries that each have so many of a slot that none had."""
+    gains = counts > 0
+    ends = summaries.starts[1:][gains]
+    return summaries._replace(
+        starts=summaries.starts + np.concatenate([[0], np.cumsum(gains)]),
+        slots=np.insert(summaries.slots, ends, slot),
+        counts=np.insert(summaries.counts, ends, counts[gains]),
+    )
+
+
 def tabulated(summaries: Summaries, slots: Ints) -> Floats:
     """[summary, one of these slots]: the share of its rows that have the value."""
     length = len(summaries.sizes)

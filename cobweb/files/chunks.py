@@ -69,7 +69,7 @@ class Chunk:
         cells: list[Cells] = []
         for name, column in columns.items():
             cells += unnest(_cells(name, _widen_float32(column), name in sparse))
-        return Frame(len(self), cells, self.read_context)
+        return Frame(len(self), cells, replace(self.read_context, lines=self.lines, unit=self.unit))
 
     @cached
     def values(self) -> pa.Table:

@@ -25,7 +25,8 @@ from cobweb.files.batch import (
     matches,
     tidy,
 )
-from cobweb.parse.numbers import ParsedNumber, parse_number, shared_unit
+from cobweb.parse.amounts import parse_amount, shared_unit
+from cobweb.parse.numbers import ParsedNumber
 from cobweb.parse.words import ERROR_CELLS, clean_value
 from cobweb.tables.arrow import lacks
 
@@ -246,7 +247,7 @@ def _numbers_in(raw: pa.Table) -> Iterator[tuple[str, ParsedNumber, int]]:
         counted = list(zip(texts.to_pylist(), counts.to_pylist(), strict=True))
         unit = shared_unit(counted)
         for text, count in counted:
-            if number := parse_number(text, unit):
+            if number := parse_amount(text, unit):
                 yield name, number, count
 
 

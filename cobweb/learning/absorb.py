@@ -13,6 +13,7 @@ from cobweb.model import Model
 from cobweb.prediction.cache import drop_params
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds.base import Kind
+from cobweb.schema.kinds.words import IN_FIGURES
 from cobweb.schema.schema import Schema
 from cobweb.support.validation import MAX_ROWS, require_at_most
 from cobweb.values import Value
@@ -27,6 +28,9 @@ def absorb(model: Model, other: Model) -> None:
     if other.hierarchy.rows == 0:
         return
     require_at_most(MAX_ROWS, model.hierarchy.rows + other.hierarchy.rows, "rows", "keep two trees")
+    for name, own_name in model.schema.match(other.schema.by_name).items():
+        if own_name in model.schema.by_name and model.schema[own_name].words:
+            other.add_value(other.schema.words_of(other.schema[name]), IN_FIGURES)
     source = other.hierarchy
     cells_per_row = int(source.summaries(np.array([ROOT])).counts.sum()) // source.rows + 1
     with model.editing(cells_per_row):
@@ -79,6 +83,8 @@ def match_columns(schema: Schema, other: Schema) -> tuple[Ints, dict[Feature, Fe
                 counterpart = _counterpart(schema, name, column.kind)
                 # A column of format 1 has only the first of today's features.
                 features.update(zip(column.features, counterpart.features, strict=False))
+                if column.words:
+                    features[column.words] = schema.words_of(counterpart)
         values = [(features.get(theirs), value) for theirs, value in other.values()]
         if ignores_spelling:
             values = [(ours, _respelled(schema, ours, value)) for ours, value in values]

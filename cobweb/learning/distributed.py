@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, MEAN, Floats, Hierarchy, Ints, Rows, Summaries
+from cobweb.engine import KNOWN, MEAN, MISSING, Floats, Hierarchy, Ints, Rows, Summaries
 from cobweb.engine.arrays import concatenated, longest, picked, stacked, take
 from cobweb.engine.partition import Subtree
 from cobweb.learning.absorb import match_columns
 from cobweb.learning.parallel import TOP_ROWS, Plan
 from cobweb.learning.refit import fit_to_table
 from cobweb.model import Model
+from cobweb.schema.kinds.words import IN_FIGURES
 from cobweb.schema.schema import Schema
 from cobweb.schema.transform import RobustTransform
 
@@ -43,13 +44,22 @@ class Numbering(NamedTuple):
     width: int  # the whole's measured features
     # A number's position, that of its transformed feature, and the transform.
     transforms: list[tuple[int, int, RobustTransform]]
+    # For each column that has words only in other partitions: a position, and its IN_FIGURES slot.
+    figures: list[tuple[int, int]]
 
     def apply(self, rows: Rows) -> Rows:
         numbers = np.full((len(rows.numbers), self.width), np.nan)
         numbers[:, self.positions] = rows.numbers
         for plain, transformed, transform in self.transforms:
             numbers[:, transformed] = transform(numbers[:, plain])
-        return Rows(rows.starts, self.slots[rows.slots], numbers)
+        starts = rows.starts
+        slots = self.slots[rows.slots]
+        for position, slot in self.figures:
+            slots = np.insert(
+                slots, starts[1:], np.where(np.isnan(numbers[:, position]), MISSING, slot)
+            )
+            starts = starts + np.arange(len(starts))
+        return Rows(starts, slots, numbers)
 
 
 class Leaves(NamedTuple):
@@ -86,7 +96,12 @@ def unite(
     extremes = []
     for partition, (slots, features) in zip(partition_samples, matches, strict=True):
         positions = [features[theirs].position for theirs in partition.schema.measured]
-        numbering = Numbering(slots, positions, len(schema.measured), transforms=[])
+        figures = [
+            (column.predicted[0].position, column.words.slots[IN_FIGURES])
+            for column in schema.columns
+            if column.words and column.words not in features.values()
+        ]
+        numbering = Numbering(slots, positions, len(schema.measured), [], figures)
         numberings.append(numbering)
         fair_share = take(partition.sample, slice(math.ceil(share * partition.rows)))
         samples.append(numbering.apply(fair_share))

@@ -10,6 +10,7 @@ from cobweb.engine import MISSING, Ints, Rows
 from cobweb.engine.arrays import renumbered
 from cobweb.model import Model
 from cobweb.schema.features import Feature
+from cobweb.schema.kinds.words import IN_FIGURES
 from cobweb.schema.schema import Schema
 
 
@@ -23,8 +24,8 @@ def rebuild(
     old = model.schema
     flat = model.flattened()
     schema = old.blank()
-    features = _copy_columns(old, schema, dropped)
     unused = set() if is_unused is None else set(np.flatnonzero(is_unused).tolist())
+    features = _copy_columns(old, schema, dropped, unused)
     slots = _copy_values(old, schema, features, unused)
     old_positions = {after.position: before.position for before, after in features.items()}
     positions = [old_positions[feature.position] for feature in schema.measured]
@@ -45,7 +46,7 @@ def rebuild(
 
 
 def _copy_columns(
-    old: Schema, new: Schema, dropped: Collection[Hashable]
+    old: Schema, new: Schema, dropped: Collection[Hashable], unused: set[int]
 ) -> dict[Feature, Feature]:
     """Give a blank schema the columns that stay. Return the new feature for each old one."""
     features: dict[Feature, Feature] = {}
@@ -60,6 +61,11 @@ def _copy_columns(
                 new.set_share(after, before.share)
             if before.transformed and before.transform:
                 features[before.transformed] = new.set_transform(after, before.transform)
+        copy.met = column.met
+        if column.words and any(
+            value != IN_FIGURES and slot not in unused for value, slot in column.words.slots.items()
+        ):
+            features[column.words] = new.words_of(copy)
     new.waiting = {name: words for name, words in old.waiting.items() if name not in dropped}
     return features
 

@@ -107,7 +107,11 @@ class _Roles:
         # By feature. The missing slot belongs to feature 0, even if there are no features.
         columns = [schema[feature.column] for feature in schema.features]
         self.is_weighted = np.array([column.weight > 0 for column in columns] or [False])
-        self.is_text = np.array([column.name in schema.waiting for column in columns] or [False])
+        has_words = [
+            column.name in schema.waiting or feature is column.words
+            for feature, column in zip(schema.features, columns, strict=True)
+        ]
+        self.is_text = np.array(has_words or [False])
         self.is_multivalued = [feature.kind.is_multivalued for feature in schema.features]
 
         # By position:

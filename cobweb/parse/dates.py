@@ -54,7 +54,7 @@ _DURATIONS = (
         re.ASCII,
     ),
 )
-_MINUTES_SECONDS = re.compile(r"\d{1,4}:[0-5]\d", re.ASCII)
+_MINUTES_SECONDS = re.compile(r"\d{1,4}:[0-5]\d(?:\.\d+)?", re.ASCII)
 _DATE_LENGTHS = range(len("1/2/24"), 80)
 _CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969 and 68 is 2068
 _EPOCH_DAY = dt.date(1970, 1, 1).toordinal()
@@ -137,7 +137,13 @@ def spell_duration(seconds: float, example: str) -> str:
     if "day" in example:
         days, hour = divmod(hours, 24)
         return f"{days} days {hour:02}:{minute:02}:{second:02}"
-    return f"{hours:02}:{minute:02}:{second:02}"
+    if ":" in example:
+        return f"{hours:02}:{minute:02}:{second:02}"
+    if hours and "s" not in example:
+        hours, minute = divmod(round(seconds / 60), 60)
+        second = 0
+    terms = [f"{n}{unit}" for n, unit in ((hours, "h"), (minute, "m"), (second, "s")) if n]
+    return " ".join(terms) or "0s"
 
 
 def zone_offset(value: object) -> float:

@@ -1,6 +1,7 @@
 """Numbers as people write them: decimal marks, grouped thousands, signs and units."""
 
 import functools
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -12,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-_MAX_LENGTH = 400  # characters, which is more than any number within the limits has
-_GAP = "[ \u00a0\u2009\u202f]"
+MAX_LENGTH = 400  # characters, which is more than any number within the limits has
+GAP = "[ \u00a0\u2009\u202f]"
 # Currency symbols.
 _SYMBOL = "[$¢-¥\u058f\u060b\u09f2\u09f3\u0af1\u0bf9\u0e3f\u17db\u20a0-\u20cf\ufdfc\uffe0-\uffe6]"
 _CURRENCY = (
@@ -24,9 +25,8 @@ _MINUS = "-\u2212\u2013"
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 _IS_NEGATIVE = {"": False, "+": False, "()": True} | dict.fromkeys(_MINUS, True)
 # Excel's accounting formats show zero as a dash beside the currency sign.
-_DASH = f"{_GAP}*[{_MINUS}]{_GAP}*"
+_DASH = f"{GAP}*[{_MINUS}]{GAP}*"
 _ACCOUNTING_ZERO = re.compile(f"({_CURRENCY}){_DASH}|{_DASH}({_CURRENCY})")
-_WITH_WORD = re.compile(rf"-?[0-9.,]*[0-9]{_GAP}((?:[^\W\d_]|°)(?:[^\W\d_]|/)*)")
 _TO_FLOAT_SYNTAX = {  # by decimal mark
     ".": str.maketrans("", "", _GROUPING + ","),
     ",": str.maketrans(",", ".", _GROUPING + "."),
@@ -58,6 +58,8 @@ class ParsedNumber(NamedTuple):
     prefix: str
     suffix: str
     marks: str  # the decimal marks under which the digits make sense
+    factor: float = 1  # by which the digits are multiplied, to give a number in the `unit`
+    rest: float = 0  # what larger units before them add, as the 2h of 2h 04m does
 
     @property
     def unit(self) -> str:
@@ -70,6 +72,8 @@ class ParsedNumber(NamedTuple):
     def value(self, decimal: str) -> float:
         """The number, given one of its `marks`."""
         magnitude = float(self.digits.translate(_TO_FLOAT_SYNTAX[decimal]))
+        if self.factor != 1 or self.rest:  # rounded, so that 1.1K is exactly 1100
+            magnitude = float(f"{magnitude * self.factor + self.rest:.15g}")
         return -magnitude if self.is_negative else magnitude
 
     def thousands(self, decimal: str) -> str:
@@ -79,9 +83,10 @@ class ParsedNumber(NamedTuple):
         return whole_part.lstrip("0123456789")[:1]
 
     def places(self, decimal: str) -> int:
-        """The number of decimal places, allowing for any exponent."""
+        """The number of decimal places, allowing for any exponent or factor."""
         mantissa, _, exponent = self.digits.lower().partition("e")
-        return len(mantissa.partition(decimal)[2]) - int(exponent or 0)
+        shift = int(exponent or 0) + math.floor(math.log10(self.factor) + 1e-9)
+        return len(mantissa.partition(decimal)[2]) - shift
 
 
 @dataclass(frozen=True)
@@ -152,16 +157,16 @@ def number_pattern(unit: str) -> re.Pattern[str]:
     """
     own_unit = f"|{re.escape(unit)}" if unit else ""
     return re.compile(
-        rf"(\(?[{_MINUS}+]?)((?:(?:{_CURRENCY}){_GAP}?)?)([{_MINUS}(]?)"
+        rf"(\(?[{_MINUS}+]?)((?:(?:{_CURRENCY}){GAP}?)?)([{_MINUS}(]?)"
         rf"([.,]?\d(?:[\d.,{_GROUPING}]*\d)?\.?{_EXPONENT})"
-        rf"((?:{_GAP}?(?:%|{_CURRENCY}{own_unit}))?)([-)]?)",
+        rf"((?:{GAP}?(?:%|{_CURRENCY}{own_unit}))?)([-)]?)",
         re.ASCII,
     )
 
 
 def parse_number(text: str, unit: str = "") -> ParsedNumber | None:
     """Take a number's text apart, or return None. Only the word `unit` may follow the digits."""
-    if len(text) > _MAX_LENGTH:
+    if len(text) > MAX_LENGTH:
         return None
     found = number_pattern(unit).fullmatch(text)
     if found is None:
@@ -184,13 +189,3 @@ def shown_decimal(numbers: Iterable[ParsedNumber]) -> str | None:
     if not marks["."] and not marks[","]:
         return None
     return "." if marks["."] >= marks[","] else ","
-
-
-def shared_unit(texts: Iterable[tuple[str, int]]) -> str:
-    """The word, such as kg, that follows the number in nearly every cell. Texts have counts."""
-    units: Counter[str] = Counter()
-    for text, count in texts:
-        found = _WITH_WORD.fullmatch(text) if len(text) <= _MAX_LENGTH else None
-        units[found[1] if found else ""] += count
-    words = [unit for unit in units if unit]
-    return words[0] if len(words) == 1 and units[words[0]] > 0.9 * units.total() else ""

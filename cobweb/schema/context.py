@@ -1,7 +1,8 @@
 """What a kind is told of the table that a column comes from."""
 
 import functools
-from collections.abc import Hashable, Sequence
+from collections import Counter
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn, TypeVar, cast
 
@@ -50,6 +51,9 @@ class ColumnContext:
     made_from_file: bool  # whether the schema was
     missing: tuple[str, ...] | None  # the user's marks of a missing value; None for the usual ones
     keep_case: bool
+    words: Collection[Value]  # the values of its feature of words, if it has one
+    met: Counter[str]  # how often earlier rows had each word that has yet to recur
+    strays: dict[Value, str] = field(default_factory=dict)  # what its kind could not read, and why
     may_wait: bool = True  # for the other columns, by raising UndecidedError
     _cleaned: dict[Cells, list[Value | None]] = field(default_factory=dict)
 
@@ -148,9 +152,9 @@ class ColumnContext:
         self.notes.conventions[name] = chosen
         return chosen
 
-    def refuse(self, cells: Cells, text: str, reason: str) -> NoReturn:
-        """Raise CellError for the first cell that is this text once cleaned."""
-        cells.refuse_value(self.cleaned_values(cells).index(text), reason)
+    def refuse(self, cells: Cells, value: Value, reason: str) -> NoReturn:
+        """Raise CellError for the first cell that has this value once cleaned."""
+        cells.refuse_value(self.cleaned_values(cells).index(value), reason)
 
     def remedy(self, for_file: str, for_python: str) -> str:
         """Choose the advice that suits the caller: the command line, or Python."""

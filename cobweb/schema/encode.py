@@ -11,6 +11,7 @@ from cobweb.engine.arrays import starts_of
 from cobweb.schema.encode_row import encode_plain_rows
 from cobweb.schema.features import Feature
 from cobweb.schema.inference import ReadColumn, names_for, read_frame
+from cobweb.schema.kinds.words import tell_of_unreadable
 from cobweb.schema.schema import Schema
 from cobweb.schema.vocabulary import Waiting, common_in_table
 from cobweb.support.validation import MAX_VALUES
@@ -19,6 +20,7 @@ from cobweb.tables.frames import Frame, Table, as_learned, frame_of, in_memory, 
 from cobweb.values import key_of, value_under
 
 _MOST_VALUES_REMEMBERED = 50_000  # by `typed_table`
+_MOST_WORDS_AWAITED = 1000  # in one column
 _MOST_NUMBERS_IN_CACHE = 500_000
 
 
@@ -67,8 +69,11 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
     is_first_table = not schema.columns
     counted: list[_CountedCells] = []
     measured: list[_MeasuredCells] = []
-    for name, cells, context, kind, parts in read:
+    for name, cells, context, kind, parts, strays in read:
+        tell_of_unreadable(cells, context)
         column = schema.by_name.get(name) or schema.add_column(name, kind)
+        if strays and strays.words:
+            counted.append(_CountedCells(schema.words_of(column), strays.words, cells.rows))
         if cells.parent is not None and learning:
             schema.parents[name] = cells.parent
         if isinstance(parts[0], Listed):
@@ -92,8 +97,12 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
     numbers = _number_matrix(schema, frame.length, measured)
     starts, slots = _slots(schema, frame.length, counted, learning)
     if learning:  # only now can nothing fail
-        for name, _, context, kind, _ in read:
-            schema[name].kind = kind
+        for name, _, context, kind, _, strays in read:
+            column = schema[name]
+            column.kind = kind
+            if strays:
+                has_room = len(column.met) < _MOST_WORDS_AWAITED
+                column.met = strays.waiting + column.met if has_room else strays.waiting
             schema.missing = context.missing
             schema.keep_case = context.keep_case
         if is_first_table and frame.read_context.is_file:

@@ -22,6 +22,7 @@ from cobweb.schema.inference import context_for, kind_for
 from cobweb.schema.kinds.base import Kind
 from cobweb.schema.kinds.multivalued import Multivalued
 from cobweb.schema.kinds.nominal import Nominal
+from cobweb.schema.kinds.words import IN_FIGURES
 from cobweb.schema.schema import Schema
 from cobweb.support.validation import MAX_MAGNITUDE
 from cobweb.tables.cells import ObjectCells
@@ -142,7 +143,8 @@ def _parts(schema: Schema, name: Hashable, cell: Any, use: Use) -> list[tuple[Fe
     if value is None:
         return []
     pairs = zip(column.features, column.kind.parse(value), strict=True)
-    return [(feature, part) for feature, part in pairs if part is not None]
+    parts = [(feature, part) for feature, part in pairs if part is not None]
+    return [*parts, (column.words, IN_FIGURES)] if column.words else parts
 
 
 def _known_members(column: Column, members: Iterable[Value]) -> list[tuple[Feature, Any]]:

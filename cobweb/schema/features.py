@@ -1,5 +1,6 @@
 """A column as the schema holds it, and the features that the engine has for it."""
 
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -38,6 +39,8 @@ class Column:
     kind: Kind
     weight: float  # 0 for a carried column
     features: list[Feature] = field(default_factory=list)  # one for each of the kind's parts
+    words: Feature | None = None  # counts the words among its numbers, once it has any
+    met: Counter[str] = field(default_factory=Counter)  # words that have yet to recur; not saved
 
     @property
     def is_multivalued(self) -> bool:
@@ -46,8 +49,9 @@ class Column:
 
     @property
     def stated(self) -> list[Feature]:
-        """The features that users see. One with no label speaks for all."""
-        return self.features if self.features[0].label else self.features[:1]
+        """The features that users see. One with no label speaks for all but the words."""
+        own = self.features if self.features[0].label else self.features[:1]
+        return [*own, self.words] if self.words else own
 
     @property
     def predicted(self) -> list[Feature]:

@@ -1,8 +1,9 @@
 """Giving each column of a frame its kind, and having that kind read its cells."""
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import pyarrow as pa
 
@@ -12,11 +13,13 @@ from cobweb.schema.kinds import kinds
 from cobweb.schema.kinds.base import Kind, Part, has_values
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.sets import Sets
+from cobweb.schema.kinds.words import Strays, read_strays
 from cobweb.schema.schema import Schema
 from cobweb.tables.arrow import Scatterer, contiguous
 from cobweb.tables.cells import Cells, SparseCells
 from cobweb.tables.frames import Frame
 from cobweb.tables.read_context import ColumnNotes, ReadContext
+from cobweb.values import Value
 
 
 class ReadColumn(NamedTuple):
@@ -27,6 +30,7 @@ class ReadColumn(NamedTuple):
     context: ColumnContext
     kind: Kind  # as this table spells it
     parts: Sequence[Part]  # one for each feature
+    strays: Strays | None = None  # if it has words or unreadable cells
 
     def as_arrow(self, length: int) -> pa.Array:
         values = self.kind.as_arrow(self.parts)
@@ -86,6 +90,8 @@ def context_for(
         made_from_file=schema.made_from_file,
         missing=schema.missing if read_context.missing is None else read_context.missing,
         keep_case=schema.keep_case or read_context.keep_case,
+        words=cast(Collection[Value], column.words.slots) if column and column.words else (),
+        met=column.met if column else Counter(),
     )
 
 
@@ -93,13 +99,15 @@ def read_column(schema: Schema, cells: Cells, context: ColumnContext) -> ReadCol
     """Read one column, or return None if it is new and has no value yet."""
     notes = context.notes
     kind, parts = kind_for(schema, cells, context).read(cells, context)
-    if any(map(has_values, parts)):
+    strays = read_strays(cells, context) if context.strays or context.words else None
+    notes.unreadable = strays.unreadable if strays else set()
+    if context.strays or any(map(has_values, parts)):
         notes.kind = kind
     elif context.name not in schema.by_name:
         if cells.text is not None:
             notes.passed_marks.update(cells.coded.values)
         return None
-    return ReadColumn(context.name, cells, context, kind, parts)
+    return ReadColumn(context.name, cells, context, kind, parts, strays)
 
 
 def kind_for(schema: Schema, cells: Cells, context: ColumnContext) -> Kind:

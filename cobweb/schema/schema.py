@@ -14,8 +14,9 @@ from cobweb.privacy.contacts import mask_for
 from cobweb.privacy.identifiers import RARE, is_mask
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds import kind_from_json, kind_to_json, kinds
-from cobweb.schema.kinds.base import TRANSFORMED, Hidden, Kind, Simple
+from cobweb.schema.kinds.base import MOST_WORDS, TRANSFORMED, Hidden, Kind, Simple, word
 from cobweb.schema.kinds.multivalued import Multivalued, Size
+from cobweb.schema.kinds.words import IN_FIGURES, WORDS, Words
 from cobweb.schema.options import Options, column_name
 from cobweb.schema.transform import RobustTransform
 from cobweb.schema.vocabulary import Vocabulary, Waiting
@@ -57,7 +58,7 @@ class Schema(Versioned):
     with_transform : list of Feature
         The numbers that have a transformed feature.
     sole_features : dict
-        By name, the feature of each column whose kind is a single one.
+        By name, the feature of each column that has only one.
     slot_feature, slot_value : list
         For each slot, the index of its feature and its value. Slot 0 is `MISSING`.
     expected : dict
@@ -139,12 +140,15 @@ class Schema(Versioned):
         return self.roles() | read
 
     def details(self, name: Hashable, kind: Kind | None = None) -> list[str]:
-        """The details of a column's kind, or of `kind` in its place, and of its transforms."""
+        """The details of a column's kind, or of `kind` in its place, its transforms and words."""
         column = self[name]
         details = (kind or column.kind).details()
         for feature in column.features:
             if feature.transform:
                 details = details + feature.transform.details()
+        if column.words:
+            words = [word(value) for value in column.words.slots if value != IN_FIGURES]
+            details = details + [f"{each} stands apart" for each in sorted(words)[:MOST_WORDS]]
         return details
 
     def add_column(self, name: Hashable, kind: Kind) -> Column:
@@ -161,9 +165,23 @@ class Schema(Versioned):
         self._index_name(name)
         for (label, part), share in zip(parts.items(), kind.shares, strict=True):
             column.features.append(self._add_feature(column, label, part, share))
-        if len(parts) == 1 and isinstance(kind, Simple):
-            self.sole_features[name] = column.features[0]
+        self._note_if_sole(column)
         return column
+
+    def _note_if_sole(self, column: Column) -> None:
+        if len(column.features) == 1 and isinstance(column.kind, Simple):
+            self.sole_features[column.name] = column.features[0]
+
+    def words_of(self, column: Column) -> Feature:
+        """The feature that counts the words among a column's numbers. It may be new."""
+        if column.words is None:
+            column.words = self._add_feature(column, WORDS, Words(), 1.0)
+            self.sole_features.pop(column.name, None)
+        return column.words
+
+    def _worded(self) -> dict[int, Hashable]:
+        """By index, the column of each feature of words."""
+        return {column.words.index: column.name for column in self.columns if column.words}
 
     def _add_feature(self, column: Column, label: str, kind: Simple, share: float) -> Feature:
         vocabulary = Vocabulary()
@@ -418,6 +436,10 @@ class Schema(Versioned):
             self.features[:] = [f for f in self.features if f.column in self.by_name]
             self.measured = [f for f in self.measured if f.column in self.by_name]
             self._index_names()
+        while self.features and _is_unused_words(self.features[-1]):
+            column = self.by_name[self.features.pop().column]
+            column.words = None
+            self._note_if_sole(column)
 
     # Copying and saving
 
@@ -438,7 +460,7 @@ class Schema(Versioned):
         """One with the same features and slots, and any further codes, but no waiting words."""
         other = self.blank()
         other.codes = (*self.codes, *codes)
-        other._add_columns(self._column_kinds(), self._transforms())
+        other._add_columns(self._column_kinds(), self._transforms(), self._worded())
         for ours, theirs in zip(self.features, other.features, strict=True):
             theirs.slots.update(ours.slots)
             other.set_share(theirs, ours.share)
@@ -446,21 +468,34 @@ class Schema(Versioned):
         other.slot_value = self.slot_value.copy()
         return other
 
-    def _add_columns(self, columns: list[tuple[Hashable, Kind]], transforms: _Transforms) -> None:
-        """Add columns, with each transformed feature between them at the index that it had."""
-        pending = dict(transforms)
+    def _add_columns(
+        self,
+        columns: list[tuple[Hashable, Kind]],
+        transforms: _Transforms,
+        worded: dict[int, Hashable],
+    ) -> None:
+        """Add columns, with each feature that came later between them at the index that it had."""
         for name, kind in columns:
             if name in self.by_name or not kind.agrees_with(self.expected.get(name, kind)):
                 raise ValueError(f"column {name!r} is repeated, or is not of its declared kind")
             self.add_column(name, kind)
-            while len(self.features) in pending:
-                source_index, transform = pending.pop(len(self.features))
-                source = self.features[source_index]
-                if source.transformed or not source.kind.may_transform:
-                    raise ValueError(f"column {source.column!r} cannot have that shape")
-                self.set_transform(source, transform)
-        if pending:
-            raise ValueError("a shape is misplaced")
+            while True:
+                index = len(self.features)
+                if index in worded:
+                    column = self.by_name[worded.pop(index)]
+                    if column.words or column.is_multivalued:
+                        raise ValueError(f"column {column.name!r} cannot have those words")
+                    self.words_of(column)
+                elif index in transforms:
+                    source_index, transform = transforms.pop(index)
+                    source = self.features[source_index]
+                    if source.transformed or not source.kind.may_transform:
+                        raise ValueError(f"column {source.column!r} cannot have that shape")
+                    self.set_transform(source, transform)
+                else:
+                    break
+        if transforms or worded:
+            raise ValueError("a shape is misplaced, or a column's words are")
 
     def _state(self) -> dict[str, Any]:
         """The schema as JSON. docs/model-format.md is the specification."""
@@ -477,6 +512,7 @@ class Schema(Versioned):
                 [index, source_index, transform.to_json()]
                 for index, (source_index, transform) in self._transforms().items()
             ],
+            "words": to_json(tuple(self._worded().items())),
             "shares": [[f.index, f.share] for f in self.features if f.kind.is_multivalued],
             "relevance": to_json(tuple(self.relevance.items())),
             "waiting": [
@@ -506,7 +542,8 @@ class Schema(Versioned):
             for index, source_index, transform in state["shapes"]
         }
         schema.codes = tuple(from_json(state["codes"]))
-        schema._add_columns(_kinds_from_json(state["columns"]), transforms)
+        worded = dict(from_json(state.get("words", [])))
+        schema._add_columns(_kinds_from_json(state["columns"]), transforms, worded)
         for index, share in state["shares"]:
             schema.set_share(schema.features[index], real("a set's share", share, 1e-9, 1e3))
         for name, texts, pairs in state["waiting"]:
@@ -521,6 +558,10 @@ class Schema(Versioned):
             if value is None or feature.position >= 0 or schema.add_value(feature, value) != slot:
                 raise ValueError(f"value {data!r} is repeated or misplaced")
         return schema
+
+
+def _is_unused_words(feature: Feature) -> bool:
+    return isinstance(feature.kind, Words) and not feature.slots
 
 
 def _declared_by(options: Options) -> dict[Hashable, Kind]:

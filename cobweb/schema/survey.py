@@ -114,6 +114,8 @@ class TableSurvey:
 
     def _profile_of_numbers(self, name: Hashable, numbers: Floats) -> ColumnProfile:
         known = numbers[~np.isnan(numbers)]
+        if not len(known):  # it has only words
+            return ColumnProfile(name, 0)
         profile = ColumnProfile(name, len(known), mean=float(known.sum()) / len(known))
         profile.is_declared = name in self._schema.options.numeric
         profile.numbers = numbers

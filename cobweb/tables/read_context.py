@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
+from cobweb.engine import Ints
 from cobweb.tables.nested import Nesting
 from cobweb.values import Value
 
@@ -18,7 +19,8 @@ class ColumnNotes:
     conventions: dict[str, Any] = field(default_factory=dict)  # such as its decimal mark
     passed_marks: set[Value] = field(default_factory=set)  # all it held before its first value
     kept_words: Counter[str] = field(default_factory=Counter)  # such as NA, left unfilled
-    unreadable: set[Value] = field(default_factory=set)  # passed over, as missing
+    unreadable: set[Value] = field(default_factory=set)  # in the latest chunk; they are missing
+    told_lines: set[int] = field(default_factory=set)  # of such cells, that a notice has covered
     has_notified: bool = False
 
 
@@ -33,7 +35,7 @@ class ReadContext:
     infers_from_text: bool = False  # whether text may show a new column to hold numbers or dates
     is_stream: bool = False  # whether a word counts only from the row that makes it common
     keeps_marks: bool = False  # whether ? and NA must stay, as the caller's own values
-    passes_unreadable: bool = False  # whether a cell such as 7o among numbers is only noted
+    passes_unreadable: bool = False  # with no error or notice, since the caller lists such cells
     missing: tuple[str, ...] | None = None  # marks for missing values, in place of the usual ones
     keep_case: bool = False
     given: dict[str, Any] = field(default_factory=dict)  # conventions that the user has stated
@@ -41,6 +43,8 @@ class ReadContext:
     as_written: frozenset[Hashable] = frozenset()  # columns whose units are not checked
     nesting: Callable[[], Nesting] = Nesting  # of a file, by what its schema holds now
     notify: Callable[[str], None] = lambda notice: None
+    lines: Ints | None = None  # in the copy that a file's chunk has: where its rows start
+    unit: str = "row"  # what those count
     notes: dict[Hashable, ColumnNotes] = field(default_factory=dict)
     # For each convention, the values of it that any column has shown.
     shown: dict[str, set[Any]] = field(default_factory=lambda: defaultdict(set))

@@ -128,8 +128,8 @@ def test_an_engine_error_names_the_line(refusal, people, request, is_large):
     [
         ("--day-first", "a\n01/02/2024\n03/02/2024\n", {"a": "date"}),
         ("--decimal ,", 'a\n"1,234"\n"2,345"\n', {"a": "numeric"}),
-        ("--missing ?,lost", "a\n" + "1\n2\n" * 9 + "lost\n", {"a": "numeric"}),
-        ("--nominal a", "a\n" + "1\n2\n" * 9 + "lost\n", {"a": "nominal"}),
+        ("--missing ?,$3", "a\n" + "€1\n€2\n" * 9 + "$3\n" * 4, {"a": "numeric"}),
+        ("--nominal a", "a\n" + "€1\n€2\n" * 9 + "$3\n" * 4, {"a": "nominal"}),
         ("--no-header", "1.5\n2.5\n7\n", {"column 1": "numeric"}),
     ],
 )

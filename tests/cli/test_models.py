@@ -42,7 +42,7 @@ def test_a_models_options_cannot_be_changed(cobweb, refusal, people, option):
 
 def test_a_bad_file_leaves_the_model_as_it_was(cobweb, refusal, people, streamed):
     Path("t.csv").write_text(people(40))
-    Path("bad.csv").write_text(people(1000) + "1,zed,a0,b0,c0,oops,k0\n")
+    Path("bad.csv").write_text(people(1000) + "1,zed,a0,b0,c0,007,k0\n")
     cobweb("learn t.csv --model m")
     before = Path("m").read_bytes()
     assert "line 1002" in refusal("learn bad.csv --model m")

@@ -164,7 +164,7 @@ def test_a_second_run_waits_aloud_for_a_live_one_and_no_row_is_lost(start, peopl
     assert ConceptTree.load("m").root.count == 91
 
 
-@pytest.mark.parametrize("bad", ["1000,zed,a0,b0,c0,oops,k0", "1000,zed", '{"x": 1', '{"x": "?!"}'])
+@pytest.mark.parametrize("bad", ["1000,zed", '{"x": 1', '{"x": 1e200}'])
 def test_a_bad_line_in_a_live_stream_keeps_every_row_before_it(cobweb, people, streamed, bad):
     good = "\n" + '{"x": 1.5}\n' * 1000 if bad.startswith("{") else people(1000)
     Path("t.csv").write_text(f"{good}{bad}\n")

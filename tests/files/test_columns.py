@@ -64,8 +64,6 @@ def test_a_time_zone_becomes_utc(column):
         (["1,234", "5"], "line 2.*--decimal", {"decimal": ","}, [1.234, 5]),
         (["5", "1,234"], "line 3.*--decimal", {"decimal": "."}, [5, 1234]),
         (["01/02/2024"], "--day-first", {"day_first": True}, [datetime(2024, 2, 1)]),
-        (["1", "2", "oops"], "line 4.*'oops'.*--missing", {"missing": ["oops"]}, [1, 2, None]),
-        (["1", "2.0", "3+"], "--nominal 'x'", {"nominal": ["x"]}, ["1", "2", "3+"]),
     ],
 )
 def test_an_ambiguity_names_the_option_that_settles_it(column, cells, message, options, expected):
@@ -77,20 +75,19 @@ def test_an_ambiguity_names_the_option_that_settles_it(column, cells, message, o
 @pytest.mark.parametrize(
     ("usual", "late", "message"),
     [
-        ("1.5", "oops", "--nominal"),
-        ("1.5", "inf", "not a number"),
+        ("1.5", "2024-01-31", "not a number.*--missing.*--nominal"),
         ("1.5", "1e999", "not a finite number"),
         ("1.5", "2,5", "--decimal"),
         ("12", "007", "leading zero"),
         ("$5", "€5", r"not in \$"),
-        ("2024-01-01", "2024-02-31", "not a date"),
+        ("2024-01-01", "45322", "not a date"),
         ("31/01/2024", "01/31/2024", "--day-first"),
         ("NA", "US", "--missing"),
     ],
 )
 def test_a_later_conflict_names_its_line(column, small_chunks, usual, late, message):
     with pytest.raises(CobwebError, match=f"line 102, column 'x'.*{message}"):
-        column([usual] * 100 + [late])
+        column([usual] * 100 + [late] * 100)
 
 
 def test_options_replace_the_defaults(column):

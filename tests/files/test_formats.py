@@ -81,8 +81,8 @@ def test_a_workbook_gives_the_same_values(read, tmp_path):
 def test_a_workbook_column_may_mix_numbers_and_text(read, tmp_path):
     rows = [["a", "b"], [1.234, "x"], [], ["N/A", "y"], ["2,5", "z"]]
     assert read(save_workbook(tmp_path / "t.xlsx", data=rows))["a"] == [1.234, None, 2.5]
-    with pytest.raises(CobwebError, match="row 6, column 'a': 'oops'"):
-        read(save_workbook(tmp_path / "t.xlsx", data=[*rows, ["oops", "w"]]))
+    with_word = save_workbook(tmp_path / "t.xlsx", data=[*rows, ["oops", "w"]])
+    assert read(with_word)["a"] == [1.234, None, 2.5, None]
 
 
 def test_a_sheet_with_vast_bounds_is_refused_before_loading(read, tmp_path):

@@ -60,7 +60,7 @@ def test_one_row_tomorrow_is_read_the_same_way(read, layout, name, text):
 def test_new_columns_are_inferred_and_known_ones_keep_their_kind(read, layout):
     assert read("zip,age\n1,2\n", layout=layout) == {"zip": ["1"], "age": [2]}
     with pytest.raises(CobwebError, match="line 2, column 'price'"):
-        read("price,age\ncheap,2\n", layout=layout)
+        read("price,age\n" + "cheap,2\ndear,3\n" * 3, layout=layout)
     with pytest.raises(CobwebError, match="does not fit the model"):
         read("zip,age\n1,2\n", layout=layout, numeric=["zip"])
     with pytest.raises(CobwebError, match="shares no column"):

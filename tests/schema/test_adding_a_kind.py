@@ -15,7 +15,7 @@ cobweb.__path__.insert(0, os.path.abspath("changed"))
 
 import copy, json, numpy as np, pandas as pd, pytest
 from pathlib import Path
-from cobweb import CellError, ConceptTree, export
+from cobweb import ConceptTree, export
 from cobweb.cli import main
 from cobweb.sklearn import CobwebImputer
 
@@ -40,7 +40,7 @@ assert tree.absorb(tree).root.distribution("paint")["red"].count == 80
 stream = ConceptTree(colour=["paint"])
 leaves = ConceptTree(colour="paint").learn_many(pd.DataFrame(rows))
 assert [stream.learn_one(row).leaf for row in rows] == leaves.tolist()
-with pytest.raises(CellError, match="'pink' is not a colour"):
+with pytest.warns(UserWarning, match="'pink' in row 0 is not a colour"):
     stream.learn_one({"paint": "pink"})
 assert CobwebImputer(colour=["paint"]).get_params()["colour"] == ["paint"]
 

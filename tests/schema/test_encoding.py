@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from support import frame, learned, shape_of
 
-from cobweb import CellError, CobwebError, ConceptTree
+from cobweb import CellError, CobwebError, CobwebWarning, ConceptTree
 
 DAY = dt.datetime(2024, 3, 1, 12)
 
@@ -98,7 +98,7 @@ def test_new_columns_and_values_may_come_at_any_time():
         (10**400, "1000"),
         ([1, 2], r"\[1, 2\]"),
         ("three", "'three'"),
-        (DAY, "date"),
+        (DAY, ".*2024"),
     ],
     ids=["infinite", "large", "large integer", "list", "text", "date"],
 )
@@ -107,7 +107,9 @@ def test_a_bad_cell_is_named_with_its_column_and_row(bad, shown, as_frame):
     cells = [1.0, 2.0, bad]
     column = pd.Series(cells, dtype=None if isinstance(bad, float) else object)
     table = pd.DataFrame({"mass": column}) if as_frame else [{"mass": cell} for cell in cells]
-    with pytest.raises(CellError, match=f"column 'mass', row 2: {shown}"):
+    refused = pytest.raises(CellError, match=f"column 'mass', row 2: {shown}")
+    passed = pytest.warns(CobwebWarning, match=f"column 'mass': .*{shown}.* in row 2 ")
+    with refused if isinstance(bad, int | float) else passed:
         ConceptTree().learn_many(table)
 
 
@@ -127,7 +129,7 @@ def test_repeated_names():
 
 def test_digits_that_spell_a_date_are_not_taken_for_seconds():
     with pytest.raises(CellError, match="20241301 is not a date"):
-        learned(pd.DataFrame({"d": [20241301]}), date=["d"])
+        learned(pd.DataFrame({"d": [20241301] * 4}), date=["d"])
     for table in ([{"d": "20240301"}], [{"d": 20240301}], pd.DataFrame({"d": [20240301]})):
         assert learned(table, date=["d"]).root.distribution("d").mean == 1709251200
 

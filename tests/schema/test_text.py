@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from support import learned
 
 import cobweb.dask
-from cobweb import CellError, CobwebError, ConceptTree, LimitError
+from cobweb import CellError, CobwebError, CobwebWarning, ConceptTree, LimitError
 from cobweb.parse.dates import iso_seconds, parse_date, spell_date, spelled_seconds
 from cobweb.parse.numbers import NumberStyle, parse_number
 from cobweb.schema import encode
@@ -80,10 +80,9 @@ def test_a_declared_number_may_be_text():
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["1.5", "2.5", "oops"], r"row 2: 'oops'.*nominal=\[0\]"),
         (["01/02/2024"], "day or the month first; convert"),
         (["1,234"], "decimals or thousands; convert"),
-        (["$1.5", "$2", "€3"], r"not in \$"),
+        (["$1.5"] * 5 + ["€3"] * 4, r"row 5: '€3' is not in \$.*nominal=\[0\]"),
     ],
 )
 def test_unclear_text_gets_advice_for_python(cells, message):
@@ -200,8 +199,8 @@ def test_a_date_is_read_alike_by_itself_and_in_bulk(moment, spelling):
 
 
 @pytest.mark.parametrize("odd", ["31/02/2024", "31/04/2024", "13/01/202", "13/01/2024 junk"])
-def test_a_day_that_does_not_exist_is_refused_far_down_a_column(odd):
-    with pytest.raises(CellError, match="row 500"):
+def test_a_day_that_does_not_exist_is_a_hole_far_down_a_column(odd):
+    with pytest.warns(CobwebWarning, match="row 500"):
         ConceptTree().fit(pa.table({"d": ["13/01/2024"] * 500 + [odd]}))
 
 

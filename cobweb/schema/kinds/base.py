@@ -33,6 +33,9 @@ Parsed = TypeVar("Parsed")
 
 TRANSFORMED = "reshaped"  # the label of a transformed feature
 LONGEST_WORD = 48  # characters of a value in a description
+RECURRING = 3  # cells that make a word among numbers a value of its own
+MOST_WORDS = 10  # that one table may bring to such a column
+FEW = 0.1  # the share of its cells that may be unreadable
 _LONGEST_SETTING = 200  # bytes
 _ENOUGH_VALUES = 2000  # to tell a column's kind by
 _MEDIUM_STRENGTH = 0.01  # of lying tightly in the middle: enough to be said, and no more
@@ -226,6 +229,10 @@ class Measured(Simple):
         """A number that rows really have, told apart from those that lie `scale` away."""
         return self.mean_text(number, 0)
 
+    def sign_at(self, overall: Split) -> str:
+        """≤ or ≥, if a common value also stands for the numbers beyond it."""
+        return ""
+
     def is_flag(self, overall: Normal) -> bool:
         """Whether the cells are noughts and ones, so that a mean is a share."""
         return False
@@ -308,7 +315,7 @@ class Measured(Simple):
             above = below
         parts = [
             _Part(below, ours.below, theirs.below, Claim(high=value, is_strict=True)),
-            _Part(f"{title} {figure}", ours.at, theirs.at, Claim((value,))),
+            _Part(f"{title} {self.sign_at(theirs)}{figure}", ours.at, theirs.at, Claim((value,))),
             _Part(above, ours.above, theirs.above, Claim(low=value, is_strict=True)),
         ]
         raised = [part for part in parts if part.inside > part.overall > 0]
@@ -433,24 +440,29 @@ class Hidden(Measured):
 # Helpers for the kinds
 
 
+class DoubtfulError(UnusableError):
+    """A cell that casts doubt on how the others were read, and so cannot be passed over."""
+
+
 def parse_distinct(
     cells: Cells, context: ColumnContext, parse: Callable[[Value], Parsed], kind_name: str
 ) -> list[Parsed | None]:
     """Parse each distinct value of a column, with None for a missing one.
 
-    A value that cannot be parsed raises CellError, unless the table passes over such cells.
+    A value that cannot be parsed is noted in `context.strays`.
     """
     parsed: list[Parsed | None] = []
-    for code, value in enumerate(context.cleaned_values(cells)):
+    for value in context.cleaned_values(cells):
         if value is None:
             parsed.append(None)
             continue
         try:
             parsed.append(parse(value))
-        except UnusableError as reason:
-            if not context.read_context.passes_unreadable:
-                cells.refuse_value(code, f"{reason}; {context.advice(kind_name)}")
-            context.notes.unreadable.add(value)
+        except UnusableError as error:
+            reason = f"{error}; {context.advice(kind_name)}"
+            if isinstance(error, DoubtfulError) and not context.read_context.passes_unreadable:
+                context.refuse(cells, value, reason)
+            context.strays[value] = reason
             parsed.append(None)
     return parsed
 
@@ -498,19 +510,23 @@ def sample_of(values: list[Item]) -> list[Item]:
 def mostly_readable(readable: Iterable[tuple[bool, int]]) -> bool:
     """Whether a kind fits a column, given (can it be read, number of cells) for each value.
 
-    A column of numbers with a few words in it keeps its kind, so that reading stops at the first
-    word and does not quietly make every number a name.
+    It does if few cells cannot be read, or if those are a few words among many more numbers. Many
+    different ones that recur, as V57 and E888 do among diagnoses, make it a column of codes.
     """
     tally = list(readable)
     cells = sum(count for _, count in tally)
     bad_counts = [count for is_readable, count in tally if not is_readable]
+    word_counts = [count for count in bad_counts if count >= RECURRING]
     bad_cells = sum(bad_counts)
-    bad_values = len(bad_counts)
-    good_values = len(tally) - bad_values
-    are_rare = bad_cells <= cells / 10 or (bad_cells == 1 and cells > 2)
-    are_outnumbered = good_values > 10 or (good_values > 3 * bad_values and bad_cells < cells / 2)
-    are_placeholders = bad_values <= 3 and are_outnumbered
-    return good_values > 0 and (are_rare or are_placeholders)
+    good_values = len(tally) - len(bad_counts)
+    if not good_values or len(word_counts) > MOST_WORDS:
+        return False
+    if bad_cells <= FEW * cells or (bad_cells == 1 and cells > 2):
+        return True
+    is_minority = bad_cells < cells / 2
+    if good_values <= MOST_WORDS:
+        return is_minority and good_values > 3 * len(bad_counts)
+    return len(bad_counts) <= 3 or (is_minority and bad_cells - sum(word_counts) <= FEW * cells)
 
 
 def word(value: object) -> str:

@@ -27,6 +27,7 @@ from cobweb.schema.context import ColumnContext
 from cobweb.schema.distributions import Claim, Normal, Times, Trait
 from cobweb.schema.kinds import cycles
 from cobweb.schema.kinds.base import (
+    DoubtfulError,
     Kind,
     Measured,
     Part,
@@ -192,7 +193,7 @@ class Date(Measured):
                 if seconds is None:
                     order = "day" if day_first else "month"
                     hint = context.remedy(f" (--{order}-first)", "")
-                    raise UnusableError(f"does not have the {order} first{hint}, as others do")
+                    raise DoubtfulError(f"does not have the {order} first{hint}, as others do")
                 return seconds
             if takes_seconds and _is_seconds(str(value)):
                 return float(str(value))

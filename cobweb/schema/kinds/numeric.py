@@ -7,26 +7,46 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cobweb.engine import Floats
+from cobweb.parse.amounts import (
+    are_units_of_time,
+    bound_sign,
+    factor_between,
+    is_convertible,
+    parse_amount,
+    shared_unit,
+    shared_units,
+    shows_multiples,
+    without_bound,
+)
 from cobweb.parse.dates import parse_clock, parse_duration, spell_duration
 from cobweb.parse.numbers import (
     NumberStyle,
     ParsedNumber,
     number_pattern,
     parse_number,
-    shared_unit,
     shown_decimal,
 )
 from cobweb.parse.words import BOOLEANS, spelling
 from cobweb.schema.context import ColumnContext
-from cobweb.schema.distributions import Normal, Trait
-from cobweb.schema.kinds.base import Kind, Measured, Part, mostly_readable, sample_of
+from cobweb.schema.distributions import Normal, Split, Trait
+from cobweb.schema.kinds.base import (
+    MOST_WORDS,
+    DoubtfulError,
+    Kind,
+    Measured,
+    Part,
+    mostly_readable,
+    sample_of,
+)
 from cobweb.support.text import percent, rounded, span_text
 from cobweb.support.validation import MAX_MAGNITUDE
 from cobweb.support.versions import keys
@@ -34,11 +54,16 @@ from cobweb.tables.cells import Cells
 from cobweb.values import UnusableError, Value, is_number
 
 _STYLE_SAMPLE = 1000  # cells from which the column's spelling is taken
+_UNIT_SAMPLE = 250  # distinct values, which show whether it has a unit
 _LEADING_ZERO = re.compile(r"0[0-9][0-9.]*")
 _DURATION_HEADING = re.compile("(?i)duration|elapsed|length|spent|taken|wait")
 _TWO_FIELDS = "0:00"  # of a duration
 _THREE_FIELDS = "0:00:00"
 _WHOLE = re.compile(r"[-+]?[0-9]+")
+_VERSION = re.compile(r"[0-9]+(?:\.[12]?[0-9](?![0-9])|$)")
+_TENS = (".10", ".20")  # the versions that a number would lose
+_VERSION_HEADING = re.compile("(?i)(?<![a-z])versi[oó]n")
+_LETTERED = re.compile("[0-9]+[A-Za-z]")
 _TOO_LONG_FOR_A_FLOAT = re.compile(r"[0-9]{16,}")
 
 
@@ -50,11 +75,16 @@ class Numeric(Measured, NumberStyle):
     takes_numbers = True
     may_transform = True
 
-    KEYS = keys("decimal", "thousands", "prefix", "suffix", "places", "padded", "dialect", "span")
+    KEYS = keys(
+        *("decimal", "thousands", "prefix", "suffix", "places"),
+        *("padded", "dialect", "span", "has_multiples", "bounds"),
+    )
 
     padded: bool = True  # False where 007 would have made the column one of codes
     dialect: str = ""  # that of the file in which the decimal mark was seen
     span: str = ""  # for durations, which it holds as seconds: one as the column spells it
+    has_multiples: bool = False  # whether a cell such as 34.1K has shown what M and B mean
+    bounds: str = ""  # ≤ if a cell such as <0.5 has been read as its limit, and ≥ likewise
 
     def parse(self, value: Value) -> tuple[float]:
         if not is_number(value):
@@ -74,6 +104,8 @@ class Numeric(Measured, NumberStyle):
         numbers = cells.numbers
         if not context.is_file and (numbers is not None or is_number(cells.first_value())):
             return cls()
+        if numbers is None and context.infers_from_text(cells) and _are_versions(cells, context):
+            return None
         if context.is_file and cells.text is not None:
             numbers = _plain_numbers(cells, context)
         if numbers is not None and not (numbers >= 1e15).any():
@@ -83,12 +115,14 @@ class Numeric(Measured, NumberStyle):
         known = [(str(value), count) for value, count in context.known_values(cells)]
         sample = sample_of(known)
         if _are_durations(sample, context.name):
-            has_two_fields = all(text.count(":") == 1 for text, _ in sample[:5])
-            return cls(span=_TWO_FIELDS if has_two_fields else _THREE_FIELDS)
-        unit = shared_unit(sample)
-        if not mostly_readable((parse_number(text, unit) is not None, n) for text, n in sample):
+            colons = {text.count(":") for text, _ in sample[:5]} - {0}
+            return cls(span=_TWO_FIELDS if colons == {1} else _THREE_FIELDS)
+        units = shared_units(sample[:: len(sample) // _UNIT_SAMPLE + 1])
+        if not _are_amounts(sample, next(iter(units), "")):
             return None
-        if not context.is_file and _holds_bare_whole_numbers(cells, context, unit):
+        if are_units_of_time(units):
+            return cls(span=_THREE_FIELDS)
+        if not context.is_file and _holds_bare_whole_numbers(cells):
             return None  # as text, which the caller chose
         is_float = cells.numbers is not None and not cells.is_whole
         n_long = sum(1 for text, _ in sample if _TOO_LONG_FOR_A_FLOAT.fullmatch(text))
@@ -102,7 +136,8 @@ class Numeric(Measured, NumberStyle):
         if self.span and numbers is None:
             return self, self.read_each(cells, context, self._parse_duration)
         if context.is_first and context.name in context.read_context.as_written:
-            kind = replace(self, prefix="", suffix="", padded=True)
+            suffix = self.suffix if is_convertible(self.unit) else ""
+            kind = replace(self, prefix="", suffix=suffix, padded=True)
         text = context.known_text(cells) if numbers is None else None
         if text is not None:
             numbers = kind._style_of(cells, context).read_all(text)
@@ -118,8 +153,13 @@ class Numeric(Measured, NumberStyle):
         return kind, [numbers]
 
     def _parse_duration(self, value: Value) -> tuple[float]:
-        seconds = parse_duration(str(value))
-        return self.parse(value) if seconds is None else (seconds,)
+        seconds = parse_duration(without_bound(str(value)))
+        if seconds is not None:
+            return (seconds,)
+        amount = parse_amount(str(value), "s")
+        if amount and (amount.unit == "s" or amount.digits == "0"):
+            return (amount.value(amount.marks[0]),)
+        return self.parse(value)
 
     def _style_of(self, cells: Cells, context: ColumnContext) -> NumberStyle:
         """The style as far as the first cells show it. No decimal mark is assumed."""
@@ -134,9 +174,14 @@ class Numeric(Measured, NumberStyle):
         """The texts among the cells that are numbers."""
         texts = [(text, n) for text, n in context.known_values(cells) if isinstance(text, str)]
         unit = self.unit
-        if context.is_first:
-            unit = shared_unit(texts) or unit
-        parsed = {text: parse_number(text, unit) for text, _ in texts}
+        if context.is_first and not self.has_multiples:
+            shown = shared_unit(texts)
+            if shown and factor_between(shown, unit) is None:
+                unit = shown
+        parsed = {text: parse_amount(text, unit, self.has_multiples) for text, _ in texts}
+        unread = [text for text, number in parsed.items() if number is None]
+        if not self.has_multiples and shows_multiples(unread, unit):
+            parsed |= {text: parse_amount(text, unit, has_multiples=True) for text in unread}
         return {text: number for text, number in parsed.items() if number}
 
     def _read_one_by_one(self, cells: Cells, context: ColumnContext) -> tuple[Self, Floats]:
@@ -145,6 +190,13 @@ class Numeric(Measured, NumberStyle):
         kind = self._with_unit(written, cells, context)
         mark = decimal or "."
         unit = kind.unit
+        has_factors = any(number.factor != 1 for number in written.values())
+        mixes_units = has_factors and is_convertible(unit)
+        kind = replace(
+            kind,
+            has_multiples=kind.has_multiples or (has_factors and not mixes_units),
+            bounds="".join(sorted({*kind.bounds, *map(bound_sign, written)})),
+        )
         are_flags = _holds_flags(cells, context)
 
         def parse(value: Value) -> tuple[float]:
@@ -160,8 +212,10 @@ class Numeric(Measured, NumberStyle):
                 raise UnusableError(f"is not in {unit}, as other cells are")
             if not self.padded and value[0] == "0" and _LEADING_ZERO.fullmatch(value):
                 declare = context.remedy(f"--numeric {context.name!r}", "it as a float")
-                raise UnusableError(f"has a leading zero, like a code; give {declare} if it is one")
+                raise DoubtfulError(f"has a leading zero, like a code; give {declare} if it is one")
             number = found.value(mark)
+            if mixes_units and number and not found.unit:
+                raise UnusableError("has no unit, where other cells have several")
             if abs(number) > MAX_MAGNITUDE:
                 raise UnusableError(f"is not a finite number within ±{MAX_MAGNITUDE:g}")
             return (number,)
@@ -284,6 +338,10 @@ class Numeric(Measured, NumberStyle):
             details.append(f"{self.thousands!r} between thousands")
         if self.unit:
             details.append(f"in {self.unit}")
+        if self.has_multiples:
+            details.append("K for thousands and M for millions")
+        if self.bounds:
+            details.append("bounds count as their limits")
         if self.span:
             details.append("durations, in seconds")
         return details
@@ -318,6 +376,11 @@ class Numeric(Measured, NumberStyle):
             number = round(number, max(2, 1 - math.floor(math.log10(finest))))
         digits = 7 if abs(number) < 1e5 else 12
         return f"{number:z.{digits}g}"
+
+    def sign_at(self, overall: Split) -> str:
+        if "≤" in self.bounds and not overall.below:
+            return "≤"
+        return "≥" if "≥" in self.bounds and not overall.above else ""
 
     def is_flag(self, overall: Normal) -> bool:
         # Only noughts and ones have this variance.
@@ -369,6 +432,39 @@ def _plain_numbers(cells: Cells, context: ColumnContext) -> Floats | None:
     return style.read_all(context.known_text(cells))
 
 
+def _are_versions(cells: Cells, context: ColumnContext) -> bool:
+    """Whether they count on from 3.9 to 3.10, so that 3.1 and 3.10 are two values.
+
+    Numbers with two decimals would also have such as 3.05 or 3.75, or would write 3.9 as 3.90.
+    """
+    if _VERSION_HEADING.search(str(context.name)):
+        return any(re.search(r"\.[0-9]+0$", str(value)) for value, _ in context.known_values(cells))
+    if cells.text is not None and not any(
+        pc.ends_with(cells.text, end).true_count for end in _TENS
+    ):
+        return False
+    for some in (cells.head(_STYLE_SAMPLE), cells):
+        known = [(str(value), count) for value, count in context.known_values(some)]
+        if not all(_VERSION.match(text) for text, _ in known if text[0].isdigit()):
+            return False
+    tens = sum(count for text, count in known if text.endswith(_TENS))
+    is_slip = tens <= len(cells) / 100
+    return not is_slip and any(text[-2:-1] == "." for text, _ in known)
+
+
+def _are_amounts(sample: list[tuple[str, int]], unit: str) -> bool:
+    """Whether most can be read, and they do not name a few classes, as 3M and 6M or <18 do."""
+    texts = [text for text, _ in sample]
+    if len(texts) <= MOST_WORDS and all(map(_LETTERED.fullmatch, texts)):
+        return False
+    has_multiples = shows_multiples(texts, unit)
+    are_read = [parse_amount(text, unit, has_multiples) is not None for text in texts]
+    n_bounds = sum(without_bound(text) != text for text in compress(texts, are_read))
+    if sum(are_read) - n_bounds <= min(3 * n_bounds, MOST_WORDS):
+        return False
+    return mostly_readable(zip(are_read, (count for _, count in sample), strict=True))
+
+
 def _are_durations(sample: list[tuple[str, int]], name: Hashable) -> bool:
     """Whether they are durations, which the heading must tell if each could be a time of day."""
     if all(parse_duration(text) is None for text, _ in sample[:5]):
@@ -387,13 +483,9 @@ def _holds_flags(cells: Cells, context: ColumnContext) -> bool:
     return may_be and all(spelling(value) in BOOLEANS for value, _ in context.known_values(cells))
 
 
-def _holds_bare_whole_numbers(cells: Cells, context: ColumnContext, unit: str) -> bool:
-    """Whether every number is a bare integer, with no padding and no marks of missing values.
+def _holds_bare_whole_numbers(cells: Cells) -> bool:
+    """Whether every cell is a bare integer, with no padding, words or marks of missing values.
 
     A library would have typed such a column, so the caller must have wanted text.
     """
-    for cell, value in zip(cells.coded.values, context.cleaned_values(cells), strict=True):
-        is_bare = cell in (None, "") or _WHOLE.fullmatch(str(cell))
-        if not is_bare and (value is None or parse_number(str(value), unit)):
-            return False
-    return True
+    return all(cell in (None, "") or _WHOLE.fullmatch(str(cell)) for cell in cells.coded.values)
