@@ -73,7 +73,7 @@ def _rows_by_missing_word(column: ReadColumn) -> dict[str, Ints]:
 def example_in(column: ReadColumn) -> Any:
     """The first known cell, whose form the filled cells take."""
     cells = column.cells
-    known = _is_known(column)
+    known = np.logical_or.reduce([is_known(part) for part in column.parts])
     if known.any():
         return cells[int(known.argmax())]
     return "" if cells.text is not None or isinstance(cells.first_value(), str) else None
@@ -96,7 +96,9 @@ def _holds_mask(prediction: object) -> bool:
 
 
 def _is_known(column: ReadColumn) -> NDArray[np.bool]:
-    return np.asarray(np.logical_or.reduce([is_known(part) for part in column.parts]))
+    """By cell. A word or an unreadable cell is no blank, and so stays as it came."""
+    parts = [*column.parts, column.strays.cells] if column.strays else column.parts
+    return np.asarray(np.logical_or.reduce([is_known(part) for part in parts]))
 
 
 def with_fills(table: Table, fills: list[Fill]) -> Table:
