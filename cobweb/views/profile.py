@@ -154,6 +154,7 @@ class Profile:
 
     def filled(self, feature: Feature) -> float:
         """The share of the rows that have a value. One that a filter has left out is no blank."""
+        feature = self.schema.by_name[feature.column].words or feature  # nor is a word
         known = self.summary(feature).known
         if feature.kind.is_counted:
             rows = self.rows - self.withheld_rows

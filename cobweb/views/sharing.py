@@ -26,6 +26,7 @@ from cobweb.privacy.sharing import (
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.ordinal import Ordinal
+from cobweb.schema.kinds.words import IN_FIGURES
 from cobweb.schema.schema import Schema
 from cobweb.schema.transform import RobustTransform
 from cobweb.values import Value
@@ -39,6 +40,8 @@ FINE = 0.01  # of a spread: how finely a figure that may be one row's own number
 def is_from_rows(schema: Schema, feature: Feature, value: Value) -> bool:
     """Whether a counted value is the rows' own, unlike an hour, a weekday or a scale's level."""
     kind = schema[feature.column].kind
+    if feature is schema[feature.column].words:
+        return value != IN_FIGURES
     if isinstance(kind, Date) or (isinstance(kind, Ordinal) and value in kind.levels):
         return False
     return feature.kind.may_identify or feature.kind.is_multivalued
