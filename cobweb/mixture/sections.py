@@ -94,7 +94,7 @@ class Sections(NamedTuple):
 def _indicators(schema: Schema) -> list[Feature]:
     """For each column that shapes the tree: a feature that every known cell has once."""
     return [
-        column.features[1 if column.is_multivalued else 0]
+        column.words or column.features[1 if column.is_multivalued else 0]
         for column in schema.columns
         if column.weight > 0
     ]
