@@ -113,8 +113,8 @@ def test_identifiers_are_settled_once(monkeypatch):
 @pytest.mark.parametrize("sample_rows", [2, 100])
 def test_a_bad_cell_is_located(sample_rows, monkeypatch):
     monkeypatch.setattr(cobweb.dask, "SAMPLE_ROWS", sample_rows)
-    frame = frame_of(pd.DataFrame({"x": [1.5, 2]}), pd.DataFrame({"x": [None, 3, "many"]}))
-    with pytest.raises(CellError, match=r"'x', row 2: 'many' .* \(in partition 1\)"):
+    frame = frame_of(pd.DataFrame({"x": [1.5, 2]}), pd.DataFrame({"x": [None, 3, np.inf]}))
+    with pytest.raises(CellError, match=r"'x', row 2: inf .* \(in partition 1\)"):
         cobweb.dask.fit(frame)
 
 
