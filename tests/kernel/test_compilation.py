@@ -95,6 +95,29 @@ def test_compiled_code_is_kept_in_the_users_cache_until_any_kernel_file_changes(
         assert list(source.rglob("*.nb[ic]")) == []
 
 
+@pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:200] + bytes(len(data) - 300) + data[-100:],
+    ],
+    ids=["cut short", "zeroed"],
+)
+def test_damaged_code_is_compiled_again_and_kept(tmp_path, monkeypatch, files, damage):
+    monkeypatch.setattr(cache, "folder", lambda: tmp_path)
+
+    def hits():
+        compiled = decorators.entry(add_one)
+        assert compiled(1) == 2
+        return len(compiled.stats.cache_hits)
+
+    hits()
+    (path,) = tmp_path.rglob(files)
+    path.write_bytes(damage(path.read_bytes()))
+    assert [hits(), hits()] == [0, 1]
+
+
 SCORES_WITH_OTHER_INTERNALS = """
 import json, logging, pickle, sys, numba.core.codegen, numpy as np
 del numba.core.codegen.JITCodeLibrary

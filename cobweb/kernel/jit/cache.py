@@ -7,12 +7,15 @@ install, and a read-only install would compile on every run.
 import functools
 import hashlib
 import os
+import pickle
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 import platformdirs
+from numba.core.serialize import dumps
 
 
 @functools.cache
@@ -41,3 +44,30 @@ def keep_compiled(dispatcher: Any) -> None:
         dispatcher.enable_caching()
     finally:
         numba.config.CACHE_DIR = earlier
+    dispatcher._cache._cache_file = _CheckedFiles(dispatcher._cache._cache_file)
+
+
+class _CheckedFiles:
+    """One function's cache files, in which damaged code counts as none and is compiled again.
+
+    Each entry has a checksum, since machine code that is damaged may load and then crash.
+    """
+
+    def __init__(self, files: Any) -> None:
+        self._files = files
+        self.flush = files.flush
+
+    def save(self, key: Any, code: Any) -> None:
+        data = dumps(code)
+        self._files.save(key, (zlib.crc32(data), data))
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):  # damage may show as any error
+            entry = self._files.load(key)
+            if entry is None:
+                return None
+            checksum, data = entry
+            if zlib.crc32(data) == checksum:
+                return pickle.loads(data)
+        self.flush()  # or a damaged index would stop the new code from being saved
+        return None
