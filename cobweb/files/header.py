@@ -188,11 +188,13 @@ def _continues_header(
     votes = _Votes(row, below)
     if votes.for_data or len(below) < _MIN_ROWS_TO_COMPARE:
         return False
-    if votes.words_over_numbers > 1 or (votes.words_over_numbers and votes.unseen):
-        return True
     has_groups = "" in first[1:] or len(set(first)) < len(first)
-    votes_needed = 2 if has_groups else max(3, votes.columns / 2)
-    return votes.for_names >= votes_needed
+    if has_groups:
+        return votes.for_names >= 2
+    # A record may have a rare value or two, and one word such as "unknown" for any of its numbers.
+    if votes.words and votes.for_names > 1 and len(votes.words) > votes.like_values:
+        return True
+    return votes.unseen + max(len(votes.words) - 1, 0) >= max(3, votes.columns / 2)
 
 
 def _are_known(top: list[str], row: list[str], request: Request) -> bool:
@@ -252,6 +254,8 @@ class _Votes:
         self.unseen = 0  # none of the few values that recur below it
         self.numbers = 0  # a number or a date
         self.repeats = 0  # a word that comes again below it
+        self.like_values = 0  # text that could be one more of the texts below it
+        self.words: set[str] = set()  # those that stand above numbers or dates
         below = [other[:_VOTING_COLUMNS] for other in below if other != row]
         row = row[:_VOTING_COLUMNS]
         typed = set(filter(_is_number_or_date, {cell for cells in [row, *below] for cell in cells}))
@@ -263,12 +267,16 @@ class _Votes:
                 continue
             if top in typed:
                 self.numbers += 1
-            elif sum(counts[cell] for cell in counts if cell in typed) > 0.8 * counts.total():
-                self.words_over_numbers += 1
             elif top in counts:
                 self.repeats += 1
-            elif len(counts) <= counts.total() / 2 and counts:
-                self.unseen += 1
+            elif sum(counts[cell] for cell in counts if cell in typed) > 0.8 * counts.total():
+                self.words_over_numbers += 1
+                self.words.add(top)
+            elif counts:
+                if len(counts) <= counts.total() / 2:
+                    self.unseen += 1
+                if _could_be_among(top, counts):
+                    self.like_values += 1
         self.for_names = self.words_over_numbers + self.unseen
         if is_series and not self.repeats:
             self.for_names += 1
@@ -285,6 +293,12 @@ class _Votes:
 
 def _is_number_or_date(text: str) -> bool:
     return bool(parse_number(text) or parse_date(text))
+
+
+def _could_be_among(text: str, values: Iterable[str]) -> bool:
+    """Whether a text is no question, and has at most one word more than some of these values."""
+    most_words = max(len(value.split()) for value in values)
+    return len(text.split()) <= most_words + 1 and not text.endswith("?")
 
 
 def _is_series(cells: list[str]) -> bool:

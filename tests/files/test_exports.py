@@ -54,6 +54,23 @@ def test_a_first_record_of_rare_values_is_no_header(read):
     assert len(read("a,b\nx,y\n" + "p,q\n" * 9)["a"]) == 10
 
 
+@pytest.mark.parametrize("first", ["north,unknown,1", "north,unknown,unknown", "far north,tbc,tbc"])
+def test_a_first_record_with_a_word_for_its_numbers_is_no_header(save, first):
+    records = "".join(f"{['south', 'east'][n % 2]},{n},{n / 2}\n" for n in range(20))
+    for width in (2, 3):
+        lines = f"region,sales,cost\n{first}\n{records}".splitlines()
+        text = "\n".join(",".join(line.split(",")[:width]) for line in lines)
+        with open_table(save(text)) as source:
+            assert sum(map(len, source.chunks())) == 21
+
+
+@pytest.mark.parametrize("second", [",kg,kg", "name,kg,cm", "Where do you live?,How many,How many"])
+def test_units_or_questions_above_numbers_are_a_header(save, second):
+    records = "".join(f"{['south', 'east'][n % 2]},{n},{n / 2}\n" for n in range(20))
+    with open_table(save(f"region,a,b\n{second}\n{records}")) as source:
+        assert sum(map(len, source.chunks())) == 20
+
+
 def workbook(tmp_path, rows, merged=()):
     book = openpyxl.Workbook()
     for row in rows:
