@@ -73,7 +73,7 @@ class Input:
             return
         if self._stop is not None:
             pieces = follow(_text_only(read_pieces(self._file)), self._stop)
-            blocks = text_blocks(pieces, options.MAX_LINE, request.form)
+            blocks = text_blocks(pieces, options.MAX_LINE, request)
             yield from _read_text(blocks, format, request)
             return
         self._file.seek(0)
@@ -92,7 +92,7 @@ class Input:
             # A JSON document is often one long line.
             is_document = format == "json" or (not format and head.lstrip()[:1] == b"[")
             max_line = options.MAX_DOCUMENT if is_document else options.MAX_LINE
-            blocks = text_blocks(_text_only(read_pieces(self._file)), max_line, request.form)
+            blocks = text_blocks(_text_only(read_pieces(self._file)), max_line, request)
             for batch in _read_text(blocks, format, request):
                 self._set_progress(self._file.tell() / max(self._size, 1))
                 yield batch

@@ -24,6 +24,16 @@ def _check_decimal(_: str, given: str | None) -> str | None:
     return given
 
 
+def _check_encoding(_: str, given: str | None) -> str | None:
+    try:
+        "a".encode(given or "utf-8", "replace")
+    except (LookupError, ValueError):
+        raise CobwebError(
+            f"--encoding takes a name such as utf-8, windows-1250 or shift-jis, not {given!r}"
+        ) from None
+    return given
+
+
 def _check_format(_: str, given: str | None) -> str | None:
     if given not in (None, *FORMATS):
         raise CobwebError(f"--format takes one of {', '.join(FORMATS)}, not {given!r}")
@@ -53,6 +63,8 @@ class ReadOptions:
         The decimal mark.
     separator : str, optional
         What separates the cells of delimited text: one character, or "tab".
+    encoding : str, optional
+        The encoding of a text file, by any name that Python knows.
     sheet : str, optional
         The name of the sheet to read from a workbook.
     format : {"csv", "tsv", "excel", "parquet", "json", "jsonl", "arff"}, optional
@@ -74,6 +86,7 @@ class ReadOptions:
     )
     decimal: str | None = _option("The decimal mark: . or ,", "MARK", check=_check_decimal)
     separator: str | None = _option("One character, or tab.", "CHAR", check=_check_separator)
+    encoding: str | None = _option("Such as windows-1250.", "NAME", check=_check_encoding)
     sheet: str | None = _option("The sheet of a workbook.", "NAME")
     format: str | None = _option(
         "csv, tsv, excel, parquet, json, jsonl or arff.", "NAME", check=_check_format

@@ -12,13 +12,17 @@ from collections.abc import Iterable, Iterator
 
 from cobweb.errors import CobwebError
 from cobweb.files import options
-from cobweb.files.batch import Form
+from cobweb.files.batch import Request
 
 BLOCK_SIZE = 4_000_000  # characters of text that make a chunk
 _PIECE_SIZE = 1 << 18  # bytes that are read at a time
 _TICK_SECONDS = 0.7
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_NOT_PLAIN = re.compile(rb"[\x00\x80-\xff]")
+# Unicode, and what Windows saves as "CSV" in each part of the world.
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("cp932", "cp949", "gb18030", "big5hkscs"),
+]
 _LINE_END = re.compile(r"[\r\n]")
 
 
@@ -94,14 +98,14 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-def text_blocks(pieces: Iterable[bytes], max_line: int, form: Form) -> Iterator[str]:
+def text_blocks(pieces: Iterable[bytes], max_line: int, request: Request) -> Iterator[str]:
     """Decoded blocks that end at a line end. An empty piece flushes the lines that are whole."""
     parts: list[str] = []
     size = 0
     open_length = 0  # of the last line, whose end has not come yet
     lines_before = 0
     try:
-        for text in _decode(pieces, form):
+        for text in _decode(pieces, request):
             end = _LINE_END.search(text)
             if open_length + (end.start() if end else len(text)) > max_line:
                 line = lines_before + count_lines("".join(parts)) + 1
@@ -118,51 +122,44 @@ def text_blocks(pieces: Iterable[bytes], max_line: int, form: Form) -> Iterator[
                 size = len(buffered) - cut
                 lines_before += count_lines(buffered[:cut])
                 yield buffered[:cut]
-    except UnicodeDecodeError as error:
-        valid = error.object[: error.start].decode(error.encoding, "replace")
-        line = lines_before + count_lines("".join(parts) + valid) + 1
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):  # and not a missing byte order mark
+            parts.append(error.object[: error.start].decode(request.form.encoding, "replace"))
+        line = lines_before + count_lines("".join(parts)) + 1
         raise CobwebError(
-            f"line {line} is not {error.encoding} text like the rest; save the file as UTF-8"
+            f"line {line} is not {request.form.encoding} text; give the file's own --encoding, "
+            "or save it as UTF-8"
         ) from error
     if rest := "".join(parts):
         yield rest if rest.endswith("\n") else rest + "\n"
 
 
-def _decode(pieces: Iterable[bytes], form: Form) -> Iterator[str]:
-    """Decode each piece. The first line with more than plain ASCII decides the encoding."""
+def _decode(pieces: Iterable[bytes], request: Request) -> Iterator[str]:
+    """Decode each piece. The first lines with more than plain ASCII show the encoding."""
     decoder = None
-    undecided = b""
+    held = b""
     for piece in pieces:
-        if decoder:
-            yield decoder.decode(piece)
-        elif not undecided and piece.isascii() and b"\0" not in piece:
-            yield piece.decode("ascii")
-        else:
-            undecided += piece
-            if _non_ascii_lines(undecided) or len(undecided) > _PIECE_SIZE:
-                decoder = _decoder_for(undecided, form)
-                yield decoder.decode(undecided)
-            else:
-                yield ""
-    if decoder:
-        yield decoder.decode(b"", final=True)
-    elif undecided:
-        yield _decoder_for(undecided, form).decode(undecided, final=True)
+        held += piece
+        if decoder is None and (request.options.encoding or not held.isascii() or b"\0" in held):
+            if not held[-1:].isascii() and len(held) <= 2 * _PIECE_SIZE:
+                yield ""  # half a character would mislead
+                continue
+            decoder = _decoder_for(held, request)
+        yield decoder.decode(held) if decoder else held.decode()
+        held = b""
+    if decoder or held:
+        yield (decoder or _decoder_for(held, request)).decode(held, final=True)
 
 
-def _non_ascii_lines(data: bytes) -> bytes:
-    """From a little before the first byte that is not plain ASCII to the last line end after it."""
-    found = _NOT_PLAIN.search(data)
-    end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-    if found is None or end <= found.start():
-        return b""
-    return data[max(found.start() - 200, 0) : end]
-
-
-def _decoder_for(data: bytes, form: Form) -> codecs.IncrementalDecoder:
-    """A decoder for the encoding that the data shows, which is noted in `form`."""
+def _decoder_for(data: bytes, request: Request) -> codecs.IncrementalDecoder:
+    """A decoder for the encoding that is given, or else that the data shows."""
     import chardet
 
-    found = chardet.detect(_non_ascii_lines(data) or data, include_encodings=_ENCODINGS)
-    form.encoding = codecs.lookup(found["encoding"] or "utf-8").name
-    return codecs.getincrementaldecoder(form.encoding)()
+    name = request.options.encoding
+    if name is None or data.startswith(codecs.BOM_UTF8):
+        found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))
+        name = found["encoding"] or "utf-8"
+        if not name.lower().startswith("utf"):
+            request.notify(f"the text is read as {name}; if letters look wrong, give --encoding")
+    request.form.encoding = codecs.lookup(name).name
+    return codecs.getincrementaldecoder(name)()

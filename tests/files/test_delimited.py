@@ -6,6 +6,7 @@ import unicodedata
 
 import pytest
 
+from cobweb.cli import main
 from cobweb.errors import CobwebError, LimitError
 from cobweb.files import open_table, options
 
@@ -69,6 +70,47 @@ def test_a_quote_inside_a_cell_is_text(read):
 def test_the_first_accent_may_come_late(read, small_chunks):
     text = "name,n\n" + "plain,1\n" * 200 + "café,2\n"
     assert read(text.encode("cp1252"))["name"][-1] == "café"
+
+
+TOWNS = {
+    "cp1250": ["miasto", "Łódź", "Kraków", "Gdańsk"],
+    "cp1251": ["город", "Москва", "Казань", "Омск"],
+    "cp1252": ["ciudad", "Málaga", "Logroño", "León"],
+    "cp1254": ["şehir", "İzmir", "Muğla", "Eskişehir"],
+    "gbk": ["城市", "北京", "上海", "广州"],
+    "shift-jis": ["都市", "東京", "大阪", "さいたま"],
+}
+
+
+@pytest.mark.parametrize("encoding", TOWNS)
+def test_a_windows_encoding_is_found_told_and_written_back(save, capsys, encoding):
+    name, *towns = TOWNS[encoding]
+    lines = [f"{name},n", *(f"{town},{n % 7}" for n, town in enumerate(towns * 8))]
+    path = save("\n".join([*lines, ""]).encode(encoding))
+    with open_table(path) as source:
+        assert next(source.chunks()).raw[name].to_pylist() == towns * 8
+    out = path.with_name("out.csv")
+    assert main(["cluster", str(path), "-k", "3", "--out", str(out)]) == 0
+    assert "give --encoding" in capsys.readouterr().err
+    written = out.read_bytes().decode(encoding).splitlines()
+    assert [",".join(line.split(",")[:2]) for line in written] == lines
+
+
+def test_an_encoding_may_be_given(read):
+    assert read(CLEAN.encode("cp850"), encoding="cp850") == VALUES
+    assert read(CLEAN.replace("city", '"city"').encode("utf-8-sig"), encoding="utf-8") == VALUES
+    with pytest.raises(CobwebError, match="line 2 is not utf-8 text"):
+        read(CLEAN.encode("cp1252"), encoding="utf8")
+    with pytest.raises(CobwebError, match="line 1 is not utf-16 text"):
+        read(b"a,b\n1,2\n", encoding="utf-16")
+    with pytest.raises(CobwebError, match="--encoding takes"):
+        read(CLEAN, encoding="hex")
+
+
+@pytest.mark.parametrize("padding", range(55, 62))
+def test_half_a_character_does_not_decide_the_encoding(read, small_chunks, padding):
+    cell = "x" * padding + "東"
+    assert read(f"name\n{cell}\nplain\n", header=True)["name"] == [cell, "plain"]
 
 
 def test_a_single_column_is_a_table(read):
