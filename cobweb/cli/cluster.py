@@ -25,6 +25,7 @@ from cobweb.export.document import write_page
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
 from cobweb.files.write import output_format, write_own_table
+from cobweb.mixture.sample import SEARCHED_ROWS
 from cobweb.model import Model
 from cobweb.support.files import replacing
 from cobweb.tree import ConceptTree
@@ -104,6 +105,9 @@ def run(
             tell_how_read(model, source, can_keep=True)
             clustering = arrange_or_cut(tree, request)
             notices_told = len(source.notices)
+            if outputs.sql or outputs.model:
+                rows = source._sample(SEARCHED_ROWS)
+                clustering._surrogates.fit_sql_to_file(rows, source._headings())
             sql = clustering.to_sql() if outputs.sql else None  # first, since it may be refused
             depth = outputs.depth or 1
             draft = drafts.get(outputs.out or "")

@@ -63,8 +63,16 @@ def plain_cells_of(
             is_mostly_known = 2 * rows.moments[:, KNOWN, position] > rows.sizes
             means = rows.moments[:, MEAN, position] + origins[position]
             numbers = np.where(is_mostly_known, means, np.nan)
-            plain.append(NumberCells(column.name, numbers, is_date))
+            plain.append(_as_ticks(NumberCells(column.name, numbers, is_date)))
     return [cells for cells in plain if _varies(cells)]
+
+
+def _as_ticks(cells: NumberCells) -> PlainCells:
+    """Numbers that are all 1 are a category, since all that a row can show is whether it has it."""
+    is_known = ~np.isnan(cells.numbers)
+    if not np.allclose(cells.numbers[is_known], 1, rtol=1e-12, atol=0):
+        return cells
+    return CategoryCells(cells.name, [1], is_known[:, None].astype(float), is_multivalued=False)
 
 
 def _testable_slots(schema: Schema, feature: Feature, slot_counts: Floats | Ints) -> Ints:
@@ -77,8 +85,12 @@ def _testable_slots(schema: Schema, feature: Feature, slot_counts: Floats | Ints
 def _varies(cells: PlainCells) -> bool:
     if isinstance(cells, CategoryCells):
         return bool(cells.one_hot.size and np.ptp(cells.one_hot, axis=0).any())
-    known = cells.numbers[~np.isnan(cells.numbers)]
-    return len(np.unique(known)) > 1
+    return vary(cells.numbers)
+
+
+def vary(numbers: Floats) -> bool:
+    """Whether the known numbers are not all the same."""
+    return len(np.unique(numbers[~np.isnan(numbers)])) > 1
 
 
 def thresholds(numbers: Floats, n: int) -> Floats:

@@ -4,23 +4,18 @@ For each pair of groups, a sum with a term for each column says which of the two
 terms are fitted by least squares to the mixture's own log odds, mostly near the pair's border.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from itertools import combinations, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from cobweb.clustering.plain_cells import (
-    CategoryCells,
-    NumberCells,
-    PlainCells,
-    midnights,
-    thresholds,
-)
+from cobweb.clustering.plain_cells import midnights, thresholds, vary
+from cobweb.clustering.sql_cells import Amounts, Words, literal
 from cobweb.engine import Floats, Ints
 from cobweb.errors import LimitError
 from cobweb.privacy.sharing import rounded, rounded_outward
-from cobweb.values import Value, date_of
+from cobweb.values import date_of
 
 MAX_SQL_GROUPS = 30
 MAX_COEFFICIENTS = 700  # for each pair of groups; the least informative columns are dropped
@@ -37,8 +32,8 @@ class Sql(str):
     """A SQL `CASE` expression that gives a row's group. `Clustering.to_sql` makes one.
 
     It is a string, for use as in `SELECT *, CASE ... END AS segment FROM birds`. It approximates
-    `Clustering.predict`, and takes NULL for a missing value. Sets, free text and times of day are
-    not used.
+    `Clustering.predict`, and takes NULL, or a cell that it cannot read, for a missing value. It
+    does not use sets, free text, parts or times of day, and `agreement` allows for that.
 
     Attributes
     ----------
@@ -80,12 +75,11 @@ Coefficients = dict[tuple[int, int], Floats]  # by pair of groups: an intercept,
 
 
 def sql_for(
-    cells: list[PlainCells],
+    cells: list[Words | Amounts],
     losses: Floats,
     groups: list[int],
     rows: Floats,
     copy_weight: float,
-    ignores_case: bool,
 ) -> Sql:
     """Fit the expression to some rows, and write it.
 
@@ -99,7 +93,7 @@ def sql_for(
     labels = losses.argmin(axis=1)
     losses = losses[:, groups]
     k = len(groups)
-    terms = _most_informative(_terms_for(cells, ignores_case), losses.argmin(axis=1), k)
+    terms = _most_informative(_terms_for(cells), losses.argmin(axis=1), k)
     model = _PairwiseModel(terms, losses)
 
     def with_copy(weights: Floats) -> Floats:
@@ -179,18 +173,15 @@ class _PairwiseModel:
         return "\n    + ".join(addends)
 
 
-def _terms_for(cells: list[PlainCells], ignores_case: bool) -> list[Term]:
-    """A term for each column of numbers or dates, and then for each of categories."""
-    numeric = [column for column in cells if isinstance(column, NumberCells)]
+def _terms_for(cells: list[Words | Amounts]) -> list[Term]:
+    """A term for each column of numbers or dates that varies, and then for each of words."""
+    numeric = [each for each in cells if isinstance(each, Amounts) and vary(each.numbers)]
     is_too_wide = len(numeric) * (N_KNOTS + 4) > MAX_COEFFICIENTS
     terms = [
         _date_term(column) if column.is_date else _number_term(column, is_linear=is_too_wide)
         for column in numeric
     ]
-    for column in cells:
-        if isinstance(column, CategoryCells) and not column.is_multivalued:
-            terms.append(_category_term(column, ignores_case))
-    return terms
+    return terms + [_word_term(column) for column in cells if isinstance(column, Words)]
 
 
 def _most_informative(terms: list[Term], labels: Ints, k: int) -> list[Term]:
@@ -207,33 +198,22 @@ def _most_informative(terms: list[Term], labels: Ints, k: int) -> list[Term]:
     return terms[: np.count_nonzero(fits)]
 
 
-def _category_term(cells: CategoryCells, ignores_case: bool) -> Term:
-    """A coefficient for each value. Text, and a mix of types, is compared as text."""
-    subject = _quoted(cells.name)
-    values = cells.values
-    if len({type(value) for value in values}) > 1 or isinstance(values[0], str):
-        subject = f"CAST({subject} AS VARCHAR)"
-        texts = [str(value) for value in values]
-        lowered = [text.lower() for text in texts]
-        # Databases agree on the lower case of ASCII letters only.
-        if ignores_case and "".join(texts).isascii() and len(set(lowered)) == len(texts):
-            subject = f"LOWER(TRIM({subject}))"
-            texts = lowered
-        values = list(texts)
+def _word_term(cells: Words) -> Term:
+    """A coefficient for each value, in any of its spellings."""
 
     def to_sql(coefficients: Floats) -> str:
         cases = [
-            f"WHEN {_literal(value)} THEN {_number(coefficient)}"
-            for value, coefficient in zip(values, coefficients, strict=True)
+            f"WHEN {spelling} THEN {_number(coefficient)}"
+            for spellings, coefficient in zip(cells.spellings, coefficients, strict=True)
+            for spelling in spellings
         ]
-        return f"CASE {subject} {' '.join(cases)} ELSE 0 END"
+        return f"CASE {cells.subject} {' '.join(cases)} ELSE 0 END"
 
     return Term(cells.one_hot, to_sql)
 
 
-def _number_term(cells: NumberCells, is_linear: bool) -> Term:
+def _number_term(cells: Amounts, is_linear: bool) -> Term:
     """A linear spline, which is flat beyond its outer knots. `is_linear` leaves it only those."""
-    name = _quoted(cells.name)
     knots = _knots(cells.numbers)
     if is_linear:
         knots = knots[[0, -1]]
@@ -242,10 +222,10 @@ def _number_term(cells: NumberCells, is_linear: bool) -> Term:
         slopes = np.diff(heights) / np.diff(knots)
         limits = [_number(knot, 15) for knot in knots]
         segments = [
-            f"{_number(height)} + {_number(slope)} * ({name} - {limit})"
+            f"{_number(height)} + {_number(slope)} * ({cells.subject} - {limit})"
             for limit, height, slope in zip(limits, heights, slopes, strict=False)
         ]
-        return _piecewise(name, limits, [_number(heights[0]), *segments, _number(heights[-1])])
+        return _piecewise(cells, limits, [_number(heights[0]), *segments, _number(heights[-1])])
 
     hats = [np.interp(cells.numbers, knots, peak) for peak in np.eye(len(knots))]
     return Term(np.nan_to_num(np.array(hats).T), to_sql)
@@ -265,40 +245,31 @@ def _knots(numbers: Floats) -> Floats:
     return np.unique(np.concatenate([rounded(marks, precision), inner]))
 
 
-def _date_term(cells: NumberCells) -> Term:
+def _date_term(cells: Amounts) -> Term:
     """A step function, since databases share no arithmetic on dates."""
     knots = midnights(thresholds(cells.numbers, 3 * N_KNOTS))
-    days = [_literal(date_of(knot).date().isoformat()) for knot in knots]
+    days = [literal(date_of(knot).date().isoformat()) for knot in knots]
     steps = np.searchsorted(knots, cells.numbers, "right")
     basis = np.eye(len(knots) + 1)[steps]
     basis[np.isnan(cells.numbers)] = 0
 
     def to_sql(heights: Floats) -> str:
-        return _piecewise(_quoted(cells.name), days, [_number(height) for height in heights])
+        return _piecewise(cells, days, [_number(height) for height in heights])
 
     return Term(basis, to_sql)
 
 
-def _piecewise(name: str, limits: list[str], results: list[str]) -> str:
+def _piecewise(cells: Amounts, limits: list[str], results: list[str]) -> str:
     """SQL for the result of the first limit that a cell is below, or else for the last result."""
     cases = [
-        f"WHEN {name} < {limit} THEN {result}"
+        f"WHEN {cells.subject} < {limit} THEN {result}"
         for limit, result in zip(limits, results, strict=False)
     ]
-    return f"CASE WHEN {name} IS NULL THEN 0 {' '.join(cases)} ELSE {results[-1]} END"
+    pieces = f"CASE {' '.join(cases)} ELSE {results[-1]} END"
+    return f"CASE WHEN {cells.is_readable} THEN {pieces} ELSE 0 END"
 
 
 def _number(number: float, digits: int = 5) -> str:
     """A literal with an exponent, since a database may take any other for a short decimal."""
     text = f"{number:.{digits}g}"
     return text if "e" in text else f"{text}e0"
-
-
-def _quoted(name: Hashable) -> str:
-    return '"' + str(name).replace('"', '""').replace("\0", "") + '"'
-
-
-def _literal(value: Value) -> str:
-    if isinstance(value, bool | int | float):
-        return str(value).upper()
-    return "'" + str(value).replace("'", "''").replace("\0", "") + "'"

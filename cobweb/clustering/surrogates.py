@@ -4,7 +4,7 @@ A clustering holds the sample only in memory. What is saved is what has been wor
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,15 @@ from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.rules import Rule, rules_for
 from cobweb.clustering.shared import profiles_of
 from cobweb.clustering.sql import MAX_SQL_GROUPS, Sql, sql_for
+from cobweb.clustering.sql_cells import Written, as_sql_reads, written_in
 from cobweb.clustering.unpooling import unpooled
 from cobweb.engine import KNOWN, MISSING, Floats, Summaries
-from cobweb.engine.arrays import concatenated, owners_of, starts_of
+from cobweb.engine.arrays import concatenated, owners_of, starts_of, summaries_of_rows
 from cobweb.errors import CobwebError
 from cobweb.mixture.sample import LeafSample
 from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.schema.features import Column
+from cobweb.tables.frames import Frame
 from cobweb.views.sharing import shareable_slots
 
 MOST_COLUMNS = 200
@@ -78,16 +80,30 @@ class Surrogates:
 
     def sql(self) -> Sql:
         if "sql" not in self._found:
-            predictor = self._predictor
-            (summaries, rows) = self._require_sample()
-            schema = predictor.schema
-            both = concatenated([summaries, self._holed(summaries)])
-            cells = self._plain_cells(both)
-            ignores_case = schema.made_from_file and not schema.keep_case
-            groups = self._described() or [0]
-            sql = sql_for(cells, predictor.losses(both), groups, rows, HOLED_ROWS, ignores_case)
-            self._found["sql"] = [str(sql), sql.agreement]
+            self._fit_sql(self._require_sample(), {})
         return Sql.of(*self._found["sql"])
+
+    def fit_sql_to_file(self, rows: Frame, headings: Mapping[Hashable, str]) -> None:
+        """Have the SQL match some of a file's rows as they were written, and be tested on those."""
+        if len(self._groups) > MAX_SQL_GROUPS:
+            return
+        predictor = self._predictor
+        summaries = summaries_of_rows(predictor.encode(rows), predictor.origins)
+        labels = predictor.losses(summaries).argmin(axis=1)
+        written = written_in(predictor.schema, rows, headings, labels)
+        self._fit_sql(LeafSample(summaries, np.ones(len(rows))), written)
+
+    def _fit_sql(self, sample: LeafSample, written: Mapping[Hashable, Written]) -> None:
+        predictor = self._predictor
+        both = concatenated([sample.summaries, self._holed(sample.summaries)])
+        cells = [
+            read
+            for column in self._plain_cells(both)
+            for read in as_sql_reads(predictor.schema, column, written.get(column.name))
+        ]
+        groups = self._described() or [0]
+        sql = sql_for(cells, predictor.losses(both), groups, sample.rows, HOLED_ROWS)
+        self._found["sql"] = [str(sql), sql.agreement]
 
     def _described(self) -> list[int]:
         """The groups that have enough rows for it not to give them away."""

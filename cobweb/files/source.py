@@ -4,13 +4,15 @@ import os
 import threading
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 
 from cobweb.errors import CobwebError
 from cobweb.files.batch import BadRowError, Batch, Form, Request, no_such_column
-from cobweb.files.chunks import Chunk
+from cobweb.files.chunks import Chunk, joined
 from cobweb.files.footer import (
     refuse_repeated_header,
     report_error_cells,
@@ -24,6 +26,7 @@ from cobweb.parse.words import PANDAS_INDEX, clean_name, clean_value, name_at
 from cobweb.schema.options import Options
 from cobweb.schema.schema import Schema
 from cobweb.support.locks import cached
+from cobweb.tables.frames import Frame
 from cobweb.tables.read_context import ReadContext
 
 
@@ -220,6 +223,23 @@ class Source:
         if self.rows not in (None, rows):
             raise CobwebError(f"{self.name} changed while it was being read")
         self.rows = rows
+
+    def _sample(self, size: int) -> Frame:
+        """So many rows at random, after a whole pass. Reading them brings no further notices."""
+        assert self.rows is not None
+        is_chosen = np.zeros(self.rows, bool)
+        is_chosen[np.random.default_rng(0).choice(self.rows, min(size, self.rows), False)] = True
+        parts = []
+        for chunk in self.chunks():
+            parts.append(chunk.take(np.flatnonzero(is_chosen[: len(chunk)])))
+            is_chosen = is_chosen[len(chunk) :]
+        quiet = replace(self.read_context, notes={}, notify=lambda notice: None)
+        return replace(joined(parts), read_context=quiet).frame
+
+    def _headings(self) -> dict[Hashable, str]:
+        """By column, its name as the file has it, padding and all."""
+        rows = self.form.header_rows or [[".".join(path) for path in self.form.paths.values()]]
+        return {clean_name(str(cell)): str(cell) for row in rows for cell in row}
 
     def raw_schema(self) -> pa.Schema:
         """Find types that hold every chunk's raw cells. For JSON, that may take a pass.
