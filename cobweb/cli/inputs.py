@@ -16,6 +16,7 @@ from cobweb.schema.kinds import kinds
 from cobweb.schema.options import Options
 from cobweb.schema.schema import Schema
 from cobweb.support.text import counted
+from cobweb.tables.nested import parts_column_of
 
 _MAX_LISTED = 200  # columns under one heading
 
@@ -65,8 +66,10 @@ def one_pass(source: Source, task: str, *, prints: bool = False) -> Iterator[Ite
 def roles(model: Model, source: Source) -> dict[Hashable, str]:
     """How the model uses each of the file's columns, in the words of `ConceptTree.columns`."""
     used = model.schema.roles()
+    for name in source.names.values():
+        used.setdefault(name, used.get(parts_column_of(name), "ignored"))
     return {
-        column: "ignored" if column in source.unread else used.get(name, "ignored")
+        column: "ignored" if column in source.unread else used[name]
         for column, name in source.names.items()
     }
 
@@ -116,7 +119,7 @@ def _columns_by_role(model: Model, source: Source, learned: bool) -> dict[str, l
         if name in schema.left_out:
             continue
         if role == "parts":
-            n_parts = list(schema.parents.values()).count(name)
+            n_parts = list(schema.parents.values()).count(parts_column_of(name))
             by_role[role].append(f"{column} ({counted(n_parts, 'column')} sum them up)")
         elif role == "ignored":
             is_empty = learned and not schema.knows(name) and column not in source.unread

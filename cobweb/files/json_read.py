@@ -19,7 +19,7 @@ from cobweb.files.streams import count_lines, split_lines
 from cobweb.parse.words import PANDAS_INDEX
 from cobweb.support.validation import MAX_NESTING, require_shallow
 from cobweb.tables.arrow import Scatterer, fields_of
-from cobweb.tables.nested import are_bags, has_private_keys
+from cobweb.tables.nested import are_bags, has_private_keys, is_variable
 
 _SAMPLE_LINES = 200
 _NOT_SPACE = re.compile(r"\S")
@@ -154,11 +154,11 @@ def flatten(
 ) -> tuple[pa.Table, dict[str, tuple[str, ...]]]:
     """The table with nested fields as dotted columns, and the keys that lead to each column."""
     columns = zip(table.column_names, table.columns, strict=True)
-    leaves = [
-        leaf
-        for name, column in columns
-        for leaf in fields_of((name,), column, lambda path: ".".join(path) in bags)
-    ]
+
+    def stays_nested(path: tuple[str, ...]) -> bool:
+        return ".".join(path) in bags or is_variable(path[-1])
+
+    leaves = [leaf for name, column in columns for leaf in fields_of((name,), column, stays_nested)]
     names = clean_names([".".join(path) for path, _ in leaves], notify)
     paths = {name: path for name, (path, _) in zip(names, leaves, strict=True)}
     return pa.table([column for _, column in leaves], names), paths
@@ -176,7 +176,7 @@ def _columns(records: list[Any], numbers: LineNumbers, unit: str, form: Form) ->
             if (
                 type(value) is dict
                 and ".".join(path) not in form.bags
-                and not has_private_keys(value)
+                and not (has_private_keys(value) or is_variable(key))
             ):
                 spread(value, row, path)
                 continue

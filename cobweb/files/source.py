@@ -27,6 +27,7 @@ from cobweb.schema.options import Options
 from cobweb.schema.schema import Schema
 from cobweb.support.locks import cached
 from cobweb.tables.frames import Frame
+from cobweb.tables.nested import parts_column_of
 from cobweb.tables.read_context import ReadContext
 
 
@@ -319,7 +320,7 @@ class Source:
     def _check_names(self) -> None:
         """Check the file's columns against those that the options and the saved layout name."""
         names = self.names
-        present = {*names, *names.values()}
+        present = {*names, *names.values(), *map(parts_column_of, names)}
         for name in self._named:
             if name not in present and name not in self._known:
                 raise no_such_column(name, names, self.name)

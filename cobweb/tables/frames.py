@@ -20,11 +20,12 @@ from cobweb.tables.cells import (
     CategoricalCells,
     Cells,
     Coded,
+    ColumnPath,
     ObjectCells,
     SparseCells,
     dotted,
 )
-from cobweb.tables.nested import ColumnBuilder, Nesting, Unnester, require_distinct
+from cobweb.tables.nested import ColumnBuilder, Nesting, Unnester, is_variable, require_distinct
 from cobweb.tables.read_context import ReadContext
 
 Row = Mapping[Any, Any]
@@ -141,7 +142,7 @@ def frame_of(table: Table, nesting: Nesting, read_context: ReadContext | None = 
     require_at_most(MAX_COLUMNS, len(names), "columns", "drop some")
     require_distinct(names)
     unopened = _cells_by_column(table, library, names, {*nesting.whole, *nesting.bags})
-    columns = [part for cells in unopened for part in unnest(cells)]
+    columns = unnest.all(list(unopened))
     if len(columns) != len(names):
         require_distinct(cells.name for cells in columns)
     return Frame(len(table), columns, read_context)
@@ -208,13 +209,17 @@ def _cells_by_column(
     table: Table, library: Library, names: list[Hashable], whole: Collection[Hashable]
 ) -> Iterator[Cells]:
     """The cells of each column. Structs are split into their fields, unless named in `whole`."""
+
+    def stays_nested(path: ColumnPath) -> bool:
+        return dotted(path) in whole or is_variable(path[-1])
+
     for name, column in zip(names, _native_columns(table, library, names), strict=True):
         if isinstance(column, tuple):
             yield CategoricalCells((name,), *column)
         elif isinstance(column, list):
             yield ObjectCells((name,), column)
         else:
-            fields = fields_of((name,), column, lambda path: dotted(path) in whole)
+            fields = fields_of((name,), column, stays_nested)
             yield from (ArrowCells(path, array) for path, array in fields)
 
 
