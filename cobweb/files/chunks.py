@@ -66,10 +66,11 @@ class Chunk:
                 "there are so many rare columns that each is read as categories"
             )
         unnest = Unnester(self.read_context.nesting(), sees_all=True)
-        cells: list[Cells] = []
-        for name, column in columns.items():
-            cells += unnest(_cells(name, _widen_float32(column), name in sparse))
-        return Frame(len(self), cells, replace(self.read_context, lines=self.lines, unit=self.unit))
+        cells = [
+            _cells(name, _widen_float32(each), name in sparse) for name, each in columns.items()
+        ]
+        read_context = replace(self.read_context, lines=self.lines, unit=self.unit)
+        return Frame(len(self), unnest.all(cells), read_context)
 
     @cached
     def values(self) -> pa.Table:

@@ -214,7 +214,10 @@ class Schema(Versioned):
         """Which nested columns are to be kept whole, read as bags, or opened into parts."""
         named_kinds = [*self.expected.items(), *self._column_kinds()]
         bags = {name for name, kind in named_kinds if isinstance(kind, Multivalued)}
-        return Nesting(self.options.named(), bags.union(self.left_out), set(self.parents.values()))
+        parts = set(self.parents.values())
+        outer = {name.partition(".")[0] for name in self.by_name if type(name) is str}
+        opened = outer - self.by_name.keys() - parts
+        return Nesting(self.options.named(), bags.union(self.left_out), parts, opened)
 
     def _column_kinds(self) -> list[tuple[Hashable, Kind]]:
         return [(column.name, column.kind) for column in self.columns]
