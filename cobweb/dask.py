@@ -1,6 +1,7 @@
 """Learning a Dask frame: the top of the tree from a sample, then its branches on the workers."""
 
 import math
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -17,12 +18,14 @@ from cobweb.learning.parallel import TOP_ROWS, Plan
 from cobweb.learning.prune import drop_unused_if_stale, prune
 from cobweb.learning.sketch import Sketch
 from cobweb.model import Model
+from cobweb.schema.context import MOST_NUMBERED_CLASSES
 from cobweb.schema.inference import read_frame
 from cobweb.schema.options import Options
 from cobweb.schema.schema import Schema
 from cobweb.schema.survey import TableSurvey
 from cobweb.support.validation import importing
 from cobweb.tables.frames import frame_of
+from cobweb.tables.nested import collection_in
 from cobweb.tables.read_context import ReadContext
 from cobweb.tree import ConceptTree
 
@@ -37,6 +40,7 @@ __all__ = ["fit"]
 DEFAULT_CAP = 5_000
 SAMPLE_ROWS = 100_000  # from which the kinds are settled
 FAN_IN = 8  # shards that one task combines
+_WHOLE = re.compile("0|-?[1-9][0-9]{0,14}")  # as Python prints one, unlike a code such as 007
 
 Encoder = Callable[[pd.DataFrame, int], tuple[Schema, Rows]]  # of a partition and its number
 
@@ -82,7 +86,7 @@ def fit(
     if checked.window:
         raise CobwebError("a window needs the rows in order; use ConceptTree.learn_many")
     checked.require_named_in(names)
-    partitions = frame.to_delayed()
+    partitions = _with_objects_restored(frame, checked)
     schema = Schema(checked)
     judged = _survey(schema, partitions)
     _settle_kinds(schema, partitions, [name for name in names if name in judged], judged)
@@ -105,6 +109,58 @@ def fit(
     drop_unused_if_stale(model)
     warn_of_screening(model.schema)
     return ConceptTree.from_model(model)
+
+
+def _with_objects_restored(frame: dd.DataFrame, options: Options) -> list[Delayed]:
+    """The partitions, with the whole numbers and the mappings that Dask has turned into text."""
+    partitions: list[Delayed] = frame.to_delayed()
+    named = options.named()
+    was_text = _text_at_source(frame)
+    unseen = [
+        name
+        for name, dtype in frame.dtypes.items()
+        if isinstance(dtype, pd.StringDtype) and name not in was_text
+        if named.get(name) in (None, "weights", "keep")
+    ]
+    parsers: dict[Hashable, Callable[[str], Any] | None] = {}
+    while unseen and (heads := _early_rows(partitions, unseen)):
+        early = pd.concat(heads.values())[unseen].dropna(axis="columns", how="all")
+        parsers |= {name: _parser_for(texts.dropna()) for name, texts in early.items()}
+        unseen = [name for name in unseen if name not in parsers]
+    needed = {name: parse for name, parse in parsers.items() if parse}
+    return list(map(dask.delayed(partial(_parsed, needed)), partitions)) if needed else partitions
+
+
+def _text_at_source(frame: dd.DataFrame) -> set[Hashable]:
+    """The columns that are known to have had a type for text before Dask gave them one."""
+    names = set()
+    for step in frame.expr.walk():
+        if type(step).__name__.startswith("ReadParquet"):
+            names |= set(step.columns)
+        elif type(step).__name__ in ("FromPandas", "ArrowStringConversion") and step.ndim == 2:
+            dtypes = step.frame.dtypes.items()
+            names |= {name for name, dtype in dtypes if isinstance(dtype, pd.StringDtype)}
+    return names
+
+
+def _parser_for(texts: pd.Series) -> Callable[[str], Any] | None:
+    """A few different whole numbers stay text, since they serve as well as categories."""
+    distinct = texts.unique()
+    if len(distinct) > MOST_NUMBERED_CLASSES and all(map(_WHOLE.fullmatch, distinct)):
+        return _whole_in
+    return collection_in if isinstance(collection_in(distinct[0]), dict) else None
+
+
+def _whole_in(text: str) -> int | str:
+    return int(text) if _WHOLE.fullmatch(text) else text
+
+
+def _parsed(parsers: dict[Hashable, Callable[[str], Any]], partition: pd.DataFrame) -> pd.DataFrame:
+    partition = partition.copy(deep=False)
+    for name, parse in parsers.items():
+        codes, texts = partition[name].factorize()
+        partition[name] = np.fromiter([*map(parse, texts), None], object)[codes]
+    return partition
 
 
 def _survey(schema: Schema, partitions: list[Delayed]) -> set[Hashable]:

@@ -200,3 +200,20 @@ def test_a_worker_killed_midway_changes_nothing(table, client, tmp_path):
     assert set(workers) - set(client.run(os.getpid).values()) == {int(victim.read_text())}
     assert_counts_each_row_once(tree, table)
     assert pickle.dumps(tree) == pickle.dumps(undisturbed)
+
+
+def test_objects_that_dask_turns_into_text_are_read_as_fit_reads_them():
+    rng = np.random.default_rng(0)
+    group = np.arange(300) % 3
+    numbers = (1000 * group + rng.integers(200, size=300)).tolist()
+    objects = {
+        "whole": [None, *numbers[1:]],
+        "nested": [{"kg": np.float64(n), "cm": np.nan, "fruit": "banana"} for n in numbers],
+        "code": [f"{n % 40:03}" for n in numbers],
+    }
+    table = pd.DataFrame(objects, dtype=object)
+    table["zip"] = pd.array([str(90_000 + n % 40) for n in numbers], "string")
+    tree = cobweb.dask.fit(dd.from_pandas(table, npartitions=2))
+    assert tree.columns == cobweb.ConceptTree().fit(table).columns
+    assert set(tree.root.distribution("nested.fruit")) == {"banana"}
+    assert adjusted_rand_score(group, tree.cut(3).predict(table)) == 1
