@@ -4,7 +4,10 @@ import itertools
 import math
 import reprlib
 import warnings
-from collections.abc import Callable, Hashable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import replace
+from numbers import Real
 from typing import Any, ClassVar, TypeVar
 
 from cobweb.clustering import Clustering, Group
@@ -14,23 +17,28 @@ from cobweb.learning.ingest import learn_one
 from cobweb.model import Model
 from cobweb.prediction.api import has_learned
 from cobweb.prediction.one_row import predict_number_one, predict_proba_one, predict_value_one
+from cobweb.privacy.contacts import mask_for
 from cobweb.schema.options import Options
+from cobweb.schema.schema import Schema
 from cobweb.support.validation import MAX_CONCEPTS, importing, whole
 from cobweb.support.versions import VersionedAttributes
 from cobweb.tables.frames import Row, cells_of
+from cobweb.tables.nested import MIN_BAG_KEYS
 from cobweb.tree import ConceptTree
 from cobweb.values import UnusableError, Value, plain
 
 with importing("river"):
     from river import base
 
-__all__ = ["TARGET", "CobwebClassifier", "CobwebClusterer", "CobwebRegressor"]
+__all__ = ["BAG", "TARGET", "CobwebClassifier", "CobwebClusterer", "CobwebRegressor"]
 
 Prediction = TypeVar("Prediction")
 
 DEFAULT_CAP = 20_000  # without a window, an endless stream would fill the memory
 WINDOW = 2000  # rows; a stream may drift, so older ones are forgotten
 TARGET = ("target",)  # not text or a number, since a feature of any such name may yet arrive
+BAG = "(features)"  # the column of those features that are zero where they are absent
+_JUDGED_AT = (8, 16, 32, 64)  # rows, after which a stream is searched for such features
 
 
 def _stream_options(max_concepts: int | None, given: dict[str, Any]) -> Options:
@@ -43,7 +51,106 @@ def _stream_options(max_concepts: int | None, given: dict[str, Any]) -> Options:
     return Options.checked(max_concepts=max_concepts, **given | {"window": window})
 
 
-class CobwebClusterer(VersionedAttributes, base.Clusterer):
+def _dense_features(rows: list[Row], named: Collection[Hashable]) -> set[Hashable] | None:
+    """The features that stay columns, if the others are zero where they are absent. Else None.
+
+    Those others are flags that are only ever 1, or many counts or weights that most rows lack. A
+    measurement that is often missing differs in that it is seldom as small as 1, or may be 0.
+    """
+    cells = defaultdict[Hashable, list[Any]](list)
+    for row in rows:
+        for name, cell in row.items():
+            cells[name].append(cell)
+    sparse = {
+        name: amounts
+        for name, amounts in cells.items()
+        if len(amounts) < len(rows) and name not in named and all(map(_is_amount, amounts))
+        if 2 * len(amounts) <= len(rows) or set(amounts) == {1}
+    }
+    amounts = sorted(itertools.chain.from_iterable(sparse.values()))
+    if len(sparse) < 2 or 2 * len(amounts) > len(sparse) * len(rows):
+        return None
+    are_flags = set(amounts) == {1}
+    is_signed_measure = any(amount < 0 and amount % 1 for amount in amounts)
+    are_counts = amounts[len(amounts) // 4] <= 1 and not is_signed_measure
+    if are_flags or (are_counts and len(sparse) >= MIN_BAG_KEYS):
+        return {*named, *(cells.keys() - sparse.keys())}
+    return None
+
+
+def _is_amount(cell: Any) -> bool:
+    return isinstance(cell, Real) and 0 < abs(float(cell)) < math.inf
+
+
+def _without_secrets(schema: Schema, row: Row) -> Row:
+    """A row without what the tree would not hold: ignored columns and contact details."""
+    kept = {name: cell for name, cell in cells_of(row, 0) if name not in schema.ignored}
+    for name, cell in kept.items():
+        if type(cell) is str and name not in schema.options.keep:
+            kept[name] = mask_for(name, cell) or cell
+    return kept
+
+
+class _Stream(VersionedAttributes):
+    """What all the models share: a tree, for which sparse features are gathered into one bag.
+
+    The first rows are kept, and are learned again if they turn out to be sparse.
+    """
+
+    tree: ConceptTree
+    _first_rows: list[Row] | None = None  # until they have been judged for the last time
+    _dense: set[Hashable] | None = None  # if there is a bag, the features that are not in it
+
+    def _start(self, given: dict[str, Any], checked: Options) -> None:
+        # river's `clone` fails on an empty tuple.
+        self.options: dict[str, Any] = {
+            name: [] if isinstance(value, tuple) and not value else value
+            for name, value in given.items()
+        }
+        self.tree = ConceptTree(**vars(checked))
+        self._first_rows = []
+
+    def _learn(self, row: Row) -> None:
+        model = self.tree.model
+        with model.lock:
+            learn_one(model, row if self._dense is None else self._bagged(row))
+            if self._first_rows is None:
+                return
+            rows = [*self._first_rows, _without_secrets(model.schema, row)]
+            # A window's forgotten rows are not kept here either.
+            is_last = len(rows) in (_JUDGED_AT[-1], self.tree.options.window)
+            self._first_rows = None if is_last else rows
+            if len(rows) in _JUDGED_AT:
+                self._judge(rows)
+
+    def _judge(self, rows: list[Row]) -> None:
+        options = self.tree.options.without([BAG])
+        dense = _dense_features(rows, options.named())
+        if dense == self._dense:
+            return
+        self._dense = dense
+        if dense is not None:
+            options = replace(options, sets=(*options.sets, BAG), keep=(*options.keep, BAG))
+        self.tree.model.replace_state(Model(Schema(options)))
+        for row in rows:
+            learn_one(self.tree.model, self._bagged(row))
+
+    def _bagged(self, row: Row) -> Row:
+        """The row as the tree has it."""
+        if self._dense is None:
+            return row
+        columns = {}
+        bag: dict[str, Any] = {}
+        for name, cell in cells_of(row, 0):
+            if name in self._dense or not isinstance(cell, Real):
+                columns[name] = cell
+            elif _is_amount(cell):
+                bag[str(name)] = cell
+        # Amounts that are all 1 add nothing, and a list is read more quickly.
+        return columns | {BAG: list(bag) if set(bag.values()) <= {1} else bag}
+
+
+class CobwebClusterer(_Stream, base.Clusterer):
     """Divide a stream into groups, which keep their numbers as it goes on.
 
     The groups come from the latest *cut* of the tree. The tree is cut only when the groups are
@@ -95,8 +202,7 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         self.n_clusters = n_clusters
         self.growth = growth
         self.max_concepts = max_concepts
-        self.options = options
-        self.tree = ConceptTree(**vars(_stream_options(max_concepts, options)))
+        self._start(options, _stream_options(max_concepts, options))
         self._groups: dict[int, Group] = {}
         self._clustering: Clustering | None = None
         self._numbers: list[int] = []  # for each of the clustering's groups
@@ -110,13 +216,15 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         x : dict
             The row. Features may come and go.
         """
-        model = self.tree.model
-        with model.lock:
-            schema = model.schema
-            learn_one(model, x)
+        schema = self.tree.model.schema
+        dense = self._dense
+        self._learn(x)
         self._rows_until_cut -= 1
+        if dense is not self._dense:  # the tree has other columns now
+            self._clustering = None
+            self._rows_until_cut = 0
         # The latest cut must not go on holding values that the tree has dropped.
-        if schema is not model.schema and self._clustering:
+        if schema is not self.tree.model.schema and self._clustering:
             self.refresh()
 
     def _cut_if_due(self) -> None:
@@ -155,7 +263,7 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         self._cut_if_due()
         if not self._clustering:
             return 0
-        position: int = self._clustering.predict([x])[0]
+        position: int = self._clustering.predict([self._bagged(x)])[0]
         return self._numbers[position]
 
     def refresh(self) -> None:
@@ -181,16 +289,15 @@ class CobwebClusterer(VersionedAttributes, base.Clusterer):
         return [next(unused) if number is None else number for number in kept]
 
 
-class _Predictor(VersionedAttributes):
+class _Predictor(_Stream):
     """What the classifier and the regressor share. The tree has y in its column `TARGET`."""
 
     _kind: ClassVar[str]
 
     def __init__(self, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -> None:
         self.max_concepts = max_concepts
-        self.options = options
         checked = _stream_options(max_concepts, {"effort": "quick"} | options)
-        self.tree = ConceptTree(**vars(checked.with_target(TARGET, self._kind)))
+        self._start(options, checked.with_target(TARGET, self._kind))
 
     def learn_one(self, x: Row, y: Any) -> None:
         """Learn one row.
@@ -211,8 +318,7 @@ class _Predictor(VersionedAttributes):
             reason, _, _advice = str(error).partition(";")  # the advice is about columns
             raise CobwebError(f"the label {reprlib.repr(y)} {reason}") from None
         try:
-            with self.tree.model.lock:
-                learn_one(self.tree.model, row)
+            self._learn(row)
         except CellError as error:
             if error.column != TARGET:
                 raise
@@ -225,7 +331,7 @@ class _Predictor(VersionedAttributes):
         model = self.tree.model
         with model.lock:
             try:
-                return predict(model, x, TARGET)
+                return predict(model, self._bagged(x), TARGET)
             except CobwebError:
                 if TARGET in model.schema.by_name and has_learned(model, model.schema[TARGET]):
                     raise

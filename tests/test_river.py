@@ -1,16 +1,17 @@
 import pickle
 import random
+import re
 
 import numpy as np
 import pytest
-from river import checks, compose, evaluate, metrics, preprocessing
+from river import checks, compose, evaluate, feature_extraction, metrics, preprocessing
 from river.checks import common
 from river.datasets import Phishing
 
-from cobweb import CobwebError, datasets
+from cobweb import CobwebError, CobwebWarning, datasets
 from cobweb.clustering.cut import cut
 from cobweb.prediction.cache import params_for
-from cobweb.river import TARGET, CobwebClassifier, CobwebClusterer, CobwebRegressor
+from cobweb.river import BAG, TARGET, CobwebClassifier, CobwebClusterer, CobwebRegressor
 
 
 def stream_of(name):
@@ -310,3 +311,76 @@ def test_learning_never_cuts(monkeypatch):
         model.learn_one(x)
     monkeypatch.undo()
     assert sum(group.size for group in model.groups.values()) == 344
+
+
+@pytest.mark.parametrize("kind", [CobwebClassifier, CobwebClusterer, CobwebRegressor])
+def test_no_seed_and_an_empty_tuple_survive_cloning(kind):
+    options = kind(seed=None, ignore=()).clone().tree.options
+    assert (options.seed, options.ignore) == (0, ())
+
+
+def test_the_first_rows_are_kept_without_what_the_tree_would_not_hold():
+    model = CobwebClusterer(ignore=["name"])
+    with pytest.warns(CobwebWarning, match="masked"):
+        model.learn_one({"name": "Zebedee", "reach": "zed@example.org", "kg": 70})
+    assert not re.search(b"Zebedee|zed@", pickle.dumps(model))
+
+    model = CobwebClusterer(window=10)
+    for n in range(60):
+        model.learn_one({"word": "first" if n == 0 else "later"})
+    assert model._first_rows is None
+
+
+def messages(length):
+    rng = random.Random(0)
+    for _ in range(length):
+        topic = rng.choice(["sport", "money"])
+        words = [f"{rng.choice([topic, topic, 'any'])}{rng.randrange(20)}" for _ in range(8)]
+        yield " ".join(words), topic
+
+
+@pytest.mark.parametrize("words", [feature_extraction.BagOfWords, feature_extraction.TFIDF])
+def test_an_absent_word_is_zero(words):
+    model = words() | CobwebClassifier()
+    assert evaluate.progressive_val_score(messages(200), model, metrics.Accuracy()).get() > 0.9
+
+
+def test_a_clusterer_finds_topics_in_counts_and_survives_pickling():
+    count = feature_extraction.BagOfWords().transform_one
+    model = CobwebClusterer(2)
+    agreement = metrics.AdjustedRand()
+    for turn, (text, topic) in enumerate(messages(150)):
+        model.learn_one(count(text))
+        if turn in (20, 70):
+            model = pickle.loads(pickle.dumps(model))
+        if turn > 100:
+            agreement.update(topic, model.predict_one(count(text)))
+    assert (agreement.get(), model.tree.root.count) == (pytest.approx(1), 150)
+
+
+def test_dropped_zeros_go_in_a_bag_and_other_features_stay():
+    rng = random.Random(0)
+    encode = preprocessing.OneHotEncoder(drop_zeros=True).transform_one
+    stream = []
+    for _ in range(200):
+        x = {"colour": rng.choice("rgb"), "size": rng.choice("sml")}
+        stream.append((encode(x) | {"kg": rng.random(), "note": "n"}, x["colour"], True))
+    assert accuracy_after(model := CobwebClassifier(), stream, 50) > 0.95
+    assert set(model.tree.columns) == {BAG, "kg", "note", TARGET}
+
+
+@pytest.mark.parametrize(
+    ("share", "draw"),
+    [
+        (0.8, lambda rng: rng.random()),
+        (0.8, lambda rng: rng.choice([1, 1, 2])),
+        (0.3, lambda rng: rng.gauss(50, 10)),
+        (0.3, lambda rng: rng.gauss(0, 1)),
+    ],
+)
+def test_features_that_are_merely_missing_stay_columns(share, draw):
+    rng = random.Random(0)
+    model = CobwebClusterer()
+    for _ in range(70):
+        model.learn_one({name: draw(rng) for name in "abcdefgh" if rng.random() < share})
+    assert model.tree.columns == dict.fromkeys("abcdefgh", "numeric")

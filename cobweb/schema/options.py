@@ -86,6 +86,10 @@ def _check_window(what: str, given: Any) -> int | None:
     return None if given is None else whole(what, given, 1, MAX_CONCEPTS // 2)
 
 
+def _check_seed(what: str, given: Any) -> int:
+    return 0 if given is None else whole(what, given, 0, 2**64)
+
+
 def _split_flag(flag: str, parts: tuple[str, str, str], example: str) -> tuple[str, str]:
     """The column and the text after it, from a flag's argument that was partitioned at the =."""
     name, _, text = parts
@@ -144,7 +148,7 @@ class OptionKeywords(TypedDict, total=False):
     weights: Mapping[Any, float] | None
     max_concepts: int | None
     window: int | None
-    seed: int
+    seed: int | None
     target: Hashable | None
     effort: str
     ordinal: Mapping[Any, Iterable[Value]] | None
@@ -211,7 +215,7 @@ class Options(VersionedFields):
         "Seeds the shuffling of rows; 0 by default.",
         "N",
         typed=int,
-        check=partial(whole, least=0, most=2**64),
+        check=_check_seed,
     )
     target: Hashable | None = _setting(
         None,
