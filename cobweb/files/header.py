@@ -186,7 +186,7 @@ def _continues_header(
     if _are_known(first, row, request):
         return True
     votes = _Votes(row, below)
-    if votes.for_data or len(below) < _MIN_ROWS_TO_COMPARE:
+    if votes.for_data or row in below or len(below) < _MIN_ROWS_TO_COMPARE:
         return False
     has_groups = "" in first[1:] or len(set(first)) < len(first)
     if has_groups:

@@ -64,6 +64,12 @@ def test_a_first_record_with_a_word_for_its_numbers_is_no_header(save, first):
             assert sum(map(len, source.chunks())) == 21
 
 
+def test_a_first_record_that_comes_again_is_no_header(save):
+    records = "".join(f"{n},{n / 2}\n" for n in range(20))
+    with open_table(save(f"rain,snow\nT,T\n{records}T,T\n")) as source:
+        assert sum(map(len, source.chunks())) == 22
+
+
 @pytest.mark.parametrize("second", [",kg,kg", "name,kg,cm", "Where do you live?,How many,How many"])
 def test_units_or_questions_above_numbers_are_a_header(save, second):
     records = "".join(f"{['south', 'east'][n % 2]},{n},{n / 2}\n" for n in range(20))
