@@ -103,9 +103,11 @@ def as_sql_reads(
             yield _categories(schema, cells, text, written)
     elif isinstance(kind, Date):
         yield from _dates(kind, cells, text, written)
-    # A database holds a duration in its own way, unless it has loaded a file's text.
-    elif isinstance(kind, Numeric) and (written or not kind.span):
-        yield from _numbers(schema, kind, cells, text, written)
+    elif isinstance(kind, Numeric):
+        # Only the cells themselves can show how a database would hold these.
+        is_converted = kind.span or kind.has_multiples or kind.mixes_units
+        if written or not is_converted:
+            yield from _numbers(schema, kind, cells, text, written)
 
 
 class _Text(NamedTuple):
@@ -240,6 +242,8 @@ def _numbers(
     keys = list(map(text.of, written.texts)) if written else []
     affixes = list(map(_affixes_of, keys))
     around = written.shareable(list(map("".join, affixes))) if written else [kind.suffix]
+    if kind.bounds:
+        around.append("<>=≤≥+")
     bare = _bare_number(kind, text, "".join(sorted(set("".join(around)))))
     is_readable = _is_number(bare)
     marks = schema.missing or MISSING_MARKS

@@ -139,6 +139,28 @@ def test_durations_are_read_in_a_file(tmp_path, fields):
         assert checked_sql(tmp_path, {"wait": cells, "duration": cells}).agreement == 1
 
 
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda n: f"{n / 4:.0f}K" if n < 4000 else f"{n / 4000:.2f}M",
+        lambda n: f"{n / 4:.0f} g" if n < 4000 else f"{n / 4000:.2f} kg",
+    ],
+    ids=["multiples", "units"],
+)
+def test_endings_are_read_in_a_file_and_allowed_for_in_python(tmp_path, spell):
+    columns = {"a": amounts(spell), "b": amounts(spell)}
+    assert checked_sql(tmp_path, columns).agreement == 1
+    assert ConceptTree().fit(pd.DataFrame(columns)).cut(2).to_sql().agreement < 0.7
+
+
+def test_words_and_bounds_among_numbers_are_read(tmp_path):
+    rain = [cell if group else "T" for cell, group in zip(amounts(round), GROUP, strict=True)]
+    lead = [cell if group else "<0.5" for cell, group in zip(amounts(round), GROUP, strict=True)]
+    for cells in (rain, lead):
+        columns = {"a": cells, "b": cells}
+        assert checked_sql(tmp_path, columns, numeric=["a", "b"]).agreement == 1
+
+
 def test_sql_does_without_a_column_that_it_cannot_read(tmp_path):
     columns = {"a": days("%d %b %Y"), "b": days("%d %b %Y")}
     assert checked_sql(tmp_path, columns).agreement < 0.7

@@ -77,13 +77,14 @@ class Numeric(Measured, NumberStyle):
 
     KEYS = keys(
         *("decimal", "thousands", "prefix", "suffix", "places"),
-        *("padded", "dialect", "span", "has_multiples", "bounds"),
+        *("padded", "dialect", "span", "has_multiples", "mixes_units", "bounds"),
     )
 
     padded: bool = True  # False where 007 would have made the column one of codes
     dialect: str = ""  # that of the file in which the decimal mark was seen
     span: str = ""  # for durations, which it holds as seconds: one as the column spells it
     has_multiples: bool = False  # whether a cell such as 34.1K has shown what M and B mean
+    mixes_units: bool = False  # whether a cell has been converted, as 500 g is to kg
     bounds: str = ""  # ≤ if a cell such as <0.5 has been read as its limit, and ≥ likewise
 
     def parse(self, value: Value) -> tuple[float]:
@@ -195,6 +196,7 @@ class Numeric(Measured, NumberStyle):
         kind = replace(
             kind,
             has_multiples=kind.has_multiples or (has_factors and not mixes_units),
+            mixes_units=kind.mixes_units or mixes_units,
             bounds="".join(sorted({*kind.bounds, *map(bound_sign, written)})),
         )
         are_flags = _holds_flags(cells, context)
