@@ -18,6 +18,7 @@ from cobweb.clustering.cut import Request, cut
 from cobweb.engine import Floats, Ints
 from cobweb.errors import unknown_column
 from cobweb.learning import ingest
+from cobweb.prediction.filling import impute
 from cobweb.schema.distributions import Uneven
 from cobweb.schema.options import DEFAULTS, Options
 from cobweb.support.validation import importing
@@ -131,6 +132,7 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
             return in_memory(X)
         if library_of(X) not in (None, "numpy"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
+        X = _without_mask(X)
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
             X = np.array(X, object)  # or numbers and missing values would become text too
         return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
@@ -474,6 +476,10 @@ class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc
 class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstimator):  # type: ignore[misc]
     """Fill in missing values by predicting each from the rest of its row.
 
+    A hole that is an answer, such as an unticked box or a skipped question, is not predicted. Since
+    the next step of a pipeline may take no NaN, it gets a constant: 0 among numbers, False among
+    booleans, and "(blank)" among words. `tree_.explain_holes` says which holes those are.
+
     Values stay missing in a column that is ignored, is left out as an identifier, or had no value
     to learn.
 
@@ -551,7 +557,8 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
         table = self._later_table(X)
         if library_of(table) == "cobweb":
             return X.copy()  # what a wide sparse matrix lacks is zero, so nothing is missing
-        filled = self.tree_.impute(table)
+        with self.tree_.model.lock:
+            filled = impute(self.tree_.model, table, stand_ins=True)
         if library_of(filled) or _is_rows(X):
             return filled
         cells = np.array([[row[name] for name in self._columns] for row in filled], object)
@@ -582,8 +589,19 @@ def _is_rows(X: Table) -> bool:
     return isinstance(X, list | tuple) and bool(X) and isinstance(X[0], Mapping)
 
 
+def _without_mask(array: Any) -> Any:
+    """An array with NaN for what is masked, since scikit-learn would uncover the hidden values."""
+    if isinstance(array, list | tuple) and any(map(np.ma.isMaskedArray, array)):
+        array = np.ma.stack(array)
+    if not np.ma.is_masked(array):
+        return array
+    if array.dtype.kind in "fmM":
+        return array.filled(np.array(None, array.dtype))  # NaN or NaT
+    return array.astype(float if array.dtype.kind in "iu" else object).filled(np.nan)
+
+
 def _check_labels(table: Table, y: ArrayLike) -> NDArray[Any]:
-    labels: NDArray[Any] = column_or_1d(y, warn=True)
+    labels: NDArray[Any] = column_or_1d(_without_mask(y), warn=True)
     assert_all_finite(labels, input_name="y")
     check_consistent_length(table, labels)
     check_classification_targets(labels)
@@ -592,7 +610,7 @@ def _check_labels(table: Table, y: ArrayLike) -> NDArray[Any]:
 
 
 def _check_numbers(table: Table, y: ArrayLike) -> Floats:
-    numbers: Floats = column_or_1d(y, dtype=np.float64, warn=True)
+    numbers: Floats = column_or_1d(_without_mask(y), dtype=np.float64, warn=True)
     assert_all_finite(numbers, input_name="y")
     check_consistent_length(table, numbers)
     return numbers

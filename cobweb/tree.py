@@ -18,8 +18,9 @@ from cobweb.model import Model
 from cobweb.persistence import validation
 from cobweb.persistence.known_files import KnownFiles, turn_to_write
 from cobweb.persistence.model_file import bytes_of, copy_of, read_model
-from cobweb.prediction import api, surprise
+from cobweb.prediction import api, filling, surprise
 from cobweb.prediction.anomalies import OddRow, odd_rows
+from cobweb.prediction.filling import Holes
 from cobweb.prediction.similar import SimilarLeaf, similar
 from cobweb.schema.options import OptionKeywords, Options, show_options
 from cobweb.schema.schema import Schema
@@ -551,7 +552,11 @@ class ConceptTree:
             return api.relevance(self.model, column)
 
     def impute(self, table: Table) -> Table:
-        """Fill in a table's missing values with predictions.
+        """Fill in a table's lost values with predictions, and leave the holes that are answers.
+
+        A hole is an answer if it is an unticked box, or if another cell explains it, as "smokes:
+        no" does a blank for cigarettes. A column of whole numbers gets whole numbers, and one that
+        is a sum or a product of others follows its formula.
 
         Parameters
         ----------
@@ -564,6 +569,11 @@ class ConceptTree:
         table
             A filled copy, of the same type.
 
+        Warns
+        -----
+        CobwebWarning
+            If it leaves holes that are answers. `explain_holes` lists their rows.
+
         Examples
         --------
         >>> rows = [{"colour": "red", "size": "S"}, {"colour": "blue", "size": "L"}] * 20
@@ -571,7 +581,34 @@ class ConceptTree:
         [{'colour': 'blue', 'size': 'L'}]
         """
         with self.model.lock:
-            return api.impute(self.model, table)
+            return filling.impute(self.model, table)
+
+    def explain_holes(self, table: Table) -> list[Holes]:
+        """Say which missing values were lost, so that `impute` fills them, and which are answers.
+
+        Parameters
+        ----------
+        table : table
+            The rows. Columns that `impute` never fills, such as free text, are left out.
+
+        Returns
+        -------
+        list of Holes
+            One for each column and cause, with `column`, `rows` (their positions, from 0),
+            `is_lost` and `reason`.
+
+        Examples
+        --------
+        >>> rows = [{"smokes": "yes", "a_day": n} for n in [5, 10, 20] * 7]
+        >>> rows += [{"smokes": "no"}] * 20
+        >>> tree = ConceptTree().fit(rows)
+        >>> for holes in tree.explain_holes([{"smokes": "no"}, {"smokes": "yes"}]):
+        ...     print(holes.column, holes.rows, holes.reason)
+        a_day [0] smokes is no
+        a_day [1] lost
+        """
+        with self.model.lock:
+            return filling.explain_holes(self.model, table)
 
     def similar(self, row: Row, n: int = 5, column: Hashable = None) -> list[SimilarLeaf]:
         """Find the leaves that are nearest to a row.

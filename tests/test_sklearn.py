@@ -226,3 +226,27 @@ def test_partial_fit_in_a_window_drops_the_values_that_have_passed_through():
     for batch in range(12):
         model.partial_fit([{"key": f"k{batch}-{n}", "x": n % 7} for n in range(500)])
     assert len(model.tree_.model.schema.slot_value) < 2500
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
+@pytest.mark.parametrize("form", [np.ma.copy, list, lambda X: X.astype(int)])
+def test_what_a_mask_hides_is_missing(estimator, form, blobs):
+    X = blobs[0].round()
+    y = blobs[1]
+    mask = np.random.default_rng(0).random(X.shape) < 0.1
+    masked = form(np.ma.array(np.where(mask, 1e6, X), mask=mask))
+    answers = []
+    for table in (masked, np.where(mask, np.nan, X)):
+        model = clone(estimator).fit(table, y).partial_fit(table, y)
+        assert model.tree_.root.distribution(0).mean < 12
+        answers.append(
+            model.predict(table) if hasattr(model, "predict") else model.transform(table)
+        )
+    np.testing.assert_array_equal(*answers)
+
+
+@pytest.mark.parametrize("estimator", [CobwebClassifier(), CobwebRegressor()], ids=str)
+def test_a_masked_target_is_refused_as_nan_is(estimator, blobs):
+    X, y = blobs
+    with pytest.raises(ValueError, match="NaN"):
+        clone(estimator).fit(X, np.ma.masked_equal(y, 2))

@@ -1,6 +1,6 @@
 """`cobweb impute`: fill in a table's missing values."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable
 
 from cobweb.cli import terminal
@@ -13,7 +13,7 @@ from cobweb.cli.ranges import RangeMonitor
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
 from cobweb.files.write import output_format
-from cobweb.prediction.api import fills_for
+from cobweb.prediction.filling import Filler
 from cobweb.schema.inference import count_missing
 from cobweb.support.text import counted
 
@@ -35,6 +35,7 @@ def run(
     filled: Counter[Hashable] = Counter()
     unlearned: Counter[Hashable] = Counter()
     masked: Counter[Hashable] = Counter()
+    answers: Counter[tuple[Hashable, str]] = Counter()  # by column and reason
     with open_for(model, file, read_options, options) as source:
         if is_new:
             learn_file(tree, source)
@@ -45,10 +46,13 @@ def run(
         ):
             for chunk in chunks:
                 with chunk.naming_lines():
-                    fills = fills_for(model, chunk.frame, ranges.add)
+                    filler = Filler(model, chunk.frame, ranges.add)
+                    fills = filler.fills()
                 writer.write(chunk, fills=[fill for fill in fills if fill.cells])
                 filled.update({fill.path[0]: len(fill.rows) for fill in fills})
                 masked.update({fill.path[0]: fill.masked for fill in fills})
+                left = (holes for holes in filler.holes() if not holes.is_lost)
+                answers.update({(holes.column, holes.reason): len(holes.rows) for holes in left})
                 unlearned.update(count_missing(model.schema, chunk.frame))
         tell_how_read(model, source, learned=is_new, can_keep=is_new)
     _tell_unfilled(unlearned, masked, identifiers=tree.left_out if is_new else ())
@@ -58,6 +62,20 @@ def run(
     if by_column := [f"{filled[name]:,} in {name}" for name in source.columns if filled[name]]:
         summary += f": {', '.join(by_column)}"
     terminal.say(f"{summary}.", stderr=out == "-")
+    _say_answers(answers, stderr=out == "-")
+
+
+def _say_answers(answers: Counter[tuple[Hashable, str]], stderr: bool) -> None:
+    """Say which holes were left because they are answers, with a line for each reason."""
+    if not answers:
+        return
+    by_reason: defaultdict[str, list[str]] = defaultdict(list)
+    for (column, reason), count in answers.items():
+        by_reason[reason].append(f"{count:,} in {column}")
+    heading = f"Left {counted(answers.total(), 'hole')}, where a blank is the answer:"
+    terminal.say(heading, stderr=stderr)
+    for reason, counts in by_reason.items():
+        terminal.say(f"{reason}: {', '.join(counts)}", "  ", stderr=stderr, one_line=True)
 
 
 def _tell_unfilled(

@@ -1,29 +1,21 @@
-"""What a tree calls to predict a column from the others, and to impute missing values."""
+"""What a tree calls to predict a column from the others."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 from numpy.typing import NDArray
 
-from cobweb.engine import Floats, Rows
-from cobweb.engine.arrays import take
+from cobweb.engine import Floats
 from cobweb.errors import CobwebError, no_values
 from cobweb.model import Model
 from cobweb.prediction.cache import params_for
 from cobweb.prediction.estimators import NumberPredictor, ValuePredictor, predictor_for
 from cobweb.prediction.params import LocalGPParams
-from cobweb.schema.encode import encode_read
 from cobweb.schema.features import Column
-from cobweb.schema.inference import names_for, read_frame
 from cobweb.schema.kinds.base import Measured
-from cobweb.schema.write_back import Fill, example_in, fill_for, surely_missing, with_fills
 from cobweb.support.validation import real
-from cobweb.tables.frames import Frame, Table, copies_of, frame_of, in_memory, library_of
-from cobweb.tables.read_context import ReadContext
+from cobweb.tables.frames import Table
 from cobweb.values import Value
-from cobweb.views.concept import describer_of
-
-MIN_KNOWN_SHARE = 0.01  # of the learned rows; `impute` adds no rarer key to a row that lacks it
 
 
 def predict_column(model: Model, table: Table, name: Hashable | None) -> NDArray[Any]:
@@ -76,54 +68,6 @@ def sum_by_column(model: Model, params: LocalGPParams, by_axis: Floats) -> dict[
     for index, amount in zip(params.space.features, by_axis.tolist(), strict=True):
         totals[model.schema.features[index].column] += amount
     return totals
-
-
-def impute(model: Model, table: Table) -> Table:
-    """A copy of the table, with a prediction in place of each missing value."""
-    model.require_rows()
-    if library_of(table) == "scipy":
-        return table.copy()  # what a sparse matrix lacks is zero, so nothing is missing
-    table = list(copies_of(table)) if type(table) is list else in_memory(table)
-    schema = model.schema
-    frame = frame_of(table, schema.nesting, ReadContext(keeps_marks=True))
-    present = names_for(schema, frame, learning=False).values()
-    if type(table) is not list:
-        schema.require_any_of(present)
-        return with_fills(table, fills_for(model, frame))
-    # Rows gain the keys that they lack, unless nearly all learned rows lack them too.
-    absent = schema.by_name.keys() - present - schema.parents.keys()
-    overall = describer_of(model).overall
-    added = [
-        column.name
-        for column in schema.columns
-        if column.name in absent and overall.known(column) >= MIN_KNOWN_SHARE * overall.rows
-    ]
-    return with_fills(table, fills_for(model, frame.with_empty(added)))
-
-
-def fills_for(
-    model: Model, frame: Frame, inspect: Callable[[Rows], None] = lambda rows: None
-) -> list[Fill]:
-    """A prediction for each missing value in a learned column, as a cell for this frame.
-
-    `inspect` is first shown the encoded rows.
-    """
-    model.require_rows()
-    read = read_frame(model.schema, frame, learning=False)
-    rows = encode_read(model.schema, frame, read)
-    inspect(rows)
-    fills = []
-    for cells in read:
-        column = model.schema[cells.name]
-        missing = surely_missing(cells, len(frame))
-        if cells.name in model.schema.parents or len(missing) == 0:
-            continue
-        if has_learned(model, column) and column.kind.can_fill(example_in(cells)):
-            predictions = predictor_for(model, column).guesses(take(rows, missing)).tolist()
-            overall = describer_of(model).overall.distribution(column)
-            values = [column.kind.as_fill(prediction, overall) for prediction in predictions]
-            fills.append(fill_for(cells, missing, values))
-    return fills
 
 
 def learned_column(model: Model, name: Hashable | None) -> Column:

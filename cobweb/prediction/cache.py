@@ -8,6 +8,7 @@ from cobweb.checkpoints import stale_at
 from cobweb.engine import FIRST_CHECKPOINT
 from cobweb.model import Model
 from cobweb.prediction.coverage import is_outgrown
+from cobweb.prediction.formulas import Formula, find_formulas
 from cobweb.prediction.hyperparameters import fit_params, unsupervised_params
 from cobweb.prediction.params import LocalGPParams
 from cobweb.schema.features import Column
@@ -25,6 +26,7 @@ class _Entry:
     cached_at: int
     expires_at: float
     next_check: float = 0
+    formulas: list[Formula] | None = None  # until they are asked for
 
 
 @dataclass
@@ -75,6 +77,15 @@ def params_for(model: Model, column: Column | None) -> LocalGPParams:
     entry.next_check = min(entry.expires_at, learned + interval)
     cache.entries[key] = entry
     return entry.params
+
+
+def formulas_for(model: Model, column: Column) -> list[Formula]:
+    """The formulas that give a column. They last as long as its parameters."""
+    params_for(model, column)
+    entry = model.attached(ParamsCache).entries[(column.name,)]
+    if entry.formulas is None:
+        entry.formulas = find_formulas(model, column)
+    return entry.formulas
 
 
 def _fit_entry(model: Model, column: Column | None) -> _Entry:

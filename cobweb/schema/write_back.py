@@ -87,6 +87,8 @@ def fill_for(column: ReadColumn, rows: Ints, predictions: list[Value]) -> Fill:
         column.kind.cell_for(value, example, column.context)
         for value in compress(predictions, is_real)
     ]
+    if type(example) is int:
+        cells = [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in cells]
     return Fill(column.cells.path, rows[is_real], cells, masked=len(rows) - len(cells))
 
 
@@ -130,6 +132,8 @@ def with_fills(table: Table, fills: list[Fill]) -> Table:
             numeric = all(isinstance(cell, int | float) for fill in fills for cell in fill.cells)
             keeps_type = (numeric and table.dtype.kind != "U") or table.dtype.kind == "M"
             table = table.astype(table.dtype if keeps_type else object)
+            if np.ma.isMaskedArray(table):
+                table.soften_mask()
             for fill in fills:
                 rows, cells = _whole_cells(fill, table[:, fill.path[0]].tolist)
                 table[rows, fill.path[0]] = _rounded(cells, table.dtype.kind in "iu")

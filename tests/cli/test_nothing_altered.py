@@ -26,7 +26,8 @@ def column(rows, name):
 @pytest.mark.parametrize("others", [["EMEA", "APAC", "LATAM"], ["Europe", "Asia", "Africa"]])
 def test_a_word_that_may_be_a_value_is_not_overwritten(cobweb, rows_in, others):
     regions = ["NA", *others] * 10
-    Path("t.csv").write_text("region,x\n" + "".join(f"{r},{len(r)}\n" for r in [*regions, ""]))
+    lines = (f"{region},{n % 3}\n" for n, region in enumerate([*regions, ""]))
+    Path("t.csv").write_text("region,x\n" + "".join(lines))
     assert "--missing '?,NA'" in cobweb("impute t.csv --out o.csv").err
     *kept, filled = column(rows_in("o.csv"), "region")
     assert (kept, filled in regions) == (regions, True)

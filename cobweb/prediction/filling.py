@@ -1,0 +1,240 @@
+"""Filling a table's missing values, except those that are answers."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cobweb.engine import Floats, Ints, Rows
+from cobweb.engine.arrays import take
+from cobweb.errors import warn
+from cobweb.model import Model
+from cobweb.prediction.api import has_learned
+from cobweb.prediction.cache import formulas_for
+from cobweb.prediction.estimators import predictor_for
+from cobweb.prediction.formulas import amounts_in, is_amount, reconcile
+from cobweb.prediction.sample import is_whole
+from cobweb.prediction.skips import Mask, Skip, skips_in, value_in
+from cobweb.schema.encode import encode_read
+from cobweb.schema.features import Column
+from cobweb.schema.inference import ReadColumn, names_for, read_frame
+from cobweb.schema.write_back import (
+    Fill,
+    example_in,
+    fill_for,
+    missing_in,
+    surely_missing,
+    with_fills,
+)
+from cobweb.tables.frames import Frame, Table, copies_of, frame_of, in_memory, library_of
+from cobweb.tables.read_context import ReadContext
+from cobweb.values import Value, is_number, key_of
+from cobweb.views.concept import describer_of
+
+MIN_KNOWN_SHARE = 0.01  # of the learned rows; `impute` adds no rarer key to a row that lacks it
+SURE_SHARE = 0.9  # if a skip explains so many of the blanks, a blank tells what a lost gate was
+BLANK = "(blank)"  # stands for a category that is rightly missing
+
+
+class Holes(NamedTuple):
+    """Missing values of one column that have one cause, as `ConceptTree.explain_holes` lists them.
+
+    Attributes
+    ----------
+    column : hashable
+        The column's name.
+    rows : ndarray
+        The rows' positions in the table, from 0.
+    is_lost : bool
+        Whether the values were lost, so that `impute` fills them. Otherwise they are answers.
+    reason : str
+        "lost", "not ticked", or a condition such as "smokes is no".
+    """
+
+    column: Hashable
+    rows: Ints
+    is_lost: bool
+    reason: str
+
+
+class Filler:
+    """Sorts a frame's missing values into answers and losses, and predicts the losses.
+
+    `inspect` is first shown the encoded rows.
+    """
+
+    def __init__(
+        self, model: Model, frame: Frame, inspect: Callable[[Rows], None] = lambda rows: None
+    ) -> None:
+        model.require_rows()
+        read = read_frame(model.schema, frame, learning=False)
+        self._model = model
+        self._rows = encode_read(model.schema, frame, read)
+        inspect(self._rows)
+        self._read = {model.schema[cells.name]: cells for cells in read}
+        self._lost: dict[Column, Ints] = {}
+        for column, cells in self._read.items():
+            missing = surely_missing(cells, len(frame))
+            if len(missing) and self._can_fill(column, cells):
+                self._lost[column] = missing
+        self._answers: list[Holes] = []
+        self._gates: dict[Column, Floats] = {}  # their cells, with predictions for the lost ones
+        if self._lost:
+            self._set_answers_aside()
+
+    def holes(self) -> list[Holes]:
+        """The answers, and then the losses."""
+        lost = [Holes(column.name, rows, True, "lost") for column, rows in self._lost.items()]
+        return self._answers + lost
+
+    def fills(self, stand_ins: bool = False) -> list[Fill]:
+        """Cells for the lost values and, with `stand_ins`, constants for the answers."""
+        model = self._model
+        predictions = {column: self._predict(column) for column in self._lost}
+        predictions |= self._reconciled(predictions)
+        fills = [
+            fill_for(self._read[c], self._lost[c], values) for c, values in predictions.items()
+        ]
+        for holes in self._answers if stand_ins else ():
+            column = model.schema[holes.column]
+            values = [_stand_in(model, column)] * len(holes.rows)
+            fills.append(fill_for(self._read[column], holes.rows, values))
+        return fills
+
+    def _can_fill(self, column: Column, cells: ReadColumn) -> bool:
+        is_learned = column.name not in self._model.schema.parents and has_learned(
+            self._model, column
+        )
+        return is_learned and column.kind.can_fill(example_in(cells))
+
+    def _set_answers_aside(self) -> None:
+        model = self._model
+        found = skips_in(model)
+        for box in [column for column in self._lost if column in found.boxes]:
+            self._answers.append(Holes(box.name, self._lost.pop(box), False, "not ticked"))
+        columns = [column for column in found.incomplete if column in self._read]
+        skips = [(column, skip) for column in columns for skip in found.of(model, column)]
+        self._gates = {skip.gate: found.cells(model, self._rows, skip.gate) for _, skip in skips}
+
+        # A gate may be skipped itself. Where it is lost, its prediction decides.
+        skipped = [self._take_skipped(column, skip) for column, skip in skips]
+        for gate, cells in self._gates.items():
+            if gate in self._lost:
+                cells[self._lost[gate]] = self._predict_gate(gate, skips)
+        for (column, skip), rows in zip(skips, skipped, strict=True):
+            rows = np.union1d(rows, self._take_skipped(column, skip))
+            if len(rows):
+                self._answers.append(Holes(column.name, rows, False, skip.in_words(model)))
+
+    def _take_skipped(self, column: Column, skip: Skip) -> Ints:
+        """The rows in which this explains the column's blank, which no longer count as lost."""
+        rows = self._lost.get(column, np.empty(0, np.int64))
+        holds = skip.holds(self._gates[skip.gate][rows])
+        if column in self._gates:
+            self._gates[column][rows[holds]] = np.nan  # whatever was predicted for it
+        if holds.all():
+            self._lost.pop(column, None)
+        else:
+            self._lost[column] = rows[~holds]
+        return rows[holds]
+
+    def _predict_gate(self, gate: Column, skips: list[tuple[Column, Skip]]) -> Floats:
+        """Its lost cells, which must agree with whether the questions behind it were answered."""
+        rows = self._lost[gate]
+        values = self._krige(gate)
+        if not is_amount(gate):
+            values = [gate.predicted[0].slots[key_of(value)] for value in values]
+        cells = np.array(values, float)
+        if is_amount(gate) and is_whole(self._model, gate.predicted[0].position):
+            cells = cells.round()
+        behind = [(self._is_blank(c)[rows], skip) for c, skip in skips if skip.gate is gate]
+        for is_blank, skip in behind:
+            if skip.share >= SURE_SHARE:
+                cells[is_blank & ~skip.holds(cells)] = skip.usual_skipping
+        for is_blank, skip in behind:
+            cells[~is_blank & skip.holds(cells)] = skip.usual_answering
+        return cells
+
+    def _is_blank(self, column: Column) -> Mask:
+        length = len(self._rows.numbers)
+        return np.isin(np.arange(length), missing_in(self._read[column], length))
+
+    def _krige(self, column: Column) -> list[Any]:
+        rows = take(self._rows, self._lost[column])
+        return list(predictor_for(self._model, column).guesses(rows).tolist())
+
+    def _predict(self, column: Column) -> list[Any]:
+        if column not in self._gates:
+            return self._krige(column)
+        cells = self._gates[column][self._lost[column]]
+        return [value_in(self._model, column, cell) for cell in cells.tolist()]
+
+    def _reconciled(self, predictions: dict[Column, list[Any]]) -> dict[Column, list[Any]]:
+        """The predicted numbers, made whole where their columns are, and true to any formulas."""
+        model = self._model
+        positions = {c: c.predicted[0].position for c in predictions if is_amount(c)}
+        numbers = self._rows.numbers.copy()
+        is_open = np.zeros(numbers.shape, bool)
+        for column, position in positions.items():
+            numbers[self._lost[column], position] = predictions[column]
+            is_open[self._lost[column], position] = True
+        amounts = amounts_in(model, numbers)
+        formulas = {position: formulas_for(model, c) for c, position in positions.items()}
+        whole = {position for position in positions.values() if is_whole(model, position)}
+        reconcile(model, formulas, whole, amounts, is_open)
+        numbers = np.where(np.isnan(amounts), numbers, amounts)  # a predicted code stays
+        return {c: numbers[self._lost[c], position].tolist() for c, position in positions.items()}
+
+
+def _stand_in(model: Model, column: Column) -> Value:
+    """The nought of a column's kind, or for words a category of its own."""
+    feature = column.predicted[0]
+    if column.is_multivalued:
+        return column.kind.value_of([])
+    if not feature.kind.is_counted:
+        return column.kind.value_of(*[0.0] * len(column.predicted))
+    values = [model.schema.slot_value[slot] for slot in feature.slots.values()]
+    if all(isinstance(value, bool) for value in values):
+        return False
+    if all(map(is_number, values)):
+        return min(0, min(values) - 1)  # type: ignore[operator]
+    return BLANK
+
+
+def impute(model: Model, table: Table, stand_ins: bool = False) -> Table:
+    """A copy of the table with its lost values filled. Answers stay missing, or get `stand_ins`."""
+    model.require_rows()
+    if library_of(table) == "scipy":
+        return table.copy()  # what a sparse matrix lacks is zero, so nothing is missing
+    table = list(copies_of(table)) if type(table) is list else in_memory(table)
+    filler = Filler(model, _frame_to_fill(model, table))
+    answers = [holes for holes in filler.holes() if not holes.is_lost]
+    if answers and not stand_ins:
+        listed = ", ".join(f"{holes.column!r} ({holes.reason})" for holes in answers)
+        warn(f"left the holes that are answers, whose rows explain_holes lists: {listed}")
+    return with_fills(table, filler.fills(stand_ins))
+
+
+def explain_holes(model: Model, table: Table) -> list[Holes]:
+    model.require_rows()
+    if library_of(table) == "scipy":
+        return []
+    return Filler(model, _frame_to_fill(model, in_memory(table))).holes()
+
+
+def _frame_to_fill(model: Model, table: Table) -> Frame:
+    schema = model.schema
+    frame = frame_of(table, schema.nesting, ReadContext(keeps_marks=True))
+    present = names_for(schema, frame, learning=False).values()
+    if type(table) is not list:
+        schema.require_any_of(present)
+        return frame
+    # Rows gain the keys that they lack, unless nearly all learned rows lack them too.
+    absent = schema.by_name.keys() - present - schema.parents.keys()
+    overall = describer_of(model).overall
+    added = [
+        column.name
+        for column in schema.columns
+        if column.name in absent and overall.known(column) >= MIN_KNOWN_SHARE * overall.rows
+    ]
+    return frame.with_empty(added)

@@ -1,0 +1,306 @@
+"""Finding that a column is a sum or a product of others, and making predictions follow that.
+
+A product is a sum of logarithms, so one search finds both. It is a stepwise regression
+(Efroymson, 1960): forward selection picks some candidates, trimmed least squares fits them, and
+backward elimination drops those that add nothing. What is left is a formula only if it is all but
+exact.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobweb.engine import Floats, Ints
+from cobweb.engine.arrays import evenly
+from cobweb.model import Model
+from cobweb.prediction.sample import sample_of
+from cobweb.schema.features import Column
+from cobweb.schema.kinds.numeric import Numeric
+
+FITTED_ROWS = 400
+MAX_CANDIDATES = 40
+MAX_FORMULAS = 3  # for one column, so that a row which lacks an input of one may use another
+SPARE_ROWS = 10  # distinct ones that a fit needs, beyond two for each input
+MIN_F_STATISTIC = 30  # for an input to stay
+# In this share of the rows, the error is at most this share of the usual gap between the column's
+# deciles. That allows for rounding and for a few typos, but not for a mere strong correlation.
+MIN_AGREEMENT = 0.95
+TOLERANCE = 0.1
+_NEGLIGIBLE = 1e-7  # in a column's typical deviations
+
+
+@dataclass(frozen=True)
+class Formula:
+    """`constant + sum(coefficient * input)`, or `constant * product(input ** coefficient)`."""
+
+    is_product: bool
+    inputs: Ints  # their positions
+    coefficients: Floats
+    constant: float
+    variances: Floats  # by input: that of its term, over that of the result
+
+    def __call__(self, numbers: Floats) -> Floats:
+        """The result for each row of [row, position], or NaN if it has none."""
+        inputs = numbers[:, self.inputs]
+        with np.errstate(all="ignore"):
+            if self.is_product:
+                sizes = (abs(inputs) ** self.coefficients).prod(axis=1)
+                results = self.constant * _signs(inputs, self.coefficients) * sizes
+            else:
+                results = self.constant + inputs @ self.coefficients
+                sizes = abs(inputs) @ abs(self.coefficients)
+                results[abs(results) < 1e-12 * sizes] = 0  # what is left where terms cancel
+        return np.where(np.isfinite(results), results, np.nan)
+
+
+def _signs(inputs: Floats, powers: Floats) -> Floats:
+    """By row: the sign of the product of these powers."""
+    return np.asarray(np.where((inputs < 0) & (powers.round() % 2 == 1), -1.0, 1.0).prod(axis=1))
+
+
+def is_amount(column: Column) -> bool:
+    return isinstance(column.kind, Numeric)
+
+
+def amounts_in(model: Model, numbers: Floats) -> Floats:
+    """A copy of [row, position] without the codes, such as -999, on which no sums can be done."""
+    amounts = numbers.copy()
+    for feature in model.schema.with_transform:
+        if feature.transform and feature.transform.sentinels:
+            is_code = np.isin(amounts[:, feature.position], feature.transform.sentinels)
+            amounts[is_code, feature.position] = np.nan
+    return amounts
+
+
+def find_formulas(model: Model, column: Column) -> list[Formula]:
+    """The formulas that give a column from others that have a weight, the most exact first."""
+    others = (c for c in model.schema.columns if c is not column and c.weight > 0)
+    candidates = [other.predicted[0].position for other in others if is_amount(other)]
+    if not (is_amount(column) and candidates):
+        return []
+    position = column.predicted[0].position
+    numbers = amounts_in(model, sample_of(model).rows.numbers)
+    numbers = numbers[~np.isnan(numbers[:, position])]
+
+    found: list[tuple[float, Formula]] = []
+    while candidates and len(found) < MAX_FORMULAS:
+        fits = (_fit(numbers, position, candidates, is_product) for is_product in (False, True))
+        best = min(filter(None, fits), key=lambda fit: fit[0], default=None)
+        if best is None:
+            break
+        found.append(best)
+        _, formula = best
+        candidates.remove(formula.inputs[formula.variances.argmax()])
+    return [formula for _, formula in sorted(found, key=lambda fit: fit[0])]
+
+
+def _fit(
+    numbers: Floats, position: int, candidates: list[int], is_product: bool
+) -> tuple[float, Formula] | None:
+    """The mean error and the formula, if there is one of this form."""
+    positions = np.array([position, *candidates])
+    scaled = _on_scale(numbers[evenly(len(numbers), FITTED_ROWS)][:, positions], is_product)
+    scaled = scaled[~np.isnan(scaled[:, 0])]
+    if len(scaled) < SPARE_ROWS:
+        return None
+    design, _, _ = _design(scaled)
+    chosen = _select_forward(design)
+    if not chosen:
+        return None
+    chosen = [chosen[place] for place in _eliminate_backward(design[:, [0, *chosen, -1]])]
+    if not chosen:
+        return None
+
+    # More rows have these few columns. Equal rows are one piece of evidence.
+    positions = positions[[0, *chosen]]
+    numbers = numbers[~np.isnan(numbers[:, positions]).any(axis=1)]
+    distinct = numbers[np.unique(numbers[:, positions], axis=0, return_index=True)[1]]
+    formula = _fit_inputs(distinct[:, positions], positions[1:], is_product)
+    if formula is None:
+        return None
+    # It must hold for all rows too, since one that it misses may be very common.
+    error = max(_mean_error(formula, rows, rows[:, position]) for rows in (distinct, numbers))
+    return (error, formula) if error < np.inf else None
+
+
+def _on_scale(numbers: Floats, is_product: bool) -> Floats:
+    return np.log(abs(np.where(numbers == 0, np.nan, numbers))) if is_product else numbers
+
+
+def _design(scaled: Floats) -> tuple[Floats, Floats, Floats]:
+    """The columns, standardised and then one of ones, with their centres and scales.
+
+    Each row is shrunk by its largest cell. That keeps any exact relation, and bounds the pull of a
+    wild number.
+    """
+    centres = _medians(scaled)
+    deviations = scaled - centres
+    scales = np.nan_to_num(_medians(np.where(deviations == 0, np.nan, abs(deviations))), nan=1)
+    design = np.column_stack([deviations / scales, np.ones(len(scaled))])
+    return design / np.fmax.reduce(abs(design), axis=1, keepdims=True), centres, scales
+
+
+def _medians(matrix: Floats) -> Floats:
+    """The upper median of each column's known cells; NaN if it has none."""
+    middles = np.count_nonzero(~np.isnan(matrix), axis=0) // 2
+    return np.asarray(np.sort(matrix, axis=0)[middles, np.arange(matrix.shape[1])])
+
+
+def _select_forward(design: Floats) -> list[int]:
+    """The columns that best explain the first, for as long as enough rows have them all."""
+    is_known = ~np.isnan(design)
+    residuals = np.nan_to_num(design)
+    chosen: list[int] = []
+    latest = -1  # the column of ones
+    while len(chosen) < MAX_CANDIDATES:
+        # Take the latest column out of each other, over the rows that have both.
+        residuals = residuals[is_known[:, latest]]
+        is_known = is_known[is_known[:, latest]]
+        taken = residuals[:, latest]
+        slopes = taken @ residuals / (taken**2 @ is_known + _NEGLIGIBLE**2)
+        residuals = residuals - is_known * np.outer(taken, slopes)
+
+        target = residuals[:, 0]
+        squares = (residuals**2).sum(axis=0)
+        counts = is_known.sum(axis=0)
+        is_usable = (squares > _NEGLIGIBLE**2) & (counts >= 2 * len(chosen) + 2 + SPARE_ROWS)
+        if not (is_usable[0] and is_usable[1:-1].any()):
+            break
+        explained = (target @ residuals) ** 2 / (squares * (target**2 @ is_known) + 1e-300)
+        evidence = -counts * np.log((1 - explained).clip(_NEGLIGIBLE))
+        latest = 1 + int(np.where(is_usable, evidence, -1)[1:-1].argmax())
+        chosen.append(latest)
+    return chosen
+
+
+def _trimmed_fit(design: Floats) -> tuple[Floats, Floats]:
+    """The first column's coefficients on the others, and the rows that are not far off that fit.
+
+    A typo in an input can draw a fit to itself, so another starts without the rows of most
+    leverage. It must be much closer to win, since those rows may be all that have a rare term.
+    """
+
+    def from_start(kept: Floats) -> tuple[float, Floats, Floats]:
+        for _ in range(4):
+            coefficients = np.linalg.lstsq(kept[:, 1:], kept[:, 0])[0]
+            errors = abs(design[:, 0] - design[:, 1:] @ coefficients)
+            typical = float(np.median(errors)) + _NEGLIGIBLE
+            n_before = len(kept)
+            kept = design[errors <= 5 * typical]
+            if len(kept) == n_before:
+                break
+        return typical, np.asarray(coefficients, float), kept
+
+    leverages = (np.linalg.qr(design[:, 1:]).Q ** 2).sum(axis=1)
+    plain = from_start(design)
+    guarded = from_start(design[leverages <= np.quantile(leverages, MIN_AGREEMENT)])
+    _, coefficients, kept = guarded if guarded[0] < plain[0] / 2 else plain
+    return coefficients, kept
+
+
+def _eliminate_backward(design: Floats) -> list[int]:
+    """The places, among the inputs, of those that are needed; none unless the fit is close."""
+    coefficients, design = _trimmed_fit(design[~np.isnan(design).any(axis=1)])
+    target = design[:, 0]
+    inputs = design[:, 1:]
+    places = list(range(inputs.shape[1] - 1))
+    if np.std(target - inputs @ coefficients) >= TOLERANCE * np.std(target):
+        return []
+    while places:
+        used = inputs[:, [*places, -1]]
+        # With a trace of ridge, an input that follows from the others is seen to add nothing.
+        inverse = np.linalg.pinv(np.vstack([used, _NEGLIGIBLE * np.eye(used.shape[1])]))
+        coefficients = inverse[:, : len(used)] @ target
+        freedom = max(len(used) - used.shape[1], 1)
+        noise = np.sum((target - used @ coefficients) ** 2) / freedom + _NEGLIGIBLE**2
+        losses = (coefficients**2 / ((inverse**2).sum(axis=1) + 1e-300))[:-1]
+        if losses.min() >= MIN_F_STATISTIC * noise:
+            break
+        del places[losses.argmin()]
+    return places
+
+
+def _fit_inputs(numbers: Floats, inputs: Ints, is_product: bool) -> Formula | None:
+    """The first column of these numbers from the rest."""
+    scaled = _on_scale(numbers, is_product)
+    scaled = scaled[~np.isnan(scaled).any(axis=1)]
+    if len(scaled) < 2 * len(inputs) + SPARE_ROWS:
+        return None
+    design, centres, scales = _design(scaled)
+    standardised, _ = _trimmed_fit(design)
+    coefficients = standardised[:-1] * scales[0] / scales[1:]
+    constant = centres[0] + standardised[-1] * scales[0] - coefficients @ centres[1:]
+    if is_product:
+        signs = np.sign(numbers[:, 0]) * _signs(numbers[:, 1:], coefficients)
+        constant = np.copysign(np.exp(min(constant, 700)), signs.sum())  # more would overflow
+    return Formula(is_product, inputs, coefficients, constant, standardised[:-1] ** 2)
+
+
+def _mean_error(formula: Formula, numbers: Floats, truths: Floats) -> float:
+    """That of the rows that follow the formula, or infinity if too few do."""
+    results = formula(numbers)
+    has_result = ~np.isnan(results)
+    results = results[has_result]
+    truths = truths[has_result]
+    misses = abs(results - truths)
+    errors = misses
+    if formula.is_product:
+        with np.errstate(all="ignore"):
+            errors = np.where(misses == 0, 0, np.nan_to_num(abs(np.log(results / truths)), nan=1e9))
+    levels = np.unique(_on_scale(truths, formula.is_product))
+    levels = levels[~np.isnan(levels)]
+    if len(levels) < 2:
+        return np.inf
+    gap = np.median(np.diff(np.quantile(levels, np.linspace(0, 1, 11))))
+    is_close = errors <= TOLERANCE * gap
+    return float(misses[is_close].mean()) if is_close.mean() >= MIN_AGREEMENT else np.inf
+
+
+def reconcile(
+    model: Model,
+    formulas: Mapping[int, Sequence[Formula]],
+    whole: Collection[int],
+    numbers: Floats,
+    is_open: NDArray[np.bool_],
+) -> None:
+    """Change the open cells of [row, position], which are predictions, to follow the formulas.
+
+    Where a formula has several open cells, one is settled at a time, and the last follows exactly.
+    Whole numbers go first, the coarsest foremost, so that the rest make up for their rounding.
+    """
+    stds = np.sqrt(model.hierarchy.variances)
+    lows, highs = model.hierarchy.ranges[:, : numbers.shape[1]]
+
+    def settle(position: int, rows: Ints, values: Floats) -> int:
+        has_value = ~np.isnan(values)
+        rounded = values.round() + 0.0 if position in whole else values  # never -0.0
+        numbers[rows[has_value], position] = rounded[has_value]
+        is_open[rows[has_value], position] = False
+        return int(has_value.sum())
+
+    def follow(position: int, formula: Formula) -> int:
+        is_ready = is_open[:, position] & ~is_open[:, formula.inputs].any(axis=1)
+        rows = np.flatnonzero(is_ready)
+        return settle(position, rows, formula(numbers[rows]))
+
+    pairs = [(position, each) for position in formulas for each in formulas[position]]
+    for position in sorted(formulas, key=lambda position: (position not in whole, stds[position])):
+        while formulas[position] and sum(follow(*pair) for pair in pairs):
+            pass
+        for formula in formulas[position]:
+            rows = np.flatnonzero(is_open[:, position])
+            own = numbers[rows, position]
+            # The cell takes its share of the discrepancy, by variance, as in least squares.
+            share = 1 / (1 + is_open[rows][:, formula.inputs] @ formula.variances)
+            moved = own + share * (formula(numbers[rows]) - own)
+            moved = moved.clip(lows[position], highs[position])
+            # It must also leave the other open cells room within their own ranges.
+            rises = np.isin(np.arange(len(lows)), formula.inputs[formula.coefficients > 0])
+            least = formula(np.where(is_open[rows], np.where(rises, lows, highs), numbers[rows]))
+            most = formula(np.where(is_open[rows], np.where(rises, highs, lows), numbers[rows]))
+            within = np.fmin(np.fmax(moved, least), most).clip(lows[position], highs[position])
+            settle(position, rows, np.where((least <= most) & ~np.isnan(moved), within, moved))
+        rows = np.flatnonzero(is_open[:, position])
+        settle(position, rows, numbers[rows, position])

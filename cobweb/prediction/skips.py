@@ -1,0 +1,286 @@
+"""Telling the missing values that are answers from those that were lost.
+
+A question is *skipped* where another column, its *gate*, has values beside which it is all but
+never answered. A *tick box* has one value, and its blank is the other. Values that are only
+likelier to be missing in some rows (*missing at random*, in Rubin's terms), or that go missing
+together, were lost.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobweb.engine import KNOWN, M2, ROOT, Floats, Ints, Rows, Summaries
+from cobweb.engine.arrays import owners_of, sums
+from cobweb.model import Model
+from cobweb.prediction.formulas import is_amount
+from cobweb.prediction.sample import sample_of
+from cobweb.privacy.identifiers import is_mask
+from cobweb.schema.context import MOST_NUMBERED_CLASSES
+from cobweb.schema.features import Column
+from cobweb.schema.kinds.base import word
+
+Mask = NDArray[np.bool_]
+
+MIN_BLANKS = 5  # fewer show no pattern
+MAX_SLIPS = 0.02  # the share of rows that may answer a question that they should have skipped
+MIN_SHARE = 0.25  # of a column's blanks, that a gate must explain
+MAX_LOST = 0.15  # the share of its cells that a constant may lose, where only some columns lose any
+MIN_EVIDENCE = 5.0  # nats of log likelihood, beyond the cost of naming the gate and its values
+EDGE_ROWS = 20  # past a threshold, in which the answers must resume
+UNTICKED = -math.inf  # the cell of a tick box that is blank
+_MAX_CITED = 4  # values
+
+
+@dataclass(frozen=True)
+class Skip:
+    """The cells of a gate beside which a column is not answered. A category's cell is its slot."""
+
+    gate: Column
+    listed: Floats
+    is_negated: bool  # whether it is any cell but the listed ones
+    at_most: float  # any number up to this one, too; NaN if there is no such threshold
+    at_least: float
+    usual_skipping: float  # the gate's commonest cell where this holds
+    usual_answering: float  # and its median one where the column is answered
+    share: float  # of the blanks beside a known gate, those that this explains
+
+    def holds(self, cells: Floats) -> Mask:
+        is_listed = np.isin(cells, self.listed, invert=self.is_negated) & ~np.isnan(cells)
+        return is_listed | (cells <= self.at_most) | (cells >= self.at_least)
+
+    def in_words(self, model: Model) -> str:
+        """Such as "smokes is no"."""
+
+        def text(cell: float) -> str:
+            if cell == UNTICKED:
+                return "blank"
+            return (
+                f"{cell:.12g}" if is_amount(self.gate) else word(value_in(model, self.gate, cell))
+            )
+
+        terms = [text(cell) for cell in self.listed[:_MAX_CITED]]
+        if len(self.listed) > _MAX_CITED:
+            terms.append(f"{len(self.listed) - _MAX_CITED} more")
+        for side, threshold in (("at most", self.at_most), ("at least", self.at_least)):
+            if not math.isnan(threshold):
+                terms.append(f"{side} {text(threshold)}")
+        name = word(self.gate.name)
+        if not terms:
+            return f"{name} is a number" if self.gate.words else f"{name} is not blank"
+        verb = "is not" if self.is_negated else "is"
+        return f"{name} {verb} {' or '.join(terms)}"
+
+
+def value_in(model: Model, gate: Column, cell: float) -> object:
+    return cell if is_amount(gate) else model.schema.slot_value[int(cell)]
+
+
+class _Gate(NamedTuple):
+    """A column that may be a gate, in the sampled rows."""
+
+    column: Column
+    levels: Floats  # its distinct cells, ascending
+    codes: Ints  # by row: the place of its level, or one past the last if it is missing
+
+
+class Skips:
+    """What a model's rows show of its blanks. Each column is looked into when it is asked about."""
+
+    def __init__(self, model: Model) -> None:
+        root = model.hierarchy.summaries(np.array([ROOT]))
+        columns = model.schema.columns
+        blanks = {c: float(root.sizes[0] - _known_rows(model, root, c)[0]) for c in columns}
+        self.incomplete = [column for column in columns if blanks[column] >= MIN_BLANKS]
+        self.boxes = _tick_boxes(model, root, blanks)
+        self._gates: list[_Gate] = []
+        self._found: dict[Column, list[Skip]] = {}
+
+    def of(self, model: Model, column: Column) -> list[Skip]:
+        """The conditions under which a column is skipped, each for rows that the earlier leave."""
+        if column not in self._found:
+            may_skip = column in self.incomplete and column not in self.boxes
+            self._found[column] = self._search(model, column) if may_skip else []
+        return self._found[column]
+
+    def cells(self, model: Model, rows: Rows, gate: Column) -> Floats:
+        """A gate's number or slot in each row, or NaN."""
+        feature = gate.predicted[0]
+        if is_amount(gate):
+            cells = rows.numbers[:, feature.position].copy()
+        else:
+            cells = np.full(len(rows.numbers), np.nan)
+            is_ours = model.hierarchy.slot_features(rows.slots) == feature.index
+            cells[owners_of(rows.starts)[is_ours]] = rows.slots[is_ours]
+        return np.where(np.isnan(cells), UNTICKED, cells) if gate in self.boxes else cells
+
+    def _search(self, model: Model, column: Column) -> list[Skip]:
+        leaves, rows = sample_of(model)
+        if not self._gates:
+            for other in filter(_may_be_gate, model.schema.columns):
+                cells = self.cells(model, rows, other)
+                levels = np.unique(cells[~np.isnan(cells)])
+                self._gates.append(_Gate(other, levels, np.searchsorted(levels, cells)))
+        gates = [gate for gate in self._gates if gate.column is not column and len(gate.levels) > 1]
+        blanks = 1 - _known_rows(model, leaves, column) / leaves.sizes
+        is_left = np.ones(len(blanks), bool)
+        found = []
+        while gates:
+            tried = (_try_gate(gate, blanks, is_left, gate.column in self.boxes) for gate in gates)
+            best = max(filter(None, tried), key=lambda pair: pair[0], default=None)
+            if best is None or best[0] < MIN_EVIDENCE + math.log(len(gates)):
+                break
+            _, skip = best
+            found.append(skip)
+            is_left &= ~skip.holds(self.cells(model, rows, skip.gate))
+            gates = [gate for gate in gates if gate.column is not skip.gate]
+        return found
+
+
+def skips_in(model: Model) -> Skips:
+    return model.remembered("skips", lambda: Skips(model))
+
+
+def _may_be_gate(column: Column) -> bool:
+    """A date is none, since a gap in time is a loss. A carried column is never evidence."""
+    is_category = column.predicted[0].kind.is_counted and not column.is_multivalued
+    return column.weight > 0 and (is_category or is_amount(column))
+
+
+def _known_rows(model: Model, summaries: Summaries, column: Column) -> Floats:
+    """By summary: the rows that have the column."""
+    feature = column.words or (column.features[1] if column.is_multivalued else column.predicted[0])
+    if not feature.kind.is_counted:
+        return summaries.moments[:, KNOWN, feature.position]
+    is_ours = model.hierarchy.slot_features(summaries.slots) == feature.index
+    owners = owners_of(summaries.starts)[is_ours]
+    return sums(owners, summaries.counts[is_ours], len(summaries.sizes))
+
+
+def _tick_boxes(model: Model, root: Summaries, blanks: dict[Column, float]) -> set[Column]:
+    """The columns of one value, if any has far more blanks than the other columns have lost."""
+    rows = root.sizes[0]
+    features = model.hierarchy.slot_features(root.slots)
+
+    def has_one_value(column: Column) -> bool:
+        feature = column.predicted[0]
+        if column.words:
+            return False
+        if not feature.kind.is_counted:
+            low, high = ranges[:, feature.position]
+            is_constant = low == high or root.moments[0, M2, feature.position] == 0
+            return bool(is_constant and high != 0)  # 0 is no tick
+        is_ours = features == feature.index
+        values = (model.schema.slot_value[slot] for slot in root.slots[is_ours])
+        is_shared = (root.counts[is_ours] == rows - blanks[column]).all()
+        return bool(is_shared) and not any(map(is_mask, values))
+
+    ranges = model.hierarchy.ranges
+    learned = [column for column in blanks if blanks[column] < rows]
+    boxes = {column for column in learned if blanks[column] and has_one_value(column)}
+    others = sorted(blanks[column] for column in learned if column not in boxes) or [0]
+    usual = others[len(others) // 4]  # the rest may be skipped questions
+    by_chance = 2 * usual + min(others[-1], MAX_LOST * rows) + MIN_BLANKS
+    by_chance = min(by_chance, (rows + usual) / 2)
+    return boxes if any(blanks[box] > by_chance for box in boxes) else set()
+
+
+def _try_gate(
+    gate: _Gate, by_row: Floats, is_left: Mask, is_box: bool
+) -> tuple[float, Skip] | None:
+    """The evidence that this gate explains blanks in the rows that are left, and how it does."""
+    n_levels = len(gate.levels)
+    all_rows = sums(gate.codes, is_left.astype(float), n_levels + 1)
+    all_blanks = sums(gate.codes, by_row * is_left, n_levels + 1)
+    rows = all_rows[:-1]
+    blanks = all_blanks[:-1]
+    if blanks.sum() < MIN_BLANKS:
+        return None
+
+    # No cell of such a gate goes with an answer, as no credit does with a debit.
+    excludes = blanks.sum() >= (1 - MAX_SLIPS) * rows.sum()
+    is_ordered = is_amount(gate.column) and not is_box and not excludes
+    low = _blank_run(rows, blanks) if is_ordered else 0
+    high = _blank_run(rows[::-1], blanks[::-1]) if is_ordered else 0
+    places = np.arange(n_levels)
+    in_run = (places < low) | (places >= n_levels - high)
+    is_answered = (rows - blanks > MAX_SLIPS * rows) & ~excludes
+    is_listed = _blank_levels(rows, blanks, is_answered) & ~in_run
+    is_negated = not is_ordered and 2 * is_answered.sum() < n_levels - 1
+    skips = ~is_answered if is_negated else is_listed | in_run
+    listed = gate.levels[is_answered if is_negated else is_listed]
+
+    is_asked = np.append(~skips, excludes)
+    explained = blanks[skips].sum()
+    lost = all_blanks[is_asked].sum()
+    gain = _gain(explained, rows[skips].sum(), lost, all_rows[is_asked].sum())
+    if not gain:
+        return None
+    cost = (len(listed) + np.count_nonzero([low, high])) * math.log(n_levels)
+    answers = np.where(skips, 0, rows - blanks)
+    median = np.searchsorted(answers.cumsum(), answers.sum() / 2)
+    # A run of one level, such as 0, says nothing of the numbers beyond it.
+    ends = [gate.levels[end] for end, run in ((0, low), (-1, high)) if run == 1]
+    return gain - cost, Skip(
+        gate=gate.column,
+        listed=np.sort([*listed, *ends]),
+        is_negated=bool(is_negated),
+        at_most=gate.levels[low - 1] if low > 1 else math.nan,
+        at_least=gate.levels[-high] if high > 1 else math.nan,
+        usual_skipping=gate.levels[np.where(skips, rows, 0).argmax()],
+        usual_answering=gate.levels[median if is_ordered else answers.argmax()],
+        share=explained / (explained + lost),
+    )
+
+
+def _gain(explained: float, skipping: float, lost: float, asked: float) -> float:
+    """The log likelihood ratio of two rates of blanks over one, or 0 if they are unlike a skip's.
+
+    `explained` of the `skipping` rows are blank, and `lost` of the `asked` ones.
+    """
+    if explained < max(MIN_BLANKS, MIN_SHARE * (explained + lost)) or lost == asked:
+        return 0
+    # Where a column is seldom answered anywhere, a few answers are no slips.
+    if 1 - explained / skipping > 2 * MAX_SLIPS * (1 - lost / asked):
+        return 0
+    apart = _log_likelihood(explained, skipping) + _log_likelihood(lost, asked)
+    return apart - _log_likelihood(explained + lost, skipping + asked)
+
+
+def _blank_levels(rows: Floats, blanks: Floats, is_answered: Mask) -> Mask:
+    """The levels that are not answered, and have too many rows for that to be chance.
+
+    A rare one among many is no answer but a unit, such as a country, whose values were lost.
+    """
+    loss_rate = (blanks[is_answered].sum() + 0.5) / (rows[is_answered].sum() + 1)
+    is_sure = rows * -math.log(loss_rate) > math.log(20 * len(rows))
+    is_common = rows * MOST_NUMBERED_CLASSES >= rows.sum()
+    return np.asarray(~is_answered & is_sure & (is_common | (len(rows) <= MOST_NUMBERED_CLASSES)))
+
+
+def _blank_run(rows: Floats, blanks: Floats) -> int:
+    """How many of the first levels are not answered, if the answers then resume at once.
+
+    Where they resume little by little, blanks are only likelier at that end.
+    """
+    total_rows = rows.cumsum()
+    total_blanks = blanks.cumsum()
+    answers = total_rows - total_blanks
+    # The run goes on for as long as nine rows in ten are blank.
+    last = int((total_blanks - 9 * answers).argmax())
+    if total_blanks[last] < MIN_BLANKS or answers[last] > MAX_SLIPS * total_rows[last]:
+        return 0
+    beyond = total_rows[last + 1 :] - total_rows[last]
+    if not beyond.any():
+        return 0
+    answered = (answers[last + 1 :] - answers[last]) / beyond.clip(1)
+    edge = min(int(np.searchsorted(beyond, EDGE_ROWS)), len(beyond) - 1)
+    return last + 1 if answered[edge] >= 0.6 * answered[-1] else 0
+
+
+def _log_likelihood(blanks: float, rows: float) -> float:
+    """That of so many blanks among so many rows, at their own rate."""
+    return sum(count * math.log(count / rows) for count in (blanks, rows - blanks) if count > 0)
