@@ -19,16 +19,18 @@ from cobweb.errors import CobwebError
 from cobweb.mixture.sample import LeafSample
 from cobweb.privacy.identifiers import RARE
 from cobweb.privacy.sharing import OTHER, are_common
-from cobweb.schema.distributions import Levels, Normal, Shares, Uneven
+from cobweb.schema.distributions import Circular, Levels, Normal, Shares, Uneven
 from cobweb.schema.encode import encode_read
-from cobweb.schema.features import Feature
+from cobweb.schema.features import Column, Feature
 from cobweb.schema.inference import ReadColumn, names_for, read_frame
 from cobweb.schema.kinds.base import Measured, Part, word
 from cobweb.schema.kinds.date import Date
+from cobweb.schema.kinds.numeric import Numeric
 from cobweb.support.text import counted, percent
 from cobweb.tables.cells import Coded, Listed
 from cobweb.tables.frames import Frame
 from cobweb.values import Value
+from cobweb.views.leaf_samples import positions_of
 from cobweb.views.profile import Profile
 from cobweb.views.sharing import Filter, SharingFilter
 
@@ -39,6 +41,7 @@ MAX_LISTED = 5  # moves for a group, and new values for a column
 FALSE_ALARM_RATE = 0.01  # the chance of any, in one family of tests
 MIN_MEAN_SHIFT = 0.1  # in standard deviations
 MIN_SHARE_SHIFT = 0.02
+YEARS = (1900, 2100)  # a column that stays between these is taken for years
 
 
 class Move(NamedTuple):
@@ -90,7 +93,7 @@ class Comparison:
 
     Shares are compared by a likelihood ratio test and means by a z test, with Bonferroni's
     correction. If nothing has changed, there is about a 1% chance of a false report that some
-    group's share has, and the same for moves. Dates always move, so they are not compared.
+    group's share has, and the same for moves. Dates and years always move, and are not compared.
 
     Attributes
     ----------
@@ -179,17 +182,27 @@ def usual_fit(predictor: GroupPredictor, sample: LeafSample) -> UsualFit:
     return UsualFit(threshold, misfit_share, float(total))
 
 
+def _tells_time(column: Column, predictor: GroupPredictor) -> bool:
+    """Whether later rows are bound to have later values, as of dates and of years like 2025.08."""
+    if isinstance(column.kind, Numeric):
+        feature = column.features[0]
+        position = (feature.transformed or feature).position
+        ends = predictor.ranges[:, position]
+        if feature.transform and np.isfinite(ends).all():
+            ends = feature.transform.inverse(ends)
+        first, last = ends
+        return bool(YEARS[0] <= first and last <= YEARS[1])
+    return isinstance(column.kind, Date)
+
+
 def _loss_per_cell(predictor: GroupPredictor, summaries: Summaries) -> Floats:
     """Each summary's loss in its best group, over its number of cells. Outliers are not clipped."""
     mixture = predictor.mixture
     components = mixture.components
     moments = summaries.moments.copy()
     for column in predictor.schema.columns:
-        if isinstance(column.kind, Date):  # later rows are bound to have later dates
-            seconds = column.features[0]
-            moments[:, :, seconds.position] = 0
-            if seconds.transformed:
-                moments[:, :, seconds.transformed.position] = 0
+        if _tells_time(column, predictor):
+            moments[:, :, positions_of(column.features[0])] = 0
     summaries = summaries._replace(moments=moments)
     losses = mixture.bounded_losses(summaries, mixture.sections.answers(summaries))
     best_loss = (losses - components.base).min(axis=1)
@@ -328,7 +341,7 @@ class Comparer:
         if not now.rows:
             return
         for column in schema.columns:
-            if column.name not in self._present or isinstance(column.kind, Date):
+            if column.name not in self._present or _tells_time(column, self._predictor):
                 continue
             indexes = [feature.index for feature in column.features]
             unseen = int(self._unseen[indexes, i].max())
@@ -386,12 +399,15 @@ def _feature_tests(
         return
     kind = feature.kind
     if isinstance(before, Normal) and isinstance(after, Normal) and isinstance(kind, Measured):
-        point_masses = feature.transform.point_masses if feature.transform else ()
-        if point_masses and isinstance(before, Uneven) and isinstance(after, Uneven):
+        if feature.transform and feature.transform.sentinels:
+            coded_then = before.known - before.count
+            coded_now = after.known - after.count
+            yield _share_test("a code in", coded_then, before.known, coded_now, after.known)
+        if feature.transform and feature.transform.amounts_apart:
             # The transformed feature is missing at a point mass.
-            at_mass_then = before.count - before.reshaped.count
-            at_mass_now = after.count - after.reshaped.count
-            what = f"{point_masses[0]:g} in"
+            at_mass_then = before.count - before.as_compared.count
+            at_mass_now = after.count - after.as_compared.count
+            what = f"{feature.transform.amounts_apart[0]:g} in"
             yield _share_test(what, at_mass_then, before.count, at_mass_now, after.count)
         yield _mean_test(feature, kind, before, after)
 
@@ -406,7 +422,7 @@ def _mean_test(
         return "", 0.0
     means = np.array([then.mean, now.mean])
     prefix = ""
-    if isinstance(before, Uneven) and feature.transform:
+    if isinstance(before, Uneven | Circular) and feature.transform:
         means = feature.transform.inverse(means)
         prefix = "typically "
     mean_then, mean_now = means.tolist()

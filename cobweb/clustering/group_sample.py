@@ -130,10 +130,14 @@ class GroupSample:
         numbers = numbers_with(_SCORES, _DRAWS) if is_pooled else numbers_with(np.zeros((1, 1)))
         if claim.values:
             holds = np.isin(numbers, np.array(claim.values))
+        elif claim.low > claim.high:
+            holds = (claim.low <= numbers) | (numbers <= claim.high)
         elif claim.is_strict:
             holds = (claim.low < numbers) & (numbers < claim.high)
         else:
             holds = (claim.low <= numbers) & (numbers <= claim.high)
+        if claim.is_range and feature.transform:
+            holds &= ~np.isin(numbers, feature.transform.sentinels)
         return np.asarray(moments[:, KNOWN, 0] * holds.mean(axis=0))
 
 

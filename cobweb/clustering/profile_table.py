@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 from cobweb.clustering.group import Group
 from cobweb.parse.words import spelling
+from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.schema.distributions import Levels, Normal, Shares, Times, Uneven
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured
@@ -52,6 +53,9 @@ def _figures(feature: Feature, profile: Profile, overall: Profile) -> Figures:
         figures["std", None] = summary.std
         if isinstance(overall_summary, Uneven):
             figures["median", None] = summary.centre
+        for code, cells in cast(Normal, overall_summary).codes.items():
+            if cells >= LEAST_ROWS:
+                figures["share", f"{code:.12g}"] = summary.codes.get(code, 0) / profile.rows
     if overall.filled(feature) < 1:
         figures["blank", None] = 1 - profile.filled(feature)
     return figures

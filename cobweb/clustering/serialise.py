@@ -28,7 +28,8 @@ _SHAPES = {  # of the mixture: k groups, s slots, p positions, f factors, c colu
     "by_slot": "sk",
     **dict.fromkeys(("by_number", "means", "steepness", "scales"), "kp"),
     "loadings": "fp",
-    **dict.fromkeys(("low", "high", "give", "is_fenced"), "p"),
+    **dict.fromkeys(("low", "high", "give"), "p"),
+    "is_fenced": "2p",
     "of_column": "c",
     "rates": "nk",
 }
@@ -137,7 +138,7 @@ def _mixture_to_json(mixture: State) -> State:
 
 def _mixture_from_json(data: State, slots: int, positions: int) -> State:
     mixture = {name: _unpacked(each, _KINDS.get(name, "f")) for name, each in data.items()}
-    lengths = {"s": slots, "p": positions}
+    lengths = {"s": slots, "p": positions, "2": 2}
     for name, letters in _SHAPES.items():
         shape = tuple(map(lengths.setdefault, letters, mixture[name].shape))
         if (

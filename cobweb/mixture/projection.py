@@ -91,7 +91,7 @@ class Projection:
     def _is_step(self) -> NDArray[np.bool_]:
         """By flag: whether it is a mere step, as a zero is. Outliers lie beyond a real gap."""
         spec = self._spec
-        is_outlier = spec.bounds.is_fenced[spec.point_masses.transformed]
+        is_outlier = spec.bounds.is_fenced[:, spec.point_masses.transformed].any(axis=0)
         return np.concatenate([~is_outlier, np.ones(spec.sections.n_sections, bool)])
 
     def _table(self) -> Floats:
