@@ -132,7 +132,7 @@ class NumberPredictor(Predictor):
 
     def _intervals(self, posterior: Posterior, level: float) -> list[Floats]:
         encoding = self._encoding
-        mass_probabilities = encoding.point_mass_probabilities(posterior.means)
+        mass_probabilities = encoding.amount_probabilities(posterior.means)
         is_likely = mass_probabilities > (1 - level) / 2
         is_sure = mass_probabilities > (1 + level) / 2
 
@@ -143,6 +143,8 @@ class NumberPredictor(Predictor):
         centres = encoding.continuous_mean(posterior.means)
         ends = np.array([centres - half_widths, centres + half_widths])
         low, high = encoding.to_numbers(ends, may_exceed=True)
+        if encoding.period:
+            low, high = encoding.arc_around(centres, half_widths)
 
         for mass, likely, sure in zip(encoding.point_masses, is_likely.T, is_sure.T, strict=True):
             low = np.where(sure | (likely & (mass < low)), mass, low)
@@ -166,7 +168,7 @@ class NumberPredictor(Predictor):
         encoding = self._encoding
         dof, scale = _fit_student_t(self._params.residuals)
         observed = encoding.continuous_mean(own)
-        errors = observed - encoding.continuous_mean(posterior.means)
+        errors = encoding.errors(own, posterior.means)
         t = errors / (self._stds(posterior) * scale + NEGLIGIBLE_ERROR)
         bits = (dof + 1) / 2 * np.log2(1 + t**2 / dof)
         # The transform hides how far out a wild value is.
@@ -176,6 +178,7 @@ class NumberPredictor(Predictor):
         # Add the odds against the cell's being at a point mass, or against its not being at one.
         is_continuous = encoding.point_mass_probabilities(own).sum(axis=1) < 0.5
         at_mass = encoding.point_mass_probabilities(posterior.means).sum(axis=1)
+        at_mass = at_mass.clip(encoding.coded_share)  # anyone may answer "don't know"
         probability = np.where(is_continuous, 1 - at_mass, at_mass).clip(0.01, 0.5)
         odds_against = (1 - probability) / probability
         return np.asarray(np.where(is_continuous, bits, 0) + np.log2(odds_against))

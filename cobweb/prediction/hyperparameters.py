@@ -227,7 +227,7 @@ def _calibrate_intervals(
 ) -> tuple[float, Floats]:
     """The `std_factor` and the `residuals`, from the rows that are not at a point mass."""
     is_continuous = encoding.point_mass_probabilities(truths).sum(axis=1) < 0.5
-    errors = abs(encoding.continuous_mean(truths) - encoding.continuous_mean(best.predictions))
+    errors = encoding.errors(truths, best.predictions)
 
     def residuals(std_factor: float) -> Floats:
         estimate = neighbourhood.krige(best.noise, best.trend_share, std_factor)

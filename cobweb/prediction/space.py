@@ -148,9 +148,9 @@ def _place_point_masses(model: Model, width: int) -> tuple[Ints, Floats]:
     offsets = np.zeros(width)
     for feature in model.schema.with_transform:
         transform = feature.transform
-        if feature.transformed and transform and transform.point_masses and not transform.sentinels:
+        if feature.transformed and transform and transform.amounts_apart:
             midrange = model.hierarchy.ranges[:, feature.position].mean()
-            is_low = transform.point_masses[0] < midrange
+            is_low = transform.amounts_apart[0] < midrange
             position = feature.transformed.position
             sources[position] = feature.position
             offsets[position] = -_POINT_MASS_OFFSET if is_low else _POINT_MASS_OFFSET

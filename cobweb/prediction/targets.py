@@ -1,8 +1,9 @@
 """The column that is predicted, encoded as the outputs of a regression, which are called channels.
 
 A counted feature is one-hot encoded, with a channel for each slot. Otherwise, channel 0 is the
-column's first number, transformed and standardised. Its other numbers follow, or else an indicator
-for each point mass. The *continuous* part of a number is what is not at a point mass.
+column's first number, transformed and standardised. Its other numbers follow, or its cosine and
+sine if it wraps around, and then an indicator for each point mass. The *continuous* part of a
+number is what is not at a point mass.
 """
 
 from typing import NamedTuple
@@ -104,7 +105,11 @@ class NumberEncoding:
             self._transform = first.transform
             self._positions[0] = first.transformed.position
         self.point_masses = np.array(self._transform.point_masses if self._transform else ())
-        self.channels = np.arange(len(self._positions) + len(self.point_masses))
+        sentinels = self._transform.sentinels if self._transform else ()
+        self._is_amount = ~np.isin(self.point_masses, sentinels)
+        self.period = self._transform.period if self._transform else 0.0
+        self._first_mass = len(self._positions) + (2 if self.period else 0)
+        self.channels = np.arange(self._first_mass + len(self.point_masses))
 
         known, self._centres, squares = root[:, self._positions]
         stds = np.sqrt(squares / np.maximum(known, 1))
@@ -114,6 +119,13 @@ class NumberEncoding:
         self._origins = hierarchy.origins
         self._rows = root[KNOWN, first.position]
         self._range = hierarchy.ranges[:, first.position]
+        self.coded_share = 0.0
+        if self._transform and sentinels:
+            if not self._is_amount.any():
+                self.coded_share = 1 - known[0] / self._rows
+            scale = self._transform.inverse(hierarchy.ranges[:, self._positions[0]]).round(6)
+            scale = np.array(self._transform.turn or scale)
+            self._range = np.where(np.isin(self._range, sentinels), scale, self._range)
 
     def encode(self, summaries: Summaries) -> Targets:
         moments = summaries.moments
@@ -133,6 +145,11 @@ class NumberEncoding:
         known_shares = known / np.maximum(moments[:, KNOWN, position], 1)[:, None]
         centred = np.where(known > 0, moments[:, MEAN, self._positions] - self._centres, 0)
         means: Floats = (centred / self._scales).clip(-1e6, 1e6) * known_shares
+        if self.period:
+            angles = 2 * np.pi * centred[:, :1]
+            means = np.hstack(
+                [means, np.hstack([np.cos(angles), np.sin(angles)]) * known_shares[:, :1]]
+            )
         if not len(self.point_masses):
             return means
         # A row at a point mass lacks the transformed feature. The plain mean tells which mass.
@@ -150,11 +167,25 @@ class NumberEncoding:
 
     def point_mass_probabilities(self, means: Floats) -> Floats:
         """[row, point mass]."""
-        return means[:, len(self._positions) :].clip(0, 1)
+        return means[:, self._first_mass :].clip(0, 1)
+
+    def amount_probabilities(self, means: Floats) -> Floats:
+        """The same, given that the cell is no sentinel. A code is never predicted."""
+        probabilities = self.point_mass_probabilities(means)
+        coded = probabilities[:, ~self._is_amount].sum(axis=1, keepdims=True)
+        return np.asarray(probabilities * self._is_amount / np.maximum(1 - coded, 0.2))
 
     def continuous_mean(self, means: Floats) -> Floats:
-        """Channel 0, given that the row is not at a point mass."""
+        """Channel 0, given that the row is not at a point mass. On a circle, the mean direction."""
+        if self.period:
+            cosines, sines = means[:, self._first_mass - 2 : self._first_mass].T
+            return np.asarray(np.arctan2(sines, cosines) / (2 * np.pi * self._scales[0]))
         return np.asarray(means[:, 0] / np.maximum(self._continuous_share(means), 0.2))
+
+    def errors(self, truths: Floats, means: Floats) -> Floats:
+        """The distances between two sets of `continuous_mean`. On a circle, the shorter way."""
+        errors = abs(self.continuous_mean(truths) - self.continuous_mean(means))
+        return np.minimum(errors, abs(1 / self._scales[0] - errors)) if self.period else errors
 
     def continuous_std(self, means: Floats, stds: Floats) -> Floats:
         """The standard error of `continuous_mean`, from that of channel 0."""
@@ -166,7 +197,7 @@ class NumberEncoding:
 
     def clipped_excess(self, standardised: Floats) -> Floats:
         """How much further out than channel 0 says a value lies, before the soft clipping."""
-        if not self._transform:
+        if not self._transform or self.period:
             return np.zeros_like(standardised)
         transformed = self._unstandardise(standardised, 0)
         return np.asarray((self._transform.unclipped(transformed) - transformed) / self._scales[0])
@@ -182,18 +213,27 @@ class NumberEncoding:
             low -= mean_gap
             high += mean_gap
         numbers = self._unstandardise(standardised, 0)
-        if self._transform:
+        if self._transform and self.period:
+            # Between the last value and the first, the nearer one is taken.
+            start = (low + high - self.period) / 2
+            numbers = (self._transform.inverse(numbers) - start) % self.period + start
+        elif self._transform:
             transformed_range = self._transform.over(np.array([low, high]))
             numbers = self._transform.inverse(numbers.clip(*transformed_range))
         if self._range[0] >= 0:
             low = max(low, 0)
         return numbers.clip(low, high)
 
+    def arc_around(self, centres: Floats, half_widths: Floats) -> Floats:
+        """[low | high, row] on a circle. An end may lie past the wrap, as -10 does for 350."""
+        reach = np.minimum(half_widths * self._scales[0], 0.5) * self.period
+        return np.asarray(self.to_numbers(centres) + np.array([-reach, reach]))
+
     def decode(self, means: Floats) -> list[Floats]:
         """The prediction for each of the column's predicted features, in its own units."""
         first = self.to_numbers(self.continuous_mean(means))
         if len(self.point_masses):
-            probabilities = self.point_mass_probabilities(means)
+            probabilities = self.amount_probabilities(means)
             likeliest = self.point_masses[probabilities.argmax(axis=1)]
             first = np.where(probabilities.sum(axis=1) > 0.5, likeliest, first)
         others = range(1, len(self._positions))
