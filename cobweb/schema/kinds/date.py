@@ -281,7 +281,7 @@ class Date(Measured):
     def summarise(self, summaries: Sequence[Any]) -> Times:
         line, weekdays, hours, day_cosine, day_sine, *_ = summaries
         hours = cycles.hours_of(hours, day_cosine, day_sine)
-        return Times(line.count, line.mean, line.std, weekdays, hours, line)
+        return Times(line.count, line.mean, line.std, weekdays, hours, line, codes=line.codes)
 
     def trait(
         self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int, baseline: str
