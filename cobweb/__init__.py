@@ -55,7 +55,7 @@ _PICKLED = _HOMES | {
     "Options": "schema.options",
     "Schema": "schema.schema",
     **dict.fromkeys(
-        ("Hours", "Levels", "Members", "Normal", "Shares", "Times", "Trait", "Uneven"),
+        ("Circular", "Hours", "Levels", "Members", "Normal", "Shares", "Times", "Trait", "Uneven"),
         "schema.distributions",
     ),
 }

@@ -3,9 +3,12 @@
 
 const BOTH_TAILS = 2;
 
+const modulo = (number, period) => ((number % period) + period) % period;
+
 /** A number after its column's transform. NaN if it is a point mass. */
-function transformed({ edge, unit, skew, low, high, pointMasses, give }, number) {
+function transformed({ edge, unit, skew, low, high, pointMasses, give, wraps }, number) {
   if (pointMasses.includes(number)) return NaN;
+  if (wraps) return modulo(number - edge, unit) / unit;
   const ratio = (number - edge) / unit;
   const isInTail = skew === BOTH_TAILS || ratio * skew > 0;
   const unclipped = isInTail ? Math.sign(ratio) * Math.log1p(Math.abs(ratio)) : ratio;
@@ -15,7 +18,7 @@ function transformed({ edge, unit, skew, low, high, pointMasses, give }, number)
 }
 
 function onWave({ period, step, start }, seconds) {
-  const within = (((Math.floor(seconds / step) * step) % period) + period) % period;
+  const within = modulo(Math.floor(seconds / step) * step, period);
   return Math.cos(2 * Math.PI * (within / period - start));
 }
 

@@ -64,13 +64,14 @@ function mixtureLosses({ base, terms, factors }, row, bounded) {
   });
 }
 
-/** A number far from the rest is drawn in or, in a column with outliers, left out. */
+/** A number far from the rest is drawn in or, on a side that has outliers, left out. */
 function withinBounds(predictor, { column, value }) {
   const bounds = predictor.bounds[column.index];
   if (!bounds || Number.isNaN(value)) return [];
   const number = value - column.origin;
   const inside = clamp(number, ...bounds.ends);
-  if (inside !== number && bounds.isFenced) return [];
+  const [isFencedBelow, isFencedAbove] = bounds.isFenced;
+  if ((number < inside && isFencedBelow) || (number > inside && isFencedAbove)) return [];
   const beyond = bounds.give * Math.log1p(Math.abs(number - inside) / bounds.give);
   return { column, number: inside + Math.sign(number - inside) * beyond };
 }

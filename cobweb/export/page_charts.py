@@ -132,7 +132,7 @@ def _range_chart(kind: Measured, summaries: list[Normal], filled: list[float]) -
     lines: list[dict[str, Any]] = []
     for summary, span, share in zip(summaries, spans, filled, strict=True):
         if span is None:
-            lines.append({"span": None, "words": "always blank"})
+            lines.append({"span": None, "words": "only codes" if summary.codes else "always blank"})
             continue
         scaled = [(end - low) / (high - low) if high > low else 0.5 for end in span]
         words = with_blanks(kind.figures(summary, summaries[-1]), share)

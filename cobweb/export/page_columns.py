@@ -20,6 +20,7 @@ from cobweb.schema.kinds.base import Measured
 from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.schema.transform import RobustTransform
 from cobweb.support.text import percent, printable
+from cobweb.views.description import with_codes
 from cobweb.views.leaf_samples import leaf_numbers
 from cobweb.views.profile import Profile
 from cobweb.views.sharing import FINE
@@ -159,10 +160,10 @@ class PageColumns:
             return {}
         if kind.is_flag(overall):
             return {"ramp": [[0, "0%"], [1, "100%"]]}
-        numbers = leaf_numbers(
-            self._model, self._sample, [self._model.schema.features[feature.index]]
-        )
-        numbers = numbers[~np.isnan(numbers)]
+        unfiltered = self._model.schema.features[feature.index]
+        numbers = leaf_numbers(self._model, self._sample, [unfiltered])
+        sentinels = unfiltered.transform.sentinels if unfiltered.transform else ()
+        numbers = numbers[~np.isnan(numbers) & ~np.isin(numbers, sentinels)]
         low, high = np.quantile(numbers, [RAMP_TAIL, 1 - RAMP_TAIL]) if len(numbers) else (0, 0)
         if low == high:  # nearly all rows are missing or have one value
             around = overall.centre + np.array([-1.5, 1.5]) * overall.std
@@ -172,6 +173,9 @@ class PageColumns:
         low_text = kind.mean_text(low, high - low)
         high_text = kind.mean_text(high, high - low)
         lowest, highest = self._model.hierarchy.ranges[:, feature.position]
+        if len(numbers):  # a sentinel is no end of the scale
+            lowest = numbers.min() if lowest in sentinels else lowest
+            highest = numbers.max() if highest in sentinels else highest
         lower, higher = kind.comparatives
         if low > lowest:
             low_text += f" or {lower}"
@@ -251,13 +255,21 @@ class PageColumns:
     def _measured_cell(self, profile: Profile, feature: Feature) -> list[float | str]:
         position = feature.position
         known, mean, squares = profile.moments[[KNOWN, MEAN, M2], position].tolist()
+        transform = feature.transform
+        if known and transform and (transform.sentinels or transform.turn):
+            summary = cast(Normal, profile.summary(feature))
+            mean = self._shifts[position]
+            squares = 0
+            if summary.count:
+                mean = summary.mean - profile.origins[position]
+                squares = known * summary.std**2
         cell = [
             int(known),
             float(mean - self._shifts[position]) if known else 0,
             squares or 0,  # shorter in JSON than 0.0
             self._words(profile, feature) if known else "",
         ]
-        if feature.transform and feature.transform.is_needed:
+        if transform and transform.is_uneven:
             cell += profile.quartiles.get(position, [])
         return cell
 
@@ -269,9 +281,11 @@ class PageColumns:
             return ""
         inside = cast(Normal, profile.summary(feature))
         overall = cast(Normal, self._overall.summary(feature))
+        if not inside.count:
+            return "only codes"
         if kind.is_flag(overall):
-            return percent(round(inside.mean, 9))
-        return kind.figures(inside, overall)
+            return with_codes(percent(round(inside.mean, 9)), inside)
+        return with_codes(kind.figures(inside, overall), inside)
 
 
 def _transform_data(transform: RobustTransform) -> dict[str, Any]:
@@ -284,6 +298,7 @@ def _transform_data(transform: RobustTransform) -> dict[str, Any]:
         "high": transform.high,
         "give": transform.give,
         "pointMasses": transform.point_masses,
+        "wraps": bool(transform.turn),
     }
 
 

@@ -107,7 +107,7 @@ def _bounds(
     return {
         "ends": ends.clip(-1e300, 1e300).tolist(),  # JSON has no infinity
         "give": float(bounds.give[position]),
-        "isFenced": bool(bounds.is_fenced[position]),
+        "isFenced": bounds.is_fenced[:, position].tolist(),
     }
 
 

@@ -46,7 +46,8 @@ def needs_refit(store: Store, numbers: Floats) -> bool:
 def _mark_columns(store: Store, numbers: Floats) -> bool:
     """Mark the columns that need a refit, and return whether there are any.
 
-    One that is symmetric or has few distinct values needs no transform, so its check is put off.
+    One that is symmetric or has few distinct values needs no transform, so its check is put off,
+    unless its range is that of codes or of a circle.
     """
     state = store.state[0]
     scales = store.scales
@@ -71,7 +72,10 @@ def _mark_columns(store: Store, numbers: Floats) -> bool:
         shorter = min(above, below)
         is_symmetric = longer <= LOPSIDED * shorter and longer * longer * known <= FAR * FAR * m2
         is_coarse = not above + below > LEAST_STEPS * scales[LEAST_GAP, column]
-        if scales[LEAST_GAP, column] > 0 and (is_symmetric or is_coarse):
+        is_plain = (is_symmetric or is_coarse) and not _may_follow_convention(
+            scales[LOWEST, column], scales[HIGHEST, column], variance
+        )
+        if scales[LEAST_GAP, column] > 0 and is_plain:
             checkpoint = max(due, FIRST_CHECKPOINT)
             scales[REFIT_AT, column] = 2 * checkpoint if known >= due else checkpoint
             scales[LAST_VARIANCE, column] = variance
@@ -81,3 +85,25 @@ def _mark_columns(store: Store, numbers: Floats) -> bool:
             state["refitted_at"] = NONE
             any_due = True
     return any_due
+
+
+@inline
+def _may_follow_convention(lowest: float, highest: float, variance: float) -> bool:
+    """A rough test, which passes the ranges in which schema/conventions.py may find something."""
+    span = highest - lowest
+    period = 360.0
+    if span < 25:
+        period = 24.0 if span > 7 else 2 * math.pi
+    # Cells at both ends of a range are widely spread, as a normal column's are not.
+    is_turn = 0.87 * period < span < 1.01 * period and 30 * variance > period * period
+    is_short = highest == 8 or highest == 9 or (-9 <= lowest <= -1 and lowest % 1 == 0 and span > 2)
+    return is_turn or is_short or _ends_like_code(highest) or _ends_like_code(-lowest)
+
+
+@inline
+def _ends_like_code(number: float) -> bool:
+    last_digits = number % 100
+    is_whole = last_digits % 1 == 0
+    return number > 65 and (
+        last_digits > 99.8 or (is_whole and (last_digits >= 95 or last_digits in (66, 77, 88)))
+    )

@@ -1,5 +1,6 @@
 """How well a tree predicts its target, by cross-validation on the rows that it was given."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,9 @@ def cross_validated(model: Model, rows: Rows, column: Column) -> Score | None:
     folds = distinct % FOLDS
 
     is_counted = column.predicted[0].kind.is_counted
-    evaluate = _evaluate_values if is_counted else _evaluate_numbers
+    transform = column.predicted[0].transform
+    period = transform.period if transform else 0.0
+    evaluate = _evaluate_values if is_counted else partial(_evaluate_numbers, period=period)
     results = []
     for fold in range(FOLDS):
         test = order[folds == fold]
@@ -53,15 +56,17 @@ def cross_validated(model: Model, rows: Rows, column: Column) -> Score | None:
         accuracy, baseline_accuracy = means
         return Score(len(order), accuracy, baseline_accuracy)
     squared_error, baseline_error, coverage = means
-    variance = float(truths[order].var())
+    variance = float(np.mean(_errors(truths[order], _mean(truths[order], period), period) ** 2))
     return Score(len(order), 1 - squared_error / variance, 1 - baseline_error / variance, coverage)
 
 
 def _truths(model: Model, rows: Rows, column: Column) -> Floats:
-    """Each row's slot or number in the column, or NaN."""
+    """Each row's slot or number in the column, or NaN. A code is no number."""
     feature = column.predicted[0]
     if not feature.kind.is_counted:
-        return rows.numbers[:, feature.position]
+        numbers = rows.numbers[:, feature.position]
+        sentinels = feature.transform.sentinels if feature.transform else ()
+        return np.where(np.isin(numbers, sentinels), np.nan, numbers)
     targets = ValueEncoding(model, column).encode(summaries_of_rows(rows, model.hierarchy.origins))
     slots = np.full(len(rows.numbers), np.nan)
     slots[targets.rows > 0] = targets.channels
@@ -78,9 +83,24 @@ def _evaluate_values(
 
 
 def _evaluate_numbers(
-    model: Model, column: Column, rows: Rows, truths: Floats, train_truths: Floats
+    model: Model, column: Column, rows: Rows, truths: Floats, train_truths: Floats, period: float
 ) -> Floats:
     """[squared error | the baseline's squared error | the interval holds it, row]."""
     low, high, predicted, *_ = NumberPredictor(model, column).feature_intervals(rows, LEVEL)
-    is_covered = (low <= truths) & (truths <= high)
-    return np.array([(predicted - truths) ** 2, (train_truths.mean() - truths) ** 2, is_covered])
+    errors = _errors(truths, predicted, period)
+    nearest = predicted + errors if period else truths
+    is_covered = (low <= nearest) & (nearest <= high)
+    baseline_errors = _errors(truths, _mean(train_truths, period), period)
+    return np.array([errors**2, baseline_errors**2, is_covered])
+
+
+def _errors(truths: Floats, predicted: Floats | float, period: float) -> Floats:
+    """On a circle, they go the shorter way round."""
+    errors = truths - predicted
+    return errors - period * np.round(errors / period) if period else errors
+
+
+def _mean(numbers: Floats, period: float) -> float:
+    if not period:
+        return float(numbers.mean())
+    return float(np.angle(np.exp(2j * np.pi * numbers / period).sum()) * period / (2 * np.pi))

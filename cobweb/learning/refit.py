@@ -15,6 +15,7 @@ from cobweb.learning.set_weights import weigh_by_leaves, weigh_by_table
 from cobweb.model import Model
 from cobweb.prediction.cache import drop_params
 from cobweb.privacy.identifiers import LEAST_ROWS
+from cobweb.schema.conventions import Conventions, find_sentinels, look_like_codes
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.transform import RobustTransform
 from cobweb.schema.transform_selection import identity_transform, select_transforms
@@ -22,7 +23,7 @@ from cobweb.support.locks import uninterrupted
 from cobweb.views.leaf_samples import leaf_numbers, transformed_moments
 
 SAMPLE_CELLS = 400  # far fewer would not place a transform's fences well
-OVERSAMPLING = 5  # times as many are sampled of a table, or of a column that is nearly all zeros
+OVERSAMPLING = 5  # times as many are sampled of a table, or where zeros or codes may be
 MIN_CHANGE = 0.03  # the share of a column's variance, or of its cells, that a refit must move
 
 
@@ -79,7 +80,7 @@ def refit_before(model: Model, numbers: Floats) -> bool:
             moments = np.zeros((3, len(features)))
             moments[KNOWN] = ~np.isnan(arriving)
             moments[MEAN] = np.nan_to_num(arriving)
-            has_changed |= _refit_transforms(model, features, arriving[:, None], moments)
+            has_changed |= _refit_transforms(model, features, arriving[:, None], moments, {})
     return has_changed
 
 
@@ -94,7 +95,9 @@ def fit_transforms_afresh(model: Model, features: Sequence[Feature]) -> None:
         selected = None
         if known[0] >= LEAST_ROWS:
             samples = _learned_samples(model, [feature], known)
-            selected = select_transforms(samples, ranges, hierarchy.variances[positions]).get(0)
+            variances = hierarchy.variances[positions]
+            settled = _settled(model, [feature])
+            selected = select_transforms(samples, ranges, variances, settled).get(0)
         transforms[feature] = selected or identity_transform(*ranges[:, 0].tolist())
     if transforms:
         _apply_transforms(model, transforms)
@@ -125,7 +128,8 @@ def agree_on_transforms(
         positions = [theirs.position for theirs in due]
         sample = _learned_samples(other, list(due), their_moments[KNOWN, positions])
         arriving = np.hstack([sample, source.ranges[:, positions].T])
-        _refit_transforms(model, list(due.values()), arriving, their_moments[:, positions])
+        settled = _settled(other, list(due))
+        _refit_transforms(model, list(due.values()), arriving, their_moments[:, positions], settled)
     transforms = {theirs: ours.transform for theirs, ours in features.items() if ours.transform}
     if transforms:
         _apply_transforms(other, transforms)
@@ -147,7 +151,11 @@ def _multivalued_columns(model: Model) -> list[Column]:
 
 
 def _refit_transforms(
-    model: Model, features: Sequence[Feature], arriving: Floats, arriving_moments: Floats
+    model: Model,
+    features: Sequence[Feature],
+    arriving: Floats,
+    arriving_moments: Floats,
+    arriving_settled: dict[int, Conventions],
 ) -> bool:
     """Fit transforms to the learned rows and some that are arriving. Say if any has changed.
 
@@ -163,7 +171,11 @@ def _refit_transforms(
     extremes = np.hstack([learned_ranges.T, arriving])
     ranges = np.array([np.fmin.reduce(extremes, axis=1), np.fmax.reduce(extremes, axis=1)])
     samples = np.hstack([_learned_samples(model, features, learned[KNOWN]), arriving])
-    selected = select_transforms(samples, ranges, _variances(overall))
+    settled = _settled(model, features)
+    for place, theirs in arriving_settled.items():
+        ours = settled.get(place, Conventions())
+        settled[place] = Conventions(ours.sentinels + theirs.sentinels, ours.cut or theirs.cut)
+    selected = select_transforms(samples, ranges, _variances(overall), settled)
 
     changed: dict[Feature, RobustTransform] = {}
     for place, feature in enumerate(features):
@@ -182,13 +194,38 @@ def _refit_transforms(
     return bool(changed)
 
 
+def _settled(model: Model, features: Sequence[Feature]) -> dict[int, Conventions]:
+    """By place, for features that a cap has pooled: what was found before, or exact leaves show."""
+    hierarchy = model.hierarchy
+    positions = [feature.position for feature in features]
+    has_code_at_end = look_like_codes(hierarchy.ranges[:, positions])
+    settled = {}
+    for place, feature in enumerate(features):
+        transform = feature.transform
+        sentinels = transform.sentinels if transform else ()
+        cut = transform.edge if transform and transform.turn else None
+        if not (hierarchy.rows and (has_code_at_end[:, place].any() or sentinels or cut)):
+            continue
+        known, means, squares = hierarchy.moments_at(
+            hierarchy.sample(SAMPLE_CELLS), positions[place]
+        ).T
+        if squares.any():
+            exact = means[(known > 0) & (squares == 0)] + hierarchy.origins[feature.position]
+            settled[place] = Conventions(sentinels + find_sentinels(exact), cut)
+    return settled
+
+
 def _variances(moments: Floats) -> Floats:
     return np.asarray(moments[M2] / np.maximum(moments[KNOWN], 1))
 
 
 def _differs(old: RobustTransform | None, new: RobustTransform, sample: Floats) -> bool:
     """Whether the new transform treats the sample differently enough to be worth a change."""
-    if old is None or old.is_needed != new.is_needed:
+    if old is None or (old.is_needed, old.turn) != (new.is_needed, new.turn):
+        return True
+    if old.is_uneven != new.is_uneven:
+        return True
+    if np.isin(list(set(old.sentinels) ^ set(new.sentinels)), sample).any():
         return True
     cells = sample[~np.isnan(old(sample))]
     if not len(cells) or set(new.point_masses) - set(old.point_masses):
@@ -214,7 +251,13 @@ def _apply_transforms(model: Model, transforms: dict[Feature, RobustTransform]) 
     ranges = []
     for feature, transform in transforms.items():
         moments.append(transformed_moments(model, leaves, feature, transform))
-        ranges.append(transform.over(hierarchy.ranges[:, feature.position]))
+        plain_ends = hierarchy.ranges[:, feature.position]
+        ends = transform.over(plain_ends)
+        means = moments[-1][moments[-1][:, KNOWN] > 0, MEAN]
+        if len(means):  # behind a sentinel, only the leaves tell where the scale ends
+            is_hidden = np.isin(plain_ends, transform.sentinels) & (not transform.turn)
+            ends = np.where(is_hidden, [means.min(), means.max()], ends)
+        ranges.append(ends)
     with uninterrupted():
         positions = [feature.position for feature in model.set_transforms(transforms)]
         drop_params(model)
@@ -271,8 +314,11 @@ def _learned_samples(model: Model, features: Sequence[Feature], known: Floats) -
 
     samples = sample_of(SAMPLE_CELLS)
     # Where nearly all cells are at one end of the range, the sample says little of the others.
-    lowest, highest = hierarchy.ranges[:, [feature.position for feature in features], None]
+    ends = hierarchy.ranges[:, [feature.position for feature in features], None]
+    lowest, highest = ends
     interior = np.count_nonzero((samples > lowest) & (samples < highest), axis=1).min()
-    if interior < SAMPLE_CELLS / OVERSAMPLING and samples.shape[1] < hierarchy.rows:
+    # Nor does it show a rare code.
+    is_thin = interior < SAMPLE_CELLS / OVERSAMPLING or look_like_codes(ends).any()
+    if is_thin and samples.shape[1] < hierarchy.rows:
         return sample_of(OVERSAMPLING * SAMPLE_CELLS)
     return samples

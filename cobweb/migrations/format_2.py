@@ -6,6 +6,9 @@ features or only the first. In format 3 those with only the first are kinds of t
 In format 2, any option that named a column kept it from being left out. Now only `keep` does.
 
 In format 2, groups had no subgroups, and each was one component of the mixture.
+
+In format 2, no column wrapped around, and a wild column's point masses were sentinels, but for 0.
+The groups fenced such a column on both sides.
 """
 
 import base64
@@ -53,6 +56,15 @@ def _add_codes(schema: State) -> State:
     return schema | {"codes": []}
 
 
+def _list_sentinels(schema: State) -> State:
+    shapes = []
+    for index, source, transform in schema["shapes"]:
+        *_, has_wild, point_masses = transform
+        sentinels = [mass for mass in point_masses if has_wild and mass != 0]
+        shapes.append([index, source, [*transform, sentinels, []]])
+    return schema | {"shapes": shapes}
+
+
 def _upgrade_schemas_in(header: State) -> State:
     """Apply the steps for a pickled schema to the tree's schema and to that of the groups."""
     header = dict(header)
@@ -74,6 +86,8 @@ def _upgrade_clustering(clustering: State) -> State:
     predictor = dict(clustering["predictor"])
     predictor["members"] = [[node] for node in predictor.pop("order").tolist()]
     predictor |= {"divisions": [], "narrowed_slots": []}
+    mixture = predictor["mixture"]
+    predictor["mixture"] = mixture | {"is_fenced": [mixture["is_fenced"]] * 2}
     return clustering | {"predictor": predictor, "are_distinct": None, "families": []}
 
 
@@ -84,7 +98,10 @@ def _upgrade_groups_in(header: State) -> State:
     _, order = groups.pop("order")
     if len(base64.b64decode(order)) % 8:
         raise ValueError("the order of its groups is not valid")
+    shape, is_fenced = groups["mixture"]["is_fenced"]
+    on_both_sides = [[2, *shape], base64.b64encode(2 * base64.b64decode(is_fenced)).decode()]
     groups |= {
+        "mixture": groups["mixture"] | {"is_fenced": on_both_sides},
         "members": [[node] for (node,) in struct.iter_unpack("<q", base64.b64decode(order))],
         "divisions": [],
         "narrowed_slots": [[0], ""],
@@ -96,7 +113,7 @@ def _upgrade_groups_in(header: State) -> State:
 
 
 STEPS: dict[str, list[Callable[[State], State]]] = {
-    "Schema": [_replace_flags_by_kinds, _keep_named_columns, _add_codes],
+    "Schema": [_replace_flags_by_kinds, _keep_named_columns, _add_codes, _list_sentinels],
     "Group": [_upgrade_group],
     "Clustering": [_upgrade_clustering],
     "header": [_upgrade_schemas_in, _upgrade_groups_in],

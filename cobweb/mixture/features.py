@@ -34,7 +34,7 @@ class Circles(NamedTuple):
 
 
 class PointMasses(NamedTuple):
-    """Numbers with many zeros or with outliers, at which the transformed feature is missing."""
+    """Numbers with point masses or outliers, at which the transformed feature is missing."""
 
     plain: Ints
     transformed: Ints
@@ -186,14 +186,13 @@ def _point_masses(model: Model, sample: LeafSample, weights: Floats) -> tuple[Po
         transform = feature.transform
         if not (transformed and transform and weights[transformed.position]):
             continue
-        has_zeros = bool(transform.point_masses) and not transform.sentinels
-        if transform.has_wild and not has_zeros:
+        weight = weights[transformed.position]
+        if transform.point_masses:
+            found.append((feature.position, transformed.position, weight))
+        elif transform.has_wild:
             reach = np.array([-1, 1]) * _FAR_OUT * transform.give - origins[transformed.position]
             fences[:, transformed.position] = reach + np.array([transform.low, transform.high])
-        if (transform.has_wild or has_zeros) and not transform.sentinels:  # those say nothing
-            weight = weights[transformed.position]
-            if not has_zeros:
-                weight *= _wild_weight(sample, transformed.position, fences)
+            weight *= _wild_weight(sample, transformed.position, fences)
             found.append((feature.position, transformed.position, weight))
     plain, transformed_features, weighed = np.array(found).reshape(-1, 3).T
     return PointMasses(plain.astype(int), transformed_features.astype(int), weighed), fences

@@ -7,6 +7,7 @@ What a model knows of its columns:
     vocabulary           the values of one counted feature
     kinds/               how each kind of column is recognised, read, described and written
     transform            the map that evens out a skewed number; `transform_selection` chooses it
+    conventions          finding codes such as 99, and columns that wrap around
     distributions        what some rows hold in one feature
 
 The way of a table, as columns of raw cells from `cobweb.tables`:

@@ -19,11 +19,13 @@ class Normal(VersionedFields):
     Attributes
     ----------
     count : int
-        The number of rows in which the cell is not missing.
+        The number of rows in which the cell is neither missing nor a code.
     mean : float
         The mean of those cells, or NaN if there are none.
     std : float
         Their standard deviation, with `count` as the divisor.
+    codes : dict of float to int
+        The number of rows that have each code, such as a 99 among answers from 1 to 5.
 
     Examples
     --------
@@ -33,16 +35,17 @@ class Normal(VersionedFields):
     Normal(count=2, mean=3.0, std=1.0)
     """
 
-    KEYS = keys("count", "mean", "std")
+    KEYS = keys("count", "mean", "std", "codes")
 
     count: int
     mean: float
     std: float
+    codes: dict[float, int] = field(default_factory=dict, repr=False, hash=False, kw_only=True)
 
     @property
     def known(self) -> int:
         """The number of rows in which the cell is not missing."""
-        return self.count
+        return self.count + sum(self.codes.values())
 
     @property
     def centre(self) -> float:
@@ -94,6 +97,28 @@ class Uneven(Normal):
             return 10.0  # so that it is shown with no decimals
         spread = (self.quartiles[2] - self.quartiles[0]) or self.std
         return min(spread, abs(number))
+
+
+@dataclass(frozen=True)
+class Circular(Normal):
+    """The distribution of a column that wraps around, as degrees and hours do.
+
+    Attributes
+    ----------
+    count, mean, std
+        As in `Normal`, along a circle that is cut where it is emptiest. So 350 and 20 have the
+        mean 5.
+    reshaped : Normal
+        The distribution of the transformed numbers, which are fractions of a turn from the cut.
+    """
+
+    KEYS = keys(*Normal.KEYS, "reshaped")
+
+    reshaped: Normal = field(repr=False)
+
+    @property
+    def as_compared(self) -> Normal:
+        return self.reshaped
 
 
 class Shares(Mapping[Value, float], Versioned):
@@ -308,7 +333,7 @@ class Claim(NamedTuple):
     """What a tag says of a row, in a form that can be checked. By default, that a cell is known."""
 
     values: tuple[Value, ...] = ()  # it has one of these
-    low: float = -math.inf  # its number lies from here to `high`
+    low: float = -math.inf  # its number lies from here to `high`, across the wrap if that is lower
     high: float = math.inf
     part: str = ""  # the label of the feature that is meant, if not the one described
     is_denied: bool = False

@@ -1,15 +1,25 @@
 """Choosing a column's transform. docs/algorithm.md explains the method.
 
 A column is judged by its *core*: the range of its values without their tails. Every step goes by
-ranks and ratios, so the result is the same in any unit.
+ranks and ratios, so the result is the same in any unit, but for what `conventions` finds.
 """
 
 import math
+from collections.abc import Mapping
+from dataclasses import replace
+from types import MappingProxyType
 
 import numpy as np
 
 from cobweb.engine import LEAST_STEPS, Floats, Ints
-from cobweb.schema.transform import BOTH_TAILS, RobustTransform, log_tails
+from cobweb.schema.conventions import (
+    Conventions,
+    find_cut,
+    find_sentinels,
+    look_like_codes,
+    periods_of,
+)
+from cobweb.schema.transform import BOTH_TAILS, RobustTransform, log_tails, turn_of
 
 # The thresholds are irrational, so that no table of round numbers lands exactly on one.
 TAIL = 0.05  # the share of cells at each end that the core leaves out
@@ -34,14 +44,73 @@ _EM_STEPS = 8
 
 
 def select_transforms(
-    samples: Floats, ranges: Floats, variances: Floats
+    samples: Floats,
+    ranges: Floats,
+    variances: Floats,
+    settled: Mapping[int, Conventions] = MappingProxyType({}),
 ) -> dict[int, RobustTransform]:
     """Choose a transform for each column that needs one, by its index in `samples`.
 
     `samples` is [column, cell], with NaN for a missing value. `ranges`, which is [lowest | highest,
     column], and `variances` are those of all the cells, since a sample may miss a few outliers.
+    A sample of pooled leaves cannot show codes or a circle, so those that are `settled` stand.
     """
     ordered = np.sort(samples, axis=1)
+    ranges = ranges.copy()
+    variances = variances.copy()
+    sentinels = {}
+    for column in {*np.flatnonzero(look_like_codes(ranges).any(axis=0)).tolist(), *settled}:
+        cells = _known(ordered[column])
+        ends = ranges[:, column]
+        codes = set(find_sentinels(np.append(cells, np.setdiff1d(ends, cells))))
+        if column in settled:  # unless an amount has since come from beyond them
+            low, high = np.where(look_like_codes(ends), ends, 0)
+            codes |= {code for code in settled[column].sentinels if low <= code <= high}
+        amounts = cells[~np.isin(cells, list(codes))]
+        if codes and len(amounts):
+            sentinels[column] = codes
+            ordered[column] = np.nan
+            ordered[column, : len(amounts)] = amounts
+            ranges[:, column] = np.where(np.isin(ends, list(codes)), amounts[[0, -1]], ends)
+            variances[column] = amounts.var()
+
+    transforms = _evening_transforms(ordered, ranges, variances)
+    periods = periods_of(ranges)
+    for column in np.flatnonzero(periods).tolist():
+        period = float(periods[column])
+        masses = transforms[column].point_masses if column in transforms else ()
+        cells = _known(ordered[column])
+        cut = find_cut(cells[~np.isin(cells, masses)], period)
+        if column in settled and settled[column].cut is not None:
+            cut = settled[column].cut
+        if cut is not None:
+            turn = turn_of(period, ranges[0, column])
+            transforms[column] = replace(_linear(cut, period), point_masses=masses, turn=turn)
+
+    for column, codes in sentinels.items():
+        lowest, highest = ranges[:, column].tolist()
+        transform = transforms.get(column) or _linear(lowest, highest - lowest)
+        transforms[column] = replace(
+            transform,
+            point_masses=(*transform.point_masses, *sorted(codes)),
+            sentinels=tuple(sorted({*transform.sentinels, *codes})),
+        )
+    return dict(sorted(transforms.items()))
+
+
+def _known(cells: Floats) -> Floats:
+    return np.asarray(cells[~np.isnan(cells)])
+
+
+def _linear(start: float, width: float) -> RobustTransform:
+    """The transform that takes a stretch to that from 0 to 1."""
+    return RobustTransform(start, width or 1.0, 0, -FENCE, 1 + FENCE)
+
+
+def _evening_transforms(
+    ordered: Floats, ranges: Floats, variances: Floats
+) -> dict[int, RobustTransform]:
+    """The transforms of the columns that have skew, outliers or point masses."""
     columns, cores = _cores(ordered)
     ordered = ordered[columns]
     low, lower, higher, high = cores
@@ -65,7 +134,7 @@ def select_transforms(
     transforms = {}
     for at in np.flatnonzero(may_have_outliers | may_have_mass | (skews != 0)).tolist():
         column = int(columns[at])
-        cells = ordered[at][~np.isnan(ordered[at])]
+        cells = _known(ordered[at])
         transform = _fit_transform(
             cells, cores[:, at].tolist(), int(skews[at]), bool(is_continuous[at]), ranges[:, column]
         )
@@ -132,11 +201,15 @@ def _fit_transform(
     values, counts = np.unique(cells, return_counts=True)
     is_outlier = (values == extremes[0]) & has_low_outlier
     is_outlier |= (values == extremes[1]) & has_high_outlier
-    is_sentinel = is_outlier & (counts > max(1, OUTLIER_MASS_SHARE * len(cells)))
+    is_repeated = is_outlier & (counts > max(1, OUTLIER_MASS_SHARE * len(cells)))
     runner_up = np.sort(counts[~is_outlier])[-2:][0]
     is_dominant = (counts > MASS_SHARE * len(cells)) & (counts > MASS_DOMINANCE * runner_up)
     is_at_an_end = (values <= low) | (values >= high)
-    is_point_mass = is_sentinel | (is_at_an_end & is_dominant & is_continuous)
+    is_point_mass = is_repeated | (is_at_an_end & is_dominant & is_continuous)
+    # One that is no customary code may yet be no amount: -32768, 1e30, or the only negative value.
+    is_far_off = abs(values) > FAR_OFF * max(abs(low), abs(high))
+    is_sentinel = is_repeated & (look_like_codes(values) | is_far_off)
+    is_sentinel[0] |= is_point_mass[0] and values[0] < 0 <= values[1]
     return RobustTransform(
         edge,
         unit,
@@ -145,6 +218,7 @@ def _fit_transform(
         high=end + FENCE * width,
         has_wild=has_low_outlier or has_high_outlier,
         point_masses=tuple(values[is_point_mass].tolist()),
+        sentinels=tuple(values[is_sentinel].tolist()),
     )
 
 

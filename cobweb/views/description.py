@@ -1,5 +1,6 @@
 """Saying in words what sets some rows apart from all of them."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
@@ -8,9 +9,12 @@ from itertools import compress, takewhile
 from types import MappingProxyType
 from typing import cast
 
+import numpy as np
+
 from cobweb.privacy import sharing
 from cobweb.privacy.identifiers import RARE
 from cobweb.schema.distributions import (
+    Circular,
     Claim,
     Hours,
     Normal,
@@ -39,6 +43,12 @@ FeatureTraits = list[tuple[Feature, Trait]]
 def with_blanks(words: str, filled: float) -> str:
     """The words, and the share of blanks if it is large, lest they seem true of all the rows."""
     return f"{words} ({percent(1 - filled)} blank)" if filled < WELL_FILLED else words
+
+
+def with_codes(words: str, summary: Normal) -> str:
+    """The same for the share of codes, which the figures leave out."""
+    coded = sum(summary.codes.values()) / max(summary.known, 1)
+    return f"{words} ({percent(coded)} codes)" if 1 - coded < WELL_FILLED else words
 
 
 class Describer:
@@ -103,6 +113,8 @@ class Describer:
         if self._is_silent_on(profile.rows):
             return []
         candidates = [(f, self._trait(profile, f, middles)) for f in self.features]
+        coded = [f for f in self.features if f.transform and f.transform.sentinels]
+        candidates += [(f, self._sentinel_trait(profile, f)) for f in coded]
         candidates += [(f, self._missingness_trait(profile, f)) for f in skipped]
         strong = [(f, trait) for f, trait in candidates if trait and trait.strength >= MIN_STRENGTH]
         strong.sort(key=lambda pair: -round(pair[1].strength, 9))
@@ -168,12 +180,15 @@ class Describer:
         inside = self._citable(profile, feature)
         overall = self._summary(self.overall, feature)
         trait = None
-        if inside is not None:
+        if isinstance(inside, Circular) and isinstance(overall, Circular):
+            trait = self._circular_trait(profile, feature, inside, overall)
+        elif inside is not None:
             trait = kind.trait(feature.column, title, inside, overall, profile.rows, self.baseline)
-        if trait and feature.index in middles and isinstance(kind, Measured):
-            trait = kind.among_groups(
-                trait, title, cast(Normal, inside), cast(Normal, overall), middles[feature.index]
-            )
+            if trait and feature.index in middles and isinstance(kind, Measured):
+                middle = middles[feature.index]
+                trait = kind.among_groups(
+                    trait, title, cast(Normal, inside), cast(Normal, overall), middle
+                )
         if feature.index in self.common and not self._is_silent_on(profile.summary(feature).known):
             trait = self._given_common_value(profile, feature, trait)
         if trait is None:
@@ -183,6 +198,8 @@ class Describer:
             filled = max(map(profile.filled, column.stated))
             if filled < WELL_FILLED:
                 trait = replace(trait, text=with_blanks(trait.text, filled))
+        if isinstance(inside, Normal):
+            trait = replace(trait, text=with_codes(trait.text, inside))
         if column.weight != 1:
             trait = replace(trait, strength=trait.strength * column.weight)
         return trait
@@ -216,6 +233,73 @@ class Describer:
         if of_split is None or of_split.has_share:
             return of_mean
         return max(of_mean, of_split, key=lambda trait: trait.strength)
+
+    def _circular_trait(
+        self, profile: Profile, feature: Feature, inside: Circular, overall: Circular
+    ) -> Trait | None:
+        """That the rows gather around some point. Nothing on a circle is high or low."""
+        ours = inside.reshaped
+        theirs = overall.reshaped
+        if not (feature.transform and ours.count > inside.count / 2 and ours.std < theirs.std):
+            return None
+        spread = max(ours.std / theirs.std, 0.2)
+        shift = (ours.mean - theirs.mean) / theirs.std
+        nats = (shift**2 + spread**2 - 1) / 2 - math.log(spread)  # of one normal from another
+        reach = min(2 * spread * theirs.std, 0.25)
+        ends = feature.transform.inverse(ours.mean + np.array([-reach, reach]))
+        low, high = sharing.rounded(ends, overall.std / 5).tolist()
+        kind = cast(Measured, feature.kind)
+        title = self.title(feature)
+        tag = f"{title} around {kind.centre_text(inside, overall)}"
+        figures = kind.figures(inside, overall)
+        if profile.sample and self.overall.sample:  # the mean of a whole circle would say nothing
+            here = percent(profile.sample.share_of_arc(feature, low, high))
+            everywhere = percent(self.overall.sample.share_of_arc(feature, low, high))
+            arc = f"{kind.exact_text(low)} to {kind.exact_text(high)}"
+            figures = f"{arc} in {here}, {self.baseline} {everywhere}"
+        return Trait(
+            column=feature.column,
+            value=inside.mean,
+            inside=inside.mean,
+            overall=overall.mean,
+            strength=nats * ours.count / profile.rows,
+            text=f"{title} {figures}",
+            tag=tag,
+            comparative=tag,
+            claims=(Claim(low=low, high=high),),
+        )
+
+    def _sentinel_trait(self, profile: Profile, feature: Feature) -> Trait | None:
+        """That one code, or any of several, is more common than it is overall."""
+        ours = cast(Normal, profile.summary(feature)).codes
+        theirs = cast(Normal, self.overall.summary(feature)).codes
+        are_citable = sharing.are_common(list(ours.values()), profile.rows) | self.shows_rows
+        citable = list(compress(ours, are_citable))
+        kind = cast(Measured, feature.kind)
+        weight = self.overall.schema[feature.column].weight
+        traits = []
+        for codes in (*([code] for code in citable), citable):
+            inside = sum(ours[code] for code in codes) / profile.rows
+            overall = sum(theirs.get(code, 0) for code in codes) / self.overall.rows
+            if not inside > overall > 0:
+                continue
+            words = f"{self.title(feature)} code {' or '.join(map(kind.exact_text, codes))}"
+            figures = f"{words} in {percent(inside)}"
+            tag = words if inside > 0.5 else figures
+            traits.append(
+                Trait(
+                    column=feature.column,
+                    value=kind.in_own_terms(codes[0]),
+                    inside=inside,
+                    overall=overall,
+                    strength=divergence(inside, overall) * weight,
+                    text=f"{figures}, {self.baseline} {percent(overall)}",
+                    tag=tag,
+                    comparative=tag,
+                    claims=(Claim(tuple(codes)),),
+                )
+            )
+        return max(traits, key=lambda trait: trait.strength, default=None)
 
     def _missingness_trait(self, profile: Profile, feature: Feature) -> Trait | None:
         """That the feature is mostly blank or mostly filled in, if it is far less so overall."""

@@ -51,6 +51,11 @@ class Heaps(NamedTuple):
         largest = self.counts[:_REST].argmax(axis=0)
         return np.asarray(self.values[largest, np.arange(len(largest))])
 
+    def counts_at(self, values: Floats, position: int) -> Floats:
+        """The cells at each of these values, from the origin. One that is no heap has none."""
+        is_at = np.isclose(values[:, None], self.values[:, position], rtol=1e-13, atol=1e-9)
+        return np.asarray(is_at @ self.counts[:_REST, position])
+
     def trimmed(self) -> Self:
         """Where cells are exposed, only those of one heap, if it has enough."""
         is_kept = self.counts >= LEAST_ROWS
@@ -83,6 +88,9 @@ class HeapCounter:
                 mass = feature.transform.point_masses[0] - hierarchy.origins[plain]
                 found[plain] = [mass, *(value for value in found[plain] if value != mass)]
                 self._without_main[plain] = transformed
+            elif feature.transform and feature.transform.sentinels:
+                masses = np.array(feature.transform.point_masses) - hierarchy.origins[plain]
+                found[plain] += [mass for mass in masses.tolist() if mass not in found[plain]]
         self._values = np.full((max(map(len, found.values()), default=1), width), np.nan)
         for position, values in found.items():
             self._values[: len(values), position] = values

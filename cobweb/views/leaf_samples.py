@@ -111,6 +111,15 @@ def row_numbers(hierarchy: Hierarchy, picked: Ints, features: Sequence[Feature])
     return _quantiles(hierarchy, picked, features, even_draws(len(picked)))
 
 
+def row_amounts(hierarchy: Hierarchy, picked: Ints, features: Sequence[Feature]) -> Floats:
+    """The same as `row_numbers`, with NaN for a sentinel."""
+    numbers = row_numbers(hierarchy, picked, features)
+    for cells, feature in zip(numbers.T, features, strict=True):
+        if feature.transform and feature.transform.sentinels:
+            cells[np.isin(cells, feature.transform.sentinels)] = np.nan
+    return numbers
+
+
 def _quantiles(
     hierarchy: Hierarchy, picked: Ints, features: Sequence[Feature], draws: Floats | None
 ) -> Floats:
@@ -152,7 +161,11 @@ def transformed_moments(
     hierarchy = model.hierarchy
     moments = moments_of(hierarchy, leaves, feature)
     scores = np.array([[-1.0], [1.0]])
-    pair = shape(numbers_at(moments, feature, hierarchy.origins, hierarchy.ranges, scores))
+    old = feature.transform
+    # From one even scale to another those two points are exact, even if they are out of range.
+    is_even = old is not None and old.is_needed and not (old.is_uneven or shape.is_uneven)
+    ranges = None if is_even else hierarchy.ranges
+    pair = shape(numbers_at(moments, feature, hierarchy.origins, ranges, scores))
     pair = np.where(np.isnan(pair), pair[::-1], pair)  # one of the two may be a new point mass
     known = np.where(moments[:, M2, 0] > 0, moments[:, KNOWN, 1], moments[:, KNOWN, 0])
     known = np.where(np.isnan(pair[0]), 0, known)
@@ -168,19 +181,12 @@ def sample_of(model: Model, leaves: Ints) -> Ints:
 def quartiles_of(model: Model, leaves: Ints) -> Quartiles:
     """The quartiles of each feature with a transform. A leaf is listed for each of its rows.
 
-    A sentinel such as -999 is left out, unless most of the rows have it.
+    A sentinel such as -999 is left out.
     """
     features = model.schema.with_transform
     if not features or not len(leaves):
         return {}
-    numbers = row_numbers(model.hierarchy, leaves, features)
-    for cells, feature in zip(numbers.T, features, strict=True):
-        if feature.transform and feature.transform.sentinels:
-            is_sentinel = np.isin(cells, feature.transform.sentinels)
-            if is_sentinel.sum() <= np.count_nonzero(~np.isnan(cells)) / 2:
-                cells[is_sentinel] = np.nan
-
-    ordered = np.sort(numbers, axis=0)
+    ordered = np.sort(row_amounts(model.hierarchy, leaves, features), axis=0)
     known = np.count_nonzero(~np.isnan(ordered), axis=0)
     ranks = np.array([[0.25], [0.5], [0.75]]) * np.maximum(known - 1, 0)
     below = np.take_along_axis(ordered, np.floor(ranks).astype(int), axis=0)
@@ -207,7 +213,7 @@ class RowSample:
     def common_splits(self, features: Sequence[Feature]) -> dict[int, Split]:
         """By feature's index: the split at a value that most cells have, or at a point mass."""
         screened = self._leaves[evenly(len(self._leaves), _SCREENED_ROWS)]
-        ordered = np.sort(row_numbers(self._hierarchy, screened, features), axis=0)
+        ordered = np.sort(row_amounts(self._hierarchy, screened, features), axis=0)
         known = np.count_nonzero(~np.isnan(ordered), axis=0)
         # A value that fills half of the sorted cells, or nearly, is at one of their tertiles.
         tertiles = np.take_along_axis(ordered, np.array([known // 3, 2 * known // 3]), axis=0)
@@ -216,7 +222,7 @@ class RowSample:
 
         common = {}
         for feature, values in zip(features, candidates, strict=True):
-            masses = feature.transform.point_masses if feature.transform else ()
+            masses = feature.transform.amounts_apart if feature.transform else ()
             splits = filter(
                 None, (self.split(feature, value) for value in sorted({*masses, *values}))
             )
@@ -225,16 +231,25 @@ class RowSample:
                 common[feature.index] = max(usable, key=lambda split: split.at)
         return common
 
+    def share_of_arc(self, feature: Feature, start: float, end: float) -> float:
+        """The share of a feature's amounts from one point of a circle onward to another."""
+        numbers = row_amounts(self._hierarchy, self._leaves, [feature])
+        after = numbers >= start
+        before = numbers <= end
+        inside = after & before if start <= end else after | before
+        return float(inside.sum() / max(np.count_nonzero(~np.isnan(numbers)), 1))
+
     def split(self, feature: Feature, value: float) -> Split | None:
-        """How a feature's known cells lie around a value, or None if the leaves cannot tell."""
+        """How a feature's amounts lie around a value, or None if the leaves cannot tell."""
         known, means, squares = self._hierarchy.moments_at(self._leaves, feature.position).T
         has_point_mass = feature.transform is not None and value in feature.transform.point_masses
         n_blurred = np.count_nonzero(squares)
         if n_blurred > _MOST_BLURRED * np.count_nonzero(known) and not has_point_mass:
             return None
         numbers = means[known > 0] + self._hierarchy.origins[feature.position]
-        if n_blurred or has_point_mass:
-            numbers = row_numbers(self._hierarchy, self._leaves, [feature])[known > 0, 0]
+        if n_blurred or (feature.transform and feature.transform.point_masses):
+            numbers = row_amounts(self._hierarchy, self._leaves, [feature])[:, 0]
+            numbers = numbers[~np.isnan(numbers)]
         return _split(np.sort(numbers), value) if len(numbers) else None
 
 

@@ -13,9 +13,10 @@ import numpy as np
 from cobweb.engine import KNOWN, M2, MEAN, Floats, Ints, Summaries
 from cobweb.model import Model
 from cobweb.privacy.sharing import LEAST_SHARE
-from cobweb.schema.distributions import Normal, Shares, Summary, Uneven
+from cobweb.schema.distributions import Circular, Normal, Shares, Summary, Uneven
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.schema import Schema
+from cobweb.schema.transform import RobustTransform
 from cobweb.support.locks import cached
 from cobweb.support.versions import arguments_in, keys, stored_fields
 from cobweb.values import Value
@@ -24,6 +25,7 @@ from cobweb.views.leaf_samples import QUARTILE_ROWS, Quartiles, RowSample, quart
 
 Distribution = Summary | dict[str, Summary]  # by label, for a column of several features
 
+_LEAST_REMAINDER = 1e-6  # of a sum of squares; if a subtraction leaves less, rounding spoils it
 _KEYS = keys("schema", "origins", "rows", "slots", "counts", "moments", "quartiles")
 
 
@@ -197,11 +199,25 @@ class Profile:
             return Normal(0, np.nan, np.nan)
         known, mean, squares = self.moments[[KNOWN, MEAN, M2], position].tolist()
         mean += float(self.origins[position])
-        std = math.sqrt(squares / known)
-        if not (feature.transformed and feature.transform and feature.transform.is_needed):
-            return Normal(int(known), mean, std)
-        quartiles = self.quartiles.get(position, [mean] * 3)  # a sample may miss rare cells
-        return Uneven(int(known), mean, std, tuple(quartiles), self._normal(feature.transformed))
+        plain = Normal(int(known), mean, math.sqrt(squares / known))
+        transform = feature.transform
+        if not (feature.transformed and transform and transform.is_needed):
+            return plain
+        reshaped = self._normal(feature.transformed)
+        if transform.sentinels:
+            masses = np.array(transform.point_masses)
+            counts = self.heaps.counts_at(masses - self.origins[position], position)
+            plain = _without_sentinels(plain, reshaped, transform, counts)
+        if transform.turn:
+            mean = float(transform.inverse(reshaped.mean)) if reshaped.count else plain.mean
+            std = reshaped.std * transform.unit if reshaped.count else plain.std
+            return Circular(plain.count, mean, std, reshaped, codes=plain.codes)
+        if not transform.is_uneven:
+            return plain
+        quartiles = self.quartiles.get(position, [plain.mean] * 3)  # a sample may miss rare cells
+        return Uneven(
+            plain.count, plain.mean, plain.std, tuple(quartiles), reshaped, codes=plain.codes
+        )
 
     def known(self, column: Column) -> int:
         """How many of the rows have a value in this column."""
@@ -215,12 +231,48 @@ class Profile:
     def distributions(self) -> dict[Hashable, Distribution]:
         return {column.name: self.distribution(column) for column in self.schema.columns}
 
+    def _has_values(self, feature: Feature) -> bool:
+        summary = self.summary(feature)
+        return summary.known > (sum(summary.codes.values()) if isinstance(summary, Normal) else 0)
+
     def usual_row(self) -> dict[Hashable, Value]:
         """The commonest value or the mean of each column that has any."""
         row = {}
         for column in self.schema.columns:
             features = column.predicted
-            if all(self.summary(feature).known for feature in features):
+            if all(map(self._has_values, features)):
                 parts = [feature.kind.usual(self.summary(feature)) for feature in features]
                 row[column.name] = column.kind.value_of(*parts)
         return row
+
+
+def _without_sentinels(
+    plain: Normal, reshaped: Normal, transform: RobustTransform, counts: Floats
+) -> Normal:
+    """The distribution of a column's amounts, given the cells counted at each point mass.
+
+    A pooled leaf does not say which point masses it has, so the counts may fall short.
+    """
+    masses = np.array(transform.point_masses)
+    at_masses = max(plain.count - reshaped.count, 0)
+    are_exact = counts.sum() == at_masses
+    if not are_exact:
+        shares = np.cumsum(counts + 1e-9) / (counts + 1e-9).sum()
+        counts = np.diff((shares * at_masses).round(), prepend=0)
+    coded = np.where(np.isin(masses, transform.sentinels), counts, 0)
+    codes = {mass: int(n) for mass, n in zip(masses.tolist(), coded, strict=True) if n}
+    count = plain.count - sum(codes.values())
+    if not count:
+        return Normal(0, np.nan, np.nan, codes=codes)
+
+    mean = plain.mean - coded @ (masses - plain.mean) / count
+    all_squares = plain.count * (plain.std**2 + (plain.mean - mean) ** 2)
+    squares = all_squares - coded @ (masses - mean) ** 2
+    if not (are_exact and squares >= _LEAST_REMAINDER * all_squares):
+        # A point on either side of the transformed mean. That is exact unless there is skew.
+        sides = np.nan_to_num(reshaped.mean + reshaped.std * np.array([-1, 1]))
+        numbers = np.append(transform.inverse(sides), masses)
+        weights = np.append([reshaped.count / 2] * 2, counts - coded)
+        mean = np.average(numbers, weights=weights)
+        squares = weights @ (numbers - mean) ** 2
+    return Normal(count, float(mean), math.sqrt(squares / count), codes=codes)

@@ -183,11 +183,14 @@ def _blurred(transform: RobustTransform, cells: float, ordinary_cells: float) ->
     """Nearly the same transform. Its edge and its fences were fitted to single rows' numbers."""
     if cells < LEAST_ROWS:
         return RobustTransform(0.0, 1.0, 0, 0.0, 1.0)
+    if are_few(cells - ordinary_cells):  # quartiles will leave out any sentinel, as a mean cannot
+        transform = replace(transform, has_wild=True, point_masses=(), sentinels=())
+    if transform.turn:  # which is cut at one of a few fixed places
+        return transform
     edge, unit = rounded([transform.edge, transform.unit], FINE * transform.unit).tolist()
     fences = [transform.low, transform.high]
     low, high = rounded(fences, FINE * (transform.high - transform.low)).tolist()
-    point_masses = () if are_few(cells - ordinary_cells) else transform.point_masses
-    return replace(transform, edge=edge, unit=unit, low=low, high=high, point_masses=point_masses)
+    return replace(transform, edge=edge, unit=unit, low=low, high=high)
 
 
 def _rounded_quartiles(quartiles: list[float]) -> list[float]:

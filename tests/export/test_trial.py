@@ -224,7 +224,9 @@ def survey(rng):
     size = rng.gauss(0, 1)
     row = mixed_row(rng) | {
         "a": round(4 * kind + size + rng.gauss(0, 0.3), 3),
-        "b": round(2 * size + rng.gauss(0, 0.3), 3) if rng.random() > 0.02 else 9e5,
+        "b": round(2 * size + rng.gauss(0, 0.3), 3)
+        if rng.random() > 0.02
+        else round(9e5 + size, 3),
         "spend": round(3 ** rng.gauss(kind, 1), 2) * (rng.random() < 0.6),
     }
     return row | ({f"q{n}": rng.choice("yn") for n in range(3)} if kind else {})
@@ -245,6 +247,32 @@ def test_the_group_is_the_one_that_predict_gives_for_any_cells(explore, find, ca
     unusual = [rows[0] | change for change in ({"a": 1e6}, {"b": -4e7}, {"town": "nowhere"})]
     assert_same_groups(page, clustering, [*rows[:60], *pairs, *unusual])
     for row in [*rows[:5], *pairs[:5], *unusual]:
+        assert_same_levels(page, tree, row)
+
+
+def test_codes_circles_and_later_years(explore):
+    rng = random.Random(0)
+    rows = [
+        {
+            "wind": round(rng.gauss(120 * (n % 3), 15)) % 360,
+            "answer": rng.choice([98, 99]) if rng.random() < 0.15 else n % 3 + rng.randint(1, 3),
+            "year": round(2025 + rng.random() / 12 - (n < 4) * rng.uniform(1, 3), 3),
+        }
+        for n in range(240)
+    ]
+    tree = ConceptTree().fit(rows)
+    assert list(tree.model.schema.describe().values()) == [
+        "numeric, wraps around at 360",
+        "numeric, 98 and 99 are codes",
+        "numeric, wild values reined in",
+    ]
+    clustering = tree.cut(4)
+    page = explore(tree, clustering=clustering)
+    page.click("[aria-controls=trial]")
+    changes = [{"wind": -10}, {"wind": 360}, {"answer": 99}, {"answer": 50}, {"year": 2025.5}]
+    tried = [*rows[:8], *(rows[9] | change for change in changes)]
+    assert_same_groups(page, clustering, tried)
+    for row in tried[7:]:
         assert_same_levels(page, tree, row)
 
 

@@ -38,7 +38,7 @@ def new_tree():
 def test_a_column_that_any_option_kept_in_format_2_is_still_kept():
     options = {"carry": ["owner", "absent"], "weights": [["id", 2.0]], "keep": ["name"]}
     columns = [[name, {"kind": "nominal"}] for name in ("name", "owner", "id", "other")]
-    stored = {"options": options, "columns": columns, "expected": []}
+    stored = {"options": options, "columns": columns, "expected": [], "shapes": []}
     assert migrations.upgrade("Schema", 2, stored)["options"]["keep"] == ["name", "owner", "id"]
 
 
@@ -76,6 +76,12 @@ def rewrite_in_format_2(path):
     order = [node for (node,) in header["groups"].pop("members")]
     packed = base64.b64encode(struct.pack(f"<{len(order)}q", *order)).decode()
     header["groups"]["order"] = [[len(order)], packed]
+    mixture = header["groups"]["mixture"]
+    (_, width), both_sides = mixture["is_fenced"]
+    mixture["is_fenced"] = [
+        [width],
+        base64.b64encode(base64.b64decode(both_sides)[:width]).decode(),
+    ]
     text = json.dumps(header).encode()
     body = saved[:8] + struct.pack("<IQ", 2, len(text)) + text + arrays
     path.write_bytes(body + hashlib.sha256(body).digest())

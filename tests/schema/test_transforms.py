@@ -63,7 +63,8 @@ def test_the_groups_are_found_and_the_mean_stays_plain(name, way):
     tree.check()
     assert adjusted_rand_score(LABELS, tree.cut(3).predict(table)) > 0.95
     found = tree.root.distribution(0)
-    assert (found.mean, found.std) == pytest.approx((table[:, 0].mean(), table[:, 0].std()))
+    amounts = table[table[:, 0] != -999, 0]
+    assert (found.mean, found.std) == pytest.approx((amounts.mean(), amounts.std()))
 
 
 @pytest.mark.parametrize("name", TABLES)

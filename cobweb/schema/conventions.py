@@ -1,0 +1,153 @@
+"""Finding what a column's numbers mean by convention: codes off the scale, and circles.
+
+Neither can be told by shape alone. Eight cylinders lie beyond a gap as "don't know" does, and a
+percentage may be heaped at both ends as a compass is. So each needs both the numbers that custom
+gives it, and cells that would be unlikely on an ordinary scale.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobweb.engine import LEAST_STEPS, Floats, Ints
+
+CODE_EVIDENCE = 11.0  # nats, against an ordinary scale
+WRAP_EVIDENCE = 6.0
+PERIODS = (2 * math.pi, 24.0, 360.0)
+LEAST_TURN = 7 / 8  # of its period, that a column must span, as eight points of the compass do
+
+_NEAREST_GAPS = 5  # between the values at the end of a scale, which show the size of its steps
+_SECTORS = 24
+_LEAST_PEAK = math.sqrt(2)  # of the densest stretch of a circle, over the mean
+_CUTS = (np.arange(48) + 0.5) / 48  # of a turn; none is a round number
+_SHARPNESS = 40  # of the von Mises kernel with which the emptiest place is found
+
+
+class Conventions(NamedTuple):
+    """What is known of a column from elsewhere than its sample."""
+
+    sentinels: tuple[float, ...] = ()
+    cut: float | None = None  # of a circle
+
+
+def _customary_codes() -> Floats:
+    """7 to 9 and -1 to -9; and with either sign 66, 777, 95 to 99, 995 to 999, 99.9 and so on."""
+    long = []
+    for digits in range(2, 13):
+        nines = 10**digits - 1
+        long += [nines // 9 * digit for digit in (6, 7, 8)]
+        long += [nines - less for less in range(5)]
+        long += [float(f"{nines}.9"), float(f"{nines}.99")]
+    return np.sort([7, 8, 9, *range(-9, 0), *long, *(-code for code in long)])
+
+
+_CODES = _customary_codes()
+
+
+def look_like_codes(numbers: Floats) -> NDArray[np.bool]:
+    """Whether custom uses each of these numbers as a code."""
+    return np.asarray(_CODES[_CODES.searchsorted(numbers).clip(max=len(_CODES) - 1)] == numbers)
+
+
+def find_sentinels(cells: Floats) -> tuple[float, ...]:
+    """The codes at either end of some cells, such as 98 and 99 among answers from 1 to 5."""
+    values, counts = np.unique(cells, return_counts=True)
+    is_kept = (values >= 0) | ~look_like_codes(values)
+    high = _beyond_scale(values[is_kept], counts[is_kept], sign=1)
+    rest = slice(len(values) - len(high))
+    low = _beyond_scale(values[rest][::-1], counts[rest][::-1], sign=-1)
+    return tuple(sorted(low + high))
+
+
+def _beyond_scale(values: Floats, counts: Ints, sign: int) -> list[float]:
+    """The last of these values, which run outward, if they are codes of this sign."""
+    is_ordinary = ~look_like_codes(values) | (values * sign < 0)
+    first = max(np.flatnonzero(is_ordinary).max(initial=0) + 1, 2)
+    for at in range(first, len(values)):
+        scale = values[:at]
+        codes = values[at:]
+        is_lone = counts[:at] == 1
+        are_typos = at <= LEAST_STEPS and is_lone.sum() < min(counts.sum() / 100, at - 1)
+        usual = scale[~is_lone] if are_typos else scale
+        step = abs(np.diff(usual[-_NEAREST_GAPS - 1 :])).max()
+        is_odd_in_sign = sign < 0 and scale[-1] >= 0
+        if at > LEAST_STEPS:  # a scale of amounts
+            if is_odd_in_sign:
+                step = min(step, 1)  # -9 is no income, however far apart incomes are
+            elif abs(codes[0]) < 3 * abs(scale[-1]) and counts[at:].sum() < counts.sum() / 100:
+                continue  # a rare 99999 just above the highest incomes means "or more"
+        # Of 8, 9 and 999, the nearest must prove themselves.
+        nearest = codes[np.log10(abs(codes)).astype(int) == int(math.log10(abs(codes[0])))]
+        coded = counts[at : at + len(nearest)]
+        steps = abs(nearest - scale[-1]) / step
+        if steps[0] < 2 or (coded.sum() == 1 and abs(codes[0]) <= 9) or not _suit(nearest, scale):
+            continue
+        # The cells at the scale's end and at the codes: separate heaps, or one geometric tail?
+        as_heaps = _log_likelihood(counts[at - 1], *coded)
+        as_tail = _log_likelihood(counts[at - 1] + coded.sum(), coded @ steps)
+        if as_heaps - as_tail > (CODE_EVIDENCE / 2 if is_odd_in_sign else CODE_EVIDENCE):
+            return list(codes.tolist())
+    return []
+
+
+def _suit(codes: Floats, scale: Floats) -> bool:
+    """Whether custom would give this scale these codes. Both run outward."""
+    if np.array_equal(-codes[::-1], scale):  # -2, -1, 1, 2 is a scale with no middle
+        return False
+    if abs(codes[0]) > 9:  # but prices end in 9 too
+        return bool(np.mean(abs(scale[-_NEAREST_GAPS:]) // 1 % 10 == 9) <= 0.5)
+    if codes[0] < 0:
+        return bool(scale[-1] >= 0)
+    # Not the 7 days of a week after 5, nor 8 cylinders after 6.
+    is_clear = codes[-1] == 9 or (codes[-1] == 8 and scale[-1] <= 5)
+    return bool(is_clear and (np.diff(scale) == 1).all())
+
+
+def periods_of(ranges: Floats) -> Floats:
+    """By column: the period that [lowest | highest, column] nearly fills, or 0 if there is none.
+
+    A turn starts at 0, or else at minus a half, as longitudes do.
+    """
+    lowest, highest = ranges
+    periods = np.array(PERIODS)[:, None]
+    ends = periods * (1 + 1e-3)  # π is rounded
+    is_inside = np.where(lowest < 0, np.maximum(-lowest, highest) <= ends / 2, highest <= ends)
+    return np.asarray((periods * (is_inside & (highest - lowest >= LEAST_TURN * periods))).max(0))
+
+
+def find_cut(cells: Floats, period: float) -> float | None:
+    """Where a circle is emptiest, if these cells run on from the end of the period to its start."""
+    values, counts = np.unique(cells, return_counts=True)
+    if len(values) < 8:
+        return None
+    sector = max(np.diff(values).min(), period / _SECTORS)
+    seam = period - (values[-1] - values[0])
+    if seam > 1.01 * sector:
+        return None
+    if seam <= 0:  # a floor and a ceiling heap cells at both ends, where a circle shares one value
+        if (counts[[0, -1]] > 2 * counts[[1, -2]]).all():
+            return None
+        counts[[0, -1]] = np.minimum(counts[[0, -1]], counts[[1, -2]])
+
+    sectors = ((values - values[0]) / sector + 1e-6).astype(int)
+    by_sector = np.bincount(sectors, counts)
+    inner = by_sector[: int(period / sector + 1e-6)]
+    pairs = inner[1:] + inner[:-1]
+    if pairs.max() < _LEAST_PEAK * pairs.mean():  # as in serial numbers with a few left out
+        return None
+    emptiest = pairs.min()
+    at_end = counts[values > values[-1] - sector * (1 - 1e-6)].sum()
+    at_seam = 2 * min(by_sector[0], at_end)
+    # The cells across the seam and those in the emptiest stretch: two densities, or one?
+    gain = _log_likelihood(at_seam, emptiest) + (at_seam + emptiest) * math.log(2)
+    if at_seam <= emptiest or gain < WRAP_EVIDENCE:
+        return None
+    angles = 2 * np.pi * (values / period - _CUTS[:, None])
+    return float(period * _CUTS[(np.exp(_SHARPNESS * (np.cos(angles) - 1)) @ counts).argmin()])
+
+
+def _log_likelihood(*counts: float) -> float:
+    """Of some outcomes that came so many times each, under the chances that suit them best."""
+    return sum(count * math.log(count / sum(counts)) for count in counts if count)
