@@ -25,6 +25,7 @@ class Heading(NamedTuple):
     is_email: bool
     is_key: bool  # order_id, and also page number
     is_id: bool  # order_id
+    is_coded: bool  # flight, occupation: a number there only stands for one
     is_amount: bool
     is_postcode: bool
 
@@ -74,6 +75,7 @@ def _patterns() -> tuple[re.Pattern[str], dict[str, re.Pattern[str]]]:
         "is_email": r"\b{emails}(?: ?{addresses})?$",
         "is_key": r"\b{keys}$|^{ids}\b",
         "is_id": r"\b{ids}$|^{ids}\b",
+        "is_coded": r"^(?!.*\b{links} ).*\b{coded}(?: ?{keys})?$",
         "is_amount": r"\b{amounts}$",
         "is_postcode": r"\b{postcodes}(?: ?{numbers})?$",
     }
