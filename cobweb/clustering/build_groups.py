@@ -12,6 +12,7 @@ from cobweb.clustering.names import words_for
 from cobweb.engine import ROOT, Floats, Hierarchy, Ints, Summaries
 from cobweb.engine.arrays import starts_of
 from cobweb.engine.mixture import SufficientStats
+from cobweb.mixture.indicators import Categories
 from cobweb.model import Model
 from cobweb.views.description import Describer
 from cobweb.views.heaps import HeapCounter
@@ -22,8 +23,9 @@ from cobweb.views.profile import Profile
 class GroupBuilder:
     """Makes the groups of one tree. They share a copy of its schema, as that is now."""
 
-    def __init__(self, model: Model, leaves: Ints) -> None:
+    def __init__(self, model: Model, leaves: Ints, categories: Categories) -> None:
         self._model = model
+        self._categories = categories
         self.schema = model.schema.copy()
         self.overall = self._profile(model.hierarchy.summaries(np.array([ROOT])), 0, leaves)
 
@@ -44,7 +46,7 @@ class GroupBuilder:
         words = words_for(
             Describer(parent._profile, baseline="parent") if parent else Describer(self.overall),
             profiles,
-            GroupSample(self._model, members),
+            GroupSample(self._model, members, self._categories),
             labelled.mixture.sections.features(self.schema),
             [group.name if group else "" for group in earlier],
         )

@@ -13,6 +13,7 @@ from cobweb.clustering.build_groups import GroupBuilder, by_label, whole_concept
 from cobweb.clustering.edit import merged, promoted
 from cobweb.clustering.group import Group
 from cobweb.clustering.leaf_labels import LeafLabeller
+from cobweb.clustering.outline import naming_columns
 from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.clustering.result import Clustering
 from cobweb.clustering.subgroups import Divider, Part
@@ -21,9 +22,8 @@ from cobweb.clustering.warm_start import Earlier, Matches, carry_forward, number
 from cobweb.engine import NONE, Ints
 from cobweb.engine.regroup import spare_concepts
 from cobweb.errors import CobwebError, LimitError, warn
-from cobweb.mixture.codes import codes_among
-from cobweb.mixture.dependence import dependent_slots
-from cobweb.mixture.features import FeatureSpec
+from cobweb.mixture.codes import codes_among, possible_codes
+from cobweb.mixture.evidence import Evidence
 from cobweb.mixture.model import likeliest
 from cobweb.mixture.sample import LeafSample, sample_leaves
 from cobweb.mixture.search import Search
@@ -102,9 +102,9 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     max_groups = min(max_groups, room)
 
     # The top mixture
-    spec = FeatureSpec.of(model, sample)
-    search, narrowed_slots = _search_of(spec, sample)
-    labeller = LeafLabeller(hierarchy, leaves, spec)
+    evidence = Evidence(model, sample)
+    search = evidence.search
+    labeller = LeafLabeller(hierarchy, leaves, evidence)
     earlier = None
     unchanged = None
     if like is not None:
@@ -139,7 +139,7 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     stability = cache(
         partial(stability_of, selection.search, Search.best, sampled, mixture.k, seed)
     )
-    builder = GroupBuilder(model, leaves)
+    builder = GroupBuilder(model, leaves, evidence.categories)
     groups = builder.siblings(labelled, order, stability, earlier_groups)
     leaves_of = by_label(labelled.labels, mixture.k)
     sampled_of = by_label(sampled, mixture.k)
@@ -149,7 +149,7 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
         parts.append(Part(label, group, leaves_of[label], sampled_of[label], earlier_node))
 
     # Their subgroups
-    divider = Divider(search.em, narrowed_slots, labeller, builder, earlier, unchanged is not None)
+    divider = Divider(evidence, labeller, builder, earlier, unchanged is not None)
     if with_subgroups:
         spare = spare_concepts(hierarchy, len(leaves)) - sum(len(p.leaves) > 1 for p in parts)
         divider.divide_all(parts, mixture.k, spare)
@@ -164,14 +164,16 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
         mixture,
         tuple((label,) for label in order),
         tuple(divider.divisions),
-        divider.narrowed_slots if divider.divisions else narrowed_slots[:0],
+        divider.narrowed_slots if divider.divisions else evidence.narrowed_slots[:0],
     )
     if earlier and keeps_edits:
         groups, predictor = _edited_alike(parts, predictor, earlier)
     groups = [group._numbered(number) for number, group in enumerate(groups)]
     surrogates = Surrogates(predictor, groups, sample, ranges=hierarchy.ranges)
+    cited = {column for part in parts for column in naming_columns(part.group)}
+    doubts = possible_codes(model, sample, cited)
     clustering = Clustering(
-        groups, predictor, surrogates, selection.scores, selection.are_distinct()
+        groups, predictor, surrogates, selection.scores, selection.are_distinct(), doubts
     )
     return clustering, leaf_nodes
 
@@ -180,15 +182,6 @@ def _require_room(model: Model, sample: LeafSample, k: int) -> None:
     cells = len(model.schema.slot_value) + 3 * len(model.hierarchy.origins) + len(sample.rows)
     if k * cells > MAX_GROUP_CELLS:
         raise LimitError(f"{k:,} groups are too many for a tree with so many leaves and values")
-
-
-def _search_of(spec: FeatureSpec, sample: LeafSample) -> tuple[Search, Ints]:
-    """It passes over rare values and columns that restate others. Also give its narrowed slots."""
-    narrow, slots = spec.narrowed(sample)
-    summaries = spec.bounds.apply(sample.summaries)
-    sample = sample._replace(summaries=summaries._replace(slots=slots[summaries.slots]))
-    weights = np.where(dependent_slots(narrow, sample), 0, narrow.slot_weights)
-    return Search.of(replace(narrow, slot_weights=weights), sample), slots
 
 
 def _edited_alike(
@@ -203,12 +196,16 @@ def _edited_alike(
 
     def as_group(node: int) -> Group:
         parent = predictor.parents[node]
-        return groups[node] if parent == NONE else promoted(groups[node], as_group(parent))
+        if parent == NONE:
+            return groups[node]
+        return promoted(groups[node], as_group(parent), predictor)
 
     members: list[Nodes] = []
     edited = []
     for nodes in earlier.predictor.members:
         members.append(tuple(nodes_now[node] for node in nodes))
         own = [as_group(node) for node in members[-1]]
-        edited.append(with_given_name(merged(own), earlier.groups[nodes]) if own[1:] else own[0])
+        if len(own) > 1:
+            own = [with_given_name(merged(own, predictor), earlier.groups[nodes])]
+        edited += own
     return edited, replace(predictor, members=tuple(members))

@@ -27,7 +27,7 @@ def split(
     members = predictor.members
     parts = list(group.subgroups)
     if len(members[number]) == 1:  # or it was merged, and they were groups before
-        parts = [promoted(subgroup, group) for subgroup in parts]
+        parts = [promoted(subgroup, group, predictor) for subgroup in parts]
     nodes = list(predictor.parts_of(members[number]))
     return (
         [*groups[:number], parts[0], *groups[number + 1 :], *parts[1:]],
@@ -46,38 +46,39 @@ def merge(
     parts: list[Group] = []
     for number in joined:
         parts += groups[number].subgroups if len(members[number]) > 1 else [groups[number]]
-    groups[joined[0]] = merged(parts)
+    groups[joined[0]] = merged(parts, predictor)
     members[joined[0]] = tuple(node for number in joined for node in members[number])
     kept = [number for number in range(len(groups)) if number not in joined[1:]]
     return [groups[number] for number in kept], [members[number] for number in kept]
 
 
-def promoted(subgroup: Group, parent: Group) -> Group:
+def promoted(subgroup: Group, parent: Group, predictor: GroupPredictor) -> Group:
     """A subgroup as a group: named by both, and compared with all rows."""
     group = copy(subgroup)
     name = subgroup.name if subgroup.is_renamed else f"{subgroup.name} (among {parent.name})"
-    words = _words(name, group._profile, group._overall)
+    words = _words(name, group._profile, group._overall, predictor)
     group.is_renamed = subgroup.is_renamed or parent.is_renamed
     group.name, group.description, group.features, group.highlights = words
     return group
 
 
-def merged(parts: Sequence[Group]) -> Group:
+def merged(parts: Sequence[Group], predictor: GroupPredictor) -> Group:
     """One group, whose subgroups are these."""
     largest = max(parts, key=lambda part: part.size)
     profile = pooled_profile([part._profile for part in parts])
     name = " or ".join(f"({part.name})" if "," in part.name else part.name for part in parts)
     profiles = largest._overall, profile, largest._typical
-    group = Group(_words(name, profile, largest._overall), profiles, lambda: None)
+    group = Group(_words(name, profile, largest._overall, predictor), profiles, lambda: None)
     group.size = sum(part.size for part in parts)
     group.subgroups = tuple(parts)
     group._concepts = np.concatenate([part._concepts for part in parts])
     return group
 
 
-def _words(name: str, profile: Profile, overall: Profile) -> Words:
+def _words(name: str, profile: Profile, overall: Profile, predictor: GroupPredictor) -> Words:
     describer = Describer(overall)
-    traits = describer.traits(profile)
+    skipped = predictor.mixture.sections.features(overall.schema)
+    traits = [trait for _, trait in describer.found(profile, skipped=skipped)]
     highlights = traits[:HIGHLIGHTS]
     return Words(name, describer.description(profile, highlights), traits, highlights)
 

@@ -1,14 +1,18 @@
 """A sample of each group's rows, on which to check what is said of it."""
 
 from functools import partial
+from typing import cast
 
 import numpy as np
 
+from cobweb.clustering.category_words import LEVEL
 from cobweb.engine import KNOWN, M2, Floats, Ints
 from cobweb.engine.arrays import owners_of, owners_of_rows, starts_of, sums
+from cobweb.mixture.indicators import Categories
 from cobweb.model import Model
 from cobweb.schema.distributions import Claim, Trait
 from cobweb.schema.features import Feature
+from cobweb.support.locks import cached
 from cobweb.values import key_of
 from cobweb.views.description import FeatureTraits
 from cobweb.views.leaf_samples import (
@@ -34,7 +38,8 @@ class GroupSample:
     Together, the groups are all the rows that they are compared with: the tree's, or a parent's.
     """
 
-    def __init__(self, model: Model, members: list[Ints]) -> None:
+    def __init__(self, model: Model, members: list[Ints], categories: Categories) -> None:
+        self.categories = categories
         hierarchy = model.hierarchy
         self._schema = model.schema
         self._origins = hierarchy.origins
@@ -106,12 +111,18 @@ class GroupSample:
 
     def _claim_shares(self, feature: Feature, claim: Claim) -> Floats:
         """By leaf: the share of its rows of which the claim holds."""
+        if claim.part == LEVEL:
+            return self._level_shares[:, cast(int, claim.values[0])]
         if claim.part:
             parts = self._schema[feature.column].features
             feature = next(part for part in parts if part.label == claim.part)
         count = self._count_values if feature.kind.is_counted else self._count_numbers
         shares = np.minimum(count(feature, claim) / self._summaries.sizes, 1)
         return 1 - shares if claim.is_denied else shares
+
+    @cached
+    def _level_shares(self) -> Floats:
+        return self.categories.shares(self._summaries)
 
     def _count_values(self, feature: Feature, claim: Claim) -> Floats:
         """By leaf: how often it has the claim's values, or any value if the claim lists none."""

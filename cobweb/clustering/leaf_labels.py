@@ -8,8 +8,8 @@ import numpy as np
 from cobweb.engine import KNOWN, MEAN, NONE, Floats, Hierarchy, Ints, Summaries
 from cobweb.engine.arrays import owners_of
 from cobweb.engine.mixture import ComponentParams, SufficientStats, accumulate_stats, resp_of
+from cobweb.mixture.evidence import Evidence
 from cobweb.mixture.factors import Factors
-from cobweb.mixture.features import FeatureSpec
 from cobweb.mixture.m_step import m_step
 from cobweb.mixture.model import Mixture, likeliest
 from cobweb.mixture.sample import LeafSample
@@ -30,10 +30,11 @@ class LeafLabels(NamedTuple):
 class LeafLabeller:
     """Goes through the leaves a block at a time, so that a large tree takes little memory."""
 
-    def __init__(self, hierarchy: Hierarchy, leaves: Ints, spec: FeatureSpec) -> None:
+    def __init__(self, hierarchy: Hierarchy, leaves: Ints, evidence: Evidence) -> None:
         self._hierarchy = hierarchy
         self._leaves = leaves
-        self._spec = spec
+        self._evidence = evidence
+        self._spec = evidence.plain_spec
         self._pins = np.full(len(leaves), NONE)  # by leaf: a group that it must have
 
     def label_all(self, sample: LeafSample, selection: Selection) -> LeafLabels:
@@ -41,11 +42,12 @@ class LeafLabeller:
         mixture = self._widened(sample, selection)
         if not np.array_equal(sample.rows, self._hierarchy.sizes(self._leaves)):
             mixture = self._refitted(mixture, selection.fit.factors)
-        return self._label(mixture)
+        return self._label(self._evidence.plain(mixture))
 
     def label_sample(self, sample: LeafSample, selection: Selection) -> Ints:
         """The same for the sampled leaves, with no pass over the others."""
-        return likeliest(self._widened(sample, selection).losses(sample.summaries))
+        mixture = self._evidence.plain(self._widened(sample, selection))
+        return likeliest(mixture.losses(sample.summaries))
 
     def label_by(self, mixture: Mixture) -> LeafLabels:
         """All the leaves, by this mixture as it is."""
@@ -57,24 +59,25 @@ class LeafLabeller:
         return self._sweep(mixture, self._leaves[places], pins, narrowed_slots)
 
     def _widened(self, sample: LeafSample, selection: Selection) -> Mixture:
-        spec = self._spec
+        spec = self._evidence.spec
         em = selection.search.em
         fit = selection.fit
         stats = spec.empty_stats(fit.k)
-        accumulate_stats(spec.bounds.apply(sample.summaries), em.scaled(fit.resp), stats)
+        accumulate_stats(self._evidence.of(sample.summaries), em.scaled(fit.resp), stats)
         return m_step(spec, stats, fit.factors, em.answered(fit.resp))
 
     def _refitted(self, mixture: Mixture, factors: Factors) -> Mixture:
         """One more round, on all the rows."""
-        stats = self._spec.empty_stats(mixture.k)
+        spec = self._evidence.spec
+        stats = spec.empty_stats(mixture.k)
         answered = np.zeros(mixture.rates.shape)
         for _, summaries in self._blocks(self._leaves, mixture.k):
-            seen = mixture.bounds.apply(summaries)
+            seen = self._evidence.of(summaries)
             answers = mixture.sections.answers(summaries)
             resp = resp_of(mixture.bounded_losses(seen, answers))[0]
             accumulate_stats(seen, resp, stats)
             answered += answers.given.T * summaries.sizes @ resp
-        return m_step(self._spec, stats, factors, answered)
+        return m_step(spec, stats, factors, answered)
 
     def _label(self, mixture: Mixture) -> LeafLabels:
         """A group that is no leaf's likeliest is given a leaf that fits badly elsewhere."""
@@ -118,7 +121,8 @@ class LeafLabeller:
         return LeafLabels(mixture, leaves, labels, least, stats)
 
     def _blocks(self, leaves: Ints, k: int) -> Iterator[tuple[slice, Summaries]]:
-        step = max(1, _BLOCK_LOSSES // (k + 3 * len(self._spec.weights)))
+        width = k + 3 * (len(self._spec.weights) + len(self._evidence.categories.members))
+        step = max(1, _BLOCK_LOSSES // width)
         for start in range(0, len(leaves), step):
             block = slice(start, start + step)
             yield block, self._hierarchy.summaries(leaves[block])

@@ -5,6 +5,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from cobweb.clustering.category_words import with_categories
 from cobweb.clustering.group_sample import GroupSample
 from cobweb.schema.distributions import Normal, Stretch, Trait
 from cobweb.schema.features import Feature
@@ -47,6 +48,10 @@ def words_for(
     profiles = list(map(Profile.with_sample, profiles, evidence.of_groups))
     middles = _middles(describer.features, profiles, describer.overall)
     found = [describer.found(p, middles[group], skipped) for group, p in enumerate(profiles)]
+    found = [
+        with_categories(traits, profile, describer, evidence.categories)
+        for traits, profile in zip(found, profiles, strict=True)
+    ]
     varied = [_varied(traits[:CANDIDATES], evidence) for traits in found]
     highlights = list(map(_highlights, varied, found))
     descriptions = list(map(describer.description, profiles, highlights))

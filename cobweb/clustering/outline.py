@@ -93,7 +93,18 @@ def restated_column(groups: Sequence[Group]) -> Hashable | None:
     return column if rows >= RESTATED * overall.rows else None
 
 
-def caveats(groups: Sequence[Group], are_distinct: bool | None) -> str:
+def naming_columns(group: Group) -> set[Hashable]:
+    """Those on which its name rests."""
+    return {
+        trait.column
+        for trait in group.features
+        if trait.tag in group.name or f", {trait.column} around " in f", {group.name}"
+    }
+
+
+def caveats(
+    groups: Sequence[Group], are_distinct: bool | None, possible_codes: Sequence[Hashable]
+) -> str:
     """What a reader might otherwise take wrongly from these groups."""
     notes = []
     overall = groups[0]._overall
@@ -105,6 +116,13 @@ def caveats(groups: Sequence[Group], are_distinct: bool | None) -> str:
             f"The column {printable(code)} looks like a code, so it has no say in the groups; "
             "declare it numeric if it is an amount."
         )
+    shown = [part for group in groups for part in (group, *group.subgroups)]
+    for code in possible_codes:
+        if any(code in naming_columns(group) for group in shown):
+            notes.append(
+                f"A name takes {printable(code)} for an amount, but it may be a code; if so, "
+                "declare it with nominal= or --nominal, or ignore it."
+            )
     column = restated_column(groups)
     if column is not None:
         look = "; the subgroups say more" if any(group.subgroups for group in groups) else ""

@@ -85,12 +85,14 @@ class Clustering(Versioned):
         surrogates: Surrogates,
         scores: dict[int, float],
         are_distinct: bool | None,
+        possible_codes: Sequence[Hashable] = (),
     ) -> None:
         self.groups = tuple(groups)
         self.scores = scores
         self.other_choices = other_choices(scores, len(groups))
         self.are_distinct = are_distinct
         self.families: tuple[Family, ...] = ()
+        self._possible_codes = tuple(possible_codes)
         self._predictor = predictor
         self._surrogates = surrogates
 
@@ -208,11 +210,12 @@ class Clustering(Versioned):
 
     def _with_groups(self, groups: Sequence[Group], members: Sequence[Nodes]) -> Self:
         copies = [group._numbered(number) for number, group in enumerate(groups)]
+        doubts = self.are_distinct, self._possible_codes
         if tuple(members) != self._predictor.members:
             predictor = replace(self._predictor, members=tuple(members))
             surrogates = self._surrogates.for_groups(predictor, copies)
-            return type(self)(copies, predictor, surrogates, {}, self.are_distinct)
-        same = type(self)(copies, self._predictor, self._surrogates, self.scores, self.are_distinct)
+            return type(self)(copies, predictor, surrogates, {}, *doubts)
+        same = type(self)(copies, self._predictor, self._surrogates, self.scores, *doubts)
         same.other_choices = self.other_choices
         same.families = self.families
         return same
@@ -397,8 +400,8 @@ class Clustering(Versioned):
         return f"Stability when rows are resampled, 1 at best: {listed}. {shaky}".strip()
 
     def caveats(self) -> str:
-        """Say if the groups are of a window, pass over a code, are slices, or restate a column."""
-        return caveats(self.groups, self.are_distinct)
+        """Say if the groups are of a window, meet with a code, are slices, or restate a column."""
+        return caveats(self.groups, self.are_distinct, self._possible_codes)
 
     def _notes(self) -> list[str]:
         return list(filter(None, [shaky_groups(self.groups), self.caveats(), self.explain_k()]))
@@ -465,6 +468,7 @@ class Clustering(Versioned):
             "scores": self.scores,
             "other_choices": self.other_choices,
             "are_distinct": self.are_distinct,
+            "possible_codes": self._possible_codes,
             "families": [[name, list(numbers)] for name, numbers in self.families],
             "digest": self._surrogates.state(),
         }
@@ -474,7 +478,8 @@ class Clustering(Versioned):
         groups = state["groups"]
         predictor = GroupPredictor.from_state(state["predictor"])
         surrogates = Surrogates(predictor, groups, None, state["digest"])
-        clustering = cls(groups, predictor, surrogates, state["scores"], state["are_distinct"])
+        doubts = state["are_distinct"], state["possible_codes"]
+        clustering = cls(groups, predictor, surrogates, state["scores"], *doubts)
         clustering.other_choices = state["other_choices"]
         clustering.families = tuple(Family(name, tuple(n)) for name, n in state["families"])
         return clustering

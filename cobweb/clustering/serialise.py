@@ -13,6 +13,7 @@ from cobweb.clustering.group import Group
 from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.warm_start import with_nodes
 from cobweb.errors import ModelFileError
+from cobweb.mixture.sections import TICK
 from cobweb.schema.distributions import Trait
 from cobweb.schema.schema import Schema
 from cobweb.support.files import unsealed
@@ -51,6 +52,7 @@ def to_json(state: State) -> State:
         "scores": list(state["scores"].items()),
         "other_choices": state["other_choices"],
         "are_distinct": state["are_distinct"],
+        "possible_codes": values.to_json(state["possible_codes"]),
         "families": state["families"],
         "digest": state["digest"],
     }
@@ -72,6 +74,7 @@ def from_json(data: State) -> State:
         "scores": {int(k): float(score) for k, score in data["scores"]},
         "other_choices": list(map(int, data["other_choices"])),
         "are_distinct": None if data["are_distinct"] is None else bool(data["are_distinct"]),
+        "possible_codes": tuple(values.from_json(data["possible_codes"])),
         "families": [
             [str(name), [whole("a family's group", number, 0, last) for number in numbers]]
             for name, numbers in data["families"]
@@ -148,7 +151,7 @@ def _mixture_from_json(data: State, slots: int, positions: int) -> State:
         ):
             raise ValueError(f"the groups' array {name} is not valid")
     columns = mixture["slot_columns"], mixture["position_columns"]
-    fits = (*(each.shape for each in columns), set(mixture["of_column"].tolist()) - {-1}) == (
+    fits = (*(each.shape for each in columns), set(mixture["of_column"].tolist()) - {-1, TICK}) == (
         (lengths["s"],),
         (positions,),
         set(range(lengths["n"])),

@@ -15,7 +15,8 @@ from cobweb.clustering.predictor import Division
 from cobweb.clustering.warm_start import MAX_ITER, Earlier, is_as_steady, matched, trimmed
 from cobweb.engine import NONE, Ints
 from cobweb.engine.mixture import accumulate_stats
-from cobweb.mixture.em import EM, Fit
+from cobweb.mixture.em import Fit
+from cobweb.mixture.evidence import Evidence
 from cobweb.mixture.model import Mixture, likeliest
 from cobweb.mixture.search import Search
 from cobweb.mixture.selection import choose_subgroups
@@ -58,23 +59,23 @@ class Divider:
 
     def __init__(
         self,
-        em: EM,
-        narrowed_slots: Ints,
+        evidence: Evidence,
         labeller: LeafLabeller,
         builder: GroupBuilder,
         earlier: Earlier | None,
         is_unchanged: bool,
     ) -> None:
-        self._em = em
+        self._evidence = evidence
+        self._em = evidence.search.em
         self._labeller = labeller
         self._builder = builder
         self._earlier = earlier
         self._keeps_divisions = False
-        self.narrowed_slots = narrowed_slots
+        self.narrowed_slots = evidence.narrowed_slots
         if earlier and is_unchanged and earlier.predictor.divisions:
             self._keeps_divisions = True
             self.narrowed_slots = earlier.predictor.narrowed_slots
-        self._min_rows = max(MIN_ROWS, MIN_SHARE * em.rows)
+        self._min_rows = max(MIN_ROWS, MIN_SHARE * self._em.rows)
         self.parts: list[Part] = []
         self.divisions: list[Division] = []
 
@@ -126,12 +127,19 @@ class Divider:
                     as_before = sorted(places, key=lambda label: places[label])
                     fit = em.step(np.ascontiguousarray(chosen.resp[:, as_before]))
             if not fit.unused:
-                return _found(search, fit, list(earlier.predictor.children[part.earlier_node]))
+                nodes = list(earlier.predictor.children[part.earlier_node])
+                return self._found(search, fit, nodes)
         if chosen is None:
             return None
         largest_first = np.argsort(-(rows @ chosen.resp).round(6), kind="stable")
         fit = em.step(np.ascontiguousarray(chosen.resp[:, largest_first]))
-        return _found(search, fit, [NONE] * fit.k)
+        return self._found(search, fit, [NONE] * fit.k)
+
+    def _found(self, search: Search, fit: Fit, earlier_nodes: list[int]) -> _Found:
+        em = search.em
+        sampled = likeliest(fit.mixture.bounded_losses(em.sample.summaries, em.answers))
+        mixture = self._evidence.plain(fit.mixture, is_narrowed=True)
+        return _Found(search, mixture, sampled, earlier_nodes)
 
     def _search_in(self, part: Part) -> Search:
         sample = self._em.sample.subset(part.sampled)
@@ -154,9 +162,3 @@ class Divider:
             self.parts.append(
                 Part(first + label, groups[label], own_leaves, own_sample, earlier_nodes[label])
             )
-
-
-def _found(search: Search, fit: Fit, earlier_nodes: list[int]) -> _Found:
-    em = search.em
-    sampled = likeliest(fit.mixture.bounded_losses(em.sample.summaries, em.answers))
-    return _Found(search, fit.mixture, sampled, earlier_nodes)

@@ -88,7 +88,8 @@ def _upgrade_clustering(clustering: State) -> State:
     predictor |= {"divisions": [], "narrowed_slots": []}
     mixture = predictor["mixture"]
     predictor["mixture"] = mixture | {"is_fenced": [mixture["is_fenced"]] * 2}
-    return clustering | {"predictor": predictor, "are_distinct": None, "families": []}
+    added: State = {"are_distinct": None, "possible_codes": (), "families": []}
+    return clustering | {"predictor": predictor} | added
 
 
 def _upgrade_groups_in(header: State) -> State:
@@ -107,6 +108,7 @@ def _upgrade_groups_in(header: State) -> State:
         "narrowed_slots": [[0], ""],
         "groups": [group | {"concept": None, "subgroups": []} for group in groups["groups"]],
         "are_distinct": None,
+        "possible_codes": [],
         "families": [],
     }
     return header | {"groups": groups}

@@ -1,7 +1,8 @@
 """The probability model behind the groups, fitted by EM. It knows no words, SQL or files.
 
 sample      the leaves that the model is fitted to
-features    what it needs to know of the columns; with bounds, sections and dependence
+features    what it needs to know of the columns; with bounds and sections
+evidence    each thing that the columns say, counted once; with indicators and dependence
 codes       the numbers that it must not take for amounts
 model       its parameters, and the E step
 m_step      the M step; with factors, for the correlations among numbers

@@ -1,86 +1,139 @@
-"""Columns that only restate another, as a country does a city, or an age band an age.
+"""Columns that follow from others, and so have no likelihood of their own.
 
-Given the other, such a column has no likelihood of its own. If it counted, any table that had one
-would fall into groups by it.
+A country follows from a city, an age band from an age, and a total from its parts. If they counted,
+any table that had one would fall into groups by it.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.engine import M2, Ints
-from cobweb.engine.arrays import largest, owners_of, sums
+from cobweb.engine import M2, Floats, Ints
+from cobweb.engine.arrays import evenly, largest, tabulated
 from cobweb.mixture.features import FeatureSpec
+from cobweb.mixture.projection import MAX_VALUES
 from cobweb.mixture.sample import LeafSample
+from cobweb.support.locks import cached
 
-MOST_COLUMNS = 60  # of categories, and again of numbers: the best filled
-MOST_VALUES = 12  # of a column that restates
-LEAST_REPEATS = 5  # leaves for each value of a category that is restated
+MOST_COLUMNS = 60  # of numbers: the best filled
+MOST_VALUES = 12  # of a column that cuts a number into bands
+LEAST_REPEATS = 5  # leaves for each value of a category from which others follow
 SLIPS = 0.03  # of the cells outside a column's commonest value
-MOST_SHARE = 1 / 3  # of all columns; if more follow one, they describe real kinds of rows
+MOST_SHARE = 1 / 3  # of all columns; if more follow, they describe real kinds of rows
+UNEXPLAINED = 1e-4  # of the variance of a total, as rounding may leave
+
+Mask = NDArray[np.bool_]
 
 
-def dependent_slots(spec: FeatureSpec, sample: LeafSample) -> NDArray[np.bool_]:
-    """By slot: whether its column follows from one that has at least twice as many values."""
-    features, codes = _categories(spec, sample)
-    values = codes.max(axis=1, initial=-1) + 1
-    coarse = np.flatnonzero((values > 1) & (values <= MOST_VALUES))
-    restates = np.zeros(len(features), bool)
-    for parent in np.flatnonzero(values * LEAST_REPEATS <= (codes >= 0).sum(axis=1)):
-        for child in coarse[2 * values[coarse] <= values[parent]]:
-            restates[child] |= _follows(codes[child], codes[parent])
-    is_exact = (sample.known > 0) & (sample.summaries.moments[:, M2] == 0)
-    most = MOST_COLUMNS if len(coarse) else 0
-    for position in largest(is_exact.sum(axis=0) * spec.weights, most):
-        exact = np.flatnonzero(is_exact[:, position])
-        numbers, steps = np.unique(sample.means[exact, position], return_inverse=True)
-        for child in coarse[2 * values[coarse] <= len(numbers)]:
-            restates[child] |= _is_banded(codes[child, exact], steps)
-    columns = len(features) + np.count_nonzero(spec.weights)
-    return np.isin(spec.slot_feature, features[restates & (restates.sum() <= MOST_SHARE * columns)])
+def followers(
+    spec: FeatureSpec, sample: LeafSample, categories: Mask, numbers: Ints
+) -> tuple[Ints, Ints]:
+    """The features of the categories that follow, and the positions of the numbers that do.
+
+    `categories` marks the slots of the features that have one value to a row. `numbers` has the
+    positions of the columns' own numbers, before any transform.
+    """
+    is_exact = (sample.known[:, numbers] > 0) & (sample.summaries.moments[:, M2, numbers] == 0)
+    filled = largest(is_exact.sum(axis=0), MOST_COLUMNS)
+    cells = np.where(is_exact, sample.means[:, numbers], np.nan)[:, filled]
+    totals = numbers[filled[_totals(cells)]]
+
+    table = _ValueTable(spec, sample, categories)
+    follows = table.from_categories()
+    for column in cells.T:
+        follows |= table.from_number(column)
+    if follows.sum() + len(totals) > MOST_SHARE * (len(follows) + len(numbers)):
+        return table.features[:0], totals[:0]
+    return table.features[follows], totals
 
 
-def _categories(spec: FeatureSpec, sample: LeafSample) -> tuple[Ints, Ints]:
-    """Features with one value to a row, and [feature, leaf]: its code, or -1 if it has no one."""
-    summaries = sample.summaries
-    owners = owners_of(sample.summaries.starts)
-    is_whole = (summaries.counts == summaries.sizes[owners]) & (
-        spec.slot_weights[summaries.slots] > 0
-    )
-    slots = summaries.slots[is_whole]
-    owners = owners[is_whole]
-    of_cell = spec.slot_feature[slots]
-    features = []
-    codes = []
-    for feature in largest(sums(of_cell, np.ones(len(slots)), 0), MOST_COLUMNS):
-        cells = np.flatnonzero(of_cell == feature)
-        if np.diff(owners[cells]).all():
-            features.append(feature)
-            codes.append(np.full(len(sample.rows), -1))
-            codes[-1][owners[cells]] = (np.cumsum(np.bincount(slots[cells]) > 0) - 1)[slots[cells]]
-    return np.array(features, int), np.array(codes, int).reshape(-1, len(sample.rows))
+class _ValueTable:
+    """[leaf, value]: the commonest values of some features, those of each side by side.
+
+    Each leaf *votes* 1 for its own value, and -1 for the others of that feature. A rule that tells
+    from another column which leaves have a value *gains* the votes of those that it picks.
+    """
+
+    def __init__(self, spec: FeatureSpec, sample: LeafSample, is_wanted: Mask) -> None:
+        leaves = np.bincount(sample.summaries.slots, minlength=len(spec.slot_feature))
+        slots = largest(leaves * is_wanted, MAX_VALUES)
+        slots = slots[np.argsort(spec.slot_feature[slots], kind="stable")]
+        self.features, self._firsts, self._owners, self._lengths = np.unique(
+            spec.slot_feature[slots], return_index=True, return_inverse=True, return_counts=True
+        )
+        self._has = (tabulated(sample.summaries, slots) == 1).astype(np.float32)
+        self._known = self._by_feature(self._has.sum(axis=0))
+        self._is_coarse = self._lengths <= MOST_VALUES
+
+    def from_categories(self) -> Mask:
+        """By feature: whether it follows from one with more values, or an earlier with as many."""
+        together = self._has.T @ self._has
+        votes = 2 * together - self._by_feature(together)[:, self._owners]
+        gains = np.add.reduceat(np.maximum(votes, 0), self._firsts)
+        hits = np.add.reduceat(together, self._firsts)
+        ranks = np.argsort(np.argsort(-self._lengths, kind="stable"))
+        is_parent = self._lengths * LEAST_REPEATS <= self._known
+        may_follow = is_parent[:, None] & (ranks[:, None] < ranks)
+        return np.asarray((may_follow & self._are_told(gains, hits)).any(axis=0))
+
+    def from_number(self, cells: Floats) -> Mask:
+        """By feature: whether each of its few values fills one stretch of a number."""
+        order = np.argsort(cells)[: np.count_nonzero(~np.isnan(cells))]
+        if not (self._is_coarse.any() and len(order)):
+            return np.zeros(len(self.features), bool)
+        wanted = self._is_coarse[self._owners]
+        ends = np.flatnonzero(np.diff(cells[order], append=np.inf))
+        running = self._coarse_votes[order].cumsum(axis=0)[ends]
+        gains = np.zeros(len(wanted))
+        # The best stretch starts where the running sum was lowest, as in Kadane's algorithm.
+        gains[wanted] = (running - np.minimum.accumulate(running).clip(max=0)).max(axis=0)
+        hits = (~np.isnan(cells)).astype(np.float32) @ self._has
+        return self._is_coarse & self._are_told(gains, hits)
+
+    @cached
+    def _coarse_votes(self) -> Floats:
+        votes = 2 * self._has - self._by_feature(self._has)[:, self._owners]
+        return np.asarray(votes[:, self._is_coarse[self._owners]])
+
+    def _are_told(self, gains: Floats, hits: Floats) -> Mask:
+        """By feature. `hits` counts the leaves with each value that know the other column too."""
+        both = self._by_feature(hits)
+        others = both - np.maximum.reduceat(hits, self._firsts, axis=-1)
+        slips = (both - self._by_feature(gains)) / 2  # each costs two values a vote
+        is_covered = (2 * both > self._known) & (others >= 2 * LEAST_REPEATS)
+        return np.asarray(is_covered & (slips <= SLIPS * others))
+
+    def _by_feature(self, by_value: NDArray[np.generic]) -> Floats:
+        """The sums along the last axis."""
+        return np.asarray(np.add.reduceat(by_value, self._firsts, axis=-1))
 
 
-def _follows(child: Ints, parent: Ints) -> bool:
-    both = (child >= 0) & (parent >= 0)
-    cells = parent[both] * MOST_VALUES + child[both]
-    table = np.bincount(cells, minlength=(parent.max() + 1) * MOST_VALUES).reshape(-1, MOST_VALUES)
-    return _are_few(len(cells) - table.max(axis=1).sum(), table.sum(axis=0), child)
+def _totals(cells: Floats) -> list[int]:
+    """The columns of [leaf, number] that are weighted sums of others.
 
-
-def _is_banded(child: Ints, steps: Ints) -> bool:
-    """Whether each value fills one stretch of a number, whose ranks are the steps."""
-    is_known = child >= 0
-    cells = steps[is_known] * MOST_VALUES + child[is_known]
-    table = np.bincount(cells, minlength=(steps.max() + 1) * MOST_VALUES).reshape(-1, MOST_VALUES)
-    table = table[table.any(axis=1)]
-    usual = table.argmax(axis=1)
-    # A stray cell with a step of its own makes two more changes.
-    strays = (np.count_nonzero(np.diff(usual)) - len(np.unique(usual)) + 1) / 2
-    return _are_few(strays + len(cells) - table.max(axis=1).sum(), table.sum(axis=0), child)
-
-
-def _are_few(slips: float, counts: Ints, child: Ints) -> bool:
-    """`counts` has the child's values, where the parent is known too."""
-    others = counts.sum() - counts.max(initial=0)
-    is_covered = 2 * counts.sum() > np.count_nonzero(child >= 0)
-    return bool(is_covered and others >= 2 * LEAST_REPEATS and slips <= SLIPS * others)
+    Such a column has a huge variance inflation factor, and the total has the largest.
+    """
+    columns = np.flatnonzero(2 * np.isnan(cells).sum(axis=0) < len(cells))
+    cells = cells[:, columns]
+    cells = cells[~np.isnan(cells).any(axis=1)]
+    cells = cells[evenly(len(cells), LEAST_REPEATS * MOST_COLUMNS)]
+    if len(columns) < 2 or len(cells) < LEAST_REPEATS * (len(columns) + 1):
+        return []
+    gaps = cells - np.median(cells, axis=0)
+    is_varied = np.count_nonzero(gaps, axis=0) >= 2 * LEAST_REPEATS
+    gaps = gaps[:, is_varied]
+    others = columns[is_varied].tolist()
+    # Each row is scaled to length 1. Sums still hold, and a few huge rows cannot feign one.
+    scales = [np.median(abs(column[column != 0])) for column in gaps.T]
+    points = np.column_stack([gaps / scales, np.ones(len(gaps))])
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    points /= np.linalg.norm(points, axis=0)
+    totals = []
+    while len(others) > 1:
+        products = points.T @ points + 1e-9 * np.eye(len(others) + 1)
+        inflation = np.linalg.inv(products).diagonal()[:-1]
+        worst = int(np.flatnonzero(inflation >= 0.999 * inflation.max())[-1])
+        if inflation[worst] * UNEXPLAINED < 1:
+            break
+        totals.append(others.pop(worst))
+        points = np.delete(points, worst, axis=1)
+    return totals

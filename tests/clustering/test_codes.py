@@ -8,6 +8,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from cobweb import Clustering, ConceptTree
+from cobweb.mixture.codes import possible_codes
+from cobweb.mixture.sample import sample_leaves
 
 SEEDS = range(5)
 
@@ -90,3 +92,74 @@ def test_a_code_has_no_say_in_the_groups_or_their_words(tmp_path):
         assert "c1 looks like a code" in same.caveats()
         renumbered = table.assign(c1=table["c1"].to_numpy()[::-1])
         assert np.array_equal(same.predict_proba(renumbered), same.predict_proba(table))
+
+
+# Columns that may be codes
+
+
+def in_runs(rng, rows):
+    return np.sort(rng.choice(2 * rows, rows, replace=False)) + np.arange(rows) // 100 * 10_000
+
+
+def villages(rng, rows):
+    return rng.choice(60, rows, p=rng.dirichlet(np.ones(60) * 1.5)) + 1
+
+
+def scattered(rng, rows):
+    return rng.choice(rng.integers(100, 9000, 40), rows)
+
+
+def bell(rng, rows):
+    return rng.normal(100, 8, rows).round()
+
+
+def estimates(rng, rows):
+    guesses = rng.integers(1, 81, rows)
+    return np.where(rng.random(rows) < 0.5, guesses, -(guesses // -5) * 5)
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "is_doubted"),
+    [
+        ("flight", scattered, True),
+        ("main_occupation", scattered, True),
+        ("tariff code", scattered, True),
+        ("c1", villages, True),
+        ("c1", in_runs, True),
+        ("time of flight", scattered, False),
+        ("heat index", bell, False),
+        ("c1", estimates, False),
+        ("c1", lambda rng, rows: rng.integers(1, 81, rows), False),
+        ("c1", lambda rng, rows: rng.geometric(0.06, rows), False),
+        ("c1", lambda rng, rows: rng.lognormal(12, 1, rows).round(), False),
+    ],
+)
+def test_what_may_be_a_code(name, make, is_doubted):
+    rng = np.random.default_rng(0)
+    numbers = make(rng, 600)
+    table = pd.DataFrame({name: numbers, "other": rng.normal(numbers / numbers.std(), 0.5)})
+    model = ConceptTree().fit(table.sample(frac=1, random_state=0)).model
+    sample = sample_leaves(model.hierarchy, model.hierarchy.leaves(), 1)
+    assert possible_codes(model, sample, list(table)) == [name] * is_doubted
+
+
+def test_a_name_that_rests_on_a_possible_code_says_how_to_declare_it(tmp_path):
+    rng = np.random.default_rng(0)
+    is_regional = np.arange(300) % 2
+    table = pd.DataFrame(
+        {
+            "flight": rng.integers(100, 140, 300) + 4000 * is_regional,
+            "miles": rng.normal(1500 - 1000 * is_regional, 100),
+            "route": rng.integers(1, 9, 300),
+        }
+    )
+    clustering = ConceptTree().fit(table).cut(2)
+    clustering.save(tmp_path / "groups")
+    copies = Clustering.load(tmp_path / "groups"), pickle.loads(pickle.dumps(clustering))
+    for same in (clustering, *copies):
+        assert "takes flight for an amount" in same.caveats()
+        assert "--nominal" in same.caveats()
+        assert "route" not in same.caveats()
+    assert "code" not in clustering.rename({0: "long haul", 1: "short haul"}).caveats()
+    for option in ("nominal", "numeric"):
+        assert "code" not in ConceptTree(**{option: ["flight"]}).fit(table).cut(2).caveats()

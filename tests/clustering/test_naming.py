@@ -7,6 +7,7 @@ from cobweb import ConceptTree
 from cobweb.clustering.group_sample import GroupSample
 from cobweb.clustering.names import words_for
 from cobweb.engine.arrays import pooled
+from cobweb.mixture.indicators import Categories
 from cobweb.views.description import Describer, shortened
 from cobweb.views.leaf_samples import leaf_numbers, quartiles_of, sample_of
 from cobweb.views.profile import Profile
@@ -90,7 +91,7 @@ def words_of(table, labels, baseline="overall", **options):
     describer = Describer(profile(np.concatenate(members)), baseline=baseline)
     skipped = [column.features[0] for column in model.schema.columns if column.weight]
     profiles = list(map(profile, members))
-    return words_for(describer, profiles, GroupSample(model, members), skipped, [])
+    return words_for(describer, profiles, GroupSample(model, members, Categories()), skipped, [])
 
 
 def mostly(common, others, counts, size=200):
