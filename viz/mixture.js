@@ -104,11 +104,12 @@ function numberLoss(numbers, basis, component) {
   return sum(independent) - sum(basis.map((vector) => dot(vector, scaled) ** 2)) / 2;
 }
 
-/** A section that is skipped tells less in a row that has many other missing values. */
-function skippingLoss({ sections, columns: all }, { rates }, filled, component) {
+/** A section that is skipped tells less in a row that has many other missing values, ticks aside. */
+function skippingLoss({ sections, ticks, columns: all }, { rates }, filled, component) {
   const isGiven = (section) => filled.some((column) => section.includes(column.index));
   const due = all - sum(sections.map((section) => (isGiven(section) ? 0 : section.length)));
-  const stray = clamp(1 - filled.length / Math.max(due, 1), 0, 1);
+  const cells = filled.filter((column) => !ticks.includes(column.index));
+  const stray = clamp(1 - cells.length / Math.max(due, 1), 0, 1);
   const chances = sections.map((section, at) => {
     const rate = rates[at][component];
     return isGiven(section) ? rate : 1 - (1 - stray ** section.length) * rate;

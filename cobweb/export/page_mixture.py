@@ -8,6 +8,7 @@ from cobweb.clustering.predictor import GroupPredictor
 from cobweb.engine import Floats, Ints
 from cobweb.export.page_columns import PageColumns
 from cobweb.mixture.model import TIE, Mixture
+from cobweb.mixture.sections import TICK
 from cobweb.schema.features import Feature
 
 
@@ -22,6 +23,7 @@ def predictor_data(predictor: GroupPredictor, page: PageColumns) -> dict[str, An
         [column.features[0].index for column, own in section_of if own == section]
         for section in range(len(predictor.mixture.rates))
     ]
+    ticks = [column.features[0].index for column, own in section_of if own == TICK]
     divided = [None, *(division.node for division in predictor.divisions)]
     mixtures = [
         {"divides": node} | _mixture_data(predictor, mixture, slots, page)
@@ -31,7 +33,8 @@ def predictor_data(predictor: GroupPredictor, page: PageColumns) -> dict[str, An
         "tie": TIE,
         "used": sorted(predictor.top_nodes),
         "bounds": [_bounds(predictor, feature, page) for feature in predictor.schema.features],
-        "columns": len(active),
+        "columns": len(active) - len(ticks),
+        "ticks": ticks,
         "sections": sections,
         "mixtures": mixtures,
     }

@@ -276,6 +276,23 @@ def test_codes_circles_and_later_years(explore):
         assert_same_levels(page, tree, row)
 
 
+def test_tick_boxes_and_one_hot_columns_beside_a_section(explore):
+    rng = random.Random(0)
+    rows = []
+    for kind in [0, 1, 2] * 60:
+        plan = rng.choice([kind, rng.randrange(4)])
+        row = {"a": round(rng.gauss(2 * kind, 1), 2)}
+        row |= {f"plan_{n}": int(plan == n) for n in (1, 2, 3)}
+        row |= {f"box{n}": ["x", 1][n % 2] for n in range(4) if rng.random() < 0.2 + 0.2 * kind}
+        rows.append(row | ({f"q{n}": rng.choice("abc") for n in range(2)} if kind else {}))
+    tree = ConceptTree().fit(rows)
+    clustering = tree.cut(3)
+    assert len(clustering._predictor.mixture.rates) == 1
+    page = explore(tree, clustering=clustering)
+    page.click("[aria-controls=trial]")
+    assert_same_groups(page, clustering, [*rows[:20], {"a": 1.0}, {"a": 1.0, "box0": "x"}])
+
+
 def test_a_shared_page_gives_the_same_group_and_subgroup(visit, find):
     rng = random.Random(0)
     rows = [survey(rng) | {"town": rng.choice(["Leeds", "York"])} for _ in range(250)]
