@@ -126,6 +126,8 @@ def _candidate_tests(cells: PlainCells) -> Iterator[tuple[str, Floats]]:
             yield f"{name} {verb} {word(value)}", has_value
             if cells.is_multivalued or len(cells.values) > 2:
                 yield f"{name} {negation} {word(value)}", has_any - has_value
+        if len(cells.values) == 1:
+            yield f"{name} is blank", 1 - cells.one_hot[:, 0]
         return
     numbers = cells.numbers
     limits = thresholds(numbers, N_THRESHOLDS)
