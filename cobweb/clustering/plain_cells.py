@@ -68,11 +68,13 @@ def plain_cells_of(
 
 
 def _as_ticks(cells: NumberCells) -> PlainCells:
-    """Numbers that are all 1 are a category, since all that a row can show is whether it has it."""
+    """Numbers that are all one value are a category, since a row can only have it or not."""
     is_known = ~np.isnan(cells.numbers)
-    if not np.allclose(cells.numbers[is_known], 1, rtol=1e-12, atol=0):
+    if cells.is_date or not is_known.any() or vary(cells.numbers):
         return cells
-    return CategoryCells(cells.name, [1], is_known[:, None].astype(float), is_multivalued=False)
+    number = float(f"{cells.numbers[is_known][0]:.12g}")
+    value = int(number) if number.is_integer() else number
+    return CategoryCells(cells.name, [value], is_known[:, None].astype(float), is_multivalued=False)
 
 
 def _testable_slots(schema: Schema, feature: Feature, slot_counts: Floats | Ints) -> Ints:

@@ -2,6 +2,8 @@
 
 import pickle
 import re
+import sqlite3
+from contextlib import closing
 from itertools import cycle
 
 import numpy as np
@@ -253,3 +255,13 @@ def test_columns_that_follow_neither_make_groups_nor_hide_them(make):
     assert is_right(cut_of(table.join(others)), table.join(others), labels)
     noise = pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"])
     assert cut_of(noise.join(others)).k == 1
+
+
+@pytest.mark.parametrize("tick", [3, 0.1])
+def test_sql_reads_ticks_that_are_numbers(tick):
+    ticks = as_ticks(hobbies(np.random.default_rng(0))[0], tick)
+    clustering = cut_of(ticks, 3)
+    with closing(sqlite3.connect(":memory:")) as database:
+        ticks.to_sql("ticks", database)
+        found = database.execute(f"SELECT {clustering.to_sql()} FROM ticks").fetchall()
+    assert np.mean(np.ravel(found) == clustering.predict(ticks)) > 0.97
