@@ -150,7 +150,7 @@ def _write_extras(
     if outputs.sql is not None and sql is not None:
         with writing(outputs.sql), replacing(outputs.sql) as sql_file:
             sql_file.write(f"{sql}\n".encode())
-        terminal.notice(f"the SQL agrees with these groups on about {sql.agreement:.1%} of rows")
+        terminal.notice(f"the SQL {sql._claim}")
 
 
 def _page(model: Model, clustering: Clustering, source: Source, rows: bool) -> str:

@@ -63,6 +63,11 @@ class Sql(str):
         sql.agreement = agreement
         return sql
 
+    @property
+    def _claim(self) -> str:
+        """What its opening comment says."""
+        return self[self.index("/*") + 2 : self.index("*/")].strip()
+
 
 class Term(NamedTuple):
     """One column's part in a sum: a linear combination of some basis functions."""
@@ -108,7 +113,10 @@ def sql_for(
     agreement = float(np.average(agrees[: len(rows)], weights=test_weights))
 
     coefficients = model.fit(with_copy(rows))
-    lines = [f"CASE /* agrees with cobweb on about {agreement:.1%} of rows */"]
+    claim = f"agrees with cobweb on about {agreement:.1%} of rows"
+    if any(isinstance(each, Words) and each.needs_text for each in cells):
+        claim += ", if codes such as 3.10 are loaded as text"
+    lines = [f"CASE /* {claim} */"]
     for group in range(k - 1):
         wins = [f"{model.to_sql(coefficients[group, other])} >= 0" for other in range(group + 1, k)]
         lines.append("  WHEN " + "\n  AND ".join(wins) + f"\n  THEN {groups[group]}")

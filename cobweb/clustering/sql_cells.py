@@ -40,6 +40,7 @@ class Words(NamedTuple):
     subject: str  # SQL for a cell's text
     spellings: list[list[str]]  # for each value, SQL for each text that stands for it
     one_hot: Floats  # [row, value]
+    needs_text: bool = False  # whether two values would be one as numbers, as 3.1 and 3.10 would
 
 
 class Amounts(NamedTuple):
@@ -187,7 +188,8 @@ def _categories(
     spellings: list[list[str]] = [[] for _ in own]
     for key, place in place_of.items():
         spellings[place].append(text.literal(key))
-    return Words(text.sql, spellings, one_hot)
+    numbers = [number for number in map(number_in, own) if number is not None]
+    return Words(text.sql, spellings, one_hot, len(set(numbers)) < len(numbers))
 
 
 def _other_spellings(value: Value, in_any_case: bool = False) -> list[str]:

@@ -71,9 +71,11 @@ def _beyond_scale(values: Floats, counts: Ints, sign: int) -> list[float]:
         is_lone = counts[:at] == 1
         are_typos = at <= LEAST_STEPS and is_lone.sum() < min(counts.sum() / 100, at - 1)
         usual = scale[~is_lone] if are_typos else scale
-        step = abs(np.diff(usual[-_NEAREST_GAPS - 1 :])).max()
+        gaps = abs(np.diff(usual[-_NEAREST_GAPS - 1 :]))
+        step = gaps.max()
         is_odd_in_sign = sign < 0 and scale[-1] >= 0
         if at > LEAST_STEPS:  # a scale of amounts
+            step = np.median(gaps)  # the last few may be stragglers
             if is_odd_in_sign:
                 step = min(step, 1)  # -9 is no income, however far apart incomes are
             elif abs(codes[0]) < 3 * abs(scale[-1]) and counts[at:].sum() < counts.sum() / 100:

@@ -189,3 +189,10 @@ def test_only_a_number_is_cast(connect):
         query = f"SELECT CASE WHEN {_is_number('t')} THEN CAST(t AS DOUBLE) END FROM (SELECT ? t)"
         read = [database.execute(query, [text]).fetchone()[0] for text in numbers + others]
     assert read == [*map(float, numbers), *[None] * len(others)]
+
+
+@pytest.mark.parametrize(("later", "needs_text"), [("3.10", True), ("3.2b", False)])
+def test_it_says_when_a_database_must_not_take_codes_for_numbers(later, needs_text):
+    table = pd.DataFrame({"v": words(["3.1"], [later])})
+    sql = ConceptTree(nominal=["v"]).fit(table).cut(2).to_sql()
+    assert ("loaded as text" in sql.splitlines()[0]) == needs_text

@@ -71,6 +71,15 @@ def test_a_group_at_a_limit_is_said_to_be_at_or_below_it():
     assert sum("lead ≤0.5" in group.name for group in groups) == 1
 
 
+def test_a_group_that_is_usually_at_a_limit_is_said_to_be_at_or_below_it():
+    others = np.random.default_rng(0).lognormal(4, 0.8, 370).clip(16).round().astype(str)
+    table = pd.DataFrame({"iron": ["<15"] * 30 + list(others), "site": ["a"] * 34 + ["b"] * 366})
+    tree = ConceptTree(weights={"site": 9}).fit(table)
+    kind = tree.model.schema["iron"].kind
+    inside = tree.cut(2)[1].distribution("iron")
+    assert kind.figures(inside, tree.root.distribution("iron")) == "usually ≤15"
+
+
 def test_impute_fills_only_blanks():
     table = weather(60)
     table.loc[:3, "rain"] = ["<0.5", "1o.2", None, "T"]

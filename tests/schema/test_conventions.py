@@ -114,6 +114,7 @@ def test_a_skewed_amount_keeps_its_zeros_in_the_mean_and_not_its_codes():
         ({-1: 9, 1: 50, 2: 50, 3: 50, 99: 3}, "-1 and 99 are codes"),
         (dict.fromkeys(range(11), 20) | {88: 9, 99: 9}, "88 and 99 are codes"),
         (dict.fromkeys(range(18, 86), 5) | {99: 9}, "99 is a code"),
+        (dict.fromkeys(range(18, 66), 5) | {68: 1, 86: 1, 99: 9}, "99 is a code"),
         ({1: 50, 2: 50, 3: 50, 4: 50, 5: 50, 55: 1, 98: 9, 99: 9}, "98 and 99 are codes"),
     ],
 )

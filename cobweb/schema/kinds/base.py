@@ -229,8 +229,8 @@ class Measured(Simple):
         """A number that rows really have, told apart from those that lie `scale` away."""
         return self.mean_text(number, 0)
 
-    def sign_at(self, overall: Split) -> str:
-        """≤ or ≥, if a common value also stands for the numbers beyond it."""
+    def sign_at(self, *, is_low: bool, is_high: bool) -> str:
+        """≤ or ≥, if a common value at that end also stands for the numbers beyond it."""
         return ""
 
     def is_flag(self, overall: Normal) -> bool:
@@ -313,9 +313,10 @@ class Measured(Simple):
         if theirs.only_other is not None:
             below = f"{title} {self.exact_text(theirs.only_other, gap)}"
             above = below
+        sign = self.sign_at(is_low=not theirs.below, is_high=not theirs.above)
         parts = [
             _Part(below, ours.below, theirs.below, Claim(high=value, is_strict=True)),
-            _Part(f"{title} {self.sign_at(theirs)}{figure}", ours.at, theirs.at, Claim((value,))),
+            _Part(f"{title} {sign}{figure}", ours.at, theirs.at, Claim((value,))),
             _Part(above, ours.above, theirs.above, Claim(low=value, is_strict=True)),
         ]
         raised = [part for part in parts if part.inside > part.overall > 0]
@@ -383,7 +384,9 @@ class Measured(Simple):
         if isinstance(inside, Uneven) and isinstance(overall, Uneven):
             low, median, high = [self.mean_text(q, overall.resolution(q)) for q in inside.quartiles]
             if low == high:
-                return f"usually {median}"
+                first, _, third = overall.quartiles
+                sign = self.sign_at(is_low=inside.centre <= first, is_high=inside.centre >= third)
+                return f"usually {sign}{median}"
             return f"median {median}, usually {low} to {high}"
         mean = self.mean_text(inside.mean, overall.std)
         return f"{mean} ± {self.spread_text(inside.std, overall.std)}"

@@ -37,7 +37,7 @@ from cobweb.parse.numbers import (
 )
 from cobweb.parse.words import BOOLEANS, spelling
 from cobweb.schema.context import ColumnContext
-from cobweb.schema.distributions import Normal, Split, Trait
+from cobweb.schema.distributions import Normal, Trait
 from cobweb.schema.kinds.base import (
     MOST_WORDS,
     DoubtfulError,
@@ -379,10 +379,10 @@ class Numeric(Measured, NumberStyle):
         digits = 7 if abs(number) < 1e5 else 12
         return f"{number:z.{digits}g}"
 
-    def sign_at(self, overall: Split) -> str:
-        if "≤" in self.bounds and not overall.below:
+    def sign_at(self, *, is_low: bool, is_high: bool) -> str:
+        if is_low and "≤" in self.bounds:
             return "≤"
-        return "≥" if "≥" in self.bounds and not overall.above else ""
+        return "≥" if is_high and "≥" in self.bounds else ""
 
     def is_flag(self, overall: Normal) -> bool:
         # Only noughts and ones have this variance.
