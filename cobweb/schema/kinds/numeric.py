@@ -7,12 +7,10 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cobweb.engine import Floats
@@ -27,7 +25,7 @@ from cobweb.parse.amounts import (
     shows_multiples,
     without_bound,
 )
-from cobweb.parse.dates import parse_clock, parse_duration, spell_duration
+from cobweb.parse.dates import parse_duration, spell_duration
 from cobweb.parse.numbers import (
     NumberStyle,
     ParsedNumber,
@@ -39,13 +37,20 @@ from cobweb.parse.words import BOOLEANS, spelling
 from cobweb.schema.context import ColumnContext
 from cobweb.schema.distributions import Normal, Trait
 from cobweb.schema.kinds.base import (
-    MOST_WORDS,
     DoubtfulError,
     Kind,
     Measured,
     Part,
-    mostly_readable,
     sample_of,
+)
+from cobweb.schema.kinds.number_text import (
+    STYLE_SAMPLE,
+    are_amounts,
+    are_durations,
+    are_versions,
+    holds_bare_whole_numbers,
+    holds_flags,
+    plain_numbers,
 )
 from cobweb.support.text import percent, rounded, span_text
 from cobweb.support.validation import MAX_MAGNITUDE
@@ -53,17 +58,10 @@ from cobweb.support.versions import keys
 from cobweb.tables.cells import Cells
 from cobweb.values import UnusableError, Value, is_number
 
-_STYLE_SAMPLE = 1000  # cells from which the column's spelling is taken
 _UNIT_SAMPLE = 250  # distinct values, which show whether it has a unit
 _LEADING_ZERO = re.compile(r"0[0-9][0-9.]*")
-_DURATION_HEADING = re.compile("(?i)duration|elapsed|length|spent|taken|wait")
 _TWO_FIELDS = "0:00"  # of a duration
 _THREE_FIELDS = "0:00:00"
-_WHOLE = re.compile(r"[-+]?[0-9]+")
-_VERSION = re.compile(r"[0-9]+(?:\.[12]?[0-9](?![0-9])|$)")
-_TENS = (".10", ".20")  # the versions that a number would lose
-_VERSION_HEADING = re.compile("(?i)(?<![a-z])versi[oó]n")
-_LETTERED = re.compile("[0-9]+[A-Za-z]")
 _TOO_LONG_FOR_A_FLOAT = re.compile(r"[0-9]{16,}")
 
 
@@ -105,25 +103,25 @@ class Numeric(Measured, NumberStyle):
         numbers = cells.numbers
         if not context.is_file and (numbers is not None or is_number(cells.first_value())):
             return cls()
-        if numbers is None and context.infers_from_text(cells) and _are_versions(cells, context):
+        if numbers is None and context.infers_from_text(cells) and are_versions(cells, context):
             return None
         if context.is_file and cells.text is not None:
-            numbers = _plain_numbers(cells, context)
+            numbers = plain_numbers(cells, context)
         if numbers is not None and not (numbers >= 1e15).any():
             return cls(padded=False)
         if not context.infers_from_text(cells):
             return None
         known = [(str(value), count) for value, count in context.known_values(cells)]
         sample = sample_of(known)
-        if _are_durations(sample, context.name):
+        if are_durations(sample, context.name):
             colons = {text.count(":") for text, _ in sample[:5]} - {0}
             return cls(span=_TWO_FIELDS if colons == {1} else _THREE_FIELDS)
         units = shared_units(sample[:: len(sample) // _UNIT_SAMPLE + 1])
-        if not _are_amounts(sample, next(iter(units), "")):
+        if not are_amounts(sample, next(iter(units), "")):
             return None
         if are_units_of_time(units):
             return cls(span=_THREE_FIELDS)
-        if not context.is_file and _holds_bare_whole_numbers(cells):
+        if not context.is_file and holds_bare_whole_numbers(cells):
             return None  # as text, which the caller chose
         is_float = cells.numbers is not None and not cells.is_whole
         n_long = sum(1 for text, _ in sample if _TOO_LONG_FOR_A_FLOAT.fullmatch(text))
@@ -147,7 +145,7 @@ class Numeric(Measured, NumberStyle):
         if numbers is None or (not cells.is_whole and (np.abs(numbers) > MAX_MAGNITUDE).any()):
             kind, numbers = kind._read_one_by_one(cells, context)
         elif context.is_first and (context.is_file or cells.numbers is None):
-            kind, _ = kind._read_one_by_one(cells.head(_STYLE_SAMPLE), context)  # for the style
+            kind, _ = kind._read_one_by_one(cells.head(STYLE_SAMPLE), context)  # for the style
         numbers = context.without_sentinels(numbers)
         if context.is_first and context.notes.was_learned and self.unit == kind.unit == "%":
             self._refuse_possible_fractions(cells, numbers, context)
@@ -164,7 +162,7 @@ class Numeric(Measured, NumberStyle):
 
     def _style_of(self, cells: Cells, context: ColumnContext) -> NumberStyle:
         """The style as far as the first cells show it. No decimal mark is assumed."""
-        head = cells.head(_STYLE_SAMPLE if context.is_first else 0)
+        head = cells.head(STYLE_SAMPLE if context.is_first else 0)
         written = self._written(head, context)
         shown = shown_decimal(written.values())
         decimal = context.convention("decimal", shown, self.decimal or None)
@@ -199,7 +197,7 @@ class Numeric(Measured, NumberStyle):
             mixes_units=kind.mixes_units or mixes_units,
             bounds="".join(sorted({*kind.bounds, *map(bound_sign, written)})),
         )
-        are_flags = _holds_flags(cells, context)
+        are_flags = holds_flags(cells, context)
 
         def parse(value: Value) -> tuple[float]:
             if are_flags:
@@ -225,8 +223,8 @@ class Numeric(Measured, NumberStyle):
         (numbers,) = self.read_each(cells, context, parse)
         if decimal is not None:
             kind = replace(kind.with_decimal(decimal), dialect=context.read_context.dialect)
-        text_sample = list(written.values())[:_STYLE_SAMPLE]
-        typed = filter(is_number, cells.coded.values[:_STYLE_SAMPLE])
+        text_sample = list(written.values())[:STYLE_SAMPLE]
+        typed = filter(is_number, cells.coded.values[:STYLE_SAMPLE])
         typed_sample = filter(None, (parse_number(repr(number)) for number in typed))
         return kind.like(text_sample, mark).like(typed_sample, "."), np.asarray(numbers)
 
@@ -293,7 +291,7 @@ class Numeric(Measured, NumberStyle):
         self, cells: Cells, numbers: Floats, context: ColumnContext
     ) -> None:
         """Raise if bare numbers in a column of percentages could as well be fractions."""
-        if any(found.unit for found in self._written(cells.head(_STYLE_SAMPLE), context).values()):
+        if any(found.unit for found in self._written(cells.head(STYLE_SAMPLE), context).values()):
             return
         # A workbook holds 120% as 1.2. Zeros alone are the same on either scale.
         largest = np.fmax.reduce(np.abs(numbers), initial=0)
@@ -423,71 +421,3 @@ class Numeric(Measured, NumberStyle):
             "isSpan": bool(self.span),
             "number": spellings,
         }
-
-
-def _plain_numbers(cells: Cells, context: ColumnContext) -> Floats | None:
-    """A column of text as numbers, or None unless all are written in the plainest way."""
-    style = NumberStyle(".")
-    # Most columns of text show in their first cells that they are not plain numbers.
-    if style.read_all(context.known_text(cells.head(_STYLE_SAMPLE))) is None:
-        return None
-    return style.read_all(context.known_text(cells))
-
-
-def _are_versions(cells: Cells, context: ColumnContext) -> bool:
-    """Whether they count on from 3.9 to 3.10, so that 3.1 and 3.10 are two values.
-
-    Numbers with two decimals would also have such as 3.05 or 3.75, or would write 3.9 as 3.90.
-    """
-    if _VERSION_HEADING.search(str(context.name)):
-        return any(re.search(r"\.[0-9]+0$", str(value)) for value, _ in context.known_values(cells))
-    if cells.text is not None and not any(
-        pc.ends_with(cells.text, end).true_count for end in _TENS
-    ):
-        return False
-    for some in (cells.head(_STYLE_SAMPLE), cells):
-        known = [(str(value), count) for value, count in context.known_values(some)]
-        if not all(_VERSION.match(text) for text, _ in known if text[0].isdigit()):
-            return False
-    tens = sum(count for text, count in known if text.endswith(_TENS))
-    is_slip = tens <= len(cells) / 100
-    return not is_slip and any(text[-2:-1] == "." for text, _ in known)
-
-
-def _are_amounts(sample: list[tuple[str, int]], unit: str) -> bool:
-    """Whether most can be read, and they do not name a few classes, as 3M and 6M or <18 do."""
-    texts = [text for text, _ in sample]
-    if len(texts) <= MOST_WORDS and all(map(_LETTERED.fullmatch, texts)):
-        return False
-    has_multiples = shows_multiples(texts, unit)
-    are_read = [parse_amount(text, unit, has_multiples) is not None for text in texts]
-    n_bounds = sum(without_bound(text) != text for text in compress(texts, are_read))
-    if sum(are_read) - n_bounds <= min(3 * n_bounds, MOST_WORDS):
-        return False
-    return mostly_readable(zip(are_read, (count for _, count in sample), strict=True))
-
-
-def _are_durations(sample: list[tuple[str, int]], name: Hashable) -> bool:
-    """Whether they are durations, which the heading must tell if each could be a time of day."""
-    if all(parse_duration(text) is None for text, _ in sample[:5]):
-        return False
-    if not mostly_readable((parse_duration(text) is not None, count) for text, count in sample):
-        return False
-    durations = (text for text, _ in sample if parse_duration(text) is not None)
-    return bool(_DURATION_HEADING.search(str(name))) or any(
-        parse_clock(text) is None for text in durations
-    )
-
-
-def _holds_flags(cells: Cells, context: ColumnContext) -> bool:
-    """Whether a file has booleans where Python learned numbers, as pandas may have read them."""
-    may_be = context.notes.was_learned and context.is_file and not context.made_from_file
-    return may_be and all(spelling(value) in BOOLEANS for value, _ in context.known_values(cells))
-
-
-def _holds_bare_whole_numbers(cells: Cells) -> bool:
-    """Whether every cell is a bare integer, with no padding, words or marks of missing values.
-
-    A library would have typed such a column, so the caller must have wanted text.
-    """
-    return all(cell in (None, "") or _WHOLE.fullmatch(str(cell)) for cell in cells.coded.values)
