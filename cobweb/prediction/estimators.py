@@ -1,9 +1,7 @@
 """Predictors of one column, which turn kriging's estimates into cells, intervals and odds."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,11 +21,6 @@ from cobweb.schema.kinds.base import typed_array
 from cobweb.values import Value
 from cobweb.views.concept import describer_of
 
-# The grid for the Student's t by which a number's error is turned into bits.
-DEGREES_OF_FREEDOM = (1, 2, 3, 5, 10)
-SCALES = 2 ** np.arange(-2, 1.1, 0.25)
-NEGLIGIBLE_ERROR = 0.05  # standard deviations; so small an error is not odd, however exact the rest
-WILD_EXCESS = 5.0  # standard deviations past a fence, from which a cell's bits grow as Student's do
 POOL_PRIOR_ROWS = 30  # where a cap has pooled values, one with so many rows has its share halved
 _BLOCK_ROWS = 128
 
@@ -50,6 +43,8 @@ class Predictor(ABC):
     With `leave_one_out`, a row that was learned is left out of its own neighbourhood.
     """
 
+    _outlier_gap = 0.0  # if set, neighbours that lie further from the others are left out
+
     def __init__(
         self, model: Model, column: Column, encoding: TargetEncoding, leave_one_out: bool
     ) -> None:
@@ -63,26 +58,9 @@ class Predictor(ABC):
         """The predicted cell for each row."""
         return self._to_cells(self._map_blocks(rows, self._predict_features))
 
-    def predict_and_score(self, rows: Rows) -> tuple[NDArray[Any], Floats]:
-        """The predicted cells, and by how many bits the rows' own cells are less likely.
-
-        The rows must have the column, and the predictor `leave_one_out`.
-        """
-
-        def read(posterior: Posterior) -> Arrays:
-            assert posterior.own is not None
-            return [*self._predict_features(posterior), self._bits(posterior, posterior.own)]
-
-        *predictions, bits = self._map_blocks(rows, read)
-        return self._to_cells(predictions), bits
-
     @abstractmethod
     def _predict_features(self, posterior: Posterior) -> Arrays:
         """An array for each of the column's predicted features."""
-
-    @abstractmethod
-    def _bits(self, posterior: Posterior, own: Floats) -> Floats:
-        """By row: log2 of how many times likelier the prediction is than the row's own target."""
 
     def _to_cells(self, by_feature: Arrays) -> NDArray[Any]:
         return np.asarray(self._column.kind.array_of(by_feature))
@@ -103,6 +81,8 @@ class Predictor(ABC):
             own = self._encoding.encode(summaries_of_rows(rows, self._model.hierarchy.origins))
         params = self._params
         neighbourhood = Neighbourhood(self._model, params, rows, self._encoding, own)
+        if self._outlier_gap:
+            neighbourhood.drop_outliers(params.noise, self._outlier_gap)
         estimate = neighbourhood.krige(params.noise, std_factor=params.std_factor)
         return Posterior(
             channels=neighbourhood.channels,
@@ -163,25 +143,6 @@ class NumberPredictor(Predictor):
 
     def _predict_features(self, posterior: Posterior) -> Arrays:
         return self._encoding.decode(posterior.means)
-
-    def _bits(self, posterior: Posterior, own: Floats) -> Floats:
-        encoding = self._encoding
-        dof, scale = _fit_student_t(self._params.residuals)
-        observed = encoding.continuous_mean(own)
-        errors = encoding.errors(own, posterior.means)
-        t = errors / (self._stds(posterior) * scale + NEGLIGIBLE_ERROR)
-        bits = (dof + 1) / 2 * np.log2(1 + t**2 / dof)
-        # The transform hides how far out a wild value is.
-        excess = encoding.clipped_excess(observed) / WILD_EXCESS
-        bits += 3 * np.log2(np.hypot(1, excess).clip(max=1e30))
-
-        # Add the odds against the cell's being at a point mass, or against its not being at one.
-        is_continuous = encoding.point_mass_probabilities(own).sum(axis=1) < 0.5
-        at_mass = encoding.point_mass_probabilities(posterior.means).sum(axis=1)
-        at_mass = at_mass.clip(encoding.coded_share)  # anyone may answer "don't know"
-        probability = np.where(is_continuous, 1 - at_mass, at_mass).clip(0.01, 0.5)
-        odds_against = (1 - probability) / probability
-        return np.asarray(np.where(is_continuous, bits, 0) + np.log2(odds_against))
 
 
 class ValuePredictor(Predictor):
@@ -259,11 +220,6 @@ class ValuePredictor(Predictor):
         ranks = np.argsort(np.searchsorted(channels, sorted_by_value(self._model, channels)))
         return np.asarray(scores.round(7) - 1e-8 * ranks / max(len(ranks), 1))
 
-    def _bits(self, posterior: Posterior, own: Floats) -> Floats:
-        probabilities, unlisted = self._probabilities(posterior)
-        own_probability = np.maximum((probabilities * own).sum(axis=1), unlisted[:, 0])
-        return np.asarray(np.log2(probabilities.max(axis=1) / own_probability))
-
     def _to_cells(self, by_feature: Arrays) -> NDArray[Any]:
         values = self._model.schema.slot_value
         predicted = by_feature[0]
@@ -289,15 +245,3 @@ def sorted_by_value(model: Model, slots: Ints) -> Ints:
         return ("", value) if type(value) in (int, float) else (type(value).__name__, str(value))
 
     return np.array(sorted(slots.tolist(), key=sort_key), np.int64)
-
-
-def _fit_student_t(residuals: Floats) -> tuple[float, float]:
-    """The likeliest degrees of freedom and scale. Where far-off cells are common, few are odd."""
-    residuals = residuals[:-2]  # the worst may be the very mistakes that are sought
-    candidates = []
-    for dof, scale in product(DEGREES_OF_FREEDOM, SCALES):
-        log_peak = math.lgamma((dof + 1) / 2) - math.lgamma(dof / 2) - math.log(scale * dof**0.5)
-        log_losses = (dof + 1) / 2 * np.log1p((residuals / scale) ** 2 / dof) - log_peak
-        candidates.append((float(log_losses.sum()), dof, float(scale)))
-    _, best_dof, best_scale = min(candidates)
-    return best_dof, best_scale

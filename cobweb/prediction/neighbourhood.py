@@ -16,6 +16,9 @@ from cobweb.schema.features import Feature
 
 # A row that lacks this share of the metric's weight is as uncertain as its neighbours are varied.
 MUCH_MISSING = 0.15
+# An outlier is so many times as far from the median as this share of the neighbours are at most.
+OUTLIER_REACH = 3.0
+INLIER_SHARE = 0.75
 _TOLERANCE = 1e-9  # for a squared distance
 
 
@@ -123,6 +126,20 @@ class Neighbourhood:
             variances = np.maximum(variances, at_least)
         return KrigingEstimate(means, trend, np.sqrt(variances))
 
+    def drop_outliers(self, noise: float, least_gap: float) -> None:
+        """Leave out the neighbours whose numbers are far from most others', as slips are."""
+        numbers = self._first_channel + self._near.rises[..., 0]
+        targets = NeighbourTargets(self._counts, numbers, self._squares)
+        weights, _, _ = kriging_weights(self._near, noise, targets)
+        is_continuous = self._first_channel != 0  # a point mass has no place in this channel
+        weights = weights.clip(0) * is_continuous
+        deviations = abs(numbers - _quantiles(numbers, weights, 0.5))
+        reach = OUTLIER_REACH * _quantiles(deviations, weights, INLIER_SHARE)
+        is_kept = ~is_continuous | (deviations <= reach.clip(least_gap))
+        is_kept |= ~weights.any(axis=1, keepdims=True)
+        self._counts *= is_kept
+        self._squares *= is_kept
+
     def _weighted_means(self, weights: Floats) -> Floats:
         """[row, channel], from weights by [row, neighbour]."""
         n_rows = len(weights)
@@ -166,3 +183,11 @@ class Neighbourhood:
         downdates = np.where(left > 0, 1 / np.maximum(left, 1), 0)
         self._downdates[holders] = downdates
         squares[holders] = (squares[holders] - gaps[holders] * (1 + downdates)).clip(0)
+
+
+def _quantiles(numbers: Floats, weights: Floats, level: float) -> Floats:
+    """[row, 1]: the weighted quantile of each row of numbers."""
+    order = np.argsort(numbers, axis=1)
+    totals = np.take_along_axis(weights, order, axis=1).cumsum(axis=1)
+    ranks = (totals < level * totals[:, -1:]).sum(axis=1, keepdims=True)
+    return np.take_along_axis(numbers, np.take_along_axis(order, ranks, axis=1), axis=1)
