@@ -22,6 +22,7 @@ from cobweb.prediction.anomalies import (
     checkable_columns,
     format_odd_row,
     odd_rows_in,
+    oddest,
 )
 
 
@@ -67,17 +68,17 @@ def check_file(
     model: Model, source: Source, n: int, names: Collection[Hashable], max_rows: float = math.inf
 ) -> OddRowReport:
     """Find the n oddest rows in these columns, stopping after the chunk that reaches `max_rows`."""
-    oddest: list[OddRow] = []
+    found: list[OddRow] = []
     unit = "line"
     n_rows = 0
     with one_pass(source, "Checking") as chunks:
         for chunk in chunks:
             with chunk.naming_lines():
                 in_chunk = odd_rows_in(model, chunk.frame, n, names)
-            oddest += [odd._replace(row=int(chunk.lines[odd.row])) for odd in in_chunk]
-            oddest = sorted(oddest, key=lambda odd: -odd.bits)[:n]
+            found += [odd._replace(row=int(chunk.lines[odd.row])) for odd in in_chunk]
+            found = oddest(found, n)
             unit = chunk.unit
             n_rows += len(chunk)
             if n_rows >= max_rows:
                 break
-    return OddRowReport(oddest, unit, n_rows)
+    return OddRowReport(found, unit, n_rows)

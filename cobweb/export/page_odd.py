@@ -7,13 +7,21 @@ from typing import Any
 from cobweb.clustering import Group
 from cobweb.export.page_charts import columns_by_importance
 from cobweb.model import Model
-from cobweb.prediction.anomalies import OddRow, OddRowReport, format_odd_row, odd_rows_in
+from cobweb.prediction.anomalies import (
+    MAX_REPEATS,
+    OddRow,
+    OddRowReport,
+    format_odd_row,
+    odd_rows_in,
+    repeats_among,
+)
 from cobweb.support.text import counted, printable
 from cobweb.tables.frames import Table, frame_of, in_memory
 from cobweb.tables.read_context import ReadContext
 from cobweb.views.profile import Profile
 
 MAX_LISTED = 10
+MAX_FOUND = 100  # rows, from which those are chosen
 MAX_CHECKED_COLUMNS = 24  # each takes a tenth of a second or more
 MAX_ROWS = 100_000  # of a file
 MIN_BITS = 4.0  # for a row to be listed
@@ -33,7 +41,7 @@ def checked_columns(groups: Sequence[Group]) -> list[Hashable]:
 def check_table(model: Model, groups: Sequence[Group], table: Table) -> OddRowReport:
     """Find the odd rows of a table."""
     frame = frame_of(in_memory(table), model.schema.nesting, ReadContext(passes_unreadable=True))
-    odd_rows = odd_rows_in(model, frame, MAX_LISTED, checked_columns(groups))
+    odd_rows = odd_rows_in(model, frame, MAX_FOUND, checked_columns(groups))
     return OddRowReport(odd_rows, "row", len(frame))
 
 
@@ -62,8 +70,8 @@ def odd_rows_data(
     if len(checked_columns(groups)) == MAX_CHECKED_COLUMNS:
         scope += f", in the {MAX_CHECKED_COLUMNS} columns that matter most"
     listed = []
-    for odd in checked.found[:MAX_LISTED]:
-        if odd.bits >= MIN_BITS:
+    for odd, repeats in zip(checked.found, repeats_among(checked.found), strict=True):
+        if odd.bits >= MIN_BITS and repeats < MAX_REPEATS and len(listed) < MAX_LISTED:
             cells = _safely_worded(model, odd) if shows_rows else ()
             texts = [printable(text, 80) for text in (odd.column, *cells)]
             listed.append([odd.row, *texts])

@@ -1,7 +1,9 @@
 """Odd rows: those with a cell that the rest of the row makes very unlikely."""
 
 import math
-from collections.abc import Collection, Hashable, Iterator
+import re
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -12,20 +14,28 @@ from cobweb.engine.arrays import take
 from cobweb.model import Model
 from cobweb.parse.words import spelling
 from cobweb.prediction.api import has_learned
-from cobweb.prediction.estimators import predictor_for
+from cobweb.prediction.misspellings import misspellings_in
+from cobweb.prediction.oddness import judge_for
+from cobweb.prediction.precision import at_precision
 from cobweb.prediction.surprise import score_cells
-from cobweb.schema.distributions import Normal
+from cobweb.schema.distributions import Normal, Uneven
 from cobweb.schema.encode import encode_read
 from cobweb.schema.features import Column
 from cobweb.schema.inference import ReadColumn, names_for, read_frame
+from cobweb.schema.kinds.clock import Clock
+from cobweb.schema.kinds.date import Date
+from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.write_back import missing_in
 from cobweb.support.validation import MAX_ROWS, whole
 from cobweb.tables.frames import Frame, Table, frame_of, in_memory
 from cobweb.tables.read_context import ReadContext
-from cobweb.values import Value
+from cobweb.values import Value, is_number
 from cobweb.views.concept import describer_of
 
 MAX_CANDIDATES = 2000  # cells of each column that are predicted; of more, the most surprising
+MAX_REPEATS = 3  # rows with one value in one column, after which that complaint fades
+REPEAT_COST = 2.0  # bits, each time that their number doubles
+_WHOLE_MINUTE = re.compile(r":\d\d:00$")
 
 
 class OddRow(NamedTuple):
@@ -40,7 +50,8 @@ class OddRow(NamedTuple):
     value : object
         What the cell holds.
     expected : object
-        What the rest of the row predicts for it.
+        What the rest of the row predicts for it, to the column's own precision; or the value that
+        it misspells.
     bits : float
         How much less likely `value` is than `expected`: 10 bits is about a thousand times. It is
         infinite for a cell that cannot be read.
@@ -81,37 +92,66 @@ def odd_rows_in(model: Model, frame: Frame, n: int, names: Collection[Hashable])
     read = read_frame(model.schema, frame, learning=False)
     rows = encode_read(model.schema, frame, read)
     candidates = _candidate_rows(model, rows, max(MAX_CANDIDATES, n))
-    oddest: dict[int, OddRow] = {}
+    by_row: dict[int, OddRow] = {}
     for cells in read:
         column = model.schema[cells.name]
         if column.name not in names or not has_learned(model, column):
             continue
-        overall = describer_of(model).overall.distribution(column)
         for odd in _odd_cells(model, cells, rows, candidates[column], n):
-            bits_to_beat = oddest[odd.row].bits if odd.row in oddest else 0
+            bits_to_beat = by_row[odd.row].bits if odd.row in by_row else 0
             if odd.bits > bits_to_beat:
-                oddest[odd.row] = odd._replace(expected=column.kind.as_fill(odd.expected, overall))
-    return sorted(oddest.values(), key=lambda odd: (-odd.bits, odd.row))[:n]
+                by_row[odd.row] = odd
+    return oddest(by_row.values(), n)
+
+
+def oddest(odd_rows: Iterable[OddRow], n: int) -> list[OddRow]:
+    """The n that are most worth listing, the oddest first. A complaint fades as it is repeated."""
+    ranked = sorted(odd_rows, key=lambda odd: (-odd.bits, odd.row))
+    repeats = np.array(repeats_among(ranked))
+    costs = REPEAT_COST * np.log2((repeats + 1) / MAX_REPEATS).clip(0)
+    worth = np.array([odd.bits for odd in ranked]) - costs
+    return [ranked[place] for place in np.sort(np.lexsort((repeats, -worth))[:n])]
+
+
+def repeats_among(odd_rows: Iterable[OddRow]) -> list[int]:
+    """For each row, how many earlier ones have the same value in the same column."""
+    seen: Counter[tuple[Hashable, str]] = Counter()
+    repeats = []
+    for odd in odd_rows:
+        complaint = (odd.column, str(odd.value))
+        repeats.append(seen[complaint])
+        seen[complaint] += 1
+    return repeats
 
 
 def format_odd_row(model: Model, odd: OddRow) -> tuple[str, str]:
     """The cell and what was expected, as text for a report."""
-    overall = describer_of(model).overall.distribution(model.schema[odd.column])
+    column = model.schema[odd.column]
+    kind = column.kind
+    value = spelling(odd.value)
+    expected = spelling(odd.expected)
+    if isinstance(kind, Clock | Date) and all(map(_WHOLE_MINUTE.search, (value, expected))):
+        return value.removesuffix(":00"), expected.removesuffix(":00")
+    overall = describer_of(model).overall.distribution(column)
     if not (isinstance(overall, Normal) and isinstance(odd.expected, int | float)):
-        return spelling(odd.value), spelling(odd.expected)
-    if odd.bits < math.inf:
-        value = f"{odd.value:,.12g}"
-        tolerance = min(abs(odd.value - odd.expected) / 50, overall.std / 10)
-    else:  # the cell could not be read
-        value = spelling(odd.value)
-        tolerance = overall.std / 10
-    return value, f"about {_rounded(odd.expected, tolerance):,.12g}"
+        return value, expected
+
+    def text_of(number: float) -> str:
+        if isinstance(kind, Numeric) and kind.span:
+            return kind.exact_text(number)
+        return f"{number:,.12g}"
+
+    # The standard deviation of a column with typos is the typos'.
+    spread = overall.resolution(odd.expected) if isinstance(overall, Uneven) else overall.std
+    tolerance = spread / 10
+    if is_number(odd.value):
+        value = text_of(odd.value)
+        tolerance = min(abs(odd.value - odd.expected) / 50, tolerance)
+    return value, f"about {text_of(_rounded(odd.expected, tolerance))}"
 
 
 def _rounded(number: float, tolerance: float) -> float:
-    """The number as 0 or to two digits, or to as many more as keep it within the tolerance."""
-    if abs(number) <= tolerance:
-        return 0.0
+    """The number to two digits, or to as many more as keep it within the tolerance."""
     for digits in range(2, 13):
         rounded = float(f"{number:.{digits}g}")
         if abs(rounded - number) <= tolerance:
@@ -142,23 +182,35 @@ def _odd_cells(
 ) -> Iterator[OddRow]:
     """A column's first n unreadable cells, and the n oddest of those in the candidate rows."""
     column = model.schema[read.name]
-    predictor = predictor_for(model, column, leave_one_out=True)
+    judge = judge_for(model, column)
     if unreadable := dict(islice(_unreadable_cells(read), n)):
-        predictions = predictor.guesses(take(rows, np.array(list(unreadable)))).tolist()
+        guesses = judge.guesses(take(rows, np.array(list(unreadable))))
+        predictions = at_precision(model, column, guesses)
         for (row, cell), expected in zip(unreadable.items(), predictions, strict=True):
             yield OddRow(row, column.name, cell, expected, math.inf)
 
     n_rows = len(rows.numbers)
-    candidates = np.setdiff1d(candidates, missing_in(read, n_rows))
     cells = read.as_arrow(n_rows)
-    predicted, scores = predictor.predict_and_score(take(rows, candidates))
-    top = np.argsort(-scores, kind="stable")[:n]
-    for row, expected, bits in zip(
-        candidates[top].tolist(), predicted[top].tolist(), scores[top].tolist(), strict=True
+    misspelt = misspellings_in(model, column, cells)
+    candidates = np.union1d(candidates, np.array(list(misspelt)[:MAX_CANDIDATES], np.int64))
+    candidates = np.setdiff1d(candidates, missing_in(read, n_rows))
+    guesses, bits = judge.predict_and_score(take(rows, candidates))
+    found = []
+    for row, value, expected, own_bits in zip(
+        candidates.tolist(),
+        cells.take(candidates).to_pylist(),
+        at_precision(model, column, guesses),
+        bits.tolist(),
+        strict=True,
     ):
-        learned = _learned_values(model, column, take(rows, np.array([row])))
-        value = learned[0] if learned else cells[row].as_py()
-        yield OddRow(row, column.name, value, expected, bits)
+        if row in misspelt:
+            meant = misspelt[row]
+            found.append(OddRow(row, column.name, value, meant.value, max(own_bits, meant.bits)))
+        elif value != expected:
+            found.append(OddRow(row, column.name, value, expected, own_bits))
+    for odd in oddest(found, n):
+        learned = _learned_values(model, column, take(rows, np.array([odd.row])))
+        yield odd._replace(value=learned[0]) if learned else odd
 
 
 def _unreadable_cells(read: ReadColumn) -> Iterator[tuple[int, Any]]:
