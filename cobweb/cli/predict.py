@@ -1,6 +1,7 @@
 """`cobweb predict`: predict one column for every row, and say how well that goes."""
 
 import math
+from collections.abc import Hashable
 from typing import Any, cast
 
 import numpy as np
@@ -20,11 +21,21 @@ from cobweb.errors import CobwebError
 from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source
 from cobweb.files.write import output_format
-from cobweb.learning.cross_validation import LEVEL, MAX_ROWS_SCORED, Score, cross_validated
+from cobweb.learning.cross_validation import (
+    LEVEL,
+    MAX_CLASSES,
+    MAX_ROWS_SCORED,
+    Ranking,
+    Score,
+    cross_validated,
+    has_few_classes,
+)
+from cobweb.learning.folds import Labels, unlearned_cells
 from cobweb.model import Model
 from cobweb.parse.words import clean_name, spelling
 from cobweb.prediction.api import has_interval, learned_column, relevance
 from cobweb.prediction.estimators import NumberPredictor, ValuePredictor, predictor_for
+from cobweb.privacy.identifiers import RARE
 from cobweb.schema.distributions import Normal
 from cobweb.schema.encode import encode_read
 from cobweb.schema.features import Column
@@ -63,7 +74,7 @@ def run(
             if name not in tree.kinds:
                 raise CobwebError(f"column {name!r} is empty, so there is nothing to learn from")
         column = learned_column(model, name)
-        sample = _write_predictions(model, column, source, out, guard_formulas)
+        sample, unlearned = _write_predictions(model, column, source, out, guard_formulas)
         tell_how_read(model, source, learned=is_new, can_keep=is_new)
     lines = [f"Predicted {column.name} for {counted(source.rows or 0, 'row')}."]
     relevant = [
@@ -74,11 +85,24 @@ def run(
     if relevant:
         lines.append(f"What matters most: {', '.join(relevant[:_MAX_CITED])}.")
     if is_new and _can_be_scored(column):
-        score = cross_validated(model, stacked(sample), column)
+        score = cross_validated(model, stacked(sample), column, unlearned)
         if score:
             lines.append(_score_in_words(score))
+        if score and score.ranking:
+            lines.append(_ranking_in_words(score.ranking))
+        if score and score.keys:
+            lines.append(_keys_in_words(score.keys))
+    if _is_category(column) and not has_few_classes(column):
+        terminal.notice(
+            f"column {column.name!r} has over {MAX_CLASSES} values, so only the probability of "
+            "each guess is written"
+        )
     for line in lines:
         terminal.say(line, stderr=out == "-", one_line=True)
+
+
+def _is_category(column: Column) -> bool:
+    return column.predicted[0].kind.is_counted and not column.is_multivalued
 
 
 def _can_be_scored(column: Column) -> bool:
@@ -87,10 +111,14 @@ def _can_be_scored(column: Column) -> bool:
 
 def _write_predictions(
     model: Model, column: Column, source: Source, out: str, guard_formulas: bool
-) -> list[Rows]:
-    """Write each row with its prediction. Return a sample of the rows that have a true value."""
+) -> tuple[list[Rows], dict[Hashable, Labels]]:
+    """Write each row with its prediction.
+
+    Return a sample of the rows that have a true value, and their cells in the columns left out.
+    """
     ranges = RangeMonitor(model)
     sample = []
+    others: list[dict[Hashable, Labels]] = []
     with (
         writing_rows(out, source, guard_formulas) as writer,
         one_pass(source, "Predicting", prints=out == "-") as chunks,
@@ -106,13 +134,21 @@ def _write_predictions(
             for cells in read:
                 if cells.name == column.name:
                     known = np.setdiff1d(np.arange(len(chunk)), missing_in(cells, len(chunk)))
-                    sample.append(take(rows, known[evenly(len(known), quota)]))
+                    places = known[evenly(len(known), quota)]
+                    sample.append(take(rows, places))
+                    others.append(unlearned_cells(model.schema, chunk.frame, places))
     ranges.tell()
-    return sample
+    unlearned = {}
+    for name in model.schema.ignored:
+        # A chunk of JSON may lack a column.
+        parts = zip(others, sample, strict=True)
+        filled = [part.get(name, np.full(len(rows.numbers), "", object)) for part, rows in parts]
+        unlearned[name] = np.concatenate([np.empty(0, object), *filled])
+    return sample, unlearned
 
 
 def _prediction_columns(model: Model, column: Column, rows: Rows) -> dict[str, pa.Array | Floats]:
-    """The columns that the output gains: a prediction, with its interval or its probability.
+    """The columns that the output gains: a prediction, with its interval or its probabilities.
 
     A row that was learned is predicted from the others, or it would get its own value back.
     """
@@ -142,10 +178,36 @@ def _prediction_columns(model: Model, column: Column, rows: Rows) -> dict[str, p
             f"{column.name}_low": as_cells(low),
             f"{column.name}_high": as_cells(high),
         }
-    if feature.kind.is_counted and not column.is_multivalued:
-        best, probabilities = ValuePredictor(model, column, leave_one_out=True).likeliest(rows)
-        return {heading: as_cells(best), f"{column.name}_probability": probabilities.round(4)}
-    return {heading: as_cells(predictor_for(model, column, leave_one_out=True).guesses(rows))}
+    if not _is_category(column):
+        return {heading: as_cells(predictor_for(model, column, leave_one_out=True).guesses(rows))}
+    predictor = ValuePredictor(model, column, leave_one_out=True)
+    if not has_few_classes(column):
+        best, probabilities = predictor.likeliest(rows)
+        return {heading: as_cells(best), f"{heading}_probability": probabilities.round(4)}
+    values, by_class = predictor.predict_proba(rows)
+    guessable = by_class * [value != RARE for value in values]  # which is many unlikely values
+    columns = {
+        heading: as_cells(np.array(values, object)[guessable.argmax(axis=1)]),
+        f"{heading}_probability": guessable.max(axis=1).round(4),
+    }
+    for value, probabilities in zip(values, by_class.round(4).T, strict=True):
+        columns[f"{column.name}_probability_{spelling(value)}"] = probabilities
+    return columns
+
+
+def _ranking_in_words(ranking: Ranking) -> str:
+    figures = f"AUC {ranking.auc:.3f}, and a lift of {ranking.lift:.1f} in the top tenth."
+    if ranking.value is None:
+        return f"Sorted by each value's probability, on average: {figures}"
+    return f"Sorted by the probability of {spelling(ranking.value)}: {figures}"
+
+
+def _keys_in_words(keys: list[Hashable]) -> str:
+    names = " or ".join(map(str, keys))
+    return (
+        f"Rows with the same {names} were kept together, so the score is for a new one. "
+        "The written guesses do draw on such rows, and may be right more often."
+    )
 
 
 def _score_in_words(score: Score) -> str:

@@ -1,5 +1,6 @@
 """How well a tree predicts its target, by cross-validation on the rows that it was given."""
 
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -8,56 +9,81 @@ from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Rows
 from cobweb.engine.arrays import longest, summaries_of_rows, take
+from cobweb.learning.folds import FOLDS, Labels, folds_of
 from cobweb.learning.ingest import learn_table
 from cobweb.model import Model
-from cobweb.prediction.duplicates import originals
-from cobweb.prediction.estimators import NumberPredictor, ValuePredictor
+from cobweb.prediction.estimators import NumberPredictor, ValuePredictor, sorted_by_value
 from cobweb.prediction.targets import ValueEncoding
 from cobweb.schema.features import Column
+from cobweb.values import Value
 
-FOLDS = 4
 MAX_ROWS_SCORED = 10_000
 LEVEL = 0.9  # of the intervals
+MAX_CLASSES = 50  # for each to be given its probability
+TOP_SHARE = 0.1  # of the rows, whose lift is measured
+
+
+class Ranking(NamedTuple):
+    """How well the probabilities sort the rows."""
+
+    value: Value | None  # the rarer of two classes; with more, the figures are means over all rows'
+    auc: float
+    lift: float  # how many times as common the class is among the likeliest tenth as among all
 
 
 class Score(NamedTuple):
     rows: int
     own: float  # the accuracy, or R²
     baseline: float  # the same, for always predicting the commonest value or the mean
+    keys: list[Hashable]  # the columns whose equal values shared a fold
     covered: float | None = None  # for numbers: the share within their intervals
+    ranking: Ranking | None = None  # for up to `MAX_CLASSES` classes
 
 
-def cross_validated(model: Model, rows: Rows, column: Column) -> Score | None:
-    """The score on rows that this model has encoded, or None if there is too little to go by."""
+def cross_validated(
+    model: Model, rows: Rows, column: Column, unlearned: Mapping[Hashable, Labels]
+) -> Score | None:
+    """The score on rows that this model has encoded, or None if there is too little to go by.
+
+    `unlearned` has the rows' cells in the columns that the model lacks, among which may be keys.
+    """
     truths = _truths(model, rows, column)
     rng = np.random.default_rng(model.schema.options.seed)
     order = rng.permutation(np.flatnonzero(~np.isnan(truths)))[:MAX_ROWS_SCORED]
     if len(order) < 2 * FOLDS or np.ptp(truths[order]) == 0:
         return None
-    # A row's copies go into its fold.
-    _, distinct = np.unique(originals(take(rows, order)), return_inverse=True)
-    folds = distinct % FOLDS
+    labels = {name: cells[order] for name, cells in unlearned.items()}
+    folds, keys = folds_of(model, take(rows, order), column, labels)
 
     is_counted = column.predicted[0].kind.is_counted
     transform = column.predicted[0].transform
     period = transform.period if transform else 0.0
     evaluate = _evaluate_values if is_counted else partial(_evaluate_numbers, period=period)
     results = []
-    for fold in range(FOLDS):
+    tested = []
+    for fold in np.unique(folds):
         test = order[folds == fold]
         train = order[folds != fold]
         trained = Model(model.schema.copy(), longest(rows))
         learn_table(trained, rows, train)
         target = trained.schema[column.name]
-        results.append(evaluate(trained, target, take(rows, test), truths[test], truths[train]))
-    means = np.hstack(results).mean(axis=1).tolist()
+        results.append(evaluate(trained, target, take(rows, test), truths[test]))
+        tested.append(truths[test])
+    by_row = np.hstack(results)
+    means = by_row.mean(axis=1).tolist()
 
     if is_counted:
-        accuracy, baseline_accuracy = means
-        return Score(len(order), accuracy, baseline_accuracy)
-    squared_error, baseline_error, coverage = means
+        # By all the rows: what is commonest outside a fold tends to be rare in it.
+        baseline = float(np.bincount(truths[order].astype(int)).max() / len(order))
+        ranking = _ranking(model, column, np.concatenate(tested), by_row[1:])
+        return Score(len(order), means[0], baseline, keys, ranking=ranking)
+    squared_error, coverage = means
     variance = float(np.mean(_errors(truths[order], _mean(truths[order], period), period) ** 2))
-    return Score(len(order), 1 - squared_error / variance, 1 - baseline_error / variance, coverage)
+    return Score(len(order), 1 - squared_error / variance, 0.0, keys, coverage)
+
+
+def has_few_classes(column: Column) -> bool:
+    return len(column.predicted[0].slots) <= MAX_CLASSES
 
 
 def _truths(model: Model, rows: Rows, column: Column) -> Floats:
@@ -73,25 +99,51 @@ def _truths(model: Model, rows: Rows, column: Column) -> Floats:
     return slots
 
 
-def _evaluate_values(
-    model: Model, column: Column, rows: Rows, truths: Floats, train_truths: Floats
-) -> NDArray[np.bool_]:
-    """[the prediction is right | the baseline is right, row]."""
-    predicted, _ = ValuePredictor(model, column).likeliest_slots(rows)
-    commonest = np.bincount(train_truths.astype(int)).argmax()
-    return np.array([predicted == truths, commonest == truths])
+def _evaluate_values(model: Model, column: Column, rows: Rows, truths: Floats) -> Floats:
+    """[the prediction is right | each class's probability, row]."""
+    predictor = ValuePredictor(model, column)
+    predicted, _ = predictor.likeliest_slots(rows)
+    probabilities = predictor.predict_proba(rows)[1].T if has_few_classes(column) else []
+    return np.array([predicted == truths, *probabilities], float)
+
+
+def _ranking(model: Model, column: Column, truths: Floats, probabilities: Floats) -> Ranking | None:
+    """From probabilities by [class, row]. Each class is set against all the others."""
+    if not len(probabilities):
+        return None
+    slots = sorted_by_value(model, np.array(list(column.predicted[0].slots.values())))
+    is_class = truths == slots[:, None]
+    sizes = is_class.sum(axis=1)
+    classes = np.flatnonzero(sizes)
+    value = None
+    if len(classes) == 2:
+        rarer = min(classes[::-1], key=sizes.__getitem__)  # in a tie, yes and not no
+        value = model.schema.slot_value[slots[rarer]]
+        classes = np.array([rarer])
+    figures = [auc_and_lift(is_class[each], probabilities[each]) for each in classes]
+    auc, lift = np.average(figures, axis=0, weights=sizes[classes]).tolist()
+    return Ranking(value, auc, lift)
+
+
+def auc_and_lift(is_positive: NDArray[np.bool], scores: Floats) -> tuple[float, float]:
+    """The area under the ROC curve, and the lift of the top tenth. Tied rows share their places."""
+    _, ties = np.unique(-scores, return_inverse=True)
+    gains = np.cumsum([0, *np.bincount(ties, is_positive)]) / is_positive.sum()
+    false_rates = np.cumsum([0, *np.bincount(ties, ~is_positive)]) / (~is_positive).sum()
+    depths = np.cumsum([0, *np.bincount(ties)]) / len(scores)
+    auc = np.diff(false_rates) @ (gains[1:] + gains[:-1]) / 2
+    return float(auc), float(np.interp(TOP_SHARE, depths, gains) / TOP_SHARE)
 
 
 def _evaluate_numbers(
-    model: Model, column: Column, rows: Rows, truths: Floats, train_truths: Floats, period: float
+    model: Model, column: Column, rows: Rows, truths: Floats, period: float
 ) -> Floats:
-    """[squared error | the baseline's squared error | the interval holds it, row]."""
+    """[squared error | the interval holds it, row]."""
     low, high, predicted, *_ = NumberPredictor(model, column).feature_intervals(rows, LEVEL)
     errors = _errors(truths, predicted, period)
     nearest = predicted + errors if period else truths
     is_covered = (low <= nearest) & (nearest <= high)
-    baseline_errors = _errors(truths, _mean(train_truths, period), period)
-    return np.array([errors**2, baseline_errors**2, is_covered])
+    return np.array([errors**2, is_covered])
 
 
 def _errors(truths: Floats, predicted: Floats | float, period: float) -> Floats:

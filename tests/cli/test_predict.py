@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from cobweb import ConceptTree
+from cobweb.learning.cross_validation import auc_and_lift
 
 
 def test_predict_guesses_a_category_from_the_other_rows_and_scores_itself(cobweb):
@@ -19,7 +20,7 @@ def test_predict_guesses_a_category_from_the_other_rows_and_scores_itself(cobweb
     written = pd.read_csv("o.csv")
     pd.testing.assert_frame_equal(written[table.columns], pd.read_csv("t.csv"))
     assert set(written.class_guess[[*range(10), 20]]) == {"Adelie"}
-    assert written.class_probability.median() > 0.9
+    assert written.class_guess_probability.median() > 0.9
 
 
 def test_predict_gives_a_number_an_interval_from_a_saved_model(cobweb):
@@ -78,3 +79,84 @@ def test_copies_of_rows_do_not_raise_the_score(cobweb):
     written = pd.read_csv("o.csv")
     assert float(re.search(r"([0-9.]+)% right", said)[1]) < 60
     assert (written.coin == written.coin_guess).mean() < 0.6
+
+
+def visits(key, labels, patients=60):
+    """Five visits of each patient, whose outcome is one toss of a coin."""
+    draw = np.random.default_rng(0)
+    people = pd.DataFrame(
+        draw.normal([60, 170, 75], 10, (patients, 3)).round(), columns=list("ahw")
+    )
+    people.insert(0, key, labels)
+    people["relapsed"] = draw.choice(["no", "yes"], patients)
+    table = people.loc[people.index.repeat(5)]
+    return table.assign(w=(table.w + draw.normal(0, 0.5, len(table))).round(1))
+
+
+@pytest.mark.parametrize(
+    ("key", "labels", "option"),
+    [
+        ("patient_id", [f"P{n}" for n in range(60)], ""),
+        ("koehenkilö", [f"K{n}" for n in range(60)], ""),
+        ("unit", range(1, 61), ""),
+        ("dossier", np.random.default_rng(0).integers(10**6, size=60), ""),
+        ("who", [f"K{n}" for n in range(60)], "--ignore who"),
+    ],
+)
+def test_the_rows_of_a_key_share_a_fold(cobweb, key, labels, option):
+    visits(key, labels).to_csv("t.csv", index=False)
+    said = cobweb(f"predict t.csv --column relapsed --out o.csv {option}").out
+    assert float(re.search(r"([0-9.]+)% right", said)[1]) < 70
+    assert f"same {key} were kept together" in said
+
+
+def test_categories_and_amounts_are_no_keys(cobweb):
+    draw = np.random.default_rng(0)
+    town = draw.integers(26, size=400)
+    age = draw.integers(18, 70, 400)
+    table = pd.DataFrame({"town": [f"{chr(65 + n)}ville" for n in town], "north": town % 3 == 0})
+    table = table.assign(age=age, square=age**2, is_old=age > 50, coast=town % 2)
+    table.to_csv("t.csv", index=False)
+    said = cobweb("predict t.csv --column coast --out o.csv").out
+    assert float(re.search(r"([0-9.]+)% right", said)[1]) > 90
+    assert "together" not in said
+
+
+def test_copies_with_no_measurement_share_a_fold(cobweb):
+    table = pd.DataFrame(np.random.default_rng(0).choice(list("abc"), (150, 12))).add_prefix("q")
+    pd.concat([table] * 3).to_csv("t.csv", index=False)
+    said = cobweb("predict t.csv --column q0 --out o.csv").out
+    assert float(re.search(r"([0-9.]+)% right", said)[1]) < 50
+
+
+def test_each_class_has_a_probability_to_sort_by(cobweb):
+    draw = np.random.default_rng(0)
+    x = draw.normal(size=400)
+    churn = np.where(x + draw.normal(0, 0.3, 400) > 0.8, "left", "stayed")
+    pd.DataFrame({"x": x, "churn": churn}).to_csv("t.csv", index=False)
+    said = cobweb("predict t.csv --column churn --out o.csv").out
+    written = pd.read_csv("o.csv")
+    both = written[["churn_probability_left", "churn_probability_stayed"]]
+    assert np.allclose(both.sum(axis=1), 1, atol=1e-3)
+    assert (both.max(axis=1) == written.churn_guess_probability).all()
+    assert (written.nlargest(40, "churn_probability_left").churn == "left").mean() > 0.9
+    auc, lift = re.search(r"of left: AUC (\S+), and a lift of (\S+)", said).groups()
+    assert float(auc) > 0.93
+    assert float(lift) == pytest.approx(1 / np.mean(churn == "left"), rel=0.15)
+
+
+def test_very_many_classes_get_no_column_each(cobweb):
+    x = np.arange(240)
+    pd.DataFrame({"x": x + 0.5, "y": [f"c{n}" for n in x // 4]}).to_csv("t.csv", index=False)
+    assert "over 50 values" in cobweb("predict t.csv --column y --out o.csv").err
+    assert list(pd.read_csv("o.csv")) == ["x", "y", "y_guess", "y_guess_probability"]
+
+
+def test_auc_and_lift_are_those_of_every_order_of_the_ties():
+    draw = np.random.default_rng(0)
+    scores = draw.integers(4, size=200).astype(float)
+    is_positive = draw.random(200) < scores / 4
+    gaps = scores[is_positive, None] - scores[~is_positive]
+    auc = np.mean(gaps > 0) + np.mean(gaps == 0) / 2
+    lift = is_positive[scores == 3].mean() / is_positive.mean()
+    assert auc_and_lift(is_positive, scores) == pytest.approx((auc, lift))
