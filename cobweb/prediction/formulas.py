@@ -28,6 +28,7 @@ MIN_F_STATISTIC = 30  # for an input to stay
 # deciles. That allows for rounding and for a few typos, but not for a mere strong correlation.
 MIN_AGREEMENT = 0.95
 TOLERANCE = 0.1
+NARROWING_ROUNDS = 4  # the longest chain of formulas along which a range is sure to be heeded
 _NEGLIGIBLE = 1e-7  # in a column's typical deviations
 
 
@@ -271,7 +272,7 @@ def reconcile(
     Whole numbers go first, the coarsest foremost, so that the rest make up for their rounding.
     """
     stds = np.sqrt(model.hierarchy.variances)
-    lows, highs = model.hierarchy.ranges[:, : numbers.shape[1]]
+    ranges = model.hierarchy.ranges[:, : numbers.shape[1]]
 
     def settle(position: int, rows: Ints, values: Floats) -> int:
         has_value = ~np.isnan(values)
@@ -289,18 +290,34 @@ def reconcile(
     for position in sorted(formulas, key=lambda position: (position not in whole, stds[position])):
         while formulas[position] and sum(follow(*pair) for pair in pairs):
             pass
-        for formula in formulas[position]:
-            rows = np.flatnonzero(is_open[:, position])
-            own = numbers[rows, position]
-            # The cell takes its share of the discrepancy, by variance, as in least squares.
-            share = 1 / (1 + is_open[rows][:, formula.inputs] @ formula.variances)
-            moved = own + share * (formula(numbers[rows]) - own)
-            moved = moved.clip(lows[position], highs[position])
-            # It must also leave the other open cells room within their own ranges.
-            rises = np.isin(np.arange(len(lows)), formula.inputs[formula.coefficients > 0])
-            least = formula(np.where(is_open[rows], np.where(rises, lows, highs), numbers[rows]))
-            most = formula(np.where(is_open[rows], np.where(rises, highs, lows), numbers[rows]))
-            within = np.fmin(np.fmax(moved, least), most).clip(lows[position], highs[position])
-            settle(position, rows, np.where((least <= most) & ~np.isnan(moved), within, moved))
         rows = np.flatnonzero(is_open[:, position])
+        if formulas[position] and len(rows):
+            bounds = np.where(is_open[rows], ranges[:, None], numbers[rows])
+            _narrow(bounds, is_open[rows], pairs)
+            moved = np.full(len(rows), np.nan)
+            own = numbers[rows, position]
+            for formula in formulas[position]:
+                # The cell takes its share of the discrepancy, by variance, as in least squares.
+                share = 1 / (1 + is_open[rows][:, formula.inputs] @ formula.variances)
+                step = share * (formula(numbers[rows]) - own)
+                moved = np.where(np.isnan(moved), own + step, moved)
+            moved = np.where(np.isnan(moved), own, moved)
+            numbers[rows, position] = moved.clip(*bounds[:, :, position])
         settle(position, rows, numbers[rows, position])
+
+
+def _narrow(bounds: Floats, is_open: NDArray[np.bool_], pairs: list[tuple[int, Formula]]) -> None:
+    """Shrink [low | high, row, position] to what leaves every open cell room within its own range.
+
+    This is interval propagation, so a limit passes along a chain of formulas.
+    """
+    lows, highs = bounds
+    for _ in range(NARROWING_ROUNDS):
+        for position, formula in pairs:
+            rises = np.isin(np.arange(lows.shape[1]), formula.inputs[formula.coefficients > 0])
+            least = formula(np.where(rises, lows, highs))
+            most = formula(np.where(rises, highs, lows))
+            rows = is_open[:, position] & (least <= most)
+            own = lows[rows, position], highs[rows, position]
+            lows[rows, position] = least[rows].clip(*own)
+            highs[rows, position] = most[rows].clip(*own)

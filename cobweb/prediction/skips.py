@@ -120,11 +120,11 @@ class Skips:
     def _search(self, model: Model, column: Column) -> list[Skip]:
         leaves, rows = sample_of(model)
         if not self._gates:
-            for other in filter(_may_be_gate, model.schema.columns):
+            for other in filter(_may_be_gate, _with_words(model.schema.columns)):
                 cells = self.cells(model, rows, other)
                 levels = np.unique(cells[~np.isnan(cells)])
                 self._gates.append(_Gate(other, levels, np.searchsorted(levels, cells)))
-        gates = [gate for gate in self._gates if gate.column is not column and len(gate.levels) > 1]
+        gates = [g for g in self._gates if g.column.name != column.name and len(g.levels) > 1]
         blanks = 1 - _known_rows(model, leaves, column) / leaves.sizes
         is_left = np.ones(len(blanks), bool)
         found = []
@@ -142,6 +142,12 @@ class Skips:
 
 def skips_in(model: Model) -> Skips:
     return model.remembered("skips", lambda: Skips(model))
+
+
+def _with_words(columns: list[Column]) -> list[Column]:
+    """The columns and, as categories of their own, the words among their numbers."""
+    words = [Column(c.name, c.words.kind, c.weight, [c.words]) for c in columns if c.words]
+    return [*columns, *words]
 
 
 def _may_be_gate(column: Column) -> bool:

@@ -248,6 +248,35 @@ def test_one_formula_feeds_another(rng):
     assert ConceptTree().fit(table).impute(rows).a.values == pytest.approx(table.a[:20], rel=0.01)
 
 
+def test_fills_along_a_chain_of_formulas_stay_in_range(rng):
+    table = pd.DataFrame(rng.uniform([2, 1, 0, 0], [80, 9, 12, 5], (N, 4)), columns=list("pqst"))
+    table["goods"] = table.p * table.q
+    table["net"] = table.goods + table.s
+    table["total"] = table.net + table.t
+    rows = table[:60].assign(q=np.nan, t=np.nan, goods=np.nan, net=np.nan)
+    filled = ConceptTree().fit(table).impute(rows)
+    assert filled.t.between(-1e-6, 5 + 1e-6).all()
+    assert filled.total.values == pytest.approx(filled.p * filled.q + filled.s + filled.t)
+
+
+def test_a_word_among_numbers_explains_a_blank(rng):
+    has_none = np.arange(N) % 3 == 0
+    table = pd.DataFrame(
+        {
+            "loan": np.where(has_none, "none", rng.uniform(1, 90, N).round(1).astype(str)),
+            "rate": np.where(has_none, np.nan, rng.normal(5, 1, N)),
+            "age": rng.normal(40, 9, N),
+        }
+    )
+    table.loc[1, "rate"] = np.nan
+    tree = ConceptTree().fit(table)
+    assert [(holes.reason, len(holes.rows)) for holes in tree.explain_holes(table)] == [
+        ("loan is none", has_none.sum()),
+        ("lost", 1),
+    ]
+    assert (tree.impute(table).rate.isna() == has_none).all()
+
+
 def test_a_part_that_is_often_nought_is_filled_with_exactly_that(rng):
     table = amounts(rng, "sum")
     table["c"] = table.c.where(table.index >= 300, 0)
