@@ -69,7 +69,7 @@ def odd_rows_data(
         scope = f"the {scope} that {verb} a box alone in this page"
     if len(checked_columns(groups)) == MAX_CHECKED_COLUMNS:
         scope += f", in the {MAX_CHECKED_COLUMNS} columns that matter most"
-    listed = []
+    listed: list[list[int | str]] = []
     for odd, repeats in zip(checked.found, repeats_among(checked.found), strict=True):
         if odd.bits >= MIN_BITS and repeats < MAX_REPEATS and len(listed) < MAX_LISTED:
             cells = _safely_worded(model, odd) if shows_rows else ()

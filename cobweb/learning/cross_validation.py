@@ -103,8 +103,11 @@ def _evaluate_values(model: Model, column: Column, rows: Rows, truths: Floats) -
     """[the prediction is right | each class's probability, row]."""
     predictor = ValuePredictor(model, column)
     predicted, _ = predictor.likeliest_slots(rows)
-    probabilities = predictor.predict_proba(rows)[1].T if has_few_classes(column) else []
-    return np.array([predicted == truths, *probabilities], float)
+    is_right = np.array([predicted == truths], float)
+    if not has_few_classes(column):
+        return is_right
+    _, probabilities = predictor.predict_proba(rows)
+    return np.vstack([is_right, probabilities.T])
 
 
 def _ranking(model: Model, column: Column, truths: Floats, probabilities: Floats) -> Ranking | None:

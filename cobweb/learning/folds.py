@@ -29,6 +29,7 @@ from cobweb.tables.frames import Frame
 FOLDS = 4
 MAX_BLOCK = 1 / 3  # of the rows; a value with more is a placeholder, such as "unknown"
 LEAST_REPEATED = 0.02  # of the rows; a key that repeats in fewer gives little away
+LEAST_BLOCKS = 9  # for a key to be told by its values
 MAX_WITHIN = 0.1  # of a column's variance between blocks, for it to describe them
 LEAST_BETWEEN = 0.2  # of its whole variance, which a smooth function of the key does not reach
 LEAST_UNUSUAL = 15  # repeated rows that lack its commonest value
@@ -134,19 +135,18 @@ def _keys(
     for name, cells in candidates.items():
         n_values = len(np.unique(cells[~np.isnan(cells)]))
         heading = heading_of(name)
-        is_named = heading.is_id or heading.is_persons_key
+        is_named = (heading.is_id or heading.is_persons_key) and n_values > MANY_IDS
         # A category has few values of many rows each. A key is the other way round.
-        has_many = n_values > np.sqrt(len(cells)) / 3
-        is_sure = name in schema.left_out or (has_many and name in codes)
-        is_sure |= is_named and n_values > MANY_IDS
-        if n_values < FOLDS:
-            continue
-        n_described = 0
-        if not is_sure and has_many and n_values > MANY_IDS:
+        has_many = n_values > max(np.sqrt(len(cells)), MANY_IDS)
+        has_several = n_values > max(np.sqrt(len(cells)) / 3, LEAST_BLOCKS)
+        is_numbered = has_several and _is_numbered(schema, name)
+        if name in schema.left_out or is_named or (has_several and name in codes):
+            found.append((False, 0, -n_values, str(name), name))
+        elif has_many or is_numbered:
             others = [(schema[other], each) for other, each in columns.items() if other != name]
             n_described = sum(_describes(column, each, cells) for column, each in others)
-        if is_sure or n_described >= (1 if _is_numbered(schema, name) else 2):
-            found.append((not is_sure, -n_described, -n_values, str(name), name))
+            if n_described >= (1 if has_many and is_numbered else 2):
+                found.append((True, -n_described, -n_values, str(name), name))
     for is_doubtful, *_, name in sorted(found):
         yield name, candidates[name], not is_doubtful
 
@@ -175,7 +175,7 @@ def _describes(column: Column, cells: Floats, key: Floats) -> bool:
     repeats = len(cells) - len(sizes)
     values, counts = np.unique(cells, return_counts=True)
     # A column that is nearly always the same would be so within the blocks by chance.
-    if len(sizes) < MANY_IDS or repeats * (1 - counts.max() / len(cells)) < LEAST_UNUSUAL:
+    if len(sizes) < LEAST_BLOCKS or repeats * (1 - counts.max() / len(cells)) < LEAST_UNUSUAL:
         return False
     if column.predicted[0].kind.is_counted:
         cells = (cells == values[counts.argmax()]).astype(float)

@@ -40,6 +40,7 @@ class ValueJudge(ValuePredictor):
         """The predicted cells, and the bits of the rows' own, which they must have."""
 
         def read(posterior: Posterior) -> Arrays:
+            assert posterior.own is not None
             probabilities, unlisted = self._probabilities(posterior)
             own = np.maximum((probabilities * posterior.own).sum(axis=1), unlisted[:, 0])
             return [*self._predict_features(posterior), np.log2(probabilities.max(axis=1) / own)]

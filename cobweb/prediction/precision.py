@@ -43,7 +43,7 @@ def exact_numbers(model: Model, column: Column) -> Floats:
     leaves, rows = sample_of(model)
     positions = [feature.position for feature in column.predicted]
     is_exact = (leaves.moments[:, M2, positions[0]] == 0) & ~np.isnan(rows.numbers[:, positions[0]])
-    return rows.numbers[is_exact][:, positions].T
+    return np.asarray(rows.numbers[is_exact][:, positions].T)
 
 
 def _on_steps(numbers: Floats, learned: Floats, steps: tuple[float, ...]) -> Floats:

@@ -221,6 +221,6 @@ def test_a_later_decimal_year_neither_picks_a_group_nor_counts_as_a_change(old_s
 @pytest.mark.parametrize(("table", "name"), [(survey((98, 99)), "q0"), (weather(360), "angle")])
 def test_a_score_leaves_codes_out_and_measures_the_shorter_way_round(table, name):
     model = ConceptTree().fit(table).model
-    score = cross_validated(model, model.query(table), model.schema[name])
+    score = cross_validated(model, model.query(table), model.schema[name], {})
     assert score.own > 0.75
     assert 0.8 < score.covered < 0.97
