@@ -14,6 +14,7 @@ from cobweb.mixture.m_step import m_step
 from cobweb.mixture.model import Mixture, likeliest
 from cobweb.mixture.sample import LeafSample
 from cobweb.mixture.selection import Selection
+from cobweb.mixture.walls import Walls
 
 _BLOCK_LOSSES = 1 << 19
 _MISMATCH = 1e4  # nats, in a group that is kept for one leaf
@@ -48,6 +49,11 @@ class LeafLabeller:
         """The same for the sampled leaves, with no pass over the others."""
         mixture = self._evidence.plain(self._widened(sample, selection))
         return likeliest(mixture.losses(sample.summaries))
+
+    def label_within(self, sample: LeafSample, selection: Selection, walls: Walls) -> LeafLabels:
+        """All the leaves, by a mixture like the fit's that has these walls."""
+        mixture = self._evidence.plain(self._widened(sample, selection))
+        return self.label_by(mixture._replace(walls=walls))
 
     def label_by(self, mixture: Mixture) -> LeafLabels:
         """All the leaves, by this mixture as it is."""

@@ -5,6 +5,7 @@ features    what it needs to know of the columns; with bounds and sections
 evidence    each thing that the columns say, counted once; with indicators and dependence
 codes       the numbers that it must not take for amounts
 model       its parameters, and the E step
+walls       the questions that confine each group, if the groups are aimed at a target
 m_step      the M step; with factors, for the correlations among numbers
 em          the two steps in turn
 projection  the sample on its principal axes

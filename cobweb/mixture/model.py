@@ -8,6 +8,7 @@ from cobweb.engine import Floats, Ints, Summaries
 from cobweb.engine.mixture import ComponentParams, losses_of
 from cobweb.mixture.bounds import WinsorBounds
 from cobweb.mixture.sections import SectionAnswers, Sections, skipping_losses
+from cobweb.mixture.walls import Walls
 from cobweb.support.versions import arguments_in, keys, stored_fields
 
 TIE = 1e-8  # nats; rounding must not decide between groups
@@ -24,6 +25,7 @@ class Mixture(NamedTuple):
     bounds: WinsorBounds
     sections: Sections
     rates: Floats  # [section, group]: the chance of an answer
+    walls: Walls | None = None  # if the groups are aimed at a target; not part of its `state`
 
     @property
     def k(self) -> int:
@@ -31,10 +33,11 @@ class Mixture(NamedTuple):
 
     def losses(self, summaries: Summaries) -> Floats:
         """[summary, group]: the mean over the summary's rows."""
-        return self.bounded_losses(self.bounds.apply(summaries), self.sections.answers(summaries))
+        losses = self.bounded_losses(self.bounds.apply(summaries), self.sections.answers(summaries))
+        return losses + self.walls.losses(summaries) if self.walls else losses
 
     def bounded_losses(self, summaries: Summaries, answers: SectionAnswers) -> Floats:
-        """The same, for summaries that are within the limits already."""
+        """The same, for summaries that are within the limits already. No wall counts."""
         losses = losses_of(summaries, self.components)
         if len(self.rates):
             losses += skipping_losses(answers, self.rates)

@@ -27,9 +27,11 @@ class LeafSample(NamedTuple):
         return LeafSample(picked(self.summaries, places), self.rows[places])
 
 
-def sample_leaves(hierarchy: Hierarchy, leaves: Ints, k: int) -> LeafSample:
+def sample_leaves(
+    hierarchy: Hierarchy, leaves: Ints, k: int, most: int = SEARCHED_ROWS
+) -> LeafSample:
     """All the leaves of a small tree. Of a large one, those of rows evenly spread through it."""
-    most = max(SEARCHED_ROWS, 4 * k)
+    most = max(most, 4 * k)
     sizes = hierarchy.sizes(leaves)
     if len(leaves) <= most:
         return LeafSample(hierarchy.summaries(leaves), sizes * min(1, most / hierarchy.rows))
