@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from cobweb.clustering.names import Words
+from cobweb.clustering.outcomes import Outcome, outcomes_of
 from cobweb.engine import Ints
 from cobweb.support.locks import cached
 from cobweb.support.text import counted
@@ -181,6 +182,11 @@ class Group(Versioned):
         """Its distribution in each carried column."""
         carried = self._profile.schema.carried
         return {column.name: self._profile.distribution(column) for column in carried}
+
+    @property
+    def outcomes(self) -> dict[Hashable, Outcome]:
+        """Its rate or mean, and its lift, in the target and then in each carried column."""
+        return outcomes_of(self._profile, self._overall)
 
     def __repr__(self) -> str:
         return f"<Group {self.label}, {counted(self.size, 'row')}: {self.description}>"
