@@ -17,6 +17,7 @@ from cobweb.engine import NONE, Floats, Ints, Rows, Summaries
 from cobweb.engine.arrays import picked, summaries_of_rows
 from cobweb.engine.parallel import for_each_block
 from cobweb.mixture.model import Mixture, likeliest
+from cobweb.mixture.walls import Walls
 from cobweb.schema.encode import encode
 from cobweb.schema.schema import Schema
 from cobweb.support.locks import cached
@@ -56,6 +57,7 @@ class GroupPredictor:
             "schema": self.schema,
             "origins": self.origins,
             "mixture": self.mixture.state(),
+            "walls": self.mixture.walls and self.mixture.walls.state(),
             "members": [list(nodes) for nodes in self.members],
             "divisions": [[node, mixture.state()] for node, mixture in self.divisions],
             "narrowed_slots": self.narrowed_slots,
@@ -63,10 +65,16 @@ class GroupPredictor:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        mixture = Mixture.from_state(state["mixture"])
+        if state.get("walls"):
+            walls = Walls.from_state(state["walls"], state["schema"], state["origins"])
+            if walls.k != mixture.k:
+                raise ValueError("the groups do not fit their questions")
+            mixture = mixture._replace(walls=walls)
         return cls(
             state["schema"],
             state["origins"],
-            Mixture.from_state(state["mixture"]),
+            mixture,
             tuple(map(tuple, state["members"])),
             tuple(Division(node, Mixture.from_state(each)) for node, each in state["divisions"]),
             np.asarray(state["narrowed_slots"], np.int64),

@@ -141,6 +141,8 @@ def shared_predictor(
         return _without_small(_with_slots(moved, own_slots, sharing), parts)._replace(bounds=bounds)
 
     top = shared(own.mixture, range(own.mixture.k), np.arange(len(sharing.slots)))
+    if top.walls:
+        top = top._replace(walls=top.walls.within(sharing.schema, sharing.origins))
     divisions = tuple(
         Division(node, shared(mixture, own.children[node], own.narrowed_slots))
         for node, mixture in own.divisions
