@@ -5,10 +5,13 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from cobweb.clustering.group import Group
+from cobweb.clustering.outcomes import LEADING
+from cobweb.mixture.walls import Walls
 from cobweb.support.text import Bar, counted, html_table, percent, printable
 
 SHAKY = 0.6  # a stability below which a group may be an accident of the sample
 RESTATED = 0.98  # of the rows
+_BEFORE_FIGURES = ("around", "<", ">=", "from")  # in a name, after a column
 
 
 class Family(NamedTuple):
@@ -48,15 +51,28 @@ def entries(groups: Sequence[Group], families: Sequence[Family], depth: int) -> 
             yield from within(group, 0, depth)
 
 
+def leading_outcomes(group: Group) -> list[str]:
+    """Its rate or mean, and its lift, in the target or in the first carried columns."""
+    if group.share == 1:
+        return []
+    return [outcome.text for outcome in group.outcomes.values()][:LEADING]
+
+
+def _is_segment(group: Group) -> bool:
+    """Whether it is a top group of a tree with a target. Its name then says which rows it has."""
+    return group._overall.schema.options.target is not None and "." not in group.label
+
+
 def line_of(entry: Entry) -> str:
     indent = "  " * entry.indent
     if isinstance(entry.item, Family):
         return f"{indent}{entry.item.name}:"
     group = entry.item
     figures = f"{counted(group.size, 'row')} ({percent(group.share)})"
+    figures = ", ".join([figures, *leading_outcomes(group)])
     if group.stability is not None and group.share < 1:
         figures += f", stability {group.stability:.2f}"
-    given_name = f"{group.name}: " if group.is_renamed else ""
+    given_name = f"{group.name}: " if group.is_renamed or _is_segment(group) else ""
     return f"{indent}{group.label}: {figures}, {given_name}{group.description}"
 
 
@@ -69,7 +85,8 @@ def outline_html(title: str, lines: Sequence[Entry], note: str) -> str:
             continue
         stability = "" if item.stability is None else f"{item.stability:.2f}"
         figures = f"{item.size:,}", Bar(item.share), stability
-        rows.append((item.label, *figures, item.name, item.description))
+        description = "; ".join([*leading_outcomes(item), item.description])
+        rows.append((item.label, *figures, item.name, description))
     header = ("group", "rows", "share", "stability", "name", "what sets it apart")
     return html_table(title, header, rows, note)
 
@@ -98,12 +115,16 @@ def naming_columns(group: Group) -> set[Hashable]:
     return {
         trait.column
         for trait in group.features
-        if trait.tag in group.name or f", {trait.column} around " in f", {group.name}"
+        if trait.tag in group.name
+        or any(f", {trait.column} {words} " in f", {group.name}" for words in _BEFORE_FIGURES)
     }
 
 
 def caveats(
-    groups: Sequence[Group], are_distinct: bool | None, possible_codes: Sequence[Hashable]
+    groups: Sequence[Group],
+    are_distinct: bool | None,
+    possible_codes: Sequence[Hashable],
+    walls: Walls | None,
 ) -> str:
     """What a reader might otherwise take wrongly from these groups."""
     notes = []
@@ -124,12 +145,33 @@ def caveats(
                 "declare it with nominal= or --nominal, or ignore it."
             )
     column = restated_column(groups)
-    if column is not None:
+    if walls:
+        notes.append(_how_aimed(walls))
+    elif column is not None:
         look = "; the subgroups say more" if any(group.subgroups for group in groups) else ""
         notes.append(f"The groups only restate the column {printable(column)}{look}.")
     elif are_distinct is False and len(groups) > 1:
         notes.append("These groups are slices of one cloud: the rows do not thin out between them.")
     return " ".join(notes)
+
+
+def _how_aimed(walls: Walls) -> str:
+    target = printable(walls.target)
+    n_aimed = 1 + sum(question.is_aimed for question in walls.questions)
+    if n_aimed == 1 and walls.k == 1:
+        return f"No column was found to divide the rows by {target} beyond chance."
+    if n_aimed == 1:
+        return (
+            f"No column tells of {target} beyond chance, so the groups were made without it, "
+            "and their differences in it may be chance."
+        )
+    aimed = f"The groups are aimed at {target}, but a row is placed without it."
+    if n_aimed == walls.k:
+        return aimed
+    return (
+        f"{aimed} Only {n_aimed} segments differ in it beyond chance; "
+        f"they were divided without it, to make {walls.k}."
+    )
 
 
 def shaky_groups(groups: Sequence[Group]) -> str:

@@ -384,7 +384,10 @@ class Clustering(Versioned):
         return "\n".join(map(line_of, self._entries(depth)))
 
     def _entries(self, depth: int) -> list[Entry]:
-        return list(entries(self.groups, self.families, whole("depth", depth, 1, _DEEPEST)))
+        groups: Sequence[Group] = self.groups
+        if self._predictor.schema.carried:  # whose figures the lines give
+            groups = shared_groups(groups, self._filter(rows=False))
+        return list(entries(groups, self.families, whole("depth", depth, 1, _DEEPEST)))
 
     def explain_k(self) -> str:
         """Say how the chosen k and those near it scored; nothing if k was given."""
@@ -400,8 +403,9 @@ class Clustering(Versioned):
         return f"Stability when rows are resampled, 1 at best: {listed}. {shaky}".strip()
 
     def caveats(self) -> str:
-        """Say if the groups are of a window, meet with a code, are slices, or restate a column."""
-        return caveats(self.groups, self.are_distinct, self._possible_codes)
+        """Say if the groups are aimed, of a window or slices, meet a code or restate a column."""
+        walls = self._predictor.mixture.walls
+        return caveats(self.groups, self.are_distinct, self._possible_codes, walls)
 
     def _notes(self) -> list[str]:
         return list(filter(None, [shaky_groups(self.groups), self.caveats(), self.explain_k()]))
