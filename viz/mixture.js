@@ -20,9 +20,9 @@ function routeOf(predictor, row, filled) {
   const numbers = row.flatMap((cell) => withinBounds(predictor, cell));
   const nodes = [];
   for (const mixture of predictor.mixtures) {
-    const losses = mixtureLosses(mixture, row, numbers).map((loss, at) =>
-      Math.min(loss + skippingLoss(predictor, mixture, filled, at), HUGE_LOSS),
-    );
+    const losses = mixtureLosses(mixture, row, numbers)
+      .map((loss, at) => loss + skippingLoss(predictor, mixture, filled, at))
+      .map((loss, at) => Math.min(loss + wallLoss(predictor, mixture, row, at), HUGE_LOSS));
     const parent = nodes[mixture.divides];
     const candidates = parent ? [...losses.keys()] : predictor.used;
     const least = Math.min(...candidates.map((at) => losses[at]));
@@ -63,6 +63,26 @@ function mixtureLosses({ base, terms, factors }, row, bounded) {
     return loss + countLoss + halfLogDet + numberLoss(numbers, basis, at);
   });
 }
+
+const PLACE_IN_CYCLE = {
+  hour: (seconds) => modulo(Math.floor(seconds / 3600), 24),
+  weekday: (seconds) => modulo(Math.floor(seconds / 86400) + 3, 7), // 1970 began on a Thursday
+};
+
+/** The row's answer to a question of aimed groups: 1 for yes, -1 for no, or 0 for none. */
+function answerTo({ column, cycle, places, limit, blank }, row) {
+  const values = cycle
+    ? row
+        .filter((cell) => cell.column.source === column && cell.column.wave)
+        .map(({ local }) => PLACE_IN_CYCLE[cycle](local))
+    : row.filter((cell) => cell.column.index === column).map(({ value }) => value);
+  const known = values.filter((value) => !places || value !== UNSEEN);
+  if (!known.length) return blank;
+  return known.some((value) => (places ? places.includes(value) : value >= limit)) ? 1 : -1;
+}
+
+const wallLoss = ({ wall }, { walls }, row, component) =>
+  wall * walls.filter((each) => answerTo(each, row) * each.answers[component] < 0).length;
 
 /** A number far from the rest is drawn in or, on a side that has outliers, left out. */
 function withinBounds(predictor, { column, value }) {

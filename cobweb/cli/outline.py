@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from cobweb.cli import terminal
 from cobweb.clustering import Clustering, Group
+from cobweb.clustering.outcomes import Outcome
 from cobweb.clustering.outline import Family, entries, shaky_groups
 from cobweb.privacy.sharing import TOO_FEW
 from cobweb.schema.distributions import Times, Uneven
@@ -50,6 +51,17 @@ class Outline:
                     is_shown = summary.known or feature.kind.is_counted
                     yield name, feature.kind.makeup(summary) if is_shown else "unknown"
 
+    def outcomes(self, group: Group) -> list[Outcome]:
+        """A label's numbers stand for classes, so their mean is left out, unless it is a rate."""
+        if self.sizes[group.label] == self.rows:
+            return []
+        has_classes = len(set().union(*self.classes)) > 2
+        return [
+            outcome
+            for name, outcome in group.outcomes.items()
+            if not (name == self.label and has_classes and outcome.value is None)
+        ]
+
     def print(self, stderr: bool = False) -> None:
         clustering = self.clustering
         terminal.say_beside("group", "", self._columns("rows", "share", "stability"), stderr=stderr)
@@ -75,7 +87,8 @@ class Outline:
         for group in groups:
             prefix = f"{indent}{group.label:>{width}}  "
             self._print_name(group, prefix, stderr, bold=True)
-            details = [trait.text for trait in group.highlights]
+            details = [outcome.text for outcome in self.outcomes(group)]
+            details += [trait.text for trait in group.highlights]
             details += [f"by {name}: {_in_words(makeup)}" for name, makeup in self.makeup(group)]
             for detail in details:
                 terminal.say(detail, " " * (len(prefix) + 2), stderr=stderr, one_line=True)
@@ -84,7 +97,11 @@ class Outline:
 
     def _print_subgroups(self, group: Group, indent: str, stderr: bool) -> None:
         for subgroup in self.subgroups_of(group):
-            self._print_name(subgroup, f"{indent}{subgroup.label}  ", stderr)
+            prefix = f"{indent}{subgroup.label}  "
+            self._print_name(subgroup, prefix, stderr)
+            for outcome in self.outcomes(subgroup):
+                if outcome.column == subgroup._overall.schema.options.target:
+                    terminal.say(outcome.text, " " * len(prefix), stderr=stderr, one_line=True)
             self._print_subgroups(subgroup, indent + "  ", stderr)
 
     def _print_name(self, group: Group, prefix: str, stderr: bool, bold: bool = False) -> None:
@@ -106,6 +123,8 @@ class Outline:
         shown = [item for _, item in entries(groups, (), self.depth) if isinstance(item, Group)]
         if any(group.highlights for group in groups):
             yield "Figures are the group's mean ± spread, or its share; overall is for all rows."
+        if any(each.lift is not None for group in groups for each in self.outcomes(group)):
+            yield "Lift is the group's rate or mean over that of all rows."
         if any(map(_cites_median, groups)):
             yield "A skewed column has its median instead, and the range of its middle half."
         if len(shown) > 1:

@@ -9,9 +9,11 @@ from cobweb.cli.assign import GroupCounts
 from cobweb.cli.inputs import roles
 from cobweb.cli.outline import Outline
 from cobweb.clustering import Clustering, Group
+from cobweb.clustering.outcomes import Outcome
 from cobweb.files.source import Source
 from cobweb.metrics import adjusted_rand_index, baseline_purity, purity
 from cobweb.model import Model
+from cobweb.parse.words import spelling
 from cobweb.support.text import counted, percent
 
 
@@ -47,6 +49,7 @@ class ClusterReport:
             "other_choices": clustering.other_choices,
             "are_distinct": clustering.are_distinct,
             "restated_column": clustering.restated_column,
+            "caveats": clustering.caveats(),
             "families": [family._asdict() for family in clustering.families],
             "groups": groups,
             "agreement": self._agreement(),
@@ -60,6 +63,7 @@ class ClusterReport:
             "size": size,
             "share": size / self._outline.rows,
             "name": group.name,
+            "outcomes": list(map(_outcome_as_json, self._outline.outcomes(group))),
             "description": group.description,
             "stability": None if group.stability is None else round(group.stability, 4),
             "subgroups": list(map(self._group_as_json, self._outline.subgroups_of(group))),
@@ -101,3 +105,8 @@ class ClusterReport:
             "purity": purity(table),
             "baseline_purity": baseline_purity(table),
         }
+
+
+def _outcome_as_json(outcome: Outcome) -> dict[str, Any]:
+    """Its class is spelt as in `makeup`."""
+    return outcome._asdict() | {"value": None if outcome.value is None else spelling(outcome.value)}

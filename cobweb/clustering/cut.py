@@ -1,6 +1,7 @@
 """From a tree to a `Clustering`. Nothing in the tree changes.
 
-A mixture is fitted to a sample of the leaves, and then every leaf goes to its likeliest group.
+A mixture is fitted to a sample of the leaves, and then every leaf goes to its likeliest group. If
+the tree has a target, `aim.py` says which rows each group of the mixture may have.
 """
 
 from dataclasses import replace
@@ -9,13 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cobweb.clustering.aim import Aimer, target_of
 from cobweb.clustering.build_groups import GroupBuilder, by_label, whole_concepts, with_given_name
+from cobweb.clustering.conditions import name_of
 from cobweb.clustering.edit import merged, promoted
 from cobweb.clustering.group import Group
 from cobweb.clustering.leaf_labels import LeafLabeller
 from cobweb.clustering.outline import naming_columns
 from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.clustering.result import Clustering
+from cobweb.clustering.shared import profiles_of
 from cobweb.clustering.subgroups import Divider, Part
 from cobweb.clustering.surrogates import Surrogates
 from cobweb.clustering.warm_start import Earlier, Matches, carry_forward, numbered
@@ -29,9 +33,12 @@ from cobweb.mixture.sample import LeafSample, sample_leaves
 from cobweb.mixture.search import Search
 from cobweb.mixture.selection import LADDER, MAX_GROUPS, Selection, choose_k, fit_k
 from cobweb.mixture.stability import stability_of
+from cobweb.mixture.walls import Walls
 from cobweb.model import Model
+from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.support.text import counted
 from cobweb.support.validation import MAX_CONCEPTS, real, whole
+from cobweb.views.sharing import shareable_slots
 
 MAX_GROUP_CELLS = 200_000_000  # groups times values, numbers and searched leaves
 
@@ -96,6 +103,10 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     codes = like._predictor.schema.codes if like else codes_among(model, sample)
     if codes:
         model = model.with_codes(codes)
+    aimer = None
+    if like._predictor.mixture.walls if like else target_of(model.schema):
+        aimer = Aimer(model, leaves, None if k is None else fitted_k, min_share)
+        max_groups = max_groups or aimer.usual_max_groups
     if max_groups is None:
         # The rows of each patient or school lie in a clump, but a group for each would say nothing.
         max_groups = LADDER if codes else MAX_GROUPS
@@ -112,10 +123,14 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
         if k == len(like._predictor.top_nodes):
             unchanged = earlier.labels_if_unchanged(model, labeller)
     matches: Matches = {}
+    labelled = unchanged
     if earlier and unchanged:
         alike = earlier.search_alike(search)
         selection = Selection(alike, alike.em.step(earlier.top_resp()), {})
         matches = {node: place for place, node in enumerate(earlier.predictor.top_nodes)}
+    elif aimer:
+        walls, selection, matches = aimer.aim(search, sample, max_groups, earlier)
+        labelled = labeller.label_within(sample, selection, walls)
     else:
         selection = (
             choose_k(search, max_groups, min_share) if k is None else fit_k(search, fitted_k)
@@ -125,11 +140,12 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
             selection, matches = carry_forward(search, selection, earlier, labels_of)
 
     # Its groups
-    labelled = unchanged or labeller.label_all(sample, selection)
+    labelled = labelled or labeller.label_all(sample, selection)
     mixture = labelled.mixture
     order = numbered(labelled.stats.sizes, matches)
     if k is not None and len(order) < k:
-        warn(f"made {counted(len(order), 'group')}, not {k}: the tree has no more distinct leaves")
+        why = "the rows allow no more" if aimer else "the tree has no more distinct leaves"
+        warn(f"made {counted(len(order), 'group')}, not {k}: {why}")
     earlier_nodes = [
         earlier.predictor.top_nodes[matches[label]] if earlier and label in matches else NONE
         for label in order
@@ -139,8 +155,12 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     stability = cache(
         partial(stability_of, selection.search, Search.best, sampled, mixture.k, seed)
     )
+    if aimer and mixture.walls:
+        stability = cache(partial(aimer.stability, mixture.walls))
     builder = GroupBuilder(model, leaves, evidence.categories)
     groups = builder.siblings(labelled, order, stability, earlier_groups)
+    if mixture.walls:
+        _name_by_answers(groups, order, mixture.walls)
     leaves_of = by_label(labelled.labels, mixture.k)
     sampled_of = by_label(sampled, mixture.k)
     parts = []
@@ -176,6 +196,13 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
         groups, predictor, surrogates, selection.scores, selection.are_distinct(), doubts
     )
     return clustering, leaf_nodes
+
+
+def _name_by_answers(groups: list[Group], labels: list[int], walls: Walls) -> None:
+    is_shareable = shareable_slots(profiles_of(groups))
+    for group, label in zip(groups, labels, strict=True):
+        if not group.is_renamed and group._profile.rows >= LEAST_ROWS:
+            group.name = name_of(walls, label, group._overall, is_shareable)
 
 
 def _require_room(model: Model, sample: LeafSample, k: int) -> None:

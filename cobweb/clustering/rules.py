@@ -31,7 +31,7 @@ class Rule(NamedTuple):
         Its name.
     text : str
         Up to three tests, as in "island is Biscoe and body_mass_g >= 4500". A missing value meets
-        no test of a value.
+        no test of a value. A group that is aimed at a target has all the tests that define it.
     precision : float
         Of the rows that meet the rule, the share that are in the group.
     coverage : float

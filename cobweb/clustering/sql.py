@@ -4,7 +4,7 @@ For each pair of groups, a sum with a term for each column says which of the two
 terms are fitted by least squares to the mixture's own log odds, mostly near the pair's border.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple, Self
 
@@ -106,17 +106,14 @@ def sql_for(
 
     # A row may stand for several, so a random share of its weight is held out.
     n_trials = np.ceil(rows).astype(int)
-    held_out = np.random.default_rng(0).binomial(n_trials, HELD_OUT) * rows / n_trials
+    held_out = np.random.default_rng(0).binomial(n_trials, HELD_OUT) * rows / n_trials.clip(1)
     predicted = model.predict(model.fit(with_copy(rows - held_out)))
     agrees = np.take(groups, predicted) == labels
     test_weights = held_out if held_out.any() else rows
     agreement = float(np.average(agrees[: len(rows)], weights=test_weights))
 
     coefficients = model.fit(with_copy(rows))
-    claim = f"agrees with cobweb on about {agreement:.1%} of rows"
-    if any(isinstance(each, Words) and each.needs_text for each in cells):
-        claim += ", if codes such as 3.10 are loaded as text"
-    lines = [f"CASE /* {claim} */"]
+    lines = [heading_of(agreement, cells)]
     for group in range(k - 1):
         wins = [f"{model.to_sql(coefficients[group, other])} >= 0" for other in range(group + 1, k)]
         lines.append("  WHEN " + "\n  AND ".join(wins) + f"\n  THEN {groups[group]}")
@@ -124,6 +121,13 @@ def sql_for(
         lines.append("  WHEN 1 = 0 THEN 0")  # a CASE must have a WHEN
     lines += [f"  ELSE {groups[-1]}", "END"]
     return Sql.of("\n".join(lines), agreement)
+
+
+def heading_of(agreement: float, cells: Sequence[Words | Amounts | None]) -> str:
+    claim = f"agrees with cobweb on about {agreement:.1%} of rows"
+    if any(isinstance(each, Words) and each.needs_text for each in cells):
+        claim += ", if codes such as 3.10 are loaded as text"
+    return f"CASE /* {claim} */"
 
 
 class _PairwiseModel:

@@ -5,23 +5,28 @@ A clustering holds the sample only in memory. What is saved is what has been wor
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from cobweb.clustering.conditions import rule_of
 from cobweb.clustering.drift import UsualFit, usual_fit
 from cobweb.clustering.group import Group
 from cobweb.clustering.plain_cells import PlainCells, plain_cells_of
 from cobweb.clustering.predictor import GroupPredictor
+from cobweb.clustering.questions import cycle_of
 from cobweb.clustering.rules import Rule, rules_for
+from cobweb.clustering.segment_sql import sql_for_walls
 from cobweb.clustering.shared import profiles_of
-from cobweb.clustering.sql import MAX_SQL_GROUPS, Sql, sql_for
-from cobweb.clustering.sql_cells import Written, as_sql_reads, written_in
+from cobweb.clustering.sql import MAX_SQL_GROUPS, Sql, heading_of, sql_for
+from cobweb.clustering.sql_cells import Amounts, Words, Written, as_sql_reads, written_in
 from cobweb.clustering.unpooling import unpooled
-from cobweb.engine import KNOWN, MISSING, Floats, Summaries
+from cobweb.engine import KNOWN, MISSING, NONE, Floats, Ints, Summaries
 from cobweb.engine.arrays import concatenated, owners_of, starts_of, summaries_of_rows
 from cobweb.errors import CobwebError
 from cobweb.mixture.sample import LeafSample
+from cobweb.mixture.walls import YES, Walls
 from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.schema.features import Column
 from cobweb.tables.frames import Frame
@@ -73,10 +78,33 @@ class Surrogates:
             (summaries, rows) = self._require_sample()
             cells = self._plain_cells(summaries)
             labels = predictor.losses(summaries).argmin(axis=1)
-            rules = rules_for(cells, labels, rows, names)
+            rules = list(rules_for(cells, labels, rows, names))
+            if walls := predictor.mixture.walls:
+                rules = self._with_exact_rules(rules, walls, LeafSample(summaries, rows), labels)
             described = self._described()
             self._found["rules"] = [list(rule) for rule in rules if rule.group in described]
         return [Rule(group, names[group], *rest) for group, _, *rest in self._found["rules"]]
+
+    def _with_exact_rules(
+        self, rules: list[Rule], walls: Walls, sample: LeafSample, labels: Ints
+    ) -> list[Rule]:
+        """A group that is made of whole segments has their answers for its rules."""
+        is_shareable = shareable_slots(profiles_of(self._groups))
+        for group, nodes in enumerate(self._predictor.members):
+            if any(self._predictor.parents[node] != NONE for node in nodes):
+                continue
+            rules = [rule for rule in rules if rule.group != group]
+            inside = sample.rows * (labels == group)
+            for node in nodes:
+                meets = np.ones(len(labels))
+                for question, answer in walls.path(node):
+                    yes, no = walls.shares(question, sample.summaries)
+                    meets *= yes if answer == YES else no
+                hits = float(meets @ inside)
+                precision = hits / max(float(meets @ sample.rows), 1e-9)
+                text = rule_of(walls, node, self._groups[0]._overall, is_shareable)
+                rules.append(Rule(group, "", text, precision, hits / max(inside.sum(), 1e-9)))
+        return sorted(rules, key=lambda rule: rule.group)
 
     def sql(self) -> Sql:
         if "sql" not in self._found:
@@ -96,14 +124,39 @@ class Surrogates:
     def _fit_sql(self, sample: LeafSample, written: Mapping[Hashable, Written]) -> None:
         predictor = self._predictor
         both = concatenated([sample.summaries, self._holed(sample.summaries)])
-        cells = [
-            read
+        reads = {
+            column.name: list(as_sql_reads(predictor.schema, column, written.get(column.name)))
             for column in self._plain_cells(both)
-            for read in as_sql_reads(predictor.schema, column, written.get(column.name))
-        ]
-        groups = self._described() or [0]
-        sql = sql_for(cells, predictor.losses(both), groups, sample.rows, HOLED_ROWS)
+        }
+        cells = [read for own in reads.values() for read in own]
+        losses = predictor.losses(both)
+        walls = predictor.mixture.walls
+        if walls and walls.questions:
+            firsts = {name: own[0] for name, own in reads.items() if own}
+            features = [question.feature(walls.schema) for question in walls.questions]
+            asked = [None if cycle_of(walls.schema, f) else firsts.get(f.column) for f in features]
+            inside = partial(self._sql_in_segment, cells, losses)
+            sql = sql_for_walls(walls, asked, sample.summaries, sample.rows, inside)
+        else:
+            sql = sql_for(cells, losses, self._described() or [0], sample.rows, HOLED_ROWS)
         self._found["sql"] = [str(sql), sql.agreement]
+
+    def _sql_in_segment(
+        self, cells: list[Words | Amounts], losses: Floats, segment: int, rows: Floats
+    ) -> Sql:
+        """Its group's number or, if it has been split, an expression that is fitted to its rows."""
+        predictor = self._predictor
+        groups = [
+            group
+            for group in self._described()
+            if any(predictor.lineage(node)[0] == segment for node in predictor.members[group])
+        ]
+        if len(groups) > 1 and rows.any():
+            sql = sql_for(cells, losses, groups, rows, HOLED_ROWS)
+            return Sql.of(sql.replace(heading_of(sql.agreement, cells), "CASE", 1), sql.agreement)
+        group = (groups or self._described() or [0])[0]
+        right = rows @ (losses[: len(rows)].argmin(axis=1) == group)
+        return Sql.of(str(group), float(right / max(rows.sum(), 1e-9)))
 
     def _described(self) -> list[int]:
         """The groups that have enough rows for it not to give them away."""

@@ -69,6 +69,11 @@ class Earlier(NamedTuple):
         }
         return cls(predictor, by_nodes, _translated(predictor, model, sample))
 
+    @property
+    def is_users_own(self) -> bool:
+        """Whether a user has named, split or merged any of them."""
+        return self.predictor.is_edited or any(group.is_renamed for group in self.groups.values())
+
     def labels_if_unchanged(self, model: Model, labeller: LeafLabeller) -> LeafLabels | None:
         """The leaves in the earlier groups, if each of those still has just the rows that it had.
 
@@ -138,8 +143,7 @@ def carry_forward(
         gain = judge.one_group().loss - fresh.fit.loss
         is_behind = judge.step(fit.resp).loss - fresh.fit.loss > FAR_BETTER * max(gain, 1)
         is_stuck = is_behind or fit.unused > fresh.fit.unused
-        is_renamed = any(group.is_renamed for group in earlier.groups.values())
-        may_go_on = not is_stuck or is_renamed or earlier.predictor.is_edited
+        may_go_on = not is_stuck or earlier.is_users_own
         continued = Selection(search, fit, fresh.scores)
         if may_go_on and not is_as_steady(
             labels_of(fresh), matches, labels_of(continued), resp, rows
@@ -174,7 +178,8 @@ def matched(fresh: Floats, earlier: Floats, rows: Floats) -> Matches:
 def trimmed(mixture: Mixture, width: int) -> Mixture:
     """For summaries of so many positions. A tree has spare ones, which it loses when saved."""
     state = mixture.state()
-    return Mixture.from_state(state | {key: state[key][..., :width] for key in _BY_POSITION})
+    narrow = Mixture.from_state(state | {key: state[key][..., :width] for key in _BY_POSITION})
+    return narrow._replace(walls=mixture.walls)
 
 
 def numbered(sizes: Floats, matches: Matches) -> list[int]:

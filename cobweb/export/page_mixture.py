@@ -5,11 +5,15 @@ from typing import Any
 import numpy as np
 
 from cobweb.clustering.predictor import GroupPredictor
+from cobweb.clustering.questions import cycle_of
 from cobweb.engine import Floats, Ints
 from cobweb.export.page_columns import PageColumns
 from cobweb.mixture.model import TIE, Mixture
 from cobweb.mixture.sections import TICK
+from cobweb.mixture.walls import WALL, Question, Walls
 from cobweb.schema.features import Feature
+from cobweb.schema.kinds.cycles import HOURS
+from cobweb.schema.schema import Schema
 
 
 def predictor_data(predictor: GroupPredictor, page: PageColumns) -> dict[str, Any]:
@@ -31,6 +35,7 @@ def predictor_data(predictor: GroupPredictor, page: PageColumns) -> dict[str, An
     ]
     return {
         "tie": TIE,
+        "wall": WALL,
         "used": sorted(predictor.top_nodes),
         "bounds": [_bounds(predictor, feature, page) for feature in predictor.schema.features],
         "columns": len(active) - len(ticks),
@@ -73,7 +78,30 @@ def _mixture_data(
         "factors": len(components.loadings),
         "rates": mixture.rates.tolist(),
         "terms": terms,
+        "walls": _walls_data(mixture.walls, page) if mixture.walls else [],
     }
+
+
+def _walls_data(walls: Walls, page: PageColumns) -> list[dict[str, Any]]:
+    """Each question, with the answer that each group wants."""
+    return [
+        _question_data(question, walls.schema, page) | {"blank": question.blank, "answers": answers}
+        for question, answers in zip(walls.questions, walls.answers.tolist(), strict=True)
+    ]
+
+
+def _question_data(question: Question, schema: Schema, page: PageColumns) -> dict[str, Any]:
+    """A limit, or else the places of the values that say yes: in their cycle, or on the page."""
+    feature = question.feature(schema)
+    data: dict[str, Any] = {"column": schema[question.column].features[0].index}
+    if cycle := cycle_of(schema, feature):
+        places = [place for place, value in enumerate(cycle) if value in question.values]
+        return data | {"cycle": "hour" if cycle == HOURS else "weekday", "places": places}
+    if feature.kind.is_counted:
+        slots = question.slots(schema)
+        listed = page.listed.get(feature.index, [])
+        return data | {"places": [place for place, slot in enumerate(listed) if slot in slots]}
+    return data | {"limit": max(question.limit, -1e300)}  # JSON has no infinity
 
 
 def _sparse(losses: Floats) -> list[list[float]]:

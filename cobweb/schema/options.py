@@ -219,7 +219,7 @@ class Options(VersionedFields):
     )
     target: Hashable | None = _setting(
         None,
-        "Learn the tree for predicting this column.",
+        "Learn the tree for predicting this column, and aim the groups at it.",
         "COL",
         from_flag=clean_name,
         check=lambda _, name: None if name is None else column_name(name),

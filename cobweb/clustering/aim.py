@@ -1,0 +1,120 @@
+"""Groups that are aimed at a tree's target: a mixture whose walls are those of its segments."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cobweb.clustering.outcomes import has_outcome
+from cobweb.clustering.questions import binned_columns
+from cobweb.clustering.segments import Segmenter, Segments
+from cobweb.clustering.target import Target
+from cobweb.clustering.warm_start import FAR_BETTER, Earlier, Matches, matched
+from cobweb.engine import Floats, Ints, Summaries
+from cobweb.engine.mixture import resp_of
+from cobweb.mixture.sample import SEARCHED_ROWS, LeafSample, sample_leaves
+from cobweb.mixture.search import Search
+from cobweb.mixture.selection import LADDER, Selection
+from cobweb.mixture.stability import stability_by
+from cobweb.mixture.walls import Walls
+from cobweb.model import Model
+from cobweb.schema.features import Feature
+from cobweb.schema.schema import Schema
+from cobweb.support.locks import cached
+
+MIN_SHARE = 0.01  # of the rows, in a segment
+SEARCHED_CELLS = 1_000_000  # a target may be rare or faint, so the sample is larger than usual
+LUCK = 8.0  # nats that a question may gain by fitting the rows that it was chosen on
+
+
+class Aimed(NamedTuple):
+    walls: Walls
+    selection: Selection
+    matches: Matches
+
+
+def target_of(schema: Schema) -> Feature | None:
+    """The target's feature, if it is one that groups can be aimed at."""
+    column = schema.by_name.get(schema.options.target)
+    return column.features[0] if column and has_outcome(column) else None
+
+
+class Aimer:
+    """Finds the segments of one tree. It holds a sample of the leaves, and not the tree."""
+
+    def __init__(self, model: Model, leaves: Ints, k: int | None, min_share: float) -> None:
+        self._schema = model.schema.copy()
+        self._origins = model.hierarchy.origins
+        most = max(SEARCHED_ROWS, SEARCHED_CELLS // max(len(self._schema.features), 20))
+        self._sample = sample_leaves(model.hierarchy, leaves, k or 1, most)
+        self._k = k
+        self._min_share = max(min_share, min(MIN_SHARE, 1 / (4 * (k or 1))))
+        self._columns = list(binned_columns(self._schema, self._origins, self._sample))
+
+    @cached
+    def _target(self) -> Target:
+        if feature := target_of(self._schema):
+            return Target.of(self._schema, self._origins, feature, self._sample)
+        n_leaves = len(self._sample.rows)
+        return Target(np.zeros((n_leaves, 1)), np.zeros(n_leaves))
+
+    @property
+    def usual_max_groups(self) -> int:
+        """Few enough to take in at a glance, unless there are more classes."""
+        return max(LADDER, self._target.shares.shape[1])
+
+    def aim(
+        self, search: Search, sample: LeafSample, max_groups: int, earlier: Earlier | None
+    ) -> Aimed:
+        """The walls, and the responsibilities that they give the search's `sample`."""
+        found = self._grow(self._sample.rows, self._k or max_groups, is_exact=self._k is not None)
+        target = self._schema.options.target
+        walls = Walls(target, found.questions, found.answers, self._schema, self._origins)
+        kept = self._kept(earlier, walls) if earlier else None
+        walls = kept or walls
+        resp = _resp_within(walls, sample.summaries)
+        matches = {}
+        if earlier and kept:
+            matches = {node: place for place, node in enumerate(earlier.predictor.top_nodes)}
+        elif earlier:
+            matches = matched(resp, earlier.top_resp(), sample.rows)
+        fit = search.em.step(resp)._replace(resp=resp)
+        return Aimed(walls, Selection(search, fit, {}), matches)
+
+    def stability(self, walls: Walls) -> Floats:
+        """By group: how well it comes back when the segments are grown afresh."""
+        labels = _resp_within(walls, self._sample.summaries).argmax(axis=1)
+
+        def found_in(rows: Floats) -> Ints:
+            return self._grow(rows, walls.k, is_exact=True).labels
+
+        return stability_by(found_in, self._sample.rows, labels, walls.k, self._schema.options.seed)
+
+    def _grow(self, rows: Floats, k: int, *, is_exact: bool) -> Segments:
+        segmenter = Segmenter(self._columns, self._target, rows, self._min_share)
+        return segmenter.grow(k, is_exact=is_exact)
+
+    def _kept(self, earlier: Earlier, fresh: Walls) -> Walls | None:
+        """The earlier walls, unless k or the columns have changed, or fresh ones tell far more."""
+        predictor = earlier.predictor
+        walls = predictor.mixture.walls
+        if walls is None or len(predictor.top_nodes) != (self._k or fresh.k):
+            return None
+        if not all(question.suits(self._schema) for question in walls.questions):
+            return None
+        walls = walls.within(self._schema, self._origins)
+        if earlier.is_users_own:
+            return walls
+        if fresh.target is not None and fresh.target != walls.target:
+            return None
+        summaries, rows = self._sample
+        before = self._target.evidence(rows, _resp_within(walls, summaries))
+        afresh = self._target.evidence(rows, _resp_within(fresh, summaries))
+        is_behind = afresh - before > max(FAR_BETTER * afresh, LUCK * len(fresh.questions))
+        return None if is_behind else walls
+
+
+def _resp_within(walls: Walls, summaries: Summaries) -> Floats:
+    """[leaf, group]. A leaf that the walls leave several groups is shared by their sizes."""
+    losses = walls.losses(summaries)
+    sizes = resp_of(losses)[0].sum(axis=0)
+    return resp_of(losses - np.log1p(sizes))[0]
