@@ -32,7 +32,7 @@ function cellsFor(column, { value, local }) {
     .filter((other) => other.source === column.index)
     .map((other) => {
       if (other.transform) return { column: other, value: transformed(other.transform, value) };
-      if (other.wave) return { column: other, value: onWave(other.wave, local) };
+      if (other.wave) return { column: other, value: onWave(other.wave, local), local };
       return { column: other, value: other.isSize ? own.length : NaN };
     });
   const counts = (cell) =>

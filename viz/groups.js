@@ -58,6 +58,7 @@ function groupButton(group) {
       element("span", {}, sizeText(group)),
     ),
     element("strong", {}, phrase(group.name)),
+    group.outcomes.map((outcome) => element("span.outcome", {}, phrase(outcome))),
     groups.length <= MOST_FULL_CARDS &&
       group.facts.map((fact) => element("span.note", {}, phrase(fact))),
     stabilityNote(group),

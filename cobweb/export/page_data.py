@@ -7,7 +7,7 @@ import numpy as np
 
 from cobweb.clustering import Clustering, Group
 from cobweb.clustering.kept import arranged_groups
-from cobweb.clustering.outline import SHAKY
+from cobweb.clustering.outline import SHAKY, leading_outcomes
 from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.engine import ROOT
 from cobweb.engine.queries import SMOOTHING
@@ -122,6 +122,7 @@ def _card(group: Group, columns: PageColumns, has_box: bool) -> Json:
     return {
         "number": group.number,
         "count": group._profile.rows,
+        "outcomes": leading_outcomes(group),
         "facts": [trait.text for trait in group.highlights],
         "stability": None if stability is None else f"{stability:.2f}",
         "isShaky": stability is not None and stability < SHAKY,

@@ -383,3 +383,33 @@ def test_cells_are_read_as_the_file_spells_them(explore):
     assert_same_groups(page, clustering, rows[:30], typed)
     page.click("#example")
     assert set(page.locator("#fields .remark").all_text_contents()) == {""}
+
+
+def test_groups_aimed_by_the_hour_and_the_weekday(explore):
+    rng = random.Random(0)
+    times = [dt.datetime(2024, 1, 1) + dt.timedelta(hours=rng.randrange(2000)) for _ in range(200)]
+    rows = [{"at": at, "is_odd": at.weekday() > 4 or not 6 <= at.hour < 22} for at in times]
+    tree = ConceptTree(target="is_odd").fit(rows)
+    clustering = tree.arrange()
+    assert "at hour 22:00 to 05:59" in clustering.outline(1)
+    assert "at weekday Saturday to Sunday" in clustering.outline(1)
+    page = explore(tree, clustering=clustering)
+    for row in rows[:10]:
+        assert_same_levels(page, tree, row)
+
+
+def test_groups_aimed_at_a_target(explore):
+    rng = random.Random(2)
+    rows = [mixed_row(rng) | {"tags": rng.sample("pqrs", 2)} for _ in range(200)]
+    for row in rows:
+        is_heavy = row.get("kg", 0) >= 1e6 + 1
+        row["label"] = "red" if row.get("colour") == "red" else f"{is_heavy} {'p' in row['tags']}"
+        row["tags"] = ";".join(row["tags"])
+    tree = ConceptTree(target="label", sets=["tags"], ignore=["time", "town"]).fit(rows)
+    clustering = tree.arrange()
+    assert all(column in clustering.outline(1) for column in ("colour red", "kg >=", "tags has p"))
+    page = explore(tree, clustering=clustering)
+    leads = [group.outcomes["label"].text for group in clustering]
+    assert page.locator(".group strong + .outcome").all_text_contents() == leads
+    for row in [*rows[:12], {"kg": 1e6 + 1, "colour": "mauve"}, {"tags": "p"}]:
+        assert_same_levels(page, tree, row)
