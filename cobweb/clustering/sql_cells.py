@@ -18,6 +18,7 @@ from cobweb.clustering.plain_cells import CategoryCells, NumberCells, PlainCells
 from cobweb.engine import Floats, Ints
 from cobweb.parse.words import MISSING_MARKS, spelling
 from cobweb.privacy.sharing import are_common
+from cobweb.schema.kinds.clock import Clock
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.schema import Schema
@@ -100,7 +101,8 @@ def as_sql_reads(
     text = _Text(column, {}).swapping(_GAPS, written, are_likely=schema.made_from_file)
     kind = schema[cells.name].kind
     if isinstance(cells, CategoryCells):
-        if not cells.is_multivalued:
+        # A time's values are its hours, which no cell would equal.
+        if not (cells.is_multivalued or isinstance(kind, Clock)):
             yield _categories(schema, cells, text, written)
     elif isinstance(kind, Date):
         yield from _dates(kind, cells, text, written)

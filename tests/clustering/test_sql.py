@@ -196,3 +196,12 @@ def test_it_says_when_a_database_must_not_take_codes_for_numbers(later, needs_te
     table = pd.DataFrame({"v": words(["3.1"], [later])})
     sql = ConceptTree(nominal=["v"]).fit(table).cut(2).to_sql()
     assert ("loaded as text" in sql.splitlines()[0]) == needs_text
+
+
+def test_the_agreement_allows_for_times_of_day():
+    table = pd.DataFrame({"at": amounts(lambda n: f"{int(n // 300):02}:{int(n % 60):02}")})
+    clustering = ConceptTree().fit(table).cut(2)
+    sql = clustering.to_sql()
+    given = duckdb.from_df(table).select(sql).fetchall()
+    agreement = np.mean(np.ravel(given) == clustering.predict(table))
+    assert agreement == pytest.approx(sql.agreement, abs=0.12)
