@@ -202,6 +202,6 @@ def test_the_agreement_allows_for_times_of_day():
     table = pd.DataFrame({"at": amounts(lambda n: f"{int(n // 300):02}:{int(n % 60):02}")})
     clustering = ConceptTree().fit(table).cut(2)
     sql = clustering.to_sql()
-    given = duckdb.from_df(table).select(sql).fetchall()
+    given = duckdb.from_df(table).query("t", f"SELECT {sql} FROM t").fetchall()
     agreement = np.mean(np.ravel(given) == clustering.predict(table))
     assert agreement == pytest.approx(sql.agreement, abs=0.12)
