@@ -10,17 +10,19 @@ from typing import Any
 import numpy as np
 
 from cobweb.engine import Rows
+from cobweb.engine.arrays import take
 from cobweb.engine.partition import Subtree, graft
 from cobweb.errors import CellError, CobwebError
 from cobweb.learning import distributed
 from cobweb.learning.ingest import as_frame, fitted_to, warn_of_screening
 from cobweb.learning.parallel import TOP_ROWS, Plan
-from cobweb.learning.prune import drop_unused_if_stale, prune
+from cobweb.learning.prune import drop_unused_if_stale, drop_unused_values, prune
 from cobweb.learning.sketch import Sketch
 from cobweb.model import Model
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
 from cobweb.schema.inference import read_frame
 from cobweb.schema.options import Options
+from cobweb.schema.row_weights import weights_of
 from cobweb.schema.schema import Schema
 from cobweb.schema.survey import TableSurvey
 from cobweb.support.validation import importing
@@ -97,16 +99,20 @@ def fit(
     samples = _sample_partitions(partitions, encode)
     n_rows = sum(each.rows for each in samples)
     if not n_rows:
-        raise CobwebError("the table has no rows")
+        with_weight = "" if checked.row_weight is None else " whose weight is above zero"
+        raise CobwebError(f"the table has no rows{with_weight}")
 
     model = Model(schema.blank())
     numberings, sample = distributed.unite(model, samples)
+    model.expect(n_rows)
     with fitted_to(model, sample, np.arange(len(sample.numbers))):
         plan = Plan.of(model.hierarchy, sample, n_rows)
         branches = _grow_branches(partitions, encode, numberings, plan)
         graft(model.hierarchy, plan.top.layout, branches, plan.expected)
     prune(model)
     drop_unused_if_stale(model)
+    if checked.row_weight is not None:  # those that only rows of weight 0 had
+        drop_unused_values(model)
     warn_of_screening(model.schema)
     return ConceptTree.from_model(model)
 
@@ -217,7 +223,9 @@ def _encode_partition(shared: Schema, partition: pd.DataFrame, number: int) -> t
     """Encode a partition in a schema of its own, which has the kinds of the shared one."""
     with _locating_errors(number, range(len(partition))):
         schema = shared.blank()
-        return schema, Model(schema).encode_to_learn(as_frame(shared, partition))
+        rows = Model(schema).encode_to_learn(as_frame(shared, partition))
+        weights = weights_of(schema, rows)
+        return schema, rows if weights.all() else take(rows, np.flatnonzero(weights))
 
 
 def _sample_partition(

@@ -63,6 +63,8 @@ def category_utility(
     1.311
     """
     schema, frame = whole_table(table, Options.checked(objective=objective, **options))
+    if schema.options.row_weight is not None:
+        raise CobwebError("category utility counts each row once, and so takes no row_weight")
     model = Model(schema)
     codes = _label_codes(labels)
     if len(codes) != len(frame):

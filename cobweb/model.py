@@ -23,6 +23,7 @@ from cobweb.schema.encode_row import RowEncoder, Use, encode_plain_row
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.multivalued import Size
 from cobweb.schema.kinds.words import IN_FIGURES
+from cobweb.schema.row_weights import LEAST_WEIGHT, MOST_WEIGHT
 from cobweb.schema.schema import Schema
 from cobweb.schema.transform import RobustTransform
 from cobweb.support.locks import new_lock, uninterrupted
@@ -31,6 +32,7 @@ from cobweb.values import Value
 
 Result = TypeVar("Result")
 
+SAY_OF_ROW_WEIGHTS = 0.25  # near a cap, as a share of that of all the columns
 LEAST_CAP = 20_000  # that a budget may lead to
 VALUE_BYTES = 400  # about what a distinct value takes, in the schema and at each level of the tree
 
@@ -81,6 +83,7 @@ class Model:
         self.metadata: dict[str, Any] = {}
         self.budget: int | None = None
         self.width = (1, 0)  # the slots and measured features that the hierarchy has room for
+        self._say_of_row_weights = TRACE  # which keeps unequal weights in different leaves
         self._row_encoder = RowEncoder(schema)
         self._lazy_view: weakref.ref[LazyView] | None = None
         self._attached: dict[type, object] = {}
@@ -93,6 +96,7 @@ class Model:
         rows = max(flat.summaries.sizes[0], 1)
         model = cls(schema, math.ceil(flat.summaries.counts.sum() / rows))
         model.hierarchy.restore(flat)
+        model.expect(0)
         return model
 
     # Changing
@@ -121,7 +125,12 @@ class Model:
         if (len(schema.slot_value), len(schema.measured)) != self.width or not schema.columns:
             return None
         encoded = self._row_encoder.encode(row) or encode_plain_row(schema, row, Use.LEARN_KNOWN)
-        return self.row_buffer.put(*encoded) if encoded else None
+        if not encoded:
+            return None
+        position = self.hierarchy.weight_position
+        if position >= 0 and not LEAST_WEIGHT <= encoded[1][position] <= MOST_WEIGHT:
+            return None
+        return self.row_buffer.put(*encoded)
 
     def add_value(self, feature: Feature, value: Value) -> int:
         """The value's slot, which is new if need be."""
@@ -147,8 +156,21 @@ class Model:
             schema.relevance = relevance
             for feature in schema.features:
                 schema.set_share(feature, feature.share)
-            self.hierarchy.weigh_numbers(list(map(_weight_in_tree, schema.measured)), [])
+            self.hierarchy.weigh_numbers(self._number_weights(), [])
             self._weigh_slots(list(range(1, len(schema.slot_value))))
+
+    def expect(self, rows: int) -> None:
+        """Prepare to learn so many more rows.
+
+        A pooled leaf gives all its rows their mean weight. So as a cap draws near, the weights get
+        a say in the tree, and the rows that are pooled are of about the same weight.
+        """
+        hierarchy = self.hierarchy
+        is_near_cap = 4 * (hierarchy.rows + rows) > hierarchy.cap and not self.schema.options.window
+        if hierarchy.is_weighted and is_near_cap and self._say_of_row_weights == TRACE:
+            total = sum(column.weight for column in self.schema.columns)
+            self._say_of_row_weights = SAY_OF_ROW_WEIGHTS * total or 1.0
+            self.set_relevance(self.schema.relevance)
 
     def set_budget(self, budget: int, least_cap: int = 0) -> None:
         """Have the cap that so many bytes allow. It is lowered as the rows turn out to be wider."""
@@ -237,6 +259,12 @@ class Model:
             view._settle()
         self._lazy_view = None
 
+    def _number_weights(self) -> list[float]:
+        weights = list(map(_weight_in_tree, self.schema.measured))
+        if self.schema.weight_position >= 0:
+            weights[self.schema.weight_position] = self._say_of_row_weights
+        return weights
+
     def _weigh_slots(self, slots: list[int]) -> None:
         self.hierarchy.weigh_slots(slots, self.schema.slot_weights(slots))
         self.queries.features_changed()
@@ -252,7 +280,8 @@ class Model:
         self.hierarchy.add_slots(slots, schema.slot_feature[slots:], weights, cells)
         if new := schema.measured[numbers:]:
             self.keep_to_budget()  # first, since every concept is about to grow
-            weights = list(map(_weight_in_tree, schema.measured))
+            weights = self._number_weights()
+            self.hierarchy.weight_position = schema.weight_position
             self.hierarchy.weigh_numbers(weights, list(map(schema.is_refitted, new)))
             refitted = [feature for feature in new if isinstance(feature.kind, Size)]
             for feature in schema.with_transform:

@@ -66,6 +66,10 @@ class ConceptTree:
         Fixes the random choices of `fit`, `cut` and `absorb`.
     target : hashable, optional
         The column that the tree is learned for predicting. It is carried.
+    row_weight : hashable, optional
+        The column that has each row's weight: a survey's weights, or the counts of a frequency
+        table. Sizes, shares, means, groups and predictions follow them. A row of weight 0 is not
+        learned.
     effort : {"thorough", "quick"}, default="thorough"
         "quick" gives faster predictions that are slightly less accurate.
     ordinal : mapping of column to list, optional
@@ -191,7 +195,8 @@ class ConceptTree:
         ((0, 1), ('insert',))
         """
         with self.model.lock:
-            ingest.learn_one(self.model, row)
+            if not ingest.learn_one(self.model, row):
+                return Assignment._at_root()
             return Assignment._of_latest(self.model)
 
     def learn_many(self, table: Table) -> Ints:

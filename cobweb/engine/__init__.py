@@ -1,9 +1,10 @@
 """The only way to the kernel and its arrays. It knows features by their numbers alone.
 
-Start with the first three.
+Start with the first four.
 
 hierarchy   `Hierarchy`, which changes a tree by driving the kernel
 accessors   its base class, which reads what a tree holds
+weights     what it holds when rows have weights
 queries     `Queries`: where rows go, what lies near them, and how surprising they are
 
 storage     allocating and growing the kernel's arrays

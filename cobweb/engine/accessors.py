@@ -42,6 +42,7 @@ class Accessors:
     _counts: Sequence[float]  # likewise, the concepts' rows
     bound: dict[type, Any]  # things that hold the store's arrays; emptied when those are replaced
     recent: Ints  # a ring of the leaves of a window's rows; ROOT where there is no row
+    weight_position = NONE  # of the number that is a row's weight
     erased: int  # the `forgotten` rows when their traces were last erased
     rounding: dict[
         int, float
@@ -122,7 +123,10 @@ class Accessors:
 
     @property
     def number_weights(self) -> Floats:
-        return np.where(self.store.scales[WEIGHT] == TRACE, 0, self.store.scales[WEIGHT])
+        """Their say in classifying, of which a row's own weight has none."""
+        weights = self.store.scales[WEIGHT]
+        is_row_weight = np.arange(len(weights)) == self.weight_position
+        return np.where((weights == TRACE) | is_row_weight, 0, weights)
 
     # By concept. Each takes one index or an array of them, and those typed Any answer in kind.
 

@@ -1,6 +1,7 @@
 """Whole-array work on `Rows` and `Summaries`."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -119,6 +120,14 @@ def summaries_of_rows(rows: Rows, origins: Floats) -> Summaries:
     return Summaries(np.ones(length), starts, slots, np.ones(len(slots), np.int64), moments)
 
 
+def weighed(summaries: Summaries, factors: Floats) -> Summaries:
+    """As if each summary's rows came so many times. Its counts are then not for the kernel."""
+    moments = summaries.moments.copy()
+    moments[:, [KNOWN, M2]] *= factors[:, None, None]
+    counts: Any = summaries.counts * factors[owners_of(summaries.starts)]
+    return summaries._replace(sizes=summaries.sizes * factors, counts=counts, moments=moments)
+
+
 def pooled(summaries: Summaries, labels: Ints, groups: int) -> Summaries:
     """The sums of the summaries that have each label from 0 to `groups` - 1."""
     stride = int(summaries.slots.max(initial=0)) + 1
@@ -134,7 +143,7 @@ def pooled(summaries: Summaries, labels: Ints, groups: int) -> Summaries:
         sizes=sums(labels, summaries.sizes, groups),
         starts=starts_of(keys // stride, groups),
         slots=(keys % stride).astype(np.int32),
-        counts=counts.astype(np.int64),
+        counts=counts.astype(summaries.counts.dtype),
         moments=pooled_moments(summaries.moments, labels, groups),
     )
 
@@ -155,7 +164,7 @@ def pooled_moments(moments: Floats, labels: Ints, groups: int) -> Floats:
     gaps = means - pivots.reshape(groups, width)[labels]
     result = np.empty((groups, 3, width))
     result[:, KNOWN] = total(known)
-    shifts = total(known * gaps) / np.maximum(result[:, KNOWN], 1)
+    shifts = total(known * gaps) / np.maximum(result[:, KNOWN], 1e-300)
     result[:, MEAN] = pivots.reshape(groups, width) + shifts
     result[:, M2] = total(moments[:, M2] + known * (gaps - shifts[labels]) ** 2)
     return result
@@ -221,6 +230,12 @@ def owners_of_rows(sizes: Floats, most: int) -> Ints:
     """For at most this many rows, evenly spread: which of the concepts of these sizes has each."""
     ends = np.cumsum(sizes)
     return np.searchsorted(ends, evenly(int(ends[-1]), most), "right")
+
+
+def owners_of_draws(weights: Floats, draws: int) -> Ints:
+    """The same for so many draws from weights of any size: a systematic sample."""
+    ends = np.cumsum(weights)
+    return np.searchsorted((ends / ends[-1] * draws).round(6), np.arange(draws) + 0.5, "right")
 
 
 def are_mixed(

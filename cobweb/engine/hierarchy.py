@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cobweb.engine import storage
-from cobweb.engine.accessors import Accessors
 from cobweb.engine.decisions import Decision, decisions_in
 from cobweb.engine.flat_tree import FlatTree
 from cobweb.engine.row_buffer import RowBuffer
+from cobweb.engine.weights import WeightedAccessors
 from cobweb.kernel import (
     agglomerate,
     balance,
@@ -60,7 +60,7 @@ SPARED_SHARE = 0.1
 FIRST_ROWS = 1 << 15  # room is made for this many at once; their tree tells what the rest need
 
 
-class Hierarchy(Accessors):
+class Hierarchy(WeightedAccessors):
     """One tree in the kernel's arrays. Between calls it is valid, balanced and under its cap."""
 
     def __init__(self, store: Store) -> None:

@@ -25,7 +25,7 @@ class Path(NamedTuple):
     def levels(self) -> list[tuple[list[int], list[float]]]:
         """For each id but the last: its children, the likeliest first, and their log2 joints."""
         ranked: Records = np.frombuffer(self.ranked, RANKED)
-        levels = np.split(ranked, self.ends[1:-1])
+        levels = np.split(ranked, self.ends[1:])[:-1]
         return [(level["id"].tolist(), level["joint"].tolist()) for level in levels]
 
     def with_levels(self, levels: Mapping[int, list[tuple[int, float]]]) -> "Path":

@@ -92,6 +92,7 @@ class Queries:
             source=source,
             number_unit=np.ones(len(source)),
             ranges=hierarchy.store.scales[LOWEST : HIGHEST + 1],  # a view, which stays current
+            row_weight=np.full(int(hierarchy.weight_position != NONE), hierarchy.weight_position),
         )
 
     def path(self, row: RowBuffer, via: int = ROOT) -> Path:
@@ -159,4 +160,5 @@ class Queries:
             number_unit=terms.number_unit * CLASSIFYING_FLOOR / SURPRISE_FLOOR,
             source=terms.source,
             ranges=terms.ranges,
+            row_weight=terms.row_weight,
         )

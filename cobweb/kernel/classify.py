@@ -8,7 +8,7 @@ from cobweb.kernel.concepts import is_leaf
 from cobweb.kernel.jit.decorators import entry, inline
 from cobweb.kernel.jit.intrinsics import log2
 from cobweb.kernel.jit.structs import Pinned, by_address, contents_of
-from cobweb.kernel.layout import MAX_CHILDREN, NONE, ROOT, Ints, Records, Rows, Store
+from cobweb.kernel.layout import MAX_CHILDREN, MEAN, NONE, ORIGIN, ROOT, Ints, Records, Rows, Store
 from cobweb.kernel.likelihood import (
     Distributions,
     LikelihoodTerms,
@@ -95,7 +95,7 @@ def _follow_path(
         child = store.concepts[parent]["first_child"]
         while child != NONE:
             own = level % 2 * MAX_CHILDREN + n_children
-            share = store.concepts[child]["count"] / store.concepts[parent]["count"]
+            share = _weight(store, terms, child) / _weight(store, terms, parent)
             bits = log_likelihood(store, terms, smoothing, dists, child, inherited, own)
             joint = log2(share) + bits
             new = ranked[_insert_ranked(ranked, n_children, joint, store.concepts[child]["id"])]
@@ -112,6 +112,15 @@ def _follow_path(
         report.path[level] = ranked[rank]["id"]
         report.ends[level] = report.ends[level - 1] + n_children
     return level, used
+
+
+@inline
+def _weight(store: Store, terms: LikelihoodTerms, index: int) -> float:
+    """A concept's rows or, if they have weights, the sum of those."""
+    weight: float = store.concepts[index]["count"]
+    for column in terms.row_weight:
+        weight *= store.moments[index, MEAN, column] + store.scales[ORIGIN, column]
+    return weight
 
 
 @inline

@@ -39,6 +39,7 @@ class LikelihoodTerms(NamedTuple):
     source: Ints  # by numeric column: the one that it is a transform of, or else itself
     number_unit: Floats  # by numeric column: 1 / the floor on the spread
     ranges: Floats  # [lowest | highest, numeric column]; see `bound`
+    row_weight: Ints  # the numeric column that has the rows' weights; empty if there is none
 
 
 class Smoothing(NamedTuple):

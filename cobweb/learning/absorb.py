@@ -27,6 +27,10 @@ def absorb(model: Model, other: Model) -> None:
         raise CobwebError("a tree that has a window cannot absorb rows, whose order it needs")
     if other.hierarchy.rows == 0:
         return
+    ours_by = model.schema.options.row_weight
+    theirs_by = other.schema.options.row_weight
+    if ours_by != theirs_by:
+        raise CobwebError(f"row_weight is {ours_by!r} in this tree but {theirs_by!r} in the other")
     require_at_most(MAX_ROWS, model.hierarchy.rows + other.hierarchy.rows, "rows", "keep two trees")
     for name, own_name in model.schema.match(other.schema.by_name).items():
         if own_name in model.schema.by_name and model.schema[own_name].words:
@@ -42,6 +46,7 @@ def absorb(model: Model, other: Model) -> None:
     known = source.moments(ROOT)[KNOWN]
     theirs = np.array([position for position in positions if known[position] > 0], np.int64)
     ours = np.array([positions[position] for position in theirs.tolist()], np.int64)
+    model.expect(source.rows)
     hierarchy = model.hierarchy
     shifts = hierarchy.admit_numbers(
         ours, source.origins[theirs], source.ranges[:, theirs], source.reviews[0, theirs]

@@ -14,6 +14,7 @@ from cobweb.learning.erase import erase
 from cobweb.learning.row_lookup import find_leaves
 from cobweb.model import Model
 from cobweb.schema.inference import read_frame
+from cobweb.schema.row_weights import weights_of
 from cobweb.schema.schema import Schema
 from cobweb.support.locks import uninterrupted
 from cobweb.tables.cells import Listed
@@ -37,10 +38,11 @@ def forget(model: Model, table: Table) -> bool:
     """Take out all of the rows, or none if this raises. Return whether an equal of one stays."""
     table = in_memory(table)
     rows = model.query(table)
-    if len(rows.numbers) == 0:
+    places = np.flatnonzero(weights_of(model.schema, rows))  # the others were never learned
+    if len(places) == 0:
         return False
     members = _members_in(model.schema, table)
-    found = find_leaves(model, rows, _rows_with_new_members(model.schema, members))
+    found = find_leaves(model, rows, _rows_with_new_members(model.schema, members), places)
     hierarchy = model.hierarchy
     if kept_groups(model) is not None and len(found.leaf_ids) == hierarchy.rows:
         raise CobwebError(
@@ -52,7 +54,7 @@ def forget(model: Model, table: Table) -> bool:
         hierarchy.rounding = found.rounding
         hierarchy.refresh_variances()
         _uncount_waiting_words(model.schema, members)
-        erase(model, rows.numbers)
+        erase(model, rows.numbers[places])
     target.refit_params(model)
     return found.leaves_an_equal
 

@@ -69,7 +69,7 @@ class Survey:
     def verdicts(self, names: Collection[Hashable]) -> dict[Hashable, Verdict]:
         """On those of these columns that may be left out. A model's target never is."""
         schema = self._model.schema
-        exempt = {*schema.options.keep, schema.options.target}
+        exempt = {*schema.options.keep, schema.options.target, schema.options.row_weight}
         columns = [c for c in schema.columns if c.name in names and c.name not in exempt]
         verdicts = {column.name: verdict_on(self._profile(column)) for column in columns}
         return {name: verdict for name, verdict in verdicts.items() if verdict}

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.checkpoints import is_checkpoint, next_checkpoint
-from cobweb.engine import Ints, Rows
+from cobweb.engine import ROOT, Ints, Rows
 from cobweb.engine.arrays import after, longest, take, variances_of
 from cobweb.errors import CobwebError
 from cobweb.learning import parallel, refit, target
@@ -32,6 +32,7 @@ from cobweb.learning.identifiers import (
 from cobweb.learning.prune import Usage, drop_unused_if_stale, prune, pruned_table
 from cobweb.learning.refine import refine_top
 from cobweb.learning.row_order import canonical_order
+from cobweb.learning.row_weights import places_with_weight
 from cobweb.model import Model
 from cobweb.prediction.cache import target_params
 from cobweb.prediction.effort import THOROUGH
@@ -133,6 +134,7 @@ def learn_rows(model: Model, rows: Rows, order: Ints | None = None) -> Ints:
     length = len(rows.numbers if order is None else order)
     cells = longest(rows)
     require_at_most(MAX_ROWS, hierarchy.rows + length, "rows", "start another")
+    model.expect(length)
     hierarchy.expect(length, len(rows.slots) * length // max(len(rows.numbers), 1))
     ids = np.empty(length, np.int64)
     rows_per_call = max(1, CELLS_PER_CALL // (cells + rows.numbers.shape[1] + 16))
@@ -187,8 +189,18 @@ def learn_in_order(
 ) -> Ints:
     """Learn a stream's next rows. A column goes at the very row that gives it away.
 
-    Shuffled rows are not judged at checkpoints: part of a run does not look like one.
+    Shuffled rows are not judged at checkpoints: part of a run does not look like one. A row of
+    weight 0 is not learned, and has the root's id for its leaf's.
     """
+    if (places := places_with_weight(model, admitted.rows)) is not None:
+        signs: dict[int, set[Hashable]] = {}
+        for row, names in admitted.signs.items():
+            if (place := int(places.searchsorted(row))) < len(places):
+                signs.setdefault(place, set()).update(names)
+        weighty = admitted._replace(rows=take(admitted.rows, places), signs=signs)
+        leaf_ids = np.full(len(admitted.rows.numbers), ROOT)
+        leaf_ids[places] = learn_in_order(model, weighty, is_shuffled=is_shuffled, warns=warns)
+        return leaf_ids
     if warns:
         _warn_of_left_out(model.schema, admitted.left_out)
     rows = admitted.rows
@@ -196,15 +208,15 @@ def learn_in_order(
     ids = []
     done = 0
     for stop in sorted({*checkpoints, *admitted.signs}):
-        signs = admitted.signs.get(stop, set())
-        names = model.schema.by_name.keys() if stop in checkpoints else signs
-        due = {name for name in names if name not in admitted.judged}
+        suspects = admitted.signs.get(stop, set())
+        judged = model.schema.by_name.keys() if stop in checkpoints else suspects
+        due = {name for name in judged if name not in admitted.judged}
         if not due:
             continue
         if stop > done:
             ids.append(learn_rows(model, take(rows, slice(done, stop))))
         done = stop
-        if reasons := judge_stream(model, take(rows, slice(stop, stop + 1)), due, signs):
+        if reasons := judge_stream(model, take(rows, slice(stop, stop + 1)), due, suspects):
             rows = leave_out(model, reasons)(rows)
             if warns:
                 _warn_of_left_out(model.schema, reasons)
@@ -216,19 +228,21 @@ def learn_in_order(
     return np.concatenate(ids)
 
 
-def learn_one(model: Model, row: Row) -> None:
+def learn_one(model: Model, row: Row) -> bool:
     """Learn a stream's next row, and leave it in `model.row_buffer`. The caller holds the lock.
 
     Most rows bring nothing new. There is then nothing to admit, and they go straight to the kernel.
+    Return whether it was learned, as one of weight 0 is not.
     """
     buffer = model.encode_known(row)
     is_due = is_checkpoint(model.hierarchy.learned) or (
         _has_upkeep(model) and model.attached(Usage).is_pruned
     )
     if buffer is None or is_due:
-        learn_in_order(model, admit(model, [row], as_batch=False))
-    elif not model.hierarchy.learn_buffered(buffer):
+        return bool(learn_in_order(model, admit(model, [row], as_batch=False))[0] != ROOT)
+    if not model.hierarchy.learn_buffered(buffer):
         learn_in_order(model, Admitted(buffer.rows))
+    return True
 
 
 # A batch
@@ -270,6 +284,10 @@ def fitted(schema: Schema, frame: Frame) -> Model:
     """
     model = Model(schema)
     rows = admit(model, frame, as_batch=True).rows
+    if (places := places_with_weight(model, rows)) is not None:
+        if not len(places):
+            raise CobwebError("every row's weight is zero")
+        rows = take(rows, places)
     if window := schema.options.window:
         rows = take(rows, slice(max(len(rows.numbers) - window, 0), None))
     rows = pruned_table(model, rows)
@@ -294,6 +312,7 @@ def _warn_of_left_out(schema: Schema, reasons: Mapping[Hashable, str]) -> None:
 
 def learn_table(model: Model, rows: Rows, order: Ints) -> None:
     """Teach an empty model these of a table's rows, and then refine the top of its tree."""
+    model.expect(len(order))
     with fitted_to(model, rows, order):
         if len(order) >= parallel.MIN_ROWS and not model.schema.options.window:
             parallel.learn_in_parts(model.hierarchy, rows, order)

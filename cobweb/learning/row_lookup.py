@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, MISSING, Floats, Ints, Rows, Summaries
-from cobweb.engine.arrays import Hashes, are_mixed, mix_bits, owners_of, summaries_of_rows
+from cobweb.engine.arrays import Hashes, are_mixed, mix_bits, owners_of, summaries_of_rows, take
 from cobweb.errors import NotLearnedError
 from cobweb.model import Model
 from cobweb.privacy.identifiers import is_mask
@@ -30,8 +30,9 @@ class Found(NamedTuple):
     rounding: dict[int, float]  # `Hierarchy.rounding`, once they have been taken out
 
 
-def find_leaves(model: Model, rows: Rows, never_learned: Container[int]) -> Found:
-    """Find each row's leaf, or raise NotLearnedError. No learned row is used twice."""
+def find_leaves(model: Model, rows: Rows, never_learned: Container[int], places: Ints) -> Found:
+    """Find the leaf of the row at each place, or raise NotLearnedError. None is used twice."""
+    rows = take(rows, places)
     hierarchy = model.hierarchy
     roles = _Roles(model)
     numbers = np.full((len(rows.numbers), len(hierarchy.origins)), np.nan)
@@ -46,14 +47,14 @@ def find_leaves(model: Model, rows: Rows, never_learned: Container[int]) -> Foun
     for row, key in enumerate(keys):
         slots = rows.slots[rows.starts[row] : rows.starts[row + 1]].tolist()
         given_slots.append(slots)
-        for leaf in [] if row in never_learned else candidates[key]:
+        for leaf in [] if places[row] in never_learned else candidates[key]:
             counted_slots = leaf.take(slots, wanted.moments[row])
             if counted_slots is not None:
                 leaves.append(leaf)
                 slots_by_row.append(counted_slots)
                 break
         else:
-            raise NotLearnedError(row, may_be_pooled=has_pooled)
+            raise NotLearnedError(int(places[row]), may_be_pooled=has_pooled)
 
     all_slots = np.array([slot for slots in slots_by_row for slot in slots], np.int32)
     as_counted = wanted._replace(
@@ -123,6 +124,8 @@ class _Roles:
             self.is_shared_number[feature.position] = self.is_weighted[feature.index]
             is_derived = feature in transformed or self.is_text[feature.index]
             is_comparable[feature.position] = not is_derived
+        if model.hierarchy.is_weighted:  # a leaf's rows have one weight, too
+            self.is_shared_number[schema.weight_position] = True
         self.is_key_number = is_comparable & self.is_shared_number
         self.is_carried_number = is_comparable & ~self.is_shared_number
         self.rounding = np.array([model.hierarchy.rounding.get(at, 0.0) for at in range(width)])

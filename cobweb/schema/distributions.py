@@ -14,7 +14,8 @@ from cobweb.values import Value, key_of, value_under
 class Normal(VersionedFields):
     """The distribution of a column of numbers over some rows.
 
-    Dates are seconds since 1970, and ordered levels are their ranks.
+    Dates are seconds since 1970, and ordered levels are their ranks. Where rows have weights, every
+    count here is a sum of weights.
 
     Attributes
     ----------
@@ -37,13 +38,13 @@ class Normal(VersionedFields):
 
     KEYS = keys("count", "mean", "std", "codes")
 
-    count: int
+    count: float
     mean: float
     std: float
-    codes: dict[float, int] = field(default_factory=dict, repr=False, hash=False, kw_only=True)
+    codes: dict[float, float] = field(default_factory=dict, repr=False, hash=False, kw_only=True)
 
     @property
-    def known(self) -> int:
+    def known(self) -> float:
         """The number of rows in which the cell is not missing."""
         return self.count + sum(self.codes.values())
 
@@ -125,7 +126,7 @@ class Shares(Mapping[Value, float], Versioned):
     """The distribution of a nominal column: a mapping from each value to its share of the rows.
 
     The commonest value comes first. The shares sum to less than 1 if some cells are missing.
-    Unlike a dict, it keeps True and 1 apart.
+    Unlike a dict, it keeps True and 1 apart. Where rows have weights, counts are sums of weights.
 
     Parameters
     ----------
@@ -150,15 +151,15 @@ class Shares(Mapping[Value, float], Versioned):
     (2, 3)
     """
 
-    def __init__(self, counts: list[tuple[Value, int]], rows: int) -> None:
+    def __init__(self, counts: list[tuple[Value, float]], rows: float) -> None:
         self._counts = {key_of(value): count for value, count in counts}
         self._rows = rows
 
     @property
-    def known(self) -> int:
+    def known(self) -> float:
         return sum(self._counts.values())
 
-    def count(self, value: Value) -> int:
+    def count(self, value: Value) -> float:
         """Count the rows that have a value.
 
         Parameters
@@ -205,7 +206,7 @@ class Members(Shares):
     """
 
     @property
-    def known(self) -> int:
+    def known(self) -> float:
         return self._rows
 
 
@@ -225,7 +226,7 @@ class Hours(Shares):
         The circular mean of the times, in seconds since midnight.
     """
 
-    def __init__(self, counts: list[tuple[Value, int]], rows: int, middle: float) -> None:
+    def __init__(self, counts: list[tuple[Value, float]], rows: float, middle: float) -> None:
         super().__init__(counts, rows)
         self.middle = middle
 
@@ -255,7 +256,7 @@ class Levels(Normal, Mapping[Value, float]):
         return self.shares == other
 
     @property
-    def known(self) -> int:
+    def known(self) -> float:
         return self.shares.known
 
     def __getitem__(self, level: Value) -> float:

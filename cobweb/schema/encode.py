@@ -12,6 +12,7 @@ from cobweb.schema.encode_row import encode_plain_rows
 from cobweb.schema.features import Feature
 from cobweb.schema.inference import ReadColumn, names_for, read_frame
 from cobweb.schema.kinds.words import tell_of_unreadable
+from cobweb.schema.row_weights import weights_of
 from cobweb.schema.schema import Schema
 from cobweb.schema.vocabulary import Waiting, common_in_table
 from cobweb.support.validation import MAX_VALUES
@@ -50,13 +51,18 @@ def encode(
         if is_list_of_rows:
             rows = encode_plain_rows(schema, table, learning, skip)
             if rows is not None:
+                if learning:
+                    weights_of(schema, rows)
                 return rows
             if learning:
                 schema.shrink_to(extent)
         frame = frame_of(table, schema.nesting)
         if not learning and not is_list_of_rows:
             schema.require_any_of(names_for(schema, frame, learning).values())
-        return encode_read(schema, frame, read_frame(schema, frame, learning=learning, skip=skip))
+        rows = encode_read(schema, frame, read_frame(schema, frame, learning=learning, skip=skip))
+        if learning:  # even if no cell was read
+            weights_of(schema, rows)
+        return rows
     except BaseException:
         if learning:
             schema.shrink_to(extent)
@@ -96,7 +102,8 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
                 measured.append(_MeasuredCells(feature, np.asarray(part), cells.rows))
     numbers = _number_matrix(schema, frame.length, measured)
     starts, slots = _slots(schema, frame.length, counted, learning)
-    if learning:  # only now can nothing fail
+    if learning:
+        weights_of(schema, Rows(starts, slots, numbers))  # only after this can nothing fail
         for name, _, context, kind, _, strays in read:
             column = schema[name]
             column.kind = kind

@@ -41,6 +41,7 @@ class Column:
     features: list[Feature] = field(default_factory=list)  # one for each of the kind's parts
     words: Feature | None = None  # counts the words among its numbers, once it has any
     met: Counter[str] = field(default_factory=Counter)  # words that have yet to recur; not saved
+    weighs_rows: bool = False  # whether its cells are the rows' weights, which are never described
 
     @property
     def is_multivalued(self) -> bool:
@@ -50,6 +51,8 @@ class Column:
     @property
     def stated(self) -> list[Feature]:
         """The features that users see. One with no label speaks for all but the words."""
+        if self.weighs_rows:
+            return []
         own = self.features if self.features[0].label else self.features[:1]
         return [*own, self.words] if self.words else own
 

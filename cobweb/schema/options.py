@@ -33,6 +33,10 @@ def column_name(name: Any) -> Hashable:
 # Each check takes an option's name and what was given for it, and returns the value to keep.
 
 
+def _check_name(_: str, given: Any) -> Hashable | None:
+    return None if given is None else column_name(given)
+
+
 def _check_names(_: str, given: Any) -> Names:
     if given is None:
         return ()
@@ -150,6 +154,7 @@ class OptionKeywords(TypedDict, total=False):
     window: int | None
     seed: int | None
     target: Hashable | None
+    row_weight: Hashable | None
     effort: str
     ordinal: Mapping[Any, Iterable[Value]] | None
     nominal: Columns
@@ -222,7 +227,14 @@ class Options(VersionedFields):
         "Learn the tree for predicting this column, and aim the groups at it.",
         "COL",
         from_flag=clean_name,
-        check=lambda _, name: None if name is None else column_name(name),
+        check=_check_name,
+    )
+    row_weight: Hashable | None = _setting(
+        None,
+        "Weigh each row by this column: a survey's weights, or counts.",
+        "COL",
+        from_flag=clean_name,
+        check=_check_name,
     )
     effort: str = _setting(
         "thorough",
@@ -262,6 +274,16 @@ class Options(VersionedFields):
             )
         if self.target is not None and self.target in self._names_in("ignore"):
             raise CobwebError(f"column {self.target!r} cannot be both the target and ignored")
+        if self.row_weight is not None and self.row_weight == self.target:
+            raise CobwebError(f"column {self.target!r} cannot be in both row_weight and target")
+        for other in ("weights", "ignore", *KIND_NAMES):
+            if (
+                self.row_weight in self._names_in(other)
+                and self._names_in(other) is not self.numeric
+            ):
+                raise CobwebError(
+                    f"column {self.row_weight!r} cannot be in both row_weight and {other}"
+                )
 
     @classmethod
     def checked(cls, **chosen: Any) -> Self:
@@ -290,7 +312,7 @@ class Options(VersionedFields):
 
     def without(self, names: Collection[Hashable]) -> Self:
         """These options with every mention of these columns removed."""
-        changes: dict[str, Any] = {"target": None} if self.target in names else {}
+        changes: dict[str, Any] = {role: None for name, role in self._roles() if name in names}
         for option_name in _COLUMN_OPTIONS:
             given = getattr(self, option_name)
             kept = [name for name in given if name not in names]
@@ -298,6 +320,11 @@ class Options(VersionedFields):
                 {name: given[name] for name in kept} if option_name in _DICT_OPTIONS else kept
             )
         return dataclasses.replace(self, **changes)
+
+    def _roles(self) -> list[tuple[Hashable, str]]:
+        """The columns that have a role of their own, each with its option."""
+        pairs = [(self.target, "target"), (self.row_weight, "row_weight")]
+        return [(name, role) for name, role in pairs if name is not None]
 
     def _names_in(self, option: str) -> Any:
         """The columns that an option names, as a tuple or a dict. A mask names none yet."""
@@ -318,15 +345,19 @@ class Options(VersionedFields):
             for name in given:
                 arguments = (given[name],) if isinstance(given, Mapping) else ()
                 yield name, kind, arguments
+        if self.row_weight is not None:
+            yield self.row_weight, "numeric", ()
 
     def weight_of(self, name: Hashable) -> float:
-        """A column's weight, which is 0 if it is carried or is the target."""
-        return 0.0 if name in self.carry or name == self.target else self.weights.get(name, 1.0)
+        """A column's weight, which is 0 if it is carried, is the target or weighs the rows."""
+        if name in self.carry or name in (self.target, self.row_weight):
+            return 0.0
+        return self.weights.get(name, 1.0)
 
     def named(self) -> dict[Hashable, str]:
         """Every column that an option names, with one such option."""
         named = {name: option for option in _COLUMN_OPTIONS for name in self._names_in(option)}
-        return named if self.target is None else named | {self.target: "target"}
+        return named | dict(self._roles())
 
     def require_named_in(self, present: Collection[Hashable]) -> None:
         """Raise unless every column that an option names is among these."""

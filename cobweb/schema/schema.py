@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cobweb.engine import MISSING, Floats
+from cobweb.engine import MISSING, NONE, Floats
 from cobweb.errors import CobwebError, unknown_column
 from cobweb.parse.words import loose_names
 from cobweb.privacy.contacts import mask_for
@@ -120,11 +120,18 @@ class Schema(Versioned):
     @property
     def carried(self) -> list[Column]:
         """The columns that the user has had carried, in order to see them in the groups."""
-        return [c for c in self.columns if c.weight == 0 and c.name not in self.codes]
+        return [c for c in self.columns if c.weight == 0 and c.stated and c.name not in self.codes]
+
+    @property
+    def weight_position(self) -> int:
+        """That of the rows' weights, or NONE."""
+        column = self.by_name.get(self.options.row_weight)
+        return column.features[0].position if column else NONE
 
     def roles(self) -> dict[Hashable, str]:
-        """For each column: the name of its kind, or "carried", "parts" or "ignored"."""
+        """By column: the name of its kind, or "carried", "row weight", "parts" or "ignored"."""
         used = {c.name: c.kind.name if c.weight > 0 else "carried" for c in self.columns}
+        used |= {c.name: "row weight" for c in self.columns if c.weighs_rows}
         used |= {parent: "parts" for name, parent in self.parents.items() if name in used}
         return used | dict.fromkeys((*self.options.ignore, *self.left_out), "ignored")
 
@@ -160,6 +167,7 @@ class Schema(Versioned):
         require_at_most(MAX_COLUMNS, n_features, "columns", "ignore some")
         require_at_most(MAX_NUMERIC_COLUMNS, n_measured, "numeric columns", "ignore some")
         column = Column(name, kind, 0.0 if name in self.codes else self.options.weight_of(name))
+        column.weighs_rows = name == self.options.row_weight
         self.columns.append(column)
         self.by_name[name] = column
         self._index_name(name)
@@ -269,7 +277,8 @@ class Schema(Versioned):
         return self.may_transform(feature) or isinstance(feature.kind, Size)
 
     def may_transform(self, feature: Feature) -> bool:
-        return feature.kind.may_transform and feature.column not in self.options.plain
+        is_plain = feature.column in self.options.plain or feature.column == self.options.row_weight
+        return feature.kind.may_transform and not is_plain
 
     def set_transform(self, feature: Feature, transform: RobustTransform) -> Feature:
         """Give a number this transform, and return its transformed feature, which may be new."""

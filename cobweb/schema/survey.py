@@ -53,7 +53,8 @@ class TableSurvey:
     def identifiers(self) -> dict[Hashable, str]:
         """The columns that the criteria leave out, each with the reason. The target is an error."""
         options = self._schema.options
-        judged = {name: p for name, p in self.profiles.items() if name not in options.keep}
+        exempt = {*options.keep, options.row_weight}
+        judged = {name: p for name, p in self.profiles.items() if name not in exempt}
         verdicts = {name: verdict for name, p in judged.items() if (verdict := verdict_on(p))}
         present = (*self._schema.by_name, *self.profiles)
         found = upheld(verdicts, [name for name in present if options.weight_of(name) > 0])

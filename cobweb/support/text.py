@@ -39,9 +39,21 @@ def rounded(number: float, resolution: float) -> str:
     return f"{number:z.{decimals}f}"
 
 
-def counted(count: int, noun: str) -> str:
+def as_count(weight: float) -> float:
+    """A sum of weights without the error of adding them up, and as an int if it is whole."""
+    if weight % 1:
+        weight = float(f"{weight:.12g}")
+    return weight if weight % 1 else int(weight)
+
+
+def count_text(count: float) -> str:
+    """A count, or a sum of weights, which has decimals only if it is small."""
+    return f"{count:,.0f}" if count >= 100 else f"{count:.3g}"
+
+
+def counted(count: float, noun: str) -> str:
     """A count with its noun, as in "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+    return f"1 {noun}" if count == 1 else f"{count_text(count)} {noun}s"
 
 
 def span_text(seconds: float) -> str:

@@ -178,7 +178,7 @@ class Simple(Kind):
         """The cells of a column, from what each distinct value was parsed to."""
 
     @abstractmethod
-    def varies(self, overall: Any, rows: int) -> bool:
+    def varies(self, overall: Any, rows: float) -> bool:
         """Whether the rows differ in this feature, given the summary of them all."""
 
     @abstractmethod
@@ -191,7 +191,7 @@ class Simple(Kind):
 
     @abstractmethod
     def trait(
-        self, name: Hashable, title: str, inside: Any, overall: Any, rows: int, baseline: str
+        self, name: Hashable, title: str, inside: Any, overall: Any, rows: float, baseline: str
     ) -> Trait | None:
         """What most sets some rows apart from all.
 
@@ -200,7 +200,7 @@ class Simple(Kind):
         """
 
     @abstractmethod
-    def makeup(self, summary: Any) -> dict[str, int] | str:
+    def makeup(self, summary: Any) -> dict[str, float] | str:
         """The summary by itself, as counts or in words."""
 
     def page_terms(self, overall: Any) -> dict[str, Any]:
@@ -244,7 +244,7 @@ class Measured(Simple):
     def gather(self, parsed: list[Any], codes: Ints) -> Floats:
         return np.array([*parsed, None], float)[codes]
 
-    def varies(self, overall: Normal, rows: int) -> bool:
+    def varies(self, overall: Normal, rows: float) -> bool:
         return overall.std > 0
 
     def identifies(self, overall: Normal) -> bool:
@@ -255,7 +255,13 @@ class Measured(Simple):
         return summary.centre
 
     def trait(
-        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int, baseline: str
+        self,
+        name: Hashable,
+        title: str,
+        inside: Normal,
+        overall: Normal,
+        rows: float,
+        baseline: str,
     ) -> Trait | None:
         """The trait of rows whose numbers are high, low, or tightly in the middle."""
         ours = inside.as_compared
@@ -297,7 +303,7 @@ class Measured(Simple):
         inside: Normal,
         overall: Normal,
         splits: tuple[Split, Split],
-        rows: int,
+        rows: float,
         baseline: str,
     ) -> Trait | None:
         """The trait of rows that are unusually often below, at or above a common value such as 0.
@@ -398,7 +404,7 @@ class Measured(Simple):
             return self.exact_text(some.mean, scale)
         return self.mean_text(some.centre, scale)
 
-    def makeup(self, summary: Normal) -> dict[str, int] | str:
+    def makeup(self, summary: Normal) -> dict[str, float] | str:
         return f"around {self.mean_text(summary.centre, math.inf)}"
 
     def page_terms(self, overall: Normal) -> dict[str, Any]:

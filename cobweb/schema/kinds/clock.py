@@ -91,7 +91,7 @@ class Clock(Nominal):
         return False
 
     def trait(
-        self, name: Hashable, title: str, inside: Any, overall: Any, rows: int, baseline: str
+        self, name: Hashable, title: str, inside: Any, overall: Any, rows: float, baseline: str
     ) -> Trait | None:
         usual = cycles.usual_hours(inside, overall, inside.middle)
         if usual is None:

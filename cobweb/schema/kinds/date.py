@@ -284,7 +284,13 @@ class Date(Measured):
         return Times(line.count, line.mean, line.std, weekdays, hours, line, codes=line.codes)
 
     def trait(
-        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int, baseline: str
+        self,
+        name: Hashable,
+        title: str,
+        inside: Normal,
+        overall: Normal,
+        rows: float,
+        baseline: str,
     ) -> Trait | None:
         """A trait such as "ordered_at: weekends, around 14:00", or the dates if they tell more."""
         wording = self._kind_for_words(overall)

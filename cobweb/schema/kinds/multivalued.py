@@ -72,7 +72,7 @@ class Multivalued(Simple):
         shares, sizes = summaries
         return Members(shares._state()["counts"], sizes.count)
 
-    def varies(self, overall: Members, rows: int) -> bool:
+    def varies(self, overall: Members, rows: float) -> bool:
         return any(share < 1 for share in overall.values())
 
     def identifies(self, overall: Members) -> bool:
@@ -87,7 +87,7 @@ class Multivalued(Simple):
         title: str,
         inside: Members,
         overall: Members,
-        rows: int,
+        rows: float,
         baseline: str,
     ) -> Trait | None:
         """The few values that are most over-represented in these rows."""

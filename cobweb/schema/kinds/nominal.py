@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 import uuid
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -146,7 +146,7 @@ class Nominal(Simple):
 
     # Describing
 
-    def varies(self, overall: Shares, rows: int) -> bool:
+    def varies(self, overall: Shares, rows: float) -> bool:
         # A lone value that most rows lack is a flag rather than a constant.
         return len(overall) > 1 or 0 < overall.known <= rows / 2
 
@@ -157,7 +157,13 @@ class Nominal(Simple):
         return next((value for value in summary if value != RARE), RARE)
 
     def trait(
-        self, name: Hashable, title: str, inside: Shares, overall: Shares, rows: int, baseline: str
+        self,
+        name: Hashable,
+        title: str,
+        inside: Shares,
+        overall: Shares,
+        rows: float,
+        baseline: str,
     ) -> Trait | None:
         """The value that is most over-represented in these rows."""
         strengths = [
@@ -183,8 +189,8 @@ class Nominal(Simple):
             claims=(Claim((value,)),),
         )
 
-    def makeup(self, summary: Shares) -> dict[str, int]:
-        counts: Counter[str] = Counter()
+    def makeup(self, summary: Shares) -> dict[str, float]:
+        counts: dict[str, float] = defaultdict(int)
         for value in summary:
             counts[spelling(value)] += summary.count(value)
         return dict(counts)

@@ -394,7 +394,13 @@ class Numeric(Measured, NumberStyle):
         return percent(summary.mean) if self.is_flag(summary) else self.figures(summary, summary)
 
     def trait(
-        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int, baseline: str
+        self,
+        name: Hashable,
+        title: str,
+        inside: Normal,
+        overall: Normal,
+        rows: float,
+        baseline: str,
     ) -> Trait | None:
         trait = super().trait(name, title, inside, overall, rows, baseline)
         if trait is None or not self.is_flag(overall):

@@ -161,7 +161,13 @@ class Ordinal(Measured):
         return True
 
     def trait(
-        self, name: Hashable, title: str, inside: Normal, overall: Normal, rows: int, baseline: str
+        self,
+        name: Hashable,
+        title: str,
+        inside: Normal,
+        overall: Normal,
+        rows: float,
+        baseline: str,
     ) -> Trait | None:
         """The levels at one end that most set the rows apart: "Agree or above 82%"."""
         trait = super().trait(name, title, inside, overall, rows, baseline)
@@ -199,7 +205,7 @@ class Ordinal(Measured):
             claims=(Claim(tuple(chosen), part="level"),),
         )
 
-    def makeup(self, summary: Normal) -> dict[str, int] | str:
+    def makeup(self, summary: Normal) -> dict[str, float] | str:
         if isinstance(summary, Levels):
             return Nominal().makeup(summary.shares)
         return super().makeup(summary)

@@ -36,7 +36,13 @@ class Words(Nominal):
         return False
 
     def trait(
-        self, name: Hashable, title: str, inside: Shares, overall: Shares, rows: int, baseline: str
+        self,
+        name: Hashable,
+        title: str,
+        inside: Shares,
+        overall: Shares,
+        rows: float,
+        baseline: str,
     ) -> Trait | None:
         """Such as "rain T 60%". To be in figures is no news where most rows are."""
         if overall.get(IN_FIGURES, 0) > 0.5:
