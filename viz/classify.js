@@ -63,7 +63,7 @@ function believe(concept, row, inherited) {
   const bits = sum(
     beliefs.map((belief, at) => row[at].column.weight * belief.bits - (belief.lacking ?? 0)),
   );
-  const share = concept.count / (concept.treeParent ?? concept).count;
+  const share = weightOf(concept) / weightOf(concept.treeParent ?? concept);
   return { concept, beliefs, joint: Math.log2(share) + Math.min(bits, 0) };
 }
 

@@ -58,10 +58,14 @@ function pathTo(concept) {
   return path;
 }
 
+/** The rows or, if they have weights, the sum of those. Cells always add up to the `count`. */
+const weightOf = (concept) => concept.weight ?? concept.count;
+const sizeOf = (rows) => rows.size ?? weightOf(rows);
+
 /** "124 rows (36%)", for a concept or a group. */
 function sizeText(rows) {
-  const count = rows.size ?? rows.count;
-  return counted(count, "row") + (rows === root ? "" : ` (${percent(count / root.count)})`);
+  const size = sizeOf(rows);
+  return counted(size, "row") + (rows === root ? "" : ` (${percent(size / sizeOf(root))})`);
 }
 
 const groupLabel = ({ label }) => `${label.includes(".") ? "Subgroup" : "Group"} ${label}`;

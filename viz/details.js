@@ -170,7 +170,9 @@ function parts(concept) {
       "details",
       { open: Boolean(concept.children[0].group) && concept !== root },
       element("summary", {}, `Divides into ${counted(concept.children.length, "part")}`),
-      concept.children.map((child) => barRow(conceptLink(child), child.count / concept.count)),
+      concept.children.map((child) =>
+        barRow(conceptLink(child), weightOf(child) / weightOf(concept)),
+      ),
       concept.isPartial && note("Its other parts would give a few rows away."),
     )
   );

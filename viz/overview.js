@@ -27,7 +27,7 @@ function layOut(width, height) {
     // Every child of the first box is drawn, however thin, so that the keyboard reaches them all.
     if (level === depth || (level && tall < LEAST_HEIGHT)) return;
     for (const child of concept.children) {
-      const share = (tall * child.count) / concept.count;
+      const share = (tall * weightOf(child)) / weightOf(concept);
       place(child, level + 1, top, share);
       top += share;
     }
@@ -104,7 +104,7 @@ function box(place, colouring, tried) {
 function leadsToPickedGroup(concept) {
   if (!state.group) return true;
   const share = shareInGroup(concept, state.group);
-  return share >= 0.5 || share * concept.count > state.group.count / 2;
+  return share >= 0.5 || share * weightOf(concept) > state.group.size / 2;
 }
 
 function groupMark(concept) {

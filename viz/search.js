@@ -94,7 +94,7 @@ function placeLabel(concept) {
     "span",
     {},
     conceptLink(concept),
-    note(counted(concept.count, "row"), branch !== concept && [" within ", phrase(branch.name)]),
+    note(counted(weightOf(concept), "row"), branch !== concept && [" within ", phrase(branch.name)]),
   );
 }
 

@@ -1,7 +1,8 @@
 // Counts and shares in words, as cobweb/support/text.py puts them. Python words all other numbers.
 
 function counted(count, noun, plural = `${noun}s`) {
-  return `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
+  const digits = count >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
+  return `${count.toLocaleString("en", digits)} ${count === 1 ? noun : plural}`;
 }
 
 /** 0% means none and 100% means all. A half goes to the even neighbour, as in Python. */

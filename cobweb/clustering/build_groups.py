@@ -17,7 +17,7 @@ from cobweb.model import Model
 from cobweb.views.description import Describer
 from cobweb.views.heaps import HeapCounter
 from cobweb.views.leaf_samples import quartiles_of, sample_of
-from cobweb.views.profile import Profile
+from cobweb.views.profile import Profile, weighted_among
 
 
 class GroupBuilder:
@@ -66,6 +66,7 @@ class GroupBuilder:
             quartiles = quartiles_of(model, sample_of(model, leaves))
         profile = Profile.among(self.schema, model.hierarchy.origins, summaries, place, quartiles)
         profile.heaps = HeapCounter.of(model).among(leaves)
+        profile.weighted = weighted_among(model, leaves)
         return profile
 
 

@@ -39,9 +39,10 @@ def _category_traits(
 ) -> Iterator[tuple[Feature, Trait]]:
     """For each category, the level that is most over-represented in these rows."""
     schema = describer.overall.schema
-    inside = _level_shares(profile, categories)
-    overall = _level_shares(describer.overall, categories)
-    is_citable = are_common((inside * profile.rows).round(), profile.rows)
+    inside = _level_shares(profile.by_weight, categories)
+    overall = _level_shares(describer.overall.by_weight, categories)
+    unweighted = _level_shares(profile, categories)
+    is_citable = are_common((unweighted * profile.rows).round(), profile.rows)
     is_raised = is_citable & (inside > overall) & (overall > 0)
     owners = categories.of_level
     for category in np.unique(owners[is_raised]):

@@ -142,7 +142,7 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     # Its groups
     labelled = labelled or labeller.label_all(sample, selection)
     mixture = labelled.mixture
-    order = numbered(labelled.stats.sizes, matches)
+    order = numbered(labelled.weights, matches)
     if k is not None and len(order) < k:
         why = "the rows allow no more" if aimer else "the tree has no more distinct leaves"
         warn(f"made {counted(len(order), 'group')}, not {k}: {why}")

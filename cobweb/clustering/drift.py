@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 from cobweb.clustering.group import Group
 from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.shared import profiles_of
-from cobweb.engine import KNOWN, M2, MISSING, Floats, Ints, Summaries
+from cobweb.engine import KNOWN, M2, MISSING, NONE, Floats, Ints, Summaries
 from cobweb.engine.arrays import owners_of, summaries_of_rows, sums
 from cobweb.engine.mixture import SufficientStats, accumulate_stats
 from cobweb.errors import CobwebError
@@ -26,12 +27,14 @@ from cobweb.schema.inference import ReadColumn, names_for, read_frame
 from cobweb.schema.kinds.base import Measured, Part, word
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.numeric import Numeric
+from cobweb.schema.row_weights import weights_of
 from cobweb.support.text import counted, percent
 from cobweb.tables.cells import Coded, Listed
 from cobweb.tables.frames import Frame
 from cobweb.values import Value
+from cobweb.views.heaps import Heaps
 from cobweb.views.leaf_samples import positions_of
-from cobweb.views.profile import Profile
+from cobweb.views.profile import Profile, Weighted
 from cobweb.views.sharing import Filter, SharingFilter
 
 MISFIT_SHARE = 0.01  # of the learned rows: those whose loss sets the threshold
@@ -232,11 +235,16 @@ class Comparer:
         counts = np.zeros((len(predictor.schema.slot_value), k))
         moments = np.zeros((k, 3, len(predictor.origins)))
         self._stats = SufficientStats(np.zeros(k), counts, moments)
-        self._n_misfits = 0
+        self._weighted = groups[0]._overall.weighted
+        self._by_weight = deepcopy(self._stats) if self._weighted else self._stats
+        self._heaps = Heaps.empty(predictor.schema, predictor.origins)
+        self._heap_counts = np.zeros((2, k, *self._heaps.counts.shape))  # by rows, and by weight
+        self._squares = np.zeros(k)  # of the weights
+        self._misfits = 0.0  # their weight
         # By feature and value: the cells in each group.
         self._new_values: dict[Feature, dict[Value, Ints]] = defaultdict(dict)
-        # [feature, group]: the cells whose values were never learned
-        self._unseen = np.zeros((len(predictor.schema.features), k), int)
+        # [feature, group]: the weight of the cells whose values were never learned
+        self._unseen = np.zeros((len(predictor.schema.features), k))
         self._present: set[Hashable] = set()  # the table's columns
 
     def add(self, frame: Frame) -> None:
@@ -245,22 +253,30 @@ class Comparer:
         schema.require_any_of(names_for(schema, frame, learning=False).values())
         columns = read_frame(schema, frame, learning=False)
         rows = encode_read(schema, frame, columns)
+        weights = weights_of(schema, rows)
         summaries = summaries_of_rows(rows, predictor.origins)
         labels, _ = predictor.judge(rows)
-        one_hot = labels[:, None] == np.arange(len(self._groups))
+        one_hot = (labels[:, None] == np.arange(len(self._groups))) & (weights[:, None] > 0)
         accumulate_stats(summaries, one_hot.astype(float), self._stats)
+        self._heap_counts[0] += self._heaps.of_rows(summaries.moments, one_hot.astype(float))
+        if self._weighted:
+            resp = one_hot * weights[:, None]
+            accumulate_stats(summaries, resp, self._by_weight)
+            self._heap_counts[1] += self._heaps.of_rows(summaries.moments, resp)
+        is_survey = self._weighted and not self._weighted.are_counts
+        self._squares += (weights**2 if is_survey else weights) @ one_hot
 
         # A value that feature f never learned has the slot -1 - f.
         is_unseen = rows.slots < MISSING
         unseen_features = -1 - rows.slots[is_unseen]
         unseen_rows = owners_of(rows.starts)[is_unseen]
-        np.add.at(self._unseen, (unseen_features, labels[unseen_rows]), 1)
+        np.add.at(self._unseen, (unseen_features, labels[unseen_rows]), weights[unseen_rows])
 
         is_misfit = _loss_per_cell(predictor, summaries) > self._usual.threshold
-        self._n_misfits += int(is_misfit.sum())
+        self._misfits += float(weights @ is_misfit)
         for column in columns:
             self._present.add(column.name)
-            self._note_new_values(column, labels)
+            self._note_new_values(column, np.where(weights > 0, labels, NONE))
 
     def result(self) -> Comparison:
         n_rows = int(self._stats.sizes.sum())
@@ -273,26 +289,29 @@ class Comparer:
         move_threshold = _critical_z(sum(map(len, tested)))
         share_threshold = _critical_z(len(self._groups) + 1)  # and one test of the misfits
         changes = []
-        sizes = self._stats.sizes.tolist()
-        for group, size, moves in zip(self._groups, sizes, tested, strict=True):
-            has_changed = _g_test(group.size, group._overall.rows, size, n_rows) > share_threshold
+        weight = float(self._by_weight.sizes.sum())
+        rows_then = earlier[0].effective_rows
+        rows_now = weight**2 / self._squares.sum()
+        shares = (self._by_weight.sizes / weight).tolist()
+        for group, share, moves in zip(self._groups, shares, tested, strict=True):
+            z = _g_test(group.share * rows_then, rows_then, share * rows_now, rows_now)
             moved = [move for move in moves if move.sureness > move_threshold]
             moved.sort(key=lambda move: -move.sureness)
-            changes.append(
-                Change(group.number, group.name, group.share, size / n_rows, has_changed, moved)
-            )
+            has_changed = z > share_threshold
+            changes.append(Change(group.number, group.name, group.share, share, has_changed, moved))
         listed = {feature.column: self._listed_values(feature) for feature in self._new_values}
         new_values = {name: values for name, values in listed.items() if values}
         absent = [name for name in self._predictor.schema.by_name if name not in self._present]
-        has_more = self._has_more_misfits(n_rows, share_threshold)
-        return Comparison(n_rows, changes, new_values, absent, self._n_misfits / n_rows, has_more)
+        misfit_share = self._misfits / weight
+        has_more = self._has_more_misfits(misfit_share, rows_now, share_threshold)
+        return Comparison(n_rows, changes, new_values, absent, misfit_share, has_more)
 
-    def _has_more_misfits(self, n_rows: int, threshold: float) -> bool:
+    def _has_more_misfits(self, share: float, rows: float, threshold: float) -> bool:
         share_then = max(self._usual.misfit_share or 0, MISFIT_SHARE)
-        if self._n_misfits <= share_then * n_rows:
+        if share <= share_then:
             return False
         rows_then = max(self._usual.rows, 1)
-        return _g_test(share_then * rows_then, rows_then, self._n_misfits, n_rows) > threshold
+        return _g_test(share_then * rows_then, rows_then, share * rows, rows) > threshold
 
     def _note_new_values(self, column: ReadColumn, labels: Ints) -> None:
         schema = self._predictor.schema
@@ -326,12 +345,22 @@ class Comparer:
         return listed | {OTHER: others} if others and not pooled else listed
 
     def _later_profile(self, i: int) -> Profile:
-        predictor = self._predictor
-        sizes, counts, moments = self._stats
-        slots = np.flatnonzero(counts[:, i])
-        slot_counts = counts[slots, i].astype(np.int64)
-        rows = int(sizes[i])
-        return Profile(predictor.schema, predictor.origins, rows, slots, slot_counts, moments[i])
+        def profile_of(stats: SufficientStats, dtype: type) -> Profile:
+            predictor = self._predictor
+            slots = np.flatnonzero(stats.counts[:, i])
+            counts: Ints = stats.counts[slots, i].astype(dtype)
+            rows = dtype(stats.sizes[i])
+            return Profile(
+                predictor.schema, predictor.origins, rows, slots, counts, stats.moments[i]
+            )
+
+        profile = profile_of(self._stats, int)
+        profile.heaps = self._heaps._replace(counts=self._heap_counts[0, i])
+        if self._weighted and profile.rows:
+            by_weight = profile_of(self._by_weight, float)
+            by_weight.heaps = self._heaps._replace(counts=self._heap_counts[1, i])
+            profile.weighted = Weighted(by_weight, self._squares[i], self._weighted.are_counts)
+        return profile
 
     def _moves(self, i: int, later: Profile, sharing: Filter) -> Iterator[Move]:
         """Every test that is made in the i-th group. A change too small to matter scores 0."""
@@ -340,20 +369,24 @@ class Comparer:
         now = sharing.profile(later)
         if not now.rows:
             return
+        tested = [profile.scaled(profile.effective_rows) for profile in (then, now)]
         for column in schema.columns:
             if column.name not in self._present or _tells_time(column, self._predictor):
                 continue
             indexes = [feature.index for feature in column.features]
-            unseen = int(self._unseen[indexes, i].max())
+            unseen = self._unseen[indexes, i].max() * now.effective_rows / now.weight
             for feature in column.stated:
                 if then.is_withheld(feature) or now.is_withheld(feature):
                     continue
-                for text, z in _feature_tests(feature, then, now, unseen):
+                for text, z in _feature_tests(feature, tested[0], tested[1], unseen):
                     yield Move(column.name, f"{word(feature.name)} {text}", z)
 
 
 def _value_counts(part: Part, labels: Ints, k: int) -> Iterator[tuple[Value | None, Ints]]:
-    """Each value's cells by group. Of a text's words, only common ones count."""
+    """Each value's cells by group. Of a text's words, only common ones count.
+
+    A row whose label is NONE is passed over.
+    """
     least = 1.0
     if isinstance(part, Coded):
         is_counted = part.codes >= 0
@@ -365,6 +398,7 @@ def _value_counts(part: Part, labels: Ints, k: int) -> Iterator[tuple[Value | No
             least = max(10, COMMON_WORD * len(part.is_known))
     else:
         return
+    is_counted = is_counted & (labels != NONE)
     cells = part.codes[is_counted].astype(np.int64) * k + labels[is_counted]
     counts = np.bincount(cells, minlength=len(part.values) * k).reshape(-1, k)
     for code in np.flatnonzero(counts.sum(axis=1) >= least).tolist():
@@ -375,7 +409,7 @@ def _value_counts(part: Part, labels: Ints, k: int) -> Iterator[tuple[Value | No
 
 
 def _feature_tests(
-    feature: Feature, then: Profile, now: Profile, unseen: int
+    feature: Feature, then: Profile, now: Profile, unseen: float
 ) -> Iterator[tuple[str, float]]:
     """Test a feature's share of missing cells, and then each value's share or else its mean.
 
@@ -383,8 +417,8 @@ def _feature_tests(
     """
     before = then.summary(feature)
     after = now.summary(feature)
-    missing_then = round(then.rows * (1 - then.filled(feature)))
-    missing_now = round(now.rows * (1 - now.filled(feature))) - unseen
+    missing_then = round(then.rows * (1 - then.filled(feature)), 6)
+    missing_now = round(now.rows * (1 - now.filled(feature)) - unseen, 6)
     yield _share_test("blank", missing_then, then.rows, missing_now, now.rows)
     if isinstance(before, Levels) and isinstance(after, Levels):
         before = before.shares
@@ -455,7 +489,7 @@ def _g_test(count_then: float, total_then: float, count_now: float, total_now: f
     """The z-score of the difference of two shares: the root of the likelihood ratio test's G."""
     observed = np.array(
         [[count_then, total_then - count_then], [count_now, total_now - count_now]], float
-    )
+    ).clip(0)  # against rounding
     expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / observed.sum()
     g = 2 * (observed * np.log((observed + 1e-12) / (expected + 1e-12))).sum()
     return math.sqrt(max(g, 0))

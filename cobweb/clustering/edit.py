@@ -11,6 +11,7 @@ from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.engine import KNOWN, Summaries
 from cobweb.engine.arrays import pooled
 from cobweb.errors import CobwebError
+from cobweb.support.text import as_count
 from cobweb.views.description import Describer
 from cobweb.views.leaf_samples import Quartiles
 from cobweb.views.profile import Profile
@@ -69,7 +70,7 @@ def merged(parts: Sequence[Group], predictor: GroupPredictor) -> Group:
     name = " or ".join(f"({part.name})" if "," in part.name else part.name for part in parts)
     profiles = largest._overall, profile, largest._typical
     group = Group(_words(name, profile, largest._overall, predictor), profiles, lambda: None)
-    group.size = sum(part.size for part in parts)
+    group.size = as_count(sum(part.size for part in parts))
     group.subgroups = tuple(parts)
     group._concepts = np.concatenate([part._concepts for part in parts])
     return group
@@ -96,6 +97,10 @@ def pooled_profile(profiles: Sequence[Profile]) -> Profile:
     first = profiles[0]
     profile = Profile.among(first.schema, first.origins, together, 0, _pooled_quartiles(profiles))
     profile.heaps = first.heaps._replace(counts=np.sum([p.heaps.counts for p in profiles], axis=0))
+    if parts := [part.weighted for part in profiles if part.weighted]:
+        by_weight = pooled_profile([part.profile for part in parts])
+        squares = sum(part.squares for part in parts)
+        profile.weighted = parts[0]._replace(profile=by_weight, squares=squares)
     return profile
 
 
@@ -106,7 +111,8 @@ def _pooled_quartiles(profiles: Sequence[Profile]) -> Quartiles:
     for position in {position for profile in profiles for position in profile.quartiles}:
         parts = [profile for profile in profiles if position in profile.quartiles]
         numbers = [np.interp(ranks, (0.25, 0.5, 0.75), part.quartiles[position]) for part in parts]
-        weights = np.repeat([part.moments[KNOWN, position] for part in parts], len(ranks))
+        known = [part.scaled(part.weight).moments[KNOWN, position] for part in parts]
+        weights = np.repeat(known, len(ranks))
         found = np.quantile(
             np.concatenate(numbers), (0.25, 0.5, 0.75), method="inverted_cdf", weights=weights
         )

@@ -26,8 +26,11 @@ class Group(Versioned):
         are numbered from 1 within their parent.
     label : str
         The numbers from the top down, such as "2" or "2.1".
-    size : int
-        Its rows. Under a cap these are whole leaves, and may differ a little from `predict`'s.
+    size : int or float
+        Its rows or, if they have weights, the sum of those. Under a cap these are whole leaves, and
+        may differ a little from `predict`'s.
+    rows : int
+        The number of its rows, whatever their weights.
     name : str
         A few words that are true of most of it, such as "high body_mass_g, island Biscoe".
     description : str
@@ -62,7 +65,7 @@ class Group(Versioned):
     ) -> None:
         self._overall, self._profile, self._typical = profiles
         self.number = 0
-        self.size = self._profile.rows
+        self.size = self._profile.weight
         self.name = words.name
         self.is_renamed = False
         self.description = words.description
@@ -131,9 +134,14 @@ class Group(Versioned):
         return f"{self._prefix}{self.number}"
 
     @property
+    def rows(self) -> int:
+        """The number of its rows, whatever their weights."""
+        return int(self._profile.rows if self._profile.weighted else self.size)
+
+    @property
     def share(self) -> float:
-        """Its share of all rows."""
-        return self.size / self._overall.rows
+        """Its share of all rows, by weight."""
+        return self.size / self._overall.weight
 
     @property
     def stability(self) -> float | None:

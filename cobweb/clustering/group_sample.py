@@ -6,8 +6,8 @@ from typing import cast
 import numpy as np
 
 from cobweb.clustering.category_words import LEVEL
-from cobweb.engine import KNOWN, M2, Floats, Ints
-from cobweb.engine.arrays import owners_of, owners_of_rows, starts_of, sums
+from cobweb.engine import KNOWN, M2, Floats, Hierarchy, Ints
+from cobweb.engine.arrays import owners_of, owners_of_draws, owners_of_rows, starts_of, sums
 from cobweb.mixture.indicators import Categories
 from cobweb.model import Model
 from cobweb.schema.distributions import Claim, Trait
@@ -48,7 +48,7 @@ class GroupSample:
         self.of_all = RowSample(hierarchy, partial(sample_of, model, np.concatenate(members)))
 
         most = max(SAMPLED_LEAVES // len(members), LEAST_LEAVES)
-        drawn = [_draw(leaves, hierarchy.sizes(leaves), most) for leaves in members]
+        drawn = [_draw(hierarchy, leaves, most) for leaves in members]
         self._is_whole = [len(leaves) <= most for leaves in members]
         self._starts = np.cumsum([0, *(len(leaves) for leaves, _ in drawn)])
         self._rows = np.concatenate([rows for _, rows in drawn])  # that each leaf stands for
@@ -152,9 +152,11 @@ class GroupSample:
         return np.asarray(moments[:, KNOWN, 0] * holds.mean(axis=0))
 
 
-def _draw(leaves: Ints, sizes: Floats, most: int) -> tuple[Ints, Floats]:
+def _draw(hierarchy: Hierarchy, leaves: Ints, most: int) -> tuple[Ints, Floats]:
     """At most this many of the leaves, and the rows that each stands for."""
+    sizes = hierarchy.effective_sizes(leaves)
     if len(leaves) <= most:
         return leaves, sizes
-    chosen, times = np.unique(owners_of_rows(sizes, most), return_counts=True)
+    draw = owners_of_draws if hierarchy.is_weighted else owners_of_rows
+    chosen, times = np.unique(draw(sizes, most), return_counts=True)
     return leaves[chosen], times * sizes.sum() / times.sum()

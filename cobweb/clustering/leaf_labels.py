@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.engine import KNOWN, MEAN, NONE, Floats, Hierarchy, Ints, Summaries
-from cobweb.engine.arrays import owners_of
+from cobweb.engine.arrays import owners_of, sums
 from cobweb.engine.mixture import ComponentParams, SufficientStats, accumulate_stats, resp_of
 from cobweb.mixture.evidence import Evidence
 from cobweb.mixture.factors import Factors
@@ -26,6 +26,7 @@ class LeafLabels(NamedTuple):
     labels: Ints  # by leaf: its likeliest group
     losses: Floats  # by leaf: its mean loss there
     stats: SufficientStats  # of the leaves with each label
+    weights: Floats  # by label: that of its rows
 
 
 class LeafLabeller:
@@ -41,7 +42,7 @@ class LeafLabeller:
     def label_all(self, sample: LeafSample, selection: Selection) -> LeafLabels:
         """By a mixture like the fit's, which also heeds the values that the search passed over."""
         mixture = self._widened(sample, selection)
-        if not np.array_equal(sample.rows, self._hierarchy.sizes(self._leaves)):
+        if not np.array_equal(sample.rows, self._hierarchy.effective_sizes(self._leaves)):
             mixture = self._refitted(mixture, selection.fit.factors)
         return self._label(self._evidence.plain(mixture))
 
@@ -77,10 +78,13 @@ class LeafLabeller:
         spec = self._evidence.spec
         stats = spec.empty_stats(mixture.k)
         answered = np.zeros(mixture.rates.shape)
-        for _, summaries in self._blocks(self._leaves, mixture.k):
+        scaling = self._hierarchy.effective_sizes(self._leaves) / self._hierarchy.sizes(
+            self._leaves
+        )
+        for block, summaries in self._blocks(self._leaves, mixture.k):
             seen = self._evidence.of(summaries)
             answers = mixture.sections.answers(summaries)
-            resp = resp_of(mixture.bounded_losses(seen, answers))[0]
+            resp = resp_of(mixture.bounded_losses(seen, answers))[0] * scaling[block, None]
             accumulate_stats(seen, resp, stats)
             answered += answers.given.T * summaries.sizes @ resp
         return m_step(spec, stats, factors, answered)
@@ -124,7 +128,8 @@ class LeafLabeller:
             resp = np.zeros(losses.shape)
             resp[best] = 1
             accumulate_stats(summaries, resp, stats)
-        return LeafLabels(mixture, leaves, labels, least, stats)
+        weights = sums(labels, self._hierarchy.weights(leaves), mixture.k)
+        return LeafLabels(mixture, leaves, labels, least, stats, weights)
 
     def _blocks(self, leaves: Ints, k: int) -> Iterator[tuple[slice, Summaries]]:
         width = k + 3 * (len(self._spec.weights) + len(self._evidence.categories.members))

@@ -90,7 +90,7 @@ def _middles(
     wholes = [cast(Normal, overall.summary(feature)).as_compared for feature in features]
     overall_means = np.array([whole.mean for whole in wholes])
     overall_stds = np.array([whole.std for whole in wholes])
-    rival_shares = np.array([p.rows / overall.rows for p in profiles[:_COMPARED_GROUPS]])
+    rival_shares = np.array([p.weight / overall.weight for p in profiles[:_COMPARED_GROUPS]])
     rival_centres = centres[:_COMPARED_GROUPS]
     rival_means = means[:_COMPARED_GROUPS]
     rival_stds = stds[:_COMPARED_GROUPS]
@@ -189,7 +189,7 @@ class _Namer:
     def _add_tag(self, group: int, traits: FeatureTraits) -> None:
         """Add the first of these traits with which the name still holds for most of the group."""
         used = self._used[group]
-        rows = self._profiles[group].rows
+        rows = self._profiles[group].effective_rows
         for feature, trait in traits:
             pair = feature, trait
             # A second tag, or a faint one, must be more than chance would give so few rows.
@@ -217,7 +217,7 @@ class _Namer:
 
     def _is_the_rest(self, group: int) -> bool:
         """Whether a group has so nearly all rows that it can hardly differ from them."""
-        share = self._profiles[group].rows / self._describer.overall.rows
+        share = self._profiles[group].weight / self._describer.overall.weight
         is_faint = all(trait.strength < FAINT_STRENGTH for _, trait in self._traits[group])
         return 0.8 < share < 1 and is_faint
 

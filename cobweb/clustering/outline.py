@@ -7,7 +7,8 @@ from typing import NamedTuple
 from cobweb.clustering.group import Group
 from cobweb.clustering.outcomes import LEADING
 from cobweb.mixture.walls import Walls
-from cobweb.support.text import Bar, counted, html_table, percent, printable
+from cobweb.support.text import Bar, count_text, counted, html_table, percent, printable
+from cobweb.views.profile import Profile
 
 SHAKY = 0.6  # a stability below which a group may be an accident of the sample
 RESTATED = 0.98  # of the rows
@@ -84,7 +85,7 @@ def outline_html(title: str, lines: Sequence[Entry], note: str) -> str:
             rows.append(("", "", "", "", item.name, ""))
             continue
         stability = "" if item.stability is None else f"{item.stability:.2f}"
-        figures = f"{item.size:,}", Bar(item.share), stability
+        figures = count_text(item.size), Bar(item.share), stability
         description = "; ".join([*leading_outcomes(item), item.description])
         rows.append((item.label, *figures, item.name, description))
     header = ("group", "rows", "share", "stability", "name", "what sets it apart")
@@ -94,9 +95,9 @@ def outline_html(title: str, lines: Sequence[Entry], note: str) -> str:
 def restated_column(groups: Sequence[Group]) -> Hashable | None:
     """The column of a few values from which nearly every row's group follows, if there is one."""
     overall = groups[0]._overall
-    right: dict[int, dict[int, int]] = defaultdict(dict)  # feature -> slot -> most in one group
+    right: dict[int, dict[int, float]] = defaultdict(dict)  # feature -> slot -> most in one group
     for group in groups:
-        for index, tally in group._profile.tallies.items():
+        for index, tally in group._profile.unweighted.tallies.items():
             for slot, count in tally.items():
                 right[index][slot] = max(right[index].get(slot, 0), count)
     found = []
@@ -132,6 +133,8 @@ def caveats(
     if overall.schema.options.window:
         rows = counted(overall.rows, "row")
         notes.append(f"These groups describe only the window: the last {rows}.")
+    if overall.weighted:
+        notes.append(_weighting(overall, overall.weighted.are_counts))
     for code in overall.schema.codes:
         notes.append(
             f"The column {printable(code)} looks like a code, so it has no say in the groups; "
@@ -171,6 +174,19 @@ def _how_aimed(walls: Walls) -> str:
     return (
         f"{aimed} Only {n_aimed} segments differ in it beyond chance; "
         f"they were divided without it, to make {walls.k}."
+    )
+
+
+def _weighting(overall: Profile, are_counts: bool) -> str:
+    """How the rows' weights were taken."""
+    name = printable(overall.schema.options.row_weight)
+    rows = counted(overall.rows, "row")
+    effective = count_text(overall.effective_rows)
+    if are_counts:
+        return f"The weights in {name} are taken as counts: {rows} stand for {effective}."
+    return (
+        f"Sizes and shares go by the weights in {name}, which are taken as a survey's: "
+        f"in tests of chance, the {rows} count as {effective}."
     )
 
 

@@ -53,7 +53,7 @@ def _figures(feature: Feature, profile: Profile, overall: Profile) -> Figures:
         figures["std", None] = summary.std
         if isinstance(overall_summary, Uneven):
             figures["median", None] = summary.centre
-        for code, cells in cast(Normal, overall_summary).codes.items():
+        for code, cells in cast(Normal, overall.unweighted.summary(feature)).codes.items():
             if cells >= LEAST_ROWS:
                 figures["share", f"{code:.12g}"] = summary.codes.get(code, 0) / profile.rows
     if overall.filled(feature) < 1:

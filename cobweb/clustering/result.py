@@ -291,9 +291,10 @@ class Clustering(Versioned):
         ranked = sorted(range(self.k), key=lambda group: (-joints[group], group != best))
         return JointClassification(ranked, joints[ranked])
 
-    def _recount(self, sizes: Mapping[str, int]) -> None:
+    def _recount(self, sizes: Mapping[str, float]) -> None:
         """Take the sizes, by label, that the tree's own rows get. A cap has pooled those rows."""
-        if sum(sizes.get(group.label, 0) for group in self.groups) == self.groups[0]._overall.rows:
+        total = sum(sizes.get(group.label, 0) for group in self.groups)
+        if np.isclose(total, self.groups[0]._overall.weight, rtol=1e-11, atol=0):
             for group, _ in self._with_nodes():
                 group.size = sizes.get(group.label, group.size)
 

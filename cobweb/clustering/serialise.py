@@ -17,9 +17,10 @@ from cobweb.mixture.sections import TICK
 from cobweb.schema.distributions import Trait
 from cobweb.schema.schema import Schema
 from cobweb.support.files import unsealed
+from cobweb.support.text import as_count
 from cobweb.support.validation import MAX_ROWS, real, whole
 from cobweb.views.heaps import Heaps
-from cobweb.views.profile import Profile
+from cobweb.views.profile import Profile, Weighted
 
 State = dict[str, Any]
 
@@ -226,7 +227,7 @@ def _group_from_json(data: State, overall: Profile) -> Group:
         "subgroups": [_group_from_json(each, overall) for each in data["subgroups"]],
         "stability": None if data["stability"] is None else float(data["stability"]),
         "is_renamed": bool(data["is_renamed"]),
-        "size": whole("a group's size", data["size"], 0, overall.rows),
+        "size": as_count(real("a group's size", data["size"], 0, overall.weight * (1 + 1e-9))),
     }
     return Group._from_state(state)
 
@@ -235,25 +236,38 @@ def _profile_to_json(profile: Profile) -> list[Any]:
     arrays = map(_packed, (profile.slots, profile.counts, profile.moments))
     for_sharing = map(_packed, (*profile.heaps, profile.withheld))
     quartiles = list(profile.quartiles.items())
-    return [profile.rows, *arrays, quartiles, *for_sharing, profile.withheld_rows]
+    data = [profile.rows, *arrays, quartiles, *for_sharing, profile.withheld_rows]
+    if profile.weighted:
+        by_weight, squares, are_counts = profile.weighted
+        data += [_profile_to_json(by_weight), squares, are_counts]
+    return data
 
 
-def _profile_from_json(data: list[Any], schema: Schema, origins: NDArray[Any]) -> Profile:
+def _profile_from_json(
+    data: list[Any], schema: Schema, origins: NDArray[Any], by_weight: bool = False
+) -> Profile:
     rows, *arrays, listed = data[:5]
-    slots, counts, moments = map(_unpacked, arrays, "iif")
+    rows = real("a group's weight", rows, 0, 1e100) if by_weight else int(rows)
+    slots, counts, moments = map(_unpacked, arrays, "iff" if by_weight else "iif")
     is_valid = slots.shape == counts.shape == (slots.size,) and moments.shape == (3, len(origins))
-    if not (is_valid and rows >= 1 and ((slots > 0) & (slots < len(schema.slot_value))).all()):
+    if not (is_valid and rows > 0 and ((slots > 0) & (slots < len(schema.slot_value))).all()):
         raise ValueError("a group's counts are not valid")
     quartiles = {int(at): [float(low), float(mid), float(high)] for at, (low, mid, high) in listed}
-    profile = Profile(schema, origins, int(rows), slots, counts, moments, quartiles)
+    profile = Profile(schema, origins, rows, slots, counts, moments, quartiles)
     if data[5:]:
         heap_values, heap_counts, profile.withheld = map(_unpacked, data[5:8], "fff")
         profile.heaps = Heaps(heap_values, heap_counts)
-        profile.withheld_rows = whole("a group's withheld rows", data[8], 0, profile.rows)
+        profile.withheld_rows = as_count(real("a group's withheld rows", data[8], 0, rows * 1.001))
         heaps = max(len(heap_values), 1)
         shapes = heap_values.shape, heap_counts.shape, profile.withheld.shape
         if shapes != ((heaps, len(origins)), (heaps + 1, len(origins)), origins.shape):
             raise ValueError("a group's heaps are not valid")
+    if data[9:]:
+        weights = _profile_from_json(data[9][:9], schema, origins, by_weight=True)
+        if weights.heaps.counts.shape != profile.heaps.counts.shape:
+            raise ValueError("a group's heaps are not valid")
+        squares = real("a group's squared weights", data[10], 1e-200, 1e200)
+        profile.weighted = Weighted(weights, squares, bool(data[11]))
     return profile
 
 

@@ -56,9 +56,11 @@ def shared_groups(groups: Sequence[Group], sharing: Filter) -> list[Group]:
     for group in shared:
         for part in group._with_descendants():
             part._overall = overall
-    # The heaps have served. Their values, which no output needs, are not passed on.
+    # The heaps have served. Only those at point masses, which the schema shows, are passed on.
+    masses = Heaps.empty(sharing.schema, sharing.origins).values
     for profile in profiles_of(shared):
-        profile.heaps = Heaps.none(profile.moments[KNOWN])
+        for each in _both_ways(profile):
+            each.heaps = each.heaps.only(masses)
     return shared
 
 
@@ -87,17 +89,23 @@ def _shared_whole(own: Profile, parts: Sequence[Profile], sharing: Filter) -> Pr
     if not parts:
         return whole
     together = pooled_profile(parts)
-    withheld_rows = sum(part.withheld_rows for part in parts)
-    if are_few(withheld_rows):
-        whole.slots = together.slots
-        whole.counts = together.counts
-        whole.withheld_rows = withheld_rows
+    lacks_few = are_few(sum(part.withheld_rows for part in parts))
     rest = whole.heaps._replace(counts=whole.heaps.counts - together.heaps.counts)
     is_short = by_column(whole.schema, rest.are_exposed)
-    whole.withheld += np.where(is_short, whole.moments[KNOWN] - together.moments[KNOWN], 0)
-    whole.moments[:, is_short] = together.moments[:, is_short]
-    whole.heaps.counts[:, is_short] = together.heaps.counts[:, is_short]
+    for ours, theirs, *each_part in zip(*map(_both_ways, (whole, together, *parts)), strict=True):
+        if lacks_few:
+            ours.slots = theirs.slots
+            ours.counts = theirs.counts
+            ours.withheld_rows = sum(part.withheld_rows for part in each_part)
+        ours.withheld += np.where(is_short, ours.moments[KNOWN] - theirs.moments[KNOWN], 0)
+        ours.moments[:, is_short] = theirs.moments[:, is_short]
+        ours.heaps.counts[:, is_short] = theirs.heaps.counts[:, is_short]
     return whole
+
+
+def _both_ways(profile: Profile) -> list[Profile]:
+    """By rows and, if they have weights, by weight."""
+    return [profile, profile.weighted.profile] if profile.weighted else [profile]
 
 
 def _shared_trait(trait: Trait, own: Group, shared: Profile) -> Trait:

@@ -28,7 +28,9 @@ from cobweb.errors import CobwebError
 from cobweb.mixture.sample import LeafSample
 from cobweb.mixture.walls import YES, Walls
 from cobweb.privacy.sharing import LEAST_ROWS
+from cobweb.schema.encode import encode
 from cobweb.schema.features import Column
+from cobweb.schema.row_weights import weights_of
 from cobweb.tables.frames import Frame
 from cobweb.views.sharing import shareable_slots
 
@@ -117,9 +119,13 @@ class Surrogates:
             return
         predictor = self._predictor
         summaries = summaries_of_rows(predictor.encode(rows), predictor.origins)
+        schema = predictor.schema
+        weights = np.ones(len(rows))
+        if schema.weight_position >= 0:
+            weights = weights_of(schema, encode(schema, rows, learning=False))
         labels = predictor.losses(summaries).argmin(axis=1)
         written = written_in(predictor.schema, rows, headings, labels)
-        self._fit_sql(LeafSample(summaries, np.ones(len(rows))), written)
+        self._fit_sql(LeafSample(summaries, weights / (weights.mean() or 1)), written)
 
     def _fit_sql(self, sample: LeafSample, written: Mapping[Hashable, Written]) -> None:
         predictor = self._predictor
@@ -179,7 +185,7 @@ class Surrogates:
         shaping = [
             column
             for column in overall.schema.columns
-            if column.weight > 0 and overall.known(column) >= LEAST_ROWS
+            if column.weight > 0 and overall.unweighted.known(column) >= LEAST_ROWS
         ]
         return sorted(shaping, key=lambda column: -strengths[column.name])[:MOST_COLUMNS]
 

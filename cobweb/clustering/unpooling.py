@@ -3,7 +3,14 @@
 import numpy as np
 
 from cobweb.engine import KNOWN, MISSING, Floats, Ints, Rows, Summaries
-from cobweb.engine.arrays import are_mixed, owners_of, owners_of_rows, picked, summaries_of_rows
+from cobweb.engine.arrays import (
+    are_mixed,
+    owners_of,
+    owners_of_draws,
+    owners_of_rows,
+    picked,
+    summaries_of_rows,
+)
 from cobweb.mixture.sample import LeafSample
 from cobweb.schema.schema import Schema
 from cobweb.views.leaf_samples import numbers_at, positions_of
@@ -20,7 +27,10 @@ def unpooled(
         return sample
     rng = np.random.default_rng(0)
     n_rows = round(sample.rows.sum())
-    leaves = picked(sample.summaries, owners_of_rows(np.ceil(sample.rows), n_rows))
+    places = owners_of_rows(np.ceil(sample.rows), n_rows)
+    if schema.weight_position >= 0:
+        places = owners_of_draws(sample.rows, n_rows)
+    leaves = picked(sample.summaries, places)
     slots = _draw_slots(schema, leaves, rng)
     numbers = _draw_numbers(schema, origins, ranges, leaves, rng)
     rows = Rows(leaves.starts, slots, numbers)

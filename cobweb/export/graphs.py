@@ -11,6 +11,7 @@ from cobweb.clustering.kept import arranged_groups
 from cobweb.export.arguments import check_depth, check_type
 from cobweb.export.levels import Levels
 from cobweb.model import Model
+from cobweb.support.text import as_count
 from cobweb.tree import ConceptTree
 from cobweb.views.concept import describer_of
 from cobweb.views.profile import Profile
@@ -73,9 +74,11 @@ def _graph_of(model: Model, last_level: int) -> nx.DiGraph:
 
     graph = nx.DiGraph()
     ids = hierarchy.ids(kept).tolist()
-    counts = hierarchy.sizes(kept).astype(np.int64)
+    counts = hierarchy.weights(kept)
     is_leaf = np.isin(kept, hierarchy.leaves())
-    nodes = zip(ids, counts.tolist(), depths[kept].tolist(), is_leaf.tolist(), strict=True)
+    nodes = zip(
+        ids, map(as_count, counts.tolist()), depths[kept].tolist(), is_leaf.tolist(), strict=True
+    )
     for concept_id, count, depth, leaf in nodes:
         graph.add_node(concept_id, count=count, depth=depth, leaf=leaf)
     parent_ids = hierarchy.ids(hierarchy.parents(kept[1:])).tolist()

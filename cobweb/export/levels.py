@@ -76,7 +76,7 @@ class Levels:
         """The largest first. Ties go by id, because loading a tree changes its indexes."""
         hierarchy = self._hierarchy
         children = hierarchy.children(hierarchy.index_of(concept_id))
-        pairs = sorted((-hierarchy.sizes(child), int(hierarchy.ids(child))) for child in children)
+        pairs = sorted((-hierarchy.weights(child), int(hierarchy.ids(child))) for child in children)
         return [child_id for _, child_id in pairs]
 
     def concepts_of(self, box: int) -> tuple[int, ...]:

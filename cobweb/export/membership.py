@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobweb.clustering import Group
-from cobweb.engine import KNOWN, M2, MEAN, Ints
+from cobweb.engine import KNOWN, M2, MEAN, Floats, Ints
 from cobweb.errors import CobwebError
 from cobweb.model import Model
 from cobweb.privacy.sharing import are_common
 from cobweb.schema.distributions import Shares
 from cobweb.schema.features import Feature
+from cobweb.support.text import as_count
 
 MAX_CODES = 12
 
@@ -36,6 +37,10 @@ class Membership:
         leaf_rows = np.where(hierarchy.heights(order) == 0, self.counts[order], 0)
         self.starts = np.zeros(hierarchy.index_limit, np.int64)
         self.starts[order] = np.cumsum(leaf_rows) - leaf_rows
+        # The weight of all the rows before each leaf, and of all.
+        leaves = hierarchy.leaves()
+        self._leaf_edges = np.append(self.starts[leaves], hierarchy.rows)
+        self._weight_before = np.append(0, np.cumsum(hierarchy.weights(leaves)))
 
         # The concepts that make up the groups. An id that the tree lacks is caught below.
         ids = np.array([concept for group in groups for concept in group.concepts], np.int64)
@@ -69,15 +74,17 @@ class Membership:
         """The group of each of these rows, which are numbered in preorder."""
         return self._run_groups[np.searchsorted(self._run_edges, rows, "right") - 1]
 
-    def groups_in(self, index: int) -> list[tuple[int, int]]:
-        """The number of each group in the concept at this index, with its rows there."""
+    def groups_in(self, index: int) -> list[tuple[int, float]]:
+        """The number of each group in this concept, with its part of the rows there, by weight."""
         start = self.starts[index]
         end = start + self.counts[index]
         first = np.searchsorted(self._run_edges, start, "right") - 1
         last = np.searchsorted(self._run_edges, end)
-        overlaps = np.diff(self._run_edges[first : last + 1].clip(start, end))
+        edges = self._run_edges[first : last + 1].clip(start, end)
+        overlaps = np.diff(self._weight_before[self._leaf_edges.searchsorted(edges)])
         rows = np.bincount(self._run_groups[first:last], overlaps)
-        return [(int(group), int(rows[group])) for group in np.flatnonzero(rows)]
+        rows *= self.counts[index] / max(rows.sum(), 1e-300)
+        return [(int(group), as_count(float(rows[group]))) for group in np.flatnonzero(rows)]
 
 
 def _same_columns(model: Model, group: Group) -> bool:
@@ -99,7 +106,13 @@ class CodedLabel:
     """
 
     def __init__(
-        self, values: list[int], leaves: Ints, codes: Ints, rows: Ints, membership: Membership
+        self,
+        values: list[int],
+        leaves: Ints,
+        codes: Ints,
+        rows: Ints,
+        weights: Floats,
+        membership: Membership,
     ) -> None:
         self.values = values
         self._membership = membership
@@ -107,11 +120,13 @@ class CodedLabel:
         self._starts = membership.starts[leaves]
         self._codes = codes  # indexes into `values`
         self._rows = rows
+        self._weights = weights
 
     @classmethod
     def of(cls, model: Model, feature: Feature, membership: Membership) -> Self | None:
         """The feature as a coded label, or None if it is not one."""
-        if not feature.kind.takes_numbers or model.schema[feature.column].weight > 0:
+        column = model.schema[feature.column]
+        if not feature.kind.takes_numbers or column.weight > 0 or column.weighs_rows:
             return None
         hierarchy = model.hierarchy
         leaves = hierarchy.leaves()
@@ -123,27 +138,29 @@ class CodedLabel:
         are_few = 0 < len(values) <= min(MAX_CODES, rows.sum() / 2)
         if not are_few or (values % 1).any():
             return None
-        commonest_first = np.argsort(-np.bincount(codes, rows), kind="stable")
+        weights = rows * hierarchy.mean_weights(leaves[is_pure])
+        commonest_first = np.argsort(-np.bincount(codes, weights), kind="stable")
         ranks = np.argsort(commonest_first)
         ranked_values = [int(value) for value in values[commonest_first]]
-        return cls(ranked_values, leaves[is_pure], ranks[codes], rows, membership)
+        return cls(ranked_values, leaves[is_pure], ranks[codes], rows, weights, membership)
 
     def is_shareable(self, groups: Sequence[Group]) -> bool:
         """Whether every value is common in some group, and no group has only a few rows."""
         sizes = np.array([group._profile.rows for group in groups])
-        counts = [self.group_counts(group.number) for group in groups]
+        counts = np.zeros((len(groups), len(self.values)))
+        np.add.at(counts, (self._membership.groups_at(self._starts), self._codes), self._rows)
         has_small = any(group._profile.lacks_rows for group in groups)
         return not has_small and bool(are_common(counts, sizes[:, None]).any(axis=0).all())
 
-    def concept_counts(self, index: int) -> list[int]:
-        """The rows that have each value, in the concept at this index."""
+    def concept_counts(self, index: int) -> list[float]:
+        """The weight of the rows that have each value, in the concept at this index."""
         start = self._membership.starts[index]
         end = start + self._membership.counts[index]
         first, last = np.searchsorted(self._starts, [start, end])
         return self._counts(slice(first, last))
 
-    def group_counts(self, number: int) -> list[int]:
-        """The rows that have each value, in the group of this number."""
+    def group_counts(self, number: int) -> list[float]:
+        """The weight of the rows that have each value, in the group of this number."""
         return self._counts(self._membership.groups_at(self._starts) == number)
 
     def shares(self, n_groups: int) -> list[Shares]:
@@ -151,10 +168,10 @@ class CodedLabel:
         all_counts = [self.group_counts(number) for number in range(n_groups)]
         all_counts.append(self._counts(slice(None)))
         return [
-            Shares(list(zip(self.values, counts, strict=True)), max(sum(counts), 1))
+            Shares(list(zip(self.values, counts, strict=True)), sum(counts) or 1)
             for counts in all_counts
         ]
 
-    def _counts(self, leaves: slice | NDArray[np.bool_]) -> list[int]:
-        counts = np.bincount(self._codes[leaves], self._rows[leaves], len(self.values))
-        return [int(count) for count in counts]
+    def _counts(self, leaves: slice | NDArray[np.bool_]) -> list[float]:
+        counts = np.bincount(self._codes[leaves], self._weights[leaves], len(self.values))
+        return list(map(as_count, counts.tolist()))

@@ -19,7 +19,7 @@ from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured
 from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.schema.transform import RobustTransform
-from cobweb.support.text import percent, printable
+from cobweb.support.text import as_count, percent, printable
 from cobweb.views.description import with_codes
 from cobweb.views.leaf_samples import leaf_numbers
 from cobweb.views.profile import Profile
@@ -204,7 +204,7 @@ class PageColumns:
                 listed.setdefault(schema.slot_feature[slot], []).append(slot)
         return listed
 
-    def _commonest_first(self, tally: dict[int, int]) -> list[int]:
+    def _commonest_first(self, tally: dict[int, float]) -> list[int]:
         # Ties left in order of arrival would line up one row's rare values across columns.
         values = self._schema.slot_value
         return sorted(tally, key=lambda slot: (-tally[slot], str(values[slot])))
@@ -214,7 +214,7 @@ class PageColumns:
     def cells(
         self,
         profile: Profile,
-        count_label: Callable[[CodedLabel], list[int]],
+        count_label: Callable[[CodedLabel], list[float]],
         max_values: int | None = None,
     ) -> list[list[Any]]:
         """For each feature, how many of the rows have a value, and then what those values are.
@@ -224,13 +224,16 @@ class PageColumns:
         step along the list and a count. `count_label` counts a coded label in the same rows.
         """
         cells: list[list[Any]] = []
+        per_weight = profile.rows / profile.weight  # the page's counts add up to the rows
         for feature in self._schema.features:
             if label := self.coded_labels.get(feature.index):
                 by_rank = [] if profile.is_withheld(feature) else count_label(label)
-                counts = [(rank, count) for rank, count in enumerate(by_rank) if count]
+                counts = [(rank, n * per_weight) for rank, n in enumerate(by_rank) if n]
                 cells.append(_delta_encoded(profile.summary(feature).known, counts))
             elif feature.kind.is_counted:
                 cells.append(self._counted_cell(profile, feature, max_values))
+            elif self._schema[feature.column].weighs_rows:
+                cells.append([0, 0, 0, ""])
             else:
                 cells.append(self._measured_cell(profile, feature))
         return cells
@@ -241,7 +244,7 @@ class PageColumns:
 
     def _counted_cell(
         self, profile: Profile, feature: Feature, max_values: int | None
-    ) -> list[int]:
+    ) -> list[float]:
         tally = profile.tallies.get(feature.index, {})
         ranks = self._rank_of_slot
         counts = [(ranks[slot], count) for slot, count in tally.items() if slot in ranks]
@@ -254,7 +257,7 @@ class PageColumns:
 
     def _measured_cell(self, profile: Profile, feature: Feature) -> list[float | str]:
         position = feature.position
-        known, mean, squares = profile.moments[[KNOWN, MEAN, M2], position].tolist()
+        known, mean, squares = profile.by_weight.moments[[KNOWN, MEAN, M2], position].tolist()
         transform = feature.transform
         if known and transform and (transform.sentinels or transform.turn):
             summary = cast(Normal, profile.summary(feature))
@@ -264,7 +267,7 @@ class PageColumns:
                 mean = summary.mean - profile.origins[position]
                 squares = known * summary.std**2
         cell = [
-            int(known),
+            as_count(known),
             float(mean - self._shifts[position]) if known else 0,
             squares or 0,  # shorter in JSON than 0.0
             self._words(profile, feature) if known else "",
@@ -302,12 +305,12 @@ def _transform_data(transform: RobustTransform) -> dict[str, Any]:
     }
 
 
-def _delta_encoded(known: int, counts: list[tuple[int, int]]) -> list[int]:
+def _delta_encoded(known: float, counts: list[tuple[int, float]]) -> list[float]:
     """[known, step, count, step, count, ...], where a step leads from one rank to the next."""
-    encoded = [known]
+    encoded = [as_count(known)]
     previous = 0
     for rank, count in counts:
-        encoded += [rank - previous, count]
+        encoded += [rank - previous, as_count(count)]
         previous = rank
     return encoded
 

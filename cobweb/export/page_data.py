@@ -170,8 +170,8 @@ class _BoxWriter:
         self.boxes: dict[int, Json] = {ROOT: self._concept(ROOT) | {"name": "All rows"}}
         self.room = room - byte_size(self.boxes[ROOT])
         # Heaps of (-rows, id, level): the boxes whose children are named, and the others.
-        self._above_named: list[tuple[int, int, int]] = []
-        self._others: list[tuple[int, int, int]] = []
+        self._above_named: list[tuple[float, int, int]] = []
+        self._others: list[tuple[float, int, int]] = []
         self._queue(ROOT, 0)
 
     def open_named(self) -> None:
@@ -201,9 +201,10 @@ class _BoxWriter:
     def _queue(self, box: int, level: int) -> None:
         if level < self._depth and not self.boxes[box]["leaf"]:
             heap = self._above_named if self._levels.named_children(box) else self._others
-            heapq.heappush(heap, (-self.boxes[box]["count"], box, level))
+            weight = self.boxes[box].get("weight") or self.boxes[box]["count"]
+            heapq.heappush(heap, (-weight, box, level))
 
-    def _open(self, heap: list[tuple[int, int, int]]) -> None:
+    def _open(self, heap: list[tuple[float, int, int]]) -> None:
         while heap:
             _, box, level = heapq.heappop(heap)
             siblings = self._children(box)
@@ -251,6 +252,7 @@ class _BoxWriter:
             "treeParent": None,
             "leaf": False,
             "count": rows,
+            "weight": group._profile.weight,
             "groups": [(group.number, rows)],
             "cells": _group_cells(group, self._columns),
             "withheld": self._columns.withheld(group._profile),
@@ -273,6 +275,7 @@ class _BoxWriter:
             "parent": None if index == ROOT else int(hierarchy.ids(hierarchy.parents(index))),
             "leaf": bool(hierarchy.heights(index) == 0),
             "count": profile.rows,
+            **({"weight": profile.weight} if profile.weighted else {}),
             "name": "",
             "facts": [],
             "groups": self._levels.membership.groups_in(index),

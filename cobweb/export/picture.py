@@ -136,7 +136,7 @@ class _Box(NamedTuple):
 
     id: int
     level: int  # a family has the root's
-    rows: int
+    rows: float
     concepts: tuple[int, ...]  # that make it up
     parent: "_Box | None"
     name: str = ""  # none for a plain concept
@@ -205,7 +205,7 @@ class _Picture:
         """The path, and then the largest boxes until there are enough. Named ones go by level."""
         shown: dict[int, _Box] = {}
         root = _Box(ROOT, 0, self._tree.root.count, (ROOT,), None)
-        heap = [(False, 0, 0, ROOT, root)]
+        heap = [(False, 0, 0.0, ROOT, root)]
         while heap:
             is_off_path, *_, box = heapq.heappop(heap)
             if is_off_path and len(shown) >= max_boxes:

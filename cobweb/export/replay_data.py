@@ -36,6 +36,8 @@ def replay_data(model: Model, frame: Frame, max_rows: int) -> dict[str, Any]:
     options = model.schema.options
     if options.max_concepts or options.window or options.target is not None:
         raise CobwebError("a replay shows plain learning, so it takes no cap, window or target")
+    if options.row_weight is not None:
+        raise CobwebError("a replay shows each row being placed, which its weight has no say in")
     rows = admit(model, frame, as_batch=True).rows
     if not any(column.weight > 0 for column in model.schema.columns):
         raise CobwebError(

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cobweb.engine import ROOT, Ints, Summaries
+from cobweb.engine import Ints, Summaries
 from cobweb.engine.arrays import owners_of, starts_of, sums
 from cobweb.mixture.dependence import followers
 from cobweb.mixture.features import FeatureSpec, PointMasses
@@ -107,7 +107,7 @@ def _with_levels(spec: FeatureSpec, model: Model, categories: Categories) -> Fea
     weights = np.array([model.schema[feature.column].weight for feature in features])
     weights = sums(categories.of_member, weights, 0) / np.bincount(categories.of_member)
     owners = categories.of_level
-    shares = categories.shares(model.hierarchy.summaries(np.array([ROOT])))[0].round(12)
+    shares = categories.shares(model.hierarchy.effective_root())[0].round(12)
     weights = weights[owners] / given[(len(given) - 1) // 2] * (shares > 0)
     first_column = len(columns) + len(spec.slot_feature)  # after those of sets' members
     in_no_section = np.append(spec.sections.slot_columns, np.full(len(owners), -1))

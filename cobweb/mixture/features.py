@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.engine import KNOWN, M2, ROOT, Floats, Ints, Summaries
+from cobweb.engine import KNOWN, M2, Floats, Ints, Summaries
 from cobweb.engine.arrays import are_mixed, sums
 from cobweb.engine.mixture import SufficientStats
 from cobweb.mixture.bounds import WinsorBounds
@@ -66,7 +66,7 @@ class FeatureSpec:
     def of(cls, model: Model, sample: LeafSample) -> "FeatureSpec":
         hierarchy = model.hierarchy
         schema = model.schema
-        root = hierarchy.summaries(np.array([ROOT]))
+        root = hierarchy.effective_root()
         # Only ratios of weights matter. Most columns count once, as likelihood has it.
         given = sorted(column.weight for column in schema.columns if column.weight > 0) or [1.0]
         usual = given[(len(given) - 1) // 2]
@@ -79,7 +79,7 @@ class FeatureSpec:
 
         known, means, squares = root.moments[0]
         varies = (hierarchy.precisions > 0) & (squares > 0)
-        variances = np.where(varies, squares / np.maximum(known, 1), 1)
+        variances = np.where(varies, squares / np.maximum(known, 1e-300), 1)
         weights = np.zeros(len(known))
         weights[: len(schema.measured)] = by_feature[[f.index for f in schema.measured]]
         is_shaping = weights > 0
@@ -96,7 +96,7 @@ class FeatureSpec:
         return cls(
             slot_feature=owners,
             slot_weights=by_feature[owners] * (counts > 0),
-            slot_shares=counts / np.maximum(sums(owners, counts, len(by_feature)), 1)[owners],
+            slot_shares=counts / np.maximum(sums(owners, counts, len(by_feature)), 1e-300)[owners],
             slot_columns=slot_columns,
             position_columns=position_columns,
             is_shaping=is_shaping,

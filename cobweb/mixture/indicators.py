@@ -102,13 +102,13 @@ def _indicators(model: Model, spec: FeatureSpec) -> Iterator[Indicator]:
     is_flag = np.isclose((highs - spec.means) * (spec.means - lows) / spec.variances, 1)
     is_flag &= (model.hierarchy.ranges[0] <= 0) & (model.hierarchy.ranges[1] > 0)  # 2 is not on
     ticks = spec.sections.ticks(schema)
-    known = model.hierarchy.summaries(np.array([ROOT])).moments[0, KNOWN]
+    known, means, _ = model.hierarchy.moments(ROOT)  # of the rows, whatever their weights
     for column in schema.columns:
         feature = column.features[0]
         is_tick = feature in ticks
         at = feature.position
         if column.weight > 0 and isinstance(column.kind, Numeric) and (is_tick or is_flag[at]):
-            share = 1 if is_tick else (spec.means[at] - lows[at]) / (highs[at] - lows[at])
+            share = 1 if is_tick else (means[at] - lows[at]) / (highs[at] - lows[at])
             is_rare = bool(are_few(round(share * known[at])))
             yield Indicator(feature.index, is_tick, (), (), at, lows[at], highs[at], is_rare)
         elif is_tick:

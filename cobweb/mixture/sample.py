@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, MEAN, Floats, Hierarchy, Ints, Summaries
-from cobweb.engine.arrays import evenly, owners_of_rows, picked
+from cobweb.engine import KNOWN, MEAN, ROOT, Floats, Hierarchy, Ints, Summaries
+from cobweb.engine.arrays import evenly, owners_of_draws, owners_of_rows, picked
 
 SEARCHED_ROWS = 3000
 
 
 class LeafSample(NamedTuple):
     summaries: Summaries
-    rows: Floats  # that each leaf stands for
+    rows: Floats  # that each leaf stands for; with survey weights, effective ones
 
     @property
     def known(self) -> Floats:
@@ -32,11 +32,17 @@ def sample_leaves(
 ) -> LeafSample:
     """All the leaves of a small tree. Of a large one, those of rows evenly spread through it."""
     most = max(most, 4 * k)
-    sizes = hierarchy.sizes(leaves)
+    sizes = hierarchy.effective_sizes(leaves)
     if len(leaves) <= most:
-        return LeafSample(hierarchy.summaries(leaves), sizes * min(1, most / hierarchy.rows))
-    places, rows = np.unique(owners_of_rows(sizes, most), return_counts=True)
+        share = min(1, most / hierarchy.effective_sizes(ROOT))
+        return LeafSample(hierarchy.summaries(leaves), sizes * share)
+    draw = owners_of_draws if hierarchy.is_weighted else owners_of_rows
+    places, times = np.unique(draw(sizes, most), return_counts=True)
+    rows = times.astype(float)
     if len(places) < 2 * k:  # a few leaves hold nearly all the rows
         places = np.union1d(places, evenly(len(leaves), 2 * k))
         rows = sizes[places] * most / sizes[places].sum()
-    return LeafSample(hierarchy.summaries(leaves[places]), rows.astype(float))
+    if hierarchy.is_weighted and not hierarchy.has_counts:
+        # A heavy row that is drawn several times is still one observation.
+        rows *= most / (rows @ np.maximum(rows / hierarchy.sizes(leaves[places]), 1))
+    return LeafSample(hierarchy.summaries(leaves[places]), rows)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, M2, ROOT, Floats, Ints, Summaries
+from cobweb.engine import KNOWN, M2, Floats, Ints, Summaries
 from cobweb.engine.arrays import owners_of, sums, tabulated
 from cobweb.mixture.sample import LeafSample
 from cobweb.model import Model
@@ -54,7 +54,7 @@ class Sections(NamedTuple):
         by_slot = by_feature[hierarchy.slot_features(np.arange(len(schema.slot_value)))]
         sections = cls(by_slot, by_position, np.full(len(columns), -1))
 
-        root = hierarchy.summaries(np.array([ROOT]))
+        root = hierarchy.effective_root()
         filled = sections._known(root, np.arange(len(columns)))[0]
         rarer = np.minimum(filled, 1 - filled) * sample.rows.sum()
         skipped = np.argsort(-rarer, kind="stable")[

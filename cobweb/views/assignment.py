@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, Self
 
+from cobweb.engine import ROOT
 from cobweb.engine.paths import Path
 from cobweb.joint import JointClassification
 from cobweb.model import Model
@@ -59,6 +60,11 @@ class Assignment(Versioned):
         assignment._model = model
         model.watch(assignment)
         return assignment
+
+    @classmethod
+    def _at_root(cls) -> Self:
+        """That of a row of weight 0, which goes nowhere."""
+        return cls(Path((ROOT,), [0], b"", 0))
 
     def _settle(self) -> Self:
         """Trace the path, unless that has been done."""

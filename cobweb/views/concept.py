@@ -1,6 +1,7 @@
 """One node of the tree, as users see it."""
 
 from collections.abc import Hashable
+from typing import cast
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from cobweb.engine import ROOT
 from cobweb.model import Model
 from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.schema.distributions import Trait
-from cobweb.support.text import Bar, counted, html_table
+from cobweb.support.text import Bar, count_text, counted, html_table
 from cobweb.views.description import Describer
 from cobweb.views.graph import ConceptGraph, index_of
 from cobweb.views.profile import Distribution, Profile
@@ -26,8 +27,10 @@ class Concept:
     ----------
     id : int
         It stays the same for as long as the concept is in the tree. The root's is 0.
-    count : int
-        The rows at or below this concept.
+    count : int or float
+        The rows at or below this concept or, if they have weights, the sum of those.
+    rows : int
+        The number of those rows, whatever their weights.
     parent : Concept or None
         None for the root.
     children : tuple of Concept
@@ -61,9 +64,15 @@ class Concept:
         self.id = concept_id
 
     @property
-    def count(self) -> int:
-        """The rows at or below this concept."""
-        return int(self._graph.nodes[self.id]["count"])
+    def count(self) -> float:
+        """The rows at or below this concept or, if they have weights, the sum of those."""
+        return cast(float, self._graph.nodes[self.id]["count"])
+
+    @property
+    def rows(self) -> int:
+        """The number of rows at or below this concept, whatever their weights."""
+        with self._model.lock:
+            return int(self._model.hierarchy.sizes(index_of(self._model, self.id)))
 
     @property
     def parent(self) -> "Concept | None":
@@ -144,7 +153,7 @@ class Concept:
             return self._describer().describe(self._profile(), limit)
 
     def _describer(self) -> Describer:
-        return describer_of(self._model, shows_rows=self.count < LEAST_ROWS)
+        return describer_of(self._model, shows_rows=self.rows < LEAST_ROWS)
 
     def _profile(self) -> Profile:
         return Profile.of(self._model, index_of(self._model, self.id))
@@ -172,7 +181,7 @@ class Concept:
                 return None
             title = f"Concept {self.id}, {counted(self.count, 'row')}: {self.describe()}"
             rows = [
-                (child.id, f"{child.count:,}", Bar(child.count / self.count), child.describe())
+                (child.id, count_text(child.count), Bar(child.count / self.count), child.describe())
                 for child in self.children
             ]
             return html_table(title, ("child", "rows", "share", "what sets it apart"), rows)
@@ -191,7 +200,7 @@ def overview_html(root: Concept, title: str) -> str:
     rows = [
         (
             "\u2003" * (len(concept.path) - 2) + str(concept.id),
-            f"{concept.count:,}",
+            count_text(concept.count),
             Bar(concept.count / root.count),
             concept.describe(),
         )

@@ -70,7 +70,7 @@ class Describer:
         overall = self.overall
         weighted = [f for c in overall.schema.columns if c.weight > 0 for f in c.stated]
         varying = [f for f in weighted if f.kind.varies(overall.summary(f), overall.rows)]
-        informative = [f for f in varying if not f.kind.identifies(overall.summary(f))]
+        informative = [f for f in varying if not f.kind.identifies(overall.unweighted.summary(f))]
         return informative or [f for f in varying if f.kind.takes_numbers]
 
     @cached
@@ -147,7 +147,7 @@ class Describer:
     def _whole(self) -> str:
         return "all rows" if self.baseline == OVERALL else f"the whole {self.baseline}"
 
-    def _is_silent_on(self, rows: int) -> bool:
+    def _is_silent_on(self, rows: float) -> bool:
         return not self.shows_rows and rows < sharing.LEAST_ROWS
 
     def _summary(self, profile: Profile, feature: Feature) -> Summary:
@@ -161,11 +161,14 @@ class Describer:
         if self.shows_rows:
             return summary
         if not isinstance(summary, Shares) or isinstance(summary, Hours):
-            count = summary.count if isinstance(summary, Normal) else summary.known
+            of_rows = profile.trimmed if not feature.kind.is_counted else profile
+            plain = of_rows.unweighted.summary(feature)
+            count = plain.count if isinstance(plain, Normal) else plain.known
             return None if self._is_silent_on(count) else summary
         state = summary._state()
         pairs = [pair for pair in state["counts"] if pair[0] not in (RARE, sharing.OTHER)]
-        is_common = sharing.are_common([count for _, count in pairs], profile.rows)
+        rows_with = cast(Shares, profile.unweighted.summary(feature)).count
+        is_common = sharing.are_common([rows_with(value) for value, _ in pairs], profile.rows)
         return type(summary)(list(compress(pairs, is_common)), state["rows"])
 
     def _unremarkable(self, profile: Profile) -> str:
@@ -189,7 +192,8 @@ class Describer:
                 trait = kind.among_groups(
                     trait, title, cast(Normal, inside), cast(Normal, overall), middle
                 )
-        if feature.index in self.common and not self._is_silent_on(profile.summary(feature).known):
+        known = profile.unweighted.summary(feature).known
+        if feature.index in self.common and not self._is_silent_on(known):
             trait = self._given_common_value(profile, feature, trait)
         if trait is None:
             return None
@@ -273,7 +277,9 @@ class Describer:
         """That one code, or any of several, is more common than it is overall."""
         ours = cast(Normal, profile.summary(feature)).codes
         theirs = cast(Normal, self.overall.summary(feature)).codes
-        are_citable = sharing.are_common(list(ours.values()), profile.rows) | self.shows_rows
+        plain = cast(Normal, profile.unweighted.summary(feature)).codes
+        rows = [plain.get(code, 0) for code in ours]
+        are_citable = sharing.are_common(rows, profile.rows) | self.shows_rows
         citable = list(compress(ours, are_citable))
         kind = cast(Measured, feature.kind)
         weight = self.overall.schema[feature.column].weight

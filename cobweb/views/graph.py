@@ -10,6 +10,7 @@ import networkx as nx
 
 from cobweb.engine import NONE, ROOT
 from cobweb.model import Model
+from cobweb.support.text import as_count
 
 
 def _refuse(*args: Any, **keywords: Any) -> NoReturn:
@@ -73,7 +74,7 @@ class ConceptGraph(nx.DiGraph):  # type: ignore[misc]
     """A live, read-only `networkx.DiGraph` of a tree, which is ``tree.graph``.
 
     The nodes are concept ids, and the root's is 0. Each has the attribute ``"count"``, the rows at
-    or below it. An edge leads from each concept to each of its children.
+    or below it, or their total weight. An edge leads from each concept to each of its children.
 
     Any networkx algorithm that only reads a graph can be given this one. A change raises
     `networkx.NetworkXError`. `copy` and pickling give a snapshot that can be changed.
@@ -88,7 +89,7 @@ class ConceptGraph(nx.DiGraph):  # type: ignore[misc]
             return _ReadOnlyDict(dict.fromkeys(ids, _NO_ATTRIBUTES))
 
         def attributes(index: int) -> _ReadOnlyDict:
-            return _ReadOnlyDict(count=int(model.hierarchy.sizes(index)))
+            return _ReadOnlyDict(count=as_count(float(model.hierarchy.weights(index))))
 
         def successors(index: int) -> _ReadOnlyDict:
             return edges_to(model.hierarchy.children(index))

@@ -11,6 +11,7 @@ import numpy as np
 from cobweb.engine import KNOWN, M2, MEAN, ROOT, Floats, Ints
 from cobweb.model import Model
 from cobweb.privacy.sharing import LEAST_ROWS, LEAST_SHARE, Mask, are_common, are_few
+from cobweb.schema.schema import Schema
 from cobweb.views.leaf_samples import positions_of
 
 _SAMPLED_ROWS = 2000  # among which heaps are sought
@@ -29,6 +30,40 @@ class Heaps(NamedTuple):
     def none(cls, known: Floats) -> Self:
         """For cells of which only the number is known."""
         return cls(np.full((1, len(known)), np.nan), np.array([np.zeros(len(known)), known]))
+
+    @classmethod
+    def empty(cls, schema: Schema, origins: Floats) -> Self:
+        """With no cells, and heaps at just the point masses of the columns that have codes.
+
+        A mean leaves the codes out, and so needs to know how many cells are at each.
+        """
+        masses = {
+            feature.position: feature.transform.point_masses
+            for feature in schema.with_transform
+            if feature.transform and feature.transform.sentinels
+        }
+        values = np.full((max(map(len, masses.values()), default=1), len(origins)), np.nan)
+        for position, own in masses.items():
+            values[: len(own), position] = own
+        return cls(values - origins, np.zeros((len(values) + 1, len(origins))))
+
+    def only(self, values: Floats) -> Self:
+        """The same cells, with heaps at just these values."""
+        counts = np.zeros((len(values) + 1, values.shape[1]))
+        for position in np.flatnonzero(np.isfinite(values[_MAIN])).tolist():
+            counts[:_REST, position] = self.counts_at(values[:, position], position)
+        counts[_REST] = self.known - counts.sum(axis=0)
+        return self._replace(values=values, counts=counts)
+
+    def of_rows(self, moments: Floats, weights: Floats) -> Floats:
+        """[group, heap, position]: counts for some rows' moments, and weights by [row, group]."""
+        counts = np.zeros((weights.shape[1], *self.counts.shape))
+        for position in np.flatnonzero(np.isfinite(self.values[_MAIN])).tolist():
+            known, means, _ = moments[:, :, position].T
+            is_at = (means[:, None] == self.values[:, position]) * known[:, None]
+            counts[:, :_REST, position] = weights.T @ is_at
+        counts[:, _REST] = weights.T @ moments[:, KNOWN] - counts.sum(axis=1)
+        return counts
 
     @property
     def known(self) -> Floats:
@@ -56,12 +91,14 @@ class Heaps(NamedTuple):
         is_at = np.isclose(values[:, None], self.values[:, position], rtol=1e-13, atol=1e-9)
         return np.asarray(is_at @ self.counts[:_REST, position])
 
-    def trimmed(self) -> Self:
-        """Where cells are exposed, only those of one heap, if it has enough."""
+    def trimmed(self, counts: Floats | None = None) -> Self:
+        """Where cells are exposed, only those of one heap, if it has enough.
+
+        The result has what is left of `counts`, such as the same cells' weights, if they are given.
+        """
         is_kept = self.counts >= LEAST_ROWS
-        return self._replace(
-            counts=np.where(is_kept | ~self.are_exposed[..., None, :], self.counts, 0)
-        )
+        is_kept |= ~self.are_exposed[..., None, :]
+        return self._replace(counts=np.where(is_kept, self.counts if counts is None else counts, 0))
 
 
 class HeapCounter:
@@ -137,7 +174,7 @@ class HeapCounter:
         leaves = np.concatenate([indexes[is_leaf], *by_row])
         return self.among(np.unique(leaves))
 
-    def among(self, leaves: Ints) -> Heaps:
+    def among(self, leaves: Ints, by_weight: bool = False) -> Heaps:
         """Those of some leaves. Of one that mixes numbers, only the main heap can be told."""
         heaped = self._heaped
         values = self._values[:, heaped]
@@ -146,16 +183,21 @@ class HeapCounter:
         step = max(_CELLS_PER_BLOCK // max(self._values.size, 1), 1)
         for start in range(0, len(leaves), step):
             moments = self._hierarchy.moments(leaves[start : start + step])
+            weights = np.ones((len(moments), 1))
+            if by_weight:
+                weights = self._hierarchy.mean_weights(leaves[start : start + step])[:, None]
             own = moments[:, :, heaped].transpose(1, 0, 2)
             is_mixed = own[M2] > 0
             is_at = own[MEAN] == values[:, None]
-            in_heaps = np.einsum("hlp,lp->hp", is_at, np.where(is_mixed, 0, own[KNOWN]))
+            in_heaps = np.einsum("hlp,lp->hp", is_at, np.where(is_mixed, 0, own[KNOWN] * weights))
             if is_mixed.any():
                 least = _least_cells_off(own, values[_MAIN], self._ranges[:, heaped])
                 others = np.where(without_main >= 0, moments[:, KNOWN, without_main], least)
-                in_heaps[_MAIN] += np.nansum(own[KNOWN] - others, axis=0, where=is_mixed)
+                in_heaps[_MAIN] += np.nansum(
+                    (own[KNOWN] - others) * weights, axis=0, where=is_mixed
+                )
             counts[:_REST, heaped] += in_heaps
-            counts[_REST] += moments[:, KNOWN].sum(axis=0)
+            counts[_REST] += (moments[:, KNOWN] * weights).sum(axis=0)
         counts[_REST] -= counts[:_REST].sum(axis=0)
         counts[_MAIN, self._is_guessed] = 0
         return Heaps(self._values, counts)

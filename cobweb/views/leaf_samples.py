@@ -13,7 +13,7 @@ import numpy as np
 from cobweb.engine import KNOWN, M2, Floats, Hierarchy, Ints
 from cobweb.engine.arrays import evenly, owners_of_rows
 from cobweb.model import Model
-from cobweb.privacy.sharing import LEAST_ROWS
+from cobweb.privacy.sharing import LEAST_ROWS, are_few
 from cobweb.schema.distributions import Split
 from cobweb.schema.features import Feature
 from cobweb.schema.transform import RobustTransform
@@ -175,7 +175,7 @@ def transformed_moments(
 
 def sample_of(model: Model, leaves: Ints) -> Ints:
     """The leaves of enough of these leaves' rows for their quartiles."""
-    return leaves[owners_of_rows(model.hierarchy.sizes(leaves), QUARTILE_ROWS)]
+    return model.hierarchy.draw(QUARTILE_ROWS, leaves)
 
 
 def quartiles_of(model: Model, leaves: Ints) -> Quartiles:
@@ -241,16 +241,35 @@ class RowSample:
 
     def split(self, feature: Feature, value: float) -> Split | None:
         """How a feature's amounts lie around a value, or None if the leaves cannot tell."""
-        known, means, squares = self._hierarchy.moments_at(self._leaves, feature.position).T
+        ordered = self._amounts(self._leaves, feature, value)
+        if ordered is None:
+            return None
+        if self._hierarchy.is_weighted:
+            # A heavy row is drawn many times, which must not make its number seem a common one.
+            rows = self._amounts(self._unweighted_leaves, feature, value)
+            if rows is None:
+                return None
+            if are_few([(rows < value).sum(), (rows == value).sum(), (rows > value).sum()]).any():
+                ordered = rows
+        return _split(ordered, value)
+
+    @cached
+    def _unweighted_leaves(self) -> Ints:
+        leaves = np.unique(self._leaves)
+        return leaves[owners_of_rows(self._hierarchy.sizes(leaves), QUARTILE_ROWS)]
+
+    def _amounts(self, leaves: Ints, feature: Feature, value: float) -> Floats | None:
+        """Sorted; or None if there are none, or if pooling hides how many have the value."""
+        known, means, squares = self._hierarchy.moments_at(leaves, feature.position).T
         has_point_mass = feature.transform is not None and value in feature.transform.point_masses
         n_blurred = np.count_nonzero(squares)
         if n_blurred > _MOST_BLURRED * np.count_nonzero(known) and not has_point_mass:
             return None
         numbers = means[known > 0] + self._hierarchy.origins[feature.position]
         if n_blurred or (feature.transform and feature.transform.point_masses):
-            numbers = row_amounts(self._hierarchy, self._leaves, [feature])[:, 0]
+            numbers = row_amounts(self._hierarchy, leaves, [feature])[:, 0]
             numbers = numbers[~np.isnan(numbers)]
-        return _split(np.sort(numbers), value) if len(numbers) else None
+        return np.sort(numbers) if len(numbers) else None
 
 
 def _split(ordered: Floats, value: float) -> Split:

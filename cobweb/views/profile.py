@@ -6,7 +6,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from cobweb.schema.features import Column, Feature
 from cobweb.schema.schema import Schema
 from cobweb.schema.transform import RobustTransform
 from cobweb.support.locks import cached
+from cobweb.support.text import as_count
 from cobweb.support.versions import arguments_in, keys, stored_fields
 from cobweb.values import Value
 from cobweb.views.heaps import HeapCounter, Heaps
@@ -29,14 +30,39 @@ _LEAST_REMAINDER = 1e-6  # of a sum of squares; if a subtraction leaves less, ro
 _KEYS = keys("schema", "origins", "rows", "slots", "counts", "moments", "quartiles")
 
 
+class Weighted(NamedTuple):
+    """The same rows by weight."""
+
+    profile: "Profile"  # whose rows and counts are sums of weights
+    squares: float  # the sum of the squared weights; for counts, just their sum
+    are_counts: bool
+
+    def state(self) -> list[Any]:
+        return [self.profile.state(), self.squares, self.are_counts]
+
+
+def weighted_among(model: Model, leaves: Ints) -> Weighted | None:
+    """For the rows of these leaves, if they have weights."""
+    hierarchy = model.hierarchy
+    if not (hierarchy.is_weighted and len(leaves)):
+        return None
+    profile = Profile.among(model.schema, hierarchy.origins, hierarchy.weighted_total(leaves), 0)
+    profile.heaps = HeapCounter.of(model).among(leaves, by_weight=True)
+    return Weighted(profile, float(hierarchy.squared_weights(leaves).sum()), hierarchy.has_counts)
+
+
 class Profile:
-    """The statistics of some rows, with their columns' names and units put back."""
+    """The statistics of some rows, with their columns' names and units put back.
+
+    The fields count each row once, as the rules for sharing must. If the rows are `weighted`,
+    `summary` and `tallies` go by weight, but are scaled so that the rows still add up to `rows`.
+    """
 
     def __init__(
         self,
         schema: Schema,
         origins: Floats,
-        rows: int,
+        rows: float,
         slots: Ints,
         counts: Ints,
         moments: Floats,
@@ -52,7 +78,8 @@ class Profile:
         self.sample: RowSample | None = None  # of the rows, while they are being described
         # What a filter has left out: by position, so many numbers; and so many whole rows.
         self.withheld: Floats = np.zeros(moments.shape[1])
-        self.withheld_rows = 0
+        self.withheld_rows: float = 0
+        self.weighted: Weighted | None = None
         self._count_heaps: Callable[[], Heaps] | None = None  # which takes time
         self._summaries: dict[int, Summary] = {}
 
@@ -71,7 +98,7 @@ class Profile:
         return cls(
             schema,
             origins,
-            int(sizes[place]),
+            float(sizes[place]) if sizes[place] % 1 else int(sizes[place]),
             slots[cells],
             counts[cells],
             moments[place],
@@ -83,13 +110,15 @@ class Profile:
         """The profile of the concept at this index."""
         hierarchy = model.hierarchy
         schema = model.schema
-        find_leaves = partial(hierarchy.sample, QUARTILE_ROWS, index)
+        find_leaves = partial(hierarchy.weighted_sample, QUARTILE_ROWS, index)
         quartiles = quartiles_of(model, find_leaves()) if schema.with_transform else None
         summaries = hierarchy.summaries(np.array([index]))
         profile = cls.among(schema, hierarchy.origins, summaries, 0, quartiles)
         profile.sample = RowSample(hierarchy, find_leaves)
         owner = weakref.proxy(model)  # which may remember this profile
         profile._count_heaps = lambda: HeapCounter.of(owner).under(np.array([index]))
+        if hierarchy.is_weighted:
+            profile.weighted = weighted_among(model, hierarchy.leaves_under(index))
         return profile
 
     def with_sample(self, sample: RowSample) -> "Profile":
@@ -98,9 +127,56 @@ class Profile:
         profile.sample = sample
         return profile
 
+    @property
+    def weight(self) -> float:
+        """That of all the rows."""
+        return as_count(self.weighted.profile.rows) if self.weighted else self.rows
+
+    @property
+    def effective_rows(self) -> float:
+        """So many rows of equal weight would give figures as sure as these (Kish, 1965)."""
+        return self.weight**2 / self.weighted.squares if self.weighted else self.rows
+
+    def scaled(self, rows: float) -> "Profile":
+        """The figures by weight, as those of so many rows with no weights."""
+        if self.weighted is None:
+            return self
+        own = self.weighted.profile
+        factor = rows / own.rows
+        counts: Any = own.counts * factor
+        moments = own.moments * np.array([[factor], [1], [factor]])
+        scaled = Profile(
+            self.schema, self.origins, rows, own.slots, counts, moments, self.quartiles
+        )
+        scaled.heaps = own.heaps._replace(counts=own.heaps.counts * factor)
+        scaled.withheld = own.withheld * factor
+        scaled.withheld_rows = as_count(own.withheld_rows * factor)
+        return scaled
+
+    @property
+    def by_weight(self) -> "Profile":
+        """The profile whose fields are what `summary` and `tallies` tell."""
+        return self._by_weight if self.weighted else self
+
+    @cached
+    def _by_weight(self) -> "Profile":
+        return self.scaled(self.rows)
+
+    @property
+    def unweighted(self) -> "Profile":
+        """The profile whose summaries count each row once."""
+        return self._unweighted if self.weighted else self
+
+    @cached
+    def _unweighted(self) -> "Profile":
+        plain = Profile(**arguments_in(stored_fields(self, _KEYS), _KEYS))
+        plain.heaps = self.heaps
+        return plain
+
     def state(self) -> dict[str, Any]:
         withheld = [self.withheld, self.withheld_rows]
-        return stored_fields(self, _KEYS) | {"heaps": list(self.heaps), "withheld": withheld}
+        state = stored_fields(self, _KEYS) | {"heaps": list(self.heaps), "withheld": withheld}
+        return state | {"weighted": self.weighted.state()} if self.weighted else state
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Profile":
@@ -108,6 +184,9 @@ class Profile:
         if "heaps" in state:
             profile.heaps = Heaps(*state["heaps"])
             profile.withheld, profile.withheld_rows = state["withheld"]
+        if "weighted" in state:
+            by_weight, *rest = state["weighted"]
+            profile.weighted = Weighted(cls.from_state(by_weight), *rest)
         return profile
 
     @cached
@@ -118,10 +197,18 @@ class Profile:
     @cached
     def trimmed(self) -> "Profile":
         """Without the few numbers that a mean would give away, alone or among many equal ones."""
-        is_exposed = self.heaps.are_exposed
-        if not is_exposed.any():
+        if not self.heaps.are_exposed.any():
             return copy.copy(self)
-        heaps = self.heaps.trimmed()
+        trimmed = self._trimmed_as(self.heaps)
+        if self.weighted:
+            trimmed.weighted = self.weighted._replace(
+                profile=self.weighted.profile._trimmed_as(self.heaps)
+            )
+        return trimmed
+
+    def _trimmed_as(self, unweighted: Heaps) -> "Profile":
+        is_exposed = unweighted.are_exposed
+        heaps = unweighted.trimmed(self.heaps.counts)
         usual = np.where(heaps.known > 0, heaps.usual_values, 0)
         moments = np.where(is_exposed, [heaps.known, usual, np.zeros(len(usual))], self.moments)
         quartiles = {
@@ -156,6 +243,8 @@ class Profile:
 
     def filled(self, feature: Feature) -> float:
         """The share of the rows that have a value. One that a filter has left out is no blank."""
+        if self.weighted:
+            return round(self.by_weight.filled(feature), 10)
         feature = self.schema.by_name[feature.column].words or feature  # nor is a word
         known = self.summary(feature).known
         if feature.kind.is_counted:
@@ -164,23 +253,30 @@ class Profile:
         return float(known + self.withheld.item(feature.position)) / max(self.rows, 1)
 
     @cached
-    def tallies(self) -> dict[int, dict[int, int]]:
+    def tallies(self) -> dict[int, dict[int, float]]:
         """Feature index -> slot -> count, commonest first.
 
         Ties go by the values' text, since slots are numbered in the order in which rows came.
         """
+        if self.weighted:
+            return self.by_weight.tallies
         values = self.schema.slot_value
+        counts = self.counts.tolist()
+        if self.counts.dtype.kind == "f":
+            counts = list(map(as_count, counts))
         pairs = sorted(
-            zip(self.slots.tolist(), self.counts.tolist(), strict=True),
+            zip(self.slots.tolist(), counts, strict=True),
             key=lambda pair: (-pair[1], str(values[pair[0]]), isinstance(values[pair[0]], str)),
         )
-        tallies: dict[int, dict[int, int]] = defaultdict(dict)
+        tallies: dict[int, dict[int, float]] = defaultdict(dict)
         for slot, count in pairs:
             tallies[self.schema.slot_feature[slot]][slot] = count
         return dict(tallies)
 
     def summary(self, feature: Feature) -> Summary:
         """A feature's distribution. That of one with no label sums up its column's others too."""
+        if self.weighted:
+            return self.by_weight.summary(feature)
         if feature.index not in self._summaries:
             column = self.schema.by_name[feature.column]
             summary = self._shares(feature) if feature.kind.is_counted else self._normal(feature)
@@ -199,7 +295,7 @@ class Profile:
             return Normal(0, np.nan, np.nan)
         known, mean, squares = self.moments[[KNOWN, MEAN, M2], position].tolist()
         mean += float(self.origins[position])
-        plain = Normal(int(known), mean, math.sqrt(squares / known))
+        plain = Normal(as_count(known), mean, math.sqrt(squares / known))
         transform = feature.transform
         if not (feature.transformed and transform and transform.is_needed):
             return plain
@@ -219,13 +315,19 @@ class Profile:
             plain.count, plain.mean, plain.std, tuple(quartiles), reshaped, codes=plain.codes
         )
 
-    def known(self, column: Column) -> int:
+    def known(self, column: Column) -> float:
         """How many of the rows have a value in this column."""
-        return max(self.summary(feature).known for feature in column.stated)
+        return max((self.summary(feature).known for feature in column.stated), default=0)
 
     def distribution(self, column: Column) -> Distribution:
-        """The column's one summary, or else one for each of its labelled features."""
-        by_label = {feature.label: self.summary(feature) for feature in column.stated}
+        """The column's one summary, or else one for each of its labelled features.
+
+        This is for users, so its counts are sums of weights. The weights' own counts each row once.
+        """
+        if column.weighs_rows:
+            return self.unweighted.summary(column.features[0])
+        profile = self.scaled(self.weight)
+        by_label = {feature.label: profile.summary(feature) for feature in column.stated}
         return by_label.get("", by_label)
 
     def distributions(self) -> dict[Hashable, Distribution]:
@@ -240,7 +342,7 @@ class Profile:
         row = {}
         for column in self.schema.columns:
             features = column.predicted
-            if all(map(self._has_values, features)):
+            if column.stated and all(map(self._has_values, features)):
                 parts = [feature.kind.usual(self.summary(feature)) for feature in features]
                 row[column.name] = column.kind.value_of(*parts)
         return row
@@ -255,14 +357,15 @@ def _without_sentinels(
     """
     masses = np.array(transform.point_masses)
     at_masses = max(plain.count - reshaped.count, 0)
-    are_exact = counts.sum() == at_masses
+    are_exact = abs(counts.sum() - at_masses) <= 1e-11 * plain.count
     if not are_exact:
         shares = np.cumsum(counts + 1e-9) / (counts + 1e-9).sum()
-        counts = np.diff((shares * at_masses).round(), prepend=0)
+        ends = shares * at_masses
+        counts = np.diff(ends if at_masses % 1 else ends.round(), prepend=0)
     coded = np.where(np.isin(masses, transform.sentinels), counts, 0)
-    codes = {mass: int(n) for mass, n in zip(masses.tolist(), coded, strict=True) if n}
-    count = plain.count - sum(codes.values())
-    if not count:
+    codes = {mass: as_count(float(n)) for mass, n in zip(masses.tolist(), coded, strict=True) if n}
+    count = as_count(plain.count - sum(codes.values()))
+    if count <= 1e-11 * plain.count:
         return Normal(0, np.nan, np.nan, codes=codes)
 
     mean = plain.mean - coded @ (masses - plain.mean) / count

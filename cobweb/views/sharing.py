@@ -124,12 +124,6 @@ class SharingFilter(Filter):
                 self.slots[hidden] = self.schema.add_value(shared_feature, pool)
 
     def profile(self, profile: Profile, withheld: Mask | None = None) -> Profile:
-        counts = sums(self.slots[profile.slots], profile.counts, 1).astype(np.int64)
-        counts[MISSING] = 0
-        if profile.rows < LEAST_ROWS:
-            counts[:] = 0
-        slots = np.flatnonzero(counts)
-
         # A transformed feature tells what the plain one does, so neither is shown in full alone.
         trimmed = profile.trimmed
         is_exposed = trimmed.moments[KNOWN] < profile.moments[KNOWN]
@@ -137,12 +131,29 @@ class SharingFilter(Filter):
         if withheld is not None:
             is_withheld |= by_column(self.schema, withheld)
         is_withheld |= trimmed.moments[KNOWN] == 0
+        is_few = profile.rows < LEAST_ROWS
+        shared = self._without(profile, trimmed, is_withheld, is_few)
+        if profile.weighted and trimmed.weighted:
+            whole = profile.weighted.profile
+            by_weight = self._without(whole, trimmed.weighted.profile, is_withheld, is_few)
+            shared.weighted = profile.weighted._replace(profile=by_weight)
+        return shared
+
+    def _without(
+        self, profile: Profile, trimmed: Profile, is_withheld: Mask, is_few: bool
+    ) -> Profile:
+        """The trimmed profile in the filter's terms, without the numbers that are withheld."""
+        counts = sums(self.slots[profile.slots], profile.counts, 1).astype(profile.counts.dtype)
+        counts[MISSING] = 0
+        if is_few:
+            counts[:] = 0
+        slots = np.flatnonzero(counts)
         shift = profile.origins - self.origins
         moments = trimmed.moments.copy()
         moments[MEAN] += shift
         moments[:, is_withheld] = 0
         quartiles = {
-            position: _rounded_quartiles(three)
+            position: _rounded_quartiles(three, profile.weighted is not None)
             for position, three in trimmed.quartiles.items()
             if not is_withheld[position]
         }
@@ -152,7 +163,7 @@ class SharingFilter(Filter):
         values, heap_counts = trimmed.heaps
         shared.heaps = Heaps(values + shift, np.where(is_withheld, 0, heap_counts))
         shared.withheld = profile.withheld + profile.moments[KNOWN] - moments[KNOWN]
-        shared.withheld_rows = profile.rows if profile.rows < LEAST_ROWS else profile.withheld_rows
+        shared.withheld_rows = profile.rows if is_few else profile.withheld_rows
         shared.sample = profile.sample
         return shared
 
@@ -193,8 +204,10 @@ def _blurred(transform: RobustTransform, cells: float, ordinary_cells: float) ->
     return replace(transform, edge=edge, unit=unit, low=low, high=high)
 
 
-def _rounded_quartiles(quartiles: list[float]) -> list[float]:
+def _rounded_quartiles(quartiles: list[float], are_weighted: bool) -> list[float]:
     spread = quartiles[2] - quartiles[0]
+    if are_weighted and not spread:  # all three may be one heavy row's number
+        spread = np.inf
     return list(rounded(quartiles, FINE * np.minimum(np.abs(quartiles), spread)).tolist())
 
 
