@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.engine import Floats, Rows
-from cobweb.engine.arrays import longest, summaries_of_rows, take
+from cobweb.engine import Floats, Ints, Rows
+from cobweb.engine.arrays import longest, owners_of_rows, summaries_of_rows, take
 from cobweb.learning.folds import FOLDS, Labels, folds_of
 from cobweb.learning.ingest import learn_table
 from cobweb.model import Model
@@ -47,12 +47,13 @@ def cross_validated(
 
     `unlearned` has the rows' cells in the columns that the model lacks, among which may be keys.
     """
+    rows, weights, places = _respondents(model, rows)
     truths = _truths(model, rows, column)
     rng = np.random.default_rng(model.schema.options.seed)
     order = rng.permutation(np.flatnonzero(~np.isnan(truths)))[:MAX_ROWS_SCORED]
     if len(order) < 2 * FOLDS or np.ptp(truths[order]) == 0:
         return None
-    labels = {name: cells[order] for name, cells in unlearned.items()}
+    labels = {name: cells[places[order]] for name, cells in unlearned.items()}
     folds, keys = folds_of(model, take(rows, order), column, labels)
 
     is_counted = column.predicted[0].kind.is_counted
@@ -68,18 +69,44 @@ def cross_validated(
         learn_table(trained, rows, train)
         target = trained.schema[column.name]
         results.append(evaluate(trained, target, take(rows, test), truths[test]))
-        tested.append(truths[test])
+        tested.append(test)
     by_row = np.hstack(results)
-    means = by_row.mean(axis=1).tolist()
+    order = np.concatenate(tested)
+    truths = truths[order]
+    weights = weights[order]
+    means = np.average(by_row, axis=1, weights=weights).tolist()
 
     if is_counted:
         # By all the rows: what is commonest outside a fold tends to be rare in it.
-        baseline = float(np.bincount(truths[order].astype(int)).max() / len(order))
-        ranking = _ranking(model, column, np.concatenate(tested), by_row[1:])
+        baseline = float(np.bincount(truths.astype(int), weights).max() / weights.sum())
+        ranking = _ranking(model, column, truths, by_row[1:], weights)
         return Score(len(order), means[0], baseline, keys, ranking=ranking)
     squared_error, coverage = means
-    variance = float(np.mean(_errors(truths[order], _mean(truths[order], period), period) ** 2))
+    deviations = _errors(truths, _mean(truths, weights, period), period)
+    variance = float(np.average(deviations**2, weights=weights))
     return Score(len(order), 1 - squared_error / variance, 0.0, keys, coverage)
+
+
+def _respondents(model: Model, rows: Rows) -> tuple[Rows, Floats, Ints]:
+    """The rows to score, their weights, and their places among those given.
+
+    A frequency table's rows are repeated, since a fold should hold some of each row's people.
+    """
+    places = np.arange(len(rows.numbers))
+    position = model.schema.weight_position
+    if position < 0:
+        return rows, np.ones(len(places)), places
+    weights = rows.numbers[:, position]
+    if np.isnan(weights).all():  # the table has no such column
+        weights = np.ones(len(places))
+    places = places[weights > 0]
+    weights = weights[places]
+    if model.hierarchy.has_counts and len(places):
+        places = places[owners_of_rows(weights, MAX_ROWS_SCORED)]
+        weights = np.ones(len(places))
+    rows = take(rows, places)
+    rows.numbers[:, position] = weights
+    return rows, weights, places
 
 
 def has_few_classes(column: Column) -> bool:
@@ -110,30 +137,39 @@ def _evaluate_values(model: Model, column: Column, rows: Rows, truths: Floats) -
     return np.vstack([is_right, probabilities.T])
 
 
-def _ranking(model: Model, column: Column, truths: Floats, probabilities: Floats) -> Ranking | None:
+def _ranking(
+    model: Model, column: Column, truths: Floats, probabilities: Floats, weights: Floats
+) -> Ranking | None:
     """From probabilities by [class, row]. Each class is set against all the others."""
     if not len(probabilities):
         return None
     slots = sorted_by_value(model, np.array(list(column.predicted[0].slots.values())))
     is_class = truths == slots[:, None]
-    sizes = is_class.sum(axis=1)
+    sizes = is_class @ weights
     classes = np.flatnonzero(sizes)
     value = None
     if len(classes) == 2:
         rarer = min(classes[::-1], key=sizes.__getitem__)  # in a tie, yes and not no
         value = model.schema.slot_value[slots[rarer]]
         classes = np.array([rarer])
-    figures = [auc_and_lift(is_class[each], probabilities[each]) for each in classes]
+    figures = [auc_and_lift(is_class[each], probabilities[each], weights) for each in classes]
     auc, lift = np.average(figures, axis=0, weights=sizes[classes]).tolist()
     return Ranking(value, auc, lift)
 
 
-def auc_and_lift(is_positive: NDArray[np.bool], scores: Floats) -> tuple[float, float]:
+def auc_and_lift(
+    is_positive: NDArray[np.bool], scores: Floats, weights: Floats | float = 1.0
+) -> tuple[float, float]:
     """The area under the ROC curve, and the lift of the top tenth. Tied rows share their places."""
     _, ties = np.unique(-scores, return_inverse=True)
-    gains = np.cumsum([0, *np.bincount(ties, is_positive)]) / is_positive.sum()
-    false_rates = np.cumsum([0, *np.bincount(ties, ~is_positive)]) / (~is_positive).sum()
-    depths = np.cumsum([0, *np.bincount(ties)]) / len(scores)
+
+    def running_share(is_counted: NDArray[np.bool]) -> Floats:
+        totals = np.cumsum([0, *np.bincount(ties, is_counted * weights)])
+        return np.asarray(totals / totals[-1])
+
+    gains = running_share(is_positive)
+    false_rates = running_share(~is_positive)
+    depths = running_share(np.ones(len(scores), bool))
     auc = np.diff(false_rates) @ (gains[1:] + gains[:-1]) / 2
     return float(auc), float(np.interp(TOP_SHARE, depths, gains) / TOP_SHARE)
 
@@ -155,7 +191,7 @@ def _errors(truths: Floats, predicted: Floats | float, period: float) -> Floats:
     return errors - period * np.round(errors / period) if period else errors
 
 
-def _mean(numbers: Floats, period: float) -> float:
+def _mean(numbers: Floats, weights: Floats, period: float) -> float:
     if not period:
-        return float(numbers.mean())
-    return float(np.angle(np.exp(2j * np.pi * numbers / period).sum()) * period / (2 * np.pi))
+        return float(np.average(numbers, weights=weights))
+    return float(np.angle(np.exp(2j * np.pi * numbers / period) @ weights) * period / (2 * np.pi))

@@ -94,7 +94,9 @@ def _learned_cells(model: Model, rows: Rows) -> dict[Hashable, Floats]:
     features = model.hierarchy.slot_features(rows.slots)
     owners = owners_of(rows.starts)
     columns = {}
-    for column in [c for c in model.schema.columns if not c.is_multivalued][:MAX_COLUMNS]:
+    for column in [c for c in model.schema.columns if c.stated and not c.is_multivalued][
+        :MAX_COLUMNS
+    ]:
         feature = column.predicted[0]
         if feature.kind.is_counted:
             is_own = (features == feature.index) & (rows.slots > MISSING)

@@ -84,7 +84,8 @@ def odd_rows(model: Model, table: Table, n: int, carried: bool) -> list[OddRow]:
 
 def checkable_columns(model: Model, carried: bool) -> list[Hashable]:
     """The columns whose cells can be odd: not sets or text, nor carried ones unless asked for."""
-    return [c.name for c in model.schema.columns if not c.is_multivalued and (carried or c.weight)]
+    columns = [column for column in model.schema.columns if not column.weighs_rows]
+    return [c.name for c in columns if not c.is_multivalued and (carried or c.weight)]
 
 
 def odd_rows_in(model: Model, frame: Frame, n: int, names: Collection[Hashable]) -> list[OddRow]:

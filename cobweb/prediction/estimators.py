@@ -152,7 +152,7 @@ class ValuePredictor(Predictor):
         encoding = ValueEncoding(model, column)
         super().__init__(model, column, encoding, leave_one_out)
         self._slots = encoding.feature.slots
-        self._slot_counts: dict[int, int] = {}  # needed only if a cap has pooled rare values
+        self._slot_counts: dict[int, float] = {}  # needed only if a cap has pooled rare values
         if RARE in self._slots:
             self._slot_counts = describer_of(model).overall.tallies[encoding.feature.index]
 

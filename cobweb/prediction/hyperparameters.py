@@ -114,7 +114,9 @@ def _sample_leaves(
     known = encoding.encode(root).rows[0]
     if known == 0:
         raise no_values(encoding.required.column)
-    leaves = hierarchy.sample(min(int(max_rows * hierarchy.rows / known), MAX_SEARCHED_ROWS))
+    leaves = hierarchy.effective_sample(
+        min(int(max_rows * hierarchy.rows / known), MAX_SEARCHED_ROWS)
+    )
     sample = hierarchy.summaries(leaves)
     known_shares = encoding.encode(sample).rows / sample.sizes
     places = np.flatnonzero(rng.random(len(leaves)) < known_shares)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.engine import NONE, Floats, NeighbourTargets, Rows
-from cobweb.engine.arrays import owners_of, sums
+from cobweb.engine import NONE, ROOT, Floats, NeighbourTargets, Rows
+from cobweb.engine.arrays import owners_of, sums, weighed
 from cobweb.engine.neighbours import KNNQuery, kriging_weights
 from cobweb.model import Model
 from cobweb.prediction.effort import effort_of
@@ -68,7 +68,13 @@ class Neighbourhood:
         is_found = near.found != NONE
         neighbours = np.where(is_found, near.found, near.found[:, :1])
         distinct, inverse = np.unique(neighbours, return_inverse=True)
-        targets = encoding.encode(model.hierarchy.summaries(distinct))
+        hierarchy = model.hierarchy
+        summaries = hierarchy.balanced_summaries(distinct)
+        row_weights = hierarchy.mean_weights(distinct)
+        if own is not None and hierarchy.has_counts:  # only one copy of a row is left out
+            summaries = weighed(summaries, row_weights)
+            row_weights = np.ones(len(distinct))
+        targets = encoding.encode(summaries)
         channels = [targets.channels, params.trend_channels]
         if own is not None:
             channels.append(own.channels)
@@ -99,6 +105,9 @@ class Neighbourhood:
             self.own = own.dense(self.channels)
             is_same = (near.distances < _TOLERANCE) & (own.rows[:, None] > 0)
             self._leave_out(self.own, is_same, params.max_copies)
+        relative_weights = row_weights[inverse].reshape(shape) / hierarchy.mean_weights(ROOT)
+        self._counts *= relative_weights
+        self._squares *= relative_weights
 
     def krige(
         self, noise: float, trend_share: float = 1.0, std_factor: float = 1.0
@@ -155,7 +164,7 @@ class Neighbourhood:
         weights = weights.clip(0)
         weights /= weights.sum(axis=1, keepdims=True)
         between = (means - (weights * means).sum(axis=1, keepdims=True)) ** 2
-        within = self._squares / self._counts.clip(1)
+        within = self._squares / self._counts.clip(1e-300)
         return np.asarray((weights * (between + within)).sum(axis=1))
 
     def _leave_out(self, own: Floats, is_same: NDArray[np.bool_], max_copies: int) -> None:

@@ -1,7 +1,8 @@
 """Predicting a target for one row after another, as a stream asks for it.
 
 These functions give what those of `api.py` do, in buffers that are used again. The name of the
-column must be the same each time.
+column must be the same each time. The buffers count every row once, so a model whose rows have
+weights is handed on to `api.py`.
 """
 
 from collections.abc import Hashable
@@ -14,7 +15,7 @@ from cobweb.engine.neighbours import OneRowKriging
 from cobweb.engine.row_buffer import RowBuffer
 from cobweb.errors import no_values
 from cobweb.model import Model
-from cobweb.prediction.api import learned_column
+from cobweb.prediction.api import learned_column, predict_column, predict_column_proba
 from cobweb.prediction.cache import params_for
 from cobweb.prediction.estimators import POOL_PRIOR_ROWS, sorted_by_value
 from cobweb.prediction.neighbourhood import knn_query
@@ -30,6 +31,9 @@ _TIE_TOLERANCE = 1e-9  # between two values' shares
 
 def predict_proba_one(model: Model, row: Row, name: Hashable) -> dict[Value, float]:
     """The probability of each value, as from `predict_column_proba`."""
+    if model.hierarchy.is_weighted:
+        labels, probabilities = predict_column_proba(model, [row], name)
+        return dict(zip(labels, probabilities[0].tolist(), strict=True))
     predictor = _row_predictor(model, name)
     missing_share = predictor.krige(model, row)
     shares = predictor.kriging.amounts.tolist()
@@ -42,6 +46,9 @@ def predict_proba_one(model: Model, row: Row, name: Hashable) -> dict[Value, flo
 
 def predict_value_one(model: Model, row: Row, name: Hashable) -> Value:
     """The likeliest category, as from `predict_column`. Ties go by value there too."""
+    if model.hierarchy.is_weighted:
+        probabilities = predict_proba_one(model, row, name)
+        return max(probabilities, key=lambda value: probabilities[value] * (value != RARE))
     predictor = _row_predictor(model, name)
     predictor.krige(model, row)
     shares = predictor.kriging.amounts.tolist()
@@ -65,6 +72,8 @@ def _discounted(model: Model, slots: list[int], shares: list[float], pool: int) 
 
 def predict_number_one(model: Model, row: Row, name: Hashable) -> float:
     """The prediction for a column of plain numbers, as from `predict_column`."""
+    if model.hierarchy.is_weighted:
+        return float(predict_column(model, [row], name)[0])
     predictor = _row_predictor(model, name)
     predictor.krige(model, row)
     kriging = predictor.kriging

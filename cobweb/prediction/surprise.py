@@ -48,6 +48,7 @@ def score_cells(
     places = {column.name: place for place, column in enumerate(schema.columns)}
     column_of = np.array([places[feature.column] for feature in schema.features], np.int64)
     share_of = np.array([feature.share for feature in schema.features])
+    share_of[[schema[feature.column].weighs_rows for feature in schema.features]] = 0
     measured = np.array([feature.index for feature in schema.measured], np.int64)
     sources = model.queries.evidence().source[: len(measured)]
 

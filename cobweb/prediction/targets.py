@@ -65,7 +65,7 @@ class ValueEncoding:
             rows = summaries.moments[:, KNOWN, self._set_size.position]
         else:
             rows = sums(owners, counts, length)
-        shares = counts / np.maximum(rows[owners], 1)
+        shares = counts / np.maximum(rows[owners], 1e-300)
         squares = sums(owners, counts * (1 - shares), length)
         return Targets(rows, squares, starts_of(owners, length), summaries.slots[is_ours], shares)
 
@@ -142,7 +142,7 @@ class NumberEncoding:
         """[concept, channel], from the concepts' moments."""
         position = self.required.position
         known = moments[:, KNOWN, self._positions]
-        known_shares = known / np.maximum(moments[:, KNOWN, position], 1)[:, None]
+        known_shares = known / np.maximum(moments[:, KNOWN, position], 1e-300)[:, None]
         centred = np.where(known > 0, moments[:, MEAN, self._positions] - self._centres, 0)
         means: Floats = (centred / self._scales).clip(-1e6, 1e6) * known_shares
         if self.period:
