@@ -14,13 +14,15 @@ from cobweb.clustering import Clustering, Group
 from cobweb.clustering.cut import Request, cut
 from cobweb.errors import CellError, CobwebError, CobwebWarning
 from cobweb.learning.ingest import learn_one
+from cobweb.learning.row_weights import start_weighing
 from cobweb.model import Model
 from cobweb.prediction.api import has_learned
 from cobweb.prediction.one_row import predict_number_one, predict_proba_one, predict_value_one
 from cobweb.privacy.contacts import mask_for
 from cobweb.schema.options import Options
+from cobweb.schema.row_weights import MOST_WEIGHT
 from cobweb.schema.schema import Schema
-from cobweb.support.validation import MAX_CONCEPTS, importing, whole
+from cobweb.support.validation import MAX_CONCEPTS, importing, real, whole
 from cobweb.support.versions import VersionedAttributes
 from cobweb.tables.frames import Row, cells_of
 from cobweb.tables.nested import MIN_BAG_KEYS
@@ -30,13 +32,14 @@ from cobweb.values import UnusableError, Value, plain
 with importing("river"):
     from river import base
 
-__all__ = ["BAG", "TARGET", "CobwebClassifier", "CobwebClusterer", "CobwebRegressor"]
+__all__ = ["BAG", "TARGET", "WEIGHT", "CobwebClassifier", "CobwebClusterer", "CobwebRegressor"]
 
 Prediction = TypeVar("Prediction")
 
 DEFAULT_CAP = 20_000  # without a window, an endless stream would fill the memory
 WINDOW = 2000  # rows; a stream may drift, so older ones are forgotten
 TARGET = ("target",)  # not text or a number, since a feature of any such name may yet arrive
+WEIGHT = ("weight",)  # the column of `w`, once a row has had one other than 1
 BAG = "(features)"  # the column of those features that are zero where they are absent
 _JUDGED_AT = (8, 16, 32, 64)  # rows, after which a stream is searched for such features
 
@@ -110,11 +113,13 @@ class _Stream(VersionedAttributes):
         self.tree = ConceptTree(**vars(checked))
         self._first_rows = []
 
-    def _learn(self, row: Row) -> None:
+    def _learn(self, row: Row, w: float) -> None:
         model = self.tree.model
         with model.lock:
-            learn_one(model, row if self._dense is None else self._bagged(row))
-            if self._first_rows is None:
+            if w != 1 or model.schema.options.row_weight == WEIGHT:
+                row = self._with_weight(row, w)
+            is_learned = learn_one(model, row if self._dense is None else self._bagged(row))
+            if self._first_rows is None or not is_learned:
                 return
             rows = [*self._first_rows, _without_secrets(model.schema, row)]
             # A window's forgotten rows are not kept here either.
@@ -122,6 +127,18 @@ class _Stream(VersionedAttributes):
             self._first_rows = None if is_last else rows
             if len(rows) in _JUDGED_AT:
                 self._judge(rows)
+
+    def _with_weight(self, row: Row, w: float) -> Row:
+        model = self.tree.model
+        name = model.schema.options.row_weight
+        if name not in (None, WEIGHT):
+            raise CobwebError(f"the rows have their weights in column {name!r}, so w must be 1")
+        weight = real("w", w, 0, MOST_WEIGHT)
+        if name is None:
+            start_weighing(model, WEIGHT)
+            if self._first_rows:
+                self._first_rows = [{**earlier, WEIGHT: 1.0} for earlier in self._first_rows]
+        return {**dict(cells_of(row, 0)), WEIGHT: weight}
 
     def _judge(self, rows: list[Row]) -> None:
         options = self.tree.options.without([BAG])
@@ -208,18 +225,21 @@ class CobwebClusterer(_Stream, base.Clusterer):
         self._numbers: list[int] = []  # for each of the clustering's groups
         self._rows_until_cut = 1
 
-    def learn_one(self, x: Row) -> None:
+    def learn_one(self, x: Row, w: float = 1.0) -> None:
         """Learn one row.
 
         Parameters
         ----------
         x : dict
             The row. Features may come and go.
+        w : float, default=1.0
+            Its weight. A row of weight 0 is not learned.
         """
         schema = self.tree.model.schema
         dense = self._dense
-        self._learn(x)
-        self._rows_until_cut -= 1
+        self._learn(x, w)
+        if self.tree.model.hierarchy.rows:  # all so far may have had the weight 0
+            self._rows_until_cut -= 1
         if dense is not self._dense:  # the tree has other columns now
             self._clustering = None
             self._rows_until_cut = 0
@@ -277,7 +297,7 @@ class CobwebClusterer(_Stream, base.Clusterer):
         self._groups = dict(sorted(zip(self._numbers, new.groups, strict=True)))
         for number, group in self._groups.items():
             group.number = number
-        self._rows_until_cut = math.ceil(self.tree.root.count * (self.growth - 1))
+        self._rows_until_cut = math.ceil(self.tree.root.rows * (self.growth - 1))
 
     def _numbers_for(self, new: Clustering) -> list[int]:
         """Each new group's number. Groups that merge leave a gap, until a new group fills it."""
@@ -299,7 +319,7 @@ class _Predictor(_Stream):
         checked = _stream_options(max_concepts, {"effort": "quick"} | options)
         self._start(options, checked.with_target(TARGET, self._kind))
 
-    def learn_one(self, x: Row, y: Any) -> None:
+    def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """Learn one row.
 
         Parameters
@@ -308,6 +328,8 @@ class _Predictor(_Stream):
             The row. Features may come and go.
         y : str, number, bool, date or None
             Its target. A row whose y is None is learned all the same.
+        w : float, default=1.0
+            Its weight. A row of weight 0 is not learned.
         """
         row = dict(x if type(x) is dict else cells_of(x, 0))
         if TARGET in row:
@@ -318,7 +340,7 @@ class _Predictor(_Stream):
             reason, _, _advice = str(error).partition(";")  # the advice is about columns
             raise CobwebError(f"the label {reprlib.repr(y)} {reason}") from None
         try:
-            self._learn(row)
+            self._learn(row, w)
         except CellError as error:
             if error.column != TARGET:
                 raise

@@ -6,7 +6,7 @@ of dicts. It needs no encoding or scaling.
 
 import math
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, make_dataclass
+from dataclasses import dataclass, make_dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -16,8 +16,9 @@ from numpy.typing import ArrayLike, NDArray
 from cobweb.clustering import Clustering, Group
 from cobweb.clustering.cut import Request, cut
 from cobweb.engine import Floats, Ints
-from cobweb.errors import unknown_column
+from cobweb.errors import CobwebError, unknown_column
 from cobweb.learning import ingest
+from cobweb.learning.row_weights import start_weighing
 from cobweb.prediction.filling import impute
 from cobweb.schema.distributions import Uneven
 from cobweb.schema.options import DEFAULTS, Options
@@ -39,7 +40,7 @@ with importing("sklearn"):
     from sklearn import base
     from sklearn.utils import Tags, assert_all_finite, check_consistent_length, check_random_state
     from sklearn.utils.multiclass import check_classification_targets, unique_labels
-    from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+    from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 __all__ = ["CobwebClassifier", "CobwebClustering", "CobwebImputer", "CobwebRegressor"]
 
@@ -81,8 +82,28 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
             seed = check_random_state(seed).randint(2**31 - 1)
         return Options.checked(**chosen, seed=seed).unmasked(self._columns)
 
-    def _new_tree(self) -> ConceptTree:
-        return ConceptTree(**vars(self._options()))
+    def _new_tree(
+        self, options: Options, table: Table, sample_weight: ArrayLike | None
+    ) -> ConceptTree:
+        if sample_weight is not None:
+            name = _name_for_column(names_in(table), "sample_weight")
+            table = self._with_weights(table, name, sample_weight)
+            options = replace(options, row_weight=name)
+        return ConceptTree(**vars(options)).fit(table)
+
+    def _with_weights(self, table: Table, name: Hashable, sample_weight: ArrayLike) -> Table:
+        if self.row_weight is not None:
+            raise CobwebError("give the rows' weights as sample_weight or by row_weight, not both")
+        weights = check_array(
+            sample_weight,
+            dtype=np.float64,
+            ensure_2d=False,
+            ensure_non_negative=True,
+            input_name="sample_weight",
+        )
+        if weights.shape != (len(table),):
+            raise CobwebError(f"sample_weight has the shape {weights.shape}, not ({len(table)},)")
+        return with_column(table, name, weights)
 
     def _first_table(self, X: Table) -> Table:
         """Validate X for `fit`, and record its columns."""
@@ -105,22 +126,39 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
         return [dict(zip(self._columns, row, strict=True)) for row in np.asarray(table, object)]
 
     def _fit_with_target(
-        self, X: Table, y: ArrayLike, kind: str, check_y: Callable[[Table, ArrayLike], NDArray[Any]]
+        self,
+        X: Table,
+        y: ArrayLike,
+        kind: str,
+        check_y: Callable[[Table, ArrayLike], NDArray[Any]],
+        sample_weight: ArrayLike | None,
     ) -> NDArray[Any]:
         """Fit a new tree whose target is y, a column of this kind. Return y as checked."""
         table = self._first_table(X)
         options = self._options()
         targets = check_y(table, y)
-        name = _name_for_target(self._columns, y)
+        name = _name_for_column(self._columns, getattr(y, "name", None))
         if name in options.named():  # the option would be applied to y
             raise unknown_column(name, self._columns, "the table")
-        tree = ConceptTree(**vars(options.with_target(name, kind)))
-        self.tree_ = tree.fit(with_column(table, name, targets))
+        options = options.with_target(name, kind)
+        self.tree_ = self._new_tree(options, with_column(table, name, targets), sample_weight)
         self.target_ = name
         return targets
 
-    def _learn_more(self, table: Table) -> None:
-        ingest.learn_batch(self.tree_.model, table)
+    def _learn_more(self, table: Table, sample_weight: ArrayLike | None) -> None:
+        """Rows that come with no weights, before or after some that have them, weigh 1."""
+        model = self.tree_.model
+        name = model.schema.options.row_weight
+        if sample_weight is None and name != self.row_weight:
+            sample_weight = np.ones(len(table))
+        if sample_weight is not None and name is None:
+            name = _name_for_column(names_in(table), "sample_weight")
+        if sample_weight is not None:
+            table = self._with_weights(table, name, sample_weight)
+        with model.lock:
+            if name != model.schema.options.row_weight:
+                start_weighing(model, name)
+            ingest.learn_batch(model, table)
 
     def _validated(self, X: Table, reset: bool) -> Table:
         if is_arrow_stream(X):
@@ -148,7 +186,7 @@ class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
         The number of groups. By default, it is chosen, as by `ConceptTree.cut`.
     random_state : int, RandomState or None, default=0
         The tree's `seed`.
-    objective, acuity, weights, max_concepts, window, effort
+    objective, acuity, weights, max_concepts, window, row_weight, effort
         How the tree learns, as in `cobweb.ConceptTree`.
     ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
         How columns are read and used, as in `cobweb.ConceptTree`. An array's columns are named by
@@ -183,38 +221,44 @@ class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
 
     n_clusters: int | None = None
 
-    def fit(self, X: Table, y: object = None) -> Self:
+    def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn a new tree, and cut it into groups.
 
         Parameters
         ----------
         X : table of shape (n_samples, n_features)
         y : ignored
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' weights, as from `row_weight`.
 
         Returns
         -------
         self
         """
         table = self._first_table(X)
-        tree = self._new_tree().fit(table)
+        tree = self._new_tree(self._options(), table, sample_weight)
         return self._cut(tree, table, like=None)
 
-    def partial_fit(self, X: Table, y: object = None) -> Self:
+    def partial_fit(
+        self, X: Table, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Learn more rows. The groups keep their numbers, and `labels_` is for these rows.
 
         Parameters
         ----------
         X : table of shape (n_samples, n_features)
         y : ignored
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' weights, as from `row_weight`.
 
         Returns
         -------
         self
         """
         if not self.__sklearn_is_fitted__():
-            return self.fit(X)
+            return self.fit(X, sample_weight=sample_weight)
         table = self._later_table(X)
-        self._learn_more(table)
+        self._learn_more(table, sample_weight)
         return self._cut(self.tree_, table, like=self.clustering_)
 
     def predict(self, X: Table) -> Ints:
@@ -269,7 +313,7 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
     ----------
     random_state : int, RandomState or None, default=0
         The tree's `seed`.
-    objective, acuity, weights, max_concepts, window, effort
+    objective, acuity, weights, max_concepts, window, row_weight, effort
         How the tree learns, as in `cobweb.ConceptTree`.
     ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
         How columns are read and used, as in `cobweb.ConceptTree`. An array's columns are named by
@@ -296,7 +340,7 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
     ['melon']
     """
 
-    def fit(self, X: Table, y: ArrayLike) -> Self:
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn a new tree, whose target is y.
 
         Parameters
@@ -304,16 +348,24 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
         X : table of shape (n_samples, n_features)
         y : array-like of shape (n_samples,)
             The labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' weights, as from `row_weight`.
 
         Returns
         -------
         self
         """
-        labels = self._fit_with_target(X, y, "nominal", _check_labels)
+        labels = self._fit_with_target(X, y, "nominal", _check_labels, sample_weight)
         self.classes_ = np.unique(labels)
         return self
 
-    def partial_fit(self, X: Table, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+    def partial_fit(
+        self,
+        X: Table,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Learn more rows. New classes may appear at any time.
 
         Parameters
@@ -323,6 +375,8 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
             The labels.
         classes : array-like, optional
             Further labels to list in `classes_`, though no row has them yet.
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' weights, as from `row_weight`.
 
         Returns
         -------
@@ -330,13 +384,13 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
         """
         listed = [] if classes is None else [classes]
         if not self.__sklearn_is_fitted__():
-            self.fit(X, y)
+            self.fit(X, y, sample_weight)
             self.classes_ = unique_labels(self.classes_, *listed)
             return self
         table = self._later_table(X)
         labels = _check_labels(table, y)
         all_classes = unique_labels(self.classes_, labels, *listed)
-        self._learn_more(with_column(table, self.target_, labels))
+        self._learn_more(with_column(table, self.target_, labels), sample_weight)
         self.classes_ = all_classes
         return self
 
@@ -381,7 +435,7 @@ class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc
     ----------
     random_state : int, RandomState or None, default=0
         The tree's `seed`.
-    objective, acuity, weights, max_concepts, window, effort
+    objective, acuity, weights, max_concepts, window, row_weight, effort
         How the tree learns, as in `cobweb.ConceptTree`.
     ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
         How columns are read and used, as in `cobweb.ConceptTree`. An array's columns are named by
@@ -406,7 +460,7 @@ class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc
     array([40.])
     """
 
-    def fit(self, X: Table, y: ArrayLike) -> Self:
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn a new tree, whose target is y.
 
         Parameters
@@ -414,15 +468,17 @@ class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc
         X : table of shape (n_samples, n_features)
         y : array-like of shape (n_samples,)
             The numbers to predict.
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' weights, as from `row_weight`.
 
         Returns
         -------
         self
         """
-        self._fit_with_target(X, y, "numeric", _check_numbers)
+        self._fit_with_target(X, y, "numeric", _check_numbers, sample_weight)
         return self
 
-    def partial_fit(self, X: Table, y: ArrayLike) -> Self:
+    def partial_fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn more rows.
 
         Parameters
@@ -430,16 +486,18 @@ class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc
         X : table of shape (n_samples, n_features)
         y : array-like of shape (n_samples,)
             The numbers to predict.
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' weights, as from `row_weight`.
 
         Returns
         -------
         self
         """
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, y)
+            return self.fit(X, y, sample_weight)
         table = self._later_table(X)
         numbers = _check_numbers(table, y)
-        self._learn_more(with_column(table, self.target_, numbers))
+        self._learn_more(with_column(table, self.target_, numbers), sample_weight)
         return self
 
     def predict(self, X: Table) -> Floats:
@@ -487,7 +545,7 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
     ----------
     random_state : int, RandomState or None, default=0
         The tree's `seed`.
-    objective, acuity, weights, max_concepts, window, effort
+    objective, acuity, weights, max_concepts, window, row_weight, effort
         How the tree learns, as in `cobweb.ConceptTree`.
     ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
         How columns are read and used, as in `cobweb.ConceptTree`. An array's columns are named by
@@ -509,37 +567,43 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
     [['blue', 'large']]
     """
 
-    def fit(self, X: Table, y: object = None) -> Self:
+    def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn a new tree.
 
         Parameters
         ----------
         X : table of shape (n_samples, n_features)
         y : ignored
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' weights, as from `row_weight`.
 
         Returns
         -------
         self
         """
         table = self._first_table(X)
-        self.tree_ = self._new_tree().fit(table)
+        self.tree_ = self._new_tree(self._options(), table, sample_weight)
         return self
 
-    def partial_fit(self, X: Table, y: object = None) -> Self:
+    def partial_fit(
+        self, X: Table, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Learn more rows.
 
         Parameters
         ----------
         X : table of shape (n_samples, n_features)
         y : ignored
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' weights, as from `row_weight`.
 
         Returns
         -------
         self
         """
         if not self.__sklearn_is_fitted__():
-            return self.fit(X)
-        self._learn_more(self._later_table(X))
+            return self.fit(X, sample_weight=sample_weight)
+        self._learn_more(self._later_table(X), sample_weight)
         return self
 
     def transform(self, X: Table) -> Table:
@@ -616,11 +680,10 @@ def _check_numbers(table: Table, y: ArrayLike) -> Floats:
     return numbers
 
 
-def _name_for_target(taken: list[Hashable], y: ArrayLike) -> Hashable:
-    """A name that no feature has: an array's next position, or else y's own name if it can be."""
+def _name_for_column(taken: list[Hashable], name: object) -> Hashable:
+    """A name that no feature has: an array's next position, or else this one if it can be."""
     if taken == list(range(len(taken))):
         return len(taken)
-    name = getattr(y, "name", None)
     if not isinstance(name, str) or not name:
         name = "target"
     while name in taken:

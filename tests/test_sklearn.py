@@ -44,7 +44,9 @@ def blobs():
 def unfit_checks(estimator):
     checks = ["check_estimator_sparse_array", "check_estimator_sparse_matrix"]
     reason = "the check takes anything with predict_proba for a classifier"
-    return dict.fromkeys(checks, reason) if isinstance(estimator, CobwebClustering) else {}
+    unfit = dict.fromkeys(checks, reason) if isinstance(estimator, CobwebClustering) else {}
+    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return unfit | dict.fromkeys(checks, "a heavy row is less evidence than its copies would be")
 
 
 @estimator_checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=unfit_checks)

@@ -15,7 +15,7 @@ from cobweb.cli.guards import writing
 from cobweb.cli.inputs import one_pass
 from cobweb.clustering import Clustering
 from cobweb.clustering.paths import leaves_of
-from cobweb.engine import Ints, Rows
+from cobweb.engine import Floats, Ints, Rows
 from cobweb.files.batch import as_text
 from cobweb.files.source import Source
 from cobweb.files.write import write_table
@@ -24,27 +24,39 @@ from cobweb.privacy.sharing import LEAST_ROWS, OTHER, are_common
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
 from cobweb.schema.encode import encode_read
 from cobweb.schema.inference import read_frame
+from cobweb.schema.row_weights import weights_of
+from cobweb.support.text import as_count
 
 MAX_CLASSES = 1000  # of a nominal label
 
 
 class GroupCounts:
-    """The rows in each group and subgroup and, while the label has few values, in each class."""
+    """The rows in each group and subgroup and, while the label has few values, in each class.
+
+    `sizes` and `classes` go by weight. What may be shared goes by the rows themselves.
+    """
 
     def __init__(self, clustering: Clustering, label: str | None) -> None:
-        self.sizes = {group.label: 0 for group, _ in clustering._with_nodes()}
+        self.sizes: dict[str, float] = {group.label: 0 for group, _ in clustering._with_nodes()}
+        self._rows = Counter[str]()  # by label
         self.label = label  # None once it proves not to be a column of classes
         self.classes: list[Counter[str]] = [Counter() for _ in clustering.groups]
+        self._class_rows: list[Counter[str]] = [Counter() for _ in clustering.groups]
         self._seen: dict[str, None] = {}  # the classes, in the order of their arrival
 
-    def add_sizes(self, deepest: pa.DictionaryArray) -> None:
+    def add_sizes(self, deepest: pa.DictionaryArray, weights: Floats) -> None:
         """Count one chunk's rows in their deepest subgroups, and in all above those."""
-        sizes = np.bincount(deepest.indices).tolist()
-        for label, size in zip(deepest.dictionary.to_pylist(), sizes, strict=True):
+        sizes = np.bincount(deepest.indices, weights).tolist()
+        rows = np.bincount(deepest.indices, weights > 0).astype(int).tolist()
+        for label, size, n_rows in zip(deepest.dictionary.to_pylist(), sizes, rows, strict=True):
             for depth in range(1, label.count(".") + 2):
-                self.sizes[_label_at(label, depth)] += size
+                above = _label_at(label, depth)
+                self.sizes[above] = as_count(self.sizes[above] + size)
+                self._rows[above] += n_rows
 
-    def add_classes(self, groups: Ints, labels: pa.Array, masked: Callable[[str], object]) -> None:
+    def add_classes(
+        self, groups: Ints, labels: pa.Array, weights: Floats, masked: Callable[[str], object]
+    ) -> None:
         """Count one chunk's classes, given each row's group and label."""
         encoded = as_text(labels).dictionary_encode()
         names = [str(masked(name)) for name in encoded.dictionary.to_pylist()]
@@ -56,15 +68,19 @@ class GroupCounts:
             return
         codes = np.asarray(encoded.indices.fill_null(-1))
         pair_of_row = groups * len(names) + codes
-        pairs, counts = np.unique(pair_of_row[codes >= 0], return_counts=True)
-        for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
+        is_counted = (codes >= 0) & (weights > 0)
+        pairs, places = np.unique(pair_of_row[is_counted], return_inverse=True)
+        rows = np.bincount(places).tolist()
+        totals = np.bincount(places, weights[is_counted]).tolist()
+        for pair, n_rows, total in zip(pairs.tolist(), rows, totals, strict=True):
             group, code = divmod(pair, len(names))
-            self.classes[group][names[code]] += count
+            self._class_rows[group][names[code]] += n_rows
+            self.classes[group].update({names[code]: as_count(total)})
 
     def shared_classes(self) -> list[Counter[str]]:
         """Each group's classes, with those that are common in no group counted together."""
-        sizes = [self.sizes[str(number)] for number in range(len(self.classes))]
-        tallies = [*self.classes, sum(self.classes, Counter[str]())]
+        sizes = [self._rows[str(number)] for number in range(len(self.classes))]
+        tallies = [*self._class_rows, sum(self._class_rows, Counter[str]())]
         common = {
             name
             for tally, size in zip(tallies, [*sizes, sum(sizes)], strict=True)
@@ -77,10 +93,16 @@ class GroupCounts:
         return shared
 
     def contingency(self) -> list[list[int]]:
-        """[group, class]: counts of the rows that have a label. Empty if there are none."""
+        """[group, class]: counts of the rows that have a label. Empty if there are none.
+
+        Weights that are not whole are scaled to add up to the number of those rows.
+        """
         if self.label is None or not self._seen:
             return []
-        return [[group[name] for name in self._seen] for group in self.classes]
+        table = np.array([[group[name] for name in self._seen] for group in self.classes], float)
+        if (table % 1).any():
+            table *= sum(group.total() for group in self._class_rows) / table.sum()
+        return [list(map(round, group)) for group in table.tolist()] if table.any() else []
 
 
 def group_columns(clustering: Clustering, rows: Rows) -> dict[str, NDArray[Any]]:
@@ -138,13 +160,15 @@ def assign_rows(
             with chunk.naming_lines():
                 columns = read_frame(model.schema, chunk.frame, learning=False)
             rows = encode_read(model.schema, chunk.frame, columns)
+            weights = weights_of(model.schema, rows)
             added = group_columns(clustering, rows)
             deepest = deepest_subgroups(clustering, rows)
-            counts.add_sizes(deepest)
+            counts.add_sizes(deepest, weights)
             label_column = next((column for column in columns if column.name == counts.label), None)
             if label_column is not None:
                 masked = partial(model.schema.masked, model.schema[label_column.name].features[0])
-                counts.add_classes(added["group"], label_column.as_arrow(len(chunk)), masked)
+                labels = label_column.as_arrow(len(chunk))
+                counts.add_classes(added["group"], labels, weights, masked)
             if out is not None:
                 added["leaf"] = leaves_of(model, rows)
                 if depth > 1:

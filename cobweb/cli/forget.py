@@ -17,7 +17,7 @@ def run(file: str, read_options: ReadOptions, options: FileOptions, model_path: 
     check_paths({"the input": file}, {"--model": model_path})
     with locked(model_path):
         tree = ConceptTree.load(model_path)
-        rows_before = tree.root.count
+        rows_before = tree.root.rows
         with open_for(tree.model, file, read_options, options) as source:
             as_read = Model(tree.model.schema.copy())  # forgetting drops a column that it empties
             with one_pass(source, "Forgetting") as chunks:
@@ -32,6 +32,6 @@ def run(file: str, read_options: ReadOptions, options: FileOptions, model_path: 
             tell_how_read(as_read, source, learned=False)
         rearrange(tree)
         save_tree(tree, model_path)
-    forgotten = counted(rows_before - tree.root.count, "row")
-    left = counted(tree.root.count, "row")
+    forgotten = counted(rows_before - tree.root.rows, "row")
+    left = counted(tree.root.rows, "row")
     terminal.say(f"Forgot {forgotten}; {model_path} holds {left}.", one_line=True)

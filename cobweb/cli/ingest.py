@@ -60,7 +60,7 @@ def learn_file(
             for chunk in chain([head], chunks):
                 learn_chunk(tree, chunk, None if is_whole else judged)
             judge_ended_stream(model, earlier | judged)
-    if set(tree.columns.values()) <= {"carried", "ignored"}:
+    if set(tree.columns.values()) <= {"carried", "row weight", "ignored"}:
         raise CobwebError(
             f"{source.name} has no column left to learn from: each is empty, ignored or carried"
         )

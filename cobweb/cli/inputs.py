@@ -88,7 +88,13 @@ def tell_how_read(
 
     by_role = _columns_by_role(model, source, learned)
     headings = {name: kind.heading for name, kind in kinds().items()}
-    headings |= {"parts": "parts", "carried": "carried", "empty": "empty", "ignored": "left out"}
+    headings |= {
+        "parts": "parts",
+        "carried": "carried",
+        "row weight": "row weight",
+        "empty": "empty",
+        "ignored": "left out",
+    }
     lines = [(heading, by_role[role]) for role, heading in headings.items() if role in by_role]
     identifiers = _identifiers(model.schema, source)
     lines += [(headings["ignored"], [text]) for text in identifiers]

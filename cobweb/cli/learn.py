@@ -54,7 +54,7 @@ def run(
     if not tree.root.count and not stop.is_set():
         raise CobwebError(f"{source.name} has no rows of data")
     n_rows = model.hierarchy.learned - learned_before if source.is_live else (source.rows or 0)
-    size = f"{counted(tree.root.count, 'row')} in {counted(len(tree.graph), 'concept')}"
+    size = f"{counted(tree.root.rows, 'row')} in {counted(len(tree.graph), 'concept')}"
     outcome = f"{model_path} holds {size}" if tree.root.count else "nothing was saved"
     terminal.say(f"Learned {counted(n_rows, 'row')}; {outcome}.", one_line=True)
 

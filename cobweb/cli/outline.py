@@ -10,12 +10,12 @@ from cobweb.clustering.outcomes import Outcome
 from cobweb.clustering.outline import Family, entries, shaky_groups
 from cobweb.privacy.sharing import TOO_FEW
 from cobweb.schema.distributions import Times, Uneven
-from cobweb.support.text import counted, percent, printable
+from cobweb.support.text import as_count, count_text, counted, percent, printable
 
 DEFAULT_DEPTH = 2
 _MAX_LISTED = 3  # of a carried column's values, for each group
 
-Makeup = dict[str, int] | str  # the counts of a column's values, or else its mean in words
+Makeup = Mapping[str, float] | str  # the counts of a column's values, or else its mean in words
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class Outline:
 
     clustering: Clustering
     depth: int
-    sizes: Mapping[str, int]  # by each group's and subgroup's label
+    sizes: Mapping[str, float]  # by each group's and subgroup's label
     label: str | None = None  # a carried column whose classes were counted row by row
     classes: Sequence[Counter[str]] = ()  # those counts, by group
 
     @property
-    def rows(self) -> int:
-        return sum(self.sizes[group.label] for group in self.clustering.groups)
+    def rows(self) -> float:
+        return as_count(sum(self.sizes[group.label] for group in self.clustering.groups))
 
     def subgroups_of(self, group: Group) -> tuple[Group, ...]:
         """Those that are within the depth."""
@@ -47,7 +47,7 @@ class Outline:
                 if column.name == self.label and not feature.label:
                     yield name, _commonest_first(self.classes[group.number])
                 elif column in group._profile.schema.carried:
-                    summary = group._profile.summary(feature)
+                    summary = group._profile.scaled(group._profile.weight).summary(feature)
                     is_shown = summary.known or feature.kind.is_counted
                     yield name, feature.kind.makeup(summary) if is_shown else "unknown"
 
@@ -109,12 +109,12 @@ class Outline:
         figures = self._figures(self.sizes[group.label], stability)
         terminal.say_beside(group.name, prefix, figures, stderr=stderr, bold=bold)
 
-    def _figures(self, size: int, stability: float | None) -> str:
+    def _figures(self, size: float, stability: float | None) -> str:
         shown = "" if stability is None else f"{stability:.2f}"
-        return self._columns(f"{size:,}", percent(size / self.rows), shown)
+        return self._columns(count_text(size), percent(size / self.rows), shown)
 
     def _columns(self, size: str, share: str, stability: str) -> str:
-        width = max(len("rows"), len(f"{self.rows:,}"))
+        width = max(len("rows"), len(count_text(self.rows)))
         return f"{size:>{width}}  {share:>5}  {stability:>9}"
 
     def _notes(self) -> Iterator[str]:
@@ -134,8 +134,9 @@ class Outline:
         if any(group.description == TOO_FEW for group in shown):
             yield "A group of under five rows is described only if you give --rows."
         yield from filter(None, [self.clustering.caveats(), shaky_groups(shown)])
-        if self.rows > groups[0]._overall.rows:
-            yield f"The sizes count all {self.rows:,} rows, each in the group that suits it."
+        if self.rows > groups[0]._overall.weight * (1 + 1e-9):
+            rows = counted(self.rows, "row")
+            yield f"The sizes count all {rows}, each in the group that suits it."
 
 
 def tell_of_new_ids(model_path: str) -> None:
@@ -166,10 +167,10 @@ def _commonest_first(counts: Mapping[str, int]) -> dict[str, int]:
 def _in_words(makeup: Makeup) -> str:
     if isinstance(makeup, str):
         return makeup
-    counts = Counter(makeup)
+    counts = sorted(makeup.items(), key=lambda item: -item[1])
     words = [
-        f"{printable(value, 48)} {percent(count / counts.total())}"
-        for value, count in counts.most_common(_MAX_LISTED)
+        f"{printable(value, 48)} {percent(count / sum(makeup.values()))}"
+        for value, count in counts[:_MAX_LISTED]
     ]
     if len(counts) > _MAX_LISTED:
         words.append(f"and {len(counts) - _MAX_LISTED:,} more")

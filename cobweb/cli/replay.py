@@ -41,5 +41,5 @@ def run(
         tell_how_read(model, source, can_keep=True)
     with writing(out):
         write_page(page, out)
-    terminal.say(f"Wrote a replay of the first {counted(tree.root.count, 'row')} to {out}.")
+    terminal.say(f"Wrote a replay of the first {counted(tree.root.rows, 'row')} to {out}.")
     terminal.notice(f"{out} shows single rows; share it only with those who may see them")

@@ -27,7 +27,7 @@ def run(model_path: str, depth: int, rows: bool) -> None:
         _print_groups(clustering, depth, rows)
 
 
-def _print_heading(model_path: str, n_rows: int, parts: str) -> None:
+def _print_heading(model_path: str, n_rows: float, parts: str) -> None:
     terminal.say(f"{model_path}: {counted(n_rows, 'row')} in {parts}", bold=True, one_line=True)
 
 
