@@ -327,7 +327,8 @@ class Source:
         for column, name in names.items():
             if column != name and isinstance(name, str) and name in self._saved.by_name:
                 self.notify(f"column {column!r} is read as the model's {name!r}")
-        expected = list({self._saved.parents.get(name, name): None for name in self._saved.by_name})
+        stored = [column.name for column in self._saved.columns if not column.weighs_rows]
+        expected = list({self._saved.parents.get(name, name): None for name in stored})
         absent = [name for name in expected if name not in present]
         listed = ", ".join(map(repr, absent[:5]))
         if len(absent) > 5:
