@@ -226,6 +226,16 @@ def test_predictions_follow_the_weights():
     assert amounts == pytest.approx([9, 1], abs=0.4)
 
 
+def test_predictions_follow_the_weights_among_many_different_rows():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1500, 4))).add_prefix("x")
+    table["y"] = np.where(rng.random(1500) < np.where(table["x0"] > 0, 0.5, 0.1), "yes", "no")
+    table["w"] = np.where(table["y"] == "yes", 4, 1)
+    asked = table[table["x0"] > 0.5][:200]
+    _, chances = fit(table, target="y").predict_column_proba(asked)
+    assert chances[:, 1].mean() == pytest.approx(0.8, abs=0.08)
+
+
 def test_a_frequency_table_predicts_as_its_copies_do():
     table = tally(4)
     asked = table.drop(columns=["w", "q0"])
