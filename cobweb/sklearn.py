@@ -177,7 +177,12 @@ class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # t
 
 
 @dataclass(repr=False, eq=False)
-class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
+class CobwebClustering(
+    base.ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
+    base.TransformerMixin,  # type: ignore[misc]
+    base.ClusterMixin,  # type: ignore[misc]
+    _TreeEstimator,
+):
     """Divide rows into groups that are described in words.
 
     Parameters
@@ -288,6 +293,24 @@ class CobwebClustering(base.ClusterMixin, _TreeEstimator):  # type: ignore[misc]
         """
         table = self._later_table(X)
         return self.clustering_.predict_proba(table)
+
+    def transform(self, X: Table) -> Floats:
+        """Give each row's probability of each group, as features for a pipeline's next step.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters_)
+            The columns are named "cobwebclustering0" and so on.
+        """
+        return self.predict_proba(X)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
 
     @property
     def cluster_centers_(self) -> NDArray[Any]:

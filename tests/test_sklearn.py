@@ -252,3 +252,14 @@ def test_a_masked_target_is_refused_as_nan_is(estimator, blobs):
     X, y = blobs
     with pytest.raises(ValueError, match="NaN"):
         clone(estimator).fit(X, np.ma.masked_equal(y, 2))
+
+
+def test_the_groups_are_features_for_the_next_step():
+    table = pd.DataFrame(datasets.load("penguins"))
+    X = table.drop(columns=["class", "year", "sex"])
+    steps = make_pipeline(CobwebClustering(3), LogisticRegression()).set_output(transform="pandas")
+    assert steps.fit(X, table["class"]).score(X, table["class"]) > 0.9
+    features = steps[0].transform(X[5:9])
+    assert list(features) == [f"cobwebclustering{group}" for group in range(3)]
+    assert features.index.tolist() == [5, 6, 7, 8]
+    assert np.array_equal(features, steps[0].predict_proba(X[5:9]))
