@@ -11,40 +11,34 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.clustering.group import Group
+from cobweb.clustering.misfits import MISFIT_SHARE, MisfitDetector, UsualFit, tells_time
 from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.shared import profiles_of
-from cobweb.engine import KNOWN, M2, MISSING, NONE, Floats, Ints, Summaries
-from cobweb.engine.arrays import owners_of, summaries_of_rows, sums
+from cobweb.engine import MISSING, NONE, Ints
+from cobweb.engine.arrays import owners_of, summaries_of_rows
 from cobweb.engine.mixture import SufficientStats, accumulate_stats
 from cobweb.errors import CobwebError
-from cobweb.mixture.sample import LeafSample
 from cobweb.privacy.identifiers import RARE
 from cobweb.privacy.sharing import OTHER, are_common
 from cobweb.schema.distributions import Circular, Levels, Normal, Shares, Uneven
 from cobweb.schema.encode import encode_read
-from cobweb.schema.features import Column, Feature
+from cobweb.schema.features import Feature
 from cobweb.schema.inference import ReadColumn, names_for, read_frame
 from cobweb.schema.kinds.base import Measured, Part, word
-from cobweb.schema.kinds.date import Date
-from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.row_weights import weights_of
 from cobweb.support.text import counted, percent
 from cobweb.tables.cells import Coded, Listed
 from cobweb.tables.frames import Frame
 from cobweb.values import Value
 from cobweb.views.heaps import Heaps
-from cobweb.views.leaf_samples import positions_of
 from cobweb.views.profile import Profile, Weighted
 from cobweb.views.sharing import Filter, SharingFilter
 
-MISFIT_SHARE = 0.01  # of the learned rows: those whose loss sets the threshold
-LEEWAY = 0.25  # nats a cell, by which new rows may fit worse than those that were fitted
 COMMON_WORD = 0.03  # of the rows, which a new word must be in to be reported
 MAX_LISTED = 5  # moves for a group, and new values for a column
 FALSE_ALARM_RATE = 0.01  # the chance of any, in one family of tests
 MIN_MEAN_SHIFT = 0.1  # in standard deviations
 MIN_SHARE_SHIFT = 0.02
-YEARS = (1900, 2100)  # a column that stays between these is taken for years
 
 
 class Move(NamedTuple):
@@ -110,7 +104,7 @@ class Comparison:
     absent : list
         The learned columns that the table lacks.
     misfit_share : float
-        The share of the rows that are unlikely even in their best group.
+        The share of the rows that belong to no group, by `Clustering.fits`.
     has_more_misfits : bool
         Whether that is more than before, beyond chance.
 
@@ -159,65 +153,6 @@ def _verdict(change: Change) -> str:
     return "grew" if change.share_now > change.share_then else "shrank"
 
 
-# Rows that fit no group
-
-
-class UsualFit(NamedTuple):
-    """How well the learned rows fit their groups. It is saved as a list, in this order."""
-
-    threshold: float = 1e300  # the loss per cell beyond which a row fits no group
-    misfit_share: float | None = None  # of the learned rows; None if a cap has pooled them
-    rows: float = 0  # on which that was measured
-
-
-def usual_fit(predictor: GroupPredictor, sample: LeafSample) -> UsualFit:
-    """Set the threshold for misfits a little above the losses of nearly all learned rows."""
-    summaries, weights = sample
-    total = weights.sum()
-    losses = _loss_per_cell(predictor, summaries)
-    order = np.argsort(losses)
-    quantile_rank = np.searchsorted(np.cumsum(weights[order]), (1 - MISFIT_SHARE) * total)
-    threshold = float(min(losses[order[quantile_rank]] + LEEWAY, 1e300))
-    has_spread = summaries.moments[:, M2].any(axis=1)
-    if weights @ has_spread > total / 2:  # a cap has pooled most rows
-        return UsualFit(threshold + LEEWAY, None, float(total))
-    misfit_share = float(weights @ (losses > threshold) / total)
-    return UsualFit(threshold, misfit_share, float(total))
-
-
-def _tells_time(column: Column, predictor: GroupPredictor) -> bool:
-    """Whether later rows are bound to have later values, as of dates and of years like 2025.08."""
-    if isinstance(column.kind, Numeric):
-        feature = column.features[0]
-        position = (feature.transformed or feature).position
-        ends = predictor.ranges[:, position]
-        if feature.transform and np.isfinite(ends).all():
-            ends = feature.transform.inverse(ends)
-        first, last = ends
-        return bool(YEARS[0] <= first and last <= YEARS[1])
-    return isinstance(column.kind, Date)
-
-
-def _loss_per_cell(predictor: GroupPredictor, summaries: Summaries) -> Floats:
-    """Each summary's loss in its best group, over its number of cells. Outliers are not clipped."""
-    mixture = predictor.mixture
-    components = mixture.components
-    moments = summaries.moments.copy()
-    for column in predictor.schema.columns:
-        if _tells_time(column, predictor):
-            moments[:, :, positions_of(column.features[0])] = 0
-    summaries = summaries._replace(moments=moments)
-    losses = mixture.bounded_losses(summaries, mixture.sections.answers(summaries))
-    best_loss = (losses - components.base).min(axis=1)
-
-    is_scored_slot = np.count_nonzero(components.by_slot, axis=1) > 0
-    is_scored_position = components.half_precision.any(axis=0)
-    scored_counts = summaries.counts * is_scored_slot[summaries.slots]
-    cells = sums(owners_of(summaries.starts), scored_counts, len(losses))
-    cells += moments[:, KNOWN] @ is_scored_position
-    return np.asarray(best_loss / np.maximum(cells / summaries.sizes, 1))
-
-
 # Comparing a table with the groups
 
 
@@ -231,6 +166,7 @@ class Comparer:
         self._groups = groups
         self._predictor = predictor
         self._usual = usual
+        self._detector = MisfitDetector(groups, predictor)
         k = len(groups)
         counts = np.zeros((len(predictor.schema.slot_value), k))
         moments = np.zeros((k, 3, len(predictor.origins)))
@@ -272,7 +208,7 @@ class Comparer:
         unseen_rows = owners_of(rows.starts)[is_unseen]
         np.add.at(self._unseen, (unseen_features, labels[unseen_rows]), weights[unseen_rows])
 
-        is_misfit = _loss_per_cell(predictor, summaries) > self._usual.threshold
+        is_misfit = ~self._detector.fits(rows, self._usual)
         self._misfits += float(weights @ is_misfit)
         for column in columns:
             self._present.add(column.name)
@@ -294,7 +230,7 @@ class Comparer:
         rows_now = weight**2 / self._squares.sum()
         shares = (self._by_weight.sizes / weight).tolist()
         for group, share, moves in zip(self._groups, shares, tested, strict=True):
-            z = _g_test(group.share * rows_then, rows_then, share * rows_now, rows_now)
+            z = g_test(group.share * rows_then, rows_then, share * rows_now, rows_now)
             moved = [move for move in moves if move.sureness > move_threshold]
             moved.sort(key=lambda move: -move.sureness)
             has_changed = z > share_threshold
@@ -311,7 +247,7 @@ class Comparer:
         if share <= share_then:
             return False
         rows_then = max(self._usual.rows, 1)
-        return _g_test(share_then * rows_then, rows_then, share * rows, rows) > threshold
+        return g_test(share_then * rows_then, rows_then, share * rows, rows) > threshold
 
     def _note_new_values(self, column: ReadColumn, labels: Ints) -> None:
         schema = self._predictor.schema
@@ -371,7 +307,7 @@ class Comparer:
             return
         tested = [profile.scaled(profile.effective_rows) for profile in (then, now)]
         for column in schema.columns:
-            if column.name not in self._present or _tells_time(column, self._predictor):
+            if column.name not in self._present or tells_time(column, self._predictor):
                 continue
             indexes = [feature.index for feature in column.features]
             unseen = self._unseen[indexes, i].max() * now.effective_rows / now.weight
@@ -482,10 +418,10 @@ def _share_test(
     text = f"{what} {percent(then)} then, {percent(now)} now"
     if abs(now - then) <= MIN_SHARE_SHIFT:
         return text, 0.0
-    return text, _g_test(count_then, total_then, count_now, total_now)
+    return text, g_test(count_then, total_then, count_now, total_now)
 
 
-def _g_test(count_then: float, total_then: float, count_now: float, total_now: float) -> float:
+def g_test(count_then: float, total_then: float, count_now: float, total_now: float) -> float:
     """The z-score of the difference of two shares: the root of the likelihood ratio test's G."""
     observed = np.array(
         [[count_then, total_then - count_then], [count_now, total_now - count_now]], float

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cobweb import values
 from cobweb.clustering.group import Group
+from cobweb.clustering.misfits import UsualFit
 from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.warm_start import with_nodes
 from cobweb.errors import ModelFileError
@@ -167,11 +168,12 @@ def _mixture_from_json(data: State, slots: int, positions: int) -> State:
 def _checked_digest(data: State, k: int) -> State:
     digest: State = {}
     if "fit" in data:
-        bar, share, rows = data["fit"]
+        bar, share, rows, least_support = UsualFit(*data["fit"])
         digest["fit"] = [
             float(bar),
             None if share is None else real("a share", share, 0, 1),
             real("rows", rows, 0, MAX_ROWS),
+            [[int(index), float(own), float(shared)] for index, own, shared in least_support],
         ]
     if "sql" in data:
         digest["sql"] = [str(data["sql"][0]), float(data["sql"][1])]

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from cobweb.clustering.conditions import rule_of
-from cobweb.clustering.drift import UsualFit, usual_fit
 from cobweb.clustering.group import Group
+from cobweb.clustering.misfits import MisfitDetector, UsualFit
 from cobweb.clustering.plain_cells import PlainCells, plain_cells_of
 from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.questions import cycle_of
@@ -59,9 +59,18 @@ class Surrogates:
         found = {key: value for key, value in self._found.items() if key == "fit"}
         return Surrogates(predictor, groups, self._sample, found, self._ranges)
 
+    def for_sharing(self) -> "Surrogates":
+        """All that can be worked out, for groups that have lost their rare values."""
+        self.complete()
+        found = self.state()
+        if "fit" in found:
+            found["fit"] = list(self.usual_fit.when_shared())
+        return Surrogates(self._predictor, self._groups, None, found)
+
     def state(self) -> dict[str, Any]:
         if self._sample and "fit" not in self._found:
-            self._found["fit"] = list(usual_fit(self._predictor, self._sample))
+            detector = MisfitDetector(self._groups, self._predictor)
+            self._found["fit"] = list(detector.usual_fit(self._sample))
         return dict(self._found)
 
     def complete(self) -> None:
