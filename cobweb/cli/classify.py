@@ -79,6 +79,8 @@ def _added_columns(clustering: Clustering, rows: Rows, depth: int) -> dict[str, 
     added = group_columns(clustering, rows)
     if depth > 1:
         added |= subgroup_columns(clustering, deepest_subgroups(clustering, rows), depth)
+    if clustering._surrogates.usual_fit.rows:  # which groups from a pickle of 0.1.0 lack
+        added["fits"] = clustering._fits(rows)
     return added
 
 

@@ -10,7 +10,8 @@ import typer
 from cobweb.cli import terminal
 from cobweb.cli.assign import assign_rows
 from cobweb.cli.drafts import replacing_together
-from cobweb.cli.guards import check_paths, locked, require_html, writing
+from cobweb.cli.export import write_report
+from cobweb.cli.guards import check_paths, locked, writing
 from cobweb.cli.ingest import learn_file
 from cobweb.cli.inputs import open_for, tell_how_read, tell_notices
 from cobweb.cli.model_files import arrange_or_cut
@@ -27,7 +28,7 @@ from cobweb.files.source import Source
 from cobweb.files.write import output_format, write_own_table
 from cobweb.mixture.sample import SEARCHED_ROWS
 from cobweb.model import Model
-from cobweb.support.files import replacing
+from cobweb.support.files import replacing, require_suffix
 from cobweb.tree import ConceptTree
 
 
@@ -38,6 +39,7 @@ class Outputs:
     out: str | None
     model: str | None
     html: str | None
+    report: str | None
     profile: str | None
     sql: str | None
     depth: int | None  # if given, `out` has the subgroups too
@@ -52,6 +54,7 @@ class Outputs:
             "--out": self.out,
             "--model": self.model,
             "--html": self.html,
+            "--report": self.report,
             "--profile": self.profile,
             "--sql": self.sql,
         }
@@ -64,7 +67,9 @@ class Outputs:
         if self.out == "-" and self.as_json:
             raise CobwebError("--out - and --json cannot share standard output; give --out a file")
         if self.html is not None:
-            require_html(self.html)
+            require_suffix(self.html, ".html")
+        if self.report is not None:
+            require_suffix(self.report, ".xlsx")
         self.protect_model()
 
     def protect_model(self) -> None:
@@ -120,7 +125,7 @@ def run(
         if outputs.model is not None:
             with writing(outputs.model):
                 tree.save(drafts.get(outputs.model, outputs.model))
-    _write_extras(outputs, clustering, page, sql)
+    _write_extras(outputs, clustering, page, sql, Path(source.name).name)
     if label is not None and not counts.contingency():
         why = "has too many values to be classes, or none"
         if label in model.schema.left_out:
@@ -137,12 +142,14 @@ def run(
 
 
 def _write_extras(
-    outputs: Outputs, clustering: Clustering, page: str | None, sql: Sql | None
+    outputs: Outputs, clustering: Clustering, page: str | None, sql: Sql | None, name: str
 ) -> None:
-    """Write the files of --html, --profile and --sql."""
+    """Write the files of --html, --report, --profile and --sql, for the input of this name."""
     if outputs.html is not None and page is not None:
         with writing(outputs.html):
             write_page(page, outputs.html)
+    if outputs.report is not None:
+        write_report(clustering, outputs.report, name, outputs.depth, outputs.rows)
     if outputs.profile is not None:
         with writing(outputs.profile):
             profile = clustering.profile(rows=outputs.rows)

@@ -118,6 +118,7 @@ def cluster(
         str | None, _path("Save the tree and its groups, for the other commands.")
     ] = None,
     html: Annotated[str | None, _path("Write a page for exploring the groups.")] = None,
+    report: Annotated[str | None, _path("Write a workbook that compares the groups: .xlsx")] = None,
     profile: Annotated[str | None, _path("Write a table of every group by every column.")] = None,
     sql: Annotated[str | None, _path("Write SQL that gives a row's group in a database.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the groups as JSON.")] = False,
@@ -129,7 +130,7 @@ def cluster(
     from cobweb.cli.cluster import Outputs, run
 
     outputs = Outputs(
-        out, model, html, profile, sql, depth, as_json, force, rows, guard_formulas=not no_guard
+        out, model, html, report, profile, sql, depth, as_json, force, rows, not no_guard
     )
     run(file, read_options, options, k, max_groups, min_share, label, outputs)
 
@@ -277,12 +278,14 @@ def show(
 @command
 def export(
     model: ModelPath,
-    out: Annotated[str, Argument(metavar="OUT", help=".html .dot .svg .png .pdf .json .graphml")],
+    out: Annotated[
+        str, Argument(metavar="OUT", help=".html .xlsx .dot .svg .png .pdf .json .graphml")
+    ],
     k: SavedGroups = None,
     depth: Annotated[int | None, Option(min=1, metavar="N", help="Levels to include.")] = None,
     rows: ShowRows = False,
 ) -> None:
-    """Write a model's tree as a page, a picture or a graph file."""
+    """Write a model's tree as a page, a picture or a graph, or its groups as a report."""
     from cobweb.cli.export import run
 
     run(model, out, k, depth, rows)

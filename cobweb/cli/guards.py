@@ -89,8 +89,3 @@ def writing(path: str) -> Iterator[None]:
         raise
     except OSError as error:
         raise CobwebError(f"cannot write {path}: {error.strerror or error}") from error
-
-
-def require_html(path: str) -> None:
-    if Path(path).suffix.lower() != ".html":
-        raise CobwebError(f"cannot write {path}: end it in .html")

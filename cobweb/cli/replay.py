@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cobweb.cli import terminal
-from cobweb.cli.guards import check_paths, require_html, writing
+from cobweb.cli.guards import check_paths, writing
 from cobweb.cli.ingest import read_codes_as_classes, read_head
 from cobweb.cli.inputs import one_pass, open_for, tell_how_read
 from cobweb.cli.options import TreeOptions, with_label
@@ -12,6 +12,7 @@ from cobweb.export.replay import render_replay
 from cobweb.export.replay_data import MAX_ROWS
 from cobweb.files.options import ReadOptions
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
+from cobweb.support.files import require_suffix
 from cobweb.support.text import counted
 from cobweb.support.validation import whole
 from cobweb.tree import ConceptTree
@@ -26,7 +27,7 @@ def run(
     label: str | None,
 ) -> None:
     check_paths({"the input": file}, {"the output": out})
-    require_html(out)
+    require_suffix(out, ".html")
     whole("--rows", rows, 1, MAX_ROWS)
     options, label = with_label(options, label)
     tree = ConceptTree(**options)

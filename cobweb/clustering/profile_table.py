@@ -10,6 +10,7 @@ from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.schema.distributions import Levels, Normal, Shares, Times, Uneven
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured
+from cobweb.schema.kinds.cycles import HOURS, WEEKDAYS
 from cobweb.views.profile import Profile
 
 MAX_VALUES = 100  # of a column: the commonest
@@ -21,12 +22,12 @@ def profile_rows(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
     """A row for each group, feature and statistic, with the figure for all rows beside it."""
     overall = groups[0]._overall
     features = [feature for column in overall.schema.columns for feature in column.stated]
-    overall_figures = {feature: _figures(feature, overall, overall) for feature in features}
+    overall_figures = {feature: figures_of(feature, overall, overall) for feature in features}
     for group in groups:
         for feature in features:
             if group._profile.is_withheld(feature):
                 continue
-            for (statistic, value), figure in _figures(feature, group._profile, overall).items():
+            for (statistic, value), figure in figures_of(feature, group._profile, overall).items():
                 yield {
                     "group": group.number,
                     "group_name": group.name,
@@ -40,7 +41,7 @@ def profile_rows(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
                 }
 
 
-def _figures(feature: Feature, profile: Profile, overall: Profile) -> Figures:
+def figures_of(feature: Feature, profile: Profile, overall: Profile) -> Figures:
     """One feature's statistics in some rows. All rows decide which statistics there are."""
     summary = profile.summary(feature)
     overall_summary = overall.summary(feature)
@@ -56,6 +57,11 @@ def _figures(feature: Feature, profile: Profile, overall: Profile) -> Figures:
         for code, cells in cast(Normal, overall.unweighted.summary(feature)).codes.items():
             if cells >= LEAST_ROWS:
                 figures["share", f"{code:.12g}"] = summary.codes.get(code, 0) / profile.rows
+    if isinstance(summary, Times) and isinstance(overall_summary, Times):
+        for day in filter(overall_summary.weekdays.count, WEEKDAYS):
+            figures["weekday", day] = summary.weekdays.get(day, 0.0)
+        for hour in filter(overall_summary.hours.count, HOURS):
+            figures["hour", hour] = summary.hours.get(hour, 0.0)
     if overall.filled(feature) < 1:
         figures["blank", None] = 1 - profile.filled(feature)
     return figures

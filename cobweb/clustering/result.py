@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobweb.clustering import edit, serialise
+from cobweb.clustering.crosstab import Crosstab
 from cobweb.clustering.drift import Comparer, Comparison
 from cobweb.clustering.group import Group
+from cobweb.clustering.misfits import MisfitDetector
 from cobweb.clustering.outline import (
     Entry,
     Family,
@@ -37,7 +39,7 @@ from cobweb.joint import JointClassification
 from cobweb.mixture.selection import other_choices
 from cobweb.privacy.identifiers import RARE
 from cobweb.privacy.sharing import OTHER
-from cobweb.support.files import replacing, unsealed, write_sealed
+from cobweb.support.files import replacing, require_suffix, unsealed, write_sealed
 from cobweb.support.text import counted, printable
 from cobweb.support.validation import whole
 from cobweb.support.versions import Versioned
@@ -251,6 +253,32 @@ class Clustering(Versioned):
         """
         return self._predictor.predict_proba(self._predictor.encode(table))
 
+    def fits(self, table: Table) -> NDArray[np.bool_]:
+        """Find which rows belong to some group at all. `predict` gives even the others one.
+
+        A row fits none if its cells are unlikely in every group, or if the groups rest on words
+        that it lacks. Of rows like the learned ones, about 1 in 100 fails, or 1 text in 20.
+
+        Parameters
+        ----------
+        table : table
+            The rows. Any of the columns may be missing, and a blank never counts against a row.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_rows,)
+        """
+        return self._fits(self._predictor.encode(table))
+
+    def _fits(self, rows: Rows) -> NDArray[np.bool_]:
+        usual = self._surrogates.usual_fit
+        if not usual.rows:
+            raise CobwebError(
+                "these groups are from 0.1.0, which did not record how well their rows fit; "
+                "use tree.cut(like=these)"
+            )
+        return MisfitDetector(self.groups, self._predictor).fits(rows, usual)
+
     def predict_subgroup(self, table: Table, depth: int | None = 2) -> NDArray[np.str_]:
         """Find each row's subgroup, within the group that `predict` gives it.
 
@@ -360,6 +388,59 @@ class Clustering(Versioned):
         """
         return list(profile_rows(self._shown(rows).groups))
 
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str = "Groups",
+        depth: int = 2,
+        rows: bool = False,
+    ) -> None:
+        """Write an Excel workbook to hand on: a summary, and then the groups side by side.
+
+        Each share and mean has an index against all rows, and a mark if it is beyond chance.
+
+        Parameters
+        ----------
+        path : str or path-like
+            It ends in .xlsx. If writing fails, an earlier file there stays whole.
+        title : str, default="Groups"
+            The heading of the summary.
+        depth : int, default=2
+            How many levels to show, the groups being the first.
+        rows : bool, default=False
+            Whether to include rare values and groups of under five rows, for your own use.
+        """
+        from cobweb.clustering.workbook import workbook_of  # late, since XlsxWriter loads slowly
+
+        require_suffix(path, ".xlsx")
+        shown = self._shown(rows)
+        groups, _ = shown._down_to(whole("depth", depth, 1, _DEEPEST))
+        caveats = list(filter(None, [shaky_groups(self.groups), self.caveats()]))
+        with replacing(path) as file:
+            file.write(workbook_of(groups, str(title), caveats, rows))
+
+    def plot(self, *, max_lines: int = 20, ax: Any = None, rows: bool = False) -> Any:
+        """Draw the groups side by side, as `report` has them, in a heat map. It needs Matplotlib.
+
+        Parameters
+        ----------
+        max_lines : int, default=20
+            The most shares and means to show. Those that most set each group apart are chosen.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure of a size to suit.
+        rows : bool, default=False
+            Whether to include rare values and groups of under five rows, for your own use.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        from cobweb.clustering.heatmap import draw  # late, since Matplotlib is optional
+
+        max_lines = whole("max_lines", max_lines, 1, 1000)
+        return draw(Crosstab(self._shown(rows).groups), max_lines, ax)
+
     def rules(self) -> list[Rule]:
         """Give a few short rules for each group, each with its precision and coverage."""
         return self._surrogates.rules([group.name for group in self.groups])
@@ -436,7 +517,10 @@ class Clustering(Versioned):
             Whether to include rare values and groups of under five rows, for your own use.
         """
         # A value that the file does not list is then read as one of those that it has pooled.
-        shown = self if rows else self._through(self._filter(rows, pool=RARE))
+        shown = self
+        if not rows:
+            shown = self._through(self._filter(rows, pool=RARE))
+            shown._surrogates = self._surrogates.for_sharing()
         header = {"groups": shown._to_json()}
         with replacing(path, may_be_model=not serialise.holds_tree(path)) as file:
             write_sealed(file, header)

@@ -24,6 +24,7 @@ from cobweb.files.batch import as_text
 from cobweb.files.excel_formats import PLAIN, CellFormat, cell_formats
 from cobweb.files.sinks import Sink, require_same_columns
 from cobweb.files.source import Source
+from cobweb.support.sheets import write_text
 from cobweb.tables.arrow import decoded, is_numeric
 
 MAX_ROWS = 1_048_575  # below the header
@@ -181,11 +182,7 @@ class _Sheet:
                 f"row {self._row + 1}, column {self._names[index][:60]!r}: an Excel cell holds "
                 f"{MAX_CELL:,} characters; write .csv or .parquet instead"
             )
-        if text.startswith("<r>") and text.endswith("</r>"):
-            # XlsxWriter would take this for its own markup, and write it unescaped.
-            self._sheet.write_rich_string(self._row, index, text[0], text[1], text[2:])
-        else:
-            self._sheet.write_string(self._row, index, text)
+        write_text(self._sheet, self._row, index, text)
 
 
 def _add_format(book: xlsxwriter.Workbook, number_format: str | None) -> Format | None:

@@ -27,7 +27,7 @@ from cobweb.values import Value, key_of
 
 _GROUP_RESULTS = ("group", "group_name", "probability", "leaf")
 _SUBGROUP_RESULTS = ("subgroup", "subgroup_name")
-_RESULT = re.compile(f"({'|'.join(_GROUP_RESULTS + _SUBGROUP_RESULTS)})(?:_[0-9]+)?")
+_RESULT = re.compile(f"({'|'.join(_GROUP_RESULTS + _SUBGROUP_RESULTS)}|fits)(?:_[0-9]+)?")
 
 
 class TableSurvey:
@@ -156,7 +156,8 @@ def _entries(column: ReadColumn) -> Iterator[Entries]:
 def results_among(names: list[Hashable]) -> set[Hashable]:
     """The columns that `--out` adds, known by standing together or by three being there.
 
-    A table may well have subgroups of its own, so those two columns are never evidence.
+    A table may well have subgroups of its own, so those two columns, like `fits`, are never
+    evidence.
     """
     roles = {name: match[1] for name in names if (match := _RESULT.fullmatch(str(name)))}
     # A table's own column keeps the plain name, so ours has the longest.

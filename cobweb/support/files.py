@@ -36,6 +36,11 @@ def spare_model(path: str | os.PathLike[str]) -> None:
                 raise CobwebError(f"cannot write {path}: it is a cobweb model; choose another name")
 
 
+def require_suffix(path: str | os.PathLike[str], suffix: str) -> None:
+    if Path(path).suffix.lower() != suffix:
+        raise CobwebError(f"cannot write {path}: end it in {suffix}")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str], may_be_model: bool = False) -> Iterator[BinaryIO]:
     """Yield a draft that takes the place of `path` once the block ends without an error."""

@@ -220,7 +220,7 @@ def test_no_subgroup_is_written_unless_asked_for(cobweb, rows_in, option):
     cobweb(f"cluster penguins.csv --model m --out o.csv {option}")
     cobweb(f"classify penguins.csv --model m --out c.csv {option}")
     assert list(rows_in("o.csv")[0])[-1] == "leaf"
-    assert list(rows_in("c.csv")[0])[-1] == "probability"
+    assert list(rows_in("c.csv")[0])[-2:] == ["probability", "fits"]
 
 
 def test_a_label_such_as_2_10_stays_text(cobweb, rows_in):
@@ -234,13 +234,13 @@ def test_a_label_such_as_2_10_stays_text(cobweb, rows_in):
     assert pd.read_parquet("o.parquet").subgroup.tolist() == labels
     assert pd.read_json("o.jsonl", lines=True, dtype=False).subgroup.tolist() == labels
     _, *sheet = openpyxl.load_workbook("o.xlsx").active.values
-    assert [str(row[-2]) for row in sheet] == labels
+    assert [str(row[-3]) for row in sheet] == labels
 
 
 @pytest.mark.usefixtures("halves")
 def test_written_subgroups_are_left_out_when_the_file_is_clustered_again(cobweb):
     cobweb("classify jan.csv --model m --depth 2 --out classified.csv")
-    for file, n_added in (("first.csv", 6), ("classified.csv", 5)):
+    for file, n_added in (("first.csv", 6), ("classified.csv", 6)):
         left_out = cobweb(f"cluster {file} -k 2 --depth 1 --json").json["left_out"]
         assert set(left_out) == set(pd.read_csv(file).columns[-n_added:])
 

@@ -78,7 +78,9 @@ def test_model_files_of_format_2_open(capsys):
     model = FOLDER_2 / "orders.cobweb"
     assert main(["classify", str(file), "--model", str(model)]) == 0
     lines = capsys.readouterr().out.splitlines()[:8]
-    assert_alike(list(map(json.loads, lines)), ANSWERS_2["orders"])
+    assert_alike(
+        list(map(json.loads, lines)), [row | {"fits": True} for row in ANSWERS_2["orders"]]
+    )
 
 
 @pytest.mark.parametrize(("folder", "answers"), [(FOLDER, ANSWERS), (FOLDER_2, ANSWERS_2)])

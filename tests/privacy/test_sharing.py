@@ -14,6 +14,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl import load_workbook
 
 from cobweb import Clustering, ConceptTree, datasets, export
 from cobweb.cli import main
@@ -146,8 +147,10 @@ def test_no_shared_output_has_a_rare_value_or_a_rows_number(seed, find, tmp_path
     clustering.save(tmp_path / "groups")
     file_text, file_numbers = file_contents(tmp_path / "groups")
     path = tree.classify(rows[0])
+    clustering.report(tmp_path / "report.xlsx")
     outputs = {
         "page": page,
+        "report": str([list(each.values) for each in load_workbook(tmp_path / "report.xlsx")]),
         "picture": export.to_dot(tree, clustering=clustering, max_depth=None, max_concepts=300),
         "path": export.to_dot(tree, assignment=path),
         "profile": str(clustering.profile()),
@@ -162,7 +165,7 @@ def test_no_shared_output_has_a_rare_value_or_a_rows_number(seed, find, tmp_path
         assert not found_among(numbers, written_numbers(text)), output
     assert not found_among(numbers, page_numbers(page))
     assert not found_among(numbers, file_numbers)
-    for output in ("page", "profile", "file"):
+    for output in ("page", "report", "profile", "file"):
         assert names_in(outputs[output], PLANS) == PLANS, output
     for output in ("picture", "outline"):
         assert names_in(outputs[output], [*PLANS, "tent", "rope", "parcel", "broken"]), output
