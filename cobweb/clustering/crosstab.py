@@ -4,9 +4,11 @@ Each figure gains an index against all rows, and a test of the group against the
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from functools import partial
+from itertools import chain
 from statistics import NormalDist
 from typing import NamedTuple, cast
 
@@ -92,8 +94,14 @@ class Crosstab:
         features = [f for c in schema.columns if c.name not in schema.codes for f in c.stated]
         by_feature = [list(self._lines_of(each)) for each in sorted(features, key=self.role)]
         # Bonferroni's correction counts the lines that are not shown too, as they were picked over.
-        n_tests = sum(np.isfinite(line.figures).sum() for lines in by_feature for line in lines)
-        self._critical_z = -NormalDist().inv_cdf(ALPHA / 2 / max(n_tests, 1))
+        # Each role has an equal part of ALPHA, lest many shaping columns drown one carried column.
+        n_tests = Counter[Role]()
+        for line in chain.from_iterable(by_feature):
+            n_tests[self.role(line.feature)] += int(np.isfinite(line.figures).sum())
+        self._critical_z = {
+            role: -NormalDist().inv_cdf(ALPHA / len(n_tests) / 2 / max(n, 1))
+            for role, n in n_tests.items()
+        }
         self.by_feature = [
             _in_reading_order([line for line in lines if self._is_shown(line)])
             for lines in by_feature
@@ -101,12 +109,13 @@ class Crosstab:
         ]
 
     def _is_shown(self, line: Line) -> bool:
-        return not line.is_optional or bool((line.z_scores > self._critical_z).any())
+        return not line.is_optional or self.mark(line, int(line.z_scores.argmax())) > 0
 
     def mark(self, line: Line, place: int) -> int:
         """1 or -1 if that group lies above or below the other rows beyond chance, or else 0."""
         z_score = line.z_scores[place]
-        return int(np.sign(z_score)) if abs(z_score) > self._critical_z else 0
+        is_beyond_chance = abs(z_score) > self._critical_z[self.role(line.feature)]
+        return int(np.sign(z_score)) if is_beyond_chance else 0
 
     def role(self, feature: Feature) -> Role:
         schema = self.overall.schema
