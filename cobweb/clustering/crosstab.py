@@ -17,6 +17,7 @@ import numpy as np
 from cobweb.clustering.drift import g_test
 from cobweb.clustering.group import Group
 from cobweb.clustering.misfits import YEARS
+from cobweb.clustering.outcomes import AFFIRMATIVE
 from cobweb.clustering.profile_table import figures_of
 from cobweb.engine import Floats
 from cobweb.parse.words import spelling
@@ -150,7 +151,9 @@ class Crosstab:
             elif not cast(Measured, feature.kind).is_flag(cast(Normal, overall.summary(feature))):
                 yield self._number_line(feature, statistic, everywhere, figures)
             elif statistic == "mean":
-                yield self._share_line(feature, "1 (yes)", everywhere, figures, is_of_known=True)
+                yield self._share_line(
+                    feature, "share of 1s", everywhere, figures, is_of_known=True
+                )
 
     def _bases(self, filled: Callable[[Profile], float]) -> tuple[Floats, Floats]:
         """By group: the cells that a test rests on, and their share of all such cells.
@@ -158,7 +161,7 @@ class Crosstab:
         `filled` gives the share of some rows that have those cells.
         """
         own = np.array([filled(group._profile) for group in self.groups])
-        cells = own * [_effective_rows(group._profile) for group in self.groups]
+        cells = own * [group._profile.effective_rows for group in self.groups]
         shares = own * [group.share for group in self.groups] / max(filled(self.overall), 1e-300)
         return cells, shares.round(12).clip(0, 1)
 
@@ -172,7 +175,7 @@ class Crosstab:
 
         cells, parts = self._bases(filled)
         figures = np.where(cells > 0, figures.clip(0, 1), math.nan)
-        other_cells = (1 - parts) * filled(self.overall) * _effective_rows(self.overall)
+        other_cells = (1 - parts) * filled(self.overall) * self.overall.effective_rows
         z_scores = np.zeros(len(figures))
         for at in np.flatnonzero(np.isfinite(figures) & (parts < 1)):
             others = min(max((overall - parts[at] * figures[at]) / (1 - parts[at]), 0), 1)
@@ -220,18 +223,13 @@ class Crosstab:
 
 
 def essential(lines: list[Line]) -> list[Line]:
-    """Of a feature's lines: a number's mean, the rarer of two values, or all of more values."""
+    """Of a feature's lines: a number's mean, the yes or the rarer of two values, or else all."""
     values = [line for line in lines if line.label != BLANK] or lines
     if not values[0].notation.is_share:
         return values[:1]
     if len(values) == 2 and not values[0].feature.kind.is_multivalued:
-        return [min(reversed(values), key=lambda line: line.overall)]
+        return values[:1] if values[0].label.lower() in AFFIRMATIVE else values[1:]
     return values
-
-
-def _effective_rows(profile: Profile) -> float:
-    """What some rows count for in a test of chance."""
-    return profile.rows
 
 
 def _notation(feature: Feature, overall: float, scale: float) -> Notation:

@@ -62,10 +62,11 @@ class MisfitDetector:
         schema = predictor.schema
         profiles = profiles_by_node(predictor, with_nodes(predictor, groups, predictor.members))
         self._nodes = [node for node in predictor.top_nodes if node in profiles]
-        self._sizes = np.array([profiles[node].rows for node in self._nodes])
+        self._sizes = np.array([profiles[node].weight for node in self._nodes])
         self._counts = np.zeros((len(schema.slot_value), len(self._nodes)))
         for place, node in enumerate(self._nodes):
-            self._counts[profiles[node].slots, place] = profiles[node].counts
+            by_weight = profiles[node].scaled(profiles[node].weight)
+            self._counts[by_weight.slots, place] = by_weight.counts
         self._slot_features = np.array(schema.slot_feature)
         self._telling = _telling_columns(groups)
 

@@ -15,7 +15,7 @@ from cobweb.values import Value
 from cobweb.views.profile import Profile
 
 LEADING = 2  # outcomes, where a group has only a line or a card
-_AFFIRMATIVE = {"yes", "y", "true", "1"}
+AFFIRMATIVE = {"yes", "y", "true", "1"}
 
 
 class Outcome(NamedTuple):
@@ -80,7 +80,7 @@ def _rate(name: Hashable, inside: Shares, overall: Shares) -> Outcome | None:
         return None
     if len(overall) == 2:
         commoner, value = overall
-        if str(commoner).lower() in _AFFIRMATIVE:
+        if str(commoner).lower() in AFFIRMATIVE:
             value = commoner
     else:
         value = max(named, key=lambda each: inside.get(each, 0.0) - overall[each])

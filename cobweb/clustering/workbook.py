@@ -43,6 +43,7 @@ from cobweb.support.sheets import (
     Style,
 )
 from cobweb.support.text import counted, percent, printable
+from cobweb.views.profile import Profile
 
 MAX_GROUPS = 5000  # each takes three of a sheet's 16,384 columns
 GROUPS_PER_PAGE = 7
@@ -66,7 +67,8 @@ def workbook_of(
         raise LimitError(f"a report has room for {MAX_GROUPS:,} groups; use profile() instead")
     tops = Crosstab([group for group in groups if _level(group) == 0])
     n_subgroups = len(groups) - len(tops.groups)
-    size = f"{counted(tops.overall.rows, 'row')} in {counted(len(tops.groups), 'group')}"
+    n_rows = _rows(tops.overall.rows, tops.overall)
+    size = f"{counted(n_rows, 'row')} in {counted(len(tops.groups), 'group')}"
     if n_subgroups:
         size += f", with {counted(n_subgroups, 'subgroup')}"
 
@@ -111,6 +113,9 @@ def _key(table: Crosstab, shows_rows: bool) -> list[str]:
         "Stability is how well a group is found again when the rows are resampled, 1 at best.",
         sharing,
     ]
+    weighted = table.overall.weighted
+    if weighted and not weighted.are_counts:
+        key.append("Shares and means are weighted, but the numbers of rows are not.")
     if left_out := table.overall.schema.left_out:
         key.append(f"Columns that were left out: {', '.join(map(str, left_out))}.")
     return key
@@ -177,14 +182,14 @@ def _write_overview(out: Sheet, table: Crosstab, heading: str) -> None:
         naming = RULED | WRAPPED | {"bold": not _level(group), "indent": _level(group)}
         out.write(row, 0, group.label, naming)
         out.write(row, 1, group.name, naming)
-        out.write(row, 2, _rows(group), RULED | WHOLE)
+        out.write(row, 2, _rows(group.rows, group._profile), RULED | WHOLE)
         out.write(row, 3, round(group.share, 3), RULED | PERCENT)
         stability = "" if group.stability is None else round(group.stability, 2)
         out.write(row, last - 1, stability, RULED | {"num_format": "0.00"})
         out.write(row, last, group.description.split("; "), RULED | WRAPPED | INDENTED)
     for column in range(last + 1):
         out.write(bottom, column, "All rows" if column == 1 else "", BAND)
-    out.write(bottom, 2, table.overall.rows, BAND | WHOLE)
+    out.write(bottom, 2, _rows(table.overall.rows, table.overall), BAND | WHOLE)
     out.write(bottom, 3, 1, BAND | PERCENT)
     bar = {"type": "data_bar", "bar_color": "#C5D5E8"}
     ends = {"min_type": "num", "min_value": 0, "max_type": "num", "max_value": 1}
@@ -216,8 +221,9 @@ def _write_outcome(out: Sheet, top: int, column: int, table: Crosstab, lines: li
     return column + 1
 
 
-def _rows(group: Group) -> float:
-    return group.size
+def _rows(rows: float, profile: Profile) -> float:
+    """The base that readers expect: a survey's respondents, or a frequency table's total count."""
+    return profile.weight if profile.weighted and profile.weighted.are_counts else rows
 
 
 def _is_outcome(table: Crosstab, feature: Feature) -> bool:
@@ -237,7 +243,7 @@ def _write_crosstab(out: Sheet, table: Crosstab) -> None:
     out.write(0, 0, legend, HEAD | {"bold": False, "font_size": 9}, 2)
     out.write(0, 2, "All rows", HEAD | RIGHT)
     out.write(1, 0, "Rows", BAND, 2)
-    out.write(1, 2, table.overall.rows, BAND | WHOLE)
+    out.write(1, 2, _rows(table.overall.rows, table.overall), BAND | WHOLE)
     out.write(2, 0, "Share of all rows", BAND, 2)
     out.write(2, 2, 1, BAND | PERCENT)
     headings = [f"{group.label}: {group.name}" for group in groups]
@@ -245,7 +251,7 @@ def _write_crosstab(out: Sheet, table: Crosstab) -> None:
     for group, heading, column in zip(groups, headings, starts, strict=True):
         shade = {"bg_color": "#5B7494", "bold": False} if _level(group) else {}
         out.write(0, column, heading, HEAD | CENTRED | FENCED | shade, 3)
-        out.write(1, column, _rows(group), band | WHOLE)
+        out.write(1, column, _rows(group.rows, group._profile), band | WHOLE)
         out.write(1, column + 1, "", BAND, 2)
         out.write(2, column, round(group.share, 3), band | PERCENT)
         out.write(2, column + 1, "Index", BAND | QUIET | RIGHT | {"bold": False}, 2)

@@ -1,6 +1,7 @@
 """The groups side by side, in a workbook and in a plot."""
 
 import zipfile
+from itertools import product
 
 import numpy as np
 import openpyxl
@@ -120,7 +121,7 @@ def test_each_kind_is_in_its_own_terms(book_of):
     assert (spend.value, spend.number_format) == (2540, '"$"#,##0')
     assert lines["day", "mean"][0].value.startswith("2024-04-")
     assert [label for name, label in lines if name == "view"][::2] == ["Strongly disagree", "Agree"]
-    assert lines["member", "1 (yes)"][0].number_format == "0%"
+    assert lines["member", "share of 1s"][0].number_format == "0%"
     assert values(lines["change", "mean"])[3::3] == [None, None]
 
 
@@ -169,3 +170,33 @@ def test_a_bad_name_is_refused_and_a_model_is_spared(penguins, tmp_path):
     clustering.save(tmp_path / "groups.xlsx")
     with pytest.raises(CobwebError, match="it is a cobweb model"):
         clustering.report(tmp_path / "groups.xlsx")
+
+
+def test_survey_weights_add_no_evidence(book_of):
+    table, _ = planted(200, 2)
+    _, plain = lines_of(ConceptTree().fit(table).cut(2))
+    clustering = ConceptTree(row_weight="w").fit(table.assign(w=1000.5)).cut(2)
+    _, weighted = lines_of(clustering)
+    for key, line in plain.items():
+        assert sorted(weighted[key].z_scores) == pytest.approx(sorted(line.z_scores), abs=1e-5)
+    assert book_of(clustering)["Groups"]["C2"].value == 200
+
+
+def test_a_frequency_table_has_the_report_of_its_rows(book_of):
+    cells = pd.DataFrame(product("AB", "pqr", "stu", "vwx"), columns=list("abcd"))
+    cells = cells.assign(e=cells.a, f=cells.a)
+    counts = np.where(cells.a == "A", 9, 2) + np.where((cells.b == "p") & (cells.a == "A"), 8, 0)
+    counted = ConceptTree(row_weight="n").fit(cells.assign(n=counts)).cut(2)
+    copied = ConceptTree().fit(cells.loc[cells.index.repeat(counts)]).cut(2)
+    books = [book_of(clustering, rows=True) for clustering in (counted, copied)]
+    assert list(books[0]["Groups"].values)[1:] == list(books[1]["Groups"].values)[1:]
+
+
+def test_a_target_comes_before_the_carried_columns(book_of):
+    tree = ConceptTree(target="class", carry=["island"]).fit(frame("penguins"))
+    book = book_of(tree.cut(3))
+    assert list(dict.fromkeys(name for name, _ in lines_in(book["Groups"])))[:2] == [
+        "class",
+        "island",
+    ]
+    assert book["Summary"]["E4"].value == "class: commonest"
