@@ -13,6 +13,7 @@ row_buffer  one row, in buffers that are used again
 paths       one row's way down the tree
 decisions   the utilities that were compared while a row was learned
 neighbours  the concepts near rows, and their kriging weights
+boosting    gradient boosting, with early stopping
 mixture     the loops of EM and k-means
 flat_tree   a tree as flat arrays, for saving and checking
 partition   dividing rows among parts of a tree, and grafting those parts
