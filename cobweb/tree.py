@@ -541,7 +541,9 @@ class ConceptTree:
             return api.predict_interval(self.model, table, column, level)
 
     def relevance(self, column: Hashable = None) -> dict[Hashable, float]:
-        """Say how much each other column counts in the predictions of one.
+        """Say how much the predictions of one column lose without each other column.
+
+        Columns that can stand in for each other divide what is lost without them all.
 
         Parameters
         ----------
@@ -551,7 +553,7 @@ class ConceptTree:
         Returns
         -------
         dict of column to float
-            Each column's share, the largest first.
+            Each column's share, the largest first. All are 0 if none predicts beyond chance.
         """
         with self.model.lock:
             return api.relevance(self.model, column)

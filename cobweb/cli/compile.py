@@ -39,6 +39,7 @@ def _use_everything(objective: str) -> None:
     for ask in (tree.classify_many, tree.predict_column, tree.surprise, tree.odd_rows, tree.forget):
         ask(rows[:5])
     copy.deepcopy(tree).absorb(tree).refine()
+    tree.relevance()  # by boosted trees
     ConceptTree(objective=objective, window=99, target="kind").learn_many(rows)
     ConceptTree(objective=objective, max_concepts=9).learn_many(rows)
     ConceptTree(objective=objective).learn_many(np.arange(3000.0)[:, None])  # needs rebalancing

@@ -16,8 +16,14 @@ from cobweb.engine.flat_tree import FlatTree
 from cobweb.errors import OnlyGroupsError
 from cobweb.migrations import upgrade
 from cobweb.model import Model
+from cobweb.persistence.boosted_trees import ensemble_from_json, ensemble_to_json
 from cobweb.persistence.validation import check_flat_tree
-from cobweb.prediction.cache import set_target_params, target_params
+from cobweb.prediction.cache import (
+    set_target_ensemble,
+    set_target_params,
+    target_ensemble,
+    target_params,
+)
 from cobweb.prediction.params import LocalGPParams
 from cobweb.schema.schema import Schema
 from cobweb.support.files import unsealed, write_sealed
@@ -39,6 +45,7 @@ def write_model(model: Model, file: BinaryIO) -> bytes:
     groups = current_groups(model)
     flat = model.flattened()
     params = target_params(model)
+    ensemble = target_ensemble(model)
     fields = flat._asdict() | flat.summaries._asdict()
     arrays = {name: _narrowed(fields[name], types) for name, types in _ARRAY_TYPES.items()}
     schema = model.schema._state()
@@ -53,6 +60,7 @@ def write_model(model: Model, file: BinaryIO) -> bytes:
         "rounding": sorted(flat.rounding.items()),
         "budget": model.budget,
         "lens": None if params is None else params.to_json(),
+        "ensemble": None if ensemble is None else ensemble_to_json(ensemble),
         "groups": None if groups is None else groups._to_json(),
         "metadata": model.metadata,
         "arrays": {name: {"type": a.dtype.str, "shape": a.shape} for name, a in arrays.items()},
@@ -148,6 +156,8 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
         model.budget = whole("the budget of memory", header["budget"], 1, 2**62)
     if header.get("lens") is not None:
         set_target_params(model, LocalGPParams.from_json(header["lens"], schema))
+    if header.get("ensemble") is not None:
+        set_target_ensemble(model, ensemble_from_json(header["ensemble"], schema))
     if header.get("groups") is not None:
         clustering = Clustering._from_state(serialise.from_json(header["groups"]))
         concepts = {group.concept for group, _ in clustering._with_nodes()}

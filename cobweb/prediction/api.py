@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from cobweb.engine import Floats
 from cobweb.errors import CobwebError, no_values
 from cobweb.model import Model
-from cobweb.prediction.cache import params_for
 from cobweb.prediction.estimators import NumberPredictor, ValuePredictor, predictor_for
+from cobweb.prediction.importance import losses_without
 from cobweb.prediction.params import LocalGPParams
 from cobweb.schema.features import Column
 from cobweb.schema.kinds.base import Measured
@@ -55,11 +55,10 @@ def has_interval(column: Column) -> bool:
 
 
 def relevance(model: Model, name: Hashable | None) -> dict[Hashable, float]:
-    """Each column's share of the variance that is explained in this one, the largest first."""
-    params = params_for(model, learned_column(model, name))
-    by_axis = params.explained / max(params.explained.sum(), 1e-300)
-    shares = sum_by_column(model, params, by_axis)
-    return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
+    """Each column's share of what the predictions of this one lose without it, largest first."""
+    losses = losses_without(model, learned_column(model, name))
+    total = sum(losses.values()) or 1.0
+    return {other: losses[other] / total for other in sorted(losses, key=lambda n: -losses[n])}
 
 
 def sum_by_column(model: Model, params: LocalGPParams, by_axis: Floats) -> dict[Hashable, float]:

@@ -8,6 +8,7 @@ from cobweb.checkpoints import stale_at
 from cobweb.engine import FIRST_CHECKPOINT
 from cobweb.model import Model
 from cobweb.prediction.coverage import is_outgrown
+from cobweb.prediction.ensemble import Ensemble, fit_ensemble
 from cobweb.prediction.formulas import Formula, find_formulas
 from cobweb.prediction.hyperparameters import fit_params, unsupervised_params
 from cobweb.prediction.params import LocalGPParams
@@ -16,6 +17,8 @@ from cobweb.schema.features import Column
 # Rows between checks of whether parameters are outgrown. A check costs more than a prediction.
 MIN_CHECK_INTERVAL = 16
 MAX_CHECK_INTERVAL = 256
+# Of a window. Unlike neighbours, boosted trees go on speaking for the rows that have left it.
+MAX_TURNOVER = 0.25
 
 
 @dataclass(slots=True)
@@ -27,11 +30,13 @@ class _Entry:
     expires_at: float
     next_check: float = 0
     formulas: list[Formula] | None = None  # until they are asked for
+    ensemble: Ensemble | None = None  # likewise
+    boosted_at: int = 0  # the rows that had been forgotten when that was fitted
 
 
 @dataclass
 class ParamsCache:
-    """The parameters that are attached to a model. Only `target` is saved."""
+    """The parameters that are attached to a model. Only `target` and its ensemble are saved."""
 
     target: LocalGPParams | None = None  # learning keeps these up to date
     # A column's key is (its name,), so that it cannot be None, the key for comparing whole rows.
@@ -47,6 +52,21 @@ def set_target_params(model: Model, params: LocalGPParams | None) -> None:
     cache.target = params
     if params is not None:
         cache.entries.pop((model.schema.options.target,), None)
+
+
+def target_ensemble(model: Model) -> Ensemble | None:
+    """The ensemble that goes with the target's parameters, if it has been fitted."""
+    cache = model.attached(ParamsCache)
+    entry = cache.entries.get((model.schema.options.target,))
+    return entry.ensemble if entry and entry.params is cache.target else None
+
+
+def set_target_ensemble(model: Model, ensemble: Ensemble) -> None:
+    cache = model.attached(ParamsCache)
+    if entry := _target_entry(model):
+        entry.ensemble = ensemble
+        entry.boosted_at = model.hierarchy.forgotten
+        cache.entries[(model.schema.options.target,)] = entry
 
 
 def drop_params(model: Model) -> None:
@@ -65,11 +85,8 @@ def params_for(model: Model, column: Column | None) -> LocalGPParams:
     if entry and learned < entry.next_check:
         return entry.params
 
-    options = model.schema.options
-    if entry is None and cache.target and key == (options.target,):
-        # Learning refits these, until a window is full.
-        expires_at = options.window + 1 if options.window else math.inf
-        entry = _Entry(cache.target, learned, expires_at)
+    if entry is None and key == (model.schema.options.target,):
+        entry = _target_entry(model)
     if entry is None or learned >= entry.expires_at or is_outgrown(model, entry.params):
         entry = _fit_entry(model, column)
     # New parameters are checked sooner, since the change that called for them may go on.
@@ -86,6 +103,26 @@ def formulas_for(model: Model, column: Column) -> list[Formula]:
     if entry.formulas is None:
         entry.formulas = find_formulas(model, column)
     return entry.formulas
+
+
+def ensemble_for(model: Model, column: Column) -> Ensemble | None:
+    """The column's boosted trees, if it has any. They last no longer than its parameters."""
+    params = params_for(model, column)
+    entry = model.attached(ParamsCache).entries[(column.name,)]
+    hierarchy = model.hierarchy
+    has_moved_on = hierarchy.forgotten - entry.boosted_at > MAX_TURNOVER * hierarchy.rows
+    if entry.ensemble is None or has_moved_on or entry.ensemble.is_stale(model, column):
+        entry.ensemble = fit_ensemble(model, column, params)
+        entry.boosted_at = hierarchy.forgotten
+    return entry.ensemble
+
+
+def _target_entry(model: Model) -> _Entry | None:
+    """Learning refits the target's parameters, until a window is full."""
+    params = target_params(model)
+    window = model.schema.options.window
+    expires_at = window + 1 if window else math.inf
+    return _Entry(params, model.hierarchy.learned, expires_at) if params else None
 
 
 def _fit_entry(model: Model, column: Column | None) -> _Entry:

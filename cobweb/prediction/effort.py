@@ -14,6 +14,7 @@ class Effort(NamedTuple):
     max_features: int  # that keep a weight
     neighbours: int = 32
     search_budget: int = 500  # concepts that are measured in the search for the neighbours
+    boosts: bool = True  # whether a large tree may blend boosted trees into its predictions
 
 
 THOROUGH = Effort(sample=2000, weight_rows=500, validation_rows=400, max_axes=256, max_features=64)
@@ -26,6 +27,7 @@ QUICK = Effort(
     max_features=64,
     neighbours=10,
     search_budget=100,
+    boosts=False,
 )
 
 

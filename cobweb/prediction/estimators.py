@@ -1,20 +1,22 @@
-"""Predictors of one column, which turn kriging's estimates into cells, intervals and odds."""
+"""Predictors of one column, which turn estimates into cells, intervals and odds."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Ints, Rows
-from cobweb.engine.arrays import summaries_of_rows
-from cobweb.engine.parallel import in_blocks
+from cobweb.engine.arrays import summaries_of_rows, take
+from cobweb.engine.parallel import each, in_blocks
 from cobweb.model import Model
-from cobweb.prediction.cache import params_for
+from cobweb.prediction.cache import ensemble_for, params_for
 from cobweb.prediction.hyperparameters import MIN_STD
 from cobweb.prediction.neighbourhood import Neighbourhood
-from cobweb.prediction.targets import NumberEncoding, TargetEncoding, ValueEncoding
+from cobweb.prediction.targets import NumberEncoding, TargetEncoding, ValueEncoding, sorted_by_value
 from cobweb.privacy.identifiers import RARE
 from cobweb.schema.features import Column
 from cobweb.schema.kinds.base import typed_array
@@ -23,36 +25,43 @@ from cobweb.views.concept import describer_of
 
 POOL_PRIOR_ROWS = 30  # where a cap has pooled values, one with so many rows has its share halved
 _BLOCK_ROWS = 128
+_BOOSTED_BLOCK_ROWS = 2048
 
 Arrays = list[NDArray[Any]]  # of slots, numbers or sets, each with an item for each row
 
 
 class Posterior(NamedTuple):
-    """What kriging says of a block of rows."""
+    """What kriging and the ensemble say of a block of rows."""
 
     channels: Ints
     means: Floats  # [row, one of those channels], with the trend
     stds: Floats  # by row: the standard error of a number
     missing_share: Floats  # by row: the share of the metric's weight that it lacks
     own: Floats | None  # like `means`: the rows' own targets, if the rows were left out
+    boosted: Floats  # like `means`: what the ensemble says
+    trust: Floats  # by row: a factor on the ensemble's share; 0 if there is no ensemble
 
 
 class Predictor(ABC):
     """Predicts a column from the other cells of each row.
 
-    With `leave_one_out`, a row that was learned is left out of its own neighbourhood.
+    With `leave_one_out`, a row that was learned is left out of its own prediction. With
+    `kriging_only`, no ensemble is fitted, and a number stays within the range that was learned.
     """
 
+    _encoding: TargetEncoding
     _outlier_gap = 0.0  # if set, neighbours that lie further from the others are left out
 
     def __init__(
-        self, model: Model, column: Column, encoding: TargetEncoding, leave_one_out: bool
+        self, model: Model, column: Column, leave_one_out: bool, kriging_only: bool
     ) -> None:
         self._model = model
         self._column = column
-        self._encoding = encoding
         self._params = params_for(model, column)
         self._leave_one_out = leave_one_out
+        ensemble = None if kriging_only else ensemble_for(model, column)
+        self._share = ensemble.share if ensemble else 0.0
+        self._ensemble = ensemble if self._share > 0 else None
 
     def guesses(self, rows: Rows) -> NDArray[Any]:
         """The predicted cell for each row."""
@@ -65,22 +74,73 @@ class Predictor(ABC):
     def _to_cells(self, by_feature: Arrays) -> NDArray[Any]:
         return np.asarray(self._column.kind.array_of(by_feature))
 
-    def _map_blocks(self, rows: Rows, read: Callable[[Posterior], Arrays]) -> Arrays:
-        """Krige the rows a block at a time, and join the arrays that `read` makes of each."""
+    def _map_blocks(
+        self, rows: Rows, read: Callable[[Posterior], Arrays], needs_neighbours: bool = False
+    ) -> Arrays:
+        """Predict the rows a block at a time, and join the arrays that `read` makes of each.
+
+        A row for which the ensemble has the whole say is not kriged, unless `read` needs that.
+        """
         if len(rows.numbers) == 0:
             # A row with no cells shows what types the empty arrays should have.
             numbers = np.full((1, rows.numbers.shape[1]), np.nan)
             blank = Rows(np.zeros(2, np.int64), rows.slots[:0], numbers)
-            return [array[:0] for array in self._map_blocks(blank, read)]
-        by_block = in_blocks(rows, _BLOCK_ROWS, lambda block: read(self._posterior(block)))
+            return [array[:0] for array in self._map_blocks(blank, read, needs_neighbours)]
+        boosted, trust = self._boost(rows)
+        is_kriged = (self._share * trust < 1) | needs_neighbours
+
+        def read_block(places: Ints) -> Arrays:
+            if is_kriged[places[0]]:
+                return read(self._posterior(take(rows, places), boosted[places], trust[places]))
+            return read(self._without_kriging(boosted[places]))
+
+        blocks = [
+            places[start : start + length]
+            for places, length in [
+                (np.flatnonzero(is_kriged), _BLOCK_ROWS),
+                (np.flatnonzero(~is_kriged), _BOOSTED_BLOCK_ROWS),
+            ]
+            for start in range(0, len(places), length)
+        ]
+        order = slice(None) if is_kriged.all() else np.argsort(np.concatenate(blocks))
+        by_block = each(read_block, blocks)
+        return [np.concatenate(arrays)[order] for arrays in zip(*by_block, strict=True)]
+
+    def _boost(self, rows: Rows) -> Arrays:
+        """The ensemble's means in its own channels, and its trust."""
+        ensemble = self._ensemble
+        if ensemble is None:
+            return [np.empty((len(rows.numbers), 0)), np.zeros(len(rows.numbers))]
+
+        def boost(block: Rows) -> Arrays:
+            codes = ensemble.binning.codes(self._model, block)
+            is_missing = ensemble.binning.is_missing(self._model, block, codes)
+            return [ensemble.means(codes, self._leave_one_out), ensemble.trust(is_missing)]
+
+        by_block = in_blocks(rows, _BOOSTED_BLOCK_ROWS, boost)
         return [np.concatenate(arrays) for arrays in zip(*by_block, strict=True)]
 
-    def _posterior(self, rows: Rows) -> Posterior:
+    @property
+    def _boosted_channels(self) -> Ints:
+        return self._ensemble.channels if self._ensemble else np.empty(0, np.int64)
+
+    def _without_kriging(self, boosted: Floats) -> Posterior:
+        zeros = np.zeros(len(boosted))
+        return Posterior(self._boosted_channels, boosted, zeros, zeros, None, boosted, zeros + 1)
+
+    def _blend(self, posterior: Posterior, kriged: Floats, boosted: Floats | float) -> Floats:
+        shares = self._share * posterior.trust[:, None]
+        return np.asarray((1 - shares) * kriged + shares * boosted)
+
+    def _posterior(self, rows: Rows, boosted: Floats, trust: Floats) -> Posterior:
         own = None
         if self._leave_one_out:
             own = self._encoding.encode(summaries_of_rows(rows, self._model.hierarchy.origins))
         params = self._params
-        neighbourhood = Neighbourhood(self._model, params, rows, self._encoding, own)
+        channels = self._boosted_channels
+        neighbourhood = Neighbourhood(self._model, params, rows, self._encoding, own, channels)
+        in_all_channels = np.zeros((len(boosted), len(neighbourhood.channels)))
+        in_all_channels[:, np.searchsorted(neighbourhood.channels, channels)] = boosted
         if self._outlier_gap:
             neighbourhood.drop_outliers(params.noise, self._outlier_gap)
         estimate = neighbourhood.krige(params.noise, std_factor=params.std_factor)
@@ -90,6 +150,8 @@ class Predictor(ABC):
             stds=estimate.stds,
             missing_share=neighbourhood.missing_share,
             own=neighbourhood.own,
+            boosted=in_all_channels,
+            trust=trust,
         )
 
 
@@ -98,8 +160,20 @@ class NumberPredictor(Predictor):
 
     _encoding: NumberEncoding
 
-    def __init__(self, model: Model, column: Column, leave_one_out: bool = False) -> None:
-        super().__init__(model, column, NumberEncoding(model, column), leave_one_out)
+    def __init__(
+        self, model: Model, column: Column, leave_one_out: bool = False, kriging_only: bool = False
+    ) -> None:
+        super().__init__(model, column, leave_one_out, kriging_only)
+        standard = self._ensemble.standard if self._ensemble else None
+        self._encoding = NumberEncoding(model, column, standard)
+        self._extrapolation = None if kriging_only else self._params.extrapolation
+
+    def guesses(self, rows: Rows) -> NDArray[Any]:
+        extrapolation = self._extrapolation
+        if not (extrapolation and (beyond := extrapolation.beyond(self._model, rows))):
+            return super().guesses(rows)
+        first, *others = self._map_blocks(beyond.nearest, self._predict_features)
+        return self._to_cells([extrapolation.moved(first, beyond.shifts), *others])
 
     def intervals(self, rows: Rows, level: float) -> list[NDArray[Any]]:
         """The low ends, the predictions and the high ends, as cells."""
@@ -108,7 +182,18 @@ class NumberPredictor(Predictor):
 
     def feature_intervals(self, rows: Rows, level: float) -> list[Floats]:
         """The first feature's low ends and high ends, and then each feature's predictions."""
-        return self._map_blocks(rows, lambda posterior: self._intervals(posterior, level))
+        read = partial(self._intervals, level=level)
+        extrapolation = self._extrapolation
+        if not (extrapolation and (beyond := extrapolation.beyond(self._model, rows))):
+            return self._map_blocks(rows, read, needs_neighbours=True)
+        low, high, first, *others = self._map_blocks(beyond.nearest, read, needs_neighbours=True)
+        reach = NormalDist().inv_cdf((1 + level) / 2) * beyond.stds
+        low, high, first = extrapolation.moved(np.array([low, high, first]), beyond.shifts)
+        return [extrapolation.moved(low, -reach), extrapolation.moved(high, reach), first, *others]
+
+    def _posterior(self, rows: Rows, boosted: Floats, trust: Floats) -> Posterior:
+        posterior = super()._posterior(rows, boosted, trust)
+        return posterior._replace(means=self._blend(posterior, posterior.means, posterior.boosted))
 
     def _intervals(self, posterior: Posterior, level: float) -> list[Floats]:
         encoding = self._encoding
@@ -119,7 +204,11 @@ class NumberPredictor(Predictor):
         # A likely point mass is covered, which leaves less for the continuous part to cover.
         uncovered = 1 - np.where(is_likely, mass_probabilities, 0).sum(axis=1)
         levels = 1 - (1 - level) / uncovered.clip(1e-9)
-        half_widths = self._conformal_quantiles(levels) * self._stds(posterior)
+        quantiles = _conformal_quantiles(self._params.residuals, levels)
+        if self._ensemble:
+            of_blend = _conformal_quantiles(self._ensemble.residuals, levels)
+            quantiles += posterior.trust * (of_blend - quantiles)
+        half_widths = quantiles * self._stds(posterior)
         centres = encoding.continuous_mean(posterior.means)
         ends = np.array([centres - half_widths, centres + half_widths])
         low, high = encoding.to_numbers(ends, may_exceed=True)
@@ -132,12 +221,6 @@ class NumberPredictor(Predictor):
         predictions = encoding.decode(posterior.means)
         return [np.minimum(low, predictions[0]), np.maximum(high, predictions[0]), *predictions]
 
-    def _conformal_quantiles(self, levels: Floats) -> Floats:
-        """Half-widths in standard errors. They are vast if too few rows were left out to tell."""
-        residuals = np.concatenate([[0], self._params.residuals, [1e9]])
-        ranks = np.ceil(levels.clip(0) * (len(residuals) - 1) - 1e-9).astype(int)
-        return np.asarray(residuals[ranks])
-
     def _stds(self, posterior: Posterior) -> Floats:
         return self._encoding.continuous_std(posterior.means, posterior.stds) + MIN_STD
 
@@ -148,9 +231,12 @@ class NumberPredictor(Predictor):
 class ValuePredictor(Predictor):
     """Predicts a nominal column or a set, with calibrated probabilities."""
 
-    def __init__(self, model: Model, column: Column, leave_one_out: bool = False) -> None:
+    def __init__(
+        self, model: Model, column: Column, leave_one_out: bool = False, kriging_only: bool = False
+    ) -> None:
+        super().__init__(model, column, leave_one_out, kriging_only)
         encoding = ValueEncoding(model, column)
-        super().__init__(model, column, encoding, leave_one_out)
+        self._encoding = encoding
         self._slots = encoding.feature.slots
         self._slot_counts: dict[int, float] = {}  # needed only if a cap has pooled rare values
         if RARE in self._slots:
@@ -190,12 +276,12 @@ class ValuePredictor(Predictor):
         if self._column.is_multivalued:
             return posterior.means.clip(0, 1), np.zeros((len(posterior.means), 1))
         n_values = len(self._slots)
-        floor, power = self._params.smoothing(n_values, posterior.missing_share.clip(0, 1)[:, None])
-        odds = (posterior.means.clip(0) + floor) ** power
-        unlisted_odds = floor**power
-        n_unlisted = n_values - len(posterior.channels)
-        total = odds.sum(axis=1, keepdims=True) + unlisted_odds * n_unlisted
-        return odds / total, unlisted_odds / total
+        listed, unlisted = self._params.probabilities(
+            posterior.means, n_values, posterior.missing_share
+        )
+        return self._blend(posterior, listed, posterior.boosted), self._blend(
+            posterior, unlisted, 0
+        )
 
     def _predict_features(self, posterior: Posterior) -> Arrays:
         channels = posterior.channels
@@ -211,7 +297,7 @@ class ValuePredictor(Predictor):
     def _ranking_scores(self, posterior: Posterior) -> Floats:
         """[row, channel]: the higher, the better a prediction the value is."""
         channels = posterior.channels
-        scores = posterior.means
+        scores = self._probabilities(posterior)[0] if self._ensemble else posterior.means
         if pool := self._slots.get(RARE):
             # The pool is many unlikely values, and so are those that only just escaped it.
             counts = np.array([self._slot_counts.get(slot, 0) for slot in channels.tolist()])
@@ -231,17 +317,16 @@ class ValuePredictor(Predictor):
         return super()._to_cells([np.array([values[slot] for slot in predicted.tolist()], dtype)])
 
 
-def predictor_for(model: Model, column: Column, leave_one_out: bool = False) -> Predictor:
+def predictor_for(
+    model: Model, column: Column, leave_one_out: bool = False, kriging_only: bool = False
+) -> Predictor:
     if column.predicted[0].kind.is_counted:
-        return ValuePredictor(model, column, leave_one_out)
-    return NumberPredictor(model, column, leave_one_out)
+        return ValuePredictor(model, column, leave_one_out, kriging_only)
+    return NumberPredictor(model, column, leave_one_out, kriging_only)
 
 
-def sorted_by_value(model: Model, slots: Ints) -> Ints:
-    """The slots in the order of their values: numbers first, and then the others by type."""
-
-    def sort_key(slot: int) -> tuple[str, Value]:
-        value = model.schema.slot_value[slot]
-        return ("", value) if type(value) in (int, float) else (type(value).__name__, str(value))
-
-    return np.array(sorted(slots.tolist(), key=sort_key), np.int64)
+def _conformal_quantiles(residuals: Floats, levels: Floats) -> Floats:
+    """Half-widths in standard errors. They are vast if too few rows were left out to tell."""
+    residuals = np.concatenate([[0], residuals, [1e9]])
+    ranks = np.ceil(levels.clip(0) * (len(residuals) - 1) - 1e-9).astype(int)
+    return np.asarray(residuals[ranks])

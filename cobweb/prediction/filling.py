@@ -161,7 +161,7 @@ class Filler:
 
     def _krige(self, column: Column) -> list[Any]:
         rows = take(self._rows, self._lost[column])
-        return list(predictor_for(self._model, column).guesses(rows).tolist())
+        return list(predictor_for(self._model, column, kriging_only=True).guesses(rows).tolist())
 
     def _predict(self, column: Column) -> list[Any]:
         if column not in self._gates:

@@ -16,6 +16,7 @@ from cobweb.model import Model
 from cobweb.prediction.coverage import coverage_limits
 from cobweb.prediction.duplicates import without_copies
 from cobweb.prediction.effort import FILLING, Effort, effort_of
+from cobweb.prediction.extrapolation import fit_extrapolation
 from cobweb.prediction.neighbourhood import Neighbourhood
 from cobweb.prediction.params import LocalGPParams
 from cobweb.prediction.relevance import Trend, fit_trend, fit_weights, normalised, screen_axes
@@ -49,30 +50,20 @@ def fit_params(model: Model, column: Column) -> LocalGPParams:
     """The parameters for predicting a column."""
     encoding = target_encoding(model, column)
     effort = effort_of(model, column)
-    rng = np.random.default_rng(0)
-    leaves = _sample_leaves(model, encoding, effort.sample, rng)
-    rows = _typical_rows(model, leaves)
-    targets = encoding.draw(encoding.encode(leaves), rng)
-    kept, max_copies = without_copies(rows, leaves)
-    rows = take(rows, kept)
-    targets = targets.take(kept)
+    rows, targets, max_copies = draw_rows(model, encoding, effort.sample, np.random.default_rng(0))
+    n_rows = len(targets.rows)
 
     params, trend = _fit_metric_and_trend(model, column, rows, targets, effort)
     params = replace(params, max_copies=max_copies)
 
-    held_out = np.arange(min(len(kept), effort.validation_rows))
+    held_out = np.arange(min(n_rows, effort.validation_rows))
     neighbourhood = Neighbourhood(
         model, params, take(rows, held_out), encoding, targets.take(held_out)
     )
     truths = neighbourhood.own
     assert truths is not None
     best = _search_grid(params, trend, neighbourhood, truths)
-    params = replace(
-        params,
-        noise=best.noise,
-        slopes=best.trend_share * params.slopes,
-        explained=_explained_variance(params, trend, best),
-    )
+    params = replace(params, noise=best.noise, slopes=best.trend_share * params.slopes)
 
     if isinstance(encoding, NumberEncoding):
         std_factor, residuals = _calibrate_intervals(encoding, neighbourhood, best, truths)
@@ -80,7 +71,7 @@ def fit_params(model: Model, column: Column) -> LocalGPParams:
     if column.is_multivalued:
         return params
     n_values = len(encoding.feature.slots)
-    floor, power = _calibrate_probabilities(best.predictions, truths, n_values, len(kept))
+    floor, power = _calibrate_probabilities(best.predictions, truths, n_values, n_rows)
     return replace(params, floor=floor, power=power)
 
 
@@ -97,12 +88,22 @@ def unsupervised_params(model: Model) -> LocalGPParams:
         space=space,
         weights=weights,
         distance_shares=2 * weights * variances,
-        explained=np.zeros(len(weights)),
         trend_channels=np.empty(0, np.int64),
         slopes=np.empty((len(weights), 0)),
         coverage_keys=keys,
         coverage_limits=limits,
     )
+
+
+def draw_rows(
+    model: Model, encoding: TargetEncoding, max_rows: int, rng: np.random.Generator
+) -> tuple[Rows, Targets, int]:
+    """Some rows that have the column, without their copies; and the most copies of a row."""
+    leaves = _sample_leaves(model, encoding, max_rows, rng)
+    rows = typical_rows(model, leaves)
+    targets = encoding.draw(encoding.encode(leaves), rng)
+    kept, max_copies = without_copies(rows, leaves)
+    return take(rows, kept), targets.take(kept), max_copies
 
 
 def _sample_leaves(
@@ -125,7 +126,7 @@ def _sample_leaves(
     return picked(sample, rng.permutation(places)[:max_rows])
 
 
-def _typical_rows(model: Model, leaves: Summaries) -> Rows:
+def typical_rows(model: Model, leaves: Summaries) -> Rows:
     """A row for each leaf, with the values that most of its rows have, and its means."""
     is_majority = 2 * leaves.counts > leaves.sizes[owners_of(leaves.starts)]
     is_mostly_missing = 2 * leaves.moments[:, KNOWN] < leaves.sizes[:, None]
@@ -137,16 +138,16 @@ def _typical_rows(model: Model, leaves: Summaries) -> Rows:
 def _fit_metric_and_trend(
     model: Model, column: Column, rows: Rows, targets: Targets, effort: Effort
 ) -> tuple[LocalGPParams, Trend]:
-    """Parameters with the default noise and calibration. `explained` is that of `fit_weights`."""
+    """Parameters with the default noise and calibration."""
     hierarchy = model.hierarchy
     sample = summaries_of_rows(rows, hierarchy.origins)
-    narrow_targets = _in_few_channels(targets)
+    narrow_targets = in_few_channels(targets)
     space = Space.of(model, sample, column)
     points = space.points(hierarchy, sample)
     axes = screen_axes(points, narrow_targets, effort.max_axes)
     space = space.narrowed(model, axes)
     points = space.points(hierarchy, sample) if len(space.hashed) else points[:, axes]
-    weights, explained = fit_weights(
+    weights = fit_weights(
         points, narrow_targets, space.features, _column_weights(model, space), effort
     )
 
@@ -159,16 +160,16 @@ def _fit_metric_and_trend(
         space=space,
         weights=weights,
         distance_shares=2 * weights * points.var(axis=0),
-        explained=explained,
         trend_channels=channels,
         slopes=trend.slopes,
         coverage_keys=keys,
         coverage_limits=limits,
+        extrapolation=fit_extrapolation(model, column, rows, space, points, weights),
     )
     return params, trend
 
 
-def _in_few_channels(targets: Targets) -> Floats:
+def in_few_channels(targets: Targets) -> Floats:
     """The targets as [row, channel], hashed if they have over `MAX_WEIGHT_CHANNELS`."""
     channels, places = np.unique(targets.channels, return_inverse=True)
     means = targets.means
@@ -210,35 +211,28 @@ def _search_grid(
     return best
 
 
-def _explained_variance(params: LocalGPParams, trend: Trend, best: _Candidate) -> Floats:
-    """By axis: the trend's part, and a share of what the neighbours explain beyond it."""
-    squared_slopes = (trend.slopes**2).sum(axis=1)
-    # An axis's variance is its share of the distance, over twice its weight.
-    by_trend = squared_slopes * params.distance_shares / np.maximum(2 * params.weights, 1e-300)
-    beyond_trend = 1.0
-    if trend.loo_residuals.size:
-        n_rows = len(best.predictions)
-        trend_error = (trend.loo_residuals[:n_rows] ** 2).sum()
-        beyond_trend = max(trend_error - best.squared_error, 0) / n_rows
-    by_neighbours = beyond_trend * params.explained / max(params.explained.sum(), 1e-300)
-    return np.asarray(by_trend + by_neighbours)
-
-
 def _calibrate_intervals(
     encoding: NumberEncoding, neighbourhood: Neighbourhood, best: _Candidate, truths: Floats
 ) -> tuple[float, Floats]:
-    """The `std_factor` and the `residuals`, from the rows that are not at a point mass."""
-    is_continuous = encoding.point_mass_probabilities(truths).sum(axis=1) < 0.5
-    errors = encoding.errors(truths, best.predictions)
+    """The `std_factor` and the `residuals`."""
 
     def residuals(std_factor: float) -> Floats:
         estimate = neighbourhood.krige(best.noise, best.trend_share, std_factor)
-        stds = encoding.continuous_std(best.predictions, estimate.stds) + MIN_STD
-        return np.sort(errors[is_continuous] / stds[is_continuous])
+        return standardised_errors(encoding, truths, best.predictions, estimate.stds)
 
     quantile = np.quantile([*residuals(1), 1], 0.9)  # the extra 1 serves if there are no rows
     std_factor = float(quantile.clip(0.1, 10) / _NORMAL_90)
     return std_factor, residuals(std_factor)
+
+
+def standardised_errors(
+    encoding: NumberEncoding, truths: Floats, predictions: Floats, stds: Floats
+) -> Floats:
+    """Of the rows that are not at a point mass: the errors in standard errors, ascending."""
+    is_continuous = encoding.point_mass_probabilities(truths).sum(axis=1) < 0.5
+    errors = encoding.errors(truths, predictions)
+    stds = encoding.continuous_std(predictions, stds) + MIN_STD
+    return np.sort(errors[is_continuous] / stds[is_continuous])
 
 
 def _calibrate_probabilities(

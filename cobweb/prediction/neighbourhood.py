@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.engine import NONE, ROOT, Floats, NeighbourTargets, Rows
+from cobweb.engine import NONE, ROOT, Floats, Ints, NeighbourTargets, Rows
 from cobweb.engine.arrays import owners_of, sums, weighed
 from cobweb.engine.neighbours import KNNQuery, kriging_weights
 from cobweb.model import Model
@@ -44,7 +44,8 @@ class Neighbourhood:
     Attributes
     ----------
     channels : array
-        Those that the neighbours, the trend or the rows have, ascending. Results have only these.
+        The extra ones, and those of the neighbours, the trend and the rows, ascending. Results have
+        only these.
     missing_share : array
         By row: the share of the metric's weight that is on its missing cells.
     own : array or None
@@ -58,6 +59,7 @@ class Neighbourhood:
         rows: Rows,
         encoding: TargetEncoding,
         own: Targets | None = None,
+        extra_channels: Ints | None = None,
     ) -> None:
         near = model.queries.near(knn_query(model, params, encoding.required), rows)
         self._near = near
@@ -78,6 +80,8 @@ class Neighbourhood:
         channels = [targets.channels, params.trend_channels]
         if own is not None:
             channels.append(own.channels)
+        if extra_channels is not None:
+            channels.append(extra_channels)
         self.channels = np.unique(np.concatenate(channels))
         self._trend_places = np.searchsorted(self.channels, params.trend_channels)
         targets = targets.take(inverse.ravel())

@@ -1,6 +1,6 @@
 """Predicting a target for one row after another, as a stream asks for it.
 
-These functions give what those of `api.py` do, in buffers that are used again. The name of the
+These functions give what those of `api.py` do by kriging, in reused buffers. The name of the
 column must be the same each time. The buffers count every row once, so a model whose rows have
 weights is handed on to `api.py`.
 """
@@ -17,10 +17,11 @@ from cobweb.errors import no_values
 from cobweb.model import Model
 from cobweb.prediction.api import learned_column, predict_column, predict_column_proba
 from cobweb.prediction.cache import params_for
-from cobweb.prediction.estimators import POOL_PRIOR_ROWS, sorted_by_value
+from cobweb.prediction.estimators import POOL_PRIOR_ROWS
+from cobweb.prediction.extrapolation import Beyond
 from cobweb.prediction.neighbourhood import knn_query
 from cobweb.prediction.params import LocalGPParams
-from cobweb.prediction.targets import NumberEncoding
+from cobweb.prediction.targets import NumberEncoding, sorted_by_value
 from cobweb.privacy.identifiers import RARE
 from cobweb.schema.encode_row import RowEncoder
 from cobweb.tables.frames import Row
@@ -82,7 +83,10 @@ def predict_number_one(model: Model, row: Row, name: Hashable) -> float:
     # Add the trend by channel. A window's rows may have changed so much that it has other ones.
     channels = np.concatenate([encoding.channels, predictor.params.trend_channels])
     with_trend = sums(channels, np.concatenate([means, kriging.amounts]), 0)
-    return float(encoding.decode(with_trend[None])[0][0])
+    numbers = encoding.decode(with_trend[None])[0]
+    if predictor.beyond and (extrapolation := predictor.params.extrapolation):
+        numbers = extrapolation.moved(numbers, predictor.beyond.shifts)
+    return float(numbers[0])
 
 
 class _RowPredictor:
@@ -91,6 +95,7 @@ class _RowPredictor:
     # The first call of `krige` sets these.
     params: LocalGPParams
     kriging: OneRowKriging
+    beyond: Beyond | None = None  # for the latest row
 
     def __init__(self, model: Model, name: Hashable) -> None:
         self.column = learned_column(model, name)
@@ -108,6 +113,10 @@ class _RowPredictor:
         else:
             buffer = model.query_one(row, (self.column.name,))
         params = params_for(model, self.column)
+        self.beyond = None
+        if params.extrapolation and (beyond := params.extrapolation.beyond(model, buffer.rows)):
+            self.beyond = beyond
+            buffer.take(beyond.nearest)
         slots = self.slots
         if model.width != self._model_width:
             slots = sorted_by_value(model, np.array([*self._feature.slots.values()])).tolist()

@@ -1,6 +1,6 @@
 """The fitted parameters of the local Gaussian process that predicts one column."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cobweb.engine import COUNTED, HASHED_AXES, LANES, NONE, Floats, Ints, PackedMetric
 from cobweb.engine.arrays import sums
+from cobweb.prediction.extrapolation import Extrapolation
 from cobweb.prediction.space import Space
 from cobweb.schema.schema import Schema
 from cobweb.support.locks import cached
@@ -28,7 +29,6 @@ _SPACE_KEYS: Keys = {
 _KEYS: Keys = {
     "weights": "weights",
     "shares": "distance_shares",
-    "explained": "explained",
     "channels": "trend_channels",
     "slopes": "slopes",
     "noise": "noise",
@@ -57,7 +57,6 @@ class LocalGPParams:
     space: Space
     weights: Floats  # by axis: of its squared difference, in the squared distance
     distance_shares: Floats  # by axis: its part of the squared distance between two random rows
-    explained: Floats  # by axis: about how much of the target's variance it accounts for
     trend_channels: Ints  # the channels that have a trend
     slopes: Floats  # [axis, one of those channels]
     coverage_keys: Ints  # ascending; see coverage.py
@@ -73,6 +72,7 @@ class LocalGPParams:
     # left out, in standard errors and ascending.
     std_factor: float = 1.0
     residuals: Floats = field(default_factory=lambda: np.empty(0))
+    extrapolation: Extrapolation | None = None
 
     def smoothing(self, n_values: int, missing_share: Share) -> tuple[Share, Share]:
         """The floor and the power for rows that lack this share of the metric's weight.
@@ -82,6 +82,16 @@ class LocalGPParams:
         power = self.power ** (1 - missing_share)
         floor = (self.floor * n_values) ** (self.power / power) / n_values
         return floor, power
+
+    def probabilities(
+        self, shares: Floats, n_values: int, missing_share: Floats
+    ) -> tuple[Floats, Floats]:
+        """From shares by [row, channel]: the same; and [row, 1], for each value not among those."""
+        floor, power = self.smoothing(n_values, missing_share.clip(0, 1)[:, None])
+        odds = (shares.clip(0) + floor) ** power
+        unlisted_odds = floor**power
+        total = odds.sum(axis=1, keepdims=True) + unlisted_odds * (n_values - shares.shape[1])
+        return odds / total, unlisted_odds / total
 
     @cached
     def metric(self) -> PackedMetric:
@@ -129,7 +139,8 @@ class LocalGPParams:
 
     def to_json(self) -> dict[str, Any]:
         stored = stored_fields(self.space, _SPACE_KEYS) | stored_fields(self, _KEYS)
-        return {key: np.asarray(value).tolist() for key, value in stored.items()}
+        data = {key: np.asarray(value).tolist() for key, value in stored.items()}
+        return data | {"beyond": self.extrapolation.to_json() if self.extrapolation else None}
 
     @classmethod
     def from_json(cls, data: dict[str, Any], schema: Schema) -> "LocalGPParams":
@@ -137,6 +148,7 @@ class LocalGPParams:
         stored: dict[str, Any] = {
             key: np.array(value, int if key in _INTEGER_KEYS else float)
             for key, value in data.items()
+            if key != "beyond"
         }
         space = Space(**arguments_in(stored, _SPACE_KEYS))
         stored["slopes"] = stored["slopes"].reshape(len(space.features), len(stored["channels"]))
@@ -144,6 +156,8 @@ class LocalGPParams:
             stored[key] = float(stored[key])
         stored["copies"] = int(np.nan_to_num(stored["copies"]))
         params = cls(space, **{attribute: stored[key] for key, attribute in _KEYS.items()})
+        if data.get("beyond") is not None:
+            params = replace(params, extrapolation=Extrapolation.from_json(data["beyond"], schema))
         if not params._is_valid_for(schema):
             raise ValueError("what it has learned of its target does not fit its columns")
         return params
@@ -160,7 +174,7 @@ class LocalGPParams:
             space.inverse_scales,
             space.point_masses,
         )
-        by_axis = (space.features, self.weights, self.distance_shares, self.explained)
+        by_axis = (space.features, self.weights, self.distance_shares)
         finite = (*by_number, *by_axis, self.slopes, self.residuals, self.coverage_limits)
         non_negative = (space.positions, space.sources, space.slots, *by_axis)
         scalars = (self.noise, self.floor, self.power, self.std_factor)

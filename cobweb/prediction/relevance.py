@@ -28,8 +28,8 @@ def screen_axes(points: Floats, targets: Floats, max_axes: int) -> Ints:
 
 def fit_weights(
     points: Floats, targets: Floats, features: Ints, prior_weights: Floats, effort: Effort
-) -> tuple[Floats, Floats]:
-    """By axis: its weight in the metric, and about how much of the targets' variance it explains.
+) -> Floats:
+    """By axis: its weight in the metric.
 
     A feature's weight grows with the gradient along it of a kernel ridge regression. Each round
     fits in the last one's metric, as a recursive feature machine does (Radhakrishnan and others,
@@ -40,7 +40,6 @@ def fit_weights(
     points = points[: effort.weight_rows]
     targets = _principal_components(targets[: effort.weight_rows] - targets.mean(axis=0))
     weights = prior_weights
-    explained = np.zeros(len(weights))
     if points.size:
         for _ in range(ROUNDS):
             weights = normalised(weights, variances)
@@ -52,7 +51,7 @@ def fit_weights(
                 weights = prior_weights * (steepness / steepness.max() + 1e-6) ** power
     strongest = largest(sums(features, weights * variances, 0), effort.max_features)
     weights = np.where(np.isin(features, strongest), weights, 0)
-    return normalised(weights, variances), explained
+    return normalised(weights, variances)
 
 
 def normalised(weights: Floats, variances: Floats) -> Floats:

@@ -16,6 +16,7 @@ from cobweb.model import Model
 from cobweb.schema.features import Column
 from cobweb.schema.kinds.base import Measured
 from cobweb.schema.transform import RobustTransform
+from cobweb.values import Value
 
 SECONDARY_WEIGHT = 0.1  # how much a date's weekday and hour count beside the date itself
 # Neighbours at a point mass say nothing of the continuous part. They count for this much in favour
@@ -91,10 +92,11 @@ class ValueEncoding:
 class NumberEncoding:
     """The encoding of a column that is predicted by one or more numbers.
 
-    The `means` that the methods take are [row, channel].
+    The `means` that the methods take are [row, channel]. `standard` is [centre | scale, number].
+    It follows the rows that are learned, unless an earlier encoding's is given.
     """
 
-    def __init__(self, model: Model, column: Column) -> None:
+    def __init__(self, model: Model, column: Column, standard: Floats | None = None) -> None:
         hierarchy = model.hierarchy
         root = hierarchy.moments(ROOT)
         first = column.predicted[0]
@@ -116,6 +118,8 @@ class NumberEncoding:
         self._scales = np.where(stds > 0, stds, 1e-100)
         if isinstance(column.kind, Measured):
             self._scales[1:] /= SECONDARY_WEIGHT
+        if standard is not None:
+            self._centres, self._scales = standard
         self._origins = hierarchy.origins
         self._rows = root[KNOWN, first.position]
         self._range = hierarchy.ranges[:, first.position]
@@ -126,6 +130,10 @@ class NumberEncoding:
             scale = self._transform.inverse(hierarchy.ranges[:, self._positions[0]]).round(6)
             scale = np.array(self._transform.turn or scale)
             self._range = np.where(np.isin(self._range, sentinels), scale, self._range)
+
+    @property
+    def standard(self) -> Floats:
+        return np.array([self._centres, self._scales])
 
     def encode(self, summaries: Summaries) -> Targets:
         moments = summaries.moments
@@ -254,3 +262,13 @@ def target_encoding(model: Model, column: Column) -> TargetEncoding:
     if column.predicted[0].kind.is_counted:
         return ValueEncoding(model, column)
     return NumberEncoding(model, column)
+
+
+def sorted_by_value(model: Model, slots: Ints) -> Ints:
+    """The slots in the order of their values: numbers first, and then the others by type."""
+
+    def sort_key(slot: int) -> tuple[str, Value]:
+        value = model.schema.slot_value[slot]
+        return ("", value) if type(value) in (int, float) else (type(value).__name__, str(value))
+
+    return np.array(sorted(slots.tolist(), key=sort_key), np.int64)
