@@ -34,6 +34,7 @@ from cobweb.learning.folds import Labels, unlearned_cells
 from cobweb.model import Model
 from cobweb.parse.words import clean_name, spelling
 from cobweb.prediction.api import has_interval, learned_column, relevance
+from cobweb.prediction.cache import params_for
 from cobweb.prediction.estimators import NumberPredictor, ValuePredictor, predictor_for
 from cobweb.privacy.identifiers import RARE
 from cobweb.schema.distributions import Normal
@@ -137,7 +138,7 @@ def _write_predictions(
                     places = known[evenly(len(known), quota)]
                     sample.append(take(rows, places))
                     others.append(unlearned_cells(model.schema, chunk.frame, places))
-    ranges.tell()
+    ranges.tell(follows_trend=params_for(model, column).extrapolation is not None)
     unlearned = {}
     for name in model.schema.ignored:
         # A chunk of JSON may lack a column.

@@ -34,9 +34,12 @@ class RangeMonitor:
         self._outside += np.count_nonzero(overshoot > 1e-9 * width, axis=0)
         self._far += np.count_nonzero(overshoot > FAR * width, axis=0)
 
-    def tell(self) -> None:
+    def tell(self, follows_trend: bool = False) -> None:
         """Give a notice for each column with a value far outside, or with many outside."""
         schema = self._model.schema
+        outcome = (
+            "any trend is extended to them" if follows_trend else "each counts as the nearer end"
+        )
         is_notable = (self._far > 0) | (self._outside > MANY * self._known)
         for position in np.flatnonzero(is_notable).tolist():
             feature = schema.measured[position]
@@ -50,5 +53,5 @@ class RangeMonitor:
             terminal.notice(
                 f"column {feature.name!r} has {values} outside the learned range, "
                 f"{kind.mean_text(lowest, std)} to {kind.mean_text(highest, std)}; "
-                "each counts as the nearer end"
+                f"{outcome}"
             )

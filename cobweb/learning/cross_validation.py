@@ -12,8 +12,8 @@ from cobweb.engine.arrays import longest, owners_of_rows, summaries_of_rows, tak
 from cobweb.learning.folds import FOLDS, Labels, folds_of
 from cobweb.learning.ingest import learn_table
 from cobweb.model import Model
-from cobweb.prediction.estimators import NumberPredictor, ValuePredictor, sorted_by_value
-from cobweb.prediction.targets import ValueEncoding
+from cobweb.prediction.estimators import NumberPredictor, ValuePredictor
+from cobweb.prediction.targets import ValueEncoding, sorted_by_value
 from cobweb.schema.features import Column
 from cobweb.values import Value
 

@@ -34,7 +34,7 @@ class ValueJudge(ValuePredictor):
     """Judges the cells of a nominal column by their calibrated probabilities."""
 
     def __init__(self, model: Model, column: Column) -> None:
-        super().__init__(model, column, leave_one_out=True)
+        super().__init__(model, column, leave_one_out=True, kriging_only=True)
 
     def predict_and_score(self, rows: Rows) -> tuple[NDArray[Any], Floats]:
         """The predicted cells, and the bits of the rows' own, which they must have."""
@@ -56,7 +56,7 @@ class NumberJudge(NumberPredictor):
     """
 
     def __init__(self, model: Model, column: Column) -> None:
-        super().__init__(model, column, leave_one_out=True)
+        super().__init__(model, column, leave_one_out=True, kriging_only=True)
         self._position = column.predicted[0].position
         learned = _learned_rows(model, column)
         self._learned_numbers = learned.numbers[:, self._position]
@@ -139,7 +139,7 @@ class ClockJudge(NumberPredictor):
     """Judges times of day by their distance round the clock from the prediction."""
 
     def __init__(self, model: Model, column: Column) -> None:
-        super().__init__(model, column, leave_one_out=True)
+        super().__init__(model, column, leave_one_out=True, kriging_only=True)
         _, errors = self._predict_with_errors(_learned_rows(model, column))
         self._usual = float(np.median([*errors, NEGLIGIBLE_SECONDS])) + NEGLIGIBLE_SECONDS
         self._dof, self._scale = _fit_student_t(errors / self._usual)
