@@ -1,7 +1,7 @@
 """Predictions, filled cells and odd rows, beside the usual peers.
 
 python benchmarks/prediction.py FOLDER [JOB ...]. The job `numbers` needs CSV files with a `target`
-column, and the others a `class` column.
+column, `large` takes either, and the others need a `class` column.
 """
 
 from pathlib import Path
@@ -9,7 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from report import Scores, run_jobs
-from sklearn.ensemble import IsolationForest, RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    IsolationForest,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.impute import KNNImputer
 from sklearn.metrics import r2_score, roc_auc_score
 from tables import LABEL, blocks, is_numeric, matrix, read
@@ -17,28 +23,33 @@ from tables import LABEL, blocks, is_numeric, matrix, read
 from cobweb import ConceptTree
 
 FOLDS = 4
+CLASSIFIERS = {"forest": RandomForestClassifier, "boosting": HistGradientBoostingClassifier}
+REGRESSORS = {"forest": RandomForestRegressor, "boosting": HistGradientBoostingRegressor}
 
 
-def classes(path: Path, seed: int) -> Scores:
-    table, labels = read(path, 1500, seed)
+def classes(path: Path, seed: int, rows: int | None = 1500, folds: int = FOLDS) -> Scores:
+    """With fewer `folds`, the other quarters are never held out."""
+    table, labels = read(path, rows, seed)
     known = np.unique(labels)
-    chances = {name: np.zeros((len(table), len(known))) for name in ("cobweb", "forest")}
-    for fold in range(FOLDS):
-        held = np.arange(len(table)) % FOLDS == fold
+    quarters = np.arange(len(table)) % FOLDS
+    chances = {name: np.zeros((len(table), len(known))) for name in ("cobweb", *CLASSIFIERS)}
+    for fold in range(folds):
+        held = quarters == fold
         train = table[~held]
         test = table[held]
         tree = ConceptTree(target=LABEL, nominal=[LABEL], seed=seed)
-        forest = RandomForestClassifier(random_state=seed).fit(matrix(train, train), labels[~held])
-        answers = {
-            "cobweb": tree.fit(train.assign(**{LABEL: labels[~held]})).predict_column_proba(test),
-            "forest": (forest.classes_, forest.predict_proba(matrix(test, train))),
-        }
+        tree.fit(train.assign(**{LABEL: labels[~held]}))
+        answers = {"cobweb": tree.predict_column_proba(test)}
+        for name, kind in CLASSIFIERS.items():
+            peer = kind(random_state=seed).fit(matrix(train, train), labels[~held])
+            answers[name] = (peer.classes_, peer.predict_proba(matrix(test, train)))
         for name, (values, part) in answers.items():
             chances[name][np.ix_(held, np.searchsorted(known, values))] = part
+    scored = quarters < folds
     truth = np.searchsorted(known, labels)
     measures = {"accuracy": accuracy, "log loss": log_loss, "calibration": calibration_error}
     return {
-        f"{name} {what}": measure(part, truth)
+        f"{name} {what}": measure(part[scored], truth[scored])
         for what, measure in measures.items()
         for name, part in chances.items()
     }
@@ -59,24 +70,32 @@ def calibration_error(chances: np.ndarray, truth: np.ndarray) -> float:
     return np.abs(gaps).sum() / len(truth)
 
 
-def numbers(path: Path, seed: int) -> Scores:
+def numbers(path: Path, seed: int, folds: int = FOLDS) -> Scores:
     table = pd.read_csv(path).sample(frac=1, random_state=seed, ignore_index=True)
     truth = table["target"].to_numpy(float)
     rest = table.drop(columns="target")
-    ours, theirs, low, high = np.zeros((4, len(table)))
-    for fold in range(FOLDS):
-        held = np.arange(len(table)) % FOLDS == fold
+    quarters = np.arange(len(table)) % FOLDS
+    guesses = {name: np.zeros(len(table)) for name in ("cobweb", *REGRESSORS)}
+    low, high = np.zeros((2, len(table)))
+    for fold in range(folds):
+        held = quarters == fold
         tree = ConceptTree(target="target", seed=seed).fit(table[~held])
-        ours[held] = tree.predict_column(rest[held])
+        guesses["cobweb"][held] = tree.predict_column(rest[held])
         low[held], high[held] = tree.predict_interval(rest[held])
-        forest = RandomForestRegressor(random_state=seed)
-        forest.fit(matrix(rest[~held], rest[~held]), truth[~held])
-        theirs[held] = forest.predict(matrix(rest[held], rest[~held]))
-    return {
-        "cobweb R²": r2_score(truth, ours),
-        "forest R²": r2_score(truth, theirs),
-        "within the 90% interval": np.mean((low <= truth) & (truth <= high)),
-    }
+        for name, kind in REGRESSORS.items():
+            peer = kind(random_state=seed).fit(matrix(rest[~held], rest[~held]), truth[~held])
+            guesses[name][held] = peer.predict(matrix(rest[held], rest[~held]))
+    scored = quarters < folds
+    scores = {f"{name} R²": r2_score(truth[scored], each[scored]) for name, each in guesses.items()}
+    return scores | {"within the 90% interval": np.mean(((low <= truth) & (truth <= high))[scored])}
+
+
+def large(path: Path, seed: int) -> Scores:
+    """Accuracy or R² on a quarter of all the rows. `large_tables.py` writes a folder for this."""
+    if LABEL in pd.read_csv(path, nrows=0):
+        scores = classes(path, seed, rows=None, folds=1)
+        return {name: scores[f"{name} accuracy"] for name in ("cobweb", *CLASSIFIERS)}
+    return {name.removesuffix(" R²"): score for name, score in numbers(path, seed, 1).items()}
 
 
 def filled_by_forests(columns: list[np.ndarray], seed: int) -> list[np.ndarray]:
@@ -161,6 +180,7 @@ JOBS = {
     "swapped-cells": (swapped_cells, 10),
     "spoiled-rows": (spoiled_rows, 3),
     "numbers": (numbers, 3),
+    "large": (large, 2),
 }
 
 if __name__ == "__main__":
