@@ -139,9 +139,10 @@ def _labelled_leaves(model: Model, encoding: TargetEncoding) -> tuple[Rows, Targ
     sample = hierarchy.sample(int(MAX_CELLS / max(cells_per_row, 20)))
     # Leaves are put in the order of their ids, which loading a tree does not change.
     _, firsts, draws = np.unique(hierarchy.ids(sample), return_index=True, return_counts=True)
-    leaves = hierarchy.summaries(sample[firsts])
+    indexes = sample[firsts]
+    leaves = hierarchy.summaries(indexes)
     targets = encoding.encode(leaves)
-    weights = draws * targets.rows / leaves.sizes
+    weights = draws * hierarchy.mean_weights(indexes) * targets.rows / leaves.sizes
     labelled = np.flatnonzero(weights)
     weights = weights[labelled] * len(labelled) / max(weights.sum(), 1e-300)
     return typical_rows(model, picked(leaves, labelled)), targets.take(labelled), weights

@@ -201,3 +201,13 @@ def test_the_order_of_the_rows_makes_no_difference(tree):
     test = steps(50, 1)
     backwards = ConceptTree(target="y").fit(steps(1500, 0)[::-1])
     assert backwards.predict_column(test) == pytest.approx(tree.predict_column(test))
+
+
+def test_the_trees_follow_the_weights_of_rows():
+    table = steps(1000, 0)
+    is_heavy = table.index % 2 == 0
+    table = table.assign(y=table.y + 2 * is_heavy, weight=np.where(is_heavy, 9.5, 0.5))
+    tree = ConceptTree(target="y", row_weight="weight").fit(table)
+    test = steps(300, 1)
+    assert (tree.predict_column(test) - test.y).mean() == pytest.approx(1.9, abs=0.2)
+    assert target_ensemble(tree.model).share > 0.5
