@@ -50,7 +50,8 @@ class Space:
         """The space of the columns that have a weight and that these rows have."""
         schema = model.schema
         hierarchy = model.hierarchy
-        used = [f for f in schema.features if f.weight > 0 and schema[f.column] is not without]
+        own = schema[without.features[0].column] if without else None  # it may be a column's words
+        used = [f for f in schema.features if f.weight > 0 and schema[f.column] is not own]
 
         is_known = sample.moments[:, KNOWN] > 0
         means = sample.moments[:, MEAN]
