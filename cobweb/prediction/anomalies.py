@@ -12,6 +12,7 @@ import numpy as np
 from cobweb.engine import Floats, Ints, Rows
 from cobweb.engine.arrays import take
 from cobweb.model import Model
+from cobweb.parse.dates import spell_duration
 from cobweb.parse.words import spelling
 from cobweb.prediction.api import has_learned
 from cobweb.prediction.misspellings import misspellings_in
@@ -48,7 +49,7 @@ class OddRow(NamedTuple):
     column : hashable
         The name of the cell's column.
     value : object
-        What the cell holds.
+        What the cell holds. Text with a bound, a multiple or one of several units is as written.
     expected : object
         What the rest of the row predicts for it, to the column's own precision; or the value that
         it misspells.
@@ -138,9 +139,12 @@ def format_odd_row(model: Model, odd: OddRow) -> tuple[str, str]:
         return value, expected
 
     def text_of(number: float) -> str:
-        if isinstance(kind, Numeric) and kind.span:
-            return kind.exact_text(number)
-        return f"{number:,.12g}"
+        if not isinstance(kind, Numeric):
+            return f"{number:,.12g}"
+        if kind.span:
+            is_text = isinstance(odd.value, str) and math.isfinite(odd.bits)
+            return spell_duration(number, odd.value) if is_text else kind.exact_text(number)
+        return f"{number:,.12g}{kind.suffix if kind.mixes_units else ''}"
 
     # The standard deviation of a column with typos is the typos'.
     spread = overall.resolution(odd.expected) if isinstance(overall, Uneven) else overall.std
@@ -148,6 +152,8 @@ def format_odd_row(model: Model, odd: OddRow) -> tuple[str, str]:
     if is_number(odd.value):
         value = text_of(odd.value)
         tolerance = min(abs(odd.value - odd.expected) / 50, tolerance)
+    elif math.isfinite(odd.bits):  # text may lie close to what was expected
+        tolerance = 0 if isinstance(kind, Numeric) and kind.span else abs(odd.expected) / 100
     return value, f"about {text_of(_rounded(odd.expected, tolerance))}"
 
 
@@ -211,7 +217,16 @@ def _odd_cells(
             found.append(OddRow(row, column.name, value, expected, own_bits))
     for odd in oddest(found, n):
         learned = _learned_values(model, column, take(rows, np.array([odd.row])))
-        yield odd._replace(value=learned[0]) if learned else odd
+        yield odd._replace(value=learned[0] if learned else _as_written(read, odd))
+
+
+def _as_written(read: ReadColumn, odd: OddRow) -> Any:
+    """The cell's own text, where its owner would not know it by its number."""
+    if not (isinstance(read.kind, Numeric) and read.kind.has_spellings):
+        return odd.value
+    rows = read.cells.rows
+    cell = read.cells[odd.row if rows is None else int(np.searchsorted(rows, odd.row))]
+    return cell if isinstance(cell, str) else odd.value
 
 
 def _unreadable_cells(read: ReadColumn) -> Iterator[tuple[int, Any]]:

@@ -100,3 +100,12 @@ def test_a_page_lists_one_complaint_three_times_at_most():
     groups = tree.cut(2).groups
     listed = odd_rows_data(tree.model, groups, check_table(tree.model, groups, table), True)["rows"]
     assert (len(listed), [row[2] for row in listed].count("20")) == (10, 3)
+
+
+def test_a_cell_with_units_is_shown_as_it_was_written():
+    rows = [{"size": n, "weight": f"{n / 10} kg", "time": f"1h {n}m"} for n in range(10, 60)] * 3
+    rows[7] = rows[7] | {"weight": "133 g"}
+    rows[80] = rows[80] | {"time": "3h 29m"}
+    tree = ConceptTree().fit(rows)
+    shown = {odd.row: format_odd_row(tree.model, odd) for odd in tree.odd_rows(rows, n=2)}
+    assert shown == {7: ("133 g", "about 1.7 kg"), 80: ("3h 29m", "about 1h 40m")}

@@ -305,6 +305,11 @@ class Numeric(Measured, NumberStyle):
 
     # Writing
 
+    @property
+    def has_spellings(self) -> bool:
+        """Whether a cell may look unlike its number, as <80, 1.2M, 133 g or 3h 29m does."""
+        return bool(self.bounds or self.has_multiples or self.mixes_units or self.span)
+
     def cell_for(self, value: Any, example: Any, context: ColumnContext) -> Any:
         if isinstance(example, str) and self.span:
             return spell_duration(value, example)
