@@ -112,6 +112,14 @@ def filled_by_forests(columns: list[np.ndarray], seed: int) -> list[np.ndarray]:
     return filled
 
 
+def rounded_like(column: pd.Series, standardised: np.ndarray) -> np.ndarray:
+    """Fills made whole if the column is, as `impute` makes its own."""
+    if (column.dropna() % 1).any():
+        return standardised
+    std = column.std(ddof=0) or 1
+    return ((standardised * std + column.mean()).round() - column.mean()) / std
+
+
 def filling(path: Path, seed: int) -> Scores:
     """Numeric error is the root mean square, in standard deviations of each column."""
     table, _ = read(path, 1000, seed)
@@ -130,7 +138,7 @@ def filling(path: Path, seed: int) -> Scores:
     for name, predicted in guesses.items():
         for column, holes, truth, guess in zip(table, hidden.T, truths, predicted, strict=True):
             if is_numeric(table[column]):
-                errors[name] += list((guess - truth)[holes, 0] ** 2)
+                errors[name] += list((rounded_like(table[column], guess) - truth)[holes, 0] ** 2)
             else:
                 hits[name] += list((guess.argmax(axis=1) == truth.argmax(axis=1))[holes])
     accuracies = {f"{name} accuracy": np.mean(found) for name, found in hits.items() if found}
