@@ -33,6 +33,7 @@ def run(
     is_new = model_path is None
     # Cells by column.
     filled: Counter[Hashable] = Counter()
+    from_formulas: Counter[Hashable] = Counter()
     unlearned: Counter[Hashable] = Counter()
     masked: Counter[Hashable] = Counter()
     answers: Counter[tuple[Hashable, str]] = Counter()  # by column and reason
@@ -49,8 +50,10 @@ def run(
                     filler = Filler(model, chunk.frame, ranges.add)
                     fills = filler.fills()
                 writer.write(chunk, fills=[fill for fill in fills if fill.cells])
-                filled.update({fill.path[0]: len(fill.rows) for fill in fills})
-                masked.update({fill.path[0]: fill.masked for fill in fills})
+                for fill in fills:
+                    filled[fill.path[0]] += len(fill.rows)
+                    masked[fill.path[0]] += fill.masked
+                from_formulas.update({c.name: n for c, n in filler.from_formulas.items()})
                 left = (holes for holes in filler.holes() if not holes.is_lost)
                 answers.update({(holes.column, holes.reason): len(holes.rows) for holes in left})
                 unlearned.update(count_missing(model.schema, chunk.frame))
@@ -62,6 +65,9 @@ def run(
     if by_column := [f"{filled[name]:,} in {name}" for name in source.columns if filled[name]]:
         summary += f": {', '.join(by_column)}"
     terminal.say(f"{summary}.", stderr=out == "-")
+    if from_formulas:
+        listed = ", ".join(f"{count:,} in {name}" for name, count in from_formulas.items())
+        terminal.say(f"Worked out by a formula from other columns: {listed}.", stderr=out == "-")
     _say_answers(answers, stderr=out == "-")
 
 

@@ -1,5 +1,6 @@
 """Filling a table's missing values, except those that are answers."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
@@ -13,11 +14,14 @@ from cobweb.prediction.api import has_learned
 from cobweb.prediction.cache import formulas_for
 from cobweb.prediction.estimators import predictor_for
 from cobweb.prediction.formulas import amounts_in, is_amount, reconcile
-from cobweb.prediction.sample import is_whole
-from cobweb.prediction.skips import Mask, Skip, skips_in, value_in
+from cobweb.prediction.modes import with_modes
+from cobweb.prediction.precision import as_cells, levels_of
+from cobweb.prediction.skips import Mask, Skip, owner_of, skips_in, value_in
 from cobweb.schema.encode import encode_read
 from cobweb.schema.features import Column
 from cobweb.schema.inference import ReadColumn, names_for, read_frame
+from cobweb.schema.kinds.numeric import Numeric
+from cobweb.schema.kinds.words import IN_FIGURES
 from cobweb.schema.write_back import (
     Fill,
     example_in,
@@ -79,6 +83,7 @@ class Filler:
                 self._lost[column] = missing
         self._answers: list[Holes] = []
         self._gates: dict[Column, Floats] = {}  # their cells, with predictions for the lost ones
+        self.from_formulas: Counter[Column] = Counter()  # cells, once `fills` has been called
         if self._lost:
             self._set_answers_aside()
 
@@ -90,11 +95,19 @@ class Filler:
     def fills(self, stand_ins: bool = False) -> list[Fill]:
         """Cells for the lost values and, with `stand_ins`, constants for the answers."""
         model = self._model
-        predictions = {column: self._predict(column) for column in self._lost}
-        predictions |= self._reconciled(predictions)
-        fills = [
-            fill_for(self._read[c], self._lost[c], values) for c, values in predictions.items()
-        ]
+        fills = []
+        lost = dict(self._lost)
+        for column in [column for column in lost if column.words]:
+            words = np.array(self._predict(skips_in(model).words[column], lost[column]), object)
+            is_word = words != IN_FIGURES
+            path = self._read[column].cells.path
+            fills.append(Fill(path, lost[column][is_word], words[is_word].tolist()))
+            lost[column] = lost[column][~is_word]
+        lost = {column: rows for column, rows in lost.items() if len(rows)}
+        predictions = {column: self._predict(column, rows) for column, rows in lost.items()}
+        predictions |= self._reconciled(predictions, lost)
+        for column, values in predictions.items():
+            fills.append(fill_for(self._read[column], lost[column], values, _bounds(model, column)))
         for holes in self._answers if stand_ins else ():
             column = model.schema[holes.column]
             values = [_stand_in(model, column)] * len(holes.rows)
@@ -119,8 +132,8 @@ class Filler:
         # A gate may be skipped itself. Where it is lost, its prediction decides.
         skipped = [self._take_skipped(column, skip) for column, skip in skips]
         for gate, cells in self._gates.items():
-            if gate in self._lost:
-                cells[self._lost[gate]] = self._predict_gate(gate, skips)
+            if (rows := self._lost.get(owner_of(model, gate))) is not None:
+                cells[rows] = self._predict_gate(gate, rows, skips)
         for (column, skip), rows in zip(skips, skipped, strict=True):
             rows = np.union1d(rows, self._take_skipped(column, skip))
             if len(rows):
@@ -138,16 +151,16 @@ class Filler:
             self._lost[column] = rows[~holds]
         return rows[holds]
 
-    def _predict_gate(self, gate: Column, skips: list[tuple[Column, Skip]]) -> Floats:
+    def _predict_gate(self, gate: Column, rows: Ints, skips: list[tuple[Column, Skip]]) -> Floats:
         """Its lost cells, which must agree with whether the questions behind it were answered."""
-        rows = self._lost[gate]
-        values = self._krige(gate)
+        values = self._krige(gate, rows)
         if not is_amount(gate):
             values = [gate.predicted[0].slots[key_of(value)] for value in values]
         cells = np.array(values, float)
-        if is_amount(gate) and is_whole(self._model, gate.predicted[0].position):
-            cells = cells.round()
-        behind = [(self._is_blank(c)[rows], skip) for c, skip in skips if skip.gate is gate]
+        if is_amount(gate):
+            cells = as_cells(self._model, gate, cells)
+        own = [(c, skip) for c, skip in skips if skip.gate is gate and not skip.is_everywhere]
+        behind = [(self._is_blank(c)[rows], skip) for c, skip in own]
         for is_blank, skip in behind:
             if skip.share >= SURE_SHARE:
                 cells[is_blank & ~skip.holds(cells)] = skip.usual_skipping
@@ -159,31 +172,68 @@ class Filler:
         length = len(self._rows.numbers)
         return np.isin(np.arange(length), missing_in(self._read[column], length))
 
-    def _krige(self, column: Column) -> list[Any]:
-        rows = take(self._rows, self._lost[column])
-        return list(predictor_for(self._model, column, kriging_only=True).guesses(rows).tolist())
+    def _krige(self, column: Column, places: Ints) -> list[Any]:
+        model = self._model
+        rows = take(self._rows, places)
+        totals = [formula.partial_total for formula in formulas_for(model, column)]
+        for feature in model.schema.features:
+            if feature.position in totals:  # it would pass for evidence that the cell is 0
+                own = [each.position for each in (feature, feature.transformed) if each]
+                rows.numbers[:, own] = np.nan
+        guesses = predictor_for(model, column, kriging_only=True).guesses(rows)
+        if is_amount(column):
+            return list(with_modes(model, column, rows, guesses).tolist())
+        return list(guesses.tolist())
 
-    def _predict(self, column: Column) -> list[Any]:
-        if column not in self._gates:
-            return self._krige(column)
-        cells = self._gates[column][self._lost[column]]
-        return [value_in(self._model, column, cell) for cell in cells.tolist()]
+    def _predict(self, column: Column, rows: Ints) -> list[Any]:
+        if column in self._gates:
+            cells = self._gates[column][rows].tolist()
+            values = [value_in(self._model, column, cell) for cell in cells]
+        else:
+            values = self._krige(column, rows)
+        self._keep_flags(column, rows, values)
+        return values
 
-    def _reconciled(self, predictions: dict[Column, list[Any]]) -> dict[Column, list[Any]]:
-        """The predicted numbers, made whole where their columns are, and true to any formulas."""
+    def _keep_flags(self, column: Column, places: Ints, values: list[Any]) -> None:
+        """Make a flag's fills evidence for later ones, so that one-hot columns get a single 1."""
+        feature = column.predicted[0]
+        starts, slots, numbers = self._rows
+        if is_amount(column) and levels_of(self._model, column)[0].tolist() == [0, 1]:
+            numbers[places, feature.position] = np.round(values)
+        elif feature.slots.keys() == {key_of(True), key_of(False)} and not column.is_multivalued:
+            added = [feature.slots[key_of(value)] for value in values]
+            shifts = np.searchsorted(places, np.arange(len(starts)))
+            self._rows = Rows(starts + shifts, np.insert(slots, starts[places], added), numbers)
+
+    def _reconciled(
+        self, predictions: dict[Column, list[Any]], lost: dict[Column, Ints]
+    ) -> dict[Column, list[Any]]:
+        """The predicted numbers, made such as their columns hold, and true to any formulas."""
         model = self._model
         positions = {c: c.predicted[0].position for c in predictions if is_amount(c)}
         numbers = self._rows.numbers.copy()
         is_open = np.zeros(numbers.shape, bool)
         for column, position in positions.items():
-            numbers[self._lost[column], position] = predictions[column]
-            is_open[self._lost[column], position] = True
+            numbers[lost[column], position] = predictions[column]
+            is_open[lost[column], position] = True
         amounts = amounts_in(model, numbers)
-        formulas = {position: formulas_for(model, c) for c, position in positions.items()}
-        whole = {position for position in positions.values() if is_whole(model, position)}
-        reconcile(model, formulas, whole, amounts, is_open)
+        formulas = {
+            column: [each for each in formulas_for(model, column) if each.partial_total is None]
+            for column in positions
+        }
+        self.from_formulas = reconcile(model, formulas, amounts, is_open)
         numbers = np.where(np.isnan(amounts), numbers, amounts)  # a predicted code stays
-        return {c: numbers[self._lost[c], position].tolist() for c, position in positions.items()}
+        return {c: numbers[lost[c], position].tolist() for c, position in positions.items()}
+
+
+def _bounds(model: Model, column: Column) -> dict[float, str]:
+    """The ends of a column's range that were read from bounds, with text such as ≤80 for each."""
+    kind = column.kind
+    if not (isinstance(kind, Numeric) and kind.bounds) or kind.span:
+        return {}
+    low, high = model.hierarchy.ranges[:, column.predicted[0].position].tolist()
+    ends = {low: "≤", high: "≥"}
+    return {end: sign + kind.spell(end) for end, sign in ends.items() if sign in kind.bounds}
 
 
 def _stand_in(model: Model, column: Column) -> Value:

@@ -6,8 +6,9 @@ backward elimination drops those that add nothing. What is left is a formula onl
 exact.
 """
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,8 @@ from numpy.typing import NDArray
 from cobweb.engine import Floats, Ints
 from cobweb.engine.arrays import evenly
 from cobweb.model import Model
-from cobweb.prediction.sample import sample_of
+from cobweb.prediction.precision import as_cells
+from cobweb.prediction.sample import is_whole, sample_of
 from cobweb.schema.features import Column
 from cobweb.schema.kinds.numeric import Numeric
 
@@ -28,6 +30,7 @@ MIN_F_STATISTIC = 30  # for an input to stay
 # deciles. That allows for rounding and for a few typos, but not for a mere strong correlation.
 MIN_AGREEMENT = 0.95
 TOLERANCE = 0.1
+MIN_MISSES = 5  # that blanks should have caused, for a total to be seen to leave them out
 NARROWING_ROUNDS = 4  # the longest chain of formulas along which a range is sure to be heeded
 _NEGLIGIBLE = 1e-7  # in a column's typical deviations
 
@@ -41,6 +44,7 @@ class Formula:
     coefficients: Floats
     constant: float
     variances: Floats  # by input: that of its term, over that of the result
+    partial_total: int | None = None  # the position of an input that adds up only the known cells
 
     def __call__(self, numbers: Floats) -> Floats:
         """The result for each row of [row, position], or NaN if it has none."""
@@ -82,8 +86,8 @@ def find_formulas(model: Model, column: Column) -> list[Formula]:
     if not (is_amount(column) and candidates):
         return []
     position = column.predicted[0].position
-    numbers = amounts_in(model, sample_of(model).rows.numbers)
-    numbers = numbers[~np.isnan(numbers[:, position])]
+    all_numbers = amounts_in(model, sample_of(model).rows.numbers)
+    numbers = all_numbers[~np.isnan(all_numbers[:, position])]
 
     found: list[tuple[float, Formula]] = []
     while candidates and len(found) < MAX_FORMULAS:
@@ -94,7 +98,29 @@ def find_formulas(model: Model, column: Column) -> list[Formula]:
         found.append(best)
         _, formula = best
         candidates.remove(formula.inputs[formula.variances.argmax()])
-    return [formula for _, formula in sorted(found, key=lambda fit: fit[0])]
+    return [
+        replace(formula, partial_total=_partial_total(formula, position, all_numbers))
+        for _, formula in sorted(found, key=lambda fit: fit[0])
+    ]
+
+
+def _partial_total(formula: Formula, position: int, numbers: Floats) -> int | None:
+    """The total, if the formula holds with blanks taken as 0, and so says nothing of them."""
+    added = formula.inputs[formula.coefficients > 0]  # a part is its total, less the other parts
+    if formula.is_product or len(added) != 1:
+        return None
+    total = int(added[0])
+    numbers = numbers[~np.isnan(numbers[:, total])]
+    terms = numbers[:, [position, *formula.inputs]]
+    is_blank = np.isnan(terms)
+    misses = abs(formula(np.nan_to_num(numbers)) - np.nan_to_num(numbers[:, position]))
+    has_blank = is_blank.any(axis=1)
+    tolerance = TOLERANCE * np.median(abs(terms[abs(terms[:, 0]) > 0, 0]))
+    # A cell that was lost may well have been 0.
+    zero_shares = (terms == 0).sum(axis=0) / (~is_blank).sum(axis=0).clip(1)
+    expected = np.sum(1 - np.where(is_blank, zero_shares, 1).prod(axis=1))
+    n_misses = np.sum(misses[has_blank] > tolerance)
+    return total if expected >= MIN_MISSES and n_misses <= (1 - MIN_AGREEMENT) * expected else None
 
 
 def _fit(
@@ -261,16 +287,20 @@ def _mean_error(formula: Formula, numbers: Floats, truths: Floats) -> float:
 
 def reconcile(
     model: Model,
-    formulas: Mapping[int, Sequence[Formula]],
-    whole: Collection[int],
+    by_column: Mapping[Column, Sequence[Formula]],
     numbers: Floats,
     is_open: NDArray[np.bool_],
-) -> None:
+) -> Counter[Column]:
     """Change the open cells of [row, position], which are predictions, to follow the formulas.
 
     Where a formula has several open cells, one is settled at a time, and the last follows exactly.
     Whole numbers go first, the coarsest foremost, so that the rest make up for their rounding.
+    Returns how many cells of each column follow exactly.
     """
+    columns = {column.predicted[0].position: column for column in by_column}
+    formulas = {position: by_column[column] for position, column in columns.items()}
+    whole = {position for position in columns if is_whole(model, position)}
+    followed: Counter[Column] = Counter()
     stds = np.sqrt(model.hierarchy.variances)
     ranges = model.hierarchy.ranges[:, : numbers.shape[1]]
 
@@ -284,7 +314,9 @@ def reconcile(
     def follow(position: int, formula: Formula) -> int:
         is_ready = is_open[:, position] & ~is_open[:, formula.inputs].any(axis=1)
         rows = np.flatnonzero(is_ready)
-        return settle(position, rows, formula(numbers[rows]))
+        n_settled = settle(position, rows, formula(numbers[rows]))
+        followed[columns[position]] += n_settled
+        return n_settled
 
     pairs = [(position, each) for position in formulas for each in formulas[position]]
     for position in sorted(formulas, key=lambda position: (position not in whole, stds[position])):
@@ -303,7 +335,8 @@ def reconcile(
                 moved = np.where(np.isnan(moved), own + step, moved)
             moved = np.where(np.isnan(moved), own, moved)
             numbers[rows, position] = moved.clip(*bounds[:, :, position])
-        settle(position, rows, numbers[rows, position])
+        settle(position, rows, as_cells(model, columns[position], numbers[rows, position]))
+    return +followed
 
 
 def _narrow(bounds: Floats, is_open: NDArray[np.bool_], pairs: list[tuple[int, Formula]]) -> None:

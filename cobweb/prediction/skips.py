@@ -1,7 +1,7 @@
 """Telling the missing values that are answers from those that were lost.
 
-A question is *skipped* where another column, its *gate*, has values beside which it is all but
-never answered. A *tick box* has one value, and its blank is the other. Values that are only
+A question is *skipped* where another column, its *gate*, has values beside which it is hardly
+ever answered. A *tick box* has one value, and its blank is the other. Values that are only
 likelier to be missing in some rows (*missing at random*, in Rubin's terms), or that go missing
 together, were lost.
 """
@@ -22,11 +22,17 @@ from cobweb.privacy.identifiers import is_mask
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
 from cobweb.schema.features import Column
 from cobweb.schema.kinds.base import word
+from cobweb.schema.kinds.numeric import Numeric
+from cobweb.schema.kinds.words import WORDS
 
 Mask = NDArray[np.bool_]
 
 MIN_BLANKS = 5  # fewer show no pattern
-MAX_SLIPS = 0.02  # the share of rows that may answer a question that they should have skipped
+# How often a skipped question may still be answered, as a share of how often it is elsewhere.
+MAX_ANSWERED = 0.15  # in all the rows that skip it
+MAX_ANSWERED_AT_LEVEL = 0.2  # beside any one value of the gate
+MAX_SLIPS = 0.02  # the share of rows that may have both of two columns that exclude each other
+SELDOM = 1 / 3  # of the rows; a column that fewer have may record something only when it happens
 MIN_SHARE = 0.25  # of a column's blanks, that a gate must explain
 MAX_LOST = 0.15  # the share of its cells that a constant may lose, where only some columns lose any
 MIN_EVIDENCE = 5.0  # nats of log likelihood, beyond the cost of naming the gate and its values
@@ -47,8 +53,11 @@ class Skip:
     usual_skipping: float  # the gate's commonest cell where this holds
     usual_answering: float  # and its median one where the column is answered
     share: float  # of the blanks beside a known gate, those that this explains
+    is_everywhere: bool  # whether answers only thin out toward these cells, and no blank is a loss
 
     def holds(self, cells: Floats) -> Mask:
+        if self.is_everywhere:
+            return np.ones(len(cells), bool)
         is_listed = np.isin(cells, self.listed, invert=self.is_negated) & ~np.isnan(cells)
         return is_listed | (cells <= self.at_most) | (cells >= self.at_least)
 
@@ -58,9 +67,9 @@ class Skip:
         def text(cell: float) -> str:
             if cell == UNTICKED:
                 return "blank"
-            return (
-                f"{cell:.12g}" if is_amount(self.gate) else word(value_in(model, self.gate, cell))
-            )
+            if isinstance(self.gate.kind, Numeric):
+                return self.gate.kind.exact_text(cell, abs(cell) / 10)
+            return word(value_in(model, self.gate, cell))
 
         terms = [text(cell) for cell in self.listed[:_MAX_CITED]]
         if len(self.listed) > _MAX_CITED:
@@ -68,11 +77,19 @@ class Skip:
         for side, threshold in (("at most", self.at_most), ("at least", self.at_least)):
             if not math.isnan(threshold):
                 terms.append(f"{side} {text(threshold)}")
-        name = word(self.gate.name)
+        name = word(owner_of(model, self.gate).name)
         if not terms:
             return f"{name} is a number" if self.gate.words else f"{name} is not blank"
         verb = "is not" if self.is_negated else "is"
-        return f"{name} {verb} {' or '.join(terms)}"
+        condition = f"{name} {verb} {' or '.join(terms)}"
+        if self.is_everywhere:
+            return f"seldom given, and hardly ever where {condition}"
+        return condition
+
+
+def owner_of(model: Model, gate: Column) -> Column:
+    """The gate itself, or the column whose words it is."""
+    return model.schema[gate.features[0].column]
 
 
 def value_in(model: Model, gate: Column, cell: float) -> object:
@@ -96,6 +113,12 @@ class Skips:
         blanks = {c: float(root.sizes[0] - _known_rows(model, root, c)[0]) for c in columns}
         self.incomplete = [column for column in columns if blanks[column] >= MIN_BLANKS]
         self.boxes = _tick_boxes(model, root, blanks)
+        # The words among a column's numbers, as a category of their own.
+        self.words = {
+            c: Column((c.name, WORDS), c.words.kind, c.weight, [c.words])
+            for c in columns
+            if c.words
+        }
         self._gates: list[_Gate] = []
         self._found: dict[Column, list[Skip]] = {}
 
@@ -120,11 +143,12 @@ class Skips:
     def _search(self, model: Model, column: Column) -> list[Skip]:
         leaves, rows = sample_of(model)
         if not self._gates:
-            for other in filter(_may_be_gate, _with_words(model.schema.columns)):
+            for other in filter(_may_be_gate, [*model.schema.columns, *self.words.values()]):
                 cells = self.cells(model, rows, other)
                 levels = np.unique(cells[~np.isnan(cells)])
                 self._gates.append(_Gate(other, levels, np.searchsorted(levels, cells)))
-        gates = [g for g in self._gates if g.column.name != column.name and len(g.levels) > 1]
+        gates = [g for g in self._gates if owner_of(model, g.column) is not column]
+        gates = [gate for gate in gates if len(gate.levels) > 1]
         blanks = 1 - _known_rows(model, leaves, column) / leaves.sizes
         is_left = np.ones(len(blanks), bool)
         found = []
@@ -142,12 +166,6 @@ class Skips:
 
 def skips_in(model: Model) -> Skips:
     return model.remembered("skips", lambda: Skips(model))
-
-
-def _with_words(columns: list[Column]) -> list[Column]:
-    """The columns and, as categories of their own, the words among their numbers."""
-    words = [Column(c.name, c.words.kind, c.weight, [c.words]) for c in columns if c.words]
-    return [*columns, *words]
 
 
 def _may_be_gate(column: Column) -> bool:
@@ -209,12 +227,16 @@ def _try_gate(
     # No cell of such a gate goes with an answer, as no credit does with a debit.
     excludes = blanks.sum() >= (1 - MAX_SLIPS) * rows.sum()
     is_ordered = is_amount(gate.column) and not is_box and not excludes
-    low = _blank_run(rows, blanks) if is_ordered else 0
-    high = _blank_run(rows[::-1], blanks[::-1]) if is_ordered else 0
+    rates = (rows - blanks) / rows.clip(1)
+    usual_rate = rates @ (rows - blanks) / max((rows - blanks).sum(), 1)  # beside a typical answer
+    is_answered = (rates > MAX_ANSWERED_AT_LEVEL * usual_rate) & ~excludes
+    is_listed = _blank_levels(rows, blanks, is_answered)
+    low, is_low_gradual = _blank_run(rows, blanks, is_listed) if is_ordered else (0, False)
+    backward = (rows[::-1], blanks[::-1], is_listed[::-1])
+    high, is_high_gradual = _blank_run(*backward) if is_ordered else (0, False)
     places = np.arange(n_levels)
     in_run = (places < low) | (places >= n_levels - high)
-    is_answered = (rows - blanks > MAX_SLIPS * rows) & ~excludes
-    is_listed = _blank_levels(rows, blanks, is_answered) & ~in_run
+    is_listed &= ~in_run
     is_negated = not is_ordered and 2 * is_answered.sum() < n_levels - 1
     skips = ~is_answered if is_negated else is_listed | in_run
     listed = gate.levels[is_answered if is_negated else is_listed]
@@ -239,6 +261,7 @@ def _try_gate(
         usual_skipping=gate.levels[np.where(skips, rows, 0).argmax()],
         usual_answering=gate.levels[median if is_ordered else answers.argmax()],
         share=explained / (explained + lost),
+        is_everywhere=is_low_gradual or is_high_gradual,
     )
 
 
@@ -250,7 +273,8 @@ def _gain(explained: float, skipping: float, lost: float, asked: float) -> float
     if explained < max(MIN_BLANKS, MIN_SHARE * (explained + lost)) or lost == asked:
         return 0
     # Where a column is seldom answered anywhere, a few answers are no slips.
-    if 1 - explained / skipping > 2 * MAX_SLIPS * (1 - lost / asked):
+    answered = 1 - lost / asked
+    if 1 - explained / skipping > MAX_ANSWERED * answered * min(2 * answered, 1):
         return 0
     apart = _log_likelihood(explained, skipping) + _log_likelihood(lost, asked)
     return apart - _log_likelihood(explained + lost, skipping + asked)
@@ -262,29 +286,33 @@ def _blank_levels(rows: Floats, blanks: Floats, is_answered: Mask) -> Mask:
     A rare one among many is no answer but a unit, such as a country, whose values were lost.
     """
     loss_rate = (blanks[is_answered].sum() + 0.5) / (rows[is_answered].sum() + 1)
-    is_sure = rows * -math.log(loss_rate) > math.log(20 * len(rows))
+    own_rates = (blanks / rows.clip(1)).clip(1e-9, 1 - 1e-9)
+    evidence = blanks * np.log(own_rates / loss_rate)
+    evidence += (rows - blanks) * np.log((1 - own_rates) / (1 - loss_rate))
+    is_sure = evidence > math.log(20 * len(rows))
     is_common = rows * MOST_NUMBERED_CLASSES >= rows.sum()
     return np.asarray(~is_answered & is_sure & (is_common | (len(rows) <= MOST_NUMBERED_CLASSES)))
 
 
-def _blank_run(rows: Floats, blanks: Floats) -> int:
-    """How many of the first levels are not answered, if the answers then resume at once.
+def _blank_run(rows: Floats, blanks: Floats, is_listed: Mask) -> tuple[int, bool]:
+    """How many of the first levels are not answered, and whether answers resume little by little.
 
-    Where they resume little by little, blanks are only likelier at that end.
+    If they do, blanks are only likelier at that end, unless the column is seldom answered at all.
     """
+    n_listed = int(is_listed.argmin())
     total_rows = rows.cumsum()
     total_blanks = blanks.cumsum()
     answers = total_rows - total_blanks
     # The run goes on for as long as nine rows in ten are blank.
     last = int((total_blanks - 9 * answers).argmax())
-    if total_blanks[last] < MIN_BLANKS or answers[last] > MAX_SLIPS * total_rows[last]:
-        return 0
     beyond = total_rows[last + 1 :] - total_rows[last]
-    if not beyond.any():
-        return 0
+    if total_blanks[last] < max(MIN_BLANKS, 9 * answers[last]) or not beyond.any():
+        return n_listed, False
     answered = (answers[last + 1 :] - answers[last]) / beyond.clip(1)
     edge = min(int(np.searchsorted(beyond, EDGE_ROWS)), len(beyond) - 1)
-    return last + 1 if answered[edge] >= 0.6 * answered[-1] else 0
+    if answered[edge] >= 0.6 * answered[-1]:
+        return last + 1, False
+    return (last + 1, True) if answers[-1] < SELDOM * total_rows[-1] else (n_listed, False)
 
 
 def _log_likelihood(blanks: float, rows: float) -> float:

@@ -1,7 +1,7 @@
 """Copying a table of any kind with predictions in place of its missing values."""
 
 import datetime as dt
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import compress
@@ -17,6 +17,7 @@ from cobweb.parse.words import MISSING_WORDS, clean_value
 from cobweb.privacy.identifiers import is_mask
 from cobweb.schema.inference import ReadColumn
 from cobweb.schema.kinds.base import is_known
+from cobweb.schema.kinds.numeric import Numeric
 from cobweb.tables.arrow import (
     contiguous,
     is_date,
@@ -79,17 +80,40 @@ def example_in(column: ReadColumn) -> Any:
     return "" if cells.text is not None or isinstance(cells.first_value(), str) else None
 
 
-def fill_for(column: ReadColumn, rows: Ints, predictions: list[Value]) -> Fill:
-    """Spell predictions as the column does. A mask stands for private details, so is left out."""
+def fill_for(
+    column: ReadColumn,
+    rows: Ints,
+    predictions: list[Value],
+    bounds: Mapping[Any, str] | None = None,
+) -> Fill:
+    """Spell predictions as the column does. A mask stands for private details, so is left out.
+
+    `bounds` has the text for numbers that were learned as limits, in case no cell shows it.
+    """
     example = example_in(column)
     is_real = [not _holds_mask(value) for value in predictions]
+    spellings = _spellings_in(column, predictions)
+    if bounds and (example is None or isinstance(example, str)):
+        spellings = {**bounds, **spellings}
     cells = [
-        column.kind.cell_for(value, example, column.context)
+        (spellings and spellings.get(value)) or column.kind.cell_for(value, example, column.context)
         for value in compress(predictions, is_real)
     ]
     if type(example) is int:
         cells = [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in cells]
     return Fill(column.cells.path, rows[is_real], cells, masked=len(rows) - len(cells))
+
+
+def _spellings_in(column: ReadColumn, numbers: list[Any]) -> dict[Any, Any]:
+    """The commonest cell for each of these numbers, such as <80 for 80, if the column has one."""
+    if not (isinstance(column.kind, Numeric) and column.kind.has_spellings):
+        return {}
+    own = np.asarray(column.parts[0])
+    wanted = np.unique(numbers)
+    nearest = wanted[np.searchsorted((wanted[1:] + wanted[:-1]) / 2, own)]
+    places = np.flatnonzero(np.isclose(own, nearest, rtol=1e-11, atol=0))
+    counts = Counter(zip(nearest[places].tolist(), column.cells.at(places), strict=True))
+    return dict(pair for pair, _ in reversed(counts.most_common()))
 
 
 def _holds_mask(prediction: object) -> bool:

@@ -57,5 +57,5 @@ def test_a_window_lets_go_of_rows_from_before_the_first_word():
 
 
 def test_a_fill_takes_the_type_of_the_numbers_and_not_of_a_word():
-    table = pd.DataFrame({"rain": ["T", "T", "T", 2.5, 2.5, None]})
-    assert fitted(table).impute(table).rain.tolist() == ["T"] * 3 + [2.5] * 3
+    table = pd.DataFrame({"rain": ["T"] * 3 + [2.5] * 4 + [None]})
+    assert fitted(table).impute(table).rain.tolist() == ["T"] * 3 + [2.5] * 5

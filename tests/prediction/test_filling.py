@@ -1,6 +1,7 @@
 """Which holes are filled, and with what."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -69,9 +70,9 @@ def test_a_skipped_question_stays_blank_and_a_lost_answer_is_filled(rng, reason)
 
 
 LOSSES = {
-    "likelier in a group": lambda t: np.where(t.drives == "no", 0.9, 0.05),
+    "likelier in a group": lambda t: np.where(t.drives == "no", 0.75, 0.05),
     "rising to certainty": lambda t: 1 / (1 + np.exp((55 - t.age) / 4)),
-    "rising by steps": lambda t: np.array([0, 0.02, 0.3, 0.7, 0.9])[t.status],
+    "rising by steps": lambda t: np.array([0, 0.02, 0.3, 0.5, 0.75])[t.status],
     "nearly everywhere": lambda t: 0.9,
 }
 
@@ -199,7 +200,7 @@ def test_the_command_says_which_holes_it_left_and_writes_whole_numbers(rng, tmp_
 
 
 def test_only_a_column_of_whole_numbers_gets_whole_fills():
-    rows = [{"k": "a", "n": n % 4, "x": n % 4 + 0.5 * (n == 7)} for n in range(40)]
+    rows = [{"k": "a", "n": n % 4, "x": n / 7} for n in range(40)]
     (row,) = ConceptTree().fit(rows).impute([{"k": "a"}])
     assert row["n"].is_integer()
     assert not row["x"].is_integer()
@@ -295,3 +296,82 @@ def test_a_strong_correlation_is_no_formula(rng):
     table["result"] *= rng.normal(1, 0.04, N)
     (row,) = ConceptTree().fit(table).impute([dict.fromkeys("abc", 1e4)])
     assert row["result"] <= table.result.max()
+
+
+def test_a_question_that_a_few_of_a_group_answer_is_still_skipped(rng):
+    table = people(rng)
+    is_retired = table.status == 2
+    table["answer"] = table.answer.mask(np.arange(N) % 12 < np.where(is_retired, 11, 1))
+    assert filled(table).answer.isna().equals(table.answer.isna() & is_retired)
+
+
+def test_what_is_recorded_only_when_it_happens_is_never_filled(rng):
+    wind = rng.poisson(9, 2 * N)
+    has_gust = rng.random(2 * N) < 1 / (1 + np.exp((13 - wind) / 1.5))
+    table = pd.DataFrame({"wind": wind * 1.15078, "gust": np.where(has_gust, wind + 8, np.nan)})
+    (holes,) = ConceptTree().fit(table).explain_holes(table)
+    assert not holes.is_lost
+    assert re.fullmatch(r"seldom given, .* where wind is at most \d+\.\d\d?", holes.reason)
+
+
+def test_words_and_bounds_compete_with_figures(rng):
+    depth = rng.uniform(0, 100, N).round(1)
+    figures = (depth * 3).round().astype(int).astype(str)
+    truth = pd.DataFrame({"depth": depth, "iron": np.where(depth < 70, "ND", figures)})
+    truth["zinc"] = np.where(depth < 60, "<180", figures)
+    table = truth.assign(iron=truth.iron[60:], zinc=truth.zinc[:-60])
+    tree = ConceptTree(numeric=["iron", "zinc"]).fit(table)
+    result = tree.impute(table)
+    assert ((result.iron == "ND") == (depth < 70))[abs(depth - 70) > 3].all()
+    assert ((result.zinc == "<180") == (depth < 60))[abs(depth - 60) > 3].all()
+    assert tree.impute([{"depth": 5}]) == [{"depth": 5, "iron": "ND", "zinc": "≤180"}]
+
+
+@pytest.mark.parametrize("usual", [0, 40])
+def test_a_column_of_mostly_one_number_gets_it_unless_another_is_likelier(rng, usual):
+    table = people(rng)[["age", "answer", "status"]]
+    is_other = rng.random(N) < np.where(table.status == 4, 0.95, 0.08)
+    table["n"] = np.where(is_other, rng.choice([10, 20, 20, 20], N), usual)
+    result = ConceptTree().fit(table[100:]).impute(table[:100].assign(n=np.nan))
+    assert result.n.isin([10, 20, usual]).all()
+    assert (result.n[result.status < 4] == usual).mean() > 0.95
+    assert (result.n[result.status == 4] != usual).mean() > 0.9
+
+
+def test_a_total_of_the_answered_items_says_nothing_of_the_others(rng):
+    items = pd.DataFrame(rng.choice([-1, 0, 1], (N, 5), p=[0.1, 0.1, 0.8]), columns=list("abcde"))
+    table = items.mask(rng.random(items.shape) < 0.06)
+    result = filled(table.assign(total=table.sum(axis=1)))[list("abcde")]
+    assert (result.values[table.isna()] == 1).mean() > 0.9
+    result = filled(table.assign(total=items.sum(axis=1)))[list("abcde")]
+    assert (result == items)[table.isna().sum(axis=1) == 1].all(axis=None)
+
+
+@pytest.mark.parametrize("dtype", [int, bool])
+def test_one_hot_columns_get_a_single_one(rng, dtype):
+    flags = pd.get_dummies(rng.choice(list("abcd"), N), dtype=dtype)
+    table = flags.mask(rng.random(flags.shape) < 0.15).assign(age=rng.normal(40, 9, N))
+    assert (filled(table)[list("abcd")].sum(axis=1) == 1).all()
+
+
+def test_fills_are_no_more_precise_than_their_columns(rng):
+    size = rng.uniform(0, 30, N)
+    minutes = (size * 40).astype(int)
+    truth = pd.DataFrame(
+        {
+            "speed": size.round() * 1.15078,
+            "price": rng.uniform(1, 90, N).round(2),
+            "time": [f"{n // 60}h {n % 60:02}m" if n > 59 else f"{n}m" for n in minutes],
+        }
+    )
+    result = filled(truth.mask(rng.random(truth.shape) < 0.1).assign(z=size**2 + rng.random(N)))
+    assert np.allclose(result.speed / 1.15078, (result.speed / 1.15078).round())
+    assert result.price.equals(result.price.round(2))
+    assert not result.time.str.contains("s").any()
+
+
+def test_the_command_says_when_it_used_a_formula(rng, tmp_path, capsys):
+    table = amounts(rng, "sum").round(2)
+    table.assign(result=table.result[7:]).to_csv(tmp_path / "t.csv", index=False)
+    assert main(["impute", str(tmp_path / "t.csv"), "--out", str(tmp_path / "o.csv")]) == 0
+    assert "by a formula from other columns: 7 in result." in capsys.readouterr().out

@@ -85,7 +85,7 @@ def test_impute_fills_only_blanks():
     table.loc[:3, "rain"] = ["<0.5", "1o.2", None, "T"]
     with pytest.warns(CobwebWarning, match="'1o.2' in row 1 is not a number"):
         filled = ConceptTree().fit(table).impute(table)
-    assert 5 < float(filled.rain[2]) < 15
+    assert filled.rain[2] == weather(60).rain[2] == "T"
     assert filled.drop(index=2).equals(table.drop(index=2))
 
 
