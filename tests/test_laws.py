@@ -316,7 +316,7 @@ def test_11_fit_grows_the_same_tree_from_any_order_of_the_rows(rows, options, ca
 
 
 def leaf_of_each(rows, tree):
-    return find_leaves(tree.model, tree.model.query(rows), ())[0].tolist()
+    return find_leaves(tree.model, tree.model.query(rows), (), np.arange(len(rows)))[0].tolist()
 
 
 @given(tables, tables, st.integers(1, 4))

@@ -16,6 +16,7 @@ from cobweb.cli.options import FileOptions
 from cobweb.cli.outline import tell_of_new_ids
 from cobweb.cli.ranges import RangeMonitor
 from cobweb.clustering import Clustering
+from cobweb.clustering.misfits import OFF_TOPIC_SHARE
 from cobweb.clustering.paths import path_of
 from cobweb.engine import Rows
 from cobweb.engine.arrays import take
@@ -26,6 +27,8 @@ from cobweb.model import Model
 from cobweb.schema.encode import encode
 from cobweb.support.text import counted
 from cobweb.views.assignment import Assignment
+
+_MANY_MISFITS = 2 * OFF_TOPIC_SHARE  # of the rows: well above what is usual for any table
 
 
 def run(
@@ -51,6 +54,7 @@ def run(
     model = model_for_reading(tree, clustering)
     has_tree = tree is not None
     ranges = RangeMonitor(model)
+    n_misfits = 0
     with ExitStack() as stack:
         source = stack.enter_context(open_for(model, file, read_options, options))
         writer = None
@@ -63,6 +67,8 @@ def run(
                 if has_tree:
                     ranges.add(rows)
                 added = _added_columns(clustering, rows, depth) if clustering else {}
+                if "fits" in added:
+                    n_misfits += int((~added["fits"]).sum())
                 if writer is None:
                     _print_json_lines(model if has_tree else None, rows, added)
                 else:
@@ -70,6 +76,11 @@ def run(
         tell_how_read(model, source, learned=False)
     if has_tree:
         ranges.tell()
+    if n_misfits > _MANY_MISFITS * (source.rows or 0):
+        terminal.notice(
+            f"`fits` is false for {n_misfits:,} of {counted(source.rows or 0, 'row')}, which "
+            "belong to no group; `cobweb compare` says what has changed"
+        )
     if out not in (None, "-"):
         size = counted(source.rows or 0, "row")
         terminal.say(f"Wrote {size} with their groups to {out}.", one_line=True)

@@ -34,6 +34,7 @@ def _use_everything(objective: str) -> None:
     tree = ConceptTree(objective=objective, target="kind").fit(rows)
     tree.learn_one(rows[0]).path  # noqa: B018 (the path is worked out only when it is read)
     tree.arrange().predict(rows)
+    ConceptTree(objective=objective).fit(rows).arrange()  # groups with no target
     tree.classify(rows[0])
     predict_proba_one(tree.model, rows[0], "kind")
     for ask in (tree.classify_many, tree.predict_column, tree.surprise, tree.odd_rows, tree.forget):

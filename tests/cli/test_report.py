@@ -44,5 +44,6 @@ def test_classify_says_which_rows_fit_no_group(cobweb, rows_in):
     )
     printed = cobweb("classify new.csv --model m").json_lines
     assert [line["fits"] for line in printed] == [True, False, True]
-    cobweb("classify new.csv --model groups --out out.csv")
+    assert "false for 1 of 3 rows" in cobweb("classify new.csv --model groups --out out.csv").err
+    assert "`fits`" not in cobweb("classify penguins.csv --model groups --out o.csv").err
     assert [row["fits"].lower() for row in rows_in("out.csv")] == ["true", "false", "true"]
