@@ -71,7 +71,8 @@ def dendrogram_purity(
 
 def cobweb_dendrogram(tree: ConceptTree, table: pd.DataFrame) -> Dendrogram:
     """Each row is in the leaf that counts it, which `classify` need not reach."""
-    leaves = find_leaves(tree.model, tree.model.query(table), ()).leaf_ids
+    rows = tree.model.query(table)
+    leaves = find_leaves(tree.model, rows, (), np.arange(len(table))).leaf_ids
     return {child: parent for parent, child in tree.graph.edges}, leaves.tolist()
 
 
