@@ -73,7 +73,7 @@ def _mark_columns(store: Store, numbers: Floats) -> bool:
         is_symmetric = longer <= LOPSIDED * shorter and longer * longer * known <= FAR * FAR * m2
         is_coarse = not above + below > LEAST_STEPS * scales[LEAST_GAP, column]
         is_plain = (is_symmetric or is_coarse) and not _may_follow_convention(
-            scales[LOWEST, column], scales[HIGHEST, column], variance
+            scales[LOWEST, column], scales[HIGHEST, column], variance, known >= due
         )
         if scales[LEAST_GAP, column] > 0 and is_plain:
             checkpoint = max(due, FIRST_CHECKPOINT)
@@ -88,7 +88,7 @@ def _mark_columns(store: Store, numbers: Floats) -> bool:
 
 
 @inline
-def _may_follow_convention(lowest: float, highest: float, variance: float) -> bool:
+def _may_follow_convention(lowest: float, highest: float, variance: float, is_due: bool) -> bool:
     """A rough test, which passes the ranges in which schema/conventions.py may find something."""
     span = highest - lowest
     period = 360.0
@@ -97,7 +97,9 @@ def _may_follow_convention(lowest: float, highest: float, variance: float) -> bo
     # Cells at both ends of a range are widely spread, as a normal column's are not.
     is_turn = 0.87 * period < span < 1.01 * period and 30 * variance > period * period
     is_short = highest == 8 or highest == 9 or (-9 <= lowest <= -1 and lowest % 1 == 0 and span > 2)
-    return is_turn or is_short or _ends_like_code(highest) or _ends_like_code(-lowest)
+    is_long = _ends_like_code(highest) or _ends_like_code(-lowest)
+    # One cell may show a long code. A circle or a short code needs many, and so can wait.
+    return is_long or (is_due and (is_turn or is_short))
 
 
 @inline
