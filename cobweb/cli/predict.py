@@ -26,11 +26,13 @@ from cobweb.learning.cross_validation import (
     MAX_CLASSES,
     MAX_ROWS_SCORED,
     Ranking,
+    Sample,
     Score,
     cross_validated,
     has_few_classes,
+    sample_of,
 )
-from cobweb.learning.folds import Labels, unlearned_cells
+from cobweb.learning.folds import Labels, is_amount, unlearned_cells
 from cobweb.model import Model
 from cobweb.parse.words import clean_name, spelling
 from cobweb.prediction.api import has_interval, learned_column, relevance
@@ -48,6 +50,8 @@ from cobweb.views.concept import describer_of
 _DIGITS = 4  # of a prediction, after the first digit of its column's standard deviation
 _MAX_CITED = 5  # columns, among those that matter most
 _MIN_RELEVANCE = 0.01  # for a column to be cited
+_LOW_MEAN = 0.8  # of the true mean; if the guesses' mean is lower, the user is told
+_KEY_REASON = "it seems to be a key, which names what several rows are about"
 
 
 def run(
@@ -70,29 +74,37 @@ def run(
     if name is None and tree.options.target is None:
         raise CobwebError("say which column to predict, with --column")
     with open_for(model, file, read_options, options) as source:
+        sample = None
         if is_new:
             learn_file(tree, source, name, max_classes=2)
             if name not in tree.kinds:
                 raise CobwebError(f"column {name!r} is empty, so there is nothing to learn from")
+            sample = _read_sample(model, learned_column(model, name), source)
+        while sample and (keys := _keys_to_leave_out(model, name, sample)):
+            tree = new_or_saved_tree(None, options)
+            tree.model.schema.leave_out(model.schema.left_out | dict.fromkeys(keys, _KEY_REASON))
+            model = tree.model
+            learn_file(tree, source, name, max_classes=2)
+            sample = _read_sample(model, learned_column(model, name), source)
         column = learned_column(model, name)
-        sample, unlearned = _write_predictions(model, column, source, out, guard_formulas)
+        _write_predictions(model, column, source, out, guard_formulas)
         tell_how_read(model, source, learned=is_new, can_keep=is_new)
     lines = [f"Predicted {column.name} for {counted(source.rows or 0, 'row')}."]
+    score = cross_validated(model, sample, column) if sample else None
+    shares = relevance(model, name) if score is None or score.has_skill else {}
     relevant = [
-        f"{other} {percent(share)}"
-        for other, share in relevance(model, name).items()
-        if share >= _MIN_RELEVANCE
+        f"{other} {percent(share)}" for other, share in shares.items() if share >= _MIN_RELEVANCE
     ]
     if relevant:
         lines.append(f"What matters most: {', '.join(relevant[:_MAX_CITED])}.")
-    if is_new and _can_be_scored(column):
-        score = cross_validated(model, stacked(sample), column, unlearned)
-        if score:
-            lines.append(_score_in_words(score))
-        if score and score.ranking:
-            lines.append(_ranking_in_words(score.ranking))
-        if score and score.keys:
-            lines.append(_keys_in_words(score.keys))
+    if score:
+        lines.append(_score_in_words(score))
+    if score and score.ranking:
+        lines.append(_ranking_in_words(score.ranking))
+    if score and score.means and score.means[0] < _LOW_MEAN * score.means[1]:
+        lines.append(_means_in_words(*score.means))
+    if sample and sample.keys:
+        lines.append(_keys_in_words(model, sample.keys))
     if _is_category(column) and not has_few_classes(column):
         terminal.notice(
             f"column {column.name!r} has over {MAX_CLASSES} values, so only the probability of "
@@ -110,16 +122,58 @@ def _can_be_scored(column: Column) -> bool:
     return not column.is_multivalued and (has_interval(column) or len(column.predicted) == 1)
 
 
-def _write_predictions(
-    model: Model, column: Column, source: Source, out: str, guard_formulas: bool
-) -> tuple[list[Rows], dict[Hashable, Labels]]:
-    """Write each row with its prediction.
+def _has_say(model: Model, name: Hashable) -> bool:
+    return name in model.schema.by_name and model.schema[name].weight > 0
 
-    Return a sample of the rows that have a true value, and their cells in the columns left out.
-    """
-    ranges = RangeMonitor(model)
+
+def _keys_to_leave_out(model: Model, target: str | None, sample: Sample) -> list[Hashable]:
+    """The keys with a say, except amounts and those that an option names. A column must be left."""
+    schema = model.schema
+    predictors = {name for name in schema.by_name if _has_say(model, name)}
+    unnamed = predictors.difference(schema.options.named())
+    column = learned_column(model, target)
+    rows = take(sample.rows, sample.order)
+    truths = sample.truths[sample.order]
+    keys = [
+        key
+        for key in sample.keys
+        if key in unnamed and not is_amount(schema[key], rows, column, truths)
+    ]
+    return keys if len(keys) < len(predictors) else []
+
+
+def _read_sample(model: Model, column: Column, source: Source) -> Sample | None:
+    """A sample of the rows that have a true value, if the column can be scored."""
+    if not _can_be_scored(column):
+        return None
     sample = []
     others: list[dict[Hashable, Labels]] = []
+    with one_pass(source, "Sampling") as chunks:
+        for chunk in chunks:
+            with chunk.naming_lines():
+                read = read_frame(model.schema, chunk.frame, learning=False)
+            rows = encode_read(model.schema, chunk.frame, read)
+            share_of_file = len(chunk) / max(source.rows or 0, len(chunk), 1)
+            quota = 2 + int(2 * MAX_ROWS_SCORED * share_of_file)
+            for cells in read:
+                if cells.name == column.name:
+                    known = np.setdiff1d(np.arange(len(chunk)), missing_in(cells, len(chunk)))
+                    places = known[evenly(len(known), quota)]
+                    sample.append(take(rows, places))
+                    others.append(unlearned_cells(model.schema, chunk.frame, places))
+    unlearned = {}
+    for name in model.schema.ignored:
+        # A chunk of JSON may lack a column.
+        parts = zip(others, sample, strict=True)
+        filled = [part.get(name, np.full(len(rows.numbers), "", object)) for part, rows in parts]
+        unlearned[name] = np.concatenate([np.empty(0, object), *filled])
+    return sample_of(model, stacked(sample), column, unlearned)
+
+
+def _write_predictions(
+    model: Model, column: Column, source: Source, out: str, guard_formulas: bool
+) -> None:
+    ranges = RangeMonitor(model)
     with (
         writing_rows(out, source, guard_formulas) as writer,
         one_pass(source, "Predicting", prints=out == "-") as chunks,
@@ -130,22 +184,7 @@ def _write_predictions(
             rows = encode_read(model.schema, chunk.frame, read)
             ranges.add(rows)
             writer.write(chunk, _prediction_columns(model, column, rows))
-            share_of_file = len(chunk) / max(source.rows or 0, len(chunk), 1)
-            quota = 2 + int(2 * MAX_ROWS_SCORED * share_of_file)
-            for cells in read:
-                if cells.name == column.name:
-                    known = np.setdiff1d(np.arange(len(chunk)), missing_in(cells, len(chunk)))
-                    places = known[evenly(len(known), quota)]
-                    sample.append(take(rows, places))
-                    others.append(unlearned_cells(model.schema, chunk.frame, places))
     ranges.tell(follows_trend=params_for(model, column).extrapolation is not None)
-    unlearned = {}
-    for name in model.schema.ignored:
-        # A chunk of JSON may lack a column.
-        parts = zip(others, sample, strict=True)
-        filled = [part.get(name, np.full(len(rows.numbers), "", object)) for part, rows in parts]
-        unlearned[name] = np.concatenate([np.empty(0, object), *filled])
-    return sample, unlearned
 
 
 def _prediction_columns(model: Model, column: Column, rows: Rows) -> dict[str, pa.Array | Floats]:
@@ -203,12 +242,23 @@ def _ranking_in_words(ranking: Ranking) -> str:
     return f"Sorted by the probability of {spelling(ranking.value)}: {figures}"
 
 
-def _keys_in_words(keys: list[Hashable]) -> str:
-    names = " or ".join(map(str, keys))
+def _means_in_words(predicted: float, true: float) -> str:
+    decimals = max(0, 2 - math.floor(math.log10(true)))
     return (
-        f"Rows with the same {names} were kept together, so the score is for a new one. "
-        "The written guesses do draw on such rows, and may be right more often."
+        f"The guesses are typical values, which average {predicted:z,.{decimals}f} where the true "
+        f"values average {true:,.{decimals}f}, so do not add them up for a total."
     )
+
+
+def _keys_in_words(model: Model, keys: list[Hashable]) -> str:
+    names = " or ".join(map(str, keys))
+    sentences = [f"Rows with the same {names} were kept together, so the score is for a new one."]
+    if unused := [str(key) for key in keys if not _has_say(model, key)]:
+        sentences.append(f"Nothing is predicted from {' or '.join(unused)} itself.")
+    if used := [str(key) for key in keys if _has_say(model, key)]:
+        sentences.append(f"The guesses use {' and '.join(used)}, which --ignore would leave out.")
+    sentences.append("The written guesses do draw on such rows, and may be right more often.")
+    return " ".join(sentences)
 
 
 def _score_in_words(score: Score) -> str:

@@ -9,18 +9,21 @@ from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Ints, Rows
 from cobweb.engine.arrays import longest, owners_of_rows, summaries_of_rows, take
-from cobweb.learning.folds import FOLDS, Labels, folds_of
+from cobweb.learning.folds import FOLDS, Labels, blocks_of, folds_of
 from cobweb.learning.ingest import learn_table
 from cobweb.model import Model
 from cobweb.prediction.estimators import NumberPredictor, ValuePredictor
 from cobweb.prediction.targets import ValueEncoding, sorted_by_value
 from cobweb.schema.features import Column
+from cobweb.schema.kinds.numeric import Numeric
 from cobweb.values import Value
 
 MAX_ROWS_SCORED = 10_000
 LEVEL = 0.9  # of the intervals
 MAX_CLASSES = 50  # for each to be given its probability
 TOP_SHARE = 0.1  # of the rows, whose lift is measured
+LEAST_R2 = 0.01  # for predictions of a number to have skill
+SIGNIFICANCE = 2.0  # standard errors, for those of a class
 
 
 class Ranking(NamedTuple):
@@ -35,15 +38,27 @@ class Score(NamedTuple):
     rows: int
     own: float  # the accuracy, or R²
     baseline: float  # the same, for always predicting the commonest value or the mean
-    keys: list[Hashable]  # the columns whose equal values shared a fold
+    has_skill: bool
     covered: float | None = None  # for numbers: the share within their intervals
     ranking: Ranking | None = None  # for up to `MAX_CLASSES` classes
+    means: tuple[float, float] | None = None  # for amounts: of the predictions, and of the truths
 
 
-def cross_validated(
+class Sample(NamedTuple):
+    """The rows to score, and which of them must share a fold."""
+
+    rows: Rows
+    truths: Floats
+    weights: Floats
+    order: Ints  # the rows that are used, shuffled
+    blocks: Ints  # in that order
+    keys: list[Hashable]  # the columns whose equal values share a block
+
+
+def sample_of(
     model: Model, rows: Rows, column: Column, unlearned: Mapping[Hashable, Labels]
-) -> Score | None:
-    """The score on rows that this model has encoded, or None if there is too little to go by.
+) -> Sample | None:
+    """A sample of rows that this model has encoded, or None if there is too little to go by.
 
     `unlearned` has the rows' cells in the columns that the model lacks, among which may be keys.
     """
@@ -54,8 +69,14 @@ def cross_validated(
     if len(order) < 2 * FOLDS or np.ptp(truths[order]) == 0:
         return None
     labels = {name: cells[places[order]] for name, cells in unlearned.items()}
-    folds, keys = folds_of(model, take(rows, order), column, labels)
+    blocks, keys = blocks_of(model, take(rows, order), column, labels)
+    return Sample(rows, truths, weights, order, blocks, keys)
 
+
+def cross_validated(model: Model, sample: Sample, column: Column) -> Score:
+    """The score of trees like this one, each on the fold that it has not learned."""
+    rows, truths, weights, order, blocks, _ = sample
+    folds = folds_of(blocks)
     is_counted = column.predicted[0].kind.is_counted
     transform = column.predicted[0].transform
     period = transform.period if transform else 0.0
@@ -72,6 +93,7 @@ def cross_validated(
         tested.append(test)
     by_row = np.hstack(results)
     order = np.concatenate(tested)
+    blocks = blocks[np.argsort(folds, kind="stable")]
     truths = truths[order]
     weights = weights[order]
     means = np.average(by_row, axis=1, weights=weights).tolist()
@@ -79,12 +101,21 @@ def cross_validated(
     if is_counted:
         # By all the rows: what is commonest outside a fold tends to be rare in it.
         baseline = float(np.bincount(truths.astype(int), weights).max() / weights.sum())
-        ranking = _ranking(model, column, truths, by_row[1:], weights)
-        return Score(len(order), means[0], baseline, keys, ranking=ranking)
-    squared_error, coverage = means
-    deviations = _errors(truths, _mean(truths, weights, period), period)
+        if not has_few_classes(column):
+            return Score(len(order), means[0], baseline, has_skill=means[0] > baseline)
+        slots = sorted_by_value(model, np.array(list(column.predicted[0].slots.values())))
+        is_class = truths == slots[:, None]
+        has_skill = _covary(is_class, by_row[1:], weights, blocks)
+        ranking = _ranking(model, slots, is_class, by_row[1:], weights)
+        return Score(len(order), means[0], baseline, has_skill, ranking=ranking)
+    squared_error, coverage, predicted_mean = means
+    true_mean = _mean(truths, weights, period)
+    deviations = _errors(truths, true_mean, period)
     variance = float(np.average(deviations**2, weights=weights))
-    return Score(len(order), 1 - squared_error / variance, 0.0, keys, coverage)
+    r2 = 1 - squared_error / variance
+    has_total = isinstance(column.kind, Numeric) and not period and truths.min() >= 0
+    both = (predicted_mean, true_mean) if has_total else None
+    return Score(len(order), r2, 0.0, r2 >= LEAST_R2, coverage, means=both)
 
 
 def _respondents(model: Model, rows: Rows) -> tuple[Rows, Floats, Ints]:
@@ -137,14 +168,26 @@ def _evaluate_values(model: Model, column: Column, rows: Rows, truths: Floats) -
     return np.vstack([is_right, probabilities.T])
 
 
+def _covary(
+    is_class: NDArray[np.bool], probabilities: Floats, weights: Floats, blocks: Ints
+) -> bool:
+    """Whether the probabilities go with the classes beyond chance. Both are by [class, row].
+
+    Accuracy cannot tell, since a rare class may be well sorted and yet never be the likeliest.
+    A block's rows err together, so the standard error is clustered (Liang and Zeger, 1986).
+    """
+    truths = is_class - np.average(is_class, axis=1, weights=weights, keepdims=True)
+    guesses = probabilities - np.average(probabilities, axis=1, weights=weights, keepdims=True)
+    products = (truths * guesses).sum(axis=0)
+    covariance = np.average(products, weights=weights)
+    by_block = np.bincount(blocks, weights * (products - covariance)) / weights.sum()
+    return bool(covariance > SIGNIFICANCE * np.linalg.norm(by_block))
+
+
 def _ranking(
-    model: Model, column: Column, truths: Floats, probabilities: Floats, weights: Floats
-) -> Ranking | None:
+    model: Model, slots: Ints, is_class: NDArray[np.bool], probabilities: Floats, weights: Floats
+) -> Ranking:
     """From probabilities by [class, row]. Each class is set against all the others."""
-    if not len(probabilities):
-        return None
-    slots = sorted_by_value(model, np.array(list(column.predicted[0].slots.values())))
-    is_class = truths == slots[:, None]
     sizes = is_class @ weights
     classes = np.flatnonzero(sizes)
     value = None
@@ -177,12 +220,12 @@ def auc_and_lift(
 def _evaluate_numbers(
     model: Model, column: Column, rows: Rows, truths: Floats, period: float
 ) -> Floats:
-    """[squared error | the interval holds it, row]."""
+    """[squared error | the interval holds it | the prediction, row]."""
     low, high, predicted, *_ = NumberPredictor(model, column).feature_intervals(rows, LEVEL)
     errors = _errors(truths, predicted, period)
     nearest = predicted + errors if period else truths
     is_covered = (low <= nearest) & (nearest <= high)
-    return np.array([errors**2, is_covered])
+    return np.array([errors**2, is_covered, predicted])
 
 
 def _errors(truths: Floats, predicted: Floats | float, period: float) -> Floats:

@@ -4,7 +4,7 @@ A patient's other visits give the answer away, even if the column that names the
 out. So rows that share a *key* share a fold, as in scikit-learn's `GroupKFold`, and so do copies.
 """
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ LEAST_BETWEEN = 0.2  # of its whole variance, which a smooth function of the key
 LEAST_UNUSUAL = 15  # repeated rows that lack its commonest value
 MAX_COPIES = 4  # of the average row, for equal rows with no measurement to be copies
 MAX_COLUMNS = 100  # that are searched
+LEAST_TREND = 0.3  # the rank correlation with the target, for a key to be an amount
+SERIAL_SHARE = 0.8  # of the whole numbers up to a key's largest, for it to be a serial number
 
 Labels = NDArray[Any]  # by row: a cell's text, which is empty if it is missing
 
@@ -59,10 +61,10 @@ def _label(cell: object) -> str:
     return "" if text in MISSING_WORDS else text
 
 
-def folds_of(
+def blocks_of(
     model: Model, rows: Rows, target: Column, unlearned: Mapping[Hashable, Labels]
 ) -> tuple[Ints, list[Hashable]]:
-    """Each row's fold, and the keys that were heeded. The rows should be shuffled."""
+    """For each row, the first of those that must share its fold; and the keys that were heeded."""
     n_rows = len(rows.numbers)
     columns = _learned_cells(model, rows)
     blocks = _copies(rows, list(columns.values()))
@@ -78,7 +80,11 @@ def folds_of(
         if is_small and len(np.unique(own)) < (1 - LEAST_REPEATED) * n_rows:
             keys.append(name)
             blocks = joined
+    return blocks, keys
 
+
+def folds_of(blocks: Ints) -> Ints:
+    """Each row's fold. The rows should be shuffled."""
     # The largest block first, each into the fold that has the fewest rows.
     sizes = np.bincount(blocks)
     fold_of = np.zeros(len(sizes), np.int64)
@@ -86,7 +92,30 @@ def folds_of(
     for block in np.argsort(-sizes, kind="stable"):
         fold_of[block] = filled.argmin()
         filled[fold_of[block]] += sizes[block]
-    return fold_of[blocks], keys
+    return fold_of[blocks]
+
+
+def is_amount(key: Column, rows: Rows, target: Column, truths: Floats) -> bool:
+    """Whether a key is a number that the target rises or falls with, and no serial number.
+
+    A price may be all that tells one product's rows from another's, and is still a price.
+    """
+    if key.predicted[0].kind.is_counted:
+        return False
+    cells = rows.numbers[:, key.predicted[0].position]
+    is_known = ~np.isnan(cells)
+    values, blocks, sizes = np.unique(cells[is_known], return_inverse=True, return_counts=True)
+    if len(values) > SERIAL_SHARE * np.abs(values).max():
+        return False
+    truths = truths[is_known]
+    if target.predicted[0].kind.is_counted:
+        outcomes: Iterable[NDArray[Any]] = (truths == slot for slot in np.unique(truths))
+    else:
+        outcomes = [np.sort(truths).searchsorted(truths)]
+    by_block = (np.bincount(blocks, outcome) / sizes for outcome in outcomes)
+    ranks = np.arange(len(values))
+    least = max(LEAST_TREND, 2.5 / np.sqrt(len(values)))  # or it may be chance
+    return any(abs(np.corrcoef(ranks, each)[0, 1]) > least for each in by_block if np.ptp(each))
 
 
 def _learned_cells(model: Model, rows: Rows) -> dict[Hashable, Floats]:

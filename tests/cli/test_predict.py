@@ -108,6 +108,42 @@ def test_the_rows_of_a_key_share_a_fold(cobweb, key, labels, option):
     said = cobweb(f"predict t.csv --column relapsed --out o.csv {option}").out
     assert float(re.search(r"([0-9.]+)% right", said)[1]) < 70
     assert f"same {key} were kept together" in said
+    assert f"Nothing is predicted from {key} itself" in said
+    assert "matters" not in said
+
+
+def test_a_key_has_no_say_unless_it_is_kept(cobweb):
+    table = visits("unit", range(1, 61))
+    table["relapsed"] = np.where(table.unit > 30, "yes", "no")
+    table.to_csv("t.csv", index=False)
+    result = cobweb("predict t.csv --column relapsed --out o.csv")
+    assert "unit, because" in result.err
+    assert result.out == cobweb("predict t.csv --column relapsed --out p.csv --ignore unit").out
+    assert Path("o.csv").read_text() == Path("p.csv").read_text()
+    said = cobweb("predict t.csv --column relapsed --out o.csv --keep unit").out
+    assert "matters most: unit" in said
+    assert "same unit were kept together" in said
+
+
+def test_an_amount_that_marks_its_rows_keeps_its_say(cobweb):
+    draw = np.random.default_rng(1)
+    table = visits("price", draw.choice(900, 60, replace=False) + 100)
+    table["sold"] = 200 - table.price / 10 + draw.normal(0, 3, len(table))
+    table.to_csv("t.csv", index=False)
+    said = cobweb("predict t.csv --column sold --out o.csv").out
+    assert "same price were kept together" in said
+    assert float(re.search(r"R² ([0-9.]+)\. The", said)[1]) > 0.9
+
+
+def test_guesses_that_fall_short_of_the_mean_are_said_to(cobweb):
+    draw = np.random.default_rng(0)
+    table = pd.DataFrame({"x": draw.normal(size=400), "cost": draw.lognormal(3, 1.5, 400)})
+    table.to_csv("t.csv", index=False)
+    said = cobweb("predict t.csv --column cost --out o.csv").out
+    guessed, true = map(float, re.findall(r"average ([0-9.]+)", said))
+    assert guessed == pytest.approx(pd.read_csv("o.csv").cost_guess.mean(), rel=0.15)
+    assert true == pytest.approx(table.cost.mean(), abs=0.1)
+    assert "average" not in cobweb("predict t.csv --column x --out o.csv").out
 
 
 def test_categories_and_amounts_are_no_keys(cobweb):
