@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from cobweb.cli import terminal
 from cobweb.clustering import Clustering, Group
 from cobweb.clustering.outcomes import Outcome
-from cobweb.clustering.outline import Family, entries, shaky_groups
+from cobweb.clustering.outline import Family, entries, shaky_groups, trimmed_columns
 from cobweb.privacy.sharing import TOO_FEW
 from cobweb.schema.distributions import Times, Uneven
 from cobweb.support.text import as_count, count_text, counted, percent, printable
+from cobweb.views.description import with_trimming
 
 DEFAULT_DEPTH = 2
 _MAX_LISTED = 3  # of a carried column's values, for each group
@@ -49,7 +50,10 @@ class Outline:
                 elif column in group._profile.schema.carried:
                     summary = group._profile.scaled(group._profile.weight).summary(feature)
                     is_shown = summary.known or feature.kind.is_counted
-                    yield name, feature.kind.makeup(summary) if is_shown else "unknown"
+                    makeup = feature.kind.makeup(summary) if is_shown else "unknown"
+                    if isinstance(makeup, str):
+                        makeup = with_trimming(makeup, group._profile, feature)
+                    yield name, makeup
 
     def outcomes(self, group: Group) -> list[Outcome]:
         """A label's numbers stand for classes, so their mean is left out, unless it is a rate."""
@@ -134,6 +138,8 @@ class Outline:
         if any(group.description == TOO_FEW for group in shown):
             yield "A group of under five rows is described only if you give --rows."
         yield from filter(None, [self.clustering.caveats(), shaky_groups(shown)])
+        carried = groups[0]._overall.schema.carried
+        yield from trimmed_columns(shown, [each for column in carried for each in column.stated])
         if self.rows > groups[0]._overall.weight * (1 + 1e-9):
             rows = counted(self.rows, "row")
             yield f"The sizes count all {rows}, each in the group that suits it."

@@ -149,7 +149,9 @@ class Crosstab:
             elif statistic == "blank":
                 yield self._share_line(feature, BLANK, everywhere, figures, is_of_known=False)
             elif not cast(Measured, feature.kind).is_flag(cast(Normal, overall.summary(feature))):
-                yield self._number_line(feature, statistic, everywhere, figures)
+                is_trimmed = any(each.is_trimmed(feature) for each in (overall, *profiles))
+                label = "trimmed mean" if statistic == "mean" and is_trimmed else statistic
+                yield self._number_line(feature, label, everywhere, figures)
             elif statistic == "mean":
                 yield self._share_line(
                     feature, "share of 1s", everywhere, figures, is_of_known=True

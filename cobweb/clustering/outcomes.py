@@ -64,6 +64,8 @@ def _outcome(column: Column, profile: Profile, overall: Profile) -> Outcome | No
     whole = overall.summary(feature)
     if not has_outcome(column) or profile.is_withheld(feature) or not inside.known:
         return None
+    if profile.lacks_mean(feature):
+        return None
     if isinstance(inside, Levels) and isinstance(whole, Levels):
         return _rate(column.name, inside.shares, whole.shares)
     if isinstance(inside, Shares) and isinstance(whole, Shares):
@@ -71,7 +73,10 @@ def _outcome(column: Column, profile: Profile, overall: Profile) -> Outcome | No
     assert isinstance(inside, Normal)
     assert isinstance(whole, Normal)
     assert isinstance(feature.kind, Measured)
-    return _mean(column.name, feature.kind, inside, whole) if whole.std > 0 else None
+    if not whole.std > 0:
+        return None
+    statistic = "trimmed mean" if profile.is_trimmed(feature) else "mean"
+    return _mean(column.name, feature.kind, inside, whole, statistic)
 
 
 def _rate(name: Hashable, inside: Shares, overall: Shares) -> Outcome | None:
@@ -92,12 +97,14 @@ def _rate(name: Hashable, inside: Shares, overall: Shares) -> Outcome | None:
     return Outcome(name, value, rate, overall[value], lift, text)
 
 
-def _mean(name: Hashable, kind: Measured, inside: Normal, overall: Normal) -> Outcome:
+def _mean(
+    name: Hashable, kind: Measured, inside: Normal, overall: Normal, statistic: str
+) -> Outcome:
     is_flag = kind.is_flag(overall)
     is_amount = overall.mean > overall.std / 4
     if isinstance(overall, Uneven):
         is_amount = overall.mean > 0 and overall.quartiles[0] >= 0
-    figure = f"mean {kind.mean_text(inside.mean, overall.std)}"
+    figure = f"{statistic} {kind.mean_text(inside.mean, overall.std)}"
     if is_flag:
         figure = _rate_text(inside.mean, overall.mean)
     lift = None

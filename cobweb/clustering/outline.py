@@ -7,7 +7,9 @@ from typing import NamedTuple
 from cobweb.clustering.group import Group
 from cobweb.clustering.outcomes import LEADING
 from cobweb.mixture.walls import Walls
+from cobweb.schema.features import Feature
 from cobweb.support.text import Bar, count_text, counted, html_table, percent, printable
+from cobweb.views.description import with_trimming
 from cobweb.views.profile import Profile
 
 SHAKY = 0.6  # a stability below which a group may be an accident of the sample
@@ -188,6 +190,28 @@ def _weighting(overall: Profile, are_counts: bool) -> str:
         f"Sizes and shares go by the weights in {name}, which are taken as a survey's: "
         f"in tests of chance, the {rows} count as {effective}."
     )
+
+
+def trimmed_columns(groups: Sequence[Group], features: Sequence[Feature]) -> list[str]:
+    """Notes on those of the features from which a filter has left out a few numbers."""
+    overall = groups[0]._overall
+    notes = []
+    trimmed = []
+    for feature in features:
+        name = printable(feature.name)
+        if overall.is_withheld(feature):
+            notes.append(f"The column {name} has too few numbers to show.")
+        elif overall.lacks_mean(feature):
+            usual = with_trimming("a code", overall, feature)
+            notes.append(f"The column {name} is {usual}; its mean would give the rest away.")
+        elif overall.is_trimmed(feature) or any(g._profile.is_trimmed(feature) for g in groups):
+            trimmed.append(name)
+    if trimmed:
+        notes.append(
+            f"Means of {', '.join(trimmed)} are trimmed of a few numbers that they would give "
+            "away, so they and any lift or index may be far from the true ones."
+        )
+    return notes
 
 
 def shaky_groups(groups: Sequence[Group]) -> str:

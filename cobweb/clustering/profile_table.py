@@ -11,6 +11,7 @@ from cobweb.schema.distributions import Levels, Normal, Shares, Times, Uneven
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured
 from cobweb.schema.kinds.cycles import HOURS, WEEKDAYS
+from cobweb.views.description import with_trimming
 from cobweb.views.profile import Profile
 
 MAX_VALUES = 100  # of a column: the commonest
@@ -37,7 +38,9 @@ def profile_rows(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
                     "value": value,
                     "figure": _none_if_nan(figure),
                     "overall": _none_if_nan(overall_figures[feature][statistic, value]),
-                    "in_words": _in_words(feature, statistic, figure, overall),
+                    "in_words": _in_words(feature, group._profile, overall)
+                    if statistic == "mean"
+                    else None,
                 }
 
 
@@ -50,8 +53,9 @@ def figures_of(feature: Feature, profile: Profile, overall: Profile) -> Figures:
         for value in list(overall_summary)[:MAX_VALUES]:
             figures["share", spelling(value)] = summary.get(value, 0.0)
     elif isinstance(summary, Normal):
-        figures["mean", None] = summary.mean
-        figures["std", None] = summary.std
+        lacks_mean = profile.lacks_mean(feature)
+        figures["mean", None] = math.nan if lacks_mean else summary.mean
+        figures["std", None] = math.nan if lacks_mean else summary.std
         if isinstance(overall_summary, Uneven):
             figures["median", None] = summary.centre
         for code, cells in cast(Normal, overall.unweighted.summary(feature)).codes.items():
@@ -67,13 +71,17 @@ def figures_of(feature: Feature, profile: Profile, overall: Profile) -> Figures:
     return figures
 
 
-def _in_words(feature: Feature, statistic: str, figure: float, overall: Profile) -> str | None:
-    """A mean date as text, since nobody reads seconds since 1970. None for any other figure."""
-    if statistic != "mean" or math.isnan(figure):
+def _in_words(feature: Feature, profile: Profile, overall: Profile) -> str | None:
+    """A mean that is trimmed, or is of dates, since nobody reads seconds since 1970."""
+    summary = cast(Normal, profile.summary(feature))
+    kind = cast(Measured, feature.kind)
+    if not summary.count:
         return None
-    if isinstance(overall.summary(feature), Times) and isinstance(feature.kind, Measured):
-        return feature.kind.mean_text(figure, 0)
-    return None
+    if isinstance(overall.summary(feature), Times):
+        return with_trimming(kind.mean_text(summary.mean, 0), profile, feature)
+    if profile.is_trimmed(feature):
+        return with_trimming(kind.mean_text(summary.mean, summary.std), profile, feature)
+    return "overall is trimmed" if overall.is_trimmed(feature) else None
 
 
 def _none_if_nan(figure: float) -> float | None:

@@ -19,6 +19,7 @@ from cobweb.clustering.crosstab import (
     essential,
 )
 from cobweb.clustering.group import Group
+from cobweb.clustering.outline import trimmed_columns
 from cobweb.clustering.profile_table import MAX_VALUES
 from cobweb.errors import LimitError
 from cobweb.privacy.sharing import LEAST_ROWS, OTHER
@@ -80,7 +81,8 @@ def workbook_of(
         summary.write(0, 0, title, TITLE)
         summary.write(1, 0, size, QUIET)
         _write_overview(summary, tops, "Group")
-        summary.notes("Before you use these groups", caveats)
+        features = [feature for column in tops.overall.schema.columns for feature in column.stated]
+        summary.notes("Before you use these groups", [*caveats, *trimmed_columns(groups, features)])
         summary.notes("How to read the sheets", _key(tops, shows_rows))
         _write_crosstab(Sheet(book, "Groups"), tops)
         if n_subgroups:

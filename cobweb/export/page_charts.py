@@ -14,7 +14,7 @@ from cobweb.schema.kinds.cycles import HOURS, WEEKDAYS
 from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.support.text import percent, printable
 from cobweb.values import Value
-from cobweb.views.description import with_blanks
+from cobweb.views.description import with_blanks, with_trimming
 from cobweb.views.profile import Profile
 
 MAX_CHARTED_COLUMNS = 60
@@ -55,6 +55,8 @@ def charts_of(groups: Sequence[Group], page: PageColumns) -> list[Chart]:
                 for line, profile in zip(chart["lines"], profiles, strict=True):
                     if profile.is_withheld(feature):
                         line["words"] = "too few to show"
+                    elif "part" not in chart and feature.index not in page.coded_labels:
+                        line["words"] = with_trimming(line["words"], profile, feature)
                 charts.append({"name": name, "isCarried": column.weight == 0} | chart)
     return charts
 

@@ -20,7 +20,7 @@ from cobweb.schema.kinds.base import Measured
 from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.schema.transform import RobustTransform
 from cobweb.support.text import as_count, percent, printable
-from cobweb.views.description import with_codes
+from cobweb.views.description import with_codes, with_trimming
 from cobweb.views.leaf_samples import leaf_numbers
 from cobweb.views.profile import Profile
 from cobweb.views.sharing import FINE
@@ -286,9 +286,9 @@ class PageColumns:
         overall = cast(Normal, self._overall.summary(feature))
         if not inside.count:
             return "only codes"
-        if kind.is_flag(overall):
-            return with_codes(percent(round(inside.mean, 9)), inside)
-        return with_codes(kind.figures(inside, overall), inside)
+        is_flag = kind.is_flag(overall)
+        words = percent(round(inside.mean, 9)) if is_flag else kind.figures(inside, overall)
+        return with_codes(with_trimming(words, profile, feature), inside)
 
 
 def _transform_data(transform: RobustTransform) -> dict[str, Any]:

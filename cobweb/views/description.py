@@ -51,6 +51,18 @@ def with_codes(words: str, summary: Normal) -> str:
     return f"{words} ({percent(coded)} codes)" if 1 - coded < WELL_FILLED else words
 
 
+def with_trimming(words: str, profile: Profile, feature: Feature) -> str:
+    """A feature's figures, worded so that they stay true if a filter has left out some cells."""
+    if profile.is_withheld(feature) or not profile.is_trimmed(feature):
+        return words
+    if not profile.lacks_mean(feature):
+        return f"{words} (trimmed)"
+    usual = cast(Normal, profile.summary(feature))
+    if not usual.count:
+        return words
+    return f"nearly always {cast(Measured, feature.kind).centre_text(usual, usual)}"
+
+
 class Describer:
     """Finds and words the traits in which a profile differs from `overall`.
 
@@ -193,6 +205,8 @@ class Describer:
                     trait, title, cast(Normal, inside), cast(Normal, overall), middle
                 )
         known = profile.unweighted.summary(feature).known
+        if trait and isinstance(inside, Normal) and inside.std == 0:
+            trait = self._of_usual_number(profile, feature, trait, inside)
         if feature.index in self.common and not self._is_silent_on(known):
             trait = self._given_common_value(profile, feature, trait)
         if trait is None:
@@ -207,6 +221,17 @@ class Describer:
         if column.weight != 1:
             trait = replace(trait, strength=trait.strength * column.weight)
         return trait
+
+    def _of_usual_number(
+        self, profile: Profile, feature: Feature, trait: Trait, cited: Normal
+    ) -> Trait:
+        """If a few other numbers were trimmed, the one that is left must not pass for the mean."""
+        if cast(Normal, profile.summary(feature)).std == 0 and not profile.is_trimmed(feature):
+            return trait
+        title = self.title(feature)
+        figure = cast(Measured, feature.kind).centre_text(cited, cited)
+        text = trait.text.replace(f"{title} {figure},", f"{title} usually {figure},")
+        return replace(trait, text=text)
 
     def _given_common_value(
         self, profile: Profile, feature: Feature, of_mean: Trait | None

@@ -241,6 +241,14 @@ class Profile:
         withheld = self.withheld[feature.position]
         return bool(squares == 0 and withheld > LEAST_SHARE * (known + withheld))
 
+    def is_trimmed(self, feature: Feature) -> bool:
+        """Whether a filter has left out some of its numbers, so that its mean is not the rows'."""
+        return not feature.kind.is_counted and bool(self.withheld[feature.position] > 0)
+
+    def lacks_mean(self, feature: Feature) -> bool:
+        """Whether a filter has left at most its usual number, which says nothing of the mean."""
+        return self.is_trimmed(feature) and not self.moments[M2, feature.position]
+
     def filled(self, feature: Feature) -> float:
         """The share of the rows that have a value. One that a filter has left out is no blank."""
         if self.weighted:

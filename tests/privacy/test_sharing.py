@@ -251,7 +251,9 @@ def test_one_number_among_zeros_is_in_no_mean():
     clustering = ConceptTree(weights={"debt": 0.1}).fit(rows).cut(2)
     assert [group.size for group in clustering] == [200, 200]
     means = [row for row in clustering.profile() if row["statistic"] == "mean"]
-    assert sorted(row["figure"] for row in means) == pytest.approx([0, np.mean(debts[200:])])
+    by_words = {row["in_words"]: row["figure"] for row in means}
+    expected = {"nearly always 0": None, "overall is trimmed": np.mean(debts[200:])}
+    assert by_words == pytest.approx(expected)
     assert means[0]["overall"] == pytest.approx(sum(debts[200:]) / 399)
 
 
@@ -380,7 +382,23 @@ def test_a_description_gives_a_groups_usual_number_without_its_one_other(options
     group = tree.arrange(2).groups[1]
     assert group.size == 40
     for text in (group.description, tree[group.concept].describe(), export.to_dot(tree)):
-        assert re.search("bonus 80( in 98%)?, overall", text)
+        assert re.search("bonus (usually 80|80 in 98%), overall", text)
+
+
+@pytest.mark.parametrize("n_others", [0, 40])
+def test_what_is_left_of_a_column_does_not_pass_for_its_mean(n_others, tmp_path, cobweb):
+    table = write_csv(tmp_path / "t.csv", sparse_table(0, (0, 0), n_others))
+    outputs = ["--report", tmp_path / "r.xlsx", "--html", tmp_path / "p.html"]
+    printed = cobweb("cluster", table, "-k", 2, "--carry", "bonus", "--depth", 1, *outputs)
+    assert "by bonus: nearly always 0" in printed
+    assert "bonus mean 0" not in printed
+    assert "nearly always 0" in (tmp_path / "p.html").read_text(encoding="utf-8")
+    book = load_workbook(tmp_path / "r.xlsx")
+    lines = [(line[1], line[3]) for line in book["Groups"].values if line[0] == "bonus"]
+    assert lines == ([("trimmed mean", "\N{EN DASH}")] if n_others else [])
+    note = "Means of bonus are trimmed" if n_others else "bonus is nearly always 0"
+    assert note in printed
+    assert note in str(list(book["Summary"].values))
 
 
 def test_cells_that_are_left_out_are_not_called_blank(tmp_path):
