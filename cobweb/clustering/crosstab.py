@@ -142,6 +142,10 @@ class Crosstab:
             if statistic == "share":
                 label = f"code {value}" if isinstance(feature.kind, Numeric) else str(value)
                 is_of_known = feature.kind.is_multivalued
+                if self.role(feature) != Role.SHAPING and not is_of_known:
+                    is_of_known = True  # as an outcome's rate is
+                    everywhere /= _known_share(overall, feature)
+                    figures /= [_known_share(each, feature) or math.nan for each in profiles]
                 yield self._share_line(feature, label, everywhere, figures, is_of_known)
             elif statistic in ("weekday", "hour"):
                 line = self._share_line(feature, str(value), everywhere, figures, is_of_known=False)
@@ -173,7 +177,7 @@ class Crosstab:
         """Each group's share is tested against that of the other rows, by a likelihood ratio."""
 
         def filled(profile: Profile) -> float:
-            return profile.summary(feature).known / profile.rows if is_of_known else 1
+            return _known_share(profile, feature) if is_of_known else 1
 
         cells, parts = self._bases(filled)
         figures = np.where(cells > 0, figures.clip(0, 1), math.nan)
@@ -232,6 +236,10 @@ def essential(lines: list[Line]) -> list[Line]:
     if len(values) == 2 and not values[0].feature.kind.is_multivalued:
         return values[:1] if values[0].label.lower() in AFFIRMATIVE else values[1:]
     return values
+
+
+def _known_share(profile: Profile, feature: Feature) -> float:
+    return profile.summary(feature).known / profile.rows
 
 
 def _notation(feature: Feature, overall: float, scale: float) -> Notation:

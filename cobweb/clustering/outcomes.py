@@ -6,12 +6,13 @@ from typing import NamedTuple
 from cobweb.privacy.identifiers import RARE, is_mask
 from cobweb.privacy.sharing import OTHER
 from cobweb.schema.distributions import Levels, Normal, Shares, Uneven
-from cobweb.schema.features import Column
+from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds.base import Measured, word
 from cobweb.schema.kinds.clock import Clock
 from cobweb.schema.kinds.numeric import Numeric
-from cobweb.support.text import percent
+from cobweb.support.text import counted, percent
 from cobweb.values import Value
+from cobweb.views.description import WELL_FILLED
 from cobweb.views.profile import Profile
 
 LEADING = 2  # outcomes, where a group has only a line or a card
@@ -34,7 +35,7 @@ class Outcome(NamedTuple):
     lift : float or None
         The one over the other. None where a ratio means nothing, as for numbers around 0.
     text : str
-        As in "churn Yes 43%, lift 1.6".
+        As in "churn Yes 43%, lift 1.6", or "churn Yes 43% in 96 rows, lift 1.6" if many are blank.
     """
 
     column: Hashable
@@ -48,6 +49,11 @@ class Outcome(NamedTuple):
 def has_outcome(column: Column) -> bool:
     """Whether each of its cells is one class or one number."""
     return not (column.is_multivalued or column.features[0].label or isinstance(column.kind, Clock))
+
+
+def is_sparse(profile: Profile, feature: Feature) -> bool:
+    """Whether so many cells are blank that a rate or mean must say how many rows it rests on."""
+    return profile.filled(feature) < WELL_FILLED
 
 
 def outcomes_of(profile: Profile, overall: Profile) -> dict[Hashable, Outcome]:
@@ -66,20 +72,23 @@ def _outcome(column: Column, profile: Profile, overall: Profile) -> Outcome | No
         return None
     if profile.lacks_mean(feature):
         return None
+    base = f" in {counted(profile.base(feature), 'row')}" if is_sparse(profile, feature) else ""
     if isinstance(inside, Levels) and isinstance(whole, Levels):
-        return _rate(column.name, inside.shares, whole.shares)
+        return _rate(column.name, inside.shares, whole.shares, base)
     if isinstance(inside, Shares) and isinstance(whole, Shares):
-        return _rate(column.name, inside, whole)
+        return _rate(column.name, inside, whole, base)
     assert isinstance(inside, Normal)
     assert isinstance(whole, Normal)
     assert isinstance(feature.kind, Measured)
     if not whole.std > 0:
         return None
     statistic = "trimmed mean" if profile.is_trimmed(feature) else "mean"
-    return _mean(column.name, feature.kind, inside, whole, statistic)
+    return _mean(column.name, feature.kind, inside, whole, statistic, base)
 
 
-def _rate(name: Hashable, inside: Shares, overall: Shares) -> Outcome | None:
+def _rate(name: Hashable, inside: Shares, overall: Shares, base: str) -> Outcome | None:
+    inside = _among_known(inside)
+    overall = _among_known(overall)
     named = [value for value in overall if value not in (OTHER, RARE) and not is_mask(value)]
     if len(overall) < 2 or not named:
         return None
@@ -93,12 +102,17 @@ def _rate(name: Hashable, inside: Shares, overall: Shares) -> Outcome | None:
     label = word(value) if value in named else f"not {word(named[0])}"
     rate = inside.get(value, 0.0)
     lift = rate / overall[value]
-    text = f"{word(name)} {label} {_rate_text(rate, overall[value])}, {_lift_text(lift)}"
+    text = f"{word(name)} {label} {_rate_text(rate, overall[value])}{base}, {_lift_text(lift)}"
     return Outcome(name, value, rate, overall[value], lift, text)
 
 
+def _among_known(shares: Shares) -> Shares:
+    """A blank outcome is no "no", so it must not lower a rate."""
+    return Shares([(value, shares.count(value)) for value in shares], shares.known)
+
+
 def _mean(
-    name: Hashable, kind: Measured, inside: Normal, overall: Normal, statistic: str
+    name: Hashable, kind: Measured, inside: Normal, overall: Normal, statistic: str, base: str
 ) -> Outcome:
     is_flag = kind.is_flag(overall)
     is_amount = overall.mean > overall.std / 4
@@ -112,7 +126,7 @@ def _mean(
     if is_flag or (isinstance(kind, Numeric) and is_amount and inside.mean >= 0):
         lift = max(inside.mean, 0) / overall.mean
         against = _lift_text(lift)
-    text = f"{word(name)} {figure}, {against}"
+    text = f"{word(name)} {figure}{base}, {against}"
     return Outcome(name, None, inside.mean, overall.mean, lift, text)
 
 

@@ -19,6 +19,7 @@ from cobweb.clustering.crosstab import (
     essential,
 )
 from cobweb.clustering.group import Group
+from cobweb.clustering.outcomes import is_sparse
 from cobweb.clustering.outline import trimmed_columns
 from cobweb.clustering.profile_table import MAX_VALUES
 from cobweb.errors import LimitError
@@ -109,9 +110,10 @@ def _key(table: Crosstab, shows_rows: bool) -> list[str]:
         "independent. A darker cell lies half a standard deviation or more from all rows.",
         "Columns that made the groups differ by construction, as does a target. Their marks "
         "describe a group; only a mark in a column that had no say is a finding.",
-        "A category's shares are of all the group's rows, blanks included. Other shares, means and "
-        "medians leave out blanks. Of words, and of a date's days and hours, the most telling are "
-        f"listed; of a category's values, the {MAX_VALUES} commonest.",
+        "The shares of a category that made the groups are of all the group's rows, blanks "
+        "included. Other shares, means and medians leave out blanks. Of words, and of a date's "
+        "days and hours, the most telling are listed; of a category's values, the "
+        f"{MAX_VALUES} commonest.",
         "Stability is how well a group is found again when the rows are resampled, 1 at best.",
         sharing,
     ]
@@ -168,7 +170,11 @@ def _write_overview(out: Sheet, table: Crosstab, heading: str) -> None:
     """A row for each group, with its target or carried columns, and one for all rows."""
     outcomes = [lines for lines in table.by_feature if _is_outcome(table, lines[0].feature)]
     outcomes = [essential(lines) for lines in outcomes[:MAX_OUTCOMES]]
-    widths = [width for lines in outcomes for width in ([13, 3, 7] if len(lines) == 1 else [22])]
+    widths = []
+    for lines in outcomes:
+        widths += [13, 3, 7] if len(lines) == 1 else [22]
+        if _needs_bases(table, lines[0].feature):
+            widths.append(10)
     out.set_widths([10, 38, 10, 12, *widths, 9, 68])
     last = len(out.widths) - 1
     top = out.last_row + 2
@@ -200,6 +206,22 @@ def _write_overview(out: Sheet, table: Crosstab, heading: str) -> None:
     column = 4
     for lines in outcomes:
         column = _write_outcome(out, top, column, table, lines)
+        if _needs_bases(table, lines[0].feature):
+            _write_bases(out, top, column, table, lines[0].feature)
+            column += 1
+
+
+def _needs_bases(table: Crosstab, feature: Feature) -> bool:
+    return any(is_sparse(group._profile, feature) for group in table.groups)
+
+
+def _write_bases(out: Sheet, top: int, column: int, table: Crosstab, feature: Feature) -> None:
+    """The rows on which each figure of an outcome rests."""
+    out.write(top, column, "Rests on rows", HEAD | RIGHT)
+    for row, group in enumerate(table.groups, top + 1):
+        base = NO_FIGURE if group._profile.is_withheld(feature) else group._profile.base(feature)
+        out.write(row, column, base, RULED | WHOLE | RIGHT)
+    out.write(top + 1 + len(table.groups), column, table.overall.base(feature), BAND | WHOLE)
 
 
 def _write_outcome(out: Sheet, top: int, column: int, table: Crosstab, lines: list[Line]) -> int:

@@ -323,6 +323,12 @@ class Profile:
             plain.count, plain.mean, plain.std, tuple(quartiles), reshaped, codes=plain.codes
         )
 
+    def base(self, feature: Feature) -> float:
+        """The rows on which a feature's mean or rate rests: a survey's, or a table's counts."""
+        is_tabulated = self.weighted and self.weighted.are_counts
+        summary = (self.scaled(self.weight) if is_tabulated else self.unweighted).summary(feature)
+        return as_count(summary.count if isinstance(summary, Normal) else summary.known)
+
     def known(self, column: Column) -> float:
         """How many of the rows have a value in this column."""
         return max((self.summary(feature).known for feature in column.stated), default=0)

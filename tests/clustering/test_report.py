@@ -200,3 +200,18 @@ def test_a_target_comes_before_the_carried_columns(book_of):
         "island",
     ]
     assert book["Summary"]["E4"].value == "class: commonest"
+
+
+def test_an_outcome_that_is_often_blank_says_what_it_rests_on(book_of):
+    rows = [{"a": "p", "b": "p", "won": "yes" if i < 10 else "no", "pay": i} for i in range(40)]
+    rows += [{"a": "p", "b": "p"}] * 60
+    rows += [{"a": "q", "b": "q", "won": "yes" if i < 25 else "no", "pay": i} for i in range(50)]
+    clustering = ConceptTree(carry=["won", "pay"]).fit(rows).cut(2)
+    sparse, full = (group.outcomes for group in clustering)
+    assert sparse["won"].text == "won yes 25% in 40 rows, lift 0.64"
+    assert " in 40 rows, " in sparse["pay"].text
+    assert "rows" not in full["won"].text + full["pay"].text
+    summary = book_of(clustering)["Summary"]
+    for start in ("E", "H", "L"):
+        expected = [0.25, 0.5, 0.389] if start == "E" else [40, 50, 90]
+        assert values(summary[start][4:7]) == expected
