@@ -61,7 +61,7 @@ def leading_outcomes(group: Group) -> list[str]:
     return [outcome.text for outcome in group.outcomes.values()][:LEADING]
 
 
-def _is_segment(group: Group) -> bool:
+def is_segment(group: Group) -> bool:
     """Whether it is a top group of a tree with a target. Its name then says which rows it has."""
     return group._overall.schema.options.target is not None and "." not in group.label
 
@@ -75,7 +75,7 @@ def line_of(entry: Entry) -> str:
     figures = ", ".join([figures, *leading_outcomes(group)])
     if group.stability is not None and group.share < 1:
         figures += f", stability {group.stability:.2f}"
-    given_name = f"{group.name}: " if group.is_renamed or _is_segment(group) else ""
+    given_name = f"{group.name}: " if group.is_renamed or is_segment(group) else ""
     return f"{indent}{group.label}: {figures}, {given_name}{group.description}"
 
 
@@ -215,10 +215,19 @@ def trimmed_columns(groups: Sequence[Group], features: Sequence[Feature]) -> lis
 
 
 def shaky_groups(groups: Sequence[Group]) -> str:
-    shaky = [g.label for g in groups if g.stability is not None and g.stability < SHAKY]
-    if not shaky:
-        return ""
-    return f"May be chance: {'groups' if len(shaky) > 1 else 'group'} {', '.join(shaky)}."
+    """A segment's borders shift between near-equal questions, however real its outcome is."""
+    shaky = [g for g in groups if g.stability is not None and g.stability < SHAKY]
+    notes = []
+    if segments := [group for group in shaky if is_segment(group)]:
+        notes.append(f"The borders of {_listed(segments)} could be drawn otherwise.")
+    if others := [group for group in shaky if not is_segment(group)]:
+        notes.append(f"May be chance: {_listed(others)}.")
+    return " ".join(notes)
+
+
+def _listed(groups: Sequence[Group]) -> str:
+    noun = "groups" if len(groups) > 1 else "group"
+    return f"{noun} {', '.join(group.label for group in groups)}"
 
 
 def choice_of_k(k: int, scores: dict[int, float], others: Sequence[int]) -> str:

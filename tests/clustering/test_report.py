@@ -215,3 +215,12 @@ def test_an_outcome_that_is_often_blank_says_what_it_rests_on(book_of):
     for start in ("E", "H", "L"):
         expected = [0.25, 0.5, 0.389] if start == "E" else [40, 50, 90]
         assert values(summary[start][4:7]) == expected
+
+
+def test_an_unstable_segment_is_not_called_chance():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(600, 4)), columns=list("abcd"))
+    clustering = ConceptTree(target="y").fit(table.assign(y=table.sum(axis=1))).cut(6)
+    shaky = ", ".join(group.label for group in clustering if group.stability < 0.6)
+    assert f"The borders of groups {shaky} could be drawn otherwise." in str(clustering)
+    assert "May be chance" not in str(clustering)
