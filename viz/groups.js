@@ -14,9 +14,10 @@ function pick(group) {
   if (!isPicked) showDetails();
 }
 
-function stabilityNote({ stability, isShaky }) {
+function stabilityNote({ stability, isShaky, isSegment }) {
   const title = "How well the group is found again when the rows are resampled; 1 at best";
-  const words = `Stability ${stability}${isShaky ? ": it may be chance" : ""}`;
+  const doubt = isSegment ? "its borders could be drawn otherwise" : "it may be chance";
+  const words = `Stability ${stability}${isShaky ? `: ${doubt}` : ""}`;
   return stability && groups.length > 1 && element("span.note.stability", { title }, words);
 }
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cobweb.clustering import Clustering, Group
 from cobweb.clustering.kept import arranged_groups
-from cobweb.clustering.outline import SHAKY, leading_outcomes
+from cobweb.clustering.outline import SHAKY, is_segment, leading_outcomes
 from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.engine import ROOT
 from cobweb.engine.queries import SMOOTHING
@@ -126,6 +126,7 @@ def _card(group: Group, columns: PageColumns, has_box: bool) -> Json:
         "facts": [trait.text for trait in group.highlights],
         "stability": None if stability is None else f"{stability:.2f}",
         "isShaky": stability is not None and stability < SHAKY,
+        "isSegment": is_segment(group),
         "cells": None if has_box else _group_cells(group, columns),
         "withheld": columns.withheld(group._profile),
     }
