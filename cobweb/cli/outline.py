@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cobweb.cli import terminal
 from cobweb.clustering import Clustering, Group
 from cobweb.clustering.outcomes import Outcome
-from cobweb.clustering.outline import Family, entries, shaky_groups, trimmed_columns
+from cobweb.clustering.outline import Family, entries, shaky_groups, size_heading, trimmed_columns
 from cobweb.privacy.sharing import TOO_FEW
 from cobweb.schema.distributions import Times, Uneven
 from cobweb.support.text import as_count, count_text, counted, percent, printable
@@ -68,7 +68,8 @@ class Outline:
 
     def print(self, stderr: bool = False) -> None:
         clustering = self.clustering
-        terminal.say_beside("group", "", self._columns("rows", "share", "stability"), stderr=stderr)
+        headings = self._columns(size_heading(clustering.groups[0]), "share", "stability")
+        terminal.say_beside("group", "", headings, stderr=stderr)
         terminal.rule(stderr)
         for family in clustering.families:
             self._print_family(family, stderr)
@@ -118,7 +119,7 @@ class Outline:
         return self._columns(count_text(size), percent(size / self.rows), shown)
 
     def _columns(self, size: str, share: str, stability: str) -> str:
-        width = max(len("rows"), len(count_text(self.rows)))
+        width = max(len(size_heading(self.clustering.groups[0])), len(count_text(self.rows)))
         return f"{size:>{width}}  {share:>5}  {stability:>9}"
 
     def _notes(self) -> Iterator[str]:
@@ -141,7 +142,7 @@ class Outline:
         carried = groups[0]._overall.schema.carried
         yield from trimmed_columns(shown, [each for column in carried for each in column.stated])
         if self.rows > groups[0]._overall.weight * (1 + 1e-9):
-            rows = counted(self.rows, "row")
+            rows = counted(self.rows, "row") if size_heading(groups[0]) == "rows" else "rows"
             yield f"The sizes count all {rows}, each in the group that suits it."
 
 

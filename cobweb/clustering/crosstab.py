@@ -29,6 +29,7 @@ from cobweb.schema.kinds.base import Measured
 from cobweb.schema.kinds.clock import Clock
 from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.kinds.ordinal import Ordinal
+from cobweb.support.text import rounded_share
 from cobweb.views.profile import Profile
 
 ALPHA = 0.05  # the chance of any false mark in one table
@@ -57,13 +58,18 @@ class Notation(NamedTuple):
     has_thousands: bool = False
     in_words: Callable[[float], str] | None = None  # for what is no plain number, such as a date
 
+    def rounded(self, figure: float) -> float:
+        if self.is_share:
+            return rounded_share(figure, self.decimals)
+        return round(float(figure), self.decimals)
+
     def text(self, figure: float) -> str:
         if math.isnan(figure):
             return NO_FIGURE
         if self.in_words:
             return self.in_words(figure)
         if self.is_share:
-            return f"{figure:.{self.decimals}%}"
+            return f"{self.rounded(figure):.{self.decimals}%}"
         number = f"{figure:z{',' if self.has_thousands else ''}.{self.decimals}f}"
         return self.prefix + number + self.suffix
 

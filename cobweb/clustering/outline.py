@@ -66,12 +66,21 @@ def is_segment(group: Group) -> bool:
     return group._overall.schema.options.target is not None and "." not in group.label
 
 
+def size_heading(group: Group) -> str:
+    """What sizes are sums of. A frequency table's counts are rows; a survey's weights are not."""
+    weighted = group._overall.weighted
+    return "weight" if weighted and not weighted.are_counts else "rows"
+
+
 def line_of(entry: Entry) -> str:
     indent = "  " * entry.indent
     if isinstance(entry.item, Family):
         return f"{indent}{entry.item.name}:"
     group = entry.item
-    figures = f"{counted(group.size, 'row')} ({percent(group.share)})"
+    size = counted(group.size, "row")
+    if size_heading(group) == "weight":
+        size = f"{counted(group.rows, 'row')} of weight {count_text(group.size)}"
+    figures = f"{size} ({percent(group.share)})"
     figures = ", ".join([figures, *leading_outcomes(group)])
     if group.stability is not None and group.share < 1:
         figures += f", stability {group.stability:.2f}"
@@ -90,7 +99,8 @@ def outline_html(title: str, lines: Sequence[Entry], note: str) -> str:
         figures = count_text(item.size), Bar(item.share), stability
         description = "; ".join([*leading_outcomes(item), item.description])
         rows.append((item.label, *figures, item.name, description))
-    header = ("group", "rows", "share", "stability", "name", "what sets it apart")
+    size = next(size_heading(item) for _, item in lines if isinstance(item, Group))
+    header = ("group", size, "share", "stability", "name", "what sets it apart")
     return html_table(title, header, rows, note)
 
 

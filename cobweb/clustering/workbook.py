@@ -44,7 +44,7 @@ from cobweb.support.sheets import (
     Sheet,
     Style,
 )
-from cobweb.support.text import counted, percent, printable
+from cobweb.support.text import counted, percent, printable, rounded_share
 from cobweb.views.profile import Profile
 
 MAX_GROUPS = 5000  # each takes three of a sheet's 16,384 columns
@@ -135,9 +135,8 @@ def _write_figure(
     if math.isnan(figure) or notation.in_words:
         out.write(row, column, notation.text(figure), style | RIGHT | {"shrink": True})
     else:
-        places = notation.decimals + 2 if notation.is_share else notation.decimals
         style = style | {"num_format": _number_format(notation), "shrink": True}
-        out.write(row, column, round(float(figure), places), style)
+        out.write(row, column, notation.rounded(figure), style)
 
 
 def _write_comparison(
@@ -191,7 +190,7 @@ def _write_overview(out: Sheet, table: Crosstab, heading: str) -> None:
         out.write(row, 0, group.label, naming)
         out.write(row, 1, group.name, naming)
         out.write(row, 2, _rows(group.rows, group._profile), RULED | WHOLE)
-        out.write(row, 3, round(group.share, 3), RULED | PERCENT)
+        out.write(row, 3, rounded_share(group.share, 1), RULED | PERCENT)
         stability = "" if group.stability is None else round(group.stability, 2)
         out.write(row, last - 1, stability, RULED | {"num_format": "0.00"})
         out.write(row, last, group.description.split("; "), RULED | WRAPPED | INDENTED)
@@ -277,7 +276,7 @@ def _write_crosstab(out: Sheet, table: Crosstab) -> None:
         out.write(0, column, heading, HEAD | CENTRED | FENCED | shade, 3)
         out.write(1, column, _rows(group.rows, group._profile), band | WHOLE)
         out.write(1, column + 1, "", BAND, 2)
-        out.write(2, column, round(group.share, 3), band | PERCENT)
+        out.write(2, column, rounded_share(group.share, 1), band | PERCENT)
         out.write(2, column + 1, "Index", BAND | QUIET | RIGHT | {"bold": False}, 2)
 
     row = 3

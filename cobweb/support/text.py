@@ -25,7 +25,13 @@ def percent(share: float) -> str:
         return "<1%"
     if share < 1:
         share = min(share, 0.99)
-    return f"{share:.0%}"
+    return f"{rounded_share(share):.0%}"
+
+
+def rounded_share(share: float, decimals: int = 0) -> float:
+    """To so many decimals of a per cent. A tie goes one way, whatever error its sums had."""
+    per_cent = round(100 * float(share), 9)
+    return round(round(per_cent, decimals) / 100, decimals + 2)
 
 
 def rounded(number: float, resolution: float) -> str:

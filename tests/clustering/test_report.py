@@ -12,6 +12,7 @@ from scipy import stats
 from support import frame, planted
 
 from cobweb import Clustering, CobwebError, ConceptTree
+from cobweb.cli import main
 from cobweb.clustering.crosstab import Crosstab
 
 NASTY = ["=1+1", "@SUM(A1)", "http://example.com", "<r><t>x</t></r>", "$x^{$", "{=A1}"]
@@ -224,3 +225,18 @@ def test_an_unstable_segment_is_not_called_chance():
     shaky = ", ".join(group.label for group in clustering if group.stability < 0.6)
     assert f"The borders of groups {shaky} could be drawn otherwise." in str(clustering)
     assert "May be chance" not in str(clustering)
+
+
+def test_a_share_on_a_tie_is_rounded_one_way(book_of):
+    rows = [{"a": "p", "b": "p"}] * 43 + [{"a": "q", "b": "q"}] * 157
+    clustering = ConceptTree().fit(rows).cut(2)
+    assert "overall 22%" in clustering.groups[1].description
+    assert lines_in(book_of(clustering)["Groups"])["a", "p"][0].value == 0.22
+
+
+def test_sums_of_survey_weights_are_not_called_rows(tmp_path, capsys):
+    table = planted(200, 2)[0].assign(w=1000.5)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    main(["cluster", str(tmp_path / "t.csv"), "--row-weight", "w", "-k", "2", "--depth", "1"])
+    assert capsys.readouterr().out.split()[:3] == ["group", "weight", "share"]
+    assert "200 rows of weight 200,100" in ConceptTree(row_weight="w").fit(table).cut(1).outline()
