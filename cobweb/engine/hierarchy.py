@@ -319,7 +319,7 @@ class Hierarchy(WeightedAccessors):
         left = len(subtrees)
         while left > 2:
             self.reserve(Extent(left, left, 0, 0))
-            self.reserve(workspace.headroom(self.store, self.work))
+            self._make_headroom()
             left = agglomerate.agglomerate(self.store, self.work, subtrees, nearest, losses, left)
 
     def restore(self, flat: FlatTree) -> None:
@@ -420,7 +420,7 @@ class Hierarchy(WeightedAccessors):
             self._counts = store.concepts["count"].data
 
     def _make_headroom(self) -> None:
-        self.reserve(workspace.headroom(self.store, self.work))
+        self.reserve(Extent(*workspace.headroom(self.store, self.work)))
 
     def maintain(self, keep_top: bool) -> None:
         """Rebalance and compress the tree as needed. `keep_top` spares the root's own children."""
@@ -437,7 +437,7 @@ class Hierarchy(WeightedAccessors):
     def _rebalance(self, top: int, keep_top: bool) -> None:
         if top == ROOT and keep_top:
             top = max(self.children(ROOT), key=self.store.concepts["height"].__getitem__)
-        self.reserve(balance.rebalancing_room(self.store, top))
+        self.reserve(Extent(*balance.rebalancing_room(self.store, top)))
         balance.rebalance(self.store, self.work.tally, top)
         if keep_top and self.store.state[0]["too_tall"] == ROOT:
             self.store.state[0]["too_tall"] = NONE

@@ -13,13 +13,13 @@ from cobweb.kernel.concepts import (
     update_heights,
 )
 from cobweb.kernel.jit.decorators import allocating_entry, entry, inline
-from cobweb.kernel.layout import MAX_CHILDREN, NONE, Extent, Floats, Ints, Store
+from cobweb.kernel.layout import MAX_CHILDREN, NONE, Floats, Ints, Store
 from cobweb.kernel.workspace import table_cost
 
 
 @entry
-def rebalancing_room(store: Store, top: int) -> Extent:
-    """The most that `rebalance` can take."""
+def rebalancing_room(store: Store, top: int) -> tuple[int, int, int, int]:
+    """The most that `rebalance` can take, as the fields of an `Extent`."""
     n_subtrees = 0
     index = top
     while index != NONE:
@@ -29,7 +29,7 @@ def rebalancing_room(store: Store, top: int) -> Extent:
             child = store.concepts[child]["next_sibling"]
         index = _tallest_child(store, index)
     values = store.concepts[top]["size"] + store.dense.shape[1]
-    return Extent(n_subtrees, n_subtrees, n_subtrees, n_subtrees * table_cost(values))
+    return n_subtrees, n_subtrees, n_subtrees, n_subtrees * table_cost(values)
 
 
 @allocating_entry

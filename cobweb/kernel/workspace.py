@@ -95,9 +95,10 @@ def _headroom(store: Store, work: Workspace) -> Extent:
 
 
 @entry
-def headroom(store: Store, work: Workspace) -> Extent:
-    """The most that placing one item can take."""
-    return _headroom(store, work)
+def headroom(store: Store, work: Workspace) -> tuple[int, int, int, int]:
+    """The most that placing one item can take, as the fields of an `Extent`."""
+    concepts, dense, wide, entries = _headroom(store, work)
+    return concepts, dense, wide, entries
 
 
 @inline

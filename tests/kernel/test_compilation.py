@@ -4,6 +4,7 @@ Compiling the learner takes many seconds, so a test compiles the smallest entry 
 point, and uses the shared cache unless the cache is that point.
 """
 
+import ast
 import json
 import os
 import pickle
@@ -16,6 +17,7 @@ import numpy as np
 import pytest
 from support import learned, run_python
 
+import cobweb.kernel
 from cobweb import datasets
 from cobweb.kernel import category_utility, concepts
 from cobweb.kernel.jit import cache, decorators, fast_compile, intrinsics, structs, support
@@ -249,6 +251,20 @@ assert objectives == {False, True}
 names = [found.name for found in pkgutil.walk_packages(cobweb.kernel.__path__, "cobweb.kernel.")]
 entries = [item for name in names for item in vars(importlib.import_module(name)).items()]
 print([name for name, entry in entries if getattr(entry, "signatures", None) == []])"""
+
+
+def test_no_entry_returns_what_ctrl_c_could_crash_in_the_making():
+    returned = {
+        ast.unparse(node.returns)
+        for path in Path(cobweb.kernel.__file__).parent.glob("*.py")
+        for node in ast.parse(path.read_text()).body
+        if any("entry" in ast.unparse(each) for each in getattr(node, "decorator_list", ()))
+    }
+    assert set(re.findall(r"\w+", " ".join(returned))) - {"float", "bool"} == {
+        "None",
+        "int",
+        "tuple",
+    }
 
 
 def test_one_command_compiles_every_entry():

@@ -39,7 +39,11 @@ def routine(function: Function) -> Function:
 
 
 def entry(function: Function) -> Function:
-    """Compile a function that Python calls."""
+    """Compile a function that Python calls.
+
+    It may return only numbers, or a plain tuple of them. To make anything else numba runs Python
+    code, and crashes if Ctrl-C is pending.
+    """
     return _compiled(function, allocates=False)
 
 
