@@ -5,11 +5,11 @@ function counted(count, noun, plural = `${noun}s`) {
   return `${count.toLocaleString("en", digits)} ${count === 1 ? noun : plural}`;
 }
 
-/** 0% means none and 100% means all. A half goes up, as in `rounded_share`. */
+/** 0% means none and 100% means all. A half goes to the even neighbour, as in Python. */
 function percent(share) {
   if (share > 0 && share < 0.005) return "<1%";
   const exact = 100 * (share < 1 ? Math.min(share, 0.99) : 1);
-  return `${Math.round(exact + 1e-9)}%`;
+  return `${exact % 1 === 0.5 ? 2 * Math.round(exact / 2) : Math.round(exact)}%`;
 }
 
 /** A probability, which smoothing keeps from ever being none or all. */

@@ -29,8 +29,9 @@ def percent(share: float) -> str:
 
 
 def rounded_share(share: float, decimals: int = 0) -> float:
-    """To so many decimals of a per cent. A tie goes up, as in a spreadsheet, despite any error."""
-    return round(float(share) + 1e-11, decimals + 2)
+    """To so many decimals of a per cent. A tie goes one way, whatever error its sums had."""
+    per_cent = 100 * round(float(share), 12)
+    return round(round(per_cent, decimals) / 100, decimals + 2)
 
 
 def rounded(number: float, resolution: float) -> str:

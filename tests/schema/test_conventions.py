@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from support import learned
 
 from cobweb import ConceptTree
-from cobweb.learning.cross_validation import cross_validated
+from cobweb.learning.cross_validation import cross_validated, sample_of
 
 ROWS = 450
 LABELS = np.arange(ROWS) % 3
@@ -221,6 +221,7 @@ def test_a_later_decimal_year_neither_picks_a_group_nor_counts_as_a_change(old_s
 @pytest.mark.parametrize(("table", "name"), [(survey((98, 99)), "q0"), (weather(360), "angle")])
 def test_a_score_leaves_codes_out_and_measures_the_shorter_way_round(table, name):
     model = ConceptTree().fit(table).model
-    score = cross_validated(model, model.query(table), model.schema[name], {})
+    column = model.schema[name]
+    score = cross_validated(model, sample_of(model, model.query(table), column, {}), column)
     assert score.own > 0.75
     assert 0.8 < score.covered < 0.97
