@@ -121,7 +121,7 @@ def _arrays_in(body: memoryview, listed: dict[str, Any]) -> dict[str, NDArray[An
 def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
     schema = Schema._from_state(header["schema"])
     metadata = dict(header["metadata"])
-    json.dumps(metadata, allow_nan=False)  # or the model could not be saved again
+    json.dumps([metadata, header["schema"]], allow_nan=False)  # or it could not be saved again
     summaries = Summaries(
         sizes=arrays["sizes"].astype(np.float64),
         starts=arrays["starts"].astype(np.int64),

@@ -50,6 +50,8 @@ def check_flat_tree(flat: FlatTree, schema: Schema) -> None:
     _check_counts(flat.summaries, is_leaf, schema)
     _check_moments(flat.summaries, parents, is_leaf, schema)
     _check_scales(flat, schema)
+    needs_weights = schema.options.row_weight is not None and sizes[0] > 0
+    require(not needs_weights or schema.weight_position >= 0, "the rows have their weights")
     _check_window(flat, is_leaf, schema.options.window or 0)
 
 

@@ -209,6 +209,17 @@ def test_an_edited_header_is_refused_on_loading_or_else_works(name, is_old, data
     assert tree.root.children[0].describe()
 
 
+@pytest.mark.parametrize(
+    ("sound", "damaged"),
+    [(b'"row_weight":null', b'"row_weight":"xy"'), (b'"ignore":["abc"]', b'"ignore":[1e999]')],
+)
+def test_an_option_that_would_fail_later_is_refused(sound, damaged):
+    saved = ConceptTree(ignore=["abc"]).fit([{"size": 1, "abc": 1}, {"size": 2}]).__getstate__()
+    assert sound in saved
+    with pytest.raises(ModelFileError):
+        opened(resealed(saved[:-32].replace(sound, damaged)))
+
+
 def test_metadata_that_could_not_be_saved_again_is_refused():
     tree = ConceptTree().fit([{"size": 1}, {"size": 2}])
     tree.metadata["limit"] = 12345
