@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cobweb.clustering.group import Group
 from cobweb.clustering.predictor import GroupPredictor
@@ -21,6 +20,7 @@ from cobweb.engine.arrays import owners_of, summaries_of_rows, sums
 from cobweb.engine.mixture import losses_of
 from cobweb.engine.parallel import for_each_block
 from cobweb.mixture.sample import LeafSample
+from cobweb.privacy.sharing import Mask
 from cobweb.schema.features import Column
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.numeric import Numeric
@@ -35,8 +35,6 @@ POOLED_LEEWAY = 0.5  # nats a cell: a pooled leaf has the mean of its rows' loss
 YEARS = (1900, 2100)  # a column that stays between these is taken for years
 NO_THRESHOLD = 1e300
 _CELLS_PER_BLOCK = 1 << 18
-
-Mask = NDArray[np.bool_]
 
 
 class UsualFit(NamedTuple):

@@ -12,6 +12,7 @@ from cobweb.engine.arrays import evenly, largest, tabulated
 from cobweb.mixture.features import FeatureSpec
 from cobweb.mixture.projection import MAX_VALUES
 from cobweb.mixture.sample import LeafSample
+from cobweb.privacy.sharing import Mask
 from cobweb.support.locks import cached
 
 MOST_COLUMNS = 60  # of numbers: the best filled
@@ -20,8 +21,6 @@ LEAST_REPEATS = 5  # leaves for each value of a category from which others follo
 SLIPS = 0.03  # of the cells outside a column's commonest value
 MOST_SHARE = 1 / 3  # of all columns; if more follow, they describe real kinds of rows
 UNEXPLAINED = 1e-4  # of the variance of a total, as rounding may leave
-
-Mask = NDArray[np.bool_]
 
 
 def followers(

@@ -16,7 +16,8 @@ from cobweb.prediction.estimators import predictor_for
 from cobweb.prediction.formulas import amounts_in, is_amount, reconcile
 from cobweb.prediction.modes import with_modes
 from cobweb.prediction.precision import as_cells, levels_of
-from cobweb.prediction.skips import Mask, Skip, owner_of, skips_in, value_in
+from cobweb.prediction.skips import Skip, owner_of, skips_in, value_in
+from cobweb.privacy.sharing import Mask
 from cobweb.schema.encode import encode_read
 from cobweb.schema.features import Column
 from cobweb.schema.inference import ReadColumn, names_for, read_frame

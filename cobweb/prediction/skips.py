@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cobweb.engine import KNOWN, M2, ROOT, Floats, Ints, Rows, Summaries
 from cobweb.engine.arrays import owners_of, sums
@@ -19,13 +18,13 @@ from cobweb.model import Model
 from cobweb.prediction.formulas import is_amount
 from cobweb.prediction.sample import sample_of
 from cobweb.privacy.identifiers import is_mask
+from cobweb.privacy.sharing import Mask
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
+from cobweb.schema.conventions import multinomial_log_likelihood
 from cobweb.schema.features import Column
 from cobweb.schema.kinds.base import word
 from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.kinds.words import WORDS
-
-Mask = NDArray[np.bool_]
 
 MIN_BLANKS = 5  # fewer show no pattern
 # How often a skipped question may still be answered, as a share of how often it is elsewhere.
@@ -317,4 +316,4 @@ def _blank_run(rows: Floats, blanks: Floats, is_listed: Mask) -> tuple[int, bool
 
 def _log_likelihood(blanks: float, rows: float) -> float:
     """That of so many blanks among so many rows, at their own rate."""
-    return sum(count * math.log(count / rows) for count in (blanks, rows - blanks) if count > 0)
+    return multinomial_log_likelihood(blanks, rows - blanks)

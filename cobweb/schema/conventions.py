@@ -87,8 +87,8 @@ def _beyond_scale(values: Floats, counts: Ints, sign: int) -> list[float]:
         if steps[0] < 2 or (coded.sum() == 1 and abs(codes[0]) <= 9) or not _suit(nearest, scale):
             continue
         # The cells at the scale's end and at the codes: separate heaps, or one geometric tail?
-        as_heaps = _log_likelihood(counts[at - 1], *coded)
-        as_tail = _log_likelihood(counts[at - 1] + coded.sum(), coded @ steps)
+        as_heaps = multinomial_log_likelihood(counts[at - 1], *coded)
+        as_tail = multinomial_log_likelihood(counts[at - 1] + coded.sum(), coded @ steps)
         if as_heaps - as_tail > (CODE_EVIDENCE / 2 if is_odd_in_sign else CODE_EVIDENCE):
             return list(codes.tolist())
     return []
@@ -143,13 +143,13 @@ def find_cut(cells: Floats, period: float) -> float | None:
     at_end = counts[values > values[-1] - sector * (1 - 1e-6)].sum()
     at_seam = 2 * min(by_sector[0], at_end)
     # The cells across the seam and those in the emptiest stretch: two densities, or one?
-    gain = _log_likelihood(at_seam, emptiest) + (at_seam + emptiest) * math.log(2)
+    gain = multinomial_log_likelihood(at_seam, emptiest) + (at_seam + emptiest) * math.log(2)
     if at_seam <= emptiest or gain < WRAP_EVIDENCE:
         return None
     angles = 2 * np.pi * (values / period - _CUTS[:, None])
     return float(period * _CUTS[(np.exp(_SHARPNESS * (np.cos(angles) - 1)) @ counts).argmin()])
 
 
-def _log_likelihood(*counts: float) -> float:
+def multinomial_log_likelihood(*counts: float) -> float:
     """Of some outcomes that came so many times each, under the chances that suit them best."""
-    return sum(count * math.log(count / sum(counts)) for count in counts if count)
+    return sum(count * math.log(count / sum(counts)) for count in counts if count > 0)
