@@ -104,7 +104,9 @@ const countOf = (rows, column, place) => countsOf(rows, column).get(place) ?? 0;
 const shareOf = (rows, column, place) =>
   countOf(rows, column, place) / (column.isSeveral ? knownIn(rows, column) || 1 : rows.count);
 
-const blankShare = (rows, column) => 1 - knownIn(rows, column) / rows.count;
+/** A cell that is left out, as it would give a few rows away, is not blank. */
+const blankShare = (rows, column) =>
+  1 - (rows.filled?.[column.index] ?? knownIn(rows, column) / rows.count);
 
 /** `centre`, `low` and `high` are the quartiles of an uneven column, and else the mean ± std. */
 function normalOf(rows, column) {

@@ -379,7 +379,9 @@ def _feature_tests(
             at_mass_now = after.count - after.as_compared.count
             what = f"{feature.transform.amounts_apart[0]:g} in"
             yield _share_test(what, at_mass_then, before.count, at_mass_now, after.count)
-        yield _mean_test(feature, kind, before, after)
+        text, z = _mean_test(feature, kind, before, after)
+        is_trimmed = then.is_trimmed(feature) or now.is_trimmed(feature)
+        yield f"{text} (trimmed)" if is_trimmed else text, z
 
 
 def _mean_test(

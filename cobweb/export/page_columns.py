@@ -238,9 +238,20 @@ class PageColumns:
                 cells.append(self._measured_cell(profile, feature))
         return cells
 
-    def withheld(self, profile: Profile) -> list[int]:
-        """The indexes of the features whose cells are empty only because they may not be shown."""
-        return [feature.index for feature in self._schema.features if profile.is_withheld(feature)]
+    def held_back(self, profile: Profile) -> dict[str, Any]:
+        """What the filter has left out of the cells, lest that pass for blanks.
+
+        "withheld" lists the features that have no figures. "filled" has, for those that lack some
+        cells, the share of the rows that have a value.
+        """
+        features = self._schema.features
+        filled = {
+            feature.index: profile.filled(feature)
+            for feature in features
+            if profile.lacks_rows or profile.is_trimmed(feature)
+        }
+        withheld = [feature.index for feature in features if profile.is_withheld(feature)]
+        return {"withheld": withheld} | ({"filled": filled} if filled else {})
 
     def _counted_cell(
         self, profile: Profile, feature: Feature, max_values: int | None

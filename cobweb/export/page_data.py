@@ -128,7 +128,7 @@ def _card(group: Group, columns: PageColumns, has_box: bool) -> Json:
         "isShaky": stability is not None and stability < SHAKY,
         "isSegment": is_segment(group),
         "cells": None if has_box else _group_cells(group, columns),
-        "withheld": columns.withheld(group._profile),
+        **columns.held_back(group._profile),
     }
 
 
@@ -256,7 +256,7 @@ class _BoxWriter:
             "weight": group._profile.weight,
             "groups": [(group.number, rows)],
             "cells": _group_cells(group, self._columns),
-            "withheld": self._columns.withheld(group._profile),
+            **self._columns.held_back(group._profile),
         }
 
     def _concept(self, concept_id: int, parent: Describer | None = None) -> Json:
@@ -281,5 +281,5 @@ class _BoxWriter:
             "facts": [],
             "groups": self._levels.membership.groups_in(index),
             "cells": self._columns.cells(profile, lambda label: label.concept_counts(index)),
-            "withheld": self._columns.withheld(profile),
+            **self._columns.held_back(profile),
         }

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self
 
 from cobweb.support.text import percent
@@ -27,6 +27,10 @@ class Normal(VersionedFields):
         Their standard deviation, with `count` as the divisor.
     codes : dict of float to int
         The number of rows that have each code, such as a 99 among answers from 1 to 5.
+    withheld : int
+        The number of cells that were left out of these figures, since they would give a few rows
+        away. Only groups that were loaded from a shared file have any. Their mean is then
+        trimmed, and may be far from the true one.
 
     Examples
     --------
@@ -36,17 +40,25 @@ class Normal(VersionedFields):
     Normal(count=2, mean=3.0, std=1.0)
     """
 
-    KEYS = keys("count", "mean", "std", "codes")
+    KEYS = keys("count", "mean", "std", "codes", "withheld")
 
     count: float
     mean: float
     std: float
     codes: dict[float, float] = field(default_factory=dict, repr=False, hash=False, kw_only=True)
+    withheld: float = field(default=0, repr=False, kw_only=True)
+
+    def __repr__(self) -> str:
+        names = [each.name for each in fields(self) if each.repr]
+        if self.withheld:
+            names.append("withheld")
+        listed = ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
+        return f"{type(self).__name__}({listed})"
 
     @property
     def known(self) -> float:
         """The number of rows in which the cell is not missing."""
-        return self.count + sum(self.codes.values())
+        return self.count + sum(self.codes.values()) + self.withheld
 
     @property
     def centre(self) -> float:
@@ -59,7 +71,7 @@ class Normal(VersionedFields):
         return self
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Uneven(Normal):
     """The distribution of a column that is skewed or has outliers, so that its mean says little.
 
@@ -100,7 +112,7 @@ class Uneven(Normal):
         return min(spread, abs(number))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Circular(Normal):
     """The distribution of a column that wraps around, as degrees and hours do.
 
@@ -234,7 +246,7 @@ class Hours(Shares):
         return super()._state() | {"middle": self.middle}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Levels(Normal, Mapping[Value, float]):
     """The distribution of an ordinal column. As a mapping, it has each level's share of the rows.
 
@@ -269,7 +281,7 @@ class Levels(Normal, Mapping[Value, float]):
         return len(self.shares)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Times(Normal):
     """The distribution of a column of dates.
 

@@ -5,6 +5,7 @@ import math
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -341,8 +342,14 @@ class Profile:
         if column.weighs_rows:
             return self.unweighted.summary(column.features[0])
         profile = self.scaled(self.weight)
-        by_label = {feature.label: profile.summary(feature) for feature in column.stated}
+        by_label = {feature.label: profile._marked_summary(feature) for feature in column.stated}
         return by_label.get("", by_label)
+
+    def _marked_summary(self, feature: Feature) -> Summary:
+        summary = self.summary(feature)
+        if isinstance(summary, Normal) and self.is_trimmed(feature):
+            return replace(summary, withheld=as_count(self.withheld.item(feature.position)))
+        return summary
 
     def distributions(self) -> dict[Hashable, Distribution]:
         return {column.name: self.distribution(column) for column in self.schema.columns}

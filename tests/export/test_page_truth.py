@@ -206,3 +206,17 @@ LEAST_CONTRAST = """dark => {
 @pytest.mark.parametrize("dark", [False, True])
 def test_text_has_enough_contrast_on_every_background(visit, soybean, dark):
     assert visit(soybean[1]).evaluate(LEAST_CONTRAST, dark) >= 4.5
+
+
+@pytest.mark.parametrize("n_blank", [0, 30])
+def test_cells_that_are_left_out_for_privacy_do_not_pass_for_blanks(explore, n_blank):
+    bonuses = [73519, 41200, 52008] + [None] * n_blank + [0] * (297 - n_blank)
+    rows = [
+        {"plan": "ab"[n // 150], "tier": "xy"[n // 150], "bonus": bonus}
+        for n, bonus in enumerate(bonuses)
+    ]
+    rows += [{"plan": "c", "tier": "z", "bonus": 0}] * 2
+    tree = ConceptTree(carry=["bonus"]).fit(rows)
+    page = explore(tree, clustering=tree.cut(3))
+    blanks = page.locator(".distribution .bar-row", has_text="(blank)")
+    assert blanks.locator(".figure").all_inner_texts() == (["10%"] if n_blank else [])

@@ -268,8 +268,11 @@ def test_nor_is_one_in_a_column_too_sparse_for_a_transform(tmp_path, options, ot
     clustering = ConceptTree(**options).fit(rows).cut(2)
     assert [group.size for group in clustering] == [200, 200]
     clustering.save(tmp_path / "groups")
-    means = [group.distribution("bonus").mean for group in Clustering.load(tmp_path / "groups")]
-    assert sorted(means) == pytest.approx([0, np.mean(bonuses[200:])])
+    shared = [group.distribution("bonus") for group in Clustering.load(tmp_path / "groups")]
+    assert sorted(each.mean for each in shared) == pytest.approx([0, np.mean(bonuses[200:])])
+    assert sorted(each.withheld for each in shared) == [0, 1]
+    assert [each.known for each in shared] == [200, 200]
+    assert ["withheld=1" in repr(each) for each in shared] == [e.withheld > 0 for e in shared]
 
 
 def sparse_table(seed, usual, n_others):
