@@ -20,6 +20,7 @@ LEAST_TURN = 7 / 8  # of its period, that a column must span, as eight points of
 
 _NEAREST_GAPS = 5  # between the values at the end of a scale, which show the size of its steps
 _SECTORS = 24
+_SHOULDER = slice(1, 3)  # the sectors next to the one at an end
 _LEAST_PEAK = math.sqrt(2)  # of the densest stretch of a circle, over the mean
 _CUTS = (np.arange(48) + 0.5) / 48  # of a turn; none is a round number
 _SHARPNESS = 40  # of the von Mises kernel with which the emptiest place is found
@@ -128,26 +129,40 @@ def find_cut(cells: Floats, period: float) -> float | None:
     seam = period - (values[-1] - values[0])
     if seam > 1.01 * sector:
         return None
-    if seam <= 0:  # a floor and a ceiling heap cells at both ends, where a circle shares one value
-        if (counts[[0, -1]] > 2 * counts[[1, -2]]).all():
+    if seam <= 0:  # on a circle, the two ends are then one place
+        at_ends = counts[[0, -1]]
+        beside = counts[[1, -2]]
+        if _are_floor_and_ceiling(at_ends, beside, period):
             return None
-        counts[[0, -1]] = np.minimum(counts[[0, -1]], counts[[1, -2]])
+        counts[[0, -1]] = np.minimum(at_ends.sum(), beside)
 
-    sectors = ((values - values[0]) / sector + 1e-6).astype(int)
-    by_sector = np.bincount(sectors, counts)
-    inner = by_sector[: int(period / sector + 1e-6)]
+    from_start = np.bincount(((values - values[0]) / sector + 1e-6).astype(int), counts)
+    from_end = np.bincount(((values[-1] - values) / sector + 1e-6).astype(int), counts)
+    inner = from_start[: int(period / sector + 1e-6)]
     pairs = inner[1:] + inner[:-1]
     if pairs.max() < _LEAST_PEAK * pairs.mean():  # as in serial numbers with a few left out
         return None
-    emptiest = pairs.min()
-    at_end = counts[values > values[-1] - sector * (1 - 1e-6)].sum()
-    at_seam = 2 * min(by_sector[0], at_end)
-    # The cells across the seam and those in the emptiest stretch: two densities, or one?
-    gain = multinomial_log_likelihood(at_seam, emptiest) + (at_seam + emptiest) * math.log(2)
-    if at_seam <= emptiest or gain < WRAP_EVIDENCE:
+    if _surplus(2 * min(from_start[0], from_end[0]), pairs.min()) < WRAP_EVIDENCE:
+        return None
+    # A seam in a valley parts low scores from high ones. Even on a circle it would divide no group.
+    if all(side[_SHOULDER].mean() > side[0] for side in (from_start, from_end)):
         return None
     angles = 2 * np.pi * (values / period - _CUTS[:, None])
     return float(period * _CUTS[(np.exp(_SHARPNESS * (np.cos(angles) - 1)) @ counts).argmin()])
+
+
+def _are_floor_and_ceiling(at_ends: Ints, beside: Ints, period: float) -> bool:
+    """Whether a range's two ends have more cells than one place on a circle would."""
+    if period == 360:  # a wind's north is 360, and its calm is 0
+        return bool((at_ends > 2 * beside).all())
+    return _surplus(at_ends.sum(), _LEAST_PEAK * beside.mean()) > 1
+
+
+def _surplus(cells: float, others: float) -> float:
+    """The evidence, in nats, that one stretch is denser than another of its length."""
+    if cells <= others:
+        return 0.0
+    return multinomial_log_likelihood(cells, others) + (cells + others) * math.log(2)
 
 
 def multinomial_log_likelihood(*counts: float) -> float:

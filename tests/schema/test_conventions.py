@@ -11,6 +11,7 @@ from support import learned
 
 from cobweb import ConceptTree
 from cobweb.learning.cross_validation import cross_validated, sample_of
+from cobweb.schema.conventions import find_cut
 
 ROWS = 450
 LABELS = np.arange(ROWS) % 3
@@ -190,6 +191,20 @@ def test_a_range_that_only_happens_to_be_a_turn_does_not_wrap():
         rng.normal(12, 4, 600).round().clip(0, 23),
     ):
         assert "wraps" not in details_of(cells)
+
+
+@pytest.mark.parametrize("period", [24, 360])
+def test_low_and_high_scores_do_not_wrap_but_a_night_shift_does(period):
+    found = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        is_high = rng.random(600) < 0.5
+        marks = rng.binomial(24, np.where(is_high, 0.9, 0.1))
+        clipped = rng.normal(np.where(is_high, 22, 2), 2).clip(0, 24)
+        shifts = rng.normal(np.where(is_high, 0, 9), 1.5) % 24
+        columns = [(cells * period / 24).round() for cells in (marks, clipped, shifts)]
+        found.append([find_cut(cells, period) is not None for cells in columns])
+    assert np.mean(found, axis=0) == pytest.approx([0, 0, 1], abs=0.1)
 
 
 def test_an_unsure_direction_is_not_drawn_along_the_circle_from_its_cut():
