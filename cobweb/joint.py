@@ -1,10 +1,10 @@
 """Categories ranked by their joint probability with a row."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 from cobweb.errors import CobwebError
 from cobweb.support.text import printable
@@ -75,16 +75,29 @@ class JointClassification(Generic[Category]):
             raise CobwebError("at least one category must have a probability above zero")
         if joints[0] > 0:
             raise CobwebError(f"log2 joint probabilities must be at most 0; found {joints[0]}")
-        ratios = [2.0 ** (joint - joints[0]) for joint in joints]
+        scores = joints if scores is None else _checked_descending("scores", scores, len(joints))
+        self._fill(categories, joints, scores)
+
+    @classmethod
+    def _unchecked(
+        cls, categories: Iterable[Category], joints: Sequence[float], scores: Iterable[float]
+    ) -> Self:
+        """Of numbers that are known to keep the rules."""
+        ranked = cls.__new__(cls)
+        ranked._fill(categories, joints, scores)
+        return ranked
+
+    def _fill(
+        self, categories: Iterable[Category], joints: Sequence[float], scores: Iterable[float]
+    ) -> None:
+        highest = joints[0]
+        ratios = [math.exp2(joint - highest) for joint in joints]
         total = math.fsum(ratios)
-        vars(self).update(  # since the class is frozen
-            categories=categories,
-            log2_joint_probabilities=joints,
-            scores=joints
-            if scores is None
-            else _checked_descending("scores", scores, len(categories)),
-            conditional_probabilities=tuple(ratio / total for ratio in ratios),
-        )
+        fields = vars(self)  # since the class is frozen
+        fields["categories"] = tuple(categories)
+        fields["log2_joint_probabilities"] = tuple(joints)
+        fields["scores"] = tuple(scores)
+        fields["conditional_probabilities"] = tuple([ratio / total for ratio in ratios])
 
     @property
     def best_category(self) -> Category:

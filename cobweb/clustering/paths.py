@@ -28,13 +28,12 @@ def path_of(model: Model, row: RowBuffer) -> Path:
     home = _homes(model, clustering)[np.flatnonzero(routes.is_reached[0])[-1]]
     path = model.queries.path(row, via=int(home))
     joints = _joints_in_top(model, clustering, routes.losses[0].tolist())
-    ranked = {}
-    for level, (children, _) in enumerate(path.levels()):
+    levels = path.levels()
+    for level, (children, _) in enumerate(levels):
         if children[0] in joints:
-            ranked[level] = sorted(
-                ((child, joints.get(child, -math.inf)) for child in children), key=_likeliest
-            )
-    return path.with_levels(ranked)
+            pairs = sorted(((id_, joints.get(id_, -math.inf)) for id_ in children), key=_likeliest)
+            levels[level] = [id_ for id_, _ in pairs], [joint for _, joint in pairs]
+    return Path.of(path.ids, levels, path.values_used)
 
 
 def leaves_of(model: Model, rows: Rows) -> Ints:

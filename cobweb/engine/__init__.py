@@ -21,6 +21,7 @@ parallel    using every core
 """
 
 from cobweb.engine.hierarchy import Hierarchy
+from cobweb.kernel.cobweb import OPERATOR_NAMES
 from cobweb.kernel.jit.cache import folder as cache_folder
 from cobweb.kernel.jit.simd import LANES
 from cobweb.kernel.kriging import NeighbourTargets
@@ -57,6 +58,7 @@ __all__ = [
     "MEAN",
     "MISSING",
     "NONE",
+    "OPERATOR_NAMES",
     "ROOT",
     "TRACE",
     "Extent",

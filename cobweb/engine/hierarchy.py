@@ -1,6 +1,5 @@
 """Changing a tree: calling the kernel, and giving it memory or maintenance when it stops."""
 
-import functools
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,7 +24,6 @@ from cobweb.kernel import (
     summaries,
     workspace,
 )
-from cobweb.kernel.cobweb import OPERATOR_NAMES
 from cobweb.kernel.jit.structs import Pinned, directly
 from cobweb.kernel.layout import (
     FIRST_CHECKPOINT,
@@ -246,16 +244,16 @@ class Hierarchy(WeightedAccessors):
     @property
     def latest_index(self) -> int:
         """That of the latest row's leaf."""
-        return int(self.state["last_leaf"][0])
+        return self.state["last_leaf"][0]
 
     def latest_leaf(self) -> int:
         """The id of the leaf in which the latest row ended."""
         return int(self.ids(self.state["last_leaf"][0]))
 
-    def latest_operators(self) -> tuple[str, ...]:
-        """The names of the operators that the latest row took."""
-        steps = self.work.steps.data
-        return _operator_names(steps[1 : steps[0] + 1].tobytes())
+    def latest_steps(self) -> bytes:
+        """The operators that the latest row took, as indexes into OPERATOR_NAMES."""
+        steps = self._steps
+        return bytes(steps[1 : steps[0] + 1].tolist())
 
     def learn_summaries(self, given: Summaries) -> None:
         """Learn each summary as one item."""
@@ -403,10 +401,12 @@ class Hierarchy(WeightedAccessors):
             self._pinned = None
 
     def _learn(self, batch: cobweb.Batch, cells: int, start: int) -> int:
+
         if self._pinned is None or cells > self._pinned_cells:
             self._grow_workspace(cells)
             self._pinned = Pinned((self.store, self.work, self.recent))
             self._pinned_cells = cells
+            self._steps = self.work.steps.data
         kernel = forget.learn_in_window if len(self.recent) else cobweb.learn_rows
         learn = directly(kernel, type(self._pinned), type(batch), int)
         return learn(self._pinned, batch, start)
@@ -461,8 +461,3 @@ class Hierarchy(WeightedAccessors):
         while len(self) > target:
             self._make_headroom()
             compress.compress(self.store, self.work, costs, far, target)
-
-
-@functools.lru_cache(maxsize=4096)
-def _operator_names(steps: bytes) -> tuple[str, ...]:
-    return tuple(OPERATOR_NAMES[step] for step in memoryview(steps).cast("h"))

@@ -1,65 +1,81 @@
 """One row's way down a tree, with the joint classification at each level."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
-
-import numpy as np
+import struct
+from collections.abc import Sequence
+from itertools import accumulate, chain
+from typing import Self
 
 from cobweb.engine.row_buffer import RowBuffer
-from cobweb.kernel.classify import CLASSIFYING_DISTRIBUTIONS, RANKED, classify_row, new_path_report
+from cobweb.kernel.classify import CLASSIFYING_DISTRIBUTIONS, classify_row, new_path_report
 from cobweb.kernel.jit.structs import Pinned, directly
-from cobweb.kernel.layout import ROOT, Records, Store
+from cobweb.kernel.layout import ROOT, Store
 from cobweb.kernel.likelihood import LikelihoodTerms, new_distributions
 
 _SPARE_LEVELS = 8
 
+Level = tuple[Sequence[int], Sequence[float]]  # children, the likeliest first; their log2 joints
 
-class Path(NamedTuple):
-    """One row's path. Most are never looked at, so the levels are unpacked on demand."""
 
-    ids: tuple[int, ...]
-    ends: list[int]
-    ranked: bytes
-    values_used: int
+class Path(bytes):
+    """One row's path. Most are never looked at, so it is unpacked on demand.
 
-    def levels(self) -> list[tuple[list[int], list[float]]]:
-        """For each id but the last: its children, the likeliest first, and their log2 joints."""
-        ranked: Records = np.frombuffer(self.ranked, RANKED)
-        levels = np.split(ranked, self.ends[1:])[:-1]
-        return [(level["id"].tolist(), level["joint"].tolist()) for level in levels]
+    It is made of pairs of 8-byte words: first the numbers of values used and of levels; then, for
+    each concept on the path, its id and the word at which its children start; and then, for each
+    of those children, its id and its log2 joint.
+    """
 
-    def with_levels(self, levels: Mapping[int, list[tuple[int, float]]]) -> "Path":
-        """The same path, with these levels ranked otherwise: each child's id and its joint."""
-        ranked = np.frombuffer(self.ranked, RANKED).copy()
-        for level, children in levels.items():
-            ranked[["id", "joint"]][self.ends[level] : self.ends[level + 1]] = children
-        return self._replace(ranked=ranked.tobytes())
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, ids: Sequence[int], levels: Sequence[Level], values_used: int) -> Self:
+        sizes = (2 * len(children) for children, _ in levels)
+        starts = accumulate(sizes, initial=2 + 2 * len(ids))
+        ranked = list(chain.from_iterable(zip(*level, strict=True) for level in levels))
+        pairs = [(values_used, len(levels)), *zip(ids, starts, strict=True), *ranked]
+        layout = "qq" * (1 + len(ids)) + "qd" * len(ranked)
+        return cls(struct.pack(layout, *chain.from_iterable(pairs)))
+
+    @property
+    def values_used(self) -> int:
+        return memoryview(self).cast("q")[0]
+
+    @property
+    def ids(self) -> tuple[int, ...]:
+        words = memoryview(self).cast("q")
+        return tuple(words[2 : words[3] : 2])
+
+    def levels(self, last: int | None = None) -> list[Level]:
+        """For each id but the last, its children. `last` asks for only so many of the deepest."""
+        words = memoryview(self).cast("q")
+        floats = memoryview(self).cast("d")
+        n_levels = words[1]
+        levels: list[Level] = []
+        for level in range(max(n_levels - (last or n_levels), 0), n_levels):
+            start = words[2 * level + 3]
+            end = words[2 * level + 5]
+            levels.append((words[start:end:2].tolist(), floats[start + 1 : end : 2].tolist()))
+        return levels
 
 
 class Tracer:
     """The buffers for following rows through one store, which serve row after row."""
 
     def __init__(self, store: Store, terms: LikelihoodTerms, row: RowBuffer) -> None:
-        self._root = store.concepts[ROOT]
-        self._cells = row.cells
-        self._height = self._root["height"] + _SPARE_LEVELS
         dists = new_distributions(store, row.cells, CLASSIFYING_DISTRIBUTIONS)
-        report = new_path_report(int(self._height))
+        report = new_path_report(int(store.concepts[ROOT]["height"]) + _SPARE_LEVELS)
+        self._cells = row.cells
+        self._terms = terms
         self._pinned = Pinned((store, terms, dists, report))
-        self._ids = report.path.data
-        self._ends = report.ends.data
-        self._ranked = report.ranked.view(np.uint8).data
+        self._classify = directly(classify_row, type(self._pinned), type(row.batch), int)
+        self._packed = report.packed.data
 
-    def suits(self, row: RowBuffer) -> bool:
-        """Whether the buffers are large enough for this row, and for the tree as it is now."""
-        return row.cells <= self._cells and self._root["height"] <= self._height
-
-    def path(self, row: RowBuffer, terms: LikelihoodTerms, via: int) -> Path:
-        store, earlier, dists, report = self._pinned.contents
-        if terms is not earlier:
+    def path(self, row: RowBuffer, terms: LikelihoodTerms, via: int) -> Path | None:
+        """None if the buffers are too small for this row, or for the tree as it is now."""
+        if row.cells > self._cells:
+            return None
+        if terms is not self._terms:
+            store, _, dists, report = self._pinned.contents
             self._pinned = Pinned((store, terms, dists, report))
-        classify = directly(classify_row, type(self._pinned), type(row.batch), int)
-        levels, used = classify(self._pinned, row.batch, via)
-        ids = tuple(self._ids[: levels + 1])
-        ends = self._ends[: levels + 1].tolist()
-        return Path(ids, ends, self._ranked[: ends[-1] * RANKED.itemsize].tobytes(), used)
+            self._terms = terms
+        length = self._classify(self._pinned, row.batch, via)
+        return Path(self._packed[:length]) if length else None

@@ -100,10 +100,10 @@ class Queries:
         hierarchy = self._hierarchy
         terms = self.evidence()
         tracer: Tracer | None = hierarchy.bound.get(Tracer)
-        if tracer is None or not tracer.suits(row):
+        while tracer is None or (path := tracer.path(row, terms, via)) is None:
             tracer = Tracer(hierarchy.store, terms, row)
             hierarchy.bound[Tracer] = tracer
-        return tracer.path(row, terms, via)
+        return path
 
     def leaves(self, rows: Rows, vias: Ints | None = None) -> Ints:
         """The id at the end of each row's `path`."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from cobweb.kernel.concepts import is_leaf
 from cobweb.kernel.jit.decorators import entry, inline
-from cobweb.kernel.jit.intrinsics import log2
+from cobweb.kernel.jit.intrinsics import bits_of, log2
 from cobweb.kernel.jit.structs import Pinned, by_address, contents_of
 from cobweb.kernel.layout import MAX_CHILDREN, MEAN, NONE, ORIGIN, ROOT, Ints, Records, Rows, Store
 from cobweb.kernel.likelihood import (
@@ -30,6 +30,7 @@ class PathReport(NamedTuple):
     path: Ints  # ids
     ends: Ints
     ranked: Records  # RANKED
+    packed: Ints  # all of that, for Python to copy at once
 
 
 def new_path_report(height: int) -> PathReport:
@@ -37,6 +38,7 @@ def new_path_report(height: int) -> PathReport:
         path=np.zeros(height + 1, np.int64),
         ends=np.zeros(height + 1, np.int64),
         ranked=np.empty(height * MAX_CHILDREN, RANKED),
+        packed=np.empty(2 * (height + 2 + height * MAX_CHILDREN), np.int64),
     )
 
 
@@ -61,11 +63,29 @@ def classify_row(
     classifier: Pinned[tuple[Store, LikelihoodTerms, Distributions, PathReport]],
     batch: Pinned[tuple[Rows, Ints]],
     via: int,
-) -> tuple[int, int]:
-    """Write one row's path into the report, and return what `_follow_path` does."""
+) -> int:
+    """Pack one row's path into the report, as `engine.paths.Path` reads it, and return its length.
+
+    That is 0 if the tree has outgrown the report.
+    """
     store, terms, dists, report = contents_of(classifier)
     rows, _ = contents_of(batch)
-    return _follow_path(store, terms, dists, report, rows, 0, via)
+    if store.concepts[ROOT]["height"] >= len(report.path):
+        return 0
+    levels, used = _follow_path(store, terms, dists, report, rows, 0, via)
+    packed = report.packed
+    packed[0] = used
+    packed[1] = levels
+    length = 2
+    for level in range(levels + 1):
+        packed[length] = report.path[level]
+        packed[length + 1] = 2 * (levels + 2 + report.ends[level])
+        length += 2
+    for child in report.ranked[: report.ends[levels]]:
+        packed[length] = child["id"]
+        packed[length + 1] = bits_of(child["joint"])
+        length += 2
+    return length
 
 
 @inline

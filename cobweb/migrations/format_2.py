@@ -9,11 +9,14 @@ In format 2, groups had no subgroups, and each was one component of the mixture.
 
 In format 2, no column wrapped around, and a wild column's point masses were sentinels, but for 0.
 The groups fenced such a column on both sides.
+
+In format 2, an assignment held its levels as the kernel had written them.
 """
 
 import base64
 import struct
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 State = dict[str, Any]
@@ -114,8 +117,16 @@ def _upgrade_groups_in(header: State) -> State:
     return header | {"groups": groups}
 
 
+def _unpack_levels(assignment: State) -> State:
+    ids, ends, packed, values_used = assignment["path"]
+    ranked = list(struct.iter_unpack("<qd8x", packed))
+    levels = [tuple(zip(*ranked[start:end], strict=True)) for start, end in pairwise(ends)]
+    return assignment | {"path": (ids, levels, values_used)}
+
+
 STEPS: dict[str, list[Callable[[State], State]]] = {
     "Schema": [_replace_flags_by_kinds, _keep_named_columns, _add_codes, _list_sentinels],
+    "Assignment": [_unpack_levels],
     "Group": [_upgrade_group],
     "Clustering": [_upgrade_clustering],
     "header": [_upgrade_schemas_in, _upgrade_groups_in],

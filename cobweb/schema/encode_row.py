@@ -1,6 +1,6 @@
 """Fast paths that encode dicts without making a frame, as `learn_one` needs.
 
-`RowEncoder` takes complete rows of known values, with no loop in Python over their cells. The
+`RowEncoder` takes rows of known values, with no loop in Python over their cells. The
 functions take *plain* rows, whose cells can each be read without the rest of their column. Both
 give None for any other row, which must then go through `encode.encode`.
 """
@@ -9,8 +9,8 @@ import math
 from array import array
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from enum import Enum, auto
-from operator import itemgetter
-from typing import Any
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,10 @@ from cobweb.values import UnusableError, Value, key_of, plain
 
 Encoded = tuple[list[int], list[float]]  # a row's slots, and its numbers by position
 
+_Getter = Callable[[Any], Sequence[Any]]
+
 _NUMBER_TYPES = frozenset((int, float))
+_MOST_LAYOUTS = 64  # sparse rows may each have other keys
 
 
 class Use(Enum):
@@ -180,68 +183,84 @@ def _is_missing(cell: Any, marks: Collection[Value]) -> bool:
     return value is None or key_of(value) in marks
 
 
+class _Layout(NamedTuple):
+    """How to read the dicts that have certain keys."""
+
+    get_texts: _Getter
+    lookups: list[dict[Hashable, int]]  # for each of those texts
+    get_numbers: _Getter
+    by_position: _Getter | None  # of those numbers and then a NaN; None if they are in place
+
+
 class RowEncoder:
-    """Encodes a dict that has every column, and holds only numbers and known texts."""
+    """Encodes a dict that holds only numbers and known texts."""
 
     def __init__(self, schema: Schema, without: Column | None = None) -> None:
         self._schema = schema
         self._without = without
         self._n_features = 0
-        self._is_possible = False
-
-    def _prepare(self) -> None:
-        """Build the look-ups for the features that the schema has now."""
-        schema = self._schema
-        columns = [column for column in schema.columns if column is not self._without]
-        sole = [column.features[0] for column in columns if column.name in schema.sole_features]
-        counted = [feature for feature in sole if feature.position < 0]
-        measured = [feature for feature in sole if feature.kind.takes_numbers]
-        self._lookups = [feature.slots for feature in counted]
-        self._get_texts = _getter([feature.column for feature in counted])
-        self._get_numbers = _getter([feature.column for feature in measured])
-        # Any other position, such as a transformed feature's, takes a NaN after the row's numbers.
-        index_of = {feature.position: index for index, feature in enumerate(measured)}
-        positions = range(len(schema.measured))
-        self._by_position = _getter([index_of.get(position, -1) for position in positions])
-        self._n_columns = len(counted) + len(measured)
-        self._is_possible = self._n_columns == len(columns)
-        self._n_features = len(schema.features)
+        self._layouts: dict[tuple[Hashable, ...], _Layout | None] = {}
 
     def encode(self, row: Row) -> Encoded | None:
         """Encode such a row, or return None for any other."""
         schema = self._schema
-        if (
-            type(row) is not dict
-            or len(row) + 1 < len(schema.columns)
-            or schema.missing is not None
-        ):
+        if type(row) is not dict or schema.missing is not None:
             return None
         if len(schema.features) != self._n_features:
-            self._prepare()
-        if not self._is_possible:
+            self._layouts.clear()
+            self._n_features = len(schema.features)
+        names = tuple(row)
+        layout = self._layouts.get(names) or self._new_layout(names)
+        if layout is None:
             return None
-        extra = len(row) - self._n_columns
-        if extra and extra != len(schema.ignored.intersection(row)):
-            return None
+        get_texts, lookups, get_numbers, by_position = layout
         try:
-            texts = self._get_texts(row)
-            numbers = self._get_numbers(row)
+            texts = get_texts(row)
             "".join(texts)  # raises unless all are text; True would be taken for 1
-            slots = list(map(dict.__getitem__, self._lookups, texts))
+            slots = list(map(dict.__getitem__, lookups, texts))
             if not schema.measured:
                 return slots, []
+            numbers = get_numbers(row)
             are_numbers = _NUMBER_TYPES.issuperset(map(type, numbers))
             if not (are_numbers and math.hypot(*numbers) <= MAX_MAGNITUDE):
                 return None
         except (KeyError, TypeError, OverflowError):
             return None
-        if len(numbers) == len(schema.measured):
+        if by_position is None:
             return slots, list(numbers)
-        return slots, schema.add_transformed(list(self._by_position((*numbers, math.nan))))
+        return slots, schema.add_transformed(list(by_position((*numbers, math.nan))))
+
+    def _new_layout(self, names: tuple[Hashable, ...]) -> _Layout | None:
+        """None if one of these columns is new or has several features."""
+        if names not in self._layouts and len(self._layouts) < _MOST_LAYOUTS:
+            self._layouts[names] = self._layout_of(names)
+        return self._layouts.get(names)
+
+    def _layout_of(self, names: tuple[Hashable, ...]) -> _Layout | None:
+        schema = self._schema
+        used = [schema.sole_features.get(name) for name in names if name not in schema.ignored]
+        sole = [f for f in used if f and schema.by_name[f.column] is not self._without]
+        counted = [feature for feature in sole if feature.position < 0]
+        measured = [feature for feature in sole if feature.kind.takes_numbers]
+        if len(counted) + len(measured) < len(used):
+            return None
+        counted.sort(key=attrgetter("index"))
+        measured.sort(key=attrgetter("index"))
+        index_of = {feature.position: index for index, feature in enumerate(measured)}
+        places = [index_of.get(position, -1) for position in range(len(schema.measured))]
+        return _Layout(
+            get_texts=_getter([feature.column for feature in counted]),
+            lookups=[feature.slots for feature in counted],
+            get_numbers=_getter([feature.column for feature in measured]),
+            by_position=_getter(places) if -1 in places else None,
+        )
 
 
-def _getter(keys: list[Hashable]) -> Callable[[Any], Sequence[Any]]:
+def _getter(keys: Sequence[Hashable]) -> _Getter:
     """Like `itemgetter`, but it gives a sequence even for one key or none."""
     if len(keys) > 1:
         return itemgetter(*keys)
-    return lambda row: [row[key] for key in keys]
+    if keys:
+        key = keys[0]
+        return lambda row: (row[key],)
+    return lambda row: ()

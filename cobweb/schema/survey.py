@@ -87,6 +87,9 @@ class TableSurvey:
         cells = self.cells[name]
         if isinstance(cells, SparseCells):
             return ColumnProfile(name, 0)
+        if cells.numbers is not None and self._are_as_typed(name):
+            has_values = not np.isnan(cells.numbers).all()
+            return self._profile_of_numbers(name, cells.numbers) if has_values else None
         try:
             read = self.read(name)
         except CellError:  # which learning raises again, unless the raw cells are personal
@@ -112,6 +115,12 @@ class TableSurvey:
             counts = _counts(part.values, cells.counts if is_as_coded else part.counts().tolist())
             return ColumnProfile(name, sum(counts.values()), counts)
         return ColumnProfile(name, 0)
+
+    def _are_as_typed(self, name: Hashable) -> bool:
+        """Whether a column's typed numbers need no reading, since nothing says that they differ."""
+        schema = self._schema
+        has_marks = schema.missing is not None or self._scratch.missing is not None
+        return not (self._scratch.is_file or has_marks or schema.kind_of(name))
 
     def _profile_of_numbers(self, name: Hashable, numbers: Floats) -> ColumnProfile:
         known = numbers[~np.isnan(numbers)]

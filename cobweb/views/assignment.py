@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, Self
 
-from cobweb.engine import ROOT
+from cobweb.engine import OPERATOR_NAMES, ROOT
 from cobweb.engine.paths import Path
 from cobweb.joint import JointClassification
 from cobweb.model import Model
@@ -46,9 +46,9 @@ class Assignment(Versioned):
 
     _model: Model | None = None  # set while the path has yet to be traced
 
-    def __init__(self, path: Path, operators: tuple[str, ...] = ()) -> None:
+    def __init__(self, path: Path, steps: bytes = b"") -> None:
         self._path = path
-        self._operators = operators
+        self._steps = steps  # indexes into OPERATOR_NAMES
 
     @classmethod
     def _of_latest(cls, model: Model) -> Self:
@@ -64,29 +64,30 @@ class Assignment(Versioned):
     @classmethod
     def _at_root(cls) -> Self:
         """That of a row of weight 0, which goes nowhere."""
-        return cls(Path((ROOT,), [0], b"", 0))
+        return cls(Path.of([ROOT], [], 0))
 
-    def _settle(self) -> Self:
-        """Trace the path, unless that has been done."""
+    def _settle(self) -> Path:
+        """The path, which is traced now unless that has been done."""
         if model := self._model:
             with model.lock:
                 if self._model:  # another thread may have got there first
                     self._path = model.queries.path(model.row_buffer, model.hierarchy.latest_index)
-                    self._operators = model.hierarchy.latest_operators()
+                    self._steps = model.hierarchy.latest_steps()
                     self._model = None
-        return self
+        return self._path
 
     def _state(self) -> dict[str, Any]:
-        return {"path": tuple(self._settle()._path), "operators": self._operators}
+        path = self._settle()
+        return {"path": (path.ids, path.levels(), path.values_used), "operators": self.operators}
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(Path(*state["path"]), state["operators"])
+        return cls(Path.of(*state["path"]), bytes(map(OPERATOR_NAMES.index, state["operators"])))
 
     @property
     def path(self) -> tuple[int, ...]:
         """Concept ids, from the root to the leaf."""
-        return self._settle()._path.ids
+        return self._settle().ids
 
     @property
     def leaf(self) -> int:
@@ -100,7 +101,8 @@ class Assignment(Versioned):
     @property
     def operators(self) -> tuple[str, ...]:
         """The operators that learning took, in order; none from `classify`."""
-        return self._settle()._operators
+        self._settle()
+        return tuple(map(OPERATOR_NAMES.__getitem__, self._steps))
 
     @property
     def levels(self) -> tuple[JointClassification[int], ...]:
@@ -110,16 +112,11 @@ class Assignment(Versioned):
     @property
     def classification(self) -> JointClassification[int]:
         """The leaf among its siblings."""
-        return self.levels[-1]
+        return _classifications(self._settle(), last=1)[-1]
 
     @cached
     def _levels(self) -> tuple[JointClassification[int], ...]:
-        # A score is the log2 joint for each factor of it: the prior, and the row's values.
-        n_factors = self._settle()._path.values_used + 1
-        return tuple(
-            JointClassification(ids, joints, [joint / n_factors for joint in joints])
-            for ids, joints in self._path.levels()
-        )
+        return tuple(_classifications(self._settle()))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Assignment):
@@ -138,7 +135,7 @@ class Assignment(Versioned):
 
     def __str__(self) -> str:
         lines = ["path: " + " > ".join(map(str, self.path))]
-        for parent, taken, probabilities in self._steps():
+        for parent, taken, probabilities in self._turns():
             children = []
             for child, probability in probabilities.items():
                 label = f"[{child}]" if child == taken else str(child)
@@ -150,15 +147,24 @@ class Assignment(Versioned):
 
     def _repr_html_(self) -> str:
         rows = []
-        for parent, taken, probabilities in self._steps():
+        for parent, taken, probabilities in self._turns():
             others = [f"{id_} ({percent(p)})" for id_, p in probabilities.items() if id_ != taken]
             rows.append((parent, taken, Bar(probabilities[taken]), ", ".join(others)))
         header = ("from concept", "to child", "probability", "other children")
         note = "Operators: " + ", ".join(self.operators) if self.operators else ""
         return html_table(f"Assignment to leaf {self.leaf}", header, rows, note)
 
-    def _steps(self) -> Iterator[tuple[int, int, dict[int, float]]]:
+    def _turns(self) -> Iterator[tuple[int, int, dict[int, float]]]:
         """Each concept on the path, the child taken, and its children's probabilities, ranked."""
         for (parent, taken), level in zip(pairwise(self.path), self.levels, strict=False):
             probabilities = zip(level.categories, level.conditional_probabilities, strict=True)
             yield parent, taken, dict(probabilities)
+
+
+def _classifications(path: Path, last: int | None = None) -> list[JointClassification[int]]:
+    # A score is the log2 joint for each factor of it: the prior, and the row's values.
+    n_factors = path.values_used + 1
+    return [
+        JointClassification._unchecked(ids, joints, [joint / n_factors for joint in joints])
+        for ids, joints in path.levels(last)
+    ]

@@ -38,14 +38,14 @@ def _bitcast(source: Any, target: Any) -> Any:
     return _compiled_or_plain(typer, plain)
 
 
-_bits_of = _bitcast(types.float64, types.int64)
+bits_of = _bitcast(types.float64, types.int64)
 _float_of = _bitcast(types.int64, types.float64)
 
 
 @inline
 def log2(x: float) -> float:
     """log2 of a positive normal float to about 1e-15, by the series for atanh."""
-    bits = _bits_of(x)
+    bits = bits_of(x)
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     mantissa: float = _float_of(bits - (exponent << 52))
     z = (mantissa - 1.0) / (mantissa + 1.0)

@@ -22,6 +22,7 @@ from cobweb.schema.kinds.base import (
     MOST_WORDS,
     mostly_readable,
 )
+from cobweb.tables.arrow import lacks
 from cobweb.tables.cells import Cells
 
 STYLE_SAMPLE = 1000  # cells from which the column's spelling is taken
@@ -49,8 +50,9 @@ def are_versions(cells: Cells, context: ColumnContext) -> bool:
     """
     if _VERSION_HEADING.search(str(context.name)):
         return any(re.search(r"\.[0-9]+0$", str(value)) for value, _ in context.known_values(cells))
-    if cells.text is not None and not any(
-        pc.ends_with(cells.text, end).true_count for end in _TENS
+    if cells.text is not None and (
+        lacks(cells.text, b".")
+        or not any(pc.ends_with(cells.text, end).true_count for end in _TENS)
     ):
         return False
     for some in (cells.head(STYLE_SAMPLE), cells):
