@@ -1,35 +1,38 @@
 """Groups that are aimed at a tree's target: a mixture whose walls are those of its segments."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from cobweb.clustering.conditions import name_of
+from cobweb.clustering.finder import Finder, Found
+from cobweb.clustering.group import Group
+from cobweb.clustering.leaf_labels import LeafLabeller
 from cobweb.clustering.outcomes import has_outcome
 from cobweb.clustering.questions import binned_columns
 from cobweb.clustering.segments import Segmenter, Segments
+from cobweb.clustering.shared import profiles_of
 from cobweb.clustering.target import Target
-from cobweb.clustering.warm_start import FAR_BETTER, Earlier, Matches, matched
+from cobweb.clustering.warm_start import FAR_BETTER, Earlier, matched
 from cobweb.engine import Floats, Ints, Summaries
 from cobweb.engine.mixture import resp_of
+from cobweb.mixture.model import Mixture
 from cobweb.mixture.sample import SEARCHED_ROWS, LeafSample, sample_leaves
 from cobweb.mixture.search import Search
 from cobweb.mixture.selection import LADDER, Selection
 from cobweb.mixture.stability import stability_by
 from cobweb.mixture.walls import Walls
 from cobweb.model import Model
+from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.schema.features import Feature
 from cobweb.schema.schema import Schema
 from cobweb.support.locks import cached
+from cobweb.views.sharing import shareable_slots
 
 MIN_SHARE = 0.01  # of the rows, in a segment
 SEARCHED_CELLS = 1_000_000  # a target may be rare or faint, so the sample is larger than usual
 LUCK = 8.0  # nats that a question may gain by fitting the rows that it was chosen on
-
-
-class Aimed(NamedTuple):
-    walls: Walls
-    selection: Selection
-    matches: Matches
 
 
 def target_of(schema: Schema) -> Feature | None:
@@ -38,16 +41,16 @@ def target_of(schema: Schema) -> Feature | None:
     return column.features[0] if column and has_outcome(column) else None
 
 
-class Aimer:
+class Aimer(Finder):
     """Finds the segments of one tree. It holds a sample of the leaves, and not the tree."""
 
-    def __init__(self, model: Model, leaves: Ints, k: int | None, min_share: float) -> None:
-        self._schema = model.schema.copy()
+    why_fewer = "the rows allow no more"
+
+    def __init__(self, model: Model, k: int | None, min_share: float) -> None:
+        super().__init__(model, k, max(min_share, min(MIN_SHARE, 1 / (4 * (k or 1)))))
         self._origins = model.hierarchy.origins
         most = max(SEARCHED_ROWS, SEARCHED_CELLS // max(len(self._schema.features), 20))
-        self._sample = sample_leaves(model.hierarchy, leaves, k or 1, most)
-        self._k = k
-        self._min_share = max(min_share, min(MIN_SHARE, 1 / (4 * (k or 1))))
+        self._sample = sample_leaves(model.hierarchy, model.hierarchy.leaves(), k or 1, most)
         self._columns = list(binned_columns(self._schema, self._origins, self._sample))
 
     @cached
@@ -62,10 +65,14 @@ class Aimer:
         """Few enough to take in at a glance, unless there are more classes."""
         return max(LADDER, self._target.shares.shape[1])
 
-    def aim(
-        self, search: Search, sample: LeafSample, max_groups: int, earlier: Earlier | None
-    ) -> Aimed:
-        """The walls, and the responsibilities that they give the search's `sample`."""
+    def find(
+        self,
+        search: Search,
+        sample: LeafSample,
+        labeller: LeafLabeller,
+        max_groups: int,
+        earlier: Earlier | None,
+    ) -> Found:
         found = self._grow(self._sample.rows, self._k or max_groups, is_exact=self._k is not None)
         target = self._schema.options.target
         walls = Walls(target, found.questions, found.answers, self._schema, self._origins)
@@ -78,9 +85,22 @@ class Aimer:
         elif earlier:
             matches = matched(resp, earlier.top_resp(), sample.rows)
         fit = search.em.step(resp)._replace(resp=resp)
-        return Aimed(walls, Selection(search, fit, {}), matches)
+        selection = Selection(search, fit, {})
+        return Found(selection, labeller.label_within(sample, selection, walls), matches)
 
-    def stability(self, walls: Walls) -> Floats:
+    def stability(self, search: Search, mixture: Mixture, sampled: Ints) -> Callable[[], Floats]:
+        assert mixture.walls
+        return partial(self._stability_within, mixture.walls)
+
+    def rename(self, groups: list[Group], labels: list[int], mixture: Mixture) -> None:
+        """By their answers."""
+        assert mixture.walls
+        is_shareable = shareable_slots(profiles_of(groups))
+        for group, label in zip(groups, labels, strict=True):
+            if not group.is_renamed and group._profile.rows >= LEAST_ROWS:
+                group.name = name_of(mixture.walls, label, group._overall, is_shareable)
+
+    def _stability_within(self, walls: Walls) -> Floats:
         """By group: how well it comes back when the segments are grown afresh."""
         labels = _resp_within(walls, self._sample.summaries).argmax(axis=1)
 

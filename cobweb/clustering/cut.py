@@ -5,24 +5,23 @@ the tree has a target, `aim.py` says which rows each group of the mixture may ha
 """
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from cobweb.clustering.aim import Aimer, target_of
 from cobweb.clustering.build_groups import GroupBuilder, by_label, whole_concepts, with_given_name
-from cobweb.clustering.conditions import name_of
 from cobweb.clustering.edit import merged, promoted
+from cobweb.clustering.finder import Finder
 from cobweb.clustering.group import Group
 from cobweb.clustering.leaf_labels import LeafLabeller
 from cobweb.clustering.outline import naming_columns
 from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.clustering.result import Clustering
-from cobweb.clustering.shared import profiles_of
 from cobweb.clustering.subgroups import Divider, Part
 from cobweb.clustering.surrogates import Surrogates
-from cobweb.clustering.warm_start import Earlier, Matches, carry_forward, numbered
+from cobweb.clustering.warm_start import Earlier, numbered
 from cobweb.engine import NONE, Ints
 from cobweb.engine.regroup import spare_concepts
 from cobweb.errors import CobwebError, LimitError, warn
@@ -30,15 +29,10 @@ from cobweb.mixture.codes import codes_among, possible_codes
 from cobweb.mixture.evidence import Evidence
 from cobweb.mixture.model import likeliest
 from cobweb.mixture.sample import LeafSample, sample_leaves
-from cobweb.mixture.search import Search
-from cobweb.mixture.selection import LADDER, MAX_GROUPS, Selection, choose_k, fit_k
-from cobweb.mixture.stability import stability_of
-from cobweb.mixture.walls import Walls
+from cobweb.mixture.selection import Selection
 from cobweb.model import Model
-from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.support.text import counted
 from cobweb.support.validation import MAX_CONCEPTS, real, whole
-from cobweb.views.sharing import shareable_slots
 
 MAX_GROUP_CELLS = 200_000_000  # groups times values, numbers and searched leaves
 
@@ -90,7 +84,6 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     """The groups, with no concepts yet, and the deepest node of each of `hierarchy.leaves()`."""
     model.require_rows()
     hierarchy = model.hierarchy
-    seed = model.schema.options.seed
     leaves = hierarchy.leaves()
     k, like, max_groups, min_share, room = request
     keeps_edits = like is not None and like._predictor.is_edited and k == like.k
@@ -103,14 +96,9 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     codes = like._predictor.schema.codes if like else codes_among(model, sample)
     if codes:
         model = model.with_codes(codes)
-    aimer = None
-    if like._predictor.mixture.walls if like else target_of(model.schema):
-        aimer = Aimer(model, leaves, None if k is None else fitted_k, min_share)
-        max_groups = max_groups or aimer.usual_max_groups
-    if max_groups is None:
-        # The rows of each patient or school lie in a clump, but a group for each would say nothing.
-        max_groups = LADDER if codes else MAX_GROUPS
-    max_groups = min(max_groups, room)
+    is_aimed = like._predictor.mixture.walls if like else target_of(model.schema)
+    finder = (Aimer if is_aimed else Finder)(model, None if k is None else fitted_k, min_share)
+    max_groups = min(max_groups or finder.usual_max_groups, room)
 
     # The top mixture
     evidence = Evidence(model, sample)
@@ -122,45 +110,29 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
         earlier = Earlier.of(like._predictor, like.groups, model, sample.summaries)
         if k == len(like._predictor.top_nodes):
             unchanged = earlier.labels_if_unchanged(model, labeller)
-    matches: Matches = {}
-    labelled = unchanged
     if earlier and unchanged:
         alike = earlier.search_alike(search)
         selection = Selection(alike, alike.em.step(earlier.top_resp()), {})
         matches = {node: place for place, node in enumerate(earlier.predictor.top_nodes)}
-    elif aimer:
-        walls, selection, matches = aimer.aim(search, sample, max_groups, earlier)
-        labelled = labeller.label_within(sample, selection, walls)
+        labelled = unchanged
     else:
-        selection = (
-            choose_k(search, max_groups, min_share) if k is None else fit_k(search, fitted_k)
-        )
-        if earlier:
-            labels_of = partial(labeller.label_sample, sample)
-            selection, matches = carry_forward(search, selection, earlier, labels_of)
+        selection, labelled, matches = finder.find(search, sample, labeller, max_groups, earlier)
 
     # Its groups
-    labelled = labelled or labeller.label_all(sample, selection)
     mixture = labelled.mixture
     order = numbered(labelled.weights, matches)
     if k is not None and len(order) < k:
-        why = "the rows allow no more" if aimer else "the tree has no more distinct leaves"
-        warn(f"made {counted(len(order), 'group')}, not {k}: {why}")
+        warn(f"made {counted(len(order), 'group')}, not {k}: {finder.why_fewer}")
     earlier_nodes = [
         earlier.predictor.top_nodes[matches[label]] if earlier and label in matches else NONE
         for label in order
     ]
     earlier_groups = [earlier.groups.get((node,)) if earlier else None for node in earlier_nodes]
     sampled = likeliest(mixture.losses(sample.summaries))
-    stability = cache(
-        partial(stability_of, selection.search, Search.best, sampled, mixture.k, seed)
-    )
-    if aimer and mixture.walls:
-        stability = cache(partial(aimer.stability, mixture.walls))
+    stability = cache(finder.stability(selection.search, mixture, sampled))
     builder = GroupBuilder(model, leaves, evidence.categories)
     groups = builder.siblings(labelled, order, stability, earlier_groups)
-    if mixture.walls:
-        _name_by_answers(groups, order, mixture.walls)
+    finder.rename(groups, order, mixture)
     leaves_of = by_label(labelled.labels, mixture.k)
     sampled_of = by_label(sampled, mixture.k)
     parts = []
@@ -196,13 +168,6 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
         groups, predictor, surrogates, selection.scores, selection.are_distinct(), doubts
     )
     return clustering, leaf_nodes
-
-
-def _name_by_answers(groups: list[Group], labels: list[int], walls: Walls) -> None:
-    is_shareable = shareable_slots(profiles_of(groups))
-    for group, label in zip(groups, labels, strict=True):
-        if not group.is_renamed and group._profile.rows >= LEAST_ROWS:
-            group.name = name_of(walls, label, group._overall, is_shareable)
 
 
 def _require_room(model: Model, sample: LeafSample, k: int) -> None:
