@@ -29,6 +29,7 @@ from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured, word
 from cobweb.support.locks import cached
 from cobweb.support.text import percent
+from cobweb.values import Value
 from cobweb.views.leaf_samples import QUARTILE_ROWS
 from cobweb.views.profile import Profile
 
@@ -61,6 +62,11 @@ def with_trimming(words: str, profile: Profile, feature: Feature) -> str:
     if not usual.count:
         return words
     return f"nearly always {cast(Measured, feature.kind).centre_text(usual, usual)}"
+
+
+def _are_common(values: Sequence[Value], profile: Profile, feature: Feature) -> sharing.Mask:
+    rows_with = cast(Shares, profile.summary(feature)).count
+    return sharing.are_common(list(map(rows_with, values)), profile.rows)
 
 
 class Describer:
@@ -179,8 +185,12 @@ class Describer:
             return None if self._is_silent_on(count) else summary
         state = summary._state()
         pairs = [pair for pair in state["counts"] if pair[0] not in (RARE, sharing.OTHER)]
-        rows_with = cast(Shares, profile.unweighted.summary(feature)).count
-        is_common = sharing.are_common([rows_with(value) for value, _ in pairs], profile.rows)
+        values = [value for value, _ in pairs]
+        is_common = _are_common(values, profile.unweighted, feature)
+        if profile.weighted and profile.weighted.are_counts:
+            # A value that may be shown for all rows tells nothing of one row of a frequency table.
+            is_common |= _are_common(values, self.overall.unweighted, feature)
+            is_common &= _are_common(values, profile.scaled(profile.weight), feature)
         return type(summary)(list(compress(pairs, is_common)), state["rows"])
 
     def _unremarkable(self, profile: Profile) -> str:

@@ -244,14 +244,18 @@ class RowSample:
         ordered = self._amounts(self._leaves, feature, value)
         if ordered is None:
             return None
-        if self._hierarchy.is_weighted:
-            # A heavy row is drawn many times, which must not make its number seem a common one.
-            rows = self._amounts(self._unweighted_leaves, feature, value)
-            if rows is None:
-                return None
-            if are_few([(rows < value).sum(), (rows == value).sum(), (rows > value).sum()]).any():
-                ordered = rows
-        return _split(ordered, value)
+        split = _split(ordered, value)
+        if not self._hierarchy.is_weighted:
+            return split
+        # A heavy row is drawn many times, which must not make its number seem a common one.
+        rows = self._amounts(self._unweighted_leaves, feature, value)
+        if rows is None:
+            return None
+        by_rows = _split(rows, value)
+        is_few = are_few([(rows < value).sum(), (rows == value).sum(), (rows > value).sum()])
+        if is_few[np.array([split.below, split.at, split.above]) > 0.5].any():
+            return by_rows
+        return split._replace(only_other=by_rows.only_other)
 
     @cached
     def _unweighted_leaves(self) -> Ints:
