@@ -11,7 +11,7 @@ from cobweb.clustering.group import Group
 from cobweb.clustering.leaf_labels import LeafLabeller
 from cobweb.clustering.outcomes import has_outcome
 from cobweb.clustering.questions import binned_columns
-from cobweb.clustering.segments import Segmenter, Segments
+from cobweb.clustering.segments import Segmenter
 from cobweb.clustering.shared import profiles_of
 from cobweb.clustering.target import Target
 from cobweb.clustering.warm_start import FAR_BETTER, Earlier, matched
@@ -21,7 +21,7 @@ from cobweb.mixture.model import Mixture
 from cobweb.mixture.sample import SEARCHED_ROWS, LeafSample, sample_leaves
 from cobweb.mixture.search import Search
 from cobweb.mixture.selection import LADDER, Selection
-from cobweb.mixture.stability import stability_by
+from cobweb.mixture.stability import drawing_order, stability_by
 from cobweb.mixture.walls import Walls
 from cobweb.model import Model
 from cobweb.privacy.sharing import LEAST_ROWS
@@ -73,7 +73,8 @@ class Aimer(Finder):
         max_groups: int,
         earlier: Earlier | None,
     ) -> Found:
-        found = self._grow(self._sample.rows, self._k or max_groups, is_exact=self._k is not None)
+        segmenter = Segmenter(self._columns, self._target, self._sample.rows, self._min_share)
+        found = segmenter.grow(self._k or max_groups, is_exact=self._k is not None)
         target = self._schema.options.target
         walls = Walls(target, found.questions, found.answers, self._schema, self._origins)
         kept = self._kept(earlier, walls) if earlier else None
@@ -89,8 +90,7 @@ class Aimer(Finder):
         return Found(selection, labeller.label_within(sample, selection, walls), matches)
 
     def stability(self, search: Search, mixture: Mixture, sampled: Ints) -> Callable[[], Floats]:
-        assert mixture.walls
-        return partial(self._stability_within, mixture.walls)
+        return partial(self._stability_of, mixture)
 
     def rename(self, groups: list[Group], labels: list[int], mixture: Mixture) -> None:
         """By their answers."""
@@ -100,18 +100,22 @@ class Aimer(Finder):
             if not group.is_renamed and group._profile.rows >= LEAST_ROWS:
                 group.name = name_of(mixture.walls, label, group._overall, is_shareable)
 
-    def _stability_within(self, walls: Walls) -> Floats:
+    def _stability_of(self, mixture: Mixture) -> Floats:
         """By group: how well it comes back when the segments are grown afresh."""
-        labels = _resp_within(walls, self._sample.summaries).argmax(axis=1)
+        assert mixture.walls
+        summaries, rows = self._sample
+        labels = _resp_within(mixture.walls, summaries).argmax(axis=1)
+        order = drawing_order(rows, mixture.losses(summaries).min(axis=1))
+        seed = self._schema.options.seed
+        rng = np.random.default_rng([seed, 1])
 
-        def found_in(rows: Floats) -> Ints:
-            return self._grow(rows, walls.k, is_exact=True).labels
+        def found_in(drawn: Floats) -> Ints:
+            target = self._target.subset(order).resampled(drawn[order], rng)
+            target = target.subset(np.argsort(order))
+            segmenter = Segmenter(self._columns, target, drawn, self._min_share)
+            return segmenter.grow(mixture.k, is_exact=True).labels
 
-        return stability_by(found_in, self._sample.rows, labels, walls.k, self._schema.options.seed)
-
-    def _grow(self, rows: Floats, k: int, *, is_exact: bool) -> Segments:
-        segmenter = Segmenter(self._columns, self._target, rows, self._min_share)
-        return segmenter.grow(k, is_exact=is_exact)
+        return stability_by(found_in, rows, order, labels, mixture.k, seed)
 
     def _kept(self, earlier: Earlier, fresh: Walls) -> Walls | None:
         """The earlier walls, unless k or the columns have changed, or fresh ones tell far more."""

@@ -89,8 +89,9 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     keeps_edits = like is not None and like._predictor.is_edited and k == like.k
     if like is not None and keeps_edits:
         k = len(like._predictor.top_nodes)
-    fitted_k = 1 if k is None else min(whole("k", k, 1, MAX_CONCEPTS), len(leaves))
+    fitted_k = 1 if k is None else whole("k", k, 1, MAX_CONCEPTS)
     sample = sample_leaves(hierarchy, leaves, fitted_k)
+    fitted_k = min(fitted_k, len(sample.rows))
     _require_room(model, sample, fitted_k)
 
     codes = like._predictor.schema.codes if like else codes_among(model, sample)

@@ -1,11 +1,12 @@
 """From a mixture that fits the sample to a group for every leaf."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, MEAN, NONE, Floats, Hierarchy, Ints, Summaries
+from cobweb.engine import KNOWN, MEAN, NONE, ROOT, Floats, Hierarchy, Ints, Summaries
 from cobweb.engine.arrays import owners_of, sums
 from cobweb.engine.mixture import ComponentParams, SufficientStats, accumulate_stats, resp_of
 from cobweb.mixture.evidence import Evidence
@@ -42,7 +43,7 @@ class LeafLabeller:
     def label_all(self, sample: LeafSample, selection: Selection) -> LeafLabels:
         """By a mixture like the fit's, which also heeds the values that the search passed over."""
         mixture = self._widened(sample, selection)
-        if not np.array_equal(sample.rows, self._hierarchy.effective_sizes(self._leaves)):
+        if not math.isclose(sample.rows.sum(), self._hierarchy.effective_sizes(ROOT)):
             mixture = self._refitted(mixture, selection.fit.factors)
         return self._label(self._evidence.plain(mixture))
 

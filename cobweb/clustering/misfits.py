@@ -13,9 +13,9 @@ import numpy as np
 from cobweb.clustering.group import Group
 from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.shared import profiles_of
-from cobweb.clustering.unpooling import unpooled
+from cobweb.clustering.unpooling import are_pooled, unpooled
 from cobweb.clustering.warm_start import profiles_by_node, with_nodes
-from cobweb.engine import KNOWN, M2, MISSING, Floats, Rows, Summaries
+from cobweb.engine import KNOWN, MISSING, Floats, Rows, Summaries
 from cobweb.engine.arrays import owners_of, summaries_of_rows, sums
 from cobweb.engine.mixture import losses_of
 from cobweb.engine.parallel import for_each_block
@@ -80,8 +80,7 @@ class MisfitDetector:
         single = unpooled(predictor.schema, predictor.origins, sample) if self._telling else sample
         least_support = [self._least_support(single, column) for column in self._telling]
 
-        has_spread = summaries.moments[:, M2].any(axis=1)
-        if weights @ has_spread > total / 2:  # a cap has pooled most rows
+        if weights @ are_pooled(predictor.schema, summaries) > total / 2:
             return UsualFit(threshold + POOLED_LEEWAY, None, total, least_support)
         usual = UsualFit(threshold, None, total, least_support)
         is_misfit = (losses > threshold) | self._lack_words(summaries, usual)

@@ -97,6 +97,20 @@ class Target(NamedTuple):
     def subset(self, places: Ints) -> "Target":
         return self._replace(shares=self.shares[places], squares=self.squares[places])
 
+    def resampled(self, rows: Floats, rng: np.random.Generator) -> "Target":
+        """As if so many rows had been drawn from each leaf, whose rows may differ in the target.
+
+        For classes this is the Bayesian bootstrap (Rubin, 1981). A number varies less than those.
+        """
+        known = self.shares.sum(axis=1)
+        explained = (self.shares**2).sum(axis=1) / np.maximum(known, 1e-9)
+        varies = (self.squares - explained > 1e-9) & (rows >= 1)
+        steadiness = (known - explained)[varies] / (self.squares - explained)[varies]
+        drawn = rng.gamma(self.shares[varies] * (rows[varies] * steadiness)[:, None]) + 1e-300
+        shares = self.shares.copy()
+        shares[varies] = known[varies, None] * drawn / drawn.sum(axis=1, keepdims=True)
+        return self._replace(shares=shares)
+
     def dispersion(self, rows: Floats) -> float:
         """The variance among these rows, over that of independent classes with the same mean."""
         counts = rows @ self.shares

@@ -12,6 +12,7 @@ from cobweb.engine.arrays import (
     summaries_of_rows,
 )
 from cobweb.mixture.sample import LeafSample
+from cobweb.privacy.sharing import Mask
 from cobweb.schema.schema import Schema
 from cobweb.views.leaf_samples import numbers_at, positions_of
 
@@ -23,7 +24,7 @@ def unpooled(
 
     The numbers are kept within the learned `ranges`, if those are given.
     """
-    if not _has_pooled_leaves(schema, sample.summaries):
+    if not are_pooled(schema, sample.summaries).any():
         return sample
     rng = np.random.default_rng(0)
     n_rows = round(sample.rows.sum())
@@ -37,12 +38,12 @@ def unpooled(
     return LeafSample(summaries_of_rows(rows, origins), np.ones(len(numbers)))
 
 
-def _has_pooled_leaves(schema: Schema, leaves: Summaries) -> bool:
-    """Whether the rows of any leaf differ in a column that is not carried."""
+def are_pooled(schema: Schema, leaves: Summaries) -> Mask:
+    """By leaf: whether its rows differ in a column that is not carried."""
     is_weighted = np.array([schema[f.column].weight > 0 for f in schema.features] or [False])
     by_position = np.zeros(leaves.moments.shape[2], bool)
     by_position[: len(schema.measured)] = is_weighted[[f.index for f in schema.measured]]
-    return bool(are_mixed(leaves, is_weighted[schema.slot_feature], by_position).any())
+    return are_mixed(leaves, is_weighted[schema.slot_feature], by_position)
 
 
 def _draw_slots(schema: Schema, leaves: Summaries, rng: np.random.Generator) -> Ints:

@@ -8,6 +8,7 @@ mean weight. In a tree with no weights, every row has the weight 1.
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.engine.accessors import Accessors, Indexes
 from cobweb.engine.arrays import (
@@ -20,10 +21,11 @@ from cobweb.engine.arrays import (
     pooled,
     weighed,
 )
-from cobweb.kernel.layout import M2, MEAN, NONE, ORIGIN, ROOT, Ints, Summaries
+from cobweb.kernel.layout import M2, MEAN, NONE, ORIGIN, ROOT, WEIGHT, Ints, Summaries
 
 DRAWS_PER_ROW = 50  # on average; enough to follow fractions of a row
 MOST_COUNTED_ROWS = 1_000_000  # in a frequency table; it bounds the memory that judging takes
+LARGEST_COUNT = 2**53  # beyond it, every float is whole
 
 
 class WeightedAccessors(Accessors):
@@ -84,6 +86,29 @@ class WeightedAccessors(Accessors):
             weighed(root, self.effective_sizes([ROOT]) / root.sizes) if self.is_weighted else root
         )
 
+    def distinct_rows(self, leaves: Ints) -> Summaries:
+        """These leaves, with those joined whose rows are equal but for their carried cells.
+
+        Any weights must be counts. A frequency table then gives what its repeated rows would.
+        """
+        summaries = self.summaries(leaves)
+        by_slot = self.store.slot_weight > 0
+        by_position = self.store.scales[WEIGHT] > 0
+        if self.is_weighted:
+            by_position[self.weight_position] = False
+            summaries = weighed(summaries, self.mean_weights(leaves))
+            summaries = summaries._replace(counts=summaries.counts.astype(np.int64))
+        hashes = _salted(_numbers_by_leaf(summaries, by_position)).sum(axis=0)
+        values = mix_bits(summaries.slots.astype(np.int64)) * by_slot[summaries.slots]
+        np.add.at(hashes, owners_of(summaries.starts), values)
+        is_pooled = are_mixed(summaries, by_slot, by_position)  # by a cap, and so like no other
+        hashes[is_pooled] = np.flatnonzero(is_pooled)
+        _, firsts, labels = np.unique(hashes, return_index=True, return_inverse=True)
+        if len(firsts) == len(leaves):
+            return summaries
+        in_preorder = np.argsort(np.argsort(firsts))
+        return pooled(summaries, in_preorder[labels], len(firsts))
+
     def draw(self, most: int, leaves: Ints) -> Ints:
         """At most this many of these leaves, each as often as its weight calls for."""
         if not self.is_weighted or not np.ptp(self.mean_weights(leaves)):
@@ -116,7 +141,8 @@ class WeightedAccessors(Accessors):
     def _is_frequency_table(self) -> bool:
         """Whole weights, on rows that are equal far more seldom than respondents would be."""
         leaves = self.leaves()
-        if self.rows > MOST_COUNTED_ROWS or (self.mean_weights(leaves) % 1).any():
+        is_too_large = self.rows > MOST_COUNTED_ROWS or self.weights(ROOT) > LARGEST_COUNT
+        if is_too_large or (self.mean_weights(leaves) % 1).any():
             return False
         summaries = self.summaries(leaves)
         by_slot = self.store.slot_weight > 0
@@ -124,13 +150,23 @@ class WeightedAccessors(Accessors):
         if are_mixed(summaries, by_slot, by_position).any():  # a cap hides which rows were equal
             return False
         owners = owners_of_rows(summaries.sizes, self.rows)
-        known, means, _ = summaries.moments[:, :, by_position].transpose(1, 2, 0)
-        numbers = mix_bits(np.where(known > 0, means + 0.0, np.inf))[:, owners]
+        numbers = _numbers_by_leaf(summaries, by_position)[:, owners]
         values, slots = _values_by_row(summaries, self.store.slot_feature[summaries.slots])
         # A carried column may be one of the table's dimensions, or only a note on each row.
         return _lacks_equal_rows(np.vstack([values[by_slot[slots]], numbers])) or (
             not by_slot[slots].all() and _lacks_equal_rows(np.vstack([values, numbers]))
         )
+
+
+def _numbers_by_leaf(leaves: Summaries, is_wanted: NDArray[np.bool_]) -> Hashes:
+    """[wanted position, leaf]: hashes of the cells."""
+    known, means, _ = leaves.moments[:, :, is_wanted].transpose(1, 2, 0)
+    return mix_bits(np.where(known > 0, means + 0.0, np.inf))
+
+
+def _salted(cells: Hashes) -> Hashes:
+    """[column, row]: hashes that differ from column to column, so that a row's may be added up."""
+    return mix_bits(cells + np.arange(len(cells), dtype=np.uint64)[:, None])
 
 
 def _values_by_row(leaves: Summaries, features: Ints) -> tuple[Hashes, Ints]:
@@ -165,7 +201,7 @@ def _lacks_equal_rows(cells: Hashes) -> bool:
     cells = cells[(cells != cells[:, :1]).any(axis=1)]
     if not len(cells):
         return False
-    cells = mix_bits(cells + np.arange(len(cells), dtype=np.uint64)[:, None])
+    cells = _salted(cells)
     whole = cells.sum(axis=0)
     n_rows = len(whole)
     products = [equal_pairs(whole - column) * equal_pairs(column) for column in cells]

@@ -23,11 +23,17 @@ def stability_of(
         again = fit(search.reweighted(rows), k)
         return likeliest(again.mixture.bounded_losses(em.sample.summaries, em.answers))
 
-    return stability_by(found_in, em.sample.rows, labels, k, seed)
+    order = drawing_order(em.sample.rows, em.one_group().losses)
+    return stability_by(found_in, em.sample.rows, order, labels, k, seed)
+
+
+def drawing_order(rows: Floats, losses: Floats) -> Ints:
+    """An order of the leaves by their own figures, so that the tree's shape decides no draw."""
+    return np.lexsort((losses, rows.round(6)))
 
 
 def stability_by(
-    found_in: Callable[[Floats], Ints], rows: Floats, labels: Ints, k: int, seed: int
+    found_in: Callable[[Floats], Ints], rows: Floats, order: Ints, labels: Ints, k: int, seed: int
 ) -> Floats:
     """By label: its mean overlap with the most similar group that is found in resampled rows.
 
@@ -38,8 +44,9 @@ def stability_by(
     rng = np.random.default_rng(seed)
     overlaps = []
     for _ in range(RESAMPLES):
-        drawn = rng.multinomial(round(rows.sum()), rows / rows.sum())
-        found = found_in(drawn.astype(np.float64) + 1e-6)
+        drawn = np.empty(len(rows))
+        drawn[order] = rng.multinomial(round(rows.sum()), (rows[order] / rows.sum()))
+        found = found_in(drawn + 1e-6)
         both = sums(labels * k + found, rows, k * k).reshape(k, k)
         either = both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both
         overlaps.append((both / np.maximum(either, 1e-9)).max(axis=1))
