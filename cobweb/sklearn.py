@@ -4,11 +4,12 @@ X may be a pandas, polars or pyarrow frame, an Arrow stream, a 2-D array, a spar
 of dicts. It needs no encoding or scaling.
 """
 
+import functools
 import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, make_dataclass, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from cobweb.clustering import Clustering, Group
 from cobweb.clustering.cut import Request, cut
 from cobweb.engine import Floats, Ints
+from cobweb.engine.parallel import limited_to
 from cobweb.errors import CobwebError, unknown_column
 from cobweb.learning import ingest
 from cobweb.learning.row_weights import start_weighing
@@ -44,6 +46,7 @@ with importing("sklearn"):
 
 __all__ = ["CobwebClassifier", "CobwebClustering", "CobwebImputer", "CobwebRegressor"]
 
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 # The options of `ConceptTree` as parameters. Its seed is `random_state`, and its target is y.
 _PARAMETERS = {
@@ -53,11 +56,25 @@ _PARAMETERS = {
 }
 _Parameters: Any = make_dataclass(
     "_Parameters",
-    [(name, Any, default) for name, default in _PARAMETERS.items()],
+    [(name, Any, default) for name, default in (_PARAMETERS | {"n_jobs": None}).items()],
     kw_only=True,
     repr=False,
     eq=False,
 )
+
+
+def _on_n_jobs(method: _Method) -> _Method:
+    """Make an estimator's method keep to its `n_jobs`."""
+
+    @functools.wraps(method)
+    def limited(self: "_TreeEstimator", *args: Any, **kwargs: Any) -> Any:
+        n_jobs = -1 if self.n_jobs is None else self.n_jobs
+        if not isinstance(n_jobs, Integral) or n_jobs == 0:
+            raise CobwebError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
+        with limited_to(int(n_jobs)):
+            return method(self, *args, **kwargs)
+
+    return cast(_Method, limited)
 
 
 class _TreeEstimator(_Parameters, VersionedAttributes, base.BaseEstimator):  # type: ignore[misc]
@@ -191,6 +208,8 @@ class CobwebClustering(
         The number of groups. By default, it is chosen, as by `ConceptTree.cut`.
     random_state : int, RandomState or None, default=0
         The tree's `seed`.
+    n_jobs : int, optional
+        The most threads to use. By default, or with -1, there is one for each core that is allowed.
     objective, acuity, weights, max_concepts, window, row_weight, effort
         How the tree learns, as in `cobweb.ConceptTree`.
     ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
@@ -226,6 +245,7 @@ class CobwebClustering(
 
     n_clusters: int | None = None
 
+    @_on_n_jobs
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn a new tree, and cut it into groups.
 
@@ -244,6 +264,7 @@ class CobwebClustering(
         tree = self._new_tree(self._options(), table, sample_weight)
         return self._cut(tree, table, like=None)
 
+    @_on_n_jobs
     def partial_fit(
         self, X: Table, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
@@ -266,6 +287,7 @@ class CobwebClustering(
         self._learn_more(table, sample_weight)
         return self._cut(self.tree_, table, like=self.clustering_)
 
+    @_on_n_jobs
     def predict(self, X: Table) -> Ints:
         """Predict each row's group.
 
@@ -280,6 +302,7 @@ class CobwebClustering(
         table = self._later_table(X)
         return self.clustering_.predict(table)
 
+    @_on_n_jobs
     def predict_proba(self, X: Table) -> Floats:
         """Predict the probability of each group for each row.
 
@@ -336,6 +359,8 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
     ----------
     random_state : int, RandomState or None, default=0
         The tree's `seed`.
+    n_jobs : int, optional
+        The most threads to use. By default, or with -1, there is one for each core that is allowed.
     objective, acuity, weights, max_concepts, window, row_weight, effort
         How the tree learns, as in `cobweb.ConceptTree`.
     ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
@@ -363,6 +388,7 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
     ['melon']
     """
 
+    @_on_n_jobs
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn a new tree, whose target is y.
 
@@ -382,6 +408,7 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
         self.classes_ = np.unique(labels)
         return self
 
+    @_on_n_jobs
     def partial_fit(
         self,
         X: Table,
@@ -431,6 +458,7 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
+    @_on_n_jobs
     def predict_proba(self, X: Table) -> Floats:
         """Predict the probability of each class for each row.
 
@@ -458,6 +486,8 @@ class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc
     ----------
     random_state : int, RandomState or None, default=0
         The tree's `seed`.
+    n_jobs : int, optional
+        The most threads to use. By default, or with -1, there is one for each core that is allowed.
     objective, acuity, weights, max_concepts, window, row_weight, effort
         How the tree learns, as in `cobweb.ConceptTree`.
     ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
@@ -483,6 +513,7 @@ class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc
     array([40.])
     """
 
+    @_on_n_jobs
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn a new tree, whose target is y.
 
@@ -501,6 +532,7 @@ class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc
         self._fit_with_target(X, y, "numeric", _check_numbers, sample_weight)
         return self
 
+    @_on_n_jobs
     def partial_fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn more rows.
 
@@ -523,6 +555,7 @@ class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc
         self._learn_more(with_column(table, self.target_, numbers), sample_weight)
         return self
 
+    @_on_n_jobs
     def predict(self, X: Table) -> Floats:
         """Predict each row's expected number.
 
@@ -537,6 +570,7 @@ class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc
         table = self._later_table(X)
         return self.tree_.predict_column(table)
 
+    @_on_n_jobs
     def predict_interval(self, X: Table, level: float = 0.9) -> tuple[Floats, Floats]:
         """Predict an interval for each row's number.
 
@@ -568,6 +602,8 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
     ----------
     random_state : int, RandomState or None, default=0
         The tree's `seed`.
+    n_jobs : int, optional
+        The most threads to use. By default, or with -1, there is one for each core that is allowed.
     objective, acuity, weights, max_concepts, window, row_weight, effort
         How the tree learns, as in `cobweb.ConceptTree`.
     ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
@@ -590,6 +626,7 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
     [['blue', 'large']]
     """
 
+    @_on_n_jobs
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn a new tree.
 
@@ -608,6 +645,7 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
         self.tree_ = self._new_tree(self._options(), table, sample_weight)
         return self
 
+    @_on_n_jobs
     def partial_fit(
         self, X: Table, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
@@ -629,6 +667,7 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
         self._learn_more(self._later_table(X), sample_weight)
         return self
 
+    @_on_n_jobs
     def transform(self, X: Table) -> Table:
         """Fill in the missing values.
 

@@ -1,16 +1,23 @@
-"""Working on every core."""
+"""Working on as many cores as the user allows."""
 
-import os
+import functools
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
+from threadpoolctl import ThreadpoolController
+
 from cobweb.engine.arrays import take
+from cobweb.kernel.jit.support import allowed_threads
 from cobweb.kernel.layout import Rows
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_n_jobs: ContextVar[int] = ContextVar("n_jobs", default=-1)
 
 
 def for_each_block(rows: Rows, cells_per_block: int, task: Callable[[Rows, slice], None]) -> None:
@@ -39,7 +46,8 @@ def each(task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Resu
     if workers == 1:
         yield from map(task, items)
         return
-    pool = ThreadPoolExecutor(workers)
+    # A task that has tasks of its own does them itself, since the cores are taken.
+    pool = ThreadPoolExecutor(workers, initializer=_n_jobs.set, initargs=(1,))
     try:
         # Only a few results wait at a time, since they may be large.
         waiting = deque(pool.submit(task, item) for item in items[: 2 * workers])
@@ -53,7 +61,28 @@ def each(task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Resu
 
 
 def core_count() -> int:
-    """How many cores this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """How many threads to work on.
+
+    That is one for each core, but no more than numba or numpy's BLAS may use. So whatever limits
+    those limits this too: their environment variables, `threadpool_limits`, and a joblib worker.
+    """
+    allowed = min([allowed_threads(), *(blas.num_threads for blas in _blas().lib_controllers)])
+    n_jobs = _n_jobs.get()
+    if n_jobs < 0:
+        n_jobs += allowed + 1
+    return max(1, min(n_jobs, allowed))
+
+
+@contextmanager
+def limited_to(n_jobs: int) -> Iterator[None]:
+    """Work on at most this many threads. As in joblib, -1 is all of them and -2 all but one."""
+    token = _n_jobs.set(n_jobs)
+    try:
+        yield
+    finally:
+        _n_jobs.reset(token)
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

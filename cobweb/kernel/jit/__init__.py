@@ -2,7 +2,7 @@
 
 decorators    how kernel functions are compiled
 cache         where compiled code is kept
-support       the error for a numba that does not work
+support       the error for a numba that does not work, and its limit on threads
 structs       passing a named tuple of arrays as one word, and unpacking it once for many calls
 simd          arithmetic on eight numbers at once
 intrinsics    instructions that numba lacks

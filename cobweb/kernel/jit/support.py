@@ -1,4 +1,4 @@
-"""One clear error for a numba that the kernel does not work with."""
+"""What numba allows: its threads, and one clear error if the kernel does not work with it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,11 @@ import numba
 
 OLDEST_TESTED = "0.61"
 NEWEST_TESTED = "0.68"
+
+
+def allowed_threads() -> int:
+    """`NUMBA_NUM_THREADS`, which by default is the number of cores that this process may use."""
+    return int(numba.config.NUMBA_NUM_THREADS)
 
 
 class UnsupportedNumbaError(ImportError):
