@@ -20,12 +20,14 @@ from cobweb.engine.storage import concept_bytes
 from cobweb.errors import EmptyTreeError
 from cobweb.schema.encode import encode
 from cobweb.schema.encode_row import RowEncoder, Use, encode_plain_row
-from cobweb.schema.features import Feature
+from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds.multivalued import Size
+from cobweb.schema.kinds.vector import Key
 from cobweb.schema.kinds.words import IN_FIGURES
 from cobweb.schema.row_weights import LEAST_WEIGHT, MOST_WEIGHT
 from cobweb.schema.schema import Schema
 from cobweb.schema.transform import RobustTransform
+from cobweb.schema.vectors import Axes
 from cobweb.support.locks import new_lock, uninterrupted
 from cobweb.tables.frames import Row, Table
 from cobweb.values import Value
@@ -148,6 +150,13 @@ class Model:
             with uninterrupted():
                 self.schema.set_share(feature, share)
                 self._weigh_slots(list(feature.slots.values()))
+
+    def set_axes(self, column: Column, axes: Axes) -> None:
+        """The caller gives any concepts their moments on these axes."""
+        with self.editing():
+            self.schema.set_axes(column, axes)
+            self.hierarchy.weigh_numbers(self._number_weights(), [])
+            self.queries.features_changed()
 
     def set_relevance(self, relevance: dict[Hashable, float]) -> None:
         """Multiply the columns' weights by these, in place of any earlier factors."""
@@ -311,8 +320,11 @@ class Model:
 
 def _weight_in_tree(feature: Feature) -> float:
     """A transformed feature is missing at a point mass, such as a common zero. A trace of weight on
-    the plain number keeps such a row out of the leaf of one whose cell is really missing.
+    the plain number keeps such a row out of the leaf of one whose cell is really missing. A trace
+    on a vector's key gives each vector a leaf of its own.
     """
+    if isinstance(feature.kind, Key):
+        return TRACE
     if feature.transformed is None:
         return feature.weight
     return TRACE if feature.transformed.weight > 0 else 0.0

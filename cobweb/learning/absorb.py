@@ -8,6 +8,7 @@ from cobweb.engine import KNOWN, M2, MEAN, MISSING, ROOT, Ints, Summaries
 from cobweb.engine.arrays import pooled_moments, renumbered
 from cobweb.errors import CobwebError
 from cobweb.learning import target
+from cobweb.learning.axes import agree_on_axes, drop_unused_vectors
 from cobweb.learning.refit import agree_on_transforms, refit_set_weights
 from cobweb.model import Model
 from cobweb.prediction.cache import drop_params
@@ -40,6 +41,7 @@ def absorb(model: Model, other: Model) -> None:
     with model.editing(cells_per_row):
         slots, features = match_columns(model.schema, other.schema)
     measured = {theirs: ours for theirs, ours in features.items() if theirs.position >= 0}
+    agree_on_axes(model, other, measured)
     positions = agree_on_transforms(model, other, measured)
 
     # Pair the positions of the numbers that the other tree has any of.
@@ -67,6 +69,7 @@ def absorb(model: Model, other: Model) -> None:
         for start in range(0, len(leaves), _LEAVES_PER_CALL):
             hierarchy.learn_summaries(translated(leaves[start : start + _LEAVES_PER_CALL]))
     refit_set_weights(model)
+    drop_unused_vectors(model)
     drop_params(model)
     target.refit_params(model)
 

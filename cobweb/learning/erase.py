@@ -13,6 +13,7 @@ import numpy as np
 
 from cobweb.clustering.kept import KeptGroups
 from cobweb.engine import KNOWN, M2, MEAN, ROOT, Floats, Hierarchy, Ints
+from cobweb.learning.axes import erase_vectors
 from cobweb.learning.prune import Usage, drop_unused_values
 from cobweb.learning.refit import fit_transforms_afresh
 from cobweb.model import Model
@@ -61,6 +62,7 @@ def erase(model: Model, gone: Floats | None = None) -> None:
     """Erase every trace of the rows that have gone. `gone` has their numbers, if they are known."""
     with model.editing(), uninterrupted():
         hierarchy = model.hierarchy
+        erase_vectors(model, gone)
         leaves = hierarchy.leaves()
         unfounded = []
         for feature in model.schema.measured:

@@ -21,7 +21,7 @@ from cobweb.checkpoints import is_checkpoint, next_checkpoint
 from cobweb.engine import ROOT, Ints, Rows
 from cobweb.engine.arrays import after, longest, take, variances_of
 from cobweb.errors import CobwebError
-from cobweb.learning import parallel, refit, target
+from cobweb.learning import axes, parallel, refit, target
 from cobweb.learning.identifiers import (
     checkpoints_among,
     first_signs,
@@ -165,19 +165,24 @@ def _learn_block(model: Model, rows: Rows, cells: int) -> Ints:
 
 
 def _transformed(model: Model, rows: Rows) -> Rows:
-    """By the latest transforms, which may be newer than the rows' encoding."""
-    return rows._replace(numbers=model.schema.with_transformed(rows.numbers))
+    """By the latest transforms and axes, which may be newer than the rows' encoding."""
+    rows = rows._replace(numbers=model.schema.with_transformed(rows.numbers))
+    if model.schema.with_vectors and not model.hierarchy.is_holding_scales:
+        axes.take_in(model, rows)
+    return rows
 
 
 def _has_upkeep(model: Model) -> bool:
     options = model.schema.options
-    return options.max_concepts is not None or options.target is not None
+    has_vectors = bool(model.schema.with_vectors)
+    return options.max_concepts is not None or options.target is not None or has_vectors
 
 
 def _keep_up(model: Model) -> None:
     """What a checkpoint calls for. A whole table's target is fitted before and after it instead."""
     prune(model)
     if not model.hierarchy.is_holding_scales:
+        axes.refit_at_checkpoint(model)
         target.refit_at_checkpoint(model)
 
 
@@ -291,11 +296,13 @@ def fitted(schema: Schema, frame: Frame) -> Model:
     if window := schema.options.window:
         rows = take(rows, slice(max(len(rows.numbers) - window, 0), None))
     rows = pruned_table(model, rows)
+    axes.fit_to_table(model, rows)
     order = _shuffled(model, rows, schema.options.seed)
     if not window:
         order = canonical_order(schema, rows)[order]
     learn_table(model, refit.fit_to_table(model, rows, order), order)
     drop_unused_if_stale(model)
+    axes.drop_unused_vectors(model)
     return model
 
 

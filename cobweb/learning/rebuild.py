@@ -62,6 +62,9 @@ def _copy_columns(
             if before.transformed and before.transform:
                 features[before.transformed] = new.set_transform(after, before.transform)
         copy.met = column.met
+        if column.vectors:
+            copy.vectors = column.vectors
+            new.set_axes(copy, column.vectors.axes)
         if column.words and any(
             value != IN_FIGURES and slot not in unused for value, slot in column.words.slots.items()
         ):

@@ -124,6 +124,10 @@ class _Roles:
             self.is_shared_number[feature.position] = self.is_weighted[feature.index]
             is_derived = feature in transformed or self.is_text[feature.index]
             is_comparable[feature.position] = not is_derived
+        for column in schema.with_vectors:  # a leaf's rows have one vector, even if it is carried
+            self.is_shared_number[column.features[0].position] = True
+            self.is_shared_number[column.axis_positions] = True
+            is_comparable[column.axis_positions] = False
         if model.hierarchy.is_weighted:  # a leaf's rows have one weight, too
             self.is_shared_number[schema.weight_position] = True
         self.is_key_number = is_comparable & self.is_shared_number

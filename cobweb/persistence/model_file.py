@@ -18,6 +18,7 @@ from cobweb.migrations import upgrade
 from cobweb.model import Model
 from cobweb.persistence.boosted_trees import ensemble_from_json, ensemble_to_json
 from cobweb.persistence.validation import check_flat_tree
+from cobweb.persistence.vector_arrays import vector_arrays, with_vectors
 from cobweb.prediction.cache import (
     set_target_ensemble,
     set_target_params,
@@ -36,6 +37,8 @@ _ARRAY_TYPES = {  # in the order of the file
     **dict.fromkeys(("ids", "parents", "sizes", "starts", "slots", "counts"), _INTEGER_TYPES),
     **dict.fromkeys(("moments", "origins", "variances", "ranges", "reviews"), _FLOAT_TYPES),
     "recent": _INTEGER_TYPES,
+    "vectors": ("<i2",),
+    "pooled_axes": _FLOAT_TYPES,
 }
 _DIMENSIONS = {"moments": 3, "ranges": 2, "reviews": 2}  # any other array has one
 
@@ -46,8 +49,12 @@ def write_model(model: Model, file: BinaryIO) -> bytes:
     flat = model.flattened()
     params = target_params(model)
     ensemble = target_ensemble(model)
-    fields = flat._asdict() | flat.summaries._asdict()
-    arrays = {name: _narrowed(fields[name], types) for name, types in _ARRAY_TYPES.items()}
+    fields = flat._asdict() | flat.summaries._asdict() | vector_arrays(model.schema, flat)
+    arrays = {
+        name: _narrowed(fields[name], types)
+        for name, types in _ARRAY_TYPES.items()
+        if name in fields
+    }
     schema = model.schema._state()
     if model.schema.options.window and flat.forgotten:
         # There is no telling which of the waiting words only rows that have left the window had.
@@ -93,7 +100,7 @@ def copy_of(model: Model) -> Model:
 
 def _narrowed(array: NDArray[Any], types: tuple[str, ...]) -> NDArray[Any]:
     """Convert an array to the first of these types that holds it."""
-    if types == _FLOAT_TYPES:
+    if len(types) == 1:
         return np.ascontiguousarray(array, types[0])
     largest = array.max(initial=0)
     narrowest = next(dtype for dtype in types if largest <= np.iinfo(dtype).max)
@@ -146,6 +153,7 @@ def _model_from(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Mode
             for position, error in header.get("rounding", ())
         },
     )
+    flat = with_vectors(flat, schema, arrays)
     check_flat_tree(flat, schema)
     if len(flat.ids) > (schema.options.max_concepts or math.inf):
         raise ValueError("it has more concepts than its max_concepts")

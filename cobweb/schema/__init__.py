@@ -8,6 +8,7 @@ What a model knows of its columns:
     kinds/               how each kind of column is recognised, read, described and written
     transform            the map that evens out a skewed number; `transform_selection` chooses it
     conventions          finding codes such as 99, and columns that wrap around
+    vectors              a column of vectors' store, and the axes on which the tree sees them
     distributions        what some rows hold in one feature
 
 The way of a table, as columns of raw cells from `cobweb.tables`:

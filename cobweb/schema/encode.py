@@ -9,11 +9,12 @@ import pyarrow as pa
 from cobweb.engine import MISSING, Floats, Ints, Rows
 from cobweb.engine.arrays import starts_of
 from cobweb.schema.encode_row import encode_plain_rows
-from cobweb.schema.features import Feature
+from cobweb.schema.features import Column, Feature, vectors_of
 from cobweb.schema.inference import ReadColumn, names_for, read_frame
 from cobweb.schema.kinds.words import tell_of_unreadable
 from cobweb.schema.row_weights import weights_of
 from cobweb.schema.schema import Schema
+from cobweb.schema.vectors import Directions
 from cobweb.schema.vocabulary import Waiting, common_in_table
 from cobweb.support.validation import MAX_VALUES
 from cobweb.tables.cells import Coded, Listed
@@ -75,6 +76,7 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
     is_first_table = not schema.columns
     counted: list[_CountedCells] = []
     measured: list[_MeasuredCells] = []
+    directed: list[tuple[Column, Directions, Ints | None]] = []
     for name, cells, context, kind, parts, strays in read:
         tell_of_unreadable(cells, context)
         column = schema.by_name.get(name) or schema.add_column(name, kind)
@@ -95,12 +97,21 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
             sizes = np.where(listed.is_known, np.bincount(places, minlength=len(cells)), np.nan)
             measured.append(_MeasuredCells(size_feature, sizes, cells.rows))
             continue
-        for feature, part in zip(column.features, parts, strict=True):
+        if isinstance(parts[0], Directions):
+            directed.append((column, parts[0], cells.rows))
+            parts = parts[1:]
+        for feature, part in zip(
+            column.features[len(column.features) - len(parts) :], parts, strict=True
+        ):
             if isinstance(part, Coded):
                 counted.append(_CountedCells(feature, part, cells.rows))
             else:
                 measured.append(_MeasuredCells(feature, np.asarray(part), cells.rows))
     numbers = _number_matrix(schema, frame.length, measured)
+    for column, directions, rows in directed:
+        where = slice(None) if rows is None else rows
+        numbers[where, column.features[0].position] = directions.keys
+        numbers[where, column.axis_positions] = vectors_of(column).axes.coordinates(directions)
     starts, slots = _slots(schema, frame.length, counted, learning)
     if learning:
         weights_of(schema, Rows(starts, slots, numbers))  # only after this can nothing fail
@@ -112,6 +123,8 @@ def encode_read(schema: Schema, frame: Frame, read: list[ReadColumn]) -> Rows:
                 column.met = strays.waiting + column.met if has_room else strays.waiting
             schema.missing = context.missing
             schema.keep_case = context.keep_case
+        for column, directions, _ in directed:
+            vectors_of(column).expect(directions)
         if is_first_table and frame.read_context.is_file:
             schema.made_from_file = True
     return Rows(starts, slots, schema.with_transformed(numbers))

@@ -22,6 +22,7 @@ from cobweb.schema.inference import context_for, kind_for
 from cobweb.schema.kinds.base import Kind
 from cobweb.schema.kinds.multivalued import Multivalued
 from cobweb.schema.kinds.nominal import Nominal
+from cobweb.schema.kinds.vector import Vector
 from cobweb.schema.kinds.words import IN_FIGURES
 from cobweb.schema.schema import Schema
 from cobweb.support.validation import MAX_MAGNITUDE
@@ -137,7 +138,10 @@ def _parts(schema: Schema, name: Hashable, cell: Any, use: Use) -> list[tuple[Fe
             return []
         if matches_loosely or use is Use.LEARN_KNOWN:
             raise UnusableError
-        column = schema.add_column(name, _kind_from_first_cell(schema, name, cell))
+        kind = _kind_from_first_cell(schema, name, cell)
+        if isinstance(kind, Vector):  # whose features depend on its length
+            raise UnusableError
+        column = schema.add_column(name, kind)
     if isinstance(column.kind, Multivalued) and not isinstance(cell, float):
         if name in schema.parents.values():  # an empty list may stand for no parts
             raise UnusableError

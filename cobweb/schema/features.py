@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from cobweb.schema.kinds.base import Kind, Simple
 from cobweb.schema.transform import RobustTransform
+from cobweb.schema.vectors import Vectors
 from cobweb.schema.vocabulary import Vocabulary
 
 
@@ -42,6 +43,13 @@ class Column:
     words: Feature | None = None  # counts the words among its numbers, once it has any
     met: Counter[str] = field(default_factory=Counter)  # words that have yet to recur; not saved
     weighs_rows: bool = False  # whether its cells are the rows' weights, which are never described
+    vectors: Vectors | None = None  # if it is of the kind `Vector`
+
+    @property
+    def axis_positions(self) -> slice:
+        """Those of a vector's coordinates, which follow that of its key."""
+        first = self.features[0].position + 1
+        return slice(first, first + (len(self.vectors.axes.basis) if self.vectors else 0))
 
     @property
     def is_multivalued(self) -> bool:
@@ -51,7 +59,7 @@ class Column:
     @property
     def stated(self) -> list[Feature]:
         """The features that users see. One with no label speaks for all but the words."""
-        if self.weighs_rows:
+        if self.weighs_rows or self.vectors:
             return []
         own = self.features if self.features[0].label else self.features[:1]
         return [*own, self.words] if self.words else own
@@ -60,3 +68,9 @@ class Column:
     def predicted(self) -> list[Feature]:
         """The features from whose predictions a value is made."""
         return [self.features[index] for index in self.kind.predicted] or self.features
+
+
+def vectors_of(column: Column) -> Vectors:
+    """The axes and the store of a column that is known to hold vectors."""
+    assert column.vectors is not None
+    return column.vectors

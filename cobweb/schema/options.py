@@ -157,6 +157,7 @@ class OptionKeywords(TypedDict, total=False):
     row_weight: Hashable | None
     effort: str
     ordinal: Mapping[Any, Iterable[Value]] | None
+    vector: Columns
     nominal: Columns
     numeric: Columns
     date: Columns
@@ -243,6 +244,7 @@ class Options(VersionedFields):
         check=partial(_check_either, "thorough", "quick"),
     )
     # A column that no option declares goes to the first of these kinds that recognises it.
+    vector: Names = _kind("Read a column as vectors, such as embeddings.")
     ordinal: Mapping[Hashable, tuple[Value, ...]] = _kind(
         "Give a column's levels, lowest first.",
         metavar="COL=A,B",

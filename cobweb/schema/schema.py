@@ -12,13 +12,15 @@ from cobweb.errors import CobwebError, unknown_column
 from cobweb.parse.words import loose_names
 from cobweb.privacy.contacts import mask_for
 from cobweb.privacy.identifiers import RARE, is_mask
-from cobweb.schema.features import Column, Feature
+from cobweb.schema.features import Column, Feature, vectors_of
 from cobweb.schema.kinds import kind_from_json, kind_to_json, kinds
 from cobweb.schema.kinds.base import MOST_WORDS, TRANSFORMED, Hidden, Kind, Simple, word
 from cobweb.schema.kinds.multivalued import Multivalued, Size
+from cobweb.schema.kinds.vector import Vector
 from cobweb.schema.kinds.words import IN_FIGURES, WORDS, Words
 from cobweb.schema.options import Options, column_name
 from cobweb.schema.transform import RobustTransform
+from cobweb.schema.vectors import Axes, Vectors
 from cobweb.schema.vocabulary import Vocabulary, Waiting
 from cobweb.support.validation import (
     MAX_COLUMNS,
@@ -57,6 +59,8 @@ class Schema(Versioned):
         The features that are numbers, by position.
     with_transform : list of Feature
         The numbers that have a transformed feature.
+    with_vectors : list of Column
+        The columns of vectors.
     sole_features : dict
         By name, the feature of each column that has only one.
     slot_feature, slot_value : list
@@ -88,6 +92,7 @@ class Schema(Versioned):
         self.features: list[Feature] = []
         self.measured: list[Feature] = []
         self.with_transform: list[Feature] = []
+        self.with_vectors: list[Column] = []
         self.sole_features: dict[Hashable, Feature] = {}
         self.slot_feature: list[int] = [0]
         self.slot_value: list[Value] = [""]
@@ -173,8 +178,17 @@ class Schema(Versioned):
         self._index_name(name)
         for (label, part), share in zip(parts.items(), kind.shares, strict=True):
             column.features.append(self._add_feature(column, label, part, share))
+        if isinstance(kind, Vector):
+            column.vectors = Vectors(Axes.unfitted(kind.length))
+            self.with_vectors.append(column)
         self._note_if_sole(column)
         return column
+
+    def set_axes(self, column: Column, axes: Axes) -> None:
+        """Give a column of vectors these axes, and each of them its share of the weight."""
+        vectors_of(column).axes = axes
+        for feature, share in zip(self.measured[column.axis_positions], axes.shares, strict=True):
+            self.set_share(feature, share)
 
     def _note_if_sole(self, column: Column) -> None:
         if len(column.features) == 1 and isinstance(column.kind, Simple):
@@ -447,6 +461,7 @@ class Schema(Versioned):
             del self.columns[n_columns:]
             self.features[:] = [f for f in self.features if f.column in self.by_name]
             self.measured = [f for f in self.measured if f.column in self.by_name]
+            self.with_vectors = [column for column in self.columns if column.vectors]
             self._index_names()
         while self.features and _is_unused_words(self.features[-1]):
             column = self.by_name[self.features.pop().column]
@@ -469,13 +484,15 @@ class Schema(Versioned):
         return other
 
     def copy(self, codes: Iterable[Hashable] = ()) -> "Schema":
-        """One with the same features and slots, and any further codes, but no waiting words."""
+        """One with the same features and slots, and more codes, but no vectors or waiting words."""
         other = self.blank()
         other.codes = (*self.codes, *codes)
         other._add_columns(self._column_kinds(), self._transforms(), self._worded())
         for ours, theirs in zip(self.features, other.features, strict=True):
             theirs.slots.update(ours.slots)
             other.set_share(theirs, ours.share)
+        for column in self.with_vectors:
+            other.set_axes(other.by_name[column.name], vectors_of(column).axes)
         other.slot_feature = self.slot_feature.copy()
         other.slot_value = self.slot_value.copy()
         return other
@@ -526,6 +543,7 @@ class Schema(Versioned):
             ],
             "words": to_json(tuple(self._worded().items())),
             "shares": [[f.index, f.share] for f in self.features if f.kind.is_multivalued],
+            "axes": [vectors_of(column).axes.to_json() for column in self.with_vectors],
             "relevance": to_json(tuple(self.relevance.items())),
             "waiting": [
                 [to_json(name), waiting.texts, list(waiting.uses.items())]
@@ -558,6 +576,8 @@ class Schema(Versioned):
         schema._add_columns(_kinds_from_json(state["columns"]), transforms, worded)
         for index, share in state["shares"]:
             schema.set_share(schema.features[index], real("a set's share", share, 1e-9, 1e3))
+        for column, axes in zip(schema.with_vectors, state.get("axes", []), strict=True):
+            schema.set_axes(column, Axes.from_json(axes, vectors_of(column).length))
         for name, texts, pairs in state["waiting"]:
             uses = {int(key): int(n_uses) for key, n_uses in pairs}
             schema.waiting[from_json(name)] = Waiting(whole("texts", texts, 0, MAX_ROWS), uses)

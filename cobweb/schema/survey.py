@@ -21,6 +21,7 @@ from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.kinds.text import Text
 from cobweb.schema.schema import Schema
+from cobweb.schema.vectors import Directions
 from cobweb.tables.cells import Coded, Listed, SparseCells
 from cobweb.tables.frames import Frame
 from cobweb.values import Value, key_of
@@ -158,7 +159,7 @@ def _entries(column: ReadColumn) -> Iterator[Entries]:
     for part in column.parts:
         if isinstance(part, Listed):
             yield Entries(rows[part.places], part.codes)
-        else:
+        elif not isinstance(part, Directions):
             yield Entries(rows, part.codes if isinstance(part, Coded) else part)
 
 

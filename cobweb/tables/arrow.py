@@ -73,6 +73,11 @@ def is_numeric(dtype: pa.DataType) -> bool:
     )
 
 
+def is_number_list(dtype: pa.DataType) -> bool:
+    is_list = pa.types.is_list(dtype) or pa.types.is_large_list(dtype)
+    return bool(is_list or pa.types.is_fixed_size_list(dtype)) and is_numeric(dtype.value_type)
+
+
 def is_date(dtype: pa.DataType) -> bool:
     return bool(pa.types.is_timestamp(dtype) or pa.types.is_date(dtype))
 

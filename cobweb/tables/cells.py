@@ -19,7 +19,7 @@ from cobweb.errors import CellError
 from cobweb.parse.dates import zone_offset, zone_offsets
 from cobweb.support.locks import cached
 from cobweb.support.validation import MAX_MAGNITUDE
-from cobweb.tables.arrow import contiguous, is_date, is_text, lacks
+from cobweb.tables.arrow import contiguous, is_date, is_number_list, is_text, lacks
 from cobweb.values import UnusableError, Value, cell_value, key_of, value_under
 
 ColumnPath = tuple[Any, ...]  # a column's name in its table, then any keys within its cells
@@ -195,64 +195,65 @@ class ArrowCells(Cells):
 
     def __init__(self, path: ColumnPath, array: pa.Array, rows: Ints | None = None) -> None:
         super().__init__(path, rows)
-        self._array = array
+        self.array = array
         self.is_categorical = pa.types.is_dictionary(array.type)
         self.is_whole = pa.types.is_integer(array.type)
         self.is_duration = pa.types.is_duration(array.type)
 
     def __len__(self) -> int:
-        return len(self._array)
+        return len(self.array)
 
     def __getitem__(self, place: int) -> Any:
         try:
-            return _in_microseconds(self._array[place : place + 1])[0].as_py()
+            return _in_microseconds(self.array[place : place + 1])[0].as_py()
         except OverflowError:  # a date that Python cannot hold
-            return self._array[place : place + 1].cast(pa.string())[0].as_py()
+            return self.array[place : place + 1].cast(pa.string())[0].as_py()
 
     def at(self, places: Ints) -> list[Any]:
-        return list(_in_microseconds(self._array.take(places)).to_pylist())
+        return list(_in_microseconds(self.array.take(places)).to_pylist())
 
     def _head(self, length: int, rows: Ints | None) -> Cells:
-        return ArrowCells(self.path, self._array[:length], rows)
+        return ArrowCells(self.path, self.array[:length], rows)
 
     @cached
     def numbers(self) -> Floats | None:
         if self.is_duration:
-            return _floats(_in_microseconds(self._array).cast(pa.int64())) / 1e6
-        is_numeric = self.is_whole or pa.types.is_floating(self._array.type)
-        return _floats(self._array) if is_numeric else None
+            return _floats(_in_microseconds(self.array).cast(pa.int64())) / 1e6
+        is_numeric = self.is_whole or pa.types.is_floating(self.array.type)
+        return _floats(self.array) if is_numeric else None
 
     @cached
     def seconds(self) -> Floats | None:
-        dtype = self._array.type
+        dtype = self.array.type
         if not is_date(dtype):
             return None
-        moments = self._array.cast(pa.timestamp("us", getattr(dtype, "tz", None)), safe=False)
+        moments = self.array.cast(pa.timestamp("us", getattr(dtype, "tz", None)), safe=False)
         return _floats(moments.cast(pa.int64())) / 1e6
 
     def may_hold_lists(self) -> bool:
         if self.text is not None:
             return not lacks(self.text, b"[") and not lacks(self.text, b"{")
-        return bool(self._array.type.num_fields) and not pa.types.is_map(self._array.type)
+        dtype = self.array.type
+        return bool(dtype.num_fields) and not (pa.types.is_map(dtype) or is_number_list(dtype))
 
     def ordered_levels(self) -> Sequence[Any]:
-        is_ordered = self.is_categorical and self._array.type.ordered
-        return list(contiguous(self._array).dictionary.to_pylist()) if is_ordered else ()
+        is_ordered = self.is_categorical and self.array.type.ordered
+        return list(contiguous(self.array).dictionary.to_pylist()) if is_ordered else ()
 
     def zone_offsets(self) -> Floats | float:
         if self.seconds is None:
             return super().zone_offsets()
-        if not getattr(self._array.type, "tz", None):
+        if not getattr(self.array.type, "tz", None):
             return 0.0
-        local = pc.local_timestamp(_in_microseconds(self._array)).cast(pa.int64())
+        local = pc.local_timestamp(_in_microseconds(self.array)).cast(pa.int64())
         return np.round(_floats(local) / 1e6 - self.seconds)
 
     @cached
     def text(self) -> pa.Array | None:
-        return contiguous(self._array) if is_text(self._array.type) else None
+        return contiguous(self.array) if is_text(self.array.type) else None
 
     def _distinct(self) -> Coded:
-        array = _in_microseconds(self._array) if self.text is None else self.text
+        array = _in_microseconds(self.array) if self.text is None else self.text
         try:
             coded = contiguous(array.dictionary_encode())
         except pa.ArrowNotImplementedError:  # lists, or cells of mixed types

@@ -20,14 +20,16 @@ from cobweb.engine import Floats, Ints
 from cobweb.privacy.identifiers import LEAST_ROWS
 from cobweb.schema.context import ColumnContext
 from cobweb.schema.distributions import Claim, Normal, Split, Stretch, Trait, Uneven, divergence
+from cobweb.schema.vectors import Directions
 from cobweb.support.text import percent, printable
 from cobweb.support.validation import MAX_MAGNITUDE
 from cobweb.support.versions import Keys, keys
 from cobweb.tables.cells import Cells, Coded, Listed
 from cobweb.values import UnusableError, Value
 
-# One feature's cells: a counted value each, several, or numbers with NaN for a missing one.
-Part = Coded | Listed | Floats
+# One feature's cells: a counted value each, several, or numbers with NaN for a missing one. A
+# column of vectors has one part for all its features.
+Part = Coded | Listed | Floats | Directions
 Item = TypeVar("Item")
 Parsed = TypeVar("Parsed")
 
@@ -497,15 +499,15 @@ def is_known(part: Part) -> NDArray[np.bool]:
     if isinstance(part, Coded):
         by_code = [value is not None for value in part.values]
         return np.array([*by_code, False])[part.codes]  # the last is for the code -1
-    return np.asarray(~np.isnan(part))
+    return np.asarray(~np.isnan(part.keys if isinstance(part, Directions) else part))
 
 
 def has_values(part: Part) -> bool:
     """Whether any cell is known."""
     if isinstance(part, Coded):
         return any(value is not None for value in part.values)
-    if isinstance(part, Listed):
-        return bool(part.is_known.any())
+    if isinstance(part, Listed | Directions):
+        return bool(is_known(part).any())
     if len(part) > 0 and not math.isnan(part[0]):  # the usual case needs no pass over the column
         return True
     return not np.isnan(part).all()

@@ -1,0 +1,258 @@
+"""What a model keeps for a column of vectors: each distinct one, and the axes that the tree sees.
+
+A vector is kept as its direction, in 16-bit fixed point: its *code*. Sums of products of codes are
+whole numbers, and so are the same to the last bit in any order and on any machine. A code's hash is
+its *key*, a number from 1 to 2 that the tree holds like any other. That is how a leaf finds its
+vector, with nothing to renumber when trees are joined.
+"""
+
+import base64
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobweb.engine import Floats, Ints
+from cobweb.engine.arrays import mix_bits
+from cobweb.support.validation import real, whole
+
+Codes = NDArray[np.int16]  # [vector, dimension]
+
+UNIT = 2**15 - 1  # the length of a code
+MAX_AXES = 32
+BLOCK_WEIGHT = 3.0  # the axes together weigh as so many ordinary columns
+SAMPLE_VECTORS = 4096  # to which the axes are fitted
+_OVERSAMPLING = 16  # further directions, which help the first ones to settle
+_POWER_ITERATIONS = 6
+_LEAST_VARIANCE = 1e-8  # below this, an axis would only follow the codes' rounding
+_NUMBERS_AT_ONCE = 1 << 17  # which fit in the cache
+
+
+def _blocks(matrix: NDArray[Any]) -> list[slice]:
+    step = max(_NUMBERS_AT_ONCE // max(matrix.shape[1], 1), 1)
+    return [slice(start, start + step) for start in range(0, len(matrix), step)]
+
+
+def _codes_of(units: NDArray[Any]) -> Codes:
+    return np.asarray(np.rint(units * UNIT), np.int16)
+
+
+def keys_of(codes: Codes) -> Floats:
+    """A hash of each code, as a float from 1 to 2. Two of those differ by an exact amount."""
+    salts = mix_bits(np.arange(codes.shape[1], dtype=np.int64)).view(np.int64) | 1
+    hashes = np.empty(len(codes), np.int64)
+    for block in _blocks(codes):
+        hashes[block] = codes[block].astype(np.int64) @ salts
+    return np.asarray(1 + (mix_bits(hashes) >> np.uint64(12)) / 2**52)
+
+
+class Directions(NamedTuple):
+    """The cells of a column of vectors."""
+
+    keys: Floats  # NaN for a missing cell
+    codes: Codes  # zeros for a missing cell
+
+    @classmethod
+    def of(cls, vectors: NDArray[Any], is_known: NDArray[np.bool]) -> Self:
+        """From [known cell, dimension]. Each vector must be finite, and not all zeros."""
+        places = np.flatnonzero(is_known)
+        codes = np.zeros((len(is_known), vectors.shape[1]), np.int16)
+        for block in _blocks(vectors):
+            some = vectors[block].astype(np.float64)
+            _, exponents = np.frexp(np.abs(some).max(axis=1, keepdims=True))
+            # In single precision, a vector is the same after it has been through a text file.
+            some = np.ldexp(some, -exponents).astype(np.float32).astype(np.float64)
+            some /= np.sqrt(np.einsum("ij,ij->i", some, some))[:, None]
+            codes[places[block]] = _codes_of(some)
+        return cls(np.where(is_known, keys_of(codes), np.nan), codes)
+
+    @property
+    def units(self) -> NDArray[np.float32]:
+        """[cell, dimension]: vectors of length 1, or zeros for a missing cell."""
+        return np.multiply(self.codes, np.float32(1 / UNIT), dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Axes:
+    """The principal axes of some unit vectors.
+
+    Attributes
+    ----------
+    centre : ndarray of shape (dimensions,)
+        The vectors' mean, times `UNIT`.
+    basis : ndarray of shape (axes, dimensions)
+        Orthogonal codes. Where the vectors span fewer directions, the last are zeros.
+    variances : ndarray of shape (axes,)
+        Of the vectors along each.
+    spread : float
+        Their variance in all directions together, of which the axes hold only a part.
+    fitted_at : int
+        The rows that the tree had learned.
+
+    References
+    ----------
+    Halko, Martinsson and Tropp (2011), "Finding structure with randomness", SIAM Review 53(2).
+    """
+
+    centre: Codes
+    basis: Codes
+    variances: Floats
+    spread: float
+    fitted_at: int = 0
+
+    @classmethod
+    def unfitted(cls, length: int) -> Self:
+        """For a stream's first rows: the dimensions are dealt out among the axes in turn."""
+        n_axes = min(length, MAX_AXES)
+        is_dealt = np.equal.outer(np.arange(n_axes), np.arange(length) % n_axes)
+        basis = _codes_of(is_dealt / np.sqrt(is_dealt.sum(axis=1, keepdims=True)))
+        return cls(np.zeros(length, np.int16), basis, np.full(n_axes, 1 / length), 1.0)
+
+    @classmethod
+    def fitted(cls, codes: Codes, learned: int) -> Self:
+        """Fit axes to these vectors, by subspace iteration."""
+        length = codes.shape[1]
+        if not len(codes):
+            return cls.unfitted(length)
+        centre = np.rint(codes.mean(axis=0)).astype(np.int16)
+        centred = (codes.astype(np.float32) - centre) / UNIT
+        width = min(length, MAX_AXES + _OVERSAMPLING)
+        subspace = np.random.default_rng(0).standard_normal((length, width), np.float32)
+        for _ in range(_POWER_ITERATIONS):
+            subspace, _ = np.linalg.qr(centred.T @ (centred @ subspace))
+        within = (centred @ subspace).astype(np.float64)
+        ascending, rotation = np.linalg.eigh(within.T @ within / len(codes))
+        variances = ascending[::-1][:MAX_AXES]
+        is_real = variances > _LEAST_VARIANCE
+        if not is_real.any():
+            return cls.unfitted(length)
+        basis = (subspace @ rotation).T[::-1][:MAX_AXES] * is_real[:, None]
+        spread = float(np.square(centred).sum(dtype=np.float64)) / len(codes)
+        return cls(centre, _codes_of(basis), variances * is_real, spread, learned)
+
+    @property
+    def shares(self) -> list[float]:
+        """Each axis's part of its column's weight.
+
+        The tree measures each number by its own variance. Weights in proportion to the variances
+        undo that, so that all the axes have one scale and distances are those between directions.
+        """
+        return list((BLOCK_WEIGHT * self.variances / self.variances.sum()).tolist())
+
+    def coordinates(self, directions: Directions) -> Floats:
+        """[cell, axis], measured from the centre; NaN for a missing cell."""
+        basis = self.basis.T.astype(np.float64)
+        products = np.empty((len(directions.codes), len(self.basis)))
+        for block in _blocks(directions.codes):
+            products[block] = directions.codes[block].astype(np.float64) @ basis
+        products -= self.centre @ basis
+        products[np.isnan(directions.keys)] = np.nan
+        return products / UNIT**2
+
+    def vectors_at(self, coordinates: Floats) -> Floats:
+        """Invert `coordinates`, but for what lies off the axes."""
+        return np.asarray((self.centre + coordinates @ self.basis) / UNIT)
+
+    def to_json(self) -> dict[str, Any]:
+        codes = np.vstack([self.centre, self.basis]).astype("<i2")
+        return {
+            "codes": base64.b64encode(codes.tobytes()).decode(),
+            "variances": self.variances.tolist(),
+            "spread": self.spread,
+            "fitted_at": self.fitted_at,
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any], length: int) -> Self:
+        """Invert `to_json`, for vectors of this length, and check it all."""
+        n_axes = min(length, MAX_AXES)
+        codes = np.frombuffer(base64.b64decode(data["codes"], validate=True), "<i2")
+        codes = codes.astype(np.int16).reshape(1 + n_axes, length)
+        variances = np.array([real("an axis's variance", v, 0, 2) for v in data["variances"]])
+        if len(variances) != n_axes or not variances.any():
+            raise ValueError("a column of vectors lacks the variances of its axes")
+        spread = real("the vectors' spread", data["spread"], _LEAST_VARIANCE / 2, 2)
+        fitted_at = whole("when the axes were fitted", data["fitted_at"], 0, 2**62)
+        return cls(codes[0], codes[1:], variances, spread, fitted_at)
+
+
+class VectorStore:
+    """Distinct vectors, found by their keys."""
+
+    def __init__(self, length: int) -> None:
+        self._codes = np.empty((0, length), np.int16)  # with room to spare
+        self._places: dict[float, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    @property
+    def keys(self) -> Floats:
+        """Ascending. The first few are a fair sample, in whatever order the vectors came."""
+        return np.sort(np.fromiter(self._places, np.float64, len(self)))
+
+    def places(self, keys: Floats) -> Ints:
+        """Where each key's vector is, or -1."""
+        return np.fromiter(map(self._places.get, keys.tolist(), repeat(-1)), np.int64, len(keys))
+
+    def get(self, keys: Floats) -> Directions:
+        """The vectors that have these keys. One that is not here is missing."""
+        places = self.places(keys)
+        if not len(self):
+            codes = np.zeros((len(keys), self._codes.shape[1]), np.int16)
+        else:
+            codes = self._codes[places]
+            codes[places < 0] = 0
+        return Directions(np.where(places < 0, np.nan, keys), codes)
+
+    def add(self, directions: Directions) -> None:
+        """Keep those of these vectors that are new."""
+        keys, firsts = np.unique(directions.keys, return_index=True)
+        is_new = (self.places(keys) < 0) & ~np.isnan(keys)
+        start = len(self)
+        end = start + int(is_new.sum())
+        if end > len(self._codes):
+            longer = np.empty((max(end, start * 3 // 2), self._codes.shape[1]), np.int16)
+            longer[:start] = self._codes[:start]
+            self._codes = longer
+        self._codes[start:end] = directions.codes[firsts[is_new]]
+        self._places.update(zip(keys[is_new].tolist(), range(start, end), strict=True))
+
+
+class Vectors:
+    """A column's axes, the vectors that the tree has learned, and those that it is about to.
+
+    A copy of a schema, such as groups hold, has only the axes.
+    """
+
+    def __init__(self, axes: Axes) -> None:
+        self.axes = axes
+        self.length = len(axes.centre)
+        self.learned = VectorStore(self.length)
+        self.arriving = VectorStore(self.length)
+
+    def expect(self, directions: Directions | None) -> None:
+        """Hold the vectors of rows that have been encoded, in place of any earlier such."""
+        self.arriving = VectorStore(self.length)
+        if directions is not None:
+            self.arriving.add(directions)
+
+    def learn(self, keys: Floats) -> Directions:
+        """Keep the arriving vectors that have these keys, and return them."""
+        directions = self.arriving.get(keys)
+        self.learned.add(directions)
+        return directions
+
+    def keep_only(self, keys: Floats) -> None:
+        """Let go of all other learned vectors."""
+        if np.isin(self.learned.keys, keys).all():
+            return
+        kept = VectorStore(self.length)
+        kept.add(self.learned.get(keys))
+        self.learned = kept
+
+    def fitted_axes(self, learned_rows: int) -> Axes:
+        """Axes for a sample of the learned vectors."""
+        return Axes.fitted(self.learned.get(self.learned.keys[:SAMPLE_VECTORS]).codes, learned_rows)
