@@ -21,7 +21,7 @@ from cobweb.support.validation import real, whole
 Codes = NDArray[np.int16]  # [vector, dimension]
 
 UNIT = 2**15 - 1  # the length of a code
-MAX_AXES = 32
+MAX_AXES = 64
 BLOCK_WEIGHT = 3.0  # the axes together weigh as so many ordinary columns
 SAMPLE_VECTORS = 4096  # to which the axes are fitted
 _OVERSAMPLING = 16  # further directions, which help the first ones to settle
