@@ -212,7 +212,7 @@ class CobwebClustering(
         The most threads to use. By default, or with -1, there is one for each core that is allowed.
     objective, acuity, weights, max_concepts, window, row_weight, effort
         How the tree learns, as in `cobweb.ConceptTree`.
-    ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
+    vector, ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
         How columns are read and used, as in `cobweb.ConceptTree`. An array's columns are named by
         their positions.
 
@@ -363,7 +363,7 @@ class CobwebClassifier(base.ClassifierMixin, _TreeEstimator):  # type: ignore[mi
         The most threads to use. By default, or with -1, there is one for each core that is allowed.
     objective, acuity, weights, max_concepts, window, row_weight, effort
         How the tree learns, as in `cobweb.ConceptTree`.
-    ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
+    vector, ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
         How columns are read and used, as in `cobweb.ConceptTree`. An array's columns are named by
         their positions.
 
@@ -490,7 +490,7 @@ class CobwebRegressor(base.RegressorMixin, _TreeEstimator):  # type: ignore[misc
         The most threads to use. By default, or with -1, there is one for each core that is allowed.
     objective, acuity, weights, max_concepts, window, row_weight, effort
         How the tree learns, as in `cobweb.ConceptTree`.
-    ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
+    vector, ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
         How columns are read and used, as in `cobweb.ConceptTree`. An array's columns are named by
         their positions.
 
@@ -606,7 +606,7 @@ class CobwebImputer(base.OneToOneFeatureMixin, base.TransformerMixin, _TreeEstim
         The most threads to use. By default, or with -1, there is one for each core that is allowed.
     objective, acuity, weights, max_concepts, window, row_weight, effort
         How the tree learns, as in `cobweb.ConceptTree`.
-    ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
+    vector, ordinal, nominal, numeric, date, clock, sets, text, plain, carry, ignore, keep
         How columns are read and used, as in `cobweb.ConceptTree`. An array's columns are named by
         their positions.
 

@@ -72,6 +72,8 @@ class ConceptTree:
         learned.
     effort : {"thorough", "quick"}, default="thorough"
         "quick" gives faster predictions that are slightly less accurate.
+    vector : columns, optional
+        Columns to read as vectors, such as embeddings, which are compared by direction.
     ordinal : mapping of column to list, optional
         Columns of ordered levels, each with its levels from the lowest to the highest.
     nominal : columns, optional

@@ -156,8 +156,8 @@ class OptionKeywords(TypedDict, total=False):
     target: Hashable | None
     row_weight: Hashable | None
     effort: str
-    ordinal: Mapping[Any, Iterable[Value]] | None
     vector: Columns
+    ordinal: Mapping[Any, Iterable[Value]] | None
     nominal: Columns
     numeric: Columns
     date: Columns

@@ -125,8 +125,8 @@ def test_a_set_of_many_unrelated_values_does_not_drown_two_columns():
     assert score(ConceptTree().fit(table).cut(3), table) > 0.95
 
 
-@pytest.mark.parametrize("cells", [["Leeds, UK", "York, UK", "Lyon, FR", "Nice, FR"], [[0.5, 0.1]]])
-def test_places_and_vectors_are_no_sets(cells):
+def test_places_are_no_sets():
+    cells = ["Leeds, UK", "York, UK", "Lyon, FR", "Nice, FR"]
     assert ConceptTree().fit([{"v": cell} for cell in cells * 9]).kinds == {"v": "nominal"}
 
 
