@@ -8,6 +8,7 @@ import re
 import threading
 import time
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from cobweb.errors import CobwebError
@@ -24,6 +25,7 @@ _ENCODINGS = [
     *("cp932", "cp949", "gb18030", "big5hkscs"),
 ]
 _LINE_END = re.compile(r"[\r\n]")
+_CELL_END = re.compile(rb'[,;"\t\r\n]+')
 
 
 def read_pieces(stream: io.BufferedReader) -> Iterator[bytes]:
@@ -155,11 +157,22 @@ def _decoder_for(data: bytes, request: Request) -> codecs.IncrementalDecoder:
     """A decoder for the encoding that is given, or else that the data shows."""
     import chardet
 
-    name = request.options.encoding
-    if name is None or data.startswith(codecs.BOM_UTF8):
-        found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))
+    name = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else request.options.encoding
+    if name is None:
+        sample = data if b"\0" in data else _telling_cells(data)  # UTF-16 must stay in step
+        found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))
         name = found["encoding"] or "utf-8"
         if not name.lower().startswith("utf"):
             request.notify(f"the text is read as {name}; if letters look wrong, give --encoding")
     request.form.encoding = codecs.lookup(name).name
     return codecs.getincrementaldecoder(name)()
+
+
+def _telling_cells(data: bytes) -> bytes:
+    """The cells with more than ASCII, at most twice each, as a small table. The rest drowns them.
+
+    Its English heading is a prior for Windows-1252, since one "ñ" or "£" could be anything.
+    """
+    cells = Counter(_CELL_END.sub(b",0\n", data).splitlines(keepends=True))
+    rows = [cell * min(count, 2) for cell, count in cells.items() if not cell.isascii()]
+    return b"".join([b"the other cells of the table,0\n", *rows])

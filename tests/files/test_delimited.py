@@ -96,6 +96,21 @@ def test_a_windows_encoding_is_found_told_and_written_back(save, capsys, encodin
     assert [",".join(line.split(",")[:2]) for line in written] == lines
 
 
+@pytest.mark.parametrize(
+    ("encoding", "cells"),
+    [
+        *(("cp1252", [cell]) for cell in ("Muñoz", "naïve", "Giosuè", "£5", "25°C", "it\u2019s")),
+        ("cp1251", ["Москва", "Казань", "Омск"]),
+        ("gbk", ["北京", "上海", "广州"]),
+        ("cp949", ["서울", "부산", "대구"]),
+    ],
+)
+def test_a_few_cells_among_many_plain_ones_show_the_encoding(read, encoding, cells):
+    names = ["Taylor", "Jenkins", "Lake Marissa"] * 200 + cells
+    text = "name,n\n" + "".join(f"{name},{n}\n" for n, name in enumerate(names))
+    assert read(text.encode(encoding))["name"][-len(cells) :] == cells
+
+
 def test_an_encoding_may_be_given(read):
     assert read(CLEAN.encode("cp850"), encoding="cp850") == VALUES
     assert read(CLEAN.replace("city", '"city"').encode("utf-8-sig"), encoding="utf-8") == VALUES
