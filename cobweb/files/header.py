@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from cobweb.errors import CobwebError
 from cobweb.files.batch import Batch, Request, as_text, clean_names
 from cobweb.files.options import check_width
+from cobweb.parse.amounts import is_convertible, parse_amount
 from cobweb.parse.dates import parse_date
 from cobweb.parse.numbers import parse_number
 from cobweb.parse.words import ERROR_CELLS, MISSING_MARKS, clean_name, name_at
@@ -191,10 +192,13 @@ def _continues_header(
     has_groups = "" in first[1:] or len(set(first)) < len(first)
     if has_groups:
         return votes.for_names >= 2
-    # A record may have a rare value or two, and one word such as "unknown" for any of its numbers.
-    if votes.words and votes.for_names > 1 and len(votes.words) > votes.like_values:
+    # A record may have a rare value or two, and a word or two such as "unknown" for its numbers.
+    # In doubt the row is a record, since words then become holes and nothing is lost.
+    words = [word for word in votes.words if not parse_amount(word, has_multiples=True)]
+    has_units = any(is_convertible(word.strip("()[]")) for word in words)
+    if votes.for_names > 1 and (has_units or len(words) > 2 * votes.like_values):
         return True
-    return votes.unseen + max(len(votes.words) - 1, 0) >= max(3, votes.columns / 2)
+    return votes.unseen + max(len(words) - 1, 0) >= max(3, votes.columns / 2)
 
 
 def _are_known(top: list[str], row: list[str], request: Request) -> bool:

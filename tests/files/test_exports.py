@@ -54,7 +54,10 @@ def test_a_first_record_of_rare_values_is_no_header(read):
     assert len(read("a,b\nx,y\n" + "p,q\n" * 9)["a"]) == 10
 
 
-@pytest.mark.parametrize("first", ["north,unknown,1", "north,unknown,unknown", "far north,tbc,tbc"])
+@pytest.mark.parametrize(
+    "first",
+    ["north,unknown,1", "north,unknown,pending", "far north,tbc,tbc", ",<0.5,>90", ",1.2K,3M"],
+)
 def test_a_first_record_with_a_word_for_its_numbers_is_no_header(save, first):
     records = "".join(f"{['south', 'east'][n % 2]},{n},{n / 2}\n" for n in range(20))
     for width in (2, 3):
