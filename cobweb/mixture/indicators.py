@@ -3,8 +3,11 @@
 An *indicator* is on or off: a flag such as 1 or 0, or a tick box, which is off where it is blank.
 Indicators that are never on together, as one-hot columns are, make one category. It has a *level*
 for each of them, and one for the rows in which none is on. A tick box alone has two levels.
+
+Custom does not tell which of 1 and 2 is on, so columns with such a *coding* are tried both ways.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -23,6 +26,7 @@ from cobweb.schema.kinds.numeric import Numeric
 
 MOST_INDICATORS = 1000
 BEYOND_CHANCE = 2.0  # nats, on top of those that it takes to pick one indicator out of all
+LEAST_CODED = 3  # members that show which of 1 and 2 is on; two may just never both be "no"
 
 _SWITCHES = {"false": "true", "0": "1", "no": "yes", "n": "y", "f": "t"}  # off: on
 
@@ -35,7 +39,22 @@ class Indicator(NamedTuple):
     position: int = -1  # if it is a number
     off_number: float = 0.0  # measured from the origin
     on_number: float = 0.0
-    is_rare: bool = False  # a number that too few rows have on for its losses to be shared
+    rows: tuple[int, ...] = ()  # in which a number is off, and on
+    coding: tuple[object, ...] = ()  # its two values, unless custom tells which is on
+
+    @property
+    def is_rare(self) -> bool:
+        """Whether it is a number that too few rows have on for its losses to be shared."""
+        return bool(self.rows and are_few(self.rows[1]))
+
+    def flipped(self) -> "Indicator":
+        return self._replace(
+            off_slots=self.on_slots,
+            on_slots=self.off_slots,
+            off_number=self.on_number,
+            on_number=self.off_number,
+            rows=self.rows[::-1],
+        )
 
 
 class Categories(NamedTuple):
@@ -47,12 +66,15 @@ class Categories(NamedTuple):
     @classmethod
     def of(cls, model: Model, spec: FeatureSpec, sample: LeafSample) -> "Categories":
         indicators = list(_indicators(model, spec))[:MOST_INDICATORS]
-        if not indicators:
+        by_coding = defaultdict(list)
+        for each in indicators:
+            by_coding[each.coding].append(each)
+        found = [own for alike in by_coding.values() for own in _categories_of(alike, sample)]
+        taken = {member.feature for own in found for member in own}
+        found += [[each] for each in indicators if each.is_tick and each.feature not in taken]
+        if not found:
             return cls()
-        found = list(_exclusive_sets(*_shares(indicators, sample.summaries), sample.rows))
-        taken = {place for places in found for place in places}
-        found += [[at] for at, each in enumerate(indicators) if each.is_tick and at not in taken]
-        members = tuple(indicators[place] for places in found for place in places)
+        members = tuple(member for own in found for member in own)
         return cls(members, np.repeat(np.arange(len(found)), list(map(len, found))))
 
     @property
@@ -95,12 +117,12 @@ class Categories(NamedTuple):
 
 
 def _indicators(model: Model, spec: FeatureSpec) -> Iterator[Indicator]:
-    """Tick boxes, numbers with two values, and categories of two values such as yes and no."""
+    """Tick boxes, and the numbers and categories that have two values. The higher is on."""
     schema = model.schema
-    lows, highs = model.hierarchy.ranges - spec.origins
+    ranges = model.hierarchy.ranges
+    lows, highs = ranges - spec.origins
     # Any number between the two ends would make the variance smaller.
     is_flag = np.isclose((highs - spec.means) * (spec.means - lows) / spec.variances, 1)
-    is_flag &= (model.hierarchy.ranges[0] <= 0) & (model.hierarchy.ranges[1] > 0)  # 2 is not on
     ticks = spec.sections.ticks(schema)
     known, means, _ = model.hierarchy.moments(ROOT)  # of the rows, whatever their weights
     for column in schema.columns:
@@ -109,14 +131,34 @@ def _indicators(model: Model, spec: FeatureSpec) -> Iterator[Indicator]:
         at = feature.position
         if column.weight > 0 and isinstance(column.kind, Numeric) and (is_tick or is_flag[at]):
             share = 1 if is_tick else (means[at] - lows[at]) / (highs[at] - lows[at])
-            is_rare = bool(are_few(round(share * known[at])))
-            yield Indicator(feature.index, is_tick, (), (), at, lows[at], highs[at], is_rare)
+            rows = round((1 - share) * known[at]), round(share * known[at])
+            low, high = ranges[:, at].tolist()
+            coding = () if is_tick or low <= 0 < high else (low, high)
+            yield Indicator(feature.index, is_tick, (), (), at, lows[at], highs[at], rows, coding)
         elif is_tick:
             yield Indicator(feature.index, True, on_slots=tuple(feature.slots.values()))
         elif column.weight > 0 and isinstance(column.kind, Nominal) and len(feature.slots) == 2:
             words = {spelling(schema.slot_value[s]).lower(): s for s in feature.slots.values()}
-            if _SWITCHES.get(min(words)) == max(words):
-                yield Indicator(feature.index, False, (words[min(words)],), (words[max(words)],))
+            off, on = min(words), max(words)
+            pair = () if _SWITCHES.get(off) == on else (off, on)
+            if off != on:
+                yield Indicator(feature.index, False, (words[off],), (words[on],), coding=pair)
+
+
+def _categories_of(indicators: list[Indicator], sample: LeafSample) -> list[list[Indicator]]:
+    """The members of each category, among indicators of one coding."""
+
+    def exclusive(some: list[Indicator], least: int) -> list[list[Indicator]]:
+        found = _exclusive_sets(*_shares(some, sample.summaries), sample.rows)
+        return [[some[place] for place in places] for places in found if len(places) >= least]
+
+    if not indicators[0].coding:
+        return exclusive(indicators, 2)
+    if len(indicators) < LEAST_CODED:
+        return []
+    flipped = [each.flipped() for each in indicators]
+    either_way = exclusive(indicators, LEAST_CODED), exclusive(flipped, LEAST_CODED)
+    return max(either_way, key=lambda found: sum(map(len, found)))
 
 
 def _shares(indicators: Sequence[Indicator], summaries: Summaries) -> tuple[Floats, Floats]:

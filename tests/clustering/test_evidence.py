@@ -123,6 +123,9 @@ SPELLINGS = {
     "true and false": lambda values: dummies(values, dtype=bool),
     "true and false, first dropped": lambda values: dummies(values, dtype=bool, drop_first=True),
     "ticks": lambda values: as_ticks(dummies(values, dtype=bool), "x"),
+    "2 is on": lambda values: 1 + dummies(values),
+    "1 is on": lambda values: 2 - dummies(values),
+    "any two words": lambda values: dummies(values).map(["Unchecked", "Checked"].__getitem__),
     "standardised": lambda values: dummies(values).apply(lambda x: (x - x.mean()) / x.std()),
 }
 
@@ -189,6 +192,26 @@ def test_categories_are_told_apart_in_any_order_and_from_other_flags():
     flags = pd.DataFrame(rng.random((600, 40)) < 0.02).astype(int).add_prefix("flag")
     table = states.join(plans).join(flags).sample(frac=1, axis=1, random_state=0)
     assert categories_in(table) == [sorted(plans), sorted(states)]
+
+
+@pytest.mark.parametrize("spelling", ["noughts and ones", "1 is on", "any two words"])
+def test_names_and_sql_are_true_of_a_category(spelling):
+    rng = np.random.default_rng(0)
+    table, labels = spenders(rng)
+    table = table.join(SPELLINGS[spelling](REGIONS[np.where(rng.random(400) < 0.9, labels, 3)]))
+    clustering = cut_of(table, 3)
+    tags = {trait.tag for group in clustering for trait in group.features}
+    assert tags >= {"region east", "region north", "region south"}
+    sql = clustering.to_sql()
+    with closing(sqlite3.connect(":memory:")) as database:
+        table.to_sql("t", database)
+        placed = [group for (group,) in database.execute(f"SELECT {sql} FROM t")]
+    assert np.mean(placed == clustering.predict(table)) > 0.98
+
+
+def test_two_answers_that_are_never_both_no_are_no_category():
+    absent = np.random.default_rng(0).integers(4, size=300)
+    assert categories_in(pd.DataFrame({"a": 1 + (absent == 0), "b": 1 + (absent == 1)})) == []
 
 
 def test_flags_that_are_never_known_together_are_no_category():
