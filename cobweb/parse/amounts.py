@@ -52,6 +52,7 @@ _NEARLY_ALL = 0.9  # of the numbers
 _UNIT = r"(?:[^\W\d_]|°)(?:[^\W\d_]|/)*"
 _LARGER_TERM = re.compile(rf"([0-9]{{1,9}}){GAP}?({_UNIT}),?{GAP}?(?=[0-9])")  # 2h, in 2h 04m
 _LAST_TERM = re.compile(rf"([^0-9]*[0-9](?:[0-9.,' ]*[0-9])?)({GAP}?)({_UNIT})([^0-9]*)")
+_UNMARKED_SIXTIETHS = re.compile(rf".*[0-9]{GAP}?(?:(h|hr)|min){GAP}?[0-5][0-9]")  # as in 2h04
 _BOUND = re.compile(rf"(?:[<>]=?|[≤≥]){GAP}?(.*[0-9].*)|(.*[0-9].*)\+")
 _NONZERO_DIGIT = re.compile("[1-9]")  # zero needs no unit
 
@@ -93,8 +94,12 @@ def is_convertible(unit: str) -> bool:
 
 def _terms(text: str) -> tuple[list[tuple[str, str]], re.Match[str] | None]:
     """The digits and unit of each term but the last, and the parts of that one."""
-    if len(text) > MAX_LENGTH or text[-1:].isdigit():
+    if len(text) > MAX_LENGTH:
         return [], None
+    if text[-1:].isdigit():
+        if not (found := _UNMARKED_SIXTIETHS.fullmatch(text)):
+            return [], None
+        text += "min" if found[1] else "s"
     larger = []
     while found := _LARGER_TERM.match(text):
         larger.append((found[1], found[2]))

@@ -142,6 +142,8 @@ def spell_duration(seconds: float, example: str) -> str:
     if hours and "s" not in example:
         hours, minute = divmod(round(seconds / 60), 60)
         second = 0
+        if "h" in example and example[-1].isdigit():
+            return f"{hours}h{minute:02}"
     terms = [f"{n}{unit}" for n, unit in ((hours, "h"), (minute, "m"), (second, "s")) if n]
     return " ".join(terms) or "0s"
 

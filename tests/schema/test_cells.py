@@ -161,6 +161,8 @@ def test_many_unreadable_cells_are_refused_but_not_many_of_a_word():
         (["5 ft 6 in", "6 ft"], [5.5, 6]),
         (["1.75m", "180 cm"], [1.75, 1.8]),
         (["2h 04m", "45m", "1h30min", "1.5 hours", "20s"], [7440, 2700, 5400, 5400, 20]),
+        (["2h04", "0h45", "1 h 30", "3h", "4min05"], [7440, 2700, 5400, 10_800, 245]),
+        (["2h04", "31h59"], [7440, 115_140]),
         (["12 min", "30 min"], [12, 30]),
         (["61:05.5", "3:45"], [3665.5, 225]),
         (["3.1", "3.10", "3.9", "3.10"], ["3.1", "3.10", "3.9", "3.10"]),
@@ -177,6 +179,11 @@ def test_many_unreadable_cells_are_refused_but_not_many_of_a_word():
 )
 def test_amounts_are_read_in_one_unit(tmp_path, cells, expected):
     assert values_of(tmp_path, cells) == (expected, [])
+
+
+def test_a_fill_leaves_its_minutes_unmarked_where_the_column_does():
+    filled = ConceptTree().fit([{"run": "2h04"}]).impute([{"run": "1h30"}, {"run": "?"}])
+    assert filled[1] == {"run": "2h04"}
 
 
 def test_later_rows_are_converted_to_the_models_unit_and_fills_are_in_it():
