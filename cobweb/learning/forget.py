@@ -16,6 +16,7 @@ from cobweb.model import Model
 from cobweb.schema.inference import read_frame
 from cobweb.schema.row_weights import weights_of
 from cobweb.schema.schema import Schema
+from cobweb.schema.vocabulary import uses_of
 from cobweb.support.locks import uninterrupted
 from cobweb.tables.cells import Listed
 from cobweb.tables.frames import Table, as_learned, frame_of, in_memory
@@ -100,7 +101,8 @@ def _uncount_waiting_words(schema: Schema, members: list[_Members]) -> None:
         if name not in schema.waiting:
             continue
         uses = schema.waiting[name].uses
-        for code, count in enumerate(np.bincount(listed.codes[listed.is_ordinary]).tolist()):
+        counts = np.bincount(listed.codes, uses_of(listed)).astype(np.int64)
+        for code, count in enumerate(counts.tolist()):
             key = zlib.crc32(listed.values[code].encode(errors="replace"))
             if uses.get(key, 0) > count:
                 uses[key] -= count

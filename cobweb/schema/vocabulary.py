@@ -20,6 +20,8 @@ _NUMBER = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]{1,20})?")
 
 LEAST_TEXTS = 5  # that must have a word before it is stored
 TEXTS_PER_USE = 500  # in a long table, a word must also be in one text of so many
+# A word with a capital or a digit may be a customer's name or code, which recurs in a few rows.
+ORDINARY_USE = 3  # counts as so many uses of such a word
 MOST_WAITING = 50_000  # words that are counted but not yet stored
 
 
@@ -99,10 +101,15 @@ class Spellings:
         return found
 
 
+def uses_of(words: Listed) -> NDArray[np.int64]:
+    """For each word of each cell, how much it counts towards being stored."""
+    assert words.is_ordinary is not None
+    return np.where(words.is_ordinary, ORDINARY_USE, 1)
+
+
 def common_in_table(words: Listed) -> NDArray[np.bool]:
     """For each word of each cell, whether it is kept, when the cells can all be seen at once."""
-    assert words.is_ordinary is not None
-    uses = np.bincount(words.codes[words.is_ordinary], minlength=len(words.values))
+    uses = np.bincount(words.codes, uses_of(words), minlength=len(words.values))
     return np.asarray(uses[words.codes] >= _uses_needed(int(words.is_known.sum())))
 
 
@@ -115,16 +122,16 @@ class Waiting:
 
     def admit(self, words: Listed, stored: Vocabulary) -> NDArray[np.bool]:
         """For each word of each cell, whether it is kept: from the text that makes it common on."""
-        assert words.is_ordinary is not None
         never = len(words.is_known)
         # For each distinct word, the first cell in which it is kept.
         kept_from = np.array([0 if word in stored else never for word in words.values], np.int64)
         texts_so_far = self.texts + np.cumsum(words.is_known)
-        new = np.flatnonzero(words.is_ordinary & (kept_from[words.codes] == never))
-        for code, cell in zip(words.codes[new].tolist(), words.places[new].tolist(), strict=True):
+        new = np.flatnonzero(kept_from[words.codes] == never)
+        entries = np.column_stack([words.codes, words.places, uses_of(words)])
+        for code, cell, uses in entries[new].tolist():
             if kept_from[code] == never:
                 key = zlib.crc32(words.values[code].encode(errors="replace"))
-                self.uses[key] = self.uses.get(key, 0) + 1
+                self.uses[key] = self.uses.get(key, 0) + uses
                 if self.uses[key] >= _uses_needed(texts_so_far[cell]):
                     kept_from[code] = cell
                     del self.uses[key]
@@ -135,4 +142,4 @@ class Waiting:
 
 
 def _uses_needed(texts: int) -> int:
-    return max(LEAST_TEXTS, texts // TEXTS_PER_USE)
+    return ORDINARY_USE * max(LEAST_TEXTS, texts // TEXTS_PER_USE)

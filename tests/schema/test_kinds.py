@@ -132,18 +132,27 @@ def test_places_are_no_sets():
 
 @pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
 def test_no_name_number_or_rare_word_of_a_text_is_stored(learn):
-    names = ["Kowalski", "Okafor", "Maria"]
     texts = [
-        f"{names[n % 3]} wrote: {text} Ask {names[n % 2]}, 555{n % 4} or jo@example.org"
-        + " corp.io/okafor"
+        f"{text} Ask 555{n % 4} or jo@example.org corp.io/okafor"
+        + (" Maria Kowalski wrote of ab12" if n < 7 else "")
         + (" zebra" if n < 3 else "")
         for n, text in enumerate(COLUMNS["text"].cells)
     ]
     tree = ConceptTree(text="v")
     learn(tree, [{"v": text} for text in [*texts, *map(str.upper, texts)]])
     assert "parcel" in tree.root.distribution("v")
-    assert not re.search(b"(?i)kowalski|okafor|maria|example|zebra", pickle.dumps(tree))
+    assert not re.search(b"(?i)kowalski|okafor|maria|ab12|example|zebra", pickle.dumps(tree))
     assert all(word.isalpha() for word in tree.root.distribution("v"))
+
+
+@pytest.mark.parametrize("learn", [ConceptTree.fit, ConceptTree.learn_many])
+def test_products_that_many_texts_name_are_words(learn):
+    products = ["Oracle", "s3", "C++", "c#", "2FA"]
+    rows = [{"v": f"trouble with {products[n % 5]}, since {n}"} for n in range(150)]
+    tree = ConceptTree(text="v")
+    learn(tree, rows)
+    assert set(tree.root.distribution("v")) == {"trouble", "since", *map(str.lower, products)}
+    assert len(set(tree.classify_many(rows[-5:]))) == 5
 
 
 def test_the_order_of_parts_does_not_matter_but_what_goes_together_does():
@@ -216,7 +225,8 @@ def test_a_predicted_time_has_the_usual_weekday_and_hour_in_the_columns_own_zone
 def test_one_off_notes_among_stock_phrases_are_not_stored():
     stock = [f"customer asked about {topic}" for topic in ("price", "size", "returns")]
     rows = [{"v": stock[n % 3]} for n in range(500)]
-    rows += [{"v": f"spoke to Mary Baker today about {8842130 + n}"} for n in range(30)]
+    names = ["Mary Baker", "Tom Hill", "Ann Lee"]
+    rows += [{"v": f"spoke to {names[n % 3]} today about {8842130 + n}"} for n in range(30)]
     with warnings.catch_warnings(action="ignore"):
         assert not re.search(b"(?i)baker|884213", pickle.dumps(ConceptTree().fit(rows)))
 

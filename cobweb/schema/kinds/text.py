@@ -18,7 +18,8 @@ from cobweb.tables.cells import Cells, Listed
 
 LEAST_WORDS = 4  # in the mean; shorter texts are names of things
 _LINK = re.compile(r"@|://|\w\.\w")  # in a stretch with no space
-_WORD = re.compile(r"\b[^\W\d_]{2,30}(?=(?:['\u2019][^\W\d_]+)?\b)")
+# A letter with its signs, as in c++; or letters and digits, as in s3 and 2fa, but no bare number.
+_WORD = re.compile(r"\b(?:[^\W\d_](?:\+\+|#(?!\w))|(?!\d+\b)[^\W_]{2,30}\b)")
 _STOP_WORD_LIST = (
     "about after all also am an and any are as at be because been before being both but by can "
     "could did didn do does doesn don each for from had has have he her here him his how if in "
@@ -77,12 +78,12 @@ class Text(Multivalued):
 
 
 def words_in(text: str) -> dict[str, bool]:
-    """Each word in lower case, with whether it is *ordinary*: so written, as names are not."""
+    """Each word in lower case, with whether it is *ordinary*: written in small letters alone."""
     if _LINK.search(text):
         text = " ".join(filterfalse(_LINK.search, text.split()))
     words: dict[str, bool] = {}
     for written in _WORD.findall(text):
         word = written.lower()
         if word not in _STOP_WORDS:
-            words[word] = words.get(word) or written == word
+            words[word] = words.get(word) or (written == word and word.isalpha())
     return words
