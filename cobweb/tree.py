@@ -88,6 +88,11 @@ class ConceptTree:
         Columns to read as sets of values, such as lists or "tent;rope;map".
     text : columns, optional
         Columns to read as free text, by their words.
+    meaning : columns, optional
+        Columns to read as free text, by the vectors that a sentence model gives them. This needs
+        the extra `embed`, and downloads the model the first time.
+    sentence_model : str or path, default="Xenova/all-MiniLM-L6-v2"
+        The model for `meaning`: its name on the Hugging Face hub, or its folder.
     plain : columns, optional
         Columns of numbers or dates to compare as they are, with no transform for skew or outliers.
     carry : columns, optional

@@ -21,4 +21,5 @@ def test_importing_cobweb_loads_no_extra():
     program = "import sys, cobweb; cobweb.ConceptTree; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "cobweb.tree" in loaded
-    assert not {*EXTRAS, "distributed", "matplotlib", "pandas"} & set(loaded)
+    embed = ("huggingface_hub", "onnxruntime", "tokenizers")
+    assert not {*EXTRAS, *embed, "distributed", "matplotlib", "pandas"} & set(loaded)

@@ -1,5 +1,6 @@
 """Opening a command's table, and saying how it was read."""
 
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -15,6 +16,7 @@ from cobweb.model import Model
 from cobweb.schema.kinds import kinds
 from cobweb.schema.options import Options
 from cobweb.schema.schema import Schema
+from cobweb.support.progress import progress_bar
 from cobweb.support.text import counted
 from cobweb.tables.nested import parts_column_of
 
@@ -53,7 +55,7 @@ def open_for(
 @contextmanager
 def one_pass(source: Source, task: str, *, prints: bool = False) -> Iterator[Iterator[Chunk]]:
     """Yield the chunks, under a progress bar. `prints` is for a task with results as it goes."""
-    with terminal.progress_bar(task, prints) as show:
+    with progress_bar(task, is_wanted=not (prints and sys.stdout.isatty())) as show:
 
         def chunks() -> Iterator[Chunk]:
             for chunk in source.chunks():

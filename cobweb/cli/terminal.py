@@ -103,20 +103,6 @@ def notice(text: str, kind: str = "note") -> None:
 
 
 @contextmanager
-def progress_bar(task: str, prints: bool) -> Iterator[Callable[[float | None], None]]:
-    """Yield a function that takes the share done. The bar shows only on a terminal."""
-    if not sys.stderr.isatty() or (prints and sys.stdout.isatty()):
-        yield lambda share: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        handle = bar.add_task(task, total=1)
-        yield lambda share: bar.update(handle, completed=share)
-
-
-@contextmanager
 def attached() -> Iterator[None]:
     """Show warnings as notices. A file or a pipe gets UTF-8, whatever the locale."""
     for stream in (sys.stdout, sys.stderr):

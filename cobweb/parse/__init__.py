@@ -1,1 +1,1 @@
-"""Words, numbers and dates as people write them."""
+"""Words, sentences, numbers and dates as people write them."""

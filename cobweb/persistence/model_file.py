@@ -38,6 +38,7 @@ _ARRAY_TYPES = {  # in the order of the file
     **dict.fromkeys(("moments", "origins", "variances", "ranges", "reviews"), _FLOAT_TYPES),
     "recent": _INTEGER_TYPES,
     "vectors": ("<i2",),
+    "texts": ("|u1",),
     "pooled_axes": _FLOAT_TYPES,
 }
 _DIMENSIONS = {"moments": 3, "ranges": 2, "reviews": 2}  # any other array has one

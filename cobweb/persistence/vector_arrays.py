@@ -1,5 +1,6 @@
 """Vectors in the model file. Their coordinates follow from them, and so are not written."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from cobweb.engine.arrays import pooled_moments
 from cobweb.engine.flat_tree import FlatTree, require
 from cobweb.persistence.validation import MAX_DEPTH
 from cobweb.schema.features import Column, vectors_of
+from cobweb.schema.kinds.meaning import Meaning
 from cobweb.schema.schema import Schema
-from cobweb.schema.vectors import UNIT, Directions, keys_of
+from cobweb.schema.vectors import UNIT, Codes, Directions, keys_of, keys_of_texts
 from cobweb.views.leaf_vectors import exact_moments, keys_in
 
 Arrays = dict[str, NDArray[Any]]
@@ -23,10 +25,12 @@ def vector_arrays(schema: Schema, flat: FlatTree) -> Arrays:
         return {}
     moments = flat.summaries.moments
     codes = []
+    texts = []
     pooled = []
     for column in schema.with_vectors:
         store = vectors_of(column).learned
         codes += [_count_as_codes(len(store)), store.get(store.keys).codes.ravel()]
+        texts.append([store.texts[key] for key in sorted(store.texts)])
         leaves, keys, known = _leaves_of(flat, moments, column)
         pooled.append(
             moments[leaves[(known > 0) & np.isnan(keys)], :, column.axis_positions].ravel()
@@ -34,6 +38,7 @@ def vector_arrays(schema: Schema, flat: FlatTree) -> Arrays:
     return {
         "moments": moments[:, :, _is_written(schema)],
         "vectors": np.concatenate(codes),
+        "texts": np.frombuffer(json.dumps(texts, ensure_ascii=False).encode(), np.uint8),
         "pooled_axes": np.concatenate(pooled),
     }
 
@@ -51,14 +56,15 @@ def with_vectors(flat: FlatTree, schema: Schema, arrays: Arrays) -> FlatTree:
     moments[:, :, is_written] = written
     codes = arrays["vectors"]
     pooled = arrays["pooled_axes"]
-    for column in schema.with_vectors:
+    all_texts = json.loads(arrays["texts"].tobytes())
+    for column, texts in zip(schema.with_vectors, all_texts, strict=True):
         vectors = vectors_of(column)
         count = int(codes[:2].view("<u4")[0])
         own, codes = np.split(codes[2:], [count * vectors.length])
         own = own.reshape(count, vectors.length)
         lengths = np.sqrt(np.einsum("ij,ij->i", own, own, dtype=np.float64))
         require(abs(lengths - UNIT) <= vectors.length**0.5, "vectors have length 1")
-        vectors.learned.add(Directions(keys_of(own), own))
+        vectors.learned.add(_directions_of(column, own, texts))
 
         leaves, keys, known = _leaves_of(flat, moments, column)
         directions = vectors.learned.get(keys)
@@ -76,6 +82,14 @@ def with_vectors(flat: FlatTree, schema: Schema, arrays: Arrays) -> FlatTree:
             on_axes[parents] = pooled_moments(on_axes[level], labels, len(parents))
     require(len(codes) == len(pooled) == 0, "each vector belongs to a column")
     return flat._replace(summaries=flat.summaries._replace(moments=moments))
+
+
+def _directions_of(column: Column, codes: Codes, texts: list[Any]) -> Directions:
+    if not isinstance(column.kind, Meaning):
+        return Directions(keys_of(codes), codes)
+    require([type(text) for text in texts] == [str] * len(codes), "each vector has its text")
+    as_array = np.array(texts, object)
+    return Directions(keys_of_texts(as_array), codes, as_array)
 
 
 def _count_as_codes(count: int) -> NDArray[np.int16]:

@@ -53,6 +53,13 @@ def mask_for(name: Hashable, value: Hashable) -> str | None:
     return A_PHONE if any(map(_is_phone, _LONG_NUMBER.findall(text))) else None
 
 
+def without_contacts(text: str) -> str:
+    """A text with a mask in place of each e-mail address and phone number."""
+    if "@" in text:
+        text = _EMAIL.sub(AN_EMAIL, text)
+    return _LONG_NUMBER.sub(lambda found: A_PHONE if _is_phone(found[0]) else found[0], text)
+
+
 def has_email(text: str) -> bool:
     return "@" in text and bool(_EMAIL.search(text))
 

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from cobweb.engine import Floats
 from cobweb.parse.numbers import parse_number
 from cobweb.parse.words import ERROR_CELLS, MISSING_MARKS, clean_value
+from cobweb.schema.vectors import VectorStore
 from cobweb.schema.vocabulary import Vocabulary
 from cobweb.support.locks import cached
 from cobweb.tables.cells import Cells
@@ -53,6 +54,8 @@ class ColumnContext:
     keep_case: bool
     words: Collection[Value]  # the values of its feature of words, if it has one
     met: Counter[str]  # how often earlier rows had each word that has yet to recur
+    is_kept: bool  # by the option `keep`, and so unmasked
+    learned_vectors: VectorStore | None  # if it is a column of vectors that the schema has
     strays: dict[Value, str] = field(default_factory=dict)  # what its kind could not read, and why
     may_wait: bool = True  # for the other columns, by raising UndecidedError
     _cleaned: dict[Cells, list[Value | None]] = field(default_factory=dict)

@@ -92,6 +92,8 @@ def context_for(
         keep_case=schema.keep_case or read_context.keep_case,
         words=cast(Collection[Value], column.words.slots) if column and column.words else (),
         met=column.met if column else Counter(),
+        is_kept=name in schema.options.keep,
+        learned_vectors=column.vectors.learned if column and column.vectors else None,
     )
 
 

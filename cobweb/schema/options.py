@@ -2,12 +2,15 @@
 
 import dataclasses
 import inspect
+import os
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations, compress
+from pathlib import Path
 from typing import Any, Self, TypedDict
 
 from cobweb.errors import CobwebError, unknown_column
+from cobweb.parse.sentences import DEFAULT_MODEL
 from cobweb.parse.words import clean_name
 from cobweb.support.options import Declaration, check_fields, declarations, defaults, option
 from cobweb.support.validation import MAX_CONCEPTS, real, whole
@@ -94,6 +97,16 @@ def _check_seed(what: str, given: Any) -> int:
     return 0 if given is None else whole(what, given, 0, 2**64)
 
 
+def _check_sentence_model(what: str, given: Any) -> str:
+    """A folder is kept by its full path, so that a saved tree finds it from anywhere."""
+    if given is None:
+        return DEFAULT_MODEL
+    name = os.fspath(given) if isinstance(given, os.PathLike) else given
+    if not (isinstance(name, str) and name and name.isprintable()):
+        raise CobwebError(f"{what} must be a model's name or its folder; found {given!r}")
+    return str(Path(name).absolute()) if os.path.isdir(name) else name  # noqa: PTH112
+
+
 def _split_flag(flag: str, parts: tuple[str, str, str], example: str) -> tuple[str, str]:
     """The column and the text after it, from a flag's argument that was partitioned at the =."""
     name, _, text = parts
@@ -164,6 +177,8 @@ class OptionKeywords(TypedDict, total=False):
     clock: Columns
     sets: Columns
     text: Columns
+    meaning: Columns
+    sentence_model: str | os.PathLike[str] | None
     plain: Columns
     carry: Columns
     ignore: Columns
@@ -258,6 +273,13 @@ class Options(VersionedFields):
     clock: Names = _kind("Read a column as times of day.")
     sets: Names = _kind("Read a column as sets, such as tent;rope;map.")
     text: Names = _kind("Read a column as free text, by its words.")
+    meaning: Names = _kind("Read a column as free text, by its meaning. Needs the extra embed.")
+    sentence_model: str = _setting(
+        DEFAULT_MODEL,
+        "For --meaning: a model's name on the Hugging Face hub, or its folder.",
+        "NAME",
+        check=_check_sentence_model,
+    )
     plain: Names = _columns("Compare numbers as they are, even if skewed or wild.")
     carry: Names = _columns("Count a column, but do not group by it.")
     ignore: Names = _columns("Leave a column out.", is_per_file=True)
@@ -346,7 +368,7 @@ class Options(VersionedFields):
             given = self._names_in(kind)
             for name in given:
                 arguments = (given[name],) if isinstance(given, Mapping) else ()
-                yield name, kind, arguments
+                yield name, kind, (self.sentence_model,) if name in self.meaning else arguments
         if self.row_weight is not None:
             yield self.row_weight, "numeric", ()
 

@@ -16,6 +16,7 @@ from cobweb.privacy.dependence import Entries
 from cobweb.privacy.identifiers import ColumnProfile, is_counter, upheld, verdict_on
 from cobweb.schema.context import ColumnContext
 from cobweb.schema.inference import ReadColumn, context_for, names_for, read_column
+from cobweb.schema.kinds.meaning import Meaning
 from cobweb.schema.kinds.multivalued import Multivalued
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.numeric import Numeric
@@ -74,11 +75,17 @@ class TableSurvey:
         context.may_wait = False
         return context
 
+    def _is_embedded(self, name: Hashable) -> bool:
+        """Such a column is slow to read, and its vectors show nothing that is judged here."""
+        return isinstance(self._schema.kind_of(name), Meaning)
+
     def _others(self, name: Hashable) -> Iterator[Entries]:
         """What all other columns hold, save those that only number the rows."""
         for other_name in self.cells:
             other = self.profiles.get(other_name)
-            if other_name != name and not (other and (other.is_result or is_counter(other))):
+            if other_name == name or self._is_embedded(other_name):
+                continue
+            if not (other and (other.is_result or is_counter(other))):
                 with suppress(CellError):
                     if column := self.read(other_name):
                         yield from _entries(column)
@@ -86,7 +93,7 @@ class TableSurvey:
     def _profile(self, name: Hashable) -> ColumnProfile | None:
         """None if the column has no values."""
         cells = self.cells[name]
-        if isinstance(cells, SparseCells):
+        if isinstance(cells, SparseCells) or self._is_embedded(name):
             return ColumnProfile(name, 0)
         if cells.numbers is not None and self._are_as_typed(name):
             has_values = not np.isnan(cells.numbers).all()

@@ -7,6 +7,7 @@ vector, with nothing to renumber when trees are joined.
 """
 
 import base64
+import hashlib
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, NamedTuple, Self
@@ -19,6 +20,7 @@ from cobweb.engine.arrays import mix_bits
 from cobweb.support.validation import real, whole
 
 Codes = NDArray[np.int16]  # [vector, dimension]
+Texts = NDArray[np.object_]  # each a str, or None
 
 UNIT = 2**15 - 1  # the length of a code
 MAX_AXES = 64
@@ -45,6 +47,17 @@ def keys_of(codes: Codes) -> Floats:
     hashes = np.empty(len(codes), np.int64)
     for block in _blocks(codes):
         hashes[block] = codes[block].astype(np.int64) @ salts
+    return _as_keys(hashes)
+
+
+def keys_of_texts(texts: Texts) -> Floats:
+    """The same for vectors that stand for texts, with NaN for None."""
+    digests = [hashlib.blake2b((text or "").encode(), digest_size=8).digest() for text in texts]
+    hashes = np.frombuffer(b"".join(digests), "<i8").astype(np.int64)
+    return np.where([text is None for text in texts], np.nan, _as_keys(hashes))
+
+
+def _as_keys(hashes: Ints) -> Floats:
     return np.asarray(1 + (mix_bits(hashes) >> np.uint64(12)) / 2**52)
 
 
@@ -53,6 +66,7 @@ class Directions(NamedTuple):
 
     keys: Floats  # NaN for a missing cell
     codes: Codes  # zeros for a missing cell
+    texts: Texts | None = None  # that the vectors stand for, in a column read by its meaning
 
     @classmethod
     def of(cls, vectors: NDArray[Any], is_known: NDArray[np.bool]) -> Self:
@@ -184,6 +198,7 @@ class VectorStore:
     def __init__(self, length: int) -> None:
         self._codes = np.empty((0, length), np.int16)  # with room to spare
         self._places: dict[float, int] = {}
+        self.texts: dict[float, str] = {}  # by key, if the vectors stand for texts
 
     def __len__(self) -> int:
         return len(self._places)
@@ -205,7 +220,8 @@ class VectorStore:
         else:
             codes = self._codes[places]
             codes[places < 0] = 0
-        return Directions(np.where(places < 0, np.nan, keys), codes)
+        texts = np.array(list(map(self.texts.get, keys.tolist())), object) if self.texts else None
+        return Directions(np.where(places < 0, np.nan, keys), codes, texts)
 
     def add(self, directions: Directions) -> None:
         """Keep those of these vectors that are new."""
@@ -218,6 +234,9 @@ class VectorStore:
             longer[:start] = self._codes[:start]
             self._codes = longer
         self._codes[start:end] = directions.codes[firsts[is_new]]
+        if directions.texts is not None:
+            texts = directions.texts[firsts[is_new]]
+            self.texts.update(zip(keys[is_new].tolist(), texts, strict=True))
         self._places.update(zip(keys[is_new].tolist(), range(start, end), strict=True))
 
 

@@ -49,6 +49,12 @@ def leaf_vectors(model: Model, column: Column, leaves: Ints | None = None) -> Le
     return LeafVectors(leaves, known, is_exact, vectors)
 
 
+def leaf_texts(model: Model, column: Column, leaves: Ints) -> list[str | None]:
+    """Each leaf's text, in a column that is read by its meaning. A pooled leaf has none."""
+    keys, _ = leaf_keys(model.hierarchy, column, leaves)
+    return list(map(vectors_of(column).learned.texts.get, keys.tolist()))
+
+
 def leaf_keys(hierarchy: Hierarchy, column: Column, leaves: Ints) -> tuple[Floats, Floats]:
     """Each leaf's key, or NaN unless it has just one; and how many of its rows have a vector."""
     position = column.features[0].position
