@@ -1,10 +1,12 @@
 """Which rows belong to no group: novelty detection, with thresholds from the learned rows.
 
 A row's probabilities only rank the groups, so even the strangest row has a likeliest one. It is a
-*misfit* if its cells are unlikely in every group, or if the groups rest on words that it lacks.
+*misfit* if its cells are unlikely in every group, if one cell is unlike any that was learned, or if
+the groups rest on words that it lacks.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -20,9 +22,11 @@ from cobweb.engine.arrays import owners_of, summaries_of_rows, sums
 from cobweb.engine.mixture import losses_of
 from cobweb.engine.parallel import for_each_block
 from cobweb.mixture.sample import LeafSample
-from cobweb.privacy.sharing import Mask
+from cobweb.mixture.walls import numbers_of
+from cobweb.privacy.sharing import LEAST_ROWS, Mask, rounded
 from cobweb.schema.features import Column
 from cobweb.schema.kinds.date import Date
+from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.kinds.text import Text
 from cobweb.views.leaf_samples import positions_of
@@ -33,6 +37,10 @@ OFF_TOPIC_SHARE = 0.05  # the same for texts, of which a few per cent have no co
 LEEWAY = 30  # nats a cell, over the number of rows: groups flatter the rows that they came from
 POOLED_LEEWAY = 0.5  # nats a cell: a pooled leaf has the mean of its rows' losses
 YEARS = (1900, 2100)  # a column that stays between these is taken for years
+DEFINING_GAP = 0.5  # between two groups' shares of a value, for its column to define them
+TAIL_ROWS = 25  # at each end of a number, which show how its tail falls off
+REACH = 3  # times the length of that tail, from its end to the fence
+LEAST_FACTOR = 3  # between end and fence; rows may heap at a limit that moves, such as a tenure
 NO_THRESHOLD = 1e300
 _CELLS_PER_BLOCK = 1 << 18
 
@@ -45,6 +53,7 @@ class UsualFit(NamedTuple):
     rows: float = 0  # on which that was measured
     # For each telling column: its feature's index, its threshold, and that for shared groups.
     least_support: Sequence[Sequence[float]] = ()
+    fences: Sequence[Sequence[float]] = ()  # for some numbers: both positions, then both fences
 
     def when_shared(self) -> "UsualFit":
         """For the same groups without their rare words."""
@@ -76,15 +85,31 @@ class MisfitDetector:
         threshold = _quantile(losses, weights, 1 - MISFIT_SHARE) + LEEWAY / total
         threshold = min(threshold, NO_THRESHOLD)
         predictor = self._predictor
-        # A pooled leaf has the mean of its rows' support, which hides the lowest.
-        single = unpooled(predictor.schema, predictor.origins, sample) if self._telling else sample
+        # A pooled leaf has the mean of its rows' support, and numbers, which hides the extremes.
+        single = unpooled(predictor.schema, predictor.origins, sample)
         least_support = [self._least_support(single, column) for column in self._telling]
+        fences = list(self._fences(single.summaries))
 
         if weights @ are_pooled(predictor.schema, summaries) > total / 2:
-            return UsualFit(threshold + POOLED_LEEWAY, None, total, least_support)
-        usual = UsualFit(threshold, None, total, least_support)
+            return UsualFit(threshold + POOLED_LEEWAY, None, total, least_support, fences)
+        usual = UsualFit(threshold, None, total, least_support, fences)
         is_misfit = (losses > threshold) | self._lack_words(summaries, usual)
         return usual._replace(misfit_share=float(weights @ is_misfit / total))
+
+    def _fences(self, rows: Summaries) -> Iterator[list[float]]:
+        """A loss misses a slip of units, since a wide normal curve reaches to 0 and beyond."""
+        predictor = self._predictor
+        for column in predictor.schema.columns:
+            is_amount = isinstance(column.kind, Numeric) and not tells_time(column, predictor)
+            if not (is_amount and column.weight > 0):
+                continue
+            feature = column.features[0]
+            plain, transformed = positions_of(feature)
+            numbers = numbers_of(rows, feature, predictor.origins)
+            is_judged = (numbers > 0) & (rows.moments[:, KNOWN, transformed] > 0)
+            sizes = rows.sizes[is_judged]
+            if sizes.sum() >= 2 * TAIL_ROWS and np.ptp(numbers[~np.isnan(numbers)]) > 0:
+                yield [plain, transformed, *_fences_of(np.log(numbers[is_judged]), sizes)]
 
     def _least_support(self, sample: LeafSample, column: Column) -> list[float]:
         """One column's entry in `UsualFit.least_support`."""
@@ -102,14 +127,34 @@ class MisfitDetector:
     def fits(self, rows: Rows, usual: UsualFit) -> Mask:
         """Whether each row belongs to some group."""
         fits = np.empty(len(rows.numbers), bool)
+        defining = self._defining_features()
 
         def task(part: Rows, block: slice) -> None:
             summaries = summaries_of_rows(part, self._predictor.origins)
             is_unlikely = self._loss_per_cell(summaries, part) > usual.threshold
-            fits[block] = ~(is_unlikely | self._lack_words(summaries, usual))
+            is_wild = _are_beyond(part, usual.fences)
+            # A value that feature f never learned has the slot -1 - f.
+            is_wild[owners_of(part.starts)[np.isin(-1 - part.slots, defining)]] = True
+            fits[block] = ~(is_unlikely | is_wild | self._lack_words(summaries, usual))
 
         for_each_block(rows, _CELLS_PER_BLOCK, task)
         return fits
+
+    def _defining_features(self) -> list[int]:
+        """The categories that set groups apart, and in which no new value is to be expected.
+
+        New values come about as often as values that were seen just once (Good, 1953).
+        """
+        overall = self._groups[0]._overall
+        schema = self._predictor.schema
+        gaps = np.ptp(self._counts / self._sizes, axis=1)
+        rows = self._counts.sum(axis=1) * overall.effective_rows / overall.weight
+        apart = self._slot_features[gaps > DEFINING_GAP]
+        open_ended = self._slot_features[(rows > 0) & (rows < 1.5)]
+        closed = set(apart) - set(open_ended)
+        shaping = [column for column in schema.columns if column.weight > 0]
+        categories = [c.features[0].index for c in shaping if isinstance(c.kind, Nominal)]
+        return [index for index in categories if index in closed]
 
     def _loss_per_cell(self, summaries: Summaries, rows: Rows | None = None) -> Floats:
         """Each summary's loss in its best group, over the number of cells in a full row.
@@ -149,12 +194,13 @@ class MisfitDetector:
         losses = losses_of(summaries, components._replace(by_slot=by_slot))
         losses += least.sum(axis=0) + blank @ components.by_number.T
         if rows is not None:
-            # A value that feature f never learned has the slot -1 - f. It costs as the rarest does,
-            # which is little in a column that does not tell the groups apart.
-            most = np.zeros(least.shape)
-            np.maximum.at(most, features, by_slot)
+            # A new value costs as the worst match of a value and a group does, which is little in
+            # a column that does not tell the groups apart.
+            most = np.zeros(len(least))
+            np.maximum.at(most, features, by_slot[:, self._nodes].max(axis=1))
             is_unseen = rows.slots < MISSING
-            np.add.at(losses, owners_of(rows.starts)[is_unseen], most[-1 - rows.slots[is_unseen]])
+            owners = owners_of(rows.starts)[is_unseen]
+            losses += sums(owners, most[-1 - rows.slots[is_unseen]], len(losses))[:, None]
         # To be in a small group is not to be a misfit.
         best = (losses[:, self._nodes] + np.log(self._sizes / self._sizes.sum())).min(axis=1)
         return np.asarray(best / max(is_counted.sum() + is_measured.sum(), 1))
@@ -186,6 +232,28 @@ class MisfitDetector:
             sums(owners, summaries.counts * each[summaries.slots], len(known)) for each in by_slot.T
         ]
         return np.asarray(np.max(totals, axis=0) / np.where(known > 0, known, np.nan))
+
+
+def _fences_of(logs: Floats, rows: Floats) -> Iterator[float]:
+    """The low and the high number that a tail would hardly pass, if it fell off as a power does.
+
+    No single row's number sets a fence, and a side on which a learned row passes it gets none.
+    """
+    for sign in (-1, 1):
+        shares = (np.array([LEAST_ROWS, TAIL_ROWS]) - 0.5) / rows.sum()
+        end, inner = -np.quantile(-sign * logs, shares, weights=rows, method="inverted_cdf")
+        margin = max(REACH * (end - inner), math.log(LEAST_FACTOR))
+        fence = float(rounded(end + margin, margin / 4))
+        is_held = (sign * logs).max() < fence < math.log(NO_THRESHOLD)
+        yield math.exp(sign * fence) if is_held else NO_THRESHOLD**sign
+
+
+def _are_beyond(rows: Rows, fences: Sequence[Sequence[float]]) -> Mask:
+    """Whether each row has a positive number, other than a point mass, beyond its fences."""
+    plain, transformed, low, high = np.reshape(fences, (-1, 4)).T
+    numbers = rows.numbers[:, plain.astype(int)]
+    is_judged = (numbers > 0) & ~np.isnan(rows.numbers[:, transformed.astype(int)])
+    return np.asarray((is_judged & ((numbers < low) | (numbers > high))).any(axis=1))
 
 
 def _telling_columns(groups: Sequence[Group]) -> list[Column]:

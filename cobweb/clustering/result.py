@@ -256,8 +256,9 @@ class Clustering(Versioned):
     def fits(self, table: Table) -> NDArray[np.bool_]:
         """Find which rows belong to some group at all. `predict` gives even the others one.
 
-        A row fits none if its cells are unlikely in every group, or if the groups rest on words
-        that it lacks. Of rows like the learned ones, about 1 in 100 fails, or 1 text in 20.
+        A row fits none if its cells are unlikely in every group, if one cell is unlike any that was
+        learned, or if the groups rest on words that it lacks. Of rows like the learned ones, 1 or 2
+        in 100 fail, or 1 text in 20.
 
         Parameters
         ----------

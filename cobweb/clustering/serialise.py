@@ -168,12 +168,13 @@ def _mixture_from_json(data: State, slots: int, positions: int) -> State:
 def _checked_digest(data: State, k: int) -> State:
     digest: State = {}
     if "fit" in data:
-        bar, share, rows, least_support = UsualFit(*data["fit"])
+        bar, share, rows, least_support, fences = UsualFit(*data["fit"])
         digest["fit"] = [
             float(bar),
             None if share is None else real("a share", share, 0, 1),
             real("rows", rows, 0, MAX_ROWS),
             [[int(index), float(own), float(shared)] for index, own, shared in least_support],
+            [[int(at), int(also), float(low), float(high)] for at, also, low, high in fences],
         ]
     if "sql" in data:
         digest["sql"] = [str(data["sql"][0]), float(data["sql"][1])]

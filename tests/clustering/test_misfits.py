@@ -90,3 +90,29 @@ def test_baskets_of_rare_things_still_fit_groups_that_have_been_shared(tmp_path)
     baskets = [{"items": [f"i{n}" for n in rng.choice(400, 4, False)]} for _ in range(150)]
     ConceptTree().fit(baskets).cut(2).save(tmp_path / "groups")
     assert Clustering.load(tmp_path / "groups").fits(baskets).mean() > 0.95
+
+
+@pytest.fixture(scope="module")
+def customers():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(0, 3, 1200)
+    table = pd.DataFrame(rng.normal(size=(1200, 8))).add_prefix("x")
+    table["age"] = rng.normal(30 + 15 * kind, 4).round()
+    table["income"] = rng.normal(40_000 + 15_000 * kind, 14_000).clip(9000).round()
+    table["plan"] = np.array(["basic", "plus", "gold"])[kind]
+    table["channel"] = np.array(["web", "shop", "phone"])[kind]
+    return ConceptTree().fit(table[:800]).cut(3), table[800:]
+
+
+@pytest.mark.parametrize(("factor", "fits"), [(1e-3, False), (1.1, True), (1e3, False)])
+def test_a_slip_of_units_does_not_fit_but_a_rise_does(customers, factor, fits, tmp_path):
+    clustering, later = customers
+    clustering.save(tmp_path / "groups")
+    for groups in (clustering, Clustering.load(tmp_path / "groups")):
+        share = groups.fits(later.assign(income=later["income"] * factor)).mean()
+        assert share > 0.95 if fits else share == 0
+
+
+def test_new_values_of_defining_columns_do_not_fit_among_many_other_columns(customers):
+    clustering, later = customers
+    assert not clustering.fits(later.assign(plan="trial", channel="app")).any()
