@@ -301,6 +301,9 @@ def fitted(schema: Schema, frame: Frame) -> Model:
     if not window:
         order = canonical_order(schema, rows)[order]
     learn_table(model, refit.fit_to_table(model, rows, order), order)
+    if model.hierarchy.has_counts:  # which only the learned rows can tell
+        refit.fit_to_counts(model)
+        target.refit_params(model)
     drop_unused_if_stale(model)
     axes.drop_unused_vectors(model)
     return model

@@ -24,6 +24,7 @@ from cobweb.views.leaf_samples import leaf_numbers, transformed_moments
 
 SAMPLE_CELLS = 400  # far fewer would not place a transform's fences well
 OVERSAMPLING = 5  # times as many are sampled of a table, or where zeros or codes may be
+COUNTED_CELLS = 2_000_000  # of a frequency table's repeated rows; of more, an even sample
 MIN_CHANGE = 0.03  # the share of a column's variance, or of its cells, that a refit must move
 
 
@@ -54,6 +55,32 @@ def fit_to_table(model: Model, rows: Rows, order: Ints | None = None) -> Rows:
     variances = np.append(variances, variances_of(rows.numbers[:, len(variances) :]))
     _schedule_transform_refits(model, features, known[positions], variances)
     return rows
+
+
+def fit_to_counts(model: Model) -> None:
+    """Give a learned frequency table the transforms that its repeated rows would get."""
+    schema = model.schema
+    hierarchy = model.hierarchy
+    features = [feature for feature in schema.measured if schema.may_transform(feature)]
+    if not features:
+        return
+    repeated = hierarchy.weighted_sample(COUNTED_CELLS // len(features))
+    numbers = leaf_numbers(model, repeated, features)
+    known = np.count_nonzero(~np.isnan(numbers), axis=0)
+    places = np.flatnonzero(known >= LEAST_ROWS).tolist()
+    if not places:
+        return
+    features = [features[place] for place in places]
+    ranges = hierarchy.ranges[:, [feature.position for feature in features]]
+    samples = _quantile_samples(numbers, places, known[places])
+    selected = select_transforms(samples, ranges, variances_of(numbers)[places])
+    transforms = {
+        feature: selected.get(place) or identity_transform(*ranges[:, place].tolist())
+        for place, feature in enumerate(features)
+        if selected.get(place) != feature.transform
+    }
+    if transforms:
+        _apply_transforms(model, transforms)
 
 
 def refit_before(model: Model, numbers: Floats) -> bool:
