@@ -763,9 +763,8 @@ class ConceptTree:
             validation.check(self.model)
 
     def __repr__(self) -> str:
-        size = counted(self.root.count, "row")
         concepts = counted(len(self._graph), "concept")
-        return f"<ConceptTree of {size} in {concepts}>"
+        return f"<ConceptTree of {self.root._size_text} in {concepts}>"
 
     def _repr_html_(self) -> str:
         with self.model.lock:

@@ -173,6 +173,15 @@ def test_a_frequency_table_is_that_many_rows(items):
     assert f"counts: {len(table):,} rows stand for 4,000" in clustering.caveats()
 
 
+def test_a_skewed_number_in_a_frequency_table_is_scaled_as_in_its_copies():
+    rng = np.random.default_rng(0)
+    is_keen = rng.random(3000) < 0.4
+    people = pd.DataFrame(np.where(is_keen[:, None] ^ (rng.random((3000, 2)) < 0.1), "a", "b"))
+    people = people.add_prefix("q").assign(visits=rng.lognormal(1 + 1.5 * is_keen, 0.7).round())
+    table = people.value_counts().rename("w").reset_index()
+    assert fit(table).cut(2).outline() == ConceptTree().fit(people).cut(2).outline()
+
+
 def noise(kind, rng):
     if kind == "numbers":
         return pd.DataFrame(rng.normal(size=(400, 4))).add_prefix("x")
@@ -331,6 +340,20 @@ def test_the_command_line(tmp_path, capsys):
         [g.share for g in expected]
     )
     assert report["groups"][0]["makeup"]["vote"]["yes"] == expected[0].makeup["vote"].count("yes")
+
+
+def test_a_surveys_weight_is_never_called_rows(tmp_path, capsys):
+    tree = fit(survey().assign(w=2.5))
+    clustering = tree.cut(2)
+    tree.save(tmp_path / "tree")
+    clustering.save(tmp_path / "groups")
+    for shown in (tree, tree.root, clustering, tree.cut(1)[0]):
+        assert "300 rows of weight 750" in repr(shown)
+    for name in ("tree", "groups"):
+        main(["show", str(tmp_path / name)])
+        assert "300 rows of weight 750" in " ".join(capsys.readouterr().out.split())
+    assert "weight 750" in str(export.to_dot(tree))
+    assert "of 4,000 rows in" in repr(fit(tally()))
 
 
 def test_scores_go_by_weight(tmp_path, capsys):

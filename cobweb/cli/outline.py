@@ -33,6 +33,16 @@ class Outline:
     def rows(self) -> float:
         return as_count(sum(self.sizes[group.label] for group in self.clustering.groups))
 
+    @property
+    def _two_valued_target(self) -> str | None:
+        """Its name, if each group's rate says all that there is to say of it."""
+        groups = self.clustering.groups
+        target = groups[0]._overall.schema.options.target
+        if not all(any(each.column == target for each in self.outcomes(g)) for g in groups):
+            return None
+        values = groups[0]._overall.distribution(groups[0]._overall.schema[target])
+        return str(target) if isinstance(values, Mapping) and len(values) == 2 else None
+
     def subgroups_of(self, group: Group) -> tuple[Group, ...]:
         """Those that are within the depth."""
         level = group.label.count(".") + 1
@@ -93,8 +103,10 @@ class Outline:
             prefix = f"{indent}{group.label:>{width}}  "
             self._print_name(group, prefix, stderr, bold=True)
             details = [outcome.text for outcome in self.outcomes(group)]
-            details += [trait.text for trait in group.highlights]
-            details += [f"by {name}: {_in_words(makeup)}" for name, makeup in self.makeup(group)]
+            details += group._facts
+            for name, makeup in self.makeup(group):
+                if name != self._two_valued_target:
+                    details.append(f"by {name}: {_in_words(makeup)}")
             for detail in details:
                 terminal.say(detail, " " * (len(prefix) + 2), stderr=stderr, one_line=True)
             self._print_subgroups(group, " " * len(prefix), stderr)

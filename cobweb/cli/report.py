@@ -64,6 +64,7 @@ class ClusterReport:
             "share": size / self._outline.rows,
             "name": group.name,
             "outcomes": list(map(_outcome_as_json, self._outline.outcomes(group))),
+            **({"conditions": group.conditions} if group.conditions else {}),
             "description": group.description,
             "stability": None if group.stability is None else round(group.stability, 4),
             "subgroups": list(map(self._group_as_json, self._outline.subgroups_of(group))),

@@ -4,6 +4,7 @@ from cobweb.cli import terminal
 from cobweb.cli.outline import Outline
 from cobweb.clustering import Clustering
 from cobweb.clustering.kept import arranged_groups
+from cobweb.clustering.outline import total_size
 from cobweb.errors import OnlyGroupsError
 from cobweb.support.text import counted, percent
 from cobweb.tree import ConceptTree
@@ -16,10 +17,10 @@ def run(model_path: str, depth: int, rows: bool) -> None:
         tree = ConceptTree.load(model_path)
     except OnlyGroupsError:
         groups = Clustering.load(model_path)
-        _print_heading(model_path, sum(group.size for group in groups), counted(groups.k, "group"))
+        _print_heading(model_path, total_size(groups.groups), counted(groups.k, "group"))
         _print_groups(groups, depth, rows)
         return
-    _print_heading(model_path, tree.root.count, counted(len(tree.graph), "concept"))
+    _print_heading(model_path, tree.root._size_text, counted(len(tree.graph), "concept"))
     clustering = arranged_groups(tree.model)
     if clustering is None or depth == 0:
         _print_concepts(tree, depth, rows)
@@ -27,8 +28,8 @@ def run(model_path: str, depth: int, rows: bool) -> None:
         _print_groups(clustering, depth, rows)
 
 
-def _print_heading(model_path: str, n_rows: float, parts: str) -> None:
-    terminal.say(f"{model_path}: {counted(n_rows, 'row')} in {parts}", bold=True, one_line=True)
+def _print_heading(model_path: str, size: str, parts: str) -> None:
+    terminal.say(f"{model_path}: {size} in {parts}", bold=True, one_line=True)
 
 
 def _print_groups(clustering: Clustering, depth: int, rows: bool) -> None:
@@ -40,7 +41,7 @@ def _print_groups(clustering: Clustering, depth: int, rows: bool) -> None:
 
 
 def _print_concepts(tree: ConceptTree, depth: int, rows: bool) -> None:
-    n_rows = tree.root.count
+    total = tree.root.count
     shown = ShownConcepts.without_groups(tree.model, rows)
     overall = shown.profile(tree.root.id)
     assert overall is not None
@@ -52,7 +53,7 @@ def _print_concepts(tree: ConceptTree, depth: int, rows: bool) -> None:
         concept, level, indent, is_last = stack.pop()
         profile = shown.profile(concept.id)
         if level > 0:
-            size = f"{counted(concept.count, 'row')} ({percent(concept.count / n_rows)})"
+            size = f"{concept._size_text} ({percent(concept.count / total)})"
             branch = "└─ " if is_last else "├─ "
             text = f"#{concept.id} {size}"
             if profile is not None:

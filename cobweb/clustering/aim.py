@@ -97,8 +97,12 @@ class Aimer(Finder):
         assert mixture.walls
         is_shareable = shareable_slots(profiles_of(groups))
         for group, label in zip(groups, labels, strict=True):
-            if not group.is_renamed and group._profile.rows >= LEAST_ROWS:
-                group.name = name_of(mixture.walls, label, group._overall, is_shareable)
+            if group._profile.rows < LEAST_ROWS:
+                continue
+            name = name_of(mixture.walls, label, group._overall, is_shareable)
+            group.conditions = name if mixture.k > 1 else ""
+            if not group.is_renamed:
+                group.name = name
 
     def _stability_of(self, mixture: Mixture) -> Floats:
         """By group: how well it comes back when the segments are grown afresh."""

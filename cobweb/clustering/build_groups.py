@@ -43,12 +43,15 @@ class GroupBuilder:
         members = [labelled.leaves[places[label]] for label in order]
         summaries = _as_summaries(labelled.stats)
         profiles = list(map(partial(self._profile, summaries), order, members))
+        walls = labelled.mixture.walls
+        paths = [walls.path(label) for label in order] if walls else []
         words = words_for(
             Describer(parent._profile, baseline="parent") if parent else Describer(self.overall),
             profiles,
             GroupSample(self._model, members, self._categories),
             labelled.mixture.sections.features(self.schema),
             [group.name if group else "" for group in earlier],
+            [{question.feature(self.schema) for question, _ in path} for path in paths],
         )
         groups = []
         for place, label in enumerate(order):

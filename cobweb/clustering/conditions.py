@@ -1,6 +1,7 @@
 """A segment's answers in words, for its name and its rule."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import cast
 
@@ -16,7 +17,8 @@ from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.views.description import Describer
 from cobweb.views.profile import Profile
 
-NAMED_VALUES = 3  # of a column, in a name
+NAMED_VALUES = 4  # of a column, in a name
+_IMPLIED = re.compile("^is (blank or (?=not |other than ))?")  # "not A" is true of a blank too
 
 Path = Sequence[tuple[Question, int]]
 
@@ -25,7 +27,7 @@ def name_of(walls: Walls, group: int, overall: Profile, is_shareable: Mask) -> s
     """As in "contract Month-to-month, tenure < 6". It is true of every row that has the cells."""
     describer = Describer(overall)
     parts = [
-        f"{describer.title(feature)} {text.removeprefix('is ')}"
+        f"{describer.title(feature)} {_IMPLIED.sub('', text)}"
         for feature, text in _conditions(walls, group, overall, is_shareable, NAMED_VALUES)
     ]
     return ", ".join(parts) or "all rows"

@@ -10,7 +10,7 @@ from cobweb.clustering.names import Words
 from cobweb.clustering.outcomes import Outcome, outcomes_of
 from cobweb.engine import Ints
 from cobweb.support.locks import cached
-from cobweb.support.text import counted
+from cobweb.support.text import size_text
 from cobweb.support.versions import Versioned
 from cobweb.values import Value
 from cobweb.views.profile import Distribution, Profile
@@ -33,6 +33,9 @@ class Group(Versioned):
         The number of its rows, whatever their weights.
     name : str
         A few words that are true of most of it, such as "high body_mass_g, island Biscoe".
+    conditions : str
+        If it was aimed at a target, the answers that put a row in it. They are its name until you
+        give another, and the description does not repeat them. Otherwise empty.
     description : str
         A line of figures. A group is compared with all rows, and a subgroup with its parent.
     features : list of Trait
@@ -68,6 +71,7 @@ class Group(Versioned):
         self.size = self._profile.weight
         self.name = words.name
         self.is_renamed = False
+        self.conditions = ""
         self.description = words.description
         self.features = words.traits
         self.highlights = words.highlights
@@ -88,6 +92,7 @@ class Group(Versioned):
             "concept": self.concept,
             "stability": self.stability,
             "is_renamed": self.is_renamed,
+            "conditions": self.conditions,
             "size": self.size,
             "subgroups": list(self.subgroups),
         }
@@ -100,6 +105,7 @@ class Group(Versioned):
         group.number = state["number"]
         group.size = state["size"]
         group.is_renamed = state["is_renamed"]
+        group.conditions = state.get("conditions", "")
         group.subgroups = tuple(state["subgroups"])
         group.concept = state["concept"]
         group._prefix = state["prefix"]
@@ -196,5 +202,20 @@ class Group(Versioned):
         """Its rate or mean, and its lift, in the target and then in each carried column."""
         return outcomes_of(self._profile, self._overall)
 
+    @property
+    def _size_text(self) -> str:
+        return size_text(self.rows, self.size, self._overall.is_survey)
+
+    @property
+    def _unsaid(self) -> list[str]:
+        """Its conditions, if its name no longer gives them."""
+        return [self.conditions] if self.conditions and self.is_renamed else []
+
+    @property
+    def _facts(self) -> list[str]:
+        """The lines that go beneath its name."""
+        return [*self._unsaid, *(trait.text for trait in self.highlights)]
+
     def __repr__(self) -> str:
-        return f"<Group {self.label}, {counted(self.size, 'row')}: {self.description}>"
+        words = "; ".join(filter(None, [self.conditions, self.description]))
+        return f"<Group {self.label}, {self._size_text}: {words}>"

@@ -1,6 +1,7 @@
 """Names that hold for most of a group and for no other, and descriptions that do not repeat."""
 
 from collections import defaultdict
+from collections.abc import Collection, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -38,11 +39,13 @@ def words_for(
     evidence: GroupSample,
     skipped: list[Feature],
     earlier: list[str],
+    asked: Sequence[Collection[Feature]] = (),
 ) -> list[Words]:
     """Name and describe each group, against the rows of the describer, which the groups divide.
 
     `skipped` has the features whose missing values may set a group apart. A group keeps its
-    `earlier` name if that is still true of it.
+    `earlier` name if that is still true of it. `asked` has, for each segment, the features that
+    its conditions name.
     """
     describer = Describer(describer.overall.with_sample(evidence.of_all), describer.baseline)
     profiles = list(map(Profile.with_sample, profiles, evidence.of_groups))
@@ -54,6 +57,9 @@ def words_for(
     ]
     varied = [_varied(traits[:CANDIDATES], evidence) for traits in found]
     highlights = list(map(_highlights, varied, found))
+    for group, features in enumerate(asked):
+        news = _highlights(_news(varied[group], features), _news(found[group], features))
+        highlights[group] = news or highlights[group]
     descriptions = list(map(describer.description, profiles, highlights))
 
     namer = _Namer(describer, profiles, evidence, varied, descriptions)
@@ -68,6 +74,11 @@ def _highlights(varied: FeatureTraits, found: FeatureTraits) -> list[Trait]:
     features = {feature for feature, _ in varied}
     repeats = [pair for pair in found[:CANDIDATES] if pair[0] not in features]
     return [trait for _, trait in (varied + repeats[:1])[:HIGHLIGHTS]]
+
+
+def _news(traits: FeatureTraits, asked: Collection[Feature]) -> FeatureTraits:
+    """Without those that only restate a segment's conditions, as "contract monthly 100%" would."""
+    return [(f, trait) for f, trait in traits if f not in asked or trait.inside not in (0, 1)]
 
 
 def _middles(

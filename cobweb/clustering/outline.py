@@ -8,7 +8,7 @@ from cobweb.clustering.group import Group
 from cobweb.clustering.outcomes import LEADING
 from cobweb.mixture.walls import Walls
 from cobweb.schema.features import Feature
-from cobweb.support.text import Bar, count_text, counted, html_table, percent, printable
+from cobweb.support.text import Bar, count_text, counted, html_table, percent, printable, size_text
 from cobweb.views.description import with_trimming
 from cobweb.views.profile import Profile
 
@@ -67,9 +67,13 @@ def is_segment(group: Group) -> bool:
 
 
 def size_heading(group: Group) -> str:
-    """What sizes are sums of. A frequency table's counts are rows; a survey's weights are not."""
-    weighted = group._overall.weighted
-    return "weight" if weighted and not weighted.are_counts else "rows"
+    """What sizes are sums of."""
+    return "weight" if group._overall.is_survey else "rows"
+
+
+def total_size(groups: Sequence[Group]) -> str:
+    rows = sum(group.rows for group in groups)
+    return size_text(rows, sum(group.size for group in groups), groups[0]._overall.is_survey)
 
 
 def line_of(entry: Entry) -> str:
@@ -77,15 +81,13 @@ def line_of(entry: Entry) -> str:
     if isinstance(entry.item, Family):
         return f"{indent}{entry.item.name}:"
     group = entry.item
-    size = counted(group.size, "row")
-    if size_heading(group) == "weight":
-        size = f"{counted(group.rows, 'row')} of weight {count_text(group.size)}"
-    figures = f"{size} ({percent(group.share)})"
+    figures = f"{group._size_text} ({percent(group.share)})"
     figures = ", ".join([figures, *leading_outcomes(group)])
     if group.stability is not None and group.share < 1:
         figures += f", stability {group.stability:.2f}"
     given_name = f"{group.name}: " if group.is_renamed or is_segment(group) else ""
-    return f"{indent}{group.label}: {figures}, {given_name}{group.description}"
+    words = "; ".join([*group._unsaid, group.description])
+    return f"{indent}{group.label}: {figures}, {given_name}{words}"
 
 
 def outline_html(title: str, lines: Sequence[Entry], note: str) -> str:
@@ -97,7 +99,7 @@ def outline_html(title: str, lines: Sequence[Entry], note: str) -> str:
             continue
         stability = "" if item.stability is None else f"{item.stability:.2f}"
         figures = count_text(item.size), Bar(item.share), stability
-        description = "; ".join([*leading_outcomes(item), item.description])
+        description = "; ".join([*leading_outcomes(item), *item._unsaid, item.description])
         rows.append((item.label, *figures, item.name, description))
     size = next(size_heading(item) for _, item in lines if isinstance(item, Group))
     header = ("group", size, "share", "stability", "name", "what sets it apart")

@@ -25,6 +25,7 @@ from cobweb.clustering.outline import (
     outline_html,
     restated_column,
     shaky_groups,
+    total_size,
 )
 from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.clustering.profile_table import profile_rows
@@ -494,8 +495,7 @@ class Clustering(Versioned):
         return list(filter(None, [shaky_groups(self.groups), self.caveats(), self.explain_k()]))
 
     def __repr__(self) -> str:
-        rows = sum(group.size for group in self.groups)
-        return f"<Clustering of {counted(rows, 'row')} in {counted(self.k, 'group')}>"
+        return f"<Clustering of {total_size(self.groups)} in {counted(self.k, 'group')}>"
 
     def __str__(self) -> str:
         return "\n".join([self.outline(), *self._notes()])

@@ -196,6 +196,7 @@ def _group_to_json(group: Group) -> State:
     return {
         "name": group.name,
         "is_renamed": group.is_renamed,
+        "conditions": group.conditions,
         "description": group.description,
         "size": group.size,
         "traits": [values.to_json(tuple(trait._state().values())) for trait in group.features],
@@ -230,6 +231,7 @@ def _group_from_json(data: State, overall: Profile) -> Group:
         "subgroups": [_group_from_json(each, overall) for each in data["subgroups"]],
         "stability": None if data["stability"] is None else float(data["stability"]),
         "is_renamed": bool(data["is_renamed"]),
+        "conditions": str(data.get("conditions", "")),
         "size": as_count(real("a group's size", data["size"], 0, overall.weight * (1 + 1e-9))),
     }
     return Group._from_state(state)

@@ -117,8 +117,7 @@ def _key(table: Crosstab, shows_rows: bool) -> list[str]:
         "Stability is how well a group is found again when the rows are resampled, 1 at best.",
         sharing,
     ]
-    weighted = table.overall.weighted
-    if weighted and not weighted.are_counts:
+    if table.overall.is_survey:
         key.append("Shares and means are weighted, but the numbers of rows are not.")
     if left_out := table.overall.schema.left_out:
         key.append(f"Columns that were left out: {', '.join(map(str, left_out))}.")
@@ -193,7 +192,8 @@ def _write_overview(out: Sheet, table: Crosstab, heading: str) -> None:
         out.write(row, 3, rounded_share(group.share, 1), RULED | PERCENT)
         stability = "" if group.stability is None else round(group.stability, 2)
         out.write(row, last - 1, stability, RULED | {"num_format": "0.00"})
-        out.write(row, last, group.description.split("; "), RULED | WRAPPED | INDENTED)
+        facts = [*group._unsaid, *group.description.split("; ")]
+        out.write(row, last, facts, RULED | WRAPPED | INDENTED)
     for column in range(last + 1):
         out.write(bottom, column, "All rows" if column == 1 else "", BAND)
     out.write(bottom, 2, _rows(table.overall.rows, table.overall), BAND | WHOLE)

@@ -138,6 +138,10 @@ class WeightedAccessors(Accessors):
             self._judged = (self.revision, self._is_frequency_table())
         return self._judged[1]
 
+    @property
+    def is_survey(self) -> bool:
+        return self.is_weighted and not self.has_counts
+
     def _is_frequency_table(self) -> bool:
         """Whole weights, on rows that are equal far more seldom than respondents would be."""
         leaves = self.leaves()

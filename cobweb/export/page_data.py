@@ -123,7 +123,7 @@ def _card(group: Group, columns: PageColumns, has_box: bool) -> Json:
         "number": group.number,
         "count": group._profile.rows,
         "outcomes": leading_outcomes(group),
-        "facts": [trait.text for trait in group.highlights],
+        "facts": group._facts,
         "stability": None if stability is None else f"{stability:.2f}",
         "isShaky": stability is not None and stability < SHAKY,
         "isSegment": is_segment(group),
@@ -243,7 +243,7 @@ class _BoxWriter:
     def _named(self, box: int) -> Json:
         """The page takes its name from the group."""
         group = self._levels.named[box]
-        facts = {"facts": [trait.text for trait in group.highlights]}
+        facts = {"facts": group._facts}
         if group.concept is not None:
             concept = self._concept(box)
             return concept | facts | {"treeParent": concept["parent"]}

@@ -16,7 +16,7 @@ from cobweb.errors import CobwebError
 from cobweb.export.arguments import check_depth, check_type
 from cobweb.export.captions import caption
 from cobweb.export.levels import Levels, box_of, with_groups
-from cobweb.support.text import counted, percent, printable
+from cobweb.support.text import count_text, counted, percent, printable
 from cobweb.support.validation import MAX_CONCEPTS, whole
 from cobweb.tree import ConceptTree
 from cobweb.views.assignment import Assignment
@@ -183,7 +183,7 @@ class _Picture:
                 downward = _DOWNWARD if is_in_tail and tail else {}
                 dot.edge(f"c{box.parent.id}", f"c{box.id}", **edge_style, **downward)
             if has_marker:
-                _add_hidden_marker(dot, box, hidden)
+                _add_hidden_marker(dot, self._tree, box, hidden)
             if is_in_tail:
                 tail.append(box)
         # A path may run far below the last level, so it goes on down one column.
@@ -298,7 +298,7 @@ class _Picture:
         """A box's heading, and the facts that compare it with all rows."""
         if box.group is not None:
             is_described = box.level == 1 and 1 < len(self._groups) <= MOST_DESCRIBED
-            facts = [trait.text for trait in box.group.highlights[:2]] if is_described else []
+            facts = box.group._facts[:2] if is_described else []
             return f"{box.group.label}: {box.name}", facts
         if box.name:
             return box.name, []
@@ -318,7 +318,7 @@ class _Picture:
     def _label(self, box: _Box, n_hidden: int) -> str:
         """A box's text, as one of Graphviz's HTML labels."""
         heading, facts = self._words(box)
-        size = counted(box.rows, "row")
+        size = _size(box.rows, self._tree)
         if box.parent is not None:
             size += f" ({percent(box.rows / self._tree.root.count)})"
         number = self._group_around(box)
@@ -352,9 +352,16 @@ def _route(
     return assignment.path, probabilities
 
 
-def _add_hidden_marker(dot: graphviz.Digraph, parent: _Box, hidden: list[_Box]) -> None:
+def _size(weight: float, tree: ConceptTree) -> str:
+    is_survey = tree.model.hierarchy.is_survey
+    return f"weight {count_text(weight)}" if is_survey else counted(weight, "row")
+
+
+def _add_hidden_marker(
+    dot: graphviz.Digraph, tree: ConceptTree, parent: _Box, hidden: list[_Box]
+) -> None:
     """Add one dashed box that stands for all of a box's hidden children."""
-    rows = counted(sum(child.rows for child in hidden), "row")
+    rows = _size(sum(child.rows for child in hidden), tree)
     label = f"{len(hidden)} more not shown\\n{rows}"
     dot.node(f"more{parent.id}", label, style="rounded,dashed", fontcolor=_FAINT)
     dot.edge(f"c{parent.id}", f"more{parent.id}", style="dashed")

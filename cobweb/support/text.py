@@ -62,6 +62,13 @@ def counted(count: float, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count_text(count)} {noun}s"
 
 
+def size_text(rows: float, weight: float, is_survey: bool) -> str:
+    """Some rows' size. A frequency table's counts are rows; a survey's weights are not."""
+    if is_survey:
+        return f"{counted(rows, 'row')} of weight {count_text(weight)}"
+    return counted(weight, "row")
+
+
 def span_text(seconds: float) -> str:
     """A duration in the largest unit of which it has at least two."""
     fitting = ((size, unit) for size, unit in _TIME_UNITS if abs(seconds) >= 2 * size)

@@ -9,7 +9,7 @@ from cobweb.engine import ROOT
 from cobweb.model import Model
 from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.schema.distributions import Trait
-from cobweb.support.text import Bar, count_text, counted, html_table
+from cobweb.support.text import Bar, count_text, html_table, size_text
 from cobweb.views.description import Describer
 from cobweb.views.graph import ConceptGraph, index_of
 from cobweb.views.profile import Distribution, Profile
@@ -170,21 +170,31 @@ class Concept:
     def __hash__(self) -> int:
         return hash(self.id)
 
+    @property
+    def _size_text(self) -> str:
+        with self._model.lock:
+            return size_text(self.rows, self.count, self._model.hierarchy.is_survey)
+
+    @property
+    def _size_heading(self) -> str:
+        return "weight" if self._model.hierarchy.is_survey else "rows"
+
     def __repr__(self) -> str:
         if self.id not in self._graph:
             return f"<Concept {self.id}, no longer in the tree>"
-        return f"<Concept {self.id}, {counted(self.count, 'row')}: {self.describe()}>"
+        return f"<Concept {self.id}, {self._size_text}: {self.describe()}>"
 
     def _repr_html_(self) -> str | None:
         with self._model.lock:
             if self.id not in self._graph:
                 return None
-            title = f"Concept {self.id}, {counted(self.count, 'row')}: {self.describe()}"
+            title = f"Concept {self.id}, {self._size_text}: {self.describe()}"
             rows = [
                 (child.id, count_text(child.count), Bar(child.count / self.count), child.describe())
                 for child in self.children
             ]
-            return html_table(title, ("child", "rows", "share", "what sets it apart"), rows)
+            header = ("child", self._size_heading, "share", "what sets it apart")
+            return html_table(title, header, rows)
 
 
 def describer_of(model: Model, shows_rows: bool = False) -> Describer:
@@ -206,7 +216,7 @@ def overview_html(root: Concept, title: str) -> str:
         )
         for concept in _largest_below(root, OVERVIEW_CONCEPTS)
     ]
-    header = ("concept", "rows", "share", "what sets it apart")
+    header = ("concept", root._size_heading, "share", "what sets it apart")
     note = "The largest concepts, each above its children." if rows else ""
     return html_table(title, header, rows, note)
 

@@ -129,6 +129,11 @@ class Profile:
         return profile
 
     @property
+    def is_survey(self) -> bool:
+        """Whether the rows have weights that are not counts."""
+        return self.weighted is not None and not self.weighted.are_counts
+
+    @property
     def weight(self) -> float:
         """That of all the rows."""
         return as_count(self.weighted.profile.rows) if self.weighted else self.rows

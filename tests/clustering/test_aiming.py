@@ -200,6 +200,15 @@ def test_each_group_leads_with_its_rate_and_lift(arranged):
     assert f"%), left yes {rates[2]:.0%}, lift {lifts[2]:.1f}, stability" in str(arranged[1])
 
 
+def test_a_segment_gives_its_conditions_once_whatever_it_is_named(arranged, tmp_path):
+    clustering = arranged[1]
+    conditions = "plan basic or trial, months < 20"
+    clustering.rename({2: "At risk"}).save(tmp_path / "groups")
+    renamed = Clustering.load(tmp_path / "groups")
+    assert (renamed[2].name, renamed[2].conditions) == ("At risk", conditions)
+    assert clustering.outline(1).count(conditions) == renamed.outline(1).count(conditions) == 1
+
+
 def test_so_does_a_carried_column():
     penguins = pd.DataFrame(datasets.load("penguins"))
     mass = penguins["body_mass_g"]
