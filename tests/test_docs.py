@@ -63,5 +63,7 @@ def test_links_lead_somewhere(page):
 )
 def test_docstrings(path):
     module = importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+    if module.__package__ == "cobweb.sklearn":  # which its classes give as their module
+        module = importlib.import_module(module.__package__)
     result = doctest.testmod(module, optionflags=FLAGS)
     assert (result.failed, result.attempted > 0) == (0, True)

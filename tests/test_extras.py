@@ -10,11 +10,13 @@ EXTRAS = ("sklearn", "river", "dask")
 
 @pytest.mark.parametrize("extra", EXTRAS)
 def test_a_missing_extra_gives_its_install_command(extra, monkeypatch):
+    for name in list(sys.modules):
+        if name.startswith((f"cobweb.{extra}", f"{extra}.")):
+            monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, extra, None)
-    monkeypatch.delitem(sys.modules, f"cobweb.{extra}", raising=False)
     with pytest.raises(ImportError, match=re.escape(f'pip install ".[{extra}]"')) as caught:
         importlib.import_module(f"cobweb.{extra}")
-    assert caught.value.name == extra
+    assert caught.value.name.partition(".")[0] == extra
 
 
 def test_importing_cobweb_loads_no_extra():

@@ -45,14 +45,32 @@ def unfit_checks(estimator):
     checks = ["check_estimator_sparse_array", "check_estimator_sparse_matrix"]
     reason = "the check takes anything with predict_proba for a classifier"
     unfit = dict.fromkeys(checks, reason) if isinstance(estimator, CobwebClustering) else {}
+    if isinstance(estimator, CobwebImputer):
+        return unfit
     checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
-    return unfit | dict.fromkeys(checks, "a heavy row is less evidence than its copies would be")
+    return unfit | dict.fromkeys(checks, "whole weights on measurements are a survey's, not copies")
 
 
 @estimator_checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=unfit_checks)
 @pytest.mark.filterwarnings("ignore::cobweb.CobwebWarning")
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("estimator", [CobwebClustering(2), *ESTIMATORS[1:]], ids=str)
+def test_a_weight_of_zero_is_as_if_the_row_were_not_there(estimator, blobs):
+    X, y = blobs
+    is_kept = np.random.default_rng(0).random(len(X)) < 0.6
+    weighted = clone(estimator).fit(X, y, sample_weight=is_kept)
+    without = clone(estimator).fit(X[is_kept], y[is_kept])
+    method = next(m for m in ("predict_proba", "predict", "transform") if hasattr(estimator, m))
+    asked = np.where(np.eye(4)[y], np.nan, X)
+    assert getattr(weighted, method)(asked) == pytest.approx(getattr(without, method)(asked))
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
+def test_the_module_that_pickles_name_stays(estimator):
+    assert b"ccobweb.sklearn\n" in pickle.dumps(estimator, protocol=2)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
@@ -79,7 +97,7 @@ def test_output_checks(check):
 def test_every_option_is_a_parameter_with_the_same_default():
     parameters = CobwebImputer().get_params()
     parameters["seed"] = parameters.pop("random_state")
-    assert parameters | {"target": None} == DEFAULTS
+    assert parameters | {"target": None} == DEFAULTS | {"n_jobs": None}
 
 
 @pytest.mark.parametrize("kind", TABLES)
