@@ -353,6 +353,10 @@ def test_a_surveys_weight_is_never_called_rows(tmp_path, capsys):
         main(["show", str(tmp_path / name)])
         assert "300 rows of weight 750" in " ".join(capsys.readouterr().out.split())
     assert "weight 750" in str(export.to_dot(tree))
+    assert {row["weight"] for row in clustering.profile()} == {group.size for group in clustering}
+    survey().assign(w=2.5).to_csv(tmp_path / "t.csv", index=False)
+    main(["cluster", str(tmp_path / "t.csv"), "--row-weight", "w", "--label", "vote"])
+    assert "750 rows" not in " ".join(capsys.readouterr().out.split())
     assert "of 4,000 rows in" in repr(fit(tally()))
 
 

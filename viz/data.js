@@ -62,10 +62,13 @@ function pathTo(concept) {
 const weightOf = (concept) => concept.weight ?? concept.count;
 const sizeOf = (rows) => rows.size ?? weightOf(rows);
 
+/** A frequency table's counts are rows; a survey's weights are not. */
+const weightText = (weight) => (data.isSurvey ? `weight ${countText(weight)}` : counted(weight, "row"));
+
 /** "124 rows (36%)", for a concept or a group. */
 function sizeText(rows) {
   const size = sizeOf(rows);
-  return counted(size, "row") + (rows === root ? "" : ` (${percent(size / sizeOf(root))})`);
+  return weightText(size) + (rows === root ? "" : ` (${percent(size / sizeOf(root))})`);
 }
 
 const groupLabel = ({ label }) => `${label.includes(".") ? "Subgroup" : "Group"} ${label}`;

@@ -34,7 +34,7 @@ function subgroupItem(group, subgroup) {
     "li",
     {},
     subgroup.box ? element("button.link", { onclick }, title) : title,
-    element("span.note.figure", {}, counted(subgroup.size, "row")),
+    element("span.note.figure", {}, weightText(subgroup.size)),
   );
 }
 

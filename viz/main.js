@@ -24,7 +24,7 @@ function startTabs() {
 
 function summaryText() {
   const used = counted(columns.filter((column) => column.isTyped).length, "column");
-  const rows = counted(weightOf(root), "row");
+  const rows = counted(data.isSurvey ? root.count : weightOf(root), "row");
   return groups.length > 1
     ? `${rows} fall into ${groups.length} groups of similar rows, going by ${used}. Click a group to see what sets it apart.`
     : `${rows} in one group, going by ${used}.`;

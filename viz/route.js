@@ -33,7 +33,7 @@ function levelStep(level, at) {
       "h3",
       {},
       `Step ${at + 1}`,
-      element("span.note", {}, ` · among ${counted(weightOf(level[0].concept.treeParent), "row")}`),
+      element("span.note", {}, ` · among ${weightText(weightOf(level[0].concept.treeParent))}`),
     ),
     rows,
     unlikely.length > 0 &&
@@ -92,8 +92,8 @@ function drawRoute() {
         : "At each step it takes the likeliest box. ",
       "A box's badge is the chance that the row goes there, once it is in the box on the left. ",
       !end.leaf
-        ? `After ${counted(state.trial.levels.length, "step")} it enters a folded part of ${counted(weightOf(end), "row")}, whose steps are not in this page.`
-        : `It ends in a box of ${counted(weightOf(end), "row")}.`,
+        ? `After ${counted(state.trial.levels.length, "step")} it enters a folded part of ${weightText(weightOf(end))}, whose steps are not in this page.`
+        : `It ends in a box of ${weightText(weightOf(end))}.`,
     ),
     !data.isArranged &&
       note(

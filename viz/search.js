@@ -94,7 +94,7 @@ function placeLabel(concept) {
     "span",
     {},
     conceptLink(concept),
-    note(counted(weightOf(concept), "row"), branch !== concept && [" within ", phrase(branch.name)]),
+    note(weightText(weightOf(concept)), branch !== concept && [" within ", phrase(branch.name)]),
   );
 }
 

@@ -1,8 +1,12 @@
 // Counts and shares in words, as cobweb/support/text.py puts them. Python words all other numbers.
 
-function counted(count, noun, plural = `${noun}s`) {
+function countText(count) {
   const digits = count >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
-  return `${count.toLocaleString("en", digits)} ${count === 1 ? noun : plural}`;
+  return count.toLocaleString("en", digits);
+}
+
+function counted(count, noun, plural = `${noun}s`) {
+  return `${countText(count)} ${count === 1 ? noun : plural}`;
 }
 
 /** 0% means none and 100% means all. A half goes to the even neighbour, as in Python. */

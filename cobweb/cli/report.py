@@ -10,6 +10,7 @@ from cobweb.cli.inputs import roles
 from cobweb.cli.outline import Outline
 from cobweb.clustering import Clustering, Group
 from cobweb.clustering.outcomes import Outcome
+from cobweb.clustering.outline import size_heading
 from cobweb.files.source import Source
 from cobweb.metrics import adjusted_rand_index, baseline_purity, purity
 from cobweb.model import Model
@@ -41,7 +42,7 @@ class ClusterReport:
             for group in clustering.groups
         ]
         return {
-            "rows": self._outline.rows,
+            size_heading(clustering.groups[0]): self._outline.rows,
             "columns": roles(self.model, self.source),
             "left_out": self.model.schema.left_out,
             "k": clustering.k,
@@ -83,10 +84,8 @@ class ClusterReport:
             return
         say = partial(terminal.say, stderr=stderr)
         say()
-        say(
-            f"Agreement with {agreement['label']}, which the grouping did not use, over "
-            f"{counted(agreement['rows'], 'row')}:"
-        )
+        basis = f"over {counted(agreement['rows'], 'row')}" if "rows" in agreement else "by weight"
+        say(f"Agreement with {agreement['label']}, which the grouping did not use, {basis}:")
         index = f"adjusted Rand index {agreement['adjusted_rand_index']:z.2f}"
         say(f"{index} (1 is a perfect match, 0 is chance)", "  ")
         share = percent(agreement["purity"])
@@ -101,7 +100,7 @@ class ClusterReport:
             return None
         return {
             "label": self.counts.label,
-            "rows": sum(map(sum, table)),
+            size_heading(self.clustering.groups[0]): sum(map(sum, table)),
             "adjusted_rand_index": adjusted_rand_index(table),
             "purity": purity(table),
             "baseline_purity": baseline_purity(table),

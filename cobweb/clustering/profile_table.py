@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 from cobweb.clustering.group import Group
+from cobweb.clustering.outline import size_heading
 from cobweb.parse.words import spelling
 from cobweb.privacy.sharing import LEAST_ROWS
 from cobweb.schema.distributions import Levels, Normal, Shares, Times, Uneven
@@ -32,7 +33,7 @@ def profile_rows(groups: Sequence[Group]) -> Iterator[dict[str, Any]]:
                 yield {
                     "group": group.number,
                     "group_name": group.name,
-                    "rows": group.size,
+                    size_heading(group): group.size,
                     "column": str(feature.name),
                     "statistic": statistic,
                     "value": value,

@@ -61,6 +61,7 @@ def page_data(
     data: Json = {
         "allConcepts": len(model.hierarchy),
         "showsRows": rows,
+        **({"isSurvey": True} if model.hierarchy.is_survey else {}),
         "isArranged": bool(levels.named),
         "caveats": clustering.caveats(),
         "smoothing": SMOOTHING,

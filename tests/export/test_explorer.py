@@ -268,3 +268,11 @@ def test_many_cards_lie_under_their_families(explore):
         expected += [name, *(clustering[number].name for number in numbers)]
     assert len(clustering.families) > 1
     assert page.locator("#groups .family, #groups strong").all_inner_texts() == expected
+
+
+def test_a_surveys_weight_is_not_called_rows(explore):
+    rows = [row | {"w": 2.5} for row in datasets.load("penguins")]
+    text = explore(ConceptTree(row_weight="w").fit(rows)).inner_text("body")
+    assert "344 rows fall into" in text
+    assert "weight 860" in text
+    assert "860 rows" not in text
