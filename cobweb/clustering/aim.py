@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from cobweb.clustering.conditions import name_of
+from cobweb.clustering.conditions import conditions_of, name_of
 from cobweb.clustering.finder import Finder, Found
 from cobweb.clustering.group import Group
 from cobweb.clustering.leaf_labels import LeafLabeller
@@ -99,10 +99,9 @@ class Aimer(Finder):
         for group, label in zip(groups, labels, strict=True):
             if group._profile.rows < LEAST_ROWS:
                 continue
-            name = name_of(mixture.walls, label, group._overall, is_shareable)
-            group.conditions = name if mixture.k > 1 else ""
+            group.conditions = conditions_of(mixture.walls, label, group._overall, is_shareable)
             if not group.is_renamed:
-                group.name = name
+                group.name = name_of(mixture.walls, label, group._overall, is_shareable)
 
     def _stability_of(self, mixture: Mixture) -> Floats:
         """By group: how well it comes back when the segments are grown afresh."""

@@ -17,7 +17,7 @@ from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.views.description import Describer
 from cobweb.views.profile import Profile
 
-NAMED_VALUES = 4  # of a column, in a name
+NAMED_VALUES = 3  # of a column, in a name
 _IMPLIED = re.compile("^is (blank or (?=not |other than ))?")  # "not A" is true of a blank too
 
 Path = Sequence[tuple[Question, int]]
@@ -25,12 +25,24 @@ Path = Sequence[tuple[Question, int]]
 
 def name_of(walls: Walls, group: int, overall: Profile, is_shareable: Mask) -> str:
     """As in "contract Month-to-month, tenure < 6". It is true of every row that has the cells."""
+    phrases = _phrases(walls, group, overall, is_shareable, NAMED_VALUES)
+    return ", ".join(phrases.values()) or "all rows"
+
+
+def conditions_of(walls: Walls, group: int, overall: Profile, is_shareable: Mask) -> dict[str, str]:
+    """The parts of its name by column, with no list of values cut short."""
+    return _phrases(walls, group, overall, is_shareable, len(is_shareable))
+
+
+def _phrases(
+    walls: Walls, group: int, overall: Profile, is_shareable: Mask, most: int
+) -> dict[str, str]:
     describer = Describer(overall)
-    parts = [
-        f"{describer.title(feature)} {_IMPLIED.sub('', text)}"
-        for feature, text in _conditions(walls, group, overall, is_shareable, NAMED_VALUES)
-    ]
-    return ", ".join(parts) or "all rows"
+    by_column: dict[str, list[str]] = {}
+    for feature, text in _conditions(walls, group, overall, is_shareable, most):
+        phrase = f"{describer.title(feature)} {_IMPLIED.sub('', text)}"
+        by_column.setdefault(str(feature.column), []).append(phrase)
+    return {column: ", ".join(phrases) for column, phrases in by_column.items()}
 
 
 def rule_of(walls: Walls, group: int, overall: Profile, is_shareable: Mask) -> str:
@@ -94,10 +106,12 @@ def _listed(slots: list[int], overall: Profile, is_shareable: Mask, most: int) -
     words = [word(overall.schema.slot_value[slot]) for slot in slots if is_shareable[slot]]
     if not words:
         return "a rare value"
-    if len(slots) > min(len(words), most):
-        words = words[: most - 1]
-        return " or ".join([*sorted(words), f"{len(slots) - len(words)} more"])
-    return " or ".join(sorted(words))
+    words = sorted(words[:1] if len(slots) > most else words)
+    if len(words) < len(slots):
+        words.append(f"{len(slots) - len(words)} more")
+    if len(words) > NAMED_VALUES:  # and so not in a name, where commas part the columns
+        words = [", ".join(words[:-1]), words[-1]]
+    return " or ".join(words)
 
 
 def _during(cycle: tuple[str, ...], path: Path) -> str:

@@ -46,6 +46,11 @@ class Role(IntEnum):
     TARGET = 0
     CARRIED = 1
     SHAPING = 2
+    UNASKED = 3  # by any condition, where all the groups are segments
+
+    @property
+    def is_outcome(self) -> bool:
+        return self < Role.SHAPING
 
 
 class Notation(NamedTuple):
@@ -97,6 +102,8 @@ class Crosstab:
     def __init__(self, groups: Sequence[Group]) -> None:
         self.groups = groups
         self.overall = groups[0]._overall
+        conditions = [group.conditions for group in groups]
+        self._asked = set(chain(*conditions)) if all(conditions) else set()
         schema = self.overall.schema
         features = [f for c in schema.columns if c.name not in schema.codes for f in c.stated]
         by_feature = [list(self._lines_of(each)) for each in sorted(features, key=self.role)]
@@ -128,7 +135,11 @@ class Crosstab:
         schema = self.overall.schema
         if feature.column == schema.options.target:
             return Role.TARGET
-        return Role.SHAPING if schema[feature.column].weight > 0 else Role.CARRIED
+        if schema[feature.column].weight == 0:
+            return Role.CARRIED
+        return (
+            Role.UNASKED if self._asked and str(feature.column) not in self._asked else Role.SHAPING
+        )
 
     def _lines_of(self, feature: Feature) -> Iterator[Line]:
         overall = self.overall
@@ -148,7 +159,7 @@ class Crosstab:
             if statistic == "share":
                 label = f"code {value}" if isinstance(feature.kind, Numeric) else str(value)
                 is_of_known = feature.kind.is_multivalued
-                if self.role(feature) != Role.SHAPING and not is_of_known:
+                if self.role(feature).is_outcome and not is_of_known:
                     is_of_known = True  # as an outcome's rate is
                     everywhere /= _known_share(overall, feature)
                     figures /= [_known_share(each, feature) or math.nan for each in profiles]
@@ -196,7 +207,7 @@ class Crosstab:
             )
             z_scores[at] = math.copysign(z, figures[at] - others)
         effects = (figures - overall) / math.sqrt(max(overall * (1 - overall), 1e-12))
-        is_fine = self.role(feature) != Role.SHAPING or not (figures >= 0.02).any()
+        is_fine = self.role(feature).is_outcome or not (figures >= 0.02).any()
         notation = Notation(decimals=1 if is_fine else 0, is_share=True)
         indexes = 100 * figures / (overall or math.nan)
         return Line(feature, label, overall, figures, indexes, z_scores, effects, notation)

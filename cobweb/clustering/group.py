@@ -33,9 +33,9 @@ class Group(Versioned):
         The number of its rows, whatever their weights.
     name : str
         A few words that are true of most of it, such as "high body_mass_g, island Biscoe".
-    conditions : str
-        If it was aimed at a target, the answers that put a row in it. They are its name until you
-        give another, and the description does not repeat them. Otherwise empty.
+    conditions : dict
+        If it was aimed at a target, the answers that put a row in it, in words by column. Its name
+        is their short form until you give another. Otherwise empty.
     description : str
         A line of figures. A group is compared with all rows, and a subgroup with its parent.
     features : list of Trait
@@ -71,7 +71,7 @@ class Group(Versioned):
         self.size = self._profile.weight
         self.name = words.name
         self.is_renamed = False
-        self.conditions = ""
+        self.conditions: dict[str, str] = {}
         self.description = words.description
         self.features = words.traits
         self.highlights = words.highlights
@@ -105,7 +105,7 @@ class Group(Versioned):
         group.number = state["number"]
         group.size = state["size"]
         group.is_renamed = state["is_renamed"]
-        group.conditions = state.get("conditions", "")
+        group.conditions = state.get("conditions", {})
         group.subgroups = tuple(state["subgroups"])
         group.concept = state["concept"]
         group._prefix = state["prefix"]
@@ -208,8 +208,9 @@ class Group(Versioned):
 
     @property
     def _unsaid(self) -> list[str]:
-        """Its conditions, if its name no longer gives them."""
-        return [self.conditions] if self.conditions and self.is_renamed else []
+        """A line of the conditions that its name cuts short or no longer gives, if any."""
+        unsaid = [c for c in self.conditions.values() if self.is_renamed or c not in self.name]
+        return ["; ".join(unsaid)] if unsaid else []
 
     @property
     def _facts(self) -> list[str]:
@@ -217,5 +218,5 @@ class Group(Versioned):
         return [*self._unsaid, *(trait.text for trait in self.highlights)]
 
     def __repr__(self) -> str:
-        words = "; ".join(filter(None, [self.conditions, self.description]))
+        words = "; ".join([*self.conditions.values(), self.description])
         return f"<Group {self.label}, {self._size_text}: {words}>"

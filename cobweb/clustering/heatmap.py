@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cobweb.clustering.crosstab import MARKS, Crosstab, Line, Role, essential
+from cobweb.clustering.crosstab import MARKS, Crosstab, Line, essential
 from cobweb.clustering.group import Group
 from cobweb.support.text import percent, printable
 from cobweb.support.validation import importing
@@ -83,7 +83,7 @@ def _most_telling(table: Crosstab, max_lines: int) -> list[Line]:
     strengths = np.where(is_lack, abs(z_scores) / 2, abs(z_scores))
     by_turn = np.argsort(-strengths, axis=0, kind="stable").ravel().tolist()
     roles = [table.role(line.feature) for line in candidates]
-    leading = [place for place in dict.fromkeys(by_turn) if roles[place] != Role.SHAPING]
+    leading = [place for place in dict.fromkeys(by_turn) if roles[place].is_outcome]
     leading.sort(key=roles.__getitem__)
     chosen = list(dict.fromkeys([*leading[: max(max_lines // 4, 1)], *by_turn]))[:max_lines]
     return [candidates[place] for place in sorted(chosen)]

@@ -231,7 +231,7 @@ def _group_from_json(data: State, overall: Profile) -> Group:
         "subgroups": [_group_from_json(each, overall) for each in data["subgroups"]],
         "stability": None if data["stability"] is None else float(data["stability"]),
         "is_renamed": bool(data["is_renamed"]),
-        "conditions": str(data.get("conditions", "")),
+        "conditions": {name: str(text) for name, text in dict(data.get("conditions", {})).items()},
         "size": as_count(real("a group's size", data["size"], 0, overall.weight * (1 + 1e-9))),
     }
     return Group._from_state(state)

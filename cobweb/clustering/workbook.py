@@ -58,6 +58,7 @@ _ROLES = {
     Role.TARGET: "The target, at which the groups were aimed",
     Role.CARRIED: "Columns that had no say in the groups",
     Role.SHAPING: "Columns that made the groups, and so differ by construction",
+    Role.UNASKED: "Other columns, which no group's conditions ask about",
 }
 
 
@@ -89,6 +90,7 @@ def workbook_of(
         if n_subgroups:
             whole = Crosstab(groups)
             summary.sheet.set_h_pagebreaks([summary.last_row + 2])
+            summary.sheet.repeat_rows(summary.last_row + 2)
             _write_overview(summary, whole, "Subgroup")
             _write_crosstab(Sheet(book, "Subgroups"), whole)
     return file.getvalue()
@@ -110,9 +112,9 @@ def _key(table: Crosstab, shows_rows: bool) -> list[str]:
         "independent. A darker cell lies half a standard deviation or more from all rows.",
         "Columns that made the groups differ by construction, as does a target. Their marks "
         "describe a group; only a mark in a column that had no say is a finding.",
-        "The shares of a category that made the groups are of all the group's rows, blanks "
-        "included. Other shares, means and medians leave out blanks. Of words, and of a date's "
-        "days and hours, the most telling are listed; of a category's values, the "
+        "A category's shares are of all the group's rows, blanks included, unless it is the target "
+        "or is carried. Other shares, means and medians leave out blanks. Of words, and of a "
+        "date's days and hours, the most telling are listed; of a category's values, the "
         f"{MAX_VALUES} commonest.",
         "Stability is how well a group is found again when the rows are resampled, 1 at best.",
         sharing,
@@ -180,8 +182,9 @@ def _write_overview(out: Sheet, table: Crosstab, heading: str) -> None:
 
     out.write(top, 0, heading, HEAD | LEFT)
     out.write(top, 1, "Name", HEAD | LEFT)
+    is_survey = table.overall.is_survey
     out.write(top, 2, "Rows", HEAD | RIGHT)
-    out.write(top, 3, "Share", HEAD | RIGHT)
+    out.write(top, 3, "Weighted share" if is_survey else "Share", HEAD | RIGHT)
     out.write(top, last - 1, "Stability", HEAD | RIGHT)
     out.write(top, last, "What sets it apart", HEAD | INDENTED)
     for row, group in enumerate(table.groups, top + 1):
@@ -192,7 +195,7 @@ def _write_overview(out: Sheet, table: Crosstab, heading: str) -> None:
         out.write(row, 3, rounded_share(group.share, 1), RULED | PERCENT)
         stability = "" if group.stability is None else round(group.stability, 2)
         out.write(row, last - 1, stability, RULED | {"num_format": "0.00"})
-        facts = [*group._unsaid, *group.description.split("; ")]
+        facts = "; ".join([*group._unsaid, group.description]).split("; ")
         out.write(row, last, facts, RULED | WRAPPED | INDENTED)
     for column in range(last + 1):
         out.write(bottom, column, "All rows" if column == 1 else "", BAND)
@@ -250,7 +253,7 @@ def _rows(rows: float, profile: Profile) -> float:
 
 
 def _is_outcome(table: Crosstab, feature: Feature) -> bool:
-    return table.role(feature) != Role.SHAPING and not feature.kind.is_multivalued
+    return table.role(feature).is_outcome and not feature.kind.is_multivalued
 
 
 def _write_crosstab(out: Sheet, table: Crosstab) -> None:
@@ -265,9 +268,10 @@ def _write_crosstab(out: Sheet, table: Crosstab) -> None:
     legend = f"{MARKS[1]} {MARKS[-1]} beyond chance. Index: all rows = 100. See Summary."
     out.write(0, 0, legend, HEAD | {"bold": False, "font_size": 9}, 2)
     out.write(0, 2, "All rows", HEAD | RIGHT)
-    out.write(1, 0, "Rows", BAND, 2)
+    is_survey = table.overall.is_survey
+    out.write(1, 0, "Rows, unweighted" if is_survey else "Rows", BAND, 2)
     out.write(1, 2, _rows(table.overall.rows, table.overall), BAND | WHOLE)
-    out.write(2, 0, "Share of all rows", BAND, 2)
+    out.write(2, 0, "Weighted share" if is_survey else "Share of all rows", BAND, 2)
     out.write(2, 2, 1, BAND | PERCENT)
     headings = [f"{group.label}: {group.name}" for group in groups]
     band = BAND | FENCED

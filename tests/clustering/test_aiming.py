@@ -202,11 +202,23 @@ def test_each_group_leads_with_its_rate_and_lift(arranged):
 
 def test_a_segment_gives_its_conditions_once_whatever_it_is_named(arranged, tmp_path):
     clustering = arranged[1]
-    conditions = "plan basic or trial, months < 20"
+    conditions = {"plan": "plan basic or trial", "months": "months < 20"}
     clustering.rename({2: "At risk"}).save(tmp_path / "groups")
     renamed = Clustering.load(tmp_path / "groups")
     assert (renamed[2].name, renamed[2].conditions) == ("At risk", conditions)
-    assert clustering.outline(1).count(conditions) == renamed.outline(1).count(conditions) == 1
+    assert clustering.outline(1).count("months < 20") == 1
+    assert "At risk: plan basic or trial; months < 20; " in renamed.outline(1)
+
+
+def test_a_long_list_of_values_is_short_in_the_name_and_whole_beneath_it():
+    towns = np.repeat(list("abcdefghij"), [90, *[40] * 9])
+    table = pd.DataFrame({"town": towns, "left": np.where(towns < "e", "yes", "no")})
+    clustering = aimed(table).cut(2)
+    assert {group.name for group in clustering} == {
+        "town a or 3 more",
+        "town other than a or 3 more",
+    }
+    assert "town a, b, c or d; " in clustering.outline(1)
 
 
 def test_so_does_a_carried_column():

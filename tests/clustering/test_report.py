@@ -240,3 +240,20 @@ def test_sums_of_survey_weights_are_not_called_rows(tmp_path, capsys):
     main(["cluster", str(tmp_path / "t.csv"), "--row-weight", "w", "-k", "2", "--depth", "1"])
     assert capsys.readouterr().out.split()[:3] == ["group", "weight", "share"]
     assert "200 rows of weight 200,100" in ConceptTree(row_weight="w").fit(table).cut(1).outline()
+
+
+def test_only_the_columns_that_segments_ask_about_are_said_to_have_made_them(book_of):
+    table = frame("penguins")
+    clustering = ConceptTree(target="body_mass_g").fit(table).cut(3)
+    names = [cell.value for cell in book_of(clustering)["Groups"]["A"] if cell.value]
+    made = names.index("Columns that made the groups, and so differ by construction")
+    others = names.index("Other columns, which no group's conditions ask about")
+    assert set(names[made + 1 : others]) == {"class", "sex"}
+    assert "island" in names[others:]
+
+
+def test_a_surveys_report_heads_its_shares_as_weighted(book_of):
+    table = frame("penguins").assign(w=2.5)
+    book = book_of(ConceptTree(row_weight="w").fit(table).cut(3))
+    assert values(book["Groups"][2])[:3] == ["Rows, unweighted", None, 344]
+    assert book["Summary"]["D4"].value == "Weighted share"
