@@ -237,15 +237,15 @@ class MisfitDetector:
 def _fences_of(logs: Floats, rows: Floats) -> Iterator[float]:
     """The low and the high number that a tail would hardly pass, if it fell off as a power does.
 
-    No single row's number sets a fence, and a side on which a learned row passes it gets none.
+    No single row's number sets a fence, so its margin is doubled until no learned row passes it.
     """
     for sign in (-1, 1):
         shares = (np.array([LEAST_ROWS, TAIL_ROWS]) - 0.5) / rows.sum()
         end, inner = -np.quantile(-sign * logs, shares, weights=rows, method="inverted_cdf")
         margin = max(REACH * (end - inner), math.log(LEAST_FACTOR))
-        fence = float(rounded(end + margin, margin / 4))
-        is_held = (sign * logs).max() < fence < math.log(NO_THRESHOLD)
-        yield math.exp(sign * fence) if is_held else NO_THRESHOLD**sign
+        while (fence := float(rounded(end + margin, margin / 4))) <= (sign * logs).max():
+            margin *= 2
+        yield math.exp(sign * min(fence, math.log(NO_THRESHOLD)))
 
 
 def _are_beyond(rows: Rows, fences: Sequence[Sequence[float]]) -> Mask:

@@ -116,3 +116,10 @@ def test_a_slip_of_units_does_not_fit_but_a_rise_does(customers, factor, fits, t
 def test_new_values_of_defining_columns_do_not_fit_among_many_other_columns(customers):
     clustering, later = customers
     assert not clustering.fits(later.assign(plan="trial", channel="app")).any()
+
+
+def test_one_small_learned_number_does_not_let_every_slip_of_units_through(customers):
+    table = customers[1].copy()
+    table.loc[table.index[0], "income"] = 1500
+    clustering = ConceptTree().fit(table).cut(3)
+    assert not clustering.fits(table.assign(income=table["income"] / 1000)).any()
