@@ -49,7 +49,8 @@ def fit_to_table(model: Model, rows: Rows, order: Ints | None = None) -> Rows:
     positions = [feature.position for feature in features]
     variances = variances_of(rows.numbers)
     samples = _quantile_samples(rows.numbers, positions, known[positions])
-    transforms = select_transforms(samples, ranges_of(rows)[:, positions], variances[positions])
+    ranges = ranges_of(rows)[:, positions]
+    transforms = select_transforms(samples, ranges, variances[positions], _sides(model, features))
     model.set_transforms({features[place]: transform for place, transform in transforms.items()})
     rows = rows._replace(numbers=schema.with_transformed(rows.numbers))
     variances = np.append(variances, variances_of(rows.numbers[:, len(variances) :]))
@@ -73,7 +74,8 @@ def fit_to_counts(model: Model) -> None:
     features = [features[place] for place in places]
     ranges = hierarchy.ranges[:, [feature.position for feature in features]]
     samples = _quantile_samples(numbers, places, known[places])
-    selected = select_transforms(samples, ranges, variances_of(numbers)[places])
+    variances = variances_of(numbers)[places]
+    selected = select_transforms(samples, ranges, variances, _sides(model, features))
     transforms = {
         feature: selected.get(place) or identity_transform(*ranges[:, place].tolist())
         for place, feature in enumerate(features)
@@ -124,7 +126,8 @@ def fit_transforms_afresh(model: Model, features: Sequence[Feature]) -> None:
             samples = _learned_samples(model, [feature], known)
             variances = hierarchy.variances[positions]
             settled = _settled(model, [feature])
-            selected = select_transforms(samples, ranges, variances, settled).get(0)
+            sides = _sides(model, [feature])
+            selected = select_transforms(samples, ranges, variances, sides, settled).get(0)
         transforms[feature] = selected or identity_transform(*ranges[:, 0].tolist())
     if transforms:
         _apply_transforms(model, transforms)
@@ -202,7 +205,8 @@ def _refit_transforms(
     for place, theirs in arriving_settled.items():
         ours = settled.get(place, Conventions())
         settled[place] = Conventions(ours.sentinels + theirs.sentinels, ours.cut or theirs.cut)
-    selected = select_transforms(samples, ranges, _variances(overall), settled)
+    sides = _sides(model, features)
+    selected = select_transforms(samples, ranges, _variances(overall), sides, settled)
 
     changed: dict[Feature, RobustTransform] = {}
     for place, feature in enumerate(features):
@@ -219,6 +223,10 @@ def _refit_transforms(
     root[:, positions] = overall
     _schedule_transform_refits(model, features, overall[KNOWN], _variances(root))
     return bool(changed)
+
+
+def _sides(model: Model, features: Sequence[Feature]) -> Ints:
+    return np.array([model.schema[feature.column].kind.censored_side for feature in features])
 
 
 def _settled(model: Model, features: Sequence[Feature]) -> dict[int, Conventions]:

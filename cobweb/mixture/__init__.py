@@ -6,7 +6,7 @@ evidence    each thing that the columns say, counted once; with indicators and d
 codes       the numbers that it must not take for amounts
 model       its parameters, and the E step
 walls       the questions that confine each group, if the groups are aimed at a target
-m_step      the M step; with factors, for the correlations among numbers
+m_step      the M step; with factors, for correlations, and censoring, for cells such as <0.5
 em          the two steps in turn
 projection  the sample on its principal axes
 starts      where EM starts from

@@ -10,6 +10,7 @@ from cobweb.engine import KNOWN, M2, Floats, Ints, Summaries
 from cobweb.engine.arrays import are_mixed, sums
 from cobweb.engine.mixture import SufficientStats
 from cobweb.mixture.bounds import WinsorBounds
+from cobweb.mixture.censoring import Censoring
 from cobweb.mixture.sample import LeafSample
 from cobweb.mixture.sections import Sections
 from cobweb.model import Model
@@ -59,6 +60,7 @@ class FeatureSpec:
     correlated: Ints  # the positions that share in the factors
     circles: Circles
     point_masses: PointMasses
+    censoring: Censoring  # those of the point masses that are limits
     sections: Sections
     bounds: WinsorBounds
 
@@ -109,6 +111,7 @@ class FeatureSpec:
             correlated=np.sort(by_known[weights[by_known] >= 1][:MOST_CORRELATED]),
             circles=circles,
             point_masses=point_masses,
+            censoring=Censoring.of(model),
             sections=Sections.of(model, sample),
             bounds=WinsorBounds.of(ranges, weights > 0, fences),
         )

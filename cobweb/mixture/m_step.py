@@ -19,11 +19,17 @@ def m_step(
 ) -> Mixture:
     """`answered` is [section, group]: the rows that have the section."""
     sizes = stats.sizes
+    moments = stats.moments
+    if len(spec.censoring.plain):
+        moments = spec.censoring.completed(moments, spec.floors)
+    means, variances = _means_and_variances(spec, moments)
     components = ComponentParams(
         -np.log((sizes + 1) / (sizes.sum() + len(sizes))),
         _nominal_losses(spec, stats.counts),
-        *_normal_params(spec, stats.moments, factors),
+        *_normal_params(spec, means, variances, factors),
     )
+    if len(spec.censoring.plain):
+        spec.censoring.add_losses(components, variances, spec.weights)
     if len(spec.circles.across):
         _add_circles(spec, stats.moments, components)
     if len(spec.point_masses.plain):
@@ -54,8 +60,7 @@ def _nominal_losses(spec: FeatureSpec, counts: Floats) -> Floats:
     return -np.log(np.maximum(shares, 1e-300)) * spec.slot_weights[:, None]
 
 
-def _normal_params(spec: FeatureSpec, moments: Floats, factors: Factors) -> tuple[Floats, ...]:
-    """The parts of `ComponentParams` from `by_number` on."""
+def _means_and_variances(spec: FeatureSpec, moments: Floats) -> tuple[Floats, Floats]:
     known = moments[:, KNOWN]
     squares = moments[:, M2]
     weights = spec.weights
@@ -69,6 +74,14 @@ def _normal_params(spec: FeatureSpec, moments: Floats, factors: Factors) -> tupl
     borrowed = shared * np.minimum(WIDEST * size, 1)[:, None]
     variances = borrowed + OWN_SPREAD * (own - borrowed) + spec.floors
     variances += np.maximum(spec.variances - shared, 0) * unseen
+    return means, variances
+
+
+def _normal_params(
+    spec: FeatureSpec, means: Floats, variances: Floats, factors: Factors
+) -> tuple[Floats, ...]:
+    """The parts of `ComponentParams` from `by_number` on."""
+    weights = spec.weights
     # Measured in steps of √(2π · floor), a density becomes a chance.
     by_number = (weights * np.log(variances / spec.floors) + np.log(factors.rest)) / 2
     half_precision = (weights + (1 / factors.rest - 1)) / variances / 2
@@ -95,6 +108,7 @@ def _add_circles(spec: FeatureSpec, moments: Floats, components: ComponentParams
 
 def _add_point_masses(spec: FeatureSpec, moments: Floats, components: ComponentParams) -> None:
     plain, transformed, weights = spec.point_masses
+    weights = np.where(np.isin(plain, spec.censoring.plain), 0, weights)
     ordinary = _rates(moments[:, KNOWN, transformed].T, moments[:, KNOWN, plain].T).T
     components.by_number[:, plain] -= weights * np.log1p(-ordinary)
     components.by_number[:, transformed] -= weights * np.log(ordinary / (1 - ordinary))

@@ -47,12 +47,14 @@ def select_transforms(
     samples: Floats,
     ranges: Floats,
     variances: Floats,
+    sides: Ints,
     settled: Mapping[int, Conventions] = MappingProxyType({}),
 ) -> dict[int, RobustTransform]:
     """Choose a transform for each column that needs one, by its index in `samples`.
 
     `samples` is [column, cell], with NaN for a missing value. `ranges`, which is [lowest | highest,
     column], and `variances` are those of all the cells, since a sample may miss a few outliers.
+    `sides` has each column's `Kind.censored_side`.
     A sample of pooled leaves cannot show codes or a circle, so those that are `settled` stand.
     """
     ordered = np.sort(samples, axis=1)
@@ -74,7 +76,7 @@ def select_transforms(
             ranges[:, column] = np.where(np.isin(ends, list(codes)), amounts[[0, -1]], ends)
             variances[column] = amounts.var()
 
-    transforms = _evening_transforms(ordered, ranges, variances)
+    transforms = _evening_transforms(ordered, ranges, variances, sides)
     periods = periods_of(ranges)
     for column in np.flatnonzero(periods).tolist():
         period = float(periods[column])
@@ -108,7 +110,7 @@ def _linear(start: float, width: float) -> RobustTransform:
 
 
 def _evening_transforms(
-    ordered: Floats, ranges: Floats, variances: Floats
+    ordered: Floats, ranges: Floats, variances: Floats, sides: Ints
 ) -> dict[int, RobustTransform]:
     """The transforms of the columns that have skew, outliers or point masses."""
     columns, cores = _cores(ordered)
@@ -136,7 +138,12 @@ def _evening_transforms(
         column = int(columns[at])
         cells = _known(ordered[at])
         transform = _fit_transform(
-            cells, cores[:, at].tolist(), int(skews[at]), bool(is_continuous[at]), ranges[:, column]
+            cells,
+            cores[:, at].tolist(),
+            int(skews[at]),
+            bool(is_continuous[at]),
+            ranges[:, column],
+            int(sides[column]),
         )
         clipped = np.clip(cells - low[at], -FENCE * widths[at], (1 + FENCE) * widths[at])
         outliers_matter = transform.has_wild and variances[column] > INFLATION * clipped.var()
@@ -187,11 +194,19 @@ def _cores(ordered: Floats) -> tuple[Ints, Floats]:
 
 
 def _fit_transform(
-    cells: Floats, core: list[float], skew: int, is_continuous: bool, extremes: Floats
+    cells: Floats,
+    core: list[float],
+    skew: int,
+    is_continuous: bool,
+    extremes: Floats,
+    censored_side: int,
 ) -> RobustTransform:
     """Fit a transform to one column's sorted cells. `skew` is the side that may have a tail."""
-    low, _, _, high = core
+    low, lower, higher, high = core
     edge, unit, skew = _fit_logarithm(cells, core, skew)
+    if skew * censored_side == -1:
+        # A limit is no natural end, and a steep logarithm would tear apart the cells beside it.
+        unit = max(unit, abs((lower if skew > 0 else higher) - edge))
     ends = log_tails((np.array([low, high, *extremes]) - edge) / unit, skew)
     start, end, lowest, highest = ends.tolist()
     width = end - start
@@ -203,7 +218,10 @@ def _fit_transform(
     is_outlier |= (values == extremes[1]) & has_high_outlier
     is_repeated = is_outlier & (counts > max(1, OUTLIER_MASS_SHARE * len(cells)))
     runner_up = np.sort(counts[~is_outlier])[-2:][0]
-    is_dominant = (counts > MASS_SHARE * len(cells)) & (counts > MASS_DOMINANCE * runner_up)
+    is_dominant = counts > MASS_DOMINANCE * runner_up
+    if censored_side:
+        is_dominant[0 if censored_side < 0 else -1] = True
+    is_dominant &= counts > MASS_SHARE * len(cells)
     is_at_an_end = (values <= low) | (values >= high)
     is_point_mass = is_repeated | (is_at_an_end & is_dominant & is_continuous)
     # One that is no customary code may yet be no amount: -32768, 1e30, or the only negative value.

@@ -68,6 +68,11 @@ class Kind(ABC):
         n_parts = len(self.parts)
         return [1 / n_parts] * n_parts
 
+    @property
+    def censored_side(self) -> int:
+        """-1 if the lowest number stands for all below it, as <0.5 does, 1 if the highest, or 0."""
+        return 0
+
     @abstractmethod
     def parse(self, value: Value) -> tuple[Any, ...]:
         """What each feature holds for a value that needs no context, or else UnusableError."""

@@ -85,6 +85,10 @@ class Numeric(Measured, NumberStyle):
     mixes_units: bool = False  # whether a cell has been converted, as 500 g is to kg
     bounds: str = ""  # ≤ if a cell such as <0.5 has been read as its limit, and ≥ likewise
 
+    @property
+    def censored_side(self) -> int:
+        return ("≥" in self.bounds) - ("≤" in self.bounds)
+
     def parse(self, value: Value) -> tuple[float]:
         if not is_number(value):
             raise UnusableError("is not a number, in a column of numbers")
