@@ -22,6 +22,7 @@ parallel    using every core
 
 from cobweb.engine.hierarchy import Hierarchy
 from cobweb.kernel.cobweb import OPERATOR_NAMES
+from cobweb.kernel.customs import CODES, LEAST_TOP_CODE, LEAST_TURN, MOST_TURN, PERIODS
 from cobweb.kernel.jit.cache import folder as cache_folder
 from cobweb.kernel.jit.simd import LANES
 from cobweb.kernel.kriging import NeighbourTargets
@@ -46,6 +47,7 @@ from cobweb.kernel.layout import (
 from cobweb.kernel.metric import COUNTED, FARTHEST, HASHED_AXES, PackedMetric, hashed
 
 __all__ = [
+    "CODES",
     "COUNTED",
     "FARTHEST",
     "FIRST_CHECKPOINT",
@@ -53,12 +55,16 @@ __all__ = [
     "KNOWN",
     "LANES",
     "LEAST_STEPS",
+    "LEAST_TOP_CODE",
+    "LEAST_TURN",
     "M2",
     "MAX_CHILDREN",
     "MEAN",
     "MISSING",
+    "MOST_TURN",
     "NONE",
     "OPERATOR_NAMES",
+    "PERIODS",
     "ROOT",
     "TRACE",
     "Extent",

@@ -9,7 +9,7 @@ layout            the arrays that hold a tree
 The rest can be read as it is met.
 
 a concept      concepts, counts, moments, summaries
-placing a row  items, sparse_counts, workspace, staleness
+placing a row  items, sparse_counts, workspace, staleness, customs
 other changes  balance, compress, refine, forget, graft
 classifying    likelihood, classify, surprise
 predicting     metric, neighbours, kriging, boosting

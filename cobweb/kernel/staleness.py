@@ -2,6 +2,7 @@
 
 import math
 
+from cobweb.kernel.customs import CODES, LEAST_TOP_CODE, LEAST_TURN, MOST_TURN, PERIODS
 from cobweb.kernel.jit.decorators import inline, routine
 from cobweb.kernel.layout import (
     FIRST_CHECKPOINT,
@@ -87,25 +88,19 @@ def _mark_columns(store: Store, numbers: Floats) -> bool:
     return any_due
 
 
-@inline
+@routine
 def _may_follow_convention(lowest: float, highest: float, variance: float, is_due: bool) -> bool:
-    """A rough test, which passes the ranges in which schema/conventions.py may find something."""
+    """Whether schema/conventions.py may find codes or a circle in a column of this range."""
     span = highest - lowest
-    period = 360.0
-    if span < 25:
-        period = 24.0 if span > 7 else 2 * math.pi
-    # Cells at both ends of a range are widely spread, as a normal column's are not.
-    is_turn = 0.87 * period < span < 1.01 * period and 30 * variance > period * period
-    is_short = highest == 8 or highest == 9 or (-9 <= lowest <= -1 and lowest % 1 == 0 and span > 2)
-    is_long = _ends_like_code(highest) or _ends_like_code(-lowest)
     # One cell may show a long code. A circle or a short code needs many, and so can wait.
-    return is_long or (is_due and (is_turn or is_short))
-
-
-@inline
-def _ends_like_code(number: float) -> bool:
-    last_digits = number % 100
-    is_whole = last_digits % 1 == 0
-    return number > 65 and (
-        last_digits > 99.8 or (is_whole and (last_digits >= 95 or last_digits in (66, 77, 88)))
-    )
+    for code in CODES:
+        is_top = code == highest and code >= LEAST_TOP_CODE
+        is_bottom = code == lowest and code < 0 and span > 2
+        if (is_top or is_bottom) and (is_due or abs(code) > 9):
+            return True
+    for period in PERIODS:
+        # Cells at both ends of a range are widely spread, as a normal column's are not.
+        is_spread = 30 * variance > period * period
+        if is_due and is_spread and LEAST_TURN * period <= span <= MOST_TURN * period:
+            return True
+    return False

@@ -11,12 +11,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.engine import LEAST_STEPS, Floats, Ints
+from cobweb.engine import (
+    CODES,
+    LEAST_STEPS,
+    LEAST_TOP_CODE,
+    LEAST_TURN,
+    MOST_TURN,
+    PERIODS,
+    Floats,
+    Ints,
+)
 
 CODE_EVIDENCE = 11.0  # nats, against an ordinary scale
 WRAP_EVIDENCE = 6.0
-PERIODS = (2 * math.pi, 24.0, 360.0)
-LEAST_TURN = 7 / 8  # of its period, that a column must span, as eight points of the compass do
 
 _NEAREST_GAPS = 5  # between the values at the end of a scale, which show the size of its steps
 _SECTORS = 24
@@ -33,23 +40,9 @@ class Conventions(NamedTuple):
     cut: float | None = None  # of a circle
 
 
-def _customary_codes() -> Floats:
-    """7 to 9 and -1 to -9; and with either sign 66, 777, 95 to 99, 995 to 999, 99.9 and so on."""
-    long = []
-    for digits in range(2, 13):
-        nines = 10**digits - 1
-        long += [nines // 9 * digit for digit in (6, 7, 8)]
-        long += [nines - less for less in range(5)]
-        long += [float(f"{nines}.9"), float(f"{nines}.99")]
-    return np.sort([7, 8, 9, *range(-9, 0), *long, *(-code for code in long)])
-
-
-_CODES = _customary_codes()
-
-
 def look_like_codes(numbers: Floats) -> NDArray[np.bool]:
     """Whether custom uses each of these numbers as a code."""
-    return np.asarray(_CODES[_CODES.searchsorted(numbers).clip(max=len(_CODES) - 1)] == numbers)
+    return np.asarray(CODES[CODES.searchsorted(numbers).clip(max=len(CODES) - 1)] == numbers)
 
 
 def find_sentinels(cells: Floats) -> tuple[float, ...]:
@@ -104,7 +97,7 @@ def _suit(codes: Floats, scale: Floats) -> bool:
     if codes[0] < 0:
         return bool(scale[-1] >= 0)
     # Not the 7 days of a week after 5, nor 8 cylinders after 6.
-    is_clear = codes[-1] == 9 or (codes[-1] == 8 and scale[-1] <= 5)
+    is_clear = codes[-1] > LEAST_TOP_CODE or (codes[-1] == LEAST_TOP_CODE and scale[-1] <= 5)
     return bool(is_clear and (np.diff(scale) == 1).all())
 
 
@@ -115,7 +108,7 @@ def periods_of(ranges: Floats) -> Floats:
     """
     lowest, highest = ranges
     periods = np.array(PERIODS)[:, None]
-    ends = periods * (1 + 1e-3)  # π is rounded
+    ends = periods * MOST_TURN
     is_inside = np.where(lowest < 0, np.maximum(-lowest, highest) <= ends / 2, highest <= ends)
     return np.asarray((periods * (is_inside & (highest - lowest >= LEAST_TURN * periods))).max(0))
 
