@@ -3,7 +3,9 @@
 What a model knows of its columns:
 
     options              what the user has said of them
-    schema               the Schema: the columns, their `features`, and their values' slots
+    schema               the Schema: the columns' kinds and `features`, on top of the next two
+    names                the columns by name, under any spelling
+    slots                the numbers that their values have
     vocabulary           the values of one counted feature
     kinds/               how each kind of column is recognised, read, described and written
     transform            the map that evens out a skewed number; `transform_selection` chooses it

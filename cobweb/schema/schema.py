@@ -1,24 +1,22 @@
 """The schema: the columns a tree has met, their kinds and features, and their values' slots."""
 
-import reprlib
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from cobweb.engine import MISSING, NONE, Floats
-from cobweb.errors import CobwebError, unknown_column
-from cobweb.parse.words import loose_names
-from cobweb.privacy.contacts import mask_for
-from cobweb.privacy.identifiers import RARE, is_mask
+from cobweb.engine import NONE, Floats
+from cobweb.errors import CobwebError
 from cobweb.schema.features import Column, Feature, vectors_of
 from cobweb.schema.kinds import kind_from_json, kind_to_json, kinds
 from cobweb.schema.kinds.base import MOST_WORDS, TRANSFORMED, Hidden, Kind, Simple, word
 from cobweb.schema.kinds.multivalued import Multivalued, Size
 from cobweb.schema.kinds.vector import Vector
 from cobweb.schema.kinds.words import IN_FIGURES, WORDS, Words
+from cobweb.schema.names import ColumnNames
 from cobweb.schema.options import Options, column_name
+from cobweb.schema.slots import Slots
 from cobweb.schema.transform import RobustTransform
 from cobweb.schema.vectors import Axes, Vectors
 from cobweb.schema.vocabulary import Vocabulary, Waiting
@@ -26,7 +24,6 @@ from cobweb.support.validation import (
     MAX_COLUMNS,
     MAX_NUMERIC_COLUMNS,
     MAX_ROWS,
-    MAX_VALUES,
     real,
     require_at_most,
     whole,
@@ -39,10 +36,11 @@ from cobweb.values import Value, from_json, key_of, plain, to_json
 _Transforms = dict[int, tuple[int, RobustTransform]]
 
 
-class Schema(Versioned):
+class Schema(ColumnNames, Slots, Versioned):
     """What a model knows of its columns, and how their values are numbered.
 
-    Columns, features and slots are only ever added, so their numbers stay valid.
+    Columns, features and slots are only ever added, so their numbers stay valid. The base classes
+    hold the columns by name, and the features with their values.
 
     Parameters
     ----------
@@ -51,10 +49,6 @@ class Schema(Versioned):
 
     Attributes
     ----------
-    columns : list of Column
-        In the order in which they came. `by_name` has the same by name.
-    features : list of Feature
-        By index.
     measured : list of Feature
         The features that are numbers, by position.
     with_transform : list of Feature
@@ -63,14 +57,8 @@ class Schema(Versioned):
         The columns of vectors.
     sole_features : dict
         By name, the feature of each column that has only one.
-    slot_feature, slot_value : list
-        For each slot, the index of its feature and its value. Slot 0 is `MISSING`.
     expected : dict
         By name, the kinds of columns that may yet come.
-    left_out : dict
-        By name, why a column was taken for an identifier.
-    ignored : frozenset
-        The names of those columns, and of any that an option ignores.
     relevance : dict
         By name, a factor on the column's weight, for the target's sake.
     waiting : dict
@@ -81,24 +69,18 @@ class Schema(Versioned):
         Only in the schema of some groups: the columns that they carry, since those are codes.
     made_from_file, keep_case, missing
         How files were read, which then holds for any table.
-    is_thinned : bool
+    has_pooled_values : bool
         Whether the user has been told that rare values were pooled. Not saved.
     """
 
     def __init__(self, options: Options) -> None:
-        self.options = options
-        self.columns: list[Column] = []
-        self.by_name: dict[Hashable, Column] = {}
-        self.features: list[Feature] = []
+        ColumnNames.__init__(self, options)
+        Slots.__init__(self, options)
         self.measured: list[Feature] = []
         self.with_transform: list[Feature] = []
         self.with_vectors: list[Column] = []
         self.sole_features: dict[Hashable, Feature] = {}
-        self.slot_feature: list[int] = [0]
-        self.slot_value: list[Value] = [""]
         self.expected = _declared_by(options)
-        self.left_out: dict[Hashable, str] = {}
-        self.ignored = frozenset(options.ignore)
         self.relevance: dict[Hashable, float] = {}
         self.waiting: dict[Hashable, Waiting] = {}
         self.parents: dict[Hashable, Hashable] = {}
@@ -107,16 +89,8 @@ class Schema(Versioned):
         self.keep_case = False
         self.missing: tuple[str, ...] | None = None
         self.has_pooled_values = False
-        self._index_names()
 
     # Columns
-
-    def __getitem__(self, name: Hashable) -> Column:
-        """The column of this name, or of one that differs only in its spelling."""
-        column = self.by_name.get(name) or self.by_name.get(self.alias(name))
-        if column is None:
-            raise unknown_column(name, self.by_name, "the tree")
-        return column
 
     def kind_of(self, name: Hashable) -> Kind | None:
         """The kind that a column has or is expected to have, if any."""
@@ -244,12 +218,6 @@ class Schema(Versioned):
     def _column_kinds(self) -> list[tuple[Hashable, Kind]]:
         return [(column.name, column.kind) for column in self.columns]
 
-    def leave_out(self, identifiers: dict[Hashable, str]) -> None:
-        """Ignore these columns from now on. Each comes with the reason."""
-        self.left_out = self.left_out | identifiers
-        self.ignored = self.ignored.union(identifiers)
-        self._index_names()
-
     def declare(self, more: Options) -> None:
         """Take what a later run says of columns yet to come: their kinds, and which to use."""
         declared = _declared_by(more)
@@ -332,110 +300,6 @@ class Schema(Versioned):
             for feature in self.with_transform
             if feature.transformed and feature.transform
         }
-
-    # Names
-
-    def knows(self, name: Hashable) -> bool:
-        """Whether a column of exactly this name is stored or ignored."""
-        return name in self.by_name or name in self.ignored
-
-    def alias(self, name: Hashable) -> Hashable | None:
-        """What the schema calls a column that a file or a frame has under another spelling."""
-        keys = loose_names(name)
-        # A field of a nested column that is ignored whole.
-        parent = keys[0].partition(".")[0]
-        if "." in keys[0] and self._aliases.get(parent) in self.ignored:
-            return self._aliases[parent]
-        return next((self._aliases[key] for key in keys if key in self._aliases), None)
-
-    def match(self, names: Collection[Hashable]) -> dict[Hashable, Hashable]:
-        """For each of a table's columns, its name here. One that is new keeps its own."""
-        matched: dict[Hashable, Hashable] = {}
-        taken = set(names)
-        for name in names:
-            alias = None if self.knows(name) or not self.columns else self.alias(name)
-            is_free = alias is not None and alias not in taken
-            matched[name] = alias if is_free else name
-            if is_free and alias not in self.ignored:
-                taken.add(alias)
-        return matched
-
-    def require_any_of(self, names: Collection[Hashable]) -> None:
-        """Raise if none of these columns is known: answers would look right but mean nothing."""
-        if names and self.columns and not any(map(self.knows, names)):
-            raise CobwebError(
-                f"the table shares no column with the tree: it has {reprlib.repr(list(names))}, "
-                f"and the tree has {reprlib.repr(list(self.by_name))}"
-            )
-
-    def _index_names(self) -> None:
-        self._aliases: dict[str, Hashable | None] = {}
-        for name in (*self.options.named(), *self.left_out, *self.by_name):
-            self._index_name(name)
-
-    def _index_name(self, name: Hashable) -> None:
-        for key in loose_names(name):
-            if self._aliases.setdefault(key, name) != name:
-                self._aliases[key] = None  # it could mean either
-
-    # Values
-
-    def slot_of(self, feature: Feature, value: Value, learning: bool) -> int:
-        """A counted value's slot. One never seen gets a new slot only while learning.
-
-        Otherwise it gets the slot of the rare values that a cap has pooled or, if there is none, a
-        negative number that tells its feature.
-        """
-        if slot := feature.slots.get(key_of(value)):
-            return slot
-        value = self.masked(feature, value)
-        if learning:
-            return self.add_value(feature, value)
-        return feature.slots.get(key_of(value)) or feature.slots.get(RARE, -1 - feature.index)
-
-    def masked(self, feature: Feature, value: Value) -> Value:
-        """The value, or its mask if it is a contact detail and its column is not in `keep`."""
-        mask = mask_for(feature.column, value) if isinstance(value, str | int) else None
-        return value if mask is None or feature.column in self.options.keep else mask
-
-    def masked_columns(self, since: int = 0) -> list[Hashable]:
-        """The columns that have a mask among the slots from this one on."""
-        columns = [
-            self.features[self.slot_feature[slot]].column
-            for slot, value in enumerate(self.slot_value[since:], since)
-            if is_mask(value) and value != RARE
-        ]
-        return list(dict.fromkeys(columns))
-
-    def add_value(self, feature: Feature, value: Value) -> int:
-        """The slot of exactly this value, which is new if need be."""
-        key = key_of(value)
-        if slot := feature.slots.get(key):
-            return slot
-        slot = len(self.slot_value)
-        if slot > MAX_VALUES:
-            self.require_room(feature, 1)
-        self.slot_feature.append(feature.index)
-        self.slot_value.append(value)
-        feature.slots[key] = slot
-        return slot
-
-    def slot_weights(self, slots: Iterable[int]) -> list[float]:
-        """Each slot's weight. Rows do not resemble each other by having pooled values."""
-        features = self.features
-        owners = self.slot_feature
-        values = self.slot_value
-        return [0.0 if values[slot] == RARE else features[owners[slot]].weight for slot in slots]
-
-    def require_room(self, feature: Feature, new_values: int) -> None:
-        """Raise LimitError unless so many more values can have slots."""
-        found = len(self.slot_value) - 1 + new_values
-        require_at_most(MAX_VALUES, found, "distinct values", f"ignore column {feature.column!r}")
-
-    def values(self) -> Iterator[tuple[Feature, Value]]:
-        """The feature and value of each slot after `MISSING`."""
-        for slot in range(MISSING + 1, len(self.slot_value)):
-            yield self.features[self.slot_feature[slot]], self.slot_value[slot]
 
     # Undoing
 

@@ -151,7 +151,7 @@ def test_input_past_the_limits_is_refused(monkeypatch):
         tree.learn_many(np.zeros((1, validation.MAX_COLUMNS + 1)))
     with pytest.raises(LimitError, match="at most 10,000 numeric columns"):
         tree.learn_one(dict.fromkeys(range(validation.MAX_NUMERIC_COLUMNS + 1), 1))
-    monkeypatch.setattr("cobweb.schema.schema.MAX_VALUES", 5)
+    monkeypatch.setattr("cobweb.schema.slots.MAX_VALUES", 5)
     with pytest.raises(LimitError, match=r"at most 5 distinct values.*ignore column 'id'"):
         tree.learn_many([{"id": str(i)} for i in range(6)])
     assert (tree.root.count, tree.columns) == (0, {})

@@ -104,7 +104,7 @@ def test_a_refused_table_leaves_no_words_behind():
     tree = ConceptTree().fit(pd.DataFrame({"rain": [1.5, 2.5], "day": ["x", "y"]}))
     saved = pickle.dumps(tree)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("cobweb.schema.schema.MAX_VALUES", 3)
+        patch.setattr("cobweb.schema.slots.MAX_VALUES", 3)
         with pytest.raises(ValueError, match="distinct values"):
             tree.learn_many(pd.DataFrame({"rain": ["T"] * 3, "day": list("abc")}))
     assert pickle.dumps(tree) == saved
