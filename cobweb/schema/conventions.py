@@ -78,7 +78,7 @@ def _beyond_scale(values: Floats, counts: Ints, sign: int) -> list[float]:
         nearest = codes[np.log10(abs(codes)).astype(int) == int(math.log10(abs(codes[0])))]
         coded = counts[at : at + len(nearest)]
         steps = abs(nearest - scale[-1]) / step
-        if steps[0] < 2 or (coded.sum() == 1 and abs(codes[0]) <= 9) or not _suit(nearest, scale):
+        if steps[0] < 2 or not _suit(nearest, scale):
             continue
         # The cells at the scale's end and at the codes: separate heaps, or one geometric tail?
         as_heaps = multinomial_log_likelihood(counts[at - 1], *coded)
