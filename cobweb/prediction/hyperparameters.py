@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, MEAN, MISSING, ROOT, Floats, Rows, Summaries, hashed
+from cobweb.engine import KNOWN, MEAN, MISSING, ROOT, Floats, Ints, Rows, Summaries, hashed
 from cobweb.engine.arrays import owners_of, picked, summaries_of_rows, sums, take
 from cobweb.errors import no_values
 from cobweb.model import Model
@@ -148,7 +148,11 @@ def _fit_metric_and_trend(
     space = space.narrowed(model, axes)
     points = space.points(hierarchy, sample) if len(space.hashed) else points[:, axes]
     weights = fit_weights(
-        points, narrow_targets, space.features, _column_weights(model, space), effort
+        points,
+        narrow_targets,
+        _weighed_together(model, space),
+        _column_weights(model, space),
+        effort,
     )
 
     channels = np.unique(targets.channels).astype(np.int64)
@@ -181,6 +185,15 @@ def in_few_channels(targets: Targets) -> Floats:
     n_rows = len(targets.rows)
     cells = owners_of(targets.starts) * width + places
     return sums(cells, means, n_rows * width).reshape(n_rows, width)
+
+
+def _weighed_together(model: Model, space: Space) -> Ints:
+    """By axis: its feature, except that all of a vector's axes count as its first."""
+    firsts = np.arange(len(model.schema.features))
+    for column in model.schema.with_vectors:
+        axes = model.schema.measured[column.axis_positions]
+        firsts[[feature.index for feature in axes]] = axes[0].index
+    return firsts[space.features]
 
 
 def _column_weights(model: Model, space: Space) -> Floats:

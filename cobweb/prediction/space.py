@@ -18,6 +18,7 @@ from cobweb.engine import (
 from cobweb.engine.arrays import largest, owners_of, sums, tabulated
 from cobweb.model import Model
 from cobweb.schema.features import Column
+from cobweb.schema.vectors import BLOCK_WEIGHT
 
 MAX_VALUES = 1000  # the commonest, among which fitting may then choose
 MAX_HASHED = 8  # features
@@ -60,6 +61,9 @@ class Space:
         stds = np.sqrt((((means - centres) * is_known) ** 2).sum(axis=0) / cells)
         varies = stds > 1e-12 * np.abs(centres) + 1e-150
         inverse_scales = np.divide(1, stds, out=np.zeros_like(stds), where=varies)
+        for column in schema.with_vectors:  # whose axes share one scale
+            axes = column.axis_positions
+            inverse_scales[axes] = np.sqrt(BLOCK_WEIGHT / max(stds[axes] @ stds[axes], 1e-12))
         sources, point_masses = _place_point_masses(model, len(cells))
         has_axis = varies | (point_masses != 0)
         numbers = [f for f in used if f.position >= 0 and has_axis[f.position]]
