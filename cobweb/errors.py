@@ -102,6 +102,10 @@ def unknown_column(name: Hashable, known: Iterable[Hashable], where: str) -> Cob
     return CobwebError(f"there is no column {name!r} in {where}{hint}")
 
 
+def not_predictable(name: Hashable) -> CobwebError:
+    return CobwebError(f"column {name!r} is read as vectors, which cannot be predicted")
+
+
 def no_values(name: Hashable) -> CobwebError:
     """The error for a column that cannot be predicted, since no row in the tree has it."""
     return CobwebError(f"no value of column {name!r} has been learned")

@@ -20,7 +20,7 @@ from cobweb.engine.storage import concept_bytes
 from cobweb.errors import EmptyTreeError
 from cobweb.schema.encode import encode
 from cobweb.schema.encode_row import RowEncoder, Use, encode_plain_row
-from cobweb.schema.features import Column, Feature
+from cobweb.schema.features import Column, Feature, vectors_of
 from cobweb.schema.kinds.multivalued import Size
 from cobweb.schema.kinds.vector import Key
 from cobweb.schema.kinds.words import IN_FIGURES
@@ -194,6 +194,8 @@ class Model:
     def _cap_within(self, budget: int) -> int:
         counted_cells = self.hierarchy.summaries(np.array([ROOT])).counts.sum()
         each = concept_bytes(len(self.schema.measured), counted_cells / max(self.hierarchy.rows, 1))
+        # A code for each leaf, and there are hardly more leaves than three concepts in four.
+        each += sum(0.75 * vectors_of(column).bytes_each for column in self.schema.with_vectors)
         concepts = int((budget - VALUE_BYTES * len(self.schema.slot_value)) / each)
         return max(int(float(f"{concepts:.2g}")), LEAST_CAP)  # round, and so seldom changed
 

@@ -234,6 +234,8 @@ class PageColumns:
                 cells.append(self._counted_cell(profile, feature, max_values))
             elif self._schema[feature.column].weighs_rows:
                 cells.append([0, 0, 0, ""])
+            elif self._schema[feature.column].vectors:  # which cannot be typed in, only lacked
+                cells.append([profile.summary(feature).known, 0, 0])
             else:
                 cells.append(self._measured_cell(profile, feature))
         return cells

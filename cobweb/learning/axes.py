@@ -24,7 +24,8 @@ def fit_to_table(model: Model, rows: Rows) -> None:
         vectors = vectors_of(column)
         directions = vectors.learn(rows.numbers[:, column.features[0].position])
         vectors.expect(None)
-        model.set_axes(column, vectors.fitted_axes(len(rows.numbers)))
+        keys = directions.keys
+        model.set_axes(column, vectors.fitted_axes(keys, np.ones(len(keys)), len(keys)))
         rows.numbers[:, column.axis_positions] = vectors.axes.coordinates(directions)
 
 
@@ -42,9 +43,8 @@ def refit_at_checkpoint(model: Model) -> None:
     if hierarchy.forgotten or model.schema.options.max_concepts:
         drop_unused_vectors(model)
     for column in model.schema.with_vectors:
-        vectors = vectors_of(column)
-        if hierarchy.learned - vectors.axes.fitted_at >= STALE_SHARE * hierarchy.rows:
-            _apply_axes(model, column, vectors.fitted_axes(hierarchy.learned))
+        if hierarchy.learned - vectors_of(column).axes.fitted_at >= STALE_SHARE * hierarchy.rows:
+            _refit(model, column)
 
 
 def agree_on_axes(model: Model, other: Model, features: dict[Feature, Feature]) -> None:
@@ -57,7 +57,9 @@ def agree_on_axes(model: Model, other: Model, features: dict[Feature, Feature]) 
             ours = model.schema.by_name[key.column]
             their_store = vectors_of(theirs).learned
             vectors_of(ours).learned.add(their_store.get(their_store.keys))
-            axes = vectors_of(ours).fitted_axes(model.hierarchy.learned + other.hierarchy.rows)
+            keys, counts = np.hstack([_keys_in_use(model, ours), _keys_in_use(other, theirs)])
+            learned = model.hierarchy.learned + other.hierarchy.rows
+            axes = vectors_of(ours).fitted_axes(keys, counts, learned)
             _apply_axes(model, ours, axes)
             _apply_axes(other, theirs, axes)
 
@@ -66,9 +68,8 @@ def erase_vectors(model: Model, gone: Floats | None) -> None:
     """Erase the vectors of rows that have gone, and fit the axes to those that are left."""
     drop_unused_vectors(model, gone)
     for column in model.schema.with_vectors:
-        vectors = vectors_of(column)
-        vectors.expect(None)
-        _apply_axes(model, column, vectors.fitted_axes(model.hierarchy.learned))
+        vectors_of(column).expect(None)
+        _refit(model, column)
 
 
 def drop_unused_vectors(model: Model, gone: Floats | None = None) -> None:
@@ -78,13 +79,23 @@ def drop_unused_vectors(model: Model, gone: Floats | None = None) -> None:
     """
     for column in model.schema.with_vectors:
         vectors = vectors_of(column)
-        keys, known = leaf_keys(model.hierarchy, column, model.hierarchy.leaves())
+        keys, known = _keys_in_use(model, column)
         if known[np.isnan(keys)].any():
             sample = vectors.learned.keys[:SAMPLE_VECTORS]
             if gone is not None:
                 sample = np.setdiff1d(sample, gone[:, column.features[0].position])
             keys = np.append(keys, sample)
         vectors.keep_only(keys)
+
+
+def _keys_in_use(model: Model, column: Column) -> tuple[Floats, Floats]:
+    return leaf_keys(model.hierarchy, column, model.hierarchy.leaves())
+
+
+def _refit(model: Model, column: Column) -> None:
+    keys, counts = _keys_in_use(model, column)
+    axes = vectors_of(column).fitted_axes(keys, counts, model.hierarchy.learned)
+    _apply_axes(model, column, axes)
 
 
 def _apply_axes(model: Model, column: Column, axes: Axes) -> None:

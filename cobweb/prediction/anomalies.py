@@ -84,8 +84,8 @@ def odd_rows(model: Model, table: Table, n: int, carried: bool) -> list[OddRow]:
 
 
 def checkable_columns(model: Model, carried: bool) -> list[Hashable]:
-    """The columns whose cells can be odd: not sets or text, nor carried ones unless asked for."""
-    columns = [column for column in model.schema.columns if not column.weighs_rows]
+    """The columns whose cells can be odd: those of one value, and carried ones if asked for."""
+    columns = [column for column in model.schema.columns if column.stated]
     return [c.name for c in columns if not c.is_multivalued and (carried or c.weight)]
 
 

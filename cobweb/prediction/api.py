@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from cobweb.engine import Floats
-from cobweb.errors import CobwebError, no_values
+from cobweb.errors import CobwebError, no_values, not_predictable
 from cobweb.model import Model
 from cobweb.prediction.estimators import NumberPredictor, ValuePredictor, predictor_for
 from cobweb.prediction.importance import losses_without
@@ -79,6 +79,8 @@ def learned_column(model: Model, name: Hashable | None) -> Column:
     if name in model.schema.ignored:
         raise CobwebError(f"column {name!r} was not stored; carry it to make it predictable")
     column = model.schema[name]
+    if column.vectors:
+        raise not_predictable(name)
     if not has_learned(model, column):
         raise no_values(name)
     return column

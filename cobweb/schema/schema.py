@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from cobweb.engine import NONE, Floats
-from cobweb.errors import CobwebError
+from cobweb.errors import CobwebError, not_predictable
 from cobweb.schema.features import Column, Feature, vectors_of
 from cobweb.schema.kinds import kind_from_json, kind_to_json, kinds
 from cobweb.schema.kinds.base import MOST_WORDS, TRANSFORMED, Hidden, Kind, Simple, word
@@ -140,6 +140,8 @@ class Schema(ColumnNames, Slots, Versioned):
     def add_column(self, name: Hashable, kind: Kind) -> Column:
         """Add a column, with a feature for each part of its kind."""
         name = column_name(name)
+        if isinstance(kind, Vector) and name == self.options.target:
+            raise not_predictable(name)
         parts = kind.parts
         n_features = len(self.features) + len(parts)
         n_measured = len(self.measured) + sum(not part.is_counted for part in parts.values())

@@ -8,7 +8,7 @@ vector, with nothing to renumber when trees are joined.
 
 import base64
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any, NamedTuple, Self
 
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Ints
 from cobweb.engine.arrays import mix_bits
+from cobweb.privacy.sharing import LEAST_ROWS, Mask
 from cobweb.support.validation import real, whole
 
 Codes = NDArray[np.int16]  # [vector, dimension]
@@ -102,6 +103,8 @@ class Axes:
         Of the vectors along each.
     spread : float
         Their variance in all directions together, of which the axes hold only a part.
+    is_shareable : ndarray of shape (axes,)
+        Whether each rests on enough rows to be passed on. One that does not may point at a row.
     fitted_at : int
         The rows that the tree had learned.
 
@@ -114,6 +117,7 @@ class Axes:
     basis: Codes
     variances: Floats
     spread: float
+    is_shareable: Mask
     fitted_at: int = 0
 
     @classmethod
@@ -122,29 +126,40 @@ class Axes:
         n_axes = min(length, MAX_AXES)
         is_dealt = np.equal.outer(np.arange(n_axes), np.arange(length) % n_axes)
         basis = _codes_of(is_dealt / np.sqrt(is_dealt.sum(axis=1, keepdims=True)))
-        return cls(np.zeros(length, np.int16), basis, np.full(n_axes, 1 / length), 1.0)
+        variances = np.full(n_axes, 1 / length)
+        return cls(np.zeros(length, np.int16), basis, variances, 1.0, np.ones(n_axes, bool))
 
     @classmethod
-    def fitted(cls, codes: Codes, learned: int) -> Self:
-        """Fit axes to these vectors, by subspace iteration."""
+    def fitted(cls, codes: Codes, counts: Floats, learned: int) -> Self:
+        """Fit axes to vectors that stand for so many rows each, by subspace iteration."""
         length = codes.shape[1]
         if not len(codes):
             return cls.unfitted(length)
-        centre = np.rint(codes.mean(axis=0)).astype(np.int16)
-        centred = (codes.astype(np.float32) - centre) / UNIT
+        shares = counts / counts.sum()
+        centre = np.rint(shares @ codes).astype(np.int16)
+        centred = codes.astype(np.float32) - centre
+        centred *= np.sqrt(shares)[:, None] / UNIT
         width = min(length, MAX_AXES + _OVERSAMPLING)
         subspace = np.random.default_rng(0).standard_normal((length, width), np.float32)
         for _ in range(_POWER_ITERATIONS):
             subspace, _ = np.linalg.qr(centred.T @ (centred @ subspace))
         within = (centred @ subspace).astype(np.float64)
-        ascending, rotation = np.linalg.eigh(within.T @ within / len(codes))
+        ascending, rotation = np.linalg.eigh(within.T @ within)
         variances = ascending[::-1][:MAX_AXES]
         is_real = variances > _LEAST_VARIANCE
         if not is_real.any():
             return cls.unfitted(length)
         basis = (subspace @ rotation).T[::-1][:MAX_AXES] * is_real[:, None]
-        spread = float(np.square(centred).sum(dtype=np.float64)) / len(codes)
-        return cls(centre, _codes_of(basis), variances * is_real, spread, learned)
+        spread = float(np.square(centred).sum(dtype=np.float64))
+        # The rows among which an axis's variance is shared, counted as Kish counts a sample's.
+        parts = np.square(within @ rotation[:, ::-1][:, :MAX_AXES])
+        is_shareable = variances**2 >= LEAST_ROWS * (np.square(parts).T @ (1 / counts))
+        return cls(centre, _codes_of(basis), variances * is_real, spread, is_shareable, learned)
+
+    def shared(self) -> Self:
+        """Without the directions that a few rows would be known by."""
+        basis = self.basis * self.is_shareable[:, None]
+        return replace(self, centre=self.centre * basis.any(), basis=basis)
 
     @property
     def shares(self) -> list[float]:
@@ -175,6 +190,7 @@ class Axes:
             "codes": base64.b64encode(codes.tobytes()).decode(),
             "variances": self.variances.tolist(),
             "spread": self.spread,
+            "unshareable": np.flatnonzero(~self.is_shareable).tolist(),
             "fitted_at": self.fitted_at,
         }
 
@@ -189,7 +205,8 @@ class Axes:
             raise ValueError("a column of vectors lacks the variances of its axes")
         spread = real("the vectors' spread", data["spread"], _LEAST_VARIANCE / 2, 2)
         fitted_at = whole("when the axes were fitted", data["fitted_at"], 0, 2**62)
-        return cls(codes[0], codes[1:], variances, spread, fitted_at)
+        is_shareable = ~np.isin(np.arange(n_axes), data["unshareable"])
+        return cls(codes[0], codes[1:], variances, spread, is_shareable, fitted_at)
 
 
 class VectorStore:
@@ -252,6 +269,11 @@ class Vectors:
         self.learned = VectorStore(self.length)
         self.arriving = VectorStore(self.length)
 
+    @property
+    def bytes_each(self) -> int:
+        """About what the store takes for a vector: its code, and its key in a dict."""
+        return 2 * self.length + 100
+
     def expect(self, directions: Directions | None) -> None:
         """Hold the vectors of rows that have been encoded, in place of any earlier such."""
         self.arriving = VectorStore(self.length)
@@ -272,6 +294,18 @@ class Vectors:
         kept.add(self.learned.get(keys))
         self.learned = kept
 
-    def fitted_axes(self, learned_rows: int) -> Axes:
-        """Axes for a sample of the learned vectors."""
-        return Axes.fitted(self.learned.get(self.learned.keys[:SAMPLE_VECTORS]).codes, learned_rows)
+    def fitted_axes(self, keys: Floats, counts: Floats, learned_rows: int) -> Axes:
+        """Axes for the learned vectors, of which so many rows have these keys.
+
+        Any other vector stands for one row, which a cap has pooled. Of many vectors, a priority
+        sample is taken (Duffield, Lund and Thorup, 2007), with the keys as its random numbers.
+        """
+        own = self.learned.keys
+        is_own = np.isin(keys, own)
+        rows = np.bincount(np.searchsorted(own, keys[is_own]), counts[is_own], len(own)).clip(1)
+        ranks = (own - 1) / rows
+        if len(own) > SAMPLE_VECTORS:
+            threshold = np.partition(ranks, SAMPLE_VECTORS)[SAMPLE_VECTORS]
+            own = own[ranks < threshold]
+            rows = rows[ranks < threshold].clip(1 / threshold)
+        return Axes.fitted(self.learned.get(own).codes, rows, learned_rows)

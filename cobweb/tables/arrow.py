@@ -41,6 +41,8 @@ def with_plain_type(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.Chunked
         if dtype.extension_name == "pandas.period":
             return period_starts(stored, dtype.freq)
         return stored
+    if isinstance(dtype, pa.FixedShapeTensorType):
+        return contiguous(column).storage
     return column.cast(pa.large_string()) if dtype == pa.string_view() else column
 
 

@@ -23,7 +23,7 @@ from cobweb.privacy.sharing import (
     rounded_outward,
     shown_parts,
 )
-from cobweb.schema.features import Feature
+from cobweb.schema.features import Feature, vectors_of
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.schema.kinds.words import IN_FIGURES
@@ -103,6 +103,8 @@ class SharingFilter(Filter):
             plain, transformed = positions_of(feature)
             assert feature.transform is not None
             feature.transform = _blurred(feature.transform, known[plain], known[transformed])
+        for column in self.schema.with_vectors:
+            self.schema.set_axes(column, vectors_of(column).axes.shared())
 
         # The engine measures from the first row's numbers.
         means = overall.origins + overall.moments[MEAN]
