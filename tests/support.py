@@ -107,3 +107,11 @@ def kinds_of_column(rows=450):
         "text": Sample(texts, "text", r"v: .*courier \d+%", {"text": "v"}),
         "parts": Sample(parts, "parts", "v.item: .*parcel|mean kg", {}),
     }
+
+
+def embeddings(rows, topics=3, length=96, seed=0):
+    """Vectors that scatter about a few directions, which no seed changes; and each one's topic."""
+    centres = np.random.default_rng(topics).standard_normal((topics, length))
+    rng = np.random.default_rng([seed, rows])
+    labels = rng.permutation(rows) % topics
+    return (centres[labels] + rng.standard_normal((rows, length))).astype(np.float32), labels
