@@ -15,7 +15,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -236,7 +236,7 @@ def estimator_calls() -> dict[str, Prepare]:
         "river classifier": lambda c: predict_then_learn(river.CobwebClassifier(), c, LABEL),
         "river regressor": lambda c: predict_then_learn(river.CobwebRegressor(), c, AMOUNT),
     }
-    return {name: on(lambda c: call, lambda call, c: call(c)) for name, call in calls.items()}
+    return {name: partial(partial, call) for name, call in calls.items()}
 
 
 def processor_seconds(prepare: Prepare, case: Case) -> float:
