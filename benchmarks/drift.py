@@ -11,7 +11,7 @@ from streams import progressive
 from tables import planted
 
 from cobweb import ConceptTree
-from cobweb.river import CobwebClassifier, CobwebClusterer
+from cobweb.river import WINDOW, CobwebClassifier, CobwebClusterer
 
 PHASE = 5000  # rows between changes
 
@@ -35,7 +35,7 @@ def labelled() -> Iterator[tuple[str, list]]:
 def classifiers() -> None:
     models = {
         "cobweb": CobwebClassifier,
-        "with no window": lambda: CobwebClassifier(window=None),
+        "with a fixed window": lambda: CobwebClassifier(window=WINDOW),
         "adaptive Hoeffding tree": lambda: tree.HoeffdingAdaptiveTreeClassifier(seed=0),
     }
     rows = [
@@ -50,7 +50,7 @@ def clusterers() -> None:
     """Each centre of river's RandomRBFDrift is a class of its own. Scores are by 1,000 rows."""
     models = {
         "cobweb": lambda: CobwebClusterer(5),
-        "with no window": lambda: CobwebClusterer(5, window=None),
+        "with a fixed window": lambda: CobwebClusterer(5, window=WINDOW),
         "DBSTREAM": lambda: cluster.DBSTREAM(clustering_threshold=0.5),
     }
     rows = []

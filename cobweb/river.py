@@ -12,16 +12,20 @@ from typing import Any, ClassVar, TypeVar
 
 from cobweb.clustering import Clustering, Group
 from cobweb.clustering.cut import Request, cut
+from cobweb.clustering.moving import rows_worth_keeping
+from cobweb.error_watch import ErrorWatch
 from cobweb.errors import CellError, CobwebError, CobwebWarning
 from cobweb.learning.ingest import learn_one
 from cobweb.learning.row_weights import start_weighing
 from cobweb.model import Model
 from cobweb.prediction.api import has_learned
+from cobweb.prediction.cache import drop_params
 from cobweb.prediction.one_row import predict_number_one, predict_proba_one, predict_value_one
 from cobweb.privacy.contacts import mask_for
 from cobweb.schema.options import Options
 from cobweb.schema.row_weights import MOST_WEIGHT
 from cobweb.schema.schema import Schema
+from cobweb.support.locks import cached
 from cobweb.support.validation import MAX_CONCEPTS, importing, real, whole
 from cobweb.support.versions import VersionedAttributes
 from cobweb.tables.frames import Row, cells_of
@@ -38,6 +42,7 @@ Prediction = TypeVar("Prediction")
 
 DEFAULT_CAP = 20_000  # without a window, an endless stream would fill the memory
 WINDOW = 2000  # rows; a stream may drift, so older ones are forgotten
+SHORTEST_WINDOW = 100  # rows, after a change
 TARGET = ("target",)  # not text or a number, since a feature of any such name may yet arrive
 WEIGHT = ("weight",)  # the column of `w`, once a row has had one other than 1
 BAG = "(features)"  # the column of those features that are zero where they are absent
@@ -112,6 +117,19 @@ class _Stream(VersionedAttributes):
         }
         self.tree = ConceptTree(**vars(checked))
         self._first_rows = []
+
+    @property
+    def _follows_changes(self) -> bool:
+        """Whether the window may be shortened. One that the user chose may not."""
+        return "window" not in self.options and bool(self.tree.model.schema.options.window)
+
+    def _keep_latest(self, rows: int) -> None:
+        """Drop the window's other rows, and what was fitted to them. It then fills again."""
+        model = self.tree.model
+        with model.editing():
+            model.hierarchy.keep_latest(max(rows, SHORTEST_WINDOW))
+            model.hierarchy.refresh_variances()
+            drop_params(model)
 
     def _learn(self, row: Row, w: float) -> None:
         model = self.tree.model
@@ -288,10 +306,17 @@ class CobwebClusterer(_Stream, base.Clusterer):
 
     def refresh(self) -> None:
         """Cut the tree now, without waiting for the schedule."""
-        with warnings.catch_warnings(), self.tree.model.lock:
+        model = self.tree.model
+        request = Request(self.n_clusters, self._clustering)
+        with warnings.catch_warnings(), model.lock:
             # Early in a stream, there are bound to be fewer groups than were asked for.
             warnings.simplefilter("ignore", CobwebWarning)
-            new = cut(self.tree.model, Request(self.n_clusters, self._clustering))
+            new = cut(model, request)
+            if self._follows_changes:
+                rows = rows_worth_keeping(model, new)
+                if rows < model.hierarchy.rows:
+                    self._keep_latest(rows)
+                    new = cut(model, request)
         self._numbers = self._numbers_for(new)
         self._clustering = new
         self._groups = dict(sorted(zip(self._numbers, new.groups, strict=True)))
@@ -313,6 +338,7 @@ class _Predictor(_Stream):
     """What the classifier and the regressor share. The tree has y in its column `TARGET`."""
 
     _kind: ClassVar[str]
+    _predict_in: ClassVar[Callable[[Model, Row, Hashable], Any]]
 
     def __init__(self, *, max_concepts: int | None = DEFAULT_CAP, **options: Any) -> None:
         self.max_concepts = max_concepts
@@ -339,12 +365,45 @@ class _Predictor(_Stream):
         except UnusableError as error:
             reason, _, _advice = str(error).partition(";")  # the advice is about columns
             raise CobwebError(f"the label {reprlib.repr(y)} {reason}") from None
+        watch = self._watch
+        guess = watch and watch.recall(x)
+        if watch and guess is None and row[TARGET] is not None:
+            guess = self._guess(x)
         try:
             self._learn(row, w)
         except CellError as error:
             if error.column != TARGET:
                 raise
             raise CobwebError(f"the label {error.value} {error.reason}") from None
+        if watch and guess is not None and row[TARGET] is not None and w:
+            rows = watch.rows_since_rise(self._error(watch, guess, row[TARGET]))
+            if rows is not None and rows < self.tree.model.hierarchy.rows:
+                self._keep_latest(rows)
+
+    @cached
+    def _watch(self) -> ErrorWatch | None:
+        return ErrorWatch() if self._follows_changes else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.pop("_watch", None)  # river's own pickles may not open with its later releases
+        return state
+
+    def _guess(self, x: Row) -> Any:
+        """None if there is none. Learning will say what is wrong with a bad row."""
+        try:
+            return self._predict(type(self)._predict_in, x, None)
+        except CobwebError:
+            return None
+
+    def _predict_and_remember(self, x: Row) -> Any:
+        guess = self._predict(type(self)._predict_in, x, None)
+        if watch := self._watch:
+            watch.remember(x, guess)
+        return guess
+
+    def _error(self, watch: ErrorWatch, guess: Any, y: Any) -> float:
+        return float(guess != y)
 
     def _predict(
         self, predict: Callable[[Model, Row, Hashable], Prediction], x: Row, default: Prediction
@@ -387,6 +446,10 @@ class CobwebRegressor(_Predictor, base.Regressor):
     """
 
     _kind = "numeric"
+    _predict_in = predict_number_one
+
+    def _error(self, watch: ErrorWatch, guess: Any, y: Any) -> float:
+        return watch.scaled(abs(guess - y)) if isinstance(y, int | float) else 0.0
 
     def predict_one(self, x: Row) -> float:
         """Predict a row's number.
@@ -401,7 +464,7 @@ class CobwebRegressor(_Predictor, base.Regressor):
         float
             0 while no row in the tree has a number.
         """
-        return self._predict(predict_number_one, x, 0.0)
+        return float(self._predict_and_remember(x) or 0)
 
 
 class CobwebClassifier(_Predictor, base.Classifier):
@@ -431,6 +494,7 @@ class CobwebClassifier(_Predictor, base.Classifier):
     """
 
     _kind = "nominal"
+    _predict_in = predict_value_one
 
     @property
     def _multiclass(self) -> bool:
@@ -451,7 +515,7 @@ class CobwebClassifier(_Predictor, base.Classifier):
         label
             None while no row in the tree has a label.
         """
-        return self._predict(predict_value_one, x, None)
+        return self._predict_and_remember(x)
 
     def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
         """Predict the probability of each label seen so far.
@@ -468,4 +532,7 @@ class CobwebClassifier(_Predictor, base.Classifier):
         dict of label to float
             Empty while no row in the tree has a label.
         """
-        return self._predict(predict_proba_one, x, {})
+        chances: dict[Any, float] = self._predict(predict_proba_one, x, {})
+        if chances and (watch := self._watch):
+            watch.remember(x, max(chances, key=chances.__getitem__))
+        return chances

@@ -384,3 +384,52 @@ def test_features_that_are_merely_missing_stay_columns(share, draw):
     for _ in range(70):
         model.learn_one({name: draw(rng) for name in "abcdefgh" if rng.random() < share})
     assert model.tree.columns == dict.fromkeys("abcdefgh", "numeric")
+
+
+def rows_kept(model, stream):
+    """The fewest rows that the tree held, once it had had 1,000."""
+    kept = []
+    for x, *y in stream:
+        model.predict_one(x)
+        model.learn_one(x, *y)
+        kept.append(model.tree.root.rows)
+    return min(kept[1000:])
+
+
+def reversing(labels, at, seed=0):
+    rng = random.Random(seed)
+    for turn in range(1800):
+        size = rng.random()
+        yield {"size": size, "noise": rng.random()}, labels[(size > 0.5) != (turn >= at)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels"), [(CobwebClassifier, (1, 2)), (CobwebRegressor, (0.001, 0.002))]
+)
+def test_the_default_window_drops_the_rows_before_a_change(kind, labels):
+    model = kind()
+    assert rows_kept(model, reversing(labels, at=1500)) < 200
+    assert model.predict_one({"size": 0.9, "noise": 0.5}) == pytest.approx(labels[0], abs=3e-4)
+    assert pickle.loads(pickle.dumps(model)).tree.root.rows == model.tree.root.rows
+    assert rows_kept(kind(), reversing(labels, at=9999)) > 1000
+    assert rows_kept(kind(window=2000), reversing(labels, at=1500)) > 1000
+
+
+def test_a_change_is_noticed_though_no_one_asks_for_predictions():
+    model = CobwebClassifier()
+    for x, y in reversing("ab", at=1500):
+        model.learn_one(x, y)
+    assert model.tree.root.rows < 500
+
+
+def around(centres, seed=0):
+    rng = random.Random(seed)
+    for centre in centres:
+        yield ({name: rng.gauss(centre, 1) for name in "xyz"},)
+
+
+def test_the_clusterer_shortens_its_window_only_if_its_groups_move():
+    moving = [10 * (turn % 3) + max(turn - 1000, 0) / 100 for turn in range(1800)]
+    assert rows_kept(CobwebClusterer(3), around(moving)) < 500
+    assert rows_kept(CobwebClusterer(3), around(10 * (turn % 3) for turn in range(1800))) > 1000
+    assert rows_kept(CobwebClusterer(3), around(10 * (turn // 600) for turn in range(1800))) > 1000

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cobweb.engine.arrays import evenly
-from cobweb.kernel import concepts, likelihood, summaries
+from cobweb.kernel import concepts, forget, likelihood, summaries
 from cobweb.kernel.layout import (
     HIGHEST,
     KNOWN,
@@ -196,6 +196,23 @@ class Accessors:
     def leaves(self) -> Ints:
         order = self.preorder()[1:]
         return np.extract(self.store.concepts["first_child"][order] == NONE, order)
+
+    def holders(self, slots: Ints, numbers: Floats, most: int | None = None) -> Ints:
+        """The leaves that may have these values, and these numbers by position. NaN is any."""
+        found = np.empty(most or len(self), np.int64)
+        return found[: forget.find_holders(self.store, slots.astype(np.int64), numbers, found)]
+
+    def window_places(self) -> Ints:
+        """The places in `recent` that have a row, the oldest first."""
+        places = np.roll(np.arange(len(self.recent)), -self.learned)
+        return places[self.recent[places] != ROOT]
+
+    def window_leaves(self) -> Ints:
+        """The leaf of each of a window's rows, the oldest first."""
+        ids = self.store.concepts["id"][: self.index_limit]
+        by_id = np.argsort(ids)
+        places = np.searchsorted(ids, self.recent[self.window_places()], sorter=by_id)
+        return np.asarray(by_id[places])
 
     def sample(self, most: int, top: int = ROOT) -> Ints:
         """The leaves of at most this many of a concept's rows, evenly spread."""

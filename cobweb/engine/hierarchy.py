@@ -265,7 +265,7 @@ class Hierarchy(WeightedAccessors):
 
     def forget(self, leaf_ids: Ints, rows: Summaries) -> None:
         """Take out rows that these leaves are known to hold."""
-        oldest_first = np.roll(np.arange(len(self.recent)), -self.learned)
+        oldest_first = self.window_places()
         self._run_to_end(
             len(leaf_ids),
             self._most_values(),
@@ -277,6 +277,15 @@ class Hierarchy(WeightedAccessors):
             if to_clear[leaf_id] > 0:
                 to_clear[leaf_id] -= 1
                 self.recent[place] = ROOT
+
+    def keep_latest(self, rows: int) -> None:
+        """Take out all but so many of a window's rows. It then fills again."""
+        places = self.window_places()[:-rows]
+        self._run_to_end(
+            len(places),
+            self._most_values(),
+            lambda start: forget.empty_places(self.store, self.work, self.recent, places, start),
+        )
 
     def refresh_variances(self) -> None:
         """Scale the numbers, and watch for their growth, by the rows that there now are."""

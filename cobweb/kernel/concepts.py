@@ -251,12 +251,18 @@ def preorder(store: Store, order: Ints) -> None:
     index = ROOT
     for place in range(len(order)):
         order[place] = index
-        if not is_leaf(store, index):
-            index = concepts[index]["first_child"]
-            continue
-        while index != ROOT and concepts[index]["next_sibling"] == NONE:
-            index = concepts[index]["parent"]
-        index = concepts[index]["next_sibling"]
+        index = (
+            next_beside(store, index) if is_leaf(store, index) else concepts[index]["first_child"]
+        )
+
+
+@inline
+def next_beside(store: Store, index: int) -> int:
+    """The concept that follows a subtree in preorder, or NONE."""
+    concepts = store.concepts
+    while index != ROOT and concepts[index]["next_sibling"] == NONE:
+        index = concepts[index]["parent"]
+    return int(concepts[index]["next_sibling"])
 
 
 @entry
@@ -269,9 +275,7 @@ def find_rows(store: Store, top: int, places: Ints) -> None:
         while True:
             if places[i] >= start + concepts[index]["count"]:
                 start += concepts[index]["count"]
-                while concepts[index]["next_sibling"] == NONE:
-                    index = concepts[index]["parent"]
-                index = concepts[index]["next_sibling"]
+                index = next_beside(store, index)
             elif is_leaf(store, index):
                 break
             else:

@@ -1,17 +1,70 @@
 """Taking rows out of the tree: those that are named, or the oldest of a window."""
 
+import math
+
 from cobweb.kernel.category_utility import recompute_sums
 from cobweb.kernel.cobweb import Batch, Learner, descend
-from cobweb.kernel.concepts import free_concept, locate, new_concept
-from cobweb.kernel.counts import add_to_table, reserve, table_of
+from cobweb.kernel.concepts import free_concept, is_leaf, locate, new_concept, next_beside
+from cobweb.kernel.counts import add_to_table, count_of, reserve, table_of
 from cobweb.kernel.items import row_as_item
 from cobweb.kernel.jit.decorators import entry, inline, routine
 from cobweb.kernel.jit.structs import contents_of
-from cobweb.kernel.layout import KNOWN, M2, MEAN, ROOT, SLOT_MASK, Floats, Ints, Store, Summaries
+from cobweb.kernel.layout import (
+    KNOWN,
+    M2,
+    MEAN,
+    NONE,
+    ORIGIN,
+    ROOT,
+    SLOT_MASK,
+    Floats,
+    Ints,
+    Store,
+    Summaries,
+)
 from cobweb.kernel.refine import subtract_from_ancestors, withdraw
 from cobweb.kernel.staleness import needs_refit
 from cobweb.kernel.summaries import summary_as_item
 from cobweb.kernel.workspace import Workspace, needs_maintenance
+
+_ROUNDING = 1e-6  # relative to a number or a spread; far more than updates ever leave
+
+
+@entry
+def find_holders(store: Store, slots: Ints, numbers: Floats, found: Ints) -> int:
+    """Write out leaves that may have all these values and numbers, until `found` is full.
+
+    A NaN is any number. Return how many leaves were found.
+    """
+    n_found = 0
+    index = store.concepts[ROOT]["first_child"]
+    while index != NONE and n_found < len(found):
+        if not _may_hold(store, index, slots, numbers):
+            index = next_beside(store, index)
+        elif is_leaf(store, index):
+            found[n_found] = index
+            n_found += 1
+            index = next_beside(store, index)
+        else:
+            index = store.concepts[index]["first_child"]
+    return n_found
+
+
+@inline
+def _may_hold(store: Store, index: int, slots: Ints, numbers: Floats) -> bool:
+    """No cell lies further from a concept's mean than the root of its sum of squares."""
+    moments = store.moments[index]
+    for column in range(len(numbers)):
+        origin = store.scales[ORIGIN, column]
+        gap = abs(numbers[column] - origin - moments[MEAN, column])
+        slack = _ROUNDING * (abs(numbers[column]) + abs(origin))
+        reach = (1 + _ROUNDING) * math.sqrt(moments[M2, column]) + slack
+        if gap > reach:
+            return False
+    for slot in slots:  # noqa: SIM110, since numba has no `all` of a generator
+        if count_of(store, index, slot) == 0:
+            return False
+    return True
 
 
 @entry
@@ -38,13 +91,29 @@ def learn_in_window(learner: Learner, batch: Batch, start: int) -> int:
             return row
         learned = int(store.concepts[ROOT]["count"]) + store.state[0]["forgotten"]
         ring_place = learned % len(recent)
-        if recent[ring_place] != ROOT:
-            oldest = locate(store, recent[ring_place])
-            _take_out(store, work, oldest, _one_row_of(store, oldest))
+        _push_out(store, work, recent, ring_place)
         leaf = descend(store, work, row_as_item(store, rows, row), False)
         leaf_ids[row] = store.concepts[leaf]["id"]
         recent[ring_place] = leaf_ids[row]
     return len(leaf_ids)
+
+
+@entry
+def empty_places(store: Store, work: Workspace, recent: Ints, places: Ints, start: int) -> int:
+    """Push out the rows at these places of the ring, as `forget_rows` takes out its rows."""
+    for i in range(start, len(places)):
+        if needs_maintenance(store, work):
+            return i
+        _push_out(store, work, recent, places[i])
+    return len(places)
+
+
+@inline
+def _push_out(store: Store, work: Workspace, recent: Ints, place: int) -> None:
+    if recent[place] != ROOT:
+        leaf = locate(store, recent[place])
+        _take_out(store, work, leaf, _one_row_of(store, leaf))
+        recent[place] = ROOT
 
 
 @inline
