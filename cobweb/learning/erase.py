@@ -10,12 +10,14 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.clustering.kept import KeptGroups
-from cobweb.engine import KNOWN, M2, MEAN, ROOT, Floats, Hierarchy, Ints
+from cobweb.engine import KNOWN, M2, MEAN, MISSING, ROOT, Floats, Hierarchy, Ints
 from cobweb.learning.axes import erase_vectors
 from cobweb.learning.prune import Usage, drop_unused_values
 from cobweb.learning.refit import fit_transforms_afresh
+from cobweb.learning.row_lookup import FEW_ROWS
 from cobweb.model import Model
 from cobweb.prediction.cache import drop_params
 from cobweb.schema.features import Column
@@ -58,6 +60,48 @@ def erase_if_due(model: Model) -> None:
         drop_unused_values(model)
 
 
+def erase_after_forgetting(model: Model, gone: Floats) -> None:
+    """Erase at once if a cell of these rows is left anywhere. That takes a look at every leaf.
+
+    Otherwise what they only helped to set, such as a least gap, waits until the model is saved.
+    """
+    if len(gone) > FEW_ROWS or model.schema.with_vectors or _has_orphans(model, gone):
+        erase(model, gone)
+    else:
+        _drop_fitted(model)
+
+
+def _has_orphans(model: Model, gone: Floats) -> bool:
+    """Whether the model has noted a value, or one of these numbers, that no row has any more."""
+    hierarchy = model.hierarchy
+    schema = model.schema
+    root = hierarchy.summaries(np.array([ROOT]))
+    if np.count_nonzero(root.counts[root.slots != MISSING]) < len(schema.slot_value) - 1:
+        return True
+    noted = np.vstack([hierarchy.ranges, hierarchy.origins])[:, : gone.shape[1]]
+    is_noted = (gone[:, None] == noted).any(axis=1)
+    for feature in schema.with_transform:
+        if feature.transform:
+            numbers = gone[:, feature.position]
+            is_noted[:, feature.position] |= _are_read_from(feature.transform, numbers).any(axis=0)
+    return not all(
+        _is_held(hierarchy, position, gone[row, position])
+        for row, position in np.argwhere(is_noted).tolist()
+    )
+
+
+def _is_held(hierarchy: Hierarchy, position: int, number: float) -> bool:
+    """True only if some row has the number. It may be False though one does."""
+    numbers = np.append(np.full(position, np.nan), number)
+    leaves = hierarchy.holders(np.empty(0, np.int64), numbers, FEW_ROWS)
+    return number in _Numbers.at(hierarchy, leaves, position).held
+
+
+def _drop_fitted(model: Model) -> None:
+    drop_params(model)
+    model.attached(KeptGroups).revision = None  # so that they are cut again
+
+
 def erase(model: Model, gone: Floats | None = None) -> None:
     """Erase every trace of the rows that have gone. `gone` has their numbers, if they are known."""
     with model.editing(), uninterrupted():
@@ -69,13 +113,15 @@ def erase(model: Model, gone: Floats | None = None) -> None:
             left = _Numbers.at(hierarchy, leaves, feature.position)
             taken_out = np.empty(0) if gone is None else gone[:, feature.position]
             _erase_from_scales(hierarchy, feature.position, left, taken_out)
-            if feature.transform and not _rests_on(feature.transform, left.held):
+            if (
+                feature.transform
+                and not _are_read_from(feature.transform, left.held).any(axis=1).all()
+            ):
                 unfounded.append(feature)
         _erase_from_rounding(hierarchy)
         fit_transforms_afresh(model, unfounded)
         _erase_from_schema(model)
-        drop_params(model)
-        model.attached(KeptGroups).revision = None  # so that they are cut again
+        _drop_fitted(model)
         model.hierarchy.erased = model.hierarchy.forgotten
 
 
@@ -109,17 +155,16 @@ def _erase_from_rounding(hierarchy: Hierarchy) -> None:
     hierarchy.rounding = bounds
 
 
-def _rests_on(transform: RobustTransform, held: Floats) -> bool:
-    """Whether some row has each of the numbers that can be read from a transform."""
+def _are_read_from(transform: RobustTransform, numbers: Floats) -> NDArray[np.bool_]:
+    """[a number that can be read from the transform, one of these]: whether they are the same."""
     core = np.array([0.0, 1.0])
     if transform.is_needed:
         margin = FENCE * (transform.high - transform.low) / (1 + 2 * FENCE)
         core = np.array([transform.low + margin, transform.high - margin])
-    has_core = all(
-        np.isclose(held, end, rtol=1e-12, atol=1e-9 * transform.unit).any()
-        for end in transform.inverse(core)
-    )
-    return has_core and bool(np.isin([transform.edge, *transform.point_masses], held).all())
+    ends = transform.inverse(core)[:, None]
+    exact = np.array([transform.edge, *transform.point_masses])[:, None]
+    is_end = np.isclose(numbers, ends, rtol=1e-12, atol=1e-9 * transform.unit)
+    return np.vstack([is_end, numbers == exact])
 
 
 def _erase_from_schema(model: Model) -> None:

@@ -10,7 +10,7 @@ from cobweb.clustering.kept import kept_groups
 from cobweb.engine import Ints
 from cobweb.errors import CobwebError
 from cobweb.learning import target
-from cobweb.learning.erase import erase
+from cobweb.learning.erase import erase_after_forgetting
 from cobweb.learning.row_lookup import find_leaves
 from cobweb.model import Model
 from cobweb.schema.inference import read_frame
@@ -55,7 +55,7 @@ def forget(model: Model, table: Table) -> bool:
         hierarchy.rounding = found.rounding
         hierarchy.refresh_variances()
         _uncount_waiting_words(model.schema, members)
-        erase(model, rows.numbers[places])
+        erase_after_forgetting(model, rows.numbers[places])
     target.refit_params(model)
     return found.leaves_an_equal
 

@@ -11,6 +11,7 @@ from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.engine import KNOWN, M2, MEAN, MISSING, Floats, Ints, Rows, Summaries
 from cobweb.engine.arrays import Hashes, are_mixed, mix_bits, owners_of, summaries_of_rows, take
@@ -18,6 +19,7 @@ from cobweb.errors import NotLearnedError
 from cobweb.model import Model
 from cobweb.privacy.identifiers import is_mask
 
+FEW_ROWS = 16  # up to this many are searched for, and for more every leaf is looked at
 _ROUNDING = 1e-10  # a relative error
 
 
@@ -38,7 +40,14 @@ def find_leaves(model: Model, rows: Rows, never_learned: Container[int], places:
     numbers = np.full((len(rows.numbers), len(hierarchy.origins)), np.nan)
     numbers[:, : rows.numbers.shape[1]] = rows.numbers
     keys = roles.hash_rows(rows.starts, rows.slots, numbers)
-    candidates, has_pooled = _leaves_by_key(model, roles, keys)
+    if len(keys) > FEW_ROWS:
+        indexes = hierarchy.leaves()
+    else:
+        key_numbers = np.where(roles.is_key_number, numbers, np.nan)
+        slots_of = np.split(rows.slots, rows.starts[1:-1])
+        holders = map(hierarchy.holders, map(roles.key_slots, slots_of), key_numbers)
+        indexes = np.unique(np.concatenate(list(holders)))
+    candidates = _leaves_by_key(model, roles, keys, indexes)
 
     wanted = summaries_of_rows(rows, hierarchy.origins)
     leaves = []
@@ -54,7 +63,8 @@ def find_leaves(model: Model, rows: Rows, never_learned: Container[int], places:
                 slots_by_row.append(counted_slots)
                 break
         else:
-            raise NotLearnedError(int(places[row]), may_be_pooled=has_pooled)
+            is_pooled = roles.are_pooled(hierarchy.summaries(hierarchy.leaves()))
+            raise NotLearnedError(int(places[row]), may_be_pooled=bool(is_pooled.any()))
 
     all_slots = np.array([slot for slots in slots_by_row for slot in slots], np.int32)
     as_counted = wanted._replace(
@@ -72,24 +82,23 @@ def find_leaves(model: Model, rows: Rows, never_learned: Container[int], places:
 
 
 def _leaves_by_key(
-    model: Model, roles: "_Roles", keys: Hashes
-) -> tuple[defaultdict[np.uint64, list["_Leaf"]], bool]:
-    """The leaves that have each of these keys, and whether a cap has pooled any leaf's rows."""
+    model: Model, roles: "_Roles", keys: Hashes, indexes: Ints
+) -> defaultdict[np.uint64, list["_Leaf"]]:
+    """Those of these leaves that have each key, unless a cap has pooled their rows."""
     hierarchy = model.hierarchy
-    indexes = hierarchy.leaves()
     leaves = hierarchy.summaries(indexes)
     means = leaves.moments[:, MEAN] + hierarchy.origins
     numbers = np.where(leaves.moments[:, KNOWN] > 0, means, np.nan)
     leaf_keys = roles.hash_rows(leaves.starts, leaves.slots, numbers)
-    is_pooled = are_mixed(leaves, roles.is_weighted[roles.feature_of], roles.is_shared_number)
+    is_pooled = roles.are_pooled(leaves)
 
     by_key = defaultdict(list)
     for place in np.flatnonzero(~is_pooled & np.isin(leaf_keys, keys)).tolist():
         by_key[leaf_keys[place]].append(_Leaf(hierarchy.ids(indexes[place]), leaves, place, roles))
     # A row may have all the words of several leaves, so the fullest match is tried first.
     for candidates in by_key.values():
-        candidates.sort(key=lambda leaf: -len(leaf.shared_slots))
-    return by_key, bool(is_pooled.any())
+        candidates.sort(key=lambda leaf: (-len(leaf.shared_slots), leaf.id))
+    return by_key
 
 
 class _Roles:
@@ -149,6 +158,15 @@ class _Roles:
         for column in canonical.T[self.is_key_number]:
             keys = mix_bits(keys) + mix_bits(column)
         return keys
+
+    def key_slots(self, slots: Ints) -> Ints:
+        """Those of a row's slots that its leaf is sure to have."""
+        slots = slots[slots > MISSING]
+        features = self.feature_of[slots]
+        return slots[self.is_weighted[features] & ~self.is_text[features] & ~self.is_masked[slots]]
+
+    def are_pooled(self, leaves: Summaries) -> NDArray[np.bool_]:
+        return are_mixed(leaves, self.is_weighted[self.feature_of], self.is_shared_number)
 
     def is_carried(self, slot: int) -> bool:
         if slot == MISSING:

@@ -7,6 +7,7 @@ from support import frame, learned, planted, shape_of
 
 from cobweb import CobwebError, CobwebWarning, ConceptTree
 from cobweb.clustering.kept import keep_groups
+from cobweb.learning.row_lookup import FEW_ROWS
 
 
 def assert_same_statistics(tree, other):
@@ -149,3 +150,21 @@ def test_absorbed_numbers_are_exact_enough_to_be_forgotten():
     far = [{"x": x} for x in [2.1, *rng.uniform(2.1, 4.2, 50)]]
     tree = learned(near, plain="x").absorb(learned(far, plain="x"))
     assert tree.forget(far).root.count == 51
+
+
+@pytest.mark.parametrize("name", ["penguins", "vote"])
+def test_rows_forgotten_one_by_one_leave_what_they_leave_together(name):
+    table = frame(name).drop_duplicates()
+    gone = table.sample(3 * FEW_ROWS, random_state=0)
+    searched = ConceptTree().fit(table)
+    for place in range(len(gone)):
+        searched.forget(gone.iloc[[place]])
+    looked_up = ConceptTree().fit(table)
+    looked_up.forget(gone)
+    assert searched.root.count == len(table) - len(gone)
+    assert leaf_ids(searched) == leaf_ids(looked_up)
+
+
+def leaf_ids(tree):
+    hierarchy = tree.model.hierarchy
+    return set(hierarchy.ids(hierarchy.leaves()).tolist())
