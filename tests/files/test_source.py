@@ -34,7 +34,7 @@ def test_a_layout_describes_each_column(layout):
         "zip": "nominal",
         "price": "numeric, decimal comma, '.' between thousands",
         "day": "date, day first",
-        "land": "nominal",
+        "land": "nominal, NA is a value",
         "colour": "nominal",
     }
 

@@ -141,6 +141,9 @@ class Nominal(Simple):
         texts = pa.array([None if v is None else spelling(v) for v in values], pa.string())
         return texts.dictionary_encode().take(pa.array(codes, mask=np.less(codes, 0)))
 
+    def details(self) -> list[str]:
+        return ["NA is a value"] if self.na_is_value else []
+
     # Describing
 
     def varies(self, overall: Shares, rows: float) -> bool:
