@@ -205,7 +205,7 @@ class Accessors:
     def window_places(self) -> Ints:
         """The places in `recent` that have a row, the oldest first."""
         places = np.roll(np.arange(len(self.recent)), -self.learned)
-        return places[self.recent[places] != ROOT]
+        return np.compress(self.recent[places] != ROOT, places)
 
     def window_leaves(self) -> Ints:
         """The leaf of each of a window's rows, the oldest first."""

@@ -163,7 +163,8 @@ class _Roles:
         """Those of a row's slots that its leaf is sure to have."""
         slots = slots[slots > MISSING]
         features = self.feature_of[slots]
-        return slots[self.is_weighted[features] & ~self.is_text[features] & ~self.is_masked[slots]]
+        is_key = self.is_weighted[features] & ~self.is_text[features] & ~self.is_masked[slots]
+        return np.compress(is_key, slots)
 
     def are_pooled(self, leaves: Summaries) -> NDArray[np.bool_]:
         return are_mixed(leaves, self.is_weighted[self.feature_of], self.is_shared_number)
