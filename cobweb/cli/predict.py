@@ -50,7 +50,6 @@ from cobweb.views.concept import describer_of
 _DIGITS = 4  # of a prediction, after the first digit of its column's standard deviation
 _MAX_CITED = 5  # columns, among those that matter most
 _MIN_RELEVANCE = 0.01  # for a column to be cited
-_LOW_MEAN = 0.8  # of the true mean; if the guesses' mean is lower, the user is told
 _KEY_REASON = "it seems to be a key, which names what several rows are about"
 
 
@@ -101,8 +100,6 @@ def run(
         lines.append(_score_in_words(score))
     if score and score.ranking:
         lines.append(_ranking_in_words(score.ranking))
-    if score and score.means and score.means[0] < _LOW_MEAN * score.means[1]:
-        lines.append(_means_in_words(*score.means))
     if sample and sample.keys:
         lines.append(_keys_in_words(model, sample.keys))
     if _is_category(column) and not has_few_classes(column):
@@ -240,14 +237,6 @@ def _ranking_in_words(ranking: Ranking) -> str:
     if ranking.value is None:
         return f"Sorted by each value's probability, on average: {figures}"
     return f"Sorted by the probability of {spelling(ranking.value)}: {figures}"
-
-
-def _means_in_words(predicted: float, true: float) -> str:
-    decimals = max(0, 2 - math.floor(math.log10(true)))
-    return (
-        f"The guesses are typical values, which average {predicted:z,.{decimals}f} where the true "
-        f"values average {true:,.{decimals}f}, so do not add them up for a total."
-    )
 
 
 def _keys_in_words(model: Model, keys: list[Hashable]) -> str:

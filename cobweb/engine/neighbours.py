@@ -71,7 +71,9 @@ class OneRowKriging:
             amounts=self.amounts,
         )
         neighbours = _new_neighbours(knn, 1)
+        self.neighbours = neighbours
         self.found = neighbours.found[0]  # by neighbour
+        self.rows = scratch.targets.rows  # [1, neighbour]: those that have the feature
         self.weights = scratch.result.weights[0]
         self._pinned = Pinned((store, _new_search(store, knn, cells), neighbours, scratch))
 

@@ -15,7 +15,6 @@ from cobweb.model import Model
 from cobweb.prediction.estimators import NumberPredictor, ValuePredictor
 from cobweb.prediction.targets import ValueEncoding, sorted_by_value
 from cobweb.schema.features import Column
-from cobweb.schema.kinds.numeric import Numeric
 from cobweb.values import Value
 
 MAX_ROWS_SCORED = 10_000
@@ -41,7 +40,6 @@ class Score(NamedTuple):
     has_skill: bool
     covered: float | None = None  # for numbers: the share within their intervals
     ranking: Ranking | None = None  # for up to `MAX_CLASSES` classes
-    means: tuple[float, float] | None = None  # for amounts: of the predictions, and of the truths
 
 
 class Sample(NamedTuple):
@@ -108,14 +106,12 @@ def cross_validated(model: Model, sample: Sample, column: Column) -> Score:
         has_skill = _covary(is_class, by_row[1:], weights, blocks)
         ranking = _ranking(model, slots, is_class, by_row[1:], weights)
         return Score(len(order), means[0], baseline, has_skill, ranking=ranking)
-    squared_error, coverage, predicted_mean = means
+    squared_error, coverage = means
     true_mean = _mean(truths, weights, period)
     deviations = _errors(truths, true_mean, period)
     variance = float(np.average(deviations**2, weights=weights))
     r2 = 1 - squared_error / variance
-    has_total = isinstance(column.kind, Numeric) and not period and truths.min() >= 0
-    both = (predicted_mean, true_mean) if has_total else None
-    return Score(len(order), r2, 0.0, r2 >= LEAST_R2, coverage, means=both)
+    return Score(len(order), r2, 0.0, r2 >= LEAST_R2, coverage)
 
 
 def _respondents(model: Model, rows: Rows) -> tuple[Rows, Floats, Ints]:
@@ -220,12 +216,12 @@ def auc_and_lift(
 def _evaluate_numbers(
     model: Model, column: Column, rows: Rows, truths: Floats, period: float
 ) -> Floats:
-    """[squared error | the interval holds it | the prediction, row]."""
+    """[squared error | the interval holds it, row]."""
     low, high, predicted, *_ = NumberPredictor(model, column).feature_intervals(rows, LEVEL)
     errors = _errors(truths, predicted, period)
     nearest = predicted + errors if period else truths
     is_covered = (low <= nearest) & (nearest <= high)
-    return np.array([errors**2, is_covered, predicted])
+    return np.array([errors**2, is_covered])
 
 
 def _errors(truths: Floats, predicted: Floats | float, period: float) -> Floats:

@@ -169,10 +169,13 @@ class NumberPredictor(Predictor):
         self._extrapolation = None if kriging_only else self._params.extrapolation
 
     def guesses(self, rows: Rows) -> NDArray[Any]:
+        predict = partial(
+            self._map_blocks, read=self._predict_features, needs_neighbours=self._encoding.is_skewed
+        )
         extrapolation = self._extrapolation
         if not (extrapolation and (beyond := extrapolation.beyond(self._model, rows))):
-            return super().guesses(rows)
-        first, *others = self._map_blocks(beyond.nearest, self._predict_features)
+            return self._to_cells(predict(rows))
+        first, *others = predict(beyond.nearest)
         return self._to_cells([extrapolation.moved(first, beyond.shifts), *others])
 
     def intervals(self, rows: Rows, level: float) -> list[NDArray[Any]]:
@@ -218,14 +221,16 @@ class NumberPredictor(Predictor):
         for mass, likely, sure in zip(encoding.point_masses, is_likely.T, is_sure.T, strict=True):
             low = np.where(sure | (likely & (mass < low)), mass, low)
             high = np.where(sure | (likely & (mass > high)), mass, high)
-        predictions = encoding.decode(posterior.means)
+        predictions = self._predict_features(posterior)
         return [np.minimum(low, predictions[0]), np.maximum(high, predictions[0]), *predictions]
 
     def _stds(self, posterior: Posterior) -> Floats:
         return self._encoding.continuous_std(posterior.means, posterior.stds) + MIN_STD
 
     def _predict_features(self, posterior: Posterior) -> Arrays:
-        return self._encoding.decode(posterior.means)
+        residuals = (self._ensemble or self._params).residuals
+        first = self._encoding.expected(posterior.means, posterior.stds, residuals)
+        return [first, *self._encoding.secondary(posterior.means)]
 
 
 class ValuePredictor(Predictor):

@@ -131,13 +131,10 @@ class Neighbourhood:
         means = self._weighted_means(weights)
         trend = np.zeros(means.shape)
         trend[:, self._trend_places] = (weights[:, None] @ rises)[:, 0]
-        variances = variances * std_factor**2
-        if self._is_numeric and self.missing_share.any():
-            # A large leaf's rows may agree only because they share a value that the row lacks.
-            incompleteness = np.minimum(self.missing_share / MUCH_MISSING, 1)
-            at_least = self._pooled_variances(weights, adjusted) * incompleteness
-            variances = np.maximum(variances, at_least)
-        return KrigingEstimate(means, trend, np.sqrt(variances))
+        stds = np.sqrt(variances) * std_factor
+        if self._is_numeric:
+            stds = widened_for_holes(stds, self.missing_share, weights, targets)
+        return KrigingEstimate(means, trend, stds)
 
     def drop_outliers(self, noise: float, least_gap: float) -> None:
         """Leave out the neighbours whose numbers are far from most others', as slips are."""
@@ -162,14 +159,6 @@ class Neighbourhood:
         if self.own is not None:
             means -= downdates.sum(axis=1, keepdims=True) * self.own
         return means
-
-    def _pooled_variances(self, weights: Floats, means: Floats) -> Floats:
-        """By row: the variance between its neighbours, plus that within them."""
-        weights = weights.clip(0)
-        weights /= weights.sum(axis=1, keepdims=True)
-        between = (means - (weights * means).sum(axis=1, keepdims=True)) ** 2
-        within = self._squares / self._counts.clip(1e-300)
-        return np.asarray((weights * (between + within)).sum(axis=1))
 
     def _leave_out(self, own: Floats, is_same: NDArray[np.bool_], max_copies: int) -> None:
         """Take each row out of the first neighbour that has its other cells and could hold it."""
@@ -196,6 +185,24 @@ class Neighbourhood:
         downdates = np.where(left > 0, 1 / np.maximum(left, 1), 0)
         self._downdates[holders] = downdates
         squares[holders] = (squares[holders] - gaps[holders] * (1 + downdates)).clip(0)
+
+
+def widened_for_holes(
+    stds: Floats, missing_share: Floats, weights: Floats, targets: NeighbourTargets
+) -> Floats:
+    """The standard errors, raised toward the neighbours' whole spread for a row that lacks cells.
+
+    A large leaf's rows may agree only because they share a value that the row lacks.
+    """
+    if not missing_share.any():
+        return stds
+    weights = weights.clip(0)
+    weights /= weights.sum(axis=1, keepdims=True)
+    between = (targets.amounts - (weights * targets.amounts).sum(axis=1, keepdims=True)) ** 2
+    within = targets.squares / targets.rows.clip(1e-300)
+    variances = (weights * (between + within)).sum(axis=1)
+    incompleteness = np.minimum(missing_share / MUCH_MISSING, 1)
+    return np.asarray(np.maximum(stds, np.sqrt(variances * incompleteness)))
 
 
 def _quantiles(numbers: Floats, weights: Floats, level: float) -> Floats:

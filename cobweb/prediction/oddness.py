@@ -78,8 +78,9 @@ class NumberJudge(NumberPredictor):
         """The predicted cells, and the bits of the rows' own, which they must have."""
 
         def read(posterior: Posterior) -> Arrays:
-            predictions = self._predict_features(posterior)
-            return [*predictions, self._means(posterior), self._bits(posterior)]
+            typical = self._encoding.typical(posterior.means)
+            others = self._encoding.secondary(posterior.means)
+            return [typical, *others, self._means(posterior), self._bits(posterior)]
 
         *predictions, means, bits = self._map_blocks(rows, read)
         numbers = rows.numbers[:, self._position]

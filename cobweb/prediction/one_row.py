@@ -9,9 +9,9 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from cobweb.engine import NONE, ROOT
+from cobweb.engine import NONE, ROOT, NeighbourTargets
 from cobweb.engine.arrays import sums
-from cobweb.engine.neighbours import OneRowKriging
+from cobweb.engine.neighbours import OneRowKriging, kriging_weights
 from cobweb.engine.row_buffer import RowBuffer
 from cobweb.errors import no_values
 from cobweb.model import Model
@@ -19,7 +19,7 @@ from cobweb.prediction.api import learned_column, predict_column, predict_column
 from cobweb.prediction.cache import params_for
 from cobweb.prediction.estimators import POOL_PRIOR_ROWS
 from cobweb.prediction.extrapolation import Beyond
-from cobweb.prediction.neighbourhood import knn_query
+from cobweb.prediction.neighbourhood import knn_query, widened_for_holes
 from cobweb.prediction.params import LocalGPParams
 from cobweb.prediction.targets import NumberEncoding, sorted_by_value
 from cobweb.privacy.identifiers import RARE
@@ -79,12 +79,24 @@ def predict_number_one(model: Model, row: Row, name: Hashable) -> float:
     predictor.krige(model, row)
     kriging = predictor.kriging
     encoding = NumberEncoding(model, predictor.column)
-    means = kriging.weights @ encoding.channel_means(model.hierarchy.moments(kriging.found))
+    params = predictor.params
+    moments = model.hierarchy.moments(kriging.found)
+    by_neighbour = encoding.channel_means(moments)
+    means = kriging.weights @ by_neighbour
     # Add the trend by channel. A window's rows may have changed so much that it has other ones.
-    channels = np.concatenate([encoding.channels, predictor.params.trend_channels])
+    channels = np.concatenate([encoding.channels, params.trend_channels])
     with_trend = sums(channels, np.concatenate([means, kriging.amounts]), 0)
-    numbers = encoding.decode(with_trend[None])[0]
-    if predictor.beyond and (extrapolation := predictor.params.extrapolation):
+    stds = np.zeros(1)
+    if encoding.is_skewed:
+        near = kriging.neighbours
+        squares = encoding.squares(moments) * (kriging.rows > 0)
+        amounts = by_neighbour[:, 0] + near.rises[..., 0]
+        targets = NeighbourTargets(kriging.rows, amounts, squares)
+        weights, variances, _ = kriging_weights(near, params.noise, targets)
+        stds = np.sqrt(variances) * params.std_factor
+        stds = widened_for_holes(stds, near.unknown, weights, targets)
+    numbers = encoding.expected(with_trend[None], stds, params.residuals)
+    if predictor.beyond and (extrapolation := params.extrapolation):
         numbers = extrapolation.moved(numbers, predictor.beyond.shifts)
     return float(numbers[0])
 

@@ -22,6 +22,7 @@ SECONDARY_WEIGHT = 0.1  # how much a date's weekday and hour count beside the da
 # Neighbours at a point mass say nothing of the continuous part. They count for this much in favour
 # of its having the variance that it has over all rows.
 PRIOR_WEIGHT = 0.1
+SMEARING_LEVELS = (np.arange(16) + 0.5) / 16  # the quantiles of the errors that stand for them all
 
 
 class Targets(NamedTuple):
@@ -110,6 +111,7 @@ class NumberEncoding:
         sentinels = self._transform.sentinels if self._transform else ()
         self._is_amount = ~np.isin(self.point_masses, sentinels)
         self.period = self._transform.period if self._transform else 0.0
+        self.is_skewed = bool(self._transform and self._transform.skew and not self.period)
         self._first_mass = len(self._positions) + (2 if self.period else 0)
         self.channels = np.arange(self._first_mass + len(self.point_masses))
 
@@ -140,11 +142,15 @@ class NumberEncoding:
         length = len(moments)
         return Targets(
             rows=moments[:, KNOWN, self.required.position],
-            squares=moments[:, M2, self._positions[0]] / self._scales[0] ** 2,
+            squares=self.squares(moments),
             starts=np.arange(length + 1) * len(self.channels),
             channels=np.tile(self.channels, length),
             means=self.channel_means(moments).ravel(),
         )
+
+    def squares(self, moments: Floats) -> Floats:
+        """By concept: the squared deviations in channel 0."""
+        return np.asarray(moments[:, M2, self._positions[0]] / self._scales[0] ** 2)
 
     def channel_means(self, moments: Floats) -> Floats:
         """[concept, channel], from the concepts' moments."""
@@ -237,15 +243,39 @@ class NumberEncoding:
         reach = np.minimum(half_widths * self._scales[0], 0.5) * self.period
         return np.asarray(self.to_numbers(centres) + np.array([-reach, reach]))
 
-    def decode(self, means: Floats) -> list[Floats]:
-        """The prediction for each of the column's predicted features, in its own units."""
-        first = self.to_numbers(self.continuous_mean(means))
-        if len(self.point_masses):
-            probabilities = self.amount_probabilities(means)
-            likeliest = self.point_masses[probabilities.argmax(axis=1)]
-            first = np.where(probabilities.sum(axis=1) > 0.5, likeliest, first)
+    def typical(self, means: Floats) -> Floats:
+        """The first feature's likeliest point mass, or else its median, in its own units."""
+        numbers = self.to_numbers(self.continuous_mean(means))
+        if not len(self.point_masses):
+            return numbers
+        probabilities = self.amount_probabilities(means)
+        likeliest = self.point_masses[probabilities.argmax(axis=1)]
+        return np.where(probabilities.sum(axis=1) > 0.5, likeliest, numbers)
+
+    def expected(self, means: Floats, stds: Floats, residuals: Floats) -> Floats:
+        """The first feature's mean, in its own units. Only a skewed one needs the errors.
+
+        Undoing a logarithm gives a median. So the usual errors are added to it first, and the
+        results are averaged, which is Duan's (1983) smearing.
+        """
+        centres = self.continuous_mean(means)
+        if self.is_skewed and len(residuals):
+            errors = residuals[(SMEARING_LEVELS * len(residuals)).astype(int), None]
+            errors = errors * self.continuous_std(means, stds)
+            numbers = self.to_numbers(centres + np.vstack([errors, -errors])).mean(axis=0)
+        else:
+            numbers = self.to_numbers(centres)
+        if not len(self.point_masses):
+            return numbers
+        probabilities = self.amount_probabilities(means)
+        probabilities /= probabilities.sum(axis=1, keepdims=True).clip(1)
+        continuous_share = (1 - probabilities.sum(axis=1)).clip(0)
+        return np.asarray(probabilities @ self.point_masses + continuous_share * numbers)
+
+    def secondary(self, means: Floats) -> list[Floats]:
+        """The predictions for the column's other features, in their own units."""
         others = range(1, len(self._positions))
-        return [first, *(self._unstandardise(means[:, channel], channel) for channel in others)]
+        return [self._unstandardise(means[:, channel], channel) for channel in others]
 
     def _continuous_share(self, means: Floats) -> Floats:
         return np.asarray(1 - self.point_mass_probabilities(means).sum(axis=1))

@@ -135,15 +135,12 @@ def test_an_amount_that_marks_its_rows_keeps_its_say(cobweb):
     assert float(re.search(r"R² ([0-9.]+)\. The", said)[1]) > 0.9
 
 
-def test_guesses_that_fall_short_of_the_mean_are_said_to(cobweb):
+def test_guesses_of_a_skewed_amount_add_up_to_its_total(cobweb):
     draw = np.random.default_rng(0)
-    table = pd.DataFrame({"x": draw.normal(size=400), "cost": draw.lognormal(3, 1.5, 400)})
+    table = pd.DataFrame({"x": draw.normal(size=400), "cost": draw.lognormal(3, 1.2, 400)})
     table.to_csv("t.csv", index=False)
-    said = cobweb("predict t.csv --column cost --out o.csv").out
-    guessed, true = map(float, re.findall(r"average ([0-9.]+)", said))
-    assert guessed == pytest.approx(pd.read_csv("o.csv").cost_guess.mean(), rel=0.15)
-    assert true == pytest.approx(table.cost.mean(), abs=0.1)
-    assert "average" not in cobweb("predict t.csv --column x --out o.csv").out
+    cobweb("predict t.csv --column cost --out o.csv")
+    assert pd.read_csv("o.csv").cost_guess.sum() == pytest.approx(table.cost.sum(), rel=0.1)
 
 
 def test_categories_and_amounts_are_no_keys(cobweb):
