@@ -106,8 +106,9 @@ def krige(
     # How rough the amounts are around here sets the size of the error.
     of_mean = _short_dot(amounts, ones, n_neighbours) ** 2 / total
     roughness = _short_dot(amounts, amounts, n_neighbours) - of_mean
-    roughness = (roughness + squares / noise) / max(rows - 1, 1.0)
-    result.variances[row] = max(roughness, 0.0) * max(1 + noise - explained + multiplier, noise)
+    between = max(roughness, 0.0) * max(1 + noise - explained + multiplier, noise)
+    # The spread within neighbours is not scaled by distance, since a cap may have caused it.
+    result.variances[row] = (between + squares) / max(rows - 1, 1.0)
 
 
 @inline

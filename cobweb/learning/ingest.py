@@ -337,6 +337,7 @@ def fitted_to(model: Model, rows: Rows, order: Ints) -> Iterator[None]:
     variances = variances_of(rows.numbers)
     if model.schema.options.target is not None:
         pilot = Model(model.schema, longest(rows))
+        pilot.hierarchy.set_cap(2 * THOROUGH.sample)  # it must not pool its rows
         with pilot.hierarchy.holding_scales(variances):
             learn_rows(pilot, rows, order[: THOROUGH.sample])
         target.refit_params(pilot)

@@ -88,7 +88,7 @@ def fit_ensemble(model: Model, column: Column, params: LocalGPParams) -> Ensembl
     channels, counts = _counts_by_channel(model, encoding)
     if len(channels) > MAX_TREND_CHANNELS or counts.sum() < MIN_LEAVES:
         return None
-    rows, targets, weights = _labelled_leaves(model, encoding)
+    rows, targets, weights, leaves = _labelled_leaves(model, encoding)
     if len(weights) < MIN_LEAVES:
         return None
 
@@ -118,6 +118,7 @@ def fit_ensemble(model: Model, column: Column, params: LocalGPParams) -> Ensembl
     drawn = rng.permutation(owners_of_rows(weights, VALIDATION_ROWS))
     truths = encoding.draw(targets.take(drawn), rng)
     neighbourhood = Neighbourhood(model, params, take(rows, drawn), encoding, truths, channels)
+    neighbourhood.leave_out_pooled(leaves[drawn])
     boosted = ensemble.means(codes[:, drawn], leave_one_out=True)
     return _blended(ensemble, boosted, params, encoding, neighbourhood)
 
@@ -131,8 +132,8 @@ def _counts_by_channel(model: Model, encoding: TargetEncoding) -> tuple[Ints, Fl
     return root.channels[order].astype(np.int64), (root.rows * root.means)[order]
 
 
-def _labelled_leaves(model: Model, encoding: TargetEncoding) -> tuple[Rows, Targets, Floats]:
-    """Leaves that have the column: a row for each, its mean target, and a weight of mean 1."""
+def _labelled_leaves(model: Model, encoding: TargetEncoding) -> tuple[Rows, Targets, Floats, Ints]:
+    """Leaves that have the column: a row for each, its mean target, a weight, and its index."""
     hierarchy = model.hierarchy
     root = hierarchy.summaries(np.array([ROOT]))
     cells_per_row = root.counts.sum() / root.sizes[0] + len(model.schema.measured)
@@ -145,7 +146,8 @@ def _labelled_leaves(model: Model, encoding: TargetEncoding) -> tuple[Rows, Targ
     weights = draws * hierarchy.mean_weights(indexes) * targets.rows / leaves.sizes
     labelled = np.flatnonzero(weights)
     weights = weights[labelled] * len(labelled) / max(weights.sum(), 1e-300)
-    return typical_rows(model, picked(leaves, labelled)), targets.take(labelled), weights
+    rows = typical_rows(model, picked(leaves, labelled))
+    return rows, targets.take(labelled), weights, indexes[labelled]
 
 
 def _split_shares(boosters: list[Booster], n_axes: int) -> Floats:

@@ -50,7 +50,8 @@ def fit_params(model: Model, column: Column) -> LocalGPParams:
     """The parameters for predicting a column."""
     encoding = target_encoding(model, column)
     effort = effort_of(model, column)
-    rows, targets, max_copies = draw_rows(model, encoding, effort.sample, np.random.default_rng(0))
+    drawn = draw_rows(model, encoding, effort.sample, np.random.default_rng(0))
+    rows, targets, leaves, max_copies = drawn
     n_rows = len(targets.rows)
 
     params, trend = _fit_metric_and_trend(model, column, rows, targets, effort)
@@ -60,6 +61,7 @@ def fit_params(model: Model, column: Column) -> LocalGPParams:
     neighbourhood = Neighbourhood(
         model, params, take(rows, held_out), encoding, targets.take(held_out)
     )
+    neighbourhood.leave_out_pooled(leaves[held_out])
     truths = neighbourhood.own
     assert truths is not None
     best = _search_grid(params, trend, neighbourhood, truths)
@@ -97,18 +99,19 @@ def unsupervised_params(model: Model) -> LocalGPParams:
 
 def draw_rows(
     model: Model, encoding: TargetEncoding, max_rows: int, rng: np.random.Generator
-) -> tuple[Rows, Targets, int]:
-    """Some rows that have the column, without their copies; and the most copies of a row."""
-    leaves = _sample_leaves(model, encoding, max_rows, rng)
+) -> tuple[Rows, Targets, Ints, int]:
+    """Some rows that have the column, without copies; their leaves; the most copies of a row."""
+    indexes = _sample_leaves(model, encoding, max_rows, rng)
+    leaves = model.hierarchy.summaries(indexes)
     rows = typical_rows(model, leaves)
     targets = encoding.draw(encoding.encode(leaves), rng)
     kept, max_copies = without_copies(rows, leaves)
-    return take(rows, kept), targets.take(kept), max_copies
+    return take(rows, kept), targets.take(kept), indexes[kept], max_copies
 
 
 def _sample_leaves(
     model: Model, encoding: TargetEncoding, max_rows: int, rng: np.random.Generator
-) -> Summaries:
+) -> Ints:
     """The leaves of some rows that have the column, shuffled."""
     hierarchy = model.hierarchy
     root = hierarchy.summaries(np.array([ROOT]))
@@ -122,8 +125,8 @@ def _sample_leaves(
     known_shares = encoding.encode(sample).rows / sample.sizes
     places = np.flatnonzero(rng.random(len(leaves)) < known_shares)
     if len(places) == 0:  # the column is so rare that the root must stand in
-        return root
-    return picked(sample, rng.permutation(places)[:max_rows])
+        return np.array([ROOT])
+    return leaves[rng.permutation(places)[:max_rows]]
 
 
 def typical_rows(model: Model, leaves: Summaries) -> Rows:

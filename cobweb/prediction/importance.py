@@ -39,7 +39,7 @@ def losses_without(model: Model, column: Column) -> dict[Hashable, float]:
         other.name: 0.0 for other in schema.columns if other.weight > 0 and other is not column
     }
     rng = np.random.default_rng(0)
-    rows, targets, _ = draw_rows(model, target_encoding(model, column), MAX_ROWS, rng)
+    rows, targets, *_ = draw_rows(model, target_encoding(model, column), MAX_ROWS, rng)
     means = in_few_channels(targets)
     binning = Binning.of(model, rows, column, means)
     codes = binning.codes(model, rows)

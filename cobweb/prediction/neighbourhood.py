@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.engine import NONE, ROOT, Floats, Ints, NeighbourTargets, Rows
+from cobweb.engine import M2, NONE, ROOT, Floats, Ints, NeighbourTargets, Rows
 from cobweb.engine.arrays import owners_of, sums, weighed
 from cobweb.engine.neighbours import KNNQuery, kriging_weights
 from cobweb.model import Model
@@ -63,6 +63,8 @@ class Neighbourhood:
     ) -> None:
         near = model.queries.near(knn_query(model, params, encoding.required), rows)
         self._near = near
+        self._model = model
+        self._params = params
         self._is_numeric = isinstance(encoding, NumberEncoding)
         self.missing_share = near.unknown
 
@@ -135,6 +137,23 @@ class Neighbourhood:
         if self._is_numeric:
             stds = widened_for_holes(stds, self.missing_share, weights, targets)
         return KrigingEstimate(means, trend, stds)
+
+    def leave_out_pooled(self, leaves: Ints) -> None:
+        """Leave out each row's own leaf whole, if a cap has pooled unlike rows in it.
+
+        The row stands at that leaf's very centre, where no new row would be.
+        """
+        hierarchy = self._model.hierarchy
+        space = self._params.space
+        own = hierarchy.summaries(leaves)
+        owners = owners_of(own.starts)
+        is_mixed = np.isin(own.slots, space.slots) & (own.counts < own.sizes[owners])
+        is_pooled = own.moments[:, M2, space.positions].any(axis=1)
+        is_pooled[owners[is_mixed]] = True
+        is_kept = (self._near.found != leaves[:, None]) | ~is_pooled[:, None]
+        is_kept |= ~(self._counts * is_kept).any(axis=1, keepdims=True)
+        self._counts *= is_kept
+        self._squares *= is_kept
 
     def drop_outliers(self, noise: float, least_gap: float) -> None:
         """Leave out the neighbours whose numbers are far from most others', as slips are."""

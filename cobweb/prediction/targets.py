@@ -172,11 +172,16 @@ class NumberEncoding:
         return np.hstack([means, is_nearest * (1 - known_shares[:, :1])])
 
     def draw(self, targets: Targets, rng: np.random.Generator) -> Targets:
-        """The target of one random row from each summary: a standard deviation from the mean."""
+        """The target of one random row from each summary, if its rows are normal.
+
+        Among n rows, one's squared distance from their mean follows a beta law (Thompson, 1935).
+        """
         length = len(targets.rows)
-        stds = np.sqrt(targets.squares / targets.rows)
+        others = (targets.rows - 1).clip(0)
+        shares = rng.beta(0.5, ((others - 1) / 2).clip(1e-9))
+        deviations = np.sqrt(targets.squares / targets.rows * others * shares)
         means = targets.means.copy()
-        means[targets.starts[:-1]] += stds * rng.choice([-1, 1], length)
+        means[targets.starts[:-1]] += deviations * rng.choice([-1, 1], length)
         return targets._replace(rows=np.ones(length), squares=np.zeros(length), means=means)
 
     def point_mass_probabilities(self, means: Floats) -> Floats:
