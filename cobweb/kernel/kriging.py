@@ -71,25 +71,31 @@ def krige(
 
     `correlations` has those between neighbours below its diagonal, and those with the row on it.
     """
-    # What the cells that a row lacks would have explained is noise too.
-    noise += 1 - covariance(unknown)
     n_neighbours = len(correlations)
+    rows = 0.0
+    squares = 0.0
+    inverse_rows = 0.0
+    for i in range(n_neighbours):
+        inverse_rows = inverse_rows + 1 / max(targets.rows[row, i], 1.0)
+        rows = rows + targets.rows[row, i]
+        squares = squares + targets.squares[row, i]
+    # What the cells that a row lacks would have explained is noise too. A leaf's rows are alike in
+    # those cells, so it does not average out where all the leaves are large.
+    unexplained = 1 - covariance(unknown)
+    noise_of_a_row = noise + unexplained * n_neighbours / inverse_rows
+    noise += unexplained
     factor = result.factor
     weights = result.weights[row]
     to_row = factor[n_neighbours]
     ones = factor[n_neighbours + 1]
     amounts = factor[n_neighbours + 2]
-    rows = 0.0
-    squares = 0.0
     for i in range(n_neighbours):
         for j in range(i):
             factor[i, j] = correlations[i, j]
-        factor[i, i] = 1 + noise / max(targets.rows[row, i], _ABSENT)
+        factor[i, i] = 1 + noise_of_a_row / max(targets.rows[row, i], _ABSENT)
         to_row[i] = correlations[i, i]
         ones[i] = 1.0
         amounts[i] = targets.amounts[row, i] - targets.amounts[row, 0]
-        rows = rows + targets.rows[row, i]
-        squares = squares + targets.squares[row, i]
     _cholesky(factor)
 
     total = _short_dot(ones, ones, n_neighbours)

@@ -96,7 +96,7 @@ def test_the_search_finds_what_comparing_every_row_does():
     ("option_sets", "max_error", "max_coverage"),
     [
         ([{"target": "price"}, {}], 0.07, 0.94),
-        ([{"target": "price", "max_concepts": 300}], 0.09, 0.98),  # pooling widens intervals
+        ([{"target": "price", "max_concepts": 300}], 0.09, 0.97),
     ],
 )
 def test_a_number_comes_with_an_honest_interval(option_sets, max_error, max_coverage):
