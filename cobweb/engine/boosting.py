@@ -88,7 +88,7 @@ class Booster(NamedTuple):
         """[row, channel]: the predictions, or for classes their logits."""
         n_rows = codes.shape[1]
         scores = np.tile(self.intercepts, (n_rows, 1))
-        nodes = np.empty(n_rows, np.int64)
+        nodes = np.empty(n_rows, np.uint8)
         add_trees(np.ascontiguousarray(codes), self.splits, self.values, nodes, scores)
         return scores
 
@@ -113,12 +113,13 @@ def fit_booster(
     best_loss = write_gradients(scores, targets, weights, is_softmax, held_out, growth)
     tolerance = MIN_IMPROVEMENT * best_loss
     n_trees = 0
+    nodes = np.empty(len(targets), np.uint8)
     for tree in range(schedule.max_trees):
         rows = train[np.flatnonzero(rng.random(len(train)) < schedule.row_share)]
         axes = rng.permutation(len(codes))[: schedule.n_axes(examples)]
         write_gradients(scores, targets, weights, is_softmax, rows, growth)
         grow_tree(codes, axes, rows, growth, splits[tree], values[tree])
-        add_trees(codes, splits[tree : tree + 1], values[tree : tree + 1], growth.nodes, scores)
+        add_trees(codes, splits[tree : tree + 1], values[tree : tree + 1], nodes, scores)
         loss = write_gradients(scores, targets, weights, is_softmax, held_out, growth)
         if loss < best_loss - tolerance:
             best_loss = loss

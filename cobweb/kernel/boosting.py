@@ -227,17 +227,28 @@ def _child(codes: Codes, splits: Codes, node: int, row: int) -> int:
 
 
 @entry
-def add_trees(codes: Codes, splits: Codes, values: Values, nodes: Ints, scores: Floats) -> None:
+def add_trees(codes: Codes, splits: Codes, values: Values, nodes: Codes, scores: Floats) -> None:
     """Add some trees' values to the scores of all the rows. `nodes` is scratch."""
     for tree in range(len(splits)):
         nodes[:] = 0
-        tree_splits = splits[tree]
-        # A level at a time, so that the processor can work on several rows at once.
-        for _ in range(DEPTH):
-            for row in range(len(scores)):
-                keep_scalar()
-                nodes[row] = _child(codes, tree_splits, nodes[row], row)
+        for node in range(LEAVES - 1):
+            axis, low, high = splits[tree, node]
+            _send_down(codes[axis], low, high, node, nodes)
         for channel in range(scores.shape[1]):
             for row in range(len(scores)):
                 keep_scalar()
                 scores[row, channel] += values[tree, nodes[row] - (LEAVES - 1), channel]
+
+
+@inline
+def _send_down(codes: Codes, low: int, high: int, node: int, nodes: Codes) -> None:
+    """Move the rows that are at this node to its children.
+
+    Trying every row at every node is ten times the work of following each down. But it reads bytes
+    in order and has no branch, so the processor does dozens of rows at once.
+    """
+    here = np.uint8(node)
+    for row in range(len(nodes)):
+        goes_right = (low <= codes[row]) & (codes[row] <= high)
+        child = np.uint8(2 * here + 1 + goes_right)
+        nodes[row] = child if nodes[row] == here else nodes[row]
