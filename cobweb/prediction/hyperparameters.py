@@ -126,7 +126,7 @@ def _sample_leaves(
     places = np.flatnonzero(rng.random(len(leaves)) < known_shares)
     if len(places) == 0:  # the column is so rare that the root must stand in
         return np.array([ROOT])
-    return leaves[rng.permutation(places)[:max_rows]]
+    return np.asarray(leaves[rng.permutation(places)[:max_rows]])
 
 
 def typical_rows(model: Model, leaves: Summaries) -> Rows:

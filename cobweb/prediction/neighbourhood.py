@@ -148,7 +148,7 @@ class Neighbourhood:
         own = hierarchy.summaries(leaves)
         owners = owners_of(own.starts)
         is_mixed = np.isin(own.slots, space.slots) & (own.counts < own.sizes[owners])
-        is_pooled = own.moments[:, M2, space.positions].any(axis=1)
+        is_pooled = own.moments[:, M2, space.positions].sum(axis=1) > 0
         is_pooled[owners[is_mixed]] = True
         is_kept = (self._near.found != leaves[:, None]) | ~is_pooled[:, None]
         is_kept |= ~(self._counts * is_kept).any(axis=1, keepdims=True)

@@ -271,7 +271,7 @@ class NumberEncoding:
         else:
             numbers = self.to_numbers(centres)
         if not len(self.point_masses):
-            return numbers
+            return np.asarray(numbers)
         probabilities = self.amount_probabilities(means)
         probabilities /= probabilities.sum(axis=1, keepdims=True).clip(1)
         continuous_share = (1 - probabilities.sum(axis=1)).clip(0)
