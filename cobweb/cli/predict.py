@@ -102,17 +102,13 @@ def run(
         lines.append(_ranking_in_words(score.ranking))
     if sample and sample.keys:
         lines.append(_keys_in_words(model, sample.keys))
-    if _is_category(column) and not has_few_classes(column):
+    if column.is_category and not has_few_classes(column):
         terminal.notice(
             f"column {column.name!r} has over {MAX_CLASSES} values, so only the probability of "
             "each guess is written"
         )
     for line in lines:
         terminal.say(line, stderr=out == "-", one_line=True)
-
-
-def _is_category(column: Column) -> bool:
-    return column.predicted[0].kind.is_counted and not column.is_multivalued
 
 
 def _can_be_scored(column: Column) -> bool:
@@ -215,7 +211,7 @@ def _prediction_columns(model: Model, column: Column, rows: Rows) -> dict[str, p
             f"{column.name}_low": as_cells(low),
             f"{column.name}_high": as_cells(high),
         }
-    if not _is_category(column):
+    if not column.is_category:
         return {heading: as_cells(predictor_for(model, column, leave_one_out=True).guesses(rows))}
     predictor = ValuePredictor(model, column, leave_one_out=True)
     if not has_few_classes(column):

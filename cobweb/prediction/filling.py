@@ -13,7 +13,7 @@ from cobweb.model import Model
 from cobweb.prediction.api import has_learned
 from cobweb.prediction.cache import formulas_for
 from cobweb.prediction.estimators import predictor_for
-from cobweb.prediction.formulas import amounts_in, is_amount, reconcile
+from cobweb.prediction.formulas import amounts_in, is_amount, reconcile, with_noughts
 from cobweb.prediction.modes import with_modes
 from cobweb.prediction.precision import as_cells, levels_of
 from cobweb.prediction.skips import Skip, owner_of, skips_in, value_in
@@ -39,6 +39,7 @@ from cobweb.views.concept import describer_of
 MIN_KNOWN_SHARE = 0.01  # of the learned rows; `impute` adds no rarer key to a row that lacks it
 SURE_SHARE = 0.9  # if a skip explains so many of the blanks, a blank tells what a lost gate was
 BLANK = "(blank)"  # stands for a category that is rightly missing
+NOUGHT = "counts as 0 in a sum"
 
 
 class Holes(NamedTuple):
@@ -53,7 +54,7 @@ class Holes(NamedTuple):
     is_lost : bool
         Whether the values were lost, so that `impute` fills them. Otherwise they are answers.
     reason : str
-        "lost", "not ticked", or a condition such as "smokes is no".
+        "lost", "not ticked", "counts as 0 in a sum", or a condition such as "smokes is no".
     """
 
     column: Hashable
@@ -87,6 +88,7 @@ class Filler:
         self.from_formulas: Counter[Column] = Counter()  # cells, once `fills` has been called
         if self._lost:
             self._set_answers_aside()
+            self._set_noughts_aside()
 
     def holes(self) -> list[Holes]:
         """The answers, and then the losses."""
@@ -140,16 +142,38 @@ class Filler:
             if len(rows):
                 self._answers.append(Holes(column.name, rows, False, skip.in_words(model)))
 
+    def _set_noughts_aside(self) -> None:
+        """Leave the blanks that mean 0, unless the row's own sum shows that something was lost."""
+        amounts = amounts_in(self._model, self._rows.numbers)
+        for column, rows in list(self._lost.items()):
+            position = column.predicted[0].position
+            formulas = formulas_for(self._model, column) if is_amount(column) else []
+            formula = next((each for each in formulas if position in each.noughts), None)
+            if formula is None:
+                continue
+            implied = formula(with_noughts(amounts[rows], formula.noughts))
+            levels = levels_of(self._model, column)[0]
+            smallest = abs(levels[levels != 0]).min(initial=np.inf)
+            # What is left over has this term's sign, unless another term was lost.
+            is_possible = np.isin(np.sign(implied), np.sign(levels))
+            is_nought = ~(is_possible & (abs(implied) > smallest / 2))
+            self._keep_as_lost(column, rows[~is_nought])
+            if is_nought.any():
+                self._answers.append(Holes(column.name, rows[is_nought], False, NOUGHT))
+
+    def _keep_as_lost(self, column: Column, rows: Ints) -> None:
+        if len(rows):
+            self._lost[column] = rows
+        else:
+            self._lost.pop(column, None)
+
     def _take_skipped(self, column: Column, skip: Skip) -> Ints:
         """The rows in which this explains the column's blank, which no longer count as lost."""
         rows = self._lost.get(column, np.empty(0, np.int64))
         holds = skip.holds(self._gates[skip.gate][rows])
         if column in self._gates:
             self._gates[column][rows[holds]] = np.nan  # whatever was predicted for it
-        if holds.all():
-            self._lost.pop(column, None)
-        else:
-            self._lost[column] = rows[~holds]
+        self._keep_as_lost(column, rows[~holds])
         return rows[holds]
 
     def _predict_gate(self, gate: Column, rows: Ints, skips: list[tuple[Column, Skip]]) -> Floats:
@@ -217,11 +241,12 @@ class Filler:
         for column, position in positions.items():
             numbers[lost[column], position] = predictions[column]
             is_open[lost[column], position] = True
-        amounts = amounts_in(model, numbers)
         formulas = {
             column: [each for each in formulas_for(model, column) if each.partial_total is None]
             for column in positions
         }
+        noughts = [term for found in formulas.values() for each in found for term in each.noughts]
+        amounts = amounts_in(model, with_noughts(numbers, noughts))
         self.from_formulas = reconcile(model, formulas, amounts, is_open)
         numbers = np.where(np.isnan(amounts), numbers, amounts)  # a predicted code stays
         return {c: numbers[lost[c], position].tolist() for c, position in positions.items()}

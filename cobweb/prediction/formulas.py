@@ -17,7 +17,7 @@ from cobweb.engine import Floats, Ints
 from cobweb.engine.arrays import evenly
 from cobweb.model import Model
 from cobweb.prediction.precision import as_cells
-from cobweb.prediction.sample import is_whole, sample_of
+from cobweb.prediction.sample import MAX_LOST, MIN_BLANKS, is_whole, sample_of
 from cobweb.schema.features import Column
 from cobweb.schema.kinds.numeric import Numeric
 
@@ -31,6 +31,7 @@ MIN_F_STATISTIC = 30  # for an input to stay
 MIN_AGREEMENT = 0.95
 TOLERANCE = 0.1
 MIN_MISSES = 5  # that blanks should have caused, for a total to be seen to leave them out
+MAX_MISSES = 0.25  # of those; a ledger may lose some cells too
 NARROWING_ROUNDS = 4  # the longest chain of formulas along which a range is sure to be heeded
 _NEGLIGIBLE = 1e-7  # in a column's typical deviations
 
@@ -44,6 +45,7 @@ class Formula:
     coefficients: Floats
     constant: float
     variances: Floats  # by input: that of its term, over that of the result
+    noughts: tuple[int, ...] = ()  # the positions of the terms whose blank means 0
     partial_total: int | None = None  # the position of an input that adds up only the known cells
 
     def __call__(self, numbers: Floats) -> Floats:
@@ -98,29 +100,51 @@ def find_formulas(model: Model, column: Column) -> list[Formula]:
         found.append(best)
         _, formula = best
         candidates.remove(formula.inputs[formula.variances.argmax()])
-    return [
-        replace(formula, partial_total=_partial_total(formula, position, all_numbers))
-        for _, formula in sorted(found, key=lambda fit: fit[0])
-    ]
+    ranked = sorted(found, key=lambda fit: fit[0])
+    return [_with_blanks_read(formula, position, all_numbers) for _, formula in ranked]
 
 
-def _partial_total(formula: Formula, position: int, numbers: Floats) -> int | None:
-    """The total, if the formula holds with blanks taken as 0, and so says nothing of them."""
+def _with_blanks_read(formula: Formula, position: int, numbers: Floats) -> Formula:
+    """The formula with its `noughts` and its `partial_total`.
+
+    A sum may hold with blanks taken as 0. If a term has more blanks than a loss would leave, as a
+    ledger's fees have, they mean 0. Otherwise the total has only passed over what was lost.
+    """
+    if formula.is_product:
+        return formula
+    terms = np.array([position, *formula.inputs])
+    blanks = np.isnan(numbers[:, terms]).sum(axis=0)
+    second, most = np.sort(blanks)[-2:]
+    by_chance = np.minimum(2 * np.where(blanks == most, second, most), MAX_LOST * len(numbers))
+    noughts = terms[blanks > by_chance + MIN_BLANKS]
+    if _holds_without(formula, position, numbers, noughts):
+        formula = replace(formula, noughts=tuple(noughts.tolist()))
+        numbers = with_noughts(numbers, noughts)
+
     added = formula.inputs[formula.coefficients > 0]  # a part is its total, less the other parts
-    if formula.is_product or len(added) != 1:
-        return None
-    total = int(added[0])
-    numbers = numbers[~np.isnan(numbers[:, total])]
-    terms = numbers[:, [position, *formula.inputs]]
-    is_blank = np.isnan(terms)
-    misses = abs(formula(np.nan_to_num(numbers)) - np.nan_to_num(numbers[:, position]))
-    has_blank = is_blank.any(axis=1)
-    tolerance = TOLERANCE * np.median(abs(terms[abs(terms[:, 0]) > 0, 0]))
-    # A cell that was lost may well have been 0.
-    zero_shares = (terms == 0).sum(axis=0) / (~is_blank).sum(axis=0).clip(1)
+    if len(added) == 1 and _holds_without(formula, position, numbers, np.setdiff1d(terms, added)):
+        return replace(formula, partial_total=int(added[0]))
+    return formula
+
+
+def with_noughts(numbers: Floats, positions: Sequence[int] | Ints) -> Floats:
+    """A copy of [row, position], with 0 for the blanks at these positions."""
+    is_listed = np.isin(np.arange(numbers.shape[1]), positions)
+    return np.where(is_listed & np.isnan(numbers), 0.0, numbers)
+
+
+def _holds_without(formula: Formula, position: int, numbers: Floats, terms: Ints) -> bool:
+    """Whether a sum holds with these terms' blanks taken as 0, beyond what lost zeros explain."""
+    known = numbers[:, position]
+    tolerance = TOLERANCE * np.median(abs(known[abs(known) > 0]))
+    zeroed = with_noughts(numbers, terms)
+    misses = abs(formula(zeroed) - zeroed[:, position])
+    cells = numbers[~np.isnan(misses)][:, terms]
+    is_blank = np.isnan(cells)
+    zero_shares = (cells == 0).sum(axis=0) / (~is_blank).sum(axis=0).clip(1)
     expected = np.sum(1 - np.where(is_blank, zero_shares, 1).prod(axis=1))
-    n_misses = np.sum(misses[has_blank] > tolerance)
-    return total if expected >= MIN_MISSES and n_misses <= (1 - MIN_AGREEMENT) * expected else None
+    n_misses = np.sum(misses[~np.isnan(misses)][is_blank.any(axis=1)] > tolerance)
+    return bool(expected >= MIN_MISSES and n_misses <= MAX_MISSES * expected)
 
 
 def _fit(

@@ -10,6 +10,9 @@ from cobweb.model import Model
 
 MAX_ROWS = 5000
 MAX_CELLS = 2_000_000  # so that a wide table has fewer rows
+# The share of its cells that a column may lose, where only some columns lose any.
+MAX_LOST = 0.15
+MIN_BLANKS = 5  # fewer show no pattern
 
 
 class Sample(NamedTuple):

@@ -16,7 +16,7 @@ from cobweb.engine import KNOWN, M2, ROOT, Floats, Ints, Rows, Summaries
 from cobweb.engine.arrays import owners_of, sums
 from cobweb.model import Model
 from cobweb.prediction.formulas import is_amount
-from cobweb.prediction.sample import sample_of
+from cobweb.prediction.sample import MAX_LOST, MIN_BLANKS, sample_of
 from cobweb.privacy.identifiers import is_mask
 from cobweb.privacy.sharing import Mask
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
@@ -26,14 +26,12 @@ from cobweb.schema.kinds.base import word
 from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.kinds.words import WORDS
 
-MIN_BLANKS = 5  # fewer show no pattern
 # How often a skipped question may still be answered, as a share of how often it is elsewhere.
 MAX_ANSWERED = 0.15  # in all the rows that skip it
 MAX_ANSWERED_AT_LEVEL = 0.2  # beside any one value of the gate
 MAX_SLIPS = 0.02  # the share of rows that may have both of two columns that exclude each other
 SELDOM = 1 / 3  # of the rows; a column that fewer have may record something only when it happens
 MIN_SHARE = 0.25  # of a column's blanks, that a gate must explain
-MAX_LOST = 0.15  # the share of its cells that a constant may lose, where only some columns lose any
 MIN_EVIDENCE = 5.0  # nats of log likelihood, beyond the cost of naming the gate and its values
 EDGE_ROWS = 20  # past a threshold, in which the answers must resume
 UNTICKED = -math.inf  # the cell of a tick box that is blank
@@ -169,8 +167,7 @@ def skips_in(model: Model) -> Skips:
 
 def _may_be_gate(column: Column) -> bool:
     """A date is none, since a gap in time is a loss. A carried column is never evidence."""
-    is_category = column.predicted[0].kind.is_counted and not column.is_multivalued
-    return column.weight > 0 and (is_category or is_amount(column))
+    return column.weight > 0 and (column.is_category or is_amount(column))
 
 
 def _known_rows(model: Model, summaries: Summaries, column: Column) -> Floats:

@@ -57,6 +57,11 @@ class Column:
         return self.features[0].kind.is_multivalued
 
     @property
+    def is_category(self) -> bool:
+        """Whether a cell is one of some values, which are counted."""
+        return self.predicted[0].kind.is_counted and not self.is_multivalued
+
+    @property
     def stated(self) -> list[Feature]:
         """The features that users see. One with no label speaks for all but the words."""
         if self.weighs_rows or self.vectors:

@@ -347,6 +347,40 @@ def test_a_total_of_the_answered_items_says_nothing_of_the_others(rng):
     assert (result == items)[table.isna().sum(axis=1) == 1].all(axis=None)
 
 
+def test_a_blank_that_a_sum_counts_as_nought_is_left_unless_the_sum_misses_it(rng):
+    truth = pd.DataFrame(rng.uniform([20, 1, 1], [900, 9, 15], (N, 3)).round(2))
+    truth.columns = ["amount", "fee", "discount"]
+    truth[["fee", "discount"]] *= rng.random((N, 2)) < [0.4, 0.5]
+    truth["total"] = (truth.amount + truth.fee - truth.discount).round(2)
+    ledger = truth.mask(truth == 0)
+    table = ledger.copy()
+    for place, name in enumerate(table):
+        table.loc[table.index % 40 == place, name] = np.nan
+    tree = ConceptTree().fit(table)
+    result = tree.impute(table)
+    assert result.fee[ledger.fee.isna()].isna().all()
+    assert result.discount[ledger.discount.isna()].isna().all()
+    assert result.values == pytest.approx(ledger.values, abs=0.011, nan_ok=True)
+    reasons = {holes.reason for holes in tree.explain_holes(table) if holes.column == "fee"}
+    assert reasons == {"counts as 0 in a sum", "lost"}
+
+
+@pytest.mark.parametrize("heading", ["state", "unit"])
+def test_a_code_is_filled_with_that_of_similar_rows_and_not_with_their_mean(rng, heading):
+    codes = np.arange(N) % 40
+    traits = rng.normal(size=(40, 4))[codes] + rng.normal(0, 0.15, (N, 4))
+    truth = pd.DataFrame(traits).add_prefix("x").assign(**{heading: codes + 1})
+    table = truth.assign(**{heading: truth[heading][60:]})
+    assert (filled(table)[heading] == truth[heading])[:60].mean() > 0.9
+
+
+def test_a_minority_that_is_always_at_nought_is_filled_with_it(rng):
+    table = people(rng)[["age", "answer", "status"]]
+    table["n"] = np.where(table.status == 1, 0, rng.lognormal(3, 0.5, N).round(1))
+    result = ConceptTree().fit(table[100:]).impute(table[:100].assign(n=np.nan))
+    assert ((result.n == 0) == (result.status == 1)).all()
+
+
 @pytest.mark.parametrize("dtype", [int, bool])
 def test_one_hot_columns_get_a_single_one(rng, dtype):
     flags = pd.get_dummies(rng.choice(list("abcd"), N), dtype=dtype)
