@@ -11,6 +11,7 @@ from cobweb.errors import CobwebError
 from cobweb.files.chunks import Chunk, joined
 from cobweb.files.source import Source
 from cobweb.learning import ingest
+from cobweb.learning.cross_validation import leave_out_keys
 from cobweb.learning.identifiers import judge_ended_stream, judged_columns
 from cobweb.learning.sketch import Sketch
 from cobweb.model import Model
@@ -32,8 +33,12 @@ def learn_file(
     source: Source,
     label: str | None = None,
     max_classes: int = MOST_NUMBERED_CLASSES,
+    without_keys: bool = False,
 ) -> None:
-    """Learn all of a file's rows. A `label` of up to `max_classes` numbers is read as nominal."""
+    """Learn all of a file's rows. A `label` of up to `max_classes` numbers is read as nominal.
+
+    With `without_keys`, the keys that should not predict it are left out, as the first rows show.
+    """
     model = tree.model
     earlier = judged_columns(model)
     judged: set[Hashable] = set()
@@ -47,6 +52,9 @@ def learn_file(
             head, is_whole = read_head(model, next(chunks), chunks, math.inf)
         if label is not None:
             read_codes_as_classes(model, head, label, max_classes)
+        if without_keys:
+            with head.naming_lines():
+                leave_out_keys(model.schema, head.frame, label)
         if is_whole and not tree.root.count:
             needs_cap = _lacks_cap(tree)
             with head.naming_lines():

@@ -28,17 +28,17 @@ from cobweb.learning.cross_validation import (
     Ranking,
     Sample,
     Score,
+    can_be_scored,
     cross_validated,
     has_few_classes,
     sample_of,
 )
-from cobweb.learning.folds import Labels, is_amount, unlearned_cells
+from cobweb.learning.folds import Labels, unlearned_cells
 from cobweb.model import Model
 from cobweb.parse.words import clean_name, spelling
 from cobweb.prediction.api import has_interval, learned_column, relevance
 from cobweb.prediction.cache import params_for
 from cobweb.prediction.estimators import NumberPredictor, ValuePredictor, predictor_for
-from cobweb.privacy.identifiers import RARE
 from cobweb.schema.distributions import Normal
 from cobweb.schema.encode import encode_read
 from cobweb.schema.features import Column
@@ -50,7 +50,6 @@ from cobweb.views.concept import describer_of
 _DIGITS = 4  # of a prediction, after the first digit of its column's standard deviation
 _MAX_CITED = 5  # columns, among those that matter most
 _MIN_RELEVANCE = 0.01  # for a column to be cited
-_KEY_REASON = "it seems to be a key, which names what several rows are about"
 
 
 def run(
@@ -75,15 +74,9 @@ def run(
     with open_for(model, file, read_options, options) as source:
         sample = None
         if is_new:
-            learn_file(tree, source, name, max_classes=2)
+            learn_file(tree, source, name, max_classes=2, without_keys=True)
             if name not in tree.kinds:
                 raise CobwebError(f"column {name!r} is empty, so there is nothing to learn from")
-            sample = _read_sample(model, learned_column(model, name), source)
-        while sample and (keys := _keys_to_leave_out(model, name, sample)):
-            tree = new_or_saved_tree(None, options)
-            tree.model.schema.leave_out(model.schema.left_out | dict.fromkeys(keys, _KEY_REASON))
-            model = tree.model
-            learn_file(tree, source, name, max_classes=2)
             sample = _read_sample(model, learned_column(model, name), source)
         column = learned_column(model, name)
         _write_predictions(model, column, source, out, guard_formulas)
@@ -111,33 +104,13 @@ def run(
         terminal.say(line, stderr=out == "-", one_line=True)
 
 
-def _can_be_scored(column: Column) -> bool:
-    return not column.is_multivalued and (has_interval(column) or len(column.predicted) == 1)
-
-
 def _has_say(model: Model, name: Hashable) -> bool:
     return name in model.schema.by_name and model.schema[name].weight > 0
 
 
-def _keys_to_leave_out(model: Model, target: str | None, sample: Sample) -> list[Hashable]:
-    """The keys with a say, except amounts and those that an option names. A column must be left."""
-    schema = model.schema
-    predictors = {name for name in schema.by_name if _has_say(model, name)}
-    unnamed = predictors.difference(schema.options.named())
-    column = learned_column(model, target)
-    rows = take(sample.rows, sample.order)
-    truths = sample.truths[sample.order]
-    keys = [
-        key
-        for key in sample.keys
-        if key in unnamed and not is_amount(schema[key], rows, column, truths)
-    ]
-    return keys if len(keys) < len(predictors) else []
-
-
 def _read_sample(model: Model, column: Column, source: Source) -> Sample | None:
     """A sample of the rows that have a true value, if the column can be scored."""
-    if not _can_be_scored(column):
+    if not can_be_scored(column):
         return None
     sample = []
     others: list[dict[Hashable, Labels]] = []
@@ -214,16 +187,12 @@ def _prediction_columns(model: Model, column: Column, rows: Rows) -> dict[str, p
     if not column.is_category:
         return {heading: as_cells(predictor_for(model, column, leave_one_out=True).guesses(rows))}
     predictor = ValuePredictor(model, column, leave_one_out=True)
-    if not has_few_classes(column):
-        best, probabilities = predictor.likeliest(rows)
-        return {heading: as_cells(best), f"{heading}_probability": probabilities.round(4)}
-    values, by_class = predictor.predict_proba(rows)
-    guessable = by_class * [value != RARE for value in values]  # which is many unlikely values
+    likeliest = predictor.likeliest(rows, with_all=has_few_classes(column))
     columns = {
-        heading: as_cells(np.array(values, object)[guessable.argmax(axis=1)]),
-        f"{heading}_probability": guessable.max(axis=1).round(4),
+        heading: as_cells(likeliest.cells),
+        f"{heading}_probability": likeliest.probabilities.round(4),
     }
-    for value, probabilities in zip(values, by_class.round(4).T, strict=True):
+    for value, probabilities in zip(likeliest.values, likeliest.by_value.round(4).T, strict=True):
         columns[f"{column.name}_probability_{spelling(value)}"] = probabilities
     return columns
 

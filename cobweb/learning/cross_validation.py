@@ -9,12 +9,22 @@ from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Ints, Rows
 from cobweb.engine.arrays import longest, owners_of_rows, summaries_of_rows, take
-from cobweb.learning.folds import FOLDS, Labels, blocks_of, folds_of
-from cobweb.learning.ingest import learn_table
+from cobweb.learning.folds import (
+    FOLDS,
+    Labels,
+    blocks_of,
+    folds_of,
+    keys_to_leave_out,
+    unlearned_cells,
+)
+from cobweb.learning.ingest import admit, learn_table
 from cobweb.model import Model
+from cobweb.prediction.api import has_interval
 from cobweb.prediction.estimators import NumberPredictor, ValuePredictor
 from cobweb.prediction.targets import ValueEncoding, sorted_by_value
 from cobweb.schema.features import Column
+from cobweb.schema.schema import Schema
+from cobweb.tables.frames import Frame
 from cobweb.values import Value
 
 MAX_ROWS_SCORED = 10_000
@@ -69,6 +79,24 @@ def sample_of(
     labels = {name: cells[places[order]] for name, cells in unlearned.items()}
     blocks, keys = blocks_of(model, take(rows, order), column, labels)
     return Sample(rows, truths, weights, order, blocks, keys)
+
+
+def leave_out_keys(schema: Schema, frame: Frame, name: Hashable) -> None:
+    """Before these rows are learned, leave out the keys that should not predict this column."""
+    trial = Model(schema.copy())
+    rows = admit(trial, frame, as_batch=True).rows
+    column = trial.schema.by_name.get(name)
+    if column is None or not can_be_scored(column):
+        return
+    unlearned = unlearned_cells(trial.schema, frame, np.arange(len(frame)))
+    if sample := sample_of(trial, rows, column, unlearned):
+        used = take(sample.rows, sample.order)
+        truths = sample.truths[sample.order]
+        schema.leave_out(keys_to_leave_out(trial.schema, sample.keys, used, column, truths))
+
+
+def can_be_scored(column: Column) -> bool:
+    return not column.is_multivalued and (has_interval(column) or len(column.predicted) == 1)
 
 
 def cross_validated(model: Model, sample: Sample, column: Column) -> Score:
@@ -155,13 +183,8 @@ def _truths(model: Model, rows: Rows, column: Column) -> Floats:
 
 def _evaluate_values(model: Model, column: Column, rows: Rows, truths: Floats) -> Floats:
     """[the prediction is right | each class's probability, row]."""
-    predictor = ValuePredictor(model, column)
-    predicted, _ = predictor.likeliest_slots(rows)
-    is_right = np.array([predicted == truths], float)
-    if not has_few_classes(column):
-        return is_right
-    _, probabilities = predictor.predict_proba(rows)
-    return np.vstack([is_right, probabilities.T])
+    likeliest = ValuePredictor(model, column).likeliest(rows, with_all=has_few_classes(column))
+    return np.vstack([likeliest.slots == truths, likeliest.by_value.T])
 
 
 def _covary(

@@ -37,6 +37,7 @@ MAX_COPIES = 4  # of the average row, for equal rows with no measurement to be c
 MAX_COLUMNS = 100  # that are searched
 LEAST_TREND = 0.3  # the rank correlation with the target, for a key to be an amount
 SERIAL_SHARE = 0.8  # of the whole numbers up to a key's largest, for it to be a serial number
+_KEY_REASON = "it seems to be a key, which names what several rows are about"
 
 Labels = NDArray[Any]  # by row: a cell's text, which is empty if it is missing
 
@@ -95,7 +96,20 @@ def folds_of(blocks: Ints) -> Ints:
     return fold_of[blocks]
 
 
-def is_amount(key: Column, rows: Rows, target: Column, truths: Floats) -> bool:
+def keys_to_leave_out(
+    schema: Schema, keys: list[Hashable], rows: Rows, target: Column, truths: Floats
+) -> dict[Hashable, str]:
+    """The keys that would be predicted from, with the reason not to. A column must be left.
+
+    Amounts stay, and so does any column that an option names.
+    """
+    predictors = {column.name for column in schema.columns if column.weight > 0}
+    unnamed = predictors.difference(schema.options.named())
+    found = [k for k in keys if k in unnamed and not _is_amount(schema[k], rows, target, truths)]
+    return dict.fromkeys(found, _KEY_REASON) if len(found) < len(predictors) else {}
+
+
+def _is_amount(key: Column, rows: Rows, target: Column, truths: Floats) -> bool:
     """Whether a key is a number that the target rises or falls with, and no serial number.
 
     A price may be all that tells one product's rows from another's, and is still a price.

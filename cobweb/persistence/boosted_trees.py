@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from cobweb.engine.boosting import AXIS, LEAVES, Booster
 from cobweb.prediction.binning import Binning
-from cobweb.prediction.ensemble import FOLDS, Ensemble
+from cobweb.prediction.ensemble import FOLDS, STD_KNOTS, Ensemble
 from cobweb.schema.schema import Schema
 from cobweb.support.validation import real
 
 _BINNING_KEYS = ("features", "positions", "slots", "slot_axes", "slot_codes")
-_FLOAT_KEYS = ("counts", "standard", "reliance", "residuals")
+_FLOAT_KEYS = ("counts", "standard", "reliance", "residuals", "stds")
 
 
 def ensemble_to_json(ensemble: Ensemble) -> dict[str, Any]:
@@ -88,6 +88,7 @@ def _is_valid(ensemble: Ensemble, schema: Schema) -> bool:
     return (
         len(ensemble.boosters) == (FOLDS if ensemble.share else 0)
         and ensemble.counts.ndim == ensemble.residuals.ndim == 1
+        and ensemble.stds.shape == (2, STD_KNOTS if n_numbers and ensemble.share else 0)
         and ensemble.reliance.shape == (n_axes,)
         and ensemble.standard.shape == (2, n_numbers)
         and bool((ensemble.standard[1] > 0).all() and (ensemble.reliance >= 0).all())

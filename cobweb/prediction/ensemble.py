@@ -31,6 +31,7 @@ MAX_CELLS = 2_000_000  # of the leaves that are fitted to
 VALIDATION_ROWS = 2000
 OFTEN_MISSING = 0.02  # if so many rows lack a cell, the trees have learned what to do without it
 SHARES = np.arange(11) / 10
+STD_KNOTS = 10
 NEGLIGIBLE_LOSS = 0.01  # of the best blend's; so little is not worth the search for neighbours
 
 
@@ -46,6 +47,8 @@ class Ensemble:
     reliance: Floats  # by axis: its share of the splits, or 0 if they allow for its being missing
     share: float = 1.0  # kriging has the rest
     residuals: Floats = field(default_factory=lambda: np.empty(0))  # the blend's, as in the params
+    # For a number: [some predictions, ascending | kriging's mean standard error around each, knot].
+    stds: Floats = field(default_factory=lambda: np.empty((2, 0)))
 
     def means(self, codes: Codes, leave_one_out: bool) -> Floats:
         """[row, channel]: numbers, or the probabilities of classes."""
@@ -191,4 +194,7 @@ def _blended(
     if not isinstance(encoding, NumberEncoding):
         return ensemble
     residuals = standardised_errors(encoding, truths, blends[best], estimate.stds)
-    return replace(ensemble, residuals=residuals)
+    centres = encoding.continuous_mean(blends[best])
+    bands = np.array_split(np.argsort(centres), STD_KNOTS)
+    stds = np.array([[centres[band].mean(), estimate.stds[band].mean()] for band in bands]).T
+    return replace(ensemble, residuals=residuals, stds=stds)

@@ -18,6 +18,7 @@ from cobweb.prediction.hyperparameters import MIN_STD
 from cobweb.prediction.neighbourhood import Neighbourhood
 from cobweb.prediction.targets import NumberEncoding, TargetEncoding, ValueEncoding, sorted_by_value
 from cobweb.privacy.identifiers import RARE
+from cobweb.privacy.sharing import Mask
 from cobweb.schema.features import Column
 from cobweb.schema.kinds.base import typed_array
 from cobweb.values import Value
@@ -28,6 +29,8 @@ _BLOCK_ROWS = 128
 _BOOSTED_BLOCK_ROWS = 2048
 
 Arrays = list[NDArray[Any]]  # of slots, numbers or sets, each with an item for each row
+# Which rows must be kriged, given the ensemble's means and its share of each row's prediction.
+Need = Callable[[Floats, Floats], Mask]
 
 
 class Posterior(NamedTuple):
@@ -40,6 +43,22 @@ class Posterior(NamedTuple):
     own: Floats | None  # like `means`: the rows' own targets, if the rows were left out
     boosted: Floats  # like `means`: what the ensemble says
     trust: Floats  # by row: a factor on the ensemble's share; 0 if there is no ensemble
+
+
+def _has_a_say(boosted: Floats, shares: Floats) -> Mask:
+    return shares < 1
+
+
+def _always(boosted: Floats, shares: Floats) -> Mask:
+    return np.ones(len(shares), bool)
+
+
+def _could_overturn(boosted: Floats, shares: Floats) -> Mask:
+    """Whether the ensemble's likeliest class would lose, if kriging were sure of its second."""
+    if boosted.shape[1] < 2:
+        return shares < 1
+    second, first = np.sort(boosted, axis=1)[:, -2:].T
+    return (shares < 1) & (shares * (first - second) < 1 - shares + 1e-6)
 
 
 class Predictor(ABC):
@@ -75,19 +94,19 @@ class Predictor(ABC):
         return np.asarray(self._column.kind.array_of(by_feature))
 
     def _map_blocks(
-        self, rows: Rows, read: Callable[[Posterior], Arrays], needs_neighbours: bool = False
+        self, rows: Rows, read: Callable[[Posterior], Arrays], needs_kriging: Need = _has_a_say
     ) -> Arrays:
         """Predict the rows a block at a time, and join the arrays that `read` makes of each.
 
-        A row for which the ensemble has the whole say is not kriged, unless `read` needs that.
+        The search for neighbours is nearly all of the work, so it is made only where it is needed.
         """
         if len(rows.numbers) == 0:
             # A row with no cells shows what types the empty arrays should have.
             numbers = np.full((1, rows.numbers.shape[1]), np.nan)
             blank = Rows(np.zeros(2, np.int64), rows.slots[:0], numbers)
-            return [array[:0] for array in self._map_blocks(blank, read, needs_neighbours)]
+            return [array[:0] for array in self._map_blocks(blank, read, needs_kriging)]
         boosted, trust = self._boost(rows)
-        is_kriged = (self._share * trust < 1) | needs_neighbours
+        is_kriged = needs_kriging(boosted, self._share * trust)
 
         def read_block(places: Ints) -> Arrays:
             if is_kriged[places[0]]:
@@ -169,13 +188,10 @@ class NumberPredictor(Predictor):
         self._extrapolation = None if kriging_only else self._params.extrapolation
 
     def guesses(self, rows: Rows) -> NDArray[Any]:
-        predict = partial(
-            self._map_blocks, read=self._predict_features, needs_neighbours=self._encoding.is_skewed
-        )
         extrapolation = self._extrapolation
         if not (extrapolation and (beyond := extrapolation.beyond(self._model, rows))):
-            return self._to_cells(predict(rows))
-        first, *others = predict(beyond.nearest)
+            return super().guesses(rows)
+        first, *others = self._map_blocks(beyond.nearest, self._predict_features)
         return self._to_cells([extrapolation.moved(first, beyond.shifts), *others])
 
     def intervals(self, rows: Rows, level: float) -> list[NDArray[Any]]:
@@ -188,8 +204,8 @@ class NumberPredictor(Predictor):
         read = partial(self._intervals, level=level)
         extrapolation = self._extrapolation
         if not (extrapolation and (beyond := extrapolation.beyond(self._model, rows))):
-            return self._map_blocks(rows, read, needs_neighbours=True)
-        low, high, first, *others = self._map_blocks(beyond.nearest, read, needs_neighbours=True)
+            return self._map_blocks(rows, read, _always)
+        low, high, first, *others = self._map_blocks(beyond.nearest, read, _always)
         reach = NormalDist().inv_cdf((1 + level) / 2) * beyond.stds
         low, high, first = extrapolation.moved(np.array([low, high, first]), beyond.shifts)
         return [extrapolation.moved(low, -reach), extrapolation.moved(high, reach), first, *others]
@@ -228,9 +244,23 @@ class NumberPredictor(Predictor):
         return self._encoding.continuous_std(posterior.means, posterior.stds) + MIN_STD
 
     def _predict_features(self, posterior: Posterior) -> Arrays:
+        stds = posterior.stds
+        if self._ensemble:  # a row that it predicts alone has no neighbours to show its error
+            usual = np.interp(self._encoding.continuous_mean(posterior.means), *self._ensemble.stds)
+            stds = np.where(self._share * posterior.trust < 1, stds, usual)
         residuals = (self._ensemble or self._params).residuals
-        first = self._encoding.expected(posterior.means, posterior.stds, residuals)
+        first = self._encoding.expected(posterior.means, stds, residuals)
         return [first, *self._encoding.secondary(posterior.means)]
+
+
+class Likeliest(NamedTuple):
+    """Each row's predicted value of a category."""
+
+    slots: Ints
+    cells: NDArray[Any]
+    probabilities: Floats
+    values: list[Value]  # all the column's, in order; or none, if they were not asked for
+    by_value: Floats  # [row, one of those]: its probability
 
 
 class ValuePredictor(Predictor):
@@ -247,34 +277,41 @@ class ValuePredictor(Predictor):
         if RARE in self._slots:
             self._slot_counts = describer_of(model).overall.tallies[encoding.feature.index]
 
-    def likeliest(self, rows: Rows) -> tuple[NDArray[Any], Floats]:
-        """The predicted cells, and the probability of each."""
-        slots, probabilities = self.likeliest_slots(rows)
-        return self._to_cells([slots]), probabilities
+    def guesses(self, rows: Rows) -> NDArray[Any]:
+        # Where there is a pool, the likeliest class is not always the best guess.
+        needs_kriging = _has_a_say if self._slot_counts else _could_overturn
+        return self._to_cells(self._map_blocks(rows, self._predict_features, needs_kriging))
 
-    def likeliest_slots(self, rows: Rows) -> Arrays:
-        """The predicted slots, and the probability of each."""
+    def likeliest(self, rows: Rows, with_all: bool = False) -> Likeliest:
+        """A category's predicted values, with their probabilities and, if asked, all values'."""
+        listed = self._ordered_slots() if with_all else np.empty(0, np.int64)
 
         def read(posterior: Posterior) -> Arrays:
-            probabilities, _ = self._probabilities(posterior)
-            return [*self._predict_features(posterior), probabilities.max(axis=1)]
+            (slots,) = self._predict_features(posterior)
+            by_channel, _ = self._probabilities(posterior)
+            own = by_channel[np.arange(len(slots)), np.searchsorted(posterior.channels, slots)]
+            return [slots, own, self._by_value(posterior, listed)]
 
-        return self._map_blocks(rows, read)
+        slots, probabilities, by_value = self._map_blocks(rows, read)
+        values = [self._model.schema.slot_value[slot] for slot in listed]
+        return Likeliest(slots, self._to_cells([slots]), probabilities, values, by_value)
 
     def predict_proba(self, rows: Rows) -> tuple[list[Value], Floats]:
         """All the values, in order, and [row, value]. Those of a set add up to its size."""
-        slots = sorted_by_value(self._model, np.array(list(self._slots.values())))
-        sorter = np.argsort(slots)
+        slots = self._ordered_slots()
+        (by_value,) = self._map_blocks(rows, lambda posterior: [self._by_value(posterior, slots)])
+        return [self._model.schema.slot_value[slot] for slot in slots], by_value
 
-        def read(posterior: Posterior) -> Arrays:
-            by_channel, unlisted = self._probabilities(posterior)
-            by_value = unlisted.repeat(len(slots), axis=1)
-            places = sorter[np.searchsorted(slots, posterior.channels, sorter=sorter)]
-            by_value[:, places] = by_channel
-            return [by_value]
+    def _ordered_slots(self) -> Ints:
+        return sorted_by_value(self._model, np.array(list(self._slots.values())))
 
-        values = [self._model.schema.slot_value[slot] for slot in slots]
-        return values, self._map_blocks(rows, read)[0]
+    def _by_value(self, posterior: Posterior, slots: Ints) -> Floats:
+        """[row, one of these slots]: the probabilities."""
+        by_channel, unlisted = self._probabilities(posterior)
+        by_value = unlisted.repeat(len(slots), axis=1)
+        _, places, channels = np.intersect1d(slots, posterior.channels, True, return_indices=True)
+        by_value[:, places] = by_channel[:, channels]
+        return by_value
 
     def _probabilities(self, posterior: Posterior) -> tuple[Floats, Floats]:
         """[row, channel]; and [row, 1], for each value that is not among the channels."""
