@@ -58,7 +58,7 @@ def _could_overturn(boosted: Floats, shares: Floats) -> Mask:
     if boosted.shape[1] < 2:
         return shares < 1
     second, first = np.sort(boosted, axis=1)[:, -2:].T
-    return (shares < 1) & (shares * (first - second) < 1 - shares + 1e-6)
+    return np.asarray((shares < 1) & (shares * (first - second) < 1 - shares + 1e-6))
 
 
 class Predictor(ABC):

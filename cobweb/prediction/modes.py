@@ -52,13 +52,13 @@ def with_modes(model: Model, column: Column, rows: Rows, means: Floats) -> Float
     if len(levels) < 3:  # of two, the likelier is the nearer to the mean
         return means
     if column.name in model.remembered("codes", lambda: _codes(model)):
-        return _elected(model, column, rows, levels)[0]
+        return np.asarray(_elected(model, column, rows, levels)[0])
     transform = column.predicted[0].transform
     common = np.union1d(levels[counts > n_cells / 2], transform.amounts_apart if transform else ())
     if not len(common):
         return means
     winners, shares = _elected(model, column, rows, common)
-    return np.where(shares > 1 / 2, winners, means)
+    return np.asarray(np.where(shares > 1 / 2, winners, means))
 
 
 def _codes(model: Model) -> set[Hashable]:
