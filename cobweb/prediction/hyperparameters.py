@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.engine import KNOWN, MEAN, MISSING, ROOT, Floats, Ints, Rows, Summaries, hashed
-from cobweb.engine.arrays import owners_of, picked, summaries_of_rows, sums, take
+from cobweb.engine.arrays import owners_of, summaries_of_rows, sums, take
 from cobweb.errors import no_values
 from cobweb.model import Model
 from cobweb.prediction.coverage import coverage_limits
