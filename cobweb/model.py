@@ -235,6 +235,8 @@ class Model:
         """A view of the same concepts, for reading only, in which these columns are carried."""
         view = copy.copy(self)
         view.schema = self.schema.copy(codes)
+        for column in self.schema.with_vectors:
+            view.schema[column.name].vectors = column.vectors
         return view
 
     def flattened(self) -> FlatTree:

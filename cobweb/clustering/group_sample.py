@@ -44,8 +44,8 @@ class GroupSample:
         self._schema = model.schema
         self._origins = hierarchy.origins
         self._ranges = hierarchy.ranges
-        self.of_groups = [RowSample(hierarchy, partial(sample_of, model, m)) for m in members]
-        self.of_all = RowSample(hierarchy, partial(sample_of, model, np.concatenate(members)))
+        self.of_groups = [RowSample(model, partial(sample_of, model, m)) for m in members]
+        self.of_all = RowSample(model, partial(sample_of, model, np.concatenate(members)))
 
         most = max(SAMPLED_LEAVES // len(members), LEAST_LEAVES)
         drawn = [_draw(hierarchy, leaves, most) for leaves in members]

@@ -111,6 +111,8 @@ def _both_ways(profile: Profile) -> list[Profile]:
 def _shared_trait(trait: Trait, own: Group, shared: Profile) -> Trait:
     """A median is often one row's own number, so it is rounded."""
     features = own._profile.schema[trait.column].stated
+    if not features:  # it is of vectors
+        return trait
     kind = features[0].kind
     summary = own._profile.summary(features[0])
     if not (isinstance(kind, Measured) and isinstance(summary, Normal)):

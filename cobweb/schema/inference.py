@@ -1,8 +1,9 @@
 """Giving each column of a frame its kind, and having that kind read its cells."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import pyarrow as pa
@@ -12,7 +13,10 @@ from cobweb.schema.context import ColumnContext, UndecidedError
 from cobweb.schema.kinds import kinds
 from cobweb.schema.kinds.base import Kind, Part, has_values
 from cobweb.schema.kinds.nominal import Nominal
+from cobweb.schema.kinds.phrases import Phrases, is_prose
 from cobweb.schema.kinds.sets import Sets
+from cobweb.schema.kinds.text import Text
+from cobweb.schema.kinds.vector import Vector
 from cobweb.schema.kinds.words import Strays, read_strays
 from cobweb.schema.schema import Schema
 from cobweb.tables.arrow import Scatterer, contiguous
@@ -53,6 +57,8 @@ def read_frame(
     The schema does not change.
     """
     names = names_for(schema, frame, learning)
+    if learning:
+        note_vectors(schema, frame, names)
     wanted = []
     for cells in frame.columns:
         name = names[cells.name]
@@ -69,6 +75,19 @@ def read_frame(
                     read[index] = read_column(schema, cells, context)
     in_order = (read[index] for index in range(len(wanted)))
     return [column for column in in_order if column is not None]
+
+
+def note_vectors(schema: Schema, frame: Frame, names: Mapping[Hashable, Hashable]) -> None:
+    """Tell the frame's new columns whether they stand beside vectors that have a say."""
+    if all(map(schema.knows, names.values())):
+        return
+    read_context = frame.read_context
+    for cells in frame.columns:
+        name = names[cells.name]
+        if name not in schema.ignored and schema.options.weight_of(name) > 0:
+            context = context_for(schema, name, replace(read_context, notes={}), learning=True)
+            kind = schema.kind_of(name) or Vector.recognise(cells, context)
+            read_context.has_vectors |= type(kind) is Vector
 
 
 def context_for(
@@ -113,7 +132,24 @@ def read_column(schema: Schema, cells: Cells, context: ColumnContext) -> ReadCol
 
 
 def kind_for(schema: Schema, cells: Cells, context: ColumnContext) -> Kind:
-    """The kind that the column already has or, if it is new, the first that recognises it."""
+    """The kind that the column already has or, if it is new, the first that recognises it.
+
+    Text beside vectors would say what they say a second time, unless the user gives it a weight.
+    """
+    kind = _own_kind(schema, cells, context)
+    name = context.name
+    is_open = context.notes.kind is None and name not in schema.by_name
+    if not (context.read_context.has_vectors and is_open):
+        return kind
+    if context.is_target or schema.options.weights.get(name):
+        return kind
+    is_undeclared = name not in schema.expected and name not in context.read_context.forced_nominal
+    if type(kind) is Text or (type(kind) is Nominal and is_undeclared and is_prose(cells, context)):
+        return Phrases()
+    return kind
+
+
+def _own_kind(schema: Schema, cells: Cells, context: ColumnContext) -> Kind:
     settled: Kind | None = context.notes.kind or schema.kind_of(context.name)
     if settled is not None:
         return settled

@@ -12,6 +12,7 @@ from cobweb.schema.features import Column, Feature, vectors_of
 from cobweb.schema.kinds import kind_from_json, kind_to_json, kinds
 from cobweb.schema.kinds.base import MOST_WORDS, TRANSFORMED, Hidden, Kind, Simple, word
 from cobweb.schema.kinds.multivalued import Multivalued, Size
+from cobweb.schema.kinds.phrases import Phrases
 from cobweb.schema.kinds.vector import Vector
 from cobweb.schema.kinds.words import IN_FIGURES, WORDS, Words
 from cobweb.schema.names import ColumnNames
@@ -99,7 +100,8 @@ class Schema(ColumnNames, Slots, Versioned):
     @property
     def carried(self) -> list[Column]:
         """The columns that the user has had carried, in order to see them in the groups."""
-        return [c for c in self.columns if c.weight == 0 and c.stated and c.name not in self.codes]
+        shown = [c for c in self.columns if c.stated and not isinstance(c.kind, Phrases)]
+        return [c for c in shown if c.weight == 0 and c.name not in self.codes]
 
     @property
     def weight_position(self) -> int:
@@ -147,7 +149,8 @@ class Schema(ColumnNames, Slots, Versioned):
         n_measured = len(self.measured) + sum(not part.is_counted for part in parts.values())
         require_at_most(MAX_COLUMNS, n_features, "columns", "ignore some")
         require_at_most(MAX_NUMERIC_COLUMNS, n_measured, "numeric columns", "ignore some")
-        column = Column(name, kind, 0.0 if name in self.codes else self.options.weight_of(name))
+        has_no_say = name in self.codes or isinstance(kind, Phrases)
+        column = Column(name, kind, 0.0 if has_no_say else self.options.weight_of(name))
         column.weighs_rows = name == self.options.row_weight
         self.columns.append(column)
         self.by_name[name] = column

@@ -15,7 +15,7 @@ from cobweb.errors import CellError, CobwebError
 from cobweb.privacy.dependence import Entries
 from cobweb.privacy.identifiers import ColumnProfile, is_counter, upheld, verdict_on
 from cobweb.schema.context import ColumnContext
-from cobweb.schema.inference import ReadColumn, context_for, names_for, read_column
+from cobweb.schema.inference import ReadColumn, context_for, names_for, note_vectors, read_column
 from cobweb.schema.kinds.meaning import Meaning
 from cobweb.schema.kinds.multivalued import Multivalued
 from cobweb.schema.kinds.nominal import Nominal
@@ -38,10 +38,11 @@ class TableSurvey:
     def __init__(self, schema: Schema, frame: Frame) -> None:
         self._schema = schema
         self._n_rows = len(frame)
+        names = names_for(schema, frame, learning=True)
+        note_vectors(schema, frame, names)
         self._scratch = replace(
             frame.read_context, notes={}, shown=defaultdict(set), notify=lambda notice: None
         )
-        names = names_for(schema, frame, learning=True)
         by_name = {names[cells.name]: cells for cells in frame.columns}
         self.cells = {name: cells for name, cells in by_name.items() if name not in schema.ignored}
         self.profiles: dict[Hashable, ColumnProfile] = {}

@@ -184,6 +184,14 @@ class Axes:
         """Invert `coordinates`, but for what lies off the axes."""
         return np.asarray((self.centre + coordinates @ self.basis) / UNIT)
 
+    def projections(self, coordinates: Floats) -> Floats:
+        """The same, but measured from zero. A vector that lies off the axes is then short."""
+        return np.asarray(coordinates + self.basis / UNIT @ self.centre / UNIT)
+
+    def coordinates_at(self, vectors: Floats) -> Floats:
+        """Invert `vectors_at`."""
+        return np.asarray((vectors - self.centre / UNIT) @ self.basis.T / UNIT)
+
     def to_json(self) -> dict[str, Any]:
         codes = np.vstack([self.centre, self.basis]).astype("<i2")
         return {

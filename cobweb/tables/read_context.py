@@ -34,6 +34,7 @@ class ReadContext:
     dialect: str = ""  # of a file: its separator, or the name of its format
     infers_from_text: bool = False  # whether text may show a new column to hold numbers or dates
     is_stream: bool = False  # whether a word counts only from the row that makes it common
+    has_vectors: bool = False  # whether any text in it is likely to be what those stand for
     keeps_marks: bool = False  # whether ? and NA must stay, as the caller's own values
     passes_unreadable: bool = False  # with no error or notice, since the caller lists such cells
     missing: tuple[str, ...] | None = None  # marks for missing values, in place of the usual ones

@@ -17,6 +17,7 @@ from cobweb.schema.distributions import (
     Circular,
     Claim,
     Hours,
+    Members,
     Normal,
     Shares,
     Split,
@@ -25,13 +26,16 @@ from cobweb.schema.distributions import (
     Trait,
     divergence,
 )
-from cobweb.schema.features import Feature
+from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds.base import Measured, word
+from cobweb.schema.kinds.meaning import Meaning
+from cobweb.schema.kinds.phrases import Phrases
 from cobweb.support.locks import cached
 from cobweb.support.text import percent
 from cobweb.values import Value
 from cobweb.views.leaf_samples import QUARTILE_ROWS
 from cobweb.views.profile import Profile
+from cobweb.views.topic_traits import ALL_TEXTS, OWN_TEXTS, PhraseCounter, likeness_trait
 
 OVERALL = "overall"
 MIN_SPLIT_ROWS = 12  # among fewer, any value that is repeated would seem common
@@ -86,7 +90,8 @@ class Describer:
     def features(self) -> list[Feature]:
         """The features worth citing: not carried, constant or identifiers."""
         overall = self.overall
-        weighted = [f for c in overall.schema.columns if c.weight > 0 for f in c.stated]
+        cited = [c for c in overall.schema.columns if c.weight > 0 or isinstance(c.kind, Phrases)]
+        weighted = [feature for column in cited for feature in column.stated]
         varying = [f for f in weighted if f.kind.varies(overall.summary(f), overall.rows)]
         informative = [f for f in varying if not f.kind.identifies(overall.unweighted.summary(f))]
         return informative or [f for f in varying if f.kind.takes_numbers]
@@ -134,6 +139,10 @@ class Describer:
         coded = [f for f in self.features if f.transform and f.transform.sentinels]
         candidates += [(f, self._sentinel_trait(profile, f)) for f in coded]
         candidates += [(f, self._missingness_trait(profile, f)) for f in skipped]
+        is_named = any(trait and isinstance(f.kind, Phrases) for f, trait in candidates)
+        for column in self.overall.schema.with_vectors:
+            if column.weight > 0:
+                candidates.append((column.features[0], self._topic(profile, column, is_named)))
         strong = [(f, trait) for f, trait in candidates if trait and trait.strength >= MIN_STRENGTH]
         strong.sort(key=lambda pair: -round(pair[1].strength, 9))
         by_column: dict[Hashable, tuple[Feature, Trait]] = {}
@@ -194,7 +203,9 @@ class Describer:
         return type(summary)(list(compress(pairs, is_common)), state["rows"])
 
     def _unremarkable(self, profile: Profile) -> str:
-        known = any(profile.known(c) for c in self.overall.schema.columns if c.weight > 0)
+        shaping = [column for column in self.overall.schema.columns if column.weight > 0]
+        keys = [column.features[0] for column in shaping if column.vectors]
+        known = any(map(profile.known, shaping)) or any(profile.summary(k).known for k in keys)
         return f"much like {self._whole}" if known else "nothing known"
 
     def _trait(
@@ -228,9 +239,52 @@ class Describer:
                 trait = replace(trait, text=with_blanks(trait.text, filled))
         if isinstance(inside, Normal):
             trait = replace(trait, text=with_codes(trait.text, inside))
-        if column.weight != 1:
+        if column.weight not in (0, 1):
             trait = replace(trait, strength=trait.strength * column.weight)
         return trait
+
+    def _topic(self, profile: Profile, column: Column, is_named: bool) -> Trait | None:
+        """What a column of vectors says of the rows, unless text beside it has named them."""
+        key = column.features[0]
+        known = profile.summary(key).known
+        if known < profile.rows / 2:
+            return self._missingness_trait(profile, key)
+        if self._is_silent_on(known):
+            return None
+        title = self.title(replace(key, label=""))
+        likeness = likeness_trait(column, title, profile, self.overall, self.baseline)
+        counter = self._phrase_counters.get(column.name)
+        if counter and profile.sample:
+            texts = profile.sample.texts(column.name, OWN_TEXTS)
+            if trait := counter.trait(
+                column.name, title, texts, known, self.baseline, are_apart=bool(likeness)
+            ):
+                return trait
+        if is_named or likeness is None:
+            return None
+        return self._hinted(profile) or likeness
+
+    def _hinted(self, profile: Profile) -> Trait | None:
+        """What text beside the vectors hints at, for rows that those set apart."""
+        for feature in self.features:
+            if isinstance(feature.kind, Phrases):
+                inside = cast(Members, self._citable(profile, feature))
+                overall = cast(Members, self.overall.summary(feature))
+                figures = inside, overall, profile.rows, self.baseline
+                return feature.kind.trait(feature.column, self.title(feature), *figures, True)
+        return None
+
+    @cached
+    def _phrase_counters(self) -> dict[Hashable, PhraseCounter]:
+        overall = self.overall
+        return {
+            column.name: PhraseCounter(
+                overall.sample.texts(column.name, ALL_TEXTS),
+                overall.summary(column.features[0]).known,
+            )
+            for column in overall.schema.with_vectors
+            if isinstance(column.kind, Meaning) and overall.sample
+        }
 
     def _of_usual_number(
         self, profile: Profile, feature: Feature, trait: Trait, cited: Normal
@@ -352,7 +406,8 @@ class Describer:
             overall = 1 - overall
         if inside < max(0.5, overall + 0.2):
             return None
-        title = self.title(self.overall.schema[feature.column].stated[0])
+        stated = self.overall.schema[feature.column].stated
+        title = self.title(stated[0] if stated else replace(feature, label=""))
         tag = f"{title} blank" if is_blank else f"{title} filled in"
         text = f"{tag} {percent(inside)}, {self.baseline} {percent(overall)}"
         strength = divergence(inside, overall)

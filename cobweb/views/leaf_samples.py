@@ -4,7 +4,7 @@ A leaf that a cap has *pooled* from different rows keeps only their moments. `nu
 model of what those rows were. Its callers choose only the standard scores at which to read it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import compress
 from statistics import NormalDist, median
 
@@ -15,9 +15,10 @@ from cobweb.engine.arrays import evenly, owners_of_rows
 from cobweb.model import Model
 from cobweb.privacy.sharing import LEAST_ROWS, are_few
 from cobweb.schema.distributions import Split
-from cobweb.schema.features import Feature
+from cobweb.schema.features import Feature, vectors_of
 from cobweb.schema.transform import RobustTransform
 from cobweb.support.locks import cached
+from cobweb.views.leaf_vectors import leaf_keys
 
 Quartiles = dict[int, list[float]]  # by position
 
@@ -202,13 +203,21 @@ class RowSample:
     `find_leaves` gives a leaf for each sampled row.
     """
 
-    def __init__(self, hierarchy: Hierarchy, find_leaves: Callable[[], Ints]) -> None:
-        self._hierarchy = hierarchy
+    def __init__(self, model: Model, find_leaves: Callable[[], Ints]) -> None:
+        self._hierarchy = model.hierarchy
+        self._schema = model.schema
         self._find_leaves = find_leaves
 
     @cached
     def _leaves(self) -> Ints:
         return self._find_leaves()
+
+    def texts(self, name: Hashable, most: int) -> list[str]:
+        """Those of at most so many rows, in a column that is read by its meaning."""
+        column = self._schema[name]
+        leaves = self._leaves[evenly(len(self._leaves), most)]
+        keys, _ = leaf_keys(self._hierarchy, column, leaves)
+        return list(filter(None, map(vectors_of(column).learned.texts.get, keys.tolist())))
 
     def common_splits(self, features: Sequence[Feature]) -> dict[int, Split]:
         """By feature's index: the split at a value that most cells have, or at a point mass."""

@@ -25,7 +25,6 @@ def leaf_vectors(model: Model, column: Column, leaves: Ints | None = None) -> Le
     Parameters
     ----------
     model : Model
-        A tree's own model. A view from `with_codes` has no vectors.
     column : Column
     leaves : ndarray, optional
         Indexes, which may repeat. By default, `model.hierarchy.leaves()`.

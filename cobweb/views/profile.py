@@ -115,7 +115,7 @@ class Profile:
         quartiles = quartiles_of(model, find_leaves()) if schema.with_transform else None
         summaries = hierarchy.summaries(np.array([index]))
         profile = cls.among(schema, hierarchy.origins, summaries, 0, quartiles)
-        profile.sample = RowSample(hierarchy, find_leaves)
+        profile.sample = RowSample(model, find_leaves)
         owner = weakref.proxy(model)  # which may remember this profile
         profile._count_heaps = lambda: HeapCounter.of(owner).under(np.array([index]))
         if hierarchy.is_weighted:

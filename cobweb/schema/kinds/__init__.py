@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from cobweb.schema.kinds.base import Kind
+from cobweb.schema.kinds.phrases import Phrases
 from cobweb.schema.kinds.reduced import Instant, Rank
 from cobweb.schema.options import KIND_NAMES
 from cobweb.support.versions import stored_fields
@@ -26,7 +27,11 @@ def kind_to_json(kind: Kind) -> dict[str, Any]:
 def kind_from_json(data: dict[str, Any]) -> Kind:
     """Invert `kind_to_json`, and check the settings."""
     settings = {key: from_json(value) for key, value in data.items()}
-    classes: dict[str, type[Kind]] = {**kinds(), "instant": Instant, "rank": Rank}
+    classes: dict[str, type[Kind]] = kinds() | {
+        "instant": Instant,
+        "rank": Rank,
+        "phrases": Phrases,
+    }
     kind_class = classes[settings.pop("kind")]
     kind = kind_class(**{kind_class.KEYS[key]: value for key, value in settings.items()})
     kind.check_settings()

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse
 from typing import Any, Self
 
 import numpy as np
 
+from cobweb.engine import Ints
 from cobweb.privacy.identifiers import LEAST_ROWS
 from cobweb.schema.context import ColumnContext
 from cobweb.schema.kinds.base import Part, sample_of
@@ -28,7 +29,7 @@ _STOP_WORD_LIST = (
     "under until up us ve very was wasn we were what when where which while who why will with "
     "would you your"
 )
-_STOP_WORDS = frozenset(_STOP_WORD_LIST.split())
+STOP_WORDS = frozenset(_STOP_WORD_LIST.split())
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,17 @@ class Text(Multivalued):
         return cls() if len(common) > 1 else None
 
     def read(self, cells: Cells, context: ColumnContext) -> tuple[Self, Sequence[Part]]:
-        texts = [None if v is None else words_in(str(v)) for v in context.cleaned_values(cells)]
-        words = Listed.of(texts, cells.coded.codes)
-        flags = [None if text is None else text.values() for text in texts]
-        listed_flags = Listed.of(flags, cells.coded.codes)
-        is_ordinary = np.array(listed_flags.values, bool)[listed_flags.codes]
-        return self, self.with_sizes(words._replace(is_ordinary=is_ordinary))
+        return self, self.with_sizes(self.listed(context.cleaned_values(cells), cells.coded.codes))
+
+    def listed(self, distinct: Iterable[Any], codes: Ints) -> Listed:
+        """The terms of a column's cells, from its distinct texts."""
+        texts = [None if text is None else self.terms_in(str(text)) for text in distinct]
+        flags = Listed.of([None if text is None else text.values() for text in texts], codes)
+        is_ordinary = np.array(flags.values, bool)[flags.codes]
+        return Listed.of(texts, codes)._replace(is_ordinary=is_ordinary)
+
+    def terms_in(self, text: str) -> dict[str, bool]:
+        return words_in(text)
 
     def can_fill(self, example: Any) -> bool:
         return False
@@ -84,6 +90,6 @@ def words_in(text: str) -> dict[str, bool]:
     words: dict[str, bool] = {}
     for written in _WORD.findall(text):
         word = written.lower()
-        if word not in _STOP_WORDS:
+        if word not in STOP_WORDS:
             words[word] = words.get(word) or (written == word and word.isalpha())
     return words
