@@ -52,4 +52,5 @@ def _as_json(comparison: Comparison) -> dict[str, Any]:
         str(name): {spelling(value): count for value, count in counts.items()}
         for name, counts in comparison.new_values.items()
     }
-    return vars(comparison) | {"groups": groups, "new_values": new_values}
+    topics = [topic._asdict() for topic in comparison.new_topics]
+    return vars(comparison) | {"groups": groups, "new_values": new_values, "new_topics": topics}

@@ -10,6 +10,7 @@ from cobweb.clustering import Clustering
 from cobweb.clustering.arrange import arrange
 from cobweb.clustering.cut import Request, cut
 from cobweb.clustering.kept import keep_groups, kept_groups
+from cobweb.clustering.outline import news
 from cobweb.errors import CobwebError, LimitError, OnlyGroupsError
 from cobweb.migrations import format_1
 from cobweb.model import Model
@@ -74,7 +75,8 @@ def rearrange(tree: ConceptTree) -> None:
     """Bring any groups up to date with the rows. They keep their numbers and names."""
     earlier = kept_groups(tree.model)
     if earlier is not None:
-        arrange_or_cut(tree, Request(earlier.k, earlier))
+        for sentence in news(arrange_or_cut(tree, Request.updating(earlier)).groups):
+            terminal.notice(sentence)
 
 
 def groups_of(tree: ConceptTree, k: int | None) -> Clustering | None:

@@ -13,7 +13,7 @@ import numpy as np
 from cobweb.clustering.aim import Aimer, target_of
 from cobweb.clustering.build_groups import GroupBuilder, by_label, whole_concepts, with_given_name
 from cobweb.clustering.edit import merged, promoted
-from cobweb.clustering.finder import Finder
+from cobweb.clustering.finder import Finder, Found
 from cobweb.clustering.group import Group
 from cobweb.clustering.leaf_labels import LeafLabeller
 from cobweb.clustering.outline import naming_columns
@@ -21,6 +21,7 @@ from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.clustering.result import Clustering
 from cobweb.clustering.subgroups import Divider, Part
 from cobweb.clustering.surrogates import Surrogates
+from cobweb.clustering.topic_finder import TopicFinder
 from cobweb.clustering.warm_start import Earlier, numbered
 from cobweb.engine import NONE, Ints
 from cobweb.engine.regroup import spare_concepts
@@ -45,6 +46,12 @@ class Request(NamedTuple):
     max_groups: int | None = None
     min_share: float = 0.0
     room: int = MAX_CONCEPTS  # for groups, under a cap
+    may_grow: bool = False  # whether new topics may be added to the k that are like earlier ones
+
+    @classmethod
+    def updating(cls, like: Clustering) -> "Request":
+        """As many groups as before, and any new topics."""
+        return cls(like.k, like, may_grow=True)
 
     @classmethod
     def checked(
@@ -56,8 +63,10 @@ class Request(NamedTuple):
         is_bounded = max_groups is not None or min_share is not None
         if k is not None and is_bounded:
             raise CobwebError("max_groups and min_share bound the choice of k; give them or k")
+        if like and k is None and not is_bounded:
+            return cls.updating(like)
         return cls(
-            like.k if like and k is None and not is_bounded else k,
+            k,
             like,
             None if max_groups is None else whole("max_groups", max_groups, 1, MAX_CONCEPTS),
             0.0 if min_share is None else real("min_share", min_share, 0, 1),
@@ -85,7 +94,7 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     model.require_rows()
     hierarchy = model.hierarchy
     leaves = hierarchy.leaves()
-    k, like, max_groups, min_share, room = request
+    k, like, max_groups, min_share, room, may_grow = request
     keeps_edits = like is not None and like._predictor.is_edited and k == like.k
     if like is not None and keeps_edits:
         k = len(like._predictor.top_nodes)
@@ -98,11 +107,15 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     if codes:
         model = model.with_codes(codes)
     is_aimed = like._predictor.mixture.walls if like else target_of(model.schema)
-    finder = (Aimer if is_aimed else Finder)(model, None if k is None else fitted_k, min_share)
+    evidence = Evidence(model, sample)
+    asked = model, None if k is None else fitted_k, min_share
+    if evidence.spec.blocks:  # even with a target, since no question can be asked of a vector
+        finder: Finder = TopicFinder(*asked, like if may_grow else None, room)
+    else:
+        finder = (Aimer if is_aimed else Finder)(*asked)
     max_groups = min(max_groups or finder.usual_max_groups, room)
 
     # The top mixture
-    evidence = Evidence(model, sample)
     search = evidence.search
     labeller = LeafLabeller(hierarchy, leaves, evidence)
     earlier = None
@@ -115,9 +128,10 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
         alike = earlier.search_alike(search)
         selection = Selection(alike, alike.em.step(earlier.top_resp()), {})
         matches = {node: place for place, node in enumerate(earlier.predictor.top_nodes)}
-        labelled = unchanged
+        found = Found(selection, unchanged, matches)
     else:
-        selection, labelled, matches = finder.find(search, sample, labeller, max_groups, earlier)
+        found = finder.find(search, sample, labeller, max_groups, earlier)
+    selection, labelled, matches, new_topics = found
 
     # Its groups
     mixture = labelled.mixture
@@ -139,6 +153,7 @@ def find_groups(model: Model, request: Request, *, with_subgroups: bool) -> tupl
     parts = []
     for label, group, earlier_node in zip(order, groups, earlier_nodes, strict=True):
         group.forerunner = matches.get(label)
+        group.is_new = label in new_topics
         parts.append(Part(label, group, leaves_of[label], sampled_of[label], earlier_node))
 
     # Their subgroups
@@ -201,4 +216,7 @@ def _edited_alike(
         if len(own) > 1:
             own = [with_given_name(merged(own, predictor), earlier.groups[nodes])]
         edited += own
+    new = [part for part in parts if part.group.is_new]
+    members += [(part.node,) for part in new]
+    edited += [part.group for part in new]
     return edited, replace(predictor, members=tuple(members))

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from cobweb.clustering.group import Group
 from cobweb.clustering.misfits import MISFIT_SHARE, MisfitDetector, UsualFit, tells_time
+from cobweb.clustering.new_topics import NewTopic, TopicWatcher
 from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.shared import profiles_of
 from cobweb.engine import MISSING, NONE, Ints
@@ -25,6 +26,7 @@ from cobweb.schema.encode import encode_read
 from cobweb.schema.features import Feature
 from cobweb.schema.inference import ReadColumn, names_for, read_frame
 from cobweb.schema.kinds.base import Measured, Part, word
+from cobweb.schema.kinds.phrases import Phrases
 from cobweb.schema.row_weights import weights_of
 from cobweb.support.text import counted, percent
 from cobweb.tables.cells import Coded, Listed
@@ -107,6 +109,8 @@ class Comparison:
         The share of the rows that belong to no group, by `Clustering.fits`.
     has_more_misfits : bool
         Whether that is more than before, beyond chance.
+    new_topics : list of NewTopic
+        Where the groups rest on vectors: the topics that they lack, the largest first.
 
     Examples
     --------
@@ -125,6 +129,7 @@ class Comparison:
     absent: list[Hashable]
     misfit_share: float
     has_more_misfits: bool
+    new_topics: list[NewTopic] = field(default_factory=list)
 
     def __str__(self) -> str:
         lines = [f"Compared {counted(self.rows, 'row')} with the groups."]
@@ -140,6 +145,8 @@ class Comparison:
             if len(counts) > MAX_LISTED:
                 listed.append(f"and {len(counts) - MAX_LISTED:,} more")
             lines.append(f"New values of {word(name)}: {', '.join(listed)}")
+        for topic in self.new_topics:
+            lines.append(f"New topic: {topic.name} ({percent(topic.share)} of the rows)")
         if self.absent:
             lines.append(f"Not in the table, so not compared: {', '.join(map(word, self.absent))}")
         verdict = "more than before" if self.has_more_misfits else "no more than usual"
@@ -167,6 +174,10 @@ class Comparer:
         self._predictor = predictor
         self._usual = usual
         self._detector = MisfitDetector(groups, predictor)
+        self._watchers = [
+            TopicWatcher(predictor.schema[name], landmarks)
+            for name, landmarks in usual.landmarks_in(predictor.schema).items()
+        ]
         k = len(groups)
         counts = np.zeros((len(predictor.schema.slot_value), k))
         moments = np.zeros((k, 3, len(predictor.origins)))
@@ -210,9 +221,12 @@ class Comparer:
 
         is_misfit = ~self._detector.fits(rows, self._usual)
         self._misfits += float(weights @ is_misfit)
+        for watcher in self._watchers:
+            watcher.add(columns, weights)
         for column in columns:
             self._present.add(column.name)
-            self._note_new_values(column, np.where(weights > 0, labels, NONE))
+            if not isinstance(column.kind, Phrases):  # for which the topics speak
+                self._note_new_values(column, np.where(weights > 0, labels, NONE))
 
     def result(self) -> Comparison:
         n_rows = int(self._stats.sizes.sum())
@@ -240,7 +254,9 @@ class Comparer:
         absent = [name for name in self._predictor.schema.by_name if name not in self._present]
         misfit_share = self._misfits / weight
         has_more = self._has_more_misfits(misfit_share, rows_now, share_threshold)
-        return Comparison(n_rows, changes, new_values, absent, misfit_share, has_more)
+        # Two columns of vectors would mostly tell of the same rows.
+        topics = max((each.new_topics(weight) for each in self._watchers), key=len, default=[])
+        return Comparison(n_rows, changes, new_values, absent, misfit_share, has_more, topics)
 
     def _has_more_misfits(self, share: float, rows: float, threshold: float) -> bool:
         share_then = max(self._usual.misfit_share or 0, MISFIT_SHARE)
@@ -308,6 +324,8 @@ class Comparer:
         tested = [profile.scaled(profile.effective_rows) for profile in (then, now)]
         for column in schema.columns:
             if column.name not in self._present or tells_time(column, self._predictor):
+                continue
+            if isinstance(column.kind, Phrases):
                 continue
             indexes = [feature.index for feature in column.features]
             unseen = self._unseen[indexes, i].max() * now.effective_rows / now.weight

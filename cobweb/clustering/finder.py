@@ -20,6 +20,7 @@ class Found(NamedTuple):
     selection: Selection
     labelled: LeafLabels
     matches: Matches
+    new_topics: range = range(0)  # their labels
 
 
 class Finder:

@@ -48,6 +48,8 @@ class Group(Versioned):
         The id of the one concept that holds just these rows, if the tree was arranged.
     is_renamed : bool
         Whether a user gave the name, which then lasts.
+    is_new : bool
+        Whether it is a topic that has appeared since the groups that these are `like`.
 
     Examples
     --------
@@ -72,6 +74,7 @@ class Group(Versioned):
         self.name = words.name
         self.is_renamed = False
         self.conditions: dict[str, str] = {}
+        self.is_new = False
         self.description = words.description
         self.features = words.traits
         self.highlights = words.highlights
@@ -93,6 +96,7 @@ class Group(Versioned):
             "stability": self.stability,
             "is_renamed": self.is_renamed,
             "conditions": self.conditions,
+            "is_new": self.is_new,
             "size": self.size,
             "subgroups": list(self.subgroups),
         }
@@ -106,6 +110,7 @@ class Group(Versioned):
         group.size = state["size"]
         group.is_renamed = state["is_renamed"]
         group.conditions = state.get("conditions", {})
+        group.is_new = state.get("is_new", False)
         group.subgroups = tuple(state["subgroups"])
         group.concept = state["concept"]
         group._prefix = state["prefix"]

@@ -39,7 +39,5 @@ def current_groups(model: Model) -> Clustering | None:
     """Brought up to date with whatever the model has learned or lost."""
     kept = model.attached(KeptGroups)
     if (earlier := kept.clustering) is not None and kept.revision != model.revision:
-        keep_groups(
-            model, cut(model, Request(earlier.k, earlier)) if model.hierarchy.rows else None
-        )
+        keep_groups(model, cut(model, Request.updating(earlier)) if model.hierarchy.rows else None)
     return kept.clustering

@@ -2,13 +2,13 @@
 
 A row's probabilities only rank the groups, so even the strangest row has a likeliest one. It is a
 *misfit* if its cells are unlikely in every group, if one cell is unlike any that was learned, or if
-the groups rest on words that it lacks.
+the groups rest on words that it lacks, or on vectors and its own lies where none did.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,23 +17,27 @@ from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.shared import profiles_of
 from cobweb.clustering.unpooling import are_pooled, unpooled
 from cobweb.clustering.warm_start import profiles_by_node, with_nodes
-from cobweb.engine import KNOWN, MISSING, Floats, Rows, Summaries
+from cobweb.engine import KNOWN, M2, MEAN, MISSING, Floats, Rows, Summaries
 from cobweb.engine.arrays import owners_of, summaries_of_rows, sums
 from cobweb.engine.mixture import losses_of
 from cobweb.engine.parallel import for_each_block
+from cobweb.mixture.novelty import LATER_STRAY_SHARE, Landmarks
 from cobweb.mixture.sample import LeafSample
 from cobweb.mixture.walls import numbers_of
 from cobweb.privacy.sharing import LEAST_ROWS, Mask, rounded
-from cobweb.schema.features import Column
+from cobweb.schema.features import Column, vectors_of
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.numeric import Numeric
 from cobweb.schema.kinds.text import Text
+from cobweb.schema.schema import Schema
 from cobweb.views.leaf_samples import positions_of
+from cobweb.views.profile import Profile
 from cobweb.views.sharing import shareable_slots
 
 MISFIT_SHARE = 0.01  # of the learned rows: those whose loss sets the threshold
 OFF_TOPIC_SHARE = 0.05  # the same for texts, of which a few per cent have no common word at all
+TOLD = 0.05  # of the variance of vectors, beyond chance, by groups that rest on them
 LEEWAY = 30  # nats a cell, over the number of rows: groups flatter the rows that they came from
 POOLED_LEEWAY = 0.5  # nats a cell: a pooled leaf has the mean of its rows' losses
 YEARS = (1900, 2100)  # a column that stays between these is taken for years
@@ -54,6 +58,14 @@ class UsualFit(NamedTuple):
     # For each telling column: its feature's index, its threshold, and that for shared groups.
     least_support: Sequence[Sequence[float]] = ()
     fences: Sequence[Sequence[float]] = ()  # for some numbers: both positions, then both fences
+    # For each column of vectors that the groups rest on: its key's index, and then its `Landmarks`.
+    landmarks: Sequence[Sequence[Any]] = ()
+
+    def landmarks_in(self, schema: Schema) -> dict[Hashable, Landmarks]:
+        return {
+            schema.features[index].column: Landmarks(np.array(points), least)
+            for index, points, least in self.landmarks
+        }
 
     def when_shared(self) -> "UsualFit":
         """For the same groups without their rare words."""
@@ -76,6 +88,7 @@ class MisfitDetector:
             self._counts[by_weight.slots, place] = by_weight.counts
         self._slot_features = np.array(schema.slot_feature)
         self._telling = _telling_columns(groups)
+        self._tops = [profiles[node] for node in self._nodes]
 
     def usual_fit(self, sample: LeafSample) -> UsualFit:
         """Set the thresholds, so that nearly all of these learned rows fit."""
@@ -89,12 +102,25 @@ class MisfitDetector:
         single = unpooled(predictor.schema, predictor.origins, sample)
         least_support = [self._least_support(single, column) for column in self._telling]
         fences = list(self._fences(single.summaries))
+        landmarks = list(self._landmarks(single))
 
         if weights @ are_pooled(predictor.schema, summaries) > total / 2:
-            return UsualFit(threshold + POOLED_LEEWAY, None, total, least_support, fences)
-        usual = UsualFit(threshold, None, total, least_support, fences)
-        is_misfit = (losses > threshold) | self._lack_words(summaries, usual)
-        return usual._replace(misfit_share=float(weights @ is_misfit / total))
+            return UsualFit(
+                threshold + POOLED_LEEWAY, None, total, least_support, fences, landmarks
+            )
+        usual = UsualFit(threshold, None, total, least_support, fences, landmarks)
+        is_misfit = (losses > threshold) | self._lack_support(summaries, usual)
+        share = float(weights @ is_misfit / total)
+        if landmarks:  # which flatter these very rows
+            share = max(share, LATER_STRAY_SHARE)
+        return usual._replace(misfit_share=share)
+
+    def _landmarks(self, sample: LeafSample) -> Iterator[list[Any]]:
+        for column in _telling_vectors(self._predictor.schema, self._tops):
+            has, coordinates = coordinates_of(sample.summaries, column, self._predictor.origins)
+            sizes = sample.summaries.moments[has, KNOWN, column.features[0].position]
+            if found := Landmarks.of(vectors_of(column).axes, coordinates, sample.rows[has], sizes):
+                yield [column.features[0].index, found.points.tolist(), found.least]
 
     def _fences(self, rows: Summaries) -> Iterator[list[float]]:
         """A loss misses a slip of units, since a wide normal curve reaches to 0 and beyond."""
@@ -135,7 +161,7 @@ class MisfitDetector:
             is_wild = _are_beyond(part, usual.fences)
             # A value that feature f never learned has the slot -1 - f.
             is_wild[owners_of(part.starts)[np.isin(-1 - part.slots, defining)]] = True
-            fits[block] = ~(is_unlikely | is_wild | self._lack_words(summaries, usual))
+            fits[block] = ~(is_unlikely | is_wild | self._lack_support(summaries, usual))
 
         for_each_block(rows, _CELLS_PER_BLOCK, task)
         return fits
@@ -184,8 +210,8 @@ class MisfitDetector:
         for plain, transformed in map(positions_of, schema.with_transform):
             blank[:, transformed] = blank[:, plain]  # a point mass is no blank
         for column in schema.columns:
-            if tells_time(column, predictor):
-                positions = positions_of(column.features[0])
+            if column.vectors or tells_time(column, predictor):
+                positions = _positions_of(column)
                 moments[:, :, positions] = 0
                 blank[:, positions] = 0
                 is_measured[positions] = False
@@ -205,7 +231,7 @@ class MisfitDetector:
         best = (losses[:, self._nodes] + np.log(self._sizes / self._sizes.sum())).min(axis=1)
         return np.asarray(best / max(is_counted.sum() + is_measured.sum(), 1))
 
-    def _lack_words(self, summaries: Summaries, usual: UsualFit) -> Mask:
+    def _lack_support(self, summaries: Summaries, usual: UsualFit) -> Mask:
         """Whether each has some of the telling columns, and too little support in all of them."""
         least = {int(index): support for index, support, _ in usual.least_support}
         has_some = np.zeros(len(summaries.sizes), bool)
@@ -214,6 +240,12 @@ class MisfitDetector:
             support = self._support(summaries, column, self._counts)
             has_some |= ~np.isnan(support)
             has_enough |= support > least.get(column.features[0].index, 0)
+        predictor = self._predictor
+        for name, landmarks in usual.landmarks_in(predictor.schema).items():
+            column = predictor.schema[name]
+            has, coordinates = coordinates_of(summaries, column, predictor.origins)
+            has_some |= has
+            has_enough[has] |= ~landmarks.are_strays(vectors_of(column).axes, coordinates)
         return has_some & ~has_enough
 
     def _support(self, summaries: Summaries, column: Column, counts: Floats) -> Floats:
@@ -254,6 +286,35 @@ def _are_beyond(rows: Rows, fences: Sequence[Sequence[float]]) -> Mask:
     numbers = rows.numbers[:, plain.astype(int)]
     is_judged = (numbers > 0) & ~np.isnan(rows.numbers[:, transformed.astype(int)])
     return np.asarray((is_judged & ((numbers < low) | (numbers > high))).any(axis=1))
+
+
+def _positions_of(column: Column) -> list[int]:
+    if column.vectors:
+        return [feature.position for feature in column.features]
+    return positions_of(column.features[0])
+
+
+def coordinates_of(summaries: Summaries, column: Column, origins: Floats) -> tuple[Mask, Floats]:
+    """Which have a vector, and its coordinates."""
+    moments = summaries.moments[:, :, column.axis_positions]
+    has = moments[:, KNOWN, 0] > 0
+    return has, moments[has, MEAN] + origins[column.axis_positions]
+
+
+def _telling_vectors(schema: Schema, tops: Sequence[Profile]) -> Iterator[Column]:
+    """The columns of vectors on which these groups rest."""
+    shaping = [column for column in schema.columns if column.weight > 0]
+    for column in shaping:
+        if not column.vectors:
+            continue
+        moments = np.array([top.moments[:, column.axis_positions] for top in tops])
+        sizes = moments[:, KNOWN, 0]
+        total = max(sizes.sum(), 1)
+        gaps = moments[:, MEAN] - sizes @ moments[:, MEAN] / total
+        between = sizes @ np.square(gaps).sum(axis=1)
+        told = between / max(between + moments[:, M2].sum(), 1e-300)
+        if len(shaping) == 1 or told > TOLD + len(sizes) / total:
+            yield column
 
 
 def _telling_columns(groups: Sequence[Group]) -> list[Column]:

@@ -142,7 +142,7 @@ def caveats(
     walls: Walls | None,
 ) -> str:
     """What a reader might otherwise take wrongly from these groups."""
-    notes = []
+    notes = news(groups)
     overall = groups[0]._overall
     if overall.schema.options.window:
         rows = counted(overall.rows, "row")
@@ -170,6 +170,13 @@ def caveats(
     elif are_distinct is False and len(groups) > 1:
         notes.append("These groups are slices of one cloud: the rows do not thin out between them.")
     return " ".join(notes)
+
+
+def news(groups: Sequence[Group]) -> list[str]:
+    """A sentence for each topic that the earlier groups lacked."""
+    return [
+        f"Group {group.label} is a new topic: {group.name}." for group in groups if group.is_new
+    ]
 
 
 def _how_aimed(walls: Walls) -> str:

@@ -168,13 +168,17 @@ def _mixture_from_json(data: State, slots: int, positions: int) -> State:
 def _checked_digest(data: State, k: int) -> State:
     digest: State = {}
     if "fit" in data:
-        bar, share, rows, least_support, fences = UsualFit(*data["fit"])
+        bar, share, rows, least_support, fences, landmarks = UsualFit(*data["fit"])
         digest["fit"] = [
             float(bar),
             None if share is None else real("a share", share, 0, 1),
             real("rows", rows, 0, MAX_ROWS),
             [[int(index), float(own), float(shared)] for index, own, shared in least_support],
             [[int(at), int(also), float(low), float(high)] for at, also, low, high in fences],
+            [
+                [int(index), np.array(points, float, ndmin=2).tolist(), float(least)]
+                for index, points, least in landmarks
+            ],
         ]
     if "sql" in data:
         digest["sql"] = [str(data["sql"][0]), float(data["sql"][1])]
@@ -197,6 +201,7 @@ def _group_to_json(group: Group) -> State:
         "name": group.name,
         "is_renamed": group.is_renamed,
         "conditions": group.conditions,
+        "is_new": group.is_new,
         "description": group.description,
         "size": group.size,
         "traits": [values.to_json(tuple(trait._state().values())) for trait in group.features],
@@ -232,6 +237,7 @@ def _group_from_json(data: State, overall: Profile) -> Group:
         "stability": None if data["stability"] is None else float(data["stability"]),
         "is_renamed": bool(data["is_renamed"]),
         "conditions": {name: str(text) for name, text in dict(data.get("conditions", {})).items()},
+        "is_new": bool(data.get("is_new")),
         "size": as_count(real("a group's size", data["size"], 0, overall.weight * (1 + 1e-9))),
     }
     return Group._from_state(state)

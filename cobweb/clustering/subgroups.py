@@ -21,6 +21,7 @@ from cobweb.mixture.model import Mixture, likeliest
 from cobweb.mixture.search import Search
 from cobweb.mixture.selection import choose_subgroups
 from cobweb.mixture.stability import stability_of
+from cobweb.mixture.topics import best_topics, choose_subtopics
 
 MIN_ROWS = 15  # of the sample, in a subgroup
 MIN_SHARE = 0.015  # of the sample, likewise
@@ -117,7 +118,7 @@ class Divider:
             return None
         search = self._search_in(part)
         em = search.em
-        chosen = choose_subgroups(search)
+        chosen = (choose_subtopics if em.spec.blocks else choose_subgroups)(search)
         if earlier and resp is not None:
             fit = em.improve(em.step(resp), MAX_ITER)
             if chosen is not None and chosen.k == fit.k:
@@ -150,7 +151,8 @@ class Divider:
     def _add_children(self, part: Part, first: int, found: _Found, labelled: LeafLabels) -> None:
         search, mixture, sampled, earlier_nodes = found
         seed = self._builder.schema.options.seed
-        stability = cache(partial(stability_of, search, Search.quick, sampled, mixture.k, seed))
+        refit = best_topics if search.em.spec.blocks else Search.quick
+        stability = cache(partial(stability_of, search, refit, sampled, mixture.k, seed))
         earlier_groups = self._earlier.groups if self._earlier else {}
         earlier = [earlier_groups.get((node,)) for node in earlier_nodes]
         groups = self._builder.siblings(labelled, range(mixture.k), stability, earlier, part.group)

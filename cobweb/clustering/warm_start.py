@@ -14,10 +14,12 @@ from cobweb.engine import KNOWN, M2, MEAN, MISSING, Floats, Ints, Rows, Summarie
 from cobweb.engine.arrays import picked, renumbered, summaries_of_rows
 from cobweb.engine.mixture import resp_of
 from cobweb.errors import CobwebError
+from cobweb.mixture.em import EM, Fit
 from cobweb.mixture.model import Mixture, likeliest
 from cobweb.mixture.search import Search
 from cobweb.mixture.selection import Selection
 from cobweb.model import Model
+from cobweb.schema.features import vectors_of
 from cobweb.values import key_of
 from cobweb.views.profile import Profile
 
@@ -139,10 +141,7 @@ def carry_forward(
     if fresh.fit.k == k:
         search = earlier.search_alike(search)
         fit = search.em.improve(search.em.step(resp), MAX_ITER)
-        judge = fresh.search.em
-        gain = judge.one_group().loss - fresh.fit.loss
-        is_behind = judge.step(fit.resp).loss - fresh.fit.loss > FAR_BETTER * max(gain, 1)
-        is_stuck = is_behind or fit.unused > fresh.fit.unused
+        is_stuck = is_far_behind(fresh.search.em, fit, fresh.fit) or fit.unused > fresh.fit.unused
         may_go_on = not is_stuck or earlier.is_users_own
         continued = Selection(search, fit, fresh.scores)
         if may_go_on and not is_as_steady(
@@ -150,6 +149,12 @@ def carry_forward(
         ):
             return continued, {place: place for place in range(k)}
     return fresh, matches
+
+
+def is_far_behind(em: EM, continued: Fit, fresh: Fit) -> bool:
+    """Whether the fresh groups, which are those of this EM, are far likelier."""
+    gain = em.one_group().loss - fresh.loss
+    return em.step(continued.resp).loss - fresh.loss > FAR_BETTER * max(gain, 1)
 
 
 def is_as_steady(
@@ -213,6 +218,16 @@ def _translated(earlier: GroupPredictor, model: Model, summaries: Summaries) -> 
         if min(ours.position, old.position) >= 0:
             known, means = summaries.moments[:, [KNOWN, MEAN], ours.position].T
             numbers[known > 0, old.position] = means[known > 0] + origins[ours.position]
+    for column in model.schema.with_vectors:  # whose axes may have turned
+        if old_column := schema.by_name.get(column.name):
+            if not column.kind.agrees_with(old_column.kind):
+                raise CobwebError(
+                    f"column {column.name!r} is {column.kind}, "
+                    f"but was {old_column.kind} in the earlier groups"
+                )
+            positions = old_column.axis_positions
+            vectors = vectors_of(column).axes.vectors_at(numbers[:, positions])
+            numbers[:, positions] = vectors_of(old_column).axes.coordinates_at(vectors)
     rows = Rows(0 * summaries.starts, summaries.slots[:0], schema.with_transformed(numbers))
     moments = summaries_of_rows(rows, earlier.origins).moments
     moments[:, KNOWN] *= summaries.sizes[:, None]

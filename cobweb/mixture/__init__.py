@@ -12,6 +12,8 @@ projection  the sample on its principal axes
 starts      where EM starts from
 search      the best of those starts
 selection   the number of groups
+topics      the search where rows have vectors; with dendrogram, which clusters those
+novelty     the vectors that lie on no known topic, and the new topics among them
 separation  whether groups are distinct, or slices of one cloud
 stability   whether they come back when the rows are resampled
 """

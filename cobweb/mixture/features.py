@@ -12,7 +12,7 @@ from cobweb.engine.mixture import SufficientStats
 from cobweb.mixture.bounds import WinsorBounds
 from cobweb.mixture.censoring import Censoring
 from cobweb.mixture.sample import LeafSample
-from cobweb.mixture.sections import Sections
+from cobweb.mixture.sections import LEAST_ROWS, Sections
 from cobweb.model import Model
 from cobweb.schema.kinds.cycles import Wave
 from cobweb.schema.schema import Schema
@@ -24,6 +24,14 @@ LEAST_WILD_GROUP = 0.0105  # of the cells, on one side
 _FAR_OUT = 2.5  # of a transform's give; an ordinary tail may reach a little past its fence
 NEARLY_ALWAYS = 0.8
 SEARCHED_VALUES = 5000  # rarer values wait for the last rounds
+BLOCK_NUMBERS = 16  # as many numbers as all the axes of a column of vectors weigh
+
+
+class Block(NamedTuple):
+    """A column of vectors. Its axes have one variance, which all groups share."""
+
+    axes: slice  # of positions
+    has_blanks: bool  # so many that a blank is an answer
 
 
 class Circles(NamedTuple):
@@ -58,6 +66,7 @@ class FeatureSpec:
     grains: Floats  # the variance at which a number that moves in steps has the chance 1
     floors: Floats  # on the variance within a group
     correlated: Ints  # the positions that share in the factors
+    blocks: tuple[Block, ...]
     circles: Circles
     point_masses: PointMasses
     censoring: Censoring  # those of the point masses that are limits
@@ -92,6 +101,13 @@ class FeatureSpec:
         point_masses, fences = _point_masses(model, sample, weights)
         is_shaping[point_masses.plain] = True
         weights *= varies
+        is_correlated = weights >= 1
+        blocks = _blocks(schema, sample, weights)
+        for axes, _ in blocks:
+            weights[axes] *= min(BLOCK_NUMBERS / np.count_nonzero(weights[axes]), 1)
+            variances[axes] = variances[axes][varies[axes]].mean()
+            grains[axes] = 0
+            is_correlated[axes] = False
         slot_columns, position_columns = _column_numbers(schema, owners, len(known))
         ranges = hierarchy.ranges - hierarchy.origins
         by_known = np.argsort(-known, kind="stable")
@@ -108,7 +124,8 @@ class FeatureSpec:
             variances=variances,
             grains=grains,
             floors=np.maximum(FLOOR * schema.options.acuity**2 * variances, grains),
-            correlated=np.sort(by_known[weights[by_known] >= 1][:MOST_CORRELATED]),
+            correlated=np.sort(by_known[is_correlated[by_known]][:MOST_CORRELATED]),
+            blocks=blocks,
             circles=circles,
             point_masses=point_masses,
             censoring=Censoring.of(model),
@@ -143,6 +160,9 @@ class FeatureSpec:
         known, means, squares = stats.moments[0]
         counts = stats.counts[:, 0]
         varies = squares > self.floors * known / 10
+        blocks = tuple(block for block in self.blocks if varies[block.axes].any())
+        for axes, _ in blocks:
+            varies[axes] = True
         return replace(
             self,
             slot_weights=np.where(counts > 0, self.slot_weights, 0),
@@ -151,11 +171,18 @@ class FeatureSpec:
             means=means,
             variances=np.where(varies, squares / np.maximum(known, 1e-9) + self.floors, 1),
             correlated=self.correlated[:0],
+            blocks=blocks,
         )
 
     def is_mixed(self, summaries: Summaries) -> NDArray[np.bool_]:
         """By summary: whether its rows differ in a column that counts."""
         return are_mixed(summaries, self.slot_weights > 0, self.is_shaping)
+
+    def observations(self, sample: LeafSample) -> float:
+        """A pooled leaf is one, however many rows it weighs."""
+        rows = sample.rows
+        squares = np.where(self.is_mixed(sample.summaries), rows**2, rows)
+        return float(rows.sum() ** 2 / squares.sum())
 
     def empty_stats(self, groups: int) -> SufficientStats:
         counts = np.zeros((len(self.slot_feature), groups))
@@ -177,6 +204,17 @@ def _column_numbers(schema: Schema, slot_feature: Ints, width: int) -> tuple[Int
     by_position = np.zeros(width, np.int64)
     by_position[: len(schema.measured)] = by_feature[[f.index for f in schema.measured]]
     return np.where(is_member[slot_feature], members, by_feature[slot_feature]), by_position
+
+
+def _blocks(schema: Schema, sample: LeafSample, weights: Floats) -> tuple[Block, ...]:
+    """The columns of vectors that have a say."""
+    blocks = []
+    for column in schema.with_vectors:
+        axes = column.axis_positions
+        if weights[axes].any():
+            blanks = sample.rows @ (1 - sample.known[:, axes.start])
+            blocks.append(Block(axes, bool(blanks >= LEAST_ROWS)))
+    return tuple(blocks)
 
 
 def _point_masses(model: Model, sample: LeafSample, weights: Floats) -> tuple[PointMasses, Floats]:

@@ -34,6 +34,9 @@ def m_step(
         _add_circles(spec, stats.moments, components)
     if len(spec.point_masses.plain):
         _add_point_masses(spec, stats.moments, components)
+    for block in spec.blocks:
+        if block.has_blanks:
+            _add_blanks(block.axes.start, stats, components)
     rates = _rates(answered, sizes) if len(answered) else answered
     return Mixture(components, spec.bounds, spec.sections, rates)
 
@@ -74,6 +77,10 @@ def _means_and_variances(spec: FeatureSpec, moments: Floats) -> tuple[Floats, Fl
     borrowed = shared * np.minimum(WIDEST * size, 1)[:, None]
     variances = borrowed + OWN_SPREAD * (own - borrowed) + spec.floors
     variances += np.maximum(spec.variances - shared, 0) * unseen
+    for axes, _ in spec.blocks:  # with its own variance, one group would collect all the leftovers
+        variances[:, axes] = np.average(
+            shared[axes] + spec.floors[axes], weights=spec.weights[axes]
+        )
     return means, variances
 
 
@@ -112,6 +119,13 @@ def _add_point_masses(spec: FeatureSpec, moments: Floats, components: ComponentP
     ordinary = _rates(moments[:, KNOWN, transformed].T, moments[:, KNOWN, plain].T).T
     components.by_number[:, plain] -= weights * np.log1p(-ordinary)
     components.by_number[:, transformed] -= weights * np.log(ordinary / (1 - ordinary))
+
+
+def _add_blanks(position: int, stats: SufficientStats, components: ComponentParams) -> None:
+    """Each group has a chance of having the number."""
+    (filled,) = _rates(stats.moments[None, :, KNOWN, position], stats.sizes)
+    components.base[:] -= np.log1p(-filled)
+    components.by_number[:, position] -= np.log(filled / (1 - filled))
 
 
 def _rates(hits: Floats, tries: Floats) -> Floats:

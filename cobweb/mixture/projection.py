@@ -44,7 +44,7 @@ class Projection:
 
         This is the numerator of Escoufier's RV coefficient, summed over the pairs of columns.
         """
-        rows = self._effective_rows()
+        rows = self._spec.observations(self._sample)
         _, columns = np.unique(self._columns(), return_inverse=True)
         is_within = columns[:, None] == columns
         # A rare value is not scaled up all the way, since one coincidence would then look sure.
@@ -115,9 +115,3 @@ class Projection:
         columns = np.concatenate([spec.slot_columns[self._slots], spec.position_columns[positions]])
         sections = -1 - np.arange(spec.sections.n_sections)
         return np.concatenate([columns, sections])
-
-    def _effective_rows(self) -> float:
-        """A pooled leaf is one observation, however many rows it weighs."""
-        rows = self._sample.rows
-        squares = np.where(self._spec.is_mixed(self._sample.summaries), rows**2, rows)
-        return float(rows.sum() ** 2 / squares.sum())

@@ -32,8 +32,11 @@ class Selection(NamedTuple):
     search: Search  # with factors or without, as the fit is
     fit: Fit
     scores: dict[int, float]  # for each k that was tried
+    has_gaps: bool | None = None  # if the search has shown that already
 
     def are_distinct(self) -> bool:
+        if self.has_gaps is not None:
+            return self.has_gaps
         return any(_valleys(self.search, self.fit))
 
 
@@ -43,7 +46,7 @@ def fit_k(search: Search, k: int) -> Selection:
     def best(search: Search) -> Selection:
         most = min(LADDER, len(search.em.sample.rows))
         if 2 <= k <= most:
-            fit = _bounded(search, 0).ladder(most)[k - 2]
+            fit = bounded(search, 0).ladder(most)[k - 2]
             if not fit.unused:
                 return Selection(search, fit, {})
         return Selection(search, search.best(k), {})
@@ -53,14 +56,15 @@ def fit_k(search: Search, k: int) -> Selection:
 
 def choose_k(search: Search, max_groups: int, min_share: float) -> Selection:
     """The mixture that the rule chooses. Where the columns are independent, only gaps count."""
-    search = _bounded(search, min_share)
+    search = bounded(search, min_share)
     em = search.em
     most = min(max_groups, len(em.sample.rows), int(em.rows / search.min_rows + 1e-9))
     is_dependent = search.projection.has_dependent_columns()
     return _with_factors_unless_swallowed(lambda each: _choose(each, most, is_dependent), search)
 
 
-def _bounded(search: Search, min_share: float) -> Search:
+def bounded(search: Search, min_share: float) -> Search:
+    """The same search, in which a group needs some rows, and this share of all."""
     rows = search.em.rows
     min_rows = max(min(MIN_ROWS, rows / 10), min_share * rows)
     return Search(search.em, search.projection, search.starts, min_rows)
@@ -70,9 +74,9 @@ def _choose(search: Search, most: int, is_dependent: bool) -> Selection:
     fits, scores = _candidates(search, most)
     k = _best_first(scores)[0] if scores and is_dependent else 1
     # Lumping many distinct groups is arbitrary, unless the lumps tell more for each nat.
-    least = AS_MUCH * _per_nat(search.em, fits[k], scores[k]) if k > 1 else 0
+    least = AS_MUCH * per_nat(search.em, fits[k], scores[k]) if k > 1 else 0
     for finer in sorted((each for each in scores if each > k), reverse=True):
-        is_telling = _per_nat(search.em, fits[finer], scores[finer]) > max(least, 0)
+        is_telling = per_nat(search.em, fits[finer], scores[finer]) > max(least, 0)
         if is_telling and all(_valleys(search, fits[finer])):
             k = finer
             break
@@ -150,18 +154,18 @@ def _candidates(search: Search, most: int) -> tuple[dict[int, Fit], dict[int, fl
 
     probes = search.ladder(min(most, LADDER))
     probed = list(map(consider, probes))
-    per_nat = [_per_nat(em, *pair) for pair in zip(probes, probed, strict=True)]
+    thrifts = [per_nat(em, *pair) for pair in zip(probes, probed, strict=True)]
     while probes and probes[-1].k < most and probed[-1] > 0:
-        if probed[-1] < PROMISING * max(probed) and per_nat[-1] < AS_MUCH * max(per_nat):
+        if probed[-1] < PROMISING * max(probed) and thrifts[-1] < AS_MUCH * max(thrifts):
             break
         (start,) = search.started(min(most, probes[-1].k * 3 // 2), 1)
         probes.append(em.improve(start, 2))
         probed.append(consider(probes[-1]))
-        per_nat.append(_per_nat(em, probes[-1], probed[-1]))
+        thrifts.append(per_nat(em, probes[-1], probed[-1]))
     if len(probes) < LADDER:
         return fits, scores
     # Try every k between the probes that lead, and their neighbours, by merging down.
-    leaders = probed.index(max(probed)), per_nat.index(max(per_nat))
+    leaders = probed.index(max(probed)), thrifts.index(max(thrifts))
     fit = probes[min(max(leaders) + 1, len(probes) - 1)]
     while fit.k > max(probes[max(min(leaders) - 1, 0)].k, LADDER) + 1:
         fit = search.merged(fit, 1)
@@ -169,7 +173,7 @@ def _candidates(search: Search, most: int) -> tuple[dict[int, Fit], dict[int, fl
     return fits, scores
 
 
-def _per_nat(em: EM, fit: Fit, its_score: float) -> float:
+def per_nat(em: EM, fit: Fit, its_score: float) -> float:
     """What the groups tell for each nat that it takes to name a row's group, and one more."""
     label_entropy = float(entropy(em.sample.rows @ fit.resp / em.rows))
     return its_score * math.sqrt(fit.k) / (1 + label_entropy)
