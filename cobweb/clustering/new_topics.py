@@ -78,7 +78,7 @@ class TopicWatcher:
         matrix = np.frombuffer(b"".join(codes), np.int16).reshape(len(keys), -1)
         directions = Directions(np.array(keys), matrix)
         is_stray = self._landmarks.are_strays(self._axes, self._axes.coordinates(directions))
-        coordinates = Axes.fitted(matrix, len(keys)).coordinates(directions)
+        coordinates = Axes.fitted(matrix, np.ones(len(keys)), len(keys)).coordinates(directions)
         labels = new_topics(coordinates, np.ones(len(keys)), is_stray, self._axes.spread)
         if (labels == NONE).all():
             return []
