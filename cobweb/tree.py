@@ -13,7 +13,7 @@ from cobweb.clustering.arrange import arrange
 from cobweb.clustering.cut import Request, cut
 from cobweb.engine import ROOT, Floats, Ints
 from cobweb.errors import CobwebError, warn
-from cobweb.learning import absorb, erase, forget, ingest, refine, stream
+from cobweb.learning import absorb, erase, forget, ingest, refine, row_lookup, stream
 from cobweb.model import Model
 from cobweb.persistence import validation
 from cobweb.persistence.known_files import KnownFiles, turn_to_write
@@ -21,7 +21,7 @@ from cobweb.persistence.model_file import bytes_of, copy_of, read_model
 from cobweb.prediction import api, filling, surprise
 from cobweb.prediction.anomalies import OddRow, odd_rows
 from cobweb.prediction.filling import Holes
-from cobweb.prediction.similar import SimilarLeaf, similar
+from cobweb.prediction.similar import similar
 from cobweb.schema.options import OptionKeywords, Options, show_options
 from cobweb.schema.schema import Schema
 from cobweb.support.text import counted
@@ -624,26 +624,63 @@ class ConceptTree:
         with self.model.lock:
             return filling.explain_holes(self.model, table)
 
-    def similar(self, row: Row, n: int = 5, column: Hashable = None) -> list[SimilarLeaf]:
-        """Find the leaves that are nearest to a row.
+    def similar(
+        self, row: Any, n: int = 5, column: Hashable = None, *, table: Table | None = None
+    ) -> list[Any]:
+        """Find the leaves, or a table's rows, that are nearest to a query.
+
+        A query that has only a vector, or a text that is read by its meaning, gets exactly the
+        nearest by cosine. Any other is searched for down the tree, and gets nearly the nearest.
 
         Parameters
         ----------
-        row : mapping
-            From column names to values. Any of the columns may be missing.
+        row : mapping, str, vector, or many of one of those
+            The query. A row may lack any of the columns. A bare text or vector goes to the tree's
+            one such column. Many queries are a table, a list, a series or a 2-D array.
         n : int, default=5
-            How many leaves to find, up to 1,000.
+            How many to find, up to 1,000.
         column : hashable, optional
             Measure nearness by the columns that help to predict this one. By default it is the
             tree's `target` or, with none, all columns count.
+        table : table or ndarray, optional
+            The rows that were learned, or what `locate` gave for them. The hits are then its rows.
 
         Returns
         -------
-        list of SimilarLeaf
-            The nearest first, each with `leaf` (its id), `rows`, `values` and `distance`.
+        list of SimilarLeaf or of SimilarRow
+            The nearest first, each with `leaf` (its id), `rows`, `values` and `distance`. Given a
+            table, each has `row` (its position, from 0), `leaf` and `distance`. For many queries,
+            there is such a list for each.
+
+        Examples
+        --------
+        >>> rows = [{"v": [1.0, 0.1]}, {"v": [0.1, 1.0]}, {"v": [-1.0, 0.5]}]
+        >>> [hit.row for hit in ConceptTree().fit(rows).similar([0.0, 2.0], n=2, table=rows)]
+        [1, 2]
         """
         with self.model.lock:
-            return similar(self.model, row, n, column)
+            leaf_ids = None if table is None else row_lookup.leaf_ids_of(self.model, table)
+            return similar(self.model, row, n, column, leaf_ids)
+
+    def locate(self, table: Table) -> Ints:
+        """Find the leaf that holds each learned row.
+
+        Parameters
+        ----------
+        table : table
+            The rows, each with all the cells that were learned.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The leaves' ids; -1 for a row that is not in the tree, or that `max_concepts` pooled.
+
+        See Also
+        --------
+        classify_many : The likeliest leaf of any row, which need not be the one that holds it.
+        """
+        with self.model.lock:
+            return row_lookup.locate(self.model, table)
 
     def odd_rows(self, table: Table, n: int = 20, carried: bool = False) -> list[OddRow]:
         """List the rows to check: those with a cell that the rest of the row makes very unlikely.

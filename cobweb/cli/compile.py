@@ -46,5 +46,6 @@ def _use_everything(objective: str) -> None:
     ConceptTree(objective=objective).learn_many(np.arange(3000.0)[:, None])  # needs rebalancing
     ConceptTree(objective=objective).learn_many(rng.lognormal(0, 2, (99, 1)))  # and a transform
     to_html(tree)
+    ConceptTree().fit([{"v": v} for v in rng.normal(size=(9, 2))]).similar([1.0, 0.5])
     learned_in_parts = rng.normal(size=(parallel.MIN_ROWS, 1))
     ConceptTree(objective=objective).fit(learned_in_parts)

@@ -18,6 +18,7 @@ mixture     the loops of EM and k-means
 flat_tree   a tree as flat arrays, for saving and checking
 partition   dividing rows among parts of a tree, and grafting those parts
 parallel    using every core
+inner_products  of one vector with many
 """
 
 from cobweb.engine.hierarchy import Hierarchy

@@ -12,7 +12,7 @@ a concept      concepts, counts, moments, summaries
 placing a row  items, sparse_counts, workspace, staleness, customs
 other changes  balance, compress, refine, forget, graft
 classifying    likelihood, classify, surprise
-predicting     metric, neighbours, kriging, boosting
+predicting     metric, neighbours, kriging, boosting, inner_products
 flat groups    mixture, kmeans
 speed          prefetch, simd_loops, and jit/, which has all that touches numba
 

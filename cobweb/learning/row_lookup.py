@@ -1,4 +1,4 @@
-"""Finding the leaves that hold given rows, so that those can be taken out.
+"""Finding the leaves that hold given rows, so that those can be taken out or numbered.
 
 Unless a cap has pooled them, a leaf's rows share every cell that has a weight, so a hash of those
 cells, the *key*, finds the leaf. Its rows may differ in their carried cells, of which it has only
@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobweb.engine import KNOWN, M2, MEAN, MISSING, Floats, Ints, Rows, Summaries
+from cobweb.engine import KNOWN, M2, MEAN, MISSING, NONE, Floats, Ints, Rows, Summaries
 from cobweb.engine.arrays import Hashes, are_mixed, mix_bits, owners_of, summaries_of_rows, take
 from cobweb.errors import NotLearnedError
 from cobweb.model import Model
 from cobweb.privacy.identifiers import is_mask
+from cobweb.tables.frames import Table
 
 FEW_ROWS = 16  # up to this many are searched for, and for more every leaf is looked at
 _ROUNDING = 1e-10  # a relative error
@@ -37,13 +38,11 @@ def find_leaves(model: Model, rows: Rows, never_learned: Container[int], places:
     rows = take(rows, places)
     hierarchy = model.hierarchy
     roles = _Roles(model)
-    numbers = np.full((len(rows.numbers), len(hierarchy.origins)), np.nan)
-    numbers[:, : rows.numbers.shape[1]] = rows.numbers
-    keys = roles.hash_rows(rows.starts, rows.slots, numbers)
+    keys = roles.hash_rows(rows)
     if len(keys) > FEW_ROWS:
         indexes = hierarchy.leaves()
     else:
-        key_numbers = np.where(roles.is_key_number, numbers, np.nan)
+        key_numbers = np.where(roles.is_key_number, roles.widened(rows.numbers), np.nan)
         slots_of = np.split(rows.slots, rows.starts[1:-1])
         holders = map(hierarchy.holders, map(roles.key_slots, slots_of), key_numbers)
         indexes = np.unique(np.concatenate(list(holders)))
@@ -56,15 +55,12 @@ def find_leaves(model: Model, rows: Rows, never_learned: Container[int], places:
     for row, key in enumerate(keys):
         slots = rows.slots[rows.starts[row] : rows.starts[row + 1]].tolist()
         given_slots.append(slots)
-        for leaf in [] if places[row] in never_learned else candidates[key]:
-            counted_slots = leaf.take(slots, wanted.moments[row])
-            if counted_slots is not None:
-                leaves.append(leaf)
-                slots_by_row.append(counted_slots)
-                break
-        else:
+        found = _take_from(candidates[key], slots, wanted.moments[row])
+        if found is None or places[row] in never_learned:
             is_pooled = roles.are_pooled(hierarchy.summaries(hierarchy.leaves()))
             raise NotLearnedError(int(places[row]), may_be_pooled=bool(is_pooled.any()))
+        leaves.append(found[0])
+        slots_by_row.append(found[1])
 
     all_slots = np.array([slot for slots in slots_by_row for slot in slots], np.int32)
     as_counted = wanted._replace(
@@ -81,15 +77,73 @@ def find_leaves(model: Model, rows: Rows, never_learned: Container[int], places:
     return Found(ids, as_counted, leaves_an_equal, rounding)
 
 
+def locate(model: Model, table: Table) -> Ints:
+    """The id of the leaf that holds each row, or NONE. A leaf is given no more rows than it has."""
+    hierarchy = model.hierarchy
+    rows = model.query(table)
+    roles = _Roles(model)
+    indexes = hierarchy.leaves()
+    leaves = hierarchy.summaries(indexes)
+    ids = np.full(len(rows.numbers), NONE)
+
+    # Most rows are the only one with their cells, words and all, and so need no closer look.
+    row_keys = roles.hash_rows(rows, with_words=True)
+    leaf_keys = roles.hash_rows(_as_rows(leaves, hierarchy.origins), with_words=True)
+    lone_rows = np.flatnonzero(_is_unique(row_keys))
+    is_lone = _is_unique(leaf_keys) & (leaves.sizes == 1)
+    _, at_rows, at_leaves = np.intersect1d(
+        row_keys[lone_rows], leaf_keys[is_lone], assume_unique=True, return_indices=True
+    )
+    paired = np.flatnonzero(is_lone)[at_leaves]
+    ids[lone_rows[at_rows]] = hierarchy.ids(indexes[paired])
+
+    places = np.flatnonzero(ids == NONE)
+    rest = take(rows, places)
+    keys = roles.hash_rows(rest)
+    candidates = _leaves_by_key(model, roles, keys, np.delete(indexes, paired))
+    moments = summaries_of_rows(rest, hierarchy.origins).moments
+    for row, key in enumerate(keys):
+        slots = rest.slots[rest.starts[row] : rest.starts[row + 1]].tolist()
+        if found := _take_from(candidates[key], slots, moments[row]):
+            ids[places[row]] = found[0].id
+    return ids
+
+
+def leaf_ids_of(model: Model, table: Table) -> Ints:
+    """What `locate` gives for a table, unless it is already such an array."""
+    if isinstance(table, np.ndarray) and table.ndim == 1 and table.dtype.kind == "i":
+        return table
+    return locate(model, table)
+
+
+def _is_unique(keys: Hashes) -> NDArray[np.bool]:
+    _, inverse, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return np.asarray(counts[inverse] == 1)
+
+
+def _as_rows(leaves: Summaries, origins: Floats) -> Rows:
+    numbers = np.where(leaves.moments[:, KNOWN] > 0, leaves.moments[:, MEAN] + origins, np.nan)
+    return Rows(leaves.starts, leaves.slots, numbers)
+
+
+def _take_from(
+    candidates: list["_Leaf"], slots: list[int], moments: Floats
+) -> tuple["_Leaf", list[int]] | None:
+    """The first leaf that holds a row, and the row's slots as that leaf counted them."""
+    for leaf in candidates:
+        counted_slots = leaf.take(slots, moments)
+        if counted_slots is not None:
+            return leaf, counted_slots
+    return None
+
+
 def _leaves_by_key(
     model: Model, roles: "_Roles", keys: Hashes, indexes: Ints
 ) -> defaultdict[np.uint64, list["_Leaf"]]:
     """Those of these leaves that have each key, unless a cap has pooled their rows."""
     hierarchy = model.hierarchy
     leaves = hierarchy.summaries(indexes)
-    means = leaves.moments[:, MEAN] + hierarchy.origins
-    numbers = np.where(leaves.moments[:, KNOWN] > 0, means, np.nan)
-    leaf_keys = roles.hash_rows(leaves.starts, leaves.slots, numbers)
+    leaf_keys = roles.hash_rows(_as_rows(leaves, hierarchy.origins))
     is_pooled = roles.are_pooled(leaves)
 
     by_key = defaultdict(list)
@@ -143,14 +197,23 @@ class _Roles:
         self.is_carried_number = is_comparable & ~self.is_shared_number
         self.rounding = np.array([model.hierarchy.rounding.get(at, 0.0) for at in range(width)])
 
-    def hash_rows(self, starts: Ints, slots: Ints, numbers: Floats) -> Hashes:
-        """The key of each row or leaf."""
+    def widened(self, numbers: Floats) -> Floats:
+        """With every position that the hierarchy has."""
+        wide = np.full((len(numbers), len(self.is_key_number)), np.nan)
+        wide[:, : numbers.shape[1]] = numbers
+        return wide
+
+    def hash_rows(self, rows: Rows, with_words: bool = False) -> Hashes:
+        """The key of each row or leaf; or a finer hash, which covers its stored words too."""
+        starts, slots, _ = rows
+        numbers = self.widened(rows.numbers)
         # A value that was never seen has the slot -1 - feature.
         is_unseen = slots < 0
         seen_slots = slots.clip(0)
         features = np.where(is_unseen, -1 - slots, self.feature_of[seen_slots])
         tokens = np.where(is_unseen | self.is_masked[seen_slots], -1 - features, slots)
-        in_key = (slots != MISSING) & self.is_weighted[features] & ~self.is_text[features]
+        is_hashed = ~self.is_text[features] | (with_words & ~is_unseen)
+        in_key = (slots != MISSING) & self.is_weighted[features] & is_hashed
         keys = np.zeros(len(numbers), np.uint64)
         np.add.at(keys, owners_of(starts)[in_key], mix_bits(tokens[in_key].astype(np.int64)))
         # Equal numbers must have equal bits, which NaNs need not. Adding 0.0 turns -0.0 into 0.0.

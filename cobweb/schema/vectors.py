@@ -30,10 +30,11 @@ SAMPLE_VECTORS = 4096  # to which the axes are fitted
 _OVERSAMPLING = 16  # further directions, which help the first ones to settle
 _POWER_ITERATIONS = 6
 _LEAST_VARIANCE = 1e-8  # below this, an axis would only follow the codes' rounding
-_NUMBERS_AT_ONCE = 1 << 17  # which fit in the cache
+_NUMBERS_AT_ONCE = 1 << 17
 
 
-def _blocks(matrix: NDArray[Any]) -> list[slice]:
+def blocks_of(matrix: NDArray[Any]) -> list[slice]:
+    """Runs of a matrix's rows that are small enough to work on in the cache."""
     step = max(_NUMBERS_AT_ONCE // max(matrix.shape[1], 1), 1)
     return [slice(start, start + step) for start in range(0, len(matrix), step)]
 
@@ -46,7 +47,7 @@ def keys_of(codes: Codes) -> Floats:
     """A hash of each code, as a float from 1 to 2. Two of those differ by an exact amount."""
     salts = mix_bits(np.arange(codes.shape[1], dtype=np.int64)).view(np.int64) | 1
     hashes = np.empty(len(codes), np.int64)
-    for block in _blocks(codes):
+    for block in blocks_of(codes):
         hashes[block] = codes[block].astype(np.int64) @ salts
     return _as_keys(hashes)
 
@@ -74,7 +75,7 @@ class Directions(NamedTuple):
         """From [known cell, dimension]. Each vector must be finite, and not all zeros."""
         places = np.flatnonzero(is_known)
         codes = np.zeros((len(is_known), vectors.shape[1]), np.int16)
-        for block in _blocks(vectors):
+        for block in blocks_of(vectors):
             some = vectors[block].astype(np.float64)
             _, exponents = np.frexp(np.abs(some).max(axis=1, keepdims=True))
             # In single precision, a vector is the same after it has been through a text file.
@@ -174,7 +175,7 @@ class Axes:
         """[cell, axis], measured from the centre; NaN for a missing cell."""
         basis = self.basis.T.astype(np.float64)
         products = np.empty((len(directions.codes), len(self.basis)))
-        for block in _blocks(directions.codes):
+        for block in blocks_of(directions.codes):
             products[block] = directions.codes[block].astype(np.float64) @ basis
         products -= self.centre @ basis
         products[np.isnan(directions.keys)] = np.nan
@@ -232,6 +233,11 @@ class VectorStore:
     def keys(self) -> Floats:
         """Ascending. The first few are a fair sample, in whatever order the vectors came."""
         return np.sort(np.fromiter(self._places, np.float64, len(self)))
+
+    @property
+    def codes(self) -> Codes:
+        """By place. A vector keeps its place for as long as the store lasts."""
+        return self._codes[: len(self)]
 
     def places(self, keys: Floats) -> Ints:
         """Where each key's vector is, or -1."""
