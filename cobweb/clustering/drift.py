@@ -12,7 +12,7 @@ import numpy as np
 
 from cobweb.clustering.group import Group
 from cobweb.clustering.misfits import MISFIT_SHARE, MisfitDetector, UsualFit, tells_time
-from cobweb.clustering.new_topics import NewTopic, TopicWatcher
+from cobweb.clustering.new_topics import News, NewTopic, TopicWatcher
 from cobweb.clustering.predictor import GroupPredictor
 from cobweb.clustering.shared import profiles_of
 from cobweb.engine import MISSING, NONE, Ints
@@ -110,7 +110,8 @@ class Comparison:
     has_more_misfits : bool
         Whether that is more than before, beyond chance.
     new_topics : list of NewTopic
-        Where the groups rest on vectors: the topics that they lack, the largest first.
+        Where the groups rest on vectors: the topics that they lack, the largest first. Their rows
+        do not count in any group's `share_now`.
 
     Examples
     --------
@@ -222,7 +223,7 @@ class Comparer:
         is_misfit = ~self._detector.fits(rows, self._usual)
         self._misfits += float(weights @ is_misfit)
         for watcher in self._watchers:
-            watcher.add(columns, weights)
+            watcher.add(columns, weights, labels)
         for column in columns:
             self._present.add(column.name)
             if not isinstance(column.kind, Phrases):  # for which the topics speak
@@ -242,7 +243,8 @@ class Comparer:
         weight = float(self._by_weight.sizes.sum())
         rows_then = earlier[0].effective_rows
         rows_now = weight**2 / self._squares.sum()
-        shares = (self._by_weight.sizes / weight).tolist()
+        topics, taken = self._news(weight)
+        shares = (self._by_weight.sizes / weight - taken).clip(0).tolist()
         for group, share, moves in zip(self._groups, shares, tested, strict=True):
             z = g_test(group.share * rows_then, rows_then, share * rows_now, rows_now)
             moved = [move for move in moves if move.sureness > move_threshold]
@@ -254,9 +256,13 @@ class Comparer:
         absent = [name for name in self._predictor.schema.by_name if name not in self._present]
         misfit_share = self._misfits / weight
         has_more = self._has_more_misfits(misfit_share, rows_now, share_threshold)
-        # Two columns of vectors would mostly tell of the same rows.
-        topics = max((each.new_topics(weight) for each in self._watchers), key=len, default=[])
         return Comparison(n_rows, changes, new_values, absent, misfit_share, has_more, topics)
+
+    def _news(self, weight: float) -> News:
+        """Of one column of vectors, since two would mostly tell of the same rows."""
+        k = len(self._groups)
+        found = (watcher.news(weight, k) for watcher in self._watchers)
+        return max(found, key=lambda news: len(news.topics), default=News([], np.zeros(k)))
 
     def _has_more_misfits(self, share: float, rows: float, threshold: float) -> bool:
         share_then = max(self._usual.misfit_share or 0, MISFIT_SHARE)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -148,6 +149,17 @@ def _varied(traits: FeatureTraits, evidence: GroupSample) -> FeatureTraits:
     return chosen
 
 
+def _worded_as(trait: Trait, name: str) -> Trait:
+    """A topic's trait, with those phrases of an earlier name that still set it apart.
+
+    Its weaker phrases change places with every few rows. The name must only have a strong one.
+    """
+    phrases = [phrase for phrase in name.split(", ") if phrase in trait.phrases]
+    if set(phrases).isdisjoint(trait.tag.split(", ")):
+        return trait
+    return replace(trait, tag=", ".join(phrases))
+
+
 class _Namer:
     """Builds each group's name from the tags of its traits, until no two names are the same."""
 
@@ -169,6 +181,7 @@ class _Namer:
 
     def keep(self, group: int, name: str, traits: FeatureTraits) -> None:
         """Give a group its earlier name, if that is made of its tags and holds for most rows."""
+        traits = [(feature, _worded_as(trait, name)) for feature, trait in traits]
         cited = [(f, trait) for f, trait in traits if f", {trait.tag}, " in f", {name}, "]
         cited.sort(key=lambda pair: name.index(pair[1].tag))
         tags = [trait.tag for _, trait in cited]

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import NONE, Floats
+from cobweb.engine import NONE, Floats, Ints
+from cobweb.engine.arrays import sums
 from cobweb.mixture.novelty import Landmarks, new_topics
 from cobweb.mixture.sample import SEARCHED_ROWS
 from cobweb.privacy.contacts import without_contacts
@@ -38,6 +39,12 @@ class _Row(NamedTuple):
     code: bytes
     text: str
     weight: float
+    group: int  # its likeliest
+
+
+class News(NamedTuple):
+    topics: list[NewTopic]  # the largest first
+    by_group: Floats  # the share of all rows that is on those, but was put in each group
 
 
 class TopicWatcher:
@@ -51,7 +58,7 @@ class TopicWatcher:
         self._sample: list[_Row] = []
         self._weight = 0.0  # of the rows that have a vector
 
-    def add(self, columns: list[ReadColumn], weights: Floats) -> None:
+    def add(self, columns: list[ReadColumn], weights: Floats, groups: Ints) -> None:
         column = next((each for each in columns if each.name == self._name), None)
         if column is None:
             return
@@ -64,24 +71,26 @@ class TopicWatcher:
         texts = _texts(columns, len(weights))
         for place in np.argsort(draws)[:SEARCHED_ROWS].tolist():
             cell = cells[place]
-            text = texts[rows[cell]] if directions.texts is None else directions.texts[cell]
+            row = rows[cell]
+            text = texts[row] if directions.texts is None else directions.texts[cell]
             code = directions.codes[cell].tobytes()
-            row = _Row(draws[place], directions.keys[cell], code, text, weights[rows[cell]])
-            self._sample.append(row)
+            key = directions.keys[cell]
+            self._sample.append(_Row(draws[place], key, code, text, weights[row], groups[row]))
         self._sample = sorted(self._sample)[:SEARCHED_ROWS]
 
-    def new_topics(self, total_weight: float) -> list[NewTopic]:
-        """The largest first. None has so few rows that it would give them away."""
+    def news(self, total_weight: float, n_groups: int) -> News:
+        """No topic has so few rows that it would give them away."""
         if len(self._sample) < LEAST_ROWS:
-            return []
-        _, keys, codes, texts, weights = zip(*sorted(self._sample, key=_by_key), strict=True)
+            return News([], np.zeros(n_groups))
+        ordered = sorted(self._sample, key=_by_key)
+        _, keys, codes, texts, weights, groups = zip(*ordered, strict=True)
         matrix = np.frombuffer(b"".join(codes), np.int16).reshape(len(keys), -1)
         directions = Directions(np.array(keys), matrix)
         is_stray = self._landmarks.are_strays(self._axes, self._axes.coordinates(directions))
         coordinates = Axes.fitted(matrix, np.ones(len(keys)), len(keys)).coordinates(directions)
         labels = new_topics(coordinates, np.ones(len(keys)), is_stray, self._axes.spread)
         if (labels == NONE).all():
-            return []
+            return News([], np.zeros(n_groups))
         shares = np.array(weights) / sum(weights) * self._weight / total_weight
         texts = tuple(map(without_contacts, texts))
         counter = PhraseCounter(texts, len(texts))
@@ -92,7 +101,7 @@ class TopicWatcher:
             trait = counter.trait(self._name, title, own, len(own), "", are_apart=True)
             name = trait.tag if trait else f"alike in {title}"
             found.append(NewTopic(name, float(shares[labels == label].sum())))
-        return found
+        return News(found, sums(np.array(groups), shares * (labels != NONE), n_groups))
 
 
 def _by_key(row: _Row) -> tuple[float, str]:

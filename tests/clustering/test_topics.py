@@ -185,6 +185,7 @@ def test_compare_reports_just_the_new_topics(earlier, new, tmp_path):
         found = groups.compare(later)
         assert names(found.new_topics) == [SUBJECTS[topic].lower() for topic in new]
         assert [t.share for t in found.new_topics] == pytest.approx([30 / len(later)] * len(new))
+        assert [g.share_now for g in found.groups] == pytest.approx([30 / len(later)] * 4)
         assert ("New topic: invoice" in str(found)) == found.has_more_misfits == bool(new)
         assert groups.fits(later)[labels < 4].mean() > 0.85
         assert not groups.fits(later)[labels >= 4].any()
@@ -205,6 +206,20 @@ def test_a_new_topic_becomes_a_group_and_the_others_stay(new, options):
     assert list(after.predict(table)) == list(before.predict(table))
     assert ("Group 4 is a new topic: invoice." in str(after)) == bool(new)
     assert not any(group.is_new for group in tree.cut(like=after).groups)
+
+
+def test_a_name_lasts_while_its_phrases_set_the_topic_apart():
+    def with_words(table, labels, words):
+        ends = np.resize(words, np.count_nonzero(labels == 1))
+        table.loc[labels == 1, "text"] += ", " + ends
+        return table
+
+    tree = ConceptTree().fit(with_words(*tickets(range(4)), ["late", "late", "today"]))
+    before = tree.cut()
+    tree.learn_many(with_words(*tickets(range(4), each=120, seed=1), ["courier"]))
+    assert "parcel, late" in names(before.groups)
+    assert "parcel, courier, late" in names(tree.cut().groups)
+    assert names(tree.cut(like=before).groups) == names(before.groups)
 
 
 def test_merged_topics_stay_merged_beside_a_new_one(earlier):

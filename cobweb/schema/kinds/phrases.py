@@ -70,8 +70,6 @@ class Phrases(Text):
         while n_named < len(phrases) and _length(phrases[:n_named]) < NAMING_WORDS:
             n_named += 1
         tag = ", ".join(map(word, phrases[:n_named]))
-        if sum(inside[each] for each in phrases) < 0.5:
-            tag = f"often {tag}"
         return Trait(
             column=name,
             value=first,
@@ -81,6 +79,7 @@ class Phrases(Text):
             text=f"{title}: {ours} ({baseline} {theirs})",
             tag=tag,
             comparative=tag,
+            phrases=frozenset(word(each) for each, nats in contrast.nats.items() if nats >= HINT),
         )
 
 
@@ -159,7 +158,7 @@ class _Contrast:
 
 
 def _is_small(word: str) -> bool:
-    return len(word) == 1 or word.partition("'")[0] in STOP_WORDS
+    return all(len(part) == 1 or part in STOP_WORDS for part in word.split("'"))
 
 
 def _repeats(phrase: str, chosen: list[str]) -> bool:
