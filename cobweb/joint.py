@@ -1,12 +1,13 @@
 """Categories ranked by their joint probability with a row."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 from cobweb.errors import CobwebError
+from cobweb.support.locks import cached
 from cobweb.support.text import printable
 
 Category = TypeVar("Category", bound=Hashable)
@@ -76,28 +77,32 @@ class JointClassification(Generic[Category]):
         if joints[0] > 0:
             raise CobwebError(f"log2 joint probabilities must be at most 0; found {joints[0]}")
         scores = joints if scores is None else _checked_descending("scores", scores, len(joints))
-        self._fill(categories, joints, scores)
+        vars(self).update(categories=categories, log2_joint_probabilities=joints, scores=scores)
 
     @classmethod
     def _unchecked(
-        cls, categories: Iterable[Category], joints: Sequence[float], scores: Iterable[float]
+        cls, categories: tuple[Category, ...], joints: tuple[float, ...], n_factors: int
     ) -> Self:
-        """Of numbers that are known to keep the rules."""
+        """Of joints that are known to keep the rules. A score is a joint for each factor of it."""
         ranked = cls.__new__(cls)
-        ranked._fill(categories, joints, scores)
+        fields = ranked.__dict__  # since the class is frozen
+        fields["categories"] = categories
+        fields["log2_joint_probabilities"] = joints
+        fields["_n_factors"] = n_factors
         return ranked
 
-    def _fill(
-        self, categories: Iterable[Category], joints: Sequence[float], scores: Iterable[float]
-    ) -> None:
-        highest = joints[0]
-        ratios = [math.exp2(joint - highest) for joint in joints]
-        total = math.fsum(ratios)
-        fields = vars(self)  # since the class is frozen
-        fields["categories"] = tuple(categories)
-        fields["log2_joint_probabilities"] = tuple(joints)
-        fields["scores"] = tuple(scores)
-        fields["conditional_probabilities"] = tuple([ratio / total for ratio in ratios])
+    if not TYPE_CHECKING:  # these two fields are worked out when they are first read
+
+        @cached
+        def scores(self):
+            return tuple([joint / self._n_factors for joint in self.log2_joint_probabilities])
+
+        @cached
+        def conditional_probabilities(self):
+            joints = self.log2_joint_probabilities
+            ratios = [math.exp2(joint - joints[0]) for joint in joints]
+            total = math.fsum(ratios)
+            return tuple([ratio / total for ratio in ratios])
 
     @property
     def best_category(self) -> Category:

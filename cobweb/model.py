@@ -2,7 +2,6 @@
 
 import copy
 import math
-import weakref
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -67,6 +66,8 @@ class Model:
         Answers questions about encoded rows.
     row_buffer : RowBuffer
         The latest row that was learned or asked about by itself.
+    lazy_view : callable
+        A weak reference to the latest row's assignment.
     metadata : dict
         The user's own JSON data.
     budget : int or None
@@ -86,8 +87,8 @@ class Model:
         self.budget: int | None = None
         self.width = (1, 0)  # the slots and measured features that the hierarchy has room for
         self._say_of_row_weights = TRACE  # which keeps unequal weights in different leaves
-        self._row_encoder = RowEncoder(schema)
-        self._lazy_view: weakref.ref[LazyView] | None = None
+        self._row_encoder = RowEncoder(schema, Use.LEARN_KNOWN)
+        self.lazy_view: Callable[[], LazyView | None] = _no_view
         self._attached: dict[type, object] = {}
         self._derived: dict[str, tuple[Hashable, object]] = {}
         self._sync(cells)
@@ -107,7 +108,7 @@ class Model:
     def editing(self, cells: int = 0) -> Iterator[None]:
         """Hold the lock for a change. What the schema gains is for rows of so many cells."""
         with self.lock:
-            self._settle_view()
+            self.settle_view()
             try:
                 yield
             finally:
@@ -121,18 +122,19 @@ class Model:
 
     def encode_known(self, row: Row) -> RowBuffer | None:
         """Put a row that is to be learned in `row_buffer`, unless it brings something new."""
-        if self._lazy_view:
-            self._settle_view()
+        if (view := self.lazy_view()) is not None:
+            view._settle()
         schema = self.schema
-        if (len(schema.slot_value), len(schema.measured)) != self.width or not schema.columns:
-            return None
         encoded = self._row_encoder.encode(row) or encode_plain_row(schema, row, Use.LEARN_KNOWN)
-        if not encoded:
+        if not encoded or not schema.columns:
             return None
+        slots, numbers = encoded
         position = self.hierarchy.weight_position
-        if position >= 0 and not LEAST_WEIGHT <= encoded[1][position] <= MOST_WEIGHT:
+        if position >= 0 and not LEAST_WEIGHT <= numbers[position] <= MOST_WEIGHT:
             return None
-        return self.row_buffer.put(*encoded)
+        if (len(schema.slot_value), len(numbers)) != self.width:  # a word has become common
+            self._sync(len(slots))
+        return self.row_buffer.put(slots, numbers)
 
     def add_value(self, feature: Feature, value: Value) -> int:
         """The value's slot, which is new if need be."""
@@ -207,7 +209,7 @@ class Model:
 
     def replace_state(self, other: "Model") -> None:
         """Take another model's knowledge, so that views of this one stay live."""
-        self._settle_view()
+        self.settle_view()
         own = {"lock": self.lock, "metadata": self.metadata, "budget": self.budget}
         vars(self).update(vars(other) | own)
 
@@ -226,7 +228,7 @@ class Model:
     def query_one(self, row: Row, skip: tuple[Hashable, ...] = ()) -> RowBuffer:
         """The same for one row. It lasts until the next."""
         self.require_rows()
-        self._settle_view()
+        self.settle_view()
         if encoded := encode_plain_row(self.schema, row, Use.QUERY, skip):
             return self.row_buffer.put(*encoded)
         return self.row_buffer.take(self.query([row], skip))
@@ -263,14 +265,10 @@ class Model:
             self._derived[name] = key, compute()
         return cast(Result, self._derived[name][1])
 
-    def watch(self, view: LazyView) -> None:
-        """Settle this view before the next change, if anyone still holds it then."""
-        self._lazy_view = weakref.ref(view)
-
-    def _settle_view(self) -> None:
-        if self._lazy_view and (view := self._lazy_view()):
+    def settle_view(self) -> None:
+        """Let `lazy_view` read the tree, which is about to change."""
+        if (view := self.lazy_view()) is not None:
             view._settle()
-        self._lazy_view = None
 
     def _number_weights(self) -> list[float]:
         weights = list(map(_weight_in_tree, self.schema.measured))
@@ -320,6 +318,10 @@ class Model:
             self.hierarchy.start_over(
                 flat._replace(summaries=with_slot(flat.summaries, slot, counts))
             )
+
+
+def _no_view() -> None:
+    """As a weak reference to a view that no one holds."""
 
 
 def _weight_in_tree(feature: Feature) -> float:

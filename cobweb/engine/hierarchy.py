@@ -64,6 +64,9 @@ class Hierarchy(WeightedAccessors):
     def __init__(self, store: Store) -> None:
         self.state = {name: store.state[name].data for name in STATE.names or ()}
         self.cap = self.state["max_concepts"][0]
+        self._too_tall = self.state["too_tall"]  # these three are read for every row
+        self._n_concepts = self.state["concepts"]
+        self._last_leaf = self.state["last_leaf"]
         self.recent = np.zeros(self.state["window"][0], np.int64)
         self.work = new_workspace(0, len(store.slot_weight))
         self.erased = 0
@@ -72,6 +75,7 @@ class Hierarchy(WeightedAccessors):
         self._expected_rows = 0  # when the rows in hand have been learned
         self._pinned: cobweb.Learner | None = None
         self._pinned_cells = 0
+        self._batch_type: type | None = None
         self._set_store(store)
 
     @classmethod
@@ -229,7 +233,7 @@ class Hierarchy(WeightedAccessors):
         try:
             return self._learn(row.batch, row.cells, 0) > 0
         finally:  # also after Ctrl-C
-            if self.state["too_tall"][0] != NONE or self.state["concepts"][0] > self.cap:
+            if self._too_tall[0] != NONE or self._n_concepts[0] > self.cap:
                 self.maintain(keep_top=False)
 
     def keep_decisions(self) -> None:
@@ -241,19 +245,14 @@ class Hierarchy(WeightedAccessors):
         """What was compared at each concept as the latest row was learned."""
         return decisions_in(self.work.decisions[: self.work.steps[0]])
 
-    @property
-    def latest_index(self) -> int:
-        """That of the latest row's leaf."""
-        return self.state["last_leaf"][0]
-
     def latest_leaf(self) -> int:
         """The id of the leaf in which the latest row ended."""
-        return int(self.ids(self.state["last_leaf"][0]))
+        return int(self.ids(self._last_leaf[0]))
 
-    def latest_steps(self) -> bytes:
-        """The operators that the latest row took, as indexes into OPERATOR_NAMES."""
+    def latest_descent(self) -> tuple[int, bytes]:
+        """The index of the latest row's leaf, and its operators as indexes into OPERATOR_NAMES."""
         steps = self._steps
-        return bytes(steps[1 : steps[0] + 1].tolist())
+        return self._last_leaf[0], bytes(steps[1 : steps[0] + 1].tolist())
 
     def learn_summaries(self, given: Summaries) -> None:
         """Learn each summary as one item."""
@@ -410,15 +409,20 @@ class Hierarchy(WeightedAccessors):
             self._pinned = None
 
     def _learn(self, batch: cobweb.Batch, cells: int, start: int) -> int:
-
-        if self._pinned is None or cells > self._pinned_cells:
+        if (
+            self._pinned is None
+            or cells > self._pinned_cells
+            or type(batch) is not self._batch_type
+        ):
             self._grow_workspace(cells)
-            self._pinned = Pinned((self.store, self.work, self.recent))
+            pinned = Pinned((self.store, self.work, self.recent))
+            kernel = forget.learn_in_window if len(self.recent) else cobweb.learn_rows
+            self._kernel = directly(kernel, type(pinned), type(batch), int)
+            self._batch_type = type(batch)
             self._pinned_cells = cells
             self._steps = self.work.steps.data
-        kernel = forget.learn_in_window if len(self.recent) else cobweb.learn_rows
-        learn = directly(kernel, type(self._pinned), type(batch), int)
-        return learn(self._pinned, batch, start)
+            self._pinned = pinned
+        return self._kernel(self._pinned, batch, start)
 
     def _set_store(self, store: Store) -> None:
         """Use this store, and let go of all that holds the old arrays."""

@@ -12,6 +12,8 @@ from cobweb.kernel.layout import ROOT, Store
 from cobweb.kernel.likelihood import LikelihoodTerms, new_distributions
 
 _SPARE_LEVELS = 8
+_PAIR = struct.Struct("qq")
+_TWO_PAIRS = struct.Struct("qqqq")
 
 Level = tuple[Sequence[int], Sequence[float]]  # children, the likeliest first; their log2 joints
 
@@ -44,17 +46,16 @@ class Path(bytes):
         words = memoryview(self).cast("q")
         return tuple(words[2 : words[3] : 2])
 
-    def levels(self, last: int | None = None) -> list[Level]:
-        """For each id but the last, its children. `last` asks for only so many of the deepest."""
-        words = memoryview(self).cast("q")
-        floats = memoryview(self).cast("d")
-        n_levels = words[1]
-        levels: list[Level] = []
-        for level in range(max(n_levels - (last or n_levels), 0), n_levels):
-            start = words[2 * level + 3]
-            end = words[2 * level + 5]
-            levels.append((words[start:end:2].tolist(), floats[start + 1 : end : 2].tolist()))
-        return levels
+    def levels(self) -> list[Level]:
+        """For each id but the last, its children."""
+        return [self.level(depth)[1:] for depth in range(_PAIR.unpack_from(self)[1])]
+
+    def level(self, depth: int) -> tuple[int, tuple[int, ...], tuple[float, ...]]:
+        """The number of values used, and one level. A negative depth counts from the end."""
+        values_used, n_levels = _PAIR.unpack_from(self)
+        _, start, _, end = _TWO_PAIRS.unpack_from(self, _PAIR.size * (1 + depth % n_levels))
+        ranked = struct.unpack_from("qd" * ((end - start) // 2), self, 8 * start)
+        return values_used, ranked[::2], ranked[1::2]
 
 
 class Tracer:

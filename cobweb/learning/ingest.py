@@ -239,13 +239,13 @@ def learn_one(model: Model, row: Row) -> bool:
     Most rows bring nothing new. There is then nothing to admit, and they go straight to the kernel.
     Return whether it was learned, as one of weight 0 is not.
     """
-    buffer = model.encode_known(row)
-    is_due = is_checkpoint(model.hierarchy.learned) or (
-        _has_upkeep(model) and model.attached(Usage).is_pruned
-    )
-    if buffer is None or is_due:
+    hierarchy = model.hierarchy
+    learned = hierarchy.learned
+    is_due = is_checkpoint(learned) or (learned > hierarchy.cap and model.attached(Usage).is_pruned)
+    if is_due or (buffer := model.encode_known(row)) is None:
+        model.settle_view()
         return bool(learn_in_order(model, admit(model, [row], as_batch=False))[0] != ROOT)
-    if not model.hierarchy.learn_buffered(buffer):
+    if not hierarchy.learn_buffered(buffer):
         learn_in_order(model, Admitted(buffer.rows))
     return True
 

@@ -23,7 +23,7 @@ from cobweb.prediction.neighbourhood import knn_query, widened_for_holes
 from cobweb.prediction.params import LocalGPParams
 from cobweb.prediction.targets import NumberEncoding, sorted_by_value
 from cobweb.privacy.identifiers import RARE
-from cobweb.schema.encode_row import RowEncoder
+from cobweb.schema.encode_row import RowEncoder, Use
 from cobweb.tables.frames import Row
 from cobweb.values import Value
 
@@ -113,7 +113,7 @@ class _RowPredictor:
         self.column = learned_column(model, name)
         self.slots: list[int] = []  # the column's, sorted by value
         self._feature = self.column.predicted[0]
-        self._encoder = RowEncoder(model.schema, without=self.column)
+        self._encoder = RowEncoder(model.schema, Use.QUERY, without=self.column)
         self._buffer = RowBuffer()
         self._model_width = (0, 0)  # when `slots` was last brought up to date
         self._max_cells = -1  # that `kriging` has room for

@@ -48,6 +48,8 @@ def look_like_codes(numbers: Floats) -> NDArray[np.bool]:
 def find_sentinels(cells: Floats) -> tuple[float, ...]:
     """The codes at either end of some cells, such as 98 and 99 among answers from 1 to 5."""
     values, counts = np.unique(cells, return_counts=True)
+    if (np.diff(values) == 1).all():  # so none lies beyond a gap
+        return ()
     is_kept = (values >= 0) | ~look_like_codes(values)
     high = _beyond_scale(values[is_kept], counts[is_kept], sign=1)
     rest = slice(len(values) - len(high))

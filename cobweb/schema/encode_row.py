@@ -17,11 +17,18 @@ import numpy as np
 from cobweb.engine import Rows
 from cobweb.parse.words import spelling
 from cobweb.schema.context import missing_marks
+from cobweb.schema.encode_members import (
+    holds_members,
+    may_learn_words,
+    members_in,
+    slots_of_set,
+    slots_of_text,
+)
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.inference import context_for, kind_for
 from cobweb.schema.kinds.base import Kind
-from cobweb.schema.kinds.multivalued import Multivalued
 from cobweb.schema.kinds.nominal import Nominal
+from cobweb.schema.kinds.text import Text
 from cobweb.schema.kinds.vector import Vector
 from cobweb.schema.kinds.words import IN_FIGURES
 from cobweb.schema.schema import Schema
@@ -44,7 +51,7 @@ class Use(Enum):
 
     QUERY = auto()
     LEARN = auto()
-    LEARN_KNOWN = auto()  # and give up at any new value or column
+    LEARN_KNOWN = auto()  # and give up at any new value or column, but for a text's words
 
 
 def encode_plain_rows(
@@ -96,6 +103,7 @@ def _encode(
     features = schema.sole_features
     slots = []
     numbers = [math.nan] * len(schema.measured)
+    with_members = []
     if skip:
         cells = [(name, cell) for name, cell in cells if name not in skip]
     if schema.missing is not None:
@@ -117,35 +125,42 @@ def _encode(
                 continue
         if cell is None:
             continue
-        for feature, part in _parts(schema, name, cell, use):
+        column = schema.by_name.get(name) or _new_column(schema, name, cell, use)
+        if column is None:
+            continue
+        if holds_members(schema, column) and not isinstance(cell, float):
+            with_members.append((column, cell))
+            continue
+        for feature, part in _parts(column, cell):
             if feature.position < 0:
                 slot = feature.slots.get(key_of(part))
                 slots.append(slot or _new_slot(schema, feature, part, use))
             else:
                 numbers += [math.nan] * (len(schema.measured) - len(numbers))
                 numbers[feature.position] = part
+    if with_members:
+        numbers += [math.nan] * (len(schema.measured) - len(numbers))
+        _add_members(schema, with_members, use, slots, numbers)
     return slots, numbers
 
 
-def _parts(schema: Schema, name: Hashable, cell: Any, use: Use) -> list[tuple[Feature, Any]]:
-    """What each of a column's features holds for a cell. The column may be new."""
-    column = schema.by_name.get(name)
-    if column is None:
-        matches_loosely = schema.made_from_file or use is Use.QUERY
-        if isinstance(cell, Mapping | list) or (matches_loosely and schema.alias(name) is not None):
-            raise UnusableError
-        if use is Use.QUERY or plain(cell) is None:
-            return []
-        if matches_loosely or use is Use.LEARN_KNOWN:
-            raise UnusableError
-        kind = _kind_from_first_cell(schema, name, cell)
-        if isinstance(kind, Vector):  # whose features depend on its length
-            raise UnusableError
-        column = schema.add_column(name, kind)
-    if isinstance(column.kind, Multivalued) and not isinstance(cell, float):
-        if name in schema.parents.values():  # an empty list may stand for no parts
-            raise UnusableError
-        return _known_members(column, column.kind.members_in(cell))
+def _new_column(schema: Schema, name: Hashable, cell: Any, use: Use) -> Column | None:
+    """Add the column that a cell brings. None if the cell is to be passed over."""
+    matches_loosely = schema.made_from_file or use is Use.QUERY
+    if isinstance(cell, Mapping | list) or (matches_loosely and schema.alias(name) is not None):
+        raise UnusableError
+    if use is Use.QUERY or plain(cell) is None:
+        return None
+    if matches_loosely or use is Use.LEARN_KNOWN:
+        raise UnusableError
+    kind = _kind_from_first_cell(schema, name, cell)
+    if isinstance(kind, Vector):  # whose features depend on its length
+        raise UnusableError
+    return schema.add_column(name, kind)
+
+
+def _parts(column: Column, cell: Any) -> list[tuple[Feature, Any]]:
+    """What each of a column's features holds for a cell."""
     value = plain(cell)
     if value is None:
         return []
@@ -154,13 +169,32 @@ def _parts(schema: Schema, name: Hashable, cell: Any, use: Use) -> list[tuple[Fe
     return [*parts, (column.words, IN_FIGURES)] if column.words else parts
 
 
-def _known_members(column: Column, members: Iterable[Value]) -> list[tuple[Feature, Any]]:
-    """The parts of a set: each of its members, and then their number."""
-    member_feature, size_feature = column.features
-    distinct = dict.fromkeys(members)
-    if not distinct.keys() <= member_feature.slots.keys():
-        raise UnusableError  # a new member may be a known one in another spelling
-    return [*((member_feature, member) for member in distinct), (size_feature, len(distinct))]
+def _add_members(
+    schema: Schema,
+    cells: list[tuple[Column, Any]],
+    use: Use,
+    slots: list[int],
+    numbers: list[float],
+) -> None:
+    """Add a row's sets and texts to its slots, and their sizes to its numbers.
+
+    This comes last, and texts last of all, since nothing may fail once their words are counted.
+    """
+    texts: list[tuple[Column, Any]] = []
+    for column, cell in cells:
+        members = members_in(column, cell)
+        if not isinstance(column.kind, Text):
+            found = slots_of_set(schema, column, members, may_grow=use is Use.LEARN)
+            numbers[column.features[1].position] = len(found)
+            slots += found
+        elif use is Use.QUERY or (use is Use.LEARN_KNOWN and may_learn_words(schema, column)):
+            texts.append((column, members))
+        else:
+            raise UnusableError  # a later row of the table may yet fail
+    for column, words in texts:
+        found = slots_of_text(schema, column, words, learning=use is not Use.QUERY)
+        numbers[column.features[1].position] = len(found)
+        slots += found
 
 
 def _kind_from_first_cell(schema: Schema, name: Hashable, cell: Any) -> Kind:
@@ -194,13 +228,15 @@ class _Layout(NamedTuple):
     lookups: list[dict[Hashable, int]]  # for each of those texts
     get_numbers: _Getter
     by_position: _Getter | None  # of those numbers and then a NaN; None if they are in place
+    with_members: list[Column]  # of sets and of text
 
 
 class RowEncoder:
-    """Encodes a dict that holds only numbers and known texts."""
+    """Encodes a dict that holds only numbers, known categories, sets and text."""
 
-    def __init__(self, schema: Schema, without: Column | None = None) -> None:
+    def __init__(self, schema: Schema, use: Use, without: Column | None = None) -> None:
         self._schema = schema
+        self._use = use
         self._without = without
         self._n_features = 0
         self._layouts: dict[tuple[Hashable, ...], _Layout | None] = {}
@@ -217,7 +253,7 @@ class RowEncoder:
         layout = self._layouts.get(names) or self._new_layout(names)
         if layout is None:
             return None
-        get_texts, lookups, get_numbers, by_position = layout
+        get_texts, lookups, get_numbers, by_position, with_members = layout
         try:
             texts = get_texts(row)
             "".join(texts)  # raises unless all are text; True would be taken for 1
@@ -228,25 +264,31 @@ class RowEncoder:
             are_numbers = _NUMBER_TYPES.issuperset(map(type, numbers))
             if not (are_numbers and math.hypot(*numbers) <= MAX_MAGNITUDE):
                 return None
-        except (KeyError, TypeError, OverflowError):
+            if by_position is None:
+                return slots, list(numbers)
+            placed = list(by_position((*numbers, math.nan)))
+            if with_members:
+                cells = [(column, row[column.name]) for column in with_members]
+                _add_members(schema, cells, self._use, slots, placed)
+        except (KeyError, TypeError, OverflowError, UnusableError):
             return None
-        if by_position is None:
-            return slots, list(numbers)
-        return slots, schema.add_transformed(list(by_position((*numbers, math.nan))))
+        return slots, schema.add_transformed(placed)
 
     def _new_layout(self, names: tuple[Hashable, ...]) -> _Layout | None:
-        """None if one of these columns is new or has several features."""
+        """None if one of these columns is new, or of some other kind."""
         if names not in self._layouts and len(self._layouts) < _MOST_LAYOUTS:
             self._layouts[names] = self._layout_of(names)
         return self._layouts.get(names)
 
     def _layout_of(self, names: tuple[Hashable, ...]) -> _Layout | None:
         schema = self._schema
-        used = [schema.sole_features.get(name) for name in names if name not in schema.ignored]
-        sole = [f for f in used if f and schema.by_name[f.column] is not self._without]
+        used = [schema.by_name.get(name) for name in names if name not in schema.ignored]
+        columns = [column for column in used if column and column is not self._without]
+        with_members = [column for column in columns if holds_members(schema, column)]
+        sole = list(filter(None, (schema.sole_features.get(column.name) for column in columns)))
         counted = [feature for feature in sole if feature.position < 0]
         measured = [feature for feature in sole if feature.kind.takes_numbers]
-        if len(counted) + len(measured) < len(used):
+        if len(counted) + len(measured) + len(with_members) < len(used):
             return None
         counted.sort(key=attrgetter("index"))
         measured.sort(key=attrgetter("index"))
@@ -257,6 +299,7 @@ class RowEncoder:
             lookups=[feature.slots for feature in counted],
             get_numbers=_getter([feature.column for feature in measured]),
             by_position=_getter(places) if -1 in places else None,
+            with_members=with_members,
         )
 
 

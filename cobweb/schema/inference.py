@@ -84,7 +84,8 @@ def note_vectors(schema: Schema, frame: Frame, names: Mapping[Hashable, Hashable
     read_context = frame.read_context
     for cells in frame.columns:
         name = names[cells.name]
-        if name not in schema.ignored and schema.options.weight_of(name) > 0:
+        has_say = name not in schema.ignored and schema.options.weight_of(name) > 0
+        if has_say and cells.numbers is None:
             context = context_for(schema, name, replace(read_context, notes={}), learning=True)
             kind = schema.kind_of(name) or Vector.recognise(cells, context)
             read_context.has_vectors |= type(kind) is Vector

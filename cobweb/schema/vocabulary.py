@@ -5,7 +5,7 @@ A column of text stores only the words that many rows share, since a rare word m
 
 import re
 import zlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -129,16 +129,33 @@ class Waiting:
         new = np.flatnonzero(kept_from[words.codes] == never)
         entries = np.column_stack([words.codes, words.places, uses_of(words)])
         for code, cell, uses in entries[new].tolist():
-            if kept_from[code] == never:
-                key = zlib.crc32(words.values[code].encode(errors="replace"))
-                self.uses[key] = self.uses.get(key, 0) + uses
-                if self.uses[key] >= _uses_needed(texts_so_far[cell]):
-                    kept_from[code] = cell
-                    del self.uses[key]
-                elif len(self.uses) > MOST_WAITING:
-                    self.uses.clear()
+            is_waiting = kept_from[code] == never
+            if is_waiting and self._count(words.values[code], uses, texts_so_far[cell]):
+                kept_from[code] = cell
         self.texts += int(words.is_known.sum())
         return np.asarray(words.places >= kept_from[words.codes])
+
+    def admit_one(self, words: Mapping[str, bool], stored: Container[Hashable]) -> list[str]:
+        """The words that one more text makes common. Each comes with whether it is ordinary."""
+        self.texts += 1
+        return [
+            word
+            for word, is_ordinary in words.items()
+            if word not in stored
+            and self._count(word, ORDINARY_USE if is_ordinary else 1, self.texts)
+        ]
+
+    def _count(self, word: str, uses: int, texts: int) -> bool:
+        """Add to a word's uses, and return whether it is now common among so many texts."""
+        key = zlib.crc32(word.encode(errors="replace"))
+        total = self.uses.get(key, 0) + uses
+        if total >= _uses_needed(texts):
+            self.uses.pop(key, None)
+            return True
+        self.uses[key] = total
+        if len(self.uses) > MOST_WAITING:
+            self.uses.clear()
+        return False
 
 
 def _uses_needed(texts: int) -> int:

@@ -1,5 +1,6 @@
 """Where one row went, and how likely each step was."""
 
+import weakref
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, Self
@@ -58,7 +59,7 @@ class Assignment(Versioned):
         """
         assignment = cls.__new__(cls)
         assignment._model = model
-        model.watch(assignment)
+        model.lazy_view = weakref.ref(assignment)
         return assignment
 
     @classmethod
@@ -71,8 +72,8 @@ class Assignment(Versioned):
         if model := self._model:
             with model.lock:
                 if self._model:  # another thread may have got there first
-                    self._path = model.queries.path(model.row_buffer, model.hierarchy.latest_index)
-                    self._steps = model.hierarchy.latest_steps()
+                    leaf, self._steps = model.hierarchy.latest_descent()
+                    self._path = model.queries.path(model.row_buffer, leaf)
                     self._model = None
         return self._path
 
@@ -112,11 +113,12 @@ class Assignment(Versioned):
     @property
     def classification(self) -> JointClassification[int]:
         """The leaf among its siblings."""
-        return _classifications(self._settle(), last=1)[-1]
+        return _classification(self._settle(), -1)
 
     @cached
     def _levels(self) -> tuple[JointClassification[int], ...]:
-        return tuple(_classifications(self._settle()))
+        path = self._settle()
+        return tuple(_classification(path, depth) for depth in range(len(path.ids) - 1))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Assignment):
@@ -161,10 +163,6 @@ class Assignment(Versioned):
             yield parent, taken, dict(probabilities)
 
 
-def _classifications(path: Path, last: int | None = None) -> list[JointClassification[int]]:
-    # A score is the log2 joint for each factor of it: the prior, and the row's values.
-    n_factors = path.values_used + 1
-    return [
-        JointClassification._unchecked(ids, joints, [joint / n_factors for joint in joints])
-        for ids, joints in path.levels(last)
-    ]
+def _classification(path: Path, depth: int) -> JointClassification[int]:
+    values_used, ids, joints = path.level(depth)
+    return JointClassification._unchecked(ids, joints, values_used + 1)  # and one for the prior

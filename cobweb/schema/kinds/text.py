@@ -1,21 +1,24 @@
 """Free text, as the set of its words."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import filterfalse
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
 from cobweb.engine import Ints
+from cobweb.parse.words import clean_value
 from cobweb.privacy.identifiers import LEAST_ROWS
-from cobweb.schema.context import ColumnContext
+from cobweb.schema.context import ColumnContext, missing_marks
 from cobweb.schema.kinds.base import Part, sample_of
 from cobweb.schema.kinds.multivalued import Multivalued
 from cobweb.schema.vocabulary import LEAST_TEXTS
 from cobweb.tables.cells import Cells, Listed
+from cobweb.values import Value
 
 LEAST_WORDS = 4  # in the mean; shorter texts are names of things
 _LINK = re.compile(r"@|://|\w\.\w")  # in a stretch with no space
@@ -73,6 +76,11 @@ class Text(Multivalued):
         is_ordinary = np.array(flags.values, bool)[flags.codes]
         return Listed.of(texts, codes)._replace(is_ordinary=is_ordinary)
 
+    def members_in(self, cell: Any) -> Iterable[Value]:
+        if type(cell) is str and (text := clean_value(cell)) not in missing_marks(None):
+            return self.terms_in(text)
+        return super().members_in(cell)
+
     def terms_in(self, text: str) -> dict[str, bool]:
         return words_in(text)
 
@@ -85,11 +93,20 @@ class Text(Multivalued):
 
 def words_in(text: str) -> dict[str, bool]:
     """Each word in lower case, with whether it is *ordinary*: written in small letters alone."""
-    if _LINK.search(text):
-        text = " ".join(filterfalse(_LINK.search, text.split()))
     words: dict[str, bool] = {}
-    for written in _WORD.findall(text):
-        word = written.lower()
-        if word not in STOP_WORDS:
-            words[word] = words.get(word) or (written == word and word.isalpha())
+    for word, is_ordinary in chain.from_iterable(map(_words_between_spaces, text.split())):
+        if is_ordinary or word not in words:
+            words[word] = is_ordinary
     return words
+
+
+@functools.lru_cache(maxsize=1 << 15)
+def _words_between_spaces(stretch: str) -> tuple[tuple[str, bool], ...]:
+    if _LINK.search(stretch):
+        return ()
+    pairs = ((written.lower(), written) for written in _WORD.findall(stretch))
+    return tuple(
+        (word, written == word and word.isalpha())
+        for word, written in pairs
+        if word not in STOP_WORDS
+    )
