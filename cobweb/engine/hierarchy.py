@@ -75,7 +75,6 @@ class Hierarchy(WeightedAccessors):
         self._expected_rows = 0  # when the rows in hand have been learned
         self._pinned: cobweb.Learner | None = None
         self._pinned_cells = 0
-        self._batch_type: type | None = None
         self._set_store(store)
 
     @classmethod
@@ -409,20 +408,14 @@ class Hierarchy(WeightedAccessors):
             self._pinned = None
 
     def _learn(self, batch: cobweb.Batch, cells: int, start: int) -> int:
-        if (
-            self._pinned is None
-            or cells > self._pinned_cells
-            or type(batch) is not self._batch_type
-        ):
+        if self._pinned is None or cells > self._pinned_cells:
             self._grow_workspace(cells)
-            pinned = Pinned((self.store, self.work, self.recent))
-            kernel = forget.learn_in_window if len(self.recent) else cobweb.learn_rows
-            self._kernel = directly(kernel, type(pinned), type(batch), int)
-            self._batch_type = type(batch)
+            self._pinned = Pinned((self.store, self.work, self.recent))
             self._pinned_cells = cells
             self._steps = self.work.steps.data
-            self._pinned = pinned
-        return self._kernel(self._pinned, batch, start)
+        kernel = forget.learn_in_window if len(self.recent) else cobweb.learn_rows
+        learn = directly(kernel, type(self._pinned), type(batch), int)
+        return learn(self._pinned, batch, start)
 
     def _set_store(self, store: Store) -> None:
         """Use this store, and let go of all that holds the old arrays."""
