@@ -10,7 +10,7 @@ function addressOf({ zoom, chosen, group, colourBy, query, tab, compareWith }) {
     colour: colourBy?.name,
     find: query,
     tab: tab !== TABS[0] && tab,
-    beside: compareWith !== "all" && compareWith,
+    beside: compareWith !== "parent" && compareWith,
   };
   return new URLSearchParams(Object.entries(parts).filter(([, value]) => value)).toString();
 }
@@ -27,7 +27,7 @@ function choicesInAddress() {
     colourBy: shownColumns.find((column) => column.name === parts.get("colour")) ?? null,
     query: parts.get("find") ?? "",
     tab: TABS.find((tab) => tab === parts.get("tab")) ?? TABS[0],
-    compareWith: parts.get("beside") === "parent" ? "parent" : "all",
+    compareWith: parts.get("beside") === "all" ? "all" : "parent",
   };
 }
 

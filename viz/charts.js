@@ -1,127 +1,144 @@
-// A small chart for each column, with a line for each group. cobweb/export/page_charts.py has
-// worked out the figures and the words. A picture gives the `marks` of a line, and a `key`.
+// A small chart for each column. It has a line for each part of the group that is open, one for that
+// group, and one for its parent.
 
 const FIRST_CHARTS = 6;
+const REFERENCE = { colour: "var(--reference)" };
 
-function segment(paint, label, share, style) {
-  const made = painted("span", paint, style);
-  made.title = `${plainPhrase(label)}: ${percent(share)}`;
+/** The group at or above whatever is chosen, or null for all rows. */
+function openGroup() {
+  if (state.group && !state.group.box) return state.group;
+  return pathTo(state.chosen).findLast((box) => box.group)?.group ?? null;
+}
+
+const rowsOf = (group) => (group ? subjectOf(group) : root);
+
+/** Only those that the page has figures for. */
+function partsOf(group) {
+  const parts = group?.subgroups ?? (groups.length > 1 ? groups : groups[0].subgroups);
+  return parts.filter((part) => subjectOf(part).cells);
+}
+
+/** A line's `whole` is the rows that it is part of. */
+function chartLines(open) {
+  const line = (group, paint) => ({
+    group,
+    paint,
+    rows: rowsOf(group),
+    whole: group && rowsOf(group.above),
+  });
+  const lines = partsOf(open).map((part) => line(part, paintOf(part.top.number)));
+  if (open) lines.push({ ...line(open, paintOf(open.top.number)), isOpen: true });
+  return [...lines, line(open?.above ?? null, REFERENCE)];
+}
+
+function chartLine(line, picture, column) {
+  const { group, rows, paint } = line;
+  const name = group?.isRenamed ? group.name : (group?.label ?? "All");
+  let body;
+  if (column && isWithheld(rows, column)) body = [element("span"), chartWords("too few to show")];
+  else if (column && blankShare(rows, column) === 1)
+    body = [stackOf([]), chartWords("always blank")];
+  const made = element(
+    "div.chart-line",
+    { title: group ? plainPhrase(groupTitle(group)) : "All rows" },
+    element("span.who", { onclick: () => choose(group) }, swatch(paint), isolated(name)),
+    body ?? picture.draw(line),
+  );
+  made.classList.toggle("picked", Boolean(line.isOpen));
   return made;
 }
 
-function stacked(labels, paintFor, hasOthers) {
-  const entries = labels.map((label, at) => ({ paint: paintFor(at), label }));
-  if (hasOthers) entries.push({ paint: OTHER, label: "others" });
-  const marks = ({ shares, other }) =>
-    element(
-      "span.stack",
-      {},
-      entries.map(({ paint, label }, at) => {
-        const share = shares[at] ?? other;
-        return share > 0 && segment(paint, label, share, { width: cssPercent(share) });
-      }),
-    );
-  return { marks, key: entries.map(legendEntry) };
-}
-
-const PICTURES = {
-  stack: ({ labels, lines }) =>
-    stacked(
-      labels,
-      valuePaint,
-      lines.some((line) => line.other > 0),
-    ),
-
-  steps: ({ labels }) => stacked(labels, (at) => rampPaint(at / Math.max(labels.length - 1, 1))),
-
-  /** Hours or weekdays in their order, each as tall as it is common. */
-  strip({ labels, lines }) {
-    const most = Math.max(...lines.flatMap((line) => line.shares));
-    const marks = ({ shares }, paint) =>
-      element(
-        "span.strip",
-        {},
-        shares.map((share, at) =>
-          segment(paint, labels[at], share, { height: cssPercent(share / most) }),
-        ),
-      );
-    return { marks, key: `From ${labels[0]} to ${labels.at(-1)}` };
-  },
-
-  /** Values that a row may have together, so each has a bar of its own. */
-  bars({ labels }) {
-    const marks = ({ shares }) =>
-      element(
-        "span.bars",
-        {},
-        shares.map((share, at) =>
-          element(
-            "span.stack",
-            {},
-            segment(valuePaint(at), labels[at], share, { width: cssPercent(share) }),
-          ),
-        ),
-      );
-    return { marks, key: labels.map((label, at) => legendEntry({ paint: valuePaint(at), label })) };
-  },
-
-  range() {
-    function marks({ span }, paint) {
-      const [low, centre, high] = (span ?? []).map(cssPercent);
-      return element(
-        "span.track",
-        {},
-        span && painted("span.bar", paint, { left: low, width: `calc(${high} - ${low})` }),
-        span && element("span.mean", { style: { left: centre } }),
-      );
-    }
-    return { marks };
-  },
-};
-
-function chartOf(chart) {
-  const { marks, key } = PICTURES[chart.picture](chart);
-  const lines = chart.lines.map((line, at) => {
-    const group = at < chart.lines.length - 1 && groups[at];
-    const paint = group ? paintOf(at) : { colour: "var(--reference)" };
-    const made = element(
-      "div.chart-line",
-      { title: group ? plainPhrase(group.name) : "All rows" },
-      element("span", {}, swatch(paint), group ? String(at) : "All"),
-      marks(line, paint),
-      element("span.words", { title: plainPhrase(line.words) }, phrase(line.words)),
-    );
-    made.classList.toggle("picked", group === state.group);
-    return made;
-  });
-  const remark = chart.part ?? (chart.isCarried && "not used for grouping");
+function chartOf({ column, picture, title = column.name, remark }, lines) {
   return element(
-    `figure.chart.${chart.picture}-chart`,
+    `figure.chart.${picture.name}-chart`,
     {},
     element(
       "figcaption",
-      {},
-      isolated(chart.name),
+      { title: column?.heading ?? "" },
+      isolated(title),
       remark && element("span.note", {}, ` · ${remark}`),
     ),
-    groups.length > 1 ? lines : lines.at(-1),
-    key && element("p.note.chart-key", {}, key),
+    lines.map((line) => chartLine(line, picture, column)),
+    picture.key && element("p.note.chart-key", {}, picture.key),
   );
 }
 
-function startCharts() {
-  const [more, { charts }] = [byId("more-charts"), data];
-  let showsAll = false;
-  function draw() {
-    fill(byId("chart-list"), (showsAll ? charts : charts.slice(0, FIRST_CHARTS)).map(chartOf));
-    more.textContent = showsAll ? "Show fewer" : `Show all ${charts.length} charts`;
+/** A target or a carried column first, and then those in which the lines differ most. */
+function chartsFor(open, lines) {
+  const parts = partsOf(open).map(subjectOf);
+  const difference = (column) =>
+    parts.length
+      ? sum(parts.map((part) => sizeOf(part) * distinctiveness(part, rowsOf(open), column)))
+      : distinctiveness(rowsOf(open), rowsOf(open?.above), column);
+  const charted = shownColumns.filter((column) => !("inFigures" in column));
+  const charts = outcomesFirst(charted, difference).flatMap((column) => {
+    const specials = specialsPicture(column, lines);
+    return [
+      { column, picture: pictureFor(column, lines), remark: roleText(column) },
+      specials && { column, picture: specials, remark: "special values" },
+    ].filter(Boolean);
+  });
+  if (root.weight !== undefined && lines.length > 1) {
+    const weights = { picture: weightsPicture(), title: "Share of all rows", remark: "weights" };
+    charts.splice(
+      charts.filter(({ column }) => leadingColumns.includes(column)).length,
+      0,
+      weights,
+    );
   }
+  return charts;
+}
+
+function drawChartsHeading(open) {
+  const parts = partsOf(open);
+  const above = open?.above ? shortName(open.above) : "all rows";
+  const title = open
+    ? [phrase(groupTitle(open)), element("span.note", {}, " · beside ", isolated(above))]
+    : parts.length
+      ? "How the groups differ"
+      : "What the columns hold";
+  const link = (group, ...words) => element("button.link", { onclick: () => choose(group) }, words);
+  fill(byId("charts-title"), title);
+  fill(
+    byId("charts-links"),
+    open && [
+      link(open.above, "‹ Back to ", isolated(above)),
+      parts.map((part) => link(part, phrase(groupTitle(part)))),
+    ],
+  );
+}
+
+let showsAllCharts = false;
+
+function drawCharts() {
+  const open = openGroup();
+  const lines = chartLines(open);
+  const charts = chartsFor(open, lines);
+  drawChartsHeading(open);
+  fill(
+    byId("chart-list"),
+    charts.slice(0, showsAllCharts ? Infinity : FIRST_CHARTS).map((each) => chartOf(each, lines)),
+  );
+  const more = byId("more-charts");
   more.hidden = charts.length <= FIRST_CHARTS;
-  more.onclick = () => {
-    showsAll = !showsAll;
-    draw();
-    if (!showsAll) more.scrollIntoView({ block: "nearest" });
+  more.textContent = showsAllCharts ? "Show fewer" : `Show all ${charts.length} charts`;
+}
+
+function startCharts() {
+  byId("more-charts").onclick = () => {
+    showsAllCharts = !showsAllCharts;
+    drawCharts();
+    if (!showsAllCharts) byId("more-charts").scrollIntoView({ block: "nearest" });
   };
-  if (groups.length === 1) byId("charts-title").textContent = "What the columns hold";
-  watch(["group"], draw);
+  let drawn;
+  watch(["group", "chosen"], () => {
+    if (drawn === openGroup()) return;
+    drawn = openGroup();
+    // The charts lie above the tree, which must not jump while it is in use.
+    const isInUse = document.querySelector(":is(#overview, #side, #odd):is(:hover, :focus-within)");
+    const top = () => byId("overview").getBoundingClientRect().top;
+    const before = top();
+    drawCharts();
+    if (isInUse) scrollBy(0, top() - before);
+  });
 }

@@ -1,61 +1,102 @@
-// Colouring concepts by group or by a column. A colouring gives `bands(concept)`, a list of
-// { paint, share, label }, and `legend()`.
+// Colouring concepts by group or by a column. A colouring gives `legend()`, and `bands(rows)`, a list
+// of { paint, label, share }. A band whose size is not its share also has a `size`.
 
-/** `countsIn(concept)` gives the rows for each place in `labels`, and `knownRows` all that have any. */
-function categoryColouring(labels, paintFor, countsIn, knownRows) {
-  function bands(concept) {
-    const counts = ranked([...countsIn(concept)], ([place]) => -place);
-    const named = counts.filter(([place, rows]) => place < PAINTS || rows >= concept.count / 20);
-    const known = knownRows(concept);
-    return [
-      ...named.map(([place, rows]) => [paintFor(place), labels[place], rows]),
-      [OTHER, "others", known - sum(named.map(([, rows]) => rows))],
-      [BLANK, "(blank)", concept.count - known],
-    ]
-      .filter(([, , rows]) => rows > 1e-9)
-      .map(([paint, label, rows]) => ({ paint, label, share: rows / concept.count }));
+const LEAST_BAND = 1 / 20; // of the rows, for a value that has no paint of its own
+const RING_STOPS = 24;
+
+const blankBand = (share) => ({ paint: BLANK, label: "(blank)", share });
+
+/** How the rows divide among a column's values. The rest are others, and then blanks. */
+function valueBands(rows, column) {
+  const share = (place) => shareOf(rows, column, place);
+  const isNamed = (place) => column.ranks || place < PAINTS || share(place) >= LEAST_BAND;
+  const places = inOrder(column, namedPlaces(rows, column).filter(isNamed));
+  const named = places.map((place) => ({
+    place,
+    paint: paintOfValue(column, place),
+    label: column.values[place],
+    share: share(place),
+  }));
+  const blank = blankShare(rows, column);
+  if (column.isSeveral) {
+    // A row may have several members, so they share out the filled cells.
+    const total = sum(places.map(share));
+    for (const band of named) band.size = ((1 - blank) * band.share) / total;
   }
-  return { bands, legend: () => bands(root).map(legendEntry) };
+  const others = {
+    paint: OTHER,
+    label: restLabel(column),
+    share: shareBeyond(rows, column, places),
+  };
+  return [...named, others, blankBand(blank)].filter((band) => band.share > 1e-9);
 }
 
-function numberColouring(column) {
-  const [[low, lowText], [high, highText]] = column.ramp;
-  const blank = { paint: BLANK, label: "(blank)", share: 1 };
-  function bands(concept) {
-    const { known, centre, words } = normalOf(concept, column);
-    const along = high > low ? clamp((centre - low) / (high - low), 0, 1) : 0.5;
-    return [known ? { paint: rampPaint(along), label: words, share: 1 } : blank];
+/** The key to a circle of colours, with a label at each quarter that has one. */
+function ring(labels) {
+  const stops = Array.from(
+    { length: RING_STOPS + 1 },
+    (_, at) => cyclePaint(at / RING_STOPS).colour,
+  );
+  return element(
+    "span.ring",
+    {},
+    element("span.wheel", { style: { background: `conic-gradient(${stops})` } }),
+    labels.map((label) => element("span", {}, phrase(label))),
+  );
+}
+
+function valueColouring(column) {
+  const bands = (rows) => valueBands(rows, column);
+  function legend() {
+    if (!isHourly(column)) return bands(root).map(legendEntry);
+    return ring([0, 6, 12, 18].map((hour) => column.cycle[hour]));
   }
-  const middle = normalOf(root, column).isUneven ? "Median: " : "Average: ";
-  const legend = () => [
-    element("span", {}, middle, phrase(lowText), element("span.ramp"), phrase(highText)),
-    concepts.some((concept) => !knownIn(concept, column)) && legendEntry(blank),
-  ];
   return { bands, legend };
 }
 
+function numberColouring(column) {
+  const [[low, lowText], [high, highText]] = column.ramp ?? Array(2).fill([0, ""]);
+  const axis = axisOf(column, [low, high]);
+  const period = periodOf(column);
+  function bands(rows) {
+    const { hasNumbers, centre, words } = normalOf(rows, column);
+    if (!knownIn(rows, column)) return [blankBand(1)];
+    const paint = hasNumbers ? (period ? cyclePaint : rampPaint)(axis(centre)) : OTHER;
+    return [{ paint, label: words, share: 1 }];
+  }
+  function scale() {
+    if (period) return ring([0, 1, 2, 3].map((quarter) => String(low + (quarter * period) / 4)));
+    const middle = normalOf(root, column).isUneven ? "Median" : "Average";
+    const title = isSkewed(column) ? `${middle}, by ratios: ` : `${middle}: `;
+    return element("span", {}, title, phrase(lowText), element("span.ramp"), phrase(highText));
+  }
+  const isBlank = (concept) => !knownIn(concept, column) && !isWithheld(concept, column);
+  return { bands, legend: () => [scale(), concepts.some(isBlank) && legendEntry(blankBand(1))] };
+}
+
+function groupColouring() {
+  const bands = (concept) =>
+    concept.groups.map(([number, rows]) => ({
+      paint: paintOf(number),
+      label: shortName(groups[number]),
+      share: rows / concept.count,
+    }));
+  return { bands, legend: () => bands(state.zoom).map(legendEntry) };
+}
+
 function colouringBy(column) {
-  if (!column) {
-    const [rowsByGroup, allRows] = [(concept) => concept.groups, (concept) => concept.count];
-    return categoryColouring(groups.map(groupLabel), paintOf, rowsByGroup, allRows);
-  }
-  if (column.kind !== "nominal") return numberColouring(column);
-  const known = (concept) => knownIn(concept, column);
-  function counts(concept) {
-    const entries = [...countsOf(concept, column)];
-    const each = column.isSeveral ? known(concept) / (sum(entries.map(([, n]) => n)) || 1) : 1;
-    return entries.map(([place, rows]) => [place, rows * each]);
-  }
-  return categoryColouring(column.values, valuePaint, counts, known);
+  if (!column) return groupColouring();
+  const { bands, legend } = (column.kind === "nominal" ? valueColouring : numberColouring)(column);
+  const hidden = [{ paint: BLANK, label: "too few to show", share: 1 }];
+  return { bands: (rows) => (isWithheld(rows, column) ? hidden : bands(rows)), legend };
 }
 
 /** The groups that a concept's rows lie in. */
 function groupShares(concept) {
-  const entries = ranked(concept.groups, ([, rows]) => rows).map(([number, rows]) => {
-    const [name, share] = [groupLabel(groups[number]), rows / concept.count];
-    const label = share < 1 ? `${name}: ${percent(share)}` : `All in ${name}`;
-    return legendEntry({ paint: paintOf(number), label });
-  });
+  const entries = ranked(groupColouring().bands(concept), ({ share }) => share).map(
+    ({ paint, label, share }) =>
+      legendEntry({ paint, label: share < 1 ? `${label}: ${percent(share)}` : `All in ${label}` }),
+  );
   return element("p.shares", {}, entries);
 }
 
@@ -74,11 +115,11 @@ function startColours() {
     const subject = state.colourBy ? isolated(state.colourBy.name) : "the groups in each box";
     fill(byId("colour-meaning"), "Colour shows ", subject, ".");
   });
-  watch(["colourBy", "group", "trial"], () => {
+  watch(["colourBy", "group", "trial", "zoom"], () => {
     const group = markedGroup();
     fill(
       byId("legend"),
-      group && legendEntry({ paint: MARK, label: `Right edge: share in ${groupLabel(group)}` }),
+      group && legendEntry({ paint: MARK, label: `Right edge: share in ${shortName(group)}` }),
       colouringBy(state.colourBy).legend(),
     );
   });

@@ -9,6 +9,28 @@ const { columns, groups, concepts } = data;
 const root = concepts[0];
 const shownColumns = columns.filter((column) => column.isShown);
 
+const MOST_LEADING = 3;
+
+/** The target, and the first carried columns. */
+const leadingColumns = ranked(
+  shownColumns.filter((column) => column.isCarried && !columns[column.source]?.isShown),
+  (column) => (column.isTarget ? 1 : 0),
+).slice(0, MOST_LEADING);
+
+/** Those first, and then the others by a score. */
+const outcomesFirst = (some, score) => [
+  ...leadingColumns,
+  ...ranked(
+    some.filter((column) => !leadingColumns.includes(column)),
+    score,
+  ),
+];
+
+function roleText(column) {
+  if (column.isTarget) return "the target";
+  return column.isCarried && "not used for grouping";
+}
+
 const conceptWithId = new Map(concepts.map((concept) => [concept.id, concept]));
 
 /** The items in descending order of a score; ties keep their order. */
@@ -29,7 +51,7 @@ function linkData() {
     concept.parent?.children.push(concept);
   }
   for (const concept of concepts) concept.folded = !concept.leaf && !concept.children.length;
-  groups.forEach(linkGroup);
+  for (const group of groups) linkGroup(group, group, null);
 }
 
 function linkTree() {
@@ -43,13 +65,12 @@ function linkTree() {
   for (const concept of undrawn) concept.folded = !concept.leaf && !concept.treeChildren.length;
 }
 
-/** A group and its box know each other, and share a name, a size and statistics. */
-function linkGroup(group) {
-  group.box = conceptWithId.get(group.boxId);
-  group.cells ??= group.box?.cells;
+/** A group and its box know each other. It also knows its `top` group, and any that is `above` it. */
+function linkGroup(group, top, above) {
+  Object.assign(group, { top, above, box: conceptWithId.get(group.boxId) });
   if (group.box && group.box !== root)
     Object.assign(group.box, { group, name: groupTitle(group), size: group.size });
-  group.subgroups.forEach(linkGroup);
+  for (const part of group.subgroups) linkGroup(part, top, group.box === root ? null : group);
 }
 
 function pathTo(concept) {
@@ -63,7 +84,8 @@ const weightOf = (concept) => concept.weight ?? concept.count;
 const sizeOf = (rows) => rows.size ?? weightOf(rows);
 
 /** A frequency table's counts are rows; a survey's weights are not. */
-const weightText = (weight) => (data.isSurvey ? `weight ${countText(weight)}` : counted(weight, "row"));
+const weightText = (weight) =>
+  data.isSurvey ? `weight ${countText(weight)}` : counted(weight, "row");
 
 /** "124 rows (36%)", for a concept or a group. */
 function sizeText(rows) {
@@ -72,6 +94,8 @@ function sizeText(rows) {
 }
 
 const groupLabel = ({ label }) => `${label.includes(".") ? "Subgroup" : "Group"} ${label}`;
+/** The name that a user gave it, or else its label. */
+const shortName = (group) => (group.isRenamed ? group.name : groupLabel(group));
 const groupTitle = ({ label, name }) => `${label}: ${name}`;
 
 /** What the details show for a group: its box, if it is one. */
@@ -103,9 +127,30 @@ function countsOf(rows, column) {
 
 const countOf = (rows, column, place) => countsOf(rows, column).get(place) ?? 0;
 
+/** The places of the rows' values, the commonest first, without the one that pools the rare. */
+const namedPlaces = (rows, column) =>
+  ranked([...countsOf(rows, column)], ([, count]) => count)
+    .map(([place]) => place)
+    .filter((place) => !isOther(column, place));
+
+/** The rows that the counts are of, which are all but those of any tiny group. */
+const shownRows = (rows) => (rows.shown ?? rows.count) || 1;
+
 /** As in descriptions, a share of sets or texts is of the cells that are filled in. */
 const shareOf = (rows, column, place) =>
-  countOf(rows, column, place) / (column.isSeveral ? knownIn(rows, column) || 1 : rows.count);
+  countOf(rows, column, place) / (column.isSeveral ? knownIn(rows, column) || 1 : shownRows(rows));
+
+/** The share of rows with a value other than those at these places. */
+function shareBeyond(rows, column, places) {
+  if (column.isSeveral || isWithheld(rows, column)) return 0;
+  const rest = knownIn(rows, column) - sum(places.map((place) => countOf(rows, column, place)));
+  return rest > 1e-9 * rows.count ? rest / shownRows(rows) : 0;
+}
+
+/** A coded label has no other values, but a leaf that mixes many does not say which it has. */
+const restLabel = (column) => (column.isCoded ? "(not told apart)" : "(other values)");
+
+const isHourly = (column) => column.cycle?.length === 24;
 
 /** A cell that is left out, as it would give a few rows away, is not blank. */
 const blankShare = (rows, column) =>
@@ -120,6 +165,7 @@ function normalOf(rows, column) {
     : [-std, 0, std].map((step) => mean + column.origin + step);
   return {
     known,
+    hasNumbers: known > 0 && words !== "only codes",
     mean: mean + column.origin,
     std,
     low,

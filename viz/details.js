@@ -16,7 +16,7 @@ function distinctiveness(rows, reference, column) {
     if (column.isSeveral) {
       const has = (place) => both((some) => shareOf(some, column, place));
       const lacks = (place) => both((some) => 1 - shareOf(some, column, place));
-      return Math.max(0, ...places.map((place) => 1 - has(place) - lacks(place)));
+      return 1 - places.reduce((product, place) => product * (has(place) + lacks(place)), 1);
     }
     overlap += sum(places.map((place) => both((some) => shareOf(some, column, place))));
     return 1 - overlap - both((some) => shareBeyond(some, column, places));
@@ -26,18 +26,8 @@ function distinctiveness(rows, reference, column) {
   const std = Math.max(ours.std, theirs.std / 2);
   const variances = std ** 2 + theirs.std ** 2;
   const distance = (ours.mean - theirs.mean) ** 2 / (4 * variances);
-  const alike = variances
-    ? Math.sqrt((2 * std * theirs.std) / variances) * Math.exp(-distance)
-    : 1;
+  const alike = variances ? Math.sqrt((2 * std * theirs.std) / variances) * Math.exp(-distance) : 1;
   return 1 - overlap - alike * both((some) => 1 - blankShare(some, column));
-}
-
-/** The share of rows with a value other than those at these places. */
-function shareBeyond(rows, column, places) {
-  if (column.isSeveral) return 0;
-  return (
-    (knownIn(rows, column) - sum(places.map((place) => countOf(rows, column, place)))) / rows.count
-  );
 }
 
 function shareRow(label, rows, reference, share) {
@@ -62,39 +52,31 @@ function valueRows(rows, reference, column) {
     shareOf(rows, column, place) + (reference ? shareOf(reference, column, place) / 2 : 0);
   const named = [...new Set([...own, ...others])].filter((place) => !isOther(column, place));
   const candidates = ranked(named, weight);
-  const places = ranked(candidates.slice(0, SHOWN_VALUES), (place) => shareOf(rows, column, place));
+  const chosen = candidates.slice(0, column.ranks && !isHourly(column) ? Infinity : SHOWN_VALUES);
+  const places = column.ranks
+    ? inOrder(column, chosen)
+    : ranked(chosen, (place) => shareOf(rows, column, place));
   return [
     places.map((place) =>
       shareRow(isolated(column.values[place]), rows, reference, (some) =>
         shareOf(some, column, place),
       ),
     ),
-    shareRow("(other values)", rows, reference, (some) => shareBeyond(some, column, places)),
+    shareRow(restLabel(column), rows, reference, (some) => shareBeyond(some, column, places)),
   ];
 }
 
-/** Each centre as a tick, on a bar that spans the usual values. */
 function rangeRows(rows, reference, column) {
   const normals = [rows, reference].filter(Boolean).map((some) => normalOf(some, column));
-  const known = normals.filter((normal) => normal.known);
-  const low = Math.min(...known.map(({ low, centre }) => 2 * low - centre));
-  const high = Math.max(...known.map(({ high, centre }) => 2 * high - centre));
-  const along = (number) => (high > low ? 0.02 + (0.96 * (number - low)) / (high - low) : 0.5);
-  return normals.map((normal, at) => {
-    const [from, to] = [along(normal.low), along(normal.high)];
-    const marks = normal.known && [
-      element(`span.bar.${at ? "other" : "own"}`, {
-        style: { left: cssPercent(from), width: cssPercent(to - from) },
-      }),
-      element("span.mean", { style: { left: cssPercent(along(normal.centre)) } }),
-    ];
-    return element(
+  const axis = axisFor(column, normals);
+  return normals.map((normal, at) =>
+    element(
       "div.range-row",
       {},
       element(at ? "span.note" : "span", {}, phrase(normal.words)),
-      reference && element("span.track", {}, marks),
-    );
-  });
+      reference && rangeMarks(column, normal, axis, at ? REFERENCE : { colour: "var(--accent)" }),
+    ),
+  );
 }
 
 function distribution(rows, reference, column) {
@@ -103,9 +85,9 @@ function distribution(rows, reference, column) {
     {},
     element(
       "h4",
-      {},
+      { title: column.heading ?? "" },
       isolated(column.name),
-      column.isCarried && element("span.note", {}, " · not used for grouping"),
+      column.isCarried && element("span.note", {}, ` · ${roleText(column)}`),
     ),
     isWithheld(rows, column)
       ? note("Not shown, as it would give a few rows away.")
@@ -138,12 +120,13 @@ function colourKey(reference) {
 function drawDistributions(most = SHOWN_COLUMNS) {
   const rows = state.chosen;
   const reference = rows === root ? null : (state.compareWith === "parent" && rows.parent) || root;
-  const order = reference
-    ? ranked(shownColumns, (column) => distinctiveness(rows, reference, column))
-    : shownColumns;
+  const order = outcomesFirst(shownColumns, (column) =>
+    reference ? distinctiveness(rows, reference, column) : 0,
+  );
   byId("comparing").hidden = !reference;
-  byId("compare-with").disabled = !rows.parent;
-  byId("compare-with").value = rows.parent ? state.compareWith : "all";
+  const hasChoice = Boolean(rows.parent) && rows.parent !== root;
+  byId("compare-with").disabled = !hasChoice;
+  byId("compare-with").value = hasChoice ? state.compareWith : "all";
   fill(
     byId("distributions"),
     colourKey(reference),
@@ -194,7 +177,7 @@ function drawSubject() {
     element("h2", {}, phrase(rows.name)),
     note(kinds, sizeText(rows)),
     rows === root && note("Choose a group or a box to see what sets it apart."),
-    isSubgroup && note(`Compared with ${groupLabel(rows.parent.group)}:`),
+    isSubgroup && note("Compared with ", isolated(shortName(rows.parent.group)), ":"),
     element(
       "ul.facts",
       {},

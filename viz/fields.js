@@ -8,9 +8,11 @@ const UNSEEN = -1;
 const textInput = (placeholder) =>
   element("input", { dir: "auto", autocomplete: "off", placeholder });
 
-/** The places of the rows' values, the commonest first. */
-const commonest = (rows, column) =>
-  ranked([...countsOf(rows, column)], ([, count]) => count).map(([place]) => place);
+/** The places of the rows' values, the commonest first, and that of the pool if there is no other. */
+function commonest(rows, column) {
+  const places = namedPlaces(rows, column);
+  return places.length ? places : [...countsOf(rows, column).keys()];
+}
 
 function typedField(column, input, read, example) {
   return {

@@ -2,16 +2,20 @@
 
 const MOST_FULL_CARDS = 6; // more would push all else off the screen, so they give only their names
 
-/** Pick a group out, or let it go if it is already all that is chosen. */
+/** Open a group or a subgroup, or else all rows, in the charts, the tree and the details. */
+function choose(group) {
+  if (group && !group.box) update({ group, chosen: group, zoom: root, tab: "details" });
+  else visit(group?.box ?? root, { group: null, tab: "details" });
+  byId("charts").scrollIntoView();
+  // The keyboard follows: into the tree, if that has come into view below the charts.
+  if (byId("boxes").getBoundingClientRect().top < innerHeight - 3 * LINE) focusBox(state.zoom);
+  else byId("charts-title").focus({ preventScroll: true });
+}
+
+/** A card opens its group, or lets it go if it is already all that is chosen. */
 function pick(group) {
-  const isPicked = state.group === group && state.chosen === subjectOf(group);
-  update({
-    group: isPicked ? null : group,
-    chosen: isPicked ? root : subjectOf(group),
-    zoom: root,
-    tab: "details",
-  });
-  if (!isPicked) showDetails();
+  if (state.chosen !== subjectOf(group) || state.chosen === root) choose(group);
+  else visit(root, { group: null });
 }
 
 function stabilityNote({ stability, isShaky, isSegment }) {
@@ -21,15 +25,9 @@ function stabilityNote({ stability, isShaky, isSegment }) {
   return stability && groups.length > 1 && element("span.note.stability", { title }, words);
 }
 
-/** Choose a subgroup's box, beside its siblings. */
-function pickSubgroup(group, { box }) {
-  update({ group, chosen: box, zoom: box.parent, tab: "details" });
-  showDetails();
-}
-
-function subgroupItem(group, subgroup) {
+function subgroupItem(subgroup) {
   const title = phrase(groupTitle(subgroup));
-  const onclick = () => pickSubgroup(group, subgroup);
+  const onclick = () => choose(subgroup);
   return element(
     "li",
     {},
@@ -39,7 +37,7 @@ function subgroupItem(group, subgroup) {
 }
 
 function groupCard(group) {
-  const items = group.subgroups.map((subgroup) => subgroupItem(group, subgroup));
+  const items = group.subgroups.map(subgroupItem);
   return element(
     "div.group-card.card",
     {},
@@ -68,17 +66,24 @@ function groupButton(group) {
 
 function startGroups() {
   const cards = groups.map(groupCard);
-  const underFamilies = data.families.flatMap(({ name, numbers }) => [
-    element("h3.family", {}, phrase(name)),
-    ...numbers.map((number) => cards[number]),
-  ]);
+  const underFamilies = data.families.map(({ name, numbers }) =>
+    element(
+      "section.family-cards",
+      { style: { "--cards": numbers.length } },
+      element("h3.family", {}, phrase(name)),
+      numbers.map((number) => cards[number]),
+    ),
+  );
   fill(byId("groups"), underFamilies.length ? underFamilies : cards).classList.toggle(
     "brief",
     groups.length > MOST_FULL_CARDS,
   );
-  watch(["group"], () =>
+  watch(["group", "chosen"], () =>
     cards.forEach((card, at) => {
-      card.firstChild.ariaPressed = card.classList.toggle("picked", groups[at] === state.group);
+      card.firstChild.ariaPressed = card.classList.toggle(
+        "picked",
+        groups[at] === openGroup()?.top,
+      );
     }),
   );
 }

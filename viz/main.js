@@ -26,7 +26,7 @@ function summaryText() {
   const used = counted(columns.filter((column) => column.isTyped).length, "column");
   const rows = counted(data.isSurvey ? root.count : weightOf(root), "row");
   return groups.length > 1
-    ? `${rows} fall into ${groups.length} groups of similar rows, going by ${used}. Click a group to see what sets it apart.`
+    ? `${rows} fall into ${groups.length} groups of similar rows, going by ${used}. Choose a group to open it.`
     : `${rows} in one group, going by ${used}.`;
 }
 
@@ -53,6 +53,7 @@ if (root) {
   byId("summary").textContent = summaryText();
   fill(byId("caveats"), phrase(data.caveats)).hidden = !data.caveats;
   byId("levels-meaning").textContent = LEVELS_TEXT;
+  if (data.isSurvey) byId("size-meaning").textContent = "weight";
   byId("footer").textContent = footerText();
   document.querySelector("main").hidden = false;
   for (const start of [

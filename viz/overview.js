@@ -5,6 +5,7 @@ const GAP = 3;
 const LEAST_COLUMN = 230;
 const LEAST_HEIGHT = 1.5;
 const MOSTLY = 0.8; // a box is tinted by a colour that has this share of its rows
+const MOST_IN_TOOLTIP = 12;
 
 let boxOf = new Map();
 
@@ -65,16 +66,21 @@ function box(place, colouring, tried) {
   const { concept, tall, last } = place;
   const bands = colouring.bands(concept);
   const wash = bands
-    .filter((band) => band.share >= MOSTLY)
+    .filter((band) => (band.size ?? band.share) >= MOSTLY)
     .map((band) => painted("span.wash", band.paint));
   const edge = element(
     "span.bands",
     {},
-    bands.map((band) => painted("span", band.paint, { height: cssPercent(band.share) })),
+    bands.map((band) =>
+      painted("span", band.paint, { height: cssPercent(band.size ?? band.share) }),
+    ),
   );
-  const colours = bands.map(({ label, share }) =>
-    share < 1 ? `${label}: ${percent(share)}` : label,
-  );
+  const largest = ranked(bands, ({ share }) => share).slice(0, MOST_IN_TOOLTIP);
+  const colours = bands
+    .filter((band) => largest.includes(band))
+    .map(({ label, share }) =>
+      bands.length > 1 || share < 1 ? `${label}: ${percent(share)}` : label,
+    );
   const lines = [concept.name, sizeText(concept), ...concept.facts, colours.join(", ")];
   const title = plainPhrase(lines.join("\n"));
   const entry = tried.get(concept);

@@ -44,7 +44,7 @@ function levelStep(level, at) {
 const routeEnd = () => state.trial.levels.at(-1)?.find((entry) => entry.isTaken).concept ?? root;
 
 function groupChance({ group, chance }) {
-  const label = `${groupLabel(group)}: ${chanceText(chance)}`;
+  const label = `${shortName(group)}: ${chanceText(chance)}`;
   const entry = legendEntry({ paint: paintOf(group.number), label });
   Object.assign(entry.dataset, { group: group.number, chance });
   return entry;

@@ -3,10 +3,10 @@
 const state = {
   zoom: root, // the concept that fills the overview's first column
   chosen: root, // the concept or group in the details panel
-  group: null, // the group that is picked out in the tree, whatever is chosen afterwards
+  group: null, // a group with no box, which stays picked out in the tree whatever is chosen next
   query: "",
   colourBy: null, // a column, or null for the groups
-  compareWith: "all",
+  compareWith: "parent",
   tab: "details",
   trial: null, // while a row is being tried: its `levels` of concepts, and its `named` ones
   unread: [], // the columns whose typed text is left out of that row

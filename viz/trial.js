@@ -67,5 +67,5 @@ function startTrial() {
   let examples = 0;
   byId("fields").oninput = () => tryRow(fields);
   byId("clear").onclick = () => writeAll(null);
-  byId("example").onclick = () => writeAll(groups[examples++ % groups.length]);
+  byId("example").onclick = () => writeAll(subjectOf(groups[examples++ % groups.length]));
 }

@@ -74,9 +74,9 @@ def _outcome(column: Column, profile: Profile, overall: Profile) -> Outcome | No
         return None
     base = f" in {counted(profile.base(feature), 'row')}" if is_sparse(profile, feature) else ""
     if isinstance(inside, Levels) and isinstance(whole, Levels):
-        return _rate(column.name, inside.shares, whole.shares, base)
+        return rate_outcome(column.name, inside.shares, whole.shares, base)
     if isinstance(inside, Shares) and isinstance(whole, Shares):
-        return _rate(column.name, inside, whole, base)
+        return rate_outcome(column.name, inside, whole, base)
     assert isinstance(inside, Normal)
     assert isinstance(whole, Normal)
     assert isinstance(feature.kind, Measured)
@@ -86,7 +86,8 @@ def _outcome(column: Column, profile: Profile, overall: Profile) -> Outcome | No
     return _mean(column.name, feature.kind, inside, whole, statistic, base)
 
 
-def _rate(name: Hashable, inside: Shares, overall: Shares, base: str) -> Outcome | None:
+def rate_outcome(name: Hashable, inside: Shares, overall: Shares, base: str) -> Outcome | None:
+    """The rate of the class that tells most. `base` has any words on the rows it rests on."""
     inside = _among_known(inside)
     overall = _among_known(overall)
     named = [value for value in overall if value not in (OTHER, RARE) and not is_mask(value)]

@@ -3,21 +3,24 @@
 from cobweb.schema.distributions import Trait
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.kinds.base import word
-from cobweb.views.description import Describer
+from cobweb.views.description import Describer, FeatureTraits
 from cobweb.views.profile import Profile
 
 MIN_GAP = 0.05  # between two shares of missing cells, to be worth a mention
 MIN_COVERAGE = 0.25  # of a concept's rows, which its caption must be true of
 
 
-def caption(parent: Describer, profile: Profile) -> str:
+def caption(parent: Describer, profile: Profile, traits: FeatureTraits | None = None) -> str:
     """A few words on how a concept differs from its parent: "higher kg, colour red".
 
-    Set against all rows instead, siblings would mostly repeat their parent's description.
+    Set against all rows instead, siblings would mostly repeat their parent's description. Give
+    the `traits` if the parent has already found them.
     """
+    if traits is None:
+        traits = parent.found(profile)
     tags = [
         trait.comparative
-        for feature, trait in parent.found(profile)
+        for feature, trait in traits
         if _coverage(profile, feature, trait) >= MIN_COVERAGE
     ]
     return ", ".join(tags[:2]) or _by_missing(parent.overall, profile) or "much like its parent"

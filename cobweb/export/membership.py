@@ -97,7 +97,8 @@ class CodedLabel:
     """A carried column of a few whole numbers, such as 1, 2 and 3, whose mean would mislead.
 
     The tree holds only moments for it. But nearly every leaf has a single value, so the values can
-    be counted from the leaves. The rows of a leaf that mixes values are not counted.
+    be counted from the leaves. A leaf that mixes values is counted if there are at most three,
+    since its count, mean and variance then tell how many rows have each.
 
     Attributes
     ----------
@@ -136,13 +137,25 @@ class CodedLabel:
         rows = moments[is_pure, KNOWN].astype(np.int64)
         values, codes = np.unique(numbers, return_inverse=True)
         are_few = 0 < len(values) <= min(MAX_CODES, rows.sum() / 2)
-        if not are_few or (values % 1).any():
+        if not are_few or (values % 1).any() or values.tolist() == [0, 1]:  # whose mean is a share
             return None
-        weights = rows * hierarchy.mean_weights(leaves[is_pure])
+        places = np.flatnonzero(is_pure)
+        if len(values) <= 3:
+            mixed = np.flatnonzero(moments[:, M2] > 0)
+            counts = _counts_from(moments[mixed], values - hierarchy.origins[feature.position])
+            at, mixed_codes = counts.nonzero()
+            places = np.append(places, mixed[at])
+            codes = np.append(codes, mixed_codes)
+            rows = np.append(rows, counts[at, mixed_codes])
+        in_preorder = np.argsort(places, kind="stable")
+        leaves = leaves[places[in_preorder]]
+        codes = codes[in_preorder]
+        rows = rows[in_preorder]
+        weights = rows * hierarchy.mean_weights(leaves)
         commonest_first = np.argsort(-np.bincount(codes, weights), kind="stable")
         ranks = np.argsort(commonest_first)
         ranked_values = [int(value) for value in values[commonest_first]]
-        return cls(ranked_values, leaves[is_pure], ranks[codes], rows, weights, membership)
+        return cls(ranked_values, leaves, ranks[codes], rows, weights, membership)
 
     def is_shareable(self, groups: Sequence[Group]) -> bool:
         """Whether every value is common in some group, and no group has only a few rows."""
@@ -163,15 +176,21 @@ class CodedLabel:
         """The weight of the rows that have each value, in the group of this number."""
         return self._counts(self._membership.groups_at(self._starts) == number)
 
-    def shares(self, n_groups: int) -> list[Shares]:
-        """The values' shares in each of the first groups, and last in all rows."""
-        all_counts = [self.group_counts(number) for number in range(n_groups)]
-        all_counts.append(self._counts(slice(None)))
-        return [
-            Shares(list(zip(self.values, counts, strict=True)), sum(counts) or 1)
-            for counts in all_counts
-        ]
+    def shares(self, number: int | None = None) -> Shares:
+        """The values' shares in the group of this number, or else in all rows."""
+        counts = self._counts(slice(None)) if number is None else self.group_counts(number)
+        return Shares(list(zip(self.values, counts, strict=True)), sum(counts) or 1)
 
     def _counts(self, leaves: slice | NDArray[np.bool_]) -> list[float]:
         counts = np.bincount(self._codes[leaves], self._weights[leaves], len(self.values))
         return list(map(as_count, counts.tolist()))
+
+
+def _counts_from(moments: Floats, values: Floats) -> Ints:
+    """[leaf, value]: the rows that give each leaf its moments, or none if these values cannot."""
+    known, mean, squares = moments.T
+    power_sums = np.array([known, known * mean, squares + known * mean**2])
+    powers = np.vander(values, 3, increasing=True).T
+    counts = np.linalg.lstsq(powers, power_sums)[0].round().clip(0)
+    is_exact = np.isclose(powers @ counts, power_sums, atol=1e-6).all(axis=0)
+    return np.asarray((counts * is_exact).T, np.int64)

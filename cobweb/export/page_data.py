@@ -7,7 +7,8 @@ import numpy as np
 
 from cobweb.clustering import Clustering, Group
 from cobweb.clustering.kept import arranged_groups
-from cobweb.clustering.outline import SHAKY, is_segment, leading_outcomes
+from cobweb.clustering.outcomes import LEADING, rate_outcome
+from cobweb.clustering.outline import SHAKY, is_segment
 from cobweb.clustering.predictor import GroupPredictor, Nodes
 from cobweb.engine import ROOT
 from cobweb.engine.queries import SMOOTHING
@@ -15,7 +16,7 @@ from cobweb.errors import LimitError
 from cobweb.export.captions import caption
 from cobweb.export.document import byte_size
 from cobweb.export.levels import Levels, box_of
-from cobweb.export.page_charts import charts_of
+from cobweb.export.page_cells import PageCells
 from cobweb.export.page_columns import PageColumns
 from cobweb.export.page_mixture import losses_per_slot, predictor_data
 from cobweb.export.page_odd import check_single_rows, odd_rows_data
@@ -24,12 +25,12 @@ from cobweb.parse.dates import DATE_SPELLINGS
 from cobweb.parse.numbers import NUMBER_SPELLINGS
 from cobweb.prediction.anomalies import OddRowReport
 from cobweb.privacy.sharing import LEAST_ROWS
-from cobweb.views.description import Describer
+from cobweb.views.description import OVERALL, Describer
 from cobweb.views.profile import Profile
 
 DATA_BYTES = 2_800_000
 MAX_PAGE_CONCEPTS = 2_500
-GROUP_VALUES = 12  # in each column of a group that is no concept; no path needs these
+GROUP_VALUES = 60  # in each column of a group that is no concept; no path needs these
 
 Json = dict[str, Any]
 
@@ -72,7 +73,7 @@ def page_data(
             for group, nodes in zip(groups, clustering._predictor.members, strict=True)
         ],
         "families": [family._asdict() for family in levels.clustering.families],
-        "charts": charts_of(groups, columns),
+        "areSlices": clustering.are_distinct is False and len(groups) > 1,
     }
     writer = _BoxWriter(model, columns, levels, depth, DATA_BYTES - byte_size(data))
     writer.open_named()
@@ -110,6 +111,7 @@ def _outline(group: Group, nodes: Nodes, predictor: GroupPredictor, levels: Leve
     return {
         "label": group.label,
         "name": group.name,
+        "isRenamed": group.is_renamed,
         "size": group.size,
         "nodes": nodes,
         "boxId": box_of(group) if levels.named else None,
@@ -123,20 +125,35 @@ def _card(group: Group, columns: PageColumns, has_box: bool) -> Json:
     return {
         "number": group.number,
         "count": group._profile.rows,
-        "outcomes": leading_outcomes(group),
+        "outcomes": _outcomes(group, columns),
         "facts": group._facts,
         "stability": None if stability is None else f"{stability:.2f}",
         "isShaky": stability is not None and stability < SHAKY,
         "isSegment": is_segment(group),
-        "cells": None if has_box else _group_cells(group, columns),
-        **columns.held_back(group._profile),
+        **({} if has_box else _group_statistics(group, PageCells(columns))),
     }
 
 
-def _group_cells(group: Group, columns: PageColumns) -> list[list[Any]]:
-    return columns.cells(
-        group._profile, lambda label: label.group_counts(group.number), GROUP_VALUES
+def _outcomes(group: Group, columns: PageColumns) -> list[str]:
+    """A label that the page shows as categories has a class's rate in place of its mean."""
+    if group.share == 1:
+        return []
+    outcomes = group.outcomes
+    schema = columns.overall.schema
+    for index, label in columns.coded_labels.items():
+        name = schema.features[index].column
+        if name in outcomes and name != schema.options.target:
+            inside = label.shares(group.number)
+            outcomes[name] = rate_outcome(name, inside, label.shares(), "") or outcomes[name]
+    return [outcome.text for outcome in outcomes.values()][:LEADING]
+
+
+def _group_statistics(group: Group, cells: PageCells) -> Json:
+    profile = group._profile
+    statistics = cells.statistics(
+        profile, lambda label: label.group_counts(group.number), GROUP_VALUES
     )
+    return statistics | {"specials": cells.specials(profile)}
 
 
 def _homes(own: Clustering, levels: Levels) -> list[Json]:
@@ -164,11 +181,10 @@ class _BoxWriter:
         self, model: Model, columns: PageColumns, levels: Levels, depth: int, room: int
     ) -> None:
         self._model = model
-        self._columns = columns
+        self._cells = PageCells(columns)
         self._levels = levels
         self._depth = depth
         self._shows_rows = levels.concepts.filter.shows_rows
-        self._describer = Describer(self._profile(ROOT), shows_rows=self._shows_rows)
         self.boxes: dict[int, Json] = {ROOT: self._concept(ROOT) | {"name": "All rows"}}
         self.room = room - byte_size(self.boxes[ROOT])
         # Heaps of (-rows, id, level): the boxes whose children are named, and the others.
@@ -221,7 +237,8 @@ class _BoxWriter:
     def _children(self, box: int) -> list[Json]:
         if named := self._levels.named_children(box):
             return [self._named(child) | {"parent": box} for child in named]
-        parent = Describer(self._profile(box), shows_rows=self._shows_rows)
+        baseline = OVERALL if box == ROOT else "parent"
+        parent = Describer(self._profile(box), baseline, self._shows_rows)
         shown = filter(self._levels.concepts.profile, self._levels.children_in_tree(box))
         return [self._concept(child, parent) for child in shown]
 
@@ -232,7 +249,7 @@ class _BoxWriter:
 
     def _undrawn(self, concept_id: int) -> Json:
         """It only pairs up groups. If all rows' figures leave some out, it borrows those."""
-        overall = self._describer.overall
+        overall = self._profile(ROOT)
         profile = self._levels.concepts.filter.profile(
             Profile.of(self._model, self._model.hierarchy.index_of(concept_id))
         )
@@ -256,17 +273,19 @@ class _BoxWriter:
             "count": rows,
             "weight": group._profile.weight,
             "groups": [(group.number, rows)],
-            "cells": _group_cells(group, self._columns),
-            **self._columns.held_back(group._profile),
+            **_group_statistics(group, self._cells),
         }
 
     def _concept(self, concept_id: int, parent: Describer | None = None) -> Json:
         """With words only if it is to be compared with a parent."""
         profile = self._profile(concept_id)
         box = self._box(concept_id, profile)
-        if parent is not None:
-            box["name"] = caption(parent, profile)
-            box["facts"] = [trait.text for trait in self._describer.traits(profile)[:3]]
+        if parent is None:  # only the root and the named boxes are charted
+            box["specials"] = self._cells.specials(profile)
+        else:
+            traits = parent.found(profile)
+            box["name"] = caption(parent, profile, traits)
+            box["facts"] = [trait.text for _, trait in traits[:3]]
         return box
 
     def _box(self, concept_id: int, profile: Profile) -> Json:
@@ -281,6 +300,5 @@ class _BoxWriter:
             "name": "",
             "facts": [],
             "groups": self._levels.membership.groups_in(index),
-            "cells": self._columns.cells(profile, lambda label: label.concept_counts(index)),
-            **self._columns.held_back(profile),
+            **self._cells.statistics(profile, lambda label: label.concept_counts(index)),
         }

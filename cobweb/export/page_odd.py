@@ -1,11 +1,11 @@
 """The odd rows that a page lists."""
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 from cobweb.clustering import Group
-from cobweb.export.page_charts import columns_by_importance
 from cobweb.model import Model
 from cobweb.prediction.anomalies import (
     MAX_REPEATS,
@@ -29,12 +29,14 @@ NOT_SHOWN = "(not shown)"
 
 
 def checked_columns(groups: Sequence[Group]) -> list[Hashable]:
-    """The names of the columns in which odd cells are sought."""
-    names = [
-        column.name
-        for column in columns_by_importance(groups)
-        if column.weight > 0 and not column.is_multivalued
-    ]
+    """The names of the columns in which odd cells are sought: those that set most rows apart."""
+    strengths: dict[Hashable, float] = defaultdict(float)
+    for group in groups:
+        for trait in group.features:
+            strengths[trait.column] += group.share * trait.strength
+    columns = groups[0]._overall.schema.columns
+    names = [column.name for column in columns if column.weight > 0 and not column.is_multivalued]
+    names.sort(key=lambda name: -round(strengths[name], 9))
     return names[:MAX_CHECKED_COLUMNS]
 
 

@@ -1,7 +1,7 @@
 """Recognising the common English answer scales, such as "disagree" to "agree"."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import product
 
 from cobweb.values import Value
@@ -50,6 +50,12 @@ SCALES = {
     name: {word: rank for rank, words in enumerate(levels) for word in words.split(",")}
     for name, levels in _LEVELS.items()
 }
+# Lone letters may mean anything, so these only order what is shown, and are learned as categories.
+_SIZES = {
+    word: rank
+    for rank, words in enumerate(_steps("xxs; xs; s,small; m,medium; l,large; xl; xxl,2xl; 3xl"))
+    for word in words.split(",")
+}
 _NON_ANSWERS = re.compile(
     r"(do not|don.?t) know|not (sure|applicable)|unsure|unknown|no (opinion|answer)|other|refused"
     r"|prefer not to (say|answer)|n/?a|\?|"
@@ -73,6 +79,16 @@ def scale_of(values: Iterable[Value]) -> str | None:
     for name, ranks in SCALES.items():
         if answers <= ranks.keys() and len({ranks[answer] for answer in answers}) >= 3:
             return name
+    return None
+
+
+def ranks_for_display(values: Sequence[Value], pool: Value) -> list[int | None] | None:
+    """The ranks of values on a scale or of clothing sizes, if they are. The `pool` has none."""
+    named = [value for value in values if value != pool]
+    if scale := scale_of(named):
+        return [rank_on(scale, value) for value in values]
+    if len(named) >= 3 and all(_normalised(value) in _SIZES for value in named):
+        return [_SIZES.get(_normalised(value)) for value in values]
     return None
 
 

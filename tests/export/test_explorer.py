@@ -58,7 +58,8 @@ def test_a_card_lists_its_subgroups_and_each_leads_to_its_concept(explore, edite
             link.click()
             assert link.inner_text() == f"{subgroup.label}: {subgroup.name}"
             assert page.inner_text("#subject h2") == link.inner_text()
-            assert page.get_attribute(".box.chosen", "data-id") == str(subgroup.concept)
+            assert page.inner_text("#charts-title").startswith(link.inner_text())
+            assert page.evaluate("state.chosen.id") == subgroup.concept
     shown = page.inner_text("#subject")
     page.reload()
     assert page.inner_text("#subject") == shown
@@ -115,11 +116,12 @@ def test_details_put_the_most_distinctive_first_beside_either_reference(explore)
     concept = tree[tree.classify({"kind": "a", "size": "s"}).leaf]
     assert concept.parent.count == 10
     box(page, concept).click()
-    assert page.locator(".distribution h4").all_inner_texts() == ["size", "kind", "also", "same"]
+    assert page.locator(".distribution h4").first.inner_text() == "size"
     first_row = page.locator(".distribution .bar-row").first
-    assert first_row.inner_text().split() == ["s", "100%", "25%"]
-    page.select_option("#compare-with", "parent")
     assert first_row.inner_text().split() == ["s", "100%", "50%"]
+    assert page.inner_text(".facts") == "size s 100%, parent 50%"
+    page.select_option("#compare-with", "all")
+    assert first_row.inner_text().split() == ["s", "100%", "25%"]
 
 
 def test_colouring_by_a_column_changes_the_legend_and_the_boxes(visit, penguins, default_html):

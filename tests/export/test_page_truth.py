@@ -38,13 +38,13 @@ def test_the_charts_come_before_the_tree_and_have_a_picture_for_each_kind(explor
     expected = {
         "clock": "strip",
         "scale": "steps",
-        "listed": "bars",
-        "hours · hours": "strip",
+        "listed": "members",
+        "hours hour": "strip",
         "kg": "range",
         "kind": "stack",
     }
     assert {name: pictures[name].removesuffix("-chart") for name in expected} == expected
-    assert list(pictures)[-1] == "noise"
+    assert list(pictures).index("noise") > max(map(list(pictures).index, expected))
     words = page.locator(".chart", has_text="kg").locator(".words").all_inner_texts()
     means = [group.distribution("kg").mean for group in clustering.groups]
     assert [float(each.split()[0]) for each in words[:-1]] == pytest.approx(means, abs=0.051)
@@ -171,9 +171,9 @@ def test_on_a_phone_a_tap_brings_the_details_into_view(visit, soybean):
     deepest = max(map(tree.__getitem__, tree.graph), key=lambda concept: len(concept.path))
     page = visit(html, 390, f"#zoom={deepest.parent.id}")
     assert page.locator("#breadcrumb").bounding_box()["height"] < 30
-    for target in (page.locator(".box").last, page.locator(".group").first):
-        target.click()
-        assert 0 <= page.locator("#subject").bounding_box()["y"] < 500
+    for target, view in ((".box >> nth=-1", "#subject"), (".group >> nth=0", "#charts-title")):
+        page.click(target)
+        assert 0 <= page.locator(view).bounding_box()["y"] < 500
 
 
 def test_the_keyboards_box_stays_in_view(visit, soybean):
@@ -220,3 +220,6 @@ def test_cells_that_are_left_out_for_privacy_do_not_pass_for_blanks(explore, n_b
     page = explore(tree, clustering=tree.cut(3))
     blanks = page.locator(".distribution .bar-row", has_text="(blank)")
     assert blanks.locator(".figure").all_inner_texts() == (["10%"] if n_blank else [])
+    all_rows = page.locator(".chart", has_text="tier").locator(".stack").last
+    widths = all_rows.evaluate("bar => [...bar.children].map(c => parseFloat(c.style.width))")
+    assert sum(widths) == pytest.approx(100)

@@ -357,9 +357,15 @@ def test_no_output_tells_what_a_few_numbers_among_usual_ones_are(seed, options, 
         clustering = tree.arrange(2)
         tree.save(tmp_path / f"model{change}")
         clustering.save(tmp_path / "groups")
+        boxes = data_in(export.to_html(tree, max_depth=1))["concepts"]
         found.append(
             {
-                "page": data_in(export.to_html(tree))["charts"],
+                "page": [
+                    f"{part:.7g}" if isinstance(part, float) else part
+                    for box in boxes
+                    for cell in (*box["cells"], *box["specials"].values())
+                    for part in cell
+                ],
                 "picture": export.to_dot(tree),
                 "profile": clustering.profile(),
                 "outline": cobweb("show", tmp_path / f"model{change}").partition("\n")[2],

@@ -46,12 +46,12 @@ class Ordinal(Measured):
         return 1, 0
 
     def parse(self, value: Value) -> tuple[Any, ...]:
-        rank = self._rank_of(value)
+        rank = self.rank_of(value)
         if rank is None and not self.is_open:
             raise UnusableError(f"is not among the column's levels, {list(self.levels)}")
         return rank, value
 
-    def _rank_of(self, value: Value) -> float | None:
+    def rank_of(self, value: Value) -> float | None:
         """A value's rank, if it has one. On a scale, it may lie between or beyond the levels."""
         if not self.scale:
             level_keys = list(map(key_of, self.levels))
@@ -174,7 +174,7 @@ class Ordinal(Measured):
         if trait is None or not isinstance(inside, Levels) or not isinstance(overall, Levels):
             return trait
         is_high = inside.mean > overall.mean
-        ranks = {level: self._rank_of(level) for level in overall}
+        ranks = {level: self.rank_of(level) for level in overall}
         ranked = {level: rank for level, rank in ranks.items() if rank is not None}
         from_the_end = sorted(ranked, key=ranked.__getitem__, reverse=is_high)
         ours = np.cumsum([inside.get(level, 0) for level in from_the_end])
