@@ -1,6 +1,7 @@
 """Learning a Dask frame: the top of the tree from a sample, then its branches on the workers."""
 
 import math
+import operator
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,22 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from cobweb.engine import Rows
+from cobweb.engine import Floats, Rows
 from cobweb.engine.arrays import take
 from cobweb.engine.partition import Subtree, graft
 from cobweb.errors import CellError, CobwebError
-from cobweb.learning import distributed
+from cobweb.learning import axes, distributed
 from cobweb.learning.ingest import as_frame, fitted_to, warn_of_screening
 from cobweb.learning.parallel import TOP_ROWS, Plan
 from cobweb.learning.prune import drop_unused_if_stale, drop_unused_values, prune
 from cobweb.learning.sketch import Sketch
 from cobweb.model import Model
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
+from cobweb.schema.features import vectors_of
 from cobweb.schema.inference import read_frame
 from cobweb.schema.options import Options
 from cobweb.schema.row_weights import weights_of
 from cobweb.schema.schema import Schema
 from cobweb.schema.survey import TableSurvey
+from cobweb.schema.vectors import Directions
 from cobweb.support.validation import importing
 from cobweb.tables.frames import frame_of
 from cobweb.tables.nested import collection_in
@@ -58,7 +61,8 @@ def fit(
     Parameters
     ----------
     frame : dask.dataframe.DataFrame
-        Each partition is read three times, and the first few once more. Every worker needs cobweb.
+        Each partition is read three times, or four if there are vectors, and the first few once
+        more. Every worker needs cobweb.
     max_concepts : int or None, default=5000
         The cap on the tree's size, which also bounds what the workers send each other.
     **options
@@ -109,6 +113,7 @@ def fit(
         plan = Plan.of(model.hierarchy, sample, n_rows)
         branches = _grow_branches(partitions, encode, numberings, plan)
         graft(model.hierarchy, plan.top.layout, branches, plan.expected)
+    _fetch_vectors(model, partitions, encode)
     prune(model)
     drop_unused_if_stale(model)
     if checked.row_weight is not None:  # those that only rows of weight 0 had
@@ -219,6 +224,33 @@ def _grow_branches(
     return list(dask.compute(*tasks))
 
 
+def _fetch_vectors(model: Model, partitions: list[Delayed], encode: Encoder) -> None:
+    """A fourth pass, for the vectors of the leaves that the cap has not pooled."""
+    columns = model.schema.with_vectors
+    wanted = {column.name: axes.keys_lacking_vectors(model, column) for column in columns}
+    if any(map(len, wanted.values())):
+        shared = dask.delayed(partial(_vectors_in_partition, encode, wanted), traverse=False)
+        tasks = [
+            dask.delayed(operator.call)(shared, partition, number)
+            for number, partition in enumerate(partitions)
+        ]
+        for found in dask.compute(*tasks):
+            for name, directions in found:
+                vectors_of(model.schema[name]).learned.add(directions)
+    axes.drop_unused_vectors(model)
+
+
+def _vectors_in_partition(
+    encode: Encoder, wanted: dict[Hashable, Floats], partition: pd.DataFrame, number: int
+) -> list[tuple[Hashable, Directions]]:
+    schema, _ = encode(partition, number)
+    stores = {column.name: vectors_of(column).arriving for column in schema.with_vectors}
+    return [
+        (name, store.get(np.intersect1d(store.keys, wanted[name])))
+        for name, store in stores.items()
+    ]
+
+
 def _encode_partition(shared: Schema, partition: pd.DataFrame, number: int) -> tuple[Schema, Rows]:
     """Encode a partition in a schema of its own, which has the kinds of the shared one."""
     with _locating_errors(number, range(len(partition))):
@@ -242,7 +274,8 @@ def _divide_partition(
     numbering: distributed.Numbering,
     plan: Plan,
 ) -> distributed.Shard:
-    _, rows = encode(partition, number)
+    schema, rows = encode(partition, number)
+    numbering.put_on_axes(schema, rows)
     return distributed.divide(plan, numbering.apply(rows))
 
 

@@ -10,12 +10,23 @@ from cobweb.engine import KNOWN, M2, MEAN, Floats, Rows
 from cobweb.model import Model
 from cobweb.prediction.cache import drop_params
 from cobweb.schema.features import Column, Feature, vectors_of
-from cobweb.schema.vectors import SAMPLE_VECTORS, UNIT, Axes
+from cobweb.schema.vectors import SAMPLE_VECTORS, UNIT, Axes, Directions
 from cobweb.support.locks import uninterrupted
 from cobweb.views.leaf_vectors import axis_moments, exact_moments, leaf_keys
 
 # A new topic lies off the axes until they are refitted, so that cannot wait for a doubling.
 STALE_SHARE = 0.2  # of the rows, that have come since
+
+
+def arriving(column: Column, rows: Rows) -> Directions:
+    """The vectors of rows that have just been encoded to be learned."""
+    return vectors_of(column).arriving.get(rows.numbers[:, column.features[0].position])
+
+
+def keys_lacking_vectors(model: Model, column: Column) -> Floats:
+    """Of leaves that were learned elsewhere, and have come without their vectors."""
+    keys, _ = _keys_in_use(model, column)
+    return np.setdiff1d(keys[~np.isnan(keys)], vectors_of(column).learned.keys)
 
 
 def fit_to_table(model: Model, rows: Rows) -> None:

@@ -5,7 +5,7 @@ they are condensed to the leaves of a capped tree. So what is sent does not grow
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +13,16 @@ import numpy as np
 from cobweb.engine import KNOWN, MEAN, MISSING, Floats, Hierarchy, Ints, Rows, Summaries
 from cobweb.engine.arrays import concatenated, longest, picked, stacked, take
 from cobweb.engine.partition import Subtree
+from cobweb.learning import axes
 from cobweb.learning.absorb import match_columns
 from cobweb.learning.parallel import TOP_ROWS, Plan
 from cobweb.learning.refit import fit_to_table
 from cobweb.model import Model
+from cobweb.schema.features import vectors_of
 from cobweb.schema.kinds.words import IN_FIGURES
 from cobweb.schema.schema import Schema
 from cobweb.schema.transform import RobustTransform
+from cobweb.schema.vectors import Axes, Directions
 
 
 class PartitionSample(NamedTuple):
@@ -29,11 +32,17 @@ class PartitionSample(NamedTuple):
     rows: int
     sample: Rows  # shuffled
     extremes: Rows  # two rows, of the lowest and the highest numbers
+    vectors: dict[Hashable, Directions]  # by column: those of the sample
 
     @classmethod
     def of(cls, schema: Schema, rows: Rows, most: int) -> "PartitionSample":
         order = np.random.default_rng(schema.options.seed).permutation(len(rows.numbers))
-        return cls(schema, len(order), take(rows, order[:most]), _extremes(rows.numbers))
+        sample = take(rows, order[:most])
+        vectors = {}
+        for column in schema.with_vectors:
+            vectors[column.name] = axes.arriving(column, sample)
+            vectors_of(column).expect(None)
+        return cls(schema, len(order), sample, _extremes(rows.numbers), vectors)
 
 
 class Numbering(NamedTuple):
@@ -46,6 +55,13 @@ class Numbering(NamedTuple):
     transforms: list[tuple[int, int, RobustTransform]]
     # For each column that has words only in other partitions: a position, and its IN_FIGURES slot.
     figures: list[tuple[int, int]]
+    axes: dict[Hashable, Axes]  # by column of vectors
+
+    def put_on_axes(self, schema: Schema, rows: Rows) -> None:
+        """Give rows that a partition's own schema has just encoded the whole's coordinates."""
+        for column in schema.with_vectors:
+            coordinates = self.axes[column.name].coordinates(axes.arriving(column, rows))
+            rows.numbers[:, column.axis_positions] = coordinates
 
     def apply(self, rows: Rows) -> Rows:
         numbers = np.full((len(rows.numbers), self.width), np.nan)
@@ -82,7 +98,7 @@ Shard = list[list[Batch]]  # by part: what some partitions have for it
 def unite(
     model: Model, partition_samples: Sequence[PartitionSample]
 ) -> tuple[list[Numbering], Rows]:
-    """Give an empty model all the partitions' columns and values, and fit its transforms.
+    """Give an empty model all the partitions' columns and values, and fit transforms and axes.
 
     Return each partition's numbering, and a sample in which each has its fair share.
     """
@@ -101,7 +117,7 @@ def unite(
             for column in schema.columns
             if column.words and column.words not in features.values()
         ]
-        numbering = Numbering(slots, positions, len(schema.measured), [], figures)
+        numbering = Numbering(slots, positions, len(schema.measured), [], figures, {})
         numberings.append(numbering)
         fair_share = take(partition.sample, slice(math.ceil(share * partition.rows)))
         samples.append(numbering.apply(fair_share))
@@ -110,6 +126,10 @@ def unite(
     order = np.random.default_rng(schema.options.seed).permutation(len(sample.numbers))
     sample = take(sample, order)
 
+    for partition in partition_samples:
+        for name, directions in partition.vectors.items():
+            vectors_of(schema[name]).arriving.add(directions)
+    axes.fit_to_table(model, sample)
     if share == 1:
         fit_to_table(model, sample)
     else:
@@ -120,7 +140,10 @@ def unite(
         if feature.transformed and feature.transform
     ]
     width = len(schema.measured)
-    numberings = [each._replace(width=width, transforms=transforms) for each in numberings]
+    fitted = {column.name: vectors_of(column).axes for column in schema.with_vectors}
+    numberings = [
+        each._replace(width=width, transforms=transforms, axes=fitted) for each in numberings
+    ]
     return numberings, sample._replace(numbers=schema.with_transformed(sample.numbers))
 
 
