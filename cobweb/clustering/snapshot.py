@@ -99,7 +99,11 @@ class Snapshot(Versioned):
     def _filter(self, rows: bool, pool: str = OTHER) -> Filter:
         """What may be shown beside these groups: with `rows`, everything."""
         profiles = profiles_of(self.groups)
-        return Filter(profiles[0]) if rows else SharingFilter(profiles, pool)
+        if rows:
+            return Filter(profiles[0])
+        schema = self._predictor.schema
+        landmarks = self._surrogates.usual_fit.landmarks_in(schema) if schema.with_vectors else {}
+        return SharingFilter(profiles, pool, {name: of.points for name, of in landmarks.items()})
 
     def _through(self, sharing: Filter) -> Self:
         """The copy from which an output is made. It has only what the filter lets through."""

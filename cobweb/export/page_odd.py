@@ -12,6 +12,7 @@ from cobweb.prediction.anomalies import (
     OddRow,
     OddRowReport,
     format_odd_row,
+    is_checkable,
     odd_rows_in,
     repeats_among,
 )
@@ -35,7 +36,7 @@ def checked_columns(groups: Sequence[Group]) -> list[Hashable]:
         for trait in group.features:
             strengths[trait.column] += group.share * trait.strength
     columns = groups[0]._overall.schema.columns
-    names = [column.name for column in columns if column.weight > 0 and not column.is_multivalued]
+    names = [column.name for column in columns if is_checkable(column, carried=False)]
     names.sort(key=lambda name: -round(strengths[name], 9))
     return names[:MAX_CHECKED_COLUMNS]
 

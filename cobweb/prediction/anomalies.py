@@ -84,9 +84,13 @@ def odd_rows(model: Model, table: Table, n: int, carried: bool) -> list[OddRow]:
 
 
 def checkable_columns(model: Model, carried: bool) -> list[Hashable]:
-    """The columns whose cells can be odd: those of one value, and carried ones if asked for."""
-    columns = [column for column in model.schema.columns if column.stated]
-    return [c.name for c in columns if not c.is_multivalued and (carried or c.weight)]
+    """The names of the columns whose cells can be odd."""
+    return [column.name for column in model.schema.columns if is_checkable(column, carried)]
+
+
+def is_checkable(column: Column, carried: bool) -> bool:
+    """Whether its cells can be odd: they are single values, and it counts or `carried` is set."""
+    return bool(column.stated) and not column.is_multivalued and (carried or column.weight > 0)
 
 
 def odd_rows_in(model: Model, frame: Frame, n: int, names: Collection[Hashable]) -> list[OddRow]:

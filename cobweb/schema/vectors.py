@@ -97,7 +97,7 @@ class Axes:
     Attributes
     ----------
     centre : ndarray of shape (dimensions,)
-        The vectors' mean, times `UNIT`.
+        The vectors' mean, times `UNIT`, and rounded by about as much as a few rows would move it.
     basis : ndarray of shape (axes, dimensions)
         Orthogonal codes. Where the vectors span fewer directions, the last are zeros.
     variances : ndarray of shape (axes,)
@@ -137,8 +137,8 @@ class Axes:
         if not len(codes):
             return cls.unfitted(length)
         shares = counts / counts.sum()
-        centre = np.rint(shares @ codes).astype(np.int16)
-        centred = codes.astype(np.float32) - centre
+        mean = np.rint(shares @ codes).astype(np.int16)
+        centred = codes.astype(np.float32) - mean
         centred *= np.sqrt(shares)[:, None] / UNIT
         width = min(length, MAX_AXES + _OVERSAMPLING)
         subspace = np.random.default_rng(0).standard_normal((length, width), np.float32)
@@ -155,11 +155,21 @@ class Axes:
         # The rows among which an axis's variance is shared, counted as Kish counts a sample's.
         parts = np.square(within @ rotation[:, ::-1][:, :MAX_AXES])
         is_shareable = variances**2 >= LEAST_ROWS * (np.square(parts).T @ (1 / counts))
+        # From the exact mean and most groups' means, subtraction would give the few rows left.
+        step = max(np.sqrt(12 * spread / length) * LEAST_ROWS / counts.sum(), 1 / UNIT)
+        centre = _codes_of((np.rint(mean / UNIT / step) * step).clip(-1, 1))
         return cls(centre, _codes_of(basis), variances * is_real, spread, is_shareable, learned)
 
-    def shared(self) -> Self:
-        """Without the directions that a few rows would be known by."""
+    def shared(self, rows: float, means: Floats) -> Self:
+        """Without the directions that a few of so many rows would be known by.
+
+        Axes with no more variance than a few rows have would together span those very rows. Of
+        that space, only the part is kept in which the groups' `means` lie, as [group, axis].
+        """
         basis = self.basis * self.is_shareable[:, None]
+        is_weak = self.is_shareable & (self.variances * rows < LEAST_ROWS * self.spread)
+        spanning = means[:, is_weak]
+        basis[is_weak] = np.rint(np.linalg.pinv(spanning, 1e-6) @ spanning @ basis[is_weak])
         return replace(self, centre=self.centre * basis.any(), basis=basis)
 
     @property

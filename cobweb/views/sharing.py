@@ -4,7 +4,7 @@ A shared output is given only the schema and the profiles that come out of a `Fi
 `privacy/sharing.py` has the rule, and `clustering/shared.py` applies the filter to groups.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,12 +23,13 @@ from cobweb.privacy.sharing import (
     rounded_outward,
     shown_parts,
 )
-from cobweb.schema.features import Feature, vectors_of
+from cobweb.schema.features import Column, Feature, vectors_of
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.ordinal import Ordinal
 from cobweb.schema.kinds.words import IN_FIGURES
 from cobweb.schema.schema import Schema
 from cobweb.schema.transform import RobustTransform
+from cobweb.schema.vectors import Axes
 from cobweb.values import Value
 from cobweb.views.heaps import HeapCounter, Heaps
 from cobweb.views.leaf_samples import positions_of
@@ -89,12 +90,18 @@ class Filter:
 class SharingFilter(Filter):
     """Keeps the values that are common in one of some groups, and counts the others as `pool`.
 
-    The first of the `profiles` is that of all rows.
+    The first of the `profiles` is that of all rows. A column of vectors keeps the directions of the
+    others' means, and of any `landmarks` that it has, as [landmark, axis].
     """
 
     shows_rows = False
 
-    def __init__(self, profiles: Sequence[Profile], pool: str = OTHER) -> None:
+    def __init__(
+        self,
+        profiles: Sequence[Profile],
+        pool: str = OTHER,
+        landmarks: Mapping[Hashable, Floats] = {},
+    ) -> None:
         overall = profiles[0]
         known = overall.moments[KNOWN]
         self._is_scarce = known < LEAST_ROWS
@@ -104,7 +111,9 @@ class SharingFilter(Filter):
             assert feature.transform is not None
             feature.transform = _blurred(feature.transform, known[plain], known[transformed])
         for column in self.schema.with_vectors:
-            self.schema.set_axes(column, vectors_of(column).axes.shared())
+            self.schema.set_axes(
+                column, _shared_axes(column, profiles, landmarks.get(column.name, []))
+            )
 
         # The engine measures from the first row's numbers.
         means = overall.origins + overall.moments[MEAN]
@@ -190,6 +199,14 @@ def _without_values(schema: Schema) -> Schema:
     del empty.slot_feature[1:]
     del empty.slot_value[1:]
     return empty
+
+
+def _shared_axes(column: Column, profiles: Sequence[Profile], landmarks: Iterable[Floats]) -> Axes:
+    axes = column.axis_positions
+    known = np.array([profile.moments[KNOWN, axes.start] for profile in profiles])
+    means = np.array([(profile.origins + profile.moments[MEAN])[axes] for profile in profiles])
+    shown = np.vstack([means[1:][known[1:] >= LEAST_ROWS], *landmarks])
+    return vectors_of(column).axes.shared(known[0], shown)
 
 
 def _blurred(transform: RobustTransform, cells: float, ordinary_cells: float) -> RobustTransform:
