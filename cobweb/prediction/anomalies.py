@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cobweb.engine import Floats, Ints, Rows
+from cobweb.engine import Ints, Rows
 from cobweb.engine.arrays import take
 from cobweb.model import Model
 from cobweb.parse.dates import spell_duration
@@ -18,7 +18,7 @@ from cobweb.prediction.api import has_learned
 from cobweb.prediction.misspellings import misspellings_in
 from cobweb.prediction.oddness import judge_for
 from cobweb.prediction.precision import at_precision
-from cobweb.prediction.surprise import score_cells
+from cobweb.prediction.suspects import suspects
 from cobweb.schema.distributions import Normal, Uneven
 from cobweb.schema.encode import encode_read
 from cobweb.schema.features import Column
@@ -33,8 +33,9 @@ from cobweb.tables.read_context import ReadContext
 from cobweb.values import Value, is_number
 from cobweb.views.concept import describer_of
 
-MAX_CANDIDATES = 2000  # cells of each column that are predicted; of more, the most surprising
-MAX_REPEATS = 3  # rows with one value in one column, after which that complaint fades
+FIRST_BATCH = 200  # of a column's cells, the most suspect; each further batch doubles their number
+MAX_JUDGED = 3200  # cells of one column
+MAX_REPEATS = 3  # rows with one complaint, after which it fades
 REPEAT_COST = 2.0  # bits, each time that their number doubles
 _WHOLE_MINUTE = re.compile(r":\d\d:00$")
 
@@ -97,36 +98,64 @@ def odd_rows_in(model: Model, frame: Frame, n: int, names: Collection[Hashable])
     """At most n rows, each with its oddest cell in these columns, the oddest first."""
     read = read_frame(model.schema, frame, learning=False)
     rows = encode_read(model.schema, frame, read)
-    candidates = _candidate_rows(model, rows, max(MAX_CANDIDATES, n))
+    n_rows = len(rows.numbers)
+    if n_rows <= FIRST_BATCH:
+        ranked = dict.fromkeys(model.schema.columns, np.arange(n_rows))
+    else:
+        ranked = suspects(model, rows, max(MAX_JUDGED, n))
+    searches = {
+        cells.name: _ColumnSearch(model, cells, rows, ranked[model.schema[cells.name]], n)
+        for cells in read
+        if cells.name in names and has_learned(model, model.schema[cells.name])
+    }
+    found: list[OddRow] = []
+    active = list(searches.values())
+    while active:
+        for search in active:
+            search.judge_batch()
+        found = oddest(_by_row(odd for each in searches.values() for odd in each.found), n)
+        least_bits = found[-1].bits if len(found) == n else 0.0
+        active = [search for search in active if search.may_find(least_bits)]
+    return [searches[odd.column].spelled(odd) for odd in found]
+
+
+def _by_row(cells: Iterable[OddRow]) -> Iterable[OddRow]:
+    """The oddest cell of each row."""
     by_row: dict[int, OddRow] = {}
-    for cells in read:
-        column = model.schema[cells.name]
-        if column.name not in names or not has_learned(model, column):
-            continue
-        for odd in _odd_cells(model, cells, rows, candidates[column], n):
-            bits_to_beat = by_row[odd.row].bits if odd.row in by_row else 0
-            if odd.bits > bits_to_beat:
-                by_row[odd.row] = odd
-    return oddest(by_row.values(), n)
+    for odd in cells:
+        bits_to_beat = by_row[odd.row].bits if odd.row in by_row else 0
+        if odd.bits > bits_to_beat:
+            by_row[odd.row] = odd
+    return by_row.values()
 
 
 def oddest(odd_rows: Iterable[OddRow], n: int) -> list[OddRow]:
     """The n that are most worth listing, the oddest first. A complaint fades as it is repeated."""
     ranked = sorted(odd_rows, key=lambda odd: (-odd.bits, odd.row))
-    repeats = np.array(repeats_among(ranked))
+    repeats = np.array(_repeats(map(_complaint, ranked)))
     costs = REPEAT_COST * np.log2((repeats + 1) / MAX_REPEATS).clip(0)
     worth = np.array([odd.bits for odd in ranked]) - costs
     return [ranked[place] for place in np.sort(np.lexsort((repeats, -worth))[:n])]
 
 
+def _complaint(odd: OddRow) -> Hashable:
+    """That a column's number is too high, or too low; or that it has a certain other value."""
+    if is_number(odd.value) and is_number(odd.expected):
+        return odd.column, odd.value > odd.expected
+    return odd.column, str(odd.value)
+
+
 def repeats_among(odd_rows: Iterable[OddRow]) -> list[int]:
     """For each row, how many earlier ones have the same value in the same column."""
-    seen: Counter[tuple[Hashable, str]] = Counter()
+    return _repeats((odd.column, str(odd.value)) for odd in odd_rows)
+
+
+def _repeats(keys: Iterable[Hashable]) -> list[int]:
+    seen: Counter[Hashable] = Counter()
     repeats = []
-    for odd in odd_rows:
-        complaint = (odd.column, str(odd.value))
-        repeats.append(seen[complaint])
-        seen[complaint] += 1
+    for key in keys:
+        repeats.append(seen[key])
+        seen[key] += 1
     return repeats
 
 
@@ -170,58 +199,70 @@ def _rounded(number: float, tolerance: float) -> float:
     return number
 
 
-def _candidate_rows(model: Model, rows: Rows, limit: int) -> dict[Column, Ints]:
-    """By column: all the rows or, if they are too many, those whose cells are most surprising."""
-    columns = model.schema.columns
-    n_rows = len(rows.numbers)
-    if n_rows <= limit:
-        return dict.fromkeys(columns, np.arange(n_rows))
-    surprises = np.zeros((len(columns), n_rows), np.float32)
+class _ColumnSearch:
+    """Judges one column's cells in batches, the most suspect first, and keeps the n oddest."""
 
-    def receive(block: slice, owners: Ints, places: Ints, bits: Floats) -> None:
-        surprises[places, block.start + owners] = bits
+    def __init__(self, model: Model, read: ReadColumn, rows: Rows, ranked: Ints, n: int) -> None:
+        self._model = model
+        self._read = read
+        self._rows = rows
+        self._n = n
+        self._column = model.schema[read.name]
+        self._judge = judge_for(model, self._column)
+        self._cells = read.as_arrow(len(rows.numbers))
+        self._misspelt = misspellings_in(model, self._column, self._cells)
+        misspelt = np.array(list(self._misspelt)[:MAX_JUDGED], np.int64)
+        passed_over = np.union1d(missing_in(read, len(rows.numbers)), misspelt)
+        self._ranked = ranked[~np.isin(ranked, passed_over)]
+        self._n_judged = 0
+        self._latest_bits = 0.0  # the most in the later half of the cells that have been judged
+        self.found = [*self._unreadable(), *self._judged(misspelt)]
 
-    score_cells(model, rows, receive)
-    return {
-        column: np.argsort(-bits, kind="stable")[:limit]
-        for column, bits in zip(columns, surprises, strict=True)
-    }
+    def judge_batch(self) -> None:
+        end = min(max(2 * self._n_judged, FIRST_BATCH), len(self._ranked))
+        judged = self._judged(self._ranked[self._n_judged : end])
+        later = set(self._ranked[end // 2 : end].tolist())
+        self._latest_bits = max((odd.bits for odd in judged if odd.row in later), default=0.0)
+        self._n_judged = end
+        self.found = oddest(self.found + judged, self._n)
 
+    def may_find(self, bits: float) -> bool:
+        """Whether cells are left, and the ranking has not yet ceased to bring any so odd."""
+        return self._n_judged < len(self._ranked) and self._latest_bits >= bits
 
-def _odd_cells(
-    model: Model, read: ReadColumn, rows: Rows, candidates: Ints, n: int
-) -> Iterator[OddRow]:
-    """A column's first n unreadable cells, and the n oddest of those in the candidate rows."""
-    column = model.schema[read.name]
-    judge = judge_for(model, column)
-    if unreadable := dict(islice(_unreadable_cells(read), n)):
-        guesses = judge.guesses(take(rows, np.array(list(unreadable))))
-        predictions = at_precision(model, column, guesses)
-        for (row, cell), expected in zip(unreadable.items(), predictions, strict=True):
-            yield OddRow(row, column.name, cell, expected, math.inf)
+    def spelled(self, odd: OddRow) -> OddRow:
+        """With the value as the tree spells it, or as it was written."""
+        if math.isinf(odd.bits):
+            return odd
+        learned = _learned_values(self._model, self._column, take(self._rows, np.array([odd.row])))
+        return odd._replace(value=learned[0] if learned else _as_written(self._read, odd))
 
-    n_rows = len(rows.numbers)
-    cells = read.as_arrow(n_rows)
-    misspelt = misspellings_in(model, column, cells)
-    candidates = np.union1d(candidates, np.array(list(misspelt)[:MAX_CANDIDATES], np.int64))
-    candidates = np.setdiff1d(candidates, missing_in(read, n_rows))
-    guesses, bits = judge.predict_and_score(take(rows, candidates))
-    found = []
-    for row, value, expected, own_bits in zip(
-        candidates.tolist(),
-        cells.take(candidates).to_pylist(),
-        at_precision(model, column, guesses),
-        bits.tolist(),
-        strict=True,
-    ):
-        if row in misspelt:
-            meant = misspelt[row]
-            found.append(OddRow(row, column.name, value, meant.value, max(own_bits, meant.bits)))
-        elif value != expected:
-            found.append(OddRow(row, column.name, value, expected, own_bits))
-    for odd in oddest(found, n):
-        learned = _learned_values(model, column, take(rows, np.array([odd.row])))
-        yield odd._replace(value=learned[0] if learned else _as_written(read, odd))
+    def _unreadable(self) -> Iterator[OddRow]:
+        if cells := dict(islice(_unreadable_cells(self._read), self._n)):
+            guesses = self._judge.guesses(take(self._rows, np.array(list(cells))))
+            predictions = at_precision(self._model, self._column, guesses)
+            for (row, cell), expected in zip(cells.items(), predictions, strict=True):
+                yield OddRow(row, self._column.name, cell, expected, math.inf)
+
+    def _judged(self, places: Ints) -> list[OddRow]:
+        """Those of these rows' cells that are not what was expected."""
+        if not len(places):
+            return []
+        name = self._column.name
+        guesses, bits = self._judge.predict_and_score(take(self._rows, places))
+        found = []
+        for row, value, expected, own_bits in zip(
+            places.tolist(),
+            self._cells.take(places).to_pylist(),
+            at_precision(self._model, self._column, guesses),
+            bits.tolist(),
+            strict=True,
+        ):
+            if meant := self._misspelt.get(row):
+                found.append(OddRow(row, name, value, meant.value, max(own_bits, meant.bits)))
+            elif value != expected:
+                found.append(OddRow(row, name, value, expected, own_bits))
+        return found
 
 
 def _as_written(read: ReadColumn, odd: OddRow) -> Any:

@@ -87,10 +87,26 @@ def test_a_misspelt_category_expects_the_one_it_misspells():
 
 def test_a_complaint_fades_as_it_is_repeated():
     same = [OddRow(row, "a", 2, 1, 12.0) for row in range(20)]
-    others = [OddRow(row, "b", row, 0, 11.0) for row in range(20, 40)]
+    others = [OddRow(row, "b", f"value {row}", "usual", 11.0) for row in range(20, 40)]
     assert [odd.column for odd in oddest(same + others, 10)] == ["a"] * 4 + ["b"] * 6
     gross = [odd._replace(bits=30.0) for odd in same]
     assert oddest(gross + others, 20) == gross
+
+
+def test_numbers_that_are_all_too_high_are_one_complaint():
+    high = [OddRow(row, "a", 100 + row, 50, 12.0) for row in range(20)]
+    low = [OddRow(row, "a", row, 50, 11.0) for row in range(20, 23)]
+    assert oddest(high + low, 7) == high[:4] + low
+
+
+def test_ordinary_values_that_break_a_relation_are_found_in_a_long_table(monkeypatch):
+    monkeypatch.setattr("cobweb.prediction.anomalies.FIRST_BATCH", 8)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(1500, 6))).add_prefix("x")
+    table["total"] = table.sum(axis=1)
+    spoiled = table.index[table.total.between(0.5, 1.5)][:12]
+    table.loc[spoiled, "total"] -= 2
+    found = ConceptTree().fit(table).odd_rows(table, 12)
+    assert len({odd.row for odd in found} & set(spoiled)) >= 11
 
 
 def test_a_page_lists_one_complaint_three_times_at_most():

@@ -222,9 +222,9 @@ def spoiled_table(seed):
     return table, truths
 
 
-@pytest.mark.parametrize("max_candidates", [2000, 100], ids=["every cell", "the most surprising"])
-def test_odd_rows_name_the_spoiled_cell_and_what_it_should_be(max_candidates, monkeypatch):
-    monkeypatch.setattr("cobweb.prediction.anomalies.MAX_CANDIDATES", max_candidates)
+@pytest.mark.parametrize("first_batch", [2000, 10], ids=["every cell", "the most suspect"])
+def test_odd_rows_name_the_spoiled_cell_and_what_it_should_be(first_batch, monkeypatch):
+    monkeypatch.setattr("cobweb.prediction.anomalies.FIRST_BATCH", first_batch)
     are_right = []
     for seed in SEEDS:
         table, truths = spoiled_table(seed)
