@@ -100,7 +100,9 @@ class Sketch:
             profile.is_growing = is_growing
             cells = survey.cells[name]
             if profile.cells and cells.name in self.tallies and not profile.is_multivalued:
-                _correct(profile, self.tallies[cells.name], _values_in(cells, survey.context(name)))
+                with suppress(CellError):  # learning raises it again, and says where the cell is
+                    values = _values_in(cells, survey.context(name))
+                    _correct(profile, self.tallies[cells.name], values)
         found = survey.identifiers()
         schema.leave_out(found)
         # Sentences that stay because they are read as text must not be learned as categories.
