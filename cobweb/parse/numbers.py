@@ -140,7 +140,12 @@ class NumberStyle:
         digits = f"{abs(value):,{precision}}"
         sign = "-" if value < 0 and digits.strip("0.") else ""
         marks = str.maketrans({".": self.decimal or ".", ",": self.thousands})
-        return f"{sign}{self.prefix}{digits.translate(marks)}{self.suffix}"
+        return self.in_unit(sign + digits.translate(marks))
+
+    def in_unit(self, number: str) -> str:
+        """A number's text with the column's unit, as in -$5 or 20%."""
+        sign = "-" if number.startswith("-") else ""
+        return f"{sign}{self.prefix}{number.removeprefix(sign)}{self.suffix}"
 
 
 def _literal(text: str) -> str:

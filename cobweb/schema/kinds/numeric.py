@@ -372,7 +372,7 @@ class Numeric(Measured, NumberStyle):
 
     def mean_text(self, mean: float, scale: float) -> str:
         if not self.span:
-            return rounded(mean, scale)
+            return self.in_unit(rounded(mean, scale))
         # Two fields may as well be hours and minutes, so they are given no unit.
         return span_text(mean) if self.span == _THREE_FIELDS else spell_duration(mean, self.span)
 
@@ -384,7 +384,7 @@ class Numeric(Measured, NumberStyle):
             finest = min(scale, abs(number) / 10)
             number = round(number, max(2, 1 - math.floor(math.log10(finest))))
         digits = 7 if abs(number) < 1e5 else 12
-        return f"{number:z.{digits}g}"
+        return self.in_unit(f"{number:z.{digits}g}")
 
     def sign_at(self, *, is_low: bool, is_high: bool) -> str:
         if is_low and "≤" in self.bounds:
@@ -430,6 +430,7 @@ class Numeric(Measured, NumberStyle):
             "pattern": number_pattern(self.unit).pattern,
             "decimal": self.decimal,
             "unit": self.unit,
+            "hasMultiples": self.has_multiples,
         }
         return super().page_terms(overall) | {
             "isFlag": self.is_flag(overall),
