@@ -2,7 +2,9 @@
 
 const TABS = ["details", "search", "trial"];
 
-function addressOf({ zoom, chosen, group, colourBy, query, tab, compareWith }) {
+const cellKey = (column) => `try.${column.name}`;
+
+function addressOf({ zoom, chosen, group, colourBy, query, tab, compareWith, typed }) {
   const parts = {
     zoom: zoom !== root && zoom.id,
     group: group && String(group.number),
@@ -12,7 +14,9 @@ function addressOf({ zoom, chosen, group, colourBy, query, tab, compareWith }) {
     tab: tab !== TABS[0] && tab,
     beside: compareWith !== "parent" && compareWith,
   };
-  return new URLSearchParams(Object.entries(parts).filter(([, value]) => value)).toString();
+  const cells = [...typed].map(([column, text]) => [cellKey(column), text]);
+  const given = Object.entries(parts).filter(([, value]) => value);
+  return new URLSearchParams([...given, ...cells]).toString();
 }
 
 /** Whatever the address names that this page lacks is left at its default. */
@@ -28,6 +32,11 @@ function choicesInAddress() {
     query: parts.get("find") ?? "",
     tab: TABS.find((tab) => tab === parts.get("tab")) ?? TABS[0],
     compareWith: parts.get("beside") === "all" ? "all" : "parent",
+    typed: new Map(
+      columns
+        .filter((column) => column.isTyped && parts.get(cellKey(column)))
+        .map((column) => [column, parts.get(cellKey(column))]),
+    ),
   };
 }
 
@@ -39,6 +48,15 @@ function writeAddress(passing) {
   } catch {
     // A preview pane or a notebook may give the page no address of its own.
   }
+}
+
+/** A link opens on the part of the page that its sender was looking at. */
+function showViewInAddress() {
+  if (!addressOf(state)) return;
+  history.scrollRestoration = "manual";
+  const isInSide = state.tab !== "details";
+  const isOnGroup = !isInSide && !state.colourBy && state.chosen === rowsOf(openGroup());
+  byId(isInSide ? "side" : isOnGroup ? "charts" : "overview").scrollIntoView();
 }
 
 function startAddress() {

@@ -115,7 +115,7 @@ function startColours() {
     const subject = state.colourBy ? isolated(state.colourBy.name) : "the groups in each box";
     fill(byId("colour-meaning"), "Colour shows ", subject, ".");
   });
-  watch(["colourBy", "group", "trial", "zoom"], () => {
+  watch(["colourBy", "group", "typed", "zoom"], () => {
     const group = markedGroup();
     fill(
       byId("legend"),

@@ -24,13 +24,14 @@ function onWave({ period, step, start }, seconds) {
 
 /**
  * The cells that a field's reading gives to `classify` and `routeOf`. A reading has a `value`, which for a set is
- * a list, and for a time also the seconds on its own clock, `local`.
+ * a list, and for a time also the seconds on its own clock, `local`. A `word` may stand in a number's place.
  */
-function cellsFor(column, { value, local }) {
+function cellsFor(column, { value, local, word }) {
   const own = [value].flat().map((each) => ({ column, value: each }));
   const derived = columns
     .filter((other) => other.source === column.index)
     .map((other) => {
+      if ("inFigures" in other) return { column: other, value: word ?? other.inFigures };
       if (other.transform) return { column: other, value: transformed(other.transform, value) };
       if (other.wave) return { column: other, value: onWave(other.wave, local), local };
       return { column: other, value: other.isSize ? own.length : NaN };

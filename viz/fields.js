@@ -1,9 +1,10 @@
 // The inputs for trying a row. A field has a `column`, an `input`, `read()`, which gives a reading for
-// `cellsFor` or null for a blank, and `write(rows)`, which fills in what is usual among those rows.
+// `cellsFor` or null for a blank, and `example(rows)`, which is the text of what is usual among those.
 
 const MOST_OPTIONS = 50;
 const EXAMPLE_VALUES = 4;
 const UNSEEN = -1;
+const WORD = /\p{L}(?:\+\+|#)|[\p{L}\p{N}]+/gu;
 
 const textInput = (placeholder) =>
   element("input", { dir: "auto", autocomplete: "off", placeholder });
@@ -15,25 +16,29 @@ function commonest(rows, column) {
 }
 
 function typedField(column, input, read, example) {
+  const words = columns.find((other) => other.source === column.index && "inFigures" in other);
+  function readCell(text) {
+    const reading = read(text);
+    if (!words || !Number.isNaN(reading.value)) return reading;
+    const word = readValue(words, text);
+    return [UNSEEN, words.pooled, words.inFigures].includes(word) ? reading : { value: [], word };
+  }
   return {
     column,
     input,
     example,
-    read: () => (input.value.trim() ? read(input.value) : null),
-    write: (rows) => (input.value = rows && knownIn(rows, column) ? example(rows) : ""),
+    read: () => (input.value.trim() ? readCell(input.value) : null),
   };
 }
 
 function choiceField(column, labels, extra, usual) {
-  const options = ["", ...labels, ...extra].map((label) => new Option(label));
+  const options = ["", ...labels, ...extra].map((label) => new Option(label, label));
   const input = element("select", { autocomplete: "off" }, options);
   function read() {
     const place = input.selectedIndex - 1;
     return place < 0 ? null : { value: place < labels.length ? place : column.pooled };
   }
-  const write = (rows) =>
-    (input.selectedIndex = rows && knownIn(rows, column) ? usual(rows) + 1 : 0);
-  return { column, input, read, write };
+  return { column, input, read, example: (rows) => labels[usual(rows)] ?? "" };
 }
 
 /** For more values than a menu can hold: typing narrows a list of suggestions. */
@@ -54,15 +59,23 @@ function valueField(column) {
   return { ...typedField(column, input, read, example), suggestions };
 }
 
-/** For a set or a text. Values that no row has tell nothing. */
+/** For a set or a text. Values that no row has tell nothing, and are listed as `unknown`. */
 function severalField(column) {
   const { separators } = column;
+  const isKnown = (value) => readValue(column, value) !== UNSEEN;
+  const marks = separators ? [...separators, ";", "|", ","] : [];
+  /** A person may list members with another mark than the file does, or with spaces. */
+  function members(text) {
+    if (isKnown(text)) return [text];
+    const mark = marks.find((each) => text.includes(each));
+    if (mark) return text.split(mark).flatMap(members);
+    return text.trim().split(/\s+/).every(isKnown) ? text.trim().split(/\s+/) : [text.trim()];
+  }
   function read(text) {
-    const mark =
-      separators && ([...separators].find((each) => text.includes(each)) ?? separators[0]);
-    const typed = mark ? text.split(mark) : text.toLowerCase().split(/[^\p{L}\p{N}_]+/u);
-    const places = new Set(typed.map((value) => readValue(column, value)));
-    return { value: [...places].filter((place) => place !== UNSEEN) };
+    const parts = separators ? members(text) : (text.toLowerCase().match(WORD) ?? []);
+    const typed = parts.filter((part) => part.trim());
+    const value = [...new Set(typed.filter(isKnown).map((each) => readValue(column, each)))];
+    return { value, unknown: [...new Set(typed.filter((each) => !isKnown(each)))] };
   }
   const example = (rows) =>
     commonest(rows, column)
@@ -88,8 +101,11 @@ function exampleNumber(rows, column) {
   const nearest = ranked(real, ({ mean }) => -Math.abs(mean - centre))[0];
   const number = nearest?.mean ?? centre;
   if (column.kind === "date") return { text: dateText(column, number), isReal: nearest };
-  const bare = nearest && !column.isSpan && !column.isFlag ? nearest.words : +number.toPrecision(4);
-  return { text: String(bare).replace(".", column.number.decimal || "."), isReal: nearest };
+  const spelled = (bare) => String(bare).replace(/\.(?=\d)/, column.number.decimal || ".");
+  const isReadable =
+    nearest && !column.isFlag && !Number.isNaN(readAmount(column, spelled(nearest.words)));
+  const bare = isReadable && !column.isSpan ? nearest.words : +number.toPrecision(4);
+  return { text: spelled(bare), isReal: nearest };
 }
 
 function dateText({ offset }, seconds) {

@@ -59,6 +59,7 @@ if (root) {
   for (const start of [
     startAddress,
     startTabs,
+    startTrial, // before all that draws its result
     startGroups,
     startCharts,
     startOdd,
@@ -66,8 +67,8 @@ if (root) {
     startOverview,
     startDetails,
     startSearch,
-    startTrial,
     startRoute,
+    showViewInAddress,
   ])
     start();
 } else {

@@ -1,11 +1,18 @@
-// The rows to check, each with its oddest cell.
+// The rows to check, each with its group, its oddest cell and what is odd about that.
 
-function oddRow([place, column, ...shown]) {
+function oddGroup(number) {
+  const group = groups[number];
+  if (!group) return "a tiny group";
+  const properties = { onclick: () => choose(group), title: plainPhrase(group.name) };
+  return element("button.link", properties, swatch(paintOf(number)), isolated(shortName(group)));
+}
+
+function oddRow({ place, group, column, why, cells: shown }) {
   const { unit } = data.odd;
   const concept = unit === "box" && conceptWithId.get(place);
   const where = concept ? conceptLink(concept, `Box ${place}`) : `${unit} ${place}`;
-  const cells = [where, isolated(column)];
-  if (data.showsRows) cells.push(isolated(shown[0]), phrase(shown[1]));
+  const cells = [where, oddGroup(group), isolated(column), why];
+  if (shown) cells.push(isolated(shown[0]), phrase(shown[1]));
   return element(
     "tr",
     {},
@@ -16,7 +23,13 @@ function oddRow([place, column, ...shown]) {
 function startOdd() {
   if (!data.odd) return byId("odd").remove();
   const { scope, rows } = data.odd;
-  const titles = ["Where", "Column", ...(data.showsRows ? ["It has", "Expected"] : [])];
+  const titles = [
+    "Where",
+    "Group",
+    "Column",
+    "Why it is odd",
+    ...(data.showsRows ? ["It has", "Expected"] : []),
+  ];
   const headings = titles.map((text) => element("th", {}, text));
   fill(
     byId("odd-rows"),

@@ -205,6 +205,6 @@ function drawBreadcrumb() {
 
 function startOverview() {
   watch(["zoom"], drawBreadcrumb);
-  watch(["zoom", "chosen", "group", "colourBy", "trial"], drawBoxes);
+  watch(["zoom", "chosen", "group", "colourBy", "typed"], drawBoxes);
   new ResizeObserver(drawBoxes).observe(byId("boxes"));
 }

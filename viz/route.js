@@ -50,12 +50,23 @@ function groupChance({ group, chance }) {
   return entry;
 }
 
+function doubtLine(words, some) {
+  const names = some.map((column, at) => [at > 0 && ", ", isolated(column.name)]);
+  return names.length > 0 && element("p.remark", {}, words, names);
+}
+
 function drawAnswer() {
-  const names = state.unread.map((column, at) => [at > 0 && ", ", isolated(column.name)]);
-  const unread =
-    names.length > 0 && element("p.remark", {}, "Left out, as it cannot be read: ", names);
-  if (!state.trial)
-    return fill(byId("answer"), note("Fill in any of the columns to see the row's group."), unread);
+  const { unread, beyond } = state.doubts;
+  const doubts = [
+    doubtLine("Left out, as it cannot be read: ", unread),
+    doubtLine("Unlike any learned row in: ", beyond),
+  ];
+  if (!state.trial) {
+    const words = state.typed.size
+      ? "No cell of this row can be used, so it has no group."
+      : "Fill in any of the columns to see the row's group.";
+    return fill(byId("answer"), note(words), doubts);
+  }
   const [[own, ...others], ...deeper] = state.trial.named;
   const { group } = own;
   const subgroups = deeper.map(([first]) => groupTitle(first.group));
@@ -63,13 +74,18 @@ function drawAnswer() {
   const onclick = () => byId("route").scrollIntoView();
   fill(
     byId("answer"),
-    element("h3", {}, "This row belongs to ", groupLabel(group)),
+    element(
+      "h3",
+      {},
+      beyond.length ? "This row is nearest to " : "This row belongs to ",
+      groupLabel(group),
+    ),
     element("p.name", { title: plainPhrase(group.name) }, phrase(group.name)),
     element("p.shares", {}, [own, ...rivals].map(groupChance)),
     subgroups.map((title) =>
       element("p.name.subgroup", { title: plainPhrase(title) }, phrase(title)),
     ),
-    unread,
+    doubts,
     note(
       !routeEnd().leaf
         ? "Its path is outlined in the tree, and ends in a folded box, whose parts are not in this page. "
@@ -105,7 +121,7 @@ function drawRoute() {
 }
 
 function startRoute() {
-  if (!data.trial) return;
-  watch(["trial"], drawAnswer);
-  watch(["trial"], drawRoute);
+  if (!state.doubts) return; // there is no form
+  watch(["typed"], drawAnswer);
+  watch(["typed"], drawRoute);
 }

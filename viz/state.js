@@ -8,8 +8,9 @@ const state = {
   colourBy: null, // a column, or null for the groups
   compareWith: "parent",
   tab: "details",
-  trial: null, // while a row is being tried: its `levels` of concepts, and its `named` ones
-  unread: [], // the columns whose typed text is left out of that row
+  typed: new Map(), // the text of each cell of the row to try, by column. The rest follows from it.
+  trial: null, // if that row has a usable cell: its `levels` of concepts, and its `named` ones
+  doubts: null, // its columns that are `unread`, and those `beyond` the learned range
 };
 
 const watchers = [];

@@ -166,6 +166,6 @@ def _page(model: Model, clustering: Clustering, source: Source, rows: bool) -> s
     from cobweb.export import page, page_odd
 
     names = page_odd.checked_columns(clustering.groups)
-    checked = check_file(model, source, page_odd.MAX_FOUND, names, page_odd.MAX_ROWS)
+    checked = check_file(model, source, page_odd.MAX_FOUND, names, page_odd.MAX_ROWS, clustering)
     title = Path(source.name).name
     return page.render_page(model, clustering, title, max_depth=None, checked=checked, rows=rows)

@@ -72,7 +72,7 @@ def to_html(
             tree, clustering = with_groups(tree)
         checked = None
         if clustering and table is not None:
-            checked = check_table(tree.model, clustering.groups, table)
+            checked = check_table(tree.model, clustering, table)
         page = render_page(tree.model, clustering, title, max_depth, checked, rows)
     if path is not None:
         write_page(page, path)

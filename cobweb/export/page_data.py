@@ -21,6 +21,7 @@ from cobweb.export.page_columns import PageColumns
 from cobweb.export.page_mixture import losses_per_slot, predictor_data
 from cobweb.export.page_odd import check_single_rows, odd_rows_data
 from cobweb.model import Model
+from cobweb.parse.amounts import AMOUNT_SPELLINGS
 from cobweb.parse.dates import DATE_SPELLINGS
 from cobweb.parse.numbers import NUMBER_SPELLINGS
 from cobweb.prediction.anomalies import OddRowReport
@@ -66,7 +67,7 @@ def page_data(
         "isArranged": bool(levels.named),
         "caveats": clustering.caveats(),
         "smoothing": SMOOTHING,
-        "spellings": NUMBER_SPELLINGS | DATE_SPELLINGS,
+        "spellings": NUMBER_SPELLINGS | AMOUNT_SPELLINGS | DATE_SPELLINGS,
         "columns": columns.headers(),
         "groups": [
             _outline(group, nodes, clustering._predictor, levels) | _card(group, columns, has_boxes)
@@ -91,8 +92,8 @@ def page_data(
     writer.open_largest()
     concepts = list(writer.boxes.values())
     if checked is None and rows:
-        checked = check_single_rows(model, groups, concepts)
-    odd = None if checked is None else odd_rows_data(model, groups, checked, rows)
+        checked = check_single_rows(model, clustering, concepts)
+    odd = None if checked is None else odd_rows_data(model, groups, columns, checked, rows)
     return data | {"concepts": concepts, "odd": odd}
 
 

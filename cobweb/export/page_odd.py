@@ -3,9 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, cast
 
-from cobweb.clustering import Group
+from cobweb.clustering import Clustering, Group
+from cobweb.export.page_columns import MAX_LABEL_LENGTH, PageColumns
 from cobweb.model import Model
 from cobweb.prediction.anomalies import (
     MAX_REPEATS,
@@ -16,9 +19,15 @@ from cobweb.prediction.anomalies import (
     odd_rows_in,
     repeats_among,
 )
+from cobweb.privacy.sharing import LEAST_ROWS
+from cobweb.schema.distributions import Normal
+from cobweb.schema.features import Feature
+from cobweb.schema.kinds.date import Date
+from cobweb.schema.kinds.numeric import Numeric
 from cobweb.support.text import counted, printable
 from cobweb.tables.frames import Table, frame_of, in_memory
 from cobweb.tables.read_context import ReadContext
+from cobweb.values import UnusableError
 from cobweb.views.profile import Profile
 
 MAX_LISTED = 10
@@ -41,30 +50,38 @@ def checked_columns(groups: Sequence[Group]) -> list[Hashable]:
     return names[:MAX_CHECKED_COLUMNS]
 
 
-def check_table(model: Model, groups: Sequence[Group], table: Table) -> OddRowReport:
-    """Find the odd rows of a table."""
+def check_table(model: Model, clustering: Clustering, table: Table) -> OddRowReport:
+    """Find the odd rows of a table, and their groups."""
     frame = frame_of(in_memory(table), model.schema.nesting, ReadContext(passes_unreadable=True))
-    odd_rows = odd_rows_in(model, frame, MAX_FOUND, checked_columns(groups))
-    return OddRowReport(odd_rows, "row", len(frame))
+    odd_rows = odd_rows_in(model, frame, MAX_FOUND, checked_columns(clustering.groups))
+    numbers = clustering.predict(frame)
+    groups = {odd.row: int(numbers[odd.row]) for odd in odd_rows}
+    return OddRowReport(odd_rows, "row", len(frame), groups)
 
 
 def check_single_rows(
-    model: Model, groups: Sequence[Group], concepts: list[dict[str, Any]]
+    model: Model, clustering: Clustering, concepts: list[dict[str, Any]]
 ) -> OddRowReport:
     """Find the odd ones among the page's concepts of one row, whose values it shows anyway."""
-    ids = [concept["id"] for concept in concepts[1:] if concept["count"] == 1]
-    indexes = [model.hierarchy.index_of(concept_id) for concept_id in ids]
+    singles = [concept for concept in concepts[1:] if concept["count"] == 1]
+    indexes = [model.hierarchy.index_of(single["id"]) for single in singles]
     rows = [Profile.of(model, index).usual_row() for index in indexes]
-    odd_rows = check_table(model, groups, rows).found if rows else []
-    return OddRowReport([odd._replace(row=ids[odd.row]) for odd in odd_rows], "box", len(rows))
+    odd_rows = check_table(model, clustering, rows).found if rows else []
+    found = [odd._replace(row=singles[odd.row]["id"]) for odd in odd_rows]
+    groups = {single["id"]: single["groups"][0][0] for single in singles}
+    return OddRowReport(found, "box", len(rows), groups)
 
 
 def odd_rows_data(
-    model: Model, groups: Sequence[Group], checked: OddRowReport, shows_rows: bool
+    model: Model,
+    groups: Sequence[Group],
+    page: PageColumns,
+    checked: OddRowReport,
+    shows_rows: bool,
 ) -> dict[str, Any]:
     """The odd rows in the page's terms, with words for what was searched.
 
-    Unless it `shows_rows`, each has only its place and a column's name.
+    Unless it `shows_rows`, none has its cell, and none is placed in a group of a few rows.
     """
     scope = counted(checked.rows, "row")
     if checked.unit == "box" and checked.rows < model.hierarchy.rows:
@@ -72,13 +89,37 @@ def odd_rows_data(
         scope = f"the {scope} that {verb} a box alone in this page"
     if len(checked_columns(groups)) == MAX_CHECKED_COLUMNS:
         scope += f", in the {MAX_CHECKED_COLUMNS} columns that matter most"
-    listed: list[list[int | str]] = []
+    listed: list[dict[str, Any]] = []
     for odd, repeats in zip(checked.found, repeats_among(checked.found), strict=True):
         if odd.bits >= MIN_BITS and repeats < MAX_REPEATS and len(listed) < MAX_LISTED:
-            cells = _safely_worded(model, odd) if shows_rows else ()
-            texts = [printable(text, 80) for text in (odd.column, *cells)]
-            listed.append([odd.row, *texts])
+            feature = model.schema[odd.column].features[0]
+            group = groups[checked.groups[odd.row]]
+            entry: dict[str, Any] = {
+                "place": odd.row,
+                "group": group.number if shows_rows or group.rows >= LEAST_ROWS else None,
+                "column": printable(page.name_of(replace(feature, label="")), MAX_LABEL_LENGTH),
+                "why": _why(odd, feature, page.overall),
+            }
+            if shows_rows:
+                entry["cells"] = [printable(text, 80) for text in _safely_worded(model, odd)]
+            listed.append(entry)
     return {"unit": checked.unit, "scope": scope, "rows": listed}
+
+
+def _why(odd: OddRow, feature: Feature, overall: Profile) -> str:
+    """What is odd about the cell, in words that do not give it."""
+    if math.isinf(odd.bits):
+        return "cannot be read"
+    kind = feature.kind
+    wraps = feature.transform and feature.transform.turn
+    if isinstance(kind, Numeric | Date) and not wraps:
+        with suppress(UnusableError):  # a word among the numbers, or an amount as it was written
+            value = kind.parse(odd.value)[0]
+            expected = kind.parse(odd.expected)[0]
+            if not kind.is_flag(cast(Normal, overall.summary(feature))):
+                lower, higher = kind.comparatives
+                return f"{higher if value > expected else lower} than the rest of the row suggests"
+    return "does not go with the rest of the row"
 
 
 def _safely_worded(model: Model, odd: OddRow) -> tuple[str, str]:

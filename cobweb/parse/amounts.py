@@ -49,6 +49,12 @@ _MULTIPLES = _family(
 _DOUBTFUL_MULTIPLES = ("m", "B", "b", "T")  # they could be metres, bytes, a flat or tonnes
 _NEARLY_ALL = 0.9  # of the numbers
 
+AMOUNT_SPELLINGS = {  # for the page, which reads amounts as `parse_amount` does
+    "families": _FAMILIES,
+    "multiples": _MULTIPLES,
+    "doubtfulMultiples": _DOUBTFUL_MULTIPLES,
+}
+
 _UNIT = r"(?:[^\W\d_]|°)(?:[^\W\d_]|/)*"
 _LARGER_TERM = re.compile(rf"([0-9]{{1,9}}){GAP}?({_UNIT}),?{GAP}?(?=[0-9])")  # 2h, in 2h 04m
 _LAST_TERM = re.compile(rf"([^0-9]*[0-9](?:[0-9.,' ]*[0-9])?)({GAP}?)({_UNIT})([^0-9]*)")

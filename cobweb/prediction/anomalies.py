@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -72,6 +72,7 @@ class OddRowReport(NamedTuple):
     found: list[OddRow]  # the oddest first
     unit: str  # what their `row` counts, such as "line"
     rows: int  # that were looked at
+    groups: Mapping[int, int]  # by `row`: the number of its group, if groups were given
 
 
 def odd_rows(model: Model, table: Table, n: int, carried: bool) -> list[OddRow]:
@@ -177,7 +178,7 @@ def format_odd_row(model: Model, odd: OddRow) -> tuple[str, str]:
         if kind.span:
             is_text = isinstance(odd.value, str) and math.isfinite(odd.bits)
             return spell_duration(number, odd.value) if is_text else kind.exact_text(number)
-        return f"{number:,.12g}{kind.suffix if kind.mixes_units else ''}"
+        return kind.in_unit(f"{number:,.12g}")
 
     # The standard deviation of a column with typos is the typos'.
     spread = overall.resolution(odd.expected) if isinstance(overall, Uneven) else overall.std

@@ -28,5 +28,5 @@ def test_a_masked_stray_is_not_printed_among_the_rows_to_check(cobweb, stray):
     pd.DataFrame({"channel": channels, "x": WHO % 3, "y": WHO % 3 * 2}).to_csv("t.csv", index=False)
     assert "are masked" in cobweb("cluster t.csv --html t.html --rows").err
     page = Path("t.html").read_text()
-    assert '[302,"channel","(' in page
+    assert '"cells":["(' in page.partition('"place":302,')[2].partition("}")[0]
     assert stray not in page

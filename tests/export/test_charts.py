@@ -1,5 +1,7 @@
 """The charts and colours of a table that has every kind of column."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,6 +85,8 @@ def test_each_chart_tells_the_truth_under_the_users_names(visit, shop_html):
     for name, topic in zip(("Low", "Mid", "Top"), TOPICS, strict=True):
         own = {each.split()[0] for each in charts["tags"][name]["words"].split(", ")}
         assert len(own & set(topic.split())) == 3
+    assert re.fullmatch(r"median \$2\d\d, usually \$\d+ to \$\d+", charts["spend"]["Mid"]["words"])
+    assert re.fullmatch(r"13\.\d% ± 1\.4%", charts["discount"]["Mid"]["words"])
     assert len(charts["wind"]["Low"]["widths"]) == 2  # either side of north
     coded = np.mean(shop()["rating"][2::3] == 99)
     assert charts["rating · special values"]["Top"]["words"] == f"code 99 in {coded:.0%}"

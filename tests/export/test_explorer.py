@@ -224,7 +224,7 @@ def test_search_finds_the_rows_nearest_a_number(explore):
         ("2.6", "2.5"),
     ]:
         page.fill("#query", query)
-        assert page.locator("#matches .bar-row > bdi").first.inner_text() == nearest
+        assert page.locator("#matches .bar-row > span > bdi").first.inner_text() == nearest
 
 
 def test_search_puts_exact_matches_first(explore):

@@ -55,12 +55,15 @@ def test_odd_rows_are_listed_with_what_was_expected(explore):
     table = frame("penguins")
     table.loc[7, "flipper_length_mm"] = 19.5
     tree = ConceptTree().fit(table)
+    clustering = tree.arrange(3)
+    group = f"Group {clustering.predict(table)[7]}"
+    told = [group, "flipper_length_mm", "lower than the rest of the row suggests"]
     for given, place in ((table, "row 7"), (None, "Box")):
         cells = explore(tree, table=given, rows=True).locator("#odd td").all_inner_texts()
-        assert (cells[0][: len(place)], *cells[1:3]) == (place, "flipper_length_mm", "19.5")
-        assert 180 <= float(cells[3].removeprefix("about ")) <= 205
+        assert (cells[0][: len(place)], *cells[1:5]) == (place, *told, "19.5")
+        assert 180 <= float(cells[5].removeprefix("about ")) <= 205
     cells = explore(tree, table=table).locator("#odd tr").nth(1).locator("td").all_inner_texts()
-    assert cells == ["row 7", "flipper_length_mm"]
+    assert cells == ["row 7", *told]
     assert explore(tree).locator("#odd").count() == 0
 
 
@@ -84,7 +87,7 @@ def test_the_address_keeps_the_choices_through_reload_and_back(visit, soybean):
     later = shown()
     address = "#" + page.evaluate("location.hash").lstrip("#")
     page.evaluate("history.go(-2)")
-    page.wait_for_selector("#matches:empty", state="attached")
+    page.wait_for_selector("#matches > .hint:only-child", state="attached")
     assert shown() == earlier
     page = visit(soybean[1], address=address)
     assert shown() == later
@@ -149,7 +152,7 @@ def test_a_single_row_shows_its_own_values(visit):
         ("at 26 May 2024 19:00", "2024-05-26 18:30"),
     ]:
         page.evaluate("query => update({ query, tab: 'search' })", query)
-        assert page.locator("#matches .bar-row > bdi").first.inner_text() == first
+        assert page.locator("#matches .bar-row > span > bdi").first.inner_text() == first
 
 
 def test_shares_are_rounded_as_python_rounds_them(explore, penguins):

@@ -113,7 +113,7 @@ def test_ties_go_to_the_lower_id(explore):
     tree = ConceptTree()
     tree.learn_many([{"kg": 0.1, "colour": "red"}, {"kg": 0.7, "colour": "blue"}])
     page = explore(tree, clustering=tree.cut(1))
-    for row in ({"kg": 0.4}, {"colour": "mauve"}):
+    for row in ({"kg": 0.4}, {"kg": 0.4, "colour": "mauve"}):
         assert tree.classify(row).classification.conditional_probabilities == (0.5, 0.5)
         assert_same_levels(page, tree, row)
 
@@ -199,7 +199,8 @@ def test_skewed_numbers_times_sets_and_text(explore, find):
 # Drawing the tree takes most of the time, so only the last row draws more than its answer.
 GROUPS_OF = f"""rows => rows.map((row, at) => {{
   const all = [...watchers];
-  if (at < rows.length - 1) watchers.splice(0, all.length, all.find(w => w.draw === drawAnswer));
+  const needed = all.filter(w => w.keys.join() === "typed" && w.draw !== drawRoute);
+  if (at < rows.length - 1) watchers.splice(0, all.length, ...needed);
   ({FILL_IN})(row);
   watchers.splice(0, watchers.length, ...all);
   const ranking = state.trial.named[0].map(({{ group, chance }}) => [group.number, chance]);
@@ -215,7 +216,7 @@ def assert_same_groups(page, clustering, rows, typed=None):
     assert [ranking[0][0] for ranking in found] == clustering.predict(rows).tolist()
     chances = [[chance for _, chance in sorted(ranking)] for ranking in found]
     assert chances == pytest.approx(clustering.predict_proba(rows), abs=1e-6)
-    assert page.inner_text("#answer h3") == f"This row belongs to Group {found[-1][0][0]}"
+    assert page.inner_text("#answer h3").endswith(f" to Group {found[-1][0][0]}")
 
 
 def survey(rng):

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cobweb import ConceptTree
-from cobweb.export.page_odd import check_table, odd_rows_data
+from cobweb import ConceptTree, export
 from cobweb.prediction.anomalies import OddRow, format_odd_row, oddest
 
 
@@ -113,9 +112,8 @@ def test_a_page_lists_one_complaint_three_times_at_most():
     table = weather(1)
     table.loc[range(0, 96, 12), "temp"] = 20
     tree = ConceptTree().fit(table)
-    groups = tree.cut(2).groups
-    listed = odd_rows_data(tree.model, groups, check_table(tree.model, groups, table), True)["rows"]
-    assert (len(listed), [row[2] for row in listed].count("20")) == (10, 3)
+    page = export.to_html(tree, clustering=tree.cut(2), table=table, max_depth=0, rows=True)
+    assert (page.count('"place":'), page.count('"cells":["20",')) == (10, 3)
 
 
 def test_a_cell_with_units_is_shown_as_it_was_written():
