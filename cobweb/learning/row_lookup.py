@@ -97,7 +97,10 @@ def locate(model: Model, table: Table) -> Ints:
     paired = np.flatnonzero(is_lone)[at_leaves]
     ids[lone_rows[at_rows]] = hierarchy.ids(indexes[paired])
 
+    # A row of few words has few leaves to choose among, so it goes first.
+    words = np.bincount(owners_of(rows.starts), rows.slots > MISSING, len(ids))
     places = np.flatnonzero(ids == NONE)
+    places = places[np.argsort(words[places], kind="stable")]
     rest = take(rows, places)
     keys = roles.hash_rows(rest)
     candidates = _leaves_by_key(model, roles, keys, np.delete(indexes, paired))
@@ -263,7 +266,7 @@ class _Leaf:
 
     def holds(self, slots: list[int], moments: Floats) -> bool:
         """Whether such a row could be among those that are left."""
-        return self._rows > 0 and self._without(slots, moments) is not None
+        return self._without(slots, moments) is not None
 
     def rounding_left(self) -> dict[int, float]:
         """By position, a bound on the error that taking rows out leaves in the sum of squares.
@@ -293,9 +296,11 @@ class _Leaf:
 
     def _without(self, slots: list[int], moments: Floats) -> tuple[Counter[int], Floats] | None:
         """The carried counts and moments that would be left, or None if the row is not here."""
+        if not (self._rows and self._words.issubset(slots)):
+            return None
         counts_left = self._counts_without(list(filter(self._roles.is_carried, slots)))
         moments_left = self._moments_without(moments)
-        if counts_left is None or moments_left is None or not self._words.issubset(slots):
+        if counts_left is None or moments_left is None:
             return None
         return counts_left, moments_left
 

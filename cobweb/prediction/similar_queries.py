@@ -45,6 +45,11 @@ def read_queries(model: Model, given: Any, skip: tuple[Hashable, ...]) -> Querie
         items = [items]
         is_one = True
     elif isinstance(first, str):
+        if schema.with_vectors and not any(map(_reads_text, schema.columns)):
+            raise CobwebError(
+                "the tree was given vectors, and cannot embed a text; give the text's vector, "
+                "or learn the texts with meaning="
+            )
         name = _only(filter(_reads_text, schema.columns), "text").name
         return Queries(*_encoded(model, [{name: text} for text in items], skip), is_one)
     elif first is None or hasattr(first, "items"):

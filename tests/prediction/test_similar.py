@@ -187,7 +187,7 @@ def test_a_text_is_sought_by_its_meaning_and_comes_back_whole():
         (QUERIES[0, :9], "has length 9, but the column's vectors have 200"),
         (np.full(200, np.nan), "NaN"),
         (np.zeros(200), "no direction"),
-        ("lost mail", "no column of text"),
+        ("lost mail", "give the text's vector"),
         (3.5, "a query is"),
         (None, "a query is"),
         (np.zeros((2, 2, 200)), "two dimensions"),
@@ -206,6 +206,11 @@ def test_a_bare_vector_needs_one_column_of_vectors():
     assert tree.similar({"b": -VECTORS[3]}, 1)[0].distance == 0
     with pytest.raises(CobwebError, match="no column of vectors"):
         ConceptTree().fit(frame("iris")).similar([5.0, 3.0, 1.5, 0.2])
+
+
+def test_a_bare_text_needs_a_column_of_text():
+    with pytest.raises(CobwebError, match="no column of text"):
+        ConceptTree().fit(frame("iris")).similar("setosa")
 
 
 def test_rows_of_an_array_are_asked_as_they_were_learned():
