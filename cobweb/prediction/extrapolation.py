@@ -2,6 +2,7 @@
 
 Neighbours and trees can speak only for the nearest row within those ranges. From there the
 prediction goes on in a straight line, in the columns' own units, and its error grows likewise.
+A line that fits loosely levels off far out, where the cell is as likely to be a slip.
 """
 
 from dataclasses import dataclass
@@ -28,7 +29,9 @@ COLLINEARITY = 1e-3  # inputs that differ by less of their variance are taken to
 SLOPE_DOUBT = 0.1  # however straight a line has been, its slope may change by about this share
 PILE_SHARE = 0.05  # so many rows at the target's lowest or highest value make that a limit
 EXACT_FIT = 0.01  # a line that leaves less of the variance may take a positive target below 0
+REACH = 2.0  # times an input's range: how far a line that explains nothing would be followed
 _FARTHEST = 1e100  # so that no product overflows
+_LEAST_UNEXPLAINED = 1e-12
 _LAST_SECOND = 1e12  # of any date
 
 
@@ -48,6 +51,7 @@ class Extrapolation:
     slopes: Floats  # [low end | high end, number]
     stds: Floats  # of those slopes
     limits: Floats  # the lowest and the highest that the target can be
+    unexplained: float  # the share of the target's variance that the line leaves
 
     def beyond(self, model: Model, rows: Rows) -> Beyond | None:
         """None if all the rows are within the ranges."""
@@ -58,8 +62,13 @@ class Extrapolation:
             return None
         overshoots = np.array([np.fmin(numbers - lowest, 0), np.fmax(numbers - highest, 0)])
         overshoots = overshoots.clip(-_FARTHEST, _FARTHEST)
-        shifts = (overshoots * self.slopes[:, None]).sum(axis=(0, 2))
-        stds = np.hypot.reduce((overshoots * self.stds[:, None]).sum(axis=0), axis=1, initial=0)
+        reach = (REACH * (highest - lowest) / self.unexplained).clip(1 / _FARTHEST)
+        followed = reach * np.tanh(overshoots / reach)
+        shifts = (followed * self.slopes[:, None]).sum(axis=(0, 2))
+        # The line may go on after all, so what was not followed counts as error.
+        forgone = (overshoots - followed) * self.slopes[:, None]
+        errors = np.hypot(overshoots * self.stds[:, None], forgone).sum(axis=0)
+        stds = np.hypot.reduce(errors, axis=1, initial=0)
 
         nearest = rows.numbers.copy()
         for number, position in enumerate(self.positions):
@@ -76,7 +85,7 @@ class Extrapolation:
         return np.asarray((numbers + shifts).clip(numbers.clip(max=lowest), numbers.clip(highest)))
 
     def to_json(self) -> dict[str, Any]:
-        return {name: array.tolist() for name, array in vars(self).items()}
+        return {name: np.asarray(field).tolist() for name, field in vars(self).items()}
 
     @classmethod
     def from_json(cls, data: dict[str, Any], schema: Schema) -> "Extrapolation":
@@ -86,9 +95,11 @@ class Extrapolation:
         stds = np.array(data["stds"], float).reshape(2, len(positions))
         limits = np.array(data["limits"], float).reshape(2)
         is_finite = all(np.isfinite(array).all() for array in (slopes, stds, limits))
-        if not (is_finite and np.isin(positions, range(len(schema.measured))).all()):
+        unexplained = float(data["unexplained"])
+        is_known = np.isin(positions, range(len(schema.measured))).all()
+        if not (is_finite and is_known and _LEAST_UNEXPLAINED <= unexplained <= 1):
             raise ValueError("its target's slopes do not fit its columns")
-        return cls(positions, slopes, stds, limits)
+        return cls(positions, slopes, stds, limits, unexplained)
 
 
 def fit_extrapolation(
@@ -136,8 +147,14 @@ def fit_extrapolation(
         doubts = [np.maximum(overall_stds, bend_stds), bends, SLOPE_DOUBT * slopes[-1]]
         stds.append(np.linalg.norm(doubts, axis=0))
     units = targets.std() / scales
-    limits = _limits(target, targets, is_exact=bool((residuals**2).mean() < EXACT_FIT))
-    return Extrapolation(positions, units * np.array(slopes), units * np.array(stds), limits)
+    unexplained = float((residuals**2).mean().clip(_LEAST_UNEXPLAINED, 1))
+    return Extrapolation(
+        positions=positions,
+        slopes=units * np.array(slopes),
+        stds=units * np.array(stds),
+        limits=_limits(target, targets, is_exact=unexplained < EXACT_FIT),
+        unexplained=unexplained,
+    )
 
 
 def _is_open(feature: Feature) -> bool:

@@ -42,6 +42,14 @@ def test_the_slope_is_that_at_the_nearer_end():
     assert answers(tree, -10.0)[1] == pytest.approx(-35, abs=4)
 
 
+def test_a_loose_line_is_followed_nearby_but_not_after_a_slip():
+    tree = fitted(lambda x, e: 1000 + x + 4 * e)
+    assert answers(tree, 20.0)[1] == pytest.approx(1020, abs=5)
+    low, guess, high = answers(tree, 5000.0)
+    assert guess < 1060
+    assert low < 1005 < 6000 < high
+
+
 def test_a_column_that_does_not_matter_moves_nothing():
     assert answers(fitted(lambda x, e: x + e), 5.0, z=1000.0)[1] == pytest.approx(5, abs=1)
 
