@@ -4,7 +4,7 @@ const MEANINGS = {
   insert: "put the row into A",
   create: "make the row a new child",
   merge: "join A and B, and put the row there",
-  split: "replace A by its children",
+  split: "replace A by its children; scored without the row",
 };
 const WIDEST = 32; // children
 
@@ -17,6 +17,22 @@ function whyNot(operator, step, nodes) {
     return width < 3 ? "it needs three children" : "this row has had its 8 merges";
   const isLeaf = operator === "split" && !nodes.get(step.best).children.length;
   return isLeaf ? "A is a leaf" : `it would give over ${WIDEST} children`;
+}
+
+/** How many children each operator would leave. */
+function childrenAfter(step, nodes) {
+  const width = nodes.get(step.at).children.length;
+  const parts = nodes.get(step.best)?.children.length ?? 0;
+  return { insert: width, create: width + 1, merge: width - 1, split: width - 1 + parts };
+}
+
+const utilityOf = (step, operator) => step.utilities[OPERATORS.indexOf(operator)];
+
+/** A utility, taken apart: "a gain of 5.31 over 2 children". */
+function gainText(step, operator, nodes) {
+  const children = childrenAfter(step, nodes)[operator];
+  const gain = Math.max(utilityOf(step, operator), 0) * children;
+  return `a gain of ${gain.toFixed(3)} over ${counted(children, "child", "children")}`;
 }
 
 function operatorRow(operator, at, step, nodes) {
@@ -33,58 +49,105 @@ function operatorRow(operator, at, step, nodes) {
   return row;
 }
 
-function childNote(letter, id, row, nodes) {
+/** "concept 7, of 3 rows (colour red)" */
+function described(id, step, nodes) {
+  const name = step.names[id];
+  return [
+    `concept ${id}, of ${counted(nodes.get(id).count, "row")}`,
+    name && [" (", phrase(name), ")"],
+  ];
+}
+
+function childNote(letter, id, step, nodes) {
   const rank = letter === "A" ? "the child that gains most from the row" : "the next best";
-  const name = row.names[id];
   return element(
     "p",
     {},
     element(`b.letter.${letter}`, {}, letter),
-    ` is ${rank}: concept ${id}, of ${counted(nodes.get(id).count, "row")}`,
-    name && [" (", phrase(name), ")"],
+    ` is ${rank}: `,
+    described(id, step, nodes),
     ".",
   );
 }
 
-function outcome({ row, step }, nodes) {
-  const best = step.utilities[OPERATORS.indexOf(step.operator)];
-  const isTied = step.utilities.filter((each) => each !== null && best - each < 1e-9).length > 1;
-  const next = {
-    insert: nodes.get(step.best)?.children.length
-      ? "The row goes down into A, and chooses again there."
-      : step.best === row.path.at(-1)
-        ? "A is a leaf that holds copies of this row, so the row joins it."
-        : "A is a leaf with another row, so the two will get a new concept above them.",
-    create: "No child suits the row well enough, so it becomes a leaf here.",
-    merge: "A and B are so alike that they do better as one.",
-    split: "A hides differences that matter at this level, so its children move up.",
-  }[step.operator];
+/** The children that a split moves up. */
+function partsList(step, nodes) {
+  const parts = step.edits.slice(0, -1).map(([id]) => id);
+  const named = parts.filter((id) => id in step.names);
   return element(
-    "p.outcome",
+    "ul.parts",
     {},
-    isTied && "In a tie, the first operator wins. ",
-    best === 0 && !nodes.get(ROOT).count ? "The first row always becomes a leaf." : next,
+    element("li.note", {}, "Its children:"),
+    named.map((id) => element("li", {}, described(id, step, nodes))),
+    parts.length > named.length && element("li", {}, `and ${parts.length - named.length} more`),
   );
 }
 
-function weighing(moment, nodes) {
+/** The winner against the next best, in the figures that were compared. */
+function margin(step, nodes) {
+  const rivals = OPERATORS.filter(
+    (each) => each !== step.operator && utilityOf(step, each) !== null,
+  );
+  const [rival] = rivals.sort((a, b) => utilityOf(step, b) - utilityOf(step, a));
+  if (!rival) return null;
+  if (utilityOf(step, step.operator) - utilityOf(step, rival) < 1e-9)
+    return `It ties with ${rival}, and in a tie the first operator wins. `;
+  return `It has ${gainText(step, step.operator, nodes)}, and ${rival} has ${gainText(step, rival, nodes)}. `;
+}
+
+/** Whether a merge joins two concepts that a split has parted on this row's way. */
+function undoesSplit({ row, step }) {
+  const parted = (earlier, id) => earlier.edits.some(([child]) => child === id);
+  return row.steps
+    .slice(0, row.steps.indexOf(step))
+    .some(
+      (each) => each.operator === "split" && parted(each, step.best) && parted(each, step.second),
+    );
+}
+
+function consequence(moment, nodes) {
   const { row, step } = moment;
+  if (!nodes.get(ROOT).count) return "The first row always becomes a leaf.";
+  if (step.operator === "create") return "So the row becomes a leaf here.";
+  if (step.operator === "split")
+    return "Only split is scored without the row, so it can also win because the row fits badly. A's children move up, and the row chooses again.";
+  if (step.operator === "merge")
+    return undoesSplit(moment)
+      ? "The split that has just parted A and B was scored without the row. With the row, they score better together."
+      : "Little is lost by joining A and B, and there is one child fewer to divide by.";
+  if (nodes.get(step.best).children.length)
+    return "The row goes down into A, and chooses again there.";
+  return step.best === row.path.at(-1)
+    ? "A is a leaf that holds copies of this row, so the row joins it."
+    : "A is a leaf with another row, so the two will get a new concept above them.";
+}
+
+function weighing(moment, nodes) {
+  const { step } = moment;
   const width = nodes.get(step.at).children.length;
+  const winner = step.operator[0].toUpperCase() + step.operator.slice(1);
   return [
     element(
       "h2",
       {},
       `At ${conceptName(step.at)}, which has ${counted(width, "child", "children")}`,
     ),
-    width > 0 && childNote("A", step.best, row, nodes),
-    step.utilities[2] !== null && childNote("B", step.second, row, nodes),
-    element("h3", {}, "Category utility of each choice"),
+    element(
+      "p.outcome",
+      {},
+      element("b", {}, `${winner} wins. `),
+      margin(step, nodes),
+      consequence(moment, nodes),
+    ),
+    element("h3", {}, "Category utility: the gain, divided by the children"),
     OPERATORS.map((operator, at) => operatorRow(operator, at, step, nodes)),
-    outcome(moment, nodes),
+    width > 0 && childNote("A", step.best, step, nodes),
+    step.operator === "split" && partsList(step, nodes),
+    utilityOf(step, "merge") !== null && childNote("B", step.second, step, nodes),
   ];
 }
 
-function change({ row, step }) {
+function change({ row, step }, nodes) {
   const [made, leaf] = [step.edits[0][0], row.path.at(-1)];
   const [heading, words] = {
     insert: [
@@ -94,14 +157,26 @@ function change({ row, step }) {
     create: ["A new leaf", `The row is now leaf ${leaf}, a child of ${conceptName(step.at)}.`],
     merge: [
       "A merge",
-      `A and B now hang from concept ${made}. The row goes into it, and chooses again there.`,
+      step.operator === "merge" && [
+        "A and B now hang from ",
+        described(made, step, nodes),
+        ". The row goes into it, and chooses again there.",
+      ],
     ],
     split: [
       "A split",
       `Concept ${step.best} is gone, and its children hang from ${conceptName(step.at)}. The row chooses again at the same place.`,
     ],
   }[step.operator];
-  return [element("h2", {}, heading), element("p", {}, words)];
+  return [
+    element("h2", {}, heading),
+    element("p", {}, words),
+    step.operator === "split" && partsList(step, nodes),
+    step.operator === "merge" && [
+      childNote("A", step.best, step, nodes),
+      childNote("B", step.second, step, nodes),
+    ],
+  ];
 }
 
 const tidying = () => [

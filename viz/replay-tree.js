@@ -2,6 +2,8 @@
 
 const MARGIN = 26;
 const TALLEST_LEVEL = 90;
+const LARGEST = 12; // a circle's radius
+const ROOM = LARGEST + 5; // on each side of such a circle
 const GLIDE = 350; // milliseconds
 
 let drawnAt = new Map();
@@ -13,27 +15,38 @@ function shape(tag, attributes, ...children) {
   return fill(made, children);
 }
 
-/** Leaves stand evenly from left to right, the branches with older rows first. */
-function layOut(nodes, width, height) {
+/**
+ * Leaves stand evenly from left to right, the branches with older rows first. The concepts that the
+ * panel speaks of are drawn large, so they get room at their sides and above them.
+ */
+function layOut(nodes, roles, width, height) {
   const oldest = (node) =>
     (node.oldest ??= Math.min(node.id || Infinity, ...node.children.map(oldest)));
+  const leaves = [...nodes.values()].filter((node) => !node.children.length).length;
+  const large = [...nodes.values()].filter((node) => isNamed(roles.get(node.id)));
+  const across = Math.min((width - 2 * MARGIN - 2 * ROOM * large.length) / leaves, 90);
+  const depthOf = (node) => lineage(node).length - 1;
+  const deepest = Math.max(1, ...[...nodes.values()].map(depthOf));
+  const roomy = [...new Set(large.map(depthOf))].filter((depth) => depth > 0);
+  const down = Math.min((height - 2 * MARGIN - 2 * ROOM * roomy.length) / deepest, TALLEST_LEVEL);
+
   const places = new Map();
-  let [leaves, deepest] = [0, 1];
+  let left = (width - across * leaves) / 2 - ROOM * large.length;
   function place(node, depth) {
+    const room = large.includes(node) ? ROOM : 0;
+    left += room;
     node.children.sort((a, b) => oldest(a) - oldest(b)).forEach((child) => place(child, depth + 1));
     const below = node.children.map((child) => places.get(child.id).x);
-    places.set(node.id, { x: below.length ? (below[0] + below.at(-1)) / 2 : leaves++, y: depth });
-    deepest = Math.max(deepest, depth);
+    const x = below.length ? (below[0] + below.at(-1)) / 2 : left + across / 2;
+    const y = MARGIN + depth * down + 2 * ROOM * roomy.filter((each) => each <= depth).length;
+    places.set(node.id, { x, y });
+    left += room + (below.length ? 0 : across);
   }
   place(nodes.get(ROOT), 0);
-  const across = Math.min((width - 2 * MARGIN) / leaves, 90);
-  const down = Math.min((height - 2 * MARGIN) / deepest, TALLEST_LEVEL);
-  for (const each of places.values()) {
-    each.x = width / 2 + (each.x - (leaves - 1) / 2) * across;
-    each.y = MARGIN + each.y * down;
-  }
-  return { places, radius: clamp(across * 0.45, 1.5, 12) };
+  return { places, radius: clamp(across * 0.45, 1.5, LARGEST) };
 }
+
+const isNamed = (role) => Boolean(role) && role !== "moved";
 
 /** What each concept is to the moment: the ones that the panel speaks of get a letter. */
 function rolesAt(moment) {
@@ -48,11 +61,12 @@ function rolesAt(moment) {
 }
 
 function circleOf(node, role, leastRadius) {
-  const isNamed = role && role !== "moved";
-  const radius = isNamed ? 12 : Math.min(leastRadius * (1 + Math.log2(node.count || 1) / 2), 12);
+  const radius = isNamed(role)
+    ? LARGEST
+    : Math.min(leastRadius * (1 + Math.log2(node.count || 1) / 2), LARGEST);
   const circle = shape("circle", { r: radius });
   const labels = new Set(node.rows.map((row) => row.label));
-  if (labels.size === 1 && !labels.has(null) && !isNamed)
+  if (labels.size === 1 && !labels.has(null) && !isNamed(role))
     circle.style.fill = valuePaint([...labels][0]).colour;
   const text =
     role === "A" || role === "B"
@@ -67,7 +81,8 @@ function circleOf(node, role, leastRadius) {
     { class: classes, "data-id": node.id, "data-parent": node.parent?.id ?? "" },
     circle,
     shape("text", {}, text),
-    role && shape("text", { class: "id", y: -radius - 7 }, `#${node.id}`),
+    (isNamed(role) || (role && radius > 8)) &&
+      shape("text", { class: "id", y: -radius - 7 }, `#${node.id}`),
     title,
   );
 }
@@ -75,7 +90,8 @@ function circleOf(node, role, leastRadius) {
 function drawTree(moment, nodes, glides) {
   const picture = byId("tree");
   const { width, height } = picture.getBoundingClientRect();
-  const [{ places, radius }, roles] = [layOut(nodes, width, height), rolesAt(moment)];
+  const roles = rolesAt(moment);
+  const { places, radius } = layOut(nodes, roles, width, height);
   const way = new Set(lineage(nodes.get(whereabouts(moment))));
   const parts = [...nodes.values()].map((node) => ({
     node,

@@ -24,13 +24,22 @@ function go(at) {
   timer = null;
   byId("play").textContent = "Play";
   show(at);
+  writeAddress();
+}
+
+function writeAddress() {
   const { number } = moments[now];
-  location.replace(`#row=${number + 1}&step=${now - firstMomentOf(number) + 1}`);
+  try {
+    history.replaceState(null, "", `#row=${number + 1}&step=${now - firstMomentOf(number) + 1}`);
+  } catch {
+    // A preview pane may give the page no address, and a browser may limit how often it changes.
+  }
 }
 
 function play() {
   if (now === moments.length - 1) return go(now);
   show(now + 1);
+  writeAddress();
   byId("play").textContent = "Pause";
   timer = setTimeout(play, byId("speed").value);
 }
@@ -76,10 +85,7 @@ function startControls() {
     if (!way || event.altKey || event.target.matches("input, select")) return;
     event.shiftKey ? goByRows(way) : go(now + way);
   });
-  addEventListener(
-    "hashchange",
-    () => timer || momentInAddress() === now || show(momentInAddress()),
-  );
+  addEventListener("hashchange", () => go(momentInAddress()));
 }
 
 function startKey() {

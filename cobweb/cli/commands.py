@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 from cobweb.cli import terminal
 from cobweb.cli.help import Command, CommandGroup
-from cobweb.cli.options import FileOptions, TreeOptions, with_shared_options
+from cobweb.cli.options import FileOptions, ReplayOptions, TreeOptions, with_shared_options
 from cobweb.files.options import ReadOptions
 
 CLOSED_PIPE = 141  # as a shell reports a program that SIGPIPE ended
@@ -296,7 +296,7 @@ def replay(
     file: File,
     out: Annotated[str, Argument(metavar="OUT", help="The page to write: .html")],
     read_options: ReadOptions,
-    options: TreeOptions,
+    options: ReplayOptions,
     rows: Annotated[
         int, Option(metavar="N", help="How many of the first rows, up to 1,000.")
     ] = 200,

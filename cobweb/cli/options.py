@@ -12,9 +12,11 @@ from cobweb.parse.words import clean_name
 from cobweb.schema.options import DECLARATIONS
 from cobweb.support.options import Declaration, declarations, flag_of
 
-# The options of `ConceptTree` that were given: any of them, or those that are about one file.
+# The options of `ConceptTree` that were given: any of them, those that are about one file, or those
+# that bear on plain learning in the file's order.
 TreeOptions = NewType("TreeOptions", dict[str, Any])
 FileOptions = NewType("FileOptions", TreeOptions)
+ReplayOptions = NewType("ReplayOptions", TreeOptions)
 
 
 class _Bundle(NamedTuple):
@@ -25,9 +27,12 @@ class _Bundle(NamedTuple):
 
 
 _PER_FILE = {name: each for name, each in DECLARATIONS.items() if each.is_per_file}
+_NOT_REPLAYED = ("max_concepts", "window", "target", "row_weight", "effort", "seed")
+_REPLAYED = {name: each for name, each in DECLARATIONS.items() if name not in _NOT_REPLAYED}
 _BUNDLES: dict[object, _Bundle] = {
     TreeOptions: _Bundle(DECLARATIONS, dict),
     FileOptions: _Bundle(_PER_FILE, dict),
+    ReplayOptions: _Bundle(_REPLAYED, dict),
     ReadOptions: _Bundle(declarations(ReadOptions), ReadOptions),
 }
 

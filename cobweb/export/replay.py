@@ -39,8 +39,8 @@ def to_replay(
     title : str, optional
         The page's heading.
     **options
-        Those of `ConceptTree`, except `max_concepts`, `window` and `target`. The leaves are
-        coloured by the first carried column that has at most seven values.
+        Those of `ConceptTree`, except `max_concepts`, `window`, `target` and `row_weight`. The
+        leaves are coloured by the first carried column that has at most seven values.
 
     Returns
     -------

@@ -1,13 +1,15 @@
 """What the replay is told: for each row, the kernel's decisions and how each changed the tree."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from cobweb.engine import Rows
+from cobweb.engine import ROOT, Rows
 from cobweb.engine.arrays import summaries_of_rows, take
 from cobweb.engine.decisions import Decision
 from cobweb.errors import CobwebError
+from cobweb.export.captions import caption
 from cobweb.export.page_columns import labels_of
 from cobweb.joint import JointClassification
 from cobweb.learning.ingest import Admitted, admit, learn_in_order
@@ -20,13 +22,16 @@ from cobweb.tables.frames import Frame
 from cobweb.values import Value
 from cobweb.views.assignment import Assignment
 from cobweb.views.concept import describer_of
+from cobweb.views.description import Describer
 from cobweb.views.profile import Profile
 
 MAX_ROWS = 1000
 MAX_CELLS = 40  # shown for a row
 MAX_MEMBERS = 12  # shown for a set or a text
 MAX_LABEL_VALUES = 7  # as many as have a solid colour
+MAX_PARTS = 6  # that are described, of a concept that is split
 
+Profiles = Callable[[int], Profile | None]  # by id
 Parents = dict[int, int]  # by id
 Edits = list[tuple[int, int | None]]  # a concept and its new parent, or None if it goes
 
@@ -68,6 +73,7 @@ class _Recorder:
         row = row._replace(numbers=model.schema.with_transformed(row.numbers))
         origins = np.zeros(len(model.hierarchy.origins))
         profile = Profile.among(model.schema, origins, summaries_of_rows(row, origins), 0)
+        earlier = _profiles_by_id(model)
         learn_in_order(model, Admitted(row))
         assignment = Assignment._of_latest(model)
         decisions = model.hierarchy.latest_decisions()
@@ -75,16 +81,14 @@ class _Recorder:
         steps = []
         for decision, following in zip(decisions, [*decisions[1:], None], strict=True):
             edits = self._edits_for(decision, following, assignment.leaf)
+            names = self._names_at(decision, edits, earlier)
             self._apply(edits)
-            steps.append(decision._asdict() | {"edits": edits})
+            steps.append(decision._asdict() | {"edits": edits, "names": names})
         # Only the guard on depth changes the tree in other ways.
-        parents = self._true_parents()
-        tidying = self._edits_to_reach(parents)
+        tidying = self._edits_to_reach(self._true_parents())
         self._apply(tidying)
 
         mentioned = {child for level in assignment.levels for child in level.categories}
-        for decision in decisions:
-            mentioned |= {decision.best, decision.second}
         return {
             "cells": _cells(profile),
             "label": self._label_code(profile),
@@ -92,8 +96,25 @@ class _Recorder:
             "tidying": tidying,
             "path": assignment.path,
             "levels": [_ranking(level) for level in assignment.levels],
-            "names": {each: self._name(each) for each in sorted(mentioned & parents.keys())},
+            "names": {each: self._name(each) for each in sorted(mentioned)},
         }
+
+    def _names_at(self, step: Decision, edits: Edits, earlier: Profiles) -> dict[int, str]:
+        """Words for the children that a decision weighs or moves, as they were without the row.
+
+        Each is told from the concept at which the row stands. One that a merge makes has the row.
+        """
+        at = step.at
+        while at != ROOT and not earlier(at):  # a merge has just made it
+            at = self._page_parents[at]
+        told = [step.best, step.second]
+        if step.operator == "split":
+            told += [child for child, _ in edits[:MAX_PARTS]]
+        names = _captions(earlier, at, told)
+        if step.operator == "merge":
+            merged, _ = edits[0]
+            names |= _captions(_profiles_by_id(self._model), step.at, [merged])
+        return names
 
     def _true_parents(self) -> Parents:
         hierarchy = self._model.hierarchy
@@ -152,6 +173,31 @@ class _Recorder:
         return self.label_values.index(values[0])
 
 
+def _profiles_by_id(model: Model) -> Profiles:
+    """The concepts as they are now, even once learning has changed or removed them."""
+    hierarchy = model.hierarchy
+    indexes = hierarchy.preorder() if hierarchy.rows else np.zeros(0, np.int64)
+    places = {each: place for place, each in enumerate(hierarchy.ids(indexes).tolist())}
+    summaries = hierarchy.summaries(indexes)
+    origins = hierarchy.origins.copy()
+
+    def profile(concept_id: int) -> Profile | None:
+        if concept_id not in places:
+            return None
+        return Profile.among(model.schema, origins, summaries, places[concept_id])
+
+    return profile
+
+
+def _captions(profiles: Profiles, whole: int, parts: list[int]) -> dict[int, str]:
+    """How each of some concepts differs from one above it, for those that have profiles."""
+    above = profiles(whole)
+    if above is None:
+        return {}
+    parent = Describer(above, shows_rows=True)
+    return {part: caption(parent, profile) for part in parts if (profile := profiles(part))}
+
+
 def _label_feature(model: Model) -> Feature | None:
     """The first carried feature that has few enough values to colour the leaves by."""
     for column in model.schema.columns:
@@ -173,7 +219,8 @@ def _cells(row: Profile) -> list[tuple[str, str]]:
     """The name and text of each of a row's known cells."""
     features = [feature for column in row.schema.columns for feature in column.stated]
     known = [feature for feature in features if row.summary(feature).known]
-    return [(word(feature.name), _cell_text(row, feature)) for feature in known[:MAX_CELLS]]
+    title = Describer(row).title
+    return [(title(feature), _cell_text(row, feature)) for feature in known[:MAX_CELLS]]
 
 
 def _cell_text(row: Profile, feature: Feature) -> str:

@@ -215,6 +215,7 @@ def test_replay_writes_a_page_of_the_first_rows(cobweb, refusal):
     assert "the first 30 rows" in cobweb("replay t.csv r.html --rows 30 --label class").out
     assert "setosa" in Path("r.html").read_text()
     assert "end it in .html" in refusal("replay t.csv r.txt")
+    assert not re.search("--(window|target|max-concepts|row-weight)", cobweb("replay --help").out)
 
 
 def fail_with_a_full_disk(*_):

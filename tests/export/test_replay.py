@@ -1,5 +1,7 @@
 """The replay shows what the kernel did."""
 
+import re
+
 import numpy as np
 import pytest
 from support import learned
@@ -45,8 +47,13 @@ def test_every_moment_can_be_shown_and_the_last_has_the_real_tree(visit, rows):
     assert {(int(parent), int(child)) for parent, child in edges if parent} == set(tree.graph.edges)
 
 
-def test_the_controls_step_seek_and_play(visit):
-    page = visit(html := export.to_replay(VOTES), 390)
+@pytest.fixture(scope="module")
+def votes_html():
+    return export.to_replay(VOTES)
+
+
+def test_the_controls_step_seek_and_play(visit, votes_html):
+    page = visit(votes_html, 390)
     page.click("#next-split")
     assert page.inner_text("#step .taken b") == "split ✓"
     assert page.locator(".node.A").count() == page.locator(".node.here").count() == 1
@@ -59,11 +66,44 @@ def test_the_controls_step_seek_and_play(visit):
     page.click("#previous")
     assert "joint classification" in page.inner_text("#step")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    page = visit(html, address=address)
+    page = visit(votes_html, address=address)
     assert page.inner_text("#step") == words
     page.select_option("#speed", "fast")
     page.click("#play")
     page.wait_for_selector("#step >> text=joint classification")
+    assert page.evaluate("[timer !== null, momentInAddress() === now]") == [True, True]
+
+
+def test_a_decision_says_why_it_won_and_describes_what_it_moves(visit, votes_html):
+    page = visit(votes_html, 390)
+    page.click("#next-split")
+    words = page.inner_text(".outcome")
+    assert "scored without the row" in words
+    gain, children = re.search(r"gain of (\S+) over (\d+)", words).groups()
+    utility = float(page.get_attribute(".taken", "data-utility"))
+    assert float(gain) / int(children) == pytest.approx(utility, abs=1e-3)
+    parts = page.locator(".parts li:not(.note)").all_inner_texts()
+    assert len(parts) > 1
+    assert all(re.fullmatch(r"concept \d+, of \d+ rows? \(.+\)", part) for part in parts)
+    for control_or_reason in ("#next", "#next-split", ".outcome", "#tree"):
+        box = page.locator(control_or_reason).bounding_box()
+        assert 0 <= box["y"] <= 850 - box["height"]
+    page.evaluate("go(moments.findIndex(m => m.step?.operator === 'merge' && undoesSplit(m)))")
+    assert "split that has just parted A and B" in page.inner_text(".outcome")
+
+
+LEAST_DISTANCE = """() => Math.min(...moments.map((moment, at) => {
+  if (moment.step?.operator !== "merge") return Infinity;
+  show(at, false);
+  const named = [...document.querySelectorAll(".node:is(.A, .B, .here)")];
+  const places = named.map(node => drawnAt.get(Number(node.dataset.id)));
+  return Math.min(...places.flatMap(
+    (one, n) => places.slice(0, n).map(other => Math.hypot(one.x - other.x, one.y - other.y))));
+}))"""
+
+
+def test_the_circles_of_a_merge_never_cover_each_other(visit, votes_html):
+    assert 24 < visit(votes_html, 390).evaluate(LEAST_DISTANCE) < 100
 
 
 def test_text_stays_text(visit, awkward_text):
