@@ -146,7 +146,7 @@ class WeightedAccessors(Accessors):
         """Whole weights, on rows that are equal far more seldom than respondents would be."""
         leaves = self.leaves()
         is_too_large = self.rows > MOST_COUNTED_ROWS or self.weights(ROOT) > LARGEST_COUNT
-        if is_too_large or (self.mean_weights(leaves) % 1).any():
+        if is_too_large or not len(leaves) or (self.mean_weights(leaves) % 1).any():
             return False
         summaries = self.summaries(leaves)
         by_slot = self.store.slot_weight > 0

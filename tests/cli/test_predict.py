@@ -37,6 +37,14 @@ def test_predict_gives_a_number_an_interval_from_a_saved_model(cobweb):
     assert (guess - truth).std() < 0.6 * truth.std()
 
 
+def test_predict_counts_a_surveys_rows_and_not_their_weights(cobweb):
+    table = pd.read_csv("penguins.csv")
+    table["w"] = np.random.default_rng(0).uniform(500, 3000, len(table))
+    table.to_csv("t.csv", index=False)
+    said = cobweb("predict t.csv --column class --row-weight w --out o.csv").out
+    assert re.findall(r"([\d,]+) rows", said) == ["344", "344"]
+
+
 def test_predict_needs_a_column_that_has_values(refusal):
     assert "--column" in refusal("predict penguins.csv --out o.csv")
     assert "'island'" in refusal("predict penguins.csv --column iland --out o.csv")
