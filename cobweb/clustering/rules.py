@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cobweb.clustering.plain_cells import CategoryCells, PlainCells, midnights, thresholds
 from cobweb.engine import Floats, Ints
+from cobweb.privacy.sharing import Mask
 from cobweb.schema.kinds.base import word
 from cobweb.values import date_of
 
@@ -18,6 +18,7 @@ PRECISION_WEIGHT = 3  # over coverage, in a rule's F-score
 MIN_TEST_GAIN = 0.01  # in that score, for a further test
 MIN_NEW_COVERAGE = 0.05  # of the group's rows, for a further rule
 MIN_PRECISION = 0.7  # of a further rule
+_BLOCK_CELLS = 100_000
 
 
 class Rule(NamedTuple):
@@ -62,8 +63,9 @@ def rules_for(
     """Find each group's rules. `labels` has each row's group, and `rows` how many it stands for."""
     tests = dict(test for column in cells for test in _candidate_tests(column))
     texts = list(tests)
-    # [test, row]: 1 or 0
-    passes = np.array(list(tests.values()), np.float32).reshape(len(texts), len(rows))
+    passes = np.empty((len(texts), len(rows)), bool)
+    for place, text in enumerate(texts):
+        passes[place] = tests.pop(text)  # so that no test is held twice
     for group, name in enumerate(names):
         inside = np.where(labels == group, rows, 0)
         outside = rows - inside
@@ -71,7 +73,7 @@ def rules_for(
         uncovered = inside.copy()
         for n_made in range(MAX_RULES):
             chosen = _best_tests(passes, uncovered, outside)
-            meets = passes[chosen].prod(axis=0)
+            meets = passes[chosen].all(axis=0)
             true_positives = float(meets @ inside)
             false_positives = float(meets @ outside)
             precision = true_positives / max(true_positives + false_positives, 1e-9)
@@ -80,13 +82,14 @@ def rules_for(
                 break
             text = " and ".join(texts[test] for test in chosen) or "any row"
             yield Rule(group, name, text, precision, true_positives / max(size, 1e-9))
-            uncovered *= 1 - meets
+            uncovered[meets] = 0
 
 
-def _best_tests(passes: NDArray[np.float32], positives: Floats, negatives: Floats) -> list[int]:
+def _best_tests(passes: Mask, positives: Floats, negatives: Floats) -> list[int]:
     """Choose one rule's tests: add the one that helps most, then choose each again given the rest.
 
-    `positives` and `negatives` weigh the rows that the rule should meet, and should not.
+    `passes` is [test, row]. `positives` and `negatives` weigh the rows that the rule should meet,
+    and should not.
     """
     weights = np.array([positives, negatives], np.float32)
 
@@ -96,8 +99,10 @@ def _best_tests(passes: NDArray[np.float32], positives: Floats, negatives: Float
         return np.asarray(true_positives / np.maximum(true_positives + errors, 1e-9))
 
     def best_to_add(tests: list[int]) -> tuple[int, float]:
-        remaining = weights * passes[tests].prod(axis=0)
-        true_positives, false_positives = remaining @ passes.T
+        remaining = weights * passes[tests].all(axis=0)
+        # The product turns the tests into floats, so it is given a few at a time.
+        blocks = np.array_split(passes, 1 + passes.size // _BLOCK_CELLS)
+        true_positives, false_positives = np.vstack([block @ remaining.T for block in blocks]).T
         scores = f_score(true_positives, false_positives).round(6)
         return int(scores.argmax()), float(scores.max())
 
@@ -115,19 +120,19 @@ def _best_tests(passes: NDArray[np.float32], positives: Floats, negatives: Float
     return chosen
 
 
-def _candidate_tests(cells: PlainCells) -> Iterator[tuple[str, Floats]]:
-    """Each test of one column: its text, and 1 or 0 for each row."""
+def _candidate_tests(cells: PlainCells) -> Iterator[tuple[str, Mask]]:
+    """Each test of one column: its text, and which rows pass it."""
     name = word(cells.name)
     if isinstance(cells, CategoryCells):
         verb = "has" if cells.is_multivalued else "is"
         negation = "lacks" if cells.is_multivalued else "is not"
         has_any = cells.one_hot.any(axis=1)
-        for value, has_value in zip(cells.values, cells.one_hot.T, strict=True):
+        for value, has_value in zip(cells.values, cells.one_hot.T > 0, strict=True):
             yield f"{name} {verb} {word(value)}", has_value
             if cells.is_multivalued or len(cells.values) > 2:
-                yield f"{name} {negation} {word(value)}", has_any - has_value
+                yield f"{name} {negation} {word(value)}", has_any & ~has_value
         if len(cells.values) == 1:
-            yield f"{name} is blank", 1 - cells.one_hot[:, 0]
+            yield f"{name} is blank", ~has_any
         return
     numbers = cells.numbers
     limits = thresholds(numbers, N_THRESHOLDS)
@@ -135,6 +140,6 @@ def _candidate_tests(cells: PlainCells) -> Iterator[tuple[str, Floats]]:
         limits = midnights(limits)
     for limit in limits:
         figure = date_of(limit).date().isoformat() if cells.is_date else f"{limit:.15g}"
-        yield f"{name} < {figure}", (numbers < limit).astype(float)
-        yield f"{name} >= {figure}", (numbers >= limit).astype(float)
-    yield f"{name} is blank", np.isnan(numbers).astype(float)
+        yield f"{name} < {figure}", numbers < limit
+        yield f"{name} >= {figure}", numbers >= limit
+    yield f"{name} is blank", np.isnan(numbers)
