@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, M2, ROOT, Floats, Ints, Rows, Summaries
+from cobweb.engine import KNOWN, M2, NONE, ROOT, Floats, Ints, Rows, Summaries
 from cobweb.engine.arrays import owners_of, sums
 from cobweb.model import Model
 from cobweb.prediction.formulas import is_amount
@@ -34,6 +34,7 @@ SELDOM = 1 / 3  # of the rows; a column that fewer have may record something onl
 MIN_SHARE = 0.25  # of a column's blanks, that a gate must explain
 MIN_EVIDENCE = 5.0  # nats of log likelihood, beyond the cost of naming the gate and its values
 EDGE_ROWS = 20  # past a threshold, in which the answers must resume
+MAX_TRIED = 16  # gates at a time; of more, those along which the blanks most often adjoin
 UNTICKED = -math.inf  # the cell of a tick box that is blank
 _MAX_CITED = 4  # values
 
@@ -99,6 +100,7 @@ class _Gate(NamedTuple):
     column: Column
     levels: Floats  # its distinct cells, ascending
     codes: Ints  # by row: the place of its level, or one past the last if it is missing
+    successors: Ints  # by row: the next in the order of the levels, or NONE
 
 
 class Skips:
@@ -141,16 +143,15 @@ class Skips:
         leaves, rows = sample_of(model)
         if not self._gates:
             for other in filter(_may_be_gate, [*model.schema.columns, *self.words.values()]):
-                cells = self.cells(model, rows, other)
-                levels = np.unique(cells[~np.isnan(cells)])
-                self._gates.append(_Gate(other, levels, np.searchsorted(levels, cells)))
+                self._gates.append(_gate_of(other, self.cells(model, rows, other)))
         gates = [g for g in self._gates if owner_of(model, g.column) is not column]
         gates = [gate for gate in gates if len(gate.levels) > 1]
         blanks = 1 - _known_rows(model, leaves, column) / leaves.sizes
         is_left = np.ones(len(blanks), bool)
         found = []
         while gates:
-            tried = (_try_gate(gate, blanks, is_left, gate.column in self.boxes) for gate in gates)
+            likely = _likely_gates(gates, blanks, is_left)
+            tried = (_try_gate(gate, blanks, is_left, gate.column in self.boxes) for gate in likely)
             best = max(filter(None, tried), key=lambda pair: pair[0], default=None)
             if best is None or best[0] < MIN_EVIDENCE + math.log(len(gates)):
                 break
@@ -168,6 +169,26 @@ def skips_in(model: Model) -> Skips:
 def _may_be_gate(column: Column) -> bool:
     """A date is none, since a gap in time is a loss. A carried column is never evidence."""
     return column.weight > 0 and (column.is_category or is_amount(column))
+
+
+def _gate_of(column: Column, cells: Floats) -> _Gate:
+    # Ties are shuffled, since rows that lie together in the tree are alike in their blanks.
+    known = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(cells)))
+    order = known[np.argsort(cells[known], kind="stable")]
+    successors = np.full(len(cells), NONE)
+    successors[order[:-1]] = order[1:]
+    levels = np.unique(cells[known])
+    return _Gate(column, levels, np.searchsorted(levels, cells), successors)
+
+
+def _likely_gates(gates: list[_Gate], blanks: Floats, is_left: Mask) -> list[_Gate]:
+    """Those in whose order a blank is most often followed by another, as in a runs test."""
+    if len(gates) <= MAX_TRIED or not is_left.any():
+        return gates
+    excess = np.append((blanks - blanks[is_left].mean()) * is_left, 0)  # the last is for NONE
+    blank_rows = np.flatnonzero(blanks * is_left)
+    scores = np.array([excess[gate.successors[blank_rows]].sum() for gate in gates])
+    return [gates[place] for place in np.sort(np.argsort(-scores, kind="stable")[:MAX_TRIED])]
 
 
 def _known_rows(model: Model, summaries: Summaries, column: Column) -> Floats:

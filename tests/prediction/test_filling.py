@@ -141,6 +141,17 @@ def test_a_lost_gate_agrees_with_its_question(rng, codes):
     assert result.answer.notna().tolist() == is_asked.tolist()
 
 
+def test_a_gate_is_found_among_many_columns_and_many_questions_behind_it(rng):
+    table = pd.DataFrame(rng.integers(1, 6, (300, 60)).astype(float)).add_prefix("q")
+    table["age"] = rng.uniform(10, 70, 300).round(1)
+    table["drives"] = rng.choice(["yes", "no"], 300)
+    table.loc[table.drives == "no", "q0":"q19"] = np.nan
+    table.loc[table.age < 18, "q20"] = np.nan
+    holes = ConceptTree().fit(table).explain_holes(table)
+    assert [each.reason for each in holes[:20]] == ["drives is no"] * 20
+    assert [each.reason[:14] for each in holes[20:]] == ["age is at most"]
+
+
 def test_a_skipped_gate_skips_its_own_questions_despite_a_slip(rng):
     table = people(rng)[["age", "drives", "answer"]]
     table["owns"] = np.where(table.drives == "yes", rng.choice(["yes", "no"], N), None)
