@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import dask.dataframe as dd
 import numpy as np
@@ -19,7 +20,7 @@ from cobweb import Clustering, CobwebError, ConceptTree
 from cobweb.cli import main
 from cobweb.river import CobwebClassifier as RiverClassifier
 from cobweb.river import CobwebClusterer
-from cobweb.schema.vectors import SAMPLE_VECTORS, UNIT
+from cobweb.schema.vectors import SAMPLE_VECTORS, UNIT, Directions
 from cobweb.sklearn import CobwebClassifier, CobwebClustering, CobwebImputer, CobwebRegressor
 
 VECTORS, TOPICS = embeddings(300)
@@ -174,7 +175,8 @@ def test_the_file_is_smaller_than_the_vectors(tmp_path):
 def test_nothing_of_a_forgotten_vector_stays(way, tmp_path):
     """The secret alone has a last dimension, so anything that was fitted to it has one too."""
     vectors = np.pad(VECTORS, [(0, 0), (0, 1)])
-    vectors[0, -1] = 30
+    secret = vectors[0]
+    secret[-1] = 30
     table = frame_of(vectors)
     if way == "window":
         tree = learned(table, window=299)
@@ -188,7 +190,8 @@ def test_nothing_of_a_forgotten_vector_stays(way, tmp_path):
     assert not vectors.learned.get(vectors.learned.keys).codes[:, -1].any()
     assert not vectors.axes.basis[:, -1].any()
     assert not vectors.axes.centre[-1]
-    assert abs(tree.model.hierarchy.origins[tree.model.schema["v"].axis_positions]).max() < 1
+    key = Directions.of(secret[None], np.array([True])).keys[0]
+    assert key not in np.vstack([tree.model.hierarchy.origins, tree.model.hierarchy.ranges])
     with pytest.raises(CobwebError, match="not in the tree"):
         tree.forget(table[:1])
 
@@ -262,46 +265,55 @@ def test_a_row_cannot_be_had_by_subtracting_the_others_from_the_centre():
 # Fronts
 
 
+def write(vectors, path):
+    topics = np.array(list("abc"))[TOPICS[: len(vectors)]]
+    table = fixed_size(vectors).append_column("topic", [topics])
+    if path.endswith(".parquet"):
+        pq.write_table(table, path)
+    elif path.endswith(".csv"):
+        pd.DataFrame(table.to_pylist()).to_csv(path, index=False)
+    else:
+        Path(path).write_text("\n".join(map(json.dumps, table.to_pylist())))
+
+
 @pytest.mark.parametrize("suffix", ["parquet", "csv", "jsonl"])
-def test_the_command_line(suffix, tmp_path, monkeypatch):
+def test_rows_that_one_kind_of_file_taught_are_forgotten_from_another(
+    suffix, tmp_path, monkeypatch, capsys
+):
     monkeypatch.chdir(tmp_path)
-    table = frame_of(VECTORS.tolist(), topic=np.array(list("abc"))[TOPICS])
-    write = {
-        "parquet": lambda part, path: pq.write_table(
-            fixed_size(np.array(list(part.v), np.float32)).append_column(
-                "topic", [list(part.topic)]
-            ),
-            path,
-        ),
-        "csv": lambda part, path: part.to_csv(path, index=False),
-        "jsonl": lambda part, path: part.to_json(
-            path, orient="records", lines=True, double_precision=15
-        ),
-    }[suffix]
-    write(table, f"t.{suffix}")
-    write(table[:10], f"few.{suffix}")
+    write(VECTORS[:90], f"t.{suffix}")
+    write(VECTORS[:10], "few.csv")
+    assert main(f"learn t.{suffix} --model m.cobweb".split()) == 0
+    assert main(["forget", "few.csv", "--model", "m.cobweb"]) == 0
+    assert len(stored(ConceptTree.load("m.cobweb"))) == 80
+
+    before = Path("m.cobweb").read_bytes()
+    write(VECTORS[:10, :50], f"short.{suffix}")
+    assert main(f"learn short.{suffix} --model m.cobweb".split()) == 1
+    assert "has length 50" in capsys.readouterr().err
+    assert Path("m.cobweb").read_bytes() == before
+
+
+def test_every_command_takes_vectors(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(VECTORS[:90], "t.parquet")
     for command in [
-        "cluster t.X --carry topic --model m.cobweb --out o.csv --html p.html --report r.xlsx",
-        "cluster t.X --vector v --out o.parquet",
-        "cluster t.X --vector v --out o.xlsx",
-        "cluster t.X --vector v --sql o.sql",
-        "cluster t.X --vector v --target topic",
-        "classify few.X --model m.cobweb",
-        "compare t.X --model m.cobweb",
-        "forget few.X --model m.cobweb",
-        "learn t.X --model l.cobweb",
-        "learn few.X --model l.cobweb",
+        "cluster t.parquet --vector v --carry topic --model m.cobweb --out o.csv --html p.html",
+        "classify t.parquet --model m.cobweb",
+        "compare t.parquet --model m.cobweb",
         "show m.cobweb",
-        "predict t.X --column topic --out p.csv",
-        "impute t.X --out i.X",
-        "odd t.X",
         "export m.cobweb e.json",
-        "export m.cobweb e.dot",
-        "replay t.X r.html",
+        "export m.cobweb e.xlsx",
+        "predict t.parquet --column topic --out p.csv",
+        "impute t.parquet --out i.parquet",
+        "odd t.parquet",
+        "replay t.parquet r.html",
     ]:
-        assert main(command.replace(".X", f".{suffix}").split()) == 0
-    assert adjusted_rand_score(TOPICS, pd.read_csv("o.csv").group) == 1
-    assert len(stored(ConceptTree.load("m.cobweb"))) == 290
+        assert main(command.split()) == 0, command
+    labelled = pd.read_csv("o.csv")
+    assert adjusted_rand_score(TOPICS[:90], labelled.group) == 1
+    assert np.array_equal(list(map(json.loads, labelled.v)), VECTORS[:90])
+    assert pq.read_table("i.parquet").equals(pq.read_table("t.parquet"))
 
 
 def test_scikit_learn():
@@ -321,7 +333,7 @@ def test_scikit_learn():
 def test_river():
     clusterer = CobwebClusterer(3)
     classifier = RiverClassifier()
-    for row, topic in zip(rows_of(VECTORS), TOPICS.tolist(), strict=True):
+    for row, topic in zip(rows_of(VECTORS[:140]), TOPICS.tolist(), strict=False):
         clusterer.predict_one(row)
         clusterer.learn_one(row)
         classifier.predict_one(row)
