@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from misfits import trial
 from report import print_table
 from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score
@@ -56,7 +57,8 @@ def alone(vectors: np.ndarray, labels: np.ndarray) -> list[dict]:
         "cobweb, its own k": lambda seed: by_cobweb(vectors, None),
         "UMAP with HDBSCAN": lambda seed: by_umap(vectors, seed),
     }
-    return [scored(way, find, labels) for way, find in ways.items()]
+    rows = [scored(way, find, labels) for way, find in ways.items()]
+    return [row | {"time over UMAP's": row["seconds"] / rows[-1]["seconds"]} for row in rows]
 
 
 def beside_columns(vectors: np.ndarray, labels: np.ndarray) -> list[dict]:
@@ -103,6 +105,13 @@ def new_topics(vectors: np.ndarray, labels: np.ndarray) -> dict:
     return {name: f"{sum(bool(run[name]) for run in runs)} of {len(runs)}" for name in runs[0]}
 
 
+def misfits(vectors: np.ndarray, labels: np.ndarray) -> dict:
+    """The shares of rows that fit no group, as in misfits.py."""
+    table = pd.DataFrame({"vector": list(vectors), "class": labels})
+    shares = pd.DataFrame(trial(table, seed) for seed in SEEDS).mean()
+    return {"on unseen topics": shares["unseen"], "ordinary": shares["ordinary"]}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
@@ -114,6 +123,7 @@ def main() -> None:
         print_table(path.stem, alone(vectors, labels))
         print_table(f"{path.stem}, beside three columns", beside_columns(vectors, labels))
         print_table(f"{path.stem}, with a new topic of 40 rows", [new_topics(vectors, labels)])
+        print_table(f"{path.stem}, rows that fit no group", [misfits(vectors, labels)])
 
 
 if __name__ == "__main__":

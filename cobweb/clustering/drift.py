@@ -176,7 +176,7 @@ class Comparer:
         self._usual = usual
         self._detector = MisfitDetector(groups, predictor)
         self._watchers = [
-            TopicWatcher(predictor.schema[name], landmarks)
+            TopicWatcher(predictor.schema[name], landmarks, usual.rows)
             for name, landmarks in usual.landmarks_in(predictor.schema).items()
         ]
         k = len(groups)

@@ -245,7 +245,7 @@ class MisfitDetector:
             column = predictor.schema[name]
             has, coordinates = coordinates_of(summaries, column, predictor.origins)
             has_some |= has
-            has_enough[has] |= ~landmarks.are_strays(vectors_of(column).axes, coordinates)
+            has_enough[has] |= landmarks.strangeness(vectors_of(column).axes, coordinates) <= 1
         return has_some & ~has_enough
 
     def _support(self, summaries: Summaries, column: Column, counts: Floats) -> Floats:

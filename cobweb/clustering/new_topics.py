@@ -50,7 +50,8 @@ class News(NamedTuple):
 class TopicWatcher:
     """Keeps a sample of a table's vectors and texts, a chunk at a time, and then clusters it."""
 
-    def __init__(self, column: Column, landmarks: Landmarks) -> None:
+    def __init__(self, column: Column, landmarks: Landmarks, n_learned: float) -> None:
+        self._n_learned = n_learned
         self._name = column.name
         self._axes = vectors_of(column).axes
         self._landmarks = landmarks
@@ -86,9 +87,10 @@ class TopicWatcher:
         _, keys, codes, texts, weights, groups = zip(*ordered, strict=True)
         matrix = np.frombuffer(b"".join(codes), np.int16).reshape(len(keys), -1)
         directions = Directions(np.array(keys), matrix)
-        is_stray = self._landmarks.are_strays(self._axes, self._axes.coordinates(directions))
+        strangeness = self._landmarks.strangeness(self._axes, self._axes.coordinates(directions))
         coordinates = Axes.fitted(matrix, np.ones(len(keys)), len(keys)).coordinates(directions)
-        labels = new_topics(coordinates, np.ones(len(keys)), is_stray, self._axes.spread)
+        rows = np.ones(len(keys))
+        labels = new_topics(coordinates, rows, strangeness, self._axes.spread, self._n_learned)
         if (labels == NONE).all():
             return News([], np.zeros(n_groups))
         shares = np.array(weights) / sum(weights) * self._weight / total_weight

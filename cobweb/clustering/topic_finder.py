@@ -81,14 +81,15 @@ class TopicFinder(Finder):
         if self._growing is None:
             return labels
         old = earlier.predictor
-        for name, landmarks in self._growing._surrogates.usual_fit.landmarks_in(old.schema).items():
+        usual = self._growing._surrogates.usual_fit
+        for name, landmarks in usual.landmarks_in(old.schema).items():
             column = self._schema.by_name.get(name)
             if column and column.weight and sample.known[:, column.axis_positions].any():
                 has, now = coordinates_of(sample.summaries, column, self._origins)
                 _, then = coordinates_of(earlier.sample, old.schema[name], old.origins)
                 axes = vectors_of(old.schema[name]).axes
-                is_stray = landmarks.are_strays(axes, then)
-                found = new_topics(now, sample.rows[has], is_stray, axes.spread)
+                strangeness = landmarks.strangeness(axes, then)
+                found = new_topics(now, sample.rows[has], strangeness, axes.spread, usual.rows)
                 labels[has] = np.where(found == NONE, labels[has], found + labels.max() + 1)
         return labels
 

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Ints
 from cobweb.engine.arrays import sums
-from cobweb.engine.mixture import k_means
 from cobweb.mixture.em import entropy
 from cobweb.support.locks import cached
 
 NEIGHBOURS = 15  # fewer, among under 400 points
 SMOOTHINGS = 2
-LLOYD_STEPS = 3  # which mend the borders that Ward's early joins have drawn
-THRIFT = 0.6  # the power of the clusters' entropy by which what they explain is divided
+HEIGHT = 0.5  # above some points, from which their directions are taken, over their spread
+THRIFT = 0.58  # the power of the clusters' entropy by which what they explain is divided
 BEYOND_NORMAL = 1.3  # times what as many clusters tell of a normal cloud
 
 
@@ -32,8 +31,7 @@ class Dendrogram:
         # In this order, the result does not depend on that of the points.
         self._points, self._places = np.unique(points.round(9), axis=0, return_inverse=True)
         self._rows = sums(self._places, rows, 0)
-        self._smoothed = smoothed(unit(self._points), self._rows)
-        self._pairs, self._costs = ward(self._smoothed, self._rows)
+        self._pairs, self._costs = ward(smoothed(self._points, self._rows), self._rows)
 
     def __len__(self) -> int:
         """The number of different points."""
@@ -41,11 +39,7 @@ class Dendrogram:
 
     def labels(self, k: int) -> Ints:
         """By point. There are fewer clusters only if there are fewer different points."""
-        labels = self._cut(k)
-        centres = _centres(self._smoothed, self._rows, labels)
-        moved = k_means(np.ascontiguousarray(self._smoothed.T), self._rows, centres, LLOYD_STEPS)
-        is_whole = len(np.unique(moved)) == len(centres)
-        return (moved if is_whole else labels)[self._places]
+        return self._cut(k)[self._places]
 
     def totals(self, values: Floats) -> Floats:
         """By cluster: the sum over its points. The different points come first, then joins."""
@@ -88,20 +82,22 @@ class Dendrogram:
                 scores[k] = round(float(explained[k - 2] / nats**THRIFT), 6)
         return scores
 
-    def most_beyond_chance(self, most: int, observations: int) -> int:
+    def most_beyond_chance(self, most: int, observations: int, zero: Floats) -> int:
         """The k at which the clusters tell most beyond what as many would of a normal cloud with
         the same covariance; 1 if they tell hardly more.
 
         This is the gap statistic (Tibshirani, Walther and Hastie, 2001), with one seeded cloud.
+        Unit vectors lie on a shell around `zero`, which is no sign of clusters, so the cloud does.
         """
-        weighted = self._points * np.sqrt(self._rows)[:, None]
-        spreads = np.linalg.svd(weighted, compute_uv=False)[: observations - 1]
+        weighted = self._points * np.sqrt(observations * self._rows / self._rows.sum())[:, None]
+        _, spreads, axes = np.linalg.svd(weighted, full_matrices=False)
+        spreads = spreads[: observations - 1]
         cloud = np.random.default_rng(0).normal(size=(observations, len(spreads)))
-        cloud = np.linalg.qr(cloud - cloud.mean(axis=0))[0] * spreads
-        # Short unit vectors lie on a shell, which is no sign of clusters.
-        cloud = unit(cloud) * np.resize(np.linalg.norm(self._points, axis=1), observations)[:, None]
+        cloud = np.linalg.qr(cloud - cloud.mean(axis=0))[0] * spreads @ axes[: len(spreads)]
+        lengths = np.resize(np.linalg.norm(self._points - zero, axis=1), observations)
+        cloud = unit(cloud - zero) * lengths[:, None]
         gains = self._gains(most)
-        by_chance = Dendrogram(cloud, np.ones(observations))._gains(most)
+        by_chance = Dendrogram(cloud - cloud.mean(axis=0), np.ones(observations))._gains(most)
         is_clear = gains > BEYOND_NORMAL * by_chance
         return 1 + int(np.where(is_clear, gains - by_chance, 0).argmax())
 
@@ -125,19 +121,40 @@ class Dendrogram:
         return np.unique(roots, return_inverse=True)[1]
 
 
-def smoothed(directions: Floats, rows: Floats) -> Floats:
-    """Each as the mean of its nearest neighbours, itself included, and of those it is one of."""
+def smoothed(points: Floats, rows: Floats) -> Floats:
+    """The direction of each point's neighbourhood: its nearest points, and those it is one of."""
     count = int(np.clip(0.75 * len(rows) ** 0.5, 1, NEIGHBOURS))
-    singles = directions.astype(np.float32)
-    nearest = np.argpartition(singles @ -singles.T, count - 1, axis=1)[:, :count]
+    directions = _directions(points, rows).astype(np.float32)
+    nearest = np.argpartition(directions @ -directions.T, count - 1, axis=1)[:, :count]
     links = np.zeros((len(rows), len(rows)), np.float32)
     np.put_along_axis(links, nearest, 1, axis=1)
     links[nearest, np.arange(len(rows))[:, None]] += 1
     links *= rows
     links /= links.sum(axis=1, keepdims=True)
+    singles = points.astype(np.float32)
     for _ in range(SMOOTHINGS):
         singles = links @ singles
-    return unit(singles.astype(np.float64))
+    means = singles.astype(np.float64)
+    return _directions(means - _middle(means, rows), rows)
+
+
+def _directions(points: Floats, rows: Floats) -> Floats:
+    """Unit vectors, seen from above. From zero itself, a cluster there would lie all around."""
+    spread = np.average(np.square(points).sum(axis=1), weights=rows) ** 0.5
+    return unit(np.column_stack([points, np.full(len(points), HEIGHT * spread)]))
+
+
+def _middle(points: Floats, rows: Floats) -> Floats:
+    """The place with the least sum of sixth powers of distances.
+
+    It lies between the clusters, where the mean would lie within one that has most of the rows.
+    """
+    middle = np.zeros(points.shape[1])
+    for _ in range(30):
+        gaps = points - middle
+        pulls = rows * np.einsum("ij,ij->i", gaps, gaps) ** 2 + 1e-300
+        middle += pulls @ gaps / pulls.sum() / 5  # a longer step might overshoot
+    return middle
 
 
 def ward(points: Floats, rows: Floats) -> tuple[Ints, Floats]:

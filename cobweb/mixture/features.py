@@ -14,6 +14,7 @@ from cobweb.mixture.censoring import Censoring
 from cobweb.mixture.sample import LeafSample
 from cobweb.mixture.sections import LEAST_ROWS, Sections
 from cobweb.model import Model
+from cobweb.schema.features import vectors_of
 from cobweb.schema.kinds.cycles import Wave
 from cobweb.schema.schema import Schema
 
@@ -32,6 +33,7 @@ class Block(NamedTuple):
 
     axes: slice  # of positions
     has_blanks: bool  # so many that a blank is an answer
+    zero: Floats  # the coordinates of the zero vector
 
 
 class Circles(NamedTuple):
@@ -102,8 +104,8 @@ class FeatureSpec:
         is_shaping[point_masses.plain] = True
         weights *= varies
         is_correlated = weights >= 1
-        blocks = _blocks(schema, sample, weights)
-        for axes, _ in blocks:
+        blocks = _blocks(model, sample, weights)
+        for axes, *_ in blocks:
             weights[axes] *= min(BLOCK_NUMBERS / np.count_nonzero(weights[axes]), 1)
             variances[axes] = variances[axes][varies[axes]].mean()
             grains[axes] = 0
@@ -161,7 +163,7 @@ class FeatureSpec:
         counts = stats.counts[:, 0]
         varies = squares > self.floors * known / 10
         blocks = tuple(block for block in self.blocks if varies[block.axes].any())
-        for axes, _ in blocks:
+        for axes, *_ in blocks:
             varies[axes] = True
         return replace(
             self,
@@ -206,14 +208,16 @@ def _column_numbers(schema: Schema, slot_feature: Ints, width: int) -> tuple[Int
     return np.where(is_member[slot_feature], members, by_feature[slot_feature]), by_position
 
 
-def _blocks(schema: Schema, sample: LeafSample, weights: Floats) -> tuple[Block, ...]:
+def _blocks(model: Model, sample: LeafSample, weights: Floats) -> tuple[Block, ...]:
     """The columns of vectors that have a say."""
     blocks = []
-    for column in schema.with_vectors:
+    for column in model.schema.with_vectors:
         axes = column.axis_positions
         if weights[axes].any():
             blanks = sample.rows @ (1 - sample.known[:, axes.start])
-            blocks.append(Block(axes, bool(blanks >= LEAST_ROWS)))
+            zero = vectors_of(column).axes.coordinates_at(np.zeros(1))
+            zero -= model.hierarchy.origins[axes]
+            blocks.append(Block(axes, bool(blanks >= LEAST_ROWS), zero))
     return tuple(blocks)
 
 

@@ -77,7 +77,7 @@ def _means_and_variances(spec: FeatureSpec, moments: Floats) -> tuple[Floats, Fl
     borrowed = shared * np.minimum(WIDEST * size, 1)[:, None]
     variances = borrowed + OWN_SPREAD * (own - borrowed) + spec.floors
     variances += np.maximum(spec.variances - shared, 0) * unseen
-    for axes, _ in spec.blocks:  # with its own variance, one group would collect all the leftovers
+    for axes, *_ in spec.blocks:  # with its own variance, one group would collect the leftovers
         variances[:, axes] = np.average(
             shared[axes] + spec.floors[axes], weights=spec.weights[axes]
         )

@@ -19,7 +19,10 @@ from cobweb.schema.vectors import Axes
 LANDMARK_ROWS = 20  # on average
 STRAY_SHARE = 0.05  # of the learned rows
 LATER_STRAY_SHARE = 0.075  # of ordinary later ones, since landmarks flatter the learned rows
-BEYOND_CHANCE = 16.0  # nats; strays bunch a little even where nothing is new
+STRANGEST = 1.5  # the most strangeness that counts, so that a few odd rows make no topic
+ALLOWANCE = 0.3  # the strangeness above which a row speaks for a new topic
+BEYOND_CHANCE = 12.0  # such evidence, in sum; strays bunch a little even where nothing is new
+MOST_LATER = 1.5  # rows that count, for each learned one
 APART = 0.55  # of the learned variance: the squared distance between two new topics
 
 
@@ -39,38 +42,46 @@ class Landmarks(NamedTuple):
         projections = axes.projections(coordinates)
         _, support = _landmarks(projections, rows, sizes, labels)
         # Strays that have already begun to bunch are known, and must not be news later.
-        nats = _surprises(dendrogram, rows, support < _least(support, rows))
-        for peak in _peaks(dendrogram, nats, BEYOND_CHANCE / 2):
+        evidence = _evidence(dendrogram, rows, _strangeness(support, _least(support, rows)))
+        for peak in _peaks(dendrogram, evidence, BEYOND_CHANCE / 2):
             labels[dendrogram.members(peak)] = labels.max() + 1
         points, support = _landmarks(projections, rows, sizes, labels)
         return cls(points, _least(support, rows)) if len(points) else None
 
-    def are_strays(self, axes: Axes, coordinates: Floats) -> Mask:
-        """The axes are those of the learned vectors."""
+    def strangeness(self, axes: Axes, coordinates: Floats) -> Floats:
+        """0 for a vector of usual support, and over 1 for a stray. The axes are the learned."""
         projections = axes.projections(coordinates)
         nearest = (projections @ unit(self.points).T).argmax(axis=1)
-        return np.asarray(np.einsum("ij,ij->i", projections, self.points[nearest]) < self.least)
+        return _strangeness(np.einsum("ij,ij->i", projections, self.points[nearest]), self.least)
 
 
-def new_topics(coordinates: Floats, rows: Floats, is_stray: Mask, spread: float) -> Ints:
+def new_topics(
+    coordinates: Floats, rows: Floats, strangeness: Floats, spread: float, n_learned: float
+) -> Ints:
     """By vector: its new topic, the largest first, or NONE.
 
     The axes must be fitted to these vectors. `spread` is the variance of the learned ones.
+    Few learned rows would lack a rare topic by chance, however many later ones show it.
     """
+    rows = rows * min(MOST_LATER * n_learned / rows.sum(), 1)
     dendrogram = Dendrogram(coordinates, rows)
-    nats = _surprises(dendrogram, rows, is_stray)
+    evidence = _evidence(dendrogram, rows, strangeness)
 
     def divided(cluster: int) -> list[Mask]:
-        """Two new topics are often neighbours, since both are far from all else."""
+        """Two new topics are often neighbours, since both are far from all else.
+
+        So are a new one and the fringe of a known one, which is left out.
+        """
         parts = dendrogram.parts(cluster)
-        if parts and nats[parts].min() >= BEYOND_CHANCE:
+        if sure := [part for part in parts if evidence[part] >= BEYOND_CHANCE]:
             members = map(dendrogram.members, parts)
             first, second = (np.average(coordinates[each], 0, rows[each]) for each in members)
             if np.square(first - second).sum() > APART * spread:
-                return divided(parts[0]) + divided(parts[1])
+                return [each for part in sure for each in divided(part)]
         return [dendrogram.members(cluster)]
 
-    found = [each for peak in _peaks(dendrogram, nats, BEYOND_CHANCE) for each in divided(peak)]
+    peaks = _peaks(dendrogram, evidence, BEYOND_CHANCE)
+    found = [each for peak in peaks for each in divided(peak)]
     labels = np.full(len(rows), NONE)
     for label, members in enumerate(sorted(found, key=lambda each: -rows[each].sum())):
         labels[members] = label
@@ -106,23 +117,26 @@ def _least(support: Floats, rows: Floats) -> float:
     return min(float(np.quantile(support, STRAY_SHARE, weights=rows, method="inverted_cdf")), 0.9)
 
 
-def _surprises(dendrogram: Dendrogram, rows: Floats, is_stray: Mask) -> Floats:
-    """By cluster: the log likelihood ratio of its strays against chance, if they are most of it.
+def _strangeness(support: Floats, least: float) -> Floats:
+    return np.asarray((1 - support) / (1 - least))
 
-    The highest is the scan statistic (Kulldorff, 1997).
+
+def _evidence(dendrogram: Dendrogram, rows: Floats, strangeness: Floats) -> Floats:
+    """By cluster: its rows' strangeness beyond an allowance, as in a CUSUM test (Page, 1954).
+
+    Many rows that are each a little strange are a known topic that has drifted.
     """
     sizes = dendrogram.totals(rows)
-    shares = (dendrogram.totals(rows * is_stray) / sizes).clip(1e-9, 1 - 1e-9)
-    nats = shares * np.log(shares / LATER_STRAY_SHARE)
-    nats += (1 - shares) * np.log((1 - shares) / (1 - LATER_STRAY_SHARE))
-    return np.where((shares >= 0.5) & (sizes >= LEAST_ROWS), sizes * nats, 0)
+    totals = dendrogram.totals(rows * strangeness.clip(-1, STRANGEST))
+    is_candidate = (totals >= 2 * ALLOWANCE * sizes) & (sizes >= LEAST_ROWS)
+    return np.where(is_candidate, totals - ALLOWANCE * sizes, 0)
 
 
-def _peaks(dendrogram: Dendrogram, nats: Floats, price: float) -> list[int]:
-    """The clusters, none within another, that have the most nats when each costs this `price`."""
+def _peaks(dendrogram: Dendrogram, evidence: Floats, price: float) -> list[int]:
+    """The clusters, none within another, with the most evidence when each costs this `price`."""
     gains: list[float] = []
     peaks: list[list[int]] = []
-    for cluster, own in enumerate((nats - price).tolist()):  # which comes after its parts
+    for cluster, own in enumerate((evidence - price).tolist()):  # which comes after its parts
         parts = dendrogram.parts(cluster)
         below = sum(gains[part] for part in parts)
         gains.append(max(own, below))

@@ -9,13 +9,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Ints
 from cobweb.engine.arrays import sums
 from cobweb.mixture.dendrogram import Dendrogram
 from cobweb.mixture.em import Fit
 from cobweb.mixture.features import FeatureSpec
-from cobweb.mixture.sample import SEARCHED_ROWS, LeafSample
+from cobweb.mixture.sample import SEARCHED_ROWS
 from cobweb.mixture.search import Search
 from cobweb.mixture.selection import (
     MAX_GROUPS,
@@ -114,7 +115,7 @@ class TopicSearch(Search):
         if len(self._has_vector) < 2:
             return None
         sample = self.em.sample.subset(self._has_vector)
-        return Dendrogram(points_of(self.em.spec, sample), sample.rows)
+        return Dendrogram(_points_of(self.em.spec, sample.means, sample.known > 0), sample.rows)
 
     def _topics(self, most: int, min_rows: float) -> Topics:
         """There is one if the vectors are no more clustered than a normal cloud."""
@@ -122,8 +123,9 @@ class TopicSearch(Search):
             return Topics(1, {})
         scores = self._dendrogram.scores(most - self._has_blanks, min_rows)
         sample = self.em.sample.subset(self._has_vector)
-        observations = np.clip(self.em.spec.observations(sample), 2, SEARCHED_ROWS)
-        most = self._dendrogram.most_beyond_chance(max(scores, default=1), round(observations))
+        observations = round(np.clip(self.em.spec.observations(sample), 2, SEARCHED_ROWS))
+        zero = _zero_of(self.em.spec)
+        most = self._dendrogram.most_beyond_chance(max(scores, default=1), observations, zero)
         scores = {k: score for k, score in scores.items() if k <= most}
         k = max(scores, key=scores.__getitem__, default=1)
         return Topics(k, {1: 0.0} | {n + self._has_blanks: score for n, score in scores.items()})
@@ -202,14 +204,21 @@ def choose_subtopics(search: Search) -> Fit | None:
     return TopicSearch.like(search).choose_subgroups()
 
 
-def points_of(spec: FeatureSpec, sample: LeafSample) -> Floats:
+def _points_of(spec: FeatureSpec, means: Floats, is_known: NDArray[np.bool]) -> Floats:
     """[leaf, axis]: the coordinates in all columns of vectors, each scaled as it is weighed."""
-    points = []
-    for block in spec.blocks:
-        scale = np.sqrt(spec.weights[block.axes].sum() / spec.variances[block.axes].sum())
-        gaps = (sample.means - spec.means)[:, block.axes] * (sample.known[:, block.axes] > 0)
-        points.append(gaps * scale)
-    return np.hstack(points)
+    gaps = (means - spec.means) * is_known
+    return np.hstack([gaps[:, axes] * _scale(spec, axes) for axes, *_ in spec.blocks])
+
+
+def _zero_of(spec: FeatureSpec) -> Floats:
+    """Where the zero vector lies among those points."""
+    return np.hstack(
+        [(zero - spec.means[axes]) * _scale(spec, axes) for axes, _, zero in spec.blocks]
+    )
+
+
+def _scale(spec: FeatureSpec, axes: slice) -> float:
+    return float(np.sqrt(spec.weights[axes].sum() / spec.variances[axes].sum()))
 
 
 def _per_nat(selection: Selection) -> float:

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from cobweb import Clustering, ConceptTree, export
 from cobweb.cli import main
-from cobweb.mixture.dendrogram import Dendrogram, smoothed, unit, ward
+from cobweb.mixture.dendrogram import Dendrogram, smoothed, ward
 from cobweb.parse.phrases import phrases_in
 
 SUBJECTS = ["credit limit", "parcel", "password", "top up", "invoice", "Oracle"]
@@ -55,7 +55,7 @@ def test_joining_in_rounds_is_wards_method():
 def test_a_dendrogram_has_the_clusters_of_its_smoothed_directions():
     points = np.random.default_rng(0).normal(size=(200, 8))
     dendrogram = Dendrogram(points, np.ones(200))
-    labels = fcluster(linkage(smoothed(unit(points), np.ones(200)), "ward"), 2, "maxclust")
+    labels = fcluster(linkage(smoothed(points, np.ones(200)), "ward"), 2, "maxclust")
     sizes = dendrogram.totals(np.ones(200))
     first, _ = dendrogram.parts(len(sizes) - 1)
     assert adjusted_rand_score(labels, dendrogram.members(first)) == 1
@@ -71,7 +71,13 @@ def test_topics_are_found_in_any_order_of_the_rows(k):
     assert list(ConceptTree().fit(table[::-1]).cut().predict(table)) == list(found.predict(table))
 
 
-@pytest.mark.parametrize("length", [3, 32, 200])
+@pytest.mark.parametrize("k", [None, 3])
+def test_a_topic_with_most_of_the_rows_stays_whole(k):
+    table, labels = tickets([0] * 15 + [1, 2], each=20)
+    assert adjusted_rand_score(labels, ConceptTree().fit(table).cut(k).predict(table)) == 1
+
+
+@pytest.mark.parametrize("length", [2, 3, 32, 200])
 def test_a_cloud_of_vectors_has_no_topics(length):
     vectors = np.random.default_rng(0).normal(1, size=(400, length))
     assert ConceptTree().fit(pd.DataFrame({"v": list(vectors)})).cut().k == 1
@@ -187,7 +193,7 @@ def test_compare_reports_just_the_new_topics(earlier, new, tmp_path):
         assert [t.share for t in found.new_topics] == pytest.approx([30 / len(later)] * len(new))
         assert [g.share_now for g in found.groups] == pytest.approx([30 / len(later)] * 4)
         assert ("New topic: invoice" in str(found)) == found.has_more_misfits == bool(new)
-        assert groups.fits(later)[labels < 4].mean() > 0.85
+        assert groups.fits(later)[labels < 4].mean() > 0.8  # the axes flatter so few rows
         assert not groups.fits(later)[labels >= 4].any()
 
 
