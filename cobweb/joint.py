@@ -95,10 +95,12 @@ class JointClassification(Generic[Category]):
 
         @cached
         def scores(self):
+            """A score for each category."""
             return tuple([joint / self._n_factors for joint in self.log2_joint_probabilities])
 
         @cached
         def conditional_probabilities(self):
+            """P(category | row), for each category."""
             joints = self.log2_joint_probabilities
             ratios = [math.exp2(joint - joints[0]) for joint in joints]
             total = math.fsum(ratios)

@@ -46,8 +46,9 @@ class GroupCounts:
 
     def add_sizes(self, deepest: pa.DictionaryArray, weights: Floats) -> None:
         """Count one chunk's rows in their deepest subgroups, and in all above those."""
-        sizes = np.bincount(deepest.indices, weights).tolist()
-        rows = np.bincount(deepest.indices, weights > 0).astype(int).tolist()
+        n_labels = len(deepest.dictionary)
+        sizes = np.bincount(deepest.indices, weights, n_labels).tolist()
+        rows = np.bincount(deepest.indices, weights > 0, n_labels).astype(int).tolist()
         for label, size, n_rows in zip(deepest.dictionary.to_pylist(), sizes, rows, strict=True):
             for depth in range(1, label.count(".") + 2):
                 above = _label_at(label, depth)
@@ -114,7 +115,9 @@ def group_columns(clustering: Clustering, rows: Rows) -> dict[str, NDArray[Any]]
 
 def deepest_subgroups(clustering: Clustering, rows: Rows) -> pa.DictionaryArray:
     """Each row's label, as far down as its group is divided."""
-    return pa.array(clustering._subgroup_labels(rows, None)).dictionary_encode()
+    groups, holders = clustering._down_to()
+    places = holders[clustering._predictor.predict_nodes(rows)]
+    return pa.DictionaryArray.from_arrays(places, [group.label for group in groups])
 
 
 def subgroup_columns(
@@ -161,7 +164,7 @@ def assign_rows(
                 columns = read_frame(model.schema, chunk.frame, learning=False)
             rows = encode_read(model.schema, chunk.frame, columns)
             weights = weights_of(model.schema, rows)
-            added = group_columns(clustering, rows)
+            added = group_columns(clustering, rows) if out or counts.label else {}
             deepest = deepest_subgroups(clustering, rows)
             counts.add_sizes(deepest, weights)
             label_column = next((column for column in columns if column.name == counts.label), None)

@@ -21,10 +21,12 @@ from cobweb.schema.kinds.nominal import Nominal
 from cobweb.schema.kinds.numeric import Numeric
 from cobweb.tree import ConceptTree
 
-# A table within both limits is held in memory, and learned as `ConceptTree.fit` would learn it.
-WHOLE_ROWS = 100_000
-WHOLE_CELLS = 4_000_000
-WHOLE_BYTES = 100_000_000  # of cells that are held before the identifiers are known
+# A table within these limits is held in memory, and learned on every core, as `ConceptTree.fit`
+# would learn it. Its tree then fits in about the budget.
+WHOLE_ROWS = 1_200_000
+WHOLE_CELLS = 30_000_000
+WHOLE_BYTES = 250_000_000  # of cells that are held before the identifiers are known
+SMALL_SHARE = 0.1  # of those limits, for a model that has rows, a cap or a window
 MEMORY_BUDGET = 1_000_000_000  # bytes for the tree, from which the default cap is derived
 
 
@@ -42,14 +44,15 @@ def learn_file(
     model = tree.model
     earlier = judged_columns(model)
     judged: set[Hashable] = set()
+    share = 1.0 if _lacks_cap(tree) else SMALL_SHARE
     with ExitStack() as stack:
         chunks = stack.enter_context(one_pass(source, "Learning"))
-        head, is_whole = read_head(model, next(chunks), chunks)
+        head, is_whole = read_head(model, next(chunks), chunks, share)
         if not is_whole and _may_bring_columns(model, source):
             judged = survey(model, chain([head], chunks))
             stack.close()
             chunks = stack.enter_context(one_pass(source, "Learning"))
-            head, is_whole = read_head(model, next(chunks), chunks, math.inf)
+            head, is_whole = read_head(model, next(chunks), chunks, share, math.inf)
         if label is not None:
             read_codes_as_classes(model, head, label, max_classes)
         if without_keys:
@@ -126,7 +129,11 @@ def _tell_of_pooling(model: Model, chunk: Chunk) -> None:
 
 
 def read_head(
-    model: Model, first: Chunk, chunks: Iterator[Chunk], max_bytes: float | None = None
+    model: Model,
+    first: Chunk,
+    chunks: Iterator[Chunk],
+    share: float = SMALL_SHARE,
+    max_bytes: float | None = None,
 ) -> tuple[Chunk, bool]:
     """The first chunks, and whether they are the whole of a table small enough for `fit`."""
     ignored = model.schema.ignored
@@ -138,7 +145,8 @@ def read_head(
         n_rows += len(chunk)
         n_bytes += head[-1].raw.nbytes
         n_cells = n_rows * len(set(head[-1].frame.names) - ignored)
-        if n_rows > WHOLE_ROWS or n_cells > WHOLE_CELLS or n_bytes > (max_bytes or WHOLE_BYTES):
+        is_long = n_rows > share * WHOLE_ROWS or n_cells > share * WHOLE_CELLS
+        if is_long or n_bytes > (max_bytes or share * WHOLE_BYTES):
             return joined(head), False
     return joined(head), True
 

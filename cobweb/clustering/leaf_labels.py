@@ -1,7 +1,6 @@
 """From a mixture that fits the sample to a group for every leaf."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from cobweb.engine import KNOWN, MEAN, NONE, ROOT, Floats, Hierarchy, Ints, Summaries
 from cobweb.engine.arrays import owners_of, sums
 from cobweb.engine.mixture import ComponentParams, SufficientStats, accumulate_stats, resp_of
+from cobweb.engine.parallel import each
 from cobweb.mixture.evidence import Evidence
 from cobweb.mixture.factors import Factors
 from cobweb.mixture.m_step import m_step
@@ -82,12 +82,17 @@ class LeafLabeller:
         scaling = self._hierarchy.effective_sizes(self._leaves) / self._hierarchy.sizes(
             self._leaves
         )
-        for block, summaries in self._blocks(self._leaves, mixture.k):
+
+        def e_step(block: slice) -> tuple[Summaries, Floats, Floats]:
+            summaries = self._hierarchy.summaries(self._leaves[block])
             seen = self._evidence.of(summaries)
             answers = mixture.sections.answers(summaries)
             resp = resp_of(mixture.bounded_losses(seen, answers))[0] * scaling[block, None]
+            return seen, resp, answers.given.T * summaries.sizes @ resp
+
+        for seen, resp, given in each(e_step, self._blocks(len(self._leaves), mixture.k)):
             accumulate_stats(seen, resp, stats)
-            answered += answers.given.T * summaries.sizes @ resp
+            answered += given
         return m_step(spec, stats, factors, answered)
 
     def _label(self, mixture: Mixture) -> LeafLabels:
@@ -120,7 +125,9 @@ class LeafLabeller:
         labels = np.empty(len(leaves), np.int64)
         least = np.empty(len(leaves))
         stats = self._spec.empty_stats(mixture.k)
-        for block, summaries in self._blocks(leaves, mixture.k):
+
+        def label(block: slice) -> tuple[Summaries, Floats]:
+            summaries = self._hierarchy.summaries(leaves[block])
             seen = summaries if slots is None else summaries._replace(slots=slots[summaries.slots])
             losses = mixture.losses(seen)
             labels[block] = np.where(pins[block] == NONE, likeliest(losses), pins[block])
@@ -128,16 +135,17 @@ class LeafLabeller:
             least[block] = losses[best]
             resp = np.zeros(losses.shape)
             resp[best] = 1
+            return summaries, resp
+
+        for summaries, resp in each(label, self._blocks(len(leaves), mixture.k)):
             accumulate_stats(summaries, resp, stats)
         weights = sums(labels, self._hierarchy.weights(leaves), mixture.k)
         return LeafLabels(mixture, leaves, labels, least, stats, weights)
 
-    def _blocks(self, leaves: Ints, k: int) -> Iterator[tuple[slice, Summaries]]:
+    def _blocks(self, n_leaves: int, k: int) -> list[slice]:
         width = k + 3 * (len(self._spec.weights) + len(self._evidence.categories.members))
         step = max(1, _BLOCK_LOSSES // width)
-        for start in range(0, len(leaves), step):
-            block = slice(start, start + step)
-            yield block, self._hierarchy.summaries(leaves[block])
+        return [slice(start, start + step) for start in range(0, n_leaves, step)]
 
     def _keeping(self, labelled: LeafLabels, misfits: Ints, groups: Ints) -> Mixture:
         """The mixture in which each of these groups takes one leaf, and only rows equal to it."""

@@ -51,9 +51,7 @@ def flatten(hierarchy: Accessors, numbers: int, top: Ints | None = None) -> Flat
     order = hierarchy.preorder()
     if top is not None:
         order = order[np.isin(order, top)]
-    places = np.zeros(hierarchy.index_limit, np.int64)
-    places[order] = np.arange(len(order))
-    parents = places[np.maximum(nodes["parent"][order], ROOT)]
+    parents = parent_places(hierarchy, order)
     is_leaf = np.bincount(parents, minlength=len(order)) == 0
     leaves = hierarchy.summaries(order[is_leaf])
     starts = leaves.starts[np.concatenate([[0], np.cumsum(is_leaf)])]
@@ -72,6 +70,13 @@ def flatten(hierarchy: Accessors, numbers: int, top: Ints | None = None) -> Flat
         erased=hierarchy.erased,
         rounding=hierarchy.rounding,
     )
+
+
+def parent_places(hierarchy: Accessors, order: Ints) -> Ints:
+    """The place of each of these concepts' parents among them. The root is its own."""
+    places = np.zeros(hierarchy.index_limit, np.int64)
+    places[order] = np.arange(len(order))
+    return places[np.maximum(hierarchy.store.concepts["parent"][order], ROOT)]
 
 
 def check_caches(hierarchy: Accessors, flat: FlatTree) -> None:

@@ -354,6 +354,21 @@ class Hierarchy(WeightedAccessors):
         if len(self.recent):  # any of these rows may be the next to be forgotten
             self._grow_workspace(int(np.diff(saved.starts).max()))
 
+    def rehang(self, ids: Ints, parents: Ints, indexes: Ints, dropped: Ints) -> None:
+        """Free some inner concepts, and hang the subtrees that this leaves loose from new ones.
+
+        The first three arrays list the root, the new concepts and those subtrees, parents first.
+        """
+        n_new = int(np.count_nonzero(indexes == NONE))
+        spare = 2 * workspace.table_cost(len(self.store.slot_weight))
+        self.reserve(Extent(n_new, n_new, 1, spare))
+        summaries.take_apart(self.store, dropped)
+        built = 0
+        while built < len(ids):
+            built = summaries.rehang(self.store, ids, parents, indexes, built)
+            self.reserve(Extent(0, 0, wide_rows=1, entries=spare))
+        self.store.state["next_id"] = max(self.next_id, ids.max() + 1)
+
     def start_over(self, flat: FlatTree) -> None:
         """Replace all the concepts by those of a flat tree."""
         self._set_store(storage.emptied(self.store))

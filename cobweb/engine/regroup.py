@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobweb.engine.arrays import picked, sums
-from cobweb.engine.flat_tree import FlatTree, flatten
+from cobweb.engine.flat_tree import FlatTree, flatten, parent_places
 from cobweb.engine.hierarchy import Hierarchy
 from cobweb.kernel.layout import MAX_CHILDREN, NONE, ROOT, Ints
 
@@ -41,12 +41,12 @@ def regroup(hierarchy: Hierarchy, n_measured: int, top_parents: Ints, homes: Int
     Node 0 is the root, and any other comes after its parent and has siblings. `homes` has a
     childless node for each of `hierarchy.leaves()`.
     """
-    old = flatten(hierarchy, n_measured)
-    flat, top_ids = _under_top(old, _forest(old.parents, homes), top_parents)
-    hierarchy.start_over(flat)
-    widths = np.bincount(flat.parents[1:], minlength=len(flat.ids))
-    for concept_id in flat.ids[np.isin(flat.ids, top_ids) & (widths > 2)][::-1].tolist():
-        hierarchy.agglomerate(hierarchy.index_of(concept_id))
+    order = hierarchy.preorder()
+    forest = _forest(parent_places(hierarchy, order), homes)
+    top_ids = _hang_from_top(hierarchy, order, forest, top_parents)
+    for concept_id in top_ids[::-1].tolist():
+        if len(hierarchy.children(hierarchy.index_of(concept_id))) > 2:
+            hierarchy.agglomerate(hierarchy.index_of(concept_id))
     if len(hierarchy) > hierarchy.cap:
         hierarchy.start_over(_within_cap(flatten(hierarchy, n_measured), hierarchy.cap, top_ids))
     return top_ids
@@ -59,7 +59,8 @@ def _forest(parents: Ints, homes: Ints) -> _Forest:
     # A key sorts by home, and then in preorder.
     leaf_keys = np.sort(homes * n_nodes + leaves)
     ancestors = _ancestor_keys(parents, leaf_keys)
-    keys = np.union1d(leaf_keys, ancestors[ancestors != NONE])
+    keys = np.sort(np.concatenate([leaf_keys, ancestors[ancestors != NONE]]))
+    keys = keys[np.diff(keys, prepend=NONE) != 0]  # np.unique takes ten times as long
     parent_keys = _ancestor_keys(parents, keys)
     own_parents = np.where(parent_keys == NONE, NONE, np.searchsorted(keys, parent_keys))
     n_leaves = _count_leaves(own_parents, np.searchsorted(keys, leaf_keys))
@@ -91,8 +92,8 @@ def _ancestor_keys(parents: Ints, keys: Ints) -> Ints:
     return np.where(is_first, NONE, homes * len(parents) + places)
 
 
-def _under_top(old: FlatTree, forest: _Forest, top_parents: Ints) -> tuple[FlatTree, Ints]:
-    """The top with the forest's small concepts hung from it, and the ids of its nodes."""
+def _hang_from_top(hierarchy: Hierarchy, order: Ints, forest: _Forest, top_parents: Ints) -> Ints:
+    """Hang the forest's small concepts from the top, and return the ids of the top's nodes."""
     n_top = len(top_parents)
     is_root = forest.parents == NONE
     home_leaves = sums(forest.homes[is_root], forest.n_leaves[is_root], n_top)
@@ -100,13 +101,12 @@ def _under_top(old: FlatTree, forest: _Forest, top_parents: Ints) -> tuple[FlatT
     is_kept = forest.n_leaves <= most[forest.homes]
     hangs = is_root | ~is_kept[forest.parents]
     parents = np.concatenate([top_parents, np.where(hangs, forest.homes, n_top + forest.parents)])
-    places = np.concatenate([np.full(n_top, ROOT), forest.places])
-    is_leaf = np.concatenate([np.zeros(n_top, bool), forest.n_leaves == 1])
+    indexes = order[np.concatenate([np.full(n_top, ROOT), forest.places])]
     is_kept = np.concatenate([np.ones(n_top, bool), is_kept])
 
     is_new = is_kept & np.concatenate([np.ones(n_top, bool), ~forest.is_whole])
     is_new[ROOT] = False
-    ids = np.where(is_new, old.next_id + np.cumsum(is_new) - 1, old.ids[places])
+    ids = np.where(is_new, hierarchy.next_id + np.cumsum(is_new) - 1, hierarchy.ids(indexes))
 
     # A home of one leaf is that leaf.
     top_ids = ids[:n_top].copy()
@@ -115,15 +115,17 @@ def _under_top(old: FlatTree, forest: _Forest, top_parents: Ints) -> tuple[FlatT
     is_kept[parents[lone]] = False
     parents[lone] = top_parents[parents[lone]]
 
-    summaries = picked(old.summaries, places[is_kept])
-    summaries.sizes[1:][~is_leaf[is_kept][1:]] = 0  # so that their statistics are added up
-    flat = old._replace(
-        ids=ids[is_kept],
-        parents=(np.cumsum(is_kept) - 1)[parents[is_kept]],
-        summaries=summaries,
-        next_id=old.next_id + int(is_new.sum()),
+    is_dropped = np.ones(hierarchy.index_limit, bool)
+    is_dropped[indexes[is_kept & ~is_new]] = False
+    # Below a concept that is whole, nothing changes.
+    is_listed = is_kept & (is_new[parents] | (parents == ROOT))
+    hierarchy.rehang(
+        ids=ids[is_listed],
+        parents=(np.cumsum(is_listed) - 1)[parents[is_listed]],
+        indexes=np.where(is_new, NONE, indexes)[is_listed],
+        dropped=order[is_dropped[order]],
     )
-    return flat, top_ids
+    return top_ids
 
 
 def _within_cap(flat: FlatTree, cap: int, top_ids: Ints) -> FlatTree:

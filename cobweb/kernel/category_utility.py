@@ -418,8 +418,10 @@ def sibling_overlap(store: Store, tally: Floats, first: int, second: int) -> flo
 
 
 @routine
-def update_cached_overlaps(store: Store, sparse: SparseCounts, children: Ints, chosen: int) -> None:
-    """Update the cached overlaps of a child that takes in the item at the clock's next tick."""
+def update_cached_overlaps(
+    store: Store, sparse: SparseCounts, children: Ints, chosen: int, sign: float
+) -> None:
+    """Update the cached overlaps of a child that gains or loses the item at the next tick."""
     look_up(store, sparse, children[chosen], sparse.looked_up[chosen])
     for other in range(len(children)):
         place = _cache_place(store, children[chosen], children[other])
@@ -434,6 +436,6 @@ def update_cached_overlaps(store: Store, sparse: SparseCounts, children: Ints, c
             for cell in range(1, sparse.ends[ALL]):
                 own = sparse.looked_up[chosen, cell]
                 theirs = sparse.looked_up[other, cell]
-                after = _overlap_of_counts(store, own + sparse.counts[cell], theirs)
+                after = _overlap_of_counts(store, own + sign * sparse.counts[cell], theirs)
                 before = _overlap_of_counts(store, own, theirs)
                 cached["value"] += sparse.weights[cell] * (after - before)

@@ -368,7 +368,9 @@ def _insertion_target(
     if is_leaf(store, child) and (is_moving or not holds_same_row(store, work, choice.best, item)):
         return new_parent(store, child, EMPTY, 0.0)
     if store.concepts[child]["size"] > LARGE_TABLE:
-        update_cached_overlaps(store, work.sparse, work.children[: choice.n_children], choice.best)
+        update_cached_overlaps(
+            store, work.sparse, work.children[: choice.n_children], choice.best, 1.0
+        )
     return child
 
 

@@ -1,6 +1,11 @@
 """Hierarchical redistribution (Fisher, 1996): taking subtrees out and placing them again."""
 
-from cobweb.kernel.category_utility import overlap_with
+from cobweb.kernel.category_utility import (
+    LARGE_TABLE,
+    overlap_with,
+    score_of,
+    update_cached_overlaps,
+)
 from cobweb.kernel.cobweb import descend
 from cobweb.kernel.concepts import (
     is_leaf,
@@ -52,6 +57,9 @@ def subtract_from_ancestors(store: Store, work: Workspace, index: int, ancestor:
     load_concept(store, work.sparse, index)
     while ancestor != NONE:
         concept = store.concepts[ancestor]
+        is_cached = concept["size"] > LARGE_TABLE and ancestor != ROOT and concept["height"] > 0
+        if is_cached:
+            _update_overlaps_with_siblings(store, work, ancestor)
         add_counts(store, index, ancestor, -1)
         overlap = overlap_with(store, work.sparse, ancestor, looked_up)
         concept["sum_sq_counts"] -= item["sum_sq_counts"] + overlap
@@ -64,4 +72,16 @@ def subtract_from_ancestors(store: Store, work: Workspace, index: int, ancestor:
         n_children = list_children(store, ancestor, work.children)
         for child in work.children[:n_children]:
             pool_moments(store, ancestor, child, ancestor)
+        if is_cached:
+            score_of(store, ancestor)  # the tick that its overlaps were stamped with
         ancestor = concept["parent"]
+
+
+@inline
+def _update_overlaps_with_siblings(store: Store, work: Workspace, index: int) -> None:
+    """Keep them current as a concept loses the item. Working them out again takes every value."""
+    siblings = work.children[: list_children(store, store.concepts[index]["parent"], work.children)]
+    place = 0
+    while siblings[place] != index:
+        place += 1
+    update_cached_overlaps(store, work.sparse, siblings, place, -1.0)

@@ -2,7 +2,7 @@
 
 from cobweb.kernel.category_utility import joined_score, recompute_sums
 from cobweb.kernel.cobweb import descend
-from cobweb.kernel.concepts import add_stats, assign_id, link, new_concept
+from cobweb.kernel.concepts import add_stats, assign_id, free_concept, link, new_concept
 from cobweb.kernel.counts import add_to_table, give_dense_row, list_counts, reserve
 from cobweb.kernel.jit.decorators import entry, inline
 from cobweb.kernel.layout import EMPTY, KNOWN, M2, MEAN, NONE, ROOT, Floats, Ints, Store, Summaries
@@ -64,8 +64,7 @@ def restore(
     for built in range(start, len(ids)):
         i = len(ids) - 1 - built
         is_leaf = i > 0 and indexes[i] == NONE
-        entries_needed = store.state[0]["entries_used"] + 2 * table_cost(len(store.slot_weight))
-        if entries_needed > len(store.entries) or store.state[0]["wide_used"] == len(store.wide):
+        if not _has_room(store):
             return built
         if is_leaf:
             indexes[i] = new_concept(store)
@@ -80,15 +79,55 @@ def restore(
     return len(ids)
 
 
+@entry
+def take_apart(store: Store, inner: Ints) -> None:
+    """Free these inner concepts, and leave the root with no children, for `rehang` to go on."""
+    for index in inner:
+        free_concept(store, index)
+    store.concepts[ROOT]["first_child"] = NONE
+    store.concepts[ROOT]["height"] = 0
+
+
+@entry
+def rehang(store: Store, ids: Ints, parents: Ints, indexes: Ints, start: int) -> int:
+    """Like `restore`, but from subtrees that exist. `indexes` has NONE for each new concept."""
+    for built in range(start, len(ids) - 1):
+        i = len(ids) - 1 - built
+        index = indexes[i]
+        if not _has_room(store):
+            return built
+        if store.concepts[index]["id"] == NONE:
+            recompute_sums(store, index)
+            assign_id(store, index, ids[i])
+        if parents[i] == 0:  # the root's statistics are whole already
+            _hang(store, index, ROOT)
+        else:
+            _add_to_parent(store, index, indexes, parents[i])
+    return len(ids)
+
+
+@inline
+def _has_room(store: Store) -> bool:
+    """Whether there are table entries and wide rows enough for one more concept."""
+    state = store.state[0]
+    entries_needed = state["entries_used"] + 2 * table_cost(len(store.slot_weight))
+    return bool(entries_needed <= len(store.entries) and state["wide_used"] < len(store.wide))
+
+
+@inline
+def _hang(store: Store, index: int, parent: int) -> None:
+    height = store.concepts[index]["height"] + 1
+    store.concepts[parent]["height"] = max(store.concepts[parent]["height"], height)
+    link(store, parent, index)
+
+
 @inline
 def _add_to_parent(store: Store, index: int, indexes: Ints, parent_place: int) -> None:
     """Link a concept to its parent, which is made when its first child comes."""
     if indexes[parent_place] == NONE:
         indexes[parent_place] = new_concept(store)
         give_dense_row(store, indexes[parent_place])
-    parent = store.concepts[indexes[parent_place]]
-    parent["height"] = max(parent["height"], store.concepts[index]["height"] + 1)
-    link(store, indexes[parent_place], index)
+    _hang(store, index, indexes[parent_place])
     add_stats(store, index, indexes[parent_place])
 
 

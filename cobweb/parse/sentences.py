@@ -19,12 +19,12 @@ from numpy.typing import NDArray
 
 from cobweb.engine.parallel import core_count
 from cobweb.errors import CobwebError
+from cobweb.parse.default_model import DEFAULT_MODEL
 from cobweb.support.progress import progress_bar
 from cobweb.support.validation import importing
 
 States = NDArray[np.float32]  # [text, token, dimension]
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"  # sentence-transformers/all-MiniLM-L6-v2, for ONNX
 
 _ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 _FETCHED = [

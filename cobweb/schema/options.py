@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self, TypedDict
 
 from cobweb.errors import CobwebError, unknown_column
-from cobweb.parse.sentences import DEFAULT_MODEL
+from cobweb.parse.default_model import DEFAULT_MODEL
 from cobweb.parse.words import clean_name
 from cobweb.support.options import Declaration, check_fields, declarations, defaults, option
 from cobweb.support.validation import MAX_CONCEPTS, real, whole

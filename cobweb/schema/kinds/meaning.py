@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from cobweb.errors import CobwebError
-from cobweb.parse.sentences import DEFAULT_MODEL, embed
+from cobweb.parse.default_model import DEFAULT_MODEL
+from cobweb.parse.sentences import embed
 from cobweb.parse.words import spelling
 from cobweb.privacy.contacts import without_contacts
 from cobweb.schema.context import ColumnContext
