@@ -31,7 +31,8 @@ from cobweb.mixture.selection import (
 )
 from cobweb.support.locks import cached
 
-A_SAY = 0.15  # of what one grouping tells for each nat, for the other to be crossed with it
+A_SAY = 0.15  # of what one grouping tells for each nat, below which the other does not count
+CROSSING_ROWS = 15  # on average; fewer share too few phrases to be named by
 STRAYS = 0.5  # of the rows that independence would give a crossing; with fewer it is no group
 
 
@@ -52,16 +53,16 @@ class TopicSearch(Search):
         min_rows = bounded(self, min_share).min_rows
         k, scores = self._topics(max_groups, min_rows)
         others = self._others and choose_k(self._others, max_groups, min_share)
-        tells = self._per_nat(self._labels(k))
-        others_tell = _per_nat(others) if others else 0.0
-        if others and tells < A_SAY * others_tell:
+        labels = self._labels(k)
+        if others and self._per_nat(labels) < A_SAY * _per_nat(others):
             fit = self.fit_of(others.fit.labels)
             return Selection(self, fit, others.scores, others.are_distinct())
-        labels = self._labels(k)
-        if others and others_tell > A_SAY * tells:
-            while (labels := self._crossed(k, others.fit, min_rows)).max() >= max_groups and k > 1:
+        if others and _are_kinds_of_row(others):
+            while (crossed := self._crossed(k, others.fit, min_rows)).max() >= max_groups and k > 1:
                 k -= 1
-            scores = {}
+            if self.em.rows >= CROSSING_ROWS * (crossed.max() + 1):
+                labels = crossed
+                scores = {}
         fit = self._merged_to(self.fit_of(labels), max_groups)
         return Selection(self, fit, scores, has_gaps=fit.k > 1)
 
@@ -82,7 +83,8 @@ class TopicSearch(Search):
         fits = [self._merged_to(self.fit_of(self._labels(max(n_topics, 1))), k)]
         if self._others and k > 1:
             others = choose_k(self._others, min(k, MAX_GROUPS), 0)
-            if _per_nat(others) > A_SAY * self._per_nat(fits[0].labels):
+            tells_enough = _per_nat(others) > A_SAY * self._per_nat(fits[0].labels)
+            if tells_enough or _are_kinds_of_row(others):
                 if n_topics > self._own_k * others.fit.k**0.5:  # nearer to the number of crossings
                     fits.clear()
                 fits.append(self.fit_of(fit_k(self._others, k).fit.labels))
@@ -219,6 +221,11 @@ def _zero_of(spec: FeatureSpec) -> Floats:
 
 def _scale(spec: FeatureSpec, axes: slice) -> float:
     return float(np.sqrt(spec.weights[axes].sum() / spec.variances[axes].sum()))
+
+
+def _are_kinds_of_row(groups: Selection) -> bool:
+    """Whether several columns agree on them, with gaps between. A date's days are no such."""
+    return groups.search.projection.has_dependent_columns() and groups.are_distinct()
 
 
 def _per_nat(selection: Selection) -> float:

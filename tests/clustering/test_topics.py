@@ -84,11 +84,12 @@ def test_a_cloud_of_vectors_has_no_topics(length):
 
 
 @pytest.mark.parametrize("k", [None, 12])
-def test_topics_and_other_columns_both_have_a_say(k):
+@pytest.mark.parametrize("gap", [3, 20])
+def test_topics_and_other_columns_both_have_a_say(gap, k):
     table, labels = tickets(range(6), each=80)
     rng = np.random.default_rng(1)
     segments = rng.integers(2, size=len(table))
-    table = table.assign(**{name: rng.normal(4 * segments) for name in "abc"})
+    table = table.assign(**{name: rng.normal(gap * segments) for name in "abc"})
     found = ConceptTree().fit(table).cut(k).predict(table)
     assert adjusted_rand_score(2 * labels + segments, found) > 0.95
 
@@ -100,6 +101,27 @@ def test_columns_of_noise_or_a_target_do_not_hide_the_topics():
     assert (
         adjusted_rand_score(labels, ConceptTree(target="late").fit(table).cut().predict(table)) == 1
     )
+
+
+@pytest.mark.parametrize("columns", [["opened"], ["opened", "closed"], ["priority", "rating"]])
+def test_dates_and_unrelated_columns_do_not_cut_the_topics_up(columns):
+    table, labels = tickets(range(4), each=120)
+    rng = np.random.default_rng(1)
+    days = rng.uniform(0, 7 if len(columns) == 1 else 365, len(table))
+    table["opened"] = pd.Timestamp("2026-03-02") + pd.to_timedelta(days, "D")
+    table["closed"] = table.opened + pd.to_timedelta(rng.uniform(0, 3, len(table)), "D")
+    table["priority"] = rng.choice(["low", "normal", "high"], len(table))
+    table["rating"] = rng.integers(1, 6, len(table))
+    table = table[["v", *columns]]
+    assert adjusted_rand_score(labels, ConceptTree().fit(table).cut().predict(table)) == 1
+
+
+def test_topics_are_not_crossed_into_groups_of_a_few_rows():
+    table, labels = tickets(range(6), each=30)
+    rng = np.random.default_rng(1)
+    segments = rng.integers(3, size=len(table))
+    table = table.assign(**{name: rng.normal(6 * segments) for name in "abc"})
+    assert adjusted_rand_score(labels, ConceptTree().fit(table).cut().predict(table)) > 0.95
 
 
 def test_rows_with_no_vector_are_a_group():
