@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cobweb.engine.arrays import evenly
+from cobweb.engine.arrays import evenly, starts_of
 from cobweb.kernel import concepts, forget, likelihood, summaries
 from cobweb.kernel.layout import (
     HIGHEST,
@@ -220,11 +220,13 @@ class Accessors:
         concepts.find_rows(self.store, int(top), places)
         return places
 
-    def summaries(self, indexes: Ints) -> Summaries:
-        """A copy of some concepts' statistics."""
+    def summaries(self, indexes: Ints, needed: Ints | None = None) -> Summaries:
+        """A copy of some concepts' statistics. Any slots but the `needed` ones may be left out."""
         nodes = self.store.concepts[indexes]
         n_dense = np.count_nonzero(nodes["dense"] != NONE)
         most = nodes["size"].sum() + n_dense * self.store.dense.shape[1]
+        if needed is not None and len(needed) * len(indexes) < most:
+            return self._summaries_with(indexes, needed)
         starts = np.zeros(len(indexes) + 1, np.int64)
         slots = np.empty(most, np.int32)
         counts = np.empty(most, np.int64)
@@ -232,6 +234,18 @@ class Accessors:
         listed = slice(starts[-1])
         sizes = nodes["count"].copy()
         return Summaries(sizes, starts, slots[listed], counts[listed], self.store.moments[indexes])
+
+    def _summaries_with(self, indexes: Ints, slots: Ints) -> Summaries:
+        counts = np.empty((len(indexes), len(slots)), np.int64)
+        summaries.write_counts_of(self.store, indexes, slots, counts)
+        owners, places = np.nonzero(counts)
+        return Summaries(
+            self.store.concepts["count"][indexes],
+            starts_of(owners, len(indexes)),
+            slots[places].astype(np.int32),
+            counts[owners, places],
+            self.store.moments[indexes],
+        )
 
     def terms(self, indexes: Ints) -> Floats:
         """Each concept's score: its rows times its expected guesses, or minus its entropy."""

@@ -69,15 +69,15 @@ class WeightedAccessors(Accessors):
         summaries = weighed(self.summaries(leaves), self.mean_weights(leaves))
         return pooled(summaries, np.zeros(len(leaves), np.int64), 1)
 
-    def balanced_summaries(self, indexes: Ints) -> Summaries:
+    def balanced_summaries(self, indexes: Ints, needed: Ints | None = None) -> Summaries:
         """Each concept's statistics by weight, scaled so that its rows add up to their number."""
         if not self.is_weighted or not self.heights(indexes).any():
-            return self.summaries(indexes)
+            return self.summaries(indexes, needed)
         parts = [self.leaves_under(index) if self.heights(index) else [index] for index in indexes]
         leaves = np.concatenate(parts)
         owners = np.repeat(np.arange(len(indexes)), list(map(len, parts)))
         factors = self.mean_weights(leaves) / self.mean_weights(indexes)[owners]
-        return pooled(weighed(self.summaries(leaves), factors), owners, len(indexes))
+        return pooled(weighed(self.summaries(leaves, needed), factors), owners, len(indexes))
 
     def effective_root(self) -> Summaries:
         """The summary of all rows by weight, scaled to their effective number."""

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cobweb.kernel.counts import dense_count, dense_slots, table_of
+from cobweb.kernel.counts import count_of, dense_count, dense_slots, table_of
 from cobweb.kernel.jit.decorators import inline, routine
 from cobweb.kernel.jit.intrinsics import inverse, keep_scalar
 from cobweb.kernel.jit.simd import Lanes, Span, add_up, at_least, at_most, one, picked
 from cobweb.kernel.jit.structs import by_address
 from cobweb.kernel.layout import (
     KNOWN,
+    LIST_ROOM,
     MEAN,
     MISSING,
     NONE,
@@ -53,6 +54,8 @@ class PackedMetric(NamedTuple):
     counted: Records  # COUNTED
     counted_of: Ints  # by feature: its place among those, or NONE
     axis_of: Ints  # by slot, or NONE
+    slots: Ints  # those that have an axis
+    has_hashed: bool  # whether any other slot counts
     owners: Ints  # by axis: a place among the counted features, or NONE
     roots: Floats  # by axis: of its weight
     slopes: Floats  # [channel, axis], over those roots
@@ -148,17 +151,8 @@ def write_gaps(store: Store, metric: PackedMetric, point: Point, index: int, gap
     Return what the concept's missing values add to its squared length. A missing value lies a
     standard deviation off, in a direction of its own.
     """
-    concept = store.concepts[index]
     missing = 0.0
-    per_row = 1 / concept["count"]
-    gaps[:] = 0.0
-    for slot in dense_slots(store, concept):
-        count = dense_count(store, concept, slot)
-        if count > 0:
-            _add_value(store, metric, slot, count * per_row, gaps)
-    for place in table_of(store, index):
-        entry = store.entries[place]
-        _add_value(store, metric, entry & SLOT_MASK, (entry >> SLOT_BITS) * per_row, gaps)
+    _write_shares(store, metric, index, gaps)
     _shrink_sets(metric, point.lengths, gaps)
     for axis in range(len(gaps)):
         gaps[axis] = (gaps[axis] - point.coords[axis]) * point.axis_scales[axis]
@@ -168,6 +162,26 @@ def write_gaps(store: Store, metric: PackedMetric, point: Point, index: int, gap
         gaps[axis] = add_up(gap) * point.axis_scales[axis]
         missing += add_up(lacking) * point.weights[axis]
     return missing
+
+
+@inline
+def _write_shares(store: Store, metric: PackedMetric, index: int, coords: Floats) -> None:
+    """Write a concept's shares of values on their axes, and 0 on the others."""
+    concept = store.concepts[index]
+    per_row = 1 / concept["count"]
+    coords[:] = 0.0
+    # In a wide table, a concept has far more values than the metric has axes for.
+    if concept["room"] > LIST_ROOM and not metric.has_hashed:
+        for slot in metric.slots:
+            coords[metric.axis_of[slot]] = count_of(store, index, slot) * per_row
+        return
+    for slot in dense_slots(store, concept):
+        count = dense_count(store, concept, slot)
+        if count > 0:
+            _add_value(store, metric, slot, count * per_row, coords)
+    for place in table_of(store, index):
+        entry = store.entries[place]
+        _add_value(store, metric, entry & SLOT_MASK, (entry >> SLOT_BITS) * per_row, coords)
 
 
 @inline

@@ -7,7 +7,7 @@ import numpy as np
 
 from cobweb.kernel.category_utility import list_overlap
 from cobweb.kernel.concepts import is_leaf
-from cobweb.kernel.counts import dense_count, table_of
+from cobweb.kernel.counts import count_of, table_of
 from cobweb.kernel.jit.decorators import inline, routine
 from cobweb.kernel.jit.intrinsics import inverse, keep_scalar
 from cobweb.kernel.jit.simd import LANES, add_up, eight, picked, zeros
@@ -231,9 +231,9 @@ def _has_feature(store: Store, required: RequiredFeature, index: int) -> bool:
     if required.position != NONE:
         return bool(store.moments[index, KNOWN, required.position] > 0)
     concept = store.concepts[index]
-    if concept["dense"] != NONE:
+    if concept["dense"] != NONE or concept["room"] > LIST_ROOM:
         for slot in required.common_slots:
-            if dense_count(store, concept, slot) > 0:
+            if count_of(store, index, slot) > 0:
                 return True
     for place in table_of(store, index):
         entry = store.entries[place]

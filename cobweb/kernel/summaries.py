@@ -3,7 +3,7 @@
 from cobweb.kernel.category_utility import joined_score, recompute_sums
 from cobweb.kernel.cobweb import descend
 from cobweb.kernel.concepts import add_stats, assign_id, free_concept, link, new_concept
-from cobweb.kernel.counts import add_to_table, give_dense_row, list_counts, reserve
+from cobweb.kernel.counts import add_to_table, count_of, give_dense_row, list_counts, reserve
 from cobweb.kernel.jit.decorators import entry, inline
 from cobweb.kernel.layout import EMPTY, KNOWN, M2, MEAN, NONE, ROOT, Floats, Ints, Store, Summaries
 from cobweb.kernel.workspace import Workspace, needs_maintenance, table_cost
@@ -15,6 +15,14 @@ def write_counts(store: Store, indexes: Ints, starts: Ints, slots: Ints, counts:
     for i, index in enumerate(indexes):
         start = starts[i]
         starts[i + 1] = start + list_counts(store, index, slots[start:], counts[start:])
+
+
+@entry
+def write_counts_of(store: Store, indexes: Ints, slots: Ints, counts: Ints) -> None:
+    """Write some concepts' counts of these slots only, as [concept, slot]."""
+    for i, index in enumerate(indexes):
+        for place, slot in enumerate(slots):
+            counts[i, place] = count_of(store, index, slot)
 
 
 @entry

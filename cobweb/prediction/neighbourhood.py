@@ -73,7 +73,7 @@ class Neighbourhood:
         neighbours = np.where(is_found, near.found, near.found[:, :1])
         distinct, inverse = np.unique(neighbours, return_inverse=True)
         hierarchy = model.hierarchy
-        summaries = hierarchy.balanced_summaries(distinct)
+        summaries = hierarchy.balanced_summaries(distinct, encoding.slots)
         row_weights = hierarchy.mean_weights(distinct)
         if own is not None and hierarchy.has_counts:  # only one copy of a row is left out
             summaries = weighed(summaries, row_weights)

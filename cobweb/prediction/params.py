@@ -132,6 +132,8 @@ class LocalGPParams:
             counted=counted,
             counted_of=_lookup_table(features, first=0),
             axis_of=_lookup_table(slots, first=n_numbers),
+            slots=slots,
+            has_hashed=len(hashed_starts) > 0,
             owners=_padded(np.concatenate([np.full(n_numbers, NONE), owners]), NONE),
             roots=_padded(roots),
             slopes=_padded(self.slopes[axes].T / roots),

@@ -57,6 +57,7 @@ class ValueEncoding:
         self.feature = column.predicted[0]
         self._set_size = column.features[1] if column.is_multivalued else None
         self.required = self._set_size or self.feature  # what a neighbour must have
+        self.slots = np.fromiter(self.feature.slots.values(), np.int64)  # that `encode` reads
 
     def encode(self, summaries: Summaries) -> Targets:
         length = len(summaries.sizes)
@@ -102,6 +103,7 @@ class NumberEncoding:
         root = hierarchy.moments(ROOT)
         first = column.predicted[0]
         self.required = first  # what a neighbour must have
+        self.slots = np.empty(0, np.int64)  # that `encode` reads
         self._positions = [feature.position for feature in column.predicted]
         self._transform: RobustTransform | None = None
         if first.transform and first.transformed and root[KNOWN, first.transformed.position]:
