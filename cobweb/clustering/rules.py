@@ -126,7 +126,7 @@ def _candidate_tests(cells: PlainCells) -> Iterator[tuple[str, Mask]]:
     if isinstance(cells, CategoryCells):
         verb = "has" if cells.is_multivalued else "is"
         negation = "lacks" if cells.is_multivalued else "is not"
-        has_any = cells.one_hot.any(axis=1)
+        has_any = cells.one_hot.sum(axis=1) > 0
         for value, has_value in zip(cells.values, cells.one_hot.T > 0, strict=True):
             yield f"{name} {verb} {word(value)}", has_value
             if cells.is_multivalued or len(cells.values) > 2:

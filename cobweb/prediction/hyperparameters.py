@@ -121,7 +121,7 @@ def _sample_leaves(
     leaves = hierarchy.effective_sample(
         min(int(max_rows * hierarchy.rows / known), MAX_SEARCHED_ROWS)
     )
-    sample = hierarchy.summaries(leaves)
+    sample = hierarchy.summaries(leaves, encoding.slots)
     known_shares = encoding.encode(sample).rows / sample.sizes
     places = np.flatnonzero(rng.random(len(leaves)) < known_shares)
     if len(places) == 0:  # the column is so rare that the root must stand in
