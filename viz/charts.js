@@ -114,14 +114,16 @@ function drawCharts() {
   const open = openGroup();
   const lines = chartLines(open);
   const charts = chartsFor(open, lines);
+  const maps = mapsOf(open);
+  const room = showsAllCharts ? Infinity : FIRST_CHARTS - maps.length;
+  const drawn = charts.slice(0, room).map((each) => chartOf(each, lines));
+  const leading = charts.filter(({ column }) => leadingColumns.includes(column)).length;
   drawChartsHeading(open);
-  fill(
-    byId("chart-list"),
-    charts.slice(0, showsAllCharts ? Infinity : FIRST_CHARTS).map((each) => chartOf(each, lines)),
-  );
+  fill(byId("chart-list"), drawn.toSpliced(leading, 0, maps));
+  const all = charts.length + maps.length;
   const more = byId("more-charts");
-  more.hidden = charts.length <= FIRST_CHARTS;
-  more.textContent = showsAllCharts ? "Show fewer" : `Show all ${charts.length} charts`;
+  more.hidden = all <= FIRST_CHARTS;
+  more.textContent = showsAllCharts ? "Show fewer" : `Show all ${all} charts`;
 }
 
 function startCharts() {

@@ -12,6 +12,13 @@ function element(kind, properties = {}, ...children) {
   return fill(made, children);
 }
 
+/** An element of a drawing. */
+function shape(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  return fill(made, children);
+}
+
 function fill(parent, ...children) {
   parent.replaceChildren(...children.flat(Infinity).filter(Boolean));
   return parent;

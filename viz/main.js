@@ -23,7 +23,10 @@ function startTabs() {
 }
 
 function summaryText() {
-  const used = counted(columns.filter((column) => column.isTyped).length, "column");
+  const shaping = columns.filter(
+    (column) => column.isTyped || (column.kind === "key" && !column.isCarried),
+  );
+  const used = counted(shaping.length, "column");
   const rows = counted(data.isSurvey ? root.count : weightOf(root), "row");
   return groups.length > 1
     ? `${rows} fall into ${groups.length} groups of similar rows, going by ${used}. Choose a group to open it.`

@@ -9,12 +9,6 @@ const GLIDE = 350; // milliseconds
 let drawnAt = new Map();
 let gliding = 0;
 
-function shape(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  return fill(made, children);
-}
-
 /**
  * Leaves stand evenly from left to right, the branches with older rows first. The concepts that the
  * panel speaks of are drawn large, so they get room at their sides and above them.

@@ -16,8 +16,8 @@ from cobweb.tree import ConceptTree
 STYLES = ("theme", "parts", "charts", "overview", "panels", "page")
 SCRIPTS = (
     *("dom", "words", "paints", "data", "reading", "derive", "classify", "mixture"),
-    *("state", "address", "scales", "colours", "groups", "pictures", "charts", "odd", "overview"),
-    *("details", "search", "fields", "trial", "route", "main"),
+    *("state", "address", "scales", "colours", "groups", "pictures", "maps", "charts", "odd"),
+    *("overview", "details", "search", "fields", "trial", "route", "main"),
 )
 
 

@@ -18,6 +18,7 @@ from cobweb.export.document import byte_size
 from cobweb.export.levels import Levels, box_of
 from cobweb.export.page_cells import PageCells
 from cobweb.export.page_columns import PageColumns
+from cobweb.export.page_maps import maps_of
 from cobweb.export.page_mixture import losses_per_slot, predictor_data
 from cobweb.export.page_odd import check_single_rows, odd_rows_data
 from cobweb.model import Model
@@ -74,7 +75,7 @@ def page_data(
             for group, nodes in zip(groups, clustering._predictor.members, strict=True)
         ],
         "families": [family._asdict() for family in levels.clustering.families],
-        "areSlices": clustering.are_distinct is False and len(groups) > 1,
+        "maps": maps_of(model, levels),
     }
     writer = _BoxWriter(model, columns, levels, depth, DATA_BYTES - byte_size(data))
     writer.open_named()

@@ -155,3 +155,36 @@ def test_weights_have_a_chart_of_their_own(explore):
     tree = ConceptTree(row_weight="w").fit(rows)
     lines = explore(tree, clustering=tree.cut(2)).evaluate(CHARTS)["Share of all rows · weights"]
     assert lines["0"]["words"] == "75% weighted, 50% unweighted"
+
+
+def test_slices_are_drawn_as_parts_of_one_hill(visit, data_in, shop_html):
+    rng = np.random.default_rng(0)
+    cloud = rng.normal(size=(400, 1)) + rng.normal(0, 0.4, (400, 4))
+    tree = ConceptTree().fit(pd.DataFrame(cloud, columns=list("abcd")))
+    clustering = tree.arrange(3)
+    html = export.to_html(tree, max_depth=1)
+    (hill,) = data_in(html)["maps"][""]
+    by_mean = [group.label for group in sorted(clustering, key=lambda group: group.centre["a"])]
+    assert [label for label, *_ in hill["parts"]] in (by_mean, by_mean[::-1])
+    heights = np.array([heights for _, *heights in hill["parts"]])
+    shares = [clustering[int(label)].share for label, *_ in hill["parts"]]
+    assert heights.sum(axis=1) / heights.sum() == pytest.approx(shares, abs=0.03)
+    assert visit(html).locator(".hill-chart polygon").count() == 3
+    assert data_in(shop_html)["maps"] == {}
+
+
+def test_topics_are_ovals_that_lie_as_far_apart_as_their_vectors(visit, data_in):
+    rng = np.random.default_rng(0)
+    first, second, shift = rng.normal(size=(3, 24))
+    centres = np.array([first, second, second + 0.7 * shift])
+    rows = [{"v": centres[n % 3] + rng.normal(0, 0.2, 24)} for n in range(180)]
+    tree = ConceptTree().fit(rows)
+    numbers = tree.arrange(3).predict(rows[:3])
+    html = export.to_html(tree, max_depth=2)
+    (ovals,) = data_in(html)["maps"][""]
+    far, near, other = (np.array(ovals["parts"][number][1:3]) for number in numbers)
+    assert 4 * ovals["parts"][numbers[1]][4] < np.hypot(*near - other) < np.hypot(*near - far)
+    page = visit(html)
+    assert "going by 1 column" in page.inner_text("#summary")
+    page.locator(".ovals-chart text").nth(1).click()
+    assert page.inner_text("#charts-title").startswith("1: ")
