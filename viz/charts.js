@@ -71,22 +71,22 @@ function chartsFor(open, lines) {
       ? sum(parts.map((part) => sizeOf(part) * distinctiveness(part, rowsOf(open), column)))
       : distinctiveness(rowsOf(open), rowsOf(open?.above), column);
   const charted = shownColumns.filter((column) => !("inFigures" in column));
-  const charts = outcomesFirst(charted, difference).flatMap((column) => {
-    const specials = specialsPicture(column, lines);
-    return [
-      { column, picture: pictureFor(column, lines), remark: roleText(column) },
-      specials && { column, picture: specials, remark: "special values" },
-    ].filter(Boolean);
-  });
+  const charts = [];
+  const last = [];
+  for (const column of outcomesFirst(charted, difference)) {
+    charts.push({ column, picture: pictureFor(column, lines), remark: roleText(column) });
+    const picture = specialsPicture(column, lines);
+    if (picture)
+      (picture.differs ? charts : last).push({ column, picture, remark: "special values" });
+  }
+  const leading = charts.filter(({ column }) => leadingColumns.includes(column)).length;
+  if (columns.some(isShapingVector) && lines.length > 1)
+    charts.splice(leading, 0, { picture: factsPicture(), title: "What sets each apart" });
   if (root.weight !== undefined && lines.length > 1) {
     const weights = { picture: weightsPicture(), title: "Share of all rows", remark: "weights" };
-    charts.splice(
-      charts.filter(({ column }) => leadingColumns.includes(column)).length,
-      0,
-      weights,
-    );
+    charts.splice(leading, 0, weights);
   }
-  return charts;
+  return [...charts, ...last];
 }
 
 function drawChartsHeading(open) {

@@ -150,11 +150,16 @@ function shareBeyond(rows, column, places) {
 /** A coded label has no other values, but a leaf that mixes many does not say which it has. */
 const restLabel = (column) => (column.isCoded ? "(not told apart)" : "(other values)");
 
+const isShapingVector = (column) => column.kind === "key" && !column.isCarried;
 const isHourly = (column) => column.cycle?.length === 24;
 
 /** A cell that is left out, as it would give a few rows away, is not blank. */
 const blankShare = (rows, column) =>
   1 - (rows.filled?.[column.index] ?? knownIn(rows, column) / rows.count);
+
+/** Lest a wide spread suggest that a count can be negative. On a circle, it goes round instead. */
+const withinLearned = (column, number) =>
+  periodOf(column) ? number : clamp(number, ...column.learned);
 
 /** `centre`, `low` and `high` are the quartiles of an uneven column, and else the mean ± std. */
 function normalOf(rows, column) {
@@ -162,7 +167,7 @@ function normalOf(rows, column) {
   const std = Math.sqrt(squares / Math.max(known, 1));
   const [low, centre, high] = quartiles.length
     ? quartiles
-    : [-std, 0, std].map((step) => mean + column.origin + step);
+    : [-std, 0, std].map((step) => withinLearned(column, mean + column.origin + step));
   return {
     known,
     hasNumbers: known > 0 && words !== "only codes",

@@ -23,9 +23,7 @@ function startTabs() {
 }
 
 function summaryText() {
-  const shaping = columns.filter(
-    (column) => column.isTyped || (column.kind === "key" && !column.isCarried),
-  );
+  const shaping = columns.filter((column) => column.isTyped || isShapingVector(column));
   const used = counted(shaping.length, "column");
   const rows = counted(data.isSurvey ? root.count : weightOf(root), "row");
   return groups.length > 1

@@ -2,6 +2,7 @@
 // and a `paint`, it gives `draw(line)`, which is that line's marks and words, and perhaps a `key`.
 
 const OWN_MEMBERS = 3;
+const TELLING_GAP = 0.2; // between two lines' shares of special values, for their chart to come early
 const WELL_FILLED = 0.75; // as in descriptions, a lower share of filled cells is mentioned
 
 const chartWords = (...words) => element("span.words", {}, words);
@@ -159,7 +160,22 @@ function specialsPicture(column, lines) {
     const words = bands.map(({ label, share }) => `${label} in ${percent(share)}`).join(", ");
     return [stackOf(bands), chartWords(phrase(words || "none"))];
   }
-  return labels.length > 0 && { name: "specials", draw, key: labels.map(entry).map(legendEntry) };
+  const totals = lines.map(({ rows }) => sum(specialsIn(rows, column).map(([, share]) => share)));
+  const differs = Math.max(...totals) - Math.min(...totals) >= TELLING_GAP;
+  return (
+    labels.length > 0 && {
+      name: "specials",
+      draw,
+      differs,
+      key: labels.map(entry).map(legendEntry),
+    }
+  );
+}
+
+/** Vectors have no values to chart, so each line gives the words that were found for it. */
+function factsPicture() {
+  const draw = ({ rows }) => element("span.words.fact", {}, phrase(rows.facts[0] ?? ""));
+  return { name: "facts", draw };
 }
 
 /** How far the weights move each line's share of all rows. */
@@ -174,7 +190,7 @@ function weightsPicture() {
         painted("span.bar", paint, { width: cssPercent(byWeight) }),
         element("span.mean", { style: { left: cssPercent(byRows) } }),
       ),
-      chartWords(`${percent(byWeight)} weighted, ${percent(byRows)} unweighted`),
+      chartWords(`${percent(byWeight)}, unweighted ${percent(byRows)}`),
     ];
   }
   return {

@@ -129,7 +129,28 @@ function matchesFor(query) {
     column.searchable ??= (column.values ?? column.levels).map(searchable);
     return column.kind === "nominal" ? valueMatches(words, column) : numberMatches(query, column);
   });
-  return ranked(found, (match) => match.closeness);
+  const described = describedBy(words);
+  const inWords = described.length ? [{ draw: () => describedMatch(described) }] : [];
+  return [...ranked(found, (match) => match.closeness), ...inWords];
+}
+
+/** The groups and subgroups whose own words have these. A topic's phrases are in no column. */
+function describedBy(words) {
+  return concepts.filter(({ group, name, facts }) => {
+    const text = group && searchable([name, ...facts].join(" "));
+    return group && words.every((word) => text.includes(word));
+  });
+}
+
+function describedMatch(described) {
+  return element(
+    "section.match",
+    {},
+    element("h4", {}, "Groups described so"),
+    bestApart(described, weightOf, SHOWN_PLACES).map((concept) =>
+      element("div.bar-row.bare", {}, placeLabel(concept)),
+    ),
+  );
 }
 
 /** The best concepts that share no rows. */

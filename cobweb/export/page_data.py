@@ -20,7 +20,7 @@ from cobweb.export.page_cells import PageCells
 from cobweb.export.page_columns import PageColumns
 from cobweb.export.page_maps import maps_of
 from cobweb.export.page_mixture import losses_per_slot, predictor_data
-from cobweb.export.page_odd import check_single_rows, odd_rows_data
+from cobweb.export.page_odd import check_single_rows, checked_columns, odd_rows_data
 from cobweb.model import Model
 from cobweb.parse.amounts import AMOUNT_SPELLINGS
 from cobweb.parse.dates import DATE_SPELLINGS
@@ -94,7 +94,9 @@ def page_data(
     concepts = list(writer.boxes.values())
     if checked is None and rows:
         checked = check_single_rows(model, clustering, concepts)
-    odd = None if checked is None else odd_rows_data(model, groups, columns, checked, rows)
+    odd = None
+    if checked is not None and checked_columns(groups):
+        odd = odd_rows_data(model, groups, columns, checked, rows)
     return data | {"concepts": concepts, "odd": odd}
 
 

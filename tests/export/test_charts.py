@@ -33,6 +33,7 @@ def shop(n=360):
             "tags": [";".join(rng.permutation(TOPICS[each].split())[:2]) for each in kind],
             "wind": (rng.normal(120 * kind, 15) % 360).round(),
             "rating": rating,
+            "delay": np.where((kind == 2) & (np.arange(n) % 4 == 0), rng.uniform(1, 4, n), 0),
             "plan": np.where(is_part, "family", "single"),
             "seats": 9 * is_part + rng.normal(5, 0.5, n).round(1),
             f"{STEM}the room was clean": levels[kind + rng.integers(3, size=n)],
@@ -90,6 +91,7 @@ def test_each_chart_tells_the_truth_under_the_users_names(visit, shop_html):
     assert len(charts["wind"]["Low"]["widths"]) == 2  # either side of north
     coded = np.mean(shop()["rating"][2::3] == 99)
     assert charts["rating · special values"]["Top"]["words"] == f"code 99 in {coded:.0%}"
+    assert charts["delay · special values"]["Top"]["words"] == "0 in 75%"
     assert {"room was clean", "staff were kind"} < set(charts)
 
 
@@ -154,7 +156,7 @@ def test_weights_have_a_chart_of_their_own(explore):
     rows = [{"shop": "ab"[n % 2], "kg": n % 2 * 9 + n % 3, "w": 0.5 + n % 2} for n in range(60)]
     tree = ConceptTree(row_weight="w").fit(rows)
     lines = explore(tree, clustering=tree.cut(2)).evaluate(CHARTS)["Share of all rows · weights"]
-    assert lines["0"]["words"] == "75% weighted, 50% unweighted"
+    assert lines["0"]["words"] == "75%, unweighted 50%"
 
 
 def test_slices_are_drawn_as_parts_of_one_hill(visit, data_in, shop_html):
@@ -188,3 +190,5 @@ def test_topics_are_ovals_that_lie_as_far_apart_as_their_vectors(visit, data_in)
     assert "going by 1 column" in page.inner_text("#summary")
     page.locator(".ovals-chart text").nth(1).click()
     assert page.inner_text("#charts-title").startswith("1: ")
+    page.evaluate("update({ tab: 'search', query: groups[2].name })")
+    assert "2: " in page.inner_text("#matches")
