@@ -155,7 +155,7 @@ const isHourly = (column) => column.cycle?.length === 24;
 
 /** A cell that is left out, as it would give a few rows away, is not blank. */
 const blankShare = (rows, column) =>
-  1 - (rows.filled?.[column.index] ?? knownIn(rows, column) / rows.count);
+  Math.max(1 - (rows.filled?.[column.index] ?? knownIn(rows, column) / rows.count), 0);
 
 /** Lest a wide spread suggest that a count can be negative. On a circle, it goes round instead. */
 const withinLearned = (column, number) =>

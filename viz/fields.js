@@ -101,11 +101,18 @@ function exampleNumber(rows, column) {
   const nearest = ranked(real, ({ mean }) => -Math.abs(mean - centre))[0];
   const number = nearest?.mean ?? centre;
   if (column.kind === "date") return { text: dateText(column, number), isReal: nearest };
+  if (column.isSpan && number >= 0) return { text: spanText(number), isReal: nearest };
   const spelled = (bare) => String(bare).replace(/\.(?=\d)/, column.number.decimal || ".");
   const isReadable =
     nearest && !column.isFlag && !Number.isNaN(readAmount(column, spelled(nearest.words)));
-  const bare = isReadable && !column.isSpan ? nearest.words : +number.toPrecision(4);
+  const bare = isReadable ? nearest.words : +number.toPrecision(4);
   return { text: spelled(bare), isReal: nearest };
+}
+
+/** Hours, minutes and seconds. */
+function spanText(seconds) {
+  const whole = Math.round(seconds);
+  return Math.floor(whole / 3600) + new Date(1000 * (whole % 3600)).toISOString().slice(13, 19);
 }
 
 function dateText({ offset }, seconds) {

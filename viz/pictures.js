@@ -33,9 +33,11 @@ function stackOf(bands) {
 }
 
 function commonestWords(rows, column) {
+  const words = (place) => valueWords(column.values[place], shareOf(rows, column, place));
+  // A card gives the rate of one of a target's two classes, which may be the rarer.
+  if (column.isTarget && column.values.length === 2) return chartWords(words(0), ", ", words(1));
   const [place] = namedPlaces(rows, column);
-  if (place === undefined) return chartWords("only rare values");
-  return chartWords(valueWords(column.values[place], shareOf(rows, column, place)));
+  return chartWords(place === undefined ? "only rare values" : words(place));
 }
 
 function stackPicture(column, lines) {
@@ -174,7 +176,7 @@ function specialsPicture(column, lines) {
 
 /** Vectors have no values to chart, so each line gives the words that were found for it. */
 function factsPicture() {
-  const draw = ({ rows }) => element("span.words.fact", {}, phrase(rows.facts[0] ?? ""));
+  const draw = ({ rows }) => element("span.words.fact", {}, phrase(rows.facts[0] ?? "–"));
   return { name: "facts", draw };
 }
 

@@ -62,24 +62,10 @@ class PageCells:
             if transform.sentinels:
                 label = " or ".join(f"{code:g}" for code in transform.sentinels)
                 counts.append((f"code {label}", sum(summary.codes.values())))
-        if not (transform and transform.point_masses):
-            counts += self._usual_count(profile, feature)
         if words := self._schema[feature.column].words:
             shares = cast(Shares, profile.summary(words))
             counts += [(word(each), shares.count(each)) for each in shares if each != IN_FIGURES]
         return [(label, count) for label, count in counts if count > 1e-9]
-
-    def _usual_count(self, profile: Profile, feature: Feature) -> list[tuple[str, float]]:
-        """The rows at the one number that most of all rows have, if there is one."""
-        kind = cast(Measured, feature.kind)
-        overall = cast(Normal, self._overall.summary(feature))
-        position = feature.position
-        usual = self._overall.heaps.usual_values[[position]]
-        (everywhere,) = self._overall.by_weight.heaps.counts_at(usual, position)
-        if kind.tells_shares(overall) or not overall.std > 0 or everywhere <= overall.count / 2:
-            return []
-        (count,) = profile.by_weight.heaps.counts_at(usual, position)
-        return [(kind.exact_text(usual[0] + self._overall.origins[position]), float(count))]
 
     def _cells(
         self,

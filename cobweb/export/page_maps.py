@@ -119,7 +119,8 @@ def _hill(model: Model, sample: _Sample, parts: Sequence[Group]) -> Json:
     heights = []
     if is_shown.any():
         along = _projected(_standardised(model, sample.summaries)[is_shown], owners, 0)[:, 0]
-        grid = np.linspace(*np.quantile(along, [HILL_TAIL, 1 - HILL_TAIL]), HILL_POINTS)
+        low, high = np.quantile(along, [HILL_TAIL, 1 - HILL_TAIL])
+        grid = np.linspace(low, high, HILL_POINTS)
         kernels = np.exp(-0.5 * ((along[:, None] - grid) / (BANDWIDTH * along.std() or 1)) ** 2)
         kernels /= kernels.sum(axis=0).max()
         for place in sorted(np.unique(owners), key=lambda place: along[owners == place].mean()):

@@ -3,13 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, cast
 
 from cobweb.clustering import Clustering, Group
 from cobweb.export.page_columns import MAX_LABEL_LENGTH, PageColumns
 from cobweb.model import Model
+from cobweb.parse.amounts import parse_amount
+from cobweb.parse.dates import parse_duration
 from cobweb.prediction.anomalies import (
     MAX_REPEATS,
     OddRow,
@@ -113,13 +114,24 @@ def _why(odd: OddRow, feature: Feature, overall: Profile) -> str:
     kind = feature.kind
     wraps = feature.transform and feature.transform.turn
     if isinstance(kind, Numeric | Date) and not wraps:
-        with suppress(UnusableError):  # a word among the numbers, or an amount as it was written
-            value = kind.parse(odd.value)[0]
-            expected = kind.parse(odd.expected)[0]
-            if not kind.is_flag(cast(Normal, overall.summary(feature))):
-                lower, higher = kind.comparatives
-                return f"{higher if value > expected else lower} than the rest of the row suggests"
+        gap = _number_in(odd.value, kind) - _number_in(odd.expected, kind)
+        if abs(gap) > 0 and not kind.is_flag(cast(Normal, overall.summary(feature))):
+            lower, higher = kind.comparatives
+            return f"{higher if gap > 0 else lower} than the rest of the row suggests"
     return "does not go with the rest of the row"
+
+
+def _number_in(cell: Any, kind: Numeric | Date) -> float:
+    """An odd cell may be as it was written, such as 2h 04m. It is NaN for a word."""
+    if isinstance(kind, Numeric) and isinstance(cell, str):
+        amount = parse_amount(cell, "s" if kind.span else kind.unit, kind.has_multiples)
+        if amount:
+            return amount.value(kind.decimal or amount.marks[0])
+        return parse_duration(cell) or math.nan
+    try:
+        return float(kind.parse(cell)[0])
+    except UnusableError:
+        return math.nan
 
 
 def _safely_worded(model: Model, odd: OddRow) -> tuple[str, str]:

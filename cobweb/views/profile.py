@@ -295,7 +295,9 @@ class Profile:
             column = self.schema.by_name[feature.column]
             summary = self._shares(feature) if feature.kind.is_counted else self._normal(feature)
             if not feature.label and len(column.features) > 1:
-                summary = column.kind.summarise([summary, *map(self.summary, column.features[1:])])
+                # A set whose size a filter has left out still has its members counted.
+                of_part = self._marked_summary if column.is_multivalued else self.summary
+                summary = column.kind.summarise([summary, *map(of_part, column.features[1:])])
             self._summaries[feature.index] = summary
         return self._summaries[feature.index]
 
@@ -352,7 +354,8 @@ class Profile:
 
     def _marked_summary(self, feature: Feature) -> Summary:
         summary = self.summary(feature)
-        if isinstance(summary, Normal) and self.is_trimmed(feature):
+        is_held = feature.position < len(self.withheld)
+        if isinstance(summary, Normal) and is_held and self.is_trimmed(feature):
             return replace(summary, withheld=as_count(self.withheld.item(feature.position)))
         return summary
 

@@ -32,6 +32,7 @@ def shop():
             }
         )
     rows[5][f"{STEM}meals eaten"] = 4
+    rows[6]["wait"] = "19h 00m"
     tree = ConceptTree().fit(rows)
     clustering = tree.arrange(3)
     return rows, clustering, export.to_html(tree, table=rows)
@@ -127,8 +128,9 @@ def test_a_link_keeps_the_tried_row_and_opens_on_it(visit, shop, width):
 
 def test_an_odd_row_has_its_questions_short_name(data_in, shop):
     rows, clustering, html = shop
-    (odd,) = (each for each in data_in(html)["odd"]["rows"] if each["place"] == 5)
-    assert odd == {
+    odd = {each["place"]: each for each in data_in(html)["odd"]["rows"]}
+    assert odd[6]["why"].startswith("higher than")
+    assert odd[5] == {
         "place": 5,
         "group": clustering.predict(rows)[5],
         "column": "meals eaten",

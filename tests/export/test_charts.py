@@ -33,7 +33,7 @@ def shop(n=360):
             "tags": [";".join(rng.permutation(TOPICS[each].split())[:2]) for each in kind],
             "wind": (rng.normal(120 * kind, 15) % 360).round(),
             "rating": rating,
-            "delay": np.where((kind == 2) & (np.arange(n) % 4 == 0), rng.uniform(1, 4, n), 0),
+            "delay": np.where((kind > 0) & (np.arange(n) % 4 > 0), rng.lognormal(2, 1, n), 0),
             "plan": np.where(is_part, "family", "single"),
             "seats": 9 * is_part + rng.normal(5, 0.5, n).round(1),
             f"{STEM}the room was clean": levels[kind + rng.integers(3, size=n)],
@@ -91,7 +91,7 @@ def test_each_chart_tells_the_truth_under_the_users_names(visit, shop_html):
     assert len(charts["wind"]["Low"]["widths"]) == 2  # either side of north
     coded = np.mean(shop()["rating"][2::3] == 99)
     assert charts["rating · special values"]["Top"]["words"] == f"code 99 in {coded:.0%}"
-    assert charts["delay · special values"]["Top"]["words"] == "0 in 75%"
+    assert charts["delay · special values"]["Top"]["words"] == "0 in 25%"
     assert {"room was clean", "staff were kind"} < set(charts)
 
 

@@ -165,3 +165,14 @@ def test_values_that_read_alike_get_different_labels():
 def test_a_saved_tree_gives_the_same_page():
     tree = ConceptTree().fit(datasets.load("vote"))
     assert export.to_html(copy.deepcopy(tree)) == export.to_html(tree)
+
+
+def test_a_set_whose_size_is_withheld_still_counts_among_the_filled_cells(data_in):
+    rng = np.random.default_rng(0)
+    kits = ["abcdef", "ghijkl"]
+    sizes = rng.choice([1, 2, 3, 4, 5], 240, p=[0.03, 0.15, 0.5, 0.29, 0.03])
+    rows = [{"kit": list(rng.permutation([*kits[n % 2]])[:size])} for n, size in enumerate(sizes)]
+    rows = [row | {"age": rng.normal(40, 9)} for row in rows]
+    boxes = data_in(export.to_html(ConceptTree().fit(rows)))["concepts"]
+    assert any(box["cells"][1][0] < box["count"] for box in boxes)
+    assert [box["cells"][0][0] for box in boxes] == [box["count"] for box in boxes]

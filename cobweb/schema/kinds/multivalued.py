@@ -70,7 +70,7 @@ class Multivalued(Simple):
 
     def summarise(self, summaries: Sequence[Any]) -> Members:
         shares, sizes = summaries
-        return Members(shares._state()["counts"], sizes.count)
+        return Members(shares._state()["counts"], sizes.known)
 
     def varies(self, overall: Members, rows: float) -> bool:
         return any(share < 1 for share in overall.values())
