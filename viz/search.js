@@ -167,7 +167,7 @@ function bestApart(candidates, score, most) {
 const trust = (rows) => rows / (rows + Math.sqrt(root.count));
 
 function placeLabel(concept) {
-  const [, branch] = pathTo(concept);
+  const [, branch = root] = pathTo(concept);
   return element(
     "span",
     {},

@@ -63,6 +63,8 @@ def test_search_reads_amounts_times_years_and_comparisons(visit, shop):
     assert all(float(each.split()[0]) > 1.5 for each in figures)
     found("mass > 9")
     assert "No box has its usual values there" in page.inner_text("#matches")
+    found("mass > 0")
+    assert page.inner_text(".match .link") == "All rows"
     page.fill("#query", "ostrich")
     page.click(".hint >> text=>")
     assert page.locator(".match .bar-row").count() > 0

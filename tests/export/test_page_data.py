@@ -10,6 +10,8 @@ import pytest
 from cobweb import CobwebError, CobwebWarning, ConceptTree, LimitError, datasets, export
 from cobweb.clustering.kept import keep_groups, kept_groups
 from cobweb.export import page_columns, page_data
+from cobweb.views.profile import Profile
+from cobweb.views.sharing import SharingFilter
 
 
 def test_the_page_is_returned_and_written(penguins, tmp_path):
@@ -167,12 +169,10 @@ def test_a_saved_tree_gives_the_same_page():
     assert export.to_html(copy.deepcopy(tree)) == export.to_html(tree)
 
 
-def test_a_set_whose_size_is_withheld_still_counts_among_the_filled_cells(data_in):
-    rng = np.random.default_rng(0)
-    kits = ["abcdef", "ghijkl"]
-    sizes = rng.choice([1, 2, 3, 4, 5], 240, p=[0.03, 0.15, 0.5, 0.29, 0.03])
-    rows = [{"kit": list(rng.permutation([*kits[n % 2]])[:size])} for n, size in enumerate(sizes)]
-    rows = [row | {"age": rng.normal(40, 9)} for row in rows]
-    boxes = data_in(export.to_html(ConceptTree().fit(rows)))["concepts"]
-    assert any(box["cells"][1][0] < box["count"] for box in boxes)
-    assert [box["cells"][0][0] for box in boxes] == [box["count"] for box in boxes]
+def test_a_set_whose_size_is_withheld_still_counts_among_the_filled_cells():
+    tree = ConceptTree().fit([{"kit": kit} for kit in (["a", "b"], ["a"], None)] * 10)
+    whole = Profile.of(tree.model, 0)
+    shared = SharingFilter([whole]).profile(whole, withheld=np.array([True]))
+    members, size = shared.schema["kit"].features
+    assert shared.is_withheld(size)
+    assert dict(shared.summary(members)) == {"a": 1, "b": 0.5}
