@@ -196,6 +196,9 @@ class _Namer:
                 self._add_tag(group, traits)
                 self._add_tag(group, traits)
         for clashing in self._clashes():
+            for group in clashing:
+                self._add_phrase(group, [other for other in clashing if other != group])
+        for clashing in self._clashes():
             tags = [{trait.tag for _, trait in self._traits[group]} for group in clashing]
             shared = set.intersection(*tags)
             for group in clashing:
@@ -224,6 +227,13 @@ class _Namer:
                 used.append(pair)
                 self._tags[group].append(trait.tag)
                 return
+
+    def _add_phrase(self, group: int, rivals: list[int]) -> None:
+        """Lengthen a topic's name by its strongest further phrase that these others lack."""
+        taken = {each for rival in rivals for _, t in self._used[rival] for each in t.phrases}
+        said = set(self._name(group).replace(",", "").split())
+        own = [each for _, trait in self._used[group] for each in trait.phrases]
+        self._tags[group] += [p for p in own if p not in taken and said.isdisjoint(p.split())][:1]
 
     def _give_figures(self, group: int) -> None:
         """Replace each vague tag, such as "high kg", by one such as "kg around 90"."""

@@ -5,6 +5,7 @@ and the two groupings are crossed. One step of EM then makes a mixture of the re
 would drift towards the clusters of k-means, which undoes the smoothing.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -60,7 +61,7 @@ class TopicSearch(Search):
         if others and _are_kinds_of_row(others):
             while (crossed := self._crossed(k, others.fit, min_rows)).max() >= max_groups and k > 1:
                 k -= 1
-            if self.em.rows >= CROSSING_ROWS * (crossed.max() + 1):
+            if self._has_rows_for(crossed.max() + 1):
                 labels = crossed
                 scores = {}
         fit = self._merged_to(self.fit_of(labels), max_groups)
@@ -83,16 +84,12 @@ class TopicSearch(Search):
         fits = [self._merged_to(self.fit_of(self._labels(max(n_topics, 1))), k)]
         if self._others and k > 1:
             others = choose_k(self._others, min(k, MAX_GROUPS), 0)
-            tells_enough = _per_nat(others) > A_SAY * self._per_nat(fits[0].labels)
-            if tells_enough or _are_kinds_of_row(others):
-                if n_topics > self._own_k * others.fit.k**0.5:  # nearer to the number of crossings
-                    fits.clear()
-                fits.append(self.fit_of(fit_k(self._others, k).fit.labels))
-                for fewer in range(max(n_topics // others.fit.k, 1), n_topics):
-                    labels = self._crossed(fewer, others.fit, MIN_ROWS)
-                    if labels.max() + 1 >= k:
-                        fits.append(self._merged_to(self.fit_of(labels), k))
-                        break
+            tells = self._per_nat(fits[0].labels)
+            asks_more = n_topics > self._own_k * others.fit.k**0.5  # nearer to that of crossings
+            has_room = asks_more or self._has_rows_for(min(self._own_k * others.fit.k, MAX_GROUPS))
+            tells_enough = _per_nat(others) > (A_SAY * tells if asks_more else tells / A_SAY)
+            if tells_enough or (has_room and _are_kinds_of_row(others)):
+                fits = [*([] if asks_more else fits), *self._with_others(k, others.fit)]
         if full := [fit for fit in fits if fit.k == k]:
             return min(full, key=self.rank)
         return super().best(k)  # there are too few different vectors
@@ -157,6 +154,20 @@ class TopicSearch(Search):
         if not (weights.any() or spec.slot_weights.any() or len(spec.circles.across)):
             return None
         return Search.of(replace(spec, weights=weights, blocks=()), self.em.sample, self.min_rows)
+
+    def _has_rows_for(self, n_crossings: int) -> bool:
+        return bool(self.em.rows >= CROSSING_ROWS * n_crossings)
+
+    def _with_others(self, k: int, others: Fit) -> Iterator[Fit]:
+        """k groups of the other columns alone; and the fewest topics that cross these into k."""
+        assert self._others is not None
+        yield self.fit_of(fit_k(self._others, k).fit.labels)
+        n_topics = k - self._has_blanks
+        for fewer in range(max(n_topics // others.k, 1), n_topics):
+            labels = self._crossed(fewer, others, MIN_ROWS)
+            if labels.max() + 1 >= k:
+                yield self._merged_to(self.fit_of(labels), k)
+                return
 
     def _crossed(self, k: int, others: Fit, min_rows: float) -> Ints:
         """A label for each of k topics in each other group. Strays join their topic's largest."""

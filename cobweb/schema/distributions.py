@@ -381,8 +381,8 @@ class Trait(VersionedFields):
         The same beside siblings, as in "island Biscoe" or "higher body_mass_g".
     claims : tuple of Claim
         All that the tag says, in a form that can be checked while groups are named. Not saved.
-    phrases : frozenset of str
-        Of a topic: all the phrases that set it apart, of which the tag has a few. Not saved.
+    phrases : tuple of str
+        Of a topic: all the phrases that set it apart, the strongest first. Not saved.
     has_share : bool
         Whether the tag says of how many rows it holds, as in "debt above 0 in 31%".
     """
@@ -398,7 +398,7 @@ class Trait(VersionedFields):
     tag: str
     comparative: str
     claims: tuple[Claim, ...] = field(default=(), repr=False, compare=False)
-    phrases: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
+    phrases: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def has_share(self) -> bool:

@@ -113,7 +113,10 @@ def test_dates_and_unrelated_columns_do_not_cut_the_topics_up(columns):
     table["priority"] = rng.choice(["low", "normal", "high"], len(table))
     table["rating"] = rng.integers(1, 6, len(table))
     table = table[["v", *columns]]
-    assert adjusted_rand_score(labels, ConceptTree().fit(table).cut().predict(table)) == 1
+    tree = ConceptTree().fit(table)
+    for found in (tree.cut(), tree.cut(4)):
+        assert adjusted_rand_score(labels, found.predict(table)) == 1
+        assert min(group.stability for group in found.groups) > 0.95
 
 
 def test_topics_are_not_crossed_into_groups_of_a_few_rows():
@@ -159,6 +162,14 @@ def test_text_beside_vectors_has_a_say_only_if_it_is_given_a_weight():
 def test_with_no_text_no_axis_is_cited():
     found = ConceptTree(ignore="text").fit(tickets(range(2))[0]).cut()
     assert names(found.groups) == ["alike in v (1 of 2)", "alike in v (2 of 2)"]
+
+
+def test_topics_with_the_same_phrases_are_told_apart_by_weaker_ones():
+    table, labels = tickets(range(4))
+    ends = np.where(np.arange(len(table)) % 4, "", np.array([", cash", ", wire", "", ""])[labels])
+    table["text"] = np.where(labels < 2, "hidden monthly fee" + ends, table.text)
+    found = names(ConceptTree().fit(table).cut().groups)
+    assert found[:2] == ["hidden monthly fee, cash", "hidden monthly fee, wire"]
 
 
 def test_subtopics_are_named_against_their_parent():

@@ -79,7 +79,7 @@ class Phrases(Text):
             text=f"{title}: {ours} ({baseline} {theirs})",
             tag=tag,
             comparative=tag,
-            phrases=frozenset(word(each) for each, nats in contrast.nats.items() if nats >= HINT),
+            phrases=tuple(map(word, contrast.ranked)),
         )
 
 
@@ -111,11 +111,12 @@ class _Contrast:
         self._inside = inside
         self._overall = overall
         self.nats = {str(phrase): self._nats_of(str(phrase)) for phrase in inside}
+        telling = [p for p, nats in self.nats.items() if nats >= HINT and self._is_whole(p)]
+        self.ranked = sorted(telling, key=lambda phrase: (-self.nats[phrase], phrase))
 
     def best(self, most: int, least_nats: float) -> list[str]:
         """Strong words, each within the longest phrase that it usually has, and none twice."""
-        ranked = sorted(self.nats, key=lambda phrase: (-self.nats[phrase], phrase))
-        ranked = [p for p in ranked if self.nats[p] >= least_nats and self._is_whole(p)]
+        ranked = [phrase for phrase in self.ranked if self.nats[phrase] >= least_nats]
         chosen: list[str] = []
         for phrase in ranked:
             if len(chosen) == most or self.nats[phrase] < FAINT * self.nats[ranked[0]]:
