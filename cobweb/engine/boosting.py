@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cobweb.kernel.boosting import (
     AXIS,
+    DEPTH,
     HIGH,
     LEAVES,
     LOW,
@@ -131,6 +132,7 @@ def fit_booster(
 
 def _new_growth(examples: Examples, schedule: Schedule) -> Growth:
     n_rows, n_channels = examples.targets.shape
+    n_axes = schedule.n_axes(examples)
     return Growth(
         n_codes=examples.codes.max(axis=1).astype(np.int64) + 1,
         is_ordered=examples.is_ordered,
@@ -138,9 +140,12 @@ def _new_growth(examples: Examples, schedule: Schedule) -> Growth:
         learning_rate=schedule.learning_rate,
         gradients=np.empty((n_rows, n_channels + 1)),
         hessians=np.empty((n_rows, n_channels)),
-        nodes=np.empty(n_rows, np.int64),
-        histogram=np.empty((LEAVES // 2, N_CODES, n_channels + 1)),
-        totals=np.empty((LEAVES, n_channels + 1)),
+        order=np.empty(n_rows, np.int64),
+        spare=np.empty(n_rows, np.int64),
+        spans=np.zeros((2 * LEAVES - 1, 2), np.int64),
+        first_bins=np.zeros(n_axes + 1, np.int64),
+        histograms=np.empty((DEPTH, 2, n_axes * N_CODES, n_channels + 1)),
+        total=np.empty(n_channels + 1),
         running=np.empty(n_channels + 1),
         gains=np.empty(LEAVES - 1),
     )

@@ -1,8 +1,10 @@
 """One round of gradient boosting on binned rows: the loss, a regression tree, and its scores.
 
-The trees are grown a level at a time from histograms, by the second-order gain of Chen and Guestrin
-(2016). They are complete, so node n has children 2n + 1 and 2n + 2. A leaf has a value for every
-channel. `codes` is [axis, row]: a number's bin or a category's rank, and 0 if the cell is missing.
+The trees are grown depth first from histograms, by the second-order gain of Chen and Guestrin
+(2016). Of two children, only the smaller's rows are added up, and the other's histogram is what is
+left of their parent's. The trees are complete, so node n has children 2n + 1 and 2n + 2. A leaf has
+a value for every channel. `codes` is [axis, row]: a number's bin or a category's rank, and 0 if the
+cell is missing.
 """
 
 import math
@@ -26,7 +28,11 @@ N_CODES = 256
 AXIS = 0
 LOW = 1
 HIGH = 2
+# The fields of a span.
+_START = 0
+_END = 1
 _TIE = 1e-9  # a gain must be so much larger than the best so far, whatever the order of the sums
+_EMPTY = 1e-9  # a bin with less curvature holds only the rounding error of a subtraction
 
 
 @by_address
@@ -39,10 +45,13 @@ class Growth(NamedTuple):
     learning_rate: float
     gradients: Floats  # [row, channel], and then the row's curvature: the mean of its hessians
     hessians: Floats  # [row, channel]
-    nodes: Ints  # by row
-    histogram: Floats  # [node of a level, code, as in `gradients`]
-    totals: Floats  # [leaf, as in `gradients`]
-    running: Floats  # as one row of `gradients`
+    order: Ints  # places in `gradients`, with each node's together
+    spare: Ints  # for scratch
+    spans: Ints  # [node, start | end] in `order`
+    first_bins: Ints  # for each of a tree's axes, and then one past the last bin
+    histograms: Floats  # [level, left | right, bin, as in `gradients`]
+    total: Floats  # as one row of `gradients`
+    running: Floats  # the same
     gains: Floats  # by node: of its split
 
 
@@ -99,85 +108,167 @@ def grow_tree(
     codes: Codes, axes: Ints, rows: Ints, growth: Growth, splits: Codes, values: Values
 ) -> None:
     """Write the tree over these axes that best follows these rows' gradients."""
-    nodes = growth.nodes
-    nodes[:] = 0
     growth.gains[:] = 0.0
+    values[:] = 0.0
     splits[:] = 0
     splits[:, LOW] = 1  # so that no row goes right, until a split is found
-    for level in range(DEPTH):
-        first = (1 << level) - 1
-        for axis in axes:
-            _fill_histogram(codes[axis], rows, growth, first, growth.n_codes[axis])
-            for node in range(first, 2 * first + 1):
-                _improve_split(growth, growth.histogram[node - first], axis, node, splits)
-        for i, row in enumerate(rows):
-            nodes[i] = _child(codes, splits, nodes[i], row)
-
-    values[:] = 0.0
-    growth.totals[:] = 0.0
+    for place, axis in enumerate(axes):
+        growth.first_bins[place + 1] = growth.first_bins[place] + growth.n_codes[axis]
     for i in range(len(rows)):
-        leaf = nodes[i] - (LEAVES - 1)
-        for channel in range(values.shape[1]):
-            keep_scalar()
-            values[leaf, channel] -= growth.gradients[i, channel]
-            growth.totals[leaf, channel] += growth.hessians[i, channel]
-    for leaf in range(LEAVES):
-        for channel in range(values.shape[1]):
-            keep_scalar()
-            curvature = growth.totals[leaf, channel] + growth.penalty
-            values[leaf, channel] *= growth.learning_rate / curvature
+        growth.order[i] = i
+    growth.spans[0, _END] = len(rows)
+    _fill_histogram(codes, axes, rows, growth, 0, growth.histograms[0, _side(0)])
+
+    node = 0
+    level = 0
+    while True:
+        histogram = growth.histograms[level, _side(node)]
+        _find_split(growth, histogram, axes, node, splits)
+        left = 2 * node + 1
+        if growth.gains[node] == 0:  # its rows go left all the way down
+            _write_leaf(growth, node, values[((node + 1) << (DEPTH - level)) - LEAVES])
+        else:
+            _partition(codes[splits[node, AXIS]], rows, growth, node, splits)
+            if level + 1 < DEPTH:
+                level += 1
+                _divide_histogram(codes, axes, rows, growth, left, histogram, level)
+                node = left
+                continue
+            for child in range(left, left + 2):
+                _write_leaf(growth, child, values[child - (LEAVES - 1)])
+        # Climb to the nearest right child that is still to be grown.
+        while node > 0 and _side(node) == 1:
+            node = (node - 1) // 2
+            level -= 1
+        if node == 0:
+            return
+        node += 1
+
+
+@inline
+def _side(node: int) -> int:
+    """0 for a left child, and 1 for a right one or the root."""
+    return (node + 1) % 2
 
 
 @routine
-def _fill_histogram(codes: Codes, rows: Ints, growth: Growth, first: int, n_codes: int) -> None:
-    """Add up the gradients by code, for the level that starts at node `first`."""
-    histogram = growth.histogram
-    gradients = growth.gradients
-    nodes = growth.nodes
-    width = gradients.shape[1]
-    for node in range(first + 1):
-        histogram[node, :n_codes] = 0.0
+def _write_leaf(growth: Growth, node: int, values: Values) -> None:
+    """Take one damped Newton step for a node's rows."""
+    for channel in range(len(values)):
+        gradient = 0.0
+        curvature = growth.penalty
+        for i in growth.order[growth.spans[node, _START] : growth.spans[node, _END]]:
+            keep_scalar()
+            gradient += growth.gradients[i, channel]
+            curvature += growth.hessians[i, channel]
+        values[channel] = -growth.learning_rate * gradient / curvature
+
+
+@routine
+def _partition(codes: Codes, rows: Ints, growth: Growth, node: int, splits: Codes) -> None:
+    """Divide a node's span between its children. `codes` are those on its split's axis."""
+    order = growth.order
+    start = growth.spans[node, _START]
+    end = growth.spans[node, _END]
+    low = splits[node, LOW]
+    high = splits[node, HIGH]
+    middle = start
+    n_right = 0
+    for at in range(start, end):
+        # Each row is written to both sides, since a branch here could not be predicted.
+        i = order[at]
+        goes_right = int((low <= codes[rows[i]]) & (codes[rows[i]] <= high))
+        order[middle] = i
+        growth.spare[n_right] = i
+        middle += 1 - goes_right
+        n_right += goes_right
+    for at in range(n_right):
+        order[middle + at] = growth.spare[at]
+    left = 2 * node + 1
+    growth.spans[left, _START] = start
+    growth.spans[left, _END] = middle
+    growth.spans[left + 1, _START] = middle
+    growth.spans[left + 1, _END] = end
+
+
+@inline
+def _divide_histogram(
+    codes: Codes, axes: Ints, rows: Ints, growth: Growth, left: int, parent: Floats, level: int
+) -> None:
+    """Write the histograms of a left child and its sibling."""
+    spans = growth.spans
+    middle = spans[left, _END]
+    smaller = left if middle - spans[left, _START] <= spans[left + 1, _END] - middle else left + 1
+    added = growth.histograms[level, _side(smaller)]
+    rest = growth.histograms[level, 1 - _side(smaller)]
+    _fill_histogram(codes, axes, rows, growth, smaller, added)
+    for bin_ in range(growth.first_bins[len(axes)]):
+        for at in range(parent.shape[1]):
+            keep_scalar()
+            rest[bin_, at] = parent[bin_, at] - added[bin_, at]
+
+
+@routine
+def _fill_histogram(
+    codes: Codes, axes: Ints, rows: Ints, growth: Growth, node: int, histogram: Floats
+) -> None:
+    """Add up a node's gradients by axis and code."""
+    histogram[: growth.first_bins[len(axes)]] = 0.0
+    places = growth.order[growth.spans[node, _START] : growth.spans[node, _END]]
+    width = histogram.shape[1]
     # The commonest widths, of a number and of two classes, get loops that can be unrolled.
     if width == 2:
-        _add_rows(codes, rows, nodes, first, gradients, histogram, 2)
+        _add_rows(codes, axes, rows, places, growth, histogram, 2)
     elif width == 3:
-        _add_rows(codes, rows, nodes, first, gradients, histogram, 3)
+        _add_rows(codes, axes, rows, places, growth, histogram, 3)
     else:
-        _add_rows(codes, rows, nodes, first, gradients, histogram, width)
+        _add_rows(codes, axes, rows, places, growth, histogram, width)
 
 
 @inline
 def _add_rows(
     codes: Codes,
+    axes: Ints,
     rows: Ints,
-    nodes: Ints,
-    first: int,
-    gradients: Floats,
+    places: Ints,
+    growth: Growth,
     histogram: Floats,
     width: int,
 ) -> None:
-    for i in range(len(rows)):
-        node = nodes[i] - first
-        code = codes[rows[i]]
-        for at in range(width):
-            histogram[node, code, at] += gradients[i, at]
+    gradients = growth.gradients
+    first_bins = growth.first_bins
+    for i in places:
+        row = rows[i]
+        for place in range(len(axes)):
+            bin_ = first_bins[place] + codes[axes[place], row]
+            for at in range(width):
+                histogram[bin_, at] += gradients[i, at]
+
+
+@inline
+def _find_split(growth: Growth, histogram: Floats, axes: Ints, node: int, splits: Codes) -> None:
+    """Write a node's best split, if any gains. Of equal splits, the first is kept."""
+    first_bins = growth.first_bins
+    total = growth.total
+    width = len(total)
+    for at in range(width):
+        keep_scalar()
+        total[at] = 0.0
+        for bin_ in range(first_bins[1]):
+            keep_scalar()
+            total[at] += histogram[bin_, at]
+    if total[width - 1] >= 2 * growth.penalty:
+        for place, axis in enumerate(axes):
+            bins = histogram[first_bins[place] : first_bins[place + 1]]
+            _improve_split(growth, bins, axis, node, splits)
 
 
 @routine
 def _improve_split(growth: Growth, histogram: Floats, axis: int, node: int, splits: Codes) -> None:
-    """Try one axis at one node. Of equal splits, the first is kept."""
-    n_codes = growth.n_codes[axis]
+    """Try one axis at one node."""
     width = histogram.shape[1]
-    total = growth.totals[0]
+    total = growth.total
     right = growth.running
-    for at in range(width):
-        keep_scalar()
-        total[at] = 0.0
-        for code in range(n_codes):
-            keep_scalar()
-            total[at] += histogram[code, at]
-    if total[width - 1] < 2 * growth.penalty:
-        return
     unsplit = 0.0
     for at in range(width - 1):
         keep_scalar()
@@ -185,10 +276,10 @@ def _improve_split(growth: Growth, histogram: Floats, axis: int, node: int, spli
 
     # A category goes right by itself. A number's low bins do, with the missing cells or without.
     is_ordered = growth.is_ordered[axis]
-    for start in range(2 if is_ordered and histogram[0, width - 1] > 0 else 1):
+    for start in range(2 if is_ordered and histogram[0, width - 1] > _EMPTY else 1):
         right[:] = 0.0
-        for code in range(start, n_codes):
-            if histogram[code, width - 1] == 0:
+        for code in range(start, len(histogram)):
+            if histogram[code, width - 1] <= _EMPTY:
                 continue
             for at in range(width):
                 keep_scalar()
@@ -217,13 +308,6 @@ def _split_score(right: Floats, total: Floats, penalty: float) -> float:
     return float(
         left_squares / (left_curvature + penalty) + right_squares / (right[last] + penalty)
     )
-
-
-@inline
-def _child(codes: Codes, splits: Codes, node: int, row: int) -> int:
-    code = codes[splits[node, AXIS], row]
-    goes_right = (splits[node, LOW] <= code) & (code <= splits[node, HIGH])
-    return 2 * node + 1 + int(goes_right)
 
 
 @entry
