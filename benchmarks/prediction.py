@@ -1,10 +1,13 @@
 """Predictions, filled cells and odd rows, beside the usual peers.
 
 python benchmarks/prediction.py FOLDER [JOB ...]. The job `numbers` needs CSV files with a `target`
-column, `large` takes either, and the others need a `class` column.
+column, `large` and `large-speed` take either, and the others need a `class` column.
 """
 
+from collections.abc import Callable
 from pathlib import Path
+from time import process_time
+from timeit import repeat
 
 import numpy as np
 import pandas as pd
@@ -98,6 +101,33 @@ def large(path: Path, seed: int) -> Scores:
     return {name.removesuffix(" R²"): score for name, score in numbers(path, seed, 1).items()}
 
 
+def large_speed(path: Path, seed: int) -> Scores:
+    """Rates over a random forest's, by processor time, with a quarter of the rows held out."""
+    table = pd.read_csv(path).sample(frac=1, random_state=seed, ignore_index=True)
+    name = LABEL if LABEL in table else "target"
+    train = table[len(table) // 4 :]
+    test = table[: len(table) // 4].drop(columns=name)
+    tree = ConceptTree(target=name, nominal=[LABEL] if name == LABEL else [], seed=seed)
+    tree.fit(train[:2000]).predict_column(test)  # so that compiling is not timed
+    forest = (CLASSIFIERS if name == LABEL else REGRESSORS)["forest"](random_state=seed)
+    train_matrix = matrix(train.drop(columns=name), train)
+    test_matrix = matrix(test, train)
+
+    def rate(ours: Callable[[], object], theirs: Callable[[], object], runs: int) -> float:
+        times = [
+            min(repeat(work, number=1, repeat=runs, timer=process_time)) for work in (ours, theirs)
+        ]
+        return times[1] / times[0]
+
+    first = rate(
+        lambda: tree.fit(train).predict_column(test),
+        lambda: forest.fit(train_matrix, train[name]).predict(test_matrix),
+        runs=1,
+    )
+    later = rate(lambda: tree.predict_column(test), lambda: forest.predict(test_matrix), runs=3)
+    return {"fit and first call": first, "later calls": later}
+
+
 def filled_by_forests(columns: list[np.ndarray], seed: int) -> list[np.ndarray]:
     """As missForest does: two rounds of a forest for each column, from a start at the means."""
     filled = [np.where(np.isnan(c), np.nan_to_num(np.nanmean(c, axis=0)), c) for c in columns]
@@ -184,11 +214,12 @@ def spoiled_rows(path: Path, seed: int) -> Scores:
 
 JOBS = {
     "classes": (classes, 3),
-    "filling": (filling, 2),
+    "filling": (filling, 6),
     "swapped-cells": (swapped_cells, 10),
     "spoiled-rows": (spoiled_rows, 3),
     "numbers": (numbers, 3),
     "large": (large, 2),
+    "large-speed": (large_speed, 1),
 }
 
 if __name__ == "__main__":
