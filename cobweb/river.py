@@ -194,7 +194,7 @@ class CobwebClusterer(_Stream, base.Clusterer):
     Parameters
     ----------
     n_clusters : int, optional
-        The number of groups. By default, the clearest number up to 12.
+        The number of groups. By default, it is chosen, as by `ConceptTree.cut`.
     growth : float, default=1.2
         The factor by which the rows must grow before the next cut.
     max_concepts : int or None, default=20000

@@ -37,15 +37,22 @@ class ConceptTree:
 
     Each node is a *concept*: a summary of the rows below it. A new row walks down from the root,
     and at each concept the tree takes whichever of four operators (insert, create, merge or split)
-    gives the highest category utility. `cut` divides the rows into a few flat groups, and the same
+    gives the highest category utility. `arrange` finds a few groups and subgroups, and the same
     tree predicts columns, fills in missing values and finds odd rows.
 
     A *row* is a mapping from column names to values. A *table* is a pandas, polars or pyarrow
-    frame, an Arrow stream, a 2-D numpy array, a scipy sparse matrix or an iterable of rows. Values
-    may be missing, and new columns and values may appear at any time. Threads may share a tree.
+    frame, an Arrow stream, a 2-D numpy array (whose columns are named 0, 1 and so on), a scipy
+    sparse matrix or an iterable of rows. A missing value is None, NaN, `pd.NA`, `NaT` or an absent
+    key. New columns and values may appear at any time. A question leaves out the columns that the
+    tree does not know, but a frame or an array with no known column is an error.
 
-    An option that takes *columns* takes one name, a list of names, or a mask of booleans. A column
-    whose kind is not declared gets it from its type or its values.
+    An option that takes *columns* takes one name, a list of names, or a mask of booleans. `fit`
+    refuses a name that its table lacks. Other calls expect that column later, unless the first rows
+    have it in other letter case. A column whose kind is not declared gets it from its cells.
+
+    Bad input raises `CobwebError`, and leaves the tree as it was. Ctrl-C leaves a valid tree with
+    the rows learned so far or, during `fit`, the earlier tree. Threads may share a tree: calls take
+    turns, and a fork waits for the running one. A tree can be pickled and deep-copied.
 
     Parameters
     ----------
@@ -63,7 +70,7 @@ class ConceptTree:
     window : int, optional
         Keep only the last so many rows, and so follow a stream that changes.
     seed : int, default=0
-        Fixes the random choices of `fit`, `cut` and `absorb`.
+        Fixes the random choices of `fit` and `absorb`, and the resampling for stability.
     target : hashable, optional
         The column that the tree is learned for predicting. It is carried.
     row_weight : hashable, optional
@@ -262,8 +269,9 @@ class ConceptTree:
     def forget(self, table: Table) -> Self:
         """Take learned rows out, as if they had never been counted.
 
-        The tree is not rebuilt, so its structure still reflects them. A call takes time in
-        proportion to the size of the tree, so give many rows at once.
+        The tree is not rebuilt, so its structure still reflects them. A few rows are found by a
+        quick search. A call looks at every leaf if it is given many rows, or takes out the last row
+        that had some value.
 
         Parameters
         ----------
@@ -581,7 +589,8 @@ class ConceptTree:
         Returns
         -------
         table
-            A filled copy, of the same type.
+            A filled copy, of the same type. In a column of strings, a fill is written as the other
+            cells are.
 
         Warns
         -----

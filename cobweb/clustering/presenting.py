@@ -100,6 +100,11 @@ class Presenting(Snapshot):
         Returns
         -------
         list of dict
+            Each has a `group`, `group_name`, `rows`, `column`, `statistic` and `value`, then the
+            group's `figure` and the `overall` one. A statistic is the "share" of a value, a "mean",
+            "std" or "median", or the share that is "blank", or of a date's "weekday" or "hour". A
+            column lists its 100 commonest values. A date's figures are in seconds, and its mean is
+            also `in_words`.
         """
         return list(profile_rows(self._shown(rows).groups))
 

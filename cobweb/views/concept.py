@@ -120,8 +120,10 @@ class Concept:
         -------
         Shares, Normal or dict
             For a nominal column, a set or a text, a mapping from each value to its share of the
-            rows. For others, an object with `count`, `mean` and `std`, in seconds for dates and in
-            ranks for ordinal levels. A column of several labelled features gives a dict of those.
+            rows, which also has `count(value)`. The shares of a set or a text are of the rows that
+            have that cell. For others, an object with `count`, `mean` and `std`, in seconds for
+            dates and in ranks for ordinal levels. A column of several labelled features gives a
+            dict of those.
         """
         with self._model.lock:
             return self._profile().distribution(self._model.schema[column])
@@ -138,6 +140,7 @@ class Concept:
         It cites only values that at least five of the concept's rows have, and a twentieth of them.
         A concept of under five rows is described in full, since to ask about it is to ask for its
         rows. Pages, pictures and the command line show no such description by default.
+        It never cites a carried column, a constant or an identifier.
 
         Parameters
         ----------
