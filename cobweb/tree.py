@@ -825,7 +825,7 @@ class ConceptTree:
 
         Parameters
         ----------
-        path : str or path-like
+        path : str or PathLike
             If writing fails, an earlier file of this name stays whole. If a command is writing
             that file, this waits for it to end.
 
@@ -843,7 +843,7 @@ class ConceptTree:
 
         Parameters
         ----------
-        path : str or path-like
+        path : str or PathLike
 
         Returns
         -------

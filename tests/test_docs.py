@@ -13,8 +13,11 @@ import pytest
 
 from cobweb.cli import main
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = [
+    *(ROOT / name for name in ("README.md", "CHANGELOG.md", "datasets/README.md")),
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
@@ -50,10 +53,28 @@ def run_command(command):
     assert done.returncode == 0, f"cobweb {command}\n{done.stderr}"
 
 
+def anchors_of(page):
+    """The anchors that a repository's viewer gives to the page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_somewhere_in_the_repository_and_in_the_site(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = (page.parent / (name or page.name)).resolve()
+        assert target.exists(), name
+        assert not anchor or anchor in anchors_of(target), f"{name}#{anchor}"
+
+
+def test_the_outlines_that_are_shown_are_what_is_printed(capsys):
+    table = str(ROOT / "datasets" / "penguins.csv")
+    for page, options in [("README.md", []), ("docs/tutorial.md", ["--label", "class"])]:
+        assert main(["cluster", table, *options]) == 0
+        printed = [line.split() for line in capsys.readouterr().out.splitlines()]
+        shown = re.search(r"```text\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+        assert [line for line in shown.splitlines() if line.split() not in printed] == []
 
 
 @pytest.mark.parametrize(

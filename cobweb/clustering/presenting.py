@@ -122,7 +122,7 @@ class Presenting(Snapshot):
 
         Parameters
         ----------
-        path : str or path-like
+        path : str or PathLike
             It ends in .xlsx. If writing fails, an earlier file there stays whole.
         title : str, default="Groups"
             The heading of the summary.

@@ -131,7 +131,7 @@ class Clustering(Placing, Presenting):
 
         Parameters
         ----------
-        path : str or path-like
+        path : str or PathLike
             If writing fails, an earlier file there stays whole.
         rows : bool, default=False
             Whether to include rare values and groups of under five rows, for your own use.
@@ -151,7 +151,7 @@ class Clustering(Placing, Presenting):
 
         Parameters
         ----------
-        path : str or path-like
+        path : str or PathLike
             A file from `save`, from ``cobweb cluster --model``, or of an arranged tree.
 
         Returns

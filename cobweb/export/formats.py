@@ -29,7 +29,7 @@ def save(
     Parameters
     ----------
     tree : ConceptTree
-    path : str or path-like
+    path : str or PathLike
         It ends in .html for the explorer page; .dot, .svg, .png or .pdf for a picture; or .json
         or .graphml for a graph. SVG, PNG and PDF need Graphviz's program `dot`. If writing fails,
         an earlier file of this name stays whole.

@@ -36,7 +36,7 @@ def to_html(
     Parameters
     ----------
     tree : ConceptTree
-    path : str or path-like, optional
+    path : str or PathLike, optional
         Where to write the page.
     clustering : Clustering, optional
         The groups to show, on the tree as it is, from which they must have come. By default, an

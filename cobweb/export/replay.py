@@ -32,7 +32,7 @@ def to_replay(
     ----------
     table : table
         Its rows are learned in order. Identifiers are left out, as they are by `ConceptTree.fit`.
-    path : str or path-like, optional
+    path : str or PathLike, optional
         Where to write the page.
     rows : int, default=200
         How many rows to learn, up to 1,000.

@@ -45,7 +45,7 @@ def open_table(
 
     Parameters
     ----------
-    path : str or path-like
+    path : str or PathLike
         A file, a folder of Parquet files, or "-" for standard input.
     options : ReadOptions, optional
         Choices that settle how the file is read. By default they are worked out from it.

@@ -37,7 +37,7 @@ def load_pickle(path: str | os.PathLike[str]) -> Any:
 
     Parameters
     ----------
-    path : str or path-like
+    path : str or PathLike
         The pickle. One that joblib wrote may be compressed, and needs joblib to be installed.
 
     Returns
