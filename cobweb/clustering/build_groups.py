@@ -17,6 +17,7 @@ from cobweb.model import Model
 from cobweb.views.description import Describer
 from cobweb.views.heaps import HeapCounter
 from cobweb.views.leaf_samples import quartiles_of, sample_of
+from cobweb.views.leaf_vectors import drawn_texts
 from cobweb.views.profile import Profile, weighted_among
 
 
@@ -57,6 +58,9 @@ class GroupBuilder:
         for place, label in enumerate(order):
             leaf = _typical(hierarchy, members[place], labelled.losses[places[label]])
             typical = self._profile(hierarchy.summaries(leaf), 0, leaf)
+            for column in self._model.schema.with_vectors:
+                for text in drawn_texts(hierarchy, column, leaf):
+                    typical.texts[column.name] = text
             own_stability = partial(_stability_at, stability, label)
             group = Group(words[place], (self.overall, profiles[place], typical), own_stability)
             groups.append(with_given_name(group, earlier[place]))

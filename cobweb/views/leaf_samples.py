@@ -15,10 +15,10 @@ from cobweb.engine.arrays import evenly, owners_of_rows
 from cobweb.model import Model
 from cobweb.privacy.sharing import LEAST_ROWS, are_few
 from cobweb.schema.distributions import Split
-from cobweb.schema.features import Feature, vectors_of
+from cobweb.schema.features import Feature
 from cobweb.schema.transform import RobustTransform
 from cobweb.support.locks import cached
-from cobweb.views.leaf_vectors import leaf_keys
+from cobweb.views.leaf_vectors import drawn_texts
 
 Quartiles = dict[int, list[float]]  # by position
 
@@ -214,10 +214,8 @@ class RowSample:
 
     def texts(self, name: Hashable, most: int) -> list[str]:
         """Those of at most so many rows, in a column that is read by its meaning."""
-        column = self._schema[name]
-        leaves = self._leaves[evenly(len(self._leaves), most)]
-        keys, _ = leaf_keys(self._hierarchy, column, leaves)
-        return list(filter(None, map(vectors_of(column).learned.texts.get, keys.tolist())))
+        drawn = self._leaves[evenly(len(self._leaves), most)]
+        return drawn_texts(self._hierarchy, self._schema[name], drawn)
 
     def common_splits(self, features: Sequence[Feature]) -> dict[int, Split]:
         """By feature's index: the split at a value that most cells have, or at a point mass."""

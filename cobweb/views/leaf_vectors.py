@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from cobweb.engine import KNOWN, M2, MEAN, Floats, Hierarchy, Ints
 from cobweb.model import Model
 from cobweb.schema.features import Column, vectors_of
+from cobweb.schema.vectors import SAMPLE_VECTORS
 
 
 class LeafVectors(NamedTuple):
@@ -52,6 +53,31 @@ def leaf_texts(model: Model, column: Column, leaves: Ints) -> list[str | None]:
     """Each leaf's text, in a column that is read by its meaning. A pooled leaf has none."""
     keys, _ = leaf_keys(model.hierarchy, column, leaves)
     return list(map(vectors_of(column).learned.texts.get, keys.tolist()))
+
+
+def drawn_texts(hierarchy: Hierarchy, column: Column, drawn: Ints) -> list[str]:
+    """A text for each draw of a leaf. No row gives two, or a heavy one would pass for many.
+
+    A pooled leaf has lost its texts, and takes the nearest of the sample that the column keeps.
+    """
+    leaves, draws = np.unique(drawn, return_counts=True)
+    keys, known = leaf_keys(hierarchy, column, leaves)
+    times = np.minimum(draws, known).astype(int)
+    is_pooled = np.isnan(keys) & (times > 0)
+    found = np.repeat(keys[~is_pooled], times[~is_pooled])
+    store = vectors_of(column)
+    if is_pooled.any() and store.learned.texts:
+        sample = store.learned.keys[:SAMPLE_VECTORS]
+        kept = np.setdiff1d(sample, found)
+        points = store.axes.coordinates(store.learned.get(kept))
+        means = axis_moments(hierarchy, column, leaves[is_pooled])[:, MEAN]
+        distances = np.square(points).sum(axis=1) - 2 * means @ points.T  # less a leaf's own term
+        # As many as the sample has of the leaf's rows, on average.
+        share = len(sample) / hierarchy.rows
+        counts = np.minimum(times, np.ceil(known * share).astype(int))[is_pooled]
+        nearest = [each.argsort()[:count] for each, count in zip(distances, counts, strict=True)]
+        found = np.append(found, kept[np.unique(np.concatenate(nearest))])
+    return list(filter(None, map(store.learned.texts.get, found.tolist())))
 
 
 def leaf_keys(hierarchy: Hierarchy, column: Column, leaves: Ints) -> tuple[Floats, Floats]:

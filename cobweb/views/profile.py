@@ -81,6 +81,7 @@ class Profile:
         self.withheld: Floats = np.zeros(moments.shape[1])
         self.withheld_rows: float = 0
         self.weighted: Weighted | None = None
+        self.texts: dict[Hashable, str] = {}  # of one leaf, in the columns read by their meaning
         self._count_heaps: Callable[[], Heaps] | None = None  # which takes time
         self._summaries: dict[int, Summary] = {}
 
@@ -182,11 +183,14 @@ class Profile:
     def state(self) -> dict[str, Any]:
         withheld = [self.withheld, self.withheld_rows]
         state = stored_fields(self, _KEYS) | {"heaps": list(self.heaps), "withheld": withheld}
+        if self.texts:
+            state["texts"] = self.texts
         return state | {"weighted": self.weighted.state()} if self.weighted else state
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Profile":
         profile = cls(**arguments_in(state, _KEYS))
+        profile.texts = state.get("texts", {})
         if "heaps" in state:
             profile.heaps = Heaps(*state["heaps"])
             profile.withheld, profile.withheld_rows = state["withheld"]
@@ -368,13 +372,13 @@ class Profile:
 
     def usual_row(self) -> dict[Hashable, Value]:
         """The commonest value or the mean of each column that has any."""
-        row = {}
+        row: dict[Hashable, Value] = {}
         for column in self.schema.columns:
             features = column.predicted
             if column.stated and all(map(self._has_values, features)):
                 parts = [feature.kind.usual(self.summary(feature)) for feature in features]
                 row[column.name] = column.kind.value_of(*parts)
-        return row
+        return row | self.texts
 
 
 def _without_sentinels(

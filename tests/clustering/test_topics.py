@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -290,3 +291,36 @@ def test_the_command_line_reports_a_new_topic(tmp_path, monkeypatch, capsys):
     assert topic == {"name": "invoice", "share": pytest.approx(0.2)}
     assert main(["learn", "b.parquet", "--model", "m.cobweb"]) == 0
     assert "Group 4 is a new topic: invoice." in capsys.readouterr().err
+
+
+# By meaning, with the default sentence model
+
+
+@pytest.fixture(scope="module")
+def messages():
+    return pd.read_csv(Path(__file__).parents[2] / "datasets" / "tickets.csv").drop(
+        columns="ticket"
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"max_concepts": 100}])
+def test_a_topic_has_a_name_and_a_typical_text_even_under_a_cap(messages, options):
+    found = ConceptTree(meaning="message", ignore="class", **options).fit(messages).cut(10)
+    found = pickle.loads(pickle.dumps(found))
+    homes = pd.Series(found.predict(messages)).groupby(messages["class"]).agg(pd.Series.mode)
+    for word in ("refund", "invoice", "password"):
+        topic = found.groups[homes[word]]
+        assert topic.name.startswith(word)
+        assert topic.typical_row["message"] in set(messages.message[messages["class"] == word])
+
+
+def test_no_single_text_is_passed_on_however_much_it_weighs(messages, tmp_path):
+    table = messages.assign(weight=1.0)
+    table.loc[0, ["message", "weight"]] = "my refund for the zebra", 30.5
+    tree = ConceptTree(meaning="message", ignore="class", row_weight="weight").fit(table)
+    found = tree.arrange()
+    found.save(tmp_path / "groups.json")
+    loaded = Clustering.load(tmp_path / "groups.json")
+    shown = [str(found), export.to_html(tree), (tmp_path / "groups.json").read_text("latin-1")]
+    assert all("refund" in text and "zebra" not in text for text in shown)
+    assert not any("message" in group.typical_row for group in loaded.groups)

@@ -15,4 +15,7 @@ from cobweb.schema.options import Options
     [*kinds().values(), Instant, Rank, Options, Normal, Uneven, Circular, Levels, Times, Trait],
 )
 def test_every_field_has_a_key(saved):
-    assert set(saved.KEYS.values()) == {field.name for field in fields(saved)} - {"claims"}
+    assert set(saved.KEYS.values()) == {field.name for field in fields(saved)} - {
+        "claims",
+        "phrases",
+    }

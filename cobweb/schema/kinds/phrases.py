@@ -12,6 +12,7 @@ from cobweb.schema.kinds.base import Kind, sample_of, word
 from cobweb.schema.kinds.text import LEAST_WORDS, STOP_WORDS, Text
 from cobweb.support.text import percent
 from cobweb.tables.cells import Cells
+from cobweb.values import Value
 
 VARIED = 20  # different texts; fewer may be the long labels of a category
 NAMING_WORDS = 3  # a name takes phrases until it has so many words
@@ -39,6 +40,10 @@ class Phrases(Text):
 
     def terms_in(self, text: str) -> dict[str, bool]:
         return phrases_in(text)
+
+    def usual(self, summary: Members) -> list[Value]:
+        """Only the words, which the phrases would repeat."""
+        return [each for each in super().usual(summary) if len(words_of(str(each))) == 1]
 
     def details(self) -> list[str]:
         return ["only to name the groups of the vectors"]
