@@ -19,6 +19,16 @@ from report import print_table
 GROUPS = 20
 CAP = 20_000
 PENGUINS = Path(__file__).parents[1] / "datasets" / "penguins.csv"
+SCRIPT = f"""
+import sys
+import pandas as pd
+from sklearn.cluster import KMeans
+table = pd.read_csv(sys.argv[1]).drop(columns="class")
+numbers = table.select_dtypes("number")
+table[numbers.columns] = (numbers - numbers.mean()) / numbers.std()
+groups = KMeans({GROUPS}, random_state=0).fit_predict(pd.get_dummies(table, dtype=float))
+print(pd.Series(groups).value_counts())
+"""
 
 
 def write_planted(rows: int, shuffled: Path, ordered: Path) -> None:
@@ -31,8 +41,12 @@ def write_planted(rows: int, shuffled: Path, ordered: Path) -> None:
 
 
 def run(*arguments: object, **environment: str) -> tuple[str, float, float]:
+    return run_python("-m", "cobweb", *arguments, **environment)
+
+
+def run_python(*arguments: object, **environment: str) -> tuple[str, float, float]:
     """A command's output, its seconds, and its peak memory in MB."""
-    command = [sys.executable, "-m", "cobweb", *map(str, arguments)]
+    command = [sys.executable, *map(str, arguments)]
     start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
         process = subprocess.Popen(command, stdout=out, stderr=errors, env=os.environ | environment)
@@ -70,6 +84,19 @@ def clustered(path: Path, *options: object) -> dict:
     }
 
 
+def beside_k_means(path: Path) -> list[dict]:
+    """The best of two runs each, with default settings."""
+    commands = {
+        "cobweb cluster": ("-m", "cobweb", "cluster", path, "-k", GROUPS, "--ignore", "class"),
+        "pandas and k-means": ("-c", SCRIPT, path),
+    }
+    rows = []
+    for name, arguments in commands.items():
+        seconds, peak = min(run_python(*arguments)[1:] for _ in range(2))
+        rows.append({"program": name, "seconds": seconds, "peak MB": peak})
+    return rows
+
+
 def reading_and_learning(path: Path) -> dict:
     """One pass that only reads and encodes, and one that learns as well, as the commands do."""
     from cobweb import ConceptTree
@@ -100,6 +127,8 @@ def main() -> None:
         print_table("cobweb cluster datasets/penguins.csv", penguins(folder))
         # A child's peak starts from its parent's, so this process must stay small.
         with multiprocessing.Pool(1) as pool:
+            pool.apply(write_planted, (1_000_000, shuffled, ordered))
+            print_table("A million rows", beside_k_means(shuffled))
             pool.apply(write_planted, (rows, shuffled, ordered))
         run("cluster", PENGUINS, "--max-concepts", 50, "--out", folder / "out.csv")  # compiles
         runs = [(shuffled,), (ordered,), (shuffled, "--out", folder / "out.csv")]
