@@ -17,7 +17,7 @@ from support import planted
 
 from cobweb import Clustering, ConceptTree
 from cobweb.cli import learn, main, terminal
-from cobweb.clustering import arrange, cut, subgroups
+from cobweb.clustering import arrange, finder, subgroups
 from cobweb.clustering.kept import arranged_groups
 from cobweb.schema.survey import results_among
 
@@ -104,7 +104,7 @@ def test_only_the_printed_stabilities_are_worked_out(cobweb, monkeypatch):
         asked.append(k)
         return np.ones(k)
 
-    monkeypatch.setattr(cut, "stability_of", stability_of)
+    monkeypatch.setattr(finder, "stability_of", stability_of)
     monkeypatch.setattr(subgroups, "stability_of", stability_of)
     printed = lines_of(cobweb("cluster penguins.csv").out)
     assert sum(asked) == len(printed)

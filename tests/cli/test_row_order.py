@@ -106,6 +106,7 @@ def test_the_new_columns_of_a_later_file_are_judged_on_all_its_rows(cobweb, stre
 def test_a_bulky_file_that_fits_without_its_identifiers_is_learned_whole(
     cobweb, streamed, monkeypatch
 ):
+    monkeypatch.setattr("cobweb.cli.ingest.SMALL_SHARE", 1)
     monkeypatch.setattr("cobweb.cli.ingest.WHOLE_ROWS", ROWS)
     monkeypatch.setattr("cobweb.cli.ingest.WHOLE_BYTES", 50_000)
     table = TABLE.assign(serial=TABLE.serial + "x" * 200)
