@@ -1,4 +1,4 @@
-"""Guesses from very few rows and along a curve, and how the time of `impute` grows.
+"""Guesses from very few rows and along a curve, and how the times of some calls grow.
 
 python benchmarks/guessing.py SOYBEAN_SMALL_CSV
 """
@@ -36,7 +36,7 @@ def error_on_a_sine() -> float:
     return float(np.mean(errors**2) ** 0.5)
 
 
-def seconds_to_fill(rows: int, columns: int, words: int = 0) -> float:
+def seconds_of(call: str, rows: int, columns: int, words: int = 0) -> float:
     """Half numbers and half categories, around five prototypes, a tenth hidden."""
     rng = np.random.default_rng(0)
     cells = rng.normal(size=(5, columns))[rng.integers(5, size=rows)] + rng.normal(
@@ -52,14 +52,15 @@ def seconds_to_fill(rows: int, columns: int, words: int = 0) -> float:
         table["town"] = np.char.add("t", rng.integers(words, size=rows).astype(str))
     table = table.mask(rng.random(table.shape) < 0.1)
     tree = ConceptTree(keep=["town"] * bool(words)).fit(table)
-    start = time.perf_counter()
-    tree.impute(table)
-    return time.perf_counter() - start
+    start = time.process_time()
+    getattr(tree, call)(table)
+    return time.process_time() - start
 
 
-def growth(what: str, small: tuple[int, ...], large: tuple[int, ...]) -> dict:
-    before = seconds_to_fill(*small)
-    after = seconds_to_fill(*large)
+def growth(call: str, what: str, small: tuple[int, ...], large: tuple[int, ...]) -> dict:
+    seconds_of(call, 500, 6)  # so that compiling is not timed
+    before = seconds_of(call, *small)
+    after = seconds_of(call, *large)
     return {"table": what, "seconds": before, "ten times as large": after, "ratio": after / before}
 
 
@@ -67,13 +68,12 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     few = {f"after {rows} rows": after_few_rows(Path(sys.argv[1]), rows) for rows in (5, 10)}
     print_table("without a target", [few | {"error on sin(4x)": error_on_a_sine()}])
-    sizes = [
-        growth("2,000 rows; 10 columns, then 100", (2000, 10), (2000, 100)),
-        growth("2,000 rows; 30 columns, then 300", (2000, 30), (2000, 300)),
-        growth(
-            "6 columns and a town for every 4 rows; 10,000 rows",
+    sizes = {
+        "5,000 rows; 20 columns, then 200": ((5000, 20), (5000, 200)),
+        "6 columns and a town for every 4 rows; 10,000 rows": (
             (10_000, 6, 2500),
             (100_000, 6, 25_000),
         ),
-    ]
-    print_table("impute", sizes)
+    }
+    for call in ("impute", "odd_rows"):
+        print_table(call, [growth(call, what, *shapes) for what, shapes in sizes.items()])

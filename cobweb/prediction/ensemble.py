@@ -33,6 +33,10 @@ OFTEN_MISSING = 0.02  # if so many rows lack a cell, the trees have learned what
 SHARES = np.arange(11) / 10
 STD_KNOTS = 10
 NEGLIGIBLE_LOSS = 0.01  # of the best blend's; so little is not worth the search for neighbours
+# With many leaves there are many rows to predict, so more is given up for ten times the speed.
+MANY_LEAVES = 2500
+NEGLIGIBLE_LOSS_OF_MANY = 0.03
+NEGLIGIBLE_LOG_LOSS = 0.002  # for a row, in addition; both methods may be all but sure
 
 
 @dataclass(frozen=True)
@@ -123,7 +127,8 @@ def fit_ensemble(model: Model, column: Column, params: LocalGPParams) -> Ensembl
     neighbourhood = Neighbourhood(model, params, take(rows, drawn), encoding, truths, channels)
     neighbourhood.leave_out_pooled(leaves[drawn])
     boosted = ensemble.means(codes[:, drawn], leave_one_out=True)
-    return _blended(ensemble, boosted, params, encoding, neighbourhood)
+    is_large = len(weights) >= MANY_LEAVES
+    return _blended(ensemble, boosted, params, encoding, neighbourhood, is_large)
 
 
 def _counts_by_channel(model: Model, encoding: TargetEncoding) -> tuple[Ints, Floats]:
@@ -170,6 +175,7 @@ def _blended(
     params: LocalGPParams,
     encoding: TargetEncoding,
     neighbourhood: Neighbourhood,
+    is_large: bool,
 ) -> Ensemble:
     """The ensemble with the share that has the least loss on rows that both methods leave out."""
     truths = neighbourhood.own
@@ -186,8 +192,10 @@ def _blended(
         losses = ((blends - truths) ** 2).sum(axis=(1, 2))
     else:
         losses = -np.log((blends * truths).sum(axis=2).clip(1e-12)).sum(axis=1)
-    is_enough_alone = losses[-1] <= (1 + NEGLIGIBLE_LOSS) * losses.min()
-    best = -1 if is_enough_alone else losses.argmin()
+    negligible = (NEGLIGIBLE_LOSS_OF_MANY if is_large else NEGLIGIBLE_LOSS) * losses.min()
+    if is_large and not isinstance(encoding, NumberEncoding):
+        negligible += NEGLIGIBLE_LOG_LOSS * len(truths)
+    best = -1 if losses[-1] <= losses.min() + negligible else losses.argmin()
     ensemble = replace(ensemble, share=float(SHARES[best]))
     if ensemble.share == 0:
         return replace(ensemble, boosters=[])
