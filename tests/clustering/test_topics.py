@@ -154,6 +154,26 @@ def test_topics_are_named_by_their_phrases(learn, options):
     assert names(pickle.loads(pickle.dumps(tree)).cut().groups) == sorted(map(str.lower, SUBJECTS))
 
 
+@pytest.mark.parametrize(
+    ("frames", "subjects"),
+    [
+        (
+            ["hay un problema con mi {}", "necesito ayuda con mi {} hoy", "una duda de la {}"],
+            ["contraseña", "factura", "tarjeta de crédito"],
+        ),
+        (
+            ["请帮我看看{}的问题", "{}今天又出了问题", "我想问一下关于{}"],
+            ["信用卡", "包裹", "密码"],
+        ),
+    ],
+)
+def test_topics_are_named_in_other_languages(frames, subjects):
+    table, labels = tickets(range(3))
+    table["text"] = [f"{frames[i % 3].format(subjects[n])} {i}" for i, n in enumerate(labels)]
+    found = ConceptTree().fit(table).cut()
+    assert sorted(group.name.split(", ")[0] for group in found.groups) == sorted(subjects)
+
+
 def test_text_beside_vectors_has_a_say_only_if_it_is_given_a_weight():
     table, _ = tickets(range(2))
     assert ConceptTree().fit(table).model.schema["text"].weight == 0
