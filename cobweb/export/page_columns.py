@@ -15,7 +15,7 @@ from cobweb.export.membership import CodedLabel
 from cobweb.model import Model
 from cobweb.parse.scales import ranks_for_display
 from cobweb.privacy.identifiers import RARE
-from cobweb.privacy.sharing import OTHER, rounded
+from cobweb.privacy.sharing import OTHER, rounded, rounded_outward
 from cobweb.schema.distributions import Normal, Times, Uneven
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured
@@ -45,7 +45,7 @@ class PageColumns:
     overall : Profile
         That of all rows, as it may be shown.
     ranges : ndarray
-        Likewise, [lowest | highest, position].
+        [lowest | highest, position], rounded outward.
     origins : ndarray
         By position: the overall mean, from which the page measures a feature's numbers.
     listed : dict of int to list of int
@@ -70,7 +70,10 @@ class PageColumns:
                 self.coded_labels[feature.index] = label
         self.origins = overall.origins + overall.moments[MEAN]
         self.ranges = self._filter.ranges(model.hierarchy.ranges)
-        self._bounds = model.hierarchy.bounds if self._filter.shows_rows else self.ranges
+        self._bounds = self.ranges
+        if self._filter.shows_rows:
+            self.ranges = rounded_outward(self.ranges)
+            self._bounds = model.hierarchy.bounds
         self._short_names = shortened([str(column.name) for column in self._schema.columns])
         self._sample = model.hierarchy.sample(RAMP_ROWS)
         self.listed = self._slots_that_fit(top, n_losses)

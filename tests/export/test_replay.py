@@ -76,7 +76,8 @@ def test_the_controls_step_seek_and_play(visit, votes_html):
 
 def test_a_decision_says_why_it_won_and_describes_what_it_moves(visit, votes_html):
     page = visit(votes_html, 390)
-    page.click("#next-split")
+    button = page.locator("#next-split").bounding_box()
+    page.mouse.click(button["x"] + 5, button["y"] + 5)  # with no scrolling to it
     words = page.inner_text(".outcome")
     assert "scored without the row" in words
     gain, children = re.search(r"gain of (\S+) over (\d+)", words).groups()
