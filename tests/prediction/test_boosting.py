@@ -211,3 +211,10 @@ def test_the_trees_follow_the_weights_of_rows():
     test = steps(300, 1)
     assert (tree.predict_column(test) - test.y).mean() == pytest.approx(1.9, abs=0.2)
     assert target_ensemble(tree.model).share > 0.5
+
+
+def test_a_large_table_that_both_methods_get_right_needs_no_neighbours():
+    table = pd.DataFrame(np.random.default_rng(0).choice(list("abc"), (3000, 12))).add_prefix("q")
+    tree = ConceptTree(target="y").fit(table.assign(y=table.q0 == "a"))
+    assert (tree.predict_column(table) == (table.q0 == "a")).all()
+    assert target_ensemble(tree.model).share == 1

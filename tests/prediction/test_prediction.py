@@ -185,3 +185,13 @@ def test_answers_are_the_same_on_one_core_from_threads_and_after_a_fork(monkeypa
         assert list(pool.map(answers, [tree] * 2, [table] * 2)) == [expected] * 2
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(answers, (tree, table)).get(120) == expected
+
+
+def test_a_table_with_more_values_than_a_leaf_can_list_is_predicted():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.choice(list("abc"), (400, 80))).add_prefix("q")
+    table["same"] = table.q3 == table.q7  # which no trend can tell
+    table["q3 again"] = table.q3
+    tree = ConceptTree(target="same", weights={"q3": 20, "q7": 20}).fit(table[:300])
+    assert (tree.predict_column(table[300:]) == table.same[300:]).mean() > 0.9
+    assert (tree.predict_column(table[300:], "q3 again") == table.q3[300:]).all()
