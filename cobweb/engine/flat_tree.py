@@ -76,7 +76,7 @@ def parent_places(hierarchy: Accessors, order: Ints) -> Ints:
     """The place of each of these concepts' parents among them. The root is its own."""
     places = np.zeros(hierarchy.index_limit, np.int64)
     places[order] = np.arange(len(order))
-    return places[np.maximum(hierarchy.store.concepts["parent"][order], ROOT)]
+    return np.asarray(places[np.maximum(hierarchy.store.concepts["parent"][order], ROOT)])
 
 
 def check_caches(hierarchy: Accessors, flat: FlatTree) -> None:

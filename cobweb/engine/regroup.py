@@ -109,7 +109,7 @@ def _hang_from_top(hierarchy: Hierarchy, order: Ints, forest: _Forest, top_paren
     ids = np.where(is_new, hierarchy.next_id + np.cumsum(is_new) - 1, hierarchy.ids(indexes))
 
     # A home of one leaf is that leaf.
-    top_ids = ids[:n_top].copy()
+    top_ids: Ints = ids[:n_top].copy()
     lone = n_top + np.flatnonzero(is_root & (forest.n_leaves == 1) & (forest.homes != ROOT))
     top_ids[parents[lone]] = ids[lone]
     is_kept[parents[lone]] = False

@@ -58,6 +58,7 @@ class Distributions(NamedTuple):
     number_weights: Floats  # 0 where unknown
     absence_weights: Floats  # 0 where unknown
     point_mass_weights: Floats  # 0 but for a transformed feature at a point mass
+    special: Ints  # how many columns have either of those two weights, and then which
     chances: Floats  # [distribution, cell]
     normals: Floats  # [distribution, CENTRE | SPREAD | PRESENCE, numeric column]
 
@@ -71,6 +72,7 @@ def new_distributions(store: Store, cells: int, n_distributions: int) -> Distrib
         number_weights=np.zeros(numbers),
         absence_weights=np.zeros(numbers),
         point_mass_weights=np.zeros(numbers),
+        special=np.zeros(numbers + 1, np.int64),
         chances=np.empty((n_distributions, cells + 1)),
         normals=np.empty((n_distributions, 3, numbers)),
     )
@@ -118,6 +120,7 @@ def load_row(
     used: int = sparse.ends[ALL] - 1
     overall = store.moments[ROOT]
     prior = dists.normals[0]
+    dists.special[0] = 0
     for column in range(len(dists.numbers)):
         number = rows.numbers[row, column] if column < rows.numbers.shape[1] else math.nan
         weight = terms.number_weight[column]
@@ -130,6 +133,9 @@ def load_row(
             source != column and not is_used and not math.isnan(rows.numbers[row, source])
         )
         dists.point_mass_weights[column] = weight if is_point_mass else 0.0
+        if dists.point_mass_weights[column] > 0 or dists.absence_weights[column] > 0:
+            dists.special[0] += 1
+            dists.special[dists.special[0]] = column
         lowest = terms.ranges[0, column]
         highest = terms.ranges[1, column]
         if number < lowest or number > highest:
@@ -191,7 +197,7 @@ def log_likelihood(
     for column in range(len(dists.numbers)):
         bits = number_bits(terms, smoothing, dists, own, column)
         total += dists.number_weights[column] * bits
-    for column in range(len(dists.numbers)):
+    for column in dists.special[1 : dists.special[0] + 1]:
         if dists.point_mass_weights[column] > 0:
             total += dists.point_mass_weights[column] * point_mass_bits(dists, own, column)
         elif dists.absence_weights[column] > 0:
