@@ -205,7 +205,8 @@ def test_the_page_has_the_printed_sizes_of_a_capped_tree_and_the_lines_to_check(
     assert [g["size"] for g in first["groups"]] == [g["size"] for g in second["groups"]] == sizes
     assert [group["count"] for group in first["groups"]] != sizes
     cobweb("cluster t.csv --html a.html")
-    assert '"rows":[[9,"flipper_length_mm"]' in Path("a.html").read_text()
+    first = r'"rows":\[{"place":9,"group":\d,"column":"flipper_length_mm","why":"[a-z ]+"}'
+    assert re.search(first, Path("a.html").read_text())
     cobweb("cluster t.csv --html a.html --rows")
     assert '"rows":[[9,"flipper_length_mm","19.5","about 1' in Path("a.html").read_text()
 
