@@ -208,7 +208,7 @@ def test_the_page_has_the_printed_sizes_of_a_capped_tree_and_the_lines_to_check(
     first = r'"rows":\[{"place":9,"group":\d,"column":"flipper_length_mm","why":"[a-z ]+"}'
     assert re.search(first, Path("a.html").read_text())
     cobweb("cluster t.csv --html a.html --rows")
-    assert '"rows":[[9,"flipper_length_mm","19.5","about 1' in Path("a.html").read_text()
+    assert '"cells":["19.5","about 1' in Path("a.html").read_text()
 
 
 def test_replay_writes_a_page_of_the_first_rows(cobweb, refusal):
