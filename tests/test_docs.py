@@ -64,7 +64,7 @@ def anchors_of(page):
 def test_links_lead_somewhere_in_the_repository_and_in_the_site(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = (page.parent / (name or page.name)).resolve()
-        assert target.exists(), name
+        assert target in PAGES or target in (ROOT / "docs" / "images").iterdir(), name
         assert not anchor or anchor in anchors_of(target), f"{name}#{anchor}"
 
 

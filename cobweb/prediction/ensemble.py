@@ -41,7 +41,7 @@ NEGLIGIBLE_LOG_LOSS = 0.002  # for a row, in addition; both methods may be all b
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Boosters for one column, and their share of its predictions. See docs/prediction.md."""
+    """Boosters for one column, and their share of its predictions. See docs/algorithm.md."""
 
     binning: Binning
     boosters: list[Booster]  # by fold

@@ -52,7 +52,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 @dataclass(frozen=True)
 class LocalGPParams:
-    """A metric, a linear trend, a noise level and a calibration. See docs/prediction.md."""
+    """A metric, a linear trend, a noise level and a calibration. See docs/algorithm.md."""
 
     space: Space
     weights: Floats  # by axis: of its squared difference, in the squared distance
