@@ -11,7 +11,8 @@ from streams import progressive
 from tables import planted
 
 from cobweb import ConceptTree
-from cobweb.river import WINDOW, CobwebClassifier, CobwebClusterer
+from cobweb.river import CobwebClassifier, CobwebClusterer
+from cobweb.river.stream import WINDOW
 
 PHASE = 5000  # rows between changes
 

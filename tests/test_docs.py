@@ -84,7 +84,7 @@ def test_the_outlines_that_are_shown_are_what_is_printed(capsys):
 )
 def test_docstrings(path):
     module = importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
-    if module.__package__ == "cobweb.sklearn":  # which its classes give as their module
+    if module.__package__ in ("cobweb.sklearn", "cobweb.river"):  # as their classes name it
         module = importlib.import_module(module.__package__)
     result = doctest.testmod(module, optionflags=FLAGS)
     assert (result.failed, result.attempted > 0) == (0, True)

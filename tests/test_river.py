@@ -96,7 +96,7 @@ def test_a_number_is_a_label_and_no_feature_is_mistaken_for_it():
 def test_cuts_follow_a_geometric_schedule(monkeypatch):
     cuts = []
     monkeypatch.setattr(
-        "cobweb.river.cut",
+        "cobweb.river.clusterer.cut",
         lambda model, *rest: cuts.append(model.hierarchy.rows) or cut(model, *rest),
     )
     model = CobwebClusterer(3, growth=2)
@@ -305,7 +305,7 @@ def test_a_label_that_would_not_come_back_as_itself_is_refused(kind, x, y, messa
 
 
 def test_learning_never_cuts(monkeypatch):
-    monkeypatch.setattr("cobweb.river.cut", None)
+    monkeypatch.setattr("cobweb.river.clusterer.cut", None)
     model = CobwebClusterer(3)
     for x, _ in stream_of("penguins"):
         model.learn_one(x)

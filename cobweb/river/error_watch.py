@@ -12,11 +12,9 @@ Proceedings of the SIAM International Conference on Data Mining, 443-448.
 
 from typing import Any
 
-from cobweb.support.validation import importing
-from cobweb.tables.frames import Row
+from river.drift import ADWIN
 
-with importing("river"):
-    from river.drift import ADWIN
+from cobweb.tables.frames import Row
 
 
 class ErrorWatch:
