@@ -659,7 +659,7 @@ class ConceptTree:
         list of SimilarLeaf or of SimilarRow
             The nearest first, each with `leaf` (its id), `rows`, `values` and `distance`. Given a
             table, each has `row` (its position, from 0), `leaf` and `distance`. For many queries,
-            there is such a list for each.
+            there is such a list for each. It is empty for a query with no cell to compare.
 
         Examples
         --------

@@ -79,12 +79,15 @@ def similar(model: Model, given: Any, n: int, name: Hashable, leaf_ids: Ints | N
     queries = read_queries(model, given, (aim.name,) if aim else ())
 
     found = _by_cosine(model, queries, n) if name is None else {}
-    places = np.setdiff1d(np.arange(len(queries.rows.numbers)), list(found))
+    has_cells = _has_cells(model, queries.rows)
+    places = np.setdiff1d(np.flatnonzero(has_cells), list(found))
     if len(places):
         by_metric = _by_metric(model, take(queries.rows, places), n, aim)
         found.update(zip(places.tolist(), by_metric, strict=True))
 
-    in_order = [found[place] for place in range(len(found))]
+    # With no cell to compare, every row would be at distance 0.
+    nothing: Nearest = (np.empty(0, np.int64), np.empty(0))
+    in_order = [found.get(place, nothing) for place in range(len(has_cells))]
     hits: list[list[Any]]
     if leaf_ids is None:
         hits = _as_leaves(model, in_order)
@@ -98,7 +101,7 @@ def _by_cosine(model: Model, queries: Queries, n: int) -> dict[int, Nearest]:
     found: dict[int, Nearest] = {}
     for name, codes in queries.codes.items():
         column = model.schema[name]
-        is_bare = codes.any(axis=1) & ~_has_other_cells(model, queries.rows, column)
+        is_bare = codes.any(axis=1) & ~_has_cells(model, queries.rows, column)
         if is_bare.any():
             search = partial(CosineIndex.of(model, column).nearest, model, n=n)
             places = np.flatnonzero(is_bare).tolist()
@@ -106,10 +109,10 @@ def _by_cosine(model: Model, queries: Queries, n: int) -> dict[int, Nearest]:
     return found
 
 
-def _has_other_cells(model: Model, rows: Rows, column: Column) -> NDArray[np.bool]:
-    """By row: whether it has a cell that counts, in any other column."""
+def _has_cells(model: Model, rows: Rows, besides: Column | None = None) -> NDArray[np.bool]:
+    """By row: whether it has a cell that counts, in any column but this one."""
     schema = model.schema
-    others = [f for f in schema.features if f.weight > 0 and f.column != column.name]
+    others = [f for f in schema.features if f.weight > 0 and schema[f.column] is not besides]
     positions = [feature.position for feature in others if feature.position >= 0]
     has_cells = np.asarray(np.isfinite(rows.numbers[:, positions]).any(axis=1))
     counts = np.isin(model.hierarchy.slot_features(rows.slots), [f.index for f in others])

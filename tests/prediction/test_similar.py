@@ -218,3 +218,20 @@ def test_rows_of_an_array_are_asked_as_they_were_learned():
     tree = ConceptTree().fit(numbers)
     assert rows_in(tree.similar(numbers[:3], 1, table=numbers)) == [[0], [1], [2]]
     assert tree.similar(numbers[2]) == tree.similar(numbers[:3])[2]
+
+
+@pytest.mark.parametrize("option", ["text", "meaning"])
+def test_an_empty_text_has_no_hits(option):
+    table = pd.DataFrame({"note": NOTES, "kind": ["a", "b"] * 18})
+    tree = ConceptTree(carry="kind", **{option: "note"}).fit(table)
+    for query in ("", "  ", {"note": ""}, {"note": None, "kind": "a"}):
+        assert tree.similar(query) == tree.similar(query, table=table) == []
+    found = tree.similar(["", NOTES[5], None], 1, table=table)
+    assert rows_in(found) == [[], [5], []]
+
+
+def test_a_row_with_nothing_to_compare_has_no_hits():
+    tree = ConceptTree(target="body_mass_g", carry="class").fit(frame("penguins"))
+    queries = [{}, {"sex": None}, {"class": "Gentoo"}, {"body_mass_g": 4000}, {"sex": "male"}]
+    assert list(map(len, tree.similar(queries, 3))) == [0, 0, 0, 0, 3]
+    assert tree.similar({"sex": "male"}, column="sex") == []
