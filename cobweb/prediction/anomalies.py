@@ -15,6 +15,7 @@ from cobweb.model import Model
 from cobweb.parse.dates import spell_duration
 from cobweb.parse.words import spelling
 from cobweb.prediction.api import has_learned
+from cobweb.prediction.gates import Gate, gates_in
 from cobweb.prediction.misspellings import misspellings_in
 from cobweb.prediction.oddness import judge_for
 from cobweb.prediction.precision import at_precision
@@ -104,8 +105,9 @@ def odd_rows_in(model: Model, frame: Frame, n: int, names: Collection[Hashable])
         ranked = dict.fromkeys(model.schema.columns, np.arange(n_rows))
     else:
         ranked = suspects(model, rows, max(MAX_JUDGED, n))
+    gates = gates_in(model, read, rows)
     searches = {
-        cells.name: _ColumnSearch(model, cells, rows, ranked[model.schema[cells.name]], n)
+        cells.name: _ColumnSearch(model, cells, rows, ranked[model.schema[cells.name]], n, gates)
         for cells in read
         if cells.name in names and has_learned(model, model.schema[cells.name])
     }
@@ -203,12 +205,15 @@ def _rounded(number: float, tolerance: float) -> float:
 class _ColumnSearch:
     """Judges one column's cells in batches, the most suspect first, and keeps the n oddest."""
 
-    def __init__(self, model: Model, read: ReadColumn, rows: Rows, ranked: Ints, n: int) -> None:
+    def __init__(
+        self, model: Model, read: ReadColumn, rows: Rows, ranked: Ints, n: int, gates: list[Gate]
+    ) -> None:
         self._model = model
         self._read = read
         self._rows = rows
         self._n = n
         self._column = model.schema[read.name]
+        self._gates = [gate for gate in gates if gate.skip.gate is self._column]
         self._judge = judge_for(model, self._column)
         self._cells = read.as_arrow(len(rows.numbers))
         self._misspelt = misspellings_in(model, self._column, self._cells)
@@ -261,7 +266,10 @@ class _ColumnSearch:
         ):
             if meant := self._misspelt.get(row):
                 found.append(OddRow(row, name, value, meant.value, max(own_bits, meant.bits)))
-            elif value != expected:
+                continue
+            for gate in self._gates:
+                expected = gate.expected(row, value, expected)
+            if value != expected:
                 found.append(OddRow(row, name, value, expected, own_bits))
         return found
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobweb.engine import KNOWN, M2, MEAN, MISSING, Rows, Summaries
+from cobweb.engine import KNOWN, M2, MEAN, MISSING, Floats, Rows, Summaries
 from cobweb.engine.arrays import owners_of
 from cobweb.model import Model
+from cobweb.schema.features import Column
 
 MAX_ROWS = 5000
 MAX_CELLS = 2_000_000  # so that a wide table has fewer rows
@@ -24,6 +25,17 @@ class Sample(NamedTuple):
 
 def sample_of(model: Model) -> Sample:
     return model.remembered("sample", lambda: _draw(model))
+
+
+def cells_in(model: Model, rows: Rows, column: Column) -> Floats:
+    """By row: the number or the slot that it has in a column of single values, or NaN."""
+    feature = column.predicted[0]
+    if not feature.kind.is_counted:
+        return rows.numbers[:, feature.position].copy()
+    cells = np.full(len(rows.numbers), np.nan)
+    is_ours = model.hierarchy.slot_features(rows.slots) == feature.index
+    cells[owners_of(rows.starts)[is_ours]] = rows.slots[is_ours]
+    return cells
 
 
 def is_whole(model: Model, position: int) -> bool:

@@ -16,7 +16,7 @@ from cobweb.engine import KNOWN, M2, NONE, ROOT, Floats, Ints, Rows, Summaries
 from cobweb.engine.arrays import owners_of, sums
 from cobweb.model import Model
 from cobweb.prediction.formulas import is_amount
-from cobweb.prediction.sample import MAX_LOST, MIN_BLANKS, sample_of
+from cobweb.prediction.sample import MAX_LOST, MIN_BLANKS, cells_in, sample_of
 from cobweb.privacy.identifiers import is_mask
 from cobweb.privacy.sharing import Mask
 from cobweb.schema.context import MOST_NUMBERED_CLASSES
@@ -109,7 +109,7 @@ class Skips:
     def __init__(self, model: Model) -> None:
         root = model.hierarchy.summaries(np.array([ROOT]))
         columns = model.schema.columns
-        blanks = {c: float(root.sizes[0] - _known_rows(model, root, c)[0]) for c in columns}
+        blanks = {c: float(root.sizes[0] - known_rows(model, root, c)[0]) for c in columns}
         self.incomplete = [column for column in columns if blanks[column] >= MIN_BLANKS]
         self.boxes = _tick_boxes(model, root, blanks)
         # The words among a column's numbers, as a category of their own.
@@ -130,13 +130,7 @@ class Skips:
 
     def cells(self, model: Model, rows: Rows, gate: Column) -> Floats:
         """A gate's number or slot in each row, or NaN."""
-        feature = gate.predicted[0]
-        if is_amount(gate):
-            cells = rows.numbers[:, feature.position].copy()
-        else:
-            cells = np.full(len(rows.numbers), np.nan)
-            is_ours = model.hierarchy.slot_features(rows.slots) == feature.index
-            cells[owners_of(rows.starts)[is_ours]] = rows.slots[is_ours]
+        cells = cells_in(model, rows, gate)
         return np.where(np.isnan(cells), UNTICKED, cells) if gate in self.boxes else cells
 
     def _search(self, model: Model, column: Column) -> list[Skip]:
@@ -146,7 +140,7 @@ class Skips:
                 self._gates.append(_gate_of(other, self.cells(model, rows, other)))
         gates = [g for g in self._gates if owner_of(model, g.column) is not column]
         gates = [gate for gate in gates if len(gate.levels) > 1]
-        blanks = 1 - _known_rows(model, leaves, column) / leaves.sizes
+        blanks = 1 - known_rows(model, leaves, column) / leaves.sizes
         is_left = np.ones(len(blanks), bool)
         found = []
         while gates:
@@ -191,7 +185,7 @@ def _likely_gates(gates: list[_Gate], blanks: Floats, is_left: Mask) -> list[_Ga
     return [gates[place] for place in np.sort(np.argsort(-scores, kind="stable")[:MAX_TRIED])]
 
 
-def _known_rows(model: Model, summaries: Summaries, column: Column) -> Floats:
+def known_rows(model: Model, summaries: Summaries, column: Column) -> Floats:
     """By summary: the rows that have the column."""
     feature = column.words or (column.features[1] if column.is_multivalued else column.predicted[0])
     if not feature.kind.is_counted:

@@ -123,3 +123,45 @@ def test_a_cell_with_units_is_shown_as_it_was_written():
     tree = ConceptTree().fit(rows)
     shown = {odd.row: format_odd_row(tree.model, odd) for odd in tree.odd_rows(rows, n=2)}
     assert shown == {7: ("133 g", "about 1.7 kg"), 80: ("3h 29m", "about 1h 40m")}
+
+
+def customers(new, long_standing):
+    """The first 12 are on a plan that only old customers have, but they have had no bill yet."""
+    draw = np.random.default_rng(0)
+    is_old = np.arange(900) < 400
+    months = np.where(is_old, draw.integers(55, 70, 900), draw.integers(20, 30, 900))
+    table = pd.DataFrame(
+        {
+            "plan": np.where(is_old, "long", "short"),
+            "fee": (np.where(is_old, 80, 40) + draw.normal(0, 5, 900)).round(1),
+            "tenure": long_standing(months),
+            "billed": draw.normal(500, 50, 900).round(),
+        }
+    )
+    table.loc[:11, "tenure"] = new
+    table.loc[:11, "billed"] = None
+    return table
+
+
+@pytest.mark.parametrize(
+    ("new", "long_standing"),
+    [
+        (0, lambda months: months),
+        ([0, 1, 2] * 4, lambda months: months),
+        ("new", lambda months: np.where(months > 40, "years", "months")),
+    ],
+)
+def test_a_cell_that_explains_its_rows_blank_is_not_odd(new, long_standing):
+    table = customers(new, long_standing)
+    table.loc[20, "tenure"] = table.tenure[0]  # but this one has been billed
+    tree = ConceptTree().fit(table)
+    assert [list(holes.rows) for holes in tree.explain_holes(table)] == [list(range(12))]
+    found = [odd.row for odd in tree.odd_rows(table, 30) if odd.column == "tenure"]
+    assert found[0] == 20
+    assert min(found) >= 12
+
+
+def test_a_blank_does_not_excuse_a_wild_cell():
+    table = customers([0, 0, 1, 2] * 3, lambda months: months)
+    table.loc[1, "tenure"] = -40
+    assert ConceptTree().fit(table).odd_rows(table, 1)[0][:4] == (1, "tenure", -40, 0)
