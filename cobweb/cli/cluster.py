@@ -13,7 +13,7 @@ from cobweb.cli.drafts import replacing_together
 from cobweb.cli.export import write_report
 from cobweb.cli.guards import check_paths, locked, writing
 from cobweb.cli.ingest import learn_file
-from cobweb.cli.inputs import open_for, tell_how_read, tell_notices
+from cobweb.cli.inputs import open_for, tell_how_read, tell_notices, tell_of_leakage
 from cobweb.cli.model_files import arrange_or_cut
 from cobweb.cli.options import TreeOptions, with_label
 from cobweb.cli.outline import DEFAULT_DEPTH
@@ -108,6 +108,7 @@ def run(
         with open_for(model, file, read_options, options) as source:
             learn_file(tree, source, label)
             tell_how_read(model, source, can_keep=True)
+            tell_of_leakage(model, tree.options.target)
             clustering = arrange_or_cut(tree, request)
             notices_told = len(source.notices)
             if outputs.sql or outputs.model:

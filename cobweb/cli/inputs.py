@@ -13,6 +13,7 @@ from cobweb.files.options import ReadOptions
 from cobweb.files.source import Source, open_table
 from cobweb.learning.identifiers import warn_of_idle_weights
 from cobweb.model import Model
+from cobweb.prediction.leakage import leaking_columns
 from cobweb.schema.kinds import kinds
 from cobweb.schema.options import Options
 from cobweb.schema.schema import Schema
@@ -156,3 +157,13 @@ def _identifiers(schema: Schema, source: Source) -> list[str]:
 def tell_notices(source: Source, already_told: int = 0) -> None:
     for notice in source.notices[already_told:]:
         terminal.notice(notice)
+
+
+def tell_of_leakage(model: Model, target: Hashable) -> None:
+    """Name the columns from which the target follows, if there is a target."""
+    column = model.schema.by_name.get(target)
+    for name in leaking_columns(model, column) if column else ():
+        terminal.notice(
+            f"column {name!r} alone settles {target!r}; if it records the outcome, or is known "
+            "only afterwards, leave it out with --ignore"
+        )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cobweb.cli import terminal
 from cobweb.cli.guards import check_paths, writing_rows
 from cobweb.cli.ingest import learn_file
-from cobweb.cli.inputs import one_pass, open_for, tell_how_read
+from cobweb.cli.inputs import one_pass, open_for, tell_how_read, tell_of_leakage
 from cobweb.cli.model_files import new_or_saved_tree
 from cobweb.cli.options import TreeOptions
 from cobweb.cli.ranges import RangeMonitor
@@ -81,6 +81,7 @@ def run(
         column = learned_column(model, name)
         _write_predictions(model, column, source, out, guard_formulas)
         tell_how_read(model, source, learned=is_new, can_keep=is_new)
+    tell_of_leakage(model, column.name)
     lines = [f"Predicted {column.name} for {counted(source.rows or 0, 'row')}."]
     score = cross_validated(model, sample, column) if sample else None
     shares = relevance(model, name) if score is None or score.has_skill else {}

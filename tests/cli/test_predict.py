@@ -201,3 +201,12 @@ def test_auc_and_lift_are_those_of_every_order_of_the_ties():
     auc = np.mean(gaps > 0) + np.mean(gaps == 0) / 2
     lift = is_positive[scores == 3].mean() / is_positive.mean()
     assert auc_and_lift(is_positive, scores) == pytest.approx((auc, lift))
+
+
+@pytest.mark.parametrize("line", ["predict t.csv --out o.csv --column", "cluster t.csv --target"])
+def test_a_column_that_settles_the_target_is_named(cobweb, line):
+    table = pd.read_csv("penguins.csv")
+    table.assign(ringed=table.sex.map({"male": 0, "female": 1})).to_csv("t.csv", index=False)
+    said = " ".join(cobweb(f"{line} sex").err.split())
+    assert re.findall(r"column '(\w+)' alone settles 'sex'.*?--ignore", said) == ["ringed"]
+    assert "settles" not in cobweb(f"{line} sex --ignore ringed").err
