@@ -41,10 +41,13 @@ def _use_everything(objective: str) -> None:
         ask(rows[:5])
     copy.deepcopy(tree).absorb(tree).refine()
     tree.relevance()  # by boosted trees
-    ConceptTree(objective=objective, window=99, target="kind").learn_many(rows)
+    recent = ConceptTree(objective=objective, window=99, target="kind")
+    recent.learn_many(rows)
+    recent.model.hierarchy.keep_latest(50)  # as river's models do after a change
     ConceptTree(objective=objective, max_concepts=9).learn_many(rows)
     ConceptTree(objective=objective).learn_many(np.arange(3000.0)[:, None])  # needs rebalancing
     ConceptTree(objective=objective).learn_many(rng.lognormal(0, 2, (99, 1)))  # and a transform
+    to_html(tree, rows=True)
     to_html(tree)
     ConceptTree().fit([{"v": v} for v in rng.normal(size=(9, 2))]).similar([1.0, 0.5])
     learned_in_parts = rng.normal(size=(parallel.MIN_ROWS, 1))

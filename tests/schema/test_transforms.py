@@ -131,9 +131,10 @@ def test_many_zeros_are_described_predicted_and_taken_as_evidence():
     tree = ConceptTree().fit(table)
     assert "spend 0 in 100%, overall 3" in str(tree.cut(3))
     assert tree.predict_column([{"spend": 0}, {"spend": 90}], "group").tolist() == ["0", "1"]
-    assert tree.predict_column([{"group": "0"}, {"group": "1"}], "spend") == pytest.approx(
-        [0, 90], 0.3
-    )
+    never, some = tree.predict_column([{"group": "0"}, {"group": "1"}], "spend")
+    assert 0 <= never < 0.01 * table["spend"].mean()  # a mean allows for a slight chance
+    assert some == pytest.approx(90, 0.3)
+    assert tree.impute([{"group": "0", "spend": None}])[0]["spend"] == 0
     odd = tree.surprise_by_cell({"spend": 0, "group": "2"})["spend"]
     usual = tree.surprise_by_cell({"spend": 0, "group": "0"})["spend"]
     assert odd > usual + 1
