@@ -420,3 +420,18 @@ def test_the_command_says_when_it_used_a_formula(rng, tmp_path, capsys):
     table.assign(result=table.result[7:]).to_csv(tmp_path / "t.csv", index=False)
     assert main(["impute", str(tmp_path / "t.csv"), "--out", str(tmp_path / "o.csv")]) == 0
     assert "by a formula from other columns: 7 in result." in capsys.readouterr().out
+
+
+def test_a_short_scale_is_not_filled_with_an_answer_that_hardly_anyone_gives():
+    draw = np.random.default_rng(0)
+    age = draw.normal(45, 12, 900).round()
+    ends = np.where((age > 45) == (draw.random(900) < 0.75), 5, 1)
+    ends[::15] = draw.integers(2, 5, 60)
+    graded = (age / 12 + draw.normal(0, 0.4, 900)).round()
+    table = pd.DataFrame({"age": age, "x": draw.normal(size=900), "ends": ends, "graded": graded})
+    holed = table.astype(float)
+    holed.loc[:99, "ends"] = None
+    holed.loc[100:199, "graded"] = None
+    filled = ConceptTree().fit(holed).impute(holed)
+    assert (filled.ends == np.where(age > 45, 5, 1))[:100].mean() > 0.75
+    assert (filled.graded == (age / 12).round())[100:200].mean() > 0.85
