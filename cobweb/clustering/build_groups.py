@@ -19,6 +19,7 @@ from cobweb.views.heaps import HeapCounter
 from cobweb.views.leaf_samples import quartiles_of, sample_of
 from cobweb.views.leaf_vectors import drawn_texts
 from cobweb.views.profile import Profile, weighted_among
+from cobweb.views.wild import WildFinder
 
 
 class GroupBuilder:
@@ -73,6 +74,7 @@ class GroupBuilder:
             quartiles = quartiles_of(model, sample_of(model, leaves))
         profile = Profile.among(self.schema, model.hierarchy.origins, summaries, place, quartiles)
         profile.heaps = HeapCounter.of(model).among(leaves)
+        profile.tame = WildFinder.of(model).among(leaves, profile.moments, profile.heaps)
         profile.weighted = weighted_among(model, leaves)
         return profile
 

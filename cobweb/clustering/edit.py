@@ -15,6 +15,7 @@ from cobweb.support.text import as_count
 from cobweb.views.description import Describer
 from cobweb.views.leaf_samples import Quartiles
 from cobweb.views.profile import Profile
+from cobweb.views.wild import Tame
 
 
 def split(
@@ -97,6 +98,9 @@ def pooled_profile(profiles: Sequence[Profile]) -> Profile:
     first = profiles[0]
     profile = Profile.among(first.schema, first.origins, together, 0, _pooled_quartiles(profiles))
     profile.heaps = first.heaps._replace(counts=np.sum([p.heaps.counts for p in profiles], axis=0))
+    if any(part.tame for part in profiles):
+        tame = [part.tame or Tame(part.wild, part.moments, part.heaps.counts) for part in profiles]
+        profile.tame = Tame.pooled(tame)
     if parts := [part.weighted for part in profiles if part.weighted]:
         by_weight = pooled_profile([part.profile for part in parts])
         squares = sum(part.squares for part in parts)

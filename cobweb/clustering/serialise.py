@@ -22,6 +22,7 @@ from cobweb.support.text import as_count
 from cobweb.support.validation import MAX_ROWS, real, whole
 from cobweb.views.heaps import Heaps
 from cobweb.views.profile import Profile, Weighted
+from cobweb.views.wild import Tame
 
 State = dict[str, Any]
 
@@ -251,6 +252,8 @@ def _profile_to_json(profile: Profile) -> list[Any]:
     if profile.weighted:
         by_weight, squares, are_counts = profile.weighted
         data += [_profile_to_json(by_weight), squares, are_counts]
+    if profile.tame:
+        data.append({"tame": list(map(_packed, profile.tame))})
     return data
 
 
@@ -273,9 +276,16 @@ def _profile_from_json(
         shapes = heap_values.shape, heap_counts.shape, profile.withheld.shape
         if shapes != ((heaps, len(origins)), (heaps + 1, len(origins)), origins.shape):
             raise ValueError("a group's heaps are not valid")
-    if data[9:]:
-        weights = _profile_from_json(data[9][:9], schema, origins, by_weight=True)
-        if weights.heaps.counts.shape != profile.heaps.counts.shape:
+    if isinstance(data[-1], dict):
+        *data, last = data
+        profile.tame = Tame(*map(_unpacked, last["tame"], "fff"))
+        whole_shapes = [origins.shape, moments.shape, profile.heaps.counts.shape]
+        if [each.shape for each in profile.tame] != whole_shapes:
+            raise ValueError("a group's tame numbers are not valid")
+    if data[9:] and not by_weight:
+        weights = _profile_from_json(data[9], schema, origins, by_weight=True)
+        is_alike = weights.heaps.counts.shape == profile.heaps.counts.shape
+        if not is_alike or (profile.tame and not weights.tame):
             raise ValueError("a group's heaps are not valid")
         squares = real("a group's squared weights", data[10], 1e-200, 1e200)
         profile.weighted = Weighted(weights, squares, bool(data[11]))

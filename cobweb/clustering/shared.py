@@ -52,7 +52,10 @@ def for_own_use(group: Group) -> Group:
 def shared_groups(groups: Sequence[Group], sharing: Filter) -> list[Group]:
     """Copies that hold only what the filter lets through."""
     shared = [_shared_group(group, sharing) for group in groups]
-    overall = _shared_whole(groups[0]._overall, [each._profile for each in shared], sharing)
+    own = groups[0]._overall
+    # A group's mean is set against that of all rows, so wild numbers that no group keeps go too.
+    is_tamed = are_few(np.max([group._profile.wild for group in groups], axis=0))
+    overall = _shared_whole(own, [each._profile for each in shared], sharing, is_tamed)
     for group in shared:
         for part in group._with_descendants():
             part._overall = overall
@@ -83,15 +86,20 @@ def _shared_group(own: Group, sharing: Filter) -> Group:
     return group
 
 
-def _shared_whole(own: Profile, parts: Sequence[Profile], sharing: Filter) -> Profile:
-    """Leave out the few rows or cells that the parts do, or subtraction would give them."""
+def _shared_whole(
+    own: Profile, parts: Sequence[Profile], sharing: Filter, as_parts: Mask | bool = False
+) -> Profile:
+    """Leave out the few rows or cells that the parts do, or subtraction would give them.
+
+    At the positions `as_parts`, it lacks what they do even if that is many cells.
+    """
     whole = sharing.profile(own)
     if not parts:
         return whole
     together = pooled_profile(parts)
     lacks_few = are_few(sum(part.withheld_rows for part in parts))
     rest = whole.heaps._replace(counts=whole.heaps.counts - together.heaps.counts)
-    is_short = by_column(whole.schema, rest.are_exposed)
+    is_short = by_column(whole.schema, rest.are_exposed | (as_parts & (rest.known > 0)))
     for ours, theirs, *each_part in zip(*map(_both_ways, (whole, together, *parts)), strict=True):
         if lacks_few:
             ours.slots = theirs.slots

@@ -4,7 +4,7 @@ import copy
 import math
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 
 from cobweb.engine import KNOWN, M2, MEAN, Floats, Ints, Summaries
 from cobweb.model import Model
-from cobweb.privacy.sharing import LEAST_SHARE
+from cobweb.privacy.sharing import LEAST_SHARE, are_few
 from cobweb.schema.distributions import Circular, Normal, Shares, Summary, Uneven
 from cobweb.schema.features import Column, Feature
 from cobweb.schema.schema import Schema
@@ -24,6 +24,7 @@ from cobweb.support.versions import arguments_in, keys, stored_fields
 from cobweb.values import Value
 from cobweb.views.heaps import HeapCounter, Heaps
 from cobweb.views.leaf_samples import QUARTILE_ROWS, Quartiles, RowSample, quartiles_of
+from cobweb.views.wild import Tame, WildFinder
 
 Distribution = Summary | dict[str, Summary]  # by label, for a column of several features
 
@@ -49,6 +50,7 @@ def weighted_among(model: Model, leaves: Ints) -> Weighted | None:
         return None
     profile = Profile.among(model.schema, hierarchy.origins, hierarchy.weighted_total(leaves), 0)
     profile.heaps = HeapCounter.of(model).among(leaves, by_weight=True)
+    profile.tame = WildFinder.of(model).among(leaves, profile.moments, profile.heaps, True)
     return Weighted(profile, float(hierarchy.squared_weights(leaves).sum()), hierarchy.has_counts)
 
 
@@ -83,6 +85,7 @@ class Profile:
         self.weighted: Weighted | None = None
         self.texts: dict[Hashable, str] = {}  # of one leaf, in the columns read by their meaning
         self._count_heaps: Callable[[], Heaps] | None = None  # which takes time
+        self._find_tame: Callable[[Floats, Heaps], Tame | None] | None = None
         self._summaries: dict[int, Summary] = {}
 
     @classmethod
@@ -119,6 +122,7 @@ class Profile:
         profile.sample = RowSample(model, find_leaves)
         owner = weakref.proxy(model)  # which may remember this profile
         profile._count_heaps = lambda: HeapCounter.of(owner).under(np.array([index]))
+        profile._find_tame = lambda *whole: WildFinder.of(owner).under(index, *whole)
         if hierarchy.is_weighted:
             profile.weighted = weighted_among(model, hierarchy.leaves_under(index))
         return profile
@@ -183,6 +187,8 @@ class Profile:
     def state(self) -> dict[str, Any]:
         withheld = [self.withheld, self.withheld_rows]
         state = stored_fields(self, _KEYS) | {"heaps": list(self.heaps), "withheld": withheld}
+        if self.tame:
+            state["tame"] = list(self.tame)
         if self.texts:
             state["texts"] = self.texts
         return state | {"weighted": self.weighted.state()} if self.weighted else state
@@ -194,6 +200,8 @@ class Profile:
         if "heaps" in state:
             profile.heaps = Heaps(*state["heaps"])
             profile.withheld, profile.withheld_rows = state["withheld"]
+        if "tame" in state:
+            profile.tame = Tame(*state["tame"])
         if "weighted" in state:
             by_weight, *rest = state["weighted"]
             profile.weighted = Weighted(cls.from_state(by_weight), *rest)
@@ -203,6 +211,65 @@ class Profile:
     def heaps(self) -> Heaps:
         """They are set by whoever knows the rows' leaves."""
         return self._count_heaps() if self._count_heaps else Heaps.none(self.moments[KNOWN])
+
+    @cached
+    def tame(self) -> Tame | None:
+        """None if no number is wild. It is set as the heaps are."""
+        return self._find_tame(self.moments, self.heaps) if self._find_tame else None
+
+    @property
+    def wild(self) -> Floats:
+        """By position: how many numbers are wild."""
+        return self.tame.wild if self.tame else np.zeros(self.moments.shape[1])
+
+    @cached
+    def tamed(self) -> "Profile":
+        """Without the wild numbers of each column that has only a few."""
+        is_few = are_few(self.wild)
+
+        def tamed(each: Profile) -> tuple[Floats, Floats]:
+            assert each.tame is not None
+            moments = np.where(is_few, each.tame.moments, each.moments)
+            return moments, np.where(is_few, each.tame.heap_counts, each.heaps.counts)
+
+        return self._with_numbers(tamed) if is_few.any() else copy.copy(self)
+
+    def without_codes(self, features: Sequence[Feature]) -> "Profile":
+        """With blanks in place of these features' codes."""
+
+        def blanked(each: Profile) -> tuple[Floats, Floats]:
+            moments = each.moments.copy()
+            counts = each.heaps.counts.copy()
+            for feature in features:
+                amounts = each._amounts(feature)
+                if not amounts.codes:
+                    continue
+                at = feature.position
+                mean = amounts.mean - each.origins[at]
+                moments[:, at] = np.nan_to_num(
+                    [amounts.count, mean, amounts.count * amounts.std**2]
+                )
+                codes = np.array(list(amounts.codes)) - each.origins[at]
+                counts[:-1, at] *= ~np.isin(each.heaps.values[:, at], codes)
+                counts[-1, at] = max(amounts.count - counts[:-1, at].sum(), 0)
+            return moments, counts
+
+        return self._with_numbers(blanked) if features else self
+
+    def _with_numbers(self, change: Callable[["Profile"], tuple[Floats, Floats]]) -> "Profile":
+        """A copy with other moments and counts of heaps, both by rows and by weight."""
+        moments, counts = change(self)
+        changed = Profile(
+            self.schema, self.origins, self.rows, self.slots, self.counts, moments, self.quartiles
+        )
+        changed.heaps = self.heaps._replace(counts=counts)
+        changed.withheld = self.withheld
+        changed.withheld_rows = self.withheld_rows
+        changed.sample = self.sample
+        if self.weighted:
+            by_weight = self.weighted.profile._with_numbers(change)
+            changed.weighted = self.weighted._replace(profile=by_weight)
+        return changed
 
     @cached
     def trimmed(self) -> "Profile":
@@ -309,7 +376,8 @@ class Profile:
         tally = self.tallies.get(feature.index, {})
         return Shares([(self.schema.slot_value[slot], n) for slot, n in tally.items()], self.rows)
 
-    def _normal(self, feature: Feature) -> Normal:
+    def _amounts(self, feature: Feature) -> Normal:
+        """The distribution of a feature's numbers as they are, with any codes set apart."""
         position = feature.position
         if position >= self.moments.shape[1] or not self.moments[KNOWN, position]:
             return Normal(0, np.nan, np.nan)
@@ -317,20 +385,26 @@ class Profile:
         mean += float(self.origins[position])
         plain = Normal(as_count(known), mean, math.sqrt(squares / known))
         transform = feature.transform
-        if not (feature.transformed and transform and transform.is_needed):
+        if not (feature.transformed and transform and transform.sentinels):
             return plain
-        reshaped = self._normal(feature.transformed)
-        if transform.sentinels:
-            masses = np.array(transform.point_masses)
-            counts = self.heaps.counts_at(masses - self.origins[position], position)
-            plain = _without_sentinels(plain, reshaped, transform, counts)
+        masses = np.array(transform.point_masses)
+        counts = self.heaps.counts_at(masses - self.origins[position], position)
+        return _without_sentinels(plain, self._amounts(feature.transformed), transform, counts)
+
+    def _normal(self, feature: Feature) -> Normal:
+        plain = self._amounts(feature)
+        transform = feature.transform
+        if not (plain.known and feature.transformed and transform and transform.is_needed):
+            return plain
+        reshaped = self._amounts(feature.transformed)
         if transform.turn:
             mean = float(transform.inverse(reshaped.mean)) if reshaped.count else plain.mean
             std = reshaped.std * transform.unit if reshaped.count else plain.std
             return Circular(plain.count, mean, std, reshaped, codes=plain.codes)
         if not transform.is_uneven:
             return plain
-        quartiles = self.quartiles.get(position, [plain.mean] * 3)  # a sample may miss rare cells
+        # A sample may miss rare cells.
+        quartiles = self.quartiles.get(feature.position, [plain.mean] * 3)
         return Uneven(
             plain.count, plain.mean, plain.std, tuple(quartiles), reshaped, codes=plain.codes
         )

@@ -106,10 +106,14 @@ class SharingFilter(Filter):
         known = overall.moments[KNOWN]
         self._is_scarce = known < LEAST_ROWS
         self.schema = _without_values(overall.schema)
+        self._with_rare_codes: list[int] = []  # the indexes of features
         for feature in self.schema.with_transform:
             plain, transformed = positions_of(feature)
-            assert feature.transform is not None
-            feature.transform = _blurred(feature.transform, known[plain], known[transformed])
+            own = feature.transform
+            assert own is not None
+            feature.transform = _blurred(own, known[plain], known[transformed])
+            if own.sentinels and not feature.transform.sentinels:
+                self._with_rare_codes.append(feature.index)
         for column in self.schema.with_vectors:
             self.schema.set_axes(
                 column, _shared_axes(column, profiles, landmarks.get(column.name, []))
@@ -135,19 +139,24 @@ class SharingFilter(Filter):
                 self.slots[hidden] = self.schema.add_value(shared_feature, pool)
 
     def profile(self, profile: Profile, withheld: Mask | None = None) -> Profile:
+        # The shared schema does not know a rare code, which would pass for an amount.
+        coded = [profile.schema.features[index] for index in self._with_rare_codes]
+        amounts = profile.tamed.without_codes(coded)
         # A transformed feature tells what the plain one does, so neither is shown in full alone.
-        trimmed = profile.trimmed
-        is_exposed = trimmed.moments[KNOWN] < profile.moments[KNOWN]
+        trimmed = amounts.trimmed
+        is_exposed = trimmed.moments[KNOWN] < amounts.moments[KNOWN]
         is_withheld = by_column(self.schema, is_exposed) & ~is_exposed
         if withheld is not None:
             is_withheld |= by_column(self.schema, withheld)
         is_withheld |= trimmed.moments[KNOWN] == 0
         is_few = profile.rows < LEAST_ROWS
-        shared = self._without(profile, trimmed, is_withheld, is_few)
-        if profile.weighted and trimmed.weighted:
-            whole = profile.weighted.profile
-            by_weight = self._without(whole, trimmed.weighted.profile, is_withheld, is_few)
-            shared.weighted = profile.weighted._replace(profile=by_weight)
+        whole = profile.without_codes(coded)
+        shared = self._without(whole, trimmed, is_withheld, is_few)
+        if whole.weighted and trimmed.weighted:
+            by_weight = self._without(
+                whole.weighted.profile, trimmed.weighted.profile, is_withheld, is_few
+            )
+            shared.weighted = whole.weighted._replace(profile=by_weight)
         return shared
 
     def _without(
@@ -213,7 +222,7 @@ def _blurred(transform: RobustTransform, cells: float, ordinary_cells: float) ->
     """Nearly the same transform. Its edge and its fences were fitted to single rows' numbers."""
     if cells < LEAST_ROWS:
         return RobustTransform(0.0, 1.0, 0, 0.0, 1.0)
-    if are_few(cells - ordinary_cells):  # quartiles will leave out any sentinel, as a mean cannot
+    if are_few(cells - ordinary_cells):  # too few rows have the point masses to show them
         transform = replace(transform, has_wild=True, point_masses=(), sentinels=())
     if transform.turn:  # which is cut at one of a few fixed places
         return transform
@@ -275,11 +284,24 @@ class ShownConcepts:
         if whole is not None and not whole.lacks_rows and is_shown.any():
             parts = [Profile.of(self._model, child) for child in children[is_shown].tolist()]
             rest = HeapCounter.of(self._model).under(children[~is_shown])
-            is_withheld = _hidden_with(rest, [part.heaps for part in parts]) | (whole.withheld > 0)
+            is_withheld = _hidden_with(rest, [part.tamed.heaps for part in parts])
+            is_withheld |= _hidden_below(Profile.of(self._model, index), whole, parts)
             for child, part, withheld in zip(children[is_shown], parts, is_withheld, strict=True):
                 profiles[child] = self.filter.profile(part, withheld)
         for child in children:
             self._profiles.setdefault(int(hierarchy.ids(child)), profiles.get(child))
+
+
+def _hidden_below(own: Profile, shared: Profile, parts: Sequence[Profile]) -> Mask:
+    """[part, position]: what to leave out, given a whole's own profile and its shared one.
+
+    The parts leave out by themselves the few wild numbers that the whole does. Where the whole
+    keeps its wild numbers, those that the parts lack must not be few.
+    """
+    tamed_away = own.moments[KNOWN] - own.tamed.moments[KNOWN]
+    wild = np.array([part.wild for part in parts])
+    is_shown = shown_parts([*wild, own.wild - wild.sum(axis=0)])[:-1]
+    return np.asarray((shared.withheld > tamed_away) | (~is_shown & (wild >= LEAST_ROWS)))
 
 
 def _hidden_with(rest: Heaps, parts: Sequence[Heaps]) -> Mask:
