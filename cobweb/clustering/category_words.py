@@ -72,7 +72,7 @@ def _level_shares(profile: Profile, categories: Categories) -> Floats:
 
 
 def _labels(titles: list[str], are_ticks: bool) -> list[str]:
-    """Words for each member's level and then for none, as in "region E" and "region not E or W"."""
+    """Words for each level and then for none, as in "region E" and "region neither E nor W"."""
     if len(titles) == 1:
         return [f"{titles[0]} filled in", f"{titles[0]} blank"]
     by_place = map(set, zip(*map(_TOKEN.findall, titles), strict=False))
@@ -80,9 +80,9 @@ def _labels(titles: list[str], are_ticks: bool) -> list[str]:
     levels = [title.removeprefix(prefix).strip(_SEPARATORS) for title in titles]
     name = prefix.strip(_SEPARATORS)
     if name and all(levels):
-        none = f"not {' or '.join(levels)}" if len(levels) <= MOST_LISTED else "other"
+        none = f"neither {' nor '.join(levels)}" if len(levels) <= MOST_LISTED else "other"
         return [f"{name} {level}" for level in (*levels, none)]
     labels = [f"{title} filled in" for title in titles] if are_ticks else titles
     if len(titles) > MOST_LISTED:
         titles = [*titles[: MOST_LISTED - 1], "the like"]
-    return [*labels, f"not {' or '.join(titles)}"]  # commas part the tags of a name
+    return [*labels, f"neither {' nor '.join(titles)}"]  # commas part the tags of a name

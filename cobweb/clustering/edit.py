@@ -1,5 +1,6 @@
 """Splitting and merging groups. No row leaves the subgroup that it was in."""
 
+import re
 from collections.abc import Sequence
 from copy import copy
 
@@ -68,7 +69,7 @@ def merged(parts: Sequence[Group], predictor: GroupPredictor) -> Group:
     """One group, whose subgroups are these."""
     largest = max(parts, key=lambda part: part.size)
     profile = pooled_profile([part._profile for part in parts])
-    name = " or ".join(f"({part.name})" if "," in part.name else part.name for part in parts)
+    name = " or ".join(_as_alternative(part.name) for part in parts)
     profiles = largest._overall, profile, largest._typical
     group = Group(_words(name, profile, largest._overall, predictor), profiles, lambda: None)
     group.size = as_count(sum(part.size for part in parts))
@@ -83,6 +84,11 @@ def _words(name: str, profile: Profile, overall: Profile, predictor: GroupPredic
     traits = [trait for _, trait in describer.found(profile, skipped=skipped)]
     highlights = traits[:HIGHLIGHTS]
     return Words(name, describer.description(profile, highlights), traits, highlights)
+
+
+def _as_alternative(name: str) -> str:
+    """In brackets if a comma or a denial could seem to reach the name beside it."""
+    return f"({name})" if re.search(r",|\b(no|not|neither|other than) ", name) else name
 
 
 def pooled_profile(profiles: Sequence[Profile]) -> Profile:

@@ -159,7 +159,7 @@ def regional(rng, **options):
         ({"prefix": None}, ["east", "north", "south"]),
         (
             {"drop_first": True},
-            ["region north", "region not north or south or west", "region south"],
+            ["region neither north nor south nor west", "region north", "region south"],
         ),
     ],
 )

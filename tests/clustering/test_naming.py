@@ -263,3 +263,9 @@ def test_a_common_value_has_the_digits_that_tell_it_apart(value, spread, text):
     rows = [{"x": value}] * 200
     rows += [{"x": value + spread * rng.uniform(0.5, 2)} for _ in range(100)]
     assert ConceptTree().fit(rows).cut(2)[0].name == f"x {text}"
+
+
+def test_a_denial_in_a_merged_name_does_not_reach_the_other_part():
+    rows = [{"paid": n % 2} for n in range(100)]
+    name = ConceptTree().fit(rows).cut(2).merge([0, 1]).groups[0].name
+    assert name in ("(not paid) or paid", "paid or (not paid)")
