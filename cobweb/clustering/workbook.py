@@ -98,8 +98,10 @@ def workbook_of(
 
 def _key(table: Crosstab, shows_rows: bool) -> list[str]:
     sharing = (
-        f"Values that few rows share are left out or counted as {OTHER}, medians are rounded, and "
-        f"a figure that would rest on fewer than {LEAST_ROWS} rows is shown as {NO_FIGURE}."
+        f"Values that few rows share are left out or counted as {OTHER}, and medians are rounded. "
+        f"A group of under {LEAST_ROWS} rows has {NO_FIGURE} for every figure, as has a column "
+        f"where it has under {LEAST_ROWS} numbers. In any other group, a small share of a value "
+        f"or of blanks may stand for under {LEAST_ROWS} rows."
     )
     if shows_rows:
         sharing = "This copy shows rare values and groups of few rows. It is not made for sharing."
