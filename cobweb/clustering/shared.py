@@ -15,13 +15,13 @@ from cobweb.engine import KNOWN, MEAN, MISSING, Floats, Ints
 from cobweb.engine.mixture import ComponentParams
 from cobweb.mixture.bounds import WinsorBounds
 from cobweb.mixture.model import Mixture
-from cobweb.privacy.sharing import LEAST_ROWS, TOO_FEW, Mask, are_few, rounded
+from cobweb.privacy.sharing import FINE, LEAST_ROWS, TOO_FEW, Mask, are_few, rounded
 from cobweb.schema.distributions import Levels, Normal, Trait
 from cobweb.schema.kinds.base import Measured
 from cobweb.views.description import Describer
 from cobweb.views.heaps import Heaps
 from cobweb.views.profile import Profile
-from cobweb.views.sharing import FINE, Filter, by_column
+from cobweb.views.sharing import Filter, by_column
 
 _NEVER = 1e100  # nats: the loss of a component that no row reaches
 

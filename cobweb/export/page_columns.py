@@ -15,7 +15,7 @@ from cobweb.export.membership import CodedLabel
 from cobweb.model import Model
 from cobweb.parse.scales import ranks_for_display
 from cobweb.privacy.identifiers import RARE
-from cobweb.privacy.sharing import OTHER, rounded, rounded_outward
+from cobweb.privacy.sharing import FINE, OTHER, rounded, rounded_outward
 from cobweb.schema.distributions import Normal, Times, Uneven
 from cobweb.schema.features import Feature
 from cobweb.schema.kinds.base import Measured
@@ -25,7 +25,6 @@ from cobweb.schema.transform import RobustTransform
 from cobweb.support.text import printable
 from cobweb.views.description import shortened
 from cobweb.views.leaf_samples import leaf_numbers
-from cobweb.views.sharing import FINE
 
 VALUE_BYTES = 1_600_000  # for nominal values, their counts in the top of the tree, and their losses
 BYTES_PER_COUNT = 6

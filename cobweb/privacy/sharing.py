@@ -1,10 +1,13 @@
 """The rule for whatever is made to be passed on: what few rows share is never shared."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 LEAST_ROWS = 5  # behind any value or figure
 LEAST_SHARE = 1 / 20  # of some group's rows, for a value
+FINE = 0.01  # of a spread: how finely a figure that may be one row's own number is given
 OTHER = "(other values)"  # stands for all those that are not shown
 TOO_FEW = "too few rows to describe"
 
@@ -39,6 +42,14 @@ def shown_parts(sizes: ArrayLike) -> Mask:
 def rounded(numbers: ArrayLike, precision: ArrayLike) -> Numbers:
     """Round to the largest power of ten within `precision`. Where that is 0, change nothing."""
     return _on_grid(np.rint, numbers, precision)
+
+
+def rounded_quartiles(quartiles: Sequence[float], are_weighted: bool = False) -> list[float]:
+    """Each is often one row's own number, unless all three are equal."""
+    spread = quartiles[2] - quartiles[0]
+    if are_weighted and not spread:  # all three may be one heavy row's number
+        spread = np.inf
+    return list(rounded(quartiles, FINE * np.minimum(np.abs(quartiles), spread)).tolist())
 
 
 def rounded_outward(ranges: Numbers) -> Numbers:

@@ -14,6 +14,7 @@ from cobweb.engine.arrays import sums
 from cobweb.model import Model
 from cobweb.privacy.identifiers import RARE
 from cobweb.privacy.sharing import (
+    FINE,
     LEAST_ROWS,
     OTHER,
     Mask,
@@ -21,6 +22,7 @@ from cobweb.privacy.sharing import (
     are_few,
     rounded,
     rounded_outward,
+    rounded_quartiles,
     shown_parts,
 )
 from cobweb.schema.features import Column, Feature, vectors_of
@@ -34,8 +36,6 @@ from cobweb.values import Value
 from cobweb.views.heaps import HeapCounter, Heaps
 from cobweb.views.leaf_samples import positions_of
 from cobweb.views.profile import Profile
-
-FINE = 0.01  # of a spread: how finely a figure that may be one row's own number is given
 
 
 def is_from_rows(schema: Schema, feature: Feature, value: Value) -> bool:
@@ -109,10 +109,10 @@ class SharingFilter(Filter):
         self._with_rare_codes: list[int] = []  # the indexes of features
         for feature in self.schema.with_transform:
             plain, transformed = positions_of(feature)
-            own = feature.transform
-            assert own is not None
-            feature.transform = _blurred(own, known[plain], known[transformed])
-            if own.sentinels and not feature.transform.sentinels:
+            fitted = feature.transform
+            assert fitted is not None
+            feature.transform = _blurred(fitted, known[plain], known[transformed])
+            if fitted.sentinels and not feature.transform.sentinels:
                 self._with_rare_codes.append(feature.index)
         for column in self.schema.with_vectors:
             self.schema.set_axes(
@@ -173,7 +173,7 @@ class SharingFilter(Filter):
         moments[MEAN] += shift
         moments[:, is_withheld] = 0
         quartiles = {
-            position: _rounded_quartiles(three, profile.weighted is not None)
+            position: rounded_quartiles(three, profile.weighted is not None)
             for position, three in trimmed.quartiles.items()
             if not is_withheld[position]
         }
@@ -230,13 +230,6 @@ def _blurred(transform: RobustTransform, cells: float, ordinary_cells: float) ->
     fences = [transform.low, transform.high]
     low, high = rounded(fences, FINE * (transform.high - transform.low)).tolist()
     return replace(transform, edge=edge, unit=unit, low=low, high=high)
-
-
-def _rounded_quartiles(quartiles: list[float], are_weighted: bool) -> list[float]:
-    spread = quartiles[2] - quartiles[0]
-    if are_weighted and not spread:  # all three may be one heavy row's number
-        spread = np.inf
-    return list(rounded(quartiles, FINE * np.minimum(np.abs(quartiles), spread)).tolist())
 
 
 class ShownConcepts:

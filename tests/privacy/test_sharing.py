@@ -513,3 +513,35 @@ def test_the_parts_that_are_left_out_have_five_rows_together(sizes, shown):
 def test_ranges_are_rounded_outward():
     ranges = np.array([[172, 0.0123, 7, -3.3], [231, 0.0871, 7, 9e5]])
     assert rounded_outward(ranges).tolist() == [[170, 0.01, 7, -1e5], [240, 0.09, 7, 9e5]]
+
+
+def test_a_median_in_words_is_rounded_as_the_profiles_is():
+    rng = np.random.default_rng(0)
+    tiers = np.arange(603) % 3
+    spend = rng.lognormal(3 + 3 * tiers, 0.3).round()
+    table = pd.DataFrame({"plan": np.array(PLANS)[tiers], "spend": spend})
+    tree = ConceptTree().fit(table)
+    clustering = tree.arrange(3)
+    (group,) = [group for group in clustering if "premium" in group.description]
+    low, median, high = np.quantile(spend[tiers == 2], [0.25, 0.5, 0.75])
+    assert median % 10
+    words = "median {:.0f}, usually {:.0f} to {:.0f}".format(*np.round([median, low, high], -1))
+    for text in (group.description, tree[group.concept].describe(), export.to_html(tree)):
+        assert words in text
+        assert f"usually {low:.0f} to {high:.0f}" not in text
+    medians = [row["figure"] for row in clustering.profile() if row["statistic"] == "median"]
+    assert round(median, -1) in medians
+
+
+def test_the_reports_note_says_which_figures_have_few_rows_behind_them(tmp_path):
+    rows = [{"plan": PLANS[n % 2], "tier": "xy"[n % 2], "treated": int(n < 7)} for n in range(200)]
+    for n, row in enumerate(rows):
+        row["bonus"] = 10.5 + n if n % 2 or n < 6 else None
+    table = write_csv(tmp_path / "t.csv", rows)
+    carried = ["--carry", "treated", "--carry", "bonus"]
+    main(["cluster", str(table), "-k", "2", *carried, "--report", str(tmp_path / "r.xlsx")])
+    book = load_workbook(tmp_path / "r.xlsx")
+    lines = {line[0]: {line[3], line[6]} for line in book["Groups"].values}
+    assert lines["treated"] == {0.03, 0.04}
+    assert "\N{EN DASH}" in lines["bonus"]
+    assert "may stand for under 5 rows" in str([list(sheet.values) for sheet in book])

@@ -17,6 +17,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Ints
+from cobweb.privacy import sharing
 from cobweb.privacy.identifiers import LEAST_ROWS
 from cobweb.schema.context import ColumnContext
 from cobweb.schema.distributions import Claim, Normal, Split, Stretch, Trait, Uneven, divergence
@@ -347,7 +348,8 @@ class Measured(Simple):
         has_share = part.inside <= 0.5
         if not (is_at or has_share) and theirs.only_other is None:
             scale = min(overall.std, abs(typical - value))
-            figures += f" (median {self.mean_text(typical, scale)})"
+            median = float(sharing.rounded(typical, sharing.FINE * min(scale, abs(typical))))
+            figures += f" (median {self.mean_text(median, scale)})"
 
         if has_share:
             tag = figures
@@ -395,7 +397,8 @@ class Measured(Simple):
         if inside.std == 0:
             return self.centre_text(inside, overall)
         if isinstance(inside, Uneven) and isinstance(overall, Uneven):
-            low, median, high = [self.mean_text(q, overall.resolution(q)) for q in inside.quartiles]
+            quartiles = sharing.rounded_quartiles(inside.quartiles)
+            low, median, high = [self.mean_text(q, overall.resolution(q)) for q in quartiles]
             if low == high:
                 first, _, third = overall.quartiles
                 sign = self.sign_at(is_low=inside.centre <= first, is_high=inside.centre >= third)
@@ -409,10 +412,10 @@ class Measured(Simple):
         scale = overall.resolution(some.centre) if isinstance(overall, Uneven) else overall.std
         if some.std == 0:
             return self.exact_text(some.mean, scale)
-        return self.mean_text(some.centre, scale)
+        return self.mean_text(_stated_centre(some), scale)
 
     def makeup(self, summary: Normal) -> dict[str, float] | str:
-        return f"around {self.mean_text(summary.centre, math.inf)}"
+        return f"around {self.mean_text(_stated_centre(summary), math.inf)}"
 
     def page_terms(self, overall: Normal) -> dict[str, Any]:
         return {"levels": ()}
@@ -425,6 +428,13 @@ class _Part(NamedTuple):
     inside: float
     overall: float
     claim: Claim
+
+
+def _stated_centre(summary: Normal) -> float:
+    """Words are passed on, so a median in them is rounded as the sharing filter rounds it."""
+    if isinstance(summary, Uneven):
+        return sharing.rounded_quartiles(summary.quartiles)[1]
+    return summary.centre
 
 
 def _pick(low_and_high: tuple[str, str], is_high: bool) -> str:
