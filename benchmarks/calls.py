@@ -156,7 +156,6 @@ def python_calls() -> dict[str, Prepare]:
         "fits": lambda g, c: g.fits(c.later),
         "outline": lambda g, c: g.outline(),
         "predict_subgroup": lambda g, c: g.predict_subgroup(c.later),
-        "split": lambda g, c: g.split(0),
         "merge": lambda g, c: g.merge([0, 1]),
         "explain_stability": lambda g, c: g.explain_stability(),
         "compare": lambda g, c: g.compare(c.later),
@@ -171,6 +170,7 @@ def python_calls() -> dict[str, Prepare]:
         "forget, one row": on(after_one_forgotten, lambda t, c: t.forget(c.rows[1:2])),
         **{name: on(Case.tree, call) for name, call in of_tree.items()},
         "cut(like=)": on(lambda c: (c.tree(), c._groups), lambda s, c: s[0].cut(like=s[1])),
+        "Clustering.split": on(lambda c: c.tree().arrange(2), lambda g, c: g.split(0)),
         "load": on(Case.model_file, lambda path, c: ConceptTree.load(path)),
         **{f"Clustering.{name}": on(Case.groups, call) for name, call in of_groups.items()},
     }
