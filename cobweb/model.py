@@ -122,8 +122,7 @@ class Model:
 
     def encode_known(self, row: Row) -> RowBuffer | None:
         """Put a row that is to be learned in `row_buffer`, unless it brings something new."""
-        if (view := self.lazy_view()) is not None:
-            view._settle()
+        self.settle_view()
         schema = self.schema
         encoded = self._row_encoder.encode(row) or encode_plain_row(schema, row, Use.LEARN_KNOWN)
         if not encoded or not schema.columns:

@@ -115,9 +115,7 @@ def group_columns(clustering: Clustering, rows: Rows) -> dict[str, NDArray[Any]]
 
 def deepest_subgroups(clustering: Clustering, rows: Rows) -> pa.DictionaryArray:
     """Each row's label, as far down as its group is divided."""
-    groups, holders = clustering._down_to()
-    places = holders[clustering._predictor.predict_nodes(rows)]
-    return pa.DictionaryArray.from_arrays(places, [group.label for group in groups])
+    return pa.DictionaryArray.from_arrays(*clustering._subgroups_of(rows))
 
 
 def subgroup_columns(

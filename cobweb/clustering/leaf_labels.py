@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cobweb.engine import KNOWN, MEAN, NONE, ROOT, Floats, Hierarchy, Ints, Summaries
-from cobweb.engine.arrays import owners_of, sums
+from cobweb.engine.arrays import owners_of, slices, sums
 from cobweb.engine.mixture import ComponentParams, SufficientStats, accumulate_stats, resp_of
 from cobweb.engine.parallel import each
 from cobweb.mixture.evidence import Evidence
@@ -145,7 +145,7 @@ class LeafLabeller:
     def _blocks(self, n_leaves: int, k: int) -> list[slice]:
         width = k + 3 * (len(self._spec.weights) + len(self._evidence.categories.members))
         step = max(1, _BLOCK_LOSSES // width)
-        return [slice(start, start + step) for start in range(0, n_leaves, step)]
+        return slices(n_leaves, step)
 
     def _keeping(self, labelled: LeafLabels, misfits: Ints, groups: Ints) -> Mixture:
         """The mixture in which each of these groups takes one leaf, and only rows equal to it."""

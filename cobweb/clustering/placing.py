@@ -87,13 +87,15 @@ class Placing(Snapshot):
         ndarray of shape (n_rows,)
             Labels such as "2.1". A group that is not divided so far gives its own, such as "2".
         """
-        return self._subgroup_labels(self._predictor.encode(table), depth)
-
-    def _subgroup_labels(self, rows: Rows, depth: int | None) -> NDArray[np.str_]:
+        rows = self._predictor.encode(table)
         depth = DEEPEST if depth is None else whole("depth", depth, 1, DEEPEST)
+        places, labels = self._subgroups_of(rows, depth)
+        return np.array(labels)[places]
+
+    def _subgroups_of(self, rows: Rows, depth: int = DEEPEST) -> tuple[Ints, list[str]]:
+        """Each row's place among the groups of so many levels, and their labels."""
         shown, holders = self._down_to(depth)
-        places = holders[self._predictor.predict_nodes(rows)]
-        return np.array([group.label for group in shown])[places]
+        return holders[self._predictor.predict_nodes(rows)], [group.label for group in shown]
 
     def classify(self, row: Row) -> JointClassification[int]:
         """Rank the groups for one row.

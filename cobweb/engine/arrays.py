@@ -28,6 +28,11 @@ def sums(labels: Ints, amounts: Floats | Ints, length: int) -> Floats:
     return np.bincount(labels, amounts, length).astype(np.float64, copy=False)
 
 
+def slices(length: int, step: int) -> list[slice]:
+    """Consecutive runs of `step` places, which cover so many."""
+    return [slice(start, start + step) for start in range(0, length, step)]
+
+
 def largest(amounts: Floats | Ints, most: int) -> Ints:
     """The places of the largest amounts that are not 0, in their order."""
     descending = np.argsort(-amounts, kind="stable")

@@ -64,9 +64,6 @@ class Hierarchy(WeightedAccessors):
     def __init__(self, store: Store) -> None:
         self.state = {name: store.state[name].data for name in STATE.names or ()}
         self.cap = self.state["max_concepts"][0]
-        self._too_tall = self.state["too_tall"]  # these three are read for every row
-        self._n_concepts = self.state["concepts"]
-        self._last_leaf = self.state["last_leaf"]
         self.recent = np.zeros(self.state["window"][0], np.int64)
         self.work = new_workspace(0, len(store.slot_weight))
         self.erased = 0
@@ -232,7 +229,7 @@ class Hierarchy(WeightedAccessors):
         try:
             return self._learn(row.batch, row.cells, 0) > 0
         finally:  # also after Ctrl-C
-            if self._too_tall[0] != NONE or self._n_concepts[0] > self.cap:
+            if self.state["too_tall"][0] != NONE or self.state["concepts"][0] > self.cap:
                 self.maintain(keep_top=False)
 
     def keep_decisions(self) -> None:
@@ -246,12 +243,12 @@ class Hierarchy(WeightedAccessors):
 
     def latest_leaf(self) -> int:
         """The id of the leaf in which the latest row ended."""
-        return int(self.ids(self._last_leaf[0]))
+        return int(self.ids(self.state["last_leaf"][0]))
 
     def latest_descent(self) -> tuple[int, bytes]:
         """The index of the latest row's leaf, and its operators as indexes into OPERATOR_NAMES."""
         steps = self._steps
-        return self._last_leaf[0], bytes(steps[1 : steps[0] + 1].tolist())
+        return self.state["last_leaf"][0], bytes(steps[1 : steps[0] + 1].tolist())
 
     def learn_summaries(self, given: Summaries) -> None:
         """Learn each summary as one item."""

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from cobweb.engine.arrays import take
+from cobweb.engine.arrays import slices, take
 from cobweb.kernel.jit.support import allowed_threads
 from cobweb.kernel.layout import Rows
 
@@ -34,7 +34,7 @@ def in_blocks(rows: Rows, length: int, task: Callable[[Rows], Result]) -> list[R
 
 
 def _run(length: int, step: int, task: Callable[[slice], Result]) -> list[Result]:
-    return list(each(task, [slice(start, start + step) for start in range(0, length, step)]))
+    return list(each(task, slices(length, step)))
 
 
 def each(task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

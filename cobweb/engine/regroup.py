@@ -45,8 +45,9 @@ def regroup(hierarchy: Hierarchy, n_measured: int, top_parents: Ints, homes: Int
     forest = _forest(parent_places(hierarchy, order), homes)
     top_ids = _hang_from_top(hierarchy, order, forest, top_parents)
     for concept_id in top_ids[::-1].tolist():
-        if len(hierarchy.children(hierarchy.index_of(concept_id))) > 2:
-            hierarchy.agglomerate(hierarchy.index_of(concept_id))
+        index = hierarchy.index_of(concept_id)
+        if len(hierarchy.children(index)) > 2:
+            hierarchy.agglomerate(index)
     if len(hierarchy) > hierarchy.cap:
         hierarchy.start_over(_within_cap(flatten(hierarchy, n_measured), hierarchy.cap, top_ids))
     return top_ids

@@ -26,7 +26,7 @@ from cobweb.schema.features import Feature
 from cobweb.schema.kinds.date import Date
 from cobweb.schema.kinds.numeric import Numeric
 from cobweb.support.text import counted, printable
-from cobweb.tables.frames import Table, frame_of, in_memory
+from cobweb.tables.frames import Frame, Table, frame_of, in_memory
 from cobweb.tables.read_context import ReadContext
 from cobweb.values import UnusableError
 from cobweb.views.profile import Profile
@@ -53,8 +53,7 @@ def checked_columns(groups: Sequence[Group]) -> list[Hashable]:
 
 def check_table(model: Model, clustering: Clustering, table: Table) -> OddRowReport:
     """Find the odd rows of a table, and their groups."""
-    frame = frame_of(in_memory(table), model.schema.nesting, ReadContext(passes_unreadable=True))
-    odd_rows = odd_rows_in(model, frame, MAX_FOUND, checked_columns(clustering.groups))
+    frame, odd_rows = _odd_rows_of(model, clustering, table)
     numbers = clustering.predict(frame)
     groups = {odd.row: int(numbers[odd.row]) for odd in odd_rows}
     return OddRowReport(odd_rows, "row", len(frame), groups)
@@ -67,10 +66,15 @@ def check_single_rows(
     singles = [concept for concept in concepts[1:] if concept["count"] == 1]
     indexes = [model.hierarchy.index_of(single["id"]) for single in singles]
     rows = [Profile.of(model, index).usual_row() for index in indexes]
-    odd_rows = check_table(model, clustering, rows).found if rows else []
+    odd_rows = _odd_rows_of(model, clustering, rows)[1] if rows else []
     found = [odd._replace(row=singles[odd.row]["id"]) for odd in odd_rows]
     groups = {single["id"]: single["groups"][0][0] for single in singles}
     return OddRowReport(found, "box", len(rows), groups)
+
+
+def _odd_rows_of(model: Model, clustering: Clustering, table: Table) -> tuple[Frame, list[OddRow]]:
+    frame = frame_of(in_memory(table), model.schema.nesting, ReadContext(passes_unreadable=True))
+    return frame, odd_rows_in(model, frame, MAX_FOUND, checked_columns(clustering.groups))
 
 
 def odd_rows_data(

@@ -93,7 +93,7 @@ def checkable_columns(model: Model, carried: bool) -> list[Hashable]:
 
 def is_checkable(column: Column, carried: bool) -> bool:
     """Whether its cells can be odd: they are single values, and it counts or `carried` is set."""
-    return bool(column.stated) and not column.is_multivalued and (carried or column.weight > 0)
+    return column.is_single and (carried or column.weight > 0)
 
 
 def odd_rows_in(model: Model, frame: Frame, n: int, names: Collection[Hashable]) -> list[OddRow]:

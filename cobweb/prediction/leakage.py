@@ -21,7 +21,7 @@ MIN_CONTRAST = 8  # times the least change, that a random order must give for an
 
 def leaking_columns(model: Model, target: Column) -> list[Hashable]:
     """The columns with a say from any one of which the target all but follows."""
-    if not _is_single(target):
+    if not target.is_single:
         return []
     leaves, rows = sample_of(model)
     feature = target.predicted[0]
@@ -45,7 +45,7 @@ def leaking_columns(model: Model, target: Column) -> list[Hashable]:
         return []
     found = []
     for column in model.schema.columns:
-        if column is target or column.weight == 0 or not _is_single(column):
+        if column is target or column.weight == 0 or not column.is_single:
             continue
         cells = cells_in(model, rows, column)[used]
         if column.is_category:  # its slots are in the order of learning, which may be the target's
@@ -54,7 +54,3 @@ def leaking_columns(model: Model, target: Column) -> list[Hashable]:
         if change_along(cells) - least <= SLIPS * (by_chance - least):
             found.append(column.name)
     return found
-
-
-def _is_single(column: Column) -> bool:
-    return bool(column.stated) and not column.is_multivalued

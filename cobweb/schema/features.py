@@ -57,6 +57,11 @@ class Column:
         return self.features[0].kind.is_multivalued
 
     @property
+    def is_single(self) -> bool:
+        """Whether a cell is one value that can be stated, and so no set, text or vector."""
+        return bool(self.stated) and not self.is_multivalued
+
+    @property
     def is_category(self) -> bool:
         """Whether a cell is one of some values, which are counted."""
         return self.predicted[0].kind.is_counted and not self.is_multivalued

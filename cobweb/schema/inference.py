@@ -82,11 +82,12 @@ def note_vectors(schema: Schema, frame: Frame, names: Mapping[Hashable, Hashable
     if all(map(schema.knows, names.values())):
         return
     read_context = frame.read_context
+    scratch = replace(read_context, notes={})
     for cells in frame.columns:
         name = names[cells.name]
         has_say = name not in schema.ignored and schema.options.weight_of(name) > 0
         if has_say and cells.numbers is None:
-            context = context_for(schema, name, replace(read_context, notes={}), learning=True)
+            context = context_for(schema, name, scratch, learning=True)
             kind = schema.kind_of(name) or Vector.recognise(cells, context)
             read_context.has_vectors |= type(kind) is Vector
 

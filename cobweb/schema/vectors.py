@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobweb.engine import Floats, Ints
-from cobweb.engine.arrays import mix_bits
+from cobweb.engine.arrays import mix_bits, slices
 from cobweb.privacy.sharing import LEAST_ROWS, Mask
 from cobweb.support.validation import real, whole
 
@@ -36,7 +36,7 @@ _NUMBERS_AT_ONCE = 1 << 17
 def blocks_of(matrix: NDArray[Any]) -> list[slice]:
     """Runs of a matrix's rows that are small enough to work on in the cache."""
     step = max(_NUMBERS_AT_ONCE // max(matrix.shape[1], 1), 1)
-    return [slice(start, start + step) for start in range(0, len(matrix), step)]
+    return slices(len(matrix), step)
 
 
 def _codes_of(units: NDArray[Any]) -> Codes:

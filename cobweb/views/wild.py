@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cobweb.engine import KNOWN, M2, MEAN, ROOT, Floats, Ints
+from cobweb.engine import KNOWN, M2, ROOT, Floats, Ints
+from cobweb.engine.arrays import pooled_moments
 from cobweb.model import Model
 from cobweb.privacy.sharing import are_few
 from cobweb.schema.features import Feature
@@ -108,12 +109,4 @@ def _tame_range(feature: Feature) -> Floats:
 
 def _pooled(moments: Floats) -> Floats:
     """[KNOWN | MEAN | M2, position], from the same by part."""
-    known = moments[:, KNOWN]
-    means = moments[:, MEAN]
-    total = known.sum(axis=0)
-    mean = (known * means).sum(axis=0) / np.where(total > 0, total, 1)
-    # Equal numbers must have no spread at all.
-    highest = means.max(axis=0, where=known > 0, initial=-np.inf)
-    lowest = means.min(axis=0, where=known > 0, initial=np.inf)
-    mean = np.where(lowest == highest, highest, mean)
-    return np.array([total, mean, (moments[:, M2] + known * (means - mean) ** 2).sum(axis=0)])
+    return np.asarray(pooled_moments(moments, np.zeros(len(moments), np.int64), 1)[0])
